@@ -1,0 +1,29 @@
+/* files.h - whole files and directory trees. Errors name the path. */
+#ifndef COMMON_FILES_H
+#define COMMON_FILES_H
+#include "common/array.h"
+#include "common/error.h"
+
+#include <stdio.h>
+
+char *path_join(const char *directory, const char *name); /* the caller frees it */
+bool path_exists(const char *directory, const char *name);
+
+/* The caller frees the contents, which are followed by a zero byte. `size` may be NULL. NULL on failure. */
+char *file_read(const char *path, size_t *size, struct error *err);
+
+/* A file that appears under its name whole or not at all; an earlier one stays until then. */
+struct output {
+    FILE *stream;
+    char *path, *temporary;
+};
+bool output_open(struct output *output, const char *path, struct error *err);
+bool output_commit(struct output *output, struct error *err); /* reports earlier write errors too; always closes */
+void output_discard(struct output *output);                   /* accepts a zeroed or closed one */
+bool file_write(const char *path, const void *bytes, size_t size, struct error *err);
+
+bool directory_make(const char *path, struct error *err); /* with its parents; it may exist */
+/* Appends the sorted names, except those that start with a dot. */
+bool directory_list(const char *path, string_array *names, struct error *err);
+bool tree_remove(const char *path, struct error *err); /* follows no link; the path may be absent */
+#endif

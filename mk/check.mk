@@ -1,0 +1,42 @@
+# Tests, linters and benchmarks.
+#
+# tests/unit/test_NAME.c becomes $(BUILD)/tests/test_NAME, linked with common/ and cmocka. A part that needs
+# more adds prerequisites and PART_LIBS to that target. Other programs that tests need go into TEST_PROGRAMS.
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(COMMON)
+	$(call announce,LD)
+	$(Q)$(COMPILER) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter-out $(COMMON),$(filter %.a,$^)) $(COMMON) \
+	    $(PART_LIBS) $(call package_libs,cmocka) -o $@
+
+.PHONY: check test-programs mpich-build bench lint format tidy
+test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
+
+MPICH_MPICC ?= $(shell command -v mpicc.mpich)
+mpich-build:
+	$(if $(MPICH_MPICC),$(MAKE) BUILD=$(BUILD)/mpich MPICC=$(MPICH_MPICC) all)
+
+check: packages-check
+	$(MAKE) test-programs mpich-build
+	TARRY_BUILD=$(BUILD) $(PYTHON) -m pytest -n 2 $(PYTEST_FLAGS)
+
+bench: all $(BENCH_PROGRAMS)
+	TARRY_BUILD=$(BUILD) $(PYTHON) -B bench/run.py $(ROWS)
+
+sources = $(shell git ls-files -co --exclude-standard $(1))
+FILES ?= $(call sources,'*.c')
+TIDY_CFLAGS += $(MPI_INCLUDES) $(OTF2_CFLAGS) -fopenmp
+
+format:
+	clang-format -i $(call sources,'*.[ch]' '*.cpp')
+
+tidy: $(GENERATED)
+	$(Q)printf '%s\n' $(FILES) | xargs -P 2 -I FILE clang-tidy --quiet FILE -- $(BASE_CFLAGS) $(TIDY_CFLAGS) \
+	    -fno-caret-diagnostics
+
+# A part with a linter of its own adds that target to LINTERS.
+lint: tidy $(LINTERS)
+	clang-format --dry-run --Werror $(call sources,'*.[ch]' '*.cpp')
+	flake8
+	mypy --strict --scripts-are-modules $(call sources,'*.py' ':!tests/')
+	shellcheck .ci/run $(call sources,'*.sh' '*.bash')

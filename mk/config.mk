@@ -1,0 +1,25 @@
+# What the user may set, and where the libraries are.
+
+VERSION := 1.0.0
+
+BUILD ?= build
+PREFIX ?= /usr/local
+MPICC ?= mpicc
+CFLAGS ?= -O2 -g
+PYTHON ?= /usr/bin/python3
+PKG_CONFIG ?= pkg-config
+
+# Recursive, so that they are asked only after `make check` has installed the packages.
+have_package = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes)
+package_cflags = $(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null)
+package_libs = $(if $(call have_package,$(1)),$(shell $(PKG_CONFIG) --libs $(1)),$(error \
+    pkg-config does not find '$(1)'. Install its development package, or run `make demo` on Debian))
+
+OTF2_CFLAGS ?= $(if $(call have_package,otf2),$(call package_cflags,otf2),$(shell otf2-config --cflags 2>/dev/null))
+OTF2_LIBS ?= $(or $(if $(call have_package,otf2),,$(shell otf2-config --ldflags --libs 2>/dev/null)),$(call package_libs,otf2))
+JANSSON_CFLAGS ?= $(call package_cflags,jansson)
+JANSSON_LIBS ?= $(call package_libs,jansson)
+MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+BASE_CFLAGS = -std=c17 -D_GNU_SOURCE -DTARRY_VERSION='"$(VERSION)"' -I. -Iinclude -I$(BUILD)/gen $(WARNINGS)

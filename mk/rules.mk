@@ -1,0 +1,55 @@
+# Shared recipes. A part adds what it builds to PRODUCTS, and sets for its own targets:
+#   PART_CFLAGS  further compiler flags      PART_LIBS  further linker flags
+#   COMPILER     $(MPICC) where MPI is used
+# Generated sources go to $(BUILD)/gen and are listed in GENERATED. `make V=1` shows the commands.
+
+PRODUCTS :=
+GENERATED :=
+COMPILER = $(CC)
+
+Q := $(if $(V),,@)
+announce = @mkdir -p $(@D); $(if $(V),,printf '  %-5s %s\n' $(1) $@)
+
+# $(call objects,DIRECTORIES): the objects of all C and assembler files in them.
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(sort $(wildcard $(addsuffix /*.[cS],$(1))))))
+
+define compile
+$(call announce,CC)
+$(Q)$(COMPILER) $(BASE_CFLAGS) -fPIC -fvisibility=hidden $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+endef
+
+define link_program
+$(call announce,LD)
+$(Q)$(COMPILER) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(PART_LIBS) -o $@
+endef
+
+# Bound at load time: the lazy resolver must not run inside a hook or a signal handler.
+define link_library
+$(call announce,LD)
+$(Q)$(COMPILER) -shared -Wl,-soname,$(@F),-z,now,-rpath,'$$ORIGIN' $(CFLAGS) $(LDFLAGS) \
+    $(filter %.o,$^) $(filter %.a,$^) $(filter %.so,$^) $(PART_LIBS) -o $@
+endef
+
+define archive
+$(call announce,AR)
+$(Q)rm -f $@ && $(AR) rcs $@ $(filter %.o,$^)
+endef
+
+define copy
+$(call announce,COPY)
+$(Q)cp $< $@
+endef
+
+$(BUILD)/obj/%.o: %.c
+	$(compile)
+
+$(BUILD)/obj/%.o: %.S
+	$(compile)
+
+$(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c
+	$(compile)
+
+$(BUILD)/include/%: include/%
+	$(copy)
+
+PRODUCTS += $(addprefix $(BUILD)/,$(shell find include -type f 2>/dev/null))

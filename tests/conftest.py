@@ -1,0 +1,24 @@
+import shutil
+import sys
+
+import pytest
+
+sys.dont_write_bytecode = True
+pytest.register_assert_rewrite("support")
+import support  # noqa: E402
+
+
+@pytest.fixture(scope="session")
+def tools():
+    """The default build."""
+    return support.DEFAULT
+
+
+@pytest.fixture(scope="session", params=["openmpi", "mpich"])
+def each_mpi(request):
+    """The build for each MPI in turn."""
+    if request.param == "openmpi":
+        return support.DEFAULT
+    if not shutil.which("mpicc.mpich"):
+        pytest.skip("MPICH is not installed")
+    return support.MPICH

@@ -1,0 +1,136 @@
+"""What the tests of all parts share: the built tree, running commands, and reading experiments."""
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import cubex
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("TARRY_BUILD", "build")
+SHARED = ROOT.parent / "shared"
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data in ../shared is absent")
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
+
+
+ENVIRONMENT = {
+    **{name: value for name, value in os.environ.items() if not re.match("EPK_|SCAN_|SCOREP_|SKIN_|MAKE|MFLAGS", name)},
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_mpi_yield_when_idle": "1",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    # Shared memory and loopback only; this also spares each start the search for network hardware.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_osc": "^ucx",
+    "OMPI_MCA_oob_tcp_if_include": "lo",
+    "UCX_TLS": "self,sm",
+    "HYDRA_IFACE": "lo",
+    "OMP_WAIT_POLICY": "passive",
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+
+
+def start(*command, env=None, **options):
+    """Starts a command in a process group of its own; `finish` waits for it."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen([str(word) for word in command], env={**ENVIRONMENT, **(env or {})}, text=True,
+                            errors="replace", start_new_session=True, **{**streams, **options})
+
+
+def finish(process, timeout=120, input=None):
+    try:
+        stdout, stderr = process.communicate(input, timeout)
+    except subprocess.TimeoutExpired:
+        os.killpg(process.pid, signal.SIGTERM)  # a launcher takes its ranks with it
+        try:
+            process.communicate(timeout=10)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+        raise
+    return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def run(*command, status=0, timeout=120, input=None, **options):
+    """Runs a command under a time limit and asserts its exit status, unless that is given as None."""
+    if input is not None:
+        options["stdin"] = subprocess.PIPE
+    result = finish(start(*command, **options), timeout, input)
+    assert status is None or result.returncode == status, f"{result.args}\n{result.stdout}\n{result.stderr}"
+    return result
+
+
+class Toolset:
+    """One built tree with its MPI. `suffix` is Debian's for that MPI's commands."""
+
+    def __init__(self, build, suffix=""):
+        self.build, self.suffix = build, suffix
+        self.skin, self.scan, self.scout, self.square = (build / "bin" / n for n in ("skin", "scan", "scout", "square"))
+
+    def mpirun(self, ranks):
+        return ["mpirun" + self.suffix, "-np", str(ranks)]
+
+    def compile(self, source, output, *flags, skin=(), mpi=True):
+        """Builds a C, C++ or Fortran file; `skin` holds skin's options, or is None for a plain build."""
+        language = {".c": 0, ".cpp": 1}.get(Path(source).suffix, 2)
+        wrapper = ("mpicc", "mpicxx", "mpif90")[language] + self.suffix
+        compiler = wrapper if mpi else ("gcc", "g++", "gfortran")[language]
+        prefix = [] if skin is None else [self.skin, *skin]
+        run(*prefix, compiler, "-O2", "-g", source, "-o", output, *flags, cwd=Path(output).parent)
+        return output
+
+    def measure(self, directory, ranks, *program, scan=(), **options):
+        """Runs a program through scan, on no launcher if `ranks` is None."""
+        launcher = self.mpirun(ranks) if ranks else []
+        options.setdefault("cwd", Path(directory).parent)
+        return Experiment(directory, run(self.scan, *scan, "-e", directory, *launcher, *program, **options))
+
+
+DEFAULT = Toolset(BUILD)
+MPICH = Toolset(BUILD / "mpich", ".mpich")
+
+
+class Experiment:
+    """An experiment directory, read independently of the product. `result` is the run that made it."""
+
+    def __init__(self, directory, result=None):
+        self.directory, self.result = Path(directory), result
+        self._report = None
+
+    @property
+    def report(self):
+        if not self._report:
+            name = "trace.cubex" if (self.directory / "trace.cubex").exists() else "summary.cubex"
+            self._report = cubex.Report(str(self.directory / name))
+        return self._report
+
+    @property
+    def facts(self):
+        return json.loads((self.directory / "run.json").read_text())
+
+    def total(self, metric, path=".*", rank=None, thread=None):
+        """Sums exclusive values over the call paths that end in the pattern; names are joined by '/'."""
+        pattern = re.compile(f"(.*/)?({path})", re.DOTALL)
+        return sum(value for (names, place), value in self.report.values(metric).items()
+                   if rank in (None, place[0]) and thread in (None, place[1]) and pattern.fullmatch("/".join(names)))
+
+    def paths(self):
+        return {"/".join(names) for names in self.report.paths.values()}
+
+    def events(self, *options):
+        """What otf2-print shows, which must come without a warning."""
+        result = run("otf2-print", "--warnings-as-errors", *options, self.directory / "traces.otf2")
+        assert not result.stderr
+        return result.stdout

@@ -1,0 +1,94 @@
+#include "common/filter.h"
+#include "common/intern.h"
+#include "common/settings.h"
+#include "tests/unit/unit.h"
+
+TEST(map_keeps_its_other_keys_through_removals)
+{
+    struct map map = {0};
+    for (uint64_t key = 0; key < 5000; key++)
+        *map_at(&map, key << 32) = key;
+    for (uint64_t key = 0; key < 5000; key += 3)
+        assert_true(map_remove(&map, key << 32, NULL));
+    for (uint64_t key = 0; key < 5000; key++) {
+        const uint64_t *value = map_find(&map, key << 32);
+        assert_int_equal(value ? *value : UINT64_MAX, key % 3 ? key : UINT64_MAX);
+    }
+    map_free(&map);
+}
+
+TEST(intern_numbers_by_first_appearance)
+{
+    struct intern table = {0};
+    assert_int_equal(intern_text(&table, "b"), 0);
+    assert_int_equal(intern_text(&table, ""), 1);
+    assert_int_equal(intern(&table, "b", 2), 2);
+    assert_int_equal(intern_text(&table, "b"), 0);
+    assert_int_equal(intern_find(&table, "c", 1), INTERN_NONE);
+    intern_free(&table);
+}
+
+TEST(settings_name_what_is_mistyped)
+{
+    struct error err;
+    assert_true(settings_check("EPK_THROTTLE=No", &err));
+    assert_false(settings_check("EPK_THROTLE=0", &err));
+    assert_non_null(strstr(err.message, "EPK_THROTLE"));
+    assert_false(settings_check("EPK_TRACE_LIMIT=5 apples", &err));
+    assert_non_null(strstr(err.message, "5 apples"));
+    setenv("EPK_TRACE_LIMIT", "3M", 1);
+    assert_int_equal(setting_size(SETTING_TRACE_LIMIT), 3 << 20);
+}
+
+static bool excludes(const char *text, const char *name, const char *symbol, const char *file)
+{
+    struct error err;
+    struct filter *filter = filter_parse(text, strlen(text), "f", &err);
+    assert_non_null(filter);
+    bool excluded = filter_excludes(filter, &(struct filter_subject){name, name, symbol, file});
+    filter_free(filter);
+    return excluded;
+}
+
+TEST(last_matching_rule_wins)
+{
+    const char *text = "SCOREP_FILE_NAMES_BEGIN EXCLUDE *lib* INCLUDE *solver.c SCOREP_FILE_NAMES_END\n"
+                       "SCOREP_REGION_NAMES_BEGIN\n EXCLUDE * # INCLUDE helper\n"
+                       " INCLUDE main MANGLED _ZN4Grid* DEMANGLED operator\\ new*\nSCOREP_REGION_NAMES_END";
+    assert_false(excludes(text, "main", "main", "/a/lib/solver.c"));
+    assert_true(excludes(text, "main", "main", "/a/lib/other.c"));
+    assert_true(excludes(text, "helper", "helper", "a.c"));
+    assert_false(excludes(text, "Grid::at", "_ZN4Grid2atEi", "a.c"));
+    assert_false(excludes(text, "operator new[]", "_Znam", "a.c"));
+}
+
+TEST(list_of_patterns_may_come_from_windows)
+{
+    const char *text = "\xef\xbb\xbfsmall_*\r\n\r\n# main\r\n  operator new \r\n";
+    assert_true(excludes(text, "small_step", "", ""));
+    assert_true(excludes(text, "operator new", "", ""));
+    assert_false(excludes(text, "main", "", ""));
+}
+
+TEST(bad_filter_is_refused_with_its_line)
+{
+    const char *cases[][2] = {{"\nSCOREP_REGION_NAMES_BEGIN\nEXCLUDE a\n", "f:2: SCOREP_REGION_NAMES_BEGIN has no"},
+                              {"SCOREP_REGION_NAMES_BEGIN\n\n a\n", "f:3: expected EXCLUDE or INCLUDE"},
+                              {"# no block\nEXCLUDE a\n", "f:2: expected SCOREP_REGION_NAMES_BEGIN"}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct error err;
+        assert_null(filter_parse(cases[i][0], strlen(cases[i][0]), "f", &err));
+        assert_memory_equal(err.message, cases[i][1], strlen(cases[i][1]));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(map_keeps_its_other_keys_through_removals),
+                                       cmocka_unit_test(intern_numbers_by_first_appearance),
+                                       cmocka_unit_test(settings_name_what_is_mistyped),
+                                       cmocka_unit_test(last_matching_rule_wins),
+                                       cmocka_unit_test(list_of_patterns_may_come_from_windows),
+                                       cmocka_unit_test(bad_filter_is_refused_with_its_line)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
