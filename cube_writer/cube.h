@@ -1,10 +1,12 @@
-/* cube.h - the CUBE4 model: metrics x call paths x locations, with sparse values.
+/* cube.h - the CUBE4 model: metrics x call paths x locations, with sparse
+ * values.
  *
- * Define regions, call paths and locations first, then metrics, then give values in any order.
- * Ids count from 0 in the order of definition; a parent is defined before its children. All text
- * is copied, and NULL stands for "". When memory runs out a call returns CUBE_NONE, later calls
- * do nothing, and cube_check() and cube_write() report it, so callers need not test each one.
- * A cube is for one thread at a time. Nothing here recurses along the call tree. */
+ * Define regions, call paths and locations first, then metrics, then give
+ * values in any order. Ids count from 0 in the order of definition; a parent is
+ * defined before its children. All text is copied and cleaned (text.h), and
+ * NULL stands for "". The first bad id or damaged row is kept for cube_check()
+ * and cube_write(), so callers need not test each call. A cube is for one
+ * thread at a time. Nothing here recurses along the call tree. */
 #ifndef CUBE_WRITER_CUBE_H
 #define CUBE_WRITER_CUBE_H
 #include <stdbool.h>
@@ -15,7 +17,8 @@
 
 #define CUBE_NONE UINT32_MAX
 
-/* Where an entry stands in its tree. Roots are siblings too; the first root is entry 0. */
+/* Where an entry stands in its tree. Roots are siblings too; the first root is
+ * entry 0. */
 struct cube_links {
     uint32_t parent, first_child, last_child, next_sibling;
 };
@@ -75,12 +78,15 @@ enum cube_type { CUBE_DOUBLE, CUBE_INTEGER, CUBE_MINIMUM, CUBE_MAXIMUM };
 
 struct cube_metric_definition {
     const char *name;   /* unique */
-    const char *parent; /* its name; NULL for a root. A parent's values include its children's. */
+    const char *parent; /* its name; NULL for a root. A parent's values include
+                           its children's. */
     const char *title, *description;
-    const char *unit;    /* "sec", "occ", "bytes", "#"; NULL takes unit and type from the parent */
+    const char *unit; /* "sec", "occ", "bytes", "#"; NULL takes unit and type from
+                         the parent */
     enum cube_type type;
-    const char *formula; /* NULL, CUBE_SUM_OF_CHILDREN, or names of metrics defined earlier, with
-                            " + " or " - " between them: "mpi_latesender - mpi_wait_propagating_ls" */
+    const char *formula; /* NULL, CUBE_SUM_OF_CHILDREN, or names of metrics
+                            defined earlier, with " + " or " - " between them:
+                            "mpi_latesender - mpi_wait_propagating_ls" */
 };
 
 struct cube_metric {
@@ -102,7 +108,8 @@ struct cube_member {
     size_t size;
 };
 
-/* Read the fields freely; change them only through the functions. Arrays move when they grow. */
+/* Read the fields freely; change them only through the functions. Arrays move
+ * when they grow. */
 struct cube {
     struct cube_region *regions;
     struct cube_path *paths;
@@ -115,17 +122,18 @@ struct cube {
     struct cube_member *members;
     uint32_t region_count, path_count, node_count, process_count, location_count, topology_count, metric_count,
         attribute_count, member_count;
-    struct cube_private *private;
+    struct cube_store *store;
 };
 
-struct cube *cube_create(void); /* NULL without memory */
+struct cube *cube_create(void);
 void cube_free(struct cube *cube); /* accepts NULL */
 
-/* False if anything has failed since the cube was made: memory, a bad id or formula, damaged data. */
+/* False if anything has failed since the cube was made. */
 bool cube_check(const struct cube *cube, struct error *err);
 
 uint32_t cube_add_region(struct cube *cube, const struct cube_region *region);
-/* parent is CUBE_NONE for a root. pyCubexR reads only reports with a single root path and a single root node. */
+/* parent is CUBE_NONE for a root. pyCubexR reads only reports with a single
+ * root path and a single root node. */
 uint32_t cube_add_path(struct cube *cube, uint32_t parent, uint32_t region, const char *site_file, int site_line);
 uint32_t cube_add_node(struct cube *cube, uint32_t parent, const char *name, const char *class_name);
 uint32_t cube_add_process(struct cube *cube, uint32_t node, const char *name, int rank);
@@ -135,29 +143,33 @@ void cube_add_topology(struct cube *cube, const struct cube_topology *topology);
 void cube_set_attribute(struct cube *cube, const char *key, const char *value);
 void cube_add_member(struct cube *cube, const char *name, const void *bytes, size_t size);
 
-/* If the name exists, returns that metric unchanged. If the parent does not, defines nothing and
- * returns CUBE_NONE: so a pattern drops out together with the subtree of an unused paradigm.
- * In a formula, a name that does not exist counts as zero, for the same reason. */
+/* If the name exists, returns that metric unchanged. If the parent does not,
+ * defines nothing and returns CUBE_NONE: so a pattern drops out together with
+ * the subtree of an unused paradigm. In a formula, a name that does not exist
+ * counts as zero, for the same reason. */
 uint32_t cube_add_metric(struct cube *cube, const struct cube_metric_definition *definition);
 
-/* Adds to one cell (for CUBE_MINIMUM and CUBE_MAXIMUM: keeps the extreme). A value leaves out the
- * callees and includes the child metrics. Metric CUBE_NONE and value 0 are ignored. A metric with
- * a formula, or one that follows from regions, takes values too: they are added to its result. */
+/* Adds to one cell (for CUBE_MINIMUM and CUBE_MAXIMUM: keeps the extreme). A
+ * value leaves out the callees and includes the child metrics. Metric CUBE_NONE
+ * and value 0 are ignored. A metric with a formula, or one that follows from
+ * regions, takes values too: they are added to its result. */
 void cube_add_value(struct cube *cube, uint32_t metric, uint32_t path, uint32_t location, double value);
 
 uint32_t cube_find_metric(const struct cube *cube, const char *name);                  /* or CUBE_NONE */
 const char *cube_attribute(const struct cube *cube, const char *key);                  /* or NULL */
 const struct cube_member *cube_find_member(const struct cube *cube, const char *name); /* or NULL */
 
-/* The call path after this one in depth-first order, staying below `top` (CUBE_NONE: the whole
- * forest); CUBE_NONE at the end. */
+/* The call path after this one in depth-first order, staying below `top`
+ * (CUBE_NONE: the whole forest); CUBE_NONE at the end. */
 uint32_t cube_next_path(const struct cube *cube, uint32_t path, uint32_t top);
 
-/* Adds factor x the metric's exclusive values on one call path to row[location_count].
- * False means that nothing was added. Metric CUBE_NONE is zero. */
+/* Adds factor x the metric's exclusive values on one call path to
+ * row[location_count]. False means that nothing was added. Metric CUBE_NONE is
+ * zero. */
 bool cube_accumulate(struct cube *cube, uint32_t metric, uint32_t path, double factor, double *row);
 
-/* Sets totals[path_count] to each call path's exclusive value over all locations. */
+/* Sets totals[path_count] to each call path's exclusive value over all
+ * locations. */
 void cube_path_totals(struct cube *cube, uint32_t metric, double *totals);
 /* Turns exclusive sums per call path into inclusive ones, in place. */
 void cube_make_inclusive(const struct cube *cube, double *totals);

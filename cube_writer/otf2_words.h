@@ -8,18 +8,12 @@
 static inline const char *cube_paradigm_word(OTF2_Paradigm paradigm)
 {
     static const char *const words[] = {
-        [OTF2_PARADIGM_USER] = "user",
-        [OTF2_PARADIGM_COMPILER] = "compiler",
-        [OTF2_PARADIGM_OPENMP] = "openmp",
-        [OTF2_PARADIGM_MPI] = "mpi",
-        [OTF2_PARADIGM_CUDA] = "cuda",
-        [OTF2_PARADIGM_MEASUREMENT_SYSTEM] = "measurement",
-        [OTF2_PARADIGM_PTHREAD] = "pthread",
-        [OTF2_PARADIGM_SHMEM] = "shmem",
-        [OTF2_PARADIGM_OPENACC] = "openacc",
-        [OTF2_PARADIGM_OPENCL] = "opencl",
-        [OTF2_PARADIGM_SAMPLING] = "sampling",
-        [OTF2_PARADIGM_NONE] = "none",
+        [OTF2_PARADIGM_USER] = "user",         [OTF2_PARADIGM_COMPILER] = "compiler",
+        [OTF2_PARADIGM_OPENMP] = "openmp",     [OTF2_PARADIGM_MPI] = "mpi",
+        [OTF2_PARADIGM_CUDA] = "cuda",         [OTF2_PARADIGM_MEASUREMENT_SYSTEM] = "measurement",
+        [OTF2_PARADIGM_PTHREAD] = "pthread",   [OTF2_PARADIGM_SHMEM] = "shmem",
+        [OTF2_PARADIGM_OPENACC] = "openacc",   [OTF2_PARADIGM_OPENCL] = "opencl",
+        [OTF2_PARADIGM_SAMPLING] = "sampling", [OTF2_PARADIGM_NONE] = "none",
     };
     return paradigm < sizeof words / sizeof *words && words[paradigm] ? words[paradigm] : "unknown";
 }
