@@ -1,0 +1,194 @@
+/* adapter.h - what the recorder's core offers its adapters. Private to the toolset's libraries.
+ *
+ * A wrapper looks like this:
+ *
+ *     static struct epk_region region = {.name = "MPI_Send", .file = "MPI", .paradigm = ..., .role = ...};
+ *     struct epk_thread *thread = epk_thread();
+ *     if (!thread)
+ *         return real(...);
+ *     epk_call_begin(thread, &region, __builtin_return_address(0));
+ *     EPK_RECORD(thread, MY_SEND, comm, peer, tag, bytes);
+ *     int result = real(...);
+ *     epk_call_end(thread);
+ *
+ * Nothing here fails, changes errno, calls malloc or goes through a function that an adapter may intercept.
+ * Once recording has stopped, records are dropped. A thread's functions belong to that thread. */
+#ifndef EPIK_ADAPTER_H
+#define EPIK_ADAPTER_H
+#include "common/hash.h"
+#include "epik/journal/format.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#define EPK_EXPORT __attribute__((visibility("default")))
+#define EPK_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define EPK_LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define EPK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+
+/* Must stay in place while the process lives. Two of the same description become one region of the trace. */
+struct epk_region {
+    const char *name, *file; /* copied at first use; file may be NULL */
+    uint32_t line, last_line;
+    uint8_t paradigm, role;  /* OTF2's constants: include its headers, but do not link it */
+    uint8_t flags;           /* journal_region_flag */
+    _Atomic uint32_t number; /* 0 until its first use */
+};
+
+struct epk_frame;
+
+/* Lies in the head page of the thread's journal. Adapters use `number`, `time`, `library_depth` and `paused`. */
+struct epk_thread {
+    struct journal_head head;
+    unsigned char *fast_end;            /* `end`, or NULL while enters and returns need the slow path */
+    unsigned char *end;                 /* a record without a blob fits if it starts before this */
+    uint64_t time;                      /* of the latest record, in ticks */
+    uint64_t *slots;                    /* the key of each slot; open addressing */
+    struct epk_frame *top, *last_frame; /* the open hooked functions */
+    uintptr_t top_stack;                /* the stack pointer of `top` */
+    volatile bool busy;                 /* inside the recorder: a signal handler's events are dropped */
+    bool paused;                        /* as of its latest event */
+    uint32_t library_depth;             /* adapters raise it inside MPI and the like, where nothing else is recorded */
+    uint32_t number;                    /* within the process; 0 for the first thread */
+    uint64_t sample_bytes, spills;
+};
+
+/* Life of the process. The library sleeps until an adapter or a skin-built module wakes it. */
+
+EPK_EXPORT extern _Atomic bool epk_recording; /* false while asleep, after a stop, and in a forked child */
+EPK_EXPORT extern _Atomic bool epk_paused;
+EPK_EXPORT extern bool epk_uses_tsc;
+EPK_EXPORT extern EPK_THREAD_LOCAL struct epk_thread *epk_self; /* NULL until the thread's first event */
+
+/* Starts recording unless that was tried before or is switched off. Returns epk_recording. May call malloc. */
+EPK_EXPORT bool epk_wake(void);
+/* Prints "tarry: <text>" as one line on standard error. */
+EPK_EXPORT void epk_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* For all threads. While paused, adapters begin no call or region, but end those that they began. */
+EPK_EXPORT void epk_set_paused(bool paused);
+
+/* All members are optional. `start` runs on waking, or at registration if that is later. */
+struct epk_adapter {
+    void (*start)(void);
+    void (*thread_start)(struct epk_thread *thread); /* on that thread; also for the one that registers late */
+    void (*thread_end)(struct epk_thread *thread);   /* not for threads that the process's end takes */
+    void (*at_exit)(void);                           /* recording goes on afterwards */
+    struct epk_adapter *next;
+};
+EPK_EXPORT void epk_register(struct epk_adapter *adapter); /* from a constructor */
+
+/* Set by `start`. Runs before every enter and return record, which makes them slow, and may use EPK_RECORD. */
+EPK_EXPORT extern void (*epk_before_event)(struct epk_thread *thread);
+/* Set by `start`. Takes a thread's full buffer, which is then emptied and not spilled; false stops the recording.
+ * It may run in a signal handler. */
+EPK_EXPORT extern bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);
+
+/* The process's head, for rank, job, has_finalized and clock offsets. Never NULL; a dummy while asleep. */
+EPK_EXPORT struct journal_process *epk_process(void);
+EPK_EXPORT const char *epk_journal_directory(void); /* of this process */
+/* Without scan each process starts in an experiment of its own; then all move to that of rank 0.
+ * Joining one's own does nothing. */
+EPK_EXPORT const char *epk_experiment(void); /* "" while asleep */
+EPK_EXPORT void epk_join_experiment(const char *directory);
+
+/* Zeroed pages that do not come from malloc, or NULL. */
+EPK_EXPORT void *epk_allocate(size_t size);
+EPK_EXPORT void epk_release(void *pages, size_t size);
+
+/* Threads and time */
+
+EPK_EXPORT struct epk_thread *epk_adopt_thread(void);
+EPK_EXPORT uint64_t epk_monotonic_ns(void);
+
+/* The calling thread, adopted if need be. NULL if nothing is to be recorded now. */
+static inline struct epk_thread *epk_thread(void)
+{
+    if (!atomic_load_explicit(&epk_recording, memory_order_relaxed))
+        return NULL;
+    struct epk_thread *thread = epk_self;
+    return EPK_LIKELY(thread) ? (thread->busy ? NULL : thread) : epk_adopt_thread();
+}
+
+static inline uint64_t epk_now(void)
+{
+#ifdef __x86_64__
+    if (EPK_LIKELY(epk_uses_tsc))
+        return __builtin_ia32_rdtsc();
+#endif
+    return epk_monotonic_ns();
+}
+
+/* General records. They happen at thread->time, which only enters, returns and epk_advance move on. */
+
+EPK_EXPORT bool epk_make_room(struct epk_thread *thread, size_t blob_size);
+
+static inline bool epk_set_busy(struct epk_thread *thread, bool busy)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    bool was_busy = thread->busy;
+    thread->busy = busy;
+    atomic_signal_fence(memory_order_seq_cst);
+    return was_busy;
+}
+
+/* A record counts from here on, even if the process is killed. */
+static inline void epk_commit(struct epk_thread *thread, unsigned char *cursor)
+{
+    __atomic_store_n(&thread->head.cursor, cursor, __ATOMIC_RELEASE);
+}
+
+static inline __attribute__((always_inline)) void epk_record(struct epk_thread *thread, unsigned type, unsigned count,
+                                                             const uint64_t *fields)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    if (EPK_LIKELY(thread->head.cursor < thread->end) || epk_make_room(thread, 0))
+        epk_commit(thread, journal_put_fields(thread->head.cursor, type, count, fields, false));
+    epk_set_busy(thread, was_busy);
+}
+
+/* A field takes a byte for each 7 bits, and spilling costs by the byte: keep the numbers small and not negative. */
+#define EPK_FIELDS(...) sizeof((uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t), ((const uint64_t[]){__VA_ARGS__})
+#define EPK_RECORD(thread, type, ...) epk_record(thread, type, EPK_FIELDS(__VA_ARGS__))
+
+/* Returns the blob's copy (not aligned), or NULL. It may be updated in place while epk_position stays the same. */
+EPK_EXPORT void *epk_record_blob(struct epk_thread *thread, unsigned type, unsigned count, const uint64_t *fields,
+                                 const void *blob, size_t size);
+
+/* Changes with every spill, and with every record but a sample. */
+static inline uint64_t epk_position(const struct epk_thread *thread)
+{
+    return (thread->spills << 32) + (uint64_t)(thread->head.cursor - thread->head.buffer) - thread->sample_bytes;
+}
+
+/* A record for the whole process, from any thread. The converter reads all of these before any event. */
+EPK_EXPORT void epk_define(unsigned type, unsigned count, const uint64_t *fields, const void *blob, size_t size);
+
+/* Moves the thread's time on; never back. */
+EPK_EXPORT void epk_advance(struct epk_thread *thread, uint64_t ticks);
+
+/* Calls and regions. `site` is a return address, or NULL. Given one, the stack is unwound where that is on. */
+
+/* A call ends in the C function that began it, so calls nest with each other and with hooked functions.
+ * The plain forms read the clock; the others take a reading that the caller has made. */
+EPK_EXPORT void epk_call_begin(struct epk_thread *thread, struct epk_region *region, const void *site);
+EPK_EXPORT void epk_call_begin_at(struct epk_thread *thread, struct epk_region *region, const void *site,
+                                  uint64_t ticks);
+EPK_EXPORT void epk_call_end(struct epk_thread *thread);
+EPK_EXPORT void epk_call_end_at(struct epk_thread *thread, uint64_t ticks);
+
+/* A region may end in another function than the one that began it. An end without a beginning is ignored. */
+EPK_EXPORT void epk_region_begin(struct epk_thread *thread, struct epk_region *region, const void *site,
+                                 uint64_t ticks);
+EPK_EXPORT void epk_region_end(struct epk_thread *thread, struct epk_region *region, uint64_t ticks);
+
+/* Brings time and call path up to date, as the beginning of a call would: for a record that comes before
+ * any call, such as a fork. Unwinding starts at the frame that `site` returns to. */
+EPK_EXPORT void epk_locate(struct epk_thread *thread, const void *site, uint64_t ticks);
+
+/* The slot of a call, for a record of the adapter's own that the converter expands with convert_enter_slot.
+ * Valid in the next record. */
+EPK_EXPORT unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *region, const void *site);
+
+/* For an adapter that knows the call paths better, as Python's does: no unwinding and no sampling from now on. */
+EPK_EXPORT void epk_stop_unwinding(void);
+#endif

@@ -1,0 +1,10 @@
+/* convert.h - turns an experiment's journals into its OTF2 archive or its summary, and writes run.json. */
+#ifndef EPIK_CONVERT_H
+#define EPIK_CONVERT_H
+#include "common/team.h"
+
+/* Collective; all ranks return the same answer. If `output` is the experiment, the journals are removed once the
+ * result is whole, and an interrupted call can be repeated. Another, existing directory gets a snapshot, and the
+ * experiment, which may be running, is only read. Rank 0 prints the warnings. */
+bool epik_convert(const struct team *team, const char *experiment, const char *output, struct error *err);
+#endif
