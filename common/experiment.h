@@ -13,6 +13,7 @@
 #define EXPERIMENT_PAGE "report.html"
 #define EXPERIMENT_LAUNCH "launch.json" /* by scan: the command and how it ended */
 #define EXPERIMENT_RUN "run.json"       /* by the converter: what the journals said about the run */
+#define EXPERIMENT_HEARTBEAT "running"  /* "<host> <pid>"; scan touches it every second while the launcher lives */
 #define EXPERIMENT_FILTER "epik.filt"
 #define EXPERIMENT_LOG "epik.log"
 #define EXPERIMENT_ANALYSIS_LOG "scout.log"
@@ -21,6 +22,6 @@
  * lock on the file for as long as it lives. */
 #define EXPERIMENT_PROCESS_FILE "process"
 
-/* Whether any measured process is still alive. */
+/* Whether any measured process, or the scan that started them, is still alive. */
 bool experiment_is_running(const char *directory);
 #endif

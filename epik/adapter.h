@@ -45,7 +45,6 @@ struct epk_thread {
     uint64_t time;                      /* of the latest record, in ticks */
     uint64_t *slots;                    /* the key of each slot; open addressing */
     struct epk_frame *top, *last_frame; /* the open hooked functions */
-    uintptr_t top_stack;                /* the stack pointer of `top` */
     volatile bool busy;                 /* inside the recorder: a signal handler's events are dropped */
     bool paused;                        /* as of its latest event */
     uint32_t library_depth;             /* adapters raise it inside MPI and the like, where nothing else is recorded */
@@ -182,7 +181,7 @@ EPK_EXPORT void epk_region_begin(struct epk_thread *thread, struct epk_region *r
 EPK_EXPORT void epk_region_end(struct epk_thread *thread, struct epk_region *region, uint64_t ticks);
 
 /* Brings time and call path up to date, as the beginning of a call would: for a record that comes before
- * any call, such as a fork. Unwinding starts at the frame that `site` returns to. */
+ * any call, such as a fork. Without a site it unwinds nothing. */
 EPK_EXPORT void epk_locate(struct epk_thread *thread, const void *site, uint64_t ticks);
 
 /* The slot of a call, for a record of the adapter's own that the converter expands with convert_enter_slot.

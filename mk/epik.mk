@@ -7,3 +7,32 @@ CONVERTER_LIBS = $(OTF2_LIBS) $(JANSSON_LIBS) $(call package_libs,libdw) -libert
 
 RECORDER_PARTS += epik/core epik/compiler epik/unwind
 CONVERTER_PARTS += epik/convert
+
+HOOKS := $(BUILD)/lib/libtarry-hooks.a
+PRODUCTS += $(RECORDER) $(HOOKS) $(BUILD)/lib/libtarry.a
+
+$(BUILD)/obj/epik/%.o: PART_CFLAGS += $(OTF2_CFLAGS) $(RECORDER_CFLAGS)
+$(BUILD)/obj/epik/core/%.o $(BUILD)/obj/epik/compiler/%.o: PART_CFLAGS += -fno-semantic-interposition
+$(BUILD)/obj/epik/convert/%.o: PART_CFLAGS += $(JANSSON_CFLAGS) $(call package_cflags,libdw)
+$(BUILD)/obj/epik/convert/archive.o: COMPILER = $(MPICC)
+
+.SECONDEXPANSION:
+
+# Never unloaded: its exit handler and its threads' destructors outlive a dlclose.
+$(RECORDER): private PART_LIBS = -Wl,-z,nodelete,-Bsymbolic-functions -pthread -ldl
+$(RECORDER): $$(call objects,$$(RECORDER_PARTS)) $(COMMON)
+	$(link_library)
+
+# One object with only the interface left global, so that no inner name meets one of the program's.
+$(BUILD)/obj/tarry-static.o: $$(call objects,$$(filter-out epik/counters,$$(RECORDER_PARTS))) $(COMMON)
+	$(call announce,LD)
+	$(Q)$(CC) -r -nostdlib $^ -o $@ && objcopy --localize-hidden $@
+
+$(BUILD)/lib/libtarry.a: $(BUILD)/obj/tarry-static.o
+	$(archive)
+
+$(HOOKS): $(call objects,epik/compiler/stubs)
+	$(archive)
+
+$(CONVERTER): $$(call objects,$$(CONVERTER_PARTS))
+	$(archive)

@@ -38,16 +38,16 @@ enum journal_type {
     JOURNAL_BIND_FUNCTION, /* slot, address in the function */
     JOURNAL_BIND_CALL,     /* slot, region, return address */
     JOURNAL_BIND_REGION,   /* the same, for a region that JOURNAL_REGION_END closes */
-    JOURNAL_BIND_STACK,    /* slot; blob: journal_frames, innermost first. Entering it says where the thread is. */
+    JOURNAL_BIND_STACK,    /* slot, is whole; blob: journal_frames, innermost first. Entering it locates the thread. */
     JOURNAL_BIND_SAMPLE,   /* the same, from the timer */
     JOURNAL_REGION_END,    /* region */
     JOURNAL_SPILL,         /* ticks that it took */
     JOURNAL_PAUSE,         /* 1 for off, 0 for on again */
-    JOURNAL_THROTTLE,      /* slot */
     /* In the process's journal */
-    JOURNAL_MODULE,  /* number, file size, modification time, length of the build id; blob: build id, path */
-    JOURNAL_REGION,  /* number, paradigm, role, flags, line, last line; blob: name, zero byte, file */
-    JOURNAL_COMMAND, /* blob: the arguments, each ended by a zero byte */
+    JOURNAL_MODULE,   /* number, file size, modification time, length of the build id; blob: build id, path */
+    JOURNAL_REGION,   /* number, paradigm, role, flags, line, last line; blob: name, zero byte, file */
+    JOURNAL_COMMAND,  /* blob: the arguments, each ended by a zero byte */
+    JOURNAL_THROTTLE, /* address in the function, the time in ticks */
 
     /* Each adapter declares its types in a records.h of its own, from these on. */
     JOURNAL_FIRST_MPI = 32,

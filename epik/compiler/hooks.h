@@ -1,0 +1,33 @@
+/* hooks.h - the entry points that skin-built modules reach through the stubs linked into them. Programs keep
+ * those stubs, so these names and their meaning never change. */
+#ifndef EPIK_COMPILER_HOOKS_H
+#define EPIK_COMPILER_HOOKS_H
+
+/* Offsets in struct epk_thread, for the assembler; hooks.c checks them. */
+#define THREAD_CURSOR 16
+#define THREAD_FAST_END 48
+#define THREAD_TIME 64
+#define THREAD_SLOTS 72
+#define THREAD_TOP 80
+#define THREAD_LAST_FRAME 88
+#define THREAD_BUSY 96
+
+#ifndef __ASSEMBLER__
+#include "epik/adapter.h"
+
+/* `address` is any in the module's code. */
+EPK_EXPORT void epk_module_loaded(const void *address);
+EPK_EXPORT void epk_module_unloading(const void *address);
+
+/* A catch or a longjmp goes on in the frame with this stack pointer. */
+EPK_EXPORT void epk_stack_cut(uintptr_t stack);
+
+/* For -finstrument-functions; `stack` is the function's stack pointer. */
+EPK_EXPORT void epk_function_enter(const void *function, uintptr_t stack);
+EPK_EXPORT void epk_function_exit(const void *function);
+
+/* The slow paths of the hooks in assembler: `site` follows the hook's call, `stack` holds the return address. */
+void hook_enter_slowly(uintptr_t site, uintptr_t stack);
+void hook_return_slowly(uintptr_t site, uintptr_t stack);
+#endif
+#endif

@@ -1,0 +1,227 @@
+#include "epik/compiler/throttle.h"
+
+#include "common/settings.h"
+#include "epik/core/events.h"
+#include "epik/journal/decode.h"
+#include "epik/unwind/frame_rule.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { LEAST_CALLS = 10000, LONGEST_MEAN_NS = 5000, DEPTH = 1024, MOST_SILENT = 8192 };
+
+struct tally {
+    uint64_t ticks;
+    uint32_t calls;
+    bool is_needed; /* it has led to a recorded call */
+};
+
+struct visit {
+    uint64_t start;
+    uint32_t slot;
+    bool is_needed;
+};
+
+struct throttle {
+    const unsigned char *next;
+    uint64_t time;
+    size_t depth;
+    struct visit visits[DEPTH]; /* the innermost ones, as a ring */
+    struct tally tallies[JOURNAL_SLOTS];
+    unsigned followed; /* how many silent functions the thread knows */
+};
+
+/* Only appended to, under the lock. A forgotten entry is zero. */
+static struct {
+    _Atomic uintptr_t key, function;
+} silenced[MOST_SILENT];
+static _Atomic unsigned silenced_count;
+static atomic_flag patching = ATOMIC_FLAG_INIT;
+
+/* One byte turns `call rel32` or `call *disp32(%rip)` into a `test` of the same length, whatever other threads run. */
+static bool patch_out_call(uintptr_t site)
+{
+#ifdef __x86_64__
+    KEEP_ERRNO;
+    unsigned char *after = (unsigned char *)site;
+    if (after[-5] == 0xa9)
+        return true;
+    bool is_direct = after[-5] == 0xe8;
+    if (!is_direct && (after[-6] != 0xff || after[-5] != 0x15))
+        return false;
+    unsigned char *opcode = after - (is_direct ? 5 : 6);
+    size_t page_size = (size_t)getpagesize();
+    void *page = opcode - (uintptr_t)opcode % page_size;
+    if (mprotect(page, page_size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return false;
+    *(volatile unsigned char *)opcode = is_direct ? 0xa9 : 0x85;
+    mprotect(page, page_size, PROT_READ | PROT_EXEC);
+    return true;
+#else
+    (void)site;
+    return false;
+#endif
+}
+
+static bool is_silent(uintptr_t key)
+{
+    for (unsigned i = silenced_count; i--;)
+        if (silenced[i].key == key)
+            return true;
+    return false;
+}
+
+static bool silence(uintptr_t key)
+{
+    /* -finstrument-functions names a function by its start. Its hooks cannot be patched, and return early. */
+    uintptr_t function = frame_function_start(key);
+    system_lock(&patching);
+    bool is_new =
+        !is_silent(key) && silenced_count < MOST_SILENT && function && (function == key || patch_out_call(key));
+    if (is_new) {
+        silenced[silenced_count].key = key;
+        silenced[silenced_count].function = function;
+        silenced_count++;
+    }
+    system_unlock(&patching);
+    if (is_new) {
+        struct journal_frame address = module_address(key);
+        epk_define(JOURNAL_THROTTLE, EPK_FIELDS(address.module, address.offset, epk_now()), NULL, 0);
+    }
+    return is_new;
+}
+
+bool throttle_silence_return(uintptr_t site)
+{
+    uintptr_t function = frame_function_start(site - 1);
+    bool done = false;
+    system_lock(&patching);
+    for (unsigned i = 0; function && i < silenced_count && !done; i++)
+        done = silenced[i].function == function && patch_out_call(site);
+    system_unlock(&patching);
+    return done;
+}
+
+void throttle_forget_module(uintptr_t start, uintptr_t end)
+{
+    for (unsigned i = 0; i < silenced_count; i++)
+        if (silenced[i].key - start < end - start)
+            silenced[i].key = silenced[i].function = 0;
+}
+
+void throttle_follow(struct thread *thread)
+{
+    struct throttle *throttle = thread->throttle;
+    for (; throttle && throttle->followed < silenced_count; throttle->followed++) {
+        uintptr_t key = silenced[throttle->followed].key;
+        unsigned slot;
+        if (key && slot_find(&thread->public, key, &slot))
+            thread->silent[slot] = true;
+        /* Their returns may be gone, so they count as dead once nothing is open above them. */
+        for (struct epk_frame *frame = thread->public.top; key && frame > thread->frames; frame--)
+            if (frame->function == key)
+                frame->stack = 0;
+    }
+}
+
+bool throttle_watch(struct thread *thread, uintptr_t key)
+{
+    static _Atomic signed char wanted = -1;
+    if (wanted < 0)
+        wanted = (signed char)setting_on(SETTING_THROTTLE);
+    if (wanted && !thread->throttle && (thread->throttle = epk_allocate(sizeof *thread->throttle)))
+        throttle_skip_to_cursor(thread);
+    return is_silent(key);
+}
+
+static void note_needed(struct throttle *throttle)
+{
+    throttle->visits[throttle->depth % DEPTH].is_needed = true;
+}
+
+static void note_enter(struct throttle *throttle, unsigned slot, uint64_t key)
+{
+    if (key < KEY_REGION)
+        throttle->visits[++throttle->depth % DEPTH] = (struct visit){throttle->time, slot, key >= KEY_CALL};
+    else if (key < KEY_SAMPLE)
+        note_needed(throttle);
+}
+
+static void note_return(struct throttle *throttle)
+{
+    if (!throttle->depth)
+        return;
+    struct visit visit = throttle->visits[throttle->depth-- % DEPTH];
+    /* Once the ring has wrapped, the caller finds this entry again: let that count against no function. */
+    throttle->visits[(throttle->depth + 1) % DEPTH].slot = JOURNAL_SLOTS;
+    if (visit.is_needed)
+        note_needed(throttle);
+    if (visit.slot == JOURNAL_SLOTS)
+        return;
+    struct tally *tally = &throttle->tallies[visit.slot];
+    tally->calls += tally->calls < UINT32_MAX;
+    tally->ticks += throttle->time - visit.start;
+    tally->is_needed |= visit.is_needed;
+}
+
+static void tally_records(struct thread *thread)
+{
+    struct throttle *throttle = thread->throttle;
+    struct journal_step step;
+    struct journal_record record;
+    const unsigned char *next = throttle->next, *end = thread->public.head.cursor;
+    for (enum journal_shape shape; (shape = journal_next(&next, end, &step, &record));) {
+        if (shape == JOURNAL_ENTER) {
+            throttle->time += step.ticks;
+            note_enter(throttle, step.slot, __atomic_load_n(&thread->public.slots[step.slot], __ATOMIC_RELAXED));
+        } else if (shape == JOURNAL_RETURN) {
+            throttle->time += step.ticks;
+            note_return(throttle);
+        } else if (record.type == JOURNAL_ADVANCE && record.count) {
+            throttle->time += record.fields[0];
+        } else if (record.type >= JOURNAL_FIRST_MPI && record.type < JOURNAL_FIRST_EXTRAS) {
+            note_needed(throttle);
+        }
+    }
+    throttle->next = next;
+}
+
+void throttle_study(struct thread *thread)
+{
+    if (!thread->throttle)
+        return;
+    tally_records(thread);
+    double longest_mean = LONGEST_MEAN_NS / clock_ns_per_tick();
+    bool changed = false;
+    for (unsigned slot = 0; slot < JOURNAL_SLOTS; slot++) {
+        struct tally *tally = &thread->throttle->tallies[slot];
+        uint64_t key = __atomic_load_n(&thread->public.slots[slot], __ATOMIC_RELAXED);
+        if (tally->calls < LEAST_CALLS || tally->is_needed || (double)tally->ticks > longest_mean * tally->calls ||
+            key <= KEY_FORGOTTEN)
+            continue;
+        tally->is_needed = true; /* decided, either way */
+        changed |= silence(key);
+    }
+    if (changed)
+        threads_announce_change();
+}
+
+void throttle_skip_to_cursor(struct thread *thread)
+{
+    if (thread->throttle)
+        thread->throttle->next = thread->public.head.cursor;
+}
+
+void throttle_forget_slots(struct thread *thread)
+{
+    if (!thread->throttle)
+        return;
+    memset(thread->throttle->tallies, 0, sizeof thread->throttle->tallies);
+    for (size_t i = 0; i < DEPTH; i++)
+        thread->throttle->visits[i].slot = JOURNAL_SLOTS;
+}
+
+void throttle_release(struct thread *thread)
+{
+    epk_release(thread->throttle, sizeof *thread->throttle);
+}

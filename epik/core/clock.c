@@ -1,0 +1,100 @@
+/* Timestamps, and the readings in the process's head by which the converter turns them into time. */
+#include "common/settings.h"
+#include "epik/core/core.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <time.h>
+
+enum { SAMPLE_INTERVAL_TICKS = 1 << 26 }; /* some 30 ms: how closely the end of a killed run is known */
+
+bool epk_uses_tsc;
+uint64_t clock_next_sample;
+static atomic_flag sampling = ATOMIC_FLAG_INIT;
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t epk_monotonic_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+/* The tightest of a few tries, since an interrupt can fall between two readings. */
+static struct journal_clock read_all_clocks(void)
+{
+    struct journal_clock best = {0};
+    uint64_t narrowest = UINT64_MAX;
+    for (int try = 0; try < 3; try++) {
+        uint64_t before = epk_now(), monotonic = epk_monotonic_ns(), width = epk_now() - before;
+        if (width < narrowest) {
+            narrowest = width;
+            best = (struct journal_clock){epk_uses_tsc ? before + width / 2 : monotonic, monotonic, 0};
+        }
+    }
+    best.realtime_ns = read_clock(CLOCK_REALTIME);
+    return best;
+}
+
+void clock_start(struct journal_process *process)
+{
+#ifdef __x86_64__
+    /* The kernel keeps time by the counter only if it is steady and agrees between the cores. */
+    char source[32];
+    size_t length;
+    bool trusted = system_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                                    sizeof source, &length) &&
+                   !strcmp(source, "tsc\n");
+    epk_uses_tsc = setting_on_or(SETTING_TSC, trusted);
+#endif
+    process->uses_tsc = epk_uses_tsc;
+    process->clocks[0] = process->first_clock = read_all_clocks();
+}
+
+void clock_sample(void)
+{
+    if (atomic_flag_test_and_set(&sampling))
+        return;
+    struct journal_process *process = epk_process();
+    uint8_t spare = !process->latest;
+    process->clocks[spare] = read_all_clocks();
+    __atomic_store_n(&process->latest, spare, __ATOMIC_RELEASE);
+    __atomic_store_n(&clock_next_sample, process->clocks[spare].ticks + SAMPLE_INTERVAL_TICKS, __ATOMIC_RELAXED);
+    system_unlock(&sampling);
+}
+
+double clock_ns_per_tick(void)
+{
+    struct journal_clock first = epk_process()->first_clock, now = read_all_clocks();
+    return (double)(now.monotonic_ns - first.monotonic_ns) / (double)(now.ticks - first.ticks);
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
+}
+
+void clock_sample_usage(void)
+{
+    clock_sample();
+    if (atomic_flag_test_and_set(&sampling))
+        return;
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    char statistics[96]; /* time on a core, time waiting for one, slices */
+    size_t length;
+    const char *waiting =
+        system_read_text("/proc/self/schedstat", statistics, sizeof statistics, &length) ? strchr(statistics, ' ') : 0;
+    epk_process()->usage = (struct journal_usage){
+        .cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+        .runqueue_ns = waiting ? strtoull(waiting, NULL, 10) : 0,
+        .major_faults = (uint64_t)usage.ru_majflt,
+        .minor_faults = (uint64_t)usage.ru_minflt,
+        .peak_memory_bytes = (uint64_t)usage.ru_maxrss * 1024,
+    };
+    system_unlock(&sampling);
+}

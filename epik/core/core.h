@@ -1,0 +1,99 @@
+/* core.h - what the parts of libtarry.so share beyond the adapters' interface. Unless stated, all of it may run in
+ * a signal handler, and a function that takes a thread expects it to be marked busy. */
+#ifndef EPIK_CORE_H
+#define EPIK_CORE_H
+#include "epik/adapter.h"
+
+#include <errno.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+/* An open function or call. The stack grows down, so a frame is dead once the stack pointer is above `stack`. */
+struct epk_frame {
+    uintptr_t stack;
+    uintptr_t function; /* its slot's key; 0 for a call, which dies with the function around it */
+};
+
+/* What a journal's head page holds besides the public part. */
+struct thread {
+    struct epk_thread public;
+    struct thread *next;
+    struct epk_frame *frames;
+    size_t backed;  /* how much of the buffer has disk space behind it */
+    unsigned epoch; /* of the latest change of the process that it has followed */
+    unsigned slots_used;
+    bool *silent; /* by slot: throttled functions */
+    struct throttle *throttle;
+    struct unwinder *unwinder;
+    int timer; /* the sampler's, plus 1 */
+};
+
+static inline struct thread *private_part(struct epk_thread *thread)
+{
+    return (struct thread *)thread;
+}
+
+static inline void restore_errno(const int *saved)
+{
+    errno = *saved;
+}
+#define KEEP_ERRNO __attribute__((cleanup(restore_errno), unused)) const int saved_errno = errno
+
+/* system.c: system calls that bypass the adapters' wrappers */
+
+int system_open(const char *path, int flags);
+void system_close(int file);
+bool system_write_at(int file, const void *bytes, size_t size, uint64_t offset); /* never raises SIGXFSZ */
+bool system_read_text(const char *path, char *text, size_t size, size_t *length);
+void system_lock(atomic_flag *lock);
+void system_unlock(atomic_flag *lock);
+
+/* process.c */
+
+extern _Atomic bool epk_enters_on, epk_returns_on; /* the function hooks' gates */
+void process_stop(int cause);                      /* see journal_head.stopped */
+void process_built_with_skin(bool is_program);
+struct epk_adapter *process_adapters(void);
+
+/* experiment.c */
+
+bool experiment_enter(const struct journal_process *process); /* makes the journal directory; not in a handler */
+bool experiment_claim_warning(int rank);                      /* true for about one process of the run */
+bool experiment_is_lost(void);
+void experiment_say_how_to_finish(void);
+int experiment_open(const char *name, int flags);
+
+/* clock.c */
+
+extern uint64_t clock_next_sample; /* in ticks */
+void clock_start(struct journal_process *process);
+void clock_sample(void);
+void clock_sample_usage(void);
+double clock_ns_per_tick(void);
+
+/* journal.c */
+
+void journal_set_limit(uint64_t bytes);
+struct thread *journal_create(uint32_t number); /* NULL, with errno, on failure */
+struct journal_process *journal_create_process(void);
+void journal_close(struct thread *thread);
+void journal_detach(void *head); /* in a forked child: keeps the memory, leaves the file to the parent */
+
+/* thread.c */
+
+void threads_start(void);
+void threads_announce_change(void); /* sends every thread's next event through thread_follow_changes */
+void threads_forget_keys(uintptr_t start, uintptr_t end);
+void thread_follow_changes(struct epk_thread *thread);
+void thread_open_fast_path(struct epk_thread *thread);
+
+/* modules.c */
+
+struct module_span {
+    uintptr_t start, end, bias;
+    const char *name;                 /* empty for the program */
+    const unsigned char *frame_index; /* .eh_frame_hdr, or NULL */
+};
+bool module_find(uintptr_t address, struct module_span *span);
+struct journal_frame module_address(uintptr_t address); /* defines the module on its first use */
+#endif

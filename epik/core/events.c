@@ -1,0 +1,226 @@
+#include "epik/core/events.h"
+
+#include "epik/compiler/throttle.h"
+#include "epik/unwind/unwind.h"
+
+#include <sys/mman.h>
+
+void (*epk_before_event)(struct epk_thread *thread);
+
+unsigned slot_claim(struct epk_thread *thread, uint64_t key)
+{
+    struct thread *own = private_part(thread);
+    if (++own->slots_used > JOURNAL_SLOTS * 3 / 4) {
+        throttle_study(own); /* while the slots still mean what the buffer says */
+        throttle_forget_slots(own);
+        for (unsigned slot = 0; slot < JOURNAL_SLOTS; slot++)
+            __atomic_store_n(&thread->slots[slot], KEY_FREE, __ATOMIC_RELAXED);
+        own->slots_used = 1;
+    }
+    unsigned slot;
+    slot_find(thread, key, &slot);
+    __atomic_store_n(&thread->slots[slot], key, __ATOMIC_RELAXED);
+    own->silent[slot] = false;
+    return slot;
+}
+
+static inline bool has_room(struct epk_thread *thread)
+{
+    return EPK_LIKELY(thread->head.cursor < thread->end) || epk_make_room(thread, 0);
+}
+
+static void __attribute__((noinline)) write_advance(struct epk_thread *thread, uint64_t ticks)
+{
+    epk_commit(thread, journal_put_fields(thread->head.cursor, JOURNAL_ADVANCE, EPK_FIELDS(ticks), false));
+    if (EPK_UNLIKELY(thread->time + ticks > __atomic_load_n(&clock_next_sample, __ATOMIC_RELAXED)) && epk_recording)
+        clock_sample();
+}
+
+/* Moves the time on. Returns the ticks that the next record must carry, at most `most`. */
+static inline uint32_t step_to(struct epk_thread *thread, uint64_t ticks, uint32_t most)
+{
+    uint64_t step = ticks > thread->time ? ticks - thread->time : 0;
+    bool is_long = step > most;
+    if (EPK_UNLIKELY(is_long))
+        write_advance(thread, step);
+    thread->time += step;
+    return is_long ? 0 : (uint32_t)step;
+}
+
+void epk_advance(struct epk_thread *thread, uint64_t ticks)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    if (has_room(thread))
+        step_to(thread, ticks, 0);
+    epk_set_busy(thread, was_busy);
+}
+
+static inline bool ready_for_event(struct epk_thread *thread)
+{
+    if (EPK_UNLIKELY(epk_before_event) && has_room(thread))
+        epk_before_event(thread);
+    return has_room(thread);
+}
+
+static inline void put_enter(struct epk_thread *thread, unsigned slot, uint64_t ticks)
+{
+    uint32_t record = step_to(thread, ticks, JOURNAL_ENTER_TICKS) << 16 | slot << 2 | 1;
+    epk_commit(thread, mempcpy(thread->head.cursor, &record, sizeof record));
+}
+
+void write_enter(struct epk_thread *thread, unsigned slot, uint64_t ticks)
+{
+    if (has_room(thread))
+        put_enter(thread, slot, ticks);
+}
+
+static bool __attribute__((noinline)) grow_frames(struct epk_thread *thread)
+{
+    KEEP_ERRNO;
+    struct thread *own = private_part(thread);
+    size_t count = (size_t)(thread->last_frame + 1 - own->frames), size = count * sizeof *own->frames;
+    struct epk_frame *frames = mremap(own->frames, size, 2 * size, MREMAP_MAYMOVE);
+    if (frames == MAP_FAILED) {
+        process_stop(ENOMEM);
+        return false;
+    }
+    own->frames = frames;
+    thread->top = frames + count - 1;
+    thread->last_frame = frames + 2 * count - 1;
+    return true;
+}
+
+inline __attribute__((always_inline)) void open_frame(struct epk_thread *thread, struct epk_frame frame, unsigned slot,
+                                                      uint64_t ticks)
+{
+    if (EPK_UNLIKELY(thread->top == thread->last_frame) && !grow_frames(thread))
+        return;
+    *++thread->top = frame;
+    if (ready_for_event(thread))
+        put_enter(thread, slot, ticks);
+}
+
+inline __attribute__((always_inline)) void close_frame(struct epk_thread *thread, uint64_t ticks)
+{
+    thread->top--;
+    if (!ready_for_event(thread))
+        return;
+    uint16_t record = (uint16_t)(step_to(thread, ticks, JOURNAL_RETURN_TICKS) << 1);
+    epk_commit(thread, mempcpy(thread->head.cursor, &record, sizeof record));
+}
+
+static uint32_t __attribute__((noinline)) define_region(struct epk_region *region)
+{
+    static _Atomic uint32_t region_count;
+    char text[8192];
+    size_t name = strnlen(region->name, sizeof text / 2 - 1);
+    size_t file = region->file ? strnlen(region->file, sizeof text / 2) : 0;
+    *(char *)mempcpy(text, region->name, name) = '\0';
+    memcpy(text + name + 1, region->file ? region->file : "", file);
+    /* Defined before it is published, so that a killed process leaves no event without its definition. */
+    uint32_t number = ++region_count, earlier = 0;
+    epk_define(JOURNAL_REGION,
+               EPK_FIELDS(number, region->paradigm, region->role, region->flags, region->line, region->last_line), text,
+               name + 1 + file);
+    return atomic_compare_exchange_strong(&region->number, &earlier, number) ? number : earlier;
+}
+
+static unsigned __attribute__((noinline))
+bind_region(struct epk_thread *thread, enum journal_type type, uint64_t key, uint32_t number, const void *site)
+{
+    struct journal_frame address = site ? module_address((uintptr_t)site) : (struct journal_frame){0};
+    unsigned slot = slot_claim(thread, key);
+    EPK_RECORD(thread, type, slot, number, address.module, address.offset);
+    return slot;
+}
+
+static inline unsigned region_slot(struct epk_thread *thread, enum journal_type type, struct epk_region *region,
+                                   const void *site)
+{
+    uint32_t number = atomic_load_explicit(&region->number, memory_order_acquire);
+    if (EPK_UNLIKELY(!number))
+        number = define_region(region);
+    uint64_t key = key_of_hash(type == JOURNAL_BIND_CALL ? KEY_CALL : KEY_REGION,
+                               (uintptr_t)site * SLOT_MULTIPLIER + hash_add(0, number));
+    unsigned slot;
+    return EPK_LIKELY(slot_find(thread, key, &slot)) ? slot : bind_region(thread, type, key, number, site);
+}
+
+unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *region, const void *site)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    unsigned slot = region_slot(thread, JOURNAL_BIND_CALL, region, site);
+    epk_set_busy(thread, was_busy);
+    return slot;
+}
+
+static inline __attribute__((always_inline)) void locate(struct epk_thread *thread, const void *site, uint64_t ticks)
+{
+    catch_up(thread, 0);
+    if (site && atomic_load_explicit(&unwind_at_calls, memory_order_relaxed))
+        unwind_here(thread, ticks);
+}
+
+void epk_locate(struct epk_thread *thread, const void *site, uint64_t ticks)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    locate(thread, site, ticks);
+    epk_advance(thread, ticks);
+    epk_set_busy(thread, was_busy);
+}
+
+void epk_call_begin_at(struct epk_thread *thread, struct epk_region *region, const void *site, uint64_t ticks)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    locate(thread, site, ticks);
+    unsigned slot = region_slot(thread, JOURNAL_BIND_CALL, region, site);
+    uintptr_t around = thread->top->stack;
+    open_frame(thread, (struct epk_frame){.stack = around - (thread->top->function != 0)}, slot, ticks);
+    epk_set_busy(thread, was_busy);
+}
+
+void epk_call_begin(struct epk_thread *thread, struct epk_region *region, const void *site)
+{
+    epk_call_begin_at(thread, region, site, epk_now());
+}
+
+void epk_call_end_at(struct epk_thread *thread, uint64_t ticks)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    if (EPK_UNLIKELY(!__atomic_load_n(&thread->fast_end, __ATOMIC_RELAXED)))
+        thread_follow_changes(thread);
+    while (EPK_UNLIKELY(thread->top->function))
+        close_frame(thread, thread->time);
+    if (EPK_LIKELY(thread->top != private_part(thread)->frames))
+        close_frame(thread, ticks);
+    epk_set_busy(thread, was_busy);
+}
+
+void epk_call_end(struct epk_thread *thread)
+{
+    epk_call_end_at(thread, epk_now());
+}
+
+void epk_region_begin(struct epk_thread *thread, struct epk_region *region, const void *site, uint64_t ticks)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    locate(thread, site, ticks);
+    unsigned slot = region_slot(thread, JOURNAL_BIND_REGION, region, site);
+    if (ready_for_event(thread))
+        put_enter(thread, slot, ticks);
+    epk_set_busy(thread, was_busy);
+}
+
+void epk_region_end(struct epk_thread *thread, struct epk_region *region, uint64_t ticks)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    locate(thread, NULL, ticks);
+    uint32_t number = atomic_load_explicit(&region->number, memory_order_acquire);
+    if (EPK_UNLIKELY(!number))
+        number = define_region(region); /* a twin of the same description may have begun it */
+    if (ready_for_event(thread)) {
+        step_to(thread, ticks, 0);
+        epk_commit(thread, journal_put_fields(thread->head.cursor, JOURNAL_REGION_END, EPK_FIELDS(number), false));
+    }
+    epk_set_busy(thread, was_busy);
+}

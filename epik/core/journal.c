@@ -1,0 +1,215 @@
+/* Journal files: creating them, backing their buffers with disk space, and spilling. */
+#include "common/experiment.h"
+#include "epik/compiler/throttle.h"
+#include "epik/core/core.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+
+enum {
+    FIRST_BACKING = 1 << 16, /* small, as a program may start thousands of threads */
+    HEADROOM = 512,          /* for a record of the most fields, with the records that move the time on */
+};
+
+_Static_assert(sizeof(struct thread) <= JOURNAL_BUFFER_OFFSET, "the thread lies in the head page");
+
+bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);
+
+static uint64_t size_limit;
+static _Atomic uint64_t total_size;
+static struct journal_head *definitions;
+static size_t definitions_backed;
+static atomic_flag defining = ATOMIC_FLAG_INIT;
+
+void journal_set_limit(uint64_t bytes)
+{
+    size_limit = bytes;
+}
+
+static bool within_limit(size_t more)
+{
+    if (!size_limit || epk_fold || (total_size += more) <= size_limit)
+        return true;
+    errno = JOURNAL_STOPPED_AT_LIMIT;
+    return false;
+}
+
+/* A store to a mapped page without disk space behind it would raise SIGBUS, so pages are written first. */
+static bool back(int file, size_t from, size_t to)
+{
+    static char zeros[FIRST_BACKING];
+    for (size_t at = from; at < to; at += sizeof zeros)
+        if (!system_write_at(file, zeros, to - at < sizeof zeros ? to - at : sizeof zeros, at))
+            return false;
+    return true;
+}
+
+static void *create(const char *name, bool locked)
+{
+    int file = experiment_open(name, O_RDWR | O_CREAT | O_EXCL);
+    if (file < 0)
+        return NULL;
+    /* The mapping keeps the lock alive without a descriptor. A file system without locks shows no run as live. */
+    if (locked)
+        fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET});
+    struct journal_head *head = back(file, 0, JOURNAL_BUFFER_OFFSET + FIRST_BACKING)
+                                    ? mmap(NULL, JOURNAL_BODY_OFFSET, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                                    : MAP_FAILED;
+    system_close(file);
+    if (head == MAP_FAILED)
+        return NULL;
+    head->version = JOURNAL_VERSION;
+    head->cursor = head->buffer = (unsigned char *)head + JOURNAL_BUFFER_OFFSET;
+    head->first_ticks = epk_now();
+    return head;
+}
+
+static void mark_whole(struct journal_head *head)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    memcpy(head->magic, JOURNAL_MAGIC, sizeof head->magic);
+}
+
+struct thread *journal_create(uint32_t number)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%u", number);
+    struct thread *thread = !number || within_limit(FIRST_BACKING) ? create(name, false) : NULL;
+    if (!thread)
+        return NULL;
+    thread->backed = FIRST_BACKING;
+    thread->public.number = number;
+    thread->public.time = thread->public.head.first_ticks;
+    thread->public.end = thread->public.head.buffer + FIRST_BACKING - HEADROOM;
+    mark_whole(&thread->public.head);
+    return thread;
+}
+
+struct journal_process *journal_create_process(void)
+{
+    struct journal_process *process = create(EXPERIMENT_PROCESS_FILE, true);
+    if (!process)
+        return NULL;
+    struct journal_head head = process->head;
+    *process = *epk_process();
+    process->head = head;
+    mark_whole(&process->head);
+    definitions = &process->head;
+    definitions_backed = FIRST_BACKING;
+    return process;
+}
+
+void journal_close(struct thread *thread)
+{
+    munmap(thread, JOURNAL_BODY_OFFSET);
+}
+
+void journal_detach(void *head)
+{
+    void *copy = epk_allocate(JOURNAL_BODY_OFFSET);
+    if (copy)
+        mremap(memcpy(copy, head, JOURNAL_BUFFER_OFFSET), JOURNAL_BODY_OFFSET, JOURNAL_BODY_OFFSET,
+               MREMAP_MAYMOVE | MREMAP_FIXED, head);
+}
+
+static void empty(struct journal_head *head, size_t spilled)
+{
+    __atomic_store_n(&head->cursor, head->buffer, __ATOMIC_RELEASE);
+    __atomic_store_n(&head->spilled, head->spilled + spilled, __ATOMIC_RELEASE);
+}
+
+/* Backs more of the buffer while there is more, then spills. `thread` is NULL for the process's journal. */
+static bool enlarge(const char *name, struct journal_head *head, size_t *backed, size_t wanted,
+                    struct epk_thread *thread)
+{
+    int file = experiment_open(name, O_WRONLY);
+    bool ok = file >= 0;
+    size_t used;
+    while (ok && (used = (size_t)(head->cursor - head->buffer)) + wanted + 2 * (size_t)HEADROOM > *backed) {
+        if (*backed < JOURNAL_BUFFER_SIZE) {
+            ok = within_limit(3 * *backed) &&
+                 back(file, JOURNAL_BUFFER_OFFSET + *backed, JOURNAL_BUFFER_OFFSET + 4 * *backed);
+            *backed *= ok ? 4 : 1;
+        } else if (thread && epk_fold) {
+            errno = ENOMEM;
+            if ((ok = epk_fold(thread, head->buffer, used)))
+                empty(head, 0);
+        } else if ((ok = within_limit(used) &&
+                         system_write_at(file, head->buffer, used, JOURNAL_BODY_OFFSET + head->spilled))) {
+            empty(head, used);
+        }
+    }
+    if (file >= 0)
+        system_close(file);
+    if (!ok)
+        process_stop(errno);
+    return ok;
+}
+
+bool epk_make_room(struct epk_thread *thread, size_t blob_size)
+{
+    KEEP_ERRNO;
+    if (!epk_recording)
+        return false;
+    struct thread *own = private_part(thread);
+    uint64_t start = epk_now();
+    char name[16];
+    snprintf(name, sizeof name, "%u", thread->number);
+    throttle_study(own);
+    if (!enlarge(name, &thread->head, &own->backed, blob_size, thread))
+        return false;
+    throttle_skip_to_cursor(own);
+    thread->spills++;
+    thread->end = thread->head.buffer + own->backed - HEADROOM;
+    thread_open_fast_path(thread);
+    clock_sample_usage();
+
+    uint64_t before = start > thread->time ? start - thread->time : 0, took = epk_now() - start;
+    unsigned char *cursor = journal_put_fields(thread->head.cursor, JOURNAL_ADVANCE, EPK_FIELDS(before), false);
+    epk_commit(thread, journal_put_fields(cursor, JOURNAL_SPILL, EPK_FIELDS(took), false));
+    thread->time += before + took;
+    return true;
+}
+
+/* Returns where the blob went. */
+static unsigned char *append(struct journal_head *head, unsigned type, unsigned count, const uint64_t *fields,
+                             const void *blob, size_t size)
+{
+    unsigned char *copy = journal_put_number(journal_put_fields(head->cursor, type, count, fields, true), size);
+    if (size)
+        memcpy(copy, blob, size);
+    __atomic_store_n(&head->cursor, copy + size, __ATOMIC_RELEASE);
+    return copy;
+}
+
+void *epk_record_blob(struct epk_thread *thread, unsigned type, unsigned count, const uint64_t *fields,
+                      const void *blob, size_t size)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    void *copy = NULL;
+    if (size > JOURNAL_MAX_BLOB)
+        process_stop(EMSGSIZE);
+    else if (thread->head.cursor + size < thread->end || epk_make_room(thread, size))
+        copy = append(&thread->head, type, count, fields, blob, size);
+    epk_set_busy(thread, was_busy);
+    return copy;
+}
+
+void epk_define(unsigned type, unsigned count, const uint64_t *fields, const void *blob, size_t size)
+{
+    KEEP_ERRNO;
+    if (!epk_recording)
+        return;
+    struct epk_thread *thread = epk_self;
+    bool was_busy = thread && epk_set_busy(thread, true);
+    system_lock(&defining);
+    if (size > JOURNAL_MAX_BLOB)
+        process_stop(EMSGSIZE);
+    else if (definitions->cursor + size + HEADROOM < definitions->buffer + definitions_backed ||
+             enlarge(EXPERIMENT_PROCESS_FILE, definitions, &definitions_backed, size, NULL))
+        append(definitions, type, count, fields, blob, size);
+    system_unlock(&defining);
+    if (thread)
+        epk_set_busy(thread, was_busy);
+}

@@ -1,0 +1,133 @@
+/* Turns addresses into (module, offset), and describes each module so that the converter can find and check it. */
+#include "epik/core/core.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_MODULES = 8192, MOST_BUILD_ID = 64 };
+
+static uint64_t identities[MOST_MODULES]; /* by number, less 1 */
+static unsigned module_count;
+static atomic_flag numbering = ATOMIC_FLAG_INIT;
+
+#if __GLIBC_PREREQ(2, 35)
+/* Takes no lock, so a sample may interrupt the loader. */
+bool module_find(uintptr_t address, struct module_span *span)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0)
+        return false;
+    *span = (struct module_span){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
+                                 found.dlfo_link_map->l_addr, found.dlfo_link_map->l_name, found.dlfo_eh_frame};
+    return true;
+}
+#else
+static int match_module(struct dl_phdr_info *module, size_t size, void *data)
+{
+    (void)size;
+    struct module_span *wanted = data, span = {UINTPTR_MAX, 0, module->dlpi_addr, module->dlpi_name, NULL};
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            span.frame_index = (const unsigned char *)start;
+        if (segment->p_type == PT_LOAD) {
+            span.start = start < span.start ? start : span.start;
+            span.end = start + segment->p_memsz;
+        }
+    }
+    if (wanted->start < span.start || wanted->start >= span.end)
+        return 0;
+    *wanted = span;
+    return 1;
+}
+
+bool module_find(uintptr_t address, struct module_span *span)
+{
+    span->start = address;
+    return dl_iterate_phdr(match_module, span);
+}
+#endif
+
+static const ElfW(Phdr) * segments_of(const struct module_span *span, size_t *count)
+{
+    if (!*span->name) {
+        *count = getauxval(AT_PHNUM);
+        return (const ElfW(Phdr) *)getauxval(AT_PHDR);
+    }
+    const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)span->start;
+    *count = memcmp(header->e_ident, ELFMAG, SELFMAG) ? 0 : header->e_phnum;
+    return (const ElfW(Phdr) *)(span->start + header->e_phoff);
+}
+
+static size_t copy_build_id(const struct module_span *span, char *id)
+{
+    size_t count;
+    for (const ElfW(Phdr) *segment = segments_of(span, &count); count--; segment++) {
+        if (segment->p_type != PT_NOTE || segment->p_align > 4)
+            continue;
+        const char *at = (const char *)(span->bias + segment->p_vaddr), *end = at + segment->p_memsz;
+        while (at + sizeof(ElfW(Nhdr)) <= end) {
+            const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
+            const char *contents = (const char *)(note + 1) + (note->n_namesz + 3) / 4 * 4;
+            if (note->n_type == NT_GNU_BUILD_ID && note->n_descsz <= MOST_BUILD_ID &&
+                !memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU))
+                return (size_t)((char *)mempcpy(id, contents, note->n_descsz) - id);
+            at = contents + (note->n_descsz + 3) / 4 * 4;
+        }
+    }
+    return 0;
+}
+
+/* `path` has room for PATH_MAX bytes. */
+static void find_path(const struct module_span *span, char *path)
+{
+    static const char deleted[] = " (deleted)";
+    *path = '\0';
+    if (!*span->name) {
+        ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1), stem = length - (ssize_t)strlen(deleted);
+        path[length < 0 ? 0 : length] = '\0';
+        if (stem > 0 && !strcmp(path + stem, deleted))
+            path[stem] = '\0';
+        return;
+    }
+    size_t length = *span->name != '/' && strchr(span->name, '/') && getcwd(path, PATH_MAX / 2) ? strlen(path) : 0;
+    if (length)
+        path[length++] = '/';
+    *(char *)mempcpy(path + length, span->name, strnlen(span->name, PATH_MAX - 1 - length)) = '\0';
+}
+
+static unsigned module_number(const struct module_span *span)
+{
+    static char description[MOST_BUILD_ID + PATH_MAX];
+    size_t id_size = copy_build_id(span, description);
+    uint64_t identity = hash_add(hash_bytes(span->name, strlen(span->name)), hash_bytes(description, id_size));
+    for (unsigned i = 0; i < module_count; i++)
+        if (identities[i] == identity)
+            return i + 1;
+    if (module_count == MOST_MODULES)
+        return 0;
+    identities[module_count++] = identity;
+    char *path = description + id_size;
+    find_path(span, path);
+    struct stat file = {0};
+    stat(path, &file);
+    epk_define(JOURNAL_MODULE, EPK_FIELDS(module_count, (uint64_t)file.st_size, (uint64_t)file.st_mtime, id_size),
+               description, id_size + strlen(path));
+    return module_count;
+}
+
+struct journal_frame module_address(uintptr_t address)
+{
+    KEEP_ERRNO;
+    struct module_span span;
+    if (!epk_recording || !module_find(address, &span))
+        return (struct journal_frame){.offset = address};
+    system_lock(&numbering);
+    unsigned number = module_number(&span);
+    system_unlock(&numbering);
+    return (struct journal_frame){.offset = address - span.bias, .module = number};
+}

@@ -1,0 +1,202 @@
+/* The life of a measured process: waking, stopping, forking and exiting. */
+#include "common/settings.h"
+#include "epik/core/core.h"
+#include "epik/unwind/unwind.h"
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+_Atomic bool epk_recording, epk_paused, epk_enters_on, epk_returns_on;
+
+static struct journal_process unmapped, *process = &unmapped;
+static struct epk_adapter *_Atomic adapters;
+static atomic_flag waking = ATOMIC_FLAG_INIT, stopped = ATOMIC_FLAG_INIT;
+static _Atomic bool has_tried;
+static bool is_skin_program;
+
+struct journal_process *epk_process(void)
+{
+    return process;
+}
+
+struct epk_adapter *process_adapters(void)
+{
+    return adapters;
+}
+
+void epk_set_paused(bool paused)
+{
+    struct epk_thread *thread = epk_thread();
+    if (!thread || atomic_exchange(&epk_paused, paused) == paused)
+        return;
+    epk_set_busy(thread, true);
+    epk_enters_on = !paused;
+    threads_announce_change();
+    thread_follow_changes(thread);
+    epk_set_busy(thread, false);
+}
+
+static void close_gates(void)
+{
+    epk_recording = epk_enters_on = epk_returns_on = false;
+}
+
+void process_stop(int cause)
+{
+    close_gates();
+    if (atomic_flag_test_and_set(&stopped))
+        return;
+    clock_sample_usage();
+    process->head.stopped = cause;
+    if (!experiment_claim_warning(process->rank))
+        return;
+    if (cause == JOURNAL_STOPPED_AT_LIMIT)
+        epk_warn("recording has stopped at EPK_TRACE_LIMIT=%s; the program goes on", setting_text(SETTING_TRACE_LIMIT));
+    else
+        epk_warn("recording has stopped, as %s cannot be written: %s; the program goes on", epk_experiment(),
+                 strerror(cause));
+}
+
+/* A child shares the mapped journals, and may be in the middle of a wrapper. */
+static void in_forked_child(void)
+{
+    KEEP_ERRNO;
+    close_gates();
+    if (epk_self && epk_self->head.buffer)
+        journal_detach(epk_self);
+    if (process != &unmapped)
+        epk_release(process, JOURNAL_BODY_OFFSET);
+    process = &unmapped;
+    atomic_flag_test_and_set(&stopped);
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    KEEP_ERRNO;
+    if (process == &unmapped || process->pid != getpid())
+        return;
+    for (struct epk_adapter *adapter = adapters; adapter && epk_recording; adapter = adapter->next)
+        if (adapter->at_exit)
+            adapter->at_exit();
+    if (epk_recording)
+        clock_sample_usage();
+    process->exit_status = status & 0xff;
+    process->has_exited = true;
+    if (experiment_is_lost())
+        process_stop(ENOENT);
+    else if (process->rank == 0)
+        experiment_say_how_to_finish();
+}
+
+static int launcher_number(const char *open_mpi, const char *pmi, const char *slurm)
+{
+    const char *text = getenv(open_mpi);
+    text = text ? text : getenv(pmi);
+    text = text || !getenv("SLURM_STEP_ID") ? text : getenv(slurm);
+    return text ? (int)strtol(text, NULL, 10) : 0;
+}
+
+static void describe_process(void)
+{
+    struct utsname system;
+    uname(&system);
+    memcpy(process->host, system.nodename, sizeof system.nodename);
+    process->pid = getpid();
+    process->rank = launcher_number("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID");
+    process->ranks = launcher_number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS");
+    process->is_summary = setting_on(SETTING_SUMMARY);
+    clock_start(process);
+}
+
+static void define_command(void)
+{
+    static char command[16384];
+    size_t length;
+    if (system_read_text("/proc/self/cmdline", command, sizeof command, &length))
+        epk_define(JOURNAL_COMMAND, 0, NULL, command, length);
+}
+
+static void start(void)
+{
+    describe_process();
+    journal_set_limit(setting_size(SETTING_TRACE_LIMIT));
+    struct journal_process *mapped = experiment_enter(process) ? journal_create_process() : NULL;
+    if (!mapped) {
+        process_stop(errno);
+        return;
+    }
+    process = mapped;
+    epk_recording = true;
+    define_command();
+    threads_start();
+    unwind_start(is_skin_program);
+    pthread_atfork(NULL, NULL, in_forked_child);
+    on_exit(at_exit, NULL);
+    for (struct epk_adapter *adapter = adapters; adapter; adapter = adapter->next)
+        if (adapter->start)
+            adapter->start();
+    epk_thread();
+    clock_sample_usage();
+    epk_enters_on = epk_returns_on = epk_recording;
+}
+
+bool epk_wake(void)
+{
+    static EPK_THREAD_LOCAL bool is_waking; /* an adapter's start may come back here */
+    KEEP_ERRNO;
+    if (has_tried || is_waking)
+        return epk_recording;
+    is_waking = true;
+    system_lock(&waking);
+    if (!has_tried && (setting_on(SETTING_TRACE) || setting_on(SETTING_SUMMARY)))
+        start();
+    has_tried = true;
+    system_unlock(&waking);
+    return epk_recording;
+}
+
+void epk_register(struct epk_adapter *adapter)
+{
+    adapter->next = adapters;
+    if (epk_recording && adapter->start)
+        adapter->start();
+    struct epk_thread *thread = epk_thread();
+    adapters = adapter;
+    if (thread && adapter->thread_start)
+        adapter->thread_start(thread);
+    if (thread)
+        thread_open_fast_path(thread); /* it may have set epk_before_event */
+}
+
+/* Build systems run small test programs, and read their output. */
+static bool is_configure_probe(void)
+{
+    static const char *const prefixes[] = {"conftest", "cmTC_", "sanitycheck"};
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (!strncmp(program_invocation_short_name, prefixes[i], strlen(prefixes[i])))
+            return !*setting_text(SETTING_DIRECTORY);
+    return false;
+}
+
+void process_built_with_skin(bool is_program)
+{
+    is_skin_program |= is_program;
+    if (is_program && epk_recording)
+        unwind_start(true);
+    if (is_configure_probe())
+        has_tried = true;
+    epk_wake();
+}
+
+static void __attribute__((constructor)) wake_if_target(void)
+{
+    KEEP_ERRNO;
+    char program[PATH_MAX];
+    const char *target = setting_text(SETTING_TARGET);
+    if (*target && realpath("/proc/self/exe", program) && !strcmp(program, target))
+        epk_wake();
+}

@@ -1,0 +1,88 @@
+#include "epik/core/core.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int system_open(const char *path, int flags)
+{
+    return (int)syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC, 0666);
+}
+
+void system_close(int file)
+{
+    KEEP_ERRNO;
+    syscall(SYS_close, file);
+}
+
+bool system_write_at(int file, const void *bytes, size_t size, uint64_t offset)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset + size > limit.rlim_cur) {
+        errno = EFBIG;
+        return false;
+    }
+    for (size_t done = 0; done < size;) {
+        long written = syscall(SYS_pwrite64, file, (const char *)bytes + done, size - done, offset + done);
+        if (written < 0 && errno != EINTR)
+            return false;
+        done += written < 0 ? 0 : (size_t)written;
+    }
+    return true;
+}
+
+bool system_read_text(const char *path, char *text, size_t size, size_t *length)
+{
+    int file = system_open(path, O_RDONLY);
+    if (file < 0)
+        return false;
+    long count = syscall(SYS_read, file, text, size - 1);
+    system_close(file);
+    *length = count < 0 ? 0 : (size_t)count;
+    text[*length] = '\0';
+    return count >= 0;
+}
+
+void system_lock(atomic_flag *lock)
+{
+    while (atomic_flag_test_and_set_explicit(lock, memory_order_acquire))
+        sched_yield();
+}
+
+void system_unlock(atomic_flag *lock)
+{
+    atomic_flag_clear_explicit(lock, memory_order_release);
+}
+
+void *epk_allocate(size_t size)
+{
+    KEEP_ERRNO;
+    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return pages == MAP_FAILED ? NULL : pages;
+}
+
+void epk_release(void *pages, size_t size)
+{
+    KEEP_ERRNO;
+    if (pages)
+        munmap(pages, size);
+}
+
+void epk_warn(const char *format, ...)
+{
+    KEEP_ERRNO;
+    char line[2048] = "tarry: ";
+    size_t length = strlen(line);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+    va_end(arguments);
+    length = strlen(line);
+    line[length++] = '\n';
+    syscall(SYS_write, STDERR_FILENO, line, length);
+}

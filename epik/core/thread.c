@@ -1,0 +1,144 @@
+/* Threads: adopted at their first event, released at their end, and told of changes to the process. */
+#include "epik/compiler/throttle.h"
+#include "epik/core/events.h"
+#include "epik/unwind/unwind.h"
+
+#include <pthread.h>
+#include <unistd.h>
+
+enum { FIRST_FRAMES = 4096, SLOT_TABLE_SIZE = JOURNAL_SLOTS * (sizeof(uint64_t) + sizeof(bool)) };
+
+EPK_THREAD_LOCAL struct epk_thread *epk_self;
+
+/* Stands in while a thread is being adopted and after its end, so that its events are dropped. */
+static EPK_THREAD_LOCAL struct epk_thread absent = {.busy = true};
+
+static struct thread *threads;
+static atomic_flag listing = ATOMIC_FLAG_INIT;
+static _Atomic unsigned epoch;
+static _Atomic uint32_t thread_count;
+static pthread_key_t at_thread_end;
+
+void thread_open_fast_path(struct epk_thread *thread)
+{
+    __atomic_store_n(&thread->fast_end, epk_before_event || !epk_uses_tsc ? NULL : thread->end, __ATOMIC_SEQ_CST);
+    if (private_part(thread)->epoch != epoch)
+        __atomic_store_n(&thread->fast_end, NULL, __ATOMIC_RELAXED);
+}
+
+void threads_announce_change(void)
+{
+    epoch++;
+    system_lock(&listing);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        __atomic_store_n(&thread->public.fast_end, NULL, __ATOMIC_SEQ_CST);
+    system_unlock(&listing);
+}
+
+void thread_follow_changes(struct epk_thread *thread)
+{
+    unsigned latest = epoch;
+    if (private_part(thread)->epoch == latest)
+        return;
+    private_part(thread)->epoch = latest;
+    throttle_follow(private_part(thread));
+    if (thread->paused != epk_paused) {
+        thread->paused = !thread->paused;
+        epk_advance(thread, epk_now());
+        if (epk_before_event)
+            epk_before_event(thread);
+        EPK_RECORD(thread, JOURNAL_PAUSE, thread->paused);
+    }
+    thread_open_fast_path(thread);
+}
+
+void threads_forget_keys(uintptr_t start, uintptr_t end)
+{
+    system_lock(&listing);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        for (uint64_t *key = thread->public.slots; key < thread->public.slots + JOURNAL_SLOTS; key++)
+            if (__atomic_load_n(key, __ATOMIC_RELAXED) - start < end - start)
+                __atomic_store_n(key, KEY_FORGOTTEN, __ATOMIC_RELAXED);
+    system_unlock(&listing);
+}
+
+static void release(struct thread *thread)
+{
+    throttle_release(thread);
+    unwind_release(thread);
+    epk_release(thread->public.slots, SLOT_TABLE_SIZE);
+    epk_release(thread->frames, (size_t)(thread->public.last_frame + 1 - thread->frames) * sizeof *thread->frames);
+    journal_close(thread);
+}
+
+static void end_thread(void *value)
+{
+    KEEP_ERRNO;
+    struct thread *thread = value;
+    if (!epk_recording)
+        return;
+    epk_set_busy(&thread->public, true);
+    epk_advance(&thread->public, epk_now());
+    close_dead_frames(&thread->public, BOTTOM_OF_STACK - 1); /* pthread_exit skips their returns */
+    epk_set_busy(&thread->public, false);
+    for (struct epk_adapter *adapter = process_adapters(); adapter; adapter = adapter->next)
+        if (adapter->thread_end)
+            adapter->thread_end(&thread->public);
+    epk_self = &absent;
+    atomic_signal_fence(memory_order_seq_cst);
+    system_lock(&listing);
+    struct thread **link = &threads;
+    while (*link != thread)
+        link = &(*link)->next;
+    *link = thread->next;
+    system_unlock(&listing);
+    release(thread);
+}
+
+void threads_start(void)
+{
+    pthread_key_create(&at_thread_end, end_thread);
+}
+
+static struct thread *create_thread(void)
+{
+    struct thread *thread = journal_create(thread_count++);
+    if (!thread)
+        return NULL;
+    thread->public.slots = epk_allocate(SLOT_TABLE_SIZE);
+    thread->frames = epk_allocate(FIRST_FRAMES * sizeof *thread->frames);
+    if (!thread->public.slots || !thread->frames) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    thread->silent = (bool *)(thread->public.slots + JOURNAL_SLOTS);
+    thread->frames[0] = (struct epk_frame){.stack = BOTTOM_OF_STACK};
+    thread->public.top = thread->frames;
+    thread->public.last_frame = thread->frames + FIRST_FRAMES - 1;
+    return thread;
+}
+
+struct epk_thread *epk_adopt_thread(void)
+{
+    KEEP_ERRNO;
+    epk_self = &absent;
+    atomic_signal_fence(memory_order_seq_cst);
+    struct thread *thread = create_thread();
+    if (!thread) {
+        process_stop(errno);
+        return NULL;
+    }
+    system_lock(&listing);
+    thread->next = threads;
+    threads = thread;
+    system_unlock(&listing);
+    pthread_setspecific(at_thread_end, thread);
+    unwind_adopt(thread);
+    atomic_signal_fence(memory_order_seq_cst);
+    epk_self = &thread->public;
+    for (struct epk_adapter *adapter = process_adapters(); adapter; adapter = adapter->next)
+        if (adapter->thread_start)
+            adapter->thread_start(&thread->public);
+    thread_open_fast_path(&thread->public);
+    return &thread->public;
+}

@@ -1,0 +1,239 @@
+#include "epik/unwind/frame_rule.h"
+
+#include "epik/core/core.h"
+
+#include <dwarf.h>
+
+enum { RBP = 6, RSP = 7, RETURN_ADDRESS = 16, MOST_REMEMBERED = 8 };
+
+typedef const unsigned char *bytes;
+
+/* A function's entry (FDE), with what its common entry (CIE) says. */
+struct entry {
+    uintptr_t start;
+    bytes common, common_end, own, own_end; /* the two programs */
+    uint64_t code_factor;
+    int64_t data_factor;
+    unsigned char encoding;
+};
+
+static uint64_t fixed(bytes *at, size_t size)
+{
+    uint64_t value = 0;
+    memcpy(&value, *at, size);
+    *at += size;
+    return value;
+}
+
+static uint64_t leb128(bytes *at, bool is_signed)
+{
+    uint64_t value = 0;
+    unsigned shift = 0;
+    unsigned char byte;
+    do {
+        byte = *(*at)++;
+        value |= (uint64_t)(byte & 0x7f) << (shift & 63);
+        shift += 7;
+    } while (byte & 0x80);
+    return is_signed && shift < 64 && (byte & 0x40) ? value | ~0ULL << shift : value;
+}
+
+static uintptr_t pointer(bytes *at, unsigned char encoding)
+{
+    uintptr_t base = (encoding & 0x70) == DW_EH_PE_pcrel ? (uintptr_t)*at : 0;
+    switch (encoding & 0x0f) {
+    case DW_EH_PE_sdata4:
+        return base + (uintptr_t)(int32_t)fixed(at, 4);
+    case DW_EH_PE_udata4:
+        return base + fixed(at, 4);
+    default:
+        return base + fixed(at, 8);
+    }
+}
+
+static bool read_common(bytes at, struct entry *entry)
+{
+    uint64_t length = fixed(&at, 4);
+    entry->common_end = at + length;
+    const char *augmentation = (const char *)at + 5;
+    if (*augmentation != 'z')
+        return false;
+    at = (bytes)strchr(augmentation, '\0') + 1;
+    entry->code_factor = leb128(&at, false);
+    entry->data_factor = (int64_t)leb128(&at, true);
+    leb128(&at, false);
+    length = leb128(&at, false);
+    entry->common = at + length;
+    entry->encoding = DW_EH_PE_absptr;
+    while (*++augmentation) {
+        if (*augmentation == 'S')
+            return false; /* a signal's frame */
+        unsigned char encoding = *at++;
+        if (*augmentation == 'R')
+            entry->encoding = encoding;
+        else if (*augmentation == 'P')
+            pointer(&at, encoding);
+    }
+    return true;
+}
+
+static bool find_entry(uintptr_t address, struct entry *entry)
+{
+    struct module_span span;
+    if (!module_find(address, &span) || !span.frame_index || span.frame_index[2] != DW_EH_PE_udata4 ||
+        span.frame_index[3] != (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        return false;
+    bytes index = span.frame_index, at = index + 4;
+    pointer(&at, index[1]);
+    size_t low = 0, high = fixed(&at, 4);
+    const int32_t(*table)[2] = (const void *)at; /* start and entry, by start */
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if ((uintptr_t)index + (uintptr_t)table[middle][0] <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (!low)
+        return false;
+    at = index + table[low - 1][1];
+    uint64_t length = fixed(&at, 4);
+    entry->own_end = at + length;
+    uint64_t back = fixed(&at, 4);
+    if (!read_common(at - 4 - back, entry))
+        return false;
+    entry->start = pointer(&at, entry->encoding);
+    uintptr_t size = pointer(&at, entry->encoding & 0x0f);
+    length = leb128(&at, false);
+    entry->own = at + length;
+    return address - entry->start < size;
+}
+
+uintptr_t frame_function_start(uintptr_t address)
+{
+    struct entry entry;
+    return find_entry(address, &entry) ? entry.start : 0;
+}
+
+struct machine {
+    const struct entry *entry;
+    uintptr_t address, reached;
+    struct frame_rule rule, remembered[MOST_REMEMBERED];
+    unsigned depth;
+    bool is_outermost;
+};
+
+static uint8_t base_register(uint64_t number)
+{
+    return number == RSP ? FRAME_FROM_RSP : number == RBP ? FRAME_FROM_RBP : FRAME_UNKNOWN;
+}
+
+static void set_saved(struct machine *machine, uint64_t number, int64_t factored)
+{
+    if (number == RBP)
+        machine->rule.rbp_offset = (int16_t)(factored * machine->entry->data_factor);
+}
+
+/* Compilers write two expressions: for a realigned stack, and for the entries of a PLT. */
+static void set_base_expression(struct machine *machine, bytes at, uint64_t length)
+{
+    bytes end = at + length;
+    machine->rule.base = FRAME_UNKNOWN;
+    unsigned char first = *at++;
+    machine->rule.offset = (int32_t)leb128(&at, true);
+    if (first == DW_OP_breg0 + RBP && *at == DW_OP_deref && at + 1 == end) {
+        machine->rule.base = FRAME_REALIGNED;
+    } else if (first == DW_OP_breg0 + RSP && *at == DW_OP_breg0 + RETURN_ADDRESS && length == 11) {
+        machine->rule.base = FRAME_FROM_RSP;
+        machine->rule.offset += (int)(machine->address & 15) >= at[4] - DW_OP_lit0 ? 8 : 0;
+    }
+}
+
+static bool execute_extended(struct machine *machine, unsigned char operation, bytes *at)
+{
+    struct frame_rule *rule = &machine->rule;
+    uint64_t number, length;
+    switch (operation) {
+    case DW_CFA_nop:
+        return true;
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        machine->reached += fixed(at, 1U << (operation - DW_CFA_advance_loc1)) * machine->entry->code_factor;
+        return true;
+    case DW_CFA_def_cfa:
+        rule->base = base_register(leb128(at, false));
+        /* fall through */
+    case DW_CFA_def_cfa_offset:
+        rule->offset = (int32_t)leb128(at, false);
+        return true;
+    case DW_CFA_def_cfa_register:
+        rule->base = base_register(leb128(at, false));
+        return true;
+    case DW_CFA_def_cfa_expression:
+        length = leb128(at, false);
+        set_base_expression(machine, *at, length);
+        *at += length;
+        return true;
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
+        number = leb128(at, false);
+        set_saved(machine, number, (int64_t)leb128(at, operation == DW_CFA_offset_extended_sf));
+        return true;
+    case DW_CFA_undefined:
+        machine->is_outermost |= leb128(at, false) == RETURN_ADDRESS;
+        return true;
+    case DW_CFA_restore_extended:
+    case DW_CFA_same_value:
+        set_saved(machine, leb128(at, false), 0);
+        return true;
+    case DW_CFA_register:
+    case DW_CFA_expression:
+    case DW_CFA_val_expression:
+        number = leb128(at, false);
+        length = leb128(at, false);
+        *at += operation == DW_CFA_register ? 0 : length;
+        return number != RETURN_ADDRESS;
+    case DW_CFA_GNU_args_size:
+        leb128(at, false);
+        return true;
+    case DW_CFA_remember_state:
+        machine->remembered[machine->depth++ % MOST_REMEMBERED] = *rule;
+        return machine->depth <= MOST_REMEMBERED;
+    case DW_CFA_restore_state:
+        *rule = machine->remembered[--machine->depth % MOST_REMEMBERED];
+        return machine->depth < MOST_REMEMBERED;
+    default:
+        return false;
+    }
+}
+
+static bool execute(struct machine *machine, bytes at, bytes end)
+{
+    while (at < end && machine->reached <= machine->address) {
+        unsigned char operation = *at++, operand = operation & 0x3f;
+        if ((operation & 0xc0) == DW_CFA_advance_loc)
+            machine->reached += operand * machine->entry->code_factor;
+        else if ((operation & 0xc0) == DW_CFA_offset)
+            set_saved(machine, operand, (int64_t)leb128(&at, false));
+        else if ((operation & 0xc0) == DW_CFA_restore)
+            set_saved(machine, operand, 0);
+        else if (!execute_extended(machine, operation, &at))
+            return false;
+    }
+    return true;
+}
+
+struct frame_rule frame_rule_at(uintptr_t address)
+{
+    struct entry entry;
+    if (!find_entry(address, &entry))
+        return (struct frame_rule){.base = FRAME_UNKNOWN};
+    struct machine machine = {.entry = &entry, .address = address, .reached = entry.start};
+    if (!execute(&machine, entry.common, entry.common_end) || !execute(&machine, entry.own, entry.own_end))
+        machine.rule.base = FRAME_UNKNOWN;
+    if (machine.is_outermost)
+        machine.rule.base = FRAME_OUTERMOST;
+    machine.rule.into_function = (uint32_t)(address - entry.start);
+    return machine.rule;
+}

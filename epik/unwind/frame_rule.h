@@ -1,0 +1,29 @@
+/* frame_rule.h - how to get from an instruction's frame to its caller's, from the module's .eh_frame.
+ *
+ * Ours and not a library's, because it runs in a signal handler of a program that must not notice: it takes no
+ * lock, allocates nothing and opens no descriptor, and its caller checks each address against the stack, so the
+ * wrong rules of hand-written assembler cannot fault. The rules are those of x86-64. */
+#ifndef EPIK_UNWIND_FRAME_RULE_H
+#define EPIK_UNWIND_FRAME_RULE_H
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Where the caller's stack pointer is; the return address lies just below it. */
+enum frame_base {
+    FRAME_UNKNOWN,
+    FRAME_OUTERMOST,
+    FRAME_FROM_RSP,
+    FRAME_FROM_RBP,
+    FRAME_REALIGNED, /* stored at rbp + offset; rbp points at the caller's rbp */
+};
+
+struct frame_rule {
+    uint32_t into_function; /* the instruction's distance from the function's start */
+    int32_t offset;
+    int16_t rbp_offset; /* of the caller's rbp from its stack pointer; 0 if rbp is unchanged */
+    uint8_t base;
+};
+
+struct frame_rule frame_rule_at(uintptr_t address);
+uintptr_t frame_function_start(uintptr_t address); /* 0 if unknown */
+#endif

@@ -1,0 +1,25 @@
+/* unwind.h - call paths from the stack, at recorded calls and at a CPU-time timer's samples. */
+#ifndef EPIK_UNWIND_H
+#define EPIK_UNWIND_H
+#include "epik/core/core.h"
+
+struct registers {
+    uintptr_t rip, rsp, rbp;
+};
+
+extern _Atomic bool unwind_at_calls;
+
+/* Applies the settings; again once the program turns out to be built with skin. */
+void unwind_start(bool is_skin_program);
+void unwind_adopt(struct thread *thread);
+void unwind_release(struct thread *thread);
+
+/* Record the functions on the stack that are newer than the innermost hooked one. The thread must be marked busy. */
+void unwind_here(struct epk_thread *thread, uint64_t ticks);
+void unwind_sample(struct epk_thread *thread, struct registers registers);
+
+/* sampler.c */
+void sampler_switch(bool on);
+void sampler_adopt(struct thread *thread);
+void sampler_release(struct thread *thread);
+#endif
