@@ -1,0 +1,149 @@
+#include "tools/scan/handover.h"
+
+#include "common/files.h"
+#include "common/install.h"
+#include "common/settings.h"
+#include "tools/command/command.h"
+
+#include <unistd.h>
+
+#define CARRIER "OMPI_TARRY_"
+
+/* Open MPI 4's, and that of Open MPI 5's runtime. */
+static const char *const agent_variables[] = {"OMPI_MCA_orte_fork_agent", "PRTE_MCA_odls_base_exec_agent"};
+
+static void prepend(string_array *variables, const char *name, const char *value, char separator)
+{
+    const char *present = getenv(name);
+    if (!present || !*present)
+        array_push(variables, xformat("%s=%s", name, value));
+    else if (!starts_with(present, value))
+        array_push(variables, xformat("%s=%s%c%s", name, value, separator, present));
+}
+
+static void add_preloading(string_array *variables)
+{
+    const char *const libraries[] = {setting_on(SETTING_MEMORY) ? "libtarry-memory.so" : NULL,
+                                     setting_on(SETTING_IO) ? "libtarry-io.so" : NULL, "libtarry-mpi.so",
+                                     "libtarry-threads.so", "libtarry.so"};
+    char *directory = install_path("lib"), *python = install_path("lib/tarry/python"), *list = xstrdup("");
+    bool by_name = strchr(directory, ' '); /* a blank would end a path in LD_PRELOAD, but not in LD_LIBRARY_PATH */
+    for (size_t i = 0; i < LENGTH(libraries); i++) {
+        if (!libraries[i])
+            continue;
+        if (!path_exists(directory, libraries[i])) /* TEMPORARY */
+            continue;
+        char *longer = xformat("%s:%s%s%s", list, by_name ? "" : directory, by_name ? "" : "/", libraries[i]);
+        free(list);
+        list = longer;
+    }
+    prepend(variables, "LD_PRELOAD", list + (*list == ':'), ':');
+    if (by_name)
+        prepend(variables, "LD_LIBRARY_PATH", directory, ':');
+    prepend(variables, "PYTHONPATH", python, ':');
+    prepend(variables, "ASAN_OPTIONS", "verify_asan_link_order=0", ':'); /* or a sanitized program would not start */
+    free(list);
+    free(python);
+    free(directory);
+}
+
+static void add_settings(string_array *variables, const char *prefix)
+{
+    for (char **entry = environ; *entry; entry++)
+        if (starts_with(*entry, "EPK_"))
+            array_push(variables, xformat("%s%s", prefix, *entry));
+}
+
+/* Open MPI splits the agent at blanks, and shows it to the remote shell. */
+static bool can_be_agent(const char *path)
+{
+    return !strpbrk(path, " \t\n\"'`$\\!");
+}
+
+/* Repeats the variables as options of each application. */
+static void insert_options(struct handover *handover, const struct launch_line *line, const string_array *variables)
+{
+    handover->command.count = 0;
+    size_t done = 0;
+    ARRAY_EACH (application, &line->applications) {
+        array_append(&handover->command, line->words.items + done, application->start - done);
+        done = application->start;
+        ARRAY_EACH (variable, variables) {
+            int length = (int)strcspn(*variable, "=");
+            if (line->kind != LAUNCHER_HYDRA)
+                command_add(&handover->command, "-x", *variable);
+            else if (application == line->applications.items)
+                command_add(&handover->command, "-genv", xformat("%.*s", length, *variable), *variable + length + 1);
+        }
+    }
+    array_append(&handover->command, line->words.items + done, line->words.count - done);
+}
+
+bool handover_check(struct error *err)
+{
+    char *directory = install_path("lib");
+    bool ok = !strpbrk(directory, ":;") ||
+              error_set(err, "the loader cannot preload from %s: move Tarry to a path without ':' or ';'", directory);
+    free(directory);
+    return ok;
+}
+
+struct handover handover_prepare(const struct launch_line *line)
+{
+    struct handover handover = {0};
+    array_append(&handover.command, line->words.items, line->words.count);
+    char *scan = install_path("bin/scan");
+    bool by_agent = can_be_agent(scan) && line->kind != LAUNCHER_HYDRA && line->kind != LAUNCHER_SLURM;
+    if (by_agent) { /* also for a script, which may call mpirun */
+        char *agent = xformat("%s " HANDOVER_AGENT_OPTION, scan);
+        for (size_t i = 0; i < LENGTH(agent_variables); i++)
+            prepend(&handover.variables, agent_variables[i], agent, ' ');
+        add_settings(&handover.variables, CARRIER);
+        free(agent);
+    }
+    if (line->kind == LAUNCHER_OPEN_MPI ? !by_agent : line->kind == LAUNCHER_HYDRA && line->hides_environment) {
+        string_array variables = {0};
+        add_settings(&variables, "");
+        add_preloading(&variables);
+        insert_options(&handover, line, &variables);
+        array_free(&variables);
+    } else if (line->kind != LAUNCHER_OPEN_MPI) {
+        add_preloading(&handover.variables);
+    }
+    free(scan);
+    return handover;
+}
+
+/* Open MPI also looks in the directories of its --path, and last in the working directory. */
+static char *find_as_open_mpi(const char *name)
+{
+    const char *first = getenv("OMPI_exec_path"), *usual = getenv("PATH");
+    char *kept = usual ? xstrdup(usual) : NULL;
+    char *search = xformat("%s%s%s:.", first ? first : "", first ? ":" : "", usual ? usual : "/bin:/usr/bin");
+    setenv("PATH", search, 1);
+    char *path = program_find(name);
+    kept ? setenv("PATH", kept, 1) : unsetenv("PATH");
+    free(search);
+    free(kept);
+    return path;
+}
+
+void handover_start_rank(char **command)
+{
+    string_array carried = {0}, variables = {0};
+    for (char **entry = environ; *entry; entry++)
+        if (starts_with(*entry, CARRIER "EPK_") && strchr(*entry, '='))
+            array_push(&carried, xstrdup(*entry));
+    ARRAY_EACH (name, &carried) {
+        char *value = strchr(*name, '=');
+        *value++ = '\0';
+        setenv(*name + strlen(CARRIER), value, 0); /* mpirun's -x wins */
+    }
+    add_preloading(&variables);
+    ARRAY_EACH (variable, &variables)
+        putenv(*variable);
+    char *path = find_as_open_mpi(command[0]);
+    if (path)
+        execvp(path, command);
+    exit(program_complain(command[0]));
+}

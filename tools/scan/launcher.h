@@ -1,0 +1,35 @@
+/* launcher.h - a reading of the user's launcher line. The line runs as typed whatever is made of it here;
+ * the reading names the experiment, finds mistakes early, and starts the analyzer on the same hosts. */
+#ifndef TOOLS_SCAN_LAUNCHER_H
+#define TOOLS_SCAN_LAUNCHER_H
+#include "common/array.h"
+
+#include <stdbool.h>
+
+enum launcher_kind { LAUNCHER_NONE, LAUNCHER_OPEN_MPI, LAUNCHER_HYDRA, LAUNCHER_SLURM, LAUNCHER_OTHER };
+
+/* One program of `a : b`. Its options are the words from `start` up to `program`. */
+struct application {
+    size_t start, program;
+};
+
+struct launch_line {
+    string_array words;
+    enum launcher_kind kind;
+    size_t launcher; /* its word: `timeout 60` or the like may come first */
+    ARRAY(struct application) applications;
+    const char *program; /* the first one, behind env, numactl and the like; NULL if unknown */
+    long ranks, threads; /* 0 if unknown */
+    bool is_understood;  /* every option was known, and every application has a program */
+    bool runs_elsewhere; /* on other hosts or in another directory, where other programs may exist */
+    bool hides_environment;
+};
+
+struct launch_line launch_line_read(const string_array *words);
+
+/* The same launcher and options with this command as each program. Empty if the line does not allow that. */
+string_array launch_line_with(const struct launch_line *line, const string_array *command);
+
+/* "epik_app_4x2_trace"; the caller frees it. */
+char *launch_line_experiment(const struct launch_line *line, const char *suffix);
+#endif

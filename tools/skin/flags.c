@@ -1,0 +1,133 @@
+#include "tools/skin/flags.h"
+
+#include "common/install.h"
+#include "tools/command/command.h"
+
+#include <unistd.h>
+
+#ifdef __x86_64__
+static const bool has_patchable_hooks = true;
+#else
+static const bool has_patchable_hooks = false;
+#endif
+
+enum { FIRST_GCC_WITH_RETURN_HOOKS = 9 };
+enum family { GCC, CLANG, FLANG, OTHER };
+
+/* Names say little: cc and mpicc may be anything. */
+static enum family ask_family(const struct line *line)
+{
+    string_array question = {0};
+    command_add(&question, *array_last(&line->compiler), "--version", line->backend);
+    char *answer;
+    command_run(&question, &answer);
+    enum family family = OTHER;
+    const char *version = strstr(answer, ") ");
+    if (strstr(answer, "flang"))
+        family = FLANG;
+    else if (strstr(answer, "clang") || strstr(answer, "oneAPI DPC++"))
+        family = CLANG;
+    else if (strstr(answer, "Free Software Foundation") && version &&
+             strtol(version + 2, NULL, 10) >= FIRST_GCC_WITH_RETURN_HOOKS)
+        family = GCC;
+    free(answer);
+    array_free(&question);
+    return family;
+}
+
+/* Link lines get them too: with -flto, that is where the code is made. */
+static void add_function_hooks(string_array *command, const struct line *line)
+{
+    enum family family = ask_family(line);
+    if (family == GCC && has_patchable_hooks)
+        command_add(command, "-fprofile", "-mfentry", "-mfentry-name=epk_enter", "-minstrument-return=call",
+                    "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf");
+    else if (line->sources.count && family != FLANG)
+        command_add(command, family == CLANG ? "-finstrument-functions-after-inlining" : "-finstrument-functions");
+}
+
+void add_compile_flags(string_array *command, const struct line *line, const struct wishes *wishes)
+{
+    if (line->sources.count) /* also without -user: the annotations are then empty */
+        command_add(command, xformat("-I%s", install_path("include")));
+    if (line->sources.count && wishes->annotations)
+        command_add(command, "-DEPIK", "-DSCOREP_USER_ENABLE");
+    if (line->stage < STAGE_COMPILE || line->is_probe)
+        return;
+    if (line->sources.count && !line->has_debug_option)
+        command_add(command, "-g");
+    if (wishes->functions)
+        add_function_hooks(command, line);
+}
+
+/* Unlike a bare path, this is safe from an earlier -x, and unlike -Wl, from commas. */
+static void add_library(string_array *command, const char *relative)
+{
+    char *path = install_path(relative);
+    if (access(path, F_OK) == 0) /* TEMPORARY */
+        command_add(command, "-Xlinker", path);
+}
+
+static bool has_interposers(const struct line *line)
+{
+    return !line->is_static && !line->is_probe;
+}
+
+void add_interposers(string_array *command, const struct line *line, const struct wishes *wishes)
+{
+    bool threads = line->uses_openmp || line->uses_pthreads || wishes->pomp;
+    if (!has_interposers(line) || !(threads || line->uses_mpi))
+        return;
+    command_add(command, "-Wl,--push-state,--no-as-needed,-Bdynamic");
+    if (line->uses_mpi)
+        add_library(command, "lib/libtarry-mpi.so");
+    if (threads)
+        add_library(command, "lib/libtarry-threads.so");
+    command_add(command, "-Wl,--pop-state");
+}
+
+static void add_wraps(string_array *command, const struct line *line)
+{
+    command_add(command, "-Wl,-u,epk_built_with_skin",
+                "-Wl,--wrap=__cxa_begin_catch,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,--wrap=__longjmp_chk");
+    /* The driver's own static libraries come after our archive, and may be the only callers. */
+    if (line->is_cxx)
+        command_add(command, "-Wl,-u,__wrap___cxa_begin_catch");
+    command_add(command, "-Wl,-u,__wrap_longjmp");
+}
+
+void add_link_flags(string_array *command, const struct line *line)
+{
+    /* A build system's trial program records nothing, but may use a library that has hooks. */
+    if (!line->is_probe)
+        add_wraps(command, line);
+    add_library(command, "lib/libtarry-hooks.a");
+    if (line->is_static) {
+        add_library(command, "lib/libtarry.a");
+        command_add(command, "-pthread", "-ldl", "-Wl,--eh-frame-hdr");
+        return;
+    }
+    command_add(command, "-Wl,--push-state,--as-needed,-Bdynamic");
+    add_library(command, "lib/libtarry.so");
+    command_add(command, "-Wl,--pop-state", "-Xlinker", "-rpath", "-Xlinker", install_path("lib"));
+    if (!has_interposers(line) || !(line->uses_mpi || line->uses_openmp))
+        return;
+    /* Our libraries define all that the program takes from the runtimes, and --as-needed would drop those. */
+    command_add(command, "-Wl,--no-as-needed");
+    ARRAY_EACH (runtime, &line->runtimes)
+        command_add(command, "-Xlinker", *runtime);
+}
+
+string_array instrumented_command(const struct line *line, const struct wishes *wishes)
+{
+    string_array command = {0};
+    array_append(&command, line->compiler.items, line->compiler.count);
+    array_append(&command, line->arguments.items, line->first_runtime);
+    if (line->stage == STAGE_LINK)
+        add_interposers(&command, line, wishes);
+    array_append(&command, line->arguments.items + line->first_runtime, line->arguments.count - line->first_runtime);
+    add_compile_flags(&command, line, wishes);
+    if (line->stage == STAGE_LINK)
+        add_link_flags(&command, line);
+    return command;
+}
