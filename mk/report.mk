@@ -7,6 +7,26 @@ $(call objects,cube_writer): PART_CFLAGS = $(call package_cflags,zlib) $(call pa
 $(CUBE): $(call objects,cube_writer)
 	$(archive)
 
+SQUARE := $(call objects,tools/square)
+PRODUCTS += $(BUILD)/bin/square
+$(SQUARE): PART_CFLAGS = $(JANSSON_CFLAGS) -DPAGE_SCRIPT='"$(PAGE_SCRIPT)"'
+$(BUILD)/bin/square: PART_LIBS = $(CUBE_LIBS) $(JANSSON_LIBS) -lm
+$(BUILD)/bin/square: $(SQUARE) $(CUBE) $(COMMON)
+	$(link_program)
+
+# The page's scripts share one scope, so they are joined in the order in which they need each other.
+PAGE := tools/square/page
+PAGE_SCRIPT := $(BUILD)/gen/page.js
+$(PAGE_SCRIPT): $(patsubst %,$(PAGE)/%.js,elements model heat tree spread explore timeline findings changes charts main)
+	$(call announce,GEN)
+	$(Q)cat $^ >$@
+$(BUILD)/obj/tools/square/page_files.o: $(PAGE)/index.html $(PAGE)/style.css $(PAGE_SCRIPT)
+
+LINTERS += lint-page
+.PHONY: lint-page
+lint-page: $(PAGE_SCRIPT)
+	eslint --no-eslintrc -c $(PAGE)/.eslintrc.json $<
+
 TEST_PROGRAMS += $(BUILD)/tests/rebuild
 $(BUILD)/tests/rebuild $(BUILD)/tests/test_cube: PART_LIBS = $(CUBE_LIBS)
 $(BUILD)/tests/test_cube: $(CUBE)

@@ -1,0 +1,193 @@
+#include "tools/square/digest.h"
+#include "tools/square/findings.h"
+
+#include <math.h>
+
+#define HOTTEST_COUNT 10
+#define BALANCED_BELOW 0.05 /* of the ranked time, for the largest gain */
+#define EFFICIENT_FROM 0.8
+
+static const char *title_of(const struct report *report)
+{
+    const char *title = "";
+    size_t i;
+    const json_t *word;
+    json_array_foreach (json_object_get(report->run, "command"), i, word)
+        if (text_width(title) < 400)
+            title = say("%s%s%s", title, i ? " " : "", text_of(word));
+    if (!*title)
+        title = text_at(report->run, "program");
+    return *title ? title : report_region(report, 0)->name;
+}
+
+/* For reports without analysis.json: over the whole run less MPI_Init and MPI_Finalize. */
+static json_t *estimate_efficiency(struct report *report)
+{
+    uint32_t count = report->cube->location_count;
+    double *useful = report_row(report, "comp", CUBE_NONE), *ideal = report_row(report, "execution", CUBE_NONE);
+    double *mpi = report_row(report, "mpi", CUBE_NONE), *io = report_row(report, "mpi_io", CUBE_NONE);
+    double *edges = report_row(report, "mpi_init_exit", CUBE_NONE), longest = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        if (report->cube->locations[i].type != CUBE_THREAD)
+            useful[i] = ideal[i] = 0;
+        longest = fmax(longest, ideal[i] - edges[i]);
+        ideal[i] -= mpi[i] - io[i];
+    }
+    ARRAY_EACH (wait, &report->waits) {
+        double *row = report_row(report, wait->metric, CUBE_NONE);
+        for (uint32_t i = 0; i < count && strncmp(wait->metric, "mpi", strlen("mpi")) == 0; i++)
+            ideal[i] += row[i];
+        free(row);
+    }
+    double mean = ratio(sum_of(useful, count), report->threads), most = largest_of(useful, count);
+    double on_ideal_network = fmin(largest_of(ideal, count), longest);
+    json_t *efficiency = most <= 0 || cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE)
+                             ? NULL
+                             : json_pack("{sf sf sf}", "parallel", ratio(mean, longest), "load_balance",
+                                         ratio(mean, most), "communication", ratio(most, longest));
+    if (efficiency && report->waits.count)
+        json_object_update_new(efficiency, json_pack("{sf sf}", "serialisation", ratio(most, on_ideal_network),
+                                                     "transfer", ratio(on_ideal_network, longest)));
+    free(useful);
+    free(ideal);
+    free(mpi);
+    free(io);
+    free(edges);
+    return efficiency;
+}
+
+static json_t *hottest_code(struct report *report)
+{
+    enum { TIME, VISITS, INSTRUCTIONS, CYCLES, COLUMNS };
+    static const char *const metrics[COLUMNS] = {"comp", "visits", "PAPI_TOT_INS", "PAPI_TOT_CYC"};
+    const struct cube *cube = report->cube;
+    double *sums[COLUMNS];
+    for (size_t column = 0; column < COLUMNS; column++) {
+        const double *totals = report_totals(report, metrics[column]);
+        sums[column] = xcalloc(cube->region_count, sizeof(double));
+        for (uint32_t path = 0; path < cube->path_count; path++)
+            sums[column][cube->paths[path].region] += report->selected[path] ? totals[path] : 0;
+    }
+    double all = report_total(report, "comp");
+    uint32_t *order = order_by_size(sums[TIME], cube->region_count);
+    json_t *hottest = json_array();
+    for (uint32_t i = 0; i < cube->region_count && i < HOTTEST_COUNT && ratio(sums[TIME][order[i]], all) > 0.005; i++) {
+        uint32_t id = order[i];
+        const struct cube_region *region = &cube->regions[id];
+        json_t *entry = json_pack("{ss ss si sf sf}", "name", region->name, "file", region->file, "line",
+                                  region->begin_line, "seconds", sums[TIME][id], "share", sums[TIME][id] / all);
+        if (strcmp(region->paradigm, "sampling") != 0)
+            json_object_set_new(entry, "visits", json_integer((json_int_t)fmin(sums[VISITS][id], 9e18)));
+        if (sums[INSTRUCTIONS][id] > 0 && sums[CYCLES][id] > 0)
+            json_object_set_new(entry, "instructions_per_cycle",
+                                json_real(ratio(sums[INSTRUCTIONS][id], sums[CYCLES][id])));
+        json_array_append_new(hottest, entry);
+    }
+    free(order);
+    for (size_t column = 0; column < COLUMNS; column++)
+        free(sums[column]);
+    return hottest;
+}
+
+static json_t *user_patterns(struct report *report)
+{
+    json_t *found = json_array();
+    size_t i;
+    const json_t *pattern;
+    json_array_foreach (json_object_get(report->analysis, "patterns"), i, pattern) {
+        const char *metric = text_at(pattern, "metric");
+        uint32_t path = flag_at(pattern, "user") ? report_largest(report, metric) : CUBE_NONE;
+        if (path == CUBE_NONE)
+            continue;
+        json_t *entry = report_describe_path(report, path);
+        const char *unit = report->cube->metrics[cube_find_metric(report->cube, metric)].unit;
+        const char *text = say("%s in %s", say_amount(report_total(report, metric), unit),
+                               say_counted(number_at(pattern, "instances"), "instance"));
+        json_object_update_new(entry, json_pack("{ss ss sf ss ss}", "metric", metric, "title",
+                                                text_at(pattern, "title"), "value", report_total(report, metric),
+                                                "text", text, "advice", text_at(pattern, "advice")));
+        json_array_append_new(found, entry);
+    }
+    return found;
+}
+
+/* Every wait, also those too small for a finding, with the call paths that caused it. */
+static json_t *linked_waits(struct report *report)
+{
+    enum { MOST_WAITS = 20, MOST_LINKS = 4 };
+    json_t *waits = json_array();
+    size_t i, k;
+    const json_t *wait, *cause;
+    json_array_foreach (json_object_get(report->analysis, "waits"), i, wait) {
+        const char *words = NULL;
+        ARRAY_EACH (kind, &report->waits)
+            words = strcmp(kind->metric, text_at(wait, "metric")) == 0 ? kind->words : words;
+        uint32_t path = report_path_of(report, wait);
+        if (!words || path == CUBE_NONE || !report->selected[path] || json_array_size(waits) == MOST_WAITS)
+            continue;
+        json_t *entry = report_describe_path(report, path), *causes = json_array();
+        json_array_foreach (json_object_get(wait, "causes"), k, cause) {
+            if (k >= MOST_LINKS || report_path_of(report, cause) == CUBE_NONE)
+                break;
+            json_t *link = report_describe_path(report, report_path_of(report, cause));
+            json_object_update_new(link, json_pack("{sf sf sO?}", "seconds", number_at(cause, "seconds"),
+                                                   "direct_seconds", number_at(cause, "direct_seconds"), "ranks",
+                                                   json_object_get(cause, "ranks")));
+            json_array_append_new(causes, link);
+        }
+        double *row = report_row(report, text_at(wait, "metric"), path), *by_process = report_by_process(report, row);
+        json_t *ranks = report_ranks_above(report, by_process, largest_of(by_process, report->cube->process_count) / 4);
+        json_object_update_new(entry,
+                               json_pack("{ss ss sf so so}", "metric", text_at(wait, "metric"), "title", words,
+                                         "seconds", number_at(wait, "seconds"), "ranks", ranks, "causes", causes));
+        json_array_append_new(waits, entry);
+        free(by_process);
+        free(row);
+    }
+    return waits;
+}
+
+static const char *verdict_without_finding(struct report *report, const json_t *efficiency, const json_t *findings)
+{
+    if (cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE))
+        return "This report holds differences; --flat, --tree and the page show them.";
+    if (report_total(report, "time") <= 0)
+        return "This report holds no times to rank; --flat and --tree show its metrics.";
+    if (!report_ended_normally(report))
+        return "Up to then, no imbalance was worth fixing.";
+    if (report->ranked_seconds < report->seconds / 20)
+        return "Nearly all of this run is the start and end of MPI; measure a longer one.";
+    if (report->threads == 1)
+        return "One thread waits for nobody; only its own code can be made faster.";
+    if (json_array_size(findings) && seconds_without_core(report) > least_gain(report) &&
+        number_at(efficiency, "parallel") < EFFICIENT_FROM)
+        return "No steady imbalance. The ranks lacked free cores, which may explain the waiting.";
+    if (efficiency && number_at(efficiency, "parallel") < EFFICIENT_FROM)
+        return "No single cause stands out: the losses are spread over many small ones.";
+    return "The run is well balanced. To make it faster, speed up its hottest code.";
+}
+
+json_t *digest_make(struct report *report)
+{
+    finding_array found = findings_find(report);
+    json_t *findings = json_array();
+    ARRAY_EACH (finding, &found)
+        json_array_append_new(findings, finding_describe(report, finding));
+    bool leads = found.count && !found.items[0].noise && found.items[0].gain >= BALANCED_BELOW * report->ranked_seconds;
+    findings_free(&found);
+
+    json_t *efficiency =
+        report->analysis ? json_incref(json_object_get(report->analysis, "efficiency")) : estimate_efficiency(report);
+    const char *verdict =
+        leads ? text_at(json_array_get(findings, 0), "summary") : verdict_without_finding(report, efficiency, findings);
+    json_t *digest = json_pack(
+        "{si ss ss ss sI sI sf sf sf sO* sO* so* ss sb so so so so so so}", "format", DIGEST_FORMAT, "report",
+        report->file, "kind", report->waits.count || report->analysis ? "trace" : "profile", "command",
+        title_of(report), "ranks", (json_int_t)report->ranks, "threads", (json_int_t)report->threads, "seconds",
+        report->seconds, "init_seconds", report->init_seconds, "finalize_seconds", report->finalize_seconds, "ending",
+        json_object_get(report->run, "ending"), "standing", json_object_get(report->run, "standing"), "efficiency",
+        efficiency, "verdict", verdict, "balanced", !leads, "findings", findings, "waits", linked_waits(report),
+        "user_patterns", user_patterns(report), "hottest", hottest_code(report), "resources", digest_resources(report),
+        "caveats", digest_caveats(report));
+    return digest;
+}

@@ -1,0 +1,251 @@
+/* Puts a finding into words and numbers: who is busy, who waits where, and for how long. */
+#include "tools/square/advice.h"
+
+#include <math.h>
+
+#define MOST_CAUSES 16
+#define MOST_SYMPTOMS 8
+#define NOTABLE_SHARE 0.25 /* of the largest value, or of the largest excess, from which a rank is named */
+
+/* Some of the ranks, or some threads of the ranks, with their mean value and that of the rest. */
+struct party {
+    json_t *ranks, *threads; /* the second is NULL unless threads are meant */
+    const char *name;
+    double each, others;
+    size_t size, other_count;
+};
+
+static json_t *thread_ranges(const struct cube *cube, const bool *chosen)
+{
+    double *numbers = xcalloc(cube->location_count, sizeof *numbers);
+    for (uint32_t i = 0; i < cube->location_count; i++)
+        numbers[i] = chosen[i] ? -cube->locations[i].thread : 1;
+    uint32_t *order = order_by_size(numbers, cube->location_count);
+    json_t *ranges = json_array(), *last = NULL;
+    for (uint32_t i = 0; i < cube->location_count; i++) {
+        int thread = cube->locations[order[i]].thread;
+        if (chosen[order[i]] && last && json_integer_value(last) + 1 >= thread)
+            json_integer_set(last, thread);
+        else if (chosen[order[i]])
+            json_array_append_new(ranges, json_pack("[io]", thread, last = json_integer(thread)));
+    }
+    free(order);
+    free(numbers);
+    return ranges;
+}
+
+enum choice { ABOVE_MEAN = 1, BY_THREAD = 2, PER_THREAD = 4 };
+
+/* Those who have much of a row: compared with the mean, or else with nothing. */
+static struct party party_of(const struct report *report, const double *row, unsigned choice)
+{
+    const struct cube *cube = report->cube;
+    double *by_process = report_by_process(report, row);
+    for (uint32_t i = 0; i < cube->process_count && choice & PER_THREAD; i++)
+        by_process[i] = ratio(by_process[i], report->process_threads[i]);
+    const double *values = choice & BY_THREAD ? row : by_process;
+    uint32_t count = choice & BY_THREAD ? cube->location_count : cube->process_count;
+    size_t members = choice & BY_THREAD ? report->threads : report->ranks;
+    double sum = sum_of(values, count), base = choice & ABOVE_MEAN ? ratio(sum, members) : 0;
+    double floor = base + NOTABLE_SHARE * (largest_of(values, count) - base) - 1e-12, chosen_sum = 0;
+
+    struct party party = {0};
+    bool *chosen = xcalloc(count, sizeof *chosen);
+    double *hosts = xcalloc(cube->process_count, sizeof *hosts);
+    for (uint32_t i = 0; i < count; i++) {
+        chosen[i] = values[i] > fmax(floor, 0) && (!(choice & BY_THREAD) || cube->locations[i].type == CUBE_THREAD);
+        hosts[choice & BY_THREAD ? cube->locations[i].process : i] += chosen[i];
+        chosen_sum += chosen[i] ? values[i] : 0;
+        party.size += chosen[i];
+    }
+    party.ranks = report_ranks_above(report, hosts, 0);
+    party.name = say_ranges("rank", party.ranks);
+    if (choice & BY_THREAD) {
+        party.threads = thread_ranges(cube, chosen);
+        party.name =
+            say("%s%s", say_ranges("thread", party.threads), report->ranks > 1 ? say(" of %s", party.name) : "");
+    }
+    party.other_count = members - party.size;
+    party.each = ratio(chosen_sum, party.size);
+    party.others = ratio(sum - chosen_sum, party.other_count);
+    free(hosts);
+    free(chosen);
+    free(by_process);
+    return party;
+}
+
+static void party_free(struct party *party)
+{
+    json_decref(party->ranks);
+    json_decref(party->threads);
+}
+
+static void name_party(json_t *object, const struct party *party)
+{
+    json_object_set(object, "ranks", party->ranks);
+    if (party->threads)
+        json_object_set(object, "threads", party->threads);
+}
+
+static bool is_uneven(enum trouble trouble)
+{
+    return trouble == TROUBLE_RANKS || trouble == TROUBLE_ONE_RANK || trouble == TROUBLE_IO_RANKS ||
+           trouble == TROUBLE_THREADS;
+}
+
+static unsigned choice_for(const struct finding *finding, const struct suspect *cause)
+{
+    bool by_thread = finding->trouble == TROUBLE_THREADS || finding->trouble == TROUBLE_LOCK;
+    return (is_uneven(finding->trouble) ? ABOVE_MEAN : 0) | (by_thread ? BY_THREAD : cause->threaded ? PER_THREAD : 0);
+}
+
+static const char *say_each(const struct party *party)
+{
+    return say("%s%s", say_seconds(party->each), party->size > 1 ? " each" : "");
+}
+
+static json_t *describe_cause(struct report *report, const struct finding *finding, const struct suspect *cause)
+{
+    double *row = report_row(report, cause->metric, cause->path);
+    if (TROUBLE_IS_COST(finding->trouble))
+        ARRAY_EACH (wait, &report->waits)
+            cube_accumulate(report->cube, cube_find_metric(report->cube, wait->metric), cause->path, -1, row);
+    struct party busy = party_of(report, row, choice_for(finding, cause));
+    const char *text =
+        report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_seconds(busy.each);
+    if (is_uneven(finding->trouble) && busy.other_count)
+        text = say("%s, the other%s: %s", text, busy.other_count > 1 ? say(" %zu on average", busy.other_count) : "",
+                   say_seconds(busy.others));
+    else if (TROUBLE_IS_COST(finding->trouble))
+        text = say("%s%s; %s in all", text, report->waits.count ? " apart from waiting" : "",
+                   say_counted(report_totals(report, "visits")[cause->path], "call"));
+
+    double caused = finding->trouble == TROUBLE_SERIAL ? report_totals(report, "omp_idle_threads")[cause->path]
+                                                       : waiting_caused_by(report, cause->path);
+    json_t *object = report_describe_path(report, cause->path);
+    json_object_update_new(object, json_pack("{ss sf sf sf ss}", "metric", cause->metric, "seconds", caused,
+                                             "own_seconds", sum_of(row, report->cube->location_count), "gain_seconds",
+                                             cause->gain, "text", text));
+    name_party(object, &busy);
+    party_free(&busy);
+    free(row);
+    return object;
+}
+
+static bool waits_as_thread(const struct symptom *symptom)
+{
+    return strncmp(symptom->metric, "mpi", strlen("mpi")) != 0;
+}
+
+/* Adds the symptom's share of its wait to a row. */
+static void add_waiting(struct report *report, const struct symptom *symptom, double *row)
+{
+    cube_accumulate(report->cube, cube_find_metric(report->cube, symptom->metric), symptom->path,
+                    ratio(symptom->seconds, report_totals(report, symptom->metric)[symptom->path]), row);
+}
+
+static json_t *describe_symptom(struct report *report, const struct symptom *symptom)
+{
+    double *row = xcalloc(report->cube->location_count, sizeof *row);
+    add_waiting(report, symptom, row);
+    struct party waiters = party_of(report, row, waits_as_thread(symptom) ? BY_THREAD : 0);
+    bool idle = strcmp(symptom->metric, "omp_idle_threads") == 0;
+    double instances = number_at(symptom->wait, "instances"), visits = report_totals(report, "visits")[symptom->path];
+    const char *text =
+        say("%s: %s %s%s %s (%s of the run)", symptom->words, waiters.name, idle ? "idle" : "wait",
+            waiters.size == 1 ? "s" : "", say_each(&waiters), say_percent(ratio(waiters.each, report->seconds)));
+    json_t *object = report_describe_path(report, symptom->path);
+    json_object_update_new(
+        object, json_pack("{ss sf ss}", "metric", symptom->metric, "seconds", symptom->seconds, "text", text));
+    if (instances > 0 && instances <= visits)
+        json_object_update_new(
+            object, json_pack("{sI sI}", "instances", (json_int_t)instances, "visits", (json_int_t)fmin(visits, 9e18)));
+    name_party(object, &waiters);
+    party_free(&waiters);
+    free(row);
+    return object;
+}
+
+static struct party all_waiters(struct report *report, const struct finding *finding)
+{
+    double *row = xcalloc(report->cube->location_count, sizeof *row);
+    bool threads = finding->symptoms.count && waits_as_thread(finding->symptoms.items);
+    ARRAY_EACH (symptom, &finding->symptoms)
+        if (waits_as_thread(symptom) == threads)
+            add_waiting(report, symptom, row);
+    struct party waiters = party_of(report, row, threads ? BY_THREAD : 0);
+    free(row);
+    return waiters;
+}
+
+static const char *summary_of(const struct report *report, const struct finding *finding, const struct party *busy,
+                              const struct party *waiters)
+{
+    const struct trouble_words *words = &trouble_words[finding->trouble];
+    const char *share = say_percent(ratio(waiters->each, report->seconds)), *opening = words->title;
+    const char *who = say_capitalised(waiters->name), *plural = waiters->size == 1 ? "s" : "";
+    if (finding->trouble == TROUBLE_SERIAL)
+        opening = say("Serial code leaves threads idle for %s of the run", share);
+    else if (TROUBLE_IS_COST(finding->trouble))
+        opening = say("The main loss is the c%s", words->title + 1);
+    else if (!report->waits.count || !waiters->size)
+        opening = is_uneven(finding->trouble) ? say("%s ha%s more work than the others", say_capitalised(busy->name),
+                                                    busy->size == 1 ? "s" : "ve")
+                                              : opening;
+    else if (is_uneven(finding->trouble) && !waiters->threads && !busy->threads)
+        opening = say("%s wait%s %s of the run for %s", who, plural, share, busy->name);
+    else
+        opening =
+            say("%s wait%s %s of the run%s", who, plural, share, finding->trouble == TROUBLE_LOCK ? " for a lock" : "");
+    return say("%s. %s would save %s %s (%s).", opening, words->remedy,
+               finding->trouble > TROUBLE_SERIAL ? "up to" : "about", say_seconds(finding->gain),
+               say_percent(ratio(finding->gain, report->seconds)));
+}
+
+/* The ranks that have room for more work. */
+static const char *say_underloaded(const struct report *report, const struct finding *finding)
+{
+    double *spare = xcalloc(report->cube->location_count, sizeof *spare);
+    for (uint32_t i = 0; i < report->cube->location_count; i++)
+        spare[i] = -finding->work[i];
+    double *by_process = report_by_process(report, spare);
+    json_t *ranks =
+        report_ranks_above(report, by_process, ratio(sum_of(by_process, report->cube->process_count), report->ranks));
+    const char *name = json_array_size(ranks) > 3 ? "the others" : say_ranges("rank", ranks);
+    json_decref(ranks);
+    free(by_process);
+    free(spare);
+    return name;
+}
+
+json_t *finding_describe(struct report *report, const struct finding *finding)
+{
+    json_t *causes = json_array(), *symptoms = json_array();
+    for (size_t i = 0; i < finding->causes.count && i < MOST_CAUSES; i++)
+        json_array_append_new(causes, describe_cause(report, finding, &finding->causes.items[i]));
+    for (size_t i = 0; i < finding->symptoms.count && i < MOST_SYMPTOMS; i++)
+        json_array_append_new(symptoms, describe_symptom(report, &finding->symptoms.items[i]));
+
+    struct party waiters = all_waiters(report, finding), busy = {.name = ""};
+    if (finding->causes.count)
+        busy = party_of(report, finding->work, choice_for(finding, finding->causes.items));
+    const char *advice = advice_for(report, finding, busy.name, finding->work ? say_underloaded(report, finding) : "");
+
+    /* The head of a finding repeats its main symptom; where time itself is the cost, that is its main cause. */
+    bool by_cause = TROUBLE_IS_COST(finding->trouble) || !finding->symptoms.count;
+    json_t *main = json_array_get(by_cause ? causes : symptoms, 0);
+    json_t *object =
+        json_pack("{ss ss sf sb sb ss sf}", "kind", trouble_words[finding->trouble].key, "title",
+                  trouble_words[finding->trouble].title, "gain_seconds", finding->gain, "gain_is_bound",
+                  finding->trouble > TROUBLE_SERIAL, "noise", finding->noise, "metric", text_at(main, "metric"),
+                  "seconds", number_at(main, by_cause ? "own_seconds" : "seconds"));
+    static const char *const repeated[] = {"callpath", "file", "line", "line_of", "ranks"};
+    for (size_t i = 0; i < LENGTH(repeated); i++)
+        json_object_set(object, repeated[i], json_object_get(main, repeated[i]));
+    json_object_update_new(
+        object, json_pack("{ss ss sI so so}", "summary", summary_of(report, finding, &busy, &waiters), "advice", advice,
+                          "cause_count", (json_int_t)finding->causes.count, "causes", causes, "symptoms", symptoms));
+    party_free(&busy);
+    party_free(&waiters);
+    return object;
+}

@@ -1,0 +1,36 @@
+/* findings.h - suspects that one fix would cure, taken together, with the waiting that they cause. */
+#ifndef SQUARE_FINDINGS_H
+#define SQUARE_FINDINGS_H
+#include "tools/square/suspects.h"
+
+struct symptom {
+    const char *metric, *words;
+    uint32_t path;
+    double seconds;     /* the part of this wait that the finding causes */
+    const json_t *wait; /* its entry in analysis.json, or NULL */
+};
+
+struct finding {
+    enum trouble trouble;
+    suspect_array causes;           /* the largest gain first */
+    ARRAY(struct symptom) symptoms; /* the longest first */
+    double gain;
+    double *work;   /* by location, on all its call paths */
+    uint32_t scope; /* the parallel region, for an imbalance among threads */
+    bool noise;     /* other work on the machine may account for it */
+};
+typedef ARRAY(struct finding) finding_array;
+
+/* The largest gain first, but noise last. */
+finding_array findings_find(struct report *report);
+void findings_free(finding_array *findings);
+
+/* The seconds of waiting, over all locations, that a call path causes; 0 if the report does not say. */
+double waiting_caused_by(struct report *report, uint32_t path);
+
+/* The longest time that a rank was runnable but had no core. */
+double seconds_without_core(const struct report *report);
+
+/* The finding as the listing, the page and scripts see it: a new object (finding_text.c). */
+json_t *finding_describe(struct report *report, const struct finding *finding);
+#endif

@@ -1,0 +1,17 @@
+/* input.h - from what the user named to a report file, running the analyzer where there is none yet. */
+#ifndef SQUARE_INPUT_H
+#define SQUARE_INPUT_H
+#include "tools/square/options.h"
+
+struct input {
+    char *report;
+    char *directory; /* of the experiment; NULL if a report was named */
+    char *scratch;   /* holds the report of an experiment that is running or cannot be written to; else NULL */
+};
+
+bool input_find(const char *name, const struct options *options, struct input *input, struct error *err);
+void input_free(struct input *input); /* also removes the scratch directory; accepts a zeroed one */
+
+/* A new private directory under $TMPDIR. The caller frees the path. */
+char *scratch_make(struct error *err);
+#endif

@@ -1,0 +1,198 @@
+/* square - shows a report: as a ranked listing, as a page, as tables, or compared with another. */
+#include "common/experiment.h"
+#include "common/files.h"
+#include "cube_writer/read.h"
+#include "cube_writer/write.h"
+#include "tools/square/compare.h"
+#include "tools/square/digest.h"
+#include "tools/square/input.h"
+#include "tools/square/page.h"
+#include "tools/square/programs.h"
+#include "tools/square/tables.h"
+
+#include <unistd.h>
+
+enum status { SUCCESS, FAILURE, BAD_USAGE, ABOVE_THRESHOLD };
+
+/* The page goes into its experiment, and for a lone report into the working directory. Where that is not
+ * ours to write to, it goes to a temporary directory. */
+static char *choose_page(const struct options *options, const struct input *input, struct error *err)
+{
+    if (options->output)
+        return xstrdup(options->output);
+    const char *base = strrchr(input->report, '/') ? strrchr(input->report, '/') + 1 : input->report;
+    const char *dot = strrchr(base, '.'), *directory = input->directory ? input->directory : ".";
+    const char *usual = options->compare ? "diff.html" : EXPERIMENT_PAGE;
+    char *name = input->directory ? xstrdup(usual)
+                                  : xformat("%.*s.%s", (int)(dot ? (size_t)(dot - base) : strlen(base)), base, usual);
+    char *page = NULL;
+    if (!input->scratch && access(directory, W_OK) == 0) {
+        page = path_join(directory, name);
+    } else {
+        char *scratch = scratch_make(err);
+        page = scratch ? path_join(scratch, name) : NULL;
+        free(scratch);
+    }
+    free(name);
+    return page;
+}
+
+static bool print_table(const struct options *options, struct report *report, struct error *err)
+{
+    uint32_t metric = tables_choose_metric(report, options->metric, err);
+    if (metric == CUBE_NONE)
+        return false;
+    metric_total(report, metric);
+    if (!cube_check(report->cube, err))
+        return false;
+    if (options->action == SHOW_FLAT)
+        tables_print_flat(stdout, report, metric, options->length == LISTING_ALL);
+    else if (options->action == SHOW_TREE)
+        tables_print_tree(stdout, report, metric, options->length == LISTING_ALL);
+    else if (options->action == SHOW_CSV)
+        tables_print_csv(stdout, report, options->metric ? metric : CUBE_NONE);
+    else
+        tables_print_metrics(stdout, report);
+    return cube_check(report->cube, err);
+}
+
+static bool write_page(const struct options *options, struct report *const *reports, json_t *digest, const char *page,
+                       struct error *err)
+{
+    if (!options->compare)
+        return page_write(page, reports[0]->cube, digest, reports[0]->analysis, reports[0]->run, err);
+    struct cube *const inputs[] = {reports[1]->cube, reports[0]->cube};
+    struct cube *change = algebra_apply(&(struct algebra){.operation = ALGEBRA_DIFF}, inputs, LENGTH(inputs), err);
+    bool ok = change && page_write(page, change, digest, NULL, NULL, err);
+    cube_free(change);
+    return ok;
+}
+
+/* The listing comes even if the page cannot be written; but not from a report that proves damaged. */
+static bool print_listing(const struct options *options, const struct input *input, struct report *const *reports,
+                          json_t *digest, struct error *err)
+{
+    bool wants_page = options->output || !options->region; /* the experiment's page shows the whole run */
+    char *page = wants_page ? choose_page(options, input, err) : NULL;
+    bool ok = !wants_page || (page && write_page(options, reports, digest, page, err));
+    const char *footer = !ok || !page ? NULL
+                         : options->length == LISTING_TOP
+                             ? say("More      square %s", input->directory ? input->directory : input->report)
+                             : say("Page      %s", page);
+    if (cube_check(reports[0]->cube, err) && options->compare)
+        compare_print(stdout, digest, options->length == LISTING_ALL, footer);
+    else if (cube_check(reports[0]->cube, err))
+        listing_print(stdout, digest, options->length, options->findings, footer);
+    if (ok && page && !options->no_viewer)
+        open_in_browser(page, options->verbose);
+    free(page);
+    return ok;
+}
+
+static bool is_above_threshold(const struct options *options, const json_t *digest)
+{
+    double share = options->compare ? number_at(digest, "change") : 0;
+    size_t i;
+    const json_t *finding;
+    json_array_foreach (json_object_get(digest, "findings"), i, finding)
+        if (!flag_at(finding, "noise") &&
+            ratio(number_at(finding, "gain_seconds"), number_at(digest, "seconds")) > share)
+            share = ratio(number_at(finding, "gain_seconds"), number_at(digest, "seconds"));
+    if (options->fail_above < 0 || share <= options->fail_above)
+        return false;
+    fflush(stdout);
+    complain(options->compare ? "B takes %s longer than A, more than the %g %% allowed"
+                              : "a finding would gain %s of the run, more than the %g %% allowed",
+             say_percent(share), 100 * options->fail_above);
+    return true;
+}
+
+static enum status show(const struct options *options, const struct input *inputs, struct error *err)
+{
+    struct report *reports[2] = {0};
+    json_t *digest = NULL;
+    size_t last = options->compare;
+    bool ok = true;
+    for (size_t i = 0; ok && i <= last; i++) {
+        reports[i] = report_open(inputs[i].report, err);
+        if (reports[i] && inputs[i].scratch)
+            reports[i]->file = say("%s", options->inputs[i]);
+        ok = reports[i] && (!options->region || report_select(reports[i], options->region, err));
+    }
+    if (ok && options->action != SHOW_LISTING && options->action != SHOW_JSON) {
+        ok = print_table(options, reports[0], err);
+    } else if (ok) {
+        digest = options->compare ? compare_make(reports[0], reports[1]) : digest_make(reports[0]);
+        ok = cube_check(reports[0]->cube, err) && cube_check(reports[last]->cube, err);
+        if (ok && options->action == SHOW_JSON) {
+            json_dumpf(digest, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+            putchar('\n');
+        } else if (ok) {
+            ok = print_listing(options, &inputs[last], reports, digest, err);
+        }
+    }
+    enum status status = !ok ? FAILURE : is_above_threshold(options, digest) ? ABOVE_THRESHOLD : SUCCESS;
+    json_decref(digest);
+    report_free(reports[0]);
+    report_free(reports[1]);
+    return status;
+}
+
+static bool calculate(const struct options *options, const struct input *inputs, struct error *err)
+{
+    struct cube **cubes = xcalloc(options->input_count, sizeof *cubes), *result = NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && i < options->input_count; i++) {
+        cubes[i] = cube_read(inputs[i].report, err);
+        ok = cubes[i] != NULL;
+    }
+    if (ok && !options->copy) {
+        result = algebra_apply(&options->algebra, cubes, options->input_count, err);
+        ok = result != NULL;
+    }
+    if (result && options->algebra.operation == ALGEBRA_DIFF)
+        cube_set_attribute(result, DIFFERENCE_ATTRIBUTE, "yes");
+    ok = ok && cube_write(result ? result : cubes[0], options->output, options->compress ? CUBE_ZLIB : CUBE_PLAIN, err);
+    cube_free(result);
+    for (size_t i = 0; i < options->input_count; i++)
+        cube_free(cubes[i]);
+    free(cubes);
+    return ok;
+}
+
+static enum status act(const struct options *options, struct error *err)
+{
+    if (options->action == DONE)
+        return SUCCESS;
+    if (options->action == EXPORT_CHROME)
+        return run_chrome_export(options, err) ? SUCCESS : FAILURE;
+    struct input *inputs = xcalloc(options->input_count, sizeof *inputs);
+    bool found = true;
+    for (size_t i = 0; found && i < options->input_count; i++)
+        found = input_find(options->inputs[i], options, &inputs[i], err);
+    enum status status = FAILURE;
+    if (found && options->action == START_CUBE)
+        status = run_cube(inputs[0].report, options->verbose, err) ? SUCCESS : FAILURE;
+    else if (found && options->action == APPLY_ALGEBRA)
+        status = calculate(options, inputs, err) ? SUCCESS : FAILURE;
+    else if (found)
+        status = show(options, inputs, err);
+    for (size_t i = 0; i < options->input_count; i++)
+        input_free(&inputs[i]);
+    free(inputs);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    struct error err = {""};
+    enum status status = options_parse(argc, argv, &options, &err) ? act(&options, &err) : BAD_USAGE;
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status != FAILURE) {
+        error_errno(&err, "cannot write the output");
+        status = FAILURE;
+    }
+    if ((status == FAILURE || status == BAD_USAGE) && err.message[0])
+        complain("%s", say("%s", err.message));
+    return status;
+}

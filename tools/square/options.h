@@ -1,0 +1,37 @@
+/* options.h - square's command line. */
+#ifndef SQUARE_OPTIONS_H
+#define SQUARE_OPTIONS_H
+#include "common/error.h"
+#include "tools/square/algebra.h"
+#include "tools/square/listing.h"
+
+enum action {
+    SHOW_LISTING,
+    SHOW_JSON,
+    SHOW_CSV,
+    SHOW_FLAT,
+    SHOW_TREE,
+    SHOW_METRICS,
+    START_CUBE,
+    EXPORT_CHROME,
+    APPLY_ALGEBRA,
+    DONE
+};
+
+struct options {
+    enum action action;
+    bool compare, no_viewer, reanalyse, verbose, compress;
+    bool copy; /* --compress without --algebra */
+    enum listing_length length;
+    size_t findings;
+    double fail_above; /* a fraction; negative if not asked for */
+    const char *metric, *region, *output;
+    const char *chrome, *from, *to, *ranks;
+    struct algebra algebra;
+    char **inputs;
+    size_t input_count;
+};
+
+/* Prints help or version itself; the action is then DONE. The options point into argv. */
+bool options_parse(int argc, char **argv, struct options *options, struct error *err);
+#endif

@@ -1,0 +1,52 @@
+// The views and the tabs between them. The address's fragment names the view in sight.
+
+const isComparison = "before" in data.digest;
+const analysis = data.analysis || {};
+let explorer = null;
+
+function sizeOf({ranks, threads, seconds: length}) {
+  const parts = [ranks > 1 && counted(ranks, "rank"), (threads > ranks || ranks <= 1) && counted(threads, "thread"), seconds(length)];
+  return parts.filter((part) => part).join(" · ");
+}
+
+const views = [
+  ["findings", isComparison ? "Changes" : "Findings", () => (isComparison ? showChanges : showFindings)(data.digest)],
+  ["explore", "Explore", () => {
+    explorer = explorer || new Explorer();
+    explorer.updatePaths();
+  }],
+  analysis.waiting_over_time && analysis.waiting_over_time.rows.length && ["time", "Over time", () => showWaitingOverTime(analysis.waiting_over_time)],
+  analysis.matrix && analysis.matrix.pairs.length && ["messages", "Messages", () => showMatrix(analysis.matrix)],
+].filter((view) => view);
+
+function showView(wanted) {
+  const current = views.find(([id]) => id === wanted) || views[0];
+  readPalette();
+  byId("tooltip").hidden = true;
+  show(byId("tabs"), views.map(([id, title]) => element("a", {href: `#${id}`, ...id === current[0] ? {"aria-current": "page"} : {}}, title)));
+  for (const [id] of views) byId(id).hidden = id !== current[0];
+  current[2]();
+}
+
+function exploreAt(metric, cnode) {
+  showView("explore");
+  explorer.goTo(metric, cnode);
+}
+
+function start() {
+  const run = isComparison ? data.digest.after : data.digest;
+  const follow = () => showView(location.hash.slice(1));
+  document.title = `${run.command} - Tarry`;
+  byId("command").textContent = isComparison ? `${data.digest.before.command} → ${run.command}` : run.command;
+  byId("size").textContent = isComparison ? "" : sizeOf(run);
+  addEventListener("hashchange", follow);
+  darkScheme.addEventListener("change", follow);
+  addEventListener("keydown", (event) => {
+    if (event.key !== "/" || byId("explore").hidden || event.target === byId("search")) return;
+    event.preventDefault();
+    byId("search").focus();
+  });
+  follow();
+}
+
+start();

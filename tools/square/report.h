@@ -1,0 +1,65 @@
+/* report.h - an opened report: its cube with the whole metric tree, the facts stored beside it, and
+ * the sums that every view needs. A metric that the report lacks reads as zero. */
+#ifndef SQUARE_REPORT_H
+#define SQUARE_REPORT_H
+#include "common/array.h"
+#include "cube_writer/tree.h"
+#include "tools/square/words.h"
+
+#define DIFFERENCE_ATTRIBUTE "Tarry difference" /* set in a report that holds differences, which are not ranked */
+
+struct wait_kind {
+    const char *metric, *words;
+    const char *delay; /* the metric that has its cost on the causing call paths, or NULL */
+};
+
+struct report {
+    const char *file;
+    struct cube *cube;
+    json_t *run, *analysis;                                /* run.json and analysis.json; NULL if absent */
+    ARRAY(struct wait_kind) waits;                         /* the wait states that it measures; none in a profile */
+    double seconds;                                        /* wall clock */
+    double init_seconds, finalize_seconds, ranked_seconds; /* the last is the run without the first two */
+    uint32_t ranks, threads;                               /* with a CPU thread; CPU threads of all ranks */
+    uint32_t *process_threads;                             /* by process */
+    uint32_t *processes_by_rank;
+    bool *selected;  /* by call path; see report_select() */
+    double **totals; /* by metric, filled on demand */
+};
+
+struct report *report_open(const char *file, struct error *err);
+void report_free(struct report *report); /* accepts NULL */
+
+/* Whether a region is named by a pattern: equal to it, or matched by it as a shell wildcard. */
+bool region_matches(const struct cube_region *region, const char *pattern);
+/* Narrows the selection, at first everything, to the matching regions and what they call. */
+bool report_select(struct report *report, const char *pattern, struct error *err);
+
+bool report_has(const struct report *report, const char *metric);
+bool report_ended_normally(const struct report *report);
+const double *report_totals(struct report *report, const char *metric); /* exclusive, by call path */
+double report_total(struct report *report, const char *metric);
+/* The call path with the most of a metric among the selected ones, or CUBE_NONE. */
+uint32_t report_largest(struct report *report, const char *metric);
+/* Values by location, on one call path or on all (CUBE_NONE). The caller frees them. */
+double *report_row(struct report *report, const char *metric, uint32_t path);
+
+static inline const struct cube_region *report_region(const struct report *report, uint32_t path)
+{
+    return &report->cube->regions[report->cube->paths[path].region];
+}
+
+/* The call path that an object of analysis.json names, or CUBE_NONE. */
+uint32_t report_path_of(const struct report *report, const json_t *object);
+/* A new object with cnode, callpath, file, line, and line_of: "call", "definition" or "caller". */
+json_t *report_describe_path(const struct report *report, uint32_t path);
+/* The ranks whose value, by process, is above `floor`, as new [[first, last], ...]. */
+json_t *report_ranks_above(const struct report *report, const double *by_process, double floor);
+/* Sums a row over each process's CPU threads. The caller frees the result. */
+double *report_by_process(const struct report *report, const double *row);
+
+double largest_of(const double *values, size_t count);
+double sum_of(const double *values, size_t count);
+/* The indices of the values, largest first. The caller frees them. */
+uint32_t *order_by_size(const double *values, uint32_t count);
+#endif

@@ -1,0 +1,194 @@
+#include "tools/square/words.h"
+#include "common/array.h"
+#include "cube_writer/text.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdarg.h>
+
+#define LISTED_RANGES 4
+
+const char *say(const char *format, ...)
+{
+    static string_array said;
+    va_list arguments;
+    va_start(arguments, format);
+    size_t length = vsnprintf(NULL, 0, format, arguments);
+    va_end(arguments);
+    char *text = xmalloc(length + 1);
+    va_start(arguments, format);
+    vsnprintf(text, length + 1, format, arguments);
+    va_end(arguments);
+    cube_clean_text(text, length);
+    array_push(&said, text);
+    return text;
+}
+
+static const char *three_digits(double value, const char *unit)
+{
+    return say("%.*f%s", fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2, value, unit);
+}
+
+const char *say_seconds(double seconds)
+{
+    double size = fabs(seconds);
+    if (size < 5e-9)
+        return "0 s";
+    return size >= 0.09995     ? three_digits(seconds, " s")
+           : size >= 0.9995e-3 ? three_digits(seconds * 1e3, " ms")
+                               : three_digits(seconds * 1e6, " us");
+}
+
+const char *say_percent(double fraction)
+{
+    double size = fabs(fraction);
+    return say("%.*f %%", size >= 0.0005 && size < 0.0995, size < 0.0005 ? 0 : 100 * fraction);
+}
+
+static const char *scaled(double value, const char *const *units, size_t count)
+{
+    size_t step = 0;
+    for (; step + 1 < count && fabs(value) >= 999.5; step++)
+        value /= 1000;
+    return three_digits(value, units[step]);
+}
+
+const char *say_bytes(double bytes)
+{
+    static const char *const units[] = {"", " kB", " MB", " GB", " TB", " PB"};
+    return fabs(bytes) < 999.5 ? say("%.0f B", bytes) : scaled(bytes, units, LENGTH(units));
+}
+
+const char *say_count(double count)
+{
+    static const char *const units[] = {"", " k", " M", " G", " T", " P"};
+    if (fabs(count) >= 1e7)
+        return scaled(count, units, LENGTH(units));
+    return fabs(count) < 1000 && count != floor(count) ? say("%.4g", count) : say("%.0f", count);
+}
+
+const char *say_amount(double value, const char *unit)
+{
+    return strcmp(unit, "sec") == 0     ? say_seconds(value)
+           : strcmp(unit, "bytes") == 0 ? say_bytes(value)
+                                        : say_count(value);
+}
+
+const char *say_counted(double count, const char *noun)
+{
+    return say("%s %s%s", say_count(count), noun, count == 1 ? "" : "s");
+}
+
+const char *say_capitalised(const char *text)
+{
+    return *text ? say("%c%s", toupper((unsigned char)*text), text + 1) : text;
+}
+
+const char *say_place(const char *file, int line)
+{
+    const char *slash = strrchr(file, '/'), *name = say_within(slash ? slash + 1 : file, 36);
+    return *name && line > 0 ? say("%s:%d", name, line) : name;
+}
+
+static long long range_end(const json_t *range, size_t which)
+{
+    return (int)json_integer_value(json_array_get(range, which));
+}
+
+size_t ranges_size(const json_t *ranges)
+{
+    size_t size = 0, i;
+    const json_t *range;
+    json_array_foreach (ranges, i, range)
+        size += range_end(range, 1) - range_end(range, 0) + 1;
+    return size;
+}
+
+const char *say_ranges(const char *noun, const json_t *ranges)
+{
+    size_t size = ranges_size(ranges), count = json_array_size(ranges);
+    const char *list = "";
+    for (size_t i = 0; i < count && i < LISTED_RANGES; i++) {
+        long long first = range_end(json_array_get(ranges, i), 0), last = range_end(json_array_get(ranges, i), 1);
+        list = say("%s%s%lld%s", list, i ? ", " : "", first, last > first ? say("-%lld", last) : "");
+    }
+    if (count > LISTED_RANGES)
+        return say("%zu %ss (%s, ...)", size, noun, list);
+    return count ? say("%s%s %s", noun, size == 1 ? "" : "s", list) : say("no %s", noun);
+}
+
+static bool continues_character(char byte)
+{
+    return ((unsigned char)byte & 0xc0) == 0x80;
+}
+
+size_t text_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text++)
+        width += !continues_character(*text);
+    return width;
+}
+
+size_t text_offset(const char *text, size_t characters)
+{
+    size_t offset = 0;
+    while (text[offset] && (continues_character(text[offset]) || characters-- > 0))
+        offset++;
+    return offset;
+}
+
+const char *say_within(const char *text, size_t width)
+{
+    size_t length = text_width(text);
+    if (length <= width)
+        return text;
+    size_t kept = width > 3 ? width - 3 : 0, head = kept * 2 / 3;
+    return say("%.*s...%s", (int)text_offset(text, head), text, text + text_offset(text, length - (kept - head)));
+}
+
+/* "f<int>(char)" becomes "f<>()". Brackets that do not pair, as in operator<, leave the name alone. */
+static const char *without_arguments(const char *name)
+{
+    char *copy = xmalloc(strlen(name) + 1), *end = copy;
+    int depth = 0;
+    for (const char *letter = name; *letter && depth >= 0; letter++) {
+        depth -= *letter == '>' || *letter == ')';
+        if (depth <= 0)
+            *end++ = *letter;
+        depth += *letter == '<' || *letter == '(';
+    }
+    *end = '\0';
+    const char *result = depth ? name : say("%s", copy);
+    free(copy);
+    return result;
+}
+
+const char *say_name(const char *name, size_t width)
+{
+    if (text_width(name) > width)
+        name = without_arguments(name);
+    for (const char *scope; text_width(name) > width && (scope = strstr(name, "::")) && strstr(scope + 2, "::");)
+        name = scope + 2;
+    return say_within(name, width);
+}
+
+const char *say_padded(const char *text, size_t width)
+{
+    size_t length = text_width(text);
+    return say("%s%*s", text, length < width ? (int)(width - length) : 0, "");
+}
+
+const char *say_callpath(const json_t *names, size_t skipped, size_t width)
+{
+    static const char gap[] = "... > ";
+    const char *path = "";
+    for (size_t left = json_array_size(names); left > skipped; left--) {
+        const char *name = say_name(text_of(json_array_get(names, left - skipped - 1)), width < 54 ? width - 6 : 48);
+        const char *longer = *path ? say("%s > %s", name, path) : name;
+        if (*path && text_width(longer) + (left - skipped > 1 ? strlen(gap) : 0) > width)
+            return say("%s%s", gap, path);
+        path = longer;
+    }
+    return path;
+}
