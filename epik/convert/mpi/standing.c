@@ -1,0 +1,245 @@
+/* One process's part of the explanation. */
+#include "epik/convert/mpi/standing.h"
+
+/* Of a deeper call path, the outermost frame and the innermost ones are kept. */
+enum { MOST_FRAMES = 64 };
+
+/* A rank that has not polled for this long has gone on to something else. */
+#define POLLING_PAUSE_NS UINT64_C(50000000)
+
+struct place {
+    struct stand stand;
+    byte_array text;
+    uint64_t since;
+};
+
+struct standing {
+    ARRAY(struct stand_channel) channels;
+    struct map channel_places;
+    ARRAY(struct stand_sequence) sequences; /* by scope number */
+    struct map positions;                   /* request to the position of its collective */
+
+    /* Of the location at hand, since its latest enter or leave */
+    ARRAY(struct stand_await) awaits;
+    struct place poll;
+    uint64_t poll_end;
+    bool is_polling, is_inside_polls;
+
+    /* Of the thread that stands for the process: the first inside MPI, or else the first */
+    struct place place;
+    ARRAY(struct stand_await) final_awaits;
+};
+
+struct standing *standing_create(void)
+{
+    return xcalloc(1, sizeof(struct standing));
+}
+
+static struct stand_channel *channel(struct standing *own, uint64_t identity, int32_t peer, int32_t tag)
+{
+    uint64_t *place = map_at(&own->channel_places, hash_add(identity, (uint64_t)peer << 32 | (uint32_t)tag));
+    if (!*place) {
+        array_push(&own->channels, (struct stand_channel){identity, peer, tag, 0, 0});
+        *place = own->channels.count;
+    }
+    return &own->channels.items[*place - 1];
+}
+
+static void count_message(struct standing *own, const struct mpi_scope *comm, const uint64_t *field, bool is_sent)
+{
+    const int32_t tags[] = {(int32_t)field[2], STAND_ANY};
+    for (size_t i = 0; i < LENGTH(tags); i++) {
+        struct stand_channel *counts = channel(own, comm->identity, (int32_t)field[1], tags[i]);
+        ++*(is_sent ? &counts->sent : &counts->received);
+    }
+}
+
+static void await(struct convert_location *location, struct stand_await awaited)
+{
+    array_push(&mpi_process(location)->standing->awaits, awaited);
+    location->wants_before_event = true;
+}
+
+static const char *innermost_call(const struct convert_location *location)
+{
+    size_t depth = convert_depth(location);
+    const struct convert_region *region = depth ? convert_open_at(location, depth - 1).region : NULL;
+    return region && region->paradigm == OTF2_PARADIGM_MPI ? region->name : "";
+}
+
+/* Returns its position. */
+static uint64_t count_collective(struct convert_location *location, const struct mpi_scope *scope, uint64_t number,
+                                 uint64_t root)
+{
+    struct standing *own = mpi_process(location)->standing;
+    array_extend(&own->sequences, number + 1);
+    struct stand_sequence *sequence = &own->sequences.items[number];
+    sequence->has_several_threads |= sequence->count && sequence->thread != location->thread;
+    sequence->thread = location->thread;
+    sequence->comm_identity = scope->comm_identity;
+    sequence->kind = scope->kind;
+    struct stand_call *call = &sequence->latest[sequence->count % STAND_HISTORY];
+    const char *name = location->paused ? "" : innermost_call(location);
+    bool is_persistent = strncmp(name, "MPI_Start", strlen("MPI_Start")) == 0; /* these may start in any order */
+    *call = (struct stand_call){.root = (uint32_t)root};
+    memcpy(call->name, name, is_persistent ? 0 : strnlen(name, sizeof call->name - 1));
+    return sequence->count++;
+}
+
+static void follow_await(struct convert_location *location, const uint64_t *field)
+{
+    const struct mpi_process *process = mpi_process(location);
+    const struct mpi_scope *scope = mpi_any_scope(process, field[1]);
+    if (!scope)
+        return;
+    struct stand_await awaited = {(enum mpi_await)field[0], (int32_t)(field[2] - 1), (int32_t)(field[3] - 1),
+                                  scope->identity, 0};
+    if (field[0] == MPI_AWAIT_COLLECTIVE) {
+        const uint64_t *position = map_find(&process->standing->positions, field[4]);
+        awaited.position = position ? *position : 0;
+        if (position)
+            await(location, awaited);
+    } else if (field[0] == MPI_AWAIT_GROUP && mpi_group(process, field[2])) {
+        ARRAY_EACH (rank, &mpi_group(process, field[2])->ranks) {
+            awaited.peer = *rank;
+            await(location, awaited);
+        }
+    } else if (field[0] < MPI_AWAIT_COLLECTIVE && field[2] <= scope->peers && scope->kind == MPI_SCOPE_COMM) {
+        await(location, awaited);
+    }
+}
+
+void standing_follow(struct convert_location *location, const struct journal_record *record)
+{
+    struct standing *own = mpi_process(location)->standing;
+    const uint64_t *field = record->fields;
+    unsigned type = record->type;
+    if (type == MPI_RECORD_AWAIT) {
+        follow_await(location, field);
+        return;
+    }
+    /* While paused there is no enter or leave to end a call; any other record does. */
+    if (location->paused || type == MPI_RECORD_COLLECTIVE_END || type == MPI_RECORD_RMA_COLLECTIVE_END)
+        standing_move_on(location);
+    const struct mpi_scope *scope = record->count ? mpi_any_scope(mpi_process(location), field[0]) : NULL;
+    if (!scope)
+        return;
+    bool has_root = type == MPI_RECORD_COLLECTIVE || type == MPI_RECORD_COLLECTIVE_STARTED;
+    if (type <= MPI_RECORD_IRECV && scope->kind == MPI_SCOPE_COMM && field[1] < scope->peers) {
+        count_message(own, scope, field, type <= MPI_RECORD_ISEND);
+        if (type == MPI_RECORD_SEND)
+            await(location,
+                  (struct stand_await){MPI_AWAIT_RECEIVER, (int32_t)field[1], (int32_t)field[2], scope->identity, 0});
+    } else if (has_root || type == MPI_RECORD_JOIN || type == MPI_RECORD_RMA_COLLECTIVE) {
+        uint64_t position = count_collective(location, scope, field[0], has_root ? field[2] : MPI_ROOT_IS_NONE);
+        if (type == MPI_RECORD_COLLECTIVE_STARTED)
+            *map_at(&own->positions, field[3]) = position;
+        else
+            await(location, (struct stand_await){
+                                .what = MPI_AWAIT_COLLECTIVE, .identity = scope->identity, .position = position});
+    }
+}
+
+static void add_text(byte_array *text, const char *more)
+{
+    array_append(text, more ? more : "", strlen(more ? more : "") + 1);
+}
+
+static void describe(const struct convert_location *location, struct place *place)
+{
+    size_t depth = convert_depth(location);
+    struct convert_open top = depth ? convert_open_at(location, depth - 1) : (struct convert_open){0};
+    place->stand = (struct stand){.state = *innermost_call(location) ? STAND_IN_MPI : STAND_COMPUTING};
+    place->since = depth ? top.enter_time : convert_time(location->process, location->process->head->first_clock.ticks);
+    place->text.count = 0;
+    if (top.site)
+        place->stand.line = top.site->line;
+    else if (top.region)
+        place->stand.line = top.region->line;
+    add_text(&place->text, top.site ? top.site->file : top.region ? top.region->file : "");
+    for (size_t i = 0; i < depth; i++) {
+        bool is_cut = i == 1 && depth > MOST_FRAMES;
+        add_text(&place->text, is_cut ? "..." : convert_open_at(location, i).region->name);
+        place->stand.depth++;
+        if (is_cut)
+            i = depth - MOST_FRAMES + 1;
+    }
+}
+
+void standing_polls(struct convert_location *location)
+{
+    struct standing *own = mpi_process(location)->standing;
+    describe(location, &own->poll);
+    own->poll_end = location->time;
+    own->is_polling = own->is_inside_polls = location->wants_before_event = true;
+}
+
+void standing_move_on(struct convert_location *location)
+{
+    struct standing *own = mpi_process(location)->standing;
+    own->is_polling = own->is_inside_polls;
+    own->is_inside_polls = false;
+    own->awaits.count = 0;
+}
+
+void standing_take(struct convert_location *location)
+{
+    struct standing *own = mpi_process(location)->standing;
+    if (location->thread == 0 || own->place.stand.state != STAND_IN_MPI) {
+        struct place here = {0};
+        describe(location, &here);
+        if (own->is_polling && location->time - own->poll_end < POLLING_PAUSE_NS) {
+            here.text.count = 0;
+            array_append(&here.text, own->poll.text.items, own->poll.text.count);
+            here.stand = own->poll.stand;
+            here.since = own->poll.since;
+        }
+        here.stand.nanoseconds = location->time > here.since ? location->time - here.since : 0;
+        if (location->thread == 0 || here.stand.state == STAND_IN_MPI) {
+            array_free(&own->place.text);
+            own->place = here;
+            own->final_awaits.count = 0;
+            array_append(&own->final_awaits, own->awaits.items,
+                         here.stand.state == STAND_IN_MPI ? own->awaits.count : 0);
+        } else {
+            array_free(&here.text);
+        }
+    }
+    own->is_polling = own->is_inside_polls = false;
+    own->awaits.count = 0;
+}
+
+void standing_hand_over(struct convert_process *process)
+{
+    const struct mpi_process *mpi = process->state[CONVERT_MPI];
+    struct standing *own = mpi->standing;
+    struct stand stand = own->place.stand;
+    if (stand.state != STAND_UNKNOWN) {
+        stand.has_finalized = process->head->has_finalized;
+        stand.state = process->head->head.stopped ? STAND_STOPPED
+                      : process->head->has_exited ? STAND_EXITED
+                                                  : stand.state;
+        stand.await_count = stand.state == STAND_IN_MPI ? (uint32_t)own->final_awaits.count : 0;
+        byte_array note = {0};
+        array_append(&note, &stand, sizeof stand);
+        array_append(&note, own->final_awaits.items, stand.await_count * sizeof *own->final_awaits.items);
+        array_append(&note, own->place.text.items, own->place.text.count);
+        mpi_note(process, MPI_NOTE_STAND, 0, note.items, note.count);
+        array_free(&note);
+    }
+    mpi_note(process, MPI_NOTE_CHANNELS, 0, own->channels.items, own->channels.count * sizeof *own->channels.items);
+    for (size_t number = 0; number < own->sequences.count; number++)
+        if (own->sequences.items[number].count && number != MPI_SCOPE_SELF)
+            mpi_note(process, MPI_NOTE_SEQUENCE, mpi->scopes.items[number].identity, &own->sequences.items[number],
+                     sizeof(struct stand_sequence));
+
+    array_free(&own->channels);
+    map_free(&own->channel_places);
+    array_free(&own->sequences);
+    map_free(&own->positions);
+    array_free(&own->awaits);
+    array_free(&own->final_awaits);
+    array_free(&own->poll.text);
+    array_free(&own->place.text);
+    free(own);
+}

@@ -1,0 +1,159 @@
+/* call.h - what every wrapper does around the real call. The wrappers themselves are generated from calls.def.
+ *
+ * Hooks run while the thread's library_depth is raised, so they may allocate and may ask MPI through PMPI_*. */
+#ifndef EPIK_MPI_CALL_H
+#define EPIK_MPI_CALL_H
+#include "epik/adapter.h"
+#include "epik/mpi/library.h"
+#include "epik/mpi/records.h"
+
+#include <otf2/OTF2_Definitions.h>
+#include <otf2/OTF2_Events.h>
+
+#define CALL_INLINE static inline __attribute__((always_inline))
+
+/* Also ends the call when an error handler throws a C++ exception through the wrapper. */
+#define CALL_SCOPED __attribute__((cleanup(call_end)))
+
+struct call {
+    struct epk_thread *thread; /* NULL if nothing is recorded */
+    struct epk_region *region;
+    const void *site;
+    bool entered;             /* false while paused: then there are only the records that matching needs */
+    bool is_file_call;        /* what the library itself calls meanwhile is not recorded */
+    uint64_t begin, end;      /* ticks; `begin` only for polls, `end` is 0 until the clock has been read */
+    unsigned char *from, *to; /* the records written ahead of the real call */
+    uint64_t spills;
+};
+
+struct mpi_thread {
+    struct epk_region *fortran_region; /* of a Fortran call that has yet to arrive at its C wrapper */
+    const void *fortran_site;
+    bool in_file_call;
+};
+
+extern EPK_THREAD_LOCAL struct mpi_thread mpi_thread;
+extern bool mpi_is_up; /* between MPI_Init and MPI_Finalize, and in both */
+
+/* The definition of a name that comes after ours. It ends the process if there is none. */
+void *next_definition(const char *name, const void *caller);
+
+CALL_INLINE void *real_function(void *_Atomic *cache, const char *name, const void *caller)
+{
+    void *function = atomic_load_explicit(cache, memory_order_relaxed);
+    if (EPK_UNLIKELY(!function))
+        atomic_store_explicit(cache, function = next_definition(name, caller), memory_order_relaxed);
+    return function;
+}
+
+CALL_INLINE bool is_paused(void)
+{
+    return atomic_load_explicit(&epk_paused, memory_order_relaxed);
+}
+
+/* A call without hooks, which is left out when it comes from inside MPI. */
+struct plain_call {
+    struct epk_thread *thread;
+    bool entered;
+};
+
+struct plain_call plain_begin(struct epk_region *region, const void *site);
+void plain_end(const struct plain_call *call);
+
+/* Whether the hooks are to run. They also do inside the program's callbacks, whose messages have partners. */
+CALL_INLINE bool call_admit(struct call *call, struct epk_region *region, const void *site)
+{
+    *call = (struct call){.region = region, .site = site};
+    struct epk_thread *thread = epk_thread();
+    if (EPK_UNLIKELY(mpi_thread.fortran_region == region)) {
+        call->site = mpi_thread.fortran_site;
+        mpi_thread.fortran_region = NULL;
+    }
+    if (EPK_UNLIKELY(!thread || !mpi_is_up || mpi_thread.in_file_call))
+        return false;
+    call->thread = thread;
+    return true;
+}
+
+CALL_INLINE bool call_begin(struct call *call, struct epk_region *region, const void *site)
+{
+    if (!call_admit(call, region, site))
+        return false;
+    struct epk_thread *thread = call->thread;
+    call->entered = !is_paused();
+    if (EPK_LIKELY(call->entered))
+        epk_call_begin(thread, region, call->site);
+    else
+        epk_locate(thread, NULL, epk_now());
+    thread->library_depth++;
+    call->from = thread->head.cursor;
+    call->spills = thread->spills;
+    return true;
+}
+
+/* Directly before the real call. */
+CALL_INLINE void call_ready(struct call *call)
+{
+    call->to = call->thread->head.cursor;
+}
+
+/* Takes back the records written ahead of the real call, unless something has come after them. */
+CALL_INLINE void call_retract(struct call *call)
+{
+    struct epk_thread *thread = call->thread;
+    bool was_busy = epk_set_busy(thread, true);
+    if (thread->head.cursor == call->to && thread->spills == call->spills)
+        epk_commit(thread, call->from);
+    epk_set_busy(thread, was_busy);
+}
+
+/* Whether the operation took place: a truncated message has still been received. */
+CALL_INLINE bool took_place(int result)
+{
+    int error_class;
+    return EPK_LIKELY(result == MPI_SUCCESS) ||
+           (PMPI_Error_class(result, &error_class) == MPI_SUCCESS && error_class == MPI_ERR_TRUNCATE);
+}
+
+/* The thread, for records that happen at the call's end. They share its one reading of the clock. */
+CALL_INLINE struct epk_thread *call_at_end(struct call *call)
+{
+    if (!call->end) {
+        call->end = epk_now();
+        epk_advance(call->thread, call->end);
+    }
+    return call->thread;
+}
+
+CALL_INLINE void call_end(struct call *call)
+{
+    struct epk_thread *thread = call->thread;
+    if (EPK_UNLIKELY(!thread))
+        return;
+    if (call->is_file_call)
+        mpi_thread.in_file_call = false;
+    thread->library_depth--;
+    if (EPK_LIKELY(call->entered))
+        epk_call_end_at(thread, call->end ? call->end : epk_now());
+}
+
+/* A Fortran entry point only notes where it was called from. The library's binding converts handles, strings and
+ * special addresses, and calls the C function, under its MPI_ or its PMPI_ name; both lead to our wrapper. */
+struct plain_call fortran_begin(struct epk_region *region, const void *site);
+void fortran_end(const struct plain_call *call);
+
+/* MPI is not asked about a type that it would reject, since that error is for the real call to raise. */
+static inline uint64_t bytes_of(MPI_Count count, MPI_Datatype type)
+{
+    MPI_Count size;
+    if (count <= 0 || !type || type == MPI_DATATYPE_NULL || PMPI_Type_size_x(type, &size) != MPI_SUCCESS || size < 0)
+        return 0;
+    return (uint64_t)count * (uint64_t)size;
+}
+
+static inline uint64_t status_bytes(const MPI_Status *status)
+{
+    MPI_Count bytes;
+    return PMPI_Get_elements_x(status, MPI_BYTE, &bytes) == MPI_SUCCESS && bytes > 0 ? (uint64_t)bytes : 0;
+}
+#endif

@@ -1,0 +1,43 @@
+/* messages.h - the hooks of point-to-point calls. */
+#ifndef EPIK_MPI_MESSAGES_H
+#define EPIK_MPI_MESSAGES_H
+#include "epik/mpi/requests.h"
+
+/* Ahead of the real call, since the message may arrive although the sender never returns. */
+static inline void send_begins(struct call *call, const struct comm *comm, int dest, int tag, uint64_t bytes)
+{
+    if (comm && dest >= 0 && dest < comm_peers(comm) && tag >= 0)
+        EPK_RECORD(call->thread, MPI_RECORD_SEND, comm->scope.number, (uint32_t)dest, (uint32_t)tag, bytes);
+}
+
+static inline void message_awaited(struct call *call, const struct comm *comm, int source, int tag)
+{
+    if (comm && source != MPI_PROC_NULL)
+        record_await(call, MPI_AWAIT_MESSAGE, comm->scope.number, source, tag);
+}
+
+static inline void received(struct call *call, const struct comm *comm, const MPI_Status *status)
+{
+    if (comm && status->MPI_SOURCE >= 0)
+        EPK_RECORD(call_at_end(call), MPI_RECORD_RECV, comm->scope.number, (uint32_t)status->MPI_SOURCE,
+                   (uint32_t)status->MPI_TAG, status_bytes(status));
+}
+
+static inline void probed(struct call *call, const struct comm *comm, const MPI_Status *status)
+{
+    if (comm && status->MPI_SOURCE >= 0 && call->entered)
+        EPK_RECORD(call->thread, MPI_RECORD_PROBED, comm->scope.number, (uint32_t)status->MPI_SOURCE,
+                   (uint32_t)status->MPI_TAG);
+}
+
+static inline void transfer_requested(struct call *call, enum request_kind kind, const struct comm *comm, int peer,
+                                      int tag, uint64_t bytes, MPI_Request handle, enum request_life life)
+{
+    struct operation operation = {.peer = peer, .tag = tag, .sent = bytes, .received = bytes};
+    if (comm && peer != MPI_PROC_NULL) {
+        operation.kind = kind;
+        operation.scope = comm->scope.number;
+    }
+    request_created(call, &operation, handle, life);
+}
+#endif

@@ -1,0 +1,165 @@
+#include "epik/mpi/polling.h"
+
+#include <sys/resource.h>
+#include <time.h>
+
+enum {
+    MOST_SITES = 8,
+    IDLE_GAP_NS = 300,      /* a loop that only polls is back sooner */
+    LONG_NS = 100000,       /* worth a record, or a system call */
+    STRAY_SHARE = 8,        /* interrupts and the like may take an eighth of an idle run */
+    NOMINAL_TSC_PER_NS = 3, /* near enough for thresholds */
+};
+
+struct poll_site {
+    const void *site, *frame;
+    const struct epk_region *region;
+    struct mpi_polls polls;
+    void *record;
+};
+
+struct core_use {
+    uint64_t monotonic_ns, cpu_ns;
+    long sleeps;
+};
+
+static EPK_THREAD_LOCAL struct poll_run {
+    uint64_t position, spills;
+    uint64_t first, last; /* where the run began, and its latest poll ended */
+    uint64_t quiet_since; /* the end of the latest long gap */
+    uint64_t stray;       /* long gaps that an idle run has put up with */
+    bool is_open, is_idle, has_awaits, has_use;
+    struct core_use use;
+    unsigned site_count;
+    struct poll_site sites[MOST_SITES];
+} run;
+
+static inline uint64_t ticks(uint64_t ns)
+{
+    return epk_uses_tsc ? ns * NOMINAL_TSC_PER_NS : ns;
+}
+
+static void note_core_use(void)
+{
+    struct rusage usage;
+    struct timespec cpu;
+    run.has_use = !getrusage(RUSAGE_THREAD, &usage) && !clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    if (run.has_use)
+        run.use =
+            (struct core_use){epk_monotonic_ns(), cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_nsec, usage.ru_nvcsw};
+}
+
+/* Whether the thread spent the gap waiting for a core, neither working nor asleep. */
+static bool was_preempted(uint64_t gap)
+{
+    struct core_use before = run.use;
+    bool is_known = run.has_use;
+    note_core_use();
+    uint64_t passed = run.use.monotonic_ns - before.monotonic_ns, used = run.use.cpu_ns - before.cpu_ns;
+    return is_known && run.use.sleeps == before.sleeps && passed > used && ticks(passed - used) > gap / 2;
+}
+
+static void start_run(bool is_idle, uint64_t at)
+{
+    run.is_idle = is_idle;
+    run.first = run.last = run.quiet_since = at;
+    run.stray = 0;
+    run.site_count = 0;
+    run.has_awaits = run.has_use = false;
+}
+
+/* What a gap between two polls means for the run. */
+static void after_long_gap(uint64_t begin)
+{
+    uint64_t gap = begin - run.last, length = run.last - run.first;
+    run.quiet_since = begin;
+    if (!run.is_idle || (gap > ticks(LONG_NS) && was_preempted(gap)))
+        return;
+    run.stray += gap;
+    if (run.stray <= length / STRAY_SHARE)
+        return;
+    if (length > ticks(LONG_NS)) {
+        start_run(false, begin);
+        return;
+    }
+    run.is_idle = false;
+    for (struct poll_site *site = run.sites; site < run.sites + run.site_count; site++) {
+        site->polls.ticks_idle = 0;
+        memcpy(site->record, &site->polls, sizeof site->polls);
+    }
+}
+
+static struct poll_site *add_site(struct call *call, const void *frame)
+{
+    struct epk_thread *thread = call->thread;
+    struct poll_site site = {.site = call->site, .frame = frame, .region = call->region};
+    epk_locate(thread, call->site, run.is_idle ? run.last : call->begin);
+    unsigned slot = epk_call_slot(thread, call->region, call->site);
+    site.record = epk_record_blob(thread, MPI_RECORD_POLLS, EPK_FIELDS(slot), &site.polls, sizeof site.polls);
+    if (!site.record)
+        return NULL;
+    if (run.site_count == MOST_SITES || thread->spills != run.spills)
+        run.site_count = 0;
+    run.position = epk_position(thread);
+    run.spills = thread->spills;
+    run.sites[run.site_count] = site;
+    return &run.sites[run.site_count++];
+}
+
+static void record_single(struct call *call, uint64_t end)
+{
+    struct epk_thread *thread = call->thread;
+    epk_call_begin_at(thread, call->region, call->site, call->begin);
+    epk_call_end_at(thread, end);
+    start_run(true, end);
+    run.is_open = true;
+    run.position = epk_position(thread);
+    run.spills = thread->spills;
+}
+
+static inline bool fold(struct call *call, const void *frame, uint64_t end)
+{
+    if (EPK_UNLIKELY(!run.is_open || run.position != epk_position(call->thread) || call->begin < run.last)) {
+        record_single(call, end);
+        return false;
+    }
+    if (EPK_UNLIKELY(call->begin - run.last > ticks(IDLE_GAP_NS)))
+        after_long_gap(call->begin);
+    else if (EPK_UNLIKELY(!run.is_idle && call->begin - run.quiet_since > ticks(LONG_NS)))
+        start_run(true, run.last);
+
+    struct poll_site *site = run.sites, *sites_end = run.sites + run.site_count;
+    while (site < sites_end && (site->site != call->site || site->frame != frame || site->region != call->region))
+        site++;
+    if (EPK_UNLIKELY(site == sites_end) && !(site = add_site(call, frame)))
+        return run.is_open = false;
+    site->polls.visits++;
+    site->polls.ticks_inside += end - call->begin;
+    if (run.is_idle)
+        site->polls.ticks_idle += end - run.last;
+    memcpy(site->record, &site->polls, sizeof site->polls);
+    run.last = end;
+
+    /* A core lost inside the call must not excuse a later gap. */
+    if (EPK_UNLIKELY(run.is_idle && (run.has_use ? end - call->begin : 16 * (end - run.first)) > ticks(LONG_NS))) {
+        note_core_use();
+        run.last = epk_now();
+        site->polls.ticks_idle += run.last - end;
+    }
+    return !run.has_awaits && end - run.first > ticks(LONG_NS);
+}
+
+bool poll_failed(struct call *call, const void *frame)
+{
+    uint64_t end = epk_now();
+    if (EPK_UNLIKELY(is_paused()))
+        return false;
+    return fold(call, frame, end < call->begin ? call->begin : end);
+}
+
+void poll_resume(struct call *call)
+{
+    run.has_awaits = true;
+    run.position = epk_position(call->thread);
+    run.is_open = call->thread->spills == run.spills;
+}

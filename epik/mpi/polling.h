@@ -1,0 +1,31 @@
+/* polling.h - folds runs of failed polls into a record per call site, which is updated in place.
+ *
+ * A poll is entered only once it has returned. The first failed one is an ordinary visit; those that follow with no
+ * other event in between form a run. A run is idle while the program does next to nothing between the calls. */
+#ifndef EPIK_MPI_POLLING_H
+#define EPIK_MPI_POLLING_H
+#include "epik/mpi/call.h"
+
+CALL_INLINE bool poll_begin(struct call *call, struct epk_region *region, const void *site)
+{
+    if (!call_admit(call, region, site))
+        return false;
+    call->thread->library_depth++;
+    call->begin = epk_now();
+    return true;
+}
+
+CALL_INLINE void poll_succeeded(struct call *call)
+{
+    call->entered = !is_paused();
+    if (call->entered)
+        epk_call_begin_at(call->thread, call->region, call->site, call->begin);
+    else
+        epk_locate(call->thread, NULL, call->begin);
+}
+
+/* `frame` tells apart the callers of one site. Returns true once in a long run: then the wrapper records what it
+ * awaits, to explain a hang, and calls poll_resume. */
+bool poll_failed(struct call *call, const void *frame);
+void poll_resume(struct call *call);
+#endif

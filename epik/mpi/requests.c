@@ -1,0 +1,321 @@
+#include "epik/mpi/requests.h"
+
+#include <stdlib.h>
+
+/* A program may call MPI_Waitany once for each of its requests, so that call must not look at them all. */
+enum { MOST_ALTERNATIVES = 16 };
+
+struct request {
+    struct handle handle;
+    struct operation operation;
+    bool is_persistent, is_active;
+};
+
+static HANDLE_TABLE(requests);
+static HANDLE_TABLE(messages);
+static struct handle *spare;
+static _Atomic uint64_t last_number;
+static _Atomic bool any_cancelled;
+
+/* The caller holds the lock for these four. */
+
+static inline struct request *acquire(const struct operation *operation)
+{
+    struct request *request = (struct request *)spare;
+    if (EPK_LIKELY(request))
+        spare = spare->next;
+    else if (!(request = calloc(1, sizeof *request)))
+        return NULL;
+    /* Small numbers take few bytes; but among threads a number could start again before its completion is stamped. */
+    uint64_t number = request->operation.number && !handles_are_shared ? request->operation.number : ++last_number;
+    request->operation = *operation;
+    request->operation.number = number;
+    return request;
+}
+
+static inline void release(struct request *request)
+{
+    request->handle.next = spare;
+    spare = &request->handle;
+}
+
+static inline void enter(struct request *request, MPI_Request handle)
+{
+    request->handle.key = HANDLE_KEY(handle);
+    handle_add(&requests, &request->handle, handles_are_shared);
+}
+
+/* Alone, a thread gets the oldest request with this handle. Among others it gets the newest that it can mean. */
+static inline struct request *find(MPI_Request handle, uint64_t newest)
+{
+    struct handle *entry = handle_find(&requests, HANDLE_KEY(handle));
+    while (entry && ((struct request *)entry)->operation.number > newest)
+        entry = handle_search(entry->next, entry->key);
+    return (struct request *)entry;
+}
+
+static inline void record_start(struct epk_thread *thread, const struct operation *op, uint64_t number)
+{
+    if (op->kind == REQUEST_SEND)
+        EPK_RECORD(thread, MPI_RECORD_ISEND, op->scope, (uint32_t)op->peer, (uint32_t)op->tag, op->sent, number);
+    else if (op->kind == REQUEST_RECV || op->kind == REQUEST_EXCHANGE)
+        EPK_RECORD(thread, MPI_RECORD_POSTED, number);
+    else if (op->kind == REQUEST_COLLECTIVE)
+        EPK_RECORD(thread, MPI_RECORD_COLLECTIVE_STARTED, op->scope, op->code, op->root, number);
+}
+
+static bool was_cancelled(const MPI_Status *status)
+{
+    int cancelled = 0;
+    return any_cancelled && PMPI_Test_cancelled(status, &cancelled) == MPI_SUCCESS && cancelled;
+}
+
+static inline void record_completion(struct call *call, const struct operation *op, const MPI_Status *status)
+{
+    if (op->kind == REQUEST_SILENT)
+        return;
+    struct epk_thread *thread = call_at_end(call);
+    if ((op->kind == REQUEST_SEND || op->kind == REQUEST_RECV) && was_cancelled(status))
+        EPK_RECORD(thread, MPI_RECORD_CANCELLED, op->number);
+    else if (op->kind == REQUEST_SEND)
+        EPK_RECORD(thread, MPI_RECORD_SENT, op->number);
+    else if (op->kind == REQUEST_EXCHANGE && op->peer >= 0 && op->tag >= 0)
+        EPK_RECORD(thread, MPI_RECORD_IRECV, op->scope, (uint32_t)op->peer, (uint32_t)op->tag, op->received,
+                   op->number);
+    else if (op->kind == REQUEST_RECV || op->kind == REQUEST_EXCHANGE)
+        EPK_RECORD(thread, MPI_RECORD_IRECV, op->scope, (uint32_t)status->MPI_SOURCE, (uint32_t)status->MPI_TAG,
+                   status_bytes(status), op->number);
+    else if (op->kind == REQUEST_COLLECTIVE)
+        EPK_RECORD(thread, MPI_RECORD_COLLECTIVE_COMPLETED, op->scope, op->code, op->root, op->sent, op->received,
+                   op->sources, op->number);
+    else if (op->kind == REQUEST_RMA)
+        EPK_RECORD(thread, MPI_RECORD_RMA_COMPLETED, op->scope, op->number);
+    else
+        EPK_RECORD(thread, MPI_RECORD_FILE_COMPLETED, op->scope, status_bytes(status), op->sent, op->code);
+}
+
+uint64_t request_created(struct call *call, const struct operation *operation, MPI_Request handle,
+                         enum request_life life)
+{
+    uint64_t number = 0;
+    handles_lock();
+    struct request *request = acquire(operation);
+    if (EPK_LIKELY(request)) {
+        number = request->operation.number;
+        request->is_persistent = life == REQUEST_PERSISTENT;
+        request->is_active = !request->is_persistent;
+        enter(request, handle);
+    }
+    handles_unlock();
+    if (number && life == REQUEST_ONCE)
+        record_start(call->thread, operation, number);
+    return number;
+}
+
+void requests_started(struct call *call, int count, const MPI_Request *handles)
+{
+    for (int i = 0; i < count; i++) {
+        handles_lock();
+        struct request *request = find(handles[i], UINT64_MAX);
+        handles_unlock();
+        if (request) {
+            request->is_active = true;
+            record_start(call->thread, &request->operation, request->operation.number);
+        }
+    }
+}
+
+void request_cancelled(void)
+{
+    any_cancelled = true;
+}
+
+void message_matched(struct call *call, const struct comm *comm, MPI_Message message, const MPI_Status *status)
+{
+    if (!comm || message == MPI_MESSAGE_NO_PROC)
+        return;
+    struct operation operation = {
+        .kind = REQUEST_RECV, .scope = comm->scope.number, .peer = status->MPI_SOURCE, .tag = status->MPI_TAG};
+    handles_lock();
+    struct request *request = acquire(&operation);
+    if (request) {
+        request->is_persistent = false;
+        request->is_active = true;
+        request->handle.key = HANDLE_KEY(message);
+        handle_add(&messages, &request->handle, true);
+    }
+    handles_unlock();
+    if (request)
+        record_start(call->thread, &operation, request->operation.number);
+}
+
+struct request *message_take(const MPI_Message *message)
+{
+    handles_lock();
+    struct handle *entry = message ? handle_find(&messages, HANDLE_KEY(*message)) : NULL;
+    if (entry)
+        handle_remove(&messages, entry);
+    handles_unlock();
+    return (struct request *)entry;
+}
+
+void message_received(struct call *call, struct request *request, int result, const MPI_Status *status)
+{
+    if (!request)
+        return;
+    bool received = took_place(result);
+    if (received)
+        record_completion(call, &request->operation, status);
+    handles_lock();
+    if (received)
+        release(request);
+    else
+        handle_add(&messages, &request->handle, true);
+    handles_unlock();
+}
+
+void message_requested(struct request *request, int result, const MPI_Request *handle)
+{
+    if (!request)
+        return;
+    handles_lock();
+    if (result == MPI_SUCCESS)
+        enter(request, *handle);
+    else
+        handle_add(&messages, &request->handle, true);
+    handles_unlock();
+}
+
+void batch_open(struct batch *batch, int count, const MPI_Request *handles)
+{
+    batch->count = count > 0 && handles ? count : 0;
+    batch->current = handles;
+    batch->handles = batch->inline_handles;
+    batch->statuses = batch->inline_statuses;
+    batch->newest = last_number;
+    batch->allocated = NULL;
+    if (EPK_UNLIKELY(batch->count > BATCH_INLINE)) {
+        batch->allocated = malloc((size_t)count * (sizeof(MPI_Status) + sizeof(MPI_Request)));
+        batch->statuses = batch->allocated;
+        if (batch->allocated)
+            batch->handles = (MPI_Request *)(batch->statuses + count);
+        else
+            batch->count = 0;
+    }
+    if (batch->count == 1)
+        batch->handles[0] = handles[0];
+    else if (batch->count)
+        memcpy(batch->handles, handles, (size_t)count * sizeof(MPI_Request));
+}
+
+MPI_Status *batch_open_with_statuses(struct batch *batch, int count, const MPI_Request *handles, MPI_Status *statuses)
+{
+    batch_open(batch, count, handles);
+    if (statuses != MPI_STATUSES_IGNORE || !batch->count)
+        batch->statuses = statuses;
+    return batch->statuses;
+}
+
+void batch_close(struct batch *batch)
+{
+    if (EPK_UNLIKELY(batch->allocated))
+        free(batch->allocated);
+}
+
+static inline void record_awaited(struct call *call, const struct operation *op)
+{
+    if (op->kind == REQUEST_SEND)
+        record_await(call, MPI_AWAIT_RECEIVER, op->scope, op->peer, op->tag);
+    else if (op->kind == REQUEST_RECV || op->kind == REQUEST_EXCHANGE)
+        record_await(call, MPI_AWAIT_MESSAGE, op->scope, op->peer, op->tag);
+    else if (op->kind == REQUEST_COLLECTIVE)
+        EPK_RECORD(call->thread, MPI_RECORD_AWAIT, MPI_AWAIT_COLLECTIVE, op->scope, 0, 0, op->number);
+}
+
+static void await(struct call *call, const struct batch *batch, int most)
+{
+    for (int i = 0; i < batch->count && most; i++) {
+        if (batch->handles[i] == MPI_REQUEST_NULL)
+            continue;
+        most--;
+        handles_lock();
+        struct request *request = find(batch->handles[i], batch->newest);
+        struct operation operation = request && request->is_active ? request->operation : (struct operation){0};
+        handles_unlock();
+        record_awaited(call, &operation);
+    }
+}
+
+void batch_await_all(struct call *call, const struct batch *batch)
+{
+    await(call, batch, batch->count);
+}
+
+void batch_await_any(struct call *call, const struct batch *batch)
+{
+    await(call, batch, MOST_ALTERNATIVES);
+}
+
+static inline void complete(struct call *call, struct batch *batch, int index, int result, const MPI_Status *status)
+{
+    bool is_done = took_place(result);
+    if (index < 0 || index >= batch->count || batch->handles[index] == MPI_REQUEST_NULL ||
+        (!is_done && batch->current[index] != MPI_REQUEST_NULL))
+        return;
+    struct operation operation = {0};
+    handles_lock();
+    struct request *request = find(batch->handles[index], batch->newest);
+    if (request && request->is_active) {
+        operation = request->operation;
+        request->is_active = false;
+        if (batch->current[index] == MPI_REQUEST_NULL) {
+            handle_remove(&requests, &request->handle);
+            release(request);
+        }
+    }
+    handles_unlock();
+    if (is_done)
+        record_completion(call, &operation, status);
+}
+
+void batch_completed_one(struct call *call, struct batch *batch, int result, const int *index, const MPI_Status *status)
+{
+    int which = index ? *index : 0;
+    /* A call that was refused has set neither the index nor the status. */
+    if (result == MPI_SUCCESS || (which >= 0 && which < batch->count && status))
+        complete(call, batch, which, result, status);
+}
+
+static bool has_errors_in_statuses(int result)
+{
+    int error_class;
+    return result != MPI_SUCCESS && PMPI_Error_class(result, &error_class) == MPI_SUCCESS &&
+           error_class == MPI_ERR_IN_STATUS;
+}
+
+void batch_completed_some(struct call *call, struct batch *batch, int result, const int *count, const int *indices)
+{
+    bool has_errors = has_errors_in_statuses(result);
+    if (batch->count && (result == MPI_SUCCESS || has_errors))
+        for (int i = 0; i < *count; i++) /* MPI_UNDEFINED is negative */
+            complete(call, batch, indices ? indices[i] : i, has_errors ? batch->statuses[i].MPI_ERROR : MPI_SUCCESS,
+                     &batch->statuses[i]);
+}
+
+void batch_completed_all(struct call *call, struct batch *batch, int result)
+{
+    batch_completed_some(call, batch, result, &batch->count, NULL);
+}
+
+void batch_freed(struct batch *batch)
+{
+    handles_lock();
+    struct request *request = batch->count ? find(batch->handles[0], batch->newest) : NULL;
+    if (request) {
+        handle_remove(&requests, &request->handle);
+        if (request->is_active) /* its number never gets a completion */
+            request->operation.number = 0;
+        release(request);
+    }
+    handles_unlock();
+}

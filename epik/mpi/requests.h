@@ -1,0 +1,76 @@
+/* requests.h - operations that begin in one call and complete in another.
+ * A request keeps numbers only, so its datatype and communicator may be freed while it is pending. */
+#ifndef EPIK_MPI_REQUESTS_H
+#define EPIK_MPI_REQUESTS_H
+#include "epik/mpi/scopes.h"
+
+enum request_kind {
+    REQUEST_SILENT, /* leaves no record, but may share its handle with one that does */
+    REQUEST_SEND,
+    REQUEST_RECV,
+    REQUEST_EXCHANGE, /* the receiving half of MPI_Isendrecv, whose status need not be filled in */
+    REQUEST_COLLECTIVE,
+    REQUEST_RMA,
+    REQUEST_FILE,
+};
+
+struct operation {
+    enum request_kind kind;
+    uint32_t scope;
+    int peer, tag;
+    uint32_t code; /* OTF2_CollectiveOp or OTF2_IoOperationMode */
+    uint32_t root, sources;
+    uint64_t sent, received;
+    uint64_t number; /* of its request, once it has one */
+};
+
+enum request_life { REQUEST_ONCE, REQUEST_PERSISTENT };
+
+/* Records the start, unless it is persistent. Returns the request's number. */
+uint64_t request_created(struct call *call, const struct operation *operation, MPI_Request handle,
+                         enum request_life life);
+void requests_started(struct call *call, int count, const MPI_Request *handles);
+void request_cancelled(void);
+
+/* A matched probe posts a receive, which its message handle stands for until MPI_Mrecv or MPI_Imrecv. */
+void message_matched(struct call *call, const struct comm *comm, MPI_Message message, const MPI_Status *status);
+struct request *message_take(const MPI_Message *message); /* or NULL; one of the next two must follow */
+void message_received(struct call *call, struct request *request, int result, const MPI_Status *status);
+void message_requested(struct request *request, int result, const MPI_Request *handle);
+
+enum { BATCH_INLINE = 16 };
+
+/* The requests of a call that may complete them, which overwrites their handles. */
+struct batch {
+    int count;
+    const MPI_Request *current;
+    MPI_Request *handles;
+    MPI_Status *statuses;
+    uint64_t newest; /* requests with higher numbers came after the call began */
+    void *allocated;
+    MPI_Request inline_handles[BATCH_INLINE];
+    MPI_Status inline_statuses[BATCH_INLINE];
+};
+
+void batch_open(struct batch *batch, int count, const MPI_Request *handles);
+/* Returns the statuses to hand to MPI in place of the caller's, which may be ignored. */
+MPI_Status *batch_open_with_statuses(struct batch *batch, int count, const MPI_Request *handles, MPI_Status *statuses);
+void batch_close(struct batch *batch);
+#define BATCH_SCOPED __attribute__((cleanup(batch_close)))
+
+/* For calls that return when all requests have completed; and for those that any one of them ends. */
+void batch_await_all(struct call *call, const struct batch *batch);
+void batch_await_any(struct call *call, const struct batch *batch);
+
+/* These take the call's result, since a request may complete with an error. */
+void batch_completed_one(struct call *call, struct batch *batch, int result, const int *index,
+                         const MPI_Status *status);
+void batch_completed_some(struct call *call, struct batch *batch, int result, const int *count, const int *indices);
+void batch_completed_all(struct call *call, struct batch *batch, int result);
+void batch_freed(struct batch *batch);
+
+static inline void record_await(struct call *call, enum mpi_await what, uint32_t scope, int peer, int tag)
+{
+    EPK_RECORD(call->thread, MPI_RECORD_AWAIT, what, scope, peer < 0 ? 0 : peer + 1U, tag < 0 ? 0 : tag + 1U);
+}
+#endif
