@@ -17,3 +17,18 @@ $(LAUNCH_TOOLS): $(call objects,tools/command) $(COMMON)
 
 $(SKIN_WRAPPERS): | $(BUILD)/bin/skin
 	$(Q)ln -sf skin $@
+
+# The main job on the example. Open MPI wants to be told that root and more ranks than cores are meant.
+DEMO_RANKS ?= 2
+MPIRUN ?= $(subst mpicc,mpirun,$(MPICC))
+DEMO = cd $(BUILD)/demo && PATH="$$PWD/../bin:$$PATH" OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 \
+    OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe sh -xc
+
+.PHONY: demo
+demo: packages-demo
+	$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) all
+	$(Q)rm -rf $(BUILD)/demo && mkdir $(BUILD)/demo && cp examples/solver/solver.c $(BUILD)/demo
+	$(Q)$(DEMO) 'skin $(MPICC) -O2 solver.c -o solver -lm'
+	$(Q)unset OMP_NUM_THREADS; $(DEMO) 'scan timeout 300 $(MPIRUN) -np $(DEMO_RANKS) ./solver'
+	$(Q)$(DEMO) 'square -s epik_solver_$(DEMO_RANKS)_trace'
+	@echo; echo "The commands are in $(BUILD)/bin and the run is in $(BUILD)/demo; doc/tutorial.md goes on from here."
