@@ -4,6 +4,7 @@
 #include "tools/command/command.h"
 
 #include <libgen.h>
+#include <regex.h>
 
 static const char fortran_files[] = "*.[fF] *.[fF][0-9][0-9] *.for *.FOR *.ftn *.FTN *.fpp *.FPP";
 static const char fixed_form_files[] = "*.[fF] *.[fF]77 *.for *.FOR *.ftn *.FTN *.fpp *.FPP";
@@ -33,9 +34,29 @@ static const char *language_option(const struct line *line, const char *source)
     return is_among(source, "*.[fF][90][0-9]") ? "--f90" : "--f77";
 }
 
+/* The translation splits barriers off their constructs, and a cancelled one would wait there for ever. */
+static bool uses_cancellation(const char *source)
+{
+    struct error ignored; /* opari2 names it */
+    regex_t directive;
+    char *text = file_read(source, NULL, &ignored);
+    if (!text || regcomp(&directive, "omp[[:blank:]]+cancel", REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+        free(text);
+        return false;
+    }
+    bool found = regexec(&directive, text, 0, NULL, 0) == 0;
+    regfree(&directive);
+    free(text);
+    return found;
+}
+
 /* The copy keeps the file's name, from which the compiler derives that of the object. NULL on failure. */
 static char *translate(const struct line *line, const struct wishes *wishes, const char *source, const char *folder)
 {
+    if (line->uses_openmp && uses_cancellation(source)) {
+        complain("opari2 would break the cancellation in %s; %s", source, fallback);
+        return NULL;
+    }
     const char *slash = strrchr(source, '/');
     char *copy = path_join(folder, slash ? slash + 1 : source), *messages;
     string_array command = {0};
@@ -45,8 +66,8 @@ static char *translate(const struct line *line, const struct wishes *wishes, con
                      (is_among(source, fixed_form_files) && !has_option(line, "-ffree-form"));
         command_add(&command, fixed ? "--fix-form" : "--free-form");
     }
-    if (!line->uses_openmp)
-        command_add(&command, "--disable=omp");
+    /* Locks and tasks are seen in the runtime. */
+    command_add(&command, line->uses_openmp ? "--disable=omp:locks,task" : "--disable=omp");
     command_add(&command, "--omp-task-untied=keep,no-warn", source, copy);
     if (run(&command, wishes, &messages) != 0) {
         complain("opari2 cannot translate %s (%.*s); %s", source, (int)strcspn(messages, "\n"), messages, fallback);
