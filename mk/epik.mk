@@ -34,5 +34,9 @@ $(BUILD)/lib/libtarry.a: $(BUILD)/obj/tarry-static.o
 $(HOOKS): $(call objects,epik/compiler/stubs)
 	$(archive)
 
-$(CONVERTER): $$(call objects,$$(CONVERTER_PARTS))
+$(BUILD)/obj/converter.o: $$(call objects,$$(CONVERTER_PARTS))
+	$(call announce,LD)
+	$(Q)$(CC) -r -nostdlib $^ -o $@
+
+$(CONVERTER): $(BUILD)/obj/converter.o
 	$(archive)

@@ -1,0 +1,82 @@
+/* Names what a thread's slots stand for: hooked functions, calls with their sites, and unwound stacks. */
+#include "epik/convert/conversion.h"
+
+static const struct region *function_region(struct process *process, struct symbol_module *module, uint64_t offset,
+                                            OTF2_Paradigm paradigm)
+{
+    const struct symbol_function *function = module_function(module, offset);
+    if (function->is_hidden)
+        return NULL;
+    return process_region(process,
+                          &(struct convert_region){function->name, function->symbol, function->file, function->line,
+                                                   function->line, paradigm, OTF2_REGION_ROLE_FUNCTION});
+}
+
+static const struct region *region_named_by_site(struct process *process, struct convert_region description,
+                                                 const struct convert_site *site)
+{
+    char *name = site->line ? xformat("%s @%s:%u", description.name, basename(site->file), site->line)
+                            : xformat("%s @%s", description.name, site->file);
+    description.name = description.canonical_name = name;
+    description.file = site->file;
+    description.line = description.last_line = site->line;
+    const struct region *region = process_region(process, &description);
+    free(name);
+    return region;
+}
+
+static struct binding bind_declared(struct process *process, enum binding_kind kind, const uint64_t *fields)
+{
+    struct binding binding = {.kind = kind, .declared = process_declared_region(process, fields[1])};
+    const struct convert_site *site = fields[3] ? module_site(process_module(process, fields[2]), fields[3]) : NULL;
+    if (site && (binding.declared->flags & JOURNAL_NAMED_BY_SITE)) {
+        binding.region = region_named_by_site(process, binding.declared->description, site);
+        return binding;
+    }
+    binding.region = process_region(process, &binding.declared->description);
+    /* A region with lines of its own is one node wherever it begins; its site only served the unwinding. */
+    if (site && !binding.region->description.line) {
+        binding.site = site;
+        binding.site_id = define_site(process, site);
+    }
+    return binding;
+}
+
+static struct binding bind_stack(struct process *process, enum binding_kind kind, const struct journal_record *record)
+{
+    size_t count = record->blob_size / sizeof(struct journal_frame);
+    struct stack *stack = xcalloc(1, sizeof *stack + count * sizeof *stack->regions);
+    stack->is_whole = record->fields[1];
+    bool is_in_program = false; /* the C library counts only where the program called it */
+    for (size_t i = count; i--;) {
+        struct journal_frame frame;
+        memcpy(&frame, record->blob + i * sizeof frame, sizeof frame);
+        struct symbol_module *module = process_module(process, frame.module);
+        if (module_role(module) != MODULE_SYSTEM)
+            is_in_program = module_role(module) == MODULE_PROGRAM;
+        const struct region *region =
+            is_in_program ? function_region(process, module, frame.offset, OTF2_PARADIGM_SAMPLING) : NULL;
+        if (region)
+            stack->regions[stack->depth++] = region;
+    }
+    uint32_t number = intern(&process->stacks, stack, sizeof *stack + stack->depth * sizeof *stack->regions);
+    free(stack);
+    return (struct binding){.kind = kind, .stack = intern_at(&process->stacks, number)};
+}
+
+struct binding binding_read(struct process *process, const struct journal_record *record)
+{
+    const uint64_t *fields = record->fields;
+    switch (record->type) {
+    case JOURNAL_BIND_FUNCTION:
+        return (struct binding){
+            .kind = BOUND_FUNCTION,
+            .region = function_region(process, process_module(process, fields[1]), fields[2], OTF2_PARADIGM_COMPILER)};
+    case JOURNAL_BIND_CALL:
+        return bind_declared(process, BOUND_CALL, fields);
+    case JOURNAL_BIND_REGION:
+        return bind_declared(process, BOUND_REGION, fields);
+    default:
+        return bind_stack(process, record->type == JOURNAL_BIND_STACK ? BOUND_STACK : BOUND_SAMPLE, record);
+    }
+}

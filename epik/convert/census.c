@@ -1,0 +1,298 @@
+#include "epik/convert/census.h"
+
+#include "common/experiment.h"
+#include "common/files.h"
+#include "epik/convert/stream.h"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+
+enum { MOST_RANKS = 1 << 24, MOST_THREADS = 1 << 20 };
+
+static void measure_threads(const char *directory, struct census_entry *entry)
+{
+    string_array files = {0};
+    struct error ignored;
+    directory_list(directory, &files, &ignored);
+    entry->threads = 1;
+    ARRAY_EACH (file, &files) {
+        char *end, *path = path_join(directory, *file);
+        unsigned long thread = strtoul(*file, &end, 10);
+        struct stat status;
+        if (!*end && thread < MOST_THREADS && stat(path, &status) == 0) {
+            entry->threads = thread < entry->threads ? entry->threads : (uint32_t)thread + 1;
+            entry->size += (uint64_t)status.st_size;
+        }
+        free(path);
+    }
+    string_array_free(&files);
+}
+
+/* Fails only for a journal that is too new: one that cannot be read is left out. */
+static bool read_entry(const char *journals, struct census_entry *entry, byte_array *found, struct error *err)
+{
+    char *directory = path_join(journals, entry->name), *path = path_join(directory, EXPERIMENT_PROCESS_FILE);
+    struct journal_process *head = &entry->head;
+    bool readable = stream_read_head(path, head, sizeof *head, err);
+    if (readable && head->rank >= 0 && head->rank < MOST_RANKS && head->ranks < MOST_RANKS &&
+        (!head->job || head->rank < head->ranks)) {
+        head->host[sizeof head->host - 1] = '\0';
+        measure_threads(directory, entry);
+        array_append(found, (const unsigned char *)entry, sizeof *entry);
+    }
+    free(path);
+    free(directory);
+    return readable || memcmp(head->head.magic, JOURNAL_MAGIC, sizeof head->head.magic) != 0 ||
+           head->head.version <= JOURNAL_VERSION;
+}
+
+/* Each rank reads its share of the heads, and those on its host's own disk. */
+static bool read_share(const struct team *team, const char *journals, const byte_array *names, byte_array *found,
+                       struct error *err)
+{
+    struct utsname system;
+    uname(&system);
+    size_t host_length = strlen(system.nodename), index = 0;
+    for (size_t at = 0; at < names->count; index++) {
+        const char *name = (const char *)names->items + at;
+        at += strlen(name) + 1;
+        bool is_share = index % (size_t)team->size == (size_t)team->rank;
+        if (!is_share && (strncmp(name, system.nodename, host_length) != 0 || name[host_length] != '.'))
+            continue;
+        struct census_entry entry = {.owner = team->rank};
+        struct stat status;
+        char *path = path_join(journals, name);
+        entry.is_local = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+        free(path);
+        snprintf(entry.name, sizeof entry.name, "%s", name);
+        if ((is_share || entry.is_local) && !read_entry(journals, &entry, found, err))
+            return false;
+    }
+    return true;
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct census_entry *a = left, *b = right;
+    uint64_t first = a->head.first_clock.realtime_ns, second = b->head.first_clock.realtime_ns;
+    int order = first != second ? (first > second) - (first < second) : strcmp(a->name, b->name);
+    return order ? order : a->owner - b->owner;
+}
+
+/* Of the ranks that can read a local journal, the least loaded gets it. */
+static void merge_sightings(const struct team *team, census_entries *found)
+{
+    uint64_t *loads = xcalloc((size_t)team->size, sizeof *loads);
+    size_t kept = 0;
+    array_sort(found, by_start);
+    for (size_t next = 0; next < found->count;) {
+        struct census_entry best = found->items[next];
+        for (; next < found->count && !strcmp(found->items[next].name, best.name); next++)
+            if (loads[found->items[next].owner] < loads[best.owner])
+                best = found->items[next];
+        loads[best.owner] += best.size;
+        found->items[kept++] = best;
+    }
+    found->count = kept;
+    free(loads);
+}
+
+/* A script may have run several MPI jobs: the one that took the most core time counts. 0 if there is none. */
+static uint64_t choose_job(const census_entries *found, size_t *job_count)
+{
+    struct map times = {0};
+    uint64_t best = 0;
+    ARRAY_EACH (entry, found) {
+        const struct journal_process *head = &entry->head;
+        if (!head->job)
+            continue;
+        *map_at(&times, head->job) += head->clocks[head->latest != 0].monotonic_ns - head->first_clock.monotonic_ns;
+        if (!best || *map_find(&times, head->job) > *map_find(&times, best))
+            best = head->job;
+    }
+    *job_count = times.count;
+    map_free(&times);
+    return best;
+}
+
+static void place(struct census *census, const struct census_entry *entry, uint32_t rank)
+{
+    array_extend(&census->all, rank + 1);
+    if (!*census->all.items[rank].name)
+        census->all.items[rank] = *entry;
+}
+
+static void choose_processes(struct census *census, const census_entries *found)
+{
+    size_t job_count;
+    uint64_t job = choose_job(found, &job_count);
+    census->run.uses_mpi = job != 0;
+    ARRAY_EACH (entry, found) {
+        if (!job) {
+            place(census, entry, (uint32_t)census->all.count);
+        } else if (entry->head.job == job) {
+            array_extend(&census->all, (size_t)entry->head.ranks);
+            place(census, entry, (uint32_t)entry->head.rank);
+        }
+    }
+    /* A rank that never came out of MPI_Init is known by its launcher's variables. */
+    ARRAY_EACH (entry, found)
+        if (job && !entry->head.job && (size_t)entry->head.ranks == census->all.count &&
+            entry->head.rank < entry->head.ranks)
+            place(census, entry, (uint32_t)entry->head.rank);
+    if (job_count > 1)
+        array_push(&census->warnings, xformat("the run had %zu MPI jobs, and only the longest is analysed", job_count));
+    census->run.ranks = (uint32_t)census->all.count;
+    for (uint32_t rank = 0; rank < census->run.ranks; rank++) {
+        struct census_entry *entry = &census->all.items[rank];
+        entry->rank = rank;
+        entry->threads += !entry->threads;
+        census->run.is_summary |= entry->head.is_summary;
+    }
+}
+
+/* Without MPI, the launcher's order is the one that its user knows. */
+static int by_launcher_rank(const void *left, const void *right)
+{
+    const struct census_entry *a = left, *b = right;
+    return a->head.rank != b->head.rank ? a->head.rank - b->head.rank : by_start(left, right);
+}
+
+/* Helper programs that a rank or a script ran are dropped; anything else that is not converted is kept. */
+static void find_left_over(struct census *census, const census_entries *found, const string_array *names)
+{
+    struct intern settled = {0};
+    ARRAY_EACH (entry, &census->all)
+        intern_text(&settled, entry->name);
+    ARRAY_EACH (entry, found)
+        if (!entry->head.job)
+            intern_text(&settled, entry->name);
+    ARRAY_EACH (name, names)
+        if (intern_find(&settled, *name, strlen(*name)) == INTERN_NONE)
+            array_push(&census->left_over, xstrdup(*name));
+    intern_free(&settled);
+}
+
+static bool has_ended_normally(const struct census *census)
+{
+    json_t *status = json_object_get(census->launch, "status");
+    if (census->run.is_running || json_integer_value(status) ||
+        json_integer_value(json_object_get(census->launch, "signal")))
+        return false;
+    ARRAY_EACH (entry, &census->all) {
+        const struct journal_process *head = &entry->head;
+        bool is_known = *entry->name && !head->head.stopped;
+        if (is_known &&
+            ((census->run.uses_mpi && !head->has_finalized) || (!status && (!head->has_exited || head->exit_status))))
+            return false;
+    }
+    return true;
+}
+
+static uint64_t nanoseconds(struct timespec time)
+{
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+/* The last moment at which the run is known to have lived, or 0. */
+static uint64_t find_end(const struct census *census, const char *experiment)
+{
+    struct stat status = {0};
+    double ended = json_number_value(json_object_get(census->launch, "ended"));
+    if (census->run.is_running) {
+        clock_gettime(CLOCK_REALTIME, &status.st_mtim);
+    } else if (ended > 0 && ended < 1e10) {
+        return (uint64_t)(ended * 1e9);
+    } else {
+        char *path = path_join(experiment, EXPERIMENT_HEARTBEAT);
+        stat(path, &status);
+        free(path);
+    }
+    return nanoseconds(status.st_mtim);
+}
+
+/* Runs of consecutive ranks, of about equal size. */
+static void assign_owners(const struct team *team, struct census *census)
+{
+    double total = 1, before = 0;
+    ARRAY_EACH (entry, &census->all)
+        total += (double)entry->size;
+    ARRAY_EACH (entry, &census->all) {
+        if (!entry->is_local)
+            entry->owner = (int)((before + (double)entry->size / 2) / total * team->size);
+        before += (double)entry->size;
+    }
+}
+
+static bool make_plan(const struct team *team, const char *experiment, const byte_array *sightings,
+                      const string_array *names, struct census *census, struct error *err)
+{
+    census_entries found = {0};
+    for (int rank = 0; rank < team->size; rank++)
+        array_append(&found, sightings[rank].items, sightings[rank].count / sizeof *found.items);
+    merge_sightings(team, &found);
+    array_sort(&found, by_launcher_rank);
+    choose_processes(census, &found);
+    find_left_over(census, &found, names);
+    array_free(&found);
+    if (!census->all.count)
+        return error_set(err, "%s/" EXPERIMENT_JOURNALS " holds no journal that can be read", experiment);
+
+    char *launch = path_join(experiment, EXPERIMENT_LAUNCH);
+    census->launch = json_load_file(launch, 0, NULL);
+    free(launch);
+    census->run.is_running = experiment_is_running(experiment);
+    census->run.ended_normally = has_ended_normally(census);
+    census_align_clocks(census, find_end(census, experiment));
+    assign_owners(team, census);
+    return true;
+}
+
+static void distribute(const struct team *team, struct census *census)
+{
+    byte_array run = {0}, *outgoing = xcalloc((size_t)team->size, sizeof *outgoing),
+               *incoming = xcalloc((size_t)team->size, sizeof *incoming);
+    array_append(&run, (const unsigned char *)&census->run, sizeof census->run);
+    team_broadcast(team, 0, &run);
+    memcpy(&census->run, run.items, sizeof census->run);
+    array_free(&run);
+    ARRAY_EACH (entry, &census->all)
+        array_append(&outgoing[entry->owner], (const unsigned char *)entry, sizeof *entry);
+    team_exchange(team, outgoing, incoming);
+    array_append(&census->own, incoming[0].items, incoming[0].count / sizeof *census->own.items);
+    team_free_arrays(team, outgoing);
+    team_free_arrays(team, incoming);
+}
+
+bool census_take(const struct team *team, const char *experiment, struct census *census, struct error *err)
+{
+    *census = (struct census){0};
+    char *journals = path_join(experiment, EXPERIMENT_JOURNALS);
+    string_array names = {0};
+    byte_array packed = {0}, found = {0};
+    bool ok = team->rank || directory_list(journals, &names, err);
+    ARRAY_EACH (name, &names)
+        array_append(&packed, *name, strlen(*name) + 1);
+    team_broadcast(team, 0, &packed);
+    ok = ok && read_share(team, journals, &packed, &found, err);
+    byte_array *sightings = team_gather(team, &found);
+    ok = team_all_ok(team, ok, err) &&
+         team_all_ok(team, team->rank || make_plan(team, experiment, sightings, &names, census, err), err);
+    if (ok)
+        distribute(team, census);
+    team_free_arrays(team, sightings);
+    array_free(&packed);
+    string_array_free(&names);
+    free(journals);
+    return ok;
+}
+
+void census_free(struct census *census)
+{
+    array_free(&census->own);
+    array_free(&census->all);
+    string_array_free(&census->left_over);
+    string_array_free(&census->warnings);
+    json_decref(census->launch);
+}

@@ -1,0 +1,23 @@
+/* stream.h - reads one journal file in pieces, also while its process still writes it. */
+#ifndef EPIK_CONVERT_STREAM_H
+#define EPIK_CONVERT_STREAM_H
+#include "common/array.h"
+#include "common/error.h"
+#include "epik/journal/decode.h"
+
+struct stream {
+    struct journal_head head;
+    const unsigned char *next, *end; /* the current piece; decode from `next` on */
+    bool is_damaged;                 /* known once stream_refill has returned false */
+    int file;
+    uint64_t body_size, body_read;
+    byte_array tail, piece;
+};
+
+/* Reads `size` bytes of a head, and refuses what is not a journal of a known version. */
+bool stream_read_head(const char *path, void *head, size_t size, struct error *err);
+
+bool stream_open(struct stream *stream, const char *path, struct error *err);
+bool stream_refill(struct stream *stream); /* keeps what was not decoded; false at the end */
+void stream_close(struct stream *stream);
+#endif
