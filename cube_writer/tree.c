@@ -171,7 +171,9 @@ static uint32_t define(struct cube *cube, const struct standard_metric *standard
 void cube_add_standard_metrics(struct cube *cube, enum cube_origin origin)
 {
     const char **paradigms = classify_regions(cube);
-    bool has_pthreads = occurs(cube, paradigms, "pthread");
+    bool has_pthreads = false;
+    for (uint32_t i = 0; i < cube->region_count; i++)
+        has_pthreads |= paradigms[i] && strcmp(cube->regions[i].name, "pthread_create") == 0;
     uint32_t sent = cube_find_metric(cube, "bytes_sent"), received = cube_find_metric(cube, "bytes_received");
     if (sent != CUBE_NONE && received != CUBE_NONE) {
         cube_set_aside(cube, sent, PROFILE_SENT);

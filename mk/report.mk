@@ -22,10 +22,11 @@ $(PAGE_SCRIPT): $(patsubst %,$(PAGE)/%.js,elements model heat tree spread explor
 	$(Q)cat $^ >$@
 $(BUILD)/obj/tools/square/page_files.o: $(PAGE)/index.html $(PAGE)/style.css $(PAGE_SCRIPT)
 
+# Debian's eslint finds its modules by itself only under Debian's node.
 LINTERS += lint-page
 .PHONY: lint-page
 lint-page: $(PAGE_SCRIPT)
-	eslint --no-eslintrc -c $(PAGE)/.eslintrc.json $<
+	NODE_PATH=/usr/share/nodejs eslint -f unix --no-eslintrc -c $(PAGE)/.eslintrc.json $<
 
 TEST_PROGRAMS += $(BUILD)/tests/rebuild
 $(BUILD)/tests/rebuild $(BUILD)/tests/test_cube: PART_LIBS = $(CUBE_LIBS)

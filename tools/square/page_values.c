@@ -54,7 +54,7 @@ void page_paths_free(struct page_paths *paths)
 
 struct distinct_row {
     uint32_t metric, path; /* where it was first seen */
-    double total, weight;
+    double total, range, weight;
     uint32_t bin; /* locations per stored value; 0 if all are equal */
     double constant;
 };
@@ -87,17 +87,21 @@ static bool load_row(struct packer *packer, uint32_t metric, uint32_t shown)
     return any;
 }
 
+/* Returns the row's number, and adds the magnitude of its values to *size. */
 static uint32_t note_row(struct packer *packer, uint32_t metric, uint32_t shown, double *size)
 {
     uint32_t count = packer->cube->location_count;
     enum cube_type type = packer->cube->metrics[metric].type;
     struct distinct_row row = {metric, shown, .constant = packer->row[0]};
-    *size = 0;
+    double low = row.constant, high = row.constant;
     for (uint32_t i = 0; i < count; i++) {
         row.total = cube_combine(type, row.total, packer->row[i]);
-        row.bin |= packer->row[i] != row.constant;
+        low = packer->row[i] < low ? packer->row[i] : low;
+        high = packer->row[i] > high ? packer->row[i] : high;
         *size += fabs(packer->row[i]);
     }
+    row.range = high - low;
+    row.bin = row.range > 0;
     uint64_t total_bits;
     memcpy(&total_bits, &row.total, sizeof total_bits);
     uint64_t *known = map_at(&packer->by_hash, hash_add(hash_bytes(packer->row, count * sizeof(double)), total_bits));
@@ -108,24 +112,23 @@ static uint32_t note_row(struct packer *packer, uint32_t metric, uint32_t shown,
     return *known - 1;
 }
 
-/* A row matters by its share of any metric that has it. */
+/* A row matters by what averaging could hide of any metric that has it. */
 static json_t *collect_metric(struct packer *packer, uint32_t metric)
 {
     json_t *cells = json_array();
-    ARRAY(double) sizes = {0};
-    ARRAY(uint32_t) rows = {0};
+    ARRAY(uint32_t) numbers = {0};
+    double size = 0;
     for (uint32_t shown = 0; shown < packer->paths->count && !cube_metric_is_empty(packer->cube, metric); shown++)
         if (load_row(packer, metric, shown)) {
-            array_push(&rows, note_row(packer, metric, shown, array_add(&sizes)));
+            array_push(&numbers, note_row(packer, metric, shown, &size));
             json_array_append_new(cells, json_integer(shown));
-            json_array_append_new(cells, json_integer(*array_last(&rows)));
+            json_array_append_new(cells, json_integer(*array_last(&numbers)));
         }
-    double all = sum_of(sizes.items, sizes.count);
-    for (size_t i = 0; i < rows.count; i++)
-        packer->rows.items[rows.items[i]].weight =
-            fmax(packer->rows.items[rows.items[i]].weight, ratio(sizes.items[i], all));
-    array_free(&sizes);
-    array_free(&rows);
+    ARRAY_EACH (number, &numbers) {
+        struct distinct_row *row = &packer->rows.items[*number];
+        row->weight = fmax(row->weight, ratio(row->range, size));
+    }
+    array_free(&numbers);
     return cells;
 }
 

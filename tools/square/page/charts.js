@@ -7,21 +7,33 @@ function binName(first, bin) {
 
 function showWaitingOverTime({begin, end, bin, rows}) {
   const columns = rows[0].length;
-  const moment = (step) => seconds(begin + (end - begin) * step / columns);
-  show(byId("time"), card("Waiting over time", faint("share of each step that a rank spends in wait states"), heatMap({
-    columns,
-    rows: rows.length,
-    values: Float64Array.from(rows.flat()),
-    limit: 1,
-    height: Math.min(512, 48 * rows.length),
-    across: [0, 0.25, 0.5, 0.75, 1].map((share) => moment(share * columns)),
-    down: rows.length <= 16 ? rows.map((row, i) => binName(i * bin, bin)) : ["rank 0", `rank ${data.digest.ranks - 1}`],
-    format: percent,
-    describe: (cell) => `${binName(Math.floor(cell / columns) * bin, bin)}, from ${moment(cell % columns)}`,
-  })));
+  const moment = (step) => seconds(begin + ((end - begin) * step) / columns);
+  show(
+    byId("time"),
+    card(
+      "Waiting over time",
+      faint("share of each step that a rank spends in wait states"),
+      heatMap({
+        columns,
+        rows: rows.length,
+        values: Float64Array.from(rows.flat()),
+        limit: 1,
+        height: Math.min(512, 48 * rows.length),
+        across: [0, 0.25, 0.5, 0.75, 1].map((share) => moment(share * columns)),
+        down:
+          rows.length <= 16 ? rows.map((row, i) => binName(i * bin, bin)) : ["rank 0", `rank ${data.digest.ranks - 1}`],
+        format: percent,
+        describe: (cell) => `${binName(Math.floor(cell / columns) * bin, bin)}, from ${moment(cell % columns)}`,
+      }),
+    ),
+  );
 }
 
-const MATRIX_QUANTITIES = [["Bytes", 3, "bytes"], ["Messages", 2, "occ"], ["Waiting", 4, "sec"]];
+const MATRIX_QUANTITIES = [
+  ["Bytes", 3, "bytes"],
+  ["Messages", 2, "occ"],
+  ["Waiting", 4, "sec"],
+];
 const MATRIX_SIDE = 256;
 
 function showMatrix({bin: storedBin, pairs}) {
@@ -29,20 +41,48 @@ function showMatrix({bin: storedBin, pairs}) {
   const bin = storedBin * Math.ceil(ranks / storedBin / MATRIX_SIDE);
   const side = Math.ceil(ranks / bin);
   const body = element("div", {});
-  const choice = element("select", {"id": "quantity", "aria-label": "Quantity"}, MATRIX_QUANTITIES.map(([title]) => element("option", {}, title)));
+  const choice = element(
+    "select",
+    {id: "quantity", "aria-label": "Quantity"},
+    MATRIX_QUANTITIES.map(([title]) => element("option", {}, title)),
+  );
   const draw = () => {
     const [, column, unit] = MATRIX_QUANTITIES[choice.selectedIndex];
     const values = new Float64Array(side * side);
     for (const pair of pairs) values[Math.floor(pair[0] / bin) * side + Math.floor(pair[1] / bin)] += pair[column];
     const height = Math.min(512, 96 * side);
-    const labels = (word) => side <= 8 ? Array.from({length: side}, (unused, i) => `${word} ${i}`) : [`${word} 0`, `${word} ${ranks - 1}`];
-    show(body, element("div", {style: `max-width: ${height + 60}px`}, heatMap({
-      columns: side, rows: side, values, height, across: labels("to"), down: labels("from"),
-      format: (value) => amount(value, unit),
-      describe: (cell) => `${binName(Math.floor(cell / side) * bin, bin)} to ${binName(cell % side * bin, bin)}`,
-    })),
-    table(["The largest pairs: sender", "Receiver", "Messages#", "Bytes#", "Waiting#"], [...pairs].sort((a, b) => b[column] - a[column]).slice(0, 10).map((pair) =>
-      [binName(pair[0], storedBin), binName(pair[1], storedBin), amount(pair[2]), amount(pair[3], "bytes"), seconds(pair[4])])));
+    const labels = (word) =>
+      side <= 8 ? Array.from({length: side}, (unused, i) => `${word} ${i}`) : [`${word} 0`, `${word} ${ranks - 1}`];
+    show(
+      body,
+      element(
+        "div",
+        {style: `max-width: ${height + 60}px`},
+        heatMap({
+          columns: side,
+          rows: side,
+          values,
+          height,
+          across: labels("to"),
+          down: labels("from"),
+          format: (value) => amount(value, unit),
+          describe: (cell) => `${binName(Math.floor(cell / side) * bin, bin)} to ${binName((cell % side) * bin, bin)}`,
+        }),
+      ),
+      table(
+        ["The largest pairs: sender", "Receiver", "Messages#", "Bytes#", "Waiting#"],
+        [...pairs]
+          .sort((a, b) => b[column] - a[column])
+          .slice(0, 10)
+          .map((pair) => [
+            binName(pair[0], storedBin),
+            binName(pair[1], storedBin),
+            amount(pair[2]),
+            amount(pair[3], "bytes"),
+            seconds(pair[4]),
+          ]),
+      ),
+    );
   };
   choice.addEventListener("change", draw);
   show(byId("messages"), card("Point-to-point messages", choice, body));

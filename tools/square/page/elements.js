@@ -36,10 +36,23 @@ function card(title, aside, ...children) {
 
 // Headings that end in "#" belong to columns of numbers.
 function table(headings, rows) {
-  const style = (column) => headings[column].endsWith("#") ? {class: "number"} : {};
-  return element("table", {},
-    element("tr", {}, headings.map((heading, column) => element("th", style(column), heading.replace(/#$/, "")))),
-    rows.map((row) => element("tr", {}, row.map((cell, column) => element("td", style(column), cell)))));
+  const style = (column) => (headings[column].endsWith("#") ? {class: "number"} : {});
+  return element(
+    "table",
+    {},
+    element(
+      "tr",
+      {},
+      headings.map((heading, column) => element("th", style(column), heading.replace(/#$/, ""))),
+    ),
+    rows.map((row) =>
+      element(
+        "tr",
+        {},
+        row.map((cell, column) => element("td", style(column), cell)),
+      ),
+    ),
+  );
 }
 
 function offerTooltip(node, textAt) {
@@ -50,7 +63,9 @@ function offerTooltip(node, textAt) {
     tooltip.style.left = `${Math.max(0, Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8))}px`;
     tooltip.style.top = `${event.clientY - tooltip.offsetHeight - 8}px`;
   });
-  node.addEventListener("mouseleave", () => { tooltip.hidden = true; });
+  node.addEventListener("mouseleave", () => {
+    tooltip.hidden = true;
+  });
   return node;
 }
 
@@ -75,7 +90,8 @@ function seconds(value) {
 function amount(value, unit) {
   const size = Math.abs(value);
   if (unit === "sec") return seconds(value);
-  if (unit === "bytes") return size < 999.5 ? `${Math.round(value)} B` : scaled(value, ["", "kB", "MB", "GB", "TB", "PB"]);
+  if (unit === "bytes")
+    return size < 999.5 ? `${Math.round(value)} B` : scaled(value, ["", "kB", "MB", "GB", "TB", "PB"]);
   if (size >= 1e7) return scaled(value, ["", "k", "M", "G", "T", "P"]);
   return String(size < 1000 ? Number(value.toPrecision(4)) : Math.round(value));
 }
@@ -90,7 +106,7 @@ function counted(count, noun) {
 }
 
 function rankList(ranges) {
-  const parts = (ranges || []).map(([first, last]) => first === last ? `${first}` : `${first}-${last}`);
+  const parts = (ranges || []).map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`));
   const noun = parts.length === 1 && !parts[0].includes("-") ? "rank" : "ranks";
   return `${noun} ${parts.slice(0, 12).join(", ")}${parts.length > 12 ? ", …" : ""}`;
 }

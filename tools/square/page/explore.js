@@ -12,19 +12,44 @@ function rootOfMetric(metric) {
 
 class Explorer {
   constructor() {
-    this.metrics = new Tree(byId("metric-tree"), (id, open) => this.describeMetric(id, open), () => this.updatePaths());
-    this.calls = new Tree(byId("call-tree"), (id, open) => this.describeCall(id, open), () => this.updateSystem());
-    this.system = new Tree(byId("system-tree"), (id, open) => this.describeSystem(id, open), () => this.system.paint());
-    this.metrics.hides = (id) => !byId("show-empty").checked && !data.metrics[id].cells.length && id !== this.metrics.selected;
+    this.metrics = new Tree(
+      byId("metric-tree"),
+      (id, open) => this.describeMetric(id, open),
+      () => this.updatePaths(),
+    );
+    this.calls = new Tree(
+      byId("call-tree"),
+      (id, open) => this.describeCall(id, open),
+      () => this.updateSystem(),
+    );
+    this.system = new Tree(
+      byId("system-tree"),
+      (id, open) => this.describeSystem(id, open),
+      () => this.system.paint(),
+    );
+    this.metrics.hides = (id) =>
+      !byId("show-empty").checked && !data.metrics[id].cells.length && id !== this.metrics.selected;
     this.metrics.plant(metricForest, ["time", "execution"].map(metricNamed));
     this.metrics.selected = Math.max(0, metricNamed("comp"), metricNamed("time"));
     this.metrics.layOut();
     this.plantCalls();
     const few = (count) => data.processes.length <= 64 || count === 1;
-    this.system.plant(systemForest, data.nodes.map((node, id) => id).filter((id) => systemForest.parents[id] < 0 || few(data.nodes.length - 1)));
+    this.system.plant(
+      systemForest,
+      data.nodes.map((node, id) => id).filter((id) => systemForest.parents[id] < 0 || few(data.nodes.length - 1)),
+    );
 
-    show(byId("layout"), element("option", {}, "by rank"), data.topologies.map((grid) =>
-      element("option", {}, `${grid.name || "topology"} (${grid.dimensions.map((dimension) => dimension.size).join(" × ")})`)));
+    show(
+      byId("layout"),
+      element("option", {}, "by rank"),
+      data.topologies.map((grid) =>
+        element(
+          "option",
+          {},
+          `${grid.name || "topology"} (${grid.dimensions.map((dimension) => dimension.size).join(" × ")})`,
+        ),
+      ),
+    );
     byId("layout").hidden = !data.topologies.length;
     byId("layout").addEventListener("change", () => this.updateSystem());
     byId("percent").addEventListener("change", () => this.updatePaths());
@@ -67,12 +92,26 @@ class Explorer {
 
   describeCall(id, open) {
     const value = (open ? this.own : this.inclusive)[id];
-    return {label: this.callName(id), note: !this.flat && data.paths[id][3], marked: this.matches(id), ...this.cell(value, this.total, this.unit)};
+    return {
+      label: this.callName(id),
+      note: !this.flat && data.paths[id][3],
+      marked: this.matches(id),
+      ...this.cell(value, this.total, this.unit),
+    };
   }
 
   describeSystem(id, open) {
-    const entry = id < firstProcess ? data.nodes[id] : id < firstLocation ? data.processes[id - firstProcess] : data.locations[id - firstLocation];
-    return {label: entry[1], ...this.cell(open ? 0 : this.bySystem[id], this.pathTotal, this.unit), ...open ? {text: "–"} : {}};
+    const entry =
+      id < firstProcess
+        ? data.nodes[id]
+        : id < firstLocation
+          ? data.processes[id - firstProcess]
+          : data.locations[id - firstLocation];
+    return {
+      label: entry[1],
+      ...this.cell(open ? 0 : this.bySystem[id], this.pathTotal, this.unit),
+      ...(open ? {text: "–"} : {}),
+    };
   }
 
   updatePaths() {
@@ -83,7 +122,9 @@ class Explorer {
     this.total = this.own.reduce(combine, 0);
     if (this.flat) {
       const sums = new Float64Array(data.regions.length);
-      data.paths.forEach(([, region], path) => { sums[region] = combine(sums[region], this.own[path]); });
+      data.paths.forEach(([, region], path) => {
+        sums[region] = combine(sums[region], this.own[path]);
+      });
       this.inclusive = sums;
       this.calls.nodes.roots.sort((a, b) => Math.abs(sums[b]) - Math.abs(sums[a]) || a - b);
       if (this.calls.selected < 0) this.calls.selected = this.calls.nodes.roots[0];
@@ -109,32 +150,52 @@ class Explorer {
     this.calls.paint();
     this.system.paint();
     this.explainCall(id);
-    showSpread(spread, (value) => amount(value, this.unit), (location) => {
-      const process = firstProcess + data.locations[location][0];
-      this.system.reveal(systemForest.children[process].length ? firstLocation + location : process);
-    });
+    showSpread(
+      spread,
+      (value) => amount(value, this.unit),
+      (location) => {
+        const process = firstProcess + data.locations[location][0];
+        this.system.reveal(systemForest.children[process].length ? firstLocation + location : process);
+      },
+    );
   }
 
   explainMetric(id) {
     const {name, title, description} = data.metrics[id];
     const pattern = ((data.analysis || {}).patterns || []).find((each) => each.metric === name);
-    show(byId("metric-help"), element("h2", {}, title, " ", faint(element("code", {}, name))),
+    show(
+      byId("metric-help"),
+      element("h2", {}, title, " ", faint(element("code", {}, name))),
       element("p", {}, description || (pattern && pattern.meaning)),
       pattern && pattern.advice && element("p", {}, faint("Advice: "), pattern.advice),
-      this.metrics.isOpen(id) && element("p", {class: "faint"}, "It is open, so the trees show only what its children leave over."));
+      this.metrics.isOpen(id) &&
+        element("p", {class: "faint"}, "It is open, so the trees show only what its children leave over."),
+    );
   }
 
   explainCall(id) {
     const [name, file, line] = data.regions[this.flat ? id : data.paths[id][1]];
     const chain = [];
-    for (let path = id; !this.flat && path >= 0 && chain.length < 30; path = pathForest.parents[path]) chain.unshift(regionOf(path).name);
+    for (let path = id; !this.flat && path >= 0 && chain.length < 30; path = pathForest.parents[path])
+      chain.unshift(regionOf(path).name);
     const site = !this.flat && data.paths[id][3];
-    show(byId("path-help"), element("h2", {}, name),
+    show(
+      byId("path-help"),
+      element("h2", {}, name),
       line > 0 && element("p", {}, faint("Defined at "), element("code", {}, `${file}:${line}`)),
       site && element("p", {}, faint("Called at "), element("code", {}, site)),
-      element("p", {class: "faint"}, this.flat ? "Its own share, on all call paths." : element("code", {}, chain.join(" › "))),
-      data.folded_paths > 0 && element("p", {class: "faint"},
-        `The ${data.folded_paths} lightest call paths are counted in their callers here; square --tree --all has them all.`));
+      element(
+        "p",
+        {class: "faint"},
+        this.flat ? "Its own share, on all call paths." : element("code", {}, chain.join(" › ")),
+      ),
+      data.folded_paths > 0 &&
+        element(
+          "p",
+          {class: "faint"},
+          `The ${data.folded_paths} lightest call paths are counted in their callers here; square --tree --all has them all.`,
+        ),
+    );
   }
 
   // Goes to the first match from the selected entry on, or from `skipped` entries after it.

@@ -3,7 +3,10 @@
 // A link into the trees where the entry has a call path of this report; `metric` says which values to show there.
 function callpath(entry, metric) {
   const names = entry.callpath || [];
-  const callers = `${names.length > 5 ? "… › " : ""}${names.slice(-5, -1).map((name) => `${name} › `).join("")}`;
+  const callers = `${names.length > 5 ? "… › " : ""}${names
+    .slice(-5, -1)
+    .map((name) => `${name} › `)
+    .join("")}`;
   const last = names[names.length - 1] || "";
   const target = metric ? element("a", {href: "#explore", click: () => exploreAt(metric, entry.cnode)}, last) : last;
   const where = entry.file && `${entry.line_of === "caller" ? "caller at " : ""}${place(entry.file, entry.line)}`;
@@ -12,10 +15,18 @@ function callpath(entry, metric) {
 
 function standingCard({ending, standing = {}}) {
   if (!ending || ending.kind === "normal") return null;
-  return card(element("span", {class: "bad"}, ending.text), null,
+  return card(
+    element("span", {class: "bad"}, ending.text),
+    null,
     (standing.verdicts || []).map((verdict) => element("p", {}, element("b", {}, verdict))),
-    (standing.groups || []).length > 0 && table(["Who", "For#", "Where", "Waiting for"], standing.groups.slice(0, 200).map((group) =>
-      [rankList(group.ranks), seconds(group.seconds), callpath(group), group.waits_for])));
+    (standing.groups || []).length > 0 &&
+      table(
+        ["Who", "For#", "Where", "Waiting for"],
+        standing.groups
+          .slice(0, 200)
+          .map((group) => [rankList(group.ranks), seconds(group.seconds), callpath(group), group.waits_for]),
+      ),
+  );
 }
 
 const FACTORS = [
@@ -27,9 +38,18 @@ const FACTORS = [
 ];
 
 function gauge(title, value, explanation) {
-  return element("div", {class: "gauge"}, title, element("b", {}, `${Math.round(100 * value)} %`),
-    element("div", {class: "meter"}, element("div", {class: value < 0.8 ? "low" : "", style: `width: ${100 * value}%`})),
-    element("p", {class: "faint"}, explanation));
+  return element(
+    "div",
+    {class: "gauge"},
+    title,
+    element("b", {}, `${Math.round(100 * value)} %`),
+    element(
+      "div",
+      {class: "meter"},
+      element("div", {class: value < 0.8 ? "low" : "", style: `width: ${100 * value}%`}),
+    ),
+    element("p", {class: "faint"}, explanation),
+  );
 }
 
 function efficiencyCard({efficiency, threads, ranks}) {
@@ -37,17 +57,38 @@ function efficiencyCard({efficiency, threads, ranks}) {
   const split = "transfer" in efficiency && ranks > 1;
   const left = split ? ["communication"] : ["serialisation", "transfer"];
   const {mpi, openmp} = efficiency;
-  return element("section", {class: "card"},
-    element("div", {class: "gauges"}, FACTORS.filter(([key]) => !left.includes(key)).map(([key, title, text]) => gauge(title, efficiency[key], text))),
-    mpi && openmp && element("p", {}, `Parallel efficiency is MPI ${percent(mpi.parallel)} (load balance ${percent(mpi.load_balance)}) × `,
-      `OpenMP ${percent(openmp.parallel)} (load balance ${percent(openmp.load_balance)}).`));
+  return element(
+    "section",
+    {class: "card"},
+    element(
+      "div",
+      {class: "gauges"},
+      FACTORS.filter(([key]) => !left.includes(key)).map(([key, title, text]) => gauge(title, efficiency[key], text)),
+    ),
+    mpi &&
+      openmp &&
+      element(
+        "p",
+        {},
+        `Parallel efficiency is MPI ${percent(mpi.parallel)} (load balance ${percent(mpi.load_balance)}) × `,
+        `OpenMP ${percent(openmp.parallel)} (load balance ${percent(openmp.load_balance)}).`,
+      ),
+  );
 }
 
 // The entries from a tenth of the largest on, and the rest on request.
 function leading(entries, size, draw) {
   const count = Math.min(3, entries.filter((entry) => size(entry) >= 0.1 * size(entries[0])).length);
-  return [entries.slice(0, count).map(draw),
-    entries.length > count && element("details", {}, element("summary", {}, `${entries.length - count} smaller`), entries.slice(count).map(draw))];
+  return [
+    entries.slice(0, count).map(draw),
+    entries.length > count &&
+      element(
+        "details",
+        {},
+        element("summary", {}, `${entries.length - count} smaller`),
+        entries.slice(count).map(draw),
+      ),
+  ];
 }
 
 function findingCard(digest, finding, index) {
@@ -55,56 +96,186 @@ function findingCard(digest, finding, index) {
   const row = (label, content) => [element("dt", {}, label), element("dd", {}, content)];
   const timeline = symptoms.length > 0 && timelineOf(symptoms[0]);
   const gain = `gain ${finding.gain_is_bound ? "up to" : "about"} ${seconds(finding.gain_seconds)} (${percent(finding.gain_seconds / digest.seconds)})`;
-  return fill(card(`${index + 1}. ${finding.title}${finding.noise ? " (may be noise)" : ""}`, element("span", {class: "good"}, gain), element("dl", {},
-    causes.length > 0 && row("Cause", leading(causes, (cause) => cause.gain_seconds, (cause) =>
-      element("div", {}, callpath(cause, cause.metric), element("p", {}, cause.text, causes.length > 1 && `; gain ${seconds(cause.gain_seconds)}`)))),
-    symptoms.length > 0 && row("Symptom", leading(symptoms, (symptom) => symptom.seconds, (symptom) =>
-      element("div", {}, callpath(symptom, symptom.metric), element("p", {}, symptom.text, symptom.visits && `, ${symptom.instances} of ${counted(symptom.visits, "call")}`)))),
-    row("Try", finding.advice),
-    timeline && row("Worst", timeline))), {class: "card finding"}, []);
+  return fill(
+    card(
+      `${index + 1}. ${finding.title}${finding.noise ? " (may be noise)" : ""}`,
+      element("span", {class: "good"}, gain),
+      element(
+        "dl",
+        {},
+        causes.length > 0 &&
+          row(
+            "Cause",
+            leading(
+              causes,
+              (cause) => cause.gain_seconds,
+              (cause) =>
+                element(
+                  "div",
+                  {},
+                  callpath(cause, cause.metric),
+                  element("p", {}, cause.text, causes.length > 1 && `; gain ${seconds(cause.gain_seconds)}`),
+                ),
+            ),
+          ),
+        symptoms.length > 0 &&
+          row(
+            "Symptom",
+            leading(
+              symptoms,
+              (symptom) => symptom.seconds,
+              (symptom) =>
+                element(
+                  "div",
+                  {},
+                  callpath(symptom, symptom.metric),
+                  element(
+                    "p",
+                    {},
+                    symptom.text,
+                    symptom.visits && `, ${symptom.instances} of ${counted(symptom.visits, "call")}`,
+                  ),
+                ),
+            ),
+          ),
+        row("Try", finding.advice),
+        timeline && row("Worst", timeline),
+      ),
+    ),
+    {class: "card finding"},
+    [],
+  );
 }
 
 function hottestCard({hottest, threads}) {
   const counters = hottest.some((entry) => entry.instructions_per_cycle);
-  return hottest.length > 0 && card("Hottest code", faint("own time, without callees"),
-    table(["Region", "Per thread#", "Share#", "Visits#", ...counters ? ["Instructions per cycle#"] : []], hottest.map((entry) => [
-      [element("code", {}, entry.name), " ", faint(place(entry.file, entry.line))], seconds(entry.seconds / threads), percent(entry.share),
-      "visits" in entry ? amount(entry.visits) : "sampled", ...counters ? [(entry.instructions_per_cycle || 0).toFixed(2)] : [],
-    ])));
+  return (
+    hottest.length > 0 &&
+    card(
+      "Hottest code",
+      faint("own time, without callees"),
+      table(
+        ["Region", "Per thread#", "Share#", "Visits#", ...(counters ? ["Instructions per cycle#"] : [])],
+        hottest.map((entry) => [
+          [element("code", {}, entry.name), " ", faint(place(entry.file, entry.line))],
+          seconds(entry.seconds / threads),
+          percent(entry.share),
+          "visits" in entry ? amount(entry.visits) : "sampled",
+          ...(counters ? [(entry.instructions_per_cycle || 0).toFixed(2)] : []),
+        ]),
+      ),
+    )
+  );
 }
 
 function waitsCard({waits}) {
-  const link = (cause) => element("div", {}, callpath(cause, "delay"), element("p", {}, `${rankList(cause.ranks)}: ${seconds(cause.seconds)}`,
-    cause.direct_seconds < 0.95 * cause.seconds && `, ${seconds(cause.seconds - cause.direct_seconds)} of it through other waits`));
+  const link = (cause) =>
+    element(
+      "div",
+      {},
+      callpath(cause, "delay"),
+      element(
+        "p",
+        {},
+        `${rankList(cause.ranks)}: ${seconds(cause.seconds)}`,
+        cause.direct_seconds < 0.95 * cause.seconds &&
+          `, ${seconds(cause.seconds - cause.direct_seconds)} of it through other waits`,
+      ),
+    );
   const notable = waits.filter((wait) => wait.seconds >= 0.01 * waits[0].seconds);
-  return notable.length > 0 && card("Waits and their causes", faint("summed over all who wait"), table(["Time#", "Wait", "Caused by"], notable.map((wait) => [
-    seconds(wait.seconds), [callpath(wait, wait.metric), element("p", {}, `${wait.title} on ${rankList(wait.ranks)}`)],
-    wait.causes.filter((cause) => cause.seconds >= 0.05 * wait.seconds).map(link),
-  ])));
+  return (
+    notable.length > 0 &&
+    card(
+      "Waits and their causes",
+      faint("summed over all who wait"),
+      table(
+        ["Time#", "Wait", "Caused by"],
+        notable.map((wait) => [
+          seconds(wait.seconds),
+          [callpath(wait, wait.metric), element("p", {}, `${wait.title} on ${rankList(wait.ranks)}`)],
+          wait.causes.filter((cause) => cause.seconds >= 0.05 * wait.seconds).map(link),
+        ]),
+      ),
+    )
+  );
 }
 
 function resourcesCard({resources}) {
   const files = data.files || [];
-  return resources.length > 0 && card("Resources", null,
-    element("dl", {}, resources.map(({label, text}) => [element("dt", {}, label), element("dd", {}, text)])),
-    files.length > 0 && table(["File", "Read#", "Written#", "Operations#", "Time#"], files.map((file) => [
-      element("code", {}, file.path), amount(file.bytes_read, "bytes"), amount(file.bytes_written, "bytes"), amount(file.operations), seconds(file.seconds),
-    ])));
+  return (
+    resources.length > 0 &&
+    card(
+      "Resources",
+      null,
+      element(
+        "dl",
+        {},
+        resources.map(({label, text}) => [element("dt", {}, label), element("dd", {}, text)]),
+      ),
+      files.length > 0 &&
+        table(
+          ["File", "Read#", "Written#", "Operations#", "Time#"],
+          files.map((file) => [
+            element("code", {}, file.path),
+            amount(file.bytes_read, "bytes"),
+            amount(file.bytes_written, "bytes"),
+            amount(file.operations),
+            seconds(file.seconds),
+          ]),
+        ),
+    )
+  );
 }
 
 function trustCard({caveats}) {
   const throttled = data.throttled || [];
-  return caveats.length > 0 && card("What limits trust", null, element("ul", {}, caveats.map(({text}) => element("li", {}, text))),
-    throttled.length > 0 && element("details", {}, element("summary", {}, counted(throttled.length, "throttled function")),
-      table(["Function", "From#", "Processes#"], throttled.map((entry) =>
-        [[element("code", {}, entry.name), " ", faint(place(entry.file, entry.line))], seconds(entry.from_seconds), amount(entry.processes)]))));
+  return (
+    caveats.length > 0 &&
+    card(
+      "What limits trust",
+      null,
+      element(
+        "ul",
+        {},
+        caveats.map(({text}) => element("li", {}, text)),
+      ),
+      throttled.length > 0 &&
+        element(
+          "details",
+          {},
+          element("summary", {}, counted(throttled.length, "throttled function")),
+          table(
+            ["Function", "From#", "Processes#"],
+            throttled.map((entry) => [
+              [element("code", {}, entry.name), " ", faint(place(entry.file, entry.line))],
+              seconds(entry.from_seconds),
+              amount(entry.processes),
+            ]),
+          ),
+        ),
+    )
+  );
 }
 
 function showFindings(digest) {
   const findings = digest.findings.map((finding, index) => findingCard(digest, finding, index));
   const patterns = digest.user_patterns.map((pattern) =>
-    card(pattern.title, element("span", {}, pattern.text), element("p", {}, "Most in ", callpath(pattern, pattern.metric)), element("p", {}, pattern.advice)));
-  show(byId("findings"), standingCard(digest), element("p", {class: "verdict"}, digest.verdict), efficiencyCard(digest),
+    card(
+      pattern.title,
+      element("span", {}, pattern.text),
+      element("p", {}, "Most in ", callpath(pattern, pattern.metric)),
+      element("p", {}, pattern.advice),
+    ),
+  );
+  show(
+    byId("findings"),
+    standingCard(digest),
+    element("p", {class: "verdict"}, digest.verdict),
+    efficiencyCard(digest),
     digest.balanced ? [hottestCard(digest), findings] : [findings, hottestCard(digest)],
-    patterns, waitsCard(digest), resourcesCard(digest), trustCard(digest));
+    patterns,
+    waitsCard(digest),
+    resourcesCard(digest),
+    trustCard(digest),
+  );
 }

@@ -5,17 +5,30 @@ const analysis = data.analysis || {};
 let explorer = null;
 
 function sizeOf({ranks, threads, seconds: length}) {
-  const parts = [ranks > 1 && counted(ranks, "rank"), (threads > ranks || ranks <= 1) && counted(threads, "thread"), seconds(length)];
+  const parts = [
+    ranks > 1 && counted(ranks, "rank"),
+    (threads > ranks || ranks <= 1) && counted(threads, "thread"),
+    seconds(length),
+  ];
   return parts.filter((part) => part).join(" · ");
 }
 
 const views = [
   ["findings", isComparison ? "Changes" : "Findings", () => (isComparison ? showChanges : showFindings)(data.digest)],
-  ["explore", "Explore", () => {
-    explorer = explorer || new Explorer();
-    explorer.updatePaths();
-  }],
-  analysis.waiting_over_time && analysis.waiting_over_time.rows.length && ["time", "Over time", () => showWaitingOverTime(analysis.waiting_over_time)],
+  [
+    "explore",
+    "Explore",
+    () => {
+      explorer = explorer || new Explorer();
+      explorer.updatePaths();
+    },
+  ],
+  analysis.waiting_over_time &&
+    analysis.waiting_over_time.rows.length && [
+      "time",
+      "Over time",
+      () => showWaitingOverTime(analysis.waiting_over_time),
+    ],
   analysis.matrix && analysis.matrix.pairs.length && ["messages", "Messages", () => showMatrix(analysis.matrix)],
 ].filter((view) => view);
 
@@ -23,7 +36,12 @@ function showView(wanted) {
   const current = views.find(([id]) => id === wanted) || views[0];
   readPalette();
   byId("tooltip").hidden = true;
-  show(byId("tabs"), views.map(([id, title]) => element("a", {href: `#${id}`, ...id === current[0] ? {"aria-current": "page"} : {}}, title)));
+  show(
+    byId("tabs"),
+    views.map(([id, title]) =>
+      element("a", {href: `#${id}`, ...(id === current[0] ? {"aria-current": "page"} : {})}, title),
+    ),
+  );
   for (const [id] of views) byId(id).hidden = id !== current[0];
   current[2]();
 }
@@ -33,7 +51,7 @@ function exploreAt(metric, cnode) {
   explorer.goTo(metric, cnode);
 }
 
-function start() {
+function openPage() {
   const run = isComparison ? data.digest.after : data.digest;
   const follow = () => showView(location.hash.slice(1));
   document.title = `${run.command} - Tarry`;
@@ -49,4 +67,4 @@ function start() {
   follow();
 }
 
-start();
+openPage();

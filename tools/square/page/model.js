@@ -40,14 +40,16 @@ function regionOf(path) {
 
 function locationName(location) {
   const [process, name] = data.locations[location];
-  return data.locations.length > data.processes.length ? `${data.processes[process][1]}, ${name}` : data.processes[process][1];
+  return data.locations.length > data.processes.length
+    ? `${data.processes[process][1]}, ${name}`
+    : data.processes[process][1];
 }
 
 // Zero means "no value" to a minimum or maximum.
 function combiner(metric) {
   const way = data.metrics[metric].combine;
   if (way === "sum") return (a, b) => a + b;
-  return (a, b) => a && b ? Math[way](a, b) : a + b;
+  return (a, b) => (a && b ? Math[way](a, b) : a + b);
 }
 
 function forEachCell(metric, visit) {
@@ -58,7 +60,7 @@ function forEachCell(metric, visit) {
 // An open metric shows what its children leave over: itself less each of them.
 function termsOf(metric, open) {
   const subtracts = open && data.metrics[metric].combine === "sum";
-  return [[metric, 1], ...subtracts ? metricForest.children[metric].map((child) => [child, -1]) : []];
+  return [[metric, 1], ...(subtracts ? metricForest.children[metric].map((child) => [child, -1]) : [])];
 }
 
 // Adds up signed terms, and takes a remainder within the precision of the terms for zero.
@@ -76,13 +78,14 @@ class Sums {
   }
 
   result() {
-    return this.values.map((value, i) => Math.abs(value) > this.precision * this.sizes[i] ? value : 0);
+    return this.values.map((value, i) => (Math.abs(value) > this.precision * this.sizes[i] ? value : 0));
   }
 }
 
 function valuesByPath(metric, open) {
   const sums = new Sums(data.paths.length, metric, 1e-10);
-  for (const [term, sign] of termsOf(metric, open)) forEachCell(term, (path, row) => sums.add(path, sign * data.rows[row]));
+  for (const [term, sign] of termsOf(metric, open))
+    forEachCell(term, (path, row) => sums.add(path, sign * data.rows[row]));
   return sums.result();
 }
 
@@ -98,14 +101,16 @@ function metricTotal(metric, open) {
 function valuesByLocation(metric, open, includesPath) {
   const count = data.locations.length;
   const sums = new Sums(count, metric, data.width === 4 ? 1e-7 : 1e-10);
-  const read = data.width === 4 ? (at) => storedNumbers.getFloat32(at, true) : (at) => storedNumbers.getFloat64(at, true);
+  const read =
+    data.width === 4 ? (at) => storedNumbers.getFloat32(at, true) : (at) => storedNumbers.getFloat64(at, true);
   let all = 0;
   let coarse = 0;
   for (const [term, sign] of termsOf(metric, open)) {
     forEachCell(term, (path, row) => {
       if (!includesPath(path)) return;
       const [total, start, bin] = data.rows.slice(row, row + 3);
-      for (let i = 0; i < count; i++) sums.add(i, sign * (bin ? read(start + Math.floor(i / bin) * data.width) : start));
+      for (let i = 0; i < count; i++)
+        sums.add(i, sign * (bin ? read(start + Math.floor(i / bin) * data.width) : start));
       all += Math.abs(total);
       coarse += bin > 1 ? Math.abs(total) : 0;
     });

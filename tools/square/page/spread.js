@@ -12,7 +12,13 @@ function layoutByRank() {
       const location = threads[byRank[cell % byRank.length]][Math.floor(cell / byRank.length)];
       return location === undefined ? -1 : location;
     });
-    return {columns: byRank.length, rows: widest, cells, across: ends, down: widest > 1 ? ["thread 0", `${widest - 1}`] : []};
+    return {
+      columns: byRank.length,
+      rows: widest,
+      cells,
+      across: ends,
+      down: widest > 1 ? ["thread 0", `${widest - 1}`] : [],
+    };
   }
   const cells = byRank.flatMap((process) => threads[process]);
   const columns = widest * 2 ** Math.max(0, Math.ceil(Math.log2(Math.sqrt(2 * cells.length) / widest)));
@@ -42,14 +48,22 @@ function showSpread({values, averaged}, format, choose) {
   const layout = choice > 0 ? layoutByTopology(data.topologies[choice - 1]) : layoutByRank();
   const [low, high] = extremes(values);
   const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
-  show(byId("spread"), `least ${format(low)}, mean ${format(mean)}, most ${format(high)}`,
-    averaged > 0.01 && ` (${percent(averaged)} of this is averaged over neighbouring ranks; square --csv has it all)`);
-  show(byId("spread-map"), heatMap({
-    ...layout,
-    values: Float64Array.from({length: layout.columns * layout.rows}, (unused, cell) => layout.cells[cell] >= 0 ? values[layout.cells[cell]] : NaN),
-    height: Math.min(108, 36 * layout.rows),
-    format,
-    describe: (cell) => locationName(layout.cells[cell]),
-    choose: (cell) => choose(layout.cells[cell]),
-  }));
+  show(
+    byId("spread"),
+    `least ${format(low)}, mean ${format(mean)}, most ${format(high)}`,
+    averaged > 0.01 && ` (${percent(averaged)} of this is averaged over neighbouring ranks; square --csv has it all)`,
+  );
+  show(
+    byId("spread-map"),
+    heatMap({
+      ...layout,
+      values: Float64Array.from({length: layout.columns * layout.rows}, (unused, cell) =>
+        layout.cells[cell] >= 0 ? values[layout.cells[cell]] : NaN,
+      ),
+      height: Math.min(108, 36 * layout.rows),
+      format,
+      describe: (cell) => locationName(layout.cells[cell]),
+      choose: (cell) => choose(layout.cells[cell]),
+    }),
+  );
 }

@@ -7,7 +7,11 @@ class Tree {
   // describe(id, open) gives {label, note, text, level, marked}. changed() follows a new selection, and a fold of it.
   constructor(container, describe, changed) {
     Object.assign(this, {container, describe, changed, sheet: element("div", {}), hides: () => false});
-    fill(container, {class: "tree", role: "tree", tabindex: 0, scroll: () => this.paint(), keydown: (event) => this.press(event)}, [this.sheet]);
+    fill(
+      container,
+      {class: "tree", role: "tree", tabindex: 0, scroll: () => this.paint(), keydown: (event) => this.press(event)},
+      [this.sheet],
+    );
     // Rows are replaced on each change, so the second click of a double click meets another element.
     this.sheet.addEventListener("mousedown", (event) => {
       const row = event.target.closest(".row");
@@ -35,7 +39,10 @@ class Tree {
 
   layOut() {
     this.rows = [];
-    const pending = this.nodes.roots.filter((id) => !this.hides(id)).map((id) => [id, 0]).reverse();
+    const pending = this.nodes.roots
+      .filter((id) => !this.hides(id))
+      .map((id) => [id, 0])
+      .reverse();
     while (pending.length) {
       const [id, depth] = pending.pop();
       this.rows.push([id, depth]);
@@ -47,19 +54,37 @@ class Tree {
   paint() {
     const first = Math.max(0, Math.floor(this.container.scrollTop / ROW_HEIGHT) - 5);
     const inSight = this.rows.slice(first, first + Math.ceil(this.container.clientHeight / ROW_HEIGHT) + 10);
-    show(this.sheet, inSight.map(([id, depth], i) => {
-      const {label, note, text, level, marked} = this.describe(id, this.isOpen(id));
-      const folds = this.childrenOf(id).length > 0;
-      const row = element("div", {
-        "class": "row", "role": "treeitem", "data-id": id, "aria-level": depth + 1, "aria-selected": id === this.selected,
-        "style": `top: ${(first + i) * ROW_HEIGHT}px`,
-      },
-      element("span", {class: "value"}, text),
-      element("span", {class: "fold", style: `margin-left: ${12 * Math.min(depth, DEEPEST_INDENT)}px`}, folds && (this.isOpen(id) ? "▾" : "▸")),
-      element("span", {class: "swatch", style: `background: ${heatColour(Math.sign(level) * Math.sqrt(Math.abs(level)))}`}),
-      element("span", {class: marked ? "label match" : "label"}, label), note && faint(note));
-      return folds ? fill(row, {"aria-expanded": this.isOpen(id)}, []) : row;
-    }));
+    show(
+      this.sheet,
+      inSight.map(([id, depth], i) => {
+        const {label, note, text, level, marked} = this.describe(id, this.isOpen(id));
+        const folds = this.childrenOf(id).length > 0;
+        const row = element(
+          "div",
+          {
+            class: "row",
+            role: "treeitem",
+            "data-id": id,
+            "aria-level": depth + 1,
+            "aria-selected": id === this.selected,
+            style: `top: ${(first + i) * ROW_HEIGHT}px`,
+          },
+          element("span", {class: "value"}, text),
+          element(
+            "span",
+            {class: "fold", style: `margin-left: ${12 * Math.min(depth, DEEPEST_INDENT)}px`},
+            folds && (this.isOpen(id) ? "▾" : "▸"),
+          ),
+          element("span", {
+            class: "swatch",
+            style: `background: ${heatColour(Math.sign(level) * Math.sqrt(Math.abs(level)))}`,
+          }),
+          element("span", {class: marked ? "label match" : "label"}, label),
+          note && faint(note),
+        );
+        return folds ? fill(row, {"aria-expanded": this.isOpen(id)}, []) : row;
+      }),
+    );
   }
 
   position() {
@@ -92,7 +117,8 @@ class Tree {
   press(event) {
     const id = this.selected;
     const page = Math.floor(this.container.clientHeight / ROW_HEIGHT);
-    const move = (steps) => this.select(this.rows[Math.max(0, Math.min(this.rows.length - 1, this.position() + steps))][0]);
+    const move = (steps) =>
+      this.select(this.rows[Math.max(0, Math.min(this.rows.length - 1, this.position() + steps))][0]);
     const action = {
       ArrowDown: () => move(1),
       ArrowUp: () => move(-1),
@@ -102,7 +128,8 @@ class Tree {
       End: () => move(Infinity),
       Enter: () => this.toggle(id),
       ArrowRight: () => this.childrenOf(id).length && (this.isOpen(id) ? move(1) : this.toggle(id)),
-      ArrowLeft: () => this.isOpen(id) ? this.toggle(id) : this.nodes.parents[id] >= 0 && this.select(this.nodes.parents[id]),
+      ArrowLeft: () =>
+        this.isOpen(id) ? this.toggle(id) : this.nodes.parents[id] >= 0 && this.select(this.nodes.parents[id]),
     }[event.key];
     if (!action || !this.rows.length) return;
     event.preventDefault();

@@ -1,0 +1,169 @@
+"""The page in headless Chromium."""
+import os
+import random
+import shutil
+
+import pytest
+
+from reports import Sketch, lopsided, square
+from support import needs
+
+webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
+pytestmark = [needs("chromium"), needs("chromedriver")]
+Keys = webdriver.Keys
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def open(self, *words, view="findings"):
+        file = words[-1].with_name("page.html")
+        square("-s", "-o", file, *words)
+        self.browser.get(f"{file.as_uri()}#{view}")
+        return file
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def text(self, selector):
+        return " ".join(self.find(selector).text.split())
+
+    def rows(self, tree):
+        return dict(
+            self.browser.execute_script(
+                "return [...document.querySelectorAll(arguments[0])].map((row) => "
+                "[row.querySelector('.label').textContent, row.querySelector('.value').textContent])",
+                f"#{tree}-tree .row",
+            )
+        )
+
+    def click(self, tree, label, part="label"):
+        self.browser.find_element(
+            "xpath", f"//*[@id='{tree}-tree']//*[span='{label}']/span[contains(@class, '{part}')]"
+        ).click()
+
+    def hover(self, selector, x, y):
+        webdriver.ActionChains(self.browser, duration=0).move_to_element_with_offset(
+            self.find(selector), x, y
+        ).perform()
+        return self.text("#tooltip")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in (
+        "headless",
+        "disable-gpu",
+        "disable-quic",
+        "no-first-run",
+        "disable-background-networking",
+        "disable-sync",
+        "disable-component-update",
+        "window-size=1300,900",
+        *["no-sandbox"] * (os.geteuid() == 0),
+    ):
+        options.add_argument("--" + flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    driver = webdriver.Chrome(service=webdriver.chrome.service.Service(shutil.which("chromedriver")), options=options)
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def page(browser):
+    yield Page(browser)
+    assert browser.get_log("browser") == []
+
+
+def test_it_opens_on_the_findings_which_lead_into_the_trees(page, tmp_path):
+    page.open(lopsided().write(tmp_path / "r.cubex"), view="")
+    assert "Load balance 67 %" in page.text(".gauges") and "gain about 1.10 s" in page.text(".finding")
+    assert "MPI_Recv" in page.text(".timeline") and page.find(".timeline .message")
+    page.find(".finding a").click()
+    assert page.text("#call-tree [aria-selected=true] .label") == "force"
+    assert page.rows("system") == {"host": "–", "MPI Rank 0": "3.00 s", "MPI Rank 1": "1.00 s"}
+
+
+def test_folded_is_inclusive_and_open_is_exclusive(page, tmp_path):
+    page.open(lopsided().write(tmp_path / "r.cubex"), view="explore")
+    assert page.rows("metric")["Execution"] == "0 s" and page.rows("call")["step"] == "4.40 s"
+    page.click("metric", "Execution", "fold")
+    assert page.rows("metric")["Execution"] == "7.60 s" and page.rows("call")["step"] == "6.60 s"
+    page.click("call", "step")
+    assert page.rows("system")["MPI Rank 1"] == "3.30 s"
+    page.click("call", "step", "fold")
+    assert (page.rows("call")["step"], page.rows("call")["MPI_Recv"], page.rows("system")["MPI Rank 1"]) == (
+        "0 s",
+        "2.20 s",
+        "0 s",
+    )
+    page.find("#percent").click()
+    assert page.rows("call")["force"] == "53 %"
+    assert "without measurement overhead" in page.text("#metric-help")
+
+
+def test_flat_profile_search_and_keyboard(page, tmp_path):
+    page.open(lopsided().add("main|sort", [1, 1]).write(tmp_path / "r.cubex"), view="explore")
+    page.find("#call-tree").send_keys("/")
+    page.browser.switch_to.active_element.send_keys("SOR")
+    assert page.text("#matches") == "2 found" and page.text("#call-tree [aria-selected=true] .value") == "0.40 s"
+    page.find("#search").send_keys(Keys.ENTER)
+    assert page.text("#call-tree [aria-selected=true] .value") == "2.00 s"
+    page.find("#call-tree").send_keys(Keys.HOME, Keys.LEFT)
+    assert page.rows("call") == {"main": "6.40 s"}
+    page.find("#metric-tree").send_keys(Keys.DOWN)
+    assert page.rows("call") == {"main": "3.20 s"}
+    page.find("#metric-tree").send_keys(Keys.UP)
+    page.find("#flat").click()
+    assert list(page.rows("call").items())[:2] == [("force", "4.00 s"), ("sort", "2.40 s")]
+
+
+def test_heat_maps(page, tmp_path):
+    sketch = lopsided(4)
+    sketch.topologies = (
+        '<cart name="grid" ndims="2"><dim name="x" size="2" periodic="false"/><dim name="y" size="2" periodic="false"/>'
+        + "".join(f'<coord locId="{i}">{1 - i % 2} {i // 2}</coord>' for i in range(4))
+        + "</cart>"
+    )
+    page.open(sketch.write(tmp_path / "r.cubex"), view="explore")
+    page.click("call", "step")
+    assert page.hover("#spread-map canvas", -100, 0) == "MPI Rank 0: 3.30 s"
+    page.find("#layout").send_keys(Keys.DOWN)
+    assert page.hover("#spread-map canvas", 50, -20) == "MPI Rank 0: 3.30 s"
+    page.open(tmp_path / "r.cubex", view="time")
+    assert page.hover("#time canvas", 2, 20) == "rank 2, from 1.90 s: 60 %"
+    page.open(tmp_path / "r.cubex", view="messages")
+    assert page.hover("#messages canvas", 40, -150) == "rank 0 to rank 2: 4.00 kB"
+    page.find("#quantity").send_keys(Keys.END)
+    assert page.hover("#messages canvas", 41, -150) == "rank 0 to rank 2: 2.20 s"
+
+
+def test_names_stay_text_on_the_page(page, tmp_path):
+    name = "</script><img src=x onerror=alert(1)><!--{{data}}"
+    page.open(lopsided(kernel=name).write(tmp_path / "r.cubex"))
+    assert page.text(".finding a") == name and not page.browser.find_elements("tag name", "img")
+
+
+def test_a_comparison(page, tmp_path):
+    after = Sketch(2).add("main|MPI_Init", [0.5, 0.5]).add("main|step|force", [1.5, 1.5]).write(tmp_path / "b.cubex")
+    page.open("--diff", lopsided().write(tmp_path / "a.cubex"), after)
+    assert "force 2.00 s 1.50 s -0.50 s" in page.text("#findings")
+    page.open("--diff", tmp_path / "a.cubex", after, view="explore")
+    assert page.rows("call")["step"] == "-1.40 s"
+
+
+def test_16384_ranks_stay_under_20_mb_with_exact_totals(page, tmp_path):
+    ranks, chance = 16384, random.Random(1)
+    sketch = lopsided(ranks)
+    noise = [chance.random() for _ in range(ranks)]
+    for number in range(60):
+        sketch.add(f"main|more|f{number}", noise[number:] + noise[:number])
+    assert page.open(sketch.write(tmp_path / "r.cubex"), view="explore").stat().st_size < 20e6
+    assert page.rows("call")["more"] == f"{60 * sum(noise):.0f} s"
+    page.click("call", "step")
+    assert "averaged over neighbouring ranks" in page.text("#spread")
+    page.find("#search").send_keys("force")
+    assert page.text("#spread") == "least 1.00 s, mean 1.00 s, most 3.00 s"
