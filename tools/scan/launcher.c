@@ -1,5 +1,6 @@
 #include "tools/scan/launcher.h"
 
+#include "common/files.h"
 #include "tools/command/command.h"
 
 #include <mpi.h> /* only to know which launchers can start our analyzer */
@@ -30,7 +31,8 @@ static const struct grammar mpiexec = {
     .one_value = "-n -np -c -N -x -H -host -hosts -hostfile -machinefile -default-hostfile -f -rankfile -rf -ppn "
                  "-perhost -npernode -npersocket -map-by -rank-by -bind-to -cpu-set -cpu-list -cpus-per-* -ppr -wd "
                  "-wdir -path -prefix -stdin -output* -timeout -tune -am -launch-agent -launcher -launcher-exec "
-                 "-bootstrap -bootstrap-exec -iface -rmk -genvlist -envlist -*-pattern -display -runtime-options",
+                 "-bootstrap -bootstrap-exec -iface -rmk -genvlist -envlist -*-pattern -display -runtime-options -app "
+                 "-configfile",
     .two_values = "-mca -gmca -omca -prtemca -pmixmca -gpmixmca -genv -env",
     .for_program = "-output* -*file-pattern -timeout -stdin -tag-output -timestamp-output -l -prepend-*",
     .elsewhere = "-H -host -hosts -*hostfile -machinefile -f -wd -wdir -path -prefix",
@@ -122,7 +124,7 @@ static void note_option(struct launch_line *line, const struct launcher_option *
         line->threads = count_in(strchr(option->value, '=') + 1);
     else if (!strcmp(option->value, "OMP_NUM_THREADS") && option->length == 3 && index + 2 < line->words.count)
         line->threads = count_in(line->words.items[index + 2]);
-    line->runs_elsewhere |= is_among(option->name, grammar->elsewhere);
+    line->runs_elsewhere |= is_among(option->name, grammar->elsewhere) || is_among(option->value, "PATH PATH=*");
     line->hides_environment |= is_among(option->name, "-genvnone -envnone -genvlist -envlist");
     line->is_understood &= option->is_known && !is_among(option->name, grammar->from_file);
 }
@@ -147,6 +149,14 @@ static size_t read_application(struct launch_line *line, size_t start, long *ran
     return index;
 }
 
+static bool lies_beside(const char *path, const char *name)
+{
+    char *directory = xformat("%.*s", (int)(basename(path) - path), path);
+    bool found = path_exists(directory, name);
+    free(directory);
+    return found;
+}
+
 static enum launcher_kind kind_of(const char *word)
 {
     const char *chosen = getenv("SCAN_MPI_LAUNCHER");
@@ -161,6 +171,8 @@ static enum launcher_kind kind_of(const char *word)
         kind = LAUNCHER_HYDRA;
     else if (is_among(name, "srun yhrun"))
         kind = LAUNCHER_SLURM;
+    else if (real && is_among(name, "mpirun mpiexec") && lies_beside(real, "ompi_info")) /* Open MPI 5 */
+        kind = LAUNCHER_OPEN_MPI;
     free(real);
     free(path);
     return kind;
@@ -193,6 +205,7 @@ struct launch_line launch_line_read(const string_array *words)
         return line;
     array_append(&line.words, words->items, words->count);
     size_t program = line.launcher = skip_prefixes(words, 0);
+    line.runs_elsewhere = !strcmp(basename(words->items[0]), "env");
     line.kind = kind_of(words->items[line.launcher]);
     if (line.kind == LAUNCHER_NONE) {
         line.ranks = 1;

@@ -21,7 +21,7 @@ struct launch_line {
     const char *program; /* the first one, behind env, numactl and the like; NULL if unknown */
     long ranks, threads; /* 0 if unknown */
     bool is_understood;  /* every option was known, and every application has a program */
-    bool runs_elsewhere; /* on other hosts or in another directory, where other programs may exist */
+    bool runs_elsewhere; /* other hosts, another directory or another PATH may have other programs */
     bool hides_environment;
 };
 
