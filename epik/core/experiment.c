@@ -54,12 +54,31 @@ static bool choose_experiment(const struct journal_process *process)
     return make_directory(wanted) && realpath(wanted, experiment);
 }
 
+/* The converter applies the experiment's filter. scan has put it there, unless the run is without scan. */
+static void copy_filter(void)
+{
+    enum { LARGEST_FILTER = 1 << 24 };
+    const char *filter = setting_text(SETTING_FILTER);
+    char path[PATH_MAX], *text = *filter && !holds(experiment, EXPERIMENT_FILTER) ? epk_allocate(LARGEST_FILTER) : NULL;
+    size_t size;
+    if (text && system_read_text(filter, text, LARGEST_FILTER, &size)) {
+        int file = system_open(format_path(path, "%s/" EXPERIMENT_FILTER, experiment), O_WRONLY | O_CREAT);
+        system_write_at(file, text, size, 0);
+        system_close(file);
+    } else if (text) {
+        epk_warn("cannot read EPK_FILTER %s: %s; no function is left out", filter, strerror(errno));
+    }
+    epk_release(text, LARGEST_FILTER);
+}
+
 bool experiment_enter(const struct journal_process *process)
 {
     char entry[PATH_MAX], local[PATH_MAX];
     if (!choose_experiment(process) || !make_directory(format_path(entry, "%s/" EXPERIMENT_JOURNALS, experiment)))
         return false;
     system_close(system_open(format_path(entry, "%s/" WARNING_TOKEN, experiment), O_WRONLY | O_CREAT));
+    if (process->rank == 0)
+        copy_filter();
     snprintf(process_name, sizeof process_name, "%s.%d.%lx", process->host, process->pid,
              (unsigned long)process->first_clock.realtime_ns);
     format_path(entry, "%s/" EXPERIMENT_JOURNALS "/%s", experiment, process_name);
@@ -107,6 +126,7 @@ void epk_join_experiment(const char *directory)
                format_path(to, "%s/" EXPERIMENT_JOURNALS "/%s", directory, process_name)) == 0) {
         unlink(format_path(from, "%s/" WARNING_TOKEN, experiment));
         rmdir(format_path(from, "%s/" EXPERIMENT_JOURNALS, experiment));
+        unlink(format_path(from, "%s/" EXPERIMENT_FILTER, experiment));
         rmdir(experiment);
         format_path(experiment, "%s", directory);
         if (!is_local)

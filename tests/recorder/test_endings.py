@@ -1,0 +1,213 @@
+"""Runs that end badly, and recording that cannot go on."""
+import os
+import random
+import shutil
+import signal
+import struct
+import time
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, Experiment, finish, run, start
+
+PROGRAMS = Path(__file__).parent / "programs"
+UNTHROTTLED = {"EPK_THROTTLE": "0"}
+
+
+@pytest.fixture(scope="module")
+def ending(tools, tmp_path_factory):
+    return tools.compile(PROGRAMS / "ending.c", tmp_path_factory.mktemp("ending") / "ending")
+
+
+def progress(directory, rank):
+    """The rank's process id and its finished iterations, once there is one."""
+    deadline, path = time.monotonic() + 60, directory / f"progress.{rank}"
+    while not path.exists() or path.stat().st_size < 16:
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+    return struct.unpack("qq", path.read_bytes())
+
+
+def journals(tools, directory, program, *arguments, env=None):
+    """Leaves a two-rank run unconverted."""
+    run(*tools.mpirun(2), program, *arguments, cwd=directory, env={"EPK_DIRECTORY": "e", **(env or {})})
+    return directory / "e"
+
+
+@pytest.mark.parametrize("how, status, words", [("abort", 5, "status 5"), ("segv", 139, "signal 11"),
+                                                ("kill", 137, "signal 9"), ("exit", 3, "rank 1 exited with status 3")])
+def test_any_ending_gives_every_iteration(tools, ending, tmp_path, how, status, words):
+    experiment = tools.measure(tmp_path / "e", 2, ending, how, 50, status=status)
+    assert experiment.total("visits", "main/iteration") == 100
+    assert experiment.total("visits", "main/fail", rank=1) == 1
+    assert experiment.facts["ending"]["kind"] == "failed"
+    assert words in run(tools.square, "-s", experiment.directory).stdout
+    assert experiment.events()
+
+
+def test_killing_everything_leaves_the_work_to_square(tools, ending, tmp_path):
+    scan = start(tools.scan, "-e", "e", *tools.mpirun(2), ending, "hang", 1, cwd=tmp_path)
+    ranks = [progress(tmp_path, rank)[0] for rank in range(2)]
+    launcher = int(Path(f"/proc/{ranks[0]}/stat").read_text().split()[3])
+    for pid in (scan.pid, launcher, *ranks):
+        os.kill(pid, signal.SIGSTOP)
+    for pid in (*ranks, launcher, scan.pid):
+        os.kill(pid, signal.SIGKILL)
+    finish(scan)
+    assert "killed" in run(tools.square, "-s", tmp_path / "e").stdout
+    assert Experiment(tmp_path / "e").total("visits", "iteration") == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_fifty_kills_at_random_moments_lose_no_iteration(tools, ending, tmp_path, seed):
+    chance = random.Random(seed)
+    for trial in range(50):
+        directory = tmp_path / str(trial)
+        directory.mkdir()
+        # Under a millisecond of the run fills the first buffer, so kills also fall into its growth and spills.
+        job = start(*tools.mpirun(2), ending, "hang", 4000, chance.choice([0, 3, 40]), cwd=directory,
+                    env={"EPK_DIRECTORY": "e", "OMPI_MCA_btl_vader_backing_directory": str(directory),
+                         "TMPDIR": str(directory), **UNTHROTTLED})
+        ranks = [progress(directory, rank)[0] for rank in range(2)]
+        time.sleep(chance.uniform(0, 0.012))
+        chance.shuffle(ranks)
+        for pid in (*ranks, job.pid):
+            try:
+                os.kill(pid, signal.SIGKILL)
+            except ProcessLookupError:  # the launcher was faster
+                pass
+        finish(job)
+        run(tools.scout, directory / "e")
+        experiment = Experiment(directory / "e")
+        experiment.events("--silent")
+        for rank in range(2):
+            assert 0 <= experiment.total("visits", "iteration", rank=rank) - progress(directory, rank)[1] <= 1
+        shutil.rmtree(directory)
+
+
+def test_missing_journal_is_named(tools, ending, tmp_path):
+    directory = journals(tools, tmp_path, ending, "well", 5)
+    [lost] = directory.glob(f"journal/*.{progress(tmp_path, 1)[0]}.*")
+    shutil.rmtree(lost)
+    assert "the journal is missing (rank 1)" in run(tools.square, "-s", directory).stdout
+    assert Experiment(directory).total("visits", "iteration") == 5
+    assert Experiment(directory).events()
+
+
+def test_cut_journal_keeps_what_is_before_the_cut(tools, ending, tmp_path):
+    directory = journals(tools, tmp_path, ending, "well", 10, 50000, env=UNTHROTTLED)
+    [cut] = directory.glob(f"journal/*.{progress(tmp_path, 1)[0]}.*/0")
+    os.truncate(cut, 2000001)
+    assert f"{cut.parent.name}/0 is damaged" in run(tools.scout, directory).stderr
+    assert 1 < Experiment(directory).total("visits", "iteration", rank=1) < 10
+
+
+def test_newer_journal_is_refused_and_kept(tools, ending, tmp_path):
+    directory = journals(tools, tmp_path, ending, "well", 1)
+    head = next(directory.glob("journal/*/process"))
+    with head.open("r+b") as file:
+        file.seek(8)
+        file.write(struct.pack("I", 99))
+    assert "journal format 99" in run(tools.scout, directory, status=1).stderr
+    assert head.exists() and not (directory / "traces.otf2").exists()
+
+
+def test_interrupted_recovery_can_be_repeated(tools, ending, tmp_path):
+    directory = journals(tools, tmp_path, ending, "well", 20, 100000, env=UNTHROTTLED)
+    scout = start(tools.scout, directory)
+    while not list(directory.glob(".converting/traces/*.evt")):
+        assert scout.poll() is None
+    scout.kill()
+    finish(scout)
+    assert (directory / "journal").exists()
+    run(*tools.mpirun(3), tools.scout, directory)
+    assert Experiment(directory).total("visits", "work") == 2 * 20 * 100000
+    assert not [path.name for path in directory.iterdir() if path.name.startswith((".", "journal"))]
+
+
+def test_names_of_a_rebuilt_program_are_not_guessed(tools, ending, tmp_path):
+    program = shutil.copy(ending, tmp_path)
+    directory = journals(tools, tmp_path, program, "well", 1)
+    tools.compile(PROGRAMS / "ending.c", program, "-O1")
+    assert "ending was rebuilt" in run(tools.scout, directory).stderr
+    assert Experiment(directory).total("visits", r"ending/ending\+0x\w+/ending\+0x\w+/MPI_Barrier") == 2
+
+
+def assert_stopped_once(experiment, cause):
+    assert experiment.result.stdout == "sum 2000000\n"
+    assert experiment.result.stderr.count("tarry: ") == 1 and cause in experiment.result.stderr
+
+
+def test_size_limit_stops_the_recording_only(tools, ending, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, ending, "well", 100, 20000,
+                               env={"EPK_TRACE_LIMIT": "3M", **UNTHROTTLED})
+    assert_stopped_once(experiment, "EPK_TRACE_LIMIT=3M")
+    assert 10 < experiment.total("visits", "iteration", rank=0) < 100
+    assert experiment.events("--silent")
+
+
+def test_quota_on_file_size_raises_no_signal(tools, ending, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, "prlimit", "--fsize=5000000", ending, "well", 100, 20000,
+                               env=UNTHROTTLED)
+    assert_stopped_once(experiment, "File too large")
+    assert 10 < experiment.total("visits", "iteration", rank=0) < 100
+
+
+@pytest.mark.parametrize("holds", ["journals", "experiment"])
+def test_full_disk_stops_the_recording_only(tools, ending, tmp_path, holds):
+    (tmp_path / "disk").mkdir()
+    small = ["unshare", "-m", "sh", "-c", 'mount -t tmpfs -o size=6m none disk && exec "$@"', "sh"]
+    if run(*small, "true", cwd=tmp_path, status=None).returncode:
+        pytest.skip("no right to mount a small disk")
+    place, env = ("e", {"EPK_LDIR": "disk"}) if holds == "journals" else ("disk/e", {})
+    result = run(*small, tools.scan, "-e", place, *tools.mpirun(2), ending, "well", 100, 20000, cwd=tmp_path,
+                 env={"TMPDIR": str(tmp_path), **env, **UNTHROTTLED})
+    [report] = tmp_path.glob("**/trace.cubex")
+    experiment = Experiment(report.parent, result)
+    assert_stopped_once(experiment, "No space left")
+    assert 5 < experiment.total("visits", "iteration", rank=0) < 100
+
+
+def test_lost_directory_stops_the_recording_only(tools, ending, tmp_path):
+    (tmp_path / "hold").touch()
+    scan = start(tools.scan, "-e", "e", *tools.mpirun(2), ending, "well", 100, 20000, cwd=tmp_path, env=UNTHROTTLED)
+    progress(tmp_path, 0), progress(tmp_path, 1)
+    shutil.rmtree(tmp_path / "e")
+    (tmp_path / "hold").unlink()
+    result = finish(scan)
+    assert result.returncode == 0
+    assert_stopped_once(Experiment(tmp_path / "e", result), "No such file")
+
+
+def test_local_journals_are_collected_and_removed(tools, ending, tmp_path):
+    (tmp_path / "hold").touch()
+    scan = start(tools.scan, "-e", "e", *tools.mpirun(2), ending, "well", 5, cwd=tmp_path,
+                 env={"EPK_LDIR": str(tmp_path / "local")})
+    progress(tmp_path, 0), progress(tmp_path, 1)
+    written = list(tmp_path.glob("local/*/0"))
+    (tmp_path / "hold").unlink()
+    assert finish(scan).returncode == 0
+    assert len(written) == 2 and not list((tmp_path / "local").iterdir())
+    assert Experiment(tmp_path / "e").total("visits", "iteration") == 10
+
+
+def test_second_mpi_job_of_a_script_is_kept(tools, ending, tmp_path):
+    journals(tools, tmp_path, ending, "well", 3)
+    directory = journals(tools, tmp_path, ending, "well", 4)
+    assert "2 MPI jobs" in run(tools.scout, directory).stderr
+    run(tools.scout, directory / "unconverted")
+    assert {Experiment(each).total("visits", "iteration") for each in (directory, directory / "unconverted")} == {6, 8}
+
+
+def test_experiment_holds_no_environment(tools, ending, tmp_path):
+    secret = {"SOME_TOKEN": "secret-4711"}
+    kept = journals(tools, tmp_path, ending, "well", 1, env=secret)
+    finished = tools.measure(tmp_path / "finished", 2, ending, "well", 1, env=secret).directory
+    files = [path for directory in (kept, finished) for path in directory.rglob("*") if path.is_file()]
+    assert len(files) > 10 and not [path for path in files if b"secret-4711" in path.read_bytes()]
+
+
+def test_measured_process_links_no_trace_or_debug_library():
+    needed = run("readelf", "-d", *BUILD.glob("lib/libtarry*.so")).stdout
+    assert "libc.so" in needed and "otf2" not in needed and "trace-format" not in needed and "libdw" not in needed

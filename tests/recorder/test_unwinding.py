@@ -1,0 +1,66 @@
+"""Call sites, and the call paths of programs that were not rebuilt."""
+import re
+from pathlib import Path
+
+import pytest
+
+from support import run
+
+PROGRAMS = Path(__file__).parent / "programs"
+SPLIT = PROGRAMS / "split.c"
+BARRIER_LINES = {number for number, line in enumerate(SPLIT.read_text().splitlines(), 1) if "MPI_Barrier" in line}
+
+
+@pytest.fixture(scope="module")
+def plain(tools, tmp_path_factory):
+    return tools.compile(SPLIT, tmp_path_factory.mktemp("plain") / "split", skin=None)
+
+
+def barrier_sites(experiment):
+    return {(Path(node.get("mod")).name, int(node.get("line", 0))) for node, path in experiment.report.paths.items()
+            if path[-1] == "MPI_Barrier"}
+
+
+@pytest.mark.parametrize("skin", [(), None], ids=["skin", "preloaded"])
+def test_two_calls_in_an_inlined_function_have_their_lines(tools, tmp_path, skin):
+    experiment = tools.measure(tmp_path / "e", 2, tools.compile(SPLIT, tmp_path / "split", skin=skin), 3, 1)
+    assert barrier_sites(experiment) == {("split.c", line) for line in BARRIER_LINES}
+    assert experiment.total("visits", "split/main/step/MPI_Barrier") == 12
+
+
+def test_separate_debug_file_gives_names_and_without_it_there_are_addresses(tools, plain, tmp_path):
+    run("objcopy", "--only-keep-debug", plain, tmp_path / "split.debug")
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=split.debug", plain, "split", cwd=tmp_path)
+    named = tools.measure(tmp_path / "named", 1, tmp_path / "split", 1, 1)
+    assert "split/main/step/MPI_Barrier" in named.paths()
+    assert barrier_sites(named) == {("split.c", line) for line in BARRIER_LINES}
+
+    (tmp_path / "split.debug").unlink()
+    bare = tools.measure(tmp_path / "bare", 1, tmp_path / "split", 1, 1)
+    assert bare.total("visits", r"split/split\+0x\w+/split\+0x\w+/MPI_Barrier") == 2
+    assert [bool(re.fullmatch(r"split\+0x\w+", file)) for file, _ in barrier_sites(bare)] == [True, True]
+
+
+@pytest.mark.parametrize("rounds, work", [(40, 11000000), (9000, 50000)], ids=["long", "shorter than the period"])
+def test_sampling_splits_three_to_one(tools, plain, tmp_path, rounds, work):
+    experiment = tools.measure(tmp_path / "e", 1, plain, rounds, work)
+    heavy, light = (experiment.total("time", f"main/step/{name}") for name in ("heavy", "light"))
+    assert heavy / (heavy + light) == pytest.approx(0.75, rel=0.1)
+    assert heavy + light > 0.7 * experiment.total("comp")
+
+
+def test_sampling_can_be_switched_off_and_on_for_a_skin_build(tools, plain, tmp_path):
+    off = tools.measure(tmp_path / "off", 1, plain, 1, 20000000, env={"EPK_SAMPLING": "0"})
+    assert "split/main/step/MPI_Barrier" in off.paths() and off.total("time", "heavy") == 0
+    program = tools.compile(SPLIT, tmp_path / "split", skin=["-comp=none"])
+    assert tools.measure(tmp_path / "default", 1, program, 1, 20000000).total("time", "heavy") == 0
+    on = tools.measure(tmp_path / "on", 1, program, 1, 20000000, env={"EPK_SAMPLING": "1"})
+    assert on.total("time", "main/step/heavy") > 0
+
+
+def test_sampling_harms_no_allocator_loader_sleep_or_assembler(tools, tmp_path):
+    program = tools.compile(PROGRAMS / "hostile.c", tmp_path / "hostile", "-pthread", "-ldl", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program)
+    assert experiment.result.stdout == "interrupted 0\n"
+    assert experiment.total("time", "churn/.*") > 0.1
+    assert experiment.events()
