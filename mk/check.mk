@@ -20,6 +20,27 @@ check: packages-check
 	$(MAKE) test-programs mpich-build
 	TARRY_BUILD=$(BUILD) $(PYTHON) -m pytest -n 2 $(PYTEST_FLAGS)
 
+# One Clang build under AddressSanitizer and UBSan serves the tests and the fuzzers.
+SANITIZED := $(BUILD)/sanitized
+MAKE_SANITIZED = OMPI_CC=clang MPICH_CC=clang $(MAKE) BUILD=$(SANITIZED) CC=clang \
+    CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
+
+.PHONY: check-sanitized fuzz
+check-sanitized:
+	+$(MAKE_SANITIZED) $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(ANALYZER_TEST_PROGRAMS) $(BUILD)/bin/scout $(BUILD)/bin/square)
+	TARRY_BUILD=$(SANITIZED) $(PYTHON) -m pytest -n 2 -m 'not live' tests/test_units.py tests/analyzer
+
+FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_SECONDS ?= 10
+$(BUILD)/fuzz/%: private COMPILER = $(MPICC)
+$(BUILD)/fuzz/%: private PART_LIBS = -fsanitize=fuzzer $(CONVERTER_LIBS) $(CUBE_LIBS) -lm
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEAM) $(CONVERTER) $(CUBE) $(COMMON)
+	$(link_program)
+
+fuzz:
+	+$(MAKE_SANITIZED) $(addprefix $(SANITIZED)/fuzz/,$(FUZZERS))
+	PYTHON=$(PYTHON) sh tests/fuzz/run.sh $(SANITIZED)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+
 bench: all $(BENCH_PROGRAMS)
 	TARRY_BUILD=$(BUILD) $(PYTHON) -B bench/run.py $(ROWS)
 

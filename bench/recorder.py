@@ -1,0 +1,89 @@
+"""What a hooked call, unwinding, sampling and the conversion cost."""
+import os
+import shutil
+
+from harness import BUILD, PROGRAMS, Bench, medians, number_after
+
+CALLS = 20_000_000
+UNTHROTTLED = {"EPK_THROTTLE": "0"}
+
+
+def recorded_call(bench: Bench) -> None:
+    bench.run("mpicc", "-O2", PROGRAMS / "calls.c", "-o", "calls-bare")
+    bench.run("skin", "mpicc", "-O2", PROGRAMS / "calls.c", "-o", "calls")
+
+    def call(program: str, env: dict[str, str], label: str = "ns_per_call") -> float:
+        output = bench.run("mpirun", "-np", 1, program, CALLS, env={"EPK_DIRECTORY": "journals", **env})
+        bench.remove("journals")
+        bench.remove("scorep")
+        return number_after(label, output)
+
+    trials = {"bare": lambda: call("./calls-bare", {}), "stamp": lambda: call("./calls-bare", {}, "ns_per_stamp"),
+              "all": lambda: call("./calls", UNTHROTTLED), "default": lambda: call("./calls", {})}
+    if shutil.which("scorep"):
+        bench.run("scorep", "mpicc", "-O2", PROGRAMS / "calls.c", "-o", "calls-scorep")
+        trials["Score-P"] = lambda: call("./calls-scorep", {
+            "SCOREP_ENABLE_TRACING": "1", "SCOREP_ENABLE_PROFILING": "0", "SCOREP_EXPERIMENT_DIRECTORY": "scorep"})
+    ns = medians(trials)
+    for name, work, most in (("all", "EPK_THROTTLE=0, spilling included", 6), ("default", "default settings", 0.15),
+                             ("Score-P", "Score-P tracing", None)):
+        if name in ns:
+            bench.row(f"Recorded call, {work}",
+                      f"{ns[name]:.2f} ns; bare {ns['bare']:.2f} ns; a timestamp read {ns['stamp']:.2f} ns",
+                      (ns[name] - ns["bare"]) / ns["stamp"], "timestamp reads added", most)
+
+
+def sampling(bench: Bench) -> None:
+    bench.run("gcc", "-O2", PROGRAMS / "stolen.c", "-o", "stolen")
+    percent = medians({"bare": lambda: number_after("percent_stolen", bench.run("./stolen")),
+                       "sampled": lambda: number_after("percent_stolen", bench.record("./stolen"))}, 3)
+    bench.row("Sampling a binary that was not rebuilt, 20 frames deep",
+              f"interruptions take {percent['sampled']:.3f} % of a loop; bare {percent['bare']:.3f} %",
+              percent["sampled"] - percent["bare"], "% slower", 2)
+
+
+def conversion(bench: Bench) -> None:
+    bench.run("skin", "mpicc", "-O2", PROGRAMS / "stencil.c", "-o", "stencil")
+    bench.run("mpirun", "-np", 2, "./stencil", 200_000, env={"EPK_DIRECTORY": "stencil-journals", **UNTHROTTLED})
+
+    def convert() -> float:
+        bench.remove("converted")
+        shutil.copytree(bench.directory / "stencil-journals", bench.directory / "converted")
+        return bench.seconds("scout", "--convert-only", "converted")
+
+    def rewrite(label: str = "seconds") -> float:
+        bench.remove("rewritten")
+        return number_after(label, bench.run(BUILD / "bench/otf2_rewrite", "converted/traces.otf2", "rewritten"))
+
+    seconds = medians({"ours": convert, "floor": rewrite})
+    events = rewrite("events")
+    bench.row("Journal to OTF2, stencil 200000 on 2 ranks, one core",
+              f"{seconds['ours'] / events * 1e9:.1f} ns an event; "
+              f"libotf2 writing the same events from memory {seconds['floor'] / events * 1e9:.1f} ns",
+              seconds["ours"] / seconds["floor"], "x the floor", 1.3)
+
+
+def application(bench: Bench, name: str, bare: str | None, measured: str | None, ranks: int, arguments: list[str],
+                label: str) -> None:
+    """`label` precedes the time that the program itself reports, which leaves out MPI's start-up."""
+    if not bare or not measured:
+        bench.skip(f"{name}, default settings", "its binary is not named; see doc/performance.md")
+        return
+    launch = ["mpirun", "-np", str(ranks)]
+    seconds = medians({"bare": lambda: number_after(label, bench.run(*launch, bare, *arguments)),
+                       "ours": lambda: number_after(label, bench.record(*launch, measured, *arguments))})
+    size = sum(path.stat().st_size for path in (bench.directory / "experiment/traces").iterdir())
+    bench.row(f"{name}, default settings",
+              f"{label} {seconds['ours']:.3f}; bare {seconds['bare']:.3f}; trace {size / 1e6:.1f} MB",
+              100 * (seconds["ours"] / seconds["bare"] - 1), "% slower", 3)
+
+
+def run(bench: Bench) -> None:
+    recorded_call(bench)
+    sampling(bench)
+    conversion(bench)
+    named, lammps = os.environ.get, os.environ.get("BENCH_LAMMPS") or shutil.which("lmp")
+    application(bench, "LAMMPS, preloaded", lammps, lammps, 2, ["-in", str(PROGRAMS / "balanced.lmp")], "Loop time of")
+    application(bench, "LULESH", named("BENCH_LULESH"), named("BENCH_LULESH_SKIN"), 1, ["-s", "30", "-i", "100"],
+                "Grind time (us/z/c)")
+    application(bench, "NAS BT", named("BENCH_BT"), named("BENCH_BT_SKIN"), 1, [], "Time in seconds")
