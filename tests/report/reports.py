@@ -18,7 +18,7 @@ def region_element(number, name):
     if name.startswith("MPI_"):
         file, paradigm, role, line = "MPI", "mpi", ROLES.get(name, "function"), -1
     elif name.startswith("!$omp "):
-        paradigm, role = "openmp", name[len("!$omp ") :]
+        paradigm, role = "openmp", name.removeprefix("!$omp ")
     elif name == "fwrite":
         file, paradigm, role, line = "POSIX", "none", "file io", -1
     return (

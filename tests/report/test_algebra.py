@@ -63,7 +63,8 @@ def test_a_comparison_says_what_got_better_and_worse(tmp_path):
     text = " ".join(square("-s", "--diff", before, after, "--fail-above", "5").stdout.split())
     assert "B takes 27 % less time than A: 2.40 s, against 3.30 s" in text and "late sender 1.10 s 0 s -1.10 s" in text
     assert (
-        "Better, per thread A B change MPI_Recv in step 1.10 s 0 s -1.10 s Worse, per thread A B change sort 0.20 s 0.40 s +0.20 s"
+        "Better, per thread A B change MPI_Recv in step 1.10 s 0 s -1.10 s "
+        "Worse, per thread A B change sort 0.20 s 0.40 s +0.20 s"
         in text
     )
     assert digest("--diff", after, before, "--fail-above", "5", status=3)["change"] == pytest.approx(0.375)

@@ -65,6 +65,7 @@ struct packer {
     double *row, *part;
     ARRAY(struct distinct_row) rows;
     struct map by_hash;
+    double seconds; /* the total of the largest time metric so far */
 };
 
 /* Fills packer->row, or returns false if it would be zero. */
@@ -112,7 +113,7 @@ static uint32_t note_row(struct packer *packer, uint32_t metric, uint32_t shown,
     return *known - 1;
 }
 
-/* A row matters by what averaging could hide of any metric that has it. */
+/* A row matters by what averaging could hide of any metric that has it; times are all compared with the run's. */
 static json_t *collect_metric(struct packer *packer, uint32_t metric)
 {
     json_t *cells = json_array();
@@ -124,6 +125,8 @@ static json_t *collect_metric(struct packer *packer, uint32_t metric)
             json_array_append_new(cells, json_integer(shown));
             json_array_append_new(cells, json_integer(*array_last(&numbers)));
         }
+    if (strcmp(packer->cube->metrics[metric].unit, "sec") == 0)
+        size = packer->seconds = fmax(packer->seconds, size);
     ARRAY_EACH (number, &numbers) {
         struct distinct_row *row = &packer->rows.items[*number];
         row->weight = fmax(row->weight, ratio(row->range, size));

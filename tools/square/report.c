@@ -151,7 +151,7 @@ void report_free(struct report *report)
 {
     if (!report)
         return;
-    for (uint32_t i = 0; report->totals && i <= report->cube->metric_count; i++)
+    for (uint32_t i = 0; report->cube && report->totals && i <= report->cube->metric_count; i++)
         free(report->totals[i]);
     free(report->totals);
     cube_free(report->cube);
