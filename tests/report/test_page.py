@@ -166,4 +166,4 @@ def test_16384_ranks_stay_under_20_mb_with_exact_totals(page, tmp_path):
     page.click("call", "step")
     assert "averaged over neighbouring ranks" in page.text("#spread")
     page.find("#search").send_keys("force")
-    assert page.text("#spread") == "least 1.00 s, mean 1.00 s, most 3.00 s"
+    assert page.text("#spread") == "least 1.00 s, mean 1.00 s, most 3.00 s on MPI Rank 0"

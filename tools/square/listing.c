@@ -36,7 +36,7 @@ static const char *say_where(const json_t *entry, size_t width)
 {
     const char *place = place_of(entry, last_name(entry, 80));
     place = *place ? say(" (%s%s)", strcmp(text_at(entry, "line_of"), "caller") == 0 ? "caller at " : "", place) : "";
-    return say("%s%s", say_callpath(json_object_get(entry, "callpath"), 0, width - text_width(place)), place);
+    return say("%s%s", say_callpath(json_object_get(entry, "callpath"), width - text_width(place)), place);
 }
 
 static void print_rest(struct screen *screen, size_t shown, size_t count, const char *noun)

@@ -179,14 +179,19 @@ const char *say_padded(const char *text, size_t width)
     return say("%s%*s", text, length < width ? (int)(width - length) : 0, "");
 }
 
-const char *say_callpath(const json_t *names, size_t skipped, size_t width)
+const char *say_callpath(const json_t *names, size_t width)
 {
     static const char gap[] = "... > ";
     const char *path = "";
-    for (size_t left = json_array_size(names); left > skipped; left--) {
-        const char *name = say_name(text_of(json_array_get(names, left - skipped - 1)), width < 54 ? width - 6 : 48);
+    for (size_t left = json_array_size(names); left > 0;) {
+        const json_t *last = json_array_get(names, --left);
+        size_t depth = 1;
+        for (; left > 0 && json_equal(json_array_get(names, left - 1), last); left--)
+            depth++;
+        const char *times = depth > 1 ? say(" x%zu", depth) : "";
+        const char *name = say("%s%s", say_name(text_of(last), (width < 54 ? width - 6 : 48) - strlen(times)), times);
         const char *longer = *path ? say("%s > %s", name, path) : name;
-        if (*path && text_width(longer) + (left - skipped > 1 ? strlen(gap) : 0) > width)
+        if (*path && text_width(longer) + (left ? strlen(gap) : 0) > width)
             return say("%s%s", gap, path);
         path = longer;
     }

@@ -27,8 +27,8 @@ size_t text_offset(const char *text, size_t characters); /* in bytes; stops at t
 const char *say_within(const char *text, size_t width);  /* drops the middle */
 const char *say_name(const char *name, size_t width);    /* first drops C++ arguments, then outer scopes */
 const char *say_padded(const char *text, size_t width);
-/* The end of a list of names, as "... > solve > smooth", without its last `skipped` ones. */
-const char *say_callpath(const json_t *names, size_t skipped, size_t width);
+/* The end of a list of names, as "... > solve > smooth". A recursion shows as "descend x9". */
+const char *say_callpath(const json_t *names, size_t width);
 
 static inline double ratio(double part, double whole)
 {

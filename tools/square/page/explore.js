@@ -107,9 +107,12 @@ class Explorer {
         : id < firstLocation
           ? data.processes[id - firstProcess]
           : data.locations[id - firstLocation];
+    // Colours compare like with like; a share of the total would be invisible among thousands of ranks.
+    const share = this.bySystem[id] / this.peaks[(id >= firstProcess) + (id >= firstLocation)];
     return {
       label: entry[1],
       ...this.cell(open ? 0 : this.bySystem[id], this.pathTotal, this.unit),
+      level: open ? 0 : share * Math.abs(share),
       ...(open ? {text: "–"} : {}),
     };
   }
@@ -146,6 +149,9 @@ class Explorer {
     const own = new Float64Array(systemForest.parents.length);
     own.set(spread.values, firstLocation);
     this.bySystem = withDescendants(own, systemForest.parents, combiner(metric));
+    this.peaks = [[0, firstProcess], [firstProcess, firstLocation], [firstLocation]].map((range) =>
+      Math.max(...extremes(this.bySystem.subarray(...range)).map(Math.abs)),
+    );
     this.pathTotal = spread.values.reduce(combiner(metric), 0);
     this.calls.paint();
     this.system.paint();

@@ -82,10 +82,10 @@ function heatMap(grid) {
   return element(
     "div",
     {class: "map"},
-    ends(grid.down, "ends down"),
+    ends(grid.down, `ends down${grid.down.length === grid.rows ? " each" : ""}`),
     canvas,
     element("div", {}),
-    ends(grid.across, "ends"),
+    ends(grid.across, `ends${grid.across.length === grid.columns ? " each" : ""}`),
     element(
       "div",
       {class: "scale"},

@@ -47,10 +47,12 @@ function showSpread({values, averaged}, format, choose) {
   const choice = byId("layout").selectedIndex;
   const layout = choice > 0 ? layoutByTopology(data.topologies[choice - 1]) : layoutByRank();
   const [low, high] = extremes(values);
+  const busiest = values.indexOf(high);
   const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
   show(
     byId("spread"),
     `least ${format(low)}, mean ${format(mean)}, most ${format(high)}`,
+    high > low && [" on ", element("a", {click: () => choose(busiest)}, locationName(busiest))],
     averaged > 0.01 && ` (${percent(averaged)} of this is averaged over neighbouring ranks; square --csv has it all)`,
   );
   show(
