@@ -26,6 +26,8 @@ struct thread {
     struct throttle *throttle;
     struct unwinder *unwinder;
     int timer; /* the sampler's, plus 1 */
+    bool is_worker;
+    bool is_spare; /* a worker that has ended */
 };
 
 static inline struct thread *private_part(struct epk_thread *thread)

@@ -71,6 +71,28 @@ static void release(struct thread *thread)
     journal_close(thread);
 }
 
+static void keep_as_spare(struct thread *thread)
+{
+    unwind_release(thread);
+    thread->unwinder = NULL;
+    system_lock(&listing);
+    thread->is_spare = true;
+    system_unlock(&listing);
+}
+
+static struct thread *take_lowest_spare(void)
+{
+    struct thread *lowest = NULL;
+    system_lock(&listing);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        if (thread->is_spare && (!lowest || thread->public.number < lowest->public.number))
+            lowest = thread;
+    if (lowest)
+        lowest->is_spare = false;
+    system_unlock(&listing);
+    return lowest;
+}
+
 static void end_thread(void *value)
 {
     KEEP_ERRNO;
@@ -86,6 +108,10 @@ static void end_thread(void *value)
             adapter->thread_end(&thread->public);
     epk_self = &absent;
     atomic_signal_fence(memory_order_seq_cst);
+    if (thread->is_worker) {
+        keep_as_spare(thread);
+        return;
+    }
     system_lock(&listing);
     struct thread **link = &threads;
     while (*link != thread)
@@ -115,23 +141,24 @@ static struct thread *create_thread(void)
     thread->frames[0] = (struct epk_frame){.stack = BOTTOM_OF_STACK};
     thread->public.top = thread->frames;
     thread->public.last_frame = thread->frames + FIRST_FRAMES - 1;
-    return thread;
-}
-
-struct epk_thread *epk_adopt_thread(void)
-{
-    KEEP_ERRNO;
-    epk_self = &absent;
-    atomic_signal_fence(memory_order_seq_cst);
-    struct thread *thread = create_thread();
-    if (!thread) {
-        process_stop(errno);
-        return NULL;
-    }
     system_lock(&listing);
     thread->next = threads;
     threads = thread;
     system_unlock(&listing);
+    return thread;
+}
+
+static struct epk_thread *adopt(bool is_worker)
+{
+    KEEP_ERRNO;
+    epk_self = &absent;
+    atomic_signal_fence(memory_order_seq_cst);
+    struct thread *thread = is_worker ? take_lowest_spare() : NULL;
+    if (!thread && !(thread = create_thread())) {
+        process_stop(errno);
+        return NULL;
+    }
+    thread->is_worker = is_worker;
     pthread_setspecific(at_thread_end, thread);
     unwind_adopt(thread);
     atomic_signal_fence(memory_order_seq_cst);
@@ -141,4 +168,14 @@ struct epk_thread *epk_adopt_thread(void)
             adapter->thread_start(&thread->public);
     thread_open_fast_path(&thread->public);
     return &thread->public;
+}
+
+struct epk_thread *epk_adopt_thread(void)
+{
+    return adopt(false);
+}
+
+struct epk_thread *epk_adopt_worker(void)
+{
+    return adopt(true);
 }

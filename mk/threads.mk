@@ -1,0 +1,25 @@
+# The adapters for OpenMP and POSIX threads, and their part of the converter.
+
+THREADS := $(BUILD)/lib/libtarry-threads.so
+PRODUCTS += $(THREADS)
+CONVERTER_PARTS += epik/convert/threads
+
+# Without LLVM's omp-tools.h, programs on its runtime are measured without their OpenMP constructs.
+ifndef OMPT_INCLUDE
+OMPT_INCLUDE := $(dir $(lastword $(wildcard /usr/lib*/clang/*/include/omp-tools.h \
+    /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h /usr/include/omp-tools.h)))
+endif
+THREADS_PARTS := opari opari/gomp opari/pomp2 $(if $(OMPT_INCLUDE),opari/ompt)
+THREADS_VERSIONS := opari/versions.map $(wildcard opari/versions-$(shell uname -m).map)
+
+$(BUILD)/obj/opari/%.o: PART_CFLAGS += $(OTF2_CFLAGS) -fno-semantic-interposition
+$(BUILD)/obj/opari/ompt/%.o: PART_CFLAGS += -idirafter $(OMPT_INCLUDE)
+
+$(THREADS): private PART_LIBS = $(THREADS_VERSIONS:%=-Xlinker --version-script=%) -Wl,-z,nodelete -pthread -ldl
+$(THREADS): $(call objects,$(THREADS_PARTS)) $(COMMON) $(BUILD)/lib/libtarry.so $(THREADS_VERSIONS)
+	$(link_library)
+
+# The recorder under ThreadSanitizer, for tests/threads/test_races.py.
+.PHONY: tsan-build
+tsan-build:
+	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread -Wno-tsan' $(BUILD)/tsan/lib/libtarry-threads.so

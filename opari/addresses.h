@@ -1,0 +1,10 @@
+/* addresses.h - a counter and a small number for any address, shared by all threads. Takes no lock, forgets nothing. */
+#ifndef OPARI_ADDRESSES_H
+#define OPARI_ADDRESSES_H
+#include <stdatomic.h>
+#include <stdint.h>
+
+/* Adds the address, which is not 0, with a counter of 0 if it is new. NULL if memory runs out. */
+_Atomic uint32_t *address_counter(uintptr_t address, uint32_t *number);
+uintptr_t address_of_number(uint32_t number);
+#endif

@@ -1,0 +1,216 @@
+/* The adapter for runtimes that offer the OpenMP tool interface, as LLVM's does. */
+#include "common/settings.h"
+#include "opari/addresses.h"
+#include "opari/critical.h"
+
+#include <omp-tools.h>
+
+/* A task's data word. An implicit task has its team there, whose address has none of these bits. */
+union task_word {
+    uint64_t value;
+    struct {
+        uint64_t is_explicit : 1, is_running : 1, is_untied : 1, creator : 12, site : 17, generation : 32;
+    };
+};
+enum { MOST_SITES = 1 << 17 };
+
+static EPK_THREAD_LOCAL uint64_t lock_asked_at;
+
+static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel, unsigned threads,
+                              int flags, const void *site)
+{
+    (void)task, (void)frame;
+    /* The runtime starts the threads of a league, and its own helpers, as regions without a site. */
+    parallel->ptr = site && !(flags & ompt_parallel_league) ? team_fork(site, threads) : NULL;
+}
+
+static void on_parallel_end(ompt_data_t *parallel, ompt_data_t *task, int flags, const void *site)
+{
+    (void)task, (void)flags, (void)site;
+    if (parallel->ptr)
+        team_join(parallel->ptr);
+}
+
+static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *task, unsigned size,
+                             unsigned index, int flags)
+{
+    if (flags & ompt_task_initial)
+        return;
+    if (endpoint == ompt_scope_end)
+        team_end(index && innermost_member ? innermost_member->team : task->ptr);
+    else if ((task->ptr = parallel->ptr))
+        team_begin(task->ptr, index, size);
+}
+
+static void on_work(ompt_work_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *task,
+                    uint64_t count, const void *site)
+{
+    (void)parallel, (void)task, (void)count;
+    struct member *member = runtime_member();
+    if (!member || kind == ompt_work_taskloop || kind == ompt_work_distribute)
+        return;
+    bool is_single = kind == ompt_work_single_executor || kind == ompt_work_single_other;
+    struct epk_region *region = is_single                    ? &openmp.single
+                                : kind == ompt_work_sections ? &openmp.sections
+                                                             : &openmp.loop;
+    if (endpoint == ompt_scope_begin)
+        workshare_begin(member, region, site ? site : member->site);
+    else
+        workshare_end(member);
+}
+
+/* The runtime may give no end for code that GCC compiled, so this is a region and not a call. */
+static void on_masked(ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *task, const void *site)
+{
+    (void)parallel, (void)task;
+    struct member *member = runtime_member();
+    if (member && endpoint == ompt_scope_begin)
+        epk_region_begin(member->thread, &openmp.master, site, epk_now());
+    else if (member)
+        epk_region_end(member->thread, &openmp.master, epk_now());
+}
+
+static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *task,
+                    const void *site)
+{
+    (void)task;
+    struct member *member = team_member();
+    if (!member)
+        return;
+    site = site ? site : member->site;
+    if (kind == ompt_sync_region_taskwait || kind == ompt_sync_region_taskgroup) {
+        if (endpoint == ompt_scope_begin)
+            epk_call_begin(member->thread, kind == ompt_sync_region_taskwait ? &openmp.taskwait : &openmp.taskgroup,
+                           site);
+        else
+            epk_call_end(member->thread);
+    } else if (!member->is_translated && endpoint == ompt_scope_begin) {
+        workshare_end(member);
+        barrier_begin(member, kind == ompt_sync_region_barrier_explicit ? &openmp.barrier : &openmp.implicit_barrier,
+                      site);
+    } else if (member->is_in_barrier && !member->is_translated && parallel) { /* else the closing one, and late */
+        barrier_end(member);
+    }
+}
+
+static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_t *data, int flags,
+                           int has_dependences, const void *site)
+{
+    (void)parent, (void)frame, (void)has_dependences;
+    struct member *member = team_member();
+    uint32_t number;
+    if (!member || !(flags & ompt_task_explicit))
+        return;
+    site = site ? site : member->site;
+    if (!address_counter((uintptr_t)site, &number) || number >= MOST_SITES)
+        number = MOST_SITES - 1;
+    epk_call_begin(member->thread, &openmp.create_task, site);
+    struct task task = task_create(member);
+    epk_call_end_at(member->thread, member->thread->time);
+    data->value = (union task_word){.is_explicit = 1,
+                                    .is_untied = !!(flags & ompt_task_untied),
+                                    .creator = task.creator,
+                                    .site = number,
+                                    .generation = task.generation}
+                      .value;
+}
+
+static void on_task_schedule(ompt_data_t *prior_data, ompt_task_status_t status, ompt_data_t *next_data)
+{
+    struct member *member = team_member();
+    if (!member || !next_data || status == ompt_task_early_fulfill || status == ompt_task_late_fulfill)
+        return;
+    union task_word prior = {prior_data->value}, next = {next_data->value};
+    bool is_suspended = status == ompt_task_switch || status == ompt_task_yield;
+    if (is_suspended && next.is_explicit && !next.is_running) {
+        next.is_running = 1;
+        next_data->value = next.value;
+        task_begin(member, (struct task){next.creator, next.generation}, next.is_untied,
+                   next.site == MOST_SITES - 1 ? member->site : (const void *)address_of_number(next.site));
+    } else if (prior.is_explicit && prior.is_running && (!is_suspended || prior.is_untied)) {
+        prior.is_running = 0;
+        prior_data->value = prior.value;
+        task_end(member, !is_suspended);
+    }
+}
+
+/* A failed test has no end, and may be reported as a set: so a lock call is recorded once it has succeeded. */
+static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation, ompt_wait_id_t lock,
+                             const void *site)
+{
+    (void)hint, (void)implementation, (void)lock;
+    struct member *member = runtime_member();
+    if (kind == ompt_mutex_critical)
+        critical_wait(site);
+    else if (kind == ompt_mutex_ordered && member)
+        epk_call_begin(member->thread, &openmp.ordered, site);
+    else if (kind < ompt_mutex_critical)
+        lock_asked_at = epk_now();
+}
+
+static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *site)
+{
+    static struct epk_region *const calls[] = {[ompt_mutex_lock] = &openmp.set_lock,
+                                               [ompt_mutex_test_lock] = &openmp.test_lock,
+                                               [ompt_mutex_nest_lock] = &openmp.set_nest_lock,
+                                               [ompt_mutex_test_nest_lock] = &openmp.test_nest_lock};
+    struct member *member = runtime_member();
+    struct epk_thread *thread;
+    if (kind == ompt_mutex_critical) {
+        critical_enter(site, lock);
+    } else if (kind == ompt_mutex_ordered && member) {
+        epk_call_begin(member->thread, &openmp.ordered_block, site);
+    } else if (kind < ompt_mutex_critical && (thread = thread_unless_paused())) {
+        epk_call_begin_at(thread, calls[kind], site, lock_asked_at);
+        lock_call_end(thread, OTF2_PARADIGM_OPENMP, lock, true);
+    }
+}
+
+static void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void *site)
+{
+    struct member *member = runtime_member();
+    struct epk_thread *thread;
+    if (kind == ompt_mutex_critical) {
+        critical_release(lock);
+        critical_leave();
+    } else if (kind == ompt_mutex_ordered && member) {
+        epk_call_end(member->thread);
+        epk_call_end_at(member->thread, member->thread->time);
+    } else if (kind < ompt_mutex_critical && (thread = thread_unless_paused())) {
+        epk_call_begin(thread, kind < ompt_mutex_nest_lock ? &openmp.unset_lock : &openmp.unset_nest_lock, site);
+        lock_released(thread, OTF2_PARADIGM_OPENMP, lock);
+        epk_call_end_at(thread, thread->time);
+    }
+}
+
+static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
+{
+    (void)device, (void)data;
+    ompt_set_callback_t set = (ompt_set_callback_t)lookup("ompt_set_callback");
+    set(ompt_callback_parallel_begin, (ompt_callback_t)on_parallel_begin);
+    set(ompt_callback_parallel_end, (ompt_callback_t)on_parallel_end);
+    set(ompt_callback_implicit_task, (ompt_callback_t)on_implicit_task);
+    set(ompt_callback_work, (ompt_callback_t)on_work);
+    set(ompt_callback_masked, (ompt_callback_t)on_masked);
+    set(ompt_callback_sync_region_wait, (ompt_callback_t)on_wait);
+    set(ompt_callback_task_create, (ompt_callback_t)on_task_create);
+    set(ompt_callback_task_schedule, (ompt_callback_t)on_task_schedule);
+    set(ompt_callback_mutex_acquire, (ompt_callback_t)on_mutex_acquire);
+    set(ompt_callback_mutex_acquired, (ompt_callback_t)on_mutex_acquired);
+    set(ompt_callback_mutex_released, (ompt_callback_t)on_mutex_released);
+    return 1;
+}
+
+static void finalize(ompt_data_t *data)
+{
+    (void)data;
+}
+
+EPK_EXPORT ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime);
+
+ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
+{
+    static ompt_start_tool_result_t tool = {initialize, finalize, ompt_data_none};
+    (void)version, (void)runtime;
+    return setting_on(SETTING_TRACE) || setting_on(SETTING_SUMMARY) ? &tool : NULL;
+}

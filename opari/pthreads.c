@@ -1,0 +1,193 @@
+/* The program's own POSIX threads, mutexes and conditions. Every library's calls pass through here, so what is not
+ * recorded is turned away after a load or two. */
+#include "common/settings.h"
+#include "opari/addresses.h"
+#include "opari/locks.h"
+#include "opari/modules.h"
+#include "opari/teams.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+enum { VERDICT_BITS = 9 };
+
+static _Atomic bool is_on, has_threads;
+static EPK_THREAD_LOCAL uint32_t own_number; /* 0 unless a recorded pthread_create started this thread */
+
+/* Looked up at the first call, which may come before any constructor. */
+#define REAL(name)                                                                               \
+    ({                                                                                           \
+        static __typeof__(name) *_Atomic known;                                                  \
+        __typeof__(name) *function = atomic_load_explicit(&known, memory_order_relaxed);         \
+        EPK_LIKELY(function) ? function : (known = (__typeof__(name) *)dlsym(RTLD_NEXT, #name)); \
+    })
+
+#define REGION(name_, role_)                                                                 \
+    static struct epk_region region = {#name_, "PTHREAD", .paradigm = OTF2_PARADIGM_PTHREAD, \
+                                       .role = OTF2_REGION_ROLE_##role_}
+
+static bool is_in_program(const void *caller)
+{
+    static const char *const runtimes[] = {
+        "libgomp",   "libomp",    "libiomp",     "libgfortran", "libgcc_s",    "libc.so", "libpthread",
+        "libtarry",  "libmpi",    "libopen-",    "libmca_",     "mca_",        "libpmi",  "libevent",
+        "libuc",     "libfabric", "libpsm",      "libibverbs",  "libhwloc",    "libpapi", "libunwind",
+        "libpython", "python",    "libjemalloc", "libcuda",     "libopenblas", "libmkl",  NULL};
+    static _Atomic uintptr_t verdicts[1 << VERDICT_BITS]; /* the address, then the answer in the lowest bit */
+    _Atomic uintptr_t *known = &verdicts[hash_add(0, (uintptr_t)caller) >> (64 - VERDICT_BITS)];
+    uintptr_t verdict = atomic_load_explicit(known, memory_order_relaxed);
+    if (EPK_UNLIKELY(verdict >> 1 != (uintptr_t)caller)) {
+        struct loaded_module module;
+        bool answer = loaded_module_at(caller, &module) &&
+                      !is_named(*module.path ? module.path : program_invocation_short_name, runtimes);
+        verdict = (uintptr_t)caller << 1 | answer;
+        atomic_store_explicit(known, verdict, memory_order_relaxed);
+    }
+    return verdict & 1;
+}
+
+/* A thread that has no journal yet is a library's. */
+static struct epk_thread *begin_call(struct epk_region *region, const void *caller)
+{
+    struct epk_thread *thread =
+        epk_self && atomic_load_explicit(&is_on, memory_order_relaxed) ? thread_unless_paused() : NULL;
+    if (!thread || !is_in_program(caller))
+        return NULL;
+    epk_call_begin(thread, region, caller);
+    return thread;
+}
+
+/* A thread that is alone waits for nobody. */
+static inline struct epk_thread *begin_shared_call(struct epk_region *region, const void *caller)
+{
+    return innermost_member || atomic_load_explicit(&has_threads, memory_order_relaxed) ? begin_call(region, caller)
+                                                                                        : NULL;
+}
+
+struct start {
+    void *(*routine)(void *);
+    void *argument;
+    uint32_t number;
+};
+
+/* Whoever joins the thread has its handle from the creator or from the thread itself, so both note the number. */
+static void note_number(pthread_t handle, uint32_t number)
+{
+    _Atomic uint32_t *noted = address_counter(handle, &(uint32_t){0});
+    if (noted)
+        *noted = number;
+}
+
+static void *start_thread(void *argument)
+{
+    struct start start = *(struct start *)argument;
+    epk_release(argument, sizeof start);
+    struct epk_thread *thread = epk_thread();
+    if (thread) {
+        note_number(pthread_self(), own_number = start.number);
+        EPK_RECORD(thread, THREADS_BEGIN, start.number);
+    }
+    return start.routine(start.argument);
+}
+
+static void on_thread_end(struct epk_thread *thread)
+{
+    if (own_number)
+        EPK_RECORD(thread, THREADS_END, own_number);
+}
+
+EPK_EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
+                              void *argument)
+{
+    static _Atomic uint32_t thread_count;
+    REGION(pthread_create, THREAD_CREATE);
+    struct epk_thread *thread = begin_call(&region, CALLER);
+    if (!thread)
+        return REAL(pthread_create)(handle, attributes, routine, argument);
+    has_threads = true;
+    uint32_t number = ++thread_count;
+    struct start *start = epk_allocate(sizeof *start);
+    if (start)
+        *start = (struct start){routine, argument, number};
+    thread->library_depth++;
+    int error = REAL(pthread_create)(handle, attributes, start ? start_thread : routine, start ? start : argument);
+    thread->library_depth--;
+    if (start && error) {
+        epk_release(start, sizeof *start);
+    } else if (start) {
+        int state = PTHREAD_CREATE_JOINABLE;
+        if (attributes)
+            pthread_attr_getdetachstate(attributes, &state);
+        if (state == PTHREAD_CREATE_JOINABLE) /* else the thread may have freed the handle's memory already */
+            note_number(*handle, number);
+        EPK_RECORD(thread, THREADS_CREATE, number);
+    }
+    epk_call_end(thread);
+    return error;
+}
+
+EPK_EXPORT int pthread_join(pthread_t handle, void **result)
+{
+    REGION(pthread_join, THREAD_WAIT);
+    struct epk_thread *thread = begin_shared_call(&region, CALLER);
+    if (!thread)
+        return REAL(pthread_join)(handle, result);
+    _Atomic uint32_t *noted = address_counter(handle, &(uint32_t){0});
+    uint32_t number = noted ? *noted : 0;
+    int error = REAL(pthread_join)(handle, result);
+    epk_advance(thread, epk_now());
+    if (!error && number) {
+        EPK_RECORD(thread, THREADS_WAIT, number);
+        atomic_compare_exchange_strong(noted, &number, 0); /* the handle may be another thread's by now */
+    }
+    epk_call_end_at(thread, thread->time);
+    return error;
+}
+
+/* `before` runs once the call has begun; `has_mutex` may look at `error`. */
+#define WRAP(name, parameters, arguments, before, mutex, has_mutex)                  \
+    EPK_EXPORT int name parameters                                                   \
+    {                                                                                \
+        REGION(name, WRAPPER);                                                       \
+        struct epk_thread *thread = begin_shared_call(&region, CALLER);              \
+        if (!thread)                                                                 \
+            return REAL(name) arguments;                                             \
+        before;                                                                      \
+        int error = REAL(name) arguments;                                            \
+        lock_call_end(thread, OTF2_PARADIGM_PTHREAD, (uintptr_t)(mutex), has_mutex); \
+        return error;                                                                \
+    }
+#define RELEASE lock_released(thread, OTF2_PARADIGM_PTHREAD, (uintptr_t)mutex)
+#define LOCKS(name, parameters, arguments) WRAP(name, parameters, arguments, , mutex, !error || error == EOWNERDEAD)
+#define WAITS(name, parameters, arguments) \
+    WRAP(name, parameters, arguments, RELEASE, mutex, !error || error == EOWNERDEAD || error == ETIMEDOUT)
+
+LOCKS(pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex))
+LOCKS(pthread_mutex_trylock, (pthread_mutex_t * mutex), (mutex))
+LOCKS(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until))
+WRAP(pthread_mutex_unlock, (pthread_mutex_t * mutex), (mutex), RELEASE, 0, false)
+WAITS(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex), (condition, mutex))
+WAITS(pthread_cond_timedwait, (pthread_cond_t * condition, pthread_mutex_t *mutex, const struct timespec *until),
+      (condition, mutex, until))
+WRAP(pthread_cond_signal, (pthread_cond_t * condition), (condition), , 0, false)
+WRAP(pthread_cond_broadcast, (pthread_cond_t * condition), (condition), , 0, false)
+#if __GLIBC_PREREQ(2, 30)
+LOCKS(pthread_mutex_clocklock, (pthread_mutex_t * mutex, clockid_t clock, const struct timespec *until),
+      (mutex, clock, until))
+WAITS(pthread_cond_clockwait,
+      (pthread_cond_t * condition, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *until),
+      (condition, mutex, clock, until))
+#endif
+
+static void start(void)
+{
+    is_on = setting_on(SETTING_PTHREADS);
+}
+
+static void __attribute__((constructor)) register_pthreads(void)
+{
+    static struct epk_adapter adapter = {.start = start, .thread_end = on_thread_end};
+    epk_register(&adapter);
+}

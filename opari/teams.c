@@ -1,0 +1,245 @@
+#include "opari/teams.h"
+
+#include <sched.h>
+
+EPK_THREAD_LOCAL struct member *innermost_member;
+EPK_THREAD_LOCAL struct epk_region *announced_region;
+
+static EPK_THREAD_LOCAL struct member as_worker; /* a thread works in one team, and is master of all further in */
+static EPK_THREAD_LOCAL struct team *spare_teams;
+static EPK_THREAD_LOCAL uint32_t generation;
+
+static struct team *orphans; /* of threads that have ended */
+static atomic_flag orphans_in_use = ATOMIC_FLAG_INIT;
+
+static void push(struct team **list, struct team *team)
+{
+    team->next_spare = *list;
+    *list = team;
+}
+
+static struct team *pop(struct team **list)
+{
+    struct team *team = *list;
+    if (team)
+        *list = team->next_spare;
+    return team;
+}
+
+static void move_one(struct team **from, struct team **to)
+{
+    while (atomic_flag_test_and_set(&orphans_in_use))
+        sched_yield();
+    if (*from)
+        push(to, pop(from));
+    atomic_flag_clear(&orphans_in_use);
+}
+
+static struct team *take_team(void)
+{
+    static _Atomic uint32_t team_count;
+    if (EPK_UNLIKELY(!spare_teams))
+        move_one(&orphans, &spare_teams);
+    struct team *team = pop(&spare_teams);
+    if (!team && (team = epk_allocate(sizeof *team)))
+        team->number = team_count++;
+    return team;
+}
+
+struct team *team_fork(const void *site, unsigned threads_asked_for)
+{
+    struct epk_region *region = announced_region ? announced_region : &openmp.parallel;
+    announced_region = NULL;
+    struct epk_thread *thread = epk_thread();
+    if (EPK_UNLIKELY(!thread) && epk_wake())
+        thread = epk_thread();
+    struct team *team = thread ? take_team() : NULL;
+    if (!team)
+        return NULL;
+    if (team_member() || thread_unless_paused()) {
+        epk_locate(thread, site, epk_now());
+        EPK_RECORD(thread, THREADS_FORK, threads_asked_for);
+    } else {
+        region = NULL;
+    }
+    team->region = region;
+    team->site = site;
+    team->previous_end = team->end;
+    team->instance++;
+    return team;
+}
+
+static void leave_at(struct member *member, uint64_t ticks)
+{
+    struct epk_thread *thread = member->thread;
+    /* The core would put a pause that began meanwhile first, and with it the present time. */
+    bool ends_first = member->index && thread->paused != atomic_load_explicit(&epk_paused, memory_order_relaxed);
+    if (EPK_UNLIKELY(ends_first)) {
+        epk_advance(thread, ticks);
+        EPK_RECORD(thread, THREADS_TEAM_END, 0);
+    }
+    if (EPK_UNLIKELY(member->workshare))
+        epk_region_end(thread, member->workshare, ticks);
+    if (member->is_in_barrier)
+        epk_call_end_at(thread, ticks);
+    epk_call_end_at(thread, ticks);
+    if (EPK_LIKELY(!ends_first))
+        epk_record(thread, THREADS_TEAM_END, 0, NULL);
+    member->has_left = true;
+}
+
+void team_leave(struct member *member)
+{
+    leave_at(member, epk_now());
+}
+
+/* `end` is too early if the master has not yet seen the team's end, which then has only just come. */
+static void stop_working(uint64_t end)
+{
+    if (!as_worker.has_left)
+        leave_at(&as_worker, end > as_worker.thread->time ? end : epk_now());
+    innermost_member = NULL;
+}
+
+static uint64_t end_of_seat(void)
+{
+    return atomic_load_explicit(&as_worker.team->seats[as_worker.index].end, memory_order_relaxed);
+}
+
+static void take_seat(struct team *team, unsigned index, const struct epk_thread *thread)
+{
+    _Atomic uint32_t *holder = &team->seats[index].holder;
+    if (atomic_load_explicit(holder, memory_order_relaxed) == thread->number + 1)
+        return;
+    atomic_store_explicit(holder, thread->number + 1, memory_order_relaxed);
+    epk_define(THREADS_SEAT, EPK_FIELDS(team->number, team->instance, index, thread->number), NULL, 0);
+}
+
+struct member *team_begin(struct team *team, unsigned index, unsigned size)
+{
+    bool keeps_seat =
+        index && as_worker.team == team && as_worker.index == index && as_worker.instance + 1 == team->instance;
+    if (index && innermost_member)
+        stop_working(keeps_seat ? team->previous_end : end_of_seat());
+    if (EPK_UNLIKELY(!epk_self) && epk_recording)
+        epk_adopt_worker();
+    struct epk_thread *thread = team->region && index < THREADS_MOST_SEATS ? epk_thread() : NULL;
+    if (!thread)
+        return NULL;
+    if (!keeps_seat)
+        take_seat(team, index, thread);
+    struct member *member = index ? &as_worker : &team->master;
+    *member = (struct member){.thread = thread,
+                              .team = team,
+                              .outer = innermost_member,
+                              .site = team->site,
+                              .instance = team->instance,
+                              .index = index,
+                              .size = size < THREADS_MOST_SEATS ? size : THREADS_MOST_SEATS,
+                              .is_translated = team->region != &openmp.parallel};
+    innermost_member = member;
+    uint64_t now = epk_now();
+    epk_locate(thread, NULL, now);
+    EPK_RECORD(thread, THREADS_TEAM_BEGIN, team->number, team->instance, member->size, index);
+    epk_call_begin_at(thread, team->region, team->site, now);
+    return member;
+}
+
+void team_end(struct team *team)
+{
+    struct member *member = innermost_member;
+    if (!member || member->team != team)
+        return;
+    if (member->index) {
+        stop_working(end_of_seat());
+        return;
+    }
+    team->end = epk_now();
+    for (unsigned index = 1; index < member->size; index++)
+        atomic_store_explicit(&team->seats[index].end, team->end, memory_order_relaxed);
+    if (!member->has_left)
+        leave_at(member, team->end);
+    innermost_member = member->outer;
+}
+
+void team_join(struct team *team)
+{
+    if (team->region) {
+        if (team->master.is_translated)
+            epk_advance(epk_self, team->end);
+        epk_record(epk_self, THREADS_JOIN, 0, NULL);
+    }
+    push(&spare_teams, team);
+}
+
+void barrier_begin(struct member *member, struct epk_region *region, const void *site)
+{
+    enum { ROOM_TO_LEAVE = 256 };
+    struct epk_thread *thread = member->thread;
+    /* A worker leaves the closing barrier late; a spill just then would move its time on to the present. */
+    if (EPK_UNLIKELY(thread->head.cursor + ROOM_TO_LEAVE >= thread->end)) {
+        epk_set_busy(thread, true);
+        epk_make_room(thread, ROOM_TO_LEAVE);
+        epk_set_busy(thread, false);
+    }
+    member->is_in_barrier = true;
+    epk_call_begin(thread, region, site);
+}
+
+void barrier_end(struct member *member)
+{
+    member->is_in_barrier = false;
+    epk_call_end(member->thread);
+}
+
+void workshare_begin(struct member *member, struct epk_region *region, const void *site)
+{
+    workshare_end(member);
+    member->workshare = region;
+    epk_region_begin(member->thread, region, site, epk_now());
+}
+
+void workshare_end(struct member *member)
+{
+    if (member->workshare)
+        epk_region_end(member->thread, member->workshare, epk_now());
+    member->workshare = NULL;
+}
+
+struct task task_create(struct member *member)
+{
+    if (!++generation) /* 0 is the implicit task */
+        generation++;
+    EPK_RECORD(member->thread, THREADS_TASK_CREATE, generation);
+    return (struct task){member->index, generation};
+}
+
+void task_begin(struct member *member, struct task task, bool is_untied, const void *site)
+{
+    uint64_t now = epk_now();
+    epk_advance(member->thread, now);
+    EPK_RECORD(member->thread, THREADS_TASK_BEGIN, task.creator, task.generation);
+    epk_call_begin_at(member->thread, is_untied ? &openmp.untied_task : &openmp.task, site, now);
+}
+
+void task_end(struct member *member, bool is_complete)
+{
+    epk_call_end(member->thread);
+    EPK_RECORD(member->thread, THREADS_TASK_END, is_complete);
+}
+
+static void on_thread_end(struct epk_thread *thread)
+{
+    (void)thread;
+    if (innermost_member == &as_worker)
+        stop_working(end_of_seat());
+    innermost_member = NULL;
+    while (spare_teams)
+        move_one(&spare_teams, &orphans);
+}
+
+static void __attribute__((constructor)) register_teams(void)
+{
+    static struct epk_adapter adapter = {.thread_end = on_thread_end};
+    epk_register(&adapter);
+}

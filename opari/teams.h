@@ -1,0 +1,97 @@
+/* teams.h - the one set of OpenMP events, onto which the libgomp, OMPT and POMP2 adapters map.
+ *
+ * The runtime's adapter, libgomp or OMPT, starts and ends teams. The constructs inside a team come from that adapter
+ * too, unless the translator announced the team: then they come from POMP2. So nothing is recorded twice.
+ * Whether a team is recorded is settled at its fork, so that its members' barriers match even across a pause.
+ * All functions work on the calling thread. */
+#ifndef OPARI_TEAMS_H
+#define OPARI_TEAMS_H
+#include "opari/records.h"
+#include "opari/regions.h"
+
+#include <stddef.h>
+
+enum { CACHE_LINE = 64 };
+
+/* One thread's part in a recorded team. */
+struct member {
+    struct epk_thread *thread;
+    struct team *team;
+    struct member *outer;
+    const void *site;
+    struct epk_region *workshare; /* the open one, or NULL */
+    uint32_t instance, index, size;
+    bool is_translated, is_in_barrier, has_left;
+};
+
+/* Never freed: a worker may look at it long after the join. */
+struct team {
+    /* One cache line holds all that a worker usually reads. The first four belong to the libgomp adapter. */
+    void *reductions; /* libgomp looks for it at the start of the body's argument */
+    void (*body)(void *);
+    void *data;
+    const struct gomp *runtime;
+    struct epk_region *region; /* NULL if this instance is not recorded */
+    const void *site;
+    uint64_t previous_end;
+    uint32_t number, instance;
+
+    _Alignas(CACHE_LINE) struct member master;
+    struct team *next_spare;
+    uint64_t end;
+    struct seat {
+        _Atomic uint64_t end;    /* of the latest instance that had this seat */
+        _Atomic uint32_t holder; /* the thread's number plus 1 */
+    } seats[THREADS_MOST_SEATS];
+};
+
+extern EPK_THREAD_LOCAL struct member *innermost_member;
+extern EPK_THREAD_LOCAL struct epk_region *announced_region; /* the translator's name for the next team */
+
+/* NULL outside recorded teams. */
+static inline struct member *team_member(void)
+{
+    struct member *member = innermost_member;
+    return member && !member->has_left && !member->thread->library_depth ? member : NULL;
+}
+
+/* The same, if the runtime's adapter records the team's constructs. */
+static inline struct member *runtime_member(void)
+{
+    struct member *member = team_member();
+    return member && !member->is_translated ? member : NULL;
+}
+
+/* For what may also happen outside a team, as locks do. NULL if it is not to be recorded. */
+static inline struct epk_thread *thread_unless_paused(void)
+{
+    struct epk_thread *thread = epk_thread();
+    return thread && !thread->library_depth && !atomic_load_explicit(&epk_paused, memory_order_relaxed) ? thread : NULL;
+}
+
+/* Wakes the recorder. NULL if it does not record; then none of the calls below follows. */
+struct team *team_fork(const void *site, unsigned threads_asked_for);
+/* On each member. NULL if the instance is not recorded. */
+struct member *team_begin(struct team *team, unsigned index, unsigned size);
+/* Ends the member's records. A barrier that it is in lasts until the team's end. */
+void team_leave(struct member *member);
+/* On each member; does nothing if the thread is not in that team. A worker may call it late, or not at all: no
+ * runtime hands it control at the end of the closing barrier. Its next team, or its own end, then does so. */
+void team_end(struct team *team);
+void team_join(struct team *team);
+
+void barrier_begin(struct member *member, struct epk_region *region, const void *site);
+void barrier_end(struct member *member);
+
+/* Work-sharing constructs do not nest. A beginning ends the previous one, and an end without one is ignored. */
+void workshare_begin(struct member *member, struct epk_region *region, const void *site);
+void workshare_end(struct member *member);
+
+/* Tasks nest on a thread. One that moves to another thread ends as incomplete, and begins again. */
+struct task {
+    uint32_t creator, generation;
+};
+struct task task_create(struct member *member);
+void task_begin(struct member *member, struct task task, bool is_untied, const void *site);
+void task_end(struct member *member, bool is_complete);
+#endif
