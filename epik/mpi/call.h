@@ -23,7 +23,7 @@ struct call {
     bool is_file_call;        /* what the library itself calls meanwhile is not recorded */
     uint64_t begin, end;      /* ticks; `begin` only for polls, `end` is 0 until the clock has been read */
     unsigned char *from, *to; /* the records written ahead of the real call */
-    uint64_t spills;
+    uint64_t history;         /* when they began */
 };
 
 struct mpi_thread {
@@ -60,10 +60,20 @@ struct plain_call {
 struct plain_call plain_begin(struct epk_region *region, const void *site);
 void plain_end(const struct plain_call *call);
 
+/* Changes with a spill, and with whatever a signal handler records. */
+CALL_INLINE uint64_t history_of(const struct epk_thread *thread)
+{
+    return thread->time + thread->sample_bytes + (thread->spills << 40);
+}
+
 /* Whether the hooks are to run. They also do inside the program's callbacks, whose messages have partners. */
 CALL_INLINE bool call_admit(struct call *call, struct epk_region *region, const void *site)
 {
-    *call = (struct call){.region = region, .site = site};
+    call->thread = NULL;
+    call->region = region;
+    call->site = site;
+    call->entered = call->is_file_call = false;
+    call->end = 0;
     struct epk_thread *thread = epk_thread();
     if (EPK_UNLIKELY(mpi_thread.fortran_region == region)) {
         call->site = mpi_thread.fortran_site;
@@ -82,12 +92,12 @@ CALL_INLINE bool call_begin(struct call *call, struct epk_region *region, const 
     struct epk_thread *thread = call->thread;
     call->entered = !is_paused();
     if (EPK_LIKELY(call->entered))
-        epk_call_begin(thread, region, call->site);
+        epk_call_begin_at(thread, region, call->site, epk_now());
     else
         epk_locate(thread, NULL, epk_now());
     thread->library_depth++;
     call->from = thread->head.cursor;
-    call->spills = thread->spills;
+    call->history = history_of(thread);
     return true;
 }
 
@@ -102,7 +112,7 @@ CALL_INLINE void call_retract(struct call *call)
 {
     struct epk_thread *thread = call->thread;
     bool was_busy = epk_set_busy(thread, true);
-    if (thread->head.cursor == call->to && thread->spills == call->spills)
+    if (thread->head.cursor == call->to && history_of(thread) == call->history)
         epk_commit(thread, call->from);
     epk_set_busy(thread, was_busy);
 }

@@ -29,15 +29,4 @@ static inline void probed(struct call *call, const struct comm *comm, const MPI_
         EPK_RECORD(call->thread, MPI_RECORD_PROBED, comm->scope.number, (uint32_t)status->MPI_SOURCE,
                    (uint32_t)status->MPI_TAG);
 }
-
-static inline void transfer_requested(struct call *call, enum request_kind kind, const struct comm *comm, int peer,
-                                      int tag, uint64_t bytes, MPI_Request handle, enum request_life life)
-{
-    struct operation operation = {.peer = peer, .tag = tag, .sent = bytes, .received = bytes};
-    if (comm && peer != MPI_PROC_NULL) {
-        operation.kind = kind;
-        operation.scope = comm->scope.number;
-    }
-    request_created(call, &operation, handle, life);
-}
 #endif

@@ -6,6 +6,7 @@
 enum {
     MOST_SITES = 8,
     IDLE_GAP_NS = 300,      /* a loop that only polls is back sooner */
+    WARM_UP_NS = 1000,      /* the first rounds of such a loop are slower */
     LONG_NS = 100000,       /* worth a record, or a system call */
     STRAY_SHARE = 8,        /* interrupts and the like may take an eighth of an idle run */
     NOMINAL_TSC_PER_NS = 3, /* near enough for thresholds */
@@ -76,7 +77,7 @@ static void after_long_gap(uint64_t begin)
     if (!run.is_idle || (gap > ticks(LONG_NS) && was_preempted(gap)))
         return;
     run.stray += gap;
-    if (run.stray <= length / STRAY_SHARE)
+    if (run.stray <= length / STRAY_SHARE + ticks(WARM_UP_NS))
         return;
     if (length > ticks(LONG_NS)) {
         start_run(false, begin);
@@ -106,10 +107,11 @@ static struct poll_site *add_site(struct call *call, const void *frame)
     return &run.sites[run.site_count++];
 }
 
-static void record_single(struct call *call, uint64_t end)
+static void record_single(struct call *call)
 {
     struct epk_thread *thread = call->thread;
     epk_call_begin_at(thread, call->region, call->site, call->begin);
+    uint64_t end = epk_now(); /* anew, or our own work would look like the program's */
     epk_call_end_at(thread, end);
     start_run(true, end);
     run.is_open = true;
@@ -120,7 +122,7 @@ static void record_single(struct call *call, uint64_t end)
 static inline bool fold(struct call *call, const void *frame, uint64_t end)
 {
     if (EPK_UNLIKELY(!run.is_open || run.position != epk_position(call->thread) || call->begin < run.last)) {
-        record_single(call, end);
+        record_single(call);
         return false;
     }
     if (EPK_UNLIKELY(call->begin - run.last > ticks(IDLE_GAP_NS)))
@@ -131,8 +133,12 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     struct poll_site *site = run.sites, *sites_end = run.sites + run.site_count;
     while (site < sites_end && (site->site != call->site || site->frame != frame || site->region != call->region))
         site++;
-    if (EPK_UNLIKELY(site == sites_end) && !(site = add_site(call, frame)))
-        return run.is_open = false;
+    if (EPK_UNLIKELY(site == sites_end)) {
+        site = add_site(call, frame);
+        if (!site)
+            return run.is_open = false;
+        end = epk_now();
+    }
     site->polls.visits++;
     site->polls.ticks_inside += end - call->begin;
     if (run.is_idle)

@@ -8,7 +8,8 @@ enum { MOST_ALTERNATIVES = 16 };
 struct request {
     struct handle handle;
     struct operation operation;
-    bool is_persistent, is_active;
+    uint64_t number;
+    bool is_active;
 };
 
 static HANDLE_TABLE(requests);
@@ -19,7 +20,8 @@ static _Atomic bool any_cancelled;
 
 /* The caller holds the lock for these four. */
 
-static inline struct request *acquire(const struct operation *operation)
+/* Its operation is left from its last use. */
+static inline struct request *acquire(enum request_life life)
 {
     struct request *request = (struct request *)spare;
     if (EPK_LIKELY(request))
@@ -27,9 +29,9 @@ static inline struct request *acquire(const struct operation *operation)
     else if (!(request = calloc(1, sizeof *request)))
         return NULL;
     /* Small numbers take few bytes; but among threads a number could start again before its completion is stamped. */
-    uint64_t number = request->operation.number && !handles_are_shared ? request->operation.number : ++last_number;
-    request->operation = *operation;
-    request->operation.number = number;
+    if (EPK_UNLIKELY(!request->number || handles_are_shared))
+        request->number = ++last_number;
+    request->is_active = life == REQUEST_ONCE;
     return request;
 }
 
@@ -49,13 +51,15 @@ static inline void enter(struct request *request, MPI_Request handle)
 static inline struct request *find(MPI_Request handle, uint64_t newest)
 {
     struct handle *entry = handle_find(&requests, HANDLE_KEY(handle));
-    while (entry && ((struct request *)entry)->operation.number > newest)
+    while (entry && ((struct request *)entry)->number > newest)
         entry = handle_search(entry->next, entry->key);
     return (struct request *)entry;
 }
 
-static inline void record_start(struct epk_thread *thread, const struct operation *op, uint64_t number)
+CALL_INLINE void record_start(struct epk_thread *thread, const struct request *request)
 {
+    const struct operation *op = &request->operation;
+    uint64_t number = request->number;
     if (op->kind == REQUEST_SEND)
         EPK_RECORD(thread, MPI_RECORD_ISEND, op->scope, (uint32_t)op->peer, (uint32_t)op->tag, op->sent, number);
     else if (op->kind == REQUEST_RECV || op->kind == REQUEST_EXCHANGE)
@@ -70,26 +74,27 @@ static bool was_cancelled(const MPI_Status *status)
     return any_cancelled && PMPI_Test_cancelled(status, &cancelled) == MPI_SUCCESS && cancelled;
 }
 
-static inline void record_completion(struct call *call, const struct operation *op, const MPI_Status *status)
+CALL_INLINE void record_completion(struct call *call, const struct request *request, const MPI_Status *status)
 {
+    const struct operation *op = &request->operation;
     if (op->kind == REQUEST_SILENT)
         return;
     struct epk_thread *thread = call_at_end(call);
     if ((op->kind == REQUEST_SEND || op->kind == REQUEST_RECV) && was_cancelled(status))
-        EPK_RECORD(thread, MPI_RECORD_CANCELLED, op->number);
+        EPK_RECORD(thread, MPI_RECORD_CANCELLED, request->number);
     else if (op->kind == REQUEST_SEND)
-        EPK_RECORD(thread, MPI_RECORD_SENT, op->number);
+        EPK_RECORD(thread, MPI_RECORD_SENT, request->number);
     else if (op->kind == REQUEST_EXCHANGE && op->peer >= 0 && op->tag >= 0)
         EPK_RECORD(thread, MPI_RECORD_IRECV, op->scope, (uint32_t)op->peer, (uint32_t)op->tag, op->received,
-                   op->number);
+                   request->number);
     else if (op->kind == REQUEST_RECV || op->kind == REQUEST_EXCHANGE)
         EPK_RECORD(thread, MPI_RECORD_IRECV, op->scope, (uint32_t)status->MPI_SOURCE, (uint32_t)status->MPI_TAG,
-                   status_bytes(status), op->number);
+                   status_bytes(status), request->number);
     else if (op->kind == REQUEST_COLLECTIVE)
         EPK_RECORD(thread, MPI_RECORD_COLLECTIVE_COMPLETED, op->scope, op->code, op->root, op->sent, op->received,
-                   op->sources, op->number);
+                   op->sources, request->number);
     else if (op->kind == REQUEST_RMA)
-        EPK_RECORD(thread, MPI_RECORD_RMA_COMPLETED, op->scope, op->number);
+        EPK_RECORD(thread, MPI_RECORD_RMA_COMPLETED, op->scope, request->number);
     else
         EPK_RECORD(thread, MPI_RECORD_FILE_COMPLETED, op->scope, status_bytes(status), op->sent, op->code);
 }
@@ -97,19 +102,36 @@ static inline void record_completion(struct call *call, const struct operation *
 uint64_t request_created(struct call *call, const struct operation *operation, MPI_Request handle,
                          enum request_life life)
 {
-    uint64_t number = 0;
     handles_lock();
-    struct request *request = acquire(operation);
-    if (EPK_LIKELY(request)) {
-        number = request->operation.number;
-        request->is_persistent = life == REQUEST_PERSISTENT;
-        request->is_active = !request->is_persistent;
+    struct request *request = acquire(life);
+    uint64_t number = request ? request->number : 0;
+    if (request) {
+        request->operation = *operation;
         enter(request, handle);
+        if (life == REQUEST_ONCE)
+            record_start(call->thread, request);
     }
     handles_unlock();
-    if (number && life == REQUEST_ONCE)
-        record_start(call->thread, operation, number);
     return number;
+}
+
+void transfer_requested(struct call *call, enum request_kind kind, const struct comm *comm, int peer, int tag,
+                        uint64_t bytes, MPI_Request handle, enum request_life life)
+{
+    handles_lock();
+    struct request *request = acquire(life);
+    if (EPK_LIKELY(request)) {
+        struct operation *op = &request->operation;
+        op->kind = comm && peer != MPI_PROC_NULL ? kind : REQUEST_SILENT;
+        op->scope = comm ? comm->scope.number : 0;
+        op->peer = peer;
+        op->tag = tag;
+        op->sent = op->received = bytes;
+        enter(request, handle);
+        if (life == REQUEST_ONCE)
+            record_start(call->thread, request);
+    }
+    handles_unlock();
 }
 
 void requests_started(struct call *call, int count, const MPI_Request *handles)
@@ -120,7 +142,7 @@ void requests_started(struct call *call, int count, const MPI_Request *handles)
         handles_unlock();
         if (request) {
             request->is_active = true;
-            record_start(call->thread, &request->operation, request->operation.number);
+            record_start(call->thread, request);
         }
     }
 }
@@ -137,16 +159,15 @@ void message_matched(struct call *call, const struct comm *comm, MPI_Message mes
     struct operation operation = {
         .kind = REQUEST_RECV, .scope = comm->scope.number, .peer = status->MPI_SOURCE, .tag = status->MPI_TAG};
     handles_lock();
-    struct request *request = acquire(&operation);
+    struct request *request = acquire(REQUEST_ONCE);
     if (request) {
-        request->is_persistent = false;
-        request->is_active = true;
+        request->operation = operation;
         request->handle.key = HANDLE_KEY(message);
         handle_add(&messages, &request->handle, true);
     }
     handles_unlock();
     if (request)
-        record_start(call->thread, &operation, request->operation.number);
+        record_start(call->thread, request);
 }
 
 struct request *message_take(const MPI_Message *message)
@@ -165,7 +186,7 @@ void message_received(struct call *call, struct request *request, int result, co
         return;
     bool received = took_place(result);
     if (received)
-        record_completion(call, &request->operation, status);
+        record_completion(call, request, status);
     handles_lock();
     if (received)
         release(request);
@@ -222,14 +243,15 @@ void batch_close(struct batch *batch)
         free(batch->allocated);
 }
 
-static inline void record_awaited(struct call *call, const struct operation *op)
+static inline void record_awaited(struct call *call, const struct request *request)
 {
+    const struct operation *op = &request->operation;
     if (op->kind == REQUEST_SEND)
         record_await(call, MPI_AWAIT_RECEIVER, op->scope, op->peer, op->tag);
     else if (op->kind == REQUEST_RECV || op->kind == REQUEST_EXCHANGE)
         record_await(call, MPI_AWAIT_MESSAGE, op->scope, op->peer, op->tag);
     else if (op->kind == REQUEST_COLLECTIVE)
-        EPK_RECORD(call->thread, MPI_RECORD_AWAIT, MPI_AWAIT_COLLECTIVE, op->scope, 0, 0, op->number);
+        EPK_RECORD(call->thread, MPI_RECORD_AWAIT, MPI_AWAIT_COLLECTIVE, op->scope, 0, 0, request->number);
 }
 
 static void await(struct call *call, const struct batch *batch, int most)
@@ -240,9 +262,9 @@ static void await(struct call *call, const struct batch *batch, int most)
         most--;
         handles_lock();
         struct request *request = find(batch->handles[i], batch->newest);
-        struct operation operation = request && request->is_active ? request->operation : (struct operation){0};
+        if (request && request->is_active)
+            record_awaited(call, request);
         handles_unlock();
-        record_awaited(call, &operation);
     }
 }
 
@@ -256,26 +278,29 @@ void batch_await_any(struct call *call, const struct batch *batch)
     await(call, batch, MOST_ALTERNATIVES);
 }
 
-static inline void complete(struct call *call, struct batch *batch, int index, int result, const MPI_Status *status)
+CALL_INLINE void complete(struct call *call, struct batch *batch, int index, int result, const MPI_Status *status)
 {
     bool is_done = took_place(result);
     if (index < 0 || index >= batch->count || batch->handles[index] == MPI_REQUEST_NULL ||
         (!is_done && batch->current[index] != MPI_REQUEST_NULL))
         return;
-    struct operation operation = {0};
+    bool is_gone = batch->current[index] == MPI_REQUEST_NULL;
     handles_lock();
     struct request *request = find(batch->handles[index], batch->newest);
-    if (request && request->is_active) {
-        operation = request->operation;
-        request->is_active = false;
-        if (batch->current[index] == MPI_REQUEST_NULL) {
-            handle_remove(&requests, &request->handle);
-            release(request);
-        }
-    }
+    if (request && is_gone)
+        handle_remove(&requests, &request->handle);
     handles_unlock();
-    if (is_done)
-        record_completion(call, &operation, status);
+    if (!request)
+        return;
+    /* Without the lock, since it asks MPI, whose own lock a callback may hold while it waits for ours. */
+    if (is_done && request->is_active)
+        record_completion(call, request, status);
+    request->is_active = false;
+    if (is_gone) {
+        handles_lock();
+        release(request);
+        handles_unlock();
+    }
 }
 
 void batch_completed_one(struct call *call, struct batch *batch, int result, const int *index, const MPI_Status *status)
@@ -314,7 +339,7 @@ void batch_freed(struct batch *batch)
     if (request) {
         handle_remove(&requests, &request->handle);
         if (request->is_active) /* its number never gets a completion */
-            request->operation.number = 0;
+            request->number = 0;
         release(request);
     }
     handles_unlock();

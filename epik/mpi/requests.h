@@ -21,7 +21,6 @@ struct operation {
     uint32_t code; /* OTF2_CollectiveOp or OTF2_IoOperationMode */
     uint32_t root, sources;
     uint64_t sent, received;
-    uint64_t number; /* of its request, once it has one */
 };
 
 enum request_life { REQUEST_ONCE, REQUEST_PERSISTENT };
@@ -29,6 +28,9 @@ enum request_life { REQUEST_ONCE, REQUEST_PERSISTENT };
 /* Records the start, unless it is persistent. Returns the request's number. */
 uint64_t request_created(struct call *call, const struct operation *operation, MPI_Request handle,
                          enum request_life life);
+/* The same for a send or a receive. */
+void transfer_requested(struct call *call, enum request_kind kind, const struct comm *comm, int peer, int tag,
+                        uint64_t bytes, MPI_Request handle, enum request_life life);
 void requests_started(struct call *call, int count, const MPI_Request *handles);
 void request_cancelled(void);
 

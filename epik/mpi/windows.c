@@ -1,6 +1,7 @@
 #include "epik/mpi/windows.h"
 
 static HANDLE_TABLE(windows);
+static _Atomic uint64_t groups_freed;
 
 struct window *window_find(MPI_Win handle)
 {
@@ -89,16 +90,26 @@ void window_unlocked(struct call *call, const struct window *window, int target)
         EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_UNLOCK, window->scope.number, target_field(target));
 }
 
+void window_forget_groups(void)
+{
+    groups_freed++;
+}
+
 void window_set_partners(struct window *window, enum window_epoch epoch, MPI_Group group)
 {
-    if (window)
-        window->groups[epoch] = group_of_handle(group);
+    if (!window)
+        return;
+    struct window_partners *partners = &window->partners[epoch];
+    /* To translate ranks, a library may search the whole world. */
+    if (partners->handle != group || partners->groups_freed != groups_freed)
+        *partners = (struct window_partners){group, groups_freed, group_of_handle(group)};
 }
 
 void window_await_partners(struct call *call, const struct window *window, enum window_epoch epoch)
 {
     if (window)
-        EPK_RECORD(call->thread, MPI_RECORD_AWAIT, MPI_AWAIT_GROUP, window->scope.number, window->groups[epoch], 0);
+        EPK_RECORD(call->thread, MPI_RECORD_AWAIT, MPI_AWAIT_GROUP, window->scope.number, window->partners[epoch].group,
+                   0);
 }
 
 void window_synchronised(struct call *call, const struct window *window, enum window_epoch epoch, bool ends_epoch)
@@ -106,6 +117,6 @@ void window_synchronised(struct call *call, const struct window *window, enum wi
     if (ends_epoch && epoch == WINDOW_ACCESS)
         window_flushed(call, window, WINDOW_ALL_TARGETS, false);
     if (window)
-        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_GROUP_SYNC, window->scope.number, window->groups[epoch],
+        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_GROUP_SYNC, window->scope.number, window->partners[epoch].group,
                    ends_epoch);
 }

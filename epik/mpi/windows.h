@@ -9,7 +9,11 @@ enum { WINDOW_ALL_TARGETS = INT32_MIN };
 struct window {
     struct scope scope;
     bool is_allocated;
-    uint32_t groups[2]; /* of the latest epochs */
+    struct window_partners {
+        MPI_Group handle;
+        uint64_t groups_freed; /* until then; a freed handle may come back as another group */
+        uint32_t group;
+    } partners[2]; /* of the latest epochs */
 };
 
 struct window *window_find(MPI_Win handle);
@@ -26,6 +30,7 @@ void window_flushed(struct call *call, const struct window *window, int target, 
 void window_lock(struct call *call, const struct window *window, int target, bool is_exclusive);
 void window_unlocked(struct call *call, const struct window *window, int target);
 
+void window_forget_groups(void);
 void window_set_partners(struct window *window, enum window_epoch epoch, MPI_Group group);
 void window_await_partners(struct call *call, const struct window *window, enum window_epoch epoch);
 void window_synchronised(struct call *call, const struct window *window, enum window_epoch epoch, bool ends_epoch);

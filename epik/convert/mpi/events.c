@@ -134,7 +134,7 @@ void mpi_convert_polls(struct convert_location *location, const struct journal_r
     OTF2_AttributeList_RemoveAllAttributes(location->attributes); /* a filtered call has not taken them */
     if (end_of_run > location->time)
         convert_advance(location, length < end_of_run - location->time ? location->time + length : end_of_run);
-    if (mpi_process(location)->standing && convert_depth(location) > depth)
+    if (mpi_process(location)->standing && polls.ticks_idle && convert_depth(location) > depth)
         standing_polls(location);
     convert_return(location);
 }

@@ -3,7 +3,7 @@
 
 enum { MOST_STEPS = 6, MOST_VARIANTS = 4, MOST_MISMATCHES = 3 };
 
-/* The journals of a running program are read at different moments, and a kill finds ranks in passing waits. */
+/* The journals of a running program are read at different moments, so passing waits may seem to form a cycle. */
 #define STUCK_NS UINT64_C(100000000)
 
 static void add_verdict(json_t *verdicts, char *text)
@@ -16,7 +16,7 @@ static void add_verdict(json_t *verdicts, char *text)
 static bool is_stuck(const struct wait_graph *graph, uint32_t node)
 {
     const struct wait_node *rank = &graph->nodes.items[node];
-    return node >= graph->ranks || (rank->is_blocked && rank->stand.nanoseconds >= STUCK_NS);
+    return node >= graph->ranks || (rank->is_blocked && !rank->is_guess && rank->stand.nanoseconds >= STUCK_NS);
 }
 
 /* The nodes of one cycle, in order; empty if there is none. */

@@ -4,8 +4,10 @@
 /* Of a deeper call path, the outermost frame and the innermost ones are kept. */
 enum { MOST_FRAMES = 64 };
 
-/* A rank that has not polled for this long has gone on to something else. */
-#define POLLING_PAUSE_NS UINT64_C(50000000)
+/* A rank stands in its polling loop if that was its last event, had lasted, and went on until shortly before the end:
+ * a launcher outlives its ranks. */
+#define POLLED_AT_LEAST_NS UINT64_C(10000000)
+#define POLLED_AT_MOST_NS_AGO UINT64_C(3000000000)
 
 struct place {
     struct stand stand;
@@ -169,7 +171,10 @@ static void describe(const struct convert_location *location, struct place *plac
 void standing_polls(struct convert_location *location)
 {
     struct standing *own = mpi_process(location)->standing;
+    uint64_t since = own->poll.since;
     describe(location, &own->poll);
+    if (own->poll_end && own->poll.since <= own->poll_end) /* another site of the same loop */
+        own->poll.since = since;
     own->poll_end = location->time;
     own->is_polling = own->is_inside_polls = location->wants_before_event = true;
 }
@@ -188,7 +193,8 @@ void standing_take(struct convert_location *location)
     if (location->thread == 0 || own->place.stand.state != STAND_IN_MPI) {
         struct place here = {0};
         describe(location, &here);
-        if (own->is_polling && location->time - own->poll_end < POLLING_PAUSE_NS) {
+        if (own->is_polling && own->poll_end - own->poll.since >= POLLED_AT_LEAST_NS &&
+            location->time - own->poll_end <= POLLED_AT_MOST_NS_AGO) {
             here.text.count = 0;
             array_append(&here.text, own->poll.text.items, own->poll.text.count);
             here.stand = own->poll.stand;
@@ -206,6 +212,7 @@ void standing_take(struct convert_location *location)
         }
     }
     own->is_polling = own->is_inside_polls = false;
+    own->poll_end = 0;
     own->awaits.count = 0;
 }
 

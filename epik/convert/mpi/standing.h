@@ -54,7 +54,7 @@ struct stand_sequence {
 
 struct standing *standing_create(void);
 void standing_follow(struct convert_location *location, const struct journal_record *record);
-void standing_polls(struct convert_location *location); /* inside the region of a run of polls */
+void standing_polls(struct convert_location *location); /* inside the region of an idle run of polls */
 void standing_move_on(struct convert_location *location);
 void standing_take(struct convert_location *location);
 void standing_hand_over(struct convert_process *process); /* and frees it */

@@ -1,6 +1,7 @@
 #include "epik/convert/mpi/waits.h"
 
 enum { MOST_RANGES = 8, MOST_PHRASES = 3 };
+#define ANY_RANK UINT32_MAX
 
 int compare_ranks(const void *left, const void *right)
 {
@@ -92,17 +93,24 @@ static void read_stand(struct wait_node *node, const struct convert_note *note)
 }
 
 /* A channel's entry is how many messages its sender has sent that its receiver has not accounted for. */
+static void count_under_way(struct wait_graph *graph, uint64_t identity, uint32_t from, uint32_t to, int32_t tag,
+                            uint64_t change)
+{
+    if (!change)
+        return;
+    *map_at(&graph->channels, channel_key(identity, from, to, tag)) += change;
+    if (from != ANY_RANK)
+        *map_at(&graph->channels, channel_key(identity, ANY_RANK, to, tag)) += change;
+}
+
 static void read_channels(struct wait_graph *graph, const struct convert_note *note)
 {
     const struct stand_channel *channels = (const void *)((const struct mpi_note *)note->bytes)->payload;
     for (size_t i = 0; i < mpi_payload_size(note) / sizeof *channels; i++) {
         const struct stand_channel *channel = &channels[i];
         uint32_t peer = world_rank(graph, channel->identity, note->rank, channel->peer);
-        if (channel->sent)
-            *map_at(&graph->channels, channel_key(channel->identity, note->rank, peer, channel->tag)) += channel->sent;
-        if (channel->received)
-            *map_at(&graph->channels, channel_key(channel->identity, peer, note->rank, channel->tag)) -=
-                channel->received;
+        count_under_way(graph, channel->identity, note->rank, peer, channel->tag, channel->sent);
+        count_under_way(graph, channel->identity, peer, note->rank, channel->tag, -channel->received);
     }
 }
 
@@ -115,12 +123,12 @@ static bool is_under_way(const struct wait_graph *graph, uint64_t identity, uint
 /* Whether a message that has been sent answers the receive, which then uses it up. */
 static bool claim_message(struct wait_graph *graph, uint32_t rank, const struct stand_await *await)
 {
-    uint32_t source = world_rank(graph, await->identity, rank, await->peer);
-    if (await->peer == STAND_ANY || !is_under_way(graph, await->identity, source, rank, await->tag))
+    uint32_t source = await->peer == STAND_ANY ? ANY_RANK : world_rank(graph, await->identity, rank, await->peer);
+    if (!is_under_way(graph, await->identity, source, rank, await->tag))
         return false;
-    --*map_at(&graph->channels, channel_key(await->identity, source, rank, await->tag));
+    count_under_way(graph, await->identity, source, rank, await->tag, (uint64_t)-1);
     if (await->tag != STAND_ANY)
-        --*map_at(&graph->channels, channel_key(await->identity, source, rank, STAND_ANY));
+        count_under_way(graph, await->identity, source, rank, STAND_ANY, (uint64_t)-1);
     return true;
 }
 
@@ -243,6 +251,7 @@ static void find_receives(struct wait_graph *graph, uint32_t rank, struct needs 
             array_push(&partners, (uint32_t)await->peer);
     if (partners.count)
         need_partners(needs, &partners);
+    graph->nodes.items[rank].is_guess = partners.count != 0;
     if (is_finalizing(&node))
         need_collective(graph, needs, rank, NULL);
     array_free(&partners);

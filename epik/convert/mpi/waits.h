@@ -17,7 +17,8 @@ struct wait_node {
     const char *file, *callpath; /* the names follow each other */
     const char *call;            /* the innermost */
     size_t text_size;            /* from `file` on */
-    bool is_blocked;             /* for certain, though perhaps not on anyone in particular */
+    bool is_guess;               /* its partners may already have done their part */
+    bool is_blocked;             /* perhaps not on anyone in particular */
 };
 
 struct wait_graph {

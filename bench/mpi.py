@@ -1,0 +1,72 @@
+"""What recording MPI costs: a step of many short calls, beside EZTrace, and a benchmark suite that polls."""
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import PROGRAMS, Bench, Word, medians, number_after
+
+STEPS = 200_000
+CALLS_PER_STEP = 5.1
+LAUNCH = ("mpirun", "-np", "2")
+HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
+
+
+def stencil(bench: Bench) -> None:
+    source = PROGRAMS / "stencil.c"
+    bench.run("mpicc", "-O2", "-g", source, "-o", "stencil-bare")
+    bench.run("skin", "-comp=none", "mpicc", "-O2", source, "-o", "stencil-mpi")
+
+    def step(runner: Callable[..., str], *command: Word) -> Callable[[], float]:
+        def trial() -> float:
+            bench.remove("stencil-bare_trace")  # EZTrace's
+            return number_after("ns_per_step", runner(*LAUNCH, *command, STEPS))
+        return trial
+
+    trials = {"bare": step(bench.run, "./stencil-bare"), "linked": step(bench.record, "./stencil-mpi"),
+              "preloaded": step(bench.record, "./stencil-bare")}
+    if shutil.which("eztrace"):
+        trials["peer"] = step(bench.run, "eztrace", "-t", "openmpi", "./stencil-bare")
+    times = medians(trials, 7)
+    added = {name: time - times["bare"] for name, time in times.items()}
+    work = "stencil.c on 2 ranks, skin -comp=none, time added per step"
+    if "peer" not in times:
+        bench.skip(work, f"no eztrace to compare with; Tarry adds {added['linked']:.0f} ns to {times['bare']:.0f} ns")
+        return
+    bench.row(work, f"bare {times['bare']:.0f} ns; Tarry +{added['linked']:.0f} ns; EZTrace +{added['peer']:.0f} ns",
+              added["linked"] / added["peer"], "of EZTrace's", 0.67)
+    bench.row("The same preloaded, with call paths, time added per MPI call",
+              f"Tarry +{added['preloaded'] / CALLS_PER_STEP:.0f} ns; "
+              f"EZTrace, without call paths, +{added['peer'] / CALLS_PER_STEP:.0f} ns",
+              added["preloaded"] / added["peer"], "of EZTrace's")
+
+
+def hpcc(bench: Bench) -> None:
+    work = "hpcc on 2 ranks, preloaded"
+    if not shutil.which("hpcc") or not HPCC_INPUT.exists():
+        bench.skip(work, "Debian's hpcc is not installed")
+        return
+    lines = HPCC_INPUT.read_text().splitlines()
+    (bench.directory / "hpccinf.txt").write_text(
+        "".join(("1 Ps" if line.endswith(" Ps") else line) + "\n" for line in lines))
+    output = bench.directory / "hpccoutf.txt"
+
+    def timed(*prefix: Word) -> Callable[[], float]:
+        def trial() -> float:
+            output.unlink(missing_ok=True)
+            bench.remove("experiment")
+            seconds = bench.seconds(*prefix, *LAUNCH, "hpcc", env={"SCAN_TRACE_ANALYZER": "none"})
+            if number_after("Success", output.read_text()) != 1:
+                raise RuntimeError("hpcc does not report success")
+            return seconds
+        return trial
+
+    times = medians({"bare": timed(), "recorded": timed("scan", "-e", "experiment")}, 3)
+    megabytes = sum(path.stat().st_size for path in (bench.directory / "experiment/traces").iterdir()) / 1e6
+    bench.row(work, f"bare {times['bare']:.2f} s; recorded and converted {times['recorded']:.2f} s",
+              times["recorded"] / times["bare"], "times as long", 1.3)
+    bench.row("Its trace", "with every failed poll counted", megabytes, "MB", 50)
+
+
+def run(bench: Bench) -> None:
+    stencil(bench)
+    hpcc(bench)
