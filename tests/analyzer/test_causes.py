@@ -1,0 +1,89 @@
+"""Root causes, efficiencies, statistics and users' patterns, on traces worked out by hand."""
+import pytest
+
+from support import BUILD, DEFAULT, ROOT, run
+from traces import Trace
+
+
+def chain():
+    """Rank 0 is 9 s slower than the others, each of which passes a message on."""
+    trace = Trace(4, end=13)
+    trace[0].call("step", 0, 1).call("slow", 1, 10).send(1, 10, 10)
+    for rank in (1, 2, 3):
+        trace[rank].call("step", 0, 1).recv(rank - 1, 1, 10)
+        if rank < 3:
+            trace[rank].send(rank + 1, 10, 10)
+    return trace
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_chain_is_charged_to_its_slow_first_rank(tmp_path, ranks):
+    result = chain().analyse(tmp_path, ranks=ranks)
+    assert result.cells("mpi_latesender") == {("MPI_Recv", rank): 9 for rank in (1, 2, 3)}
+    assert result.cells("delay_latesender") == {("slow", 0): 9}
+    assert result.cells("delay_latesender_longterm") == {("slow", 0): 18}
+    assert result.cells("mpi_wait_indirect_latesender") == {("MPI_Recv", 2): 9, ("MPI_Recv", 3): 9}
+    assert result.cells("mpi_wait_terminal_ls") == {("MPI_Recv", 3): 9}
+    assert result.causes("mpi_latesender") == {("slow", 0): 27}
+    assert result.cells("critical_path")["slow", 0] == 9
+    assert result.cells("critical_path_imbalance")["slow", 0] == 9 - 9 / 4
+    assert "slow" in run(DEFAULT.square, "-s", result.directory).stdout
+
+
+def test_cost_without_a_target_is_unattributed(tmp_path):
+    trace = Trace(2, end=None, mpi=False)
+    trace[0].call("MPI_Init", 0, 1).call("work", 1, 9).send(1, 9, 9).leave("main", 10)
+    trace[1].events[0] = (-9, *trace[1].events[0][1:])
+    trace[1].call("MPI_Init", -8, -7).recv(0, -7, 9).leave("main", 10)
+    result = trace.analyse(tmp_path, "--no-time-correct")
+    assert result.total("mpi_latesender") == pytest.approx(16) == result.total("delay")
+    assert 0 < result.findings["unattributed_seconds"] == pytest.approx(16 - result.total("delay_mpi"))
+
+
+def test_efficiencies_leave_out_the_start(tmp_path):
+    trace = Trace(2, end=10)
+    trace[0].call("work", 0, 8).barrier(8, 10)
+    trace[1].call("work", 0, 4).barrier(4, 10)
+    efficiency = trace.analyse(tmp_path).findings["efficiency"]
+    expected = {"parallel": 0.6, "load_balance": 0.75, "communication": 0.8, "serialisation": 1, "transfer": 0.8}
+    assert {key: efficiency[key] for key in expected} == pytest.approx(expected)
+
+
+def test_statistics_name_the_worst_instance(tmp_path):
+    trace = Trace(2)
+    for step, wait in enumerate([1, 5, 2, 4, 3]):
+        trace[0].send(1, 10 * step + wait, 10 * step + 6)
+        trace[1].recv(0, 10 * step, 10 * step + 6)
+    result = trace.analyse(tmp_path)
+    _, values, worst = (result.directory / "trace.stat").read_text().splitlines()[:3]
+    assert values.split()[0] == "mpi_latesender"
+    assert [float(word) for word in values.split()[1:]] == [5, 3, 3, 1, 5, 15, 2, 2, 4]
+    _, _, cnode, _, enter, _, leave, _, duration, _, rank = worst.split()
+    assert (result.name_of(int(cnode)), float(enter), float(leave), float(duration), rank) == ("MPI_Recv", 12, 18, 5, "1")
+
+
+def test_options_leave_parts_out(tmp_path):
+    result = chain().analyse(tmp_path, "--no-statistics", "--no-critical-path", "--no-rootcause", "--single-pass", "-v")
+    assert result.total("mpi_latesender") == pytest.approx(27)
+    assert not {"critical_path", "delay"} & set(result.report.metrics)
+    assert not (result.directory / "trace.stat").exists()
+
+
+def test_example_pattern_reaches_report_and_listing(tmp_path):
+    [source] = (ROOT / "examples/pattern").glob("*.c")
+    assert len(source.read_text().splitlines()) < 40
+    run("cc", "-shared", "-fPIC", "-I", BUILD / "include", source, "-o", tmp_path / "own.so")
+    result = chain().analyse(tmp_path, "--pattern", tmp_path / "own.so", ranks=2)
+    [own] = [pattern for pattern in result.findings["patterns"] if pattern["user"]]
+    assert result.total(own["metric"]) == pytest.approx(own["seconds"]) and own["seconds"] > 0
+    assert own["title"] in run(DEFAULT.square, "-s", result.directory).stdout
+
+
+@pytest.mark.parametrize("words, named", [(["--bogus", "."], "--bogus"), (["nowhere"], "nowhere"),
+                                          (["--pattern", "absent.so", "trace"], "absent.so"),
+                                          (["-o", "/proc/none", "trace"], "/proc/none")])
+def test_bad_input_gets_one_message(tmp_path, words, named):
+    chain().write(tmp_path / "trace")
+    result = run(DEFAULT.scout, *words, cwd=tmp_path, status=None)
+    assert result.returncode != 0 and named in result.stderr and len(result.stderr.splitlines()) == 1
+    assert not list(tmp_path.glob("**/trace.*"))
