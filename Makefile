@@ -4,6 +4,7 @@
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
 .SUFFIXES:
+.SECONDARY:
 
 include mk/config.mk
 include mk/rules.mk

@@ -9,6 +9,13 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(COMMON)
 	$(Q)$(COMPILER) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter-out $(COMMON),$(filter %.a,$^)) $(COMMON) \
 	    $(PART_LIBS) $(call package_libs,cmocka) -o $@
 
+BENCH_PROGRAMS += $(BUILD)/bench/otf2_rewrite $(BUILD)/bench/generate_trace
+TEST_PROGRAMS += $(BUILD)/bench/generate_trace
+$(BUILD)/bench/%: PART_CFLAGS = $(OTF2_CFLAGS)
+$(BUILD)/bench/%: PART_LIBS = $(OTF2_LIBS)
+$(BUILD)/bench/%: $(BUILD)/obj/bench/programs/%.o $(COMMON)
+	$(link_program)
+
 .PHONY: check test-programs mpich-build bench lint format tidy
 test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 
@@ -27,7 +34,7 @@ MAKE_SANITIZED = OMPI_CC=clang MPICH_CC=clang $(MAKE) BUILD=$(SANITIZED) CC=clan
 
 .PHONY: check-sanitized fuzz
 check-sanitized:
-	+$(MAKE_SANITIZED) $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(ANALYZER_TEST_PROGRAMS) $(BUILD)/bin/scout $(BUILD)/bin/square)
+	+$(MAKE_SANITIZED) $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(filter $(BUILD)/include/%,$(PRODUCTS)) $(BUILD)/bin/scout $(BUILD)/bin/square)
 	TARRY_BUILD=$(SANITIZED) $(PYTHON) -m pytest -n 2 -m 'not live' tests/test_units.py tests/analyzer
 
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))

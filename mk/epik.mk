@@ -40,9 +40,3 @@ $(BUILD)/obj/converter.o: $$(call objects,$$(CONVERTER_PARTS))
 
 $(CONVERTER): $(BUILD)/obj/converter.o
 	$(archive)
-
-BENCH_PROGRAMS += $(BUILD)/bench/otf2_rewrite
-$(BUILD)/obj/bench/programs/otf2_rewrite.o: PART_CFLAGS = $(OTF2_CFLAGS)
-$(BUILD)/bench/otf2_rewrite: PART_LIBS = $(OTF2_LIBS)
-$(BUILD)/bench/otf2_rewrite: $(BUILD)/obj/bench/programs/otf2_rewrite.o $(COMMON)
-	$(link_program)
