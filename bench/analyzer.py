@@ -68,8 +68,8 @@ def stencil(bench: Bench) -> None:
     bench.record(*TWO_RANKS, "./stencil", 500_000, env={"EPK_THROTTLE": "0"})
     events = float(bench.run("./otf2_floor", "experiment/traces.otf2").split()[0])
     ours = against_floor(bench, "stencil 500000", "experiment", events, 5)
-    bench.row("Its peak memory, all ranks together", f"{ours.bytes / 1e6:.0f} MB", ours.bytes / events, "bytes an event",
-              24)
+    bench.row("Its peak memory, all ranks together", f"{ours.bytes / 1e6:.0f} MB", ours.bytes / events,
+              "bytes an event", 24)
     if shutil.which("scout.mpi"):
         theirs = bench.seconds(*TWO_RANKS, "scout.mpi", "experiment/traces.otf2")
         bench.row("The same by Scalasca", f"{theirs:.2f} s", theirs / ours.seconds, "x our time")

@@ -93,7 +93,7 @@ struct convert_root {
     OTF2_GlobalDefWriter *writer;
     uint32_t ranks;          /* every rank has a location for thread 0, even if its journal is missing */
     const uint32_t *threads; /* by rank; each number below it is a location */
-    bool uses_mpi, run_ended_normally;
+    bool uses_mpi, run_ended_normally, is_running;
     ARRAY(struct convert_note) notes[CONVERT_MODULES]; /* by rank, then in the order given */
     void *state[CONVERT_MODULES];
 };

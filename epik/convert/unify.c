@@ -110,7 +110,8 @@ void unify_definitions(struct conversion *conversion, OTF2_GlobalDefWriter *writ
                                    .ranks = census->run.ranks,
                                    .threads = threads,
                                    .uses_mpi = census->run.uses_mpi,
-                                   .run_ended_normally = census->run.ended_normally}};
+                                   .run_ended_normally = census->run.ended_normally,
+                                   .is_running = census->run.is_running}};
     ARRAY_EACH (mail, &conversion->mail)
         if (mail->tag < CONVERT_MODULES)
             array_push(&root.public.notes[mail->tag], (struct convert_note){mail->rank, mail->bytes, mail->size});

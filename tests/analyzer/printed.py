@@ -11,8 +11,8 @@ def printed_profile(anchor):
     """Visits and exclusive seconds by region, from otf2-print. Regions left open end with their location."""
     resolution = int(re.search(r"Ticks per Seconds: (\d+)", run("otf2-print", "-G", anchor).stdout)[1])
     visits, seconds, stacks, times = Counter(), Counter(), {}, {}
-    events = re.findall(r'^([A-Z_]+) +(\d+) +(\d+) +(?:Region: "(.*)" <|Mode: (ON|OFF)\b)?', run("otf2-print", anchor).stdout,
-                        re.M)
+    events = re.findall(r'^([A-Z_]+) +(\d+) +(\d+) +(?:Region: "(.*)" <|Mode: (ON|OFF)\b)?',
+                        run("otf2-print", anchor).stdout, re.M)
     for kind, location, time, region, mode in events:
         stack = stacks.setdefault(location, [])
         if stack:

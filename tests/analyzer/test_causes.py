@@ -59,7 +59,8 @@ def test_statistics_name_the_worst_instance(tmp_path):
     assert values.split()[0] == "mpi_latesender"
     assert [float(word) for word in values.split()[1:]] == [5, 3, 3, 1, 5, 15, 2, 2, 4]
     _, _, cnode, _, enter, _, leave, _, duration, _, rank = worst.split()
-    assert (result.name_of(int(cnode)), float(enter), float(leave), float(duration), rank) == ("MPI_Recv", 12, 18, 5, "1")
+    assert result.name_of(int(cnode)) == "MPI_Recv"
+    assert (float(enter), float(leave), float(duration), rank) == (12, 18, 5, "1")
 
 
 def test_options_leave_parts_out(tmp_path):

@@ -32,8 +32,9 @@ def garble(path, seed, places):
     path.write_bytes(contents)
 
 
-DAMAGE = {"cut": lambda path: os.truncate(path, path.stat().st_size * 3 // 4), "empty": lambda path: os.truncate(path, 0),
-          "missing": os.unlink, "garbled": lambda path: path.write_bytes(random.Random(1).randbytes(3000))}
+DAMAGE = {"cut": lambda path: os.truncate(path, path.stat().st_size * 3 // 4), "missing": os.unlink,
+          "empty": lambda path: os.truncate(path, 0),
+          "garbled": lambda path: path.write_bytes(random.Random(1).randbytes(3000))}
 
 
 def damaged(sound, tmp_path, file, how):
@@ -75,7 +76,8 @@ def test_random_damage_never_crashes_or_hangs(tmp_path, seed):
     original = random_trace(seed).write(tmp_path / "original").parent
     for trial in range(10):
         directory = shutil.copytree(original, tmp_path / str(trial))
-        garble(directory / ("traces.def" if trial % 3 == 0 else f"traces/{trial % 2}.evt"), seed * 10 + trial, 1 + trial)
+        file = "traces.def" if trial % 3 == 0 else f"traces/{trial % 2}.evt"
+        garble(directory / file, seed * 10 + trial, 1 + trial)
         launcher = DEFAULT.mpirun(2) if trial == 4 else []
         result = run(*launcher, DEFAULT.scout, directory, status=None, timeout=60, env=ON_MANY_RANKS)
         assert "Sanitizer" not in result.stderr and "runtime error" not in result.stderr, result.stderr

@@ -52,7 +52,8 @@ def test_collective_records_for_handles(tmp_path):
     trace = Trace(2)
     for rank, enter in enumerate([1, 4]):
         created = record("MpiCollectiveEnd", otf2.COLLECTIVE_OP_CREATE_HANDLE, WORLD, NONE, 0, 0)
-        trace[rank].call("MPI_Comm_dup", enter, 5, [record("MpiCollectiveBegin")], [record("CommCreate", WORLD), created])
+        trace[rank].call("MPI_Comm_dup", enter, 5, [record("MpiCollectiveBegin")],
+                         [record("CommCreate", WORLD), created])
         trace[rank].barrier(6 + rank, 9)
     result = trace.analyse(tmp_path)
     assert result.cells("mpi_barrier_wait") == {("MPI_Barrier", 0): 1} and not result.problems

@@ -67,8 +67,9 @@ def test_late_receiver_needs_a_send_that_is_still_blocked(tmp_path):
     assert result.total("mpi_clr_count") == 2
 
 
-@pytest.mark.parametrize("name, size, wait, completion", [("MPI_Barrier", 0, "mpi_barrier_wait", "mpi_barrier_completion"),
-                                                          ("MPI_Allreduce", 8, "mpi_wait_nxn", "mpi_nxn_completion")])
+@pytest.mark.parametrize("name, size, wait, completion", [
+    ("MPI_Barrier", 0, "mpi_barrier_wait", "mpi_barrier_completion"),
+    ("MPI_Allreduce", 8, "mpi_wait_nxn", "mpi_nxn_completion")])
 def test_wait_and_completion_when_all_meet(tmp_path, name, size, wait, completion):
     trace = Trace(3)
     for rank, (enter, leave) in enumerate([(1, 10), (7, 8), (4, 11)]):
@@ -178,7 +179,8 @@ def test_inter_communicator_waits_for_the_remote_group(tmp_path):
 
 def test_fence_and_late_post(tmp_path):
     trace, level = Trace(2), otf2.RMA_SYNC_LEVEL_PROCESS
-    fence = [record("RmaCollectiveBegin")], [record("RmaCollectiveEnd", otf2.COLLECTIVE_OP_BARRIER, level, 0, NONE, 0, 0)]
+    fenced = record("RmaCollectiveEnd", otf2.COLLECTIVE_OP_BARRIER, level, 0, NONE, 0, 0)
+    fence = [record("RmaCollectiveBegin")], [fenced]
     with_origin, with_target = ([record("RmaGroupSync", level, 0, trace.group(rank))] for rank in (0, 1))
     trace[0].call("MPI_Put", 3, 4, [record("RmaPut", 0, 1, 64, 1)]).call("MPI_Win_fence", 6, 8, *fence)
     trace[1].call("MPI_Win_fence", 1, 8, *fence)

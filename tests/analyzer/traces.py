@@ -169,7 +169,8 @@ class Trace:
         spread, none = self.spread, string("")
         yield "SystemTreeNode", spread(0), string("host"), string("node"), NONE
         for rank in range(self.ranks):
-            yield "LocationGroup", spread(rank), string(f"Rank {rank}"), otf2.LOCATION_GROUP_TYPE_PROCESS, spread(0), NONE
+            yield ("LocationGroup", spread(rank), string(f"Rank {rank}"), otf2.LOCATION_GROUP_TYPE_PROCESS, spread(0),
+                   NONE)
         for (rank, thread), lane in sorted(self.lanes.items()):
             yield ("Location", spread(thread << 32 | rank), string(f"Thread {thread}"), otf2.LOCATION_TYPE_CPU_THREAD,
                    3 if opaque else len(lane.events), spread(rank))
