@@ -192,4 +192,7 @@ EPK_EXPORT unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *
 
 /* For an adapter that knows the call paths better, as Python's does: no unwinding and no sampling from now on. */
 EPK_EXPORT void epk_stop_unwinding(void);
+/* Set by such an adapter. Gives the calling thread's place in a script, as a region's file and line, or NULL.
+ * That is then the site of a call which no hooked function made. */
+EPK_EXPORT extern struct epk_region *(*epk_script_line)(void);
 #endif

@@ -23,3 +23,17 @@ $(BUILD)/lib/libtarry-memory.so: $(call objects,epik/memory)
 $(BUILD)/lib/libtarry-io.so $(BUILD)/lib/libtarry-memory.so: private PART_LIBS = -ldl
 $(BUILD)/lib/libtarry-io.so $(BUILD)/lib/libtarry-memory.so: $(BUILD)/lib/libtarry.so
 	$(link_library)
+
+# Python is optional. The module keeps to the stable ABI and is not linked with the interpreter.
+PYTHON_CFLAGS ?= $(patsubst -I%,-isystem %,$(call package_cflags,python3))
+PYTHON_MODULES := $(BUILD)/lib/tarry/python
+PRODUCTS += $(PYTHON_MODULES)/sitecustomize.py $(PYTHON_MODULES)/tarry.py $(if $(PYTHON_CFLAGS),$(PYTHON_MODULES)/_tarry.abi3.so)
+$(BUILD)/obj/epik/python/%.o: PART_CFLAGS += $(PYTHON_CFLAGS)
+TIDY_CFLAGS += $(PYTHON_CFLAGS)
+
+$(PYTHON_MODULES)/%.py: epik/python/%.py
+	$(copy)
+
+$(PYTHON_MODULES)/_tarry.abi3.so: private PART_LIBS = -Wl,-rpath,'$$ORIGIN/../..'
+$(PYTHON_MODULES)/_tarry.abi3.so: $(call objects,epik/python) $(COMMON) $(BUILD)/lib/libtarry.so
+	$(link_library)

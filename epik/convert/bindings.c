@@ -25,10 +25,27 @@ static const struct region *region_named_by_site(struct process *process, struct
     return region;
 }
 
+static const struct convert_site *site_at(struct process *process, uint64_t module, uint64_t offset)
+{
+    if (module == JOURNAL_SCRIPT_MODULE)
+        return &process_declared_region(process, offset)->place;
+    return offset ? module_site(process_module(process, module), offset) : NULL;
+}
+
+/* Annotated regions and the functions of scripts. */
+static bool is_filtered(const struct process *process, const struct convert_region *region)
+{
+    return (region->paradigm == OTF2_PARADIGM_USER || region->paradigm == OTF2_PARADIGM_COMPILER) &&
+           filter_excludes(process->conversion->symbols.filter,
+                           &(struct filter_subject){region->name, region->name, region->name, region->file});
+}
+
 static struct binding bind_declared(struct process *process, enum binding_kind kind, const uint64_t *fields)
 {
     struct binding binding = {.kind = kind, .declared = process_declared_region(process, fields[1])};
-    const struct convert_site *site = fields[3] ? module_site(process_module(process, fields[2]), fields[3]) : NULL;
+    if (is_filtered(process, &binding.declared->description))
+        return (struct binding){.kind = kind == BOUND_CALL ? BOUND_CALL : BOUND_IGNORED};
+    const struct convert_site *site = site_at(process, fields[2], fields[3]);
     if (site && (binding.declared->flags & JOURNAL_NAMED_BY_SITE)) {
         binding.region = region_named_by_site(process, binding.declared->description, site);
         return binding;

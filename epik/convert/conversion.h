@@ -80,6 +80,7 @@ struct region {
 struct declared_region {
     struct convert_region description;
     unsigned flags;
+    struct convert_site place; /* its file and line */
 };
 
 struct stack {
@@ -115,7 +116,7 @@ struct symbol_module *process_module(struct process *process, uint64_t number);
 
 /* bindings.c: what a slot means. */
 
-enum binding_kind { BOUND_TO_NOTHING, BOUND_FUNCTION, BOUND_CALL, BOUND_REGION, BOUND_STACK, BOUND_SAMPLE };
+enum binding_kind { BOUND_TO_NOTHING, BOUND_FUNCTION, BOUND_CALL, BOUND_REGION, BOUND_STACK, BOUND_SAMPLE, BOUND_IGNORED };
 
 struct binding {
     enum binding_kind kind;

@@ -139,7 +139,7 @@ void convert_enter_slot(struct convert_location *public, uint64_t slot)
         frames_enter(location, binding);
     } else if (binding->kind == BOUND_SAMPLE) {
         array_push(&location->interval.samples, binding->stack);
-    } else {
+    } else if (binding->kind == BOUND_STACK) {
         location->interval.closed_in = binding->stack;
         location->process->overhead_ns += UNWINDING_NS;
     }

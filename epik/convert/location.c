@@ -1,6 +1,7 @@
 /* Reads a thread's records, keeps its time, and hands each record to whom it concerns. */
 #include "epik/convert/location.h"
 
+#include "epik/convert/extras/records.h"
 #include "epik/convert/stream.h"
 
 void convert_advance(struct convert_location *location, uint64_t time)
@@ -37,7 +38,9 @@ static uint64_t read_general(struct location *location, const struct journal_rec
 {
     struct convert_location *public = &location->public;
     const struct convert_module *module = convert_modules[module_of_type(record->type)];
-    if (module) {
+    if (record->type == EXTRAS_COUNTERS) { /* they belong to the event that follows, and end no interval */
+        module->event(public, record);
+    } else if (module) {
         interval_end(location, STAY_IN_FUNCTIONS, 0);
         if (module->event)
             module->event(public, record);

@@ -42,7 +42,7 @@ struct symbol_module *process_module(struct process *process, uint64_t number)
 const struct declared_region *process_declared_region(struct process *process, uint64_t number)
 {
     static const struct declared_region unknown = {
-        {"unknown", "unknown", "", .paradigm = OTF2_PARADIGM_UNKNOWN, .role = OTF2_REGION_ROLE_UNKNOWN}, 0};
+        {"unknown", "unknown", "", .paradigm = OTF2_PARADIGM_UNKNOWN, .role = OTF2_REGION_ROLE_UNKNOWN}, 0, {"", 0}};
     const uint64_t *index = map_find(&process->declared_by_number, number);
     return index ? process->declared.items[*index] : &unknown;
 }
@@ -64,7 +64,8 @@ static void read_region(struct process *process, const struct journal_record *re
     struct declared_region *declared = xmalloc(sizeof *declared);
     *declared = (struct declared_region){{name, name, strchr(name, '\0') + 1, (uint32_t)fields[4], (uint32_t)fields[5],
                                           (OTF2_Paradigm)fields[1], (OTF2_RegionRole)fields[2]},
-                                         (unsigned)fields[3]};
+                                         (unsigned)fields[3],
+                                         {strchr(name, '\0') + 1, (uint32_t)fields[4]}};
     array_push(&process->declared, declared);
 }
 

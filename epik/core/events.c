@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 void (*epk_before_event)(struct epk_thread *thread);
+struct epk_region *(*epk_script_line)(void);
 
 unsigned slot_claim(struct epk_thread *thread, uint64_t key)
 {
@@ -134,15 +135,30 @@ bind_region(struct epk_thread *thread, enum journal_type type, uint64_t key, uin
     return slot;
 }
 
+static bool __attribute__((noinline)) find_script_slot(struct epk_thread *thread, uint32_t number, unsigned *slot)
+{
+    struct epk_region *line = epk_script_line();
+    if (!line || thread->top->function)
+        return false;
+    uint32_t place = line->number ? line->number : define_region(line);
+    uint64_t key = key_of_hash(KEY_CALL, hash_add(hash_add(0, number), place));
+    if (!slot_find(thread, key, slot))
+        EPK_RECORD(thread, JOURNAL_BIND_CALL, *slot = slot_claim(thread, key), number, JOURNAL_SCRIPT_MODULE, place);
+    return true;
+}
+
 static inline unsigned region_slot(struct epk_thread *thread, enum journal_type type, struct epk_region *region,
                                    const void *site)
 {
     uint32_t number = atomic_load_explicit(&region->number, memory_order_acquire);
     if (EPK_UNLIKELY(!number))
         number = define_region(region);
+    unsigned slot;
+    if (EPK_UNLIKELY(epk_script_line) && site && !(region->flags & JOURNAL_NAMED_BY_SITE) &&
+        type == JOURNAL_BIND_CALL && find_script_slot(thread, number, &slot))
+        return slot;
     uint64_t key = key_of_hash(type == JOURNAL_BIND_CALL ? KEY_CALL : KEY_REGION,
                                (uintptr_t)site * SLOT_MULTIPLIER + hash_add(0, number));
-    unsigned slot;
     return EPK_LIKELY(slot_find(thread, key, &slot)) ? slot : bind_region(thread, type, key, number, site);
 }
 

@@ -29,6 +29,7 @@ enum {
     JOURNAL_MAX_FIELDS = 31,
     JOURNAL_MAX_BLOB = 1 << 19,
     JOURNAL_SAMPLE_PERIOD_NS = 4000000,
+    JOURNAL_SCRIPT_MODULE = 1 << 16, /* in a call's site: the offset is a region, which gives file and line */
 };
 
 /* An address is two fields: a module's number (0 if unknown) and the offset in it. */

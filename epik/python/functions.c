@@ -1,0 +1,133 @@
+/* What each code object is called, and whether it is worth recording. */
+#include "epik/python/python.h"
+
+#include "common/settings.h"
+#include "epik/convert/extras/records.h"
+
+#include <otf2/OTF2_Definitions.h>
+
+enum { TABLE_SIZE = 1 << 16, MOST_CODES = TABLE_SIZE * 3 / 4, LEAST_CALLS = 10000, LONGEST_MEAN_NS = 10000 };
+
+/* The table owns a reference, so that no other code comes to have the address. */
+static struct {
+    PyObject *code;
+    struct function *function;
+} table[TABLE_SIZE];
+static struct function functions[MOST_CODES];
+static size_t function_count;
+
+static struct epk_region import_region = {.name = "import",
+                                          .file = "",
+                                          .paradigm = OTF2_PARADIGM_COMPILER,
+                                          .role = OTF2_REGION_ROLE_FUNCTION,
+                                          .flags = JOURNAL_RUNS_PROGRAM};
+static struct function import = {.region = &import_region, .is_import = true}, unknown = {.kind = FUNCTION_SKIPPED};
+
+/* A bytes object, or NULL. */
+static PyObject *text_of(PyObject *code, const char *attribute)
+{
+    PyObject *text = PyObject_GetAttrString(code, attribute);
+    PyObject *bytes = text ? PyUnicode_EncodeFSDefault(text) : NULL;
+    Py_XDECREF(text);
+    PyErr_Clear();
+    return bytes;
+}
+
+static uint32_t first_line(PyObject *code)
+{
+    PyObject *number = PyObject_GetAttrString(code, "co_firstlineno");
+    long line = number ? PyLong_AsLong(number) : 0;
+    Py_XDECREF(number);
+    PyErr_Clear();
+    return line > 0 ? (uint32_t)line : 1;
+}
+
+static bool ends_with(const char *text, const char *end)
+{
+    size_t length = strlen(text);
+    return length >= strlen(end) && !strcmp(text + length - strlen(end), end);
+}
+
+/* Comprehensions are part of their function, as they are to Python itself from 3.12 on. */
+static bool is_machinery(const char *name, const char *file)
+{
+    return ends_with(name, "comp>") || ends_with(name, "<genexpr>") || ends_with(file, "<frozen runpy>") ||
+           ends_with(file, "/runpy.py") || ends_with(file, "/tarry/python/tarry.py") ||
+           ends_with(file, "/tarry/python/sitecustomize.py") || ends_with(file, "<frozen site>") ||
+           (ends_with(file, "/threading.py") && (strstr(name, "_bootstrap") || ends_with(name, "run")));
+}
+
+static struct function *describe(const char *name, const char *file, uint32_t line)
+{
+    if (!strncmp(file, "<frozen importlib.", strlen("<frozen importlib.")))
+        return &import;
+    struct epk_region like = {.name = strcmp(name, "<module>") ? name : basename(file),
+                              .file = file,
+                              .line = line,
+                              .last_line = line,
+                              .paradigm = OTF2_PARADIGM_COMPILER,
+                              .role = OTF2_REGION_ROLE_FUNCTION,
+                              .flags = JOURNAL_RUNS_PROGRAM};
+    struct function *function = &functions[function_count];
+    function->region = epk_named_region(&like, strlen(like.name));
+    function->kind = is_machinery(name, file) ? FUNCTION_SKIPPED : FUNCTION_RECORDED;
+    return function->region ? function : &unknown;
+}
+
+static struct function *learn(PyObject *code)
+{
+    PyObject *name = text_of(code, "co_qualname"), *file = text_of(code, "co_filename");
+    name = name ? name : text_of(code, "co_name");
+    uint32_t line = first_line(code);
+    struct function *function = name && file && function_count < MOST_CODES
+                                    ? describe(PyBytes_AsString(name), PyBytes_AsString(file), line)
+                                    : &unknown;
+    Py_XDECREF(name);
+    Py_XDECREF(file);
+    return function;
+}
+
+static size_t place_of(const PyObject *code)
+{
+    size_t place = hash_add(0, (uintptr_t)code) % TABLE_SIZE;
+    while (table[place].code && table[place].code != code)
+        place = (place + 1) % TABLE_SIZE;
+    return place;
+}
+
+struct function *function_of(PyFrameObject *frame)
+{
+    PyObject *code = (PyObject *)PyFrame_GetCode(frame);
+    struct function *function = table[place_of(code)].function;
+    if (EPK_UNLIKELY(!function && function_count < MOST_CODES)) {
+        function = learn(code);
+        size_t place = place_of(code);
+        table[place].code = code;
+        function_count++;
+        return table[place].function = function;
+    }
+    Py_DECREF(code);
+    return function ? function : &unknown;
+}
+
+static void throttle(struct function *function)
+{
+    const struct epk_region *region = function->region;
+    char texts[8192];
+    int length = snprintf(texts, sizeof texts, "%.4000s%c%.4000s", region->name, 0, region->file);
+    epk_define(EXTRAS_DEFINE_THROTTLED, EPK_FIELDS(region->line, epk_now()), texts, (size_t)length);
+    function->kind = FUNCTION_SKIPPED;
+}
+
+void function_count_call(struct function *function, uint64_t ticks)
+{
+    function->ticks += ticks;
+    if (EPK_LIKELY(++function->calls % LEAST_CALLS) || function->is_needed || function->kind == FUNCTION_SKIPPED ||
+        !setting_on(SETTING_THROTTLE))
+        return;
+    const struct journal_clock *start = &epk_process()->first_clock;
+    double ns_per_tick = (double)(epk_monotonic_ns() - start->monotonic_ns) / (double)(epk_now() - start->ticks);
+    if ((double)function->ticks * ns_per_tick <= (double)LONGEST_MEAN_NS * LEAST_CALLS)
+        throttle(function);
+    function->ticks = 0;
+}

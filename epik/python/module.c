@@ -1,0 +1,111 @@
+/* What sitecustomize.py and tarry.py call. A script runs at full speed until its process begins to record. */
+#include "epik/python/python.h"
+
+#include <otf2/OTF2_Definitions.h>
+
+/* A profiler of the program's own keeps its place. */
+static int follow_main_thread(void *unused)
+{
+    (void)unused;
+    PyObject *getter = PySys_GetObject("getprofile"), *present = getter ? PyObject_CallObject(getter, NULL) : NULL;
+    if (present == Py_None)
+        profile_follow();
+    Py_XDECREF(present);
+    PyErr_Clear();
+    return 0;
+}
+
+/* It may run inside MPI_Init, without the interpreter's lock. */
+static void on_waking(void)
+{
+    if (!Py_IsInitialized())
+        return;
+    epk_stop_unwinding();
+    epk_script_line = profile_line;
+    Py_AddPendingCall(follow_main_thread, NULL);
+}
+
+static PyObject *start(PyObject *module, PyObject *is_target)
+{
+    (void)module;
+    static struct epk_adapter adapter = {.start = on_waking};
+    static bool is_registered;
+    if (!is_registered)
+        epk_register(&adapter);
+    is_registered = true;
+    if (is_target == Py_True)
+        epk_wake();
+    Py_RETURN_NONE;
+}
+
+static PyObject *follow_thread(PyObject *module, PyObject *arguments)
+{
+    (void)module, (void)arguments;
+    if (epk_recording)
+        profile_follow();
+    else
+        profile_leave_alone();
+    Py_RETURN_NONE;
+}
+
+/* Returns a handle for begin and end. */
+static PyObject *define(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    struct epk_region like = {
+        .paradigm = OTF2_PARADIGM_USER, .role = OTF2_REGION_ROLE_CODE, .flags = JOURNAL_RUNS_PROGRAM};
+    if (!PyArg_ParseTuple(arguments, "yyI", &like.name, &like.file, &like.line))
+        return NULL;
+    like.last_line = like.line;
+    struct epk_region *region = epk_named_region(&like, strlen(like.name));
+    return region ? PyCapsule_New(region, "region", NULL) : PyErr_NoMemory();
+}
+
+static PyObject *begin(PyObject *module, PyObject *handle)
+{
+    (void)module;
+    struct epk_region *region = PyCapsule_GetPointer(handle, "region");
+    if (!region)
+        return NULL;
+    struct epk_thread *thread = epk_paused ? NULL : epk_thread();
+    if (thread) {
+        profile_mark_needed();
+        epk_region_begin(thread, region, NULL, epk_now());
+    }
+    Py_RETURN_NONE;
+}
+
+static PyObject *end(PyObject *module, PyObject *handle)
+{
+    (void)module;
+    struct epk_region *region = PyCapsule_GetPointer(handle, "region");
+    if (!region)
+        return NULL;
+    struct epk_thread *thread = epk_thread();
+    if (thread)
+        epk_region_end(thread, region, epk_now());
+    Py_RETURN_NONE;
+}
+
+static PyObject *set_paused(PyObject *module, PyObject *paused)
+{
+    (void)module;
+    epk_set_paused(paused == Py_True);
+    Py_RETURN_NONE;
+}
+
+PyMODINIT_FUNC PyInit__tarry(void);
+PyMODINIT_FUNC PyInit__tarry(void)
+{
+    static PyMethodDef functions[] = {
+        {"start", start, METH_O, NULL},
+        {"follow_thread", follow_thread, METH_VARARGS, NULL},
+        {"define", define, METH_VARARGS, NULL},
+        {"begin", begin, METH_O, NULL},
+        {"end", end, METH_O, NULL},
+        {"set_paused", set_paused, METH_O, NULL},
+        {0},
+    };
+    static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_tarry", .m_size = -1, .m_methods = functions};
+    return PyModule_Create(&module);
+}

@@ -1,0 +1,165 @@
+/* Follows a thread's Python calls through the interpreter's profile hook. A generator's every resumption is a call. */
+#include "epik/python/python.h"
+
+/* Outside the stable ABI, but the same in every version. */
+typedef int profile_hook(PyObject *owner, PyFrameObject *frame, int event, PyObject *argument);
+PyAPI_FUNC(void) PyEval_SetProfile(profile_hook *hook, PyObject *owner);
+enum { EVENT_CALL = 0, EVENT_RETURN = 3 };
+
+struct visit {
+    PyFrameObject *frame; /* owned */
+    struct function *function;
+    uint64_t begin; /* 0 if it is not recorded */
+    bool is_needed;
+};
+
+static EPK_THREAD_LOCAL struct stack {
+    struct visit *visits;
+    size_t depth, capacity;
+    PyObject *owner; /* a capsule, whose end tells that the hook was replaced or the thread is over */
+} stack;
+
+static bool has_room(void)
+{
+    if (EPK_LIKELY(stack.depth < stack.capacity))
+        return true;
+    size_t capacity = stack.capacity ? 2 * stack.capacity : 1024;
+    struct visit *visits = epk_allocate(capacity * sizeof *visits), *old = stack.visits;
+    if (!visits)
+        return false;
+    stack.visits = old ? memcpy(visits, old, stack.depth * sizeof *visits) : visits;
+    epk_release(old, stack.capacity * sizeof *visits);
+    stack.capacity = capacity;
+    return true;
+}
+
+static bool is_importing(void)
+{
+    return stack.depth && stack.visits[stack.depth - 1].function->is_import;
+}
+
+static void push(PyFrameObject *frame)
+{
+    if (is_importing() || !has_room())
+        return;
+    struct visit visit = {.frame = frame, .function = function_of(frame)};
+    struct epk_thread *thread = visit.function->kind == FUNCTION_RECORDED && !epk_paused ? epk_thread() : NULL;
+    if (thread)
+        epk_call_begin_at(thread, visit.function->region, NULL, visit.begin = epk_now());
+    Py_INCREF((PyObject *)frame);
+    stack.visits[stack.depth] = visit;
+    atomic_signal_fence(memory_order_seq_cst); /* a signal handler's I/O asks for the line */
+    stack.depth++;
+}
+
+static void pop(void)
+{
+    struct visit visit = stack.visits[--stack.depth];
+    if (visit.is_needed) {
+        visit.function->is_needed = true;
+        profile_mark_needed();
+    }
+    struct epk_thread *thread = visit.begin ? epk_thread() : NULL;
+    if (thread) {
+        uint64_t end = epk_now();
+        epk_call_end_at(thread, end);
+        function_count_call(visit.function, end - visit.begin);
+    }
+    Py_DECREF((PyObject *)visit.frame);
+}
+
+/* Frames above the returning one were switched away from, as greenlets are. */
+static void pop_to(const PyFrameObject *frame)
+{
+    size_t depth = stack.depth;
+    if (is_importing() && stack.visits[depth - 1].frame != frame)
+        return;
+    while (depth && stack.visits[depth - 1].frame != frame)
+        depth--;
+    while (depth && stack.depth >= depth)
+        pop();
+}
+
+static int on_event(PyObject *owner, PyFrameObject *frame, int event, PyObject *argument)
+{
+    (void)owner, (void)argument;
+    if (event == EVENT_CALL && epk_recording)
+        push(frame);
+    else if (event == EVENT_RETURN)
+        pop_to(frame);
+    return 0;
+}
+
+void profile_mark_needed(void)
+{
+    if (stack.depth)
+        stack.visits[stack.depth - 1].is_needed = true;
+}
+
+/* The thread's own frames stand still while it is in a call, whoever holds the interpreter's lock. */
+struct epk_region *profile_line(void)
+{
+    profile_mark_needed();
+    size_t depth = stack.depth - is_importing();
+    const struct visit *visit = depth ? &stack.visits[depth - 1] : NULL;
+    int line = visit && visit->function->region ? PyFrame_GetLineNumber(visit->frame) : 0;
+    if (line <= 0)
+        return NULL;
+    return epk_named_region(&(struct epk_region){.name = "", .file = visit->function->region->file, .line = line}, 0);
+}
+
+static void release(PyObject *owner)
+{
+    if (owner != stack.owner)
+        return;
+    stack.owner = NULL;
+    while (stack.depth)
+        pop();
+    epk_release(stack.visits, stack.capacity * sizeof *stack.visits);
+    stack = (struct stack){0};
+}
+
+static void push_open_frames(void)
+{
+    PyObject *frames = PyList_New(0), *frame = (PyObject *)PyEval_GetFrame();
+    Py_XINCREF(frame);
+    while (frames && frame && frame != Py_None && PyList_Append(frames, frame) == 0) {
+        PyObject *caller = PyObject_GetAttrString(frame, "f_back");
+        Py_DECREF(frame);
+        frame = caller;
+    }
+    Py_XDECREF(frame);
+    PyErr_Clear();
+    for (Py_ssize_t i = frames ? PyList_Size(frames) : 0; i--;)
+        push((PyFrameObject *)PyList_GetItem(frames, i));
+    Py_XDECREF(frames);
+}
+
+static PyObject *follow_again(PyObject *owner, PyObject *arguments)
+{
+    (void)owner, (void)arguments;
+    profile_follow();
+    Py_RETURN_NONE;
+}
+
+void profile_follow(void)
+{
+    /* sys.getprofile gives the owner away, and a profiler may put it back: so it is a function that leads here. */
+    static PyMethodDef again = {"follow", follow_again, METH_VARARGS, NULL};
+    release(stack.owner);
+    PyObject *capsule = PyCapsule_New(&again, NULL, release);
+    PyObject *owner = capsule ? PyCFunction_NewEx(&again, capsule, NULL) : NULL;
+    if (owner) {
+        PyEval_SetProfile(on_event, owner);
+        stack.owner = capsule;
+        push_open_frames();
+    }
+    Py_XDECREF(owner);
+    Py_XDECREF(capsule);
+    PyErr_Clear();
+}
+
+void profile_leave_alone(void)
+{
+    PyEval_SetProfile(NULL, NULL);
+}

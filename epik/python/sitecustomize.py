@@ -1,0 +1,34 @@
+"""Every Python below scan runs this at its start, so it keeps to syntax that all versions accept."""
+import os
+import sys
+
+_here = os.path.dirname(os.path.abspath(__file__))
+
+# An interpreter embedded in another program has no command line, and is measured as that program.
+if sys.version_info >= (3, 9) and getattr(sys, "orig_argv", sys.argv[0] if getattr(sys, "argv", None) else None):
+    _target = os.environ.get("EPK_TARGET", "")
+    try:
+        import _tarry
+    except ImportError as _error:
+        sys.stderr.write("tarry: Python functions are not recorded (%s); build Tarry with Python's headers "
+                         "(Debian: python3-dev)\n" % _error)
+    else:
+        import threading
+
+        threading.setprofile(_tarry.follow_thread)
+        # With no launcher, scan's target may be the script itself, or a wrapper that stands for the interpreter.
+        _tarry.start(os.path.basename(_target).startswith("python") or _target == os.path.realpath(sys.argv[0]))
+
+# The installation's own sitecustomize, which this one hides.
+_this = sys.modules.pop(__name__)
+_places = [(_index, _entry) for _index, _entry in enumerate(sys.path) if os.path.abspath(_entry) == _here]
+sys.path[:] = [_entry for _entry in sys.path if os.path.abspath(_entry) != _here]
+try:
+    __import__(__name__)
+except ImportError as _error:
+    if getattr(_error, "name", __name__) != __name__:
+        raise
+finally:
+    sys.modules.setdefault(__name__, _this)
+    for _index, _entry in _places:
+        sys.path.insert(_index, _entry)
