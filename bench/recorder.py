@@ -69,9 +69,9 @@ def application(bench: Bench, name: str, bare: str | None, measured: str | None,
     if not bare or not measured:
         bench.skip(f"{name}, default settings", "its binary is not named; see doc/performance.md")
         return
-    launch = ["mpirun", "-np", str(ranks)]
-    seconds = medians({"bare": lambda: number_after(label, bench.run(*launch, bare, *arguments)),
-                       "ours": lambda: number_after(label, bench.record(*launch, measured, *arguments))})
+    plain, recorded = (["mpirun", "-np", str(ranks), program, *arguments] for program in (bare, measured))
+    seconds = medians({"bare": lambda: number_after(label, bench.run(*plain)),
+                       "ours": lambda: number_after(label, bench.record(*recorded))})
     size = sum(path.stat().st_size for path in (bench.directory / "experiment/traces").iterdir())
     bench.row(f"{name}, default settings",
               f"{label} {seconds['ours']:.3f}; bare {seconds['bare']:.3f}; trace {size / 1e6:.1f} MB",

@@ -89,20 +89,23 @@ static void begin_program(struct location *location)
 {
     struct process *process = location->process;
     byte_array line = {0};
-    id_array words = {0};
-    ARRAY_EACH (word, &process->command) {
-        array_append(&line, " ", line.count != 0);
-        array_append(&line, *word, strlen(*word));
-        array_push(&words, define_string(process, *word));
+    id_array arguments = {0};
+    const char *program = process->command.items[0];
+    array_append(&line, program, strlen(program));
+    for (size_t i = 1; i < process->command.count; i++) {
+        const char *word = process->command.items[i];
+        array_push(&line, ' ');
+        array_append(&line, word, strlen(word));
+        array_push(&arguments, define_string(process, word));
     }
     array_push(&line, '\0');
-    process_region(process, &(struct convert_region){basename(process->command.items[0]), (const char *)line.items, "",
+    process_region(process, &(struct convert_region){basename(program), (const char *)line.items, "",
                                                      .paradigm = OTF2_PARADIGM_MEASUREMENT_SYSTEM,
                                                      .role = OTF2_REGION_ROLE_ARTIFICIAL});
-    OTF2_EvtWriter_ProgramBegin(location->public.writer, NULL, location->public.time, words.items[0],
-                                (uint32_t)words.count - 1, words.items + 1);
+    OTF2_EvtWriter_ProgramBegin(location->public.writer, NULL, location->public.time, define_string(process, program),
+                                (uint32_t)arguments.count, arguments.items);
     array_free(&line);
-    array_free(&words);
+    array_free(&arguments);
 }
 
 /* A thread with nothing open has ended; the first lasts as long as its process. */

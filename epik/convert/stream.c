@@ -55,7 +55,7 @@ bool stream_open(struct stream *stream, const char *path, struct error *err)
     *stream = (struct stream){.file = open(path, O_RDONLY | O_CLOEXEC)};
     bool ok = read_head(stream->file, path, &stream->head, sizeof stream->head, err);
     for (int try = 1; ok; try++) {
-        struct journal_head after;
+        struct journal_head after = {0};
         copy_tail(stream);
         ok = read_head(stream->file, path, &after, sizeof after, err);
         if (!ok || (after.spilled == stream->head.spilled && buffered(&after) >= buffered(&stream->head)))

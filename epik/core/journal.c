@@ -29,7 +29,7 @@ void journal_set_limit(uint64_t bytes)
 
 static bool within_limit(size_t more)
 {
-    if (!size_limit || epk_fold || (total_size += more) <= size_limit)
+    if (!size_limit || epk_fold || atomic_fetch_add(&total_size, more) + more <= size_limit)
         return true;
     errno = JOURNAL_STOPPED_AT_LIMIT;
     return false;

@@ -42,7 +42,8 @@ void sampler_switch(bool on)
     if (on && !is_on)
         on = sigaction(SAMPLE_SIGNAL, NULL, &earlier) == 0 && earlier.sa_handler == SIG_DFL &&
              sigaction(SAMPLE_SIGNAL, &action, NULL) == 0;
-    epk_process()->is_sampled = is_on = on;
+    is_on = on;
+    epk_process()->is_sampled = on;
 }
 
 void sampler_adopt(struct thread *thread)

@@ -33,7 +33,8 @@ _Atomic bool unwind_at_calls;
 
 static void switch_unwinding(bool at_calls, bool samples)
 {
-    epk_process()->is_unwound = unwind_at_calls = at_calls;
+    unwind_at_calls = at_calls;
+    epk_process()->is_unwound = at_calls;
     sampler_switch(samples);
 }
 
