@@ -107,6 +107,19 @@ static bool reap(pid_t child, int *status)
     return false;
 }
 
+/* A key on the terminal signals the whole process group, and launchers take a second signal as an order to quit. */
+static bool has_reached(pid_t child, const siginfo_t *sender)
+{
+    bool is_key = sender->si_code == SI_KERNEL && (sender->si_signo == SIGINT || sender->si_signo == SIGQUIT);
+    return is_key && getpgid(child) == getpgrp();
+}
+
+static void note_signal(struct ending *ending, int number)
+{
+    if (number != SIGCHLD && number != SIGUSR1 && number != SIGUSR2)
+        *ending = (struct ending){.signal = number, .interrupted = true};
+}
+
 struct ending child_run(string_array *command, struct child_setup setup)
 {
     fflush(NULL);
@@ -125,12 +138,13 @@ struct ending child_run(string_array *command, struct child_setup setup)
             utimensat(AT_FDCWD, setup.heartbeat, NULL, 0);
         if (number < 0 || number == SIGCHLD)
             continue;
-        /* A key on the terminal has reached the child too, and launchers take a second one as an order to quit. */
-        if (sender.si_code != SI_KERNEL || (number != SIGINT && number != SIGQUIT))
+        if (!has_reached(child, &sender))
             kill(child, number);
-        if (number != SIGUSR1 && number != SIGUSR2)
-            ending = (struct ending){.signal = number, .interrupted = true};
+        note_signal(&ending, number);
     }
+    /* What was meant for this command must not end the next one. */
+    for (int number; (number = sigtimedwait(&awaited, NULL, &(struct timespec){0})) > 0;)
+        note_signal(&ending, number);
     ending.status = status_of_wait(status);
     if (!ending.signal && WIFSIGNALED(status))
         ending.signal = WTERMSIG(status);

@@ -1,6 +1,5 @@
 #include "tools/scan/handover.h"
 
-#include "common/files.h"
 #include "common/install.h"
 #include "common/settings.h"
 #include "tools/command/command.h"
@@ -31,13 +30,11 @@ static void add_preloading(string_array *variables)
     for (size_t i = 0; i < LENGTH(libraries); i++) {
         if (!libraries[i])
             continue;
-        if (!path_exists(directory, libraries[i])) /* TEMPORARY */
-            continue;
         char *longer = xformat("%s:%s%s%s", list, by_name ? "" : directory, by_name ? "" : "/", libraries[i]);
         free(list);
         list = longer;
     }
-    prepend(variables, "LD_PRELOAD", list + (*list == ':'), ':');
+    prepend(variables, "LD_PRELOAD", list + 1, ':');
     if (by_name)
         prepend(variables, "LD_LIBRARY_PATH", directory, ':');
     prepend(variables, "PYTHONPATH", python, ':');

@@ -189,6 +189,17 @@ static size_t skip_prefixes(const string_array *words, size_t index)
     return index;
 }
 
+static bool is_script(const char *word)
+{
+    char *path = program_find(word), start[3] = "";
+    FILE *file = path ? fopen(path, "r") : NULL;
+    bool has_interpreter = file && fgets(start, sizeof start, file) && !strcmp(start, "#!");
+    if (file)
+        fclose(file);
+    free(path);
+    return has_interpreter || is_among(basename(word), "sh bash dash ksh zsh csh tcsh fish make");
+}
+
 static long ranks_of_job(void)
 {
     static const char *const variables[] = {"SLURM_NTASKS", "SLURM_NPROCS", "LSB_DJOB_NUMPROC", "PBS_NP", "MP_PROCS"};
@@ -208,7 +219,8 @@ struct launch_line launch_line_read(const string_array *words)
     line.runs_elsewhere = !strcmp(basename(words->items[0]), "env");
     line.kind = kind_of(words->items[line.launcher]);
     if (line.kind == LAUNCHER_NONE) {
-        line.ranks = 1;
+        line.is_script = is_script(words->items[program]);
+        line.ranks = line.is_script ? ranks_of_job() : 1;
     } else {
         bool all_counted = true;
         for (size_t end = line.launcher; end < line.words.count;) {

@@ -23,6 +23,7 @@ struct launch_line {
     bool is_understood;  /* every option was known, and every application has a program */
     bool runs_elsewhere; /* other hosts, another directory or another PATH may have other programs */
     bool hides_environment;
+    bool is_script; /* there is no launcher here, but the program may call one */
 };
 
 struct launch_line launch_line_read(const string_array *words);

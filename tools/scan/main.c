@@ -27,6 +27,11 @@ static int check_program(const char *name, bool may_be_here)
 /* Only where the line leaves no doubt; otherwise the launcher will tell. */
 static int check_line(const struct launch_line *line)
 {
+    const char *ranks = getenv(getenv("MPI_LOCALNRANKS") ? "PMI_SIZE" : "OMPI_COMM_WORLD_SIZE");
+    if (line->kind == LAUNCHER_NONE && ranks && strtol(ranks, NULL, 10) > 1) {
+        complain("scan goes in front of the launcher, as in: scan mpirun -np %s %s", ranks, line->words.items[0]);
+        return STATUS_USAGE;
+    }
     int status = check_program(line->words.items[0], false);
     if (!status && line->kind != LAUNCHER_NONE && line->words.count == line->launcher + 1) {
         complain("no program follows %s", line->words.items[line->launcher]);
@@ -73,12 +78,13 @@ static bool copy_filter(const struct directory *directory, struct error *err)
     return ok;
 }
 
-/* With no launcher, the program is measured even if it never calls MPI or OpenMP; a shell is only a wrapper. */
+/* With no launcher, the program is measured even if it never calls MPI or OpenMP; a script is only a wrapper. */
 static void set_target(const struct launch_line *line)
 {
-    char *path = line->kind == LAUNCHER_NONE ? program_find(line->program) : NULL;
+    bool is_named = line->kind == LAUNCHER_NONE && (!line->is_script || getenv("SCAN_TARGET"));
+    char *path = is_named ? program_find(line->program) : NULL;
     char *real = path ? realpath(path, NULL) : NULL;
-    if (real && !is_among(basename(real), "sh bash dash ksh zsh csh tcsh fish busybox make"))
+    if (real)
         setenv("EPK_TARGET", real, 1);
     else
         unsetenv("EPK_TARGET");

@@ -3,8 +3,6 @@
 #include "common/install.h"
 #include "tools/command/command.h"
 
-#include <unistd.h>
-
 #ifdef __x86_64__
 static const bool has_patchable_hooks = true;
 #else
@@ -63,9 +61,7 @@ void add_compile_flags(string_array *command, const struct line *line, const str
 /* Unlike a bare path, this is safe from an earlier -x, and unlike -Wl, from commas. */
 static void add_library(string_array *command, const char *relative)
 {
-    char *path = install_path(relative);
-    if (access(path, F_OK) == 0) /* TEMPORARY */
-        command_add(command, "-Xlinker", path);
+    command_add(command, "-Xlinker", install_path(relative));
 }
 
 static bool has_interposers(const struct line *line)
