@@ -19,7 +19,8 @@ $(THREADS): private PART_LIBS = $(THREADS_VERSIONS:%=-Xlinker --version-script=%
 $(THREADS): $(call objects,$(THREADS_PARTS)) $(COMMON) $(BUILD)/lib/libtarry.so $(THREADS_VERSIONS)
 	$(link_library)
 
-# The recorder under ThreadSanitizer, for tests/threads/test_races.py.
+# The recorder under ThreadSanitizer, for tests/threads/test_thread_races.py.
 .PHONY: tsan-build
 tsan-build:
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread -Wno-tsan' $(BUILD)/tsan/lib/libtarry-threads.so
+test-programs: tsan-build

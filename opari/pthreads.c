@@ -17,11 +17,13 @@ static _Atomic bool is_on, has_threads;
 static EPK_THREAD_LOCAL uint32_t own_number; /* 0 unless a recorded pthread_create started this thread */
 
 /* Looked up at the first call, which may come before any constructor. */
-#define REAL(name)                                                                               \
-    ({                                                                                           \
-        static __typeof__(name) *_Atomic known;                                                  \
-        __typeof__(name) *function = atomic_load_explicit(&known, memory_order_relaxed);         \
-        EPK_LIKELY(function) ? function : (known = (__typeof__(name) *)dlsym(RTLD_NEXT, #name)); \
+#define REAL(name)                                                                       \
+    ({                                                                                   \
+        static __typeof__(name) *_Atomic known;                                          \
+        __typeof__(name) *function = atomic_load_explicit(&known, memory_order_relaxed); \
+        if (EPK_UNLIKELY(!function))                                                     \
+            known = function = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);              \
+        function;                                                                        \
     })
 
 #define REGION(name_, role_)                                                                 \
@@ -31,10 +33,10 @@ static EPK_THREAD_LOCAL uint32_t own_number; /* 0 unless a recorded pthread_crea
 static bool is_in_program(const void *caller)
 {
     static const char *const runtimes[] = {
-        "libgomp",   "libomp",    "libiomp",     "libgfortran", "libgcc_s",    "libc.so", "libpthread",
-        "libtarry",  "libmpi",    "libopen-",    "libmca_",     "mca_",        "libpmi",  "libevent",
-        "libuc",     "libfabric", "libpsm",      "libibverbs",  "libhwloc",    "libpapi", "libunwind",
-        "libpython", "python",    "libjemalloc", "libcuda",     "libopenblas", "libmkl",  NULL};
+        "libgomp", "libomp",      "libiomp",  "libgfortran", "libgcc_s",  "libc.so",   "libpthread", "libtarry",
+        "libmpi",  "libopen-",    "libmca_",  "mca_",        "libpmi",    "libevent",  "libuc",      "libfabric",
+        "libpsm",  "libibverbs",  "libhwloc", "libpapi",     "libunwind", "libpython", "python",     "libjemalloc",
+        "libcuda", "libopenblas", "libmkl",   "libtsan",     "libasan",   NULL};
     static _Atomic uintptr_t verdicts[1 << VERDICT_BITS]; /* the address, then the answer in the lowest bit */
     _Atomic uintptr_t *known = &verdicts[hash_add(0, (uintptr_t)caller) >> (64 - VERDICT_BITS)];
     uintptr_t verdict = atomic_load_explicit(known, memory_order_relaxed);

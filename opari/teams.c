@@ -64,8 +64,6 @@ struct team *team_fork(const void *site, unsigned threads_asked_for)
     }
     team->region = region;
     team->site = site;
-    team->previous_end = team->end;
-    team->instance++;
     return team;
 }
 
@@ -154,11 +152,11 @@ void team_end(struct team *team)
         stop_working(end_of_seat());
         return;
     }
-    team->end = epk_now();
+    uint64_t end = team->previous_end = epk_now();
     for (unsigned index = 1; index < member->size; index++)
-        atomic_store_explicit(&team->seats[index].end, team->end, memory_order_relaxed);
+        atomic_store_explicit(&team->seats[index].end, end, memory_order_relaxed);
     if (!member->has_left)
-        leave_at(member, team->end);
+        leave_at(member, end);
     innermost_member = member->outer;
 }
 
@@ -166,9 +164,10 @@ void team_join(struct team *team)
 {
     if (team->region) {
         if (team->master.is_translated)
-            epk_advance(epk_self, team->end);
+            epk_advance(epk_self, team->previous_end);
         epk_record(epk_self, THREADS_JOIN, 0, NULL);
     }
+    team->instance++;
     push(&spare_teams, team);
 }
 

@@ -11,7 +11,7 @@
 
 #include <stddef.h>
 
-enum { CACHE_LINE = 64 };
+enum { APART = 512 }; /* beyond what a processor prefetches along with a cache line */
 
 /* One thread's part in a recorded team. */
 struct member {
@@ -36,9 +36,8 @@ struct team {
     uint64_t previous_end;
     uint32_t number, instance;
 
-    _Alignas(CACHE_LINE) struct member master;
+    _Alignas(APART) struct member master;
     struct team *next_spare;
-    uint64_t end;
     struct seat {
         _Atomic uint64_t end;    /* of the latest instance that had this seat */
         _Atomic uint32_t holder; /* the thread's number plus 1 */

@@ -5,7 +5,10 @@
 static CALLS_BODY void run_member(void *argument)
 {
     struct team *team = argument;
-    const struct gomp *runtime = gomp_latest = team->runtime;
+    __builtin_prefetch(team); /* the runtime's team misses the cache too: let both travel at once */
+    const struct gomp *runtime = gomp_linked;
+    if (EPK_UNLIKELY(!runtime))
+        runtime = gomp_latest = team->runtime;
     struct member *member = team_begin(team, runtime->omp_get_thread_num(), runtime->omp_get_num_threads());
     team->body(team->data);
     if (!member || member->has_left)

@@ -10,46 +10,46 @@
 static volatile long limit = 100;
 static long total;
 
-#define LOOP(type, clauses)                                      \
-    {                                                            \
-        long sum = 0;                                            \
-        type count = limit;                                      \
-        PRAGMA(omp parallel)                                     \
-        {                                                        \
-            PRAGMA(omp for reduction(+ : sum) clauses)           \
-            for (type i = 3; i < count; i += 2)                  \
-                sum += i;                                        \
-            PRAGMA(omp for reduction(+ : sum) clauses nowait)    \
-            for (type i = count; i > 7; i--)                     \
-                sum += i * i;                                    \
-        }                                                        \
-        printf("%s %s %ld\n", #type, #clauses, sum);             \
-    }
-#define COMBINED(clauses)                     \
-    PRAGMA(omp parallel for clauses)          \
-    for (int i = 0; i < 90; i += 3)           \
-        __atomic_add_fetch(&total, i, __ATOMIC_RELAXED);
-#define SCHEDULE(clauses) LOOP(long, clauses) LOOP(unsigned long long, clauses) COMBINED(clauses)
-
-#define IN_ORDER(type, clauses)                               \
+#define LOOP(type, clauses)                                   \
     {                                                         \
-        unsigned long hash = 0, chain[101] = {1};             \
+        long sum = 0;                                         \
         type count = limit;                                   \
         PRAGMA(omp parallel)                                  \
         {                                                     \
-            PRAGMA(omp for ordered clauses)                   \
-            for (type i = 0; i < count; i++) {                \
-                PRAGMA(omp ordered)                           \
-                hash = hash * 31 + i;                         \
-            }                                                 \
-            PRAGMA(omp for ordered(1) clauses)                \
-            for (type i = 1; i < count - 92; i++) {           \
-                PRAGMA(omp ordered depend(sink : i - 1))      \
-                chain[i] = chain[i - 1] * 3 + i;              \
-                PRAGMA(omp ordered depend(source))            \
-            }                                                 \
+            PRAGMA(omp for reduction(+ : sum) clauses)        \
+            for (type i = 3; i < count; i += 2)               \
+                sum += i;                                     \
+            PRAGMA(omp for reduction(+ : sum) clauses nowait) \
+            for (type i = count; i > 7; i--)                  \
+                sum += i * i;                                 \
         }                                                     \
-        printf("ordered %lu %lu\n", hash, chain[7]);          \
+        printf("%s %s %ld\n", #type, #clauses, sum);          \
+    }
+#define COMBINED(clauses)            \
+    PRAGMA(omp parallel for clauses) \
+    for (int i = 0; i < 90; i += 3)  \
+        __atomic_add_fetch(&total, i, __ATOMIC_RELAXED);
+#define SCHEDULE(clauses) LOOP(long, clauses) LOOP(unsigned long long, clauses) COMBINED(clauses)
+
+#define IN_ORDER(type, clauses)                          \
+    {                                                    \
+        unsigned long hash = 0, chain[101] = {1};        \
+        type count = limit;                              \
+        PRAGMA(omp parallel)                             \
+        {                                                \
+            PRAGMA(omp for ordered clauses)              \
+            for (type i = 0; i < count; i++) {           \
+                PRAGMA(omp ordered)                      \
+                hash = hash * 31 + i;                    \
+            }                                            \
+            PRAGMA(omp for ordered(1) clauses)           \
+            for (type i = 1; i < count - 92; i++) {      \
+                PRAGMA(omp ordered depend(sink : i - 1)) \
+                chain[i] = chain[i - 1] * 3 + i;         \
+                PRAGMA(omp ordered depend(source))       \
+            }                                            \
+        }                                                \
+        printf("ordered %lu %lu\n", hash, chain[7]);     \
     }
 #define ORDERED(clauses) IN_ORDER(long, clauses) IN_ORDER(unsigned long long, clauses)
 
@@ -139,7 +139,7 @@ static long fibonacci(int n)
     long a, b;
     if (n < 2)
         return n;
-#pragma omp task shared(a) untied
+#pragma omp task shared(a)
     a = fibonacci(n - 1);
 #pragma omp task shared(b) if (n > 5) final(n < 4)
     b = fibonacci(n - 2);
@@ -147,7 +147,12 @@ static long fibonacci(int n)
     return a + b;
 }
 
-struct alignas(128) Wide {
+#ifdef __clang__ // it does not honour more in a task's data
+#define WIDEST 16
+#else
+#define WIDEST 128
+#endif
+struct alignas(WIDEST) Wide {
     long value;
 };
 
@@ -168,8 +173,12 @@ static void tasks()
         chain++;
 #pragma omp taskgroup
         {
-#pragma omp task firstprivate(values)
-            copied = std::accumulate(values.begin(), values.end(), 0L);
+#pragma omp task firstprivate(values) untied
+            {
+                copied = std::accumulate(values.begin(), values.end(), 0L);
+#pragma omp taskyield
+                copied++;
+            }
 #pragma omp task firstprivate(wide)
             aligned = wide.value + (long)((uintptr_t)&wide % alignof(Wide));
         }
@@ -248,7 +257,9 @@ static void cancellation()
         }
 #pragma omp cancel parallel if (omp_get_thread_num() == 1)
 #pragma omp barrier
+#ifndef __clang__ // its runtime may let a thread past
         __atomic_add_fetch(&after_team, 1, __ATOMIC_RELAXED);
+#endif
     }
 #pragma omp parallel
 #pragma omp single

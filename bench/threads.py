@@ -1,0 +1,57 @@
+"""What an empty parallel region and a barrier cost extra, and the analysis of hybrid LULESH."""
+import os
+import re
+
+from harness import BUILD, PROGRAMS, Bench, medians, number_after
+
+ROUNDS = 50_000
+TWO_THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
+RECORDED = {"EPK_DIRECTORY": "journals", "LD_PRELOAD": str(BUILD / "lib/libtarry-threads.so")}
+
+
+def spilling_ns(bench: Bench, construct: str) -> float:
+    """A median hides the spills, so their share of a round on one thread comes from a trace."""
+    rounds = 5 * ROUNDS
+    bench.record("./teams", construct, rounds, env=TWO_THREADS)
+    flushes = re.findall(r"BUFFER_FLUSH +0 +(\d+) +Stop Time: (\d+)",
+                         bench.run("otf2-print", "-L", 0, "experiment/traces.otf2"))
+    return sum(int(stop) - int(start) for start, stop in flushes) / rounds
+
+
+def added_cost(bench: Bench, construct: str, work: str, most: float) -> None:
+    def one(program: str, what: str, env: dict[str, str]) -> float:
+        bench.remove("journals")
+        return number_after("ns_per_round", bench.run(program, what, ROUNDS, env={**TWO_THREADS, **env}))
+
+    ns = medians({"stamp": lambda: one("./teams-bare", "stamp", {}), "bare": lambda: one("./teams-bare", construct, {}),
+                  "built with skin": lambda: one("./teams", construct, RECORDED),
+                  "not rebuilt": lambda: one("./teams-bare", construct, RECORDED)}, 9)
+    spilling = spilling_ns(bench, construct)
+    for way, target in ("built with skin", most), ("not rebuilt", None):  # the latter also unwinds the stack
+        bench.row(f"{work}, 2 threads, {way}",
+                  f"{ns[way]:.0f} ns and {spilling:.0f} ns of spilling; bare {ns['bare']:.0f} ns; "
+                  f"a timestamp read {ns['stamp']:.2f} ns",
+                  (ns[way] + spilling - ns["bare"]) / ns["stamp"], "timestamp reads added", target)
+
+
+def lulesh(bench: Bench) -> None:
+    work, program = "Analysis of LULESH -s 30 -i 100, 2 threads", os.environ.get("BENCH_LULESH_HYBRID", "")
+    if not program:
+        bench.skip(work, "BENCH_LULESH_HYBRID does not name a binary built with MPI and OpenMP")
+        return
+
+    def record() -> float:
+        output = bench.record("mpirun", "--bind-to", "none", "-np", 1, program, "-s", 30, "-i", 100, env=TWO_THREADS)
+        return number_after("Elapsed time", output)
+
+    seconds = medians({"run": record, "analysis": lambda: bench.seconds("scout", "experiment")}, 3)
+    bench.row(work, f"{seconds['analysis']:.2f} s; the run {seconds['run']:.2f} s",
+              seconds["analysis"] / seconds["run"], "of the run time", 1 / 3)
+
+
+def run(bench: Bench) -> None:
+    bench.run("gcc", "-O2", "-g", "-fopenmp", PROGRAMS / "teams.c", "-o", "teams-bare")
+    bench.run("skin", "gcc", "-O2", "-fopenmp", PROGRAMS / "teams.c", "-o", "teams")
+    added_cost(bench, "region", "Empty parallel region", 12)
+    added_cost(bench, "barrier", "OpenMP barrier", 5)
+    lulesh(bench)
