@@ -1,0 +1,97 @@
+/* Folds each full buffer into the thread's profile, and saves that in place of spilling. */
+#include "common/settings.h"
+#include "epik/core/core.h"
+#include "epik/summary/profile/profile.h"
+#include "epik/summary/summary.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+
+enum { FIRST_OFFSET = JOURNAL_BODY_OFFSET + 4096 };
+
+struct summary {
+    struct profile profile;
+    size_t folded;       /* bytes of the buffer */
+    uint64_t start, end; /* of the saved profile in the file */
+};
+
+static EPK_THREAD_LOCAL struct summary *summary;
+
+static bool catch_up(struct epk_thread *thread)
+{
+    if (!summary && (summary = epk_allocate(sizeof *summary)))
+        profile_start(&summary->profile, thread->head.first_ticks, epk_uses_tsc, !thread->number);
+    if (!summary || summary->profile.has_failed)
+        return false;
+    profile_fold(&summary->profile, thread->head.buffer + summary->folded, thread->head.cursor);
+    summary->folded = (size_t)(thread->head.cursor - thread->head.buffer);
+    return !summary->profile.has_failed;
+}
+
+/* The earlier profile stays whole until the header names the new one. */
+static bool save(int file, uint64_t spills)
+{
+    const struct profile_array *parts = summary->profile.parts;
+    struct profile_header header = {.spills = spills, .checksum = profile_checksum(&summary->profile)};
+    uint64_t size = 0;
+    for (int part = 0; part < PROFILE_PARTS; part++)
+        size += header.sizes[part] = parts[part].size;
+    header.offset = !summary->end || FIRST_OFFSET + size <= summary->start ? FIRST_OFFSET : summary->end;
+    summary->start = summary->end = header.offset;
+    for (int part = 0; part < PROFILE_PARTS; summary->end += parts[part++].size)
+        if (!system_write_at(file, parts[part].items, parts[part].size, summary->end))
+            return false;
+    return system_write_at(file, &header, sizeof header, JOURNAL_BODY_OFFSET);
+}
+
+static bool fold(struct epk_thread *thread, const unsigned char *records, size_t size)
+{
+    (void)records, (void)size;
+    if (!catch_up(thread))
+        return false;
+    summary->folded = 0;
+    char name[16];
+    snprintf(name, sizeof name, "%u", thread->number);
+    int file = experiment_open(name, O_WRONLY);
+    if (file < 0)
+        return false;
+    bool ok = save(file, thread->spills);
+    system_close(file);
+    return ok;
+}
+
+uint64_t epk_summary_origin(struct epk_thread *thread)
+{
+    if (!epk_fold || !epk_recording)
+        return 0;
+    KEEP_ERRNO;
+    bool was_busy = epk_set_busy(thread, true);
+    uint64_t origin = 0;
+    if (catch_up(thread))
+        origin = profile_origin(thread->number,
+                                profile_frames(&summary->profile)[profile_depth(&summary->profile) - 1].here);
+    epk_set_busy(thread, was_busy);
+    return origin;
+}
+
+static void start(void)
+{
+    epk_fold = fold;
+}
+
+static void thread_end(struct epk_thread *thread)
+{
+    epk_set_busy(thread, true); /* for good: no later record could be folded */
+    if (summary)
+        profile_release(&summary->profile);
+    epk_release(summary, sizeof *summary);
+    summary = NULL;
+}
+
+/* The first adapter to register is the last to hear of a thread's end. */
+static void __attribute__((constructor(101))) register_summary(void)
+{
+    static struct epk_adapter adapter = {.start = start, .thread_end = thread_end};
+    if (setting_on(SETTING_SUMMARY))
+        epk_register(&adapter);
+}
