@@ -12,7 +12,7 @@ EPK_THREAD_LOCAL uint64_t open_criticals;
 static EPK_THREAD_LOCAL struct holding {
     uint32_t lock, order;
 } held[MOST_HELD];
-static EPK_THREAD_LOCAL unsigned held_count;
+static EPK_THREAD_LOCAL unsigned held_count, forgotten_count;
 
 static struct holding *find_held(uint32_t lock)
 {
@@ -39,8 +39,10 @@ void lock_acquired(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t 
     bool is_nested = earlier && earlier->order == order;
     if (!is_nested)
         atomic_store_explicit(counter, ++order, memory_order_relaxed);
-    if (held_count == MOST_HELD)
+    if (held_count == MOST_HELD) {
         forget(held);
+        forgotten_count++;
+    }
     held[held_count++] = (struct holding){lock, order};
     EPK_RECORD(thread, THREADS_ACQUIRE, paradigm, lock, order);
 }
@@ -55,8 +57,16 @@ void lock_released(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t 
     uint32_t order = holding ? holding->order : atomic_load_explicit(counter, memory_order_relaxed);
     if (holding)
         forget(holding);
+    else if (forgotten_count)
+        forgotten_count--;
     if (order)
         EPK_RECORD(thread, THREADS_RELEASE, paradigm, lock, order);
+}
+
+bool lock_may_be_held(uintptr_t address)
+{
+    uint32_t lock;
+    return forgotten_count || (held_count && address_counter(address, &lock) && find_held(lock));
 }
 
 void lock_call_end(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address, bool has_acquired)

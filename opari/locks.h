@@ -7,6 +7,9 @@
 void lock_acquired(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address);
 void lock_released(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address);
 
+/* Whether the thread's acquisition was recorded, or may have been: it remembers only its latest few. */
+bool lock_may_be_held(uintptr_t address);
+
 /* Ends the call that tried to get a lock. */
 void lock_call_end(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address, bool has_acquired);
 

@@ -169,7 +169,6 @@ EPK_EXPORT int pthread_join(pthread_t handle, void **result)
 LOCKS(pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex))
 LOCKS(pthread_mutex_trylock, (pthread_mutex_t * mutex), (mutex))
 LOCKS(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until))
-WRAP(pthread_mutex_unlock, (pthread_mutex_t * mutex), (mutex), RELEASE, 0, false)
 WAITS(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex), (condition, mutex))
 WAITS(pthread_cond_timedwait, (pthread_cond_t * condition, pthread_mutex_t *mutex, const struct timespec *until),
       (condition, mutex, until))
@@ -182,6 +181,21 @@ WAITS(pthread_cond_clockwait,
       (pthread_cond_t * condition, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *until),
       (condition, mutex, clock, until))
 #endif
+
+/* This is often a tail call, so its return address does not tell whose it is. */
+EPK_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+{
+    REGION(pthread_mutex_unlock, WRAPPER);
+    bool may_record = epk_self && !epk_self->busy && !epk_self->library_depth;
+    struct epk_thread *thread = may_record && lock_may_be_held((uintptr_t)mutex) ? epk_thread() : NULL;
+    if (!thread)
+        return REAL(pthread_mutex_unlock)(mutex);
+    epk_call_begin(thread, &region, CALLER);
+    RELEASE;
+    int error = REAL(pthread_mutex_unlock)(mutex);
+    epk_call_end(thread);
+    return error;
+}
 
 static void start(void)
 {

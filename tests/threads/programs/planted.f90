@@ -31,10 +31,12 @@ contains
     end subroutine
 
     subroutine serial()
+        character(8) :: text
         call usleep(300000)
-        !$omp parallel num_threads(3)
+        !$omp parallel num_threads(3) private(text)
         !$omp atomic
         entries = entries + 1
+        write (text, '(i0)') 1 ! takes the Fortran runtime's mutexes, which are not the program's
         !$omp end parallel
         entries = entries + 1
     end subroutine
