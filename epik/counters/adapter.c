@@ -96,6 +96,25 @@ static void thread_end(struct epk_thread *thread)
     epk_set_busy(thread, was_busy);
 }
 
+/* PAPI takes any name for a software-defined event, in case the program defines it later. */
+static void at_exit(void)
+{
+    struct epk_thread *thread = epk_self ? epk_thread() : NULL;
+    if (!thread || thread->number || !readings)
+        return;
+    uint64_t values[EXTRAS_MOST_COUNTERS];
+    memset(values, 0xff, sizeof values);
+    epk_set_busy(thread, true);
+    read_counters(values);
+    epk_set_busy(thread, false);
+    for (unsigned i = 0; i < list.count; i++) {
+        struct error err;
+        error_set(&err, "counter %s gave no reading: the program has not defined it", list.items[i].name);
+        if (values[i] == UINT64_MAX && !readings->values[i])
+            report(&err);
+    }
+}
+
 static void start(void)
 {
     epk_before_event = before_event;
@@ -103,7 +122,7 @@ static void start(void)
 
 static void __attribute__((constructor(102))) register_counters(void)
 {
-    static struct epk_adapter adapter = {.start = start, .thread_start = thread_start, .thread_end = thread_end};
+    static struct epk_adapter adapter = {.start = start, .thread_start = thread_start, .thread_end = thread_end, .at_exit = at_exit};
     if (*setting_text(SETTING_METRICS))
         epk_register(&adapter);
 }

@@ -37,6 +37,7 @@ struct papi_sets {
 bool papi_prepare(struct counter_list *list, struct error *err);
 /* Components other than the processor's count for the whole process or host, so only the first thread reads them. */
 bool papi_start(const struct counter_list *list, bool is_first_thread, struct papi_sets *sets, struct error *err);
+/* Leaves alone the values that it cannot read. */
 void papi_read(const struct counter_list *list, const struct papi_sets *sets, uint64_t *values);
 void papi_stop(struct papi_sets *sets);
 #endif

@@ -18,7 +18,7 @@ static const char *first_papi_name(const struct counter_list *list)
 #include <stdio.h>
 #include <string.h>
 
-enum { PROCESSOR_COMPONENT = 0 };
+enum { PROCESSOR_COMPONENT = 0, NOT_DEFINED_YET = -1 /* the reading of a software-defined event */ };
 
 #define EACH_FUNCTION(DO)        \
     DO(library_init)             \
@@ -175,9 +175,14 @@ void papi_read(const struct counter_list *list, const struct papi_sets *sets, ui
         long long readings[EXTRAS_MOST_COUNTERS];
         if (papi.read(sets->items[set].handle, readings) != PAPI_OK)
             continue;
-        for (unsigned i = 0, next = 0; i < list->count; i++)
-            if (belongs(&list->items[i], sets->items[set].component))
-                values[i] = (uint64_t)readings[next++];
+        const long long *reading = readings;
+        for (unsigned i = 0; i < list->count; i++) {
+            if (!belongs(&list->items[i], sets->items[set].component))
+                continue;
+            if (*reading != NOT_DEFINED_YET)
+                values[i] = (uint64_t)*reading;
+            reading++;
+        }
     }
 }
 

@@ -1,0 +1,71 @@
+import importlib.util
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import BUILD, run
+
+APP = Path(__file__).parent / "programs/app.py"
+pytestmark = pytest.mark.skipif(not (BUILD / "lib/tarry/python/_tarry.abi3.so").exists(),
+                                reason="built without Python's headers")
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason="mpi4py is not installed")
+@pytest.mark.parametrize("mode", ["-t", "-s"])
+def test_mpi4py_program(tools, tmp_path, mode):
+    experiment = tools.measure(tmp_path / "e", 2, sys.executable, APP, scan=[mode])
+    assert experiment.result.stdout.count("5000050000") == 2
+    assert experiment.total("visits", "app.py/main/risky/fail/fail/fail") == 2 * 2
+    assert experiment.total("visits", "app.py/main/MPI_Barrier") == 2
+    assert experiment.total("visits", "in_thread/numbers") == 2 * 4 * 4  # three values and the end
+    assert experiment.total("visits", "in_thread/numbers", thread=0) == experiment.total("visits", "main/numbers") == 0
+    assert experiment.total("visits", "main/import") == 2
+    assert not [path for path in experiment.paths() if "/import/" in path and "MPI_" not in path and "FLUSH" not in path]
+
+    assert [(entry["name"], entry["processes"]) for entry in experiment.facts["throttled"]] == [("tiny", 2)]
+    assert 0 < experiment.total("visits", "main/tiny", rank=0) < 100000
+
+    receive = "main/exchange/(Solver.)?step/MPI_Recv"
+    assert experiment.total("bytes_rcvd", receive) == 100
+    assert experiment.total("mpi_latesender" if mode == "-t" else "time", receive) == pytest.approx(1, rel=0.2)
+    line = 1 + ["the line that waits" in text for text in APP.read_text().splitlines()].index(True)
+    assert [(node.get("mod"), node.get("line")) for node, names in experiment.report.paths.items()
+            if names[-1] == "MPI_Recv"] == [(str(APP), str(line))]
+
+
+def measure_script(tools, directory, text, **options):
+    script = directory / "script.py"
+    script.write_text(f"#!{sys.executable}\n{text}")
+    script.chmod(0o755)
+    return tools.measure(directory / "e", None, script, **options)
+
+
+def test_serial_script_keeps_its_own_site_module_and_exit_status(tools, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("print('site')")
+    experiment = measure_script(tools, tmp_path, "def work(): pass\nfor _ in range(20000): work()\nraise SystemExit(4)",
+                                env={"PYTHONPATH": str(tmp_path), "EPK_THROTTLE": "0"}, status=4)
+    assert experiment.result.stdout == "site\n"
+    assert experiment.total("visits", "script.py/work") == 20000
+
+
+def test_profiler_that_takes_the_hook_and_gives_it_back(tools, tmp_path):
+    experiment = measure_script(tools, tmp_path, """
+import sys
+def work(): pass
+def borrow():
+    ours = sys.getprofile()
+    sys.setprofile(lambda *event: None)
+    work()
+    sys.setprofile(ours)
+borrow()
+work()
+work()
+""")
+    assert experiment.total("visits", "work") == experiment.total("visits", "script.py/work") == 2
+
+
+def test_module_does_nothing_without_scan(tmp_path):
+    text = "import tarry\n@tarry.region('r')\ndef f():\n    yield 5\nprint(*f())"
+    result = run(sys.executable, "-c", text, cwd=tmp_path, env={"PYTHONPATH": str(BUILD / "lib/tarry/python")})
+    assert (result.stdout, result.stderr, list(tmp_path.iterdir())) == ("5\n", "", [])
