@@ -197,6 +197,8 @@ static void __attribute__((constructor)) wake_if_target(void)
     KEEP_ERRNO;
     char program[PATH_MAX];
     const char *target = setting_text(SETTING_TARGET);
+    if (!strncmp(basename(target), "python", strlen("python")))
+        return; /* its adapter wakes it, once the interpreter has started */
     if (*target && realpath("/proc/self/exe", program) && !strcmp(program, target))
         epk_wake();
 }

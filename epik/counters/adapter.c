@@ -64,7 +64,8 @@ static void prepare(void)
     }
     for (const struct counter *counter = list.items; counter < list.items + list.count; counter++) {
         char texts[3 * COUNTER_TEXT];
-        int length = snprintf(texts, sizeof texts, "%s%c%s%c%s", counter->name, 0, counter->unit, 0, counter->description);
+        int length =
+            snprintf(texts, sizeof texts, "%s%c%s%c%s", counter->name, 0, counter->unit, 0, counter->description);
         epk_define(EXTRAS_DEFINE_COUNTER, 0, NULL, texts, (size_t)length + 1);
     }
 }
@@ -122,7 +123,8 @@ static void start(void)
 
 static void __attribute__((constructor(102))) register_counters(void)
 {
-    static struct epk_adapter adapter = {.start = start, .thread_start = thread_start, .thread_end = thread_end, .at_exit = at_exit};
+    static struct epk_adapter adapter = {
+        .start = start, .thread_start = thread_start, .thread_end = thread_end, .at_exit = at_exit};
     if (*setting_text(SETTING_METRICS))
         epk_register(&adapter);
 }

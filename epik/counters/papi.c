@@ -20,24 +20,24 @@ static const char *first_papi_name(const struct counter_list *list)
 
 enum { PROCESSOR_COMPONENT = 0, NOT_DEFINED_YET = -1 /* the reading of a software-defined event */ };
 
-#define EACH_FUNCTION(DO)        \
-    DO(library_init)             \
-    DO(thread_init)              \
-    DO(multiplex_init)           \
-    DO(strerror)                 \
-    DO(event_name_to_code)       \
-    DO(get_event_info)           \
-    DO(get_component_index)      \
-    DO(get_component_info)       \
-    DO(create_eventset)          \
+#define EACH_FUNCTION(DO)         \
+    DO(library_init)              \
+    DO(thread_init)               \
+    DO(multiplex_init)            \
+    DO(strerror)                  \
+    DO(event_name_to_code)        \
+    DO(get_event_info)            \
+    DO(get_component_index)       \
+    DO(get_component_info)        \
+    DO(create_eventset)           \
     DO(assign_eventset_component) \
-    DO(set_multiplex)            \
-    DO(add_event)                \
-    DO(start)                    \
-    DO(read)                     \
-    DO(stop)                     \
-    DO(cleanup_eventset)         \
-    DO(destroy_eventset)         \
+    DO(set_multiplex)             \
+    DO(add_event)                 \
+    DO(start)                     \
+    DO(read)                      \
+    DO(stop)                      \
+    DO(cleanup_eventset)          \
+    DO(destroy_eventset)          \
     DO(unregister_thread)
 
 static struct {
@@ -65,9 +65,8 @@ static bool load(const char *name, struct error *err)
     result = result == PAPI_VER_CURRENT ? papi.thread_init(thread_id) : result;
     if (result == PAPI_OK && setting_on(SETTING_MULTIPLEX))
         result = papi.multiplex_init();
-    return result == PAPI_OK ||
-           error_set(err, "counter %s is unavailable: PAPI does not start: %s", name,
-                     papi.strerror(result < 0 ? result : PAPI_EINVAL));
+    return result == PAPI_OK || error_set(err, "counter %s is unavailable: PAPI does not start: %s", name,
+                                          papi.strerror(result < 0 ? result : PAPI_EINVAL));
 }
 
 static bool explain_unknown(const char *name, struct error *err)
@@ -78,7 +77,8 @@ static bool explain_unknown(const char *name, struct error *err)
     int index = end ? papi.get_component_index(prefix) : PROCESSOR_COMPONENT;
     const PAPI_component_info_t *component = index < 0 ? NULL : papi.get_component_info(index);
     if (!component)
-        return error_set(err, "counter %s is unknown: PAPI has no component %s (see papi_component_avail)", name, prefix);
+        return error_set(err, "counter %s is unknown: PAPI has no component %s (see papi_component_avail)", name,
+                         prefix);
     if (component->disabled && *component->disabled_reason)
         return error_set(err, "counter %s is unavailable: PAPI's component %s is disabled: %s", name, component->name,
                          component->disabled_reason);

@@ -29,23 +29,24 @@ void io_end_opening(struct io_call *call, int descriptor);
 uint32_t io_file_of(int descriptor);
 void io_forget(int descriptor); /* it may now stand for another file */
 
-#define IO_REGION(title, region_role) \
-    static struct epk_region region = {.name = title, .file = "POSIX", .paradigm = OTF2_PARADIGM_NONE, .role = region_role}
+#define IO_REGION(title, region_role)   \
+    static struct epk_region region = { \
+        .name = title, .file = "POSIX", .paradigm = OTF2_PARADIGM_NONE, .role = region_role}
 #define IO_ROLE(kind) ((kind) == EXTRAS_IO_OTHER ? OTF2_REGION_ROLE_FILE_IO_METADATA : OTF2_REGION_ROLE_FILE_IO)
 #define IO_BEGIN(descriptor) io_begin(&region, __builtin_return_address(0), descriptor)
 
 /* Defines the symbol under a C name of our own, so that no macro or declaration of the C library is in the way. */
-#define IO_WRAPPER(type, symbol, parameters)                     \
+#define IO_WRAPPER(type, symbol, parameters)                   \
     EPK_EXPORT type wrap_##symbol parameters __asm__(#symbol); \
     type wrap_##symbol parameters
 
-#define IO_REAL(symbol)                                                       \
-    ({                                                                        \
-        static void *_Atomic cache;                                           \
+#define IO_REAL(symbol)                                                      \
+    ({                                                                       \
+        static void *_Atomic cache;                                          \
         void *function = atomic_load_explicit(&cache, memory_order_relaxed); \
-        if (EPK_UNLIKELY(!function))                                          \
-            cache = function = dlsym(RTLD_NEXT, #symbol);                     \
-        (__typeof__(wrap_##symbol) *)function;                                \
+        if (EPK_UNLIKELY(!function))                                         \
+            cache = function = dlsym(RTLD_NEXT, #symbol);                    \
+        (__typeof__(wrap_##symbol) *)function;                               \
     })
 
 /* `bytes` may use `result`. */

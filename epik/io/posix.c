@@ -14,24 +14,25 @@ TRANSFER(write, "write", WRITE, (int fd, const void *from, size_t size), (fd, fr
 TRANSFER(readv, "readv", READ, (int fd, const struct iovec *parts, int count), (fd, parts, count))
 TRANSFER(writev, "writev", WRITE, (int fd, const struct iovec *parts, int count), (fd, parts, count))
 
-#define WITH_OFFSET(width, offset_type)                                                                               \
-    TRANSFER(pread##width, "pread", READ, (int fd, void *to, size_t size, offset_type at), (fd, to, size, at))        \
-    TRANSFER(__pread##width##_chk, "pread", READ, (int fd, void *to, size_t size, offset_type at, size_t room),       \
-             (fd, to, size, at, room))                                                                                \
-    TRANSFER(pwrite##width, "pwrite", WRITE, (int fd, const void *from, size_t size, offset_type at),                 \
-             (fd, from, size, at))                                                                                    \
-    TRANSFER(preadv##width, "preadv", READ, (int fd, const struct iovec *parts, int count, offset_type at),           \
-             (fd, parts, count, at))                                                                                  \
-    TRANSFER(pwritev##width, "pwritev", WRITE, (int fd, const struct iovec *parts, int count, offset_type at),        \
-             (fd, parts, count, at))                                                                                  \
+#define WITH_OFFSET(width, offset_type)                                                                           \
+    TRANSFER(pread##width, "pread", READ, (int fd, void *to, size_t size, offset_type at), (fd, to, size, at))    \
+    TRANSFER(__pread##width##_chk, "pread", READ, (int fd, void *to, size_t size, offset_type at, size_t room),   \
+             (fd, to, size, at, room))                                                                            \
+    TRANSFER(pwrite##width, "pwrite", WRITE, (int fd, const void *from, size_t size, offset_type at),             \
+             (fd, from, size, at))                                                                                \
+    TRANSFER(preadv##width, "preadv", READ, (int fd, const struct iovec *parts, int count, offset_type at),       \
+             (fd, parts, count, at))                                                                              \
+    TRANSFER(pwritev##width, "pwritev", WRITE, (int fd, const struct iovec *parts, int count, offset_type at),    \
+             (fd, parts, count, at))                                                                              \
     IO_CALL(offset_type, lseek##width, "lseek", OTHER, (int fd, offset_type by, int from), (fd, by, from), fd, 0) \
     IO_CALL(int, ftruncate##width, "ftruncate", OTHER, (int fd, offset_type size), (fd, size), fd, 0)
 
 WITH_OFFSET(, off_t)
 WITH_OFFSET(64, off64_t)
 
-#define WITH_FLAGS(symbol, title, kind, offset_type) \
-    TRANSFER(symbol, title, kind, (int fd, const struct iovec *parts, int count, offset_type at, int flags), (fd, parts, count, at, flags))
+#define WITH_FLAGS(symbol, title, kind, offset_type)                                                         \
+    TRANSFER(symbol, title, kind, (int fd, const struct iovec *parts, int count, offset_type at, int flags), \
+             (fd, parts, count, at, flags))
 
 WITH_FLAGS(preadv2, "preadv", READ, off_t)
 WITH_FLAGS(preadv64v2, "preadv", READ, off64_t)
@@ -52,17 +53,17 @@ IO_CALL(int, fdatasync, "fdatasync", OTHER, (int fd), (fd), fd, 0)
         return fd;                                                 \
     }
 
-#define TAKE_MODE                                                                                  \
-    va_list rest;                                                                                  \
-    va_start(rest, flags);                                                                         \
+#define TAKE_MODE                                                                                   \
+    va_list rest;                                                                                   \
+    va_start(rest, flags);                                                                          \
     mode_t mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE ? va_arg(rest, mode_t) : 0; \
     va_end(rest)
 
-#define OPENINGS(width)                                                                                             \
-    OPENING(open##width, "open", (const char *path, int flags, ...), (path, flags, mode), TAKE_MODE)                \
+#define OPENINGS(width)                                                                                              \
+    OPENING(open##width, "open", (const char *path, int flags, ...), (path, flags, mode), TAKE_MODE)                 \
     OPENING(openat##width, "openat", (int in, const char *path, int flags, ...), (in, path, flags, mode), TAKE_MODE) \
-    OPENING(__open##width##_2, "open", (const char *path, int flags), (path, flags), )                              \
-    OPENING(__openat##width##_2, "openat", (int in, const char *path, int flags), (in, path, flags), )              \
+    OPENING(__open##width##_2, "open", (const char *path, int flags), (path, flags), )                               \
+    OPENING(__openat##width##_2, "openat", (int in, const char *path, int flags), (in, path, flags), )               \
     OPENING(creat##width, "creat", (const char *path, mode_t mode), (path, mode), )
 
 OPENINGS()

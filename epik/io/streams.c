@@ -15,20 +15,20 @@ static int descriptor_of(FILE *stream)
 #define ON_STREAM(type, symbol, title, kind, parameters, arguments, bytes) \
     IO_CALL(type, symbol, title, kind, parameters, arguments, descriptor_of(stream), bytes)
 
-#define LOCKED_OR_NOT(form)                                                                                            \
-    ON_STREAM(size_t, fread##form, "fread", READ, (void *to, size_t size, size_t count, FILE *stream),                 \
-              (to, size, count, stream), (size * result))                                                              \
-    ON_STREAM(size_t, __fread##form##_chk, "fread", READ,                                                              \
-              (void *to, size_t room, size_t size, size_t count, FILE *stream), (to, room, size, count, stream),       \
-              (size * result))                                                                                         \
-    ON_STREAM(size_t, fwrite##form, "fwrite", WRITE, (const void *from, size_t size, size_t count, FILE *stream),      \
-              (from, size, count, stream), (size * result))                                                            \
-    ON_STREAM(char *, fgets##form, "fgets", READ, (char *to, int size, FILE *stream), (to, size, stream),              \
-              result ? strlen(result) : 0)                                                                             \
-    ON_STREAM(char *, __fgets##form##_chk, "fgets", READ, (char *to, size_t room, int size, FILE *stream),             \
-              (to, room, size, stream), result ? strlen(result) : 0)                                                   \
-    ON_STREAM(int, fputs##form, "fputs", WRITE, (const char *text, FILE *stream), (text, stream),                      \
-              result < 0 ? 0 : strlen(text))                                                                           \
+#define LOCKED_OR_NOT(form)                                                                                       \
+    ON_STREAM(size_t, fread##form, "fread", READ, (void *to, size_t size, size_t count, FILE *stream),            \
+              (to, size, count, stream), (size * result))                                                         \
+    ON_STREAM(size_t, __fread##form##_chk, "fread", READ,                                                         \
+              (void *to, size_t room, size_t size, size_t count, FILE *stream), (to, room, size, count, stream),  \
+              (size * result))                                                                                    \
+    ON_STREAM(size_t, fwrite##form, "fwrite", WRITE, (const void *from, size_t size, size_t count, FILE *stream), \
+              (from, size, count, stream), (size * result))                                                       \
+    ON_STREAM(char *, fgets##form, "fgets", READ, (char *to, int size, FILE *stream), (to, size, stream),         \
+              result ? strlen(result) : 0)                                                                        \
+    ON_STREAM(char *, __fgets##form##_chk, "fgets", READ, (char *to, size_t room, int size, FILE *stream),        \
+              (to, room, size, stream), result ? strlen(result) : 0)                                              \
+    ON_STREAM(int, fputs##form, "fputs", WRITE, (const char *text, FILE *stream), (text, stream),                 \
+              result < 0 ? 0 : strlen(text))                                                                      \
     ON_STREAM(int, fflush##form, "fflush", OTHER, (FILE * stream), (stream), 0)
 
 LOCKED_OR_NOT()
@@ -54,7 +54,8 @@ ON_STREAM(int, vfprintf, "vfprintf", WRITE, (FILE * stream, const char *format, 
           result)
 ON_STREAM(int, __vfprintf_chk, "vfprintf", WRITE, (FILE * stream, int level, const char *format, va_list rest),
           (stream, level, format, rest), result)
-IO_CALL(int, vprintf, "vprintf", WRITE, (const char *format, va_list rest), (format, rest), descriptor_of(stdout), result)
+IO_CALL(int, vprintf, "vprintf", WRITE, (const char *format, va_list rest), (format, rest), descriptor_of(stdout),
+        result)
 
 #define PRINTING(symbol, title, parameters, stream, real, arguments) \
     IO_WRAPPER(int, symbol, parameters)                              \
@@ -85,27 +86,27 @@ static off64_t position_of(const struct io_call *call, FILE *stream)
     return position;
 }
 
-#define SCANNING(standard)                                                                   \
-    IO_WRAPPER(int, standard##vfscanf, (FILE * stream, const char *format, va_list rest))    \
-    {                                                                                        \
-        IO_REGION("vfscanf", OTF2_REGION_ROLE_FILE_IO);                                      \
-        struct io_call call = IO_BEGIN(descriptor_of(stream));                               \
-        off64_t before = position_of(&call, stream);                                         \
-        int result = IO_REAL(standard##vfscanf)(stream, format, rest);                       \
-        io_end(&call, EXTRAS_IO_READ, position_of(&call, stream) - before);                  \
-        return result;                                                                       \
-    }                                                                                        \
-    IO_WRAPPER(int, standard##fscanf, (FILE * stream, const char *format, ...))              \
-    {                                                                                        \
-        IO_REGION("fscanf", OTF2_REGION_ROLE_FILE_IO);                                       \
-        va_list rest;                                                                        \
-        va_start(rest, format);                                                              \
-        struct io_call call = IO_BEGIN(descriptor_of(stream));                               \
-        off64_t before = position_of(&call, stream);                                         \
-        int result = IO_REAL(standard##vfscanf)(stream, format, rest);                       \
-        io_end(&call, EXTRAS_IO_READ, position_of(&call, stream) - before);                  \
-        va_end(rest);                                                                        \
-        return result;                                                                       \
+#define SCANNING(standard)                                                                \
+    IO_WRAPPER(int, standard##vfscanf, (FILE * stream, const char *format, va_list rest)) \
+    {                                                                                     \
+        IO_REGION("vfscanf", OTF2_REGION_ROLE_FILE_IO);                                   \
+        struct io_call call = IO_BEGIN(descriptor_of(stream));                            \
+        off64_t before = position_of(&call, stream);                                      \
+        int result = IO_REAL(standard##vfscanf)(stream, format, rest);                    \
+        io_end(&call, EXTRAS_IO_READ, position_of(&call, stream) - before);               \
+        return result;                                                                    \
+    }                                                                                     \
+    IO_WRAPPER(int, standard##fscanf, (FILE * stream, const char *format, ...))           \
+    {                                                                                     \
+        IO_REGION("fscanf", OTF2_REGION_ROLE_FILE_IO);                                    \
+        va_list rest;                                                                     \
+        va_start(rest, format);                                                           \
+        struct io_call call = IO_BEGIN(descriptor_of(stream));                            \
+        off64_t before = position_of(&call, stream);                                      \
+        int result = IO_REAL(standard##vfscanf)(stream, format, rest);                    \
+        io_end(&call, EXTRAS_IO_READ, position_of(&call, stream) - before);               \
+        va_end(rest);                                                                     \
+        return result;                                                                    \
     }
 
 SCANNING()

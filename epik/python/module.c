@@ -106,6 +106,7 @@ PyMODINIT_FUNC PyInit__tarry(void)
         {"set_paused", set_paused, METH_O, NULL},
         {0},
     };
-    static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_tarry", .m_size = -1, .m_methods = functions};
+    static struct PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_tarry", .m_size = -1,
+                                        .m_methods = functions};
     return PyModule_Create(&module);
 }

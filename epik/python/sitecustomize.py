@@ -4,8 +4,8 @@ import sys
 
 _here = os.path.dirname(os.path.abspath(__file__))
 
-# An interpreter embedded in another program has no command line, and is measured as that program.
-if sys.version_info >= (3, 9) and getattr(sys, "orig_argv", sys.argv[0] if getattr(sys, "argv", None) else None):
+# An interpreter embedded in another program has no arguments, and is measured as that program.
+if sys.version_info >= (3, 9) and any(sys.argv):
     _target = os.environ.get("EPK_TARGET", "")
     try:
         import _tarry

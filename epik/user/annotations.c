@@ -85,7 +85,7 @@ int tarry_is_recording(void)
 
 /* Fortran: a string's length is a hidden last argument, and trailing blanks mean nothing. */
 
-#define FORTRAN(name, ...)               \
+#define FORTRAN(name, ...)                \
     EPK_EXPORT void name##_(__VA_ARGS__); \
     void name##_(__VA_ARGS__)
 

@@ -22,7 +22,8 @@ int tarry_is_recording(void);
 /* Always inlined, or the guard would itself be recorded as a function. */
 #define TARRY_UNRECORDED __attribute__((always_inline, no_instrument_function))
 
-class tarry_scope {
+class tarry_scope
+{
   public:
     TARRY_UNRECORDED tarry_scope(void **handle, const char *name, const char *file, int line) : handle_(handle)
     {

@@ -21,7 +21,7 @@ def test_mpi4py_program(tools, tmp_path, mode):
     assert experiment.total("visits", "in_thread/numbers") == 2 * 4 * 4  # three values and the end
     assert experiment.total("visits", "in_thread/numbers", thread=0) == experiment.total("visits", "main/numbers") == 0
     assert experiment.total("visits", "main/import") == 2
-    assert not [path for path in experiment.paths() if "/import/" in path and "MPI_" not in path and "FLUSH" not in path]
+    assert experiment.total("visits", "import/(?!MPI_|TRACE BUFFER).*") == 0
 
     assert [(entry["name"], entry["processes"]) for entry in experiment.facts["throttled"]] == [("tiny", 2)]
     assert 0 < experiment.total("visits", "main/tiny", rank=0) < 100000
@@ -47,6 +47,7 @@ def test_serial_script_keeps_its_own_site_module_and_exit_status(tools, tmp_path
                                 env={"PYTHONPATH": str(tmp_path), "EPK_THROTTLE": "0"}, status=4)
     assert experiment.result.stdout == "site\n"
     assert experiment.total("visits", "script.py/work") == 20000
+    assert {path.split("/")[1] for path in experiment.paths() if "/" in path} <= {"script.py", "import", "_shutdown"}
 
 
 def test_profiler_that_takes_the_hook_and_gives_it_back(tools, tmp_path):

@@ -5,6 +5,9 @@
 #include "epik/convert/extras/records.h"
 #include "epik/convert/module.h"
 
+/* What a reading of the counters costs the program, roughly, for the estimate of overhead. */
+enum { EXTRAS_READING_NS = 1000 };
+
 struct extras_file_totals {
     uint64_t bytes_read, bytes_written, operations, ns;
 };
@@ -23,7 +26,7 @@ struct extras_process {
 };
 
 /* The metrics of allocations, described as counters are. */
-#define EXTRAS_ALLOCATION_TEXTS                                \
+#define EXTRAS_ALLOCATION_TEXTS                          \
     "memory_allocations\0occ\0Allocations on the heap\0" \
     "memory_bytes_allocated\0bytes\0Bytes that allocations asked for"
 #define EXTRAS_HIGH_WATER_TEXTS "memory_high_water\0bytes\0The process's largest heap after an allocation here"

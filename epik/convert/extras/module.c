@@ -176,6 +176,8 @@ static void before_event(struct convert_location *location, uint64_t time)
         own->written[i] += (uint64_t)growth;
     }
     own->written_time = time;
+    if (time == location->time)
+        ((struct process *)location->process)->overhead_ns += EXTRAS_READING_NS / location->process->threads;
     write_metric(location, time, own->counters, process->counter_count, own->written);
 }
 
@@ -206,13 +208,13 @@ static void write_class(struct convert_root *root, uint32_t id, OTF2_MetricMode 
     uint8_t count = 0;
     while (name < end) {
         const char *unit = extras_next_text(name), *description = extras_next_text(unit);
-        OTF2_MetricType type = !are_counters              ? OTF2_METRIC_TYPE_OTHER
+        OTF2_MetricType type = !are_counters             ? OTF2_METRIC_TYPE_OTHER
                                : strncmp(name, "ru_", 3) ? OTF2_METRIC_TYPE_PAPI
-                                                          : OTF2_METRIC_TYPE_RUSAGE;
+                                                         : OTF2_METRIC_TYPE_RUSAGE;
         OTF2_StringRef texts[] = {convert_global_string(root, name), convert_global_string(root, description),
                                   convert_global_string(root, unit)};
-        OTF2_GlobalDefWriter_WriteMetricMember(root->writer, members[count++] = own->members++, texts[0], texts[1], type,
-                                               mode, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0, texts[2]);
+        OTF2_GlobalDefWriter_WriteMetricMember(root->writer, members[count++] = own->members++, texts[0], texts[1],
+                                               type, mode, OTF2_TYPE_UINT64, OTF2_BASE_DECIMAL, 0, texts[2]);
         name = extras_next_text(description);
     }
     OTF2_GlobalDefWriter_WriteMetricClass(root->writer, id, count, members,
@@ -238,7 +240,8 @@ static void write_handle(struct convert_root *root, uint32_t id, const char *ide
                                                       OTF2_IO_STATUS_FLAG_NONE);
 }
 
-static void write_definition(struct convert_root *root, OTF2_MappingType kind, uint32_t id, const void *bytes, size_t size)
+static void write_definition(struct convert_root *root, OTF2_MappingType kind, uint32_t id, const void *bytes,
+                             size_t size)
 {
     const char *identity = bytes;
     if (kind == OTF2_MAPPING_METRIC)
@@ -246,8 +249,8 @@ static void write_definition(struct convert_root *root, OTF2_MappingType kind, u
     else if (kind == OTF2_MAPPING_IO_HANDLE)
         write_handle(root, id, identity, size);
     else
-        OTF2_GlobalDefWriter_WriteIoRegularFile(root->writer, id, convert_global_string(root, identity + IDENTITY_TEXTS),
-                                                OTF2_UNDEFINED_SYSTEM_TREE_NODE);
+        OTF2_GlobalDefWriter_WriteIoRegularFile(
+            root->writer, id, convert_global_string(root, identity + IDENTITY_TEXTS), OTF2_UNDEFINED_SYSTEM_TREE_NODE);
 }
 
 static void finish(struct convert_root *root, json_t *run)

@@ -14,7 +14,8 @@ enum outcome { WHOLE, CHANGED, DAMAGED };
 static uint64_t spills_of(const struct stream *stream)
 {
     uint64_t spills = 0;
-    return pread(stream->file, &spills, sizeof spills, offsetof(struct epk_thread, spills)) == sizeof spills ? spills : 0;
+    return pread(stream->file, &spills, sizeof spills, offsetof(struct epk_thread, spills)) == sizeof spills ? spills
+                                                                                                             : 0;
 }
 
 static bool refers_to(const struct profile *profile, uint64_t binding)
@@ -33,7 +34,8 @@ static bool is_sound(const struct profile *profile)
               profile_nodes(profile)->kind == NODE_ROOT;
     for (size_t i = 1; i < count; i++) {
         const struct profile_node *node = &profile_nodes(profile)[i];
-        ok &= node->parent < i && (node->kind < NODE_VISITS || node->kind > NODE_SAMPLE || refers_to(profile, node->key));
+        ok &=
+            node->parent < i && (node->kind < NODE_VISITS || node->kind > NODE_SAMPLE || refers_to(profile, node->key));
     }
     for (size_t i = 0; i < profile_depth(profile); i++) {
         const struct profile_frame *frame = &profile_frames(profile)[i];

@@ -5,12 +5,12 @@
 
 /* What a node means in the report. */
 struct place {
-    uint32_t path;              /* of its visits, and of what was counted there */
-    uint32_t rest;              /* of its time that no sample accounts for */
-    uint32_t floor;             /* the path on which stacks within it are built */
-    const struct stack *shown;  /* the outermost functions of those stacks that are on `floor` already */
-    const struct stack *stack;  /* its own */
-    struct binding binding;     /* for NODE_BINDING */
+    uint32_t path;             /* of its visits, and of what was counted there */
+    uint32_t rest;             /* of its time that no sample accounts for */
+    uint32_t floor;            /* the path on which stacks within it are built */
+    const struct stack *shown; /* the outermost functions of those stacks that are on `floor` already */
+    const struct stack *stack; /* its own */
+    struct binding binding;    /* for NODE_BINDING */
     bool is_named, is_hidden, takes_samples;
 };
 

@@ -4,8 +4,8 @@
 static uint32_t path_below(struct naming *naming, uint32_t parent, const struct convert_region *region,
                            const struct convert_site *site)
 {
-    struct path_mail start = {parent, site ? site->line : 0, region->line, region->last_line, region->paradigm,
-                              region->role, 0};
+    struct path_mail start = {
+        parent, site ? site->line : 0, region->line, region->last_line, region->paradigm, region->role, 0};
     const char *texts[] = {region->name, region->canonical_name, region->file, site ? site->file : ""};
     byte_array mail = {0};
     array_append(&mail, (const unsigned char *)&start, sizeof start);
@@ -18,9 +18,9 @@ static uint32_t path_below(struct naming *naming, uint32_t parent, const struct 
 
 static uint32_t artificial_below(struct naming *naming, uint32_t parent, const char *name, OTF2_Paradigm paradigm)
 {
-    return path_below(naming, parent,
-                      &(struct convert_region){name, name, "", .paradigm = paradigm, .role = OTF2_REGION_ROLE_ARTIFICIAL},
-                      NULL);
+    return path_below(
+        naming, parent,
+        &(struct convert_region){name, name, "", .paradigm = paradigm, .role = OTF2_REGION_ROLE_ARTIFICIAL}, NULL);
 }
 
 static size_t common_depth(const struct stack *one, const struct stack *other)
@@ -32,7 +32,8 @@ static size_t common_depth(const struct stack *one, const struct stack *other)
 }
 
 /* The path of a stack's outermost functions. */
-static uint32_t path_of_stack(struct naming *naming, const struct place *within, const struct stack *stack, size_t depth)
+static uint32_t path_of_stack(struct naming *naming, const struct place *within, const struct stack *stack,
+                              size_t depth)
 {
     uint32_t path = within->floor;
     for (size_t i = common_depth(within->shown, stack); i < depth; i++)
@@ -40,7 +41,8 @@ static uint32_t path_of_stack(struct naming *naming, const struct place *within,
     return path;
 }
 
-static struct binding read_binding(struct naming *naming, const struct profile *profile, const struct profile_node *node)
+static struct binding read_binding(struct naming *naming, const struct profile *profile,
+                                   const struct profile_node *node)
 {
     const struct profile_array *pool = &profile->parts[PROFILE_POOL];
     if (node->least >= node->most || node->most > pool->size)

@@ -16,16 +16,24 @@ static const struct cube_metric_definition metrics[METRIC_COUNTER] = {
     [AMOUNT_GOT] = {.name = "bytes_get"},
     [METRIC_TIME] = {.name = "time"},
     [METRIC_VISITS] = {.name = "visits"},
-#define OWN(name, title, description, unit, type) {name, NULL, title, description, unit, type, NULL}
+#define OWN(name, title, description, unit, type)        \
+    {                                                    \
+        name, NULL, title, description, unit, type, NULL \
+    }
     [AMOUNT_WRITTEN] = OWN("io_bytes_written", "File bytes written", "Bytes written to files.", "bytes", CUBE_INTEGER),
     [AMOUNT_READ] = OWN("io_bytes_read", "File bytes read", "Bytes read from files.", "bytes", CUBE_INTEGER),
     [AMOUNT_TRANSFERS] = OWN("io_operations", "File operations", "Reads and writes of files.", "occ", CUBE_INTEGER),
     [AMOUNT_ALLOCATIONS] = OWN("memory_allocations", "Allocations", "Allocations on the heap.", "occ", CUBE_INTEGER),
-    [AMOUNT_ALLOCATED] = OWN("memory_bytes_allocated", "Bytes allocated", "Bytes that allocations asked for.", "bytes", CUBE_INTEGER),
-    [AMOUNT_HIGH_WATER] = OWN("memory_high_water", "Heap high-water mark", "The process's largest heap after an allocation here.", "bytes", CUBE_MAXIMUM),
+    [AMOUNT_ALLOCATED] =
+        OWN("memory_bytes_allocated", "Bytes allocated", "Bytes that allocations asked for.", "bytes", CUBE_INTEGER),
+    [AMOUNT_HIGH_WATER] = OWN("memory_high_water", "Heap high-water mark",
+                              "The process's largest heap after an allocation here.", "bytes", CUBE_MAXIMUM),
     [METRIC_SHORTEST] = OWN("min_time", "Shortest visit", "The shortest visit, with its callees.", "sec", CUBE_MINIMUM),
     [METRIC_LONGEST] = OWN("max_time", "Longest visit", "The longest visit, with its callees.", "sec", CUBE_MAXIMUM),
-#define SIZE_CLASS(name, title) {"messages_" name, "messages", title, "Messages sent of this size.", NULL, CUBE_INTEGER, NULL}
+#define SIZE_CLASS(name, title)                                                                      \
+    {                                                                                                \
+        "messages_" name, "messages", title, "Messages sent of this size.", NULL, CUBE_INTEGER, NULL \
+    }
     [AMOUNT_SIZE_CLASS] = SIZE_CLASS("to_64", "Up to 64 bytes"),
     SIZE_CLASS("to_1k", "Up to 1 KiB"),
     SIZE_CLASS("to_16k", "Up to 16 KiB"),
@@ -56,8 +64,13 @@ static void add_program(struct report *report)
     for (size_t i = report->conversion->mail.count; i--;)
         if (report->conversion->mail.items[i].tag == MAIL_COMMAND)
             name = basename((const char *)report->conversion->mail.items[i].bytes);
-    struct cube_region program = {name, name, "", cube_paradigm_word(OTF2_PARADIGM_MEASUREMENT_SYSTEM),
-                                  cube_role_word(OTF2_REGION_ROLE_ARTIFICIAL), 0, 0};
+    struct cube_region program = {name,
+                                  name,
+                                  "",
+                                  cube_paradigm_word(OTF2_PARADIGM_MEASUREMENT_SYSTEM),
+                                  cube_role_word(OTF2_REGION_ROLE_ARTIFICIAL),
+                                  0,
+                                  0};
     cube_add_path(report->cube, CUBE_NONE, cube_add_region(report->cube, &program), NULL, 0);
     for (int i = 0; i < report->conversion->team->size; i++)
         array_push(&report->senders[i].paths, 0);
@@ -131,7 +144,8 @@ static void add_metrics(struct report *report)
     for (int i = 0; i < METRIC_COUNTER; i++) {
         if (i == AMOUNT_SIZE_CLASS && has_messages)
             cube_add_metric(report->cube, &messages);
-        bool is_wanted = is_used[i] || metrics[i].parent || (i >= AMOUNT_WRITTEN && i < AMOUNT_TRANSFERS && is_used[AMOUNT_TRANSFERS]);
+        bool is_wanted = is_used[i] || metrics[i].parent ||
+                         (i >= AMOUNT_WRITTEN && i < AMOUNT_TRANSFERS && is_used[AMOUNT_TRANSFERS]);
         report->metrics[i] = metrics[i].title && is_wanted ? cube_add_metric(report->cube, &metrics[i])
                                                            : cube_find_metric(report->cube, metrics[i].name);
     }
@@ -175,9 +189,9 @@ static void add_facts(const struct report *report, struct conversion *conversion
         const struct census_entry *entry = &conversion->census.all.items[mail->rank];
         trace_bytes += thread->trace_bytes;
         if (!thread->thread && *entry->name && !entry->head.has_exited && !entry->head.head.stopped)
-            array_push(&places,
-                       (struct standing_place){mail->rank, report->senders[mail->sender].paths.items[thread->standing_path],
-                                               (double)thread->standing_ns * 1e-9});
+            array_push(&places, (struct standing_place){
+                                    mail->rank, report->senders[mail->sender].paths.items[thread->standing_path],
+                                    (double)thread->standing_ns * 1e-9});
     }
     extras_list_files(files.items, files.count, conversion->run);
     json_object_set_new(conversion->run, "expected_trace_bytes", json_integer((json_int_t)trace_bytes));

@@ -74,9 +74,10 @@ void summary_post_process(struct process *process, struct summary_names *names)
     uint32_t count = process->public.threads;
     struct naming naming = {.process = process, .names = names, .threads = xcalloc(count, sizeof *naming.threads)};
     name_counters(&naming);
+    uint64_t event_ns = EVENT_NS + (naming.counter_count ? EXTRAS_READING_NS : 0);
     for (uint32_t i = 0; *process->entry->name && i < count; i++)
         if (summary_load(process, i, &naming.threads[i].profile))
-            process->overhead_ns += profile_state(&naming.threads[i].profile)->events * EVENT_NS / count;
+            process->overhead_ns += profile_state(&naming.threads[i].profile)->events * event_ns / count;
     for (uint32_t i = 0; i < count; i++)
         if (naming.threads[i].profile.index.items)
             finish(&naming, i);

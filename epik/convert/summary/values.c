@@ -60,6 +60,8 @@ static void add_times(struct naming *naming, const struct thread *thread, const 
         share->time += seconds(naming, node->sum);
     else
         add_cell(naming, METRIC_TIME, place->rest, seconds(naming, node->sum));
+    if (node->kind == NODE_FLUSH)
+        naming->process->overhead_ns += convert_duration(&naming->process->public, node->sum);
     if (place->is_hidden)
         return;
     add_cell(naming, METRIC_VISITS, place->path, (double)node->count);

@@ -81,7 +81,8 @@ bool profile_reindex(struct profile *profile)
     return true;
 }
 
-static uint32_t __attribute__((noinline)) add_child(struct profile *profile, uint32_t parent, uint32_t kind, uint64_t key)
+static uint32_t __attribute__((noinline))
+add_child(struct profile *profile, uint32_t parent, uint32_t kind, uint64_t key)
 {
     size_t number = profile_node_count(profile);
     profile->has_failed |= number >= MOST_NODES;

@@ -7,7 +7,7 @@
 #include <sde_lib.h>
 #endif
 
-#define FUNCTION static void __attribute__((noipa))
+#define FUNCTION static void __attribute__((noinline))
 
 static long long items;
 

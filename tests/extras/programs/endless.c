@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-static void __attribute__((noipa)) tick(volatile long *done)
+static void __attribute__((noinline)) tick(volatile long *done)
 {
     ++*done;
 }

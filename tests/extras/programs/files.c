@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define FUNCTION static void __attribute__((noipa))
+#define FUNCTION static void __attribute__((noinline))
 
 static char block[4096];
 static void *volatile kept;

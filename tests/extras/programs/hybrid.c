@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define FUNCTION static void __attribute__((noipa))
+#define FUNCTION static void __attribute__((noinline))
 
 static char buffer[1 << 15];
 static volatile _Thread_local int sink;

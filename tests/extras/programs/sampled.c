@@ -3,19 +3,19 @@
 
 static volatile double sink;
 
-static void __attribute__((noipa)) heavy(void)
+static void __attribute__((noinline)) heavy(void)
 {
     for (int i = 0; i < 300000; i++)
         sink = sink * 0.5 + 1;
 }
 
-static void __attribute__((noipa)) light(void)
+static void __attribute__((noinline)) light(void)
 {
     for (int i = 0; i < 100000; i++)
         sink = sink * 0.5 + 2;
 }
 
-static void __attribute__((noipa)) meet(void)
+static void __attribute__((noinline)) meet(void)
 {
     MPI_Barrier(MPI_COMM_WORLD);
     sink = 0;
