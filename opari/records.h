@@ -11,7 +11,7 @@ enum { THREADS_MOST_SEATS = 4096 };
 enum threads_record {
     THREADS_SEAT = JOURNAL_FIRST_THREADS, /* in the process's journal: team, instance, index, thread */
     THREADS_FORK,                         /* threads asked for, or 0 */
-    THREADS_TEAM_BEGIN,                   /* team, instance, size, index */
+    THREADS_TEAM_BEGIN,                   /* team, instance, size, index; in a summary also the origin */
     THREADS_TEAM_END,                     /* also ends the regions opened since the beginning */
     THREADS_JOIN,
     THREADS_TASK_CREATE, /* generation */

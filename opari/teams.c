@@ -1,5 +1,7 @@
 #include "opari/teams.h"
 
+#include "epik/summary/summary.h"
+
 #include <sched.h>
 
 EPK_THREAD_LOCAL struct member *innermost_member;
@@ -59,6 +61,8 @@ struct team *team_fork(const void *site, unsigned threads_asked_for)
     if (team_member() || thread_unless_paused()) {
         epk_locate(thread, site, epk_now());
         EPK_RECORD(thread, THREADS_FORK, threads_asked_for);
+        if (EPK_UNLIKELY(epk_fold))
+            team->origin = epk_summary_origin(thread);
     } else {
         region = NULL;
     }
@@ -138,7 +142,10 @@ struct member *team_begin(struct team *team, unsigned index, unsigned size)
     innermost_member = member;
     uint64_t now = epk_now();
     epk_locate(thread, NULL, now);
-    EPK_RECORD(thread, THREADS_TEAM_BEGIN, team->number, team->instance, member->size, index);
+    if (EPK_UNLIKELY(epk_fold))
+        EPK_RECORD(thread, THREADS_TEAM_BEGIN, team->number, team->instance, member->size, index, team->origin);
+    else
+        EPK_RECORD(thread, THREADS_TEAM_BEGIN, team->number, team->instance, member->size, index);
     epk_call_begin_at(thread, team->region, team->site, now);
     return member;
 }

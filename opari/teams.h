@@ -38,6 +38,7 @@ struct team {
 
     _Alignas(APART) struct member master;
     struct team *next_spare;
+    uint64_t origin; /* only in a summary */
     struct seat {
         _Atomic uint64_t end;    /* of the latest instance that had this seat */
         _Atomic uint32_t holder; /* the thread's number plus 1 */
