@@ -290,8 +290,9 @@ void wait_graph_build(struct wait_graph *graph, const struct convert_root *root)
     const struct mpi_root *own = root->state[CONVERT_MPI];
     *graph = (struct wait_graph){.root = root, .ranks = root->ranks};
     array_extend(&graph->nodes, root->ranks);
+    static const struct stand_await none;
     ARRAY_EACH (node, &graph->nodes)
-        node->file = node->callpath = node->call = "";
+        *node = (struct wait_node){.awaits = &none, .file = "", .callpath = "", .call = ""};
     ARRAY_EACH (comm, &own->comms)
         ARRAY_EACH (rank, &comm->sides[1])
             map_at(&graph->sides, key_of(comm->identity, *rank));
