@@ -1,0 +1,92 @@
+/* Node 1 is the root, node n has the children 2n and 2n + 1, and wait i is node count + i. A node's
+ * `unpaid` counts its ranges; once the tree is sealed, also its parent if that is still held, and for
+ * a wait its start. */
+#include "analyzer/inheritance.h"
+
+void ana_heirs_expect(struct ana_heirs *heirs, uint32_t first, uint32_t end)
+{
+    if (first >= end)
+        return;
+    if (!heirs->unpaid) {
+        heirs->unpaid = xcalloc(2 * (size_t)heirs->count, sizeof *heirs->unpaid);
+        heirs->legacies = xcalloc(2 * (size_t)heirs->count, sizeof *heirs->legacies);
+    }
+    for (size_t low = (size_t)first + heirs->count, high = (size_t)end + heirs->count; low < high;
+         low /= 2, high /= 2) {
+        if (low & 1)
+            heirs->unpaid[low++]++;
+        if (high & 1)
+            heirs->unpaid[--high]++;
+    }
+}
+
+void ana_heirs_seal(struct ana_heirs *heirs)
+{
+    for (size_t node = 1; heirs->unpaid && node < 2 * (size_t)heirs->count; node++)
+        heirs->unpaid[node] += (node > 1 && heirs->unpaid[node / 2]) + (node >= heirs->count);
+}
+
+static struct ana_legacy *sum_of(const struct ana_legacy *a, const struct ana_legacy *b)
+{
+    static const struct ana_legacy nothing;
+    a = a ? a : &nothing;
+    struct ana_legacy *sum = xmalloc(sizeof *sum + (a->count + b->count) * sizeof *sum->rates);
+    sum->propagating = a->propagating > b->propagating ? a->propagating : b->propagating;
+    sum->count = 0;
+    for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
+        bool from_a = j == b->count || (i < a->count && a->rates[i].label <= b->rates[j].label);
+        struct ana_rate next = from_a ? a->rates[i++] : b->rates[j++];
+        if (from_a && j < b->count && b->rates[j].label == next.label)
+            next.rate += b->rates[j++].rate;
+        sum->rates[sum->count++] = next;
+    }
+    return sum;
+}
+
+/* Recurses no deeper than the tree. */
+static void pay_node(struct ana_heirs *heirs, size_t node, const struct ana_legacy *legacy)
+{
+    struct ana_legacy *held = heirs->legacies[node];
+    bool last = --heirs->unpaid[node] == 0;
+    if (legacy && (held || !last)) {
+        heirs->legacies[node] = sum_of(held, legacy);
+        free(held);
+        held = heirs->legacies[node];
+    }
+    if (!last)
+        return;
+    legacy = held ? held : legacy;
+    if (node >= heirs->count) {
+        heirs->release(heirs->context, heirs, (uint32_t)(node - heirs->count), legacy);
+    } else {
+        pay_node(heirs, 2 * node + 1, legacy);
+        pay_node(heirs, 2 * node, legacy);
+    }
+    heirs->legacies[node] = NULL;
+    free(held);
+}
+
+void ana_heirs_pay(struct ana_heirs *heirs, uint32_t first, uint32_t end, const struct ana_legacy *legacy)
+{
+    for (size_t low = (size_t)first + heirs->count, high = (size_t)end + heirs->count; low < high;
+         low /= 2, high /= 2) {
+        if (low & 1)
+            pay_node(heirs, low++, legacy);
+        if (high & 1)
+            pay_node(heirs, --high, legacy);
+    }
+}
+
+void ana_heirs_start(struct ana_heirs *heirs, uint32_t wait)
+{
+    if (heirs->unpaid)
+        pay_node(heirs, (size_t)heirs->count + wait, NULL);
+    else
+        heirs->release(heirs->context, heirs, wait, NULL);
+}
+
+void ana_heirs_free(struct ana_heirs *heirs)
+{
+    free(heirs->unpaid);
+    free(heirs->legacies);
+}

@@ -1,0 +1,112 @@
+/* scout: finishes an experiment's trace, and analyses it. */
+#include "analyzer/run.h"
+#include "common/experiment.h"
+#include "common/files.h"
+#include "epik/convert/convert.h"
+
+#include <libgen.h>
+#include <malloc.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Rank 0 looks and tells the others, whose view of a shared file system may lag. */
+static bool root_says(const struct team *team, bool answer)
+{
+    uint64_t shared = team->rank == 0 && answer;
+    team_reduce_u64(team, TEAM_MAX, &shared, 1);
+    return shared;
+}
+
+static bool prepare_output(const struct team *team, const char *directory, struct error *err)
+{
+    bool ok = team->rank || (directory_make(directory, err) && (access(directory, W_OK | X_OK) == 0 ||
+                                                                error_errno(err, "cannot write to %s", directory)));
+    return team_all_ok(team, ok, err);
+}
+
+/* traces.otf2, or else the directory's only anchor file. NULL on failure. */
+static char *find_anchor(const char *directory, struct error *err)
+{
+    if (path_exists(directory, EXPERIMENT_ANCHOR))
+        return path_join(directory, EXPERIMENT_ANCHOR);
+    string_array names = {0};
+    if (!directory_list(directory, &names, err))
+        return NULL;
+    const char *found = NULL;
+    int count = 0;
+    ARRAY_EACH (name, &names) {
+        const char *suffix = strrchr(*name, '.');
+        if (suffix && strcmp(suffix, ".otf2") == 0) {
+            found = *name;
+            count++;
+        }
+    }
+    char *anchor = count == 1 ? path_join(directory, found) : NULL;
+    if (!anchor)
+        error_set(err,
+                  count ? "%s holds several traces; name the .otf2 file of one"
+                        : "%s holds no trace (" EXPERIMENT_ANCHOR ")",
+                  directory);
+    string_array_free(&names);
+    return anchor;
+}
+
+static bool process(const struct team *team, const struct scout_options *options, const struct ana_patterns *patterns,
+                    const char *directory, bool is_anchor, struct error *err)
+{
+    const char *output = options->output ? options->output : directory;
+    if (!is_anchor && root_says(team, path_exists(directory, EXPERIMENT_JOURNALS))) {
+        if (!prepare_output(team, output, err) || !epik_convert(team, directory, output, err))
+            return false;
+        directory = output;
+    }
+    /* The converter has done all there is to do for a summary. */
+    if (!is_anchor &&
+        root_says(team, path_exists(directory, EXPERIMENT_SUMMARY) && !path_exists(directory, EXPERIMENT_ANCHOR)))
+        return true;
+    char *anchor = is_anchor ? xstrdup(options->input) : find_anchor(directory, err);
+    bool ok = team_all_ok(team, anchor != NULL, err);
+    if (ok && options->action == SCOUT_ANALYSE)
+        ok = prepare_output(team, output, err) && ana_run(team, options, patterns, anchor, output, err);
+    free(anchor);
+    return ok;
+}
+
+static bool run(const struct team *team, const struct scout_options *options, struct error *err)
+{
+    if (options->action >= SCOUT_HELP) {
+        if (team->rank == 0)
+            fputs(options->action == SCOUT_HELP ? scout_help : "scout (Tarry) " TARRY_VERSION "\n", stdout);
+        return true;
+    }
+    struct ana_patterns patterns;
+    ana_patterns_start(&patterns);
+    struct stat status = {0};
+    bool ok = stat(options->input, &status) == 0 || error_errno(err, "cannot read %s", options->input);
+    ARRAY_EACH (file, &options->pattern_files)
+        ok = ok && ana_patterns_load(&patterns, *file, err);
+    if (!team_all_ok(team, ok, err))
+        return false;
+    char *input = xstrdup(options->input);
+    ok = process(team, options, &patterns, S_ISDIR(status.st_mode) ? input : dirname(input), !S_ISDIR(status.st_mode),
+                 err);
+    free(input);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    /* libotf2 allocates its buffers anew for each file. Keeping them in the heap saves their page faults,
+     * while the larger arrays still return to the system as soon as they are freed. */
+    mallopt(M_MMAP_THRESHOLD, 5 << 20);
+    mallopt(M_TRIM_THRESHOLD, 32 << 20);
+    struct team team = team_start(&argc, &argv);
+    struct scout_options options;
+    struct error err;
+    bool ok = scout_parse_options(argc, argv, &options, &err) && run(&team, &options, &err);
+    if (!ok && team.rank == 0)
+        complain("%s", err.message);
+    array_free(&options.pattern_files);
+    team_end(&team);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

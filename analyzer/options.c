@@ -1,0 +1,114 @@
+#include "analyzer/options.h"
+
+#include <getopt.h>
+
+const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|ANCHOR.otf2\n"
+                          "Find the wait states in a trace and their causes, and write trace.cubex and trace.stat.\n"
+                          "Any number of ranks will do. An experiment's journals are first turned into its trace.\n"
+                          "\n"
+                          "  -o, --output DIR      write to DIR, and leave the experiment as it is\n"
+                          "  --pattern FILE.so     also look for a pattern of your own; may be repeated\n"
+                          "  --time-correct        correct timestamps, even if no clock violation exceeds 50 us\n"
+                          "  --no-time-correct     never correct them\n"
+                          "  --no-statistics       write no trace.stat\n"
+                          "  --no-critical-path    leave out the critical path and the performance impact\n"
+                          "  --no-rootcause        leave out the delay costs and the causes of waits\n"
+                          "  --single-pass         leave out both\n"
+                          "  --convert-only        finish the experiment's trace, and do not analyse it\n"
+                          "  -v, --verbose         say what each step took\n"
+                          "  -h, --help            show this help\n"
+                          "  --version             show the version\n";
+
+enum {
+    PATTERN = 256,
+    CORRECT,
+    NO_CORRECT,
+    STATISTICS,
+    NO_STATISTICS,
+    PATH,
+    NO_PATH,
+    CAUSES,
+    NO_CAUSES,
+    SINGLE_PASS,
+    CONVERT,
+    VERSION
+};
+
+static const struct option long_options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"pattern", required_argument, NULL, PATTERN},
+    {"time-correct", no_argument, NULL, CORRECT},
+    {"no-time-correct", no_argument, NULL, NO_CORRECT},
+    {"statistics", no_argument, NULL, STATISTICS},
+    {"no-statistics", no_argument, NULL, NO_STATISTICS},
+    {"critical-path", no_argument, NULL, PATH},
+    {"no-critical-path", no_argument, NULL, NO_PATH},
+    {"rootcause", no_argument, NULL, CAUSES},
+    {"no-rootcause", no_argument, NULL, NO_CAUSES},
+    {"single-pass", no_argument, NULL, SINGLE_PASS},
+    {"convert-only", no_argument, NULL, CONVERT},
+    {"verbose", no_argument, NULL, 'v'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
+    {0},
+};
+
+static void apply(struct scout_options *options, int option)
+{
+    switch (option) {
+    case 'o':
+        options->output = optarg;
+        break;
+    case PATTERN:
+        array_push(&options->pattern_files, optarg);
+        break;
+    case CORRECT:
+    case NO_CORRECT:
+        options->correction = option == CORRECT ? SCOUT_CORRECT_ALWAYS : SCOUT_CORRECT_NEVER;
+        break;
+    case STATISTICS:
+    case NO_STATISTICS:
+        options->statistics = option == STATISTICS;
+        break;
+    case PATH:
+    case NO_PATH:
+        options->critical_path = option == PATH;
+        break;
+    case CAUSES:
+    case NO_CAUSES:
+        options->root_causes = option == CAUSES;
+        break;
+    case SINGLE_PASS:
+        options->critical_path = options->root_causes = false;
+        break;
+    case CONVERT:
+        options->action = SCOUT_CONVERT;
+        break;
+    case 'v':
+        options->verbose = true;
+        break;
+    default:
+        options->action = option == 'h' ? SCOUT_HELP : SCOUT_VERSION;
+    }
+}
+
+bool scout_parse_options(int argc, char **argv, struct scout_options *options, struct error *err)
+{
+    *options = (struct scout_options){.statistics = true, .critical_path = true, .root_causes = true};
+    opterr = 0;
+    for (int option; (option = getopt_long(argc, argv, ":o:vh", long_options, NULL)) != -1;) {
+        if (option == ':')
+            return error_set(err, "%s needs a value", argv[optind - 1]);
+        if (option == '?' && optopt && optopt < PATTERN)
+            return error_set(err, "unknown option -%c; see scout --help", optopt);
+        if (option == '?')
+            return error_set(err, "unknown option %s; see scout --help", argv[optind - 1]);
+        apply(options, option);
+        if (options->action >= SCOUT_HELP)
+            return true;
+    }
+    if (optind == argc)
+        return error_set(err, "name an experiment or a trace; see scout --help");
+    options->input = argv[optind];
+    return optind + 1 == argc || error_set(err, "unexpected argument %s: scout takes one trace", argv[optind + 1]);
+}

@@ -1,0 +1,23 @@
+/* options.h - scout's command line. */
+#ifndef ANALYZER_OPTIONS_H
+#define ANALYZER_OPTIONS_H
+#include "common/array.h"
+#include "common/error.h"
+
+enum scout_action { SCOUT_ANALYSE, SCOUT_CONVERT, SCOUT_HELP, SCOUT_VERSION };
+enum scout_correction { SCOUT_CORRECT_IF_NEEDED, SCOUT_CORRECT_ALWAYS, SCOUT_CORRECT_NEVER };
+
+/* The texts belong to argv. The caller frees `pattern_files`. */
+struct scout_options {
+    enum scout_action action;
+    const char *input;
+    const char *output; /* or NULL */
+    ARRAY(const char *) pattern_files;
+    enum scout_correction correction;
+    bool statistics, critical_path, root_causes, verbose;
+};
+
+extern const char scout_help[];
+
+bool scout_parse_options(int argc, char **argv, struct scout_options *options, struct error *err);
+#endif

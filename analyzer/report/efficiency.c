@@ -1,0 +1,113 @@
+/* The POP efficiencies, over a window of the run. */
+#include "analyzer/report/parts.h"
+#include "cube_writer/tree.h"
+
+#include <math.h>
+
+enum figure { USEFUL, OUTSIDE_MPI, EXECUTION, IDEAL, THREADS, MASTERS, FIGURES };
+
+static uint64_t overlap(uint64_t first, uint64_t last, uint64_t begin, uint64_t end)
+{
+    return excess_u64(min_u64(last, end), max_u64(first, begin));
+}
+
+static enum cube_activity activity_of(const struct report *report, uint8_t *known, uint32_t region)
+{
+    if (!known[region]) {
+        struct cube_region described = report_region(&report->defs->regions.items[region]);
+        known[region] = (uint8_t)(1 + cube_activity_of(&described));
+    }
+    return known[region] - 1;
+}
+
+static double management_in(const struct ana_location *location, uint64_t begin, uint64_t end)
+{
+    const struct pearl_timeline *line = &location->trace->line;
+    uint64_t ticks = 0;
+    ARRAY_EACH (member, &location->trace->process->members)
+        if (member->location == location->number && member->enter != PEARL_NONE && member->leave != PEARL_NONE)
+            ticks += overlap(pearl_time(line, member->fork), pearl_time(line, member->enter), begin, end) +
+                     overlap(pearl_time(line, member->leave), pearl_time(line, member->join), begin, end);
+    return (double)ticks;
+}
+
+static void measure(const struct report *report, const struct ana_location *location, uint8_t *known, uint64_t begin,
+                    uint64_t end, double figures[FIGURES])
+{
+    const struct pearl_timeline *line = &location->trace->line;
+    const struct pearl_process *process = location->trace->process;
+    /* The window is most of the run, so it is quicker to take off what lies outside. */
+    uint64_t *outside = xcalloc(ana_path_count(location), sizeof *outside);
+    pearl_add_profile(line, 0, begin, outside);
+    pearl_add_profile(line, end, UINT64_MAX, outside);
+    double spent[CUBE_IN_OVERHEAD + 1] = {0};
+    double all = 0;
+    for (size_t path = 0; path < ana_path_count(location); path++) {
+        double ticks = ana_find_column(location, ANA_TIME)[path] - (double)outside[path];
+        spent[activity_of(report, known, process->tree.paths.items[path].region)] += ticks;
+        all += ticks;
+    }
+    free(outside);
+    double waiting = 0;
+    ARRAY_EACH (wait, &location->waits)
+        if (!(wait->flags & ANA_THREADS))
+            waiting +=
+                (double)overlap(pearl_time(line, wait->cut), pearl_time(line, wait->cut) + wait->ticks, begin, end);
+    bool is_master = location->number == process->first_location;
+    figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING] - management_in(location, begin, end));
+    figures[EXECUTION] = all - spent[CUBE_IN_OVERHEAD];
+    figures[IDEAL] = figures[EXECUTION] - fmax(0, spent[CUBE_IN_MPI] - waiting);
+    figures[OUTSIDE_MPI] = is_master ? figures[EXECUTION] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO] : 0;
+    figures[THREADS] = line->steps.count > 0;
+    figures[MASTERS] = is_master && line->steps.count;
+}
+
+static double ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : 1;
+}
+
+static json_t *factors(double balance, double communication)
+{
+    return json_pack("{sfsfsf}", "parallel", balance * communication, "load_balance", balance, "communication",
+                     communication);
+}
+
+json_t *report_efficiency(const struct report *report, uint64_t begin, uint64_t end)
+{
+    double sum[FIGURES] = {0};
+    double most[FIGURES] = {0};
+    uint8_t *known = xcalloc(report->defs->regions.count, sizeof *known);
+    ANA_EACH_LOCATION(location, report->analysis)
+    {
+        double figures[FIGURES] = {0};
+        if (begin < end && report->defs->locations.items[location->number].type == PEARL_CPU_THREAD)
+            measure(report, location, known, begin, end, figures);
+        for (int i = 0; i < FIGURES; i++) {
+            sum[i] += figures[i];
+            most[i] = fmax(most[i], figures[i]);
+        }
+    }
+    free(known);
+    team_reduce_double(report->trace->team, TEAM_SUM, sum, FIGURES);
+    team_reduce_double(report->trace->team, TEAM_MAX, most, FIGURES);
+    if (!report->is_root || most[EXECUTION] <= 0)
+        return NULL;
+    double mean = ratio(sum[USEFUL], sum[THREADS]);
+    double balance = ratio(mean, most[USEFUL]);
+    double communication = most[USEFUL] / most[EXECUTION];
+    json_t *efficiency = factors(balance, communication);
+    json_object_set_new(efficiency, "serialisation", json_real(ratio(most[USEFUL], most[IDEAL])));
+    json_object_set_new(efficiency, "transfer", json_real(most[IDEAL] / most[EXECUTION]));
+    json_object_set_new(efficiency, "useful_mean_seconds", report_seconds(report, mean));
+    json_object_set_new(efficiency, "useful_max_seconds", report_seconds(report, most[USEFUL]));
+    if (report->defs->mpi_process_count && sum[THREADS] > sum[MASTERS] &&
+        cube_find_metric(report->cube, "mpi") != CUBE_NONE) {
+        double mpi_balance = ratio(ratio(sum[OUTSIDE_MPI], sum[MASTERS]), most[OUTSIDE_MPI]);
+        double mpi_communication = most[OUTSIDE_MPI] / most[EXECUTION];
+        json_object_set_new(efficiency, "mpi", factors(mpi_balance, mpi_communication));
+        json_object_set_new(efficiency, "openmp",
+                            factors(ratio(balance, mpi_balance), ratio(communication, mpi_communication)));
+    }
+    return efficiency;
+}

@@ -1,0 +1,40 @@
+/* parts.h - the parts of the report. Private to its writing. Unless stated, functions are
+ * collective, and their results are on rank 0 only: elsewhere they return NULL. */
+#ifndef ANALYZER_REPORT_PARTS_H
+#define ANALYZER_REPORT_PARTS_H
+#include "analyzer/report/report.h"
+#include "cube_writer/cube.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+struct report {
+    struct analysis *analysis;
+    const struct ana_report_options *options;
+    const struct pearl_trace *trace;
+    const struct pearl_defs *defs;
+    bool is_root;
+    struct cube *cube; /* on rank 0; its call paths and locations have the trace's numbers */
+    uint32_t *cnodes;  /* on rank 0: the file's id of each call path */
+};
+
+/* On rank 0 alone. */
+struct cube_region report_region(const struct pearl_region *region);
+void report_define_dimensions(struct report *report);
+bool report_define_metrics(struct report *report, struct error *err);
+json_t *report_text(const char *text);
+json_t *report_seconds(const struct report *report, double ticks);
+
+void report_add_values(struct report *report);
+char *report_statistics(const struct report *report); /* the text of trace.stat; the caller frees it */
+json_t *report_analysis(const struct report *report);
+json_t *report_waits(const struct report *report);
+json_t *report_efficiency(const struct report *report, uint64_t begin,
+                          uint64_t end); /* NULL also if the window is empty */
+json_t *report_matrix(const struct report *report);
+json_t *report_waiting_over_time(const struct report *report);
+void report_add_timelines(const struct report *report, json_t *waits);
+
+/* Takes `own`, and gives rank 0 the bytes of all ranks in one array. */
+byte_array report_gather(const struct report *report, byte_array *own);
+#endif

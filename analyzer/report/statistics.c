@@ -1,0 +1,139 @@
+/* trace.stat: the distribution of each pattern's instances, and the most severe ones. */
+#include "analyzer/report/parts.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS, QUANTILES = 3, WANTED = 2 * QUANTILES, MOST_SEVERE = 5 };
+
+static const enum ana_builtin listed[] = {
+    ANA_LATE_SENDER,         ANA_WRONG_ORDER,
+    ANA_LATE_RECEIVER,       ANA_N_TO_N_WAIT,
+    ANA_BARRIER_WAIT,        ANA_EARLY_REDUCE,
+    ANA_EARLY_SCAN,          ANA_LATE_BROADCAST,
+    ANA_BARRIER_COMPLETION,  ANA_N_TO_N_COMPLETION,
+    ANA_OMP_BARRIER_WAIT,    ANA_OMP_IMPLICIT_BARRIER_WAIT,
+    ANA_OMP_LOCK_CONTENTION, ANA_OMP_CRITICAL_CONTENTION,
+    ANA_MUTEX_CONTENTION,    ANA_CONDITION_WAIT,
+};
+
+struct distribution {
+    uint64_t count, sum, minimum, maximum;
+    double variance, quartiles[QUANTILES];
+};
+
+/* Replaces each place in the order of all ranks' samples by the sample there, a digit at a time. Drops samples. */
+static void select_samples(const struct team *team, tick_array *samples, uint64_t maximum, uint64_t places[WANTED])
+{
+    uint64_t found[WANTED] = {0};
+    int shift = 0;
+    while (maximum >> shift >= DIGITS)
+        shift += DIGIT_BITS;
+    for (; shift >= 0; shift -= DIGIT_BITS) {
+        uint64_t counts[WANTED][DIGITS] = {0};
+        size_t kept = 0;
+        ARRAY_EACH (sample, samples) {
+            int first = 0;
+            while (first < WANTED && *sample >> shift >> DIGIT_BITS != found[first])
+                first++;
+            if (first < WANTED) {
+                counts[first][*sample >> shift & (DIGITS - 1)]++;
+                samples->items[kept++] = *sample;
+            }
+        }
+        samples->count = kept;
+        team_reduce_u64(team, TEAM_SUM, (uint64_t *)counts, (size_t)WANTED * DIGITS);
+        for (int i = WANTED; i-- > 0;) {
+            int first = 0;
+            while (found[first] != found[i])
+                first++;
+            uint64_t digit = 0;
+            for (; places[i] >= counts[first][digit]; digit++)
+                places[i] -= counts[first][digit];
+            found[i] = found[i] << DIGIT_BITS | digit;
+        }
+    }
+    memcpy(places, found, sizeof found);
+}
+
+static struct distribution describe(const struct team *team, tick_array *samples)
+{
+    struct distribution result = {.count = samples->count, .minimum = UINT64_MAX};
+    team_reduce_u64(team, TEAM_SUM, &result.count, 1);
+    if (!result.count)
+        return result;
+    ARRAY_EACH (sample, samples) {
+        result.sum += *sample;
+        result.minimum = min_u64(result.minimum, *sample);
+        result.maximum = max_u64(result.maximum, *sample);
+    }
+    team_reduce_u64(team, TEAM_SUM, &result.sum, 1);
+    team_reduce_u64(team, TEAM_MIN, &result.minimum, 1);
+    team_reduce_u64(team, TEAM_MAX, &result.maximum, 1);
+    double mean = (double)result.sum / (double)result.count;
+    ARRAY_EACH (sample, samples)
+        result.variance += ((double)*sample - mean) * ((double)*sample - mean);
+    team_reduce_double(team, TEAM_SUM, &result.variance, 1);
+    result.variance /= (double)result.count;
+    uint64_t around[WANTED];
+    for (size_t i = 0; i < QUANTILES; i++) {
+        around[2 * i] = (result.count - 1) * (i + 1) / 4;
+        around[2 * i + 1] = min_u64(around[2 * i] + 1, result.count - 1);
+    }
+    select_samples(team, samples, result.maximum, around);
+    for (size_t i = 0; i < QUANTILES; i++)
+        result.quartiles[i] = (double)around[2 * i] + (double)((result.count - 1) * (i + 1) % 4) / 4 *
+                                                          (double)(around[2 * i + 1] - around[2 * i]);
+    return result;
+}
+
+static uint64_t mildness(const void *tally, const void *unused)
+{
+    (void)unused;
+    return UINT64_MAX - (*(const struct ana_tally *const *)tally)->severe.value;
+}
+
+static void print_block(const struct report *report, FILE *stream, uint32_t pattern, const struct distribution *found)
+{
+    double tick = pearl_seconds(report->defs, 1);
+    fprintf(stream, "%-26s %9" PRIu64 " %.7f %.7f %.10f %.10f %.10f", report->analysis->patterns->all[pattern].is.name,
+            found->count, tick * (double)found->sum / (double)found->count, tick * found->quartiles[1],
+            tick * (double)found->minimum, tick * (double)found->maximum, tick * (double)found->sum);
+    if (found->count >= 2)
+        fprintf(stream, " %.10f", tick * tick * found->variance);
+    if (found->count >= 5)
+        fprintf(stream, " %.10f %.10f", tick * found->quartiles[0], tick * found->quartiles[2]);
+    fputc('\n', stream);
+    ARRAY(const struct ana_tally *) tallies = {0};
+    ARRAY_EACH (tally, &report->analysis->all_tallies)
+        if (tally->pattern == pattern && tally->severe.value)
+            array_push(&tallies, tally);
+    pearl_sort_array(&tallies, mildness, NULL);
+    for (size_t i = 0; i < min_u64(tallies.count, MOST_SEVERE); i++) {
+        const struct ana_instance *severe = &tallies.items[i]->severe;
+        fprintf(stream, "- cnode %u enter: %.10f exit: %.10f duration: %.10f rank: %u\n",
+                report->cnodes[tallies.items[i]->path], tick * (double)severe->enter, tick * (double)severe->leave,
+                tick * (double)severe->value, pearl_process_of(report->defs, severe->location));
+    }
+    fputc('\n', stream);
+    array_free(&tallies);
+}
+
+char *report_statistics(const struct report *report)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *stream = report->is_root ? open_memstream(&text, &size) : NULL;
+    if (stream)
+        fputs("PatternName               Count      Mean    Median      Minimum      Maximum      Sum     Variance    "
+              "Quartil25    Quartil75\n",
+              stream);
+    for (size_t i = 0; i < LENGTH(listed); i++) {
+        struct distribution found = describe(report->trace->team, &report->analysis->samples[listed[i]]);
+        if (stream && found.count)
+            print_block(report, stream, listed[i], &found);
+    }
+    if (stream)
+        fclose(stream);
+    return text;
+}

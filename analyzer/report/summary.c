@@ -1,0 +1,106 @@
+/* analysis.json, as doc/report-format.md describes it. */
+#include "analyzer/report/parts.h"
+#include "cube_writer/text.h"
+
+#include <math.h>
+
+enum { FORMAT = 1, MOST_DAMAGED_FILES = 1000 };
+
+json_t *report_text(const char *text)
+{
+    char *clean = xstrdup(text);
+    cube_clean_text(clean, strlen(clean));
+    json_t *string = json_string(clean);
+    free(clean);
+    return string;
+}
+
+json_t *report_seconds(const struct report *report, double ticks)
+{
+    return json_real(pearl_seconds(report->defs, round(ticks)));
+}
+
+static json_t *list_patterns(const struct report *report)
+{
+    const struct ana_patterns *patterns = report->analysis->patterns;
+    json_t *list = json_array();
+    for (uint32_t i = 0; i < patterns->count; i++) {
+        const struct ana_pattern *pattern = &patterns->all[i];
+        uint64_t count = 0;
+        uint64_t total = 0;
+        ARRAY_EACH (tally, &report->analysis->all_tallies)
+            if (tally->pattern == i) {
+                count += tally->count;
+                total += pattern->is.unit == TARRY_TICKS ? tally->total : 0;
+            }
+        if (count)
+            json_array_append_new(list,
+                                  json_pack("{ss so so so sI so ss so sb}", "metric", pattern->is.name, "title",
+                                            report_text(pattern->is.title), "meaning", report_text(pattern->is.meaning),
+                                            "advice", report_text(pattern->is.advice), "instances", (json_int_t)count,
+                                            "seconds", report_seconds(report, (double)total), "role",
+                                            pattern->delay     ? "wait"
+                                            : pattern->is_part ? "part"
+                                                               : "other",
+                                            "parent", report_text(pattern->is.parent ? pattern->is.parent : ""), "user",
+                                            pattern->is_users));
+    }
+    return list;
+}
+
+static void add_problem(json_t *list, const char *kind, uint64_t count, const char *text)
+{
+    json_array_append_new(list,
+                          json_pack("{ss sI so}", "kind", kind, "count", (json_int_t)count, "text", report_text(text)));
+}
+
+static json_t *list_problems(const struct pearl_problems *problems)
+{
+    json_t *list = json_array();
+    size_t named = min_u64(problems->damaged_files.count, MOST_DAMAGED_FILES);
+    for (size_t i = 0; i < named; i++)
+        add_problem(list, "damaged_files", 1, problems->damaged_files.items[i]);
+    if (named < problems->damaged_files.count)
+        add_problem(list, "damaged_files", problems->damaged_files.count - named,
+                    "More files are damaged; scout's messages name them.");
+    for (int kind = 0; kind < PEARL_PROBLEM_KINDS; kind++) {
+        if (!problems->of[kind].count)
+            continue;
+        char *sentence = pearl_problem_sentence(problems, kind);
+        add_problem(list, pearl_problem_name(kind), problems->of[kind].count, sentence);
+        free(sentence);
+    }
+    return list;
+}
+
+json_t *report_analysis(const struct report *report)
+{
+    const struct analysis *analysis = report->analysis;
+    const struct pearl_trace *trace = report->trace;
+    uint64_t begin = analysis->last_init_leave;
+    uint64_t end = analysis->finalized ? max_u64(begin, analysis->last_finalize_enter) : trace->length;
+    json_t *efficiency = report_efficiency(report, begin, end);
+    json_t *waits = report_waits(report);
+    report_add_timelines(report, waits);
+    json_t *matrix = report_matrix(report);
+    json_t *over_time = report_waiting_over_time(report);
+    if (!report->is_root)
+        return NULL;
+    json_int_t threads = 0;
+    ARRAY_EACH (location, &report->defs->locations)
+        threads += location->type == PEARL_CPU_THREAD;
+    json_t *window = json_pack("{so so so so}", "begin", report_seconds(report, (double)begin), "end",
+                               report_seconds(report, (double)end), "init_seconds",
+                               report_seconds(report, (double)analysis->init_ticks), "finalize_seconds",
+                               report_seconds(report, (double)analysis->finalize_ticks));
+    json_t *clocks = json_pack("{sI so sb sI}", "violations", (json_int_t)analysis->violations.count, "worst_seconds",
+                               report_seconds(report, (double)analysis->violations.worst), "corrected",
+                               analysis->corrected, "remaining", (json_int_t)analysis->remaining.count);
+    return json_pack("{si so sI sI sI so so* so so so so so so so}", "format", FORMAT, "seconds",
+                     report_seconds(report, (double)trace->length), "processes",
+                     (json_int_t)report->defs->processes.count, "threads", threads, "events",
+                     (json_int_t)trace->event_count, "window", window, "efficiency", efficiency, "patterns",
+                     list_patterns(report), "waits", waits, "unattributed_seconds",
+                     report_seconds(report, analysis->unattributed), "matrix", matrix, "waiting_over_time", over_time,
+                     "clocks", clocks, "problems", list_problems(&trace->problems));
+}

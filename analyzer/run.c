@@ -1,0 +1,141 @@
+#include "analyzer/run.h"
+
+#include "analyzer/report/report.h"
+#include "common/experiment.h"
+#include "cube_writer/text.h"
+
+#include <inttypes.h>
+#include <omp.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define TOLERATED_VIOLATION_SECONDS 50e-6
+#define QUIET_SECONDS 0.5 /* shorter work shows no progress */
+
+struct progress {
+    bool verbose, on_terminal, shown;
+    const char *step;
+    double started, step_started;
+};
+
+static void show(double fraction, void *context)
+{
+    struct progress *progress = context;
+    if (!progress->on_terminal || omp_get_wtime() - progress->started < QUIET_SECONDS)
+        return;
+    fprintf(stderr, fraction > 0 ? "\r\033[Kscout: %s, %.0f %%" : "\r\033[Kscout: %s", progress->step, 100 * fraction);
+    progress->shown = true;
+}
+
+/* NULL ends the last step. */
+static void begin_step(struct progress *progress, const char *step)
+{
+    if (progress->shown)
+        fputs("\r\033[K", stderr);
+    progress->shown = false;
+    if (progress->verbose && progress->step)
+        complain("%-32s %8.3f s", progress->step, omp_get_wtime() - progress->step_started);
+    progress->step = step;
+    progress->step_started = omp_get_wtime();
+    if (step)
+        show(0, progress);
+}
+
+static struct analysis *match(struct pearl_trace *trace, const struct ana_patterns *patterns, struct progress *progress)
+{
+    struct analysis *analysis = ana_create(trace, patterns);
+    begin_step(progress, "matching messages");
+    ana_find_in_messages(analysis);
+    begin_step(progress, "matching collective operations");
+    ana_find_in_collectives(analysis);
+    analysis->remaining = analysis->violations;
+    return analysis;
+}
+
+/* Clocks are nearly always right, so the first matching is a real one, and is thrown away if they are not. */
+static struct analysis *match_on_right_clocks(struct pearl_trace *trace, const struct scout_options *options,
+                                              const struct ana_patterns *patterns, struct progress *progress)
+{
+    struct analysis *analysis = match(trace, patterns, progress);
+    struct pearl_violations found = analysis->violations;
+    bool needed = pearl_seconds(trace->defs, (double)found.worst) > TOLERATED_VIOLATION_SECONDS;
+    if (options->correction == SCOUT_CORRECT_NEVER || (options->correction == SCOUT_CORRECT_IF_NEEDED && !needed))
+        return analysis;
+    ana_free(analysis);
+    begin_step(progress, "correcting timestamps");
+    pearl_correct_clocks(trace);
+    analysis = match(trace, patterns, progress);
+    analysis->violations = found;
+    analysis->corrected = true;
+    return analysis;
+}
+
+static void warn(char *sentence)
+{
+    cube_clean_text(sentence, strlen(sentence));
+    complain("warning: %s", sentence);
+}
+
+static void print_warnings(const struct analysis *analysis)
+{
+    const struct pearl_problems *problems = &analysis->trace->problems;
+    ARRAY_EACH (sentence, &problems->damaged_files)
+        warn(*sentence);
+    for (int kind = 0; kind < PEARL_PROBLEM_KINDS; kind++) {
+        if (!problems->of[kind].count)
+            continue;
+        char *sentence = pearl_problem_sentence(problems, kind);
+        warn(sentence);
+        free(sentence);
+    }
+    if (analysis->violations.count)
+        complain("warning: Clock violations: %" PRIu64 ", the worst of %.1f us. Timestamps were %s.",
+                 analysis->violations.count,
+                 1e6 * pearl_seconds(analysis->trace->defs, (double)analysis->violations.worst),
+                 analysis->corrected ? "corrected" : "left as recorded; --time-correct corrects them");
+}
+
+bool ana_run(const struct team *team, const struct scout_options *options, const struct ana_patterns *patterns,
+             const char *anchor, const char *output, struct error *err)
+{
+    struct progress progress = {.verbose = options->verbose && team->rank == 0,
+                                .on_terminal = team->rank == 0 && (isatty(STDERR_FILENO)),
+                                .started = omp_get_wtime()};
+    begin_step(&progress, "reading the trace");
+    struct pearl_trace *trace =
+        pearl_trace_load(team, anchor, &(struct pearl_load_options){.progress = show, .context = &progress}, err);
+    if (!trace) {
+        begin_step(&progress, NULL);
+        return false;
+    }
+    struct analysis *analysis = match_on_right_clocks(trace, options, patterns, &progress);
+    begin_step(&progress, "finding wait states");
+    ana_find_in_threads(analysis);
+    ana_settle_waits(analysis);
+    ana_rank_victims(analysis);
+    ana_add_profile(analysis);
+    if (options->root_causes) {
+        begin_step(&progress, "tracing waits to their causes");
+        ana_add_delay_costs(analysis);
+    }
+    if (options->critical_path) {
+        begin_step(&progress, "following the critical path");
+        ana_follow_critical_path(analysis);
+        ana_add_impact(analysis);
+    }
+    begin_step(&progress, "writing the report");
+    pearl_gather_problems(&trace->problems, team);
+    bool ok = ana_write_report(
+        analysis,
+        &(struct ana_report_options){output, options->statistics, options->critical_path, options->root_causes}, err);
+    begin_step(&progress, NULL);
+    if (ok && team->rank == 0) {
+        print_warnings(analysis);
+        printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s: %s/%s\n", trace->event_count,
+               trace->defs->processes.count, trace->defs->processes.count == 1 ? "" : "es",
+               omp_get_wtime() - progress.started, output, EXPERIMENT_REPORT);
+    }
+    ana_free(analysis);
+    pearl_trace_free(trace);
+    return ok;
+}

@@ -1,0 +1,272 @@
+/* Brings findings to the locations they concern, and settles which of them are wait states. */
+#include "analyzer/analysis.h"
+
+struct wait_letter {
+    struct ana_wait wait;
+    uint32_t location;
+};
+
+struct point_letter {
+    struct ana_point point;
+    uint32_t location;
+};
+
+struct value_letter {
+    struct ana_instance instance;
+    uint32_t cut, column;
+};
+
+struct pair_letter {
+    uint64_t ticks;
+    uint32_t sender, receiver;
+};
+
+struct ana_wait ana_wait_between(const struct analysis *analysis, uint32_t pattern, uint64_t ticks,
+                                 const struct pearl_side *waiter, const struct pearl_side *cause)
+{
+    bool competes = pattern == ANA_POLLING || pearl_kind_of(analysis->trace, waiter) == PEARL_MPI_WAIT_MANY;
+    return (struct ana_wait){.ticks = ticks,
+                             .resume = min_u64(waiter->leave, cause->leave),
+                             .exit = waiter->time,
+                             .event = waiter->event,
+                             .cut = waiter->enter_event,
+                             .cause_location = cause->location,
+                             .cause_event = cause->event,
+                             .cause_cut = cause->enter_event,
+                             .order = waiter->event,
+                             .receive = PEARL_NONE,
+                             .pattern = (uint16_t)pattern,
+                             .flags = competes ? ANA_COMPETES : 0};
+}
+
+static bool compete(const struct ana_wait *a, const struct ana_wait *b)
+{
+    return a->flags & b->flags & ANA_COMPETES && a->cut == b->cut &&
+           (a->pattern == ANA_POLLING) == (b->pattern == ANA_POLLING);
+}
+
+/* A late receiver yields to any other wait in its call, even a shorter one, as Scalasca has it. */
+static bool beats(const struct ana_wait *a, const struct ana_wait *b)
+{
+    if ((a->pattern == ANA_LATE_RECEIVER) != (b->pattern == ANA_LATE_RECEIVER))
+        return b->pattern == ANA_LATE_RECEIVER;
+    if (a->ticks != b->ticks)
+        return a->ticks > b->ticks;
+    return pearl_pair(a->order, a->cause_location) < pearl_pair(b->order, b->cause_location);
+}
+
+static void add_wait(struct ana_location *location, const struct ana_wait *wait)
+{
+    if (pearl_path_at(&location->trace->line, wait->cut) == PEARL_NO_PATH)
+        return;
+    if (!location->waits.count || !compete(wait, array_last(&location->waits)))
+        *pearl_add(&location->waits) = *wait;
+    else if (beats(wait, array_last(&location->waits)))
+        *array_last(&location->waits) = *wait;
+}
+
+static void on_wait(void *analysis, const void *bytes)
+{
+    const struct wait_letter *letter = bytes;
+    add_wait(ana_location(analysis, letter->location), &letter->wait);
+}
+
+void ana_send_wait(struct analysis *analysis, uint32_t location, const struct ana_wait *wait)
+{
+    if (location - analysis->trace->first_location < analysis->trace->locations.count)
+        add_wait(ana_location(analysis, location), wait);
+    else
+        PEARL_LETTER(&analysis->mail, pearl_location_owner(analysis->trace, location), analysis->wait_box,
+                     struct wait_letter) = (struct wait_letter){*wait, location};
+}
+
+static void on_point(void *context, const void *bytes)
+{
+    struct analysis *analysis = context;
+    const struct point_letter *letter = bytes;
+    struct ana_point *point = pearl_add(&ana_location(analysis, letter->location)->points);
+    *point = letter->point;
+    if (point->peer == PEARL_NONE)
+        point->peer = (uint32_t)(analysis->trace->defs->groups.count + analysis->subsets.count - 1);
+}
+
+void ana_send_point(struct analysis *analysis, uint32_t location, const struct ana_point *point)
+{
+    PEARL_LETTER(&analysis->mail, pearl_location_owner(analysis->trace, location), analysis->point_box,
+                 struct point_letter) = (struct point_letter){*point, location};
+}
+
+static void on_value(void *context, const void *bytes)
+{
+    struct analysis *analysis = context;
+    const struct value_letter *letter = bytes;
+    if (letter->column < ANA_MOST_PATTERNS)
+        ana_count(analysis, letter->column, letter->cut, letter->instance);
+    else
+        ana_add(ana_location(analysis, letter->instance.location), letter->column, letter->cut,
+                (double)letter->instance.value);
+}
+
+void ana_send_value(struct analysis *analysis, const struct pearl_side *call, uint32_t column, uint64_t value)
+{
+    if (value && pearl_kind_of(analysis->trace, call) != PEARL_MEASUREMENT_OFF)
+        PEARL_LETTER(&analysis->mail, pearl_location_owner(analysis->trace, call->location), analysis->value_box,
+                     struct value_letter) = (struct value_letter){
+            {value, call->enter, call->leave, call->location, PEARL_NONE}, call->enter_event, column};
+}
+
+void ana_open_wait_boxes(struct analysis *analysis)
+{
+    analysis->wait_box = pearl_mail_add_box(&analysis->mail, on_wait, analysis);
+    analysis->point_box = pearl_mail_add_box(&analysis->mail, on_point, analysis);
+    analysis->value_box = pearl_mail_add_box(&analysis->mail, on_value, analysis);
+}
+
+/* Polling comes before the call that it is charged to. */
+static uint64_t wait_key(const void *item, const void *unused)
+{
+    (void)unused;
+    const struct ana_wait *wait = item;
+    return wait->pattern == ANA_POLLING ? pearl_pair(wait->cut, 0) : pearl_pair(wait->event, 1 + wait->pattern);
+}
+
+static void drop_losers(struct ana_location *location)
+{
+    size_t count = location->waits.count;
+    location->waits.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct ana_wait wait = location->waits.items[i];
+        add_wait(location, &wait);
+    }
+}
+
+/* Makes a wait of each polling region in the run before the successful call. */
+static void spread_polling(struct ana_location *location, const struct map *runs)
+{
+    const struct pearl_process *process = location->trace->process;
+    const struct pearl_timeline *line = &location->trace->line;
+    struct ana_location before = *location;
+    memset(&location->waits, 0, sizeof location->waits);
+    ARRAY_EACH (wait, &before.waits) {
+        if (wait->pattern != ANA_POLLING) {
+            *pearl_add(&location->waits) = *wait;
+            continue;
+        }
+        uint64_t call = *map_find(runs, pearl_pair(location->number, wait->cut));
+        const struct pearl_call *poll = &process->calls.items[*map_find(&process->polling, call)];
+        uint64_t until = pearl_time(line, poll->enter) + wait->ticks;
+        for (; poll < process->calls.items + call; poll++) {
+            if (process->first_location + poll->thread != location->number)
+                continue;
+            struct ana_wait part = *wait;
+            part.ticks = excess_u64(min_u64(until, pearl_time(line, poll->leave)), pearl_time(line, poll->enter));
+            part.exit = pearl_time(line, poll->leave);
+            part.event = part.cut = poll->enter;
+            part.flags &= ~ANA_COMPETES;
+            if (part.ticks)
+                *pearl_add(&location->waits) = part;
+        }
+    }
+    array_free(&before.waits);
+}
+
+static void settle_process(struct analysis *analysis, const struct pearl_process *process)
+{
+    struct map runs = {0};
+    for (size_t i = 0; i < process->polling.capacity; i++) {
+        const struct map_entry *entry = &process->polling.entries[i];
+        if (entry->used)
+            *map_at(&runs, pearl_pair(process->first_location + process->calls.items[entry->key].thread,
+                                      process->calls.items[entry->key].enter)) = entry->key;
+    }
+    for (uint32_t thread = 0; thread < process->location_count; thread++) {
+        struct ana_location *location = ana_location(analysis, process->first_location + thread);
+        pearl_sort_array(&location->waits, wait_key, NULL);
+        drop_losers(location);
+        if (runs.count) {
+            spread_polling(location, &runs);
+            pearl_sort_array(&location->waits, wait_key, NULL);
+        }
+        pearl_trim(&location->waits);
+    }
+    map_free(&runs);
+    ana_find_wrong_order(analysis, process);
+}
+
+static void count_wait(struct analysis *analysis, struct ana_location *location, const struct ana_wait *wait)
+{
+    const struct pearl_timeline *line = &location->trace->line;
+    struct ana_instance instance = {wait->ticks, pearl_time(line, wait->cut), wait->exit, location->number,
+                                    wait->cause_location};
+    struct ana_tally *tally = ana_count(analysis, wait->pattern, wait->cut, instance);
+    if (wait->flags & (ANA_OF_MESSAGE | ANA_THREADS))
+        ana_keep_worse(&tally->severe, instance);
+    if (wait->pattern == ANA_LATE_SENDER)
+        ana_add(location, wait->flags & ANA_EMPTY ? ANA_EMPTY_LATE_SENDERS : ANA_LATE_SENDERS, wait->cut, 1);
+    else if (wait->pattern == ANA_LATE_RECEIVER)
+        ana_add(location, wait->flags & ANA_EMPTY ? ANA_EMPTY_LATE_RECEIVERS : ANA_LATE_RECEIVERS, wait->cut, 1);
+}
+
+static void on_pair(void *analysis, const void *bytes)
+{
+    const struct pair_letter *letter = bytes;
+    ana_pair(analysis, letter->sender, letter->receiver)->waiting += letter->ticks;
+}
+
+static void tell_cause(struct analysis *analysis, struct ana_location *location, const struct ana_wait *wait,
+                       uint32_t pair_box)
+{
+    /* The group's own points stand for a meeting of many; these two then only say where intervals end. */
+    uint32_t flags = (wait->flags & ANA_THREADS) | (wait->flags & ANA_IN_GROUP ? ANA_SILENT : 0);
+    *pearl_add(&location->points) = (struct ana_point){.resume = wait->resume,
+                                                       .event = wait->event,
+                                                       .cut = wait->cut,
+                                                       .peer = wait->cause_location,
+                                                       .flags = flags | ANA_WAITER};
+    ana_send_point(analysis, wait->cause_location,
+                   &(struct ana_point){.resume = wait->resume,
+                                       .event = wait->cause_event,
+                                       .cut = wait->cause_cut,
+                                       .peer = location->number,
+                                       .flags = flags | ANA_CAUSE});
+    uint32_t own = location->trace->process->rank;
+    uint32_t other = pearl_process_of(analysis->trace->defs, wait->cause_location);
+    if (wait->pattern == ANA_LATE_SENDER)
+        ana_pair(analysis, other, own)->waiting += wait->ticks;
+    else if (wait->pattern == ANA_LATE_RECEIVER)
+        PEARL_LETTER(&analysis->mail, pearl_owner(analysis->trace, other), pair_box, struct pair_letter) =
+            (struct pair_letter){wait->ticks, own, other};
+}
+
+void ana_settle_waits(struct analysis *analysis)
+{
+    ARRAY_EACH (process, &analysis->trace->processes)
+        array_free(&process->sends);
+    ARRAY_EACH (process, &analysis->trace->processes)
+        settle_process(analysis, process);
+    pearl_trace_drop_records(analysis->trace);
+    uint32_t pair_box = pearl_mail_add_box(&analysis->mail, on_pair, analysis);
+    ANA_EACH_LOCATION(location, analysis)
+    ARRAY_EACH (wait, &location->waits) {
+        if (!wait->ticks)
+            continue;
+        count_wait(analysis, location, wait);
+        if (wait->cause_location != PEARL_NONE)
+            tell_cause(analysis, location, wait, pair_box);
+        pearl_mail_pump(&analysis->mail);
+    }
+    pearl_mail_finish(&analysis->mail);
+}
+
+uint32_t ana_waits_before(const struct ana_location *location, uint32_t event)
+{
+    size_t low = 0;
+    for (size_t high = location->waits.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (location->waits.items[middle].event < event)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (uint32_t)low;
+}

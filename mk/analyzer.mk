@@ -1,0 +1,10 @@
+# scout: the replay library, the analysis, and the converter that runs ahead of them.
+
+SCOUT := $(call objects,pearl pearl/load analyzer analyzer/patterns analyzer/report)
+PRODUCTS += $(BUILD)/bin/scout
+
+$(SCOUT): PART_CFLAGS = -fopenmp $(OTF2_CFLAGS) $(JANSSON_CFLAGS)
+$(BUILD)/bin/scout: private COMPILER = $(MPICC)
+$(BUILD)/bin/scout: private PART_LIBS = -fopenmp $(CONVERTER_LIBS) $(CUBE_LIBS) -ldl -lm
+$(BUILD)/bin/scout: $(SCOUT) $(TEAM) $(BUILD)/obj/libconvert.a $(BUILD)/obj/libcube.a $(COMMON)
+	$(link_program)

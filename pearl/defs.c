@@ -1,0 +1,178 @@
+#include "pearl/defs.h"
+
+#include "pearl/load/raw_defs.h"
+
+#include <math.h>
+#include <otf2/OTF2_Definitions.h>
+
+enum { SMALL_ID = 1 << 20 };
+
+void pearl_ids_set(struct pearl_ids *ids, uint64_t id, uint32_t index)
+{
+    if (id >= SMALL_ID) {
+        *map_at(&ids->large, id) = index;
+        return;
+    }
+    array_extend(&ids->small, id + 1);
+    ids->small.items[id] = index + 1;
+}
+
+void pearl_ids_free(struct pearl_ids *ids)
+{
+    array_free(&ids->small);
+    map_free(&ids->large);
+}
+
+const char *pearl_keep_text(struct pearl_defs *defs, const char *text)
+{
+    return intern_at(&defs->texts, intern_text(&defs->texts, text));
+}
+
+const char *pearl_string(const struct pearl_defs *defs, uint32_t id)
+{
+    uint32_t text = pearl_index(&defs->string_ids, id);
+    return intern_at(&defs->texts, text == PEARL_NONE ? 0 : text);
+}
+
+static void resolve_attributes(struct raw_defs *raw)
+{
+    static const char *const names[PEARL_ATTRIBUTE_COUNT] = {
+        [PEARL_SITE] = "tarry:site",
+        [PEARL_VISITS] = "tarry:visits",
+        [PEARL_POLLING] = "tarry:polling",
+        [PEARL_PROBE_COMM] = "tarry:probe_comm",
+        [PEARL_PROBE_SOURCE] = "tarry:probe_source",
+        [PEARL_PROBE_TAG] = "tarry:probe_tag",
+        [PEARL_SOURCES] = "tarry:sources",
+    };
+    struct pearl_defs *defs = raw->defs;
+    for (int attribute = 0; attribute < PEARL_ATTRIBUTE_COUNT; attribute++) {
+        defs->attributes[attribute] = PEARL_NONE;
+        ARRAY_EACH (def, &raw->of[RAW_ATTRIBUTE])
+            if (strcmp(pearl_string(defs, def->name), names[attribute]) == 0) {
+                defs->attributes[attribute] = (uint32_t)def->id;
+                defs->has_attributes = true;
+            }
+    }
+}
+
+static enum pearl_counter_mode counter_mode(OTF2_MetricMode mode)
+{
+    if ((mode & OTF2_METRIC_VALUE_MASK) == OTF2_METRIC_VALUE_ABSOLUTE)
+        return PEARL_LEVEL;
+    return mode == OTF2_METRIC_ACCUMULATED_START || mode == OTF2_METRIC_ACCUMULATED_POINT ? PEARL_RUNNING_TOTAL
+                                                                                          : PEARL_AMOUNT;
+}
+
+static void resolve_counters(struct raw_defs *raw)
+{
+    struct pearl_defs *defs = raw->defs;
+    struct pearl_ids counters = {0};
+    ARRAY_EACH (def, &raw->of[RAW_COUNTER]) {
+        double scale = isnormal(def->counter.scale) ? def->counter.scale : 1;
+        pearl_ids_set(&counters, def->id, (uint32_t)defs->counters.count);
+        array_push(&defs->counters,
+                   (struct pearl_counter){pearl_string(defs, def->name), pearl_string(defs, def->counter.description),
+                                          pearl_string(defs, def->counter.unit), counter_mode(def->counter.mode),
+                                          def->counter.value_type != OTF2_TYPE_DOUBLE && scale >= 1, scale});
+    }
+    ARRAY_EACH (def, &raw->of[RAW_COUNTER_SET]) {
+        index_array set = {0};
+        ARRAY_EACH (member, &def->members)
+            array_push(&set, pearl_index(&counters, *member));
+        pearl_ids_set(&defs->counter_set_ids, def->id, (uint32_t)defs->counter_sets.count);
+        array_push(&defs->counter_sets, set);
+    }
+    ARRAY_EACH (def, &raw->of[RAW_COUNTER_INSTANCE])
+        pearl_ids_set(&defs->counter_set_ids, def->id, pearl_index(&defs->counter_set_ids, def->refers_to));
+    pearl_ids_free(&counters);
+}
+
+struct pearl_defs *pearl_defs_read(const char *anchor, struct error *err)
+{
+    const char *suffix = strrchr(anchor, '.');
+    if (!suffix || strcmp(suffix, ".otf2") != 0) {
+        error_set(err, "%s is not an OTF2 anchor file: its name does not end in .otf2", anchor);
+        return NULL;
+    }
+    struct pearl_defs *defs = xcalloc(1, sizeof *defs);
+    defs->anchor = xstrdup(anchor);
+    defs->stem = xformat("%.*s", (int)(suffix - anchor), anchor);
+    pearl_keep_text(defs, "");
+
+    struct raw_defs raw = {.defs = defs};
+    bool ok = raw_defs_read(&raw, err);
+    if (ok) {
+        resolve_regions(&raw);
+        resolve_system(&raw);
+        resolve_communicators(&raw);
+        resolve_attributes(&raw);
+        resolve_counters(&raw);
+    }
+    raw_defs_free(&raw);
+    if (ok)
+        return defs;
+    pearl_defs_free(defs);
+    return NULL;
+}
+
+void pearl_defs_free(struct pearl_defs *defs)
+{
+    if (!defs)
+        return;
+    ARRAY_EACH (group, &defs->groups) {
+        array_free(&group->members);
+        array_free(&group->sorted);
+        array_free(&group->position);
+    }
+    ARRAY_EACH (set, &defs->counter_sets)
+        array_free(set);
+    ARRAY_EACH (topology, &defs->topologies) {
+        array_free(&topology->dimensions);
+        array_free(&topology->locations);
+        array_free(&topology->coordinates);
+    }
+    void *blocks[] = {defs->anchor,           defs->stem,
+                      defs->regions.items,    defs->sites.items,
+                      defs->contexts.items,   defs->nodes.items,
+                      defs->processes.items,  defs->locations.items,
+                      defs->groups.items,     defs->comms.items,
+                      defs->windows.items,    defs->counters.items,
+                      defs->topologies.items, defs->counter_sets.items};
+    for (size_t i = 0; i < LENGTH(blocks); i++)
+        free(blocks[i]);
+    struct pearl_ids *tables[] = {&defs->string_ids, &defs->region_ids, &defs->site_ids,   &defs->context_ids,
+                                  &defs->group_ids,  &defs->comm_ids,   &defs->window_ids, &defs->counter_set_ids};
+    for (size_t i = 0; i < LENGTH(tables); i++)
+        pearl_ids_free(tables[i]);
+    map_free(&defs->programs);
+    intern_free(&defs->texts);
+    free(defs);
+}
+
+uint32_t pearl_group_rank(const struct pearl_group *group, uint32_t member)
+{
+    if (!group->sorted.count) {
+        uint32_t rank = group->members.count ? member - group->members.items[0] : PEARL_NONE;
+        return rank < group->members.count ? rank : PEARL_NONE;
+    }
+    uint32_t found = pearl_search(group->sorted.items, group->sorted.count, member);
+    return found == PEARL_NONE ? PEARL_NONE : group->position.items[found];
+}
+
+uint32_t pearl_peer(const struct pearl_defs *defs, uint32_t comm, uint32_t process, uint32_t rank)
+{
+    if (comm == PEARL_NONE)
+        return PEARL_NONE;
+    const struct pearl_comm *def = &defs->comms.items[comm];
+    const struct pearl_group *group = &defs->groups.items[def->group];
+    if (def->other_group != PEARL_NONE && pearl_group_rank(group, process) != PEARL_NONE)
+        group = &defs->groups.items[def->other_group];
+    if (group->is_self)
+        return process;
+    if (group->of_threads)
+        return PEARL_NONE;
+    if (group->global_ranks)
+        return rank < defs->mpi_process_count ? rank : PEARL_NONE;
+    return rank < group->members.count ? group->members.items[rank] : PEARL_NONE;
+}

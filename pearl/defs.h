@@ -1,0 +1,201 @@
+/* defs.h - an archive's global definitions, with its opaque ids replaced by indices from 0.
+ * Every rank of the analyzer reads the same definitions; once read they never change. */
+#ifndef PEARL_DEFS_H
+#define PEARL_DEFS_H
+#include "common/error.h"
+#include "common/intern.h"
+#include "pearl/store.h"
+
+#define PEARL_MAX_NAME 65536      /* longer names are cut */
+#define PEARL_MAX_REGIONS 4000000 /* and as many call sites */
+
+/* What the replay must know about a region. Each paradigm's kinds are consecutive. */
+enum pearl_kind {
+    PEARL_USER_CODE,
+    PEARL_MEASUREMENT_OFF,
+    PEARL_MPI_OTHER,
+    PEARL_MPI_INIT,
+    PEARL_MPI_FINALIZE,
+    PEARL_MPI_SEND, /* those that can block until the receive is posted */
+    PEARL_MPI_WAIT_ONE,
+    PEARL_MPI_WAIT_MANY,
+    PEARL_MPI_TEST, /* and the non-blocking probes */
+    PEARL_MPI_PROBE,
+    PEARL_MPI_NEIGHBOURHOOD,
+    PEARL_MPI_WIN_POST,
+    PEARL_MPI_WIN_START,
+    PEARL_MPI_WIN_COMPLETE,
+    PEARL_MPI_WIN_WAIT,
+    PEARL_MPI_WIN_TEST,
+    PEARL_OMP_OTHER,
+    PEARL_OMP_PARALLEL,
+    PEARL_OMP_CRITICAL,
+    PEARL_OMP_BARRIER,
+    PEARL_OMP_IMPLICIT_BARRIER,
+    PEARL_OMP_TASKWAIT,
+    PEARL_PTHREAD_OTHER,
+    PEARL_PTHREAD_MUTEX,
+    PEARL_PTHREAD_CONDITION,
+    PEARL_PTHREAD_JOIN,
+};
+
+static inline bool pearl_is_mpi(enum pearl_kind kind)
+{
+    return kind >= PEARL_MPI_OTHER && kind < PEARL_OMP_OTHER;
+}
+
+struct pearl_region {
+    const char *name, *canonical_name, *file;
+    uint32_t begin_line, end_line;
+    uint8_t paradigm, role; /* OTF2's */
+    uint8_t kind;
+};
+
+struct pearl_site {
+    const char *file;
+    uint32_t line;
+};
+
+struct pearl_context {
+    uint32_t region, parent;
+};
+
+struct pearl_node {
+    const char *name, *class_name;
+    uint32_t parent; /* comes before its children */
+};
+
+/* MPI processes come first, in the order of their ranks. A process's locations are consecutive, its master first. */
+struct pearl_process_def {
+    const char *name;
+    uint32_t node, first_location, location_count;
+};
+
+enum pearl_location_type { PEARL_CPU_THREAD, PEARL_GPU, PEARL_METRIC_SOURCE };
+
+struct pearl_location_def {
+    uint64_t id, declared_events;
+    const char *name;
+    uint32_t process;
+    enum pearl_location_type type;
+};
+
+struct pearl_group {
+    index_array members;  /* processes, or for a team of threads locations; PEARL_NONE where undefined */
+    index_array sorted;   /* the same in ascending order; empty if the members are consecutive */
+    index_array position; /* of each of the sorted ones among the members */
+    bool of_threads;
+    bool is_self;
+    bool global_ranks; /* records name peers by their rank in MPI_COMM_WORLD */
+};
+
+struct pearl_comm {
+    const char *name;
+    uint32_t group;
+    uint32_t other_group; /* of an inter-communicator, else PEARL_NONE */
+};
+
+enum pearl_counter_mode { PEARL_RUNNING_TOTAL, PEARL_AMOUNT, PEARL_LEVEL };
+
+struct pearl_counter {
+    const char *name, *description, *unit;
+    enum pearl_counter_mode mode;
+    bool is_integer;
+    double scale;
+};
+
+struct pearl_dimension {
+    const char *name;
+    uint32_t size;
+    bool periodic;
+};
+
+struct pearl_topology {
+    const char *name;
+    uint32_t comm;
+    ARRAY(struct pearl_dimension) dimensions;
+    index_array locations, coordinates;
+};
+
+/* From the archive's ids to indices. */
+struct pearl_ids {
+    index_array small; /* index + 1 */
+    struct map large;
+};
+
+static inline uint32_t pearl_index(const struct pearl_ids *ids, uint64_t id)
+{
+    if (__builtin_expect(id < ids->small.count, 1))
+        return ids->small.items[id] - 1;
+    const uint64_t *index = map_find(&ids->large, id);
+    return index ? (uint32_t)*index : PEARL_NONE;
+}
+
+enum pearl_attribute {
+    PEARL_SITE,
+    PEARL_VISITS,
+    PEARL_POLLING,
+    PEARL_PROBE_COMM,
+    PEARL_PROBE_SOURCE,
+    PEARL_PROBE_TAG,
+    PEARL_SOURCES,
+    PEARL_ATTRIBUTE_COUNT
+};
+
+struct pearl_defs {
+    char *anchor;
+    char *stem; /* the anchor without ".otf2": the directory of the event files */
+    uint64_t ticks_per_second, origin, declared_length;
+
+    ARRAY(struct pearl_region) regions;
+    ARRAY(struct pearl_site) sites;
+    ARRAY(struct pearl_context) contexts;
+    ARRAY(struct pearl_node) nodes;
+    ARRAY(struct pearl_process_def) processes;
+    ARRAY(struct pearl_location_def) locations;
+    ARRAY(struct pearl_group) groups;
+    ARRAY(struct pearl_comm) comms;
+    index_array windows; /* their communicators */
+    ARRAY(struct pearl_counter) counters;
+    ARRAY(index_array) counter_sets;
+    ARRAY(struct pearl_topology) topologies;
+
+    uint32_t mpi_process_count;
+    uint32_t world; /* the communicator of MPI_Init and MPI_Finalize */
+    uint32_t flush_region, off_region, threads_region, program_region;
+    struct map programs;                        /* from the address of a program's base name in `texts` to its region */
+    uint32_t attributes[PEARL_ATTRIBUTE_COUNT]; /* the archive's ids, or PEARL_NONE */
+    bool has_attributes;
+    uint64_t bad_references;
+
+    struct intern texts;
+    struct pearl_ids string_ids, region_ids, site_ids, context_ids, group_ids, comm_ids, window_ids, counter_set_ids;
+};
+
+/* Not collective. On failure returns NULL; *err names the file and the cause. */
+struct pearl_defs *pearl_defs_read(const char *anchor, struct error *err);
+void pearl_defs_free(struct pearl_defs *defs); /* accepts NULL */
+
+const char *pearl_string(const struct pearl_defs *defs, uint32_t id); /* "" if undefined */
+uint32_t pearl_program_region(const struct pearl_defs *defs, uint32_t name_id);
+
+/* The member's rank in the group, or PEARL_NONE. */
+uint32_t pearl_group_rank(const struct pearl_group *group, uint32_t member);
+/* The process that `process` means by a rank of the communicator, or PEARL_NONE. */
+uint32_t pearl_peer(const struct pearl_defs *defs, uint32_t comm, uint32_t process, uint32_t rank);
+
+static inline uint32_t pearl_process_of(const struct pearl_defs *defs, uint32_t location)
+{
+    return defs->locations.items[location].process;
+}
+
+static inline uint32_t pearl_thread_of(const struct pearl_defs *defs, uint32_t location)
+{
+    return location - defs->processes.items[pearl_process_of(defs, location)].first_location;
+}
+
+static inline double pearl_seconds(const struct pearl_defs *defs, double ticks)
+{
+    return ticks / (double)defs->ticks_per_second;
+}
+#endif

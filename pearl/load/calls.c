@@ -1,0 +1,316 @@
+/* Builds the call tree and the timeline from Enter and Leave, and from the records that stand for them. */
+#include "pearl/load/loader.h"
+
+void loader_note(struct loader *loader, enum pearl_problem_kind kind, const char *what)
+{
+    pearl_note_problem(&loader->shared->trace->problems, kind, 1,
+                       pearl_pair(loader->number, pearl_event_count(&loader->line)), "%.200s on rank %u", what,
+                       loader->process->rank);
+}
+
+OTF2_CallbackCode loader_bad_reference(struct loader *loader, const char *what)
+{
+    loader_note(loader, PEARL_BAD_REFERENCES, what);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static uint32_t child_path(struct loader *loader, uint32_t parent, uint32_t region, uint32_t site)
+{
+    uint32_t path = pearl_tree_add(&loader->process->tree, (struct pearl_path){parent, region, site});
+    if (__builtin_expect(path != PEARL_NO_PATH, 1))
+        return path;
+    loader->shared->exceeded = "1048575 call paths";
+    loader->calm_until = 0;
+    return 0;
+}
+
+/* Threads that no OpenMP team started continue nobody's call path. */
+static uint32_t thread_root(struct loader *loader)
+{
+    if (!loader->thread)
+        return PEARL_NO_PATH;
+    if (loader->defs->locations.items[loader->number].type != PEARL_CPU_THREAD)
+        return loader->shared->program_path;
+    return child_path(loader, loader->shared->program_path, loader->defs->threads_region, PEARL_NONE);
+}
+
+void loader_enter(struct loader *loader, uint32_t region, uint32_t site, uint64_t visits)
+{
+    uint32_t parent = loader_top(loader)->path;
+    uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
+    uint32_t event = pearl_append_event(&loader->line, loader_now(loader), path);
+    struct frame *frame = array_add(&loader->stack);
+    *frame = (struct frame){region, path, event, PEARL_NONE, event, loader->defs->regions.items[region].kind, false};
+    *pearl_column_at(&loader->visits, path) += (double)(int64_t)visits;
+    if (frame->kind == PEARL_OMP_PARALLEL)
+        loader_enter_parallel(loader, frame);
+}
+
+void loader_leave(struct loader *loader)
+{
+    struct frame *frame = &loader->stack.items[--loader->stack.count];
+    uint32_t event = loader_add_event(loader);
+    if (pearl_is_mpi(frame->kind))
+        loader_leave_mpi(loader, frame, event);
+    else if (frame->kind == PEARL_MEASUREMENT_OFF)
+        loader->paused = false;
+    else if (frame->kind != PEARL_USER_CODE)
+        loader_leave_openmp(loader, frame, event);
+}
+
+static void note_unbalanced(struct loader *loader, uint32_t region, const char *how)
+{
+    char what[200];
+    snprintf(what, sizeof what, "%.150s, %s,", loader->defs->regions.items[region].name, how);
+    loader_note(loader, PEARL_UNBALANCED_REGIONS, what);
+}
+
+static void close_unbalanced(struct loader *loader)
+{
+    if (loader_top(loader)->kind != PEARL_MEASUREMENT_OFF)
+        note_unbalanced(loader, loader_top(loader)->region, "never left");
+    loader_leave(loader);
+}
+
+void loader_unwind(struct loader *loader)
+{
+    while (loader_top(loader)->region != PEARL_NONE)
+        close_unbalanced(loader);
+}
+
+/* Closes the regions inside `region`. False, with nothing closed, if it is not open. */
+static bool unwind_to(struct loader *loader, uint32_t region)
+{
+    enum { DEEPEST_SEARCH = 1000 }; /* keeps stray Leave records in a deep recursion linear */
+    const struct frame *frame = loader_top(loader);
+    for (int depth = 0; frame->region != region; frame--, depth++)
+        if (frame->region == PEARL_NONE || depth == DEEPEST_SEARCH)
+            return false;
+    while (loader_top(loader) != frame)
+        close_unbalanced(loader);
+    return true;
+}
+
+/* A flush is recorded ahead of the event that caused it, and goes behind all events that are not later. */
+static void add_flush(struct loader *loader, uint64_t next_timestamp)
+{
+    loader->latest = max_u64(loader->latest, loader->flush_start);
+    loader_enter(loader, loader->defs->flush_region, PEARL_NONE, 1);
+    loader->latest = max_u64(loader->latest, min_u64(loader->flush_stop, next_timestamp));
+    loader_leave(loader);
+    loader->flush_stop = 0;
+    loader->calm_until = loader->last_allowed;
+}
+
+bool loader_accept_unusual_time(struct loader *loader, uint64_t timestamp)
+{
+    bool impossible = timestamp < loader->latest || timestamp > loader->last_allowed;
+    if (impossible && !loader->damage)
+        loader->damage = timestamp < loader->latest ? "has time running backwards" : "has an impossible timestamp";
+    loader->stopped = impossible || loader->shared->exceeded;
+    if (loader->stopped)
+        return false;
+    if (loader->flush_stop)
+        add_flush(loader, timestamp);
+    loader->latest = timestamp;
+    return true;
+}
+
+void loader_close_regions(struct loader *loader)
+{
+    if (loader->flush_stop && loader->stack.count > 1)
+        add_flush(loader, loader->last_allowed);
+    loader_close_teams(loader);
+    loader_unwind(loader);
+}
+
+static OTF2_CallbackCode on_flush(EVENT_PARAMETERS, OTF2_TimeStamp stop)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    loader->flush_start = loader->calm_until = timestamp;
+    loader->flush_stop = stop;
+    if (!stop)
+        loader->calm_until = loader->last_allowed;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+struct enter_attributes {
+    uint64_t visits;
+    uint32_t site;
+    bool polling;
+};
+
+static struct enter_attributes read_attributes(const struct pearl_defs *defs, OTF2_AttributeList *attributes)
+{
+    struct enter_attributes found = {.visits = 1, .site = PEARL_NONE};
+    for (uint32_t left = OTF2_AttributeList_GetNumberOfElements(attributes); left; left--) {
+        OTF2_AttributeRef id;
+        OTF2_Type type;
+        OTF2_AttributeValue value;
+        if (OTF2_AttributeList_PopAttribute(attributes, &id, &type, &value) != OTF2_SUCCESS)
+            break;
+        if (id == defs->attributes[PEARL_SITE])
+            found.site = pearl_index(&defs->site_ids, value.uint32);
+        else if (id == defs->attributes[PEARL_VISITS] && type == OTF2_TYPE_UINT64)
+            found.visits = min_u64(value.uint64, INT64_MAX);
+        else if (id == defs->attributes[PEARL_POLLING])
+            found.polling = value.uint8;
+    }
+    return found;
+}
+
+static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef id)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    uint32_t region = pearl_index(&loader->defs->region_ids, id);
+    if (region == PEARL_NONE)
+        return loader_bad_reference(loader, "an undefined region");
+    struct enter_attributes found = {.visits = 1, .site = PEARL_NONE};
+    if (loader->defs->has_attributes)
+        found = read_attributes(loader->defs, attributes);
+    loader_enter(loader, region, found.site, found.visits);
+    struct frame *frame = loader_top(loader);
+    frame->polling = found.polling;
+    if (pearl_is_mpi(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
+        loader_enter_mpi(loader, frame);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    uint32_t region = pearl_index(&loader->defs->region_ids, id);
+    if (region == PEARL_NONE)
+        return loader_bad_reference(loader, "an undefined region");
+    if (loader_top(loader)->region != region && !unwind_to(loader, region)) {
+        note_unbalanced(loader, region, "never entered");
+        return OTF2_CALLBACK_SUCCESS;
+    }
+    if (loader_top(loader)->kind == PEARL_MPI_PROBE || loader_top(loader)->kind == PEARL_MPI_TEST)
+        loader_found_by_probe(loader, attributes);
+    loader_leave(loader);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_program_begin(EVENT_PARAMETERS, OTF2_StringRef name, uint32_t count,
+                                          const OTF2_StringRef *arguments)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (loader->thread || loader->stack.count > 1)
+        return OTF2_CALLBACK_SUCCESS;
+    loader_enter(loader, pearl_program_region(loader->defs, name), PEARL_NONE, 1);
+    loader->shared->program_path = loader_top(loader)->path;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_program_end(EVENT_PARAMETERS, int64_t status)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (loader->thread || loader->shared->program_path == PEARL_NO_PATH)
+        return OTF2_CALLBACK_SUCCESS;
+    loader_close_teams(loader);
+    while (loader->stack.count > 2)
+        close_unbalanced(loader);
+    if (loader->stack.count == 2)
+        loader_leave(loader);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_measurement(EVENT_PARAMETERS, OTF2_MeasurementMode mode)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (mode == OTF2_MEASUREMENT_OFF && !loader->paused) {
+        loader_enter(loader, loader->defs->off_region, PEARL_NONE, 1);
+        loader->paused = true;
+        loader->polling_run = PEARL_NONE;
+    } else if (mode == OTF2_MEASUREMENT_ON && unwind_to(loader, loader->defs->off_region)) {
+        loader_leave(loader);
+    }
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+/* Makes the stack show a calling context, whose innermost `fresh` frames were entered anew. */
+static OTF2_CallbackCode move_to_context(struct loader *loader, uint32_t context, uint32_t fresh)
+{
+    index_array *chain = &loader->context_chain;
+    const struct pearl_defs *defs = loader->defs;
+    for (chain->count = 0; context != PEARL_NONE; context = defs->contexts.items[context].parent) {
+        if (defs->contexts.items[context].region == PEARL_NONE || chain->count == defs->contexts.count)
+            return loader_bad_reference(loader, "a broken calling context");
+        array_push(chain, defs->contexts.items[context].region);
+    }
+    size_t depth = loader->stack.count;
+    while (loader->stack.items[depth - 1].region != PEARL_NONE &&
+           loader->stack.items[depth - 1].path != loader->shared->program_path)
+        depth--;
+    while (chain->count > fresh && depth < loader->stack.count &&
+           loader->stack.items[depth].region == *array_last(chain))
+        depth++, chain->count--;
+    while (loader->stack.count > depth)
+        loader_leave(loader);
+    while (chain->count)
+        loader_enter(loader, chain->items[--chain->count], PEARL_NONE, 1);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_context(struct loader *loader, uint64_t timestamp, uint32_t id, uint32_t fresh,
+                                    bool leaving)
+{
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    uint32_t context = pearl_index(&loader->defs->context_ids, id);
+    if (context == PEARL_NONE)
+        return loader_bad_reference(loader, "an undefined calling context");
+    return move_to_context(loader, leaving ? loader->defs->contexts.items[context].parent : context, fresh);
+}
+
+static OTF2_CallbackCode on_context_enter(EVENT_PARAMETERS, OTF2_CallingContextRef id, uint32_t distance)
+{
+    return on_context(data, timestamp, id, distance > 2 ? distance - 1 : 1, false);
+}
+
+static OTF2_CallbackCode on_context_leave(EVENT_PARAMETERS, OTF2_CallingContextRef id)
+{
+    return on_context(data, timestamp, id, 0, true);
+}
+
+static OTF2_CallbackCode on_context_sample(EVENT_PARAMETERS, OTF2_CallingContextRef id, uint32_t distance,
+                                           OTF2_InterruptGeneratorRef generator)
+{
+    return on_context(data, timestamp, id, distance ? distance - 1 : 0, false);
+}
+
+static OTF2_CallbackCode on_unknown(EVENT_PARAMETERS)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    loader_note(loader, PEARL_UNKNOWN_RECORDS, "a record that this OTF2 library does not know");
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+void loader_register_calls(OTF2_EvtReaderCallbacks *callbacks)
+{
+    OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, on_enter);
+    OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, on_leave);
+    OTF2_EvtReaderCallbacks_SetProgramBeginCallback(callbacks, on_program_begin);
+    OTF2_EvtReaderCallbacks_SetProgramEndCallback(callbacks, on_program_end);
+    OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, on_flush);
+    OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks, on_measurement);
+    OTF2_EvtReaderCallbacks_SetCallingContextEnterCallback(callbacks, on_context_enter);
+    OTF2_EvtReaderCallbacks_SetCallingContextLeaveCallback(callbacks, on_context_leave);
+    OTF2_EvtReaderCallbacks_SetCallingContextSampleCallback(callbacks, on_context_sample);
+    OTF2_EvtReaderCallbacks_SetUnknownCallback(callbacks, on_unknown);
+}

@@ -1,0 +1,18 @@
+/* library.h - opens archives through libotf2, and keeps its complaints for our own messages. */
+#ifndef PEARL_LOAD_LIBRARY_H
+#define PEARL_LOAD_LIBRARY_H
+#include <otf2/otf2.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A reader for one thread, or NULL. Call it once on the main thread before any other thread does. */
+OTF2_Reader *pearl_open_reader(const char *anchor);
+
+/* What the library last said on this thread. */
+const char *pearl_library_complaint(void);
+
+enum pearl_file_state { PEARL_FILE_WHOLE, PEARL_FILE_CUT, PEARL_FILE_EMPTY, PEARL_FILE_MISSING };
+
+/* The library reads past the end of a file that was cut short, so look first. */
+enum pearl_file_state pearl_inspect_file(const char *path, uint64_t *size);
+#endif

@@ -1,0 +1,205 @@
+/* Reads the files of one process, as far as they are sound. */
+#include "pearl/load/loader.h"
+
+#include <inttypes.h>
+
+#define MOST_EVENTS (1ULL << 31) /* per location, so that an event's number has 32 bits */
+
+static char *file_of(const struct loader *loader, const char *suffix)
+{
+    return xformat("%s/%" PRIu64 ".%s", loader->defs->stem, loader->defs->locations.items[loader->number].id, suffix);
+}
+
+static void report_damage(const struct loader *loader, const char *suffix, const char *what, const char *consequence)
+{
+    char *file = file_of(loader, suffix);
+    char *sentence = xformat("(rank %u, thread %u) %s; %s", loader->process->rank, loader->thread, what, consequence);
+    pearl_note_damage(&loader->shared->trace->problems, file, sentence);
+    free(sentence);
+    free(file);
+}
+
+static enum pearl_file_state inspect(const struct loader *loader, const char *suffix, uint64_t *size)
+{
+    char *file = file_of(loader, suffix);
+    enum pearl_file_state state = pearl_inspect_file(file, size);
+    free(file);
+    return state;
+}
+
+static const char *const state_words[] = {
+    [PEARL_FILE_WHOLE] = "is damaged",
+    [PEARL_FILE_CUT] = "is cut short",
+    [PEARL_FILE_EMPTY] = "is empty",
+    [PEARL_FILE_MISSING] = "is missing",
+};
+
+/* Without its local definitions a location's events would name the wrong regions and times. An archive may
+ * have no such files at all. */
+static bool read_local_definitions(struct loader *loader, OTF2_Reader *reader)
+{
+    uint64_t size;
+    enum pearl_file_state state = inspect(loader, "def", &size);
+    if (state == PEARL_FILE_MISSING && !loader->shared->trace->has_local_definitions)
+        return true;
+    bool sound = false;
+    if (state == PEARL_FILE_WHOLE) {
+        OTF2_DefReader *definitions =
+            OTF2_Reader_GetDefReader(reader, loader->defs->locations.items[loader->number].id);
+        uint64_t count = 0;
+        sound = definitions && OTF2_Reader_ReadLocalDefinitions(reader, definitions, size, &count) == OTF2_SUCCESS &&
+                count < size;
+        if (definitions)
+            OTF2_Reader_CloseDefReader(reader, definitions);
+    }
+    if (!sound)
+        report_damage(loader, "def", state_words[state], "its events were left out");
+    return sound;
+}
+
+static bool open_events(struct loader *loader, OTF2_Reader *reader, const OTF2_EvtReaderCallbacks *callbacks)
+{
+    const struct pearl_defs *defs = loader->defs;
+    const struct pearl_location_def *def = &defs->locations.items[loader->number];
+    uint64_t size;
+    enum pearl_file_state state = inspect(loader, "evt", &size);
+    if (state == PEARL_FILE_MISSING && !def->declared_events)
+        return false;
+    if (state == PEARL_FILE_WHOLE || state == PEARL_FILE_CUT)
+        loader->events = OTF2_Reader_GetEvtReader(reader, def->id);
+    if (!loader->events) {
+        report_damage(loader, "evt", state_words[state], "it was left out");
+        return false;
+    }
+    if (!read_local_definitions(loader, reader))
+        return false;
+    OTF2_Reader_RegisterEvtCallbacks(reader, loader->events, callbacks, loader);
+    /* Past the end of a cut file the library decodes stale bytes, without end. */
+    loader->events_left = min_u64(size / 2, MOST_EVENTS);
+    /* Some producers declare too short a trace, so only a time far outside it proves damage. */
+    uint64_t length = min_u64(defs->declared_length, UINT64_MAX / 8);
+    uint64_t slack = state == PEARL_FILE_CUT ? 0 : length + min_u64(defs->ticks_per_second, UINT64_MAX >> 20) * 3600;
+    loader->last_allowed =
+        length && defs->origin + length + slack > defs->origin ? defs->origin + length + slack : UINT64_MAX;
+    loader->calm_until = loader->last_allowed;
+    if (state == PEARL_FILE_CUT)
+        loader->damage = state_words[state];
+    pearl_reserve(&loader->line.steps, min_u64(def->declared_events, size / 2) + 16);
+    return true;
+}
+
+static void finish(struct loader *loader, OTF2_Reader *reader)
+{
+    if (loader->events)
+        OTF2_Reader_CloseEvtReader(reader, loader->events);
+    loader_close_regions(loader);
+    loader_abandon_requests(loader);
+    pearl_trim(&loader->line.steps);
+    loader->location->line = loader->line;
+    array_extend(&loader->location->amounts, PEARL_VISIT_COUNT + 1);
+    loader->location->amounts.items[PEARL_VISIT_COUNT] = loader->visits;
+    array_free(&loader->stack);
+    array_free(&loader->levels);
+    array_free(&loader->counter_totals);
+    array_free(&loader->context_chain);
+    map_free(&loader->executions);
+    map_free(&loader->file_operations);
+    loader->finished = true;
+}
+
+/* Reads until the location ends, or must stand back. */
+static void read_on(struct loader *loader, OTF2_Reader *reader)
+{
+    uint64_t count = 0;
+    OTF2_ErrorCode code = OTF2_Reader_ReadLocalEvents(reader, loader->events, loader->events_left, &count);
+    loader->events_left -= min_u64(count, loader->events_left);
+    loader->location->events_read += count;
+    if (code == OTF2_ERROR_INTERRUPTED_BY_CALLBACK && !loader->stopped)
+        return;
+    if (loader->location->events_read >= MOST_EVENTS)
+        loader->shared->exceeded = "2147483647 events on one thread";
+    else if (!loader->damage && !loader->stopped && (code != OTF2_SUCCESS || !loader->events_left))
+        loader->damage = state_words[PEARL_FILE_WHOLE];
+    if (loader->damage)
+        report_damage(loader, "evt", loader->damage, "the events before that were analysed");
+    finish(loader, reader);
+}
+
+static void start(struct loader *loader, struct process_loader *shared, uint32_t thread)
+{
+    uint32_t number = shared->process->first_location + thread;
+    *loader = (struct loader){.shared = shared,
+                              .defs = shared->trace->defs,
+                              .process = shared->process,
+                              .location = pearl_location(shared->trace, number),
+                              .number = number,
+                              .thread = thread,
+                              .polling_run = PEARL_NONE,
+                              .collective_begin = {PEARL_NONE, PEARL_NONE},
+                              .fork = PEARL_NONE,
+                              .forked_member = PEARL_NONE,
+                              .awaited_team = PEARL_NONE};
+    array_push(&loader->stack, floor_frame(PEARL_NO_PATH));
+    array_push(&loader->levels, (struct team_level){.member = PEARL_NONE, .team = PEARL_NONE});
+}
+
+/* If every unfinished location awaits a fork, that fork is lost, and the first goes on without. */
+static void read_waiting_locations(struct loader *loaders, uint32_t count, OTF2_Reader *reader)
+{
+    for (bool stuck = false, waiting = true; waiting;) {
+        bool moved = false;
+        waiting = false;
+        for (struct loader *loader = loaders; loader < loaders + count; loader++) {
+            if (!loader->finished && loader_resume_team(loader, stuck && !moved)) {
+                read_on(loader, reader);
+                moved = true;
+            }
+            waiting |= !loader->finished;
+        }
+        stuck = !moved;
+    }
+}
+
+static void trim(struct pearl_process *process)
+{
+    map_free(&process->tree.children);
+    pearl_trim(&process->tree.paths);
+    pearl_trim(&process->calls);
+    pearl_trim(&process->sends);
+    pearl_trim(&process->receives);
+    pearl_trim(&process->collectives);
+}
+
+const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *process, OTF2_Reader *reader)
+{
+    OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
+    loader_register_calls(callbacks);
+    loader_register_mpi(callbacks);
+    loader_register_rma(callbacks);
+    loader_register_threads(callbacks);
+    loader_register_amounts(callbacks);
+
+    struct process_loader shared = {.trace = trace, .process = process, .program_path = PEARL_NO_PATH};
+    struct loader *loaders = xcalloc(process->location_count, sizeof *loaders);
+    for (uint32_t thread = 0; thread < process->location_count; thread++) {
+        start(&loaders[thread], &shared, thread);
+        if (open_events(&loaders[thread], reader, callbacks))
+            read_on(&loaders[thread], reader);
+        else
+            finish(&loaders[thread], reader);
+    }
+    read_waiting_locations(loaders, process->location_count, reader);
+    loader_join_threads(&shared);
+    trim(process);
+
+    ARRAY_EACH (stack, &shared.task_stacks)
+        array_free(stack);
+    array_free(&shared.task_stacks);
+    array_free(&shared.free_task_slots);
+    array_free(&shared.loose_ends);
+    map_free(&shared.task_slots);
+    map_free(&shared.teams);
+    free(loaders);
+    OTF2_EvtReaderCallbacks_Delete(callbacks);
+    return shared.exceeded;
+}

@@ -1,0 +1,136 @@
+/* Links the two ends of each request, also across the threads of a process. */
+#include "pearl/load/loader.h"
+
+static enum request_type type_of(uint64_t request)
+{
+    return (enum request_type)(request >> 32);
+}
+
+static struct pearl_mark opening_of(const struct pearl_process *process, uint64_t request)
+{
+    uint32_t index = (uint32_t)request;
+    if (type_of(request) == REQUEST_SEND)
+        return process->sends.items[index].start;
+    return type_of(request) == REQUEST_RECEIVE ? process->receives.items[index].posting
+                                               : process->collectives.items[index].begin;
+}
+
+static void abandon(struct loader *loader, uint64_t id, uint64_t request)
+{
+    if (loader->process->location_count == 1)
+        return;
+    struct pearl_mark mark = opening_of(loader->process, request);
+    array_push(&loader->shared->loose_ends,
+               (struct loose_end){id, pearl_time(&loader->line, mark.event), request, mark, REQUEST_OPEN});
+}
+
+void loader_open_request(struct loader *loader, uint64_t id, enum request_type type, size_t index)
+{
+    uint64_t *request = map_at(&loader->requests, id);
+    if (*request)
+        abandon(loader, id, *request);
+    *request = pearl_pair(type, (uint32_t)index);
+}
+
+uint32_t loader_close_request(struct loader *loader, uint64_t id, enum request_type type)
+{
+    uint64_t request;
+    return map_remove(&loader->requests, id, &request) && type_of(request) == type ? (uint32_t)request : PEARL_NONE;
+}
+
+void loader_complete_elsewhere(struct loader *loader, uint64_t id, enum request_type type, uint32_t index,
+                               struct pearl_mark mark)
+{
+    if (loader->process->location_count > 1)
+        array_push(&loader->shared->loose_ends,
+                   (struct loose_end){id, loader_now(loader), pearl_pair(type, index), mark, REQUEST_COMPLETED});
+}
+
+static void cancel(struct pearl_process *process, uint64_t request)
+{
+    if (type_of(request) == REQUEST_SEND)
+        process->sends.items[(uint32_t)request].to.peer = PEARL_NONE;
+}
+
+void loader_cancel_request(struct loader *loader, uint64_t id)
+{
+    uint64_t request;
+    if (map_remove(&loader->requests, id, &request))
+        cancel(loader->process, request);
+    else
+        array_push(&loader->shared->loose_ends,
+                   (struct loose_end){.id = id, .time = loader_now(loader), .ending = REQUEST_CANCELLED});
+}
+
+void loader_abandon_requests(struct loader *loader)
+{
+    for (size_t i = 0; i < loader->requests.capacity; i++)
+        if (loader->requests.entries[i].used)
+            abandon(loader, loader->requests.entries[i].key, loader->requests.entries[i].value);
+    map_free(&loader->requests);
+}
+
+/* Moves what a completion on another thread recorded into the record that the request opened. */
+static void complete(struct pearl_trace *trace, struct pearl_process *process, uint32_t opened,
+                     const struct loose_end *end)
+{
+    uint32_t holder = (uint32_t)end->request;
+    if (type_of(end->request) == REQUEST_SEND) {
+        process->sends.items[opened].completion = end->mark;
+    } else if (type_of(end->request) == REQUEST_RECEIVE) {
+        process->receives.items[opened].completion = end->mark;
+        process->receives.items[opened].from = process->receives.items[holder].from;
+        process->receives.items[holder].from.peer = PEARL_NONE;
+    } else {
+        struct pearl_collective *collective = &process->collectives.items[opened];
+        struct pearl_mark begin = collective->begin;
+        *collective = process->collectives.items[holder];
+        collective->begin = begin;
+        struct pearl_side start = pearl_side_of(trace, process, begin);
+        if (collective->shape != PEARL_UNFINISHED && pearl_kind_of(trace, &start) == PEARL_MPI_NEIGHBOURHOOD)
+            collective->shape = PEARL_IRREGULAR;
+        process->collectives.items[holder].shape = PEARL_UNFINISHED;
+    }
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+    const struct loose_end *a = left;
+    const struct loose_end *b = right;
+    if (a->id != b->id)
+        return a->id < b->id ? -1 : 1;
+    if (a->time != b->time)
+        return a->time < b->time ? -1 : 1;
+    return a->ending - b->ending;
+}
+
+/* Every kind of record starts with the mark by which it is ordered. */
+static uint64_t start_time(const void *record, const void *context)
+{
+    const struct process_loader *shared = context;
+    return pearl_time_of(shared->trace, pearl_place_of(shared->process, *(const struct pearl_mark *)record));
+}
+
+void loader_join_threads(struct process_loader *shared)
+{
+    struct pearl_process *process = shared->process;
+    if (process->location_count == 1)
+        return;
+    array_sort(&shared->loose_ends, compare_ends);
+    for (size_t i = 1; i < shared->loose_ends.count; i++) {
+        const struct loose_end *opening = &shared->loose_ends.items[i - 1];
+        const struct loose_end *end = opening + 1;
+        if (opening->ending != REQUEST_OPEN || opening->id != end->id)
+            continue;
+        if (end->ending == REQUEST_CANCELLED)
+            cancel(process, opening->request);
+        else if (end->ending == REQUEST_COMPLETED && type_of(end->request) == type_of(opening->request))
+            complete(shared->trace, process, (uint32_t)opening->request, end);
+    }
+    /* MPI orders operations per process, whichever thread issues them. */
+    pearl_sort_array(&process->sends, start_time, shared);
+    pearl_sort_array(&process->receives, start_time, shared);
+    pearl_sort_array(&process->probes, start_time, shared);
+    pearl_sort_array(&process->collectives, start_time, shared);
+    pearl_sort_array(&process->rma, start_time, shared);
+}

@@ -1,0 +1,153 @@
+/* Keeps the records of one-sided communication. */
+#include "pearl/load/loader.h"
+
+static bool add_record(struct loader *loader, OTF2_RmaWinRef id, enum pearl_rma_kind kind, uint32_t partner)
+{
+    uint32_t window = pearl_index(&loader->defs->window_ids, id);
+    struct pearl_mark mark;
+    if (!pearl_is_mpi(loader_top(loader)->kind) && !loader->paused)
+        return false;
+    if (window == PEARL_NONE ||
+        loader->defs->groups.items[loader->defs->comms.items[loader->defs->windows.items[window]].group].of_threads) {
+        loader_bad_reference(loader, "an undefined window");
+        return false;
+    }
+    if (!loader_mark(loader, &mark))
+        return false;
+    *pearl_add(&loader->process->rma) = (struct pearl_rma){mark, window, partner, kind};
+    return true;
+}
+
+static uint32_t target_of(const struct loader *loader, OTF2_RmaWinRef id, uint32_t rank)
+{
+    uint32_t window = pearl_index(&loader->defs->window_ids, id);
+    if (window == PEARL_NONE || rank == OTF2_UNDEFINED_UINT32)
+        return PEARL_NONE;
+    return pearl_peer(loader->defs, loader->defs->windows.items[window], loader->process->rank, rank);
+}
+
+static OTF2_CallbackCode on_targeted(struct loader *loader, uint64_t timestamp, OTF2_RmaWinRef window,
+                                     enum pearl_rma_kind kind, uint32_t rank)
+{
+    if (loader_accept(loader, timestamp))
+        add_record(loader, window, kind, target_of(loader, window, rank));
+    return loader_skip(loader);
+}
+
+static OTF2_CallbackCode on_transfer(struct loader *loader, uint64_t timestamp, OTF2_RmaWinRef window, uint32_t rank,
+                                     uint64_t put, uint64_t got)
+{
+    if (loader_accept(loader, timestamp) &&
+        add_record(loader, window, PEARL_RMA_TRANSFER, target_of(loader, window, rank)) && !loader->paused) {
+        *loader_amount(loader, PEARL_BYTES_PUT, loader_top(loader)->path) += (double)put;
+        *loader_amount(loader, PEARL_BYTES_GOT, loader_top(loader)->path) += (double)got;
+    }
+    return loader_skip(loader);
+}
+
+static OTF2_CallbackCode on_put(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t bytes, uint64_t id)
+{
+    return on_transfer(data, timestamp, window, rank, bytes, 0);
+}
+
+static OTF2_CallbackCode on_get(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t bytes, uint64_t id)
+{
+    return on_transfer(data, timestamp, window, rank, 0, bytes);
+}
+
+static OTF2_CallbackCode on_atomic(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, OTF2_RmaAtomicType type,
+                                   uint64_t sent, uint64_t received, uint64_t id)
+{
+    return on_transfer(data, timestamp, window, rank, sent, received);
+}
+
+static OTF2_CallbackCode on_operation_complete(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint64_t id)
+{
+    return on_targeted(data, timestamp, window, PEARL_RMA_FLUSH, OTF2_UNDEFINED_UINT32);
+}
+
+static OTF2_CallbackCode on_lock(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t lock,
+                                 OTF2_LockType type)
+{
+    return on_targeted(data, timestamp, window,
+                       type == OTF2_LOCK_EXCLUSIVE ? PEARL_RMA_LOCK_EXCLUSIVE : PEARL_RMA_LOCK_SHARED, rank);
+}
+
+static OTF2_CallbackCode on_unlock(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t lock)
+{
+    return on_targeted(data, timestamp, window, PEARL_RMA_UNLOCK, rank);
+}
+
+static OTF2_CallbackCode on_group_sync(EVENT_PARAMETERS, OTF2_RmaSyncLevel level, OTF2_RmaWinRef window,
+                                       OTF2_GroupRef id)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp) || level == OTF2_RMA_SYNC_LEVEL_NONE)
+        return loader_skip(loader);
+    uint32_t group = pearl_index(&loader->defs->group_ids, id);
+    enum pearl_kind call = loader_top(loader)->kind;
+    if (call < PEARL_MPI_WIN_POST || call > PEARL_MPI_WIN_TEST)
+        return OTF2_CALLBACK_SUCCESS;
+    if (group == PEARL_NONE || loader->defs->groups.items[group].of_threads)
+        return loader_bad_reference(loader, "an undefined group");
+    static const enum pearl_rma_kind kinds[] = {PEARL_RMA_POST, PEARL_RMA_START, PEARL_RMA_COMPLETE, PEARL_RMA_WAIT,
+                                                PEARL_RMA_WAIT};
+    add_record(loader, window, kinds[call - PEARL_MPI_WIN_POST], group);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_collective_begin(EVENT_PARAMETERS)
+{
+    struct loader *loader = data;
+    struct pearl_mark mark;
+    if (loader_accept(loader, timestamp) && loader_mark(loader, &mark))
+        loader->collective_begin = mark;
+    return loader_skip(loader);
+}
+
+static enum pearl_shape shape_of(OTF2_CollectiveOp operation)
+{
+    if (operation == OTF2_COLLECTIVE_OP_CREATE_HANDLE || operation == OTF2_COLLECTIVE_OP_CREATE_HANDLE_AND_ALLOCATE)
+        return PEARL_WINDOW_CREATE;
+    if (operation == OTF2_COLLECTIVE_OP_DESTROY_HANDLE || operation == OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE)
+        return PEARL_WINDOW_FREE;
+    return PEARL_FENCE;
+}
+
+static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp operation, OTF2_RmaSyncLevel level,
+                                           OTF2_RmaWinRef window, uint32_t root, uint64_t sent, uint64_t received)
+{
+    struct loader *loader = data;
+    struct pearl_mark begin = loader->collective_begin;
+    loader->collective_begin.call = PEARL_NONE;
+    if (!loader_accept(loader, timestamp) || !add_record(loader, window, PEARL_RMA_FENCE, PEARL_NONE))
+        return loader_skip(loader);
+    struct pearl_process *process = loader->process;
+    struct pearl_rma record = *array_last(&process->rma);
+    if (begin.call == PEARL_NONE)
+        begin = (struct pearl_mark){process->calls.items[record.mark.call].enter, record.mark.call};
+    *pearl_add(&process->collectives) = (struct pearl_collective){.begin = begin,
+                                                                  .end = record.mark,
+                                                                  .scope = record.window,
+                                                                  .root = PEARL_NONE,
+                                                                  .sources = PEARL_NONE,
+                                                                  .shape = shape_of(operation),
+                                                                  .operation = OTF2_COLLECTIVE_OP_BARRIER};
+    if (shape_of(operation) != PEARL_FENCE)
+        process->rma.count--;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+void loader_register_rma(OTF2_EvtReaderCallbacks *callbacks)
+{
+    OTF2_EvtReaderCallbacks_SetRmaPutCallback(callbacks, on_put);
+    OTF2_EvtReaderCallbacks_SetRmaGetCallback(callbacks, on_get);
+    OTF2_EvtReaderCallbacks_SetRmaAtomicCallback(callbacks, on_atomic);
+    OTF2_EvtReaderCallbacks_SetRmaOpCompleteNonBlockingCallback(callbacks, on_operation_complete);
+    OTF2_EvtReaderCallbacks_SetRmaOpCompleteRemoteCallback(callbacks, on_operation_complete);
+    OTF2_EvtReaderCallbacks_SetRmaRequestLockCallback(callbacks, on_lock);
+    OTF2_EvtReaderCallbacks_SetRmaReleaseLockCallback(callbacks, on_unlock);
+    OTF2_EvtReaderCallbacks_SetRmaGroupSyncCallback(callbacks, on_group_sync);
+    OTF2_EvtReaderCallbacks_SetRmaCollectiveBeginCallback(callbacks, on_collective_begin);
+    OTF2_EvtReaderCallbacks_SetRmaCollectiveEndCallback(callbacks, on_collective_end);
+}

@@ -1,0 +1,154 @@
+#include "pearl/load/shares.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    BYTES_PER_EVENT = 24, /* of memory, at the peak of the analysis */
+    USUAL_RECORD_SIZE = 10,
+    LARGEST_RECORD_SIZE = 256,
+    COST_OF_A_FILE = 2000, /* in events */
+};
+
+static bool file_size(const struct pearl_defs *defs, uint32_t location, const char *suffix, uint64_t *size)
+{
+    char *file = xformat("%s/%" PRIu64 ".%s", defs->stem, defs->locations.items[location].id, suffix);
+    struct stat status;
+    bool exists = stat(file, &status) == 0;
+    *size = exists ? (uint64_t)status.st_size : 0;
+    free(file);
+    return exists;
+}
+
+/* Producers declare wrong counts, so one is believed only if the file's size allows it. */
+static uint64_t expected_events(const struct pearl_defs *defs, uint32_t location)
+{
+    uint64_t size;
+    file_size(defs, location, "evt", &size);
+    uint64_t declared = defs->locations.items[location].declared_events;
+    return declared <= size / 2 && declared >= size / LARGEST_RECORD_SIZE ? declared : size / USUAL_RECORD_SIZE;
+}
+
+/* The number that follows `label` in a file of the kernel, or UINT64_MAX. */
+static uint64_t kernel_number(const char *file, const char *label)
+{
+    uint64_t number = UINT64_MAX;
+    FILE *stream = fopen(file, "r");
+    char line[256];
+    while (stream && fgets(line, sizeof line, stream))
+        if (strncmp(line, label, strlen(label)) == 0) {
+            char *end;
+            uint64_t parsed = strtoull(line + strlen(label), &end, 10);
+            number = end == line + strlen(label) ? UINT64_MAX : parsed;
+            break;
+        }
+    if (stream)
+        fclose(stream);
+    return number;
+}
+
+static uint64_t ranks_on_this_host(const struct team *team)
+{
+    char name[256] = {0};
+    gethostname(name, sizeof name - 1);
+    uint64_t *hosts = xcalloc((size_t)team->size, sizeof *hosts);
+    hosts[team->rank] = hash_bytes(name, strlen(name));
+    team_reduce_u64(team, TEAM_SUM, hosts, (size_t)team->size);
+    uint64_t count = 1;
+    for (int rank = 0; rank < team->size; rank++)
+        count += rank != team->rank && hosts[rank] == hosts[team->rank];
+    free(hosts);
+    return count;
+}
+
+static uint64_t memory_of_each_rank(const struct team *team)
+{
+    uint64_t on_host = min_u64(kernel_number("/proc/meminfo", "MemAvailable:"), UINT64_MAX >> 10) << 10;
+    uint64_t bytes = min_u64(on_host, kernel_number("/sys/fs/cgroup/memory.max", "")) / ranks_on_this_host(team);
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        bytes = min_u64(bytes, excess_u64(limit.rlim_cur, kernel_number("/proc/self/status", "VmSize:") << 10));
+    team_reduce_u64(team, TEAM_MIN, &bytes, 1);
+    return bytes;
+}
+
+/* Fills each rank with consecutive processes up to `most`, and returns how many ranks that takes. */
+static uint32_t pack(const uint64_t *weights, size_t count, uint64_t most, uint32_t *firsts)
+{
+    uint32_t ranks = 1;
+    uint64_t load = 0;
+    for (uint32_t process = 0; process < count; process++) {
+        if (load && load + weights[process] > most) {
+            if (firsts)
+                firsts[ranks] = process;
+            ranks++;
+            load = 0;
+        }
+        load += weights[process];
+    }
+    return ranks;
+}
+
+static bool refuse(const struct pearl_trace *trace, const uint64_t *weights, uint64_t largest, uint64_t available,
+                   struct error *err)
+{
+    const struct pearl_defs *defs = trace->defs;
+    if (largest * BYTES_PER_EVENT > available)
+        return error_set(err,
+                         "%s is too large for memory: one of its processes needs about %" PRIu64
+                         " MB, and each rank of scout has %" PRIu64 " MB",
+                         defs->anchor, (largest * BYTES_PER_EVENT >> 20) + 1, available >> 20);
+    /* With a margin, since a launcher and MPI take memory too. */
+    uint64_t most = max_u64(largest, available / BYTES_PER_EVENT * 3 / 4);
+    return error_set(err,
+                     "%s is too large for the memory of %d rank%s with %" PRIu64
+                     " MB each; %u ranks with as much each would do: mpirun -np %u scout ...",
+                     defs->anchor, trace->team->size, trace->team->size == 1 ? "" : "s", available >> 20,
+                     pack(weights, defs->processes.count, most, NULL),
+                     pack(weights, defs->processes.count, most, NULL));
+}
+
+bool pearl_plan_shares(struct pearl_trace *trace, const bool *selected, struct error *err)
+{
+    const struct pearl_defs *defs = trace->defs;
+    const struct team *team = trace->team;
+    size_t count = defs->processes.count;
+    uint64_t *weights = xcalloc(count + 1, sizeof *weights);
+    uint64_t *with_definitions = &weights[count];
+    for (size_t location = (size_t)team->rank; location < defs->locations.count; location += (size_t)team->size) {
+        uint32_t process = pearl_process_of(defs, (uint32_t)location);
+        uint64_t size;
+        if (!selected || selected[process])
+            weights[process] += expected_events(defs, (uint32_t)location) + COST_OF_A_FILE / BYTES_PER_EVENT;
+        if (!*with_definitions)
+            *with_definitions = file_size(defs, (uint32_t)location, "def", &size);
+    }
+    team_reduce_u64(team, TEAM_SUM, weights, count + 1);
+    trace->has_local_definitions = *with_definitions;
+
+    uint64_t largest = 1;
+    uint64_t total = 1;
+    for (size_t process = 0; process < count; process++) {
+        largest = max_u64(largest, weights[process]);
+        total += weights[process];
+    }
+    uint64_t share = largest;
+    for (uint64_t high = total; share < high;) {
+        uint64_t middle = share + (high - share) / 2;
+        if (pack(weights, count, middle, NULL) <= (uint32_t)team->size)
+            high = middle;
+        else
+            share = middle + 1;
+    }
+    trace->first_process_of = xcalloc((size_t)team->size + 1, sizeof *trace->first_process_of);
+    for (uint32_t rank = pack(weights, count, share, trace->first_process_of); rank <= (uint32_t)team->size; rank++)
+        trace->first_process_of[rank] = (uint32_t)count;
+
+    uint64_t available = memory_of_each_rank(team);
+    bool ok = share <= available / BYTES_PER_EVENT || refuse(trace, weights, largest, available, err);
+    free(weights);
+    return ok;
+}

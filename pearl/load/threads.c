@@ -1,0 +1,340 @@
+/* Keeps the records of teams, tasks, locks and POSIX threads. */
+#include "pearl/load/loader.h"
+
+enum key_space { KEY_LOCK = 1, KEY_THREAD_START, KEY_THREAD_END, KEY_TASK };
+
+static uint64_t key_of(enum key_space space, uint32_t scope, uint64_t number)
+{
+    return hash_add(hash_add(0, pearl_pair(space, scope)), number) | 1;
+}
+
+static struct pearl_member *current_member(const struct loader *loader)
+{
+    uint32_t member = array_last(&loader->levels)->member;
+    return member == PEARL_NONE ? NULL : &loader->process->members.items[member];
+}
+
+static void add_signal(struct loader *loader, uint64_t key)
+{
+    *pearl_add(&loader->process->signals) = (struct pearl_signal){key, {loader->number, loader_add_event(loader)}};
+}
+
+static void add_arrival(struct loader *loader, enum pearl_arrival_kind kind, uint64_t key, uint32_t since,
+                        uint32_t event)
+{
+    *pearl_add(&loader->process->arrivals) = (struct pearl_arrival){key, {loader->number, event}, since, kind};
+}
+
+/* The time from the fork to the region's Enter, and from its Leave to the join, is the region's own. */
+void loader_enter_parallel(struct loader *loader, const struct frame *frame)
+{
+    struct pearl_member *member = current_member(loader);
+    if (!member || member->enter != PEARL_NONE || frame[-1].region != PEARL_NONE || array_last(&loader->levels)->task)
+        return;
+    member->enter = frame->enter;
+    pearl_set_path(&loader->line, member->fork, frame->path);
+    pearl_set_path(&loader->line, member->begin, frame->path);
+    loader->stack.items[loader->stack.count - 2].path = frame->path;
+}
+
+static void add_barrier(struct pearl_process *process, struct pearl_member *member, struct pearl_barrier barrier)
+{
+    uint32_t index = (uint32_t)process->barriers.count;
+    *pearl_add(&process->barriers) = barrier;
+    if (member->first_barrier == PEARL_NONE)
+        member->first_barrier = index;
+    else
+        process->barriers.items[member->last_barrier].next = index;
+    member->last_barrier = index;
+}
+
+void loader_leave_openmp(struct loader *loader, const struct frame *frame, uint32_t leave)
+{
+    struct pearl_member *member = current_member(loader);
+    if (frame->kind == PEARL_OMP_TASKWAIT)
+        add_arrival(loader, PEARL_TASKS_AWAITED, 0, frame->idle, leave);
+    else if (member && frame->kind == PEARL_OMP_PARALLEL && member->enter == frame->enter)
+        member->leave = leave;
+    else if (member && (frame->kind == PEARL_OMP_BARRIER || frame->kind == PEARL_OMP_IMPLICIT_BARRIER))
+        add_barrier(loader->process, member, (struct pearl_barrier){frame->enter, leave, frame->idle, PEARL_NONE});
+}
+
+static void suspend_task(struct process_loader *shared, uint64_t task, frame_stack stack)
+{
+    uint32_t slot = (uint32_t)shared->task_stacks.count;
+    if (shared->free_task_slots.count)
+        slot = shared->free_task_slots.items[--shared->free_task_slots.count];
+    else
+        array_extend(&shared->task_stacks, (size_t)slot + 1);
+    shared->task_stacks.items[slot] = stack;
+    *map_at(&shared->task_slots, task) = slot;
+}
+
+/* Explicit tasks hang below their parallel region, wherever a thread happens to run them. */
+static frame_stack resume_task(struct loader *loader, const struct team_level *level, uint64_t task)
+{
+    struct process_loader *shared = loader->shared;
+    frame_stack stack = {0};
+    uint64_t slot;
+    if (map_remove(&shared->task_slots, task, &slot)) {
+        stack = shared->task_stacks.items[slot];
+        shared->task_stacks.items[slot] = (frame_stack){0};
+        array_push(&shared->free_task_slots, (uint32_t)slot);
+        return stack;
+    }
+    const struct frame *base = array_last(&level->implicit_task);
+    while (level->member != PEARL_NONE && base->region != PEARL_NONE)
+        base--;
+    array_push(&stack, floor_frame(base->path));
+    return stack;
+}
+
+static bool is_idle(const struct frame *frame)
+{
+    return frame->kind >= PEARL_OMP_BARRIER && frame->kind <= PEARL_OMP_TASKWAIT;
+}
+
+static void switch_task(struct loader *loader, uint64_t task)
+{
+    struct team_level *level = array_last(&loader->levels);
+    if (task == level->task)
+        return;
+    uint32_t event = pearl_event_count(&loader->line);
+    if (is_idle(loader_top(loader)))
+        add_arrival(loader, PEARL_TASK_STARTED, task, loader_top(loader)->idle, event);
+    /* No call of MPI or barrier outlasts its thread's attention, but a damaged trace may say so. */
+    while (level->task && loader_top(loader)->region != PEARL_NONE && pearl_is_mpi(loader_top(loader)->kind))
+        loader_leave(loader);
+    if (!level->task)
+        level->implicit_task = loader->stack;
+    else if (loader->stack.count > 1)
+        suspend_task(loader->shared, level->task, loader->stack);
+    else
+        array_free(&loader->stack);
+    loader->stack = task ? resume_task(loader, level, task) : level->implicit_task;
+    level->task = task;
+    event = loader_add_event(loader);
+    /* An untied task may come from another thread, whose events its frames must not name. */
+    for (struct frame *frame = loader_top(loader); task && frame->region != PEARL_NONE; frame--) {
+        frame->enter = event;
+        frame->call = PEARL_NONE;
+    }
+    loader_top(loader)->idle = event;
+}
+
+static uint64_t task_key(const struct loader *loader, uint32_t creator, uint32_t generation)
+{
+    return generation ? key_of(KEY_TASK, array_last(&loader->levels)->team, pearl_pair(creator, generation)) : 0;
+}
+
+static OTF2_CallbackCode on_task_create(EVENT_PARAMETERS, OTF2_CommRef team, uint32_t creator, uint32_t generation)
+{
+    if (loader_accept(data, timestamp))
+        add_signal(data, task_key(data, creator, generation));
+    return loader_skip(data);
+}
+
+static OTF2_CallbackCode on_task_switch(EVENT_PARAMETERS, OTF2_CommRef team, uint32_t creator, uint32_t generation)
+{
+    if (loader_accept(data, timestamp))
+        switch_task(data, task_key(data, creator, generation));
+    return loader_skip(data);
+}
+
+static OTF2_CallbackCode on_task_complete(EVENT_PARAMETERS, OTF2_CommRef team, uint32_t creator, uint32_t generation)
+{
+    struct loader *loader = data;
+    if (loader_accept(loader, timestamp) && generation)
+        *pearl_add(&loader->process->task_ends) = (struct pearl_place){loader->number, loader_add_event(loader)};
+    return loader_skip(loader);
+}
+
+static uint32_t add_team(struct loader *loader, uint32_t comm, uint64_t key, uint32_t forker)
+{
+    struct pearl_process *process = loader->process;
+    *pearl_add(&process->teams) = (struct pearl_team){loader->defs->comms.items[comm].group, loader_top(loader)->path,
+                                                      forker, PEARL_NONE, PEARL_NONE};
+    return (uint32_t)(*map_at(&loader->shared->teams, key) = process->teams.count - 1);
+}
+
+static void join_team(struct loader *loader, uint32_t team_index, uint32_t fork)
+{
+    struct pearl_process *process = loader->process;
+    struct pearl_team *team = &process->teams.items[team_index];
+    uint32_t index = (uint32_t)process->members.count;
+    if (team->first_member == PEARL_NONE)
+        team->first_member = index;
+    else
+        process->members.items[team->last_member].next_member = index;
+    team->last_member = index;
+    array_push(&loader->stack, floor_frame(team->path));
+    if (fork == PEARL_NONE)
+        fork = loader_add_event(loader);
+    *pearl_add(&process->members) = (struct pearl_member){.location = loader->number,
+                                                          .next_member = PEARL_NONE,
+                                                          .fork = fork,
+                                                          .begin = loader_add_event(loader),
+                                                          .enter = PEARL_NONE,
+                                                          .leave = PEARL_NONE,
+                                                          .first_barrier = PEARL_NONE,
+                                                          .outermost = loader->levels.count == 1};
+    array_push(&loader->levels, (struct team_level){.member = index, .team = team_index});
+}
+
+bool loader_resume_team(struct loader *loader, bool without_fork)
+{
+    uint32_t comm = loader->awaited_team;
+    uint64_t *execution = map_at(&loader->executions, comm);
+    uint64_t key = pearl_pair(comm, (uint32_t)*execution);
+    const uint64_t *team = map_find(&loader->shared->teams, key);
+    if (loader->fork != PEARL_NONE)
+        join_team(loader, add_team(loader, comm, key, (uint32_t)loader->process->members.count), loader->fork);
+    else if (team)
+        join_team(loader, (uint32_t)*team, PEARL_NONE);
+    else if (without_fork)
+        join_team(loader, add_team(loader, comm, key, PEARL_NONE), PEARL_NONE);
+    else
+        return false;
+    ++*execution;
+    loader->fork = loader->awaited_team = PEARL_NONE;
+    return true;
+}
+
+static OTF2_CallbackCode on_fork(EVENT_PARAMETERS, OTF2_Paradigm paradigm, uint32_t threads)
+{
+    struct loader *loader = data;
+    if (loader_accept(loader, timestamp))
+        loader->fork = loader_add_event(loader);
+    return loader_skip(loader);
+}
+
+static OTF2_CallbackCode on_team_begin(EVENT_PARAMETERS, OTF2_CommRef id)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    loader->awaited_team = pearl_index(&loader->defs->comm_ids, id);
+    if (loader->awaited_team == PEARL_NONE)
+        return loader_bad_reference(loader, "an undefined team of threads");
+    return loader_resume_team(loader, false) ? OTF2_CALLBACK_SUCCESS : OTF2_CALLBACK_INTERRUPT;
+}
+
+static void end_team(struct loader *loader)
+{
+    switch_task(loader, 0);
+    loader_unwind(loader);
+    struct pearl_member *member = current_member(loader);
+    struct team_level level = loader->levels.items[--loader->levels.count];
+    member->end = loader_add_event(loader);
+    loader->stack.count--;
+    /* Stands for the join until the real one, or on a worker its time, is known. */
+    member->join = loader_add_event(loader);
+    if (loader->process->teams.items[level.team].forker == level.member)
+        loader->forked_member = level.member;
+}
+
+static OTF2_CallbackCode on_team_end(EVENT_PARAMETERS, OTF2_CommRef id)
+{
+    struct loader *loader = data;
+    if (loader_accept(loader, timestamp) && loader->levels.count > 1)
+        end_team(loader);
+    return loader_skip(loader);
+}
+
+static OTF2_CallbackCode on_join(EVENT_PARAMETERS, OTF2_Paradigm paradigm)
+{
+    struct loader *loader = data;
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    if (loader->forked_member != PEARL_NONE) {
+        struct pearl_member *member = &loader->process->members.items[loader->forked_member];
+        pearl_set_path(&loader->line, member->join, pearl_path_at(&loader->line, member->end));
+        member->join = loader_add_event(loader);
+    }
+    loader->fork = loader->forked_member = PEARL_NONE;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+void loader_close_teams(struct loader *loader)
+{
+    while (loader->levels.count > 1)
+        end_team(loader);
+    switch_task(loader, 0);
+}
+
+static OTF2_CallbackCode on_acquire(EVENT_PARAMETERS, OTF2_Paradigm paradigm, uint32_t lock, uint32_t order)
+{
+    struct loader *loader = data;
+    if (loader_accept(loader, timestamp) && order > 1 && loader_top(loader)->region != PEARL_NONE)
+        add_arrival(loader, PEARL_LOCK_ACQUIRED, key_of(KEY_LOCK, paradigm, pearl_pair(lock, order - 1)),
+                    loader_top(loader)->enter, loader_add_event(loader));
+    return loader_skip(loader);
+}
+
+static OTF2_CallbackCode on_release(EVENT_PARAMETERS, OTF2_Paradigm paradigm, uint32_t lock, uint32_t order)
+{
+    if (loader_accept(data, timestamp) && order)
+        add_signal(data, key_of(KEY_LOCK, paradigm, pearl_pair(lock, order)));
+    return loader_skip(data);
+}
+
+static OTF2_CallbackCode on_old_acquire(EVENT_PARAMETERS, uint32_t lock, uint32_t order)
+{
+    return on_acquire(location_id, timestamp, position, data, attributes, OTF2_PARADIGM_OPENMP, lock, order);
+}
+
+static OTF2_CallbackCode on_old_release(EVENT_PARAMETERS, uint32_t lock, uint32_t order)
+{
+    return on_release(location_id, timestamp, position, data, attributes, OTF2_PARADIGM_OPENMP, lock, order);
+}
+
+static OTF2_CallbackCode on_thread_create(EVENT_PARAMETERS, OTF2_CommRef contingent, uint64_t number)
+{
+    if (loader_accept(data, timestamp))
+        add_signal(data, key_of(KEY_THREAD_START, 0, number));
+    return loader_skip(data);
+}
+
+static OTF2_CallbackCode on_thread_begin(EVENT_PARAMETERS, OTF2_CommRef contingent, uint64_t number)
+{
+    if (loader_accept(data, timestamp)) {
+        uint32_t event = loader_add_event(data);
+        add_arrival(data, PEARL_THREAD_STARTED, key_of(KEY_THREAD_START, 0, number), event, event);
+    }
+    return loader_skip(data);
+}
+
+static OTF2_CallbackCode on_thread_end(EVENT_PARAMETERS, OTF2_CommRef contingent, uint64_t number)
+{
+    if (loader_accept(data, timestamp))
+        add_signal(data, key_of(KEY_THREAD_END, 0, number));
+    return loader_skip(data);
+}
+
+static OTF2_CallbackCode on_thread_wait(EVENT_PARAMETERS, OTF2_CommRef contingent, uint64_t number)
+{
+    struct loader *loader = data;
+    if (loader_accept(loader, timestamp) && loader_top(loader)->kind == PEARL_PTHREAD_JOIN)
+        add_arrival(loader, PEARL_THREAD_JOINED, key_of(KEY_THREAD_END, 0, number), loader_top(loader)->enter,
+                    loader_add_event(loader));
+    return loader_skip(loader);
+}
+
+void loader_register_threads(OTF2_EvtReaderCallbacks *callbacks)
+{
+    OTF2_EvtReaderCallbacks_SetThreadForkCallback(callbacks, on_fork);
+    OTF2_EvtReaderCallbacks_SetThreadJoinCallback(callbacks, on_join);
+    OTF2_EvtReaderCallbacks_SetThreadTeamBeginCallback(callbacks, on_team_begin);
+    OTF2_EvtReaderCallbacks_SetThreadTeamEndCallback(callbacks, on_team_end);
+    OTF2_EvtReaderCallbacks_SetThreadTaskCreateCallback(callbacks, on_task_create);
+    OTF2_EvtReaderCallbacks_SetThreadTaskSwitchCallback(callbacks, on_task_switch);
+    OTF2_EvtReaderCallbacks_SetThreadTaskCompleteCallback(callbacks, on_task_complete);
+    OTF2_EvtReaderCallbacks_SetThreadAcquireLockCallback(callbacks, on_acquire);
+    OTF2_EvtReaderCallbacks_SetThreadReleaseLockCallback(callbacks, on_release);
+    OTF2_EvtReaderCallbacks_SetOmpAcquireLockCallback(callbacks, on_old_acquire);
+    OTF2_EvtReaderCallbacks_SetOmpReleaseLockCallback(callbacks, on_old_release);
+    OTF2_EvtReaderCallbacks_SetThreadCreateCallback(callbacks, on_thread_create);
+    OTF2_EvtReaderCallbacks_SetThreadBeginCallback(callbacks, on_thread_begin);
+    OTF2_EvtReaderCallbacks_SetThreadEndCallback(callbacks, on_thread_end);
+    OTF2_EvtReaderCallbacks_SetThreadWaitCallback(callbacks, on_thread_wait);
+}

@@ -1,0 +1,64 @@
+/* mail.h - letters between the ranks of the analyzer, delivered in batches of bounded size.
+ *
+ * A step of the analysis writes letters, calling pearl_mail_pump() now and then, and ends with
+ * pearl_mail_finish(). Ranks may pump any number of times. Handlers run inside these two calls only;
+ * they may write letters, but not pump. Letters from one rank to another keep their order. */
+#ifndef PEARL_MAIL_H
+#define PEARL_MAIL_H
+#include "common/team.h"
+
+/* The letter is aligned to 8 bytes and valid during the call. */
+typedef void (*pearl_handler)(void *context, const void *letter);
+
+struct pearl_mailbox {
+    pearl_handler handler;
+    void *context;
+};
+
+struct pearl_envelope {
+    uint32_t box, words;
+};
+
+struct pearl_mail {
+    const struct team *team;
+    ARRAY(struct pearl_mailbox) boxes;
+    byte_array own, delivering;      /* letters to this rank itself */
+    byte_array *outgoing, *incoming; /* per rank */
+    size_t waiting_bytes;
+};
+
+void pearl_mail_open(struct pearl_mail *mail, const struct team *team);
+void pearl_mail_close(struct pearl_mail *mail);
+
+/* All ranks add the same boxes in the same order. */
+uint32_t pearl_mail_add_box(struct pearl_mail *mail, pearl_handler handler, void *context);
+
+/* Room for a letter, to be filled before the next one is written. */
+static inline void *pearl_mail_write(struct pearl_mail *mail, int rank, uint32_t box, size_t size)
+{
+    byte_array *bag = rank == mail->team->rank ? &mail->own : &mail->outgoing[rank];
+    size_t words = (size + 7) / 8;
+    size_t length = sizeof(struct pearl_envelope) + 8 * words;
+    array_reserve(bag, bag->count + length);
+    struct pearl_envelope *envelope = (struct pearl_envelope *)(bag->items + bag->count);
+    *envelope = (struct pearl_envelope){box, (uint32_t)words};
+    bag->count += length;
+    mail->waiting_bytes += length;
+    return envelope + 1;
+}
+
+/* The letter of the given type, as an lvalue. */
+#define PEARL_LETTER(mail, rank, box, type) (*(type *)pearl_mail_write(mail, rank, box, sizeof(type)))
+
+void pearl_mail_deliver_batch(struct pearl_mail *mail);
+
+static inline void pearl_mail_pump(struct pearl_mail *mail)
+{
+    /* A batch stays in the cache on few ranks, and is worth an exchange on many. */
+    if (mail->waiting_bytes > (256U << 10) + (size_t)mail->team->size * 4096)
+        pearl_mail_deliver_batch(mail);
+}
+
+/* Collective. Returns when no rank has a letter left. */
+void pearl_mail_finish(struct pearl_mail *mail);
+#endif

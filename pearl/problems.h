@@ -1,0 +1,39 @@
+/* problems.h - what was wrong with a trace: counted, with one example of each kind. */
+#ifndef PEARL_PROBLEMS_H
+#define PEARL_PROBLEMS_H
+#include "common/team.h"
+
+enum pearl_problem_kind {
+    PEARL_UNMATCHED_SENDS,
+    PEARL_UNMATCHED_RECEIVES,
+    PEARL_UNMATCHED_COLLECTIVES,
+    PEARL_AMBIGUOUS_MESSAGES,
+    PEARL_UNBALANCED_REGIONS,
+    PEARL_UNKNOWN_RECORDS,
+    PEARL_BAD_REFERENCES,
+    PEARL_PROBLEM_KINDS
+};
+
+struct pearl_problem {
+    uint64_t count;
+    uint64_t place; /* of the example: the lowest is kept, so that it does not depend on the analyzer's size */
+    char example[400];
+};
+
+struct pearl_problems {
+    struct pearl_problem of[PEARL_PROBLEM_KINDS];
+    string_array damaged_files; /* a sentence for each */
+};
+
+/* Both may be called from any thread. */
+void pearl_note_problem(struct pearl_problems *problems, enum pearl_problem_kind kind, uint64_t count, uint64_t place,
+                        const char *format, ...) __attribute__((format(printf, 5, 6)));
+void pearl_note_damage(struct pearl_problems *problems, const char *file, const char *what);
+
+/* Collective. Leaves the problems of all ranks on rank 0. */
+void pearl_gather_problems(struct pearl_problems *problems, const struct team *team);
+
+const char *pearl_problem_name(enum pearl_problem_kind kind);
+char *pearl_problem_sentence(const struct pearl_problems *problems,
+                             enum pearl_problem_kind kind); /* the caller frees it */
+#endif

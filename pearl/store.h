@@ -1,0 +1,73 @@
+/* store.h - containers for what grows with the trace: large arrays, values per call path, and sorting. */
+#ifndef PEARL_STORE_H
+#define PEARL_STORE_H
+#include "common/array.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define PEARL_NONE UINT32_MAX
+
+typedef ARRAY(uint32_t) index_array;
+typedef ARRAY(uint64_t) tick_array;
+typedef ARRAY(double) pearl_column; /* a value per call path; those past its end are 0 */
+
+/* Asks for huge pages under a large block: its first touch would otherwise cost more than filling it. */
+void *pearl_prefer_huge_pages(void *block);
+
+/* array_reserve and array_add for arrays that can become large. */
+#define pearl_reserve(array, wanted)                             \
+    ((void)(__builtin_expect((wanted) > (array)->capacity, 0) && \
+            ((array)->items = pearl_prefer_huge_pages(           \
+                 array_grow((array)->items, &(array)->capacity, (wanted), sizeof *(array)->items)))))
+#define pearl_add(array) (pearl_reserve(array, (array)->count + 1), &(array)->items[(array)->count++])
+
+/* Gives back what growth reserved. */
+#define pearl_trim(array)                                                                                              \
+    ((array)->count ? (void)((array)->items =                                                                          \
+                                 xrealloc((array)->items, (array)->capacity = (array)->count, sizeof *(array)->items)) \
+                    : array_free(array))
+
+static inline double *pearl_column_at(pearl_column *column, uint32_t path)
+{
+    if (__builtin_expect(path >= column->count, 0))
+        array_extend(column, (size_t)path + 1);
+    return &column->items[path];
+}
+
+static inline double pearl_column_get(const pearl_column *column, uint32_t path)
+{
+    return path < column->count ? column->items[path] : 0;
+}
+
+typedef uint64_t (*pearl_key_function)(const void *item, const void *context);
+
+/* Stable, and fast on input that is nearly in order. Items are at most 128 bytes long. */
+void pearl_sort(void *items, size_t count, size_t item_size, pearl_key_function key, const void *context);
+#define pearl_sort_array(array, key, context) \
+    pearl_sort((array)->items, (array)->count, sizeof *(array)->items, key, context)
+
+/* The position of a value in a sorted list, or PEARL_NONE. */
+uint32_t pearl_search(const uint32_t *sorted, size_t count, uint32_t value);
+
+static inline uint64_t pearl_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+static inline uint64_t min_u64(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t max_u64(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
+/* a - b, or 0 if that is negative. */
+static inline uint64_t excess_u64(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+#endif

@@ -1,0 +1,39 @@
+#include "pearl/timeline.h"
+
+void pearl_set_time(struct pearl_timeline *line, uint32_t event, uint64_t time)
+{
+    line->steps.items[event] = time << PEARL_PATH_BITS | pearl_path_at(line, event);
+    if (time >> PEARL_TIME_BITS)
+        array_extend(&line->eras, (size_t)event + 1);
+    if (event < line->eras.count)
+        line->eras.items[event] = (uint32_t)(time >> PEARL_TIME_BITS);
+}
+
+uint32_t pearl_event_at(const struct pearl_timeline *line, uint64_t time)
+{
+    uint32_t low = 0;
+    for (uint32_t high = pearl_event_count(line); high - low > 1;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (pearl_time(line, middle) <= time)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void pearl_add_profile(const struct pearl_timeline *line, uint64_t begin, uint64_t end, uint64_t *ticks)
+{
+    if (!line->steps.count)
+        return;
+    const struct pearl_timeline view = *line; /* which the sums cannot alias */
+    uint32_t event = pearl_event_at(&view, begin);
+    for (uint64_t from = max_u64(begin, pearl_time(&view, event)); from < end && event + 1 < view.steps.count;
+         event++) {
+        uint64_t until = min_u64(end, pearl_time(&view, event + 1));
+        uint32_t path = pearl_path_at(&view, event);
+        if (path != PEARL_NO_PATH)
+            ticks[path] += until - from;
+        from = until;
+    }
+}

@@ -1,0 +1,169 @@
+/* trace.h - the share of a trace that one rank of the analyzer holds: whole, consecutive processes.
+ * Processes and locations keep their numbers from the definitions. Call paths are numbered per
+ * process, and `global_path` gives their numbers in the tree of the whole trace. */
+#ifndef PEARL_TRACE_H
+#define PEARL_TRACE_H
+#include "pearl/defs.h"
+#include "pearl/problems.h"
+#include "pearl/records.h"
+#include "pearl/timeline.h"
+
+/* Sums per call path that the events give directly. The archive's counters follow these. */
+enum pearl_amount {
+    PEARL_VISIT_COUNT,
+    PEARL_BYTES_PUT,
+    PEARL_BYTES_GOT,
+    PEARL_FILE_BYTES_READ,
+    PEARL_FILE_BYTES_WRITTEN,
+    PEARL_FILE_OPERATIONS,
+    PEARL_FIRST_COUNTER
+};
+
+struct pearl_location {
+    struct pearl_timeline line;
+    struct pearl_process *process;
+    ARRAY(pearl_column) amounts; /* as many as were used */
+    uint64_t events_read;
+};
+
+struct pearl_process {
+    uint32_t rank, first_location, location_count;
+    struct pearl_tree tree;
+    uint32_t *global_path;
+
+    ARRAY(struct pearl_call) calls;
+    struct map polling;                   /* from a call that is after_polling to the first call of the run */
+    ARRAY(struct pearl_send) sends;       /* in the order of starting */
+    ARRAY(struct pearl_receive) receives; /* in the order of posting */
+    ARRAY(struct pearl_probe) probes;
+    ARRAY(struct pearl_collective) collectives; /* in the order of starting */
+    ARRAY(struct pearl_rma) rma;
+
+    ARRAY(struct pearl_team) teams;
+    ARRAY(struct pearl_member) members;
+    ARRAY(struct pearl_barrier) barriers;
+    ARRAY(struct pearl_signal) signals;
+    ARRAY(struct pearl_arrival) arrivals;
+    ARRAY(struct pearl_place) task_ends;
+};
+
+struct pearl_trace {
+    const struct team *team;
+    struct pearl_defs *defs;
+    uint32_t *first_process_of; /* per rank of the analyzer, and one more */
+    ARRAY(struct pearl_process) processes;
+    ARRAY(struct pearl_location) locations;
+    uint32_t first_process, first_location;
+    struct pearl_tree tree;       /* of the whole trace */
+    uint64_t length, event_count; /* of the whole trace */
+    bool has_local_definitions, collectives_matched;
+    uint64_t unfinished_collectives; /* those that loading found, before any matching */
+    struct pearl_problems problems;
+};
+
+struct pearl_load_options {
+    const bool *(*select)(const struct pearl_defs *defs, void *context); /* which processes to read; NULL for all */
+    void (*progress)(double fraction, void *context);                    /* may be NULL; called on the main thread */
+    void *context;
+};
+
+/* Collective. Reads what is sound and notes the rest in `problems`. If nothing is, or the trace
+ * is too large, all ranks get NULL and the same *err. */
+struct pearl_trace *pearl_trace_load(const struct team *team, const char *anchor,
+                                     const struct pearl_load_options *options, struct error *err);
+void pearl_trace_free(struct pearl_trace *trace); /* accepts NULL */
+
+/* Frees the MPI records, once nothing will be matched any more. */
+void pearl_trace_drop_records(struct pearl_trace *trace);
+
+/* Collective. Brings what follows from timestamps up to date: the trace's length, and the echoes of forks and joins. */
+void pearl_trace_settle_times(struct pearl_trace *trace);
+
+/* The rank of the analyzer that holds a process. */
+static inline int pearl_owner(const struct pearl_trace *trace, uint32_t process)
+{
+    int low = 0;
+    for (int high = trace->team->size; high - low > 1;) {
+        int middle = (low + high) / 2;
+        if (trace->first_process_of[middle] <= process)
+            low = middle;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static inline int pearl_location_owner(const struct pearl_trace *trace, uint32_t location)
+{
+    return pearl_owner(trace, pearl_process_of(trace->defs, location));
+}
+
+/* The following take processes and locations that this rank holds. */
+
+static inline struct pearl_process *pearl_process(const struct pearl_trace *trace, uint32_t process)
+{
+    return &trace->processes.items[process - trace->first_process];
+}
+
+static inline struct pearl_location *pearl_location(const struct pearl_trace *trace, uint32_t location)
+{
+    return &trace->locations.items[location - trace->first_location];
+}
+
+static inline uint32_t pearl_location_number(const struct pearl_trace *trace, const struct pearl_location *location)
+{
+    return trace->first_location + (uint32_t)(location - trace->locations.items);
+}
+
+static inline uint64_t pearl_time_of(const struct pearl_trace *trace, struct pearl_place place)
+{
+    return pearl_time(&pearl_location(trace, place.location)->line, place.event);
+}
+
+static inline struct pearl_place pearl_place_of(const struct pearl_process *process, struct pearl_mark mark)
+{
+    return (struct pearl_place){process->first_location + process->calls.items[mark.call].thread, mark.event};
+}
+
+/* The region of a call path of this process. */
+static inline const struct pearl_region *pearl_region_of(const struct pearl_trace *trace,
+                                                         const struct pearl_process *process, uint32_t path)
+{
+    return &trace->defs->regions.items[process->tree.paths.items[path].region];
+}
+
+/* A record with the times of its call: all that another rank needs to know of it. */
+struct pearl_side {
+    uint64_t time, enter, leave;
+    uint64_t polling_since; /* `enter` unless failed polls led up to the call */
+    uint32_t location, event;
+    uint32_t enter_event;
+    uint32_t region; /* of the call; PEARL_MEASUREMENT_OFF is its kind if the location was paused */
+};
+
+uint64_t pearl_polling_since(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t call);
+
+static inline struct pearl_side pearl_side_of(const struct pearl_trace *trace, const struct pearl_process *process,
+                                              struct pearl_mark mark)
+{
+    const struct pearl_call *call = &process->calls.items[mark.call];
+    uint32_t location = process->first_location + call->thread;
+    const struct pearl_timeline *line = &pearl_location(trace, location)->line;
+    uint64_t enter = pearl_time(line, call->enter);
+    return (struct pearl_side){
+        .time = pearl_time(line, mark.event),
+        .enter = enter,
+        .leave = pearl_time(line, call->leave),
+        .polling_since = call->after_polling ? pearl_polling_since(trace, process, mark.call) : enter,
+        .location = location,
+        .event = mark.event,
+        .enter_event = call->enter,
+        .region = call->paused ? trace->defs->off_region
+                               : process->tree.paths.items[pearl_path_at(line, call->enter)].region};
+}
+
+static inline enum pearl_kind pearl_kind_of(const struct pearl_trace *trace, const struct pearl_side *side)
+{
+    return trace->defs->regions.items[side->region].kind;
+}
+#endif
