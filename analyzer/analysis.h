@@ -121,7 +121,8 @@ void ana_free(struct analysis *analysis); /* accepts NULL */
 /* The steps, in their order. */
 void ana_find_in_messages(struct analysis *analysis);
 void ana_find_in_collectives(struct analysis *analysis);
-void ana_find_in_one_sided(struct analysis *analysis);
+void ana_find_in_active_target(struct analysis *analysis);
+void ana_find_in_passive_target(struct analysis *analysis);
 void ana_find_in_threads(struct analysis *analysis);
 void ana_settle_waits(struct analysis *analysis); /* then the trace's MPI records are gone */
 void ana_rank_victims(struct analysis *analysis);
@@ -179,6 +180,9 @@ void ana_open_wait_boxes(struct analysis *analysis);
 /* A wait of one call for the start of another. */
 struct ana_wait ana_wait_between(const struct analysis *analysis, uint32_t pattern, uint64_t ticks,
                                  const struct pearl_side *waiter, const struct pearl_side *cause);
+/* The same, sent; of several in one call, the longest counts. */
+void ana_send_rma_wait(struct analysis *analysis, uint32_t pattern, uint64_t ticks, const struct pearl_side *waiter,
+                       const struct pearl_side *cause);
 struct tarry_call ana_public_call(const struct pearl_trace *trace, const struct pearl_side *side);
 
 /* Adds an instance to the pattern's column and statistics; `cut` gives its call path. */

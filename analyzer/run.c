@@ -110,6 +110,8 @@ bool ana_run(const struct team *team, const struct scout_options *options, const
     }
     struct analysis *analysis = match_on_right_clocks(trace, options, patterns, &progress);
     begin_step(&progress, "finding wait states");
+    ana_find_in_active_target(analysis);
+    ana_find_in_passive_target(analysis);
     ana_find_in_threads(analysis);
     ana_settle_waits(analysis);
     ana_rank_victims(analysis);

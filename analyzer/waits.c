@@ -270,3 +270,12 @@ uint32_t ana_waits_before(const struct ana_location *location, uint32_t event)
     }
     return (uint32_t)low;
 }
+
+void ana_send_rma_wait(struct analysis *analysis, uint32_t pattern, uint64_t ticks, const struct pearl_side *waiter,
+                       const struct pearl_side *cause)
+{
+    struct ana_wait wait = ana_wait_between(analysis, pattern, ticks, waiter, cause);
+    wait.flags |= ANA_COMPETES;
+    if (ticks && pearl_kind_of(analysis->trace, waiter) != PEARL_MEASUREMENT_OFF)
+        ana_send_wait(analysis, waiter->location, &wait);
+}

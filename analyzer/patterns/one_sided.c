@@ -1,4 +1,4 @@
-/* Waiting in one-sided communication. These span several calls, so analyzer/one_sided.c finds them. */
+/* Waiting in one-sided communication. These span several calls, so active_target.c and passive_target.c find them. */
 #include "analyzer/patterns.h"
 
 const struct ana_pattern ana_pattern_EARLY_FENCE = {
