@@ -68,6 +68,8 @@ static bool process(const struct team *team, const struct scout_options *options
     bool ok = team_all_ok(team, anchor != NULL, err);
     if (ok && options->action == SCOUT_ANALYSE)
         ok = prepare_output(team, output, err) && ana_run(team, options, patterns, anchor, output, err);
+    if (ok && options->action == SCOUT_EXPORT)
+        ok = team_all_ok(team, team->rank || chrome_export(anchor, &options->chrome, err), err);
     free(anchor);
     return ok;
 }

@@ -15,6 +15,9 @@ const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|AN
                           "  --no-rootcause        leave out the delay costs and the causes of waits\n"
                           "  --single-pass         leave out both\n"
                           "  --convert-only        finish the experiment's trace, and do not analyse it\n"
+                          "  --chrome FILE         export the trace for Perfetto, and do not analyse it\n"
+                          "  --from S, --to S      export only this window, in seconds\n"
+                          "  --ranks LIST          export only these ranks, such as 0-3,7\n"
                           "  -v, --verbose         say what each step took\n"
                           "  -h, --help            show this help\n"
                           "  --version             show the version\n";
@@ -31,6 +34,10 @@ enum {
     NO_CAUSES,
     SINGLE_PASS,
     CONVERT,
+    CHROME,
+    FROM,
+    TO,
+    RANKS,
     VERSION
 };
 
@@ -47,6 +54,10 @@ static const struct option long_options[] = {
     {"no-rootcause", no_argument, NULL, NO_CAUSES},
     {"single-pass", no_argument, NULL, SINGLE_PASS},
     {"convert-only", no_argument, NULL, CONVERT},
+    {"chrome", required_argument, NULL, CHROME},
+    {"from", required_argument, NULL, FROM},
+    {"to", required_argument, NULL, TO},
+    {"ranks", required_argument, NULL, RANKS},
     {"verbose", no_argument, NULL, 'v'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
@@ -84,6 +95,19 @@ static void apply(struct scout_options *options, int option)
     case CONVERT:
         options->action = SCOUT_CONVERT;
         break;
+    case CHROME:
+        options->action = SCOUT_EXPORT;
+        options->chrome.file = optarg;
+        break;
+    case FROM:
+        options->chrome.from = optarg;
+        break;
+    case TO:
+        options->chrome.to = optarg;
+        break;
+    case RANKS:
+        options->chrome.ranks = optarg;
+        break;
     case 'v':
         options->verbose = true;
         break;
@@ -107,6 +131,8 @@ bool scout_parse_options(int argc, char **argv, struct scout_options *options, s
         if (options->action >= SCOUT_HELP)
             return true;
     }
+    if (!options->chrome.file && (options->chrome.from || options->chrome.to || options->chrome.ranks))
+        return error_set(err, "--from, --to and --ranks belong to --chrome");
     if (optind == argc)
         return error_set(err, "name an experiment or a trace; see scout --help");
     options->input = argv[optind];

@@ -1,10 +1,11 @@
 /* options.h - scout's command line. */
 #ifndef ANALYZER_OPTIONS_H
 #define ANALYZER_OPTIONS_H
+#include "analyzer/chrome.h"
 #include "common/array.h"
 #include "common/error.h"
 
-enum scout_action { SCOUT_ANALYSE, SCOUT_CONVERT, SCOUT_HELP, SCOUT_VERSION };
+enum scout_action { SCOUT_ANALYSE, SCOUT_CONVERT, SCOUT_EXPORT, SCOUT_HELP, SCOUT_VERSION };
 enum scout_correction { SCOUT_CORRECT_IF_NEEDED, SCOUT_CORRECT_ALWAYS, SCOUT_CORRECT_NEVER };
 
 /* The texts belong to argv. The caller frees `pattern_files`. */
@@ -13,6 +14,7 @@ struct scout_options {
     const char *input;
     const char *output; /* or NULL */
     ARRAY(const char *) pattern_files;
+    struct chrome_options chrome;
     enum scout_correction correction;
     bool statistics, critical_path, root_causes, verbose;
 };

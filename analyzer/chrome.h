@@ -1,0 +1,13 @@
+/* chrome.h - exports a part of a trace as Chrome trace JSON, which Perfetto shows. */
+#ifndef ANALYZER_CHROME_H
+#define ANALYZER_CHROME_H
+#include "common/error.h"
+
+/* As the user typed them; all but `file` may be NULL. */
+struct chrome_options {
+    const char *file, *from, *to, *ranks;
+};
+
+/* Not collective. Reads only the chosen ranks. A failure leaves no file behind. */
+bool chrome_export(const char *anchor, const struct chrome_options *options, struct error *err);
+#endif
