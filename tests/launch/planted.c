@@ -1,0 +1,31 @@
+/* Rank 0 sleeps before a barrier. Every rank prints its host and the variable MARK; rank 0 echoes its input.
+ * Arguments: the sleep in milliseconds, and the exit status. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static __attribute__((noinline)) void dawdle(long milliseconds)
+{
+    usleep(milliseconds * 1000);
+}
+
+int main(int argc, char **argv)
+{
+    int rank;
+    char host[256] = "";
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    gethostname(host, sizeof host - 1);
+    const char *mark = getenv("MARK");
+    printf("rank %d on %s, pid %d: %s\n", rank, host, (int)getpid(), mark ? mark : "");
+    for (int letter; rank == 0 && getenv("ECHO") && (letter = getchar()) != EOF;)
+        putchar(letter);
+    fflush(stdout);
+    MPI_Bcast(host, 1, MPI_CHAR, 0, MPI_COMM_WORLD);
+    if (rank == 0 && argc > 1)
+        dawdle(strtol(argv[1], NULL, 10));
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Finalize();
+    return argc > 2 ? (int)strtol(argv[2], NULL, 10) : 0;
+}

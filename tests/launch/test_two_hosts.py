@@ -1,0 +1,67 @@
+"""Two hosts made of network, UTS and time namespaces, joined by a veth pair and by nothing else."""
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import Experiment, run
+
+HERE = Path(__file__).parent
+CLOCK_SHIFT = 100
+ADDRESSES = {"near": "10.77.0.1", "far": "10.77.0.2"}
+
+
+@pytest.fixture
+def hosts(tmp_path):
+    """Maps each host to the command that enters it."""
+    probe = ["unshare", "-n", "-u", "-T", "--monotonic", str(CLOCK_SHIFT), "-f", "true"]
+    spaces = {host: f"tarry-{host}-{os.getpid()}" for host in ADDRESSES}
+    if not shutil.which("ip") or subprocess.run(probe, capture_output=True).returncode:
+        pytest.skip("no right to make namespaces")
+    try:
+        for space in spaces.values():
+            if run("ip", "netns", "add", space, status=None).returncode:
+                pytest.skip("no right to name network namespaces")
+        run("ip", "-n", spaces["near"], "link", "add", "wire", "type", "veth", "peer", "wire", "netns", spaces["far"])
+        entries = {}
+        for shift, (host, space) in enumerate(spaces.items()):
+            run("ip", "-n", space, "address", "add", f"{ADDRESSES[host]}/24", "dev", "wire")
+            for link in "lo", "wire":
+                run("ip", "-n", space, "link", "set", link, "up")
+            entries[host] = tmp_path / host
+            entries[host].write_text(
+                f"#!/bin/sh\nexec ip netns exec {space} unshare -u -T --monotonic {shift * CLOCK_SHIFT} -f "
+                f"""sh -c 'hostname {host} && exec "$@"' sh "$@"\n""")
+            entries[host].chmod(0o755)
+        yield entries
+    finally:
+        for space in spaces.values():
+            run("ip", "netns", "delete", space, status=None)
+
+
+def test_a_run_across_two_hosts(tools, hosts, tmp_path):
+    program = tools.compile(HERE / "planted.c", tmp_path / "app", skin=None)
+    # Like ssh, the agent passes on no environment. It notes the programs that run on the far host.
+    agent = tmp_path / "agent"
+    agent.write_text(f"""#!/bin/sh
+        shift
+        echo started >>{tmp_path}/logins
+        exec env -i PATH="$PATH" HOME={tmp_path} {hosts['far']} sh -c "$*"\n""")
+    agent.chmod(0o755)
+    result = run(hosts["near"], tools.scan, "-e", "e", "mpirun", "--mca", "plm_rsh_agent", agent,
+                 "--host", f"{ADDRESSES['far']},{ADDRESSES['near']}", "-np", 2, program, 1000, cwd=tmp_path,
+                 env={"EPK_TSC": "0", "EPK_METRICS": "ru_minflt", "OMPI_MCA_btl": "self,tcp",
+                      "OMPI_MCA_btl_tcp_if_include": "wire", "OMPI_MCA_oob_tcp_if_include": "wire"})
+    assert sorted(re.findall(r"on (\w+),", result.stdout)) == ["far", "near"]
+    assert "scan:" not in result.stderr
+    assert (tmp_path / "logins").read_text() == "started\n" * 2  # the program, then the analyzer
+
+    experiment = Experiment(tmp_path / "e")
+    assert experiment.total("mpi_barrier_wait", rank=1) == pytest.approx(1, rel=0.2)
+    assert experiment.total("time") < CLOCK_SHIFT / 2
+    assert all(experiment.total("ru_minflt", rank=rank) > 0 for rank in (0, 1))
+    anchor = run("tar", "-xOf", tmp_path / "e/trace.cubex", "anchor.xml").stdout
+    assert "<name>near</name>" in anchor and "<name>far</name>" in anchor
