@@ -141,7 +141,10 @@ static bool add(struct papi_sets *sets, const struct counter *counter, struct er
         sets->items[sets->count++].component = counter->component;
         result = create_set(counter->component, &sets->items[set].handle);
     }
-    result = result == PAPI_OK ? papi.add_event(sets->items[set].handle, counter->code) : result;
+    if (result != PAPI_OK)
+        return error_set(err, "counter %s is unavailable: PAPI cannot %s on this host: %s", counter->name,
+                         setting_on(SETTING_MULTIPLEX) ? "multiplex" : "count", papi.strerror(result));
+    result = papi.add_event(sets->items[set].handle, counter->code);
     return result == PAPI_OK || refuse(counter, result, is_new, err);
 }
 
