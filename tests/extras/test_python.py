@@ -36,9 +36,8 @@ def test_mpi4py_program(tools, tmp_path, mode):
 
 def measure_script(tools, directory, text, **options):
     script = directory / "script.py"
-    script.write_text(f"#!{sys.executable}\n{text}")
-    script.chmod(0o755)
-    return tools.measure(directory / "e", None, script, **options)
+    script.write_text(text)
+    return tools.measure(directory / "e", None, sys.executable, script, **options)
 
 
 def test_serial_script_keeps_its_own_site_module_and_exit_status(tools, tmp_path):

@@ -27,13 +27,11 @@ def pair(request, tools, tmp_path_factory):
 
 def cells(experiment, metric):
     """Leaves out what is up to chance: spills, which thread runs a task, and how often unwinding found a function."""
-    anchor = experiment.report
-    found = {path for node, path in anchor.paths.items() if path[-1] == "TRACE BUFFER FLUSH"}
     unwound = experiment.total("visits", "leaf") == 0
     values = Counter()
-    for (path, (rank, thread)), value in anchor.values(metric).items():
-        if value and path not in found and not (unwound and not path[-1].startswith(("MPI_", "!$omp"))):
-            values[path, rank, None if "tasks" in path else thread] += value
+    for (path, (rank, thread)), value in experiment.report.values(metric).items():
+        if value and path[-1] != "TRACE BUFFER FLUSH" and (not unwound or path[-1].startswith(("MPI_", "!$omp"))):
+            values[path, rank, None if "!$omp task" in "/".join(path) else thread] += value
     return values
 
 
