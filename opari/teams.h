@@ -36,7 +36,8 @@ struct team {
     uint64_t previous_end;
     uint32_t number, instance;
 
-    _Alignas(APART) struct member master;
+    char gap[APART];
+    struct member master;
     struct team *next_spare;
     uint64_t origin; /* only in a summary */
     struct seat {
