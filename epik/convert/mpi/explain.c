@@ -16,7 +16,8 @@ static void add_verdict(json_t *verdicts, char *text)
 static bool is_stuck(const struct wait_graph *graph, uint32_t node)
 {
     const struct wait_node *rank = &graph->nodes.items[node];
-    return node >= graph->ranks || (rank->is_blocked && !rank->is_guess && rank->stand.nanoseconds >= STUCK_NS);
+    return node >= graph->ranks ||
+           (rank->is_blocked && !rank->is_guess && (!graph->root->is_running || rank->stand.nanoseconds >= STUCK_NS));
 }
 
 /* The nodes of one cycle, in order; empty if there is none. */
