@@ -59,7 +59,7 @@ static bool is_machinery(const char *name, const char *file)
 
 static struct function *describe(const char *name, const char *file, uint32_t line)
 {
-    if (!strncmp(file, "<frozen importlib.", strlen("<frozen importlib.")))
+    if (!strncmp(file, "<frozen importlib.", strlen("<frozen importlib.")) || !strcmp(file, "<frozen zipimport>"))
         return &import;
     struct epk_region like = {.name = strcmp(name, "<module>") ? name : basename(file),
                               .file = file,

@@ -41,6 +41,18 @@ def test_summary_and_trace_agree(pair, metric):
     assert summary and summary == trace
 
 
+def test_nested_teams_and_posix_threads_agree(tools, tmp_path):
+    program = tools.compile(PROGRAMS / "nested.c", tmp_path / "nested", "-fopenmp", "-pthread", mpi=False)
+    visits = []
+    for mode in "-s", "-t":
+        experiment = tools.measure(tmp_path / mode[1], None, program, scan=[mode], env=EVERY_CALL)
+        visits.append(Counter(path for (path, *_), count in cells(experiment, "visits").items()
+                              for _ in range(int(count))))
+        assert experiment.total("visits", "main/!.omp parallel[^/]*/inner/!.omp parallel[^/]*/leaf") == 4
+        assert experiment.total("visits", "THREADS/alone/leaf") == 1
+    assert visits[0] == visits[1]
+
+
 def test_message_sizes_and_the_size_of_a_trace(tools, pair):
     summary, trace = pair
     assert [summary.total(f"messages_to_{size}") for size in ("64", "1k", "16k")] == [20, 1, 20]

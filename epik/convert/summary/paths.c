@@ -115,11 +115,25 @@ static bool name_node(struct naming *naming, const struct thread *thread, size_t
     return true;
 }
 
+/* What a further thread does outside teams has no caller. */
+static uint32_t root_path(struct naming *naming, const struct thread *thread)
+{
+    const struct profile_node *nodes = profile_nodes(&thread->profile);
+    bool works_alone = nodes->sum;
+    for (size_t i = 1; i < profile_node_count(&thread->profile); i++)
+        works_alone |= !nodes[i].parent && nodes[i].kind >= NODE_VISITS && nodes[i].kind <= NODE_SAMPLE;
+    return thread != naming->threads && works_alone
+               ? artificial_below(naming, 0, "THREADS", OTF2_PARADIGM_MEASUREMENT_SYSTEM)
+               : 0;
+}
+
 static void read_bindings(struct naming *naming, struct thread *thread)
 {
     const struct profile *profile = &thread->profile;
     thread->places = xcalloc(profile_node_count(profile), sizeof *thread->places);
-    thread->places[0] = (struct place){.is_named = true, .takes_samples = true};
+    uint32_t root = root_path(naming, thread);
+    thread->places[0] =
+        (struct place){.path = root, .rest = root, .floor = root, .is_named = true, .takes_samples = true};
     for (size_t i = 1; i < profile_node_count(profile); i++)
         if (profile_nodes(profile)[i].kind == NODE_BINDING)
             thread->places[i].binding = read_binding(naming, profile, &profile_nodes(profile)[i]);
