@@ -16,6 +16,7 @@ struct rank_range {
 struct chrome {
     ARRAY(struct rank_range) ranges;
     bool *selected;
+    size_t rank_count;
     struct pearl_trace *trace;
     uint64_t from, to, arrows;
     string_array names; /* of the regions, as JSON */
@@ -52,6 +53,7 @@ static bool parse_ranks(struct chrome *chrome, const char *text, struct error *e
 static const bool *select_ranks(const struct pearl_defs *defs, void *context)
 {
     struct chrome *chrome = context;
+    chrome->rank_count = defs->processes.count;
     chrome->selected = xcalloc(defs->processes.count, sizeof *chrome->selected);
     for (size_t rank = 0; rank < defs->processes.count; rank++) {
         chrome->selected[rank] = !chrome->ranges.count;
@@ -167,13 +169,18 @@ static bool write_file(struct chrome *chrome, const char *file, struct error *er
     return output_commit(&output, err);
 }
 
-static bool fit_selection(struct chrome *chrome, double from, double to, struct error *err)
+static bool has_ranks(const struct chrome *chrome, struct error *err)
+{
+    ARRAY_EACH (range, &chrome->ranges)
+        if (chrome->selected && range->last >= chrome->rank_count)
+            return error_set(err, "there is no rank %lu: the trace has %zu", range->last, chrome->rank_count);
+    return true;
+}
+
+static bool fit_window(struct chrome *chrome, double from, double to, struct error *err)
 {
     const struct pearl_trace *trace = chrome->trace;
     double length = pearl_seconds(trace->defs, (double)trace->length);
-    ARRAY_EACH (range, &chrome->ranges)
-        if (range->last >= trace->defs->processes.count)
-            return error_set(err, "there is no rank %lu: the trace has %zu", range->last, trace->defs->processes.count);
     if (from >= to || from > length)
         return error_set(err, "nothing lies between --from and --to; the trace is %.6g s long", length);
     chrome->from = (uint64_t)(from * (double)trace->defs->ticks_per_second);
@@ -191,7 +198,8 @@ bool chrome_export(const char *anchor, const struct chrome_options *options, str
     if (ok)
         chrome.trace = pearl_trace_load(&alone, anchor,
                                         &(struct pearl_load_options){.select = select_ranks, .context = &chrome}, err);
-    ok = chrome.trace && fit_selection(&chrome, from, to, err) && write_file(&chrome, options->file, err);
+    ok = has_ranks(&chrome, err) && chrome.trace && fit_window(&chrome, from, to, err) &&
+         write_file(&chrome, options->file, err);
     pearl_trace_free(chrome.trace);
     string_array_free(&chrome.names);
     array_free(&chrome.ranges);
