@@ -34,9 +34,5 @@ $(BUILD)/lib/libtarry.a: $(BUILD)/obj/tarry-static.o
 $(HOOKS): $(call objects,epik/compiler/stubs)
 	$(archive)
 
-$(BUILD)/obj/converter.o: $$(call objects,$$(CONVERTER_PARTS))
-	$(call announce,LD)
-	$(Q)$(CC) -r -nostdlib $^ -o $@
-
-$(CONVERTER): $(BUILD)/obj/converter.o
+$(CONVERTER): $$(call objects,$$(CONVERTER_PARTS))
 	$(archive)

@@ -16,10 +16,6 @@
 #define CONVERTED ".converted"
 #define LEFT_OVER "unconverted"
 
-#pragma weak convert_mpi
-#pragma weak convert_threads
-#pragma weak convert_extras
-#pragma weak summary_convert
 const struct convert_module *const convert_modules[CONVERT_MODULES] = {
     [CONVERT_MPI] = &convert_mpi, [CONVERT_THREADS] = &convert_threads, [CONVERT_EXTRAS] = &convert_extras};
 
