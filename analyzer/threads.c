@@ -201,9 +201,13 @@ static void arrive(struct analysis *analysis, const struct pearl_process *proces
     /* The trace has no dependences, so a task that was created earlier is taken to have needed the last to end. */
     if (!signal && arrival->kind >= PEARL_TASK_STARTED)
         signal = last_task_end(analysis, process, location, begin, end);
+    /* All the time before a task starts is waiting, even with nobody to blame. */
+    if (arrival->kind == PEARL_TASK_STARTED && !signal)
+        signal = &arrival->place;
     if (!signal || pattern == PEARL_NONE)
         return;
-    struct ana_wait wait = {.ticks = starts ? 0 : min_u64(end, pearl_time_of(analysis->trace, *signal)) - begin,
+    uint64_t until = arrival->kind == PEARL_TASK_STARTED ? end : min_u64(end, pearl_time_of(analysis->trace, *signal));
+    struct ana_wait wait = {.ticks = starts ? 0 : until - begin,
                             .exit = end,
                             .event = arrival->place.event,
                             .cut = arrival->since,

@@ -292,13 +292,34 @@ static OTF2_CallbackCode on_context_sample(EVENT_PARAMETERS, OTF2_CallingContext
     return on_context(data, timestamp, id, distance ? distance - 1 : 0, false);
 }
 
+static OTF2_CallbackCode skip_record(struct loader *loader, uint64_t timestamp, const char *what)
+{
+    if (loader_accept(loader, timestamp))
+        loader_note(loader, PEARL_UNKNOWN_RECORDS, what);
+    return loader_skip(loader);
+}
+
 static OTF2_CallbackCode on_unknown(EVENT_PARAMETERS)
 {
-    struct loader *loader = data;
-    if (!loader_accept(loader, timestamp))
-        return OTF2_CALLBACK_INTERRUPT;
-    loader_note(loader, PEARL_UNKNOWN_RECORDS, "a record that this OTF2 library does not know");
-    return OTF2_CALLBACK_SUCCESS;
+    return skip_record(data, timestamp, "a record that this OTF2 library does not know");
+}
+
+/* These stand for waiting that the analysis cannot follow. Records that only describe, such as parameters, pass in
+ * silence. */
+
+static OTF2_CallbackCode on_wait_change(EVENT_PARAMETERS, OTF2_RmaWinRef window)
+{
+    return skip_record(data, timestamp, "an RmaWaitChange record");
+}
+
+static OTF2_CallbackCode on_old_fork(EVENT_PARAMETERS, uint32_t threads)
+{
+    return skip_record(data, timestamp, "an OmpFork record of OTF2 1.1");
+}
+
+static OTF2_CallbackCode on_old_task_switch(EVENT_PARAMETERS, uint64_t task)
+{
+    return skip_record(data, timestamp, "an OmpTaskSwitch record of OTF2 1.1");
 }
 
 void loader_register_calls(OTF2_EvtReaderCallbacks *callbacks)
@@ -313,4 +334,7 @@ void loader_register_calls(OTF2_EvtReaderCallbacks *callbacks)
     OTF2_EvtReaderCallbacks_SetCallingContextLeaveCallback(callbacks, on_context_leave);
     OTF2_EvtReaderCallbacks_SetCallingContextSampleCallback(callbacks, on_context_sample);
     OTF2_EvtReaderCallbacks_SetUnknownCallback(callbacks, on_unknown);
+    OTF2_EvtReaderCallbacks_SetRmaWaitChangeCallback(callbacks, on_wait_change);
+    OTF2_EvtReaderCallbacks_SetOmpForkCallback(callbacks, on_old_fork);
+    OTF2_EvtReaderCallbacks_SetOmpTaskSwitchCallback(callbacks, on_old_task_switch);
 }

@@ -27,8 +27,12 @@ def test_invariants_hold(tmp_path, seed):
     assert not result.problems and result.findings["clocks"]["violations"] == 0
     for name in ("time", "comms", "syncs", "bytes", "delay"):
         for metric in report.metrics[name].iter("metric"):
-            assert_within(report, [child.findtext("uniq_name") for child in metric.findall("metric")],
-                          metric.findtext("uniq_name"))
+            children = [child.findtext("uniq_name") for child in metric.findall("metric")]
+            # A late receiver is counted in the call that waits, and its send in the call that starts it.
+            if children in (["mpi_clr_count"], ["mpi_slr_count"]):
+                assert total(children[0]) <= total(metric.findtext("uniq_name"))
+            else:
+                assert_within(report, children, metric.findtext("uniq_name"))
     assert total("mpi_lswo_same") + total("mpi_lswo_different") == pytest.approx(total("mpi_latesender_wo"))
     for kind, letter in (("latesender", "s"), ("latereceiver", "r")):
         assert_within(report, [f"mpi_wait_indirect_{kind}"], f"mpi_{kind}")

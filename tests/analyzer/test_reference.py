@@ -47,7 +47,7 @@ def test_model_accepts_the_whole_report(tmp_path, anchor):
 def test_golden_one_sided_trace_has_waits_and_bytes(tmp_path):
     anchor = SHARED / "traces/golden/one-sided/traces.otf2"
     result = analyse(anchor, tmp_path)
-    puts = re.findall(r"^RMA_PUT .*Bytes: (\d+)", run("otf2-print", anchor).stdout, re.M)
+    puts = re.findall(r"^RMA_(?:PUT .*Bytes|ATOMIC .*Sent): (\d+)", run("otf2-print", anchor).stdout, re.M)
     assert result.total("bytes_put") == sum(map(int, puts)) > 0
     assert 0 < result.total("mpi_rma_wait_at_fence") < result.total("time", "MPI_Win_fence")
     assert result.total("delay_other") > 0

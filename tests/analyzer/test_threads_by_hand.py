@@ -35,7 +35,7 @@ def test_barrier_fork_and_idle_threads(tmp_path):
     assert result.cells("omp_idle_threads", threads=True) == {("serial", 1): 6}
     assert result.cells("delay_ompidle", threads=True) == {("serial", 0): 6}
     assert result.cells("critical_path", threads=True)["work", 1] == 15
-    assert result.total("delay_ompbarrier", "work", thread=1) == pytest.approx(12)
+    assert result.cells("delay_ompbarrier", threads=True) == {("work", 1): 11, (PARALLEL, 1): 1}  # its late start
 
 
 def test_threads_outside_a_smaller_team_have_limited_parallelism(tmp_path):
