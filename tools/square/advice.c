@@ -5,20 +5,20 @@
 
 const struct trouble_words trouble_words[TROUBLE_COUNT] = {
     [TROUBLE_RANKS] = {"load_imbalance", "Load imbalance", "Even work"},
-    [TROUBLE_ONE_RANK] = {"single_rank", "Work that one rank does alone", "Sharing that work"},
+    [TROUBLE_ONE_RANK] = {"single_rank", "Load imbalance: one rank works alone", "Sharing that work"},
     [TROUBLE_IO_RANKS] = {"io_imbalance", "File I/O that others wait for", "Sharing the I/O"},
     [TROUBLE_TURNS] = {"serialisation", "Even work, but not at the same time", "Working in step"},
     [TROUBLE_THREADS] = {"thread_imbalance", "Load imbalance among threads", "Even work"},
     [TROUBLE_LOCK] = {"lock_contention", "Work done under a lock", "Doing it in parallel"},
     [TROUBLE_SERIAL] = {"serial_code", "Serial code leaves threads idle", "Threading it"},
     [TROUBLE_UNEXPLAINED] = {"unexplained_waiting", "Waiting without a known cause", "Ending it"},
-    [TROUBLE_MESSAGES] = {"message_cost", "Cost of messages", "Fewer or hidden messages"},
-    [TROUBLE_COLLECTIVES] = {"collective_cost", "Cost of collective operations", "Fewer or hidden ones"},
-    [TROUBLE_ONE_SIDED] = {"one_sided_cost", "Cost of one-sided communication", "Fewer epochs and transfers"},
-    [TROUBLE_MPI_SETUP] = {"mpi_setup_cost", "Cost of making communicators and windows", "Reusing them"},
-    [TROUBLE_MPI_IO] = {"mpi_io_cost", "Cost of MPI file I/O", "Less or hidden I/O"},
-    [TROUBLE_IO] = {"io_cost", "Cost of file I/O", "Less or hidden I/O"},
-    [TROUBLE_OPENMP] = {"openmp_cost", "Cost of OpenMP's forks, barriers and locks", "Fewer of them"},
+    [TROUBLE_MESSAGES] = {"message_cost", "Cost of messages", "Avoiding it"},
+    [TROUBLE_COLLECTIVES] = {"collective_cost", "Cost of collective operations", "Avoiding it"},
+    [TROUBLE_ONE_SIDED] = {"one_sided_cost", "Cost of one-sided communication", "Avoiding it"},
+    [TROUBLE_MPI_SETUP] = {"mpi_setup_cost", "Cost of making communicators and windows", "Avoiding it"},
+    [TROUBLE_MPI_IO] = {"mpi_io_cost", "Cost of MPI file I/O", "Avoiding it"},
+    [TROUBLE_IO] = {"io_cost", "Cost of file I/O", "Avoiding it"},
+    [TROUBLE_OPENMP] = {"openmp_cost", "Cost of OpenMP's forks, barriers and locks", "Avoiding it"},
 };
 
 static double per_visit(struct report *report, const struct finding *finding, const char *metric)

@@ -67,7 +67,7 @@ static void add_clocks(json_t *caveats, const json_t *clocks)
     const char *text = say("%s of causality, by up to %s", say_counted(number_at(clocks, "violations"), "violation"),
                            say_seconds(number_at(clocks, "worst_seconds")));
     if (!flag_at(clocks, "corrected"))
-        add(caveats, "clocks", say("Clocks disagree and were not corrected: %s.", text));
+        add(caveats, "clocks", say("Clocks were left as they are: %s.", text));
     else
         add(caveats, "clocks",
             say("Clocks were corrected: %s%s.", text,

@@ -137,17 +137,30 @@ static bool waits_as_thread(const struct symptom *symptom)
     return strncmp(symptom->metric, "mpi", strlen("mpi")) != 0;
 }
 
-/* Adds the symptom's share of its wait to a row. */
-static void add_waiting(struct report *report, const struct symptom *symptom, double *row)
+/* Adds the symptom's share of its wait to a row. The report does not say which waiter suffers from which cause;
+ * but those who are overloaded do not wait for their own excess, so the others are charged first. */
+static void add_waiting(struct report *report, const struct finding *finding, const struct symptom *symptom,
+                        double *row)
 {
-    cube_accumulate(report->cube, cube_find_metric(report->cube, symptom->metric), symptom->path,
-                    ratio(symptom->seconds, report_totals(report, symptom->metric)[symptom->path]), row);
+    const struct cube *cube = report->cube;
+    double *wait = report_row(report, symptom->metric, symptom->path), sums[2] = {0};
+    bool *busy = xcalloc(cube->location_count, sizeof *busy);
+    double most = is_uneven(finding->trouble) ? largest_of(finding->work, cube->location_count) : 0;
+    for (uint32_t i = 0; i < cube->location_count; i++) {
+        busy[i] = most > 0 && finding->work[i] > 0.95 * most;
+        sums[busy[i]] += wait[i];
+    }
+    double shares[] = {fmin(1, ratio(symptom->seconds, sums[0])), ratio(fmax(0, symptom->seconds - sums[0]), sums[1])};
+    for (uint32_t i = 0; i < cube->location_count; i++)
+        row[i] += shares[busy[i]] * wait[i];
+    free(busy);
+    free(wait);
 }
 
-static json_t *describe_symptom(struct report *report, const struct symptom *symptom)
+static json_t *describe_symptom(struct report *report, const struct finding *finding, const struct symptom *symptom)
 {
     double *row = xcalloc(report->cube->location_count, sizeof *row);
-    add_waiting(report, symptom, row);
+    add_waiting(report, finding, symptom, row);
     struct party waiters = party_of(report, row, waits_as_thread(symptom) ? BY_THREAD : 0);
     bool idle = strcmp(symptom->metric, "omp_idle_threads") == 0;
     double instances = number_at(symptom->wait, "instances"), visits = report_totals(report, "visits")[symptom->path];
@@ -157,7 +170,7 @@ static json_t *describe_symptom(struct report *report, const struct symptom *sym
     json_t *object = report_describe_path(report, symptom->path);
     json_object_update_new(
         object, json_pack("{ss sf ss}", "metric", symptom->metric, "seconds", symptom->seconds, "text", text));
-    if (instances > 0 && instances <= visits)
+    if (instances > 0 && instances <= visits && symptom->seconds > number_at(symptom->wait, "seconds") / 2)
         json_object_update_new(
             object, json_pack("{sI sI}", "instances", (json_int_t)instances, "visits", (json_int_t)fmin(visits, 9e18)));
     name_party(object, &waiters);
@@ -172,7 +185,7 @@ static struct party all_waiters(struct report *report, const struct finding *fin
     bool threads = finding->symptoms.count && waits_as_thread(finding->symptoms.items);
     ARRAY_EACH (symptom, &finding->symptoms)
         if (waits_as_thread(symptom) == threads)
-            add_waiting(report, symptom, row);
+            add_waiting(report, finding, symptom, row);
     struct party waiters = party_of(report, row, threads ? BY_THREAD : 0);
     free(row);
     return waiters;
@@ -224,7 +237,7 @@ json_t *finding_describe(struct report *report, const struct finding *finding)
     for (size_t i = 0; i < finding->causes.count && i < MOST_CAUSES; i++)
         json_array_append_new(causes, describe_cause(report, finding, &finding->causes.items[i]));
     for (size_t i = 0; i < finding->symptoms.count && i < MOST_SYMPTOMS; i++)
-        json_array_append_new(symptoms, describe_symptom(report, &finding->symptoms.items[i]));
+        json_array_append_new(symptoms, describe_symptom(report, finding, &finding->symptoms.items[i]));
 
     struct party waiters = all_waiters(report, finding), busy = {.name = ""};
     if (finding->causes.count)

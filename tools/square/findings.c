@@ -165,6 +165,16 @@ static void find_symptoms(struct report *report, struct finding *finding)
     if (!finding->symptoms.count && !TROUBLE_IS_COST(finding->trouble))
         add_likely_symptoms(report, finding);
     array_sort(&finding->symptoms, by_seconds);
+
+    /* Threads that got the lock early wait as long at the next barrier, but the lock is the point. */
+    for (size_t i = 0; i < finding->symptoms.count && finding->trouble == TROUBLE_LOCK; i++) {
+        struct symptom symptom = finding->symptoms.items[i];
+        if (strstr(symptom.metric, "lock_contention")) {
+            memmove(finding->symptoms.items + 1, finding->symptoms.items, i * sizeof symptom);
+            finding->symptoms.items[0] = symptom;
+            break;
+        }
+    }
 }
 
 /* Evening out work only fills time in which others wait. Without this bound, two ranks that run different

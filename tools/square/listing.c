@@ -115,7 +115,7 @@ static void print_efficiency(struct screen *screen, const json_t *digest)
     screen_text(screen, "", PLAIN,
                 say("Parallel efficiency %s = load balance %s x %s", factor(all, "parallel"),
                     factor(all, "load_balance"), rest));
-    if (mpi && openmp)
+    if (mpi && openmp && number_at(digest, "ranks") > 1)
         screen_text(screen, "   ", PLAIN,
                     say("= MPI %s (load balance %s) x OpenMP %s (load balance %s)", factor(mpi, "parallel"),
                         factor(mpi, "load_balance"), factor(openmp, "parallel"), factor(openmp, "load_balance")));
@@ -156,8 +156,11 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
     const char *title =
         say("%zu. %s%s", index + 1, text_at(finding, "title"), flag_at(finding, "noise") ? " (may be noise)" : "");
     if (index >= extent->full) {
-        screen_ends(screen, PLAIN, say("%s: %s", title, last_name(cause ? cause : finding, 36)), PLAIN,
-                    say_gain(digest, finding));
+        size_t room = SCREEN_COLUMNS - 4 - text_width(title) - text_width(say_gain(digest, finding));
+        screen_ends(screen, PLAIN,
+                    room < 12 || room > SCREEN_COLUMNS ? title
+                                                       : say("%s: %s", title, last_name(cause ? cause : finding, room)),
+                    PLAIN, say_gain(digest, finding));
         return;
     }
     screen_ends(screen, STRONG, title, STRONG, say_gain(digest, finding));

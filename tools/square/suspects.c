@@ -12,7 +12,7 @@ struct search {
     suspect_array found;
     const double *critical; /* NULL in a profile */
     bool has_idle_threads;
-    bool *in_parallel, *holds_lock; /* by call path */
+    bool *in_parallel, *holds_lock, *holds_up_pthreads; /* by call path */
     double *row;
 };
 
@@ -49,6 +49,8 @@ static struct spread spread_of(const struct search *search, uint32_t path, const
         team->slowest = fmax(team->slowest, row[i]);
         widest = ++team->active > widest ? team->active : widest;
     }
+    /* One POSIX thread works while the others wait for it: they could have shared the work. */
+    spread.threaded |= widest == 1 && search->holds_up_pthreads[path];
     double slowest_rank = 0;
     for (uint32_t process = 0; process < cube->process_count; process++) {
         if (!report->process_threads[process])
@@ -144,9 +146,13 @@ static void find_lock_holders(struct search *search)
     json_array_foreach (json_object_get(report->analysis, "waits"), i, wait) {
         const char *metric = text_at(wait, "metric");
         double sign = strstr(metric, "lock_contention") && !strstr(metric, "conditional") ? 1 : -0.5;
-        json_array_foreach (json_object_get(wait, "causes"), k, cause)
-            if (report_path_of(report, cause) != CUBE_NONE)
-                balance[report_path_of(report, cause)] += sign * number_at(cause, "seconds");
+        json_array_foreach (json_object_get(wait, "causes"), k, cause) {
+            uint32_t path = report_path_of(report, cause);
+            if (path == CUBE_NONE)
+                continue;
+            balance[path] += sign * number_at(cause, "seconds");
+            search->holds_up_pthreads[path] |= strncmp(metric, "pthread", strlen("pthread")) == 0;
+        }
     }
     for (uint32_t path = 0; path < report->cube->path_count; path++) {
         const struct cube_region *region = report_region(report, path);
@@ -189,6 +195,7 @@ suspect_array suspects_find(struct report *report)
         .critical = report_total(report, "critical_path") > 0 ? report_totals(report, "critical_path") : NULL,
         .has_idle_threads = report_total(report, "omp_idle_threads") > 0,
         .in_parallel = xcalloc(path_count, sizeof(bool)),
+        .holds_up_pthreads = xcalloc(path_count, sizeof(bool)),
         .holds_lock = xcalloc(path_count, sizeof(bool)),
         .row = xcalloc(report->cube->location_count, sizeof(double)),
     };
@@ -205,6 +212,7 @@ suspect_array suspects_find(struct report *report)
     free(waiting);
     free(search.in_parallel);
     free(search.holds_lock);
+    free(search.holds_up_pthreads);
     free(search.row);
     return search.found;
 }

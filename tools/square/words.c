@@ -42,6 +42,8 @@ const char *say_seconds(double seconds)
 const char *say_percent(double fraction)
 {
     double size = fabs(fraction);
+    if (fraction > 1e-9 && fraction < 0.0005)
+        return "<0.1 %";
     return say("%.*f %%", size >= 0.0005 && size < 0.0995, size < 0.0005 ? 0 : 100 * fraction);
 }
 
@@ -164,13 +166,19 @@ static const char *without_arguments(const char *name)
     return result;
 }
 
+/* Keeps the class, which tells more than the namespaces around it. */
+static const char *without_outer_scopes(const char *name, size_t width)
+{
+    for (const char *scope; text_width(name) > width && (scope = strstr(name, "::")) && strstr(scope + 2, "::");)
+        name = scope + 2;
+    return name;
+}
+
 const char *say_name(const char *name, size_t width)
 {
     if (text_width(name) > width)
         name = without_arguments(name);
-    for (const char *scope; text_width(name) > width && (scope = strstr(name, "::")) && strstr(scope + 2, "::");)
-        name = scope + 2;
-    return say_within(name, width);
+    return say_within(without_outer_scopes(name, width), width);
 }
 
 const char *say_padded(const char *text, size_t width)
@@ -189,7 +197,8 @@ const char *say_callpath(const json_t *names, size_t width)
         for (; left > 0 && json_equal(json_array_get(names, left - 1), last); left--)
             depth++;
         const char *times = depth > 1 ? say(" x%zu", depth) : "";
-        const char *name = say("%s%s", say_name(text_of(last), (width < 54 ? width - 6 : 48) - strlen(times)), times);
+        const char *whole = *path ? without_outer_scopes(without_arguments(text_of(last)), 0) : text_of(last);
+        const char *name = say("%s%s", say_name(whole, (width < 54 ? width - 6 : 48) - strlen(times)), times);
         const char *longer = *path ? say("%s > %s", name, path) : name;
         if (*path && text_width(longer) + (left ? strlen(gap) : 0) > width)
             return say("%s%s", gap, path);
