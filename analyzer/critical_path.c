@@ -40,7 +40,8 @@ struct hop {
 static int slice_of(const struct analysis *analysis, const struct ana_location *location, uint32_t wait)
 {
     uint64_t time = pearl_time(&location->trace->line, location->waits.items[wait].event);
-    return (int)(time / (analysis->trace->length / (uint64_t)analysis->trace->team->size + 1));
+    int ranks = analysis->trace->team->size;
+    return (int)min_u64((uint64_t)((double)time / (double)(analysis->trace->length + 1) * ranks), (uint64_t)ranks - 1);
 }
 
 static uint32_t waits_before(struct walk *walk, const struct ana_location *location, uint32_t event)

@@ -37,9 +37,9 @@ static void add_work(const struct analysis *analysis, const struct ana_location 
 static void remove_tails(const struct pearl_process *process, const struct ana_location *location, double *active)
 {
     const struct pearl_timeline *line = &location->trace->line;
-    for (const struct pearl_member *member = process->members.items;
-         member < process->members.items + process->members.count; member++) {
-        if (member->location != location->number || !member->outermost || member->first_barrier == PEARL_NONE)
+    ARRAY_EACH (index, &location->trace->memberships) {
+        const struct pearl_member *member = &process->members.items[*index];
+        if (!member->outermost || member->first_barrier == PEARL_NONE)
             continue;
         for (uint32_t event = process->barriers.items[member->last_barrier].idle; event < member->join; event++)
             if (pearl_path_at(line, event) != PEARL_NO_PATH)

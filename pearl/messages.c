@@ -3,6 +3,8 @@
 struct channel {
     struct pearl_address from;
     uint32_t first, last; /* of the receives that are still unmatched */
+    uint32_t last_sender; /* the location of the last send, and when its call ended */
+    uint64_t last_send_end;
 };
 
 /* A process's receives, queued per channel. */
@@ -90,7 +92,7 @@ static void queue_receives(struct pearl_trace *trace, const struct pearl_process
             channel->last = queues->next[channel->last] = index;
         } else {
             *map_at(&queues->by_address, key) = queues->channels.count;
-            array_push(&queues->channels, (struct channel){from, index, index});
+            array_push(&queues->channels, (struct channel){.from = from, .first = index, .last = index});
         }
     }
     attach_probes(trace, process, queues);
@@ -112,6 +114,13 @@ static void on_send(void *context, const void *bytes)
             letter->from.peer, letter->receiver, letter->from.tag);
         return;
     }
+    if (letter->send.location != channel->last_sender && letter->send.enter < channel->last_send_end)
+        pearl_note_problem(&trace->problems, PEARL_AMBIGUOUS_MESSAGES, 1,
+                           pearl_pair(letter->send.location, letter->send.event),
+                           "two threads of rank %u sending tag %u to rank %u at once", letter->from.peer,
+                           letter->from.tag, letter->receiver);
+    channel->last_sender = letter->send.location;
+    channel->last_send_end = letter->send.leave;
     uint32_t index = channel->first;
     channel->first = queues->next[index];
     struct pearl_side posting = pearl_side_of(trace, process, process->receives.items[index].posting);

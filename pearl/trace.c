@@ -231,6 +231,7 @@ void pearl_trace_free(struct pearl_trace *trace)
         ARRAY_EACH (column, &location->amounts)
             array_free(column);
         array_free(&location->amounts);
+        array_free(&location->memberships);
     }
     array_free(&trace->processes);
     array_free(&trace->locations);

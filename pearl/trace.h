@@ -23,6 +23,7 @@ struct pearl_location {
     struct pearl_timeline line;
     struct pearl_process *process;
     ARRAY(pearl_column) amounts; /* as many as were used */
+    index_array memberships;     /* among the process's members of teams */
     uint64_t events_read;
 };
 

@@ -24,10 +24,12 @@ static double management_in(const struct ana_location *location, uint64_t begin,
 {
     const struct pearl_timeline *line = &location->trace->line;
     uint64_t ticks = 0;
-    ARRAY_EACH (member, &location->trace->process->members)
-        if (member->location == location->number && member->enter != PEARL_NONE && member->leave != PEARL_NONE)
+    ARRAY_EACH (index, &location->trace->memberships) {
+        const struct pearl_member *member = &location->trace->process->members.items[*index];
+        if (member->enter != PEARL_NONE && member->leave != PEARL_NONE)
             ticks += overlap(pearl_time(line, member->fork), pearl_time(line, member->enter), begin, end) +
                      overlap(pearl_time(line, member->leave), pearl_time(line, member->join), begin, end);
+    }
     return (double)ticks;
 }
 

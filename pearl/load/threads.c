@@ -167,6 +167,7 @@ static void join_team(struct loader *loader, uint32_t team_index, uint32_t fork)
     else
         process->members.items[team->last_member].next_member = index;
     team->last_member = index;
+    array_push(&loader->location->memberships, index);
     array_push(&loader->stack, floor_frame(team->path));
     if (fork == PEARL_NONE)
         fork = loader_add_event(loader);
