@@ -1,7 +1,10 @@
 """Each MPI pattern on a trace whose answer is worked out by hand."""
+import re
+
 import _otf2 as otf2
 import pytest
 
+from support import ROOT
 from traces import NONE, WORLD, Trace, record
 
 
@@ -210,3 +213,13 @@ def test_paused_rank_makes_no_false_wait(tmp_path):
     result = trace.analyse(tmp_path)
     assert result.total("mpi_latesender") == 0 and not result.problems
     assert result.total("time", "MEASUREMENT OFF") == pytest.approx(3)
+
+
+def test_manual_gives_each_pattern_as_the_analyzer_does():
+    manual = (ROOT / "doc/metrics.md").read_text()
+    source = "".join(path.read_text() for path in (ROOT / "analyzer/patterns").glob("*.c"))
+    fields = [re.findall(rf'\.is\.{field} = "(.*)",', re.sub(r'"\s+"', "", re.sub(r'=\s+"', '= "', source)))
+              for field in ("name", "title", "meaning")]
+    assert len(fields[0]) == (ROOT / "analyzer/patterns/list.def").read_text().count("\nPATTERN(")
+    for name, title, meaning in zip(*fields, strict=True):
+        assert f"| `{name}` | {title} | {meaning} |" in manual
