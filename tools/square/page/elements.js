@@ -111,6 +111,15 @@ function rankList(ranges) {
   return `${noun} ${parts.slice(0, 12).join(", ")}${parts.length > 12 ? ", …" : ""}`;
 }
 
+// A C++ name without its parameters and outer namespaces.
+function briefName(name) {
+  return name
+    .replace(/(\w)\(.*/, "$1")
+    .split("::")
+    .slice(-2)
+    .join("::");
+}
+
 function place(file, line) {
   return (file || "").split("/").pop() + (file && line > 0 ? `:${line}` : "");
 }

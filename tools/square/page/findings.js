@@ -5,7 +5,7 @@ function callpath(entry, metric) {
   const names = entry.callpath || [];
   const callers = `${names.length > 5 ? "… › " : ""}${names
     .slice(-5, -1)
-    .map((name) => `${name} › `)
+    .map((name) => `${briefName(name)} › `)
     .join("")}`;
   const last = names[names.length - 1] || "";
   const target = metric ? element("a", {href: "#explore", click: () => exploreAt(metric, entry.cnode)}, last) : last;

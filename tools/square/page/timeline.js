@@ -18,7 +18,7 @@ function timelineOf(symptom) {
   const drawSegment = (lane, [from, to, cnode]) => {
     const region = pathByCnode.has(cnode) ? regionOf(pathByCnode.get(cnode)) : {name: "?"};
     const room = Math.floor((x(to) - x(from) - 6) / letter);
-    const name = region.name.length > room ? region.name.split("::").slice(-2).join("::") : region.name;
+    const name = region.name.length > room ? briefName(region.name) : region.name;
     const box = shape("rect", {
       x: x(from),
       y: top(lane),

@@ -104,7 +104,9 @@ class Tree {
     for (let above = this.nodes.parents[id]; above >= 0; above = this.nodes.parents[above]) this.open.add(above);
     this.open.delete(id);
     this.layOut();
-    this.select(id);
+    this.selected = id;
+    this.container.scrollTop = this.position() * ROW_HEIGHT - this.container.clientHeight / 2;
+    this.changed();
   }
 
   toggle(id) {
