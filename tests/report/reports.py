@@ -19,6 +19,8 @@ def region_element(number, name):
         file, paradigm, role, line = "MPI", "mpi", ROLES.get(name, "function"), -1
     elif name.startswith("!$omp "):
         paradigm, role = "openmp", name.removeprefix("!$omp ")
+    elif name in ("react", "exp", "__exp_fma"):
+        paradigm = "sampling"
     elif name == "fwrite":
         file, paradigm, role, line = "POSIX", "none", "file io", -1
     return (

@@ -117,6 +117,12 @@ def test_io_of_one_rank_and_the_cost_of_collectives(tmp_path):
     ]
 
 
+def test_time_sampled_in_system_libraries_is_laid_on_the_caller(tmp_path):
+    sketch = Sketch(2).add("main|react", [2, 1]).add("main|react|exp", [2, 1]).add("main|react|exp|__exp_fma", [4, 2])
+    (cause,) = findings(sketch.add("main|MPI_Barrier", [0, 4]), tmp_path)[0]["causes"]
+    assert (cause["callpath"], cause["gain_seconds"], cause["own_seconds"]) == (["main", "react"], 2, 12)
+
+
 def crowded():
     """Has more of everything than a screen holds."""
     sketch = Sketch(12)
@@ -160,6 +166,11 @@ def test_a_failed_run_opens_with_where_each_rank_stood(tmp_path):
         "The run was killed. Deadlock: 0 -> 1 -> 0. Ranks 0-1: for 9.00 s in MPI_Recv, waiting for rank 3, tag 7 "
         "main > MPI_Recv (ring.c:17)"
     ) in listing(sketch, tmp_path)[:220]
+
+
+def test_the_overloaded_are_not_said_to_wait_for_themselves(tmp_path):
+    sketch = lopsided().add("main|step|MPI_Recv", [3, 2.2], mpi_latesender=[3, 2.2])
+    assert findings(sketch, tmp_path)[0]["symptoms"][0]["ranks"] == [[1, 1]]
 
 
 def test_what_limits_trust_comes_last(tmp_path):
@@ -266,6 +277,7 @@ def test_names_stay_text(tmp_path):
         (["--diff", "r.cubex"], 2, "two"),
         (["--algebra", "mean", "r.cubex"], 2, "-o"),
         ([], 2, "--help"),
+        (["-o", "r.cubex", "r.cubex"], 2, "--algebra"),
         (["absent"], 1, "absent"),
         (["."], 1, "no report"),
         (["--metric", "nope", "r.cubex"], 1, "nope"),

@@ -1,6 +1,8 @@
 /* What limits trust in a report, the gravest first. */
 #include "tools/square/digest.h"
 
+#include <math.h>
+
 #define NOTABLE_SHARE 0.05 /* of the run */
 #define NOTABLE_OVERHEAD 0.02
 #define MINOR_FAULT_SECONDS 1e-6 /* a low guess at what the kernel takes for each */
@@ -48,10 +50,11 @@ static void add_machine(json_t *caveats, const struct report *report)
 {
     const char *ranks;
     const json_t *worst = worst_process(report, lost_to_others, &ranks);
+    double lost = fmin(lost_to_others(worst), report->seconds); /* the kernel's count starts before the trace does */
     if (worst)
         add(caveats, "lost_core",
             say("%s had no core for up to %s (%s): the machine was busy, so waits are inflated.", ranks,
-                say_seconds(lost_to_others(worst)), say_percent(ratio(lost_to_others(worst), report->seconds))));
+                say_seconds(lost), say_percent(ratio(lost, report->seconds))));
     worst = worst_process(report, lost_to_faults, &ranks);
     if (worst)
         add(caveats, "page_faults",

@@ -154,6 +154,11 @@ void compare_print(FILE *stream, const json_t *comparison, bool everything, cons
     screen_blank(&screen);
     for (size_t i = 0; i < LENGTH(sides); i++)
         screen_text(&screen, i ? "B  " : "A  ", PLAIN, text_at(sides[i], "verdict"));
+    for (size_t i = 0; i < LENGTH(sides); i++) {
+        const json_t *gravest = json_array_get(json_object_get(sides[i], "caveats"), 0);
+        if (gravest)
+            screen_text(&screen, i ? "Trust B   " : "Trust A   ", PLAIN, say_within(text_at(gravest, "text"), 170));
+    }
     if (footer)
         fprintf(stream, "%s\n", footer);
 }

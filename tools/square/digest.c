@@ -56,6 +56,18 @@ static json_t *estimate_efficiency(struct report *report)
     return efficiency;
 }
 
+/* NULL for a run that hung for long: the hang would pass for slow transfers. */
+static json_t *efficiency_of(struct report *report)
+{
+    size_t i;
+    const json_t *group;
+    json_array_foreach (json_object_get(json_object_get(report->run, "standing"), "groups"), i, group)
+        if (*text_at(group, "waits_for") && number_at(group, "seconds") > BALANCED_BELOW * report->ranked_seconds)
+            return NULL;
+    return report->analysis ? json_incref(json_object_get(report->analysis, "efficiency"))
+                            : estimate_efficiency(report);
+}
+
 static json_t *hottest_code(struct report *report)
 {
     enum { TIME, VISITS, INSTRUCTIONS, CYCLES, COLUMNS };
@@ -176,8 +188,7 @@ json_t *digest_make(struct report *report)
     bool leads = found.count && !found.items[0].noise && found.items[0].gain >= BALANCED_BELOW * report->ranked_seconds;
     findings_free(&found);
 
-    json_t *efficiency =
-        report->analysis ? json_incref(json_object_get(report->analysis, "efficiency")) : estimate_efficiency(report);
+    json_t *efficiency = efficiency_of(report);
     const char *verdict =
         leads ? text_at(json_array_get(findings, 0), "summary") : verdict_without_finding(report, efficiency, findings);
     json_t *digest = json_pack(

@@ -1,5 +1,6 @@
 /* Puts a finding into words and numbers: who is busy, who waits where, and for how long. */
 #include "tools/square/advice.h"
+#include "tools/square/blame.h"
 
 #include <math.h>
 
@@ -104,12 +105,19 @@ static const char *say_each(const struct party *party)
     return say("%s%s", say_seconds(party->each), party->size > 1 ? " each" : "");
 }
 
-static json_t *describe_cause(struct report *report, const struct finding *finding, const struct suspect *cause)
+static json_t *describe_cause(struct report *report, const struct finding *finding, const struct blame *blame)
 {
-    double *row = report_row(report, cause->metric, cause->path);
+    struct cube *cube = report->cube;
+    const struct suspect *cause = blame->parts.items;
+    double *row = xcalloc(cube->location_count, sizeof *row), caused = 0;
+    ARRAY_EACH (part, &blame->parts) {
+        cube_accumulate(cube, cube_find_metric(cube, part->metric), part->path, 1, row);
+        caused += finding->trouble == TROUBLE_SERIAL ? report_totals(report, "omp_idle_threads")[part->path]
+                                                     : waiting_caused_by(report, part->path);
+    }
     if (TROUBLE_IS_COST(finding->trouble))
         ARRAY_EACH (wait, &report->waits)
-            cube_accumulate(report->cube, cube_find_metric(report->cube, wait->metric), cause->path, -1, row);
+            cube_accumulate(cube, cube_find_metric(cube, wait->metric), cause->path, -1, row);
     struct party busy = party_of(report, row, choice_for(finding, cause));
     const char *text =
         report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_seconds(busy.each);
@@ -120,12 +128,10 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
         text = say("%s%s; %s in all", text, report->waits.count ? " apart from waiting" : "",
                    say_counted(report_totals(report, "visits")[cause->path], "call"));
 
-    double caused = finding->trouble == TROUBLE_SERIAL ? report_totals(report, "omp_idle_threads")[cause->path]
-                                                       : waiting_caused_by(report, cause->path);
-    json_t *object = report_describe_path(report, cause->path);
+    json_t *object = report_describe_path(report, blame->path);
     json_object_update_new(object, json_pack("{ss sf sf sf ss}", "metric", cause->metric, "seconds", caused,
                                              "own_seconds", sum_of(row, report->cube->location_count), "gain_seconds",
-                                             cause->gain, "text", text));
+                                             blame->gain, "text", text));
     name_party(object, &busy);
     party_free(&busy);
     free(row);
@@ -234,8 +240,9 @@ static const char *say_underloaded(const struct report *report, const struct fin
 json_t *finding_describe(struct report *report, const struct finding *finding)
 {
     json_t *causes = json_array(), *symptoms = json_array();
-    for (size_t i = 0; i < finding->causes.count && i < MOST_CAUSES; i++)
-        json_array_append_new(causes, describe_cause(report, finding, &finding->causes.items[i]));
+    blame_array blames = blames_of(report, finding);
+    for (size_t i = 0; i < blames.count && i < MOST_CAUSES; i++)
+        json_array_append_new(causes, describe_cause(report, finding, &blames.items[i]));
     for (size_t i = 0; i < finding->symptoms.count && i < MOST_SYMPTOMS; i++)
         json_array_append_new(symptoms, describe_symptom(report, finding, &finding->symptoms.items[i]));
 
@@ -257,7 +264,8 @@ json_t *finding_describe(struct report *report, const struct finding *finding)
         json_object_set(object, repeated[i], json_object_get(main, repeated[i]));
     json_object_update_new(
         object, json_pack("{ss ss sI so so}", "summary", summary_of(report, finding, &busy, &waiters), "advice", advice,
-                          "cause_count", (json_int_t)finding->causes.count, "causes", causes, "symptoms", symptoms));
+                          "cause_count", (json_int_t)blames.count, "causes", causes, "symptoms", symptoms));
+    blames_free(&blames);
     party_free(&busy);
     party_free(&waiters);
     return object;

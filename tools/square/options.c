@@ -181,6 +181,9 @@ static bool check(const struct options *options, struct error *err)
     if (options->output && options->action != SHOW_LISTING)
         return error_set(err, "-o names a page or a new report, and --%s writes neither",
                          long_options[options->action - 1].name);
+    const char *ending = options->output ? strrchr(options->output, '.') : NULL;
+    if (ending && strcmp(ending, ".cubex") == 0)
+        return error_set(err, "-o names the page here; a new report such as %s comes from --algebra", options->output);
     if (options->metric && options->action == SHOW_JSON)
         return error_set(err, "--metric goes with --flat, --tree or --csv");
     if (options->input_count != (options->compare ? 2U : 1U))

@@ -85,6 +85,21 @@ static void describe_system(json_t *data, const struct cube *cube)
                                            locations, "topologies", topologies));
 }
 
+/* Of the waits, which can be large, the page needs only the worst instances. */
+static json_t *describe_analysis(json_t *analysis)
+{
+    json_t *waits = json_array(), *wait;
+    size_t i;
+    json_array_foreach (json_object_get(analysis, "waits"), i, wait)
+        if (json_object_get(json_object_get(wait, "worst"), "timeline"))
+            json_array_append_new(waits,
+                                  json_pack("{ss sO? sO}", "metric", text_at(wait, "metric"), "cnode",
+                                            json_object_get(wait, "cnode"), "worst", json_object_get(wait, "worst")));
+    return json_pack("{so sO* sO* sO*}", "waits", waits, "patterns", json_object_get(analysis, "patterns"), "matrix",
+                     json_object_get(analysis, "matrix"), "waiting_over_time",
+                     json_object_get(analysis, "waiting_over_time"));
+}
+
 /* With every '<' escaped, no name can end the script element or open a comment in it. */
 static int put_escaped(const char *text, size_t size, void *stream)
 {
@@ -134,7 +149,7 @@ bool page_write(const char *file, struct cube *cube, json_t *digest, json_t *ana
     struct page_paths paths = page_paths_choose(cube);
     struct page_values values = page_values_pack(cube, &paths);
     json_t *data =
-        json_pack("{sO sO? sO? sO? so so sI}", "digest", digest, "analysis", analysis, "throttled",
+        json_pack("{sO so sO? sO? so so sI}", "digest", digest, "analysis", describe_analysis(analysis), "throttled",
                   json_object_get(run, "throttled"), "files", json_object_get(run, "files"), "metrics",
                   describe_metrics(cube, values.cells), "rows", values.rows, "width", (json_int_t)values.width);
     describe_program(data, cube, &paths);

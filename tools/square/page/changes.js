@@ -38,6 +38,7 @@ function showChanges({verdict, before, after, kinds, regions}) {
           row("Run", (side) => [element("code", {}, side.command), element("p", {}, sizeOf(side))]),
           ...factors.map(([key, title]) => row(title, (side) => percent(side.efficiency[key]))),
           row("Verdict", (side) => side.verdict),
+          row("Trust", (side) => side.caveats.map(({text}) => element("p", {}, text))),
         ],
       ),
     ),

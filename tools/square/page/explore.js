@@ -168,7 +168,7 @@ class Explorer {
 
   explainMetric(id) {
     const {name, title, description} = data.metrics[id];
-    const pattern = ((data.analysis || {}).patterns || []).find((each) => each.metric === name);
+    const pattern = (data.analysis.patterns || []).find((each) => each.metric === name);
     show(
       byId("metric-help"),
       element("h2", {}, title, " ", faint(element("code", {}, name))),

@@ -1,7 +1,7 @@
 // The views and the tabs between them. The address's fragment names the view in sight.
 
 const isComparison = "before" in data.digest;
-const analysis = data.analysis || {};
+const analysis = data.analysis;
 let explorer = null;
 
 function sizeOf({ranks, threads, seconds: length}) {

@@ -3,9 +3,7 @@
 const TIMELINE = {width: 900, left: 108, lane: 24, step: 50, letter: 6.4};
 
 function timelineOf(symptom) {
-  const wait = ((data.analysis || {}).waits || []).find(
-    (each) => each.metric === symptom.metric && each.cnode === symptom.cnode,
-  );
+  const wait = data.analysis.waits.find((each) => each.metric === symptom.metric && each.cnode === symptom.cnode);
   const worst = wait && wait.worst;
   if (!worst || !worst.timeline || !(worst.timeline.end > worst.timeline.begin)) return null;
 
