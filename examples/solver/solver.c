@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROWS = 480, COLUMNS = 256, FUEL_ROWS = 120, SUBSTEPS = 12, DEFAULT_STEPS = 600, REPORTS = 4 };
-enum { FUEL_ROW_COST = 8 * SUBSTEPS }; /* in rows without fuel */
+enum { ROWS = 480, COLUMNS = 256, FUEL_ROWS = 120, SUBSTEPS = 12, DEFAULT_STEPS = 300, REPORTS = 4 };
+enum { FUEL_ROW_COST = 16 * SUBSTEPS }; /* in rows without fuel */
 
 /* Small programs like this one would otherwise be inlined into main as a whole. */
 #define KERNEL __attribute__((noinline))
@@ -88,8 +88,8 @@ static KERNEL void diffuse(struct strip *strip)
 static KERNEL void react(struct strip *strip)
 {
     for (int i = 1; i <= strip->rows && strip->first + i <= FUEL_ROWS; i++) {
-        for (int substep = 0; substep < SUBSTEPS; substep++) {
-            for (int j = 1; j < COLUMNS - 1; j++) {
+        for (int j = 1; j < COLUMNS - 1; j++) {
+            for (int substep = 0; substep < SUBSTEPS; substep++) {
                 double burnt = 0.5 / SUBSTEPS * strip->fuel[i][j] * exp(-2 / (strip->heat[i][j] + 0.1));
                 strip->fuel[i][j] -= burnt;
                 strip->heat[i][j] += 2 * burnt;

@@ -9,8 +9,8 @@ from support import ROOT, SHARED, needs, needs_shared, run
 
 def test_the_solvers_imbalance_is_found_and_can_be_switched_off(tools, tmp_path):
     solver = tools.compile(ROOT / "examples/solver/solver.c", tmp_path / "solver", "-lm")
-    lopsided = tools.measure(tmp_path / "lopsided", 2, solver, 200)
-    balanced = tools.measure(tmp_path / "balanced", 3, solver, "--balanced", 200)
+    lopsided = tools.measure(tmp_path / "lopsided", 2, solver, 100)
+    balanced = tools.measure(tmp_path / "balanced", 3, solver, "--balanced", 100)
     results = [re.findall(r"(\d+) hot cells", experiment.result.stdout) for experiment in (lopsided, balanced)]
     assert results[0] == results[1] and len(set(results[0])) == 4
     first = json.loads(run(tools.square, "--json", lopsided.directory).stdout)["findings"][0]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Experiment, finish, run, start
+from support import MPICH, Experiment, finish, needs, run, start
 
 HERE = Path(__file__).parent
 
@@ -34,6 +34,19 @@ def test_several_programs_with_launcher_options(tools, planted, tmp_path):
                  planted, cwd=planted.parent, env={"MARK": "one", "EPK_DIRECTORY": str(tmp_path / "e")})
     assert sorted(line.split()[-1] for line in result.stdout.splitlines()) == ["one", "two", "two"]
     assert Experiment(tmp_path / "e").total("visits", "main/MPI_Barrier") == 3
+
+
+@needs("mpirun.mpich")
+def test_hydra_that_passes_no_environment(tmp_path):
+    program = MPICH.compile(HERE / "planted.c", tmp_path / "app", skin=None)
+    experiment = MPICH.measure(tmp_path / "e", 2, "-genvnone", "-genv", "UCX_TLS", "self,sm", program)
+    assert experiment.total("visits", "MPI_Barrier") == 2 and "scan:" not in experiment.result.stderr
+
+
+def test_a_line_that_cannot_start_the_analyzer(tools, planted, tmp_path):
+    (tmp_path / "apps").write_text(f"-np 2 {planted}\n")
+    experiment = tools.measure(tmp_path / "e", None, "mpirun", "--app", "apps")
+    assert experiment.total("visits", "MPI_Barrier") == 2 and "without a launcher" in experiment.result.stderr
 
 
 def test_wrapper_scripts_on_both_sides_of_the_launcher(tools, planted, tmp_path):
