@@ -25,6 +25,7 @@ struct thread {
     bool *silent; /* by slot: throttled functions */
     struct throttle *throttle;
     struct unwinder *unwinder;
+    struct summary *summary;
     int timer; /* the sampler's, plus 1 */
     bool is_worker;
     bool is_spare; /* a worker that has ended */

@@ -108,7 +108,7 @@ static void end_thread(void *value)
             adapter->thread_end(&thread->public);
     epk_self = &absent;
     atomic_signal_fence(memory_order_seq_cst);
-    if (thread->is_worker && !thread->public.busy) { /* else an adapter has closed it for good */
+    if (thread->is_worker) {
         keep_as_spare(thread);
         return;
     }

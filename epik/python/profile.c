@@ -1,10 +1,15 @@
 /* Follows a thread's Python calls through the interpreter's profile hook. A generator's every resumption is a call. */
 #include "epik/python/python.h"
 
+#include "epik/convert/extras/records.h"
+
 /* Outside the stable ABI, but the same in every version. */
 typedef int profile_hook(PyObject *owner, PyFrameObject *frame, int event, PyObject *argument);
 PyAPI_FUNC(void) PyEval_SetProfile(profile_hook *hook, PyObject *owner);
 enum { EVENT_CALL = 0, EVENT_RETURN = 3 };
+
+/* What the interpreter takes to call the hook, roughly, and how often that is told to the journal. */
+enum { HOOK_NS = 80, HOOKS_PER_NOTE = 1 << 16 };
 
 struct visit {
     PyFrameObject *frame; /* owned */
@@ -83,6 +88,12 @@ static void pop_to(const PyFrameObject *frame)
 static int on_event(PyObject *owner, PyFrameObject *frame, int event, PyObject *argument)
 {
     (void)owner, (void)argument;
+    static uint64_t events, noted;
+    /* Ever more rarely, so that a summary stays small. */
+    if (EPK_UNLIKELY(++events - noted > HOOKS_PER_NOTE + noted / 8)) {
+        epk_define(EXTRAS_DEFINE_OVERHEAD, EPK_FIELDS((events - noted) * HOOK_NS), NULL, 0);
+        noted = events;
+    }
     if (event == EVENT_CALL && epk_recording)
         push(frame);
     else if (event == EVENT_RETURN)

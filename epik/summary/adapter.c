@@ -15,21 +15,21 @@ struct summary {
     uint64_t start, end; /* of the saved profile in the file */
 };
 
-static EPK_THREAD_LOCAL struct summary *summary;
-
-static bool catch_up(struct epk_thread *thread)
+/* NULL without memory. */
+static struct summary *catch_up(struct epk_thread *thread)
 {
-    if (!summary && (summary = epk_allocate(sizeof *summary)))
+    struct summary *summary = private_part(thread)->summary;
+    if (!summary && (summary = private_part(thread)->summary = epk_allocate(sizeof *summary)))
         profile_start(&summary->profile, thread->head.first_ticks, epk_uses_tsc, !thread->number);
     if (!summary || summary->profile.has_failed)
-        return false;
+        return NULL;
     profile_fold(&summary->profile, thread->head.buffer + summary->folded, thread->head.cursor);
     summary->folded = (size_t)(thread->head.cursor - thread->head.buffer);
-    return !summary->profile.has_failed;
+    return summary->profile.has_failed ? NULL : summary;
 }
 
 /* The earlier profile stays whole until the header names the new one. */
-static bool save(int file, uint64_t spills)
+static bool save(struct summary *summary, int file, uint64_t spills)
 {
     const struct profile_array *parts = summary->profile.parts;
     struct profile_header header = {.spills = spills, .checksum = profile_checksum(&summary->profile)};
@@ -47,7 +47,8 @@ static bool save(int file, uint64_t spills)
 static bool fold(struct epk_thread *thread, const unsigned char *records, size_t size)
 {
     (void)records, (void)size;
-    if (!catch_up(thread))
+    struct summary *summary = catch_up(thread);
+    if (!summary)
         return false;
     summary->folded = 0;
     char name[16];
@@ -55,7 +56,7 @@ static bool fold(struct epk_thread *thread, const unsigned char *records, size_t
     int file = experiment_open(name, O_WRONLY);
     if (file < 0)
         return false;
-    bool ok = save(file, thread->spills);
+    bool ok = save(summary, file, thread->spills);
     system_close(file);
     return ok;
 }
@@ -67,7 +68,8 @@ uint64_t epk_summary_origin(struct epk_thread *thread)
     KEEP_ERRNO;
     bool was_busy = epk_set_busy(thread, true);
     uint64_t origin = 0;
-    if (catch_up(thread))
+    const struct summary *summary = catch_up(thread);
+    if (summary)
         origin = profile_origin(thread->number,
                                 profile_frames(&summary->profile)[profile_depth(&summary->profile) - 1].here);
     epk_set_busy(thread, was_busy);
@@ -81,11 +83,13 @@ static void start(void)
 
 static void thread_end(struct epk_thread *thread)
 {
+    struct summary *summary = private_part(thread)->summary;
+    if (private_part(thread)->is_worker)
+        return;                 /* the next one continues the journal, and so the profile */
     epk_set_busy(thread, true); /* for good: no later record could be folded */
     if (summary)
         profile_release(&summary->profile);
     epk_release(summary, sizeof *summary);
-    summary = NULL;
 }
 
 /* The first adapter to register is the last to hear of a thread's end. */

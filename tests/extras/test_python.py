@@ -24,6 +24,7 @@ def test_mpi4py_program(tools, tmp_path, mode):
     assert experiment.total("visits", "import/(?!MPI_|TRACE BUFFER).*") == 0
 
     assert [(entry["name"], entry["processes"]) for entry in experiment.facts["throttled"]] == [("tiny", 2)]
+    assert experiment.facts["overhead_seconds"] > 0.02  # the hook goes on costing
     assert 0 < experiment.total("visits", "main/tiny", rank=0) < 100000
 
     receive = "main/exchange/(Solver.)?step/MPI_Recv"

@@ -178,5 +178,5 @@ def test_hybrid_wait_is_charged_to_the_slow_thread(each_mpi, tmp_path):
 
 def test_summary_agrees_with_trace(tools, tmp_path, shapes):
     experiment = tools.measure(tmp_path / "e", None, shapes, "changing", scan=["-s"])
-    assert experiment.total("visits", f"changing/{PARALLEL}") == 11
+    assert sorted(experiment.total("visits", f"changing/{PARALLEL}", thread=n) for n in range(4)) == [2, 2, 3, 4]
     assert experiment.total("omp_ibarrier") == about(0.7)

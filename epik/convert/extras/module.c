@@ -69,6 +69,8 @@ static void definition(struct convert_process *process, const struct journal_rec
         extras_define_file(process->state[CONVERT_EXTRAS], record);
     else if (record->type == EXTRAS_DEFINE_THROTTLED)
         note_throttled(process, record);
+    else if (record->type == EXTRAS_DEFINE_OVERHEAD && record->count)
+        ((struct process *)process)->overhead_ns += record->fields[0];
     else if (record->type == EXTRAS_DEFINE_WARNING)
         convert_warn(process, "%.*s", (int)record->blob_size, (const char *)record->blob);
 }

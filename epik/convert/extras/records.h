@@ -14,6 +14,7 @@ enum extras_record_type {
     EXTRAS_DEFINE_FILE,      /* number; blob: path */
     EXTRAS_DEFINE_THROTTLED, /* line, the time in ticks; blob: name, zero byte, file */
     EXTRAS_DEFINE_WARNING,   /* blob: a sentence */
+    EXTRAS_DEFINE_OVERHEAD,  /* nanoseconds that an adapter has cost beyond its records, roughly */
 };
 
 enum { EXTRAS_MOST_COUNTERS = 24, EXTRAS_MOST_FILES = 1 << 16 };
