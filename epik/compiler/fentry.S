@@ -88,6 +88,8 @@
     jne .Lentered
     movb $1, THREAD_BUSY(%rcx)
     find_slot .Lenter_slowly
+    cmpb $0, SILENT_AFTER_SLOTS(%rdx,%r8)
+    jne .Lsilent
     mov THREAD_TOP(%rcx), %rax
     cmp (%rax), %rsi
     jae .Lenter_slowly
@@ -104,6 +106,7 @@
     mov %rsi, (%rax)
     mov %rdi, 8(%rax)
     mov %rax, THREAD_TOP(%rcx)
+.Lsilent:
     movb $0, THREAD_BUSY(%rcx)
 .Lentered:
     leave_hook

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { LEAST_CALLS = 10000, LONGEST_MEAN_NS = 5000, DEPTH = 1024, MOST_SILENT = 8192 };
+enum { CALLS_PER_DECISION = 5000, LONGEST_MEAN_NS = 5000, DEPTH = 1024, MOST_SILENT = 8192 };
 
 struct tally {
     uint64_t ticks;
@@ -73,12 +73,13 @@ static bool is_silent(uintptr_t key)
 
 static bool silence(uintptr_t key)
 {
-    /* -finstrument-functions names a function by its start. Its hooks cannot be patched, and return early. */
     uintptr_t function = frame_function_start(key);
     system_lock(&patching);
-    bool is_new =
-        !is_silent(key) && silenced_count < MOST_SILENT && function && (function == key || patch_out_call(key));
+    bool is_new = !is_silent(key) && silenced_count < MOST_SILENT;
     if (is_new) {
+        /* -finstrument-functions names a function by its start. Hooks that cannot be patched return early. */
+        if (function && function != key)
+            patch_out_call(key);
         silenced[silenced_count].key = key;
         silenced[silenced_count].function = function;
         silenced_count++;
@@ -147,8 +148,18 @@ static void note_enter(struct throttle *throttle, unsigned slot, uint64_t key)
         note_needed(throttle);
 }
 
-static void note_return(struct throttle *throttle)
+static void decide(struct thread *thread, unsigned slot)
 {
+    struct tally *tally = &thread->throttle->tallies[slot];
+    uint64_t key = __atomic_load_n(&thread->public.slots[slot], __ATOMIC_RELAXED);
+    if (key > KEY_FORGOTTEN && (double)tally->ticks * clock_ns_per_tick() < (double)LONGEST_MEAN_NS * tally->calls &&
+        silence(key))
+        threads_announce_change();
+}
+
+static inline void note_return(struct thread *thread)
+{
+    struct throttle *throttle = thread->throttle;
     if (!throttle->depth)
         return;
     struct visit visit = throttle->visits[throttle->depth-- % DEPTH];
@@ -159,14 +170,17 @@ static void note_return(struct throttle *throttle)
     if (visit.slot == JOURNAL_SLOTS)
         return;
     struct tally *tally = &throttle->tallies[visit.slot];
-    tally->calls += tally->calls < UINT32_MAX;
     tally->ticks += throttle->time - visit.start;
     tally->is_needed |= visit.is_needed;
+    if (!tally->is_needed && ++tally->calls % CALLS_PER_DECISION == 0)
+        decide(thread, visit.slot);
 }
 
-static void tally_records(struct thread *thread)
+void throttle_study(struct thread *thread)
 {
     struct throttle *throttle = thread->throttle;
+    if (!throttle)
+        return;
     struct journal_step step;
     struct journal_record record;
     const unsigned char *next = throttle->next, *end = thread->public.head.cursor;
@@ -176,7 +190,7 @@ static void tally_records(struct thread *thread)
             note_enter(throttle, step.slot, __atomic_load_n(&thread->public.slots[step.slot], __ATOMIC_RELAXED));
         } else if (shape == JOURNAL_RETURN) {
             throttle->time += step.ticks;
-            note_return(throttle);
+            note_return(thread);
         } else if (record.type == JOURNAL_ADVANCE && record.count) {
             throttle->time += record.fields[0];
         } else if (record.type >= JOURNAL_FIRST_MPI && record.type < JOURNAL_FIRST_EXTRAS) {
@@ -184,26 +198,6 @@ static void tally_records(struct thread *thread)
         }
     }
     throttle->next = next;
-}
-
-void throttle_study(struct thread *thread)
-{
-    if (!thread->throttle)
-        return;
-    tally_records(thread);
-    double longest_mean = LONGEST_MEAN_NS / clock_ns_per_tick();
-    bool changed = false;
-    for (unsigned slot = 0; slot < JOURNAL_SLOTS; slot++) {
-        struct tally *tally = &thread->throttle->tallies[slot];
-        uint64_t key = __atomic_load_n(&thread->public.slots[slot], __ATOMIC_RELAXED);
-        if (tally->calls < LEAST_CALLS || tally->is_needed || (double)tally->ticks > longest_mean * tally->calls ||
-            key <= KEY_FORGOTTEN)
-            continue;
-        tally->is_needed = true; /* decided, either way */
-        changed |= silence(key);
-    }
-    if (changed)
-        threads_announce_change();
 }
 
 void throttle_skip_to_cursor(struct thread *thread)

@@ -1,5 +1,5 @@
 /* throttle.h - finds the functions that are short, called very often and lead to no recorded call, and silences them
- * for the whole process. Decisions are made per full buffer. The thread must be marked busy. */
+ * for the whole process. Records are studied in batches. The thread must be marked busy. */
 #ifndef EPIK_COMPILER_THROTTLE_H
 #define EPIK_COMPILER_THROTTLE_H
 #include "epik/core/core.h"

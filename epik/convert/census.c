@@ -98,6 +98,32 @@ static void merge_sightings(const struct team *team, census_entries *found)
     free(loads);
 }
 
+static uint64_t lifetime(const struct journal_process *head)
+{
+    return head->clocks[head->latest != 0].monotonic_ns - head->first_clock.monotonic_ns;
+}
+
+/* A shell, `env` or `time` on scan's line: it was woken as the program, but only started another. */
+static bool is_bystander(const struct census_entry *entry)
+{
+    enum { LEAST_CPU_NS = 50000000 };
+    return entry->head.is_unwound && entry->threads == 1 && entry->head.usage.cpu_ns < LEAST_CPU_NS;
+}
+
+/* Without MPI, a script, exec or a child gives processes that are no ranks of one run: the longest of each
+ * launched rank counts. `found` is in the order of those ranks. */
+static void choose_serial_processes(struct census *census, const census_entries *found)
+{
+    ARRAY_EACH (entry, found) {
+        struct census_entry *rival = census->all.count ? array_last(&census->all) : NULL;
+        if (!rival || rival->head.rank != entry->head.rank)
+            array_push(&census->all, *entry);
+        else if (is_bystander(rival) == is_bystander(entry) ? lifetime(&entry->head) > lifetime(&rival->head)
+                                                            : is_bystander(rival))
+            *rival = *entry;
+    }
+}
+
 /* A script may have run several MPI jobs: the one that took the most core time counts. 0 if there is none. */
 static uint64_t choose_job(const census_entries *found, size_t *job_count)
 {
@@ -107,7 +133,7 @@ static uint64_t choose_job(const census_entries *found, size_t *job_count)
         const struct journal_process *head = &entry->head;
         if (!head->job)
             continue;
-        *map_at(&times, head->job) += head->clocks[head->latest != 0].monotonic_ns - head->first_clock.monotonic_ns;
+        *map_at(&times, head->job) += lifetime(head);
         if (!best || *map_find(&times, head->job) > *map_find(&times, best))
             best = head->job;
     }
@@ -128,10 +154,10 @@ static void choose_processes(struct census *census, const census_entries *found)
     size_t job_count;
     uint64_t job = choose_job(found, &job_count);
     census->run.uses_mpi = job != 0;
+    if (!job)
+        choose_serial_processes(census, found);
     ARRAY_EACH (entry, found) {
-        if (!job) {
-            place(census, entry, (uint32_t)census->all.count);
-        } else if (entry->head.job == job) {
+        if (job && entry->head.job == job) {
             array_extend(&census->all, (size_t)entry->head.ranks);
             place(census, entry, (uint32_t)entry->head.rank);
         }
@@ -166,7 +192,7 @@ static void find_left_over(struct census *census, const census_entries *found, c
     ARRAY_EACH (entry, &census->all)
         intern_text(&settled, entry->name);
     ARRAY_EACH (entry, found)
-        if (!entry->head.job)
+        if (!entry->head.job && (census->run.uses_mpi || is_bystander(entry)))
             intern_text(&settled, entry->name);
     ARRAY_EACH (name, names)
         if (intern_find(&settled, *name, strlen(*name)) == INTERN_NONE)

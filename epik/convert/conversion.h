@@ -116,7 +116,15 @@ struct symbol_module *process_module(struct process *process, uint64_t number);
 
 /* bindings.c: what a slot means. */
 
-enum binding_kind { BOUND_TO_NOTHING, BOUND_FUNCTION, BOUND_CALL, BOUND_REGION, BOUND_STACK, BOUND_SAMPLE, BOUND_IGNORED };
+enum binding_kind {
+    BOUND_TO_NOTHING,
+    BOUND_FUNCTION,
+    BOUND_CALL,
+    BOUND_REGION,
+    BOUND_STACK,
+    BOUND_SAMPLE,
+    BOUND_IGNORED
+};
 
 struct binding {
     enum binding_kind kind;

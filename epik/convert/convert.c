@@ -129,8 +129,9 @@ static bool convert(struct conversion *conversion, const char *output, bool in_p
     if (in_place && census->run.is_running)
         return error_set(err, "%s is still running; `square` shows where it stands", conversion->experiment);
     if (in_place && census->left_over.count)
-        array_push(&census->warnings, xformat("%zu journals that were not converted are kept in %s/" LEFT_OVER,
-                                              census->left_over.count, output));
+        array_push(&census->warnings,
+                   xformat("other processes (%zu) are not analysed; their journals are the experiment %s/" LEFT_OVER,
+                           census->left_over.count, output));
     char *staging = path_join(output, STAGING);
     bool ok =
         team_all_ok(team, team->rank || (tree_remove(staging, err) && directory_make(staging, err)), err) &&

@@ -9,6 +9,7 @@
 
 enum {
     FIRST_BACKING = 1 << 16, /* small, as a program may start thousands of threads */
+    STUDY_BATCH = 1 << 15,   /* throttling looks this often, so that little is recorded of a hot function */
     HEADROOM = 512,          /* for a record of the most fields, with the records that move the time on */
 };
 
@@ -147,22 +148,37 @@ static bool enlarge(const char *name, struct journal_head *head, size_t *backed,
     return ok;
 }
 
+static unsigned char *backed_end(const struct thread *thread)
+{
+    return thread->public.head.buffer + thread->backed - HEADROOM;
+}
+
+static void set_end(struct thread *thread, size_t blob_size)
+{
+    unsigned char *batch_end = thread->public.head.cursor + blob_size + STUDY_BATCH;
+    thread->public.end = thread->throttle && batch_end < backed_end(thread) ? batch_end : backed_end(thread);
+    thread_open_fast_path(&thread->public);
+}
+
 bool epk_make_room(struct epk_thread *thread, size_t blob_size)
 {
     KEEP_ERRNO;
     if (!epk_recording)
         return false;
     struct thread *own = private_part(thread);
+    throttle_study(own);
+    if (thread->head.cursor + blob_size + HEADROOM < backed_end(own)) {
+        set_end(own, blob_size);
+        return true;
+    }
     uint64_t start = epk_now();
     char name[16];
     snprintf(name, sizeof name, "%u", thread->number);
-    throttle_study(own);
     if (!enlarge(name, &thread->head, &own->backed, blob_size, thread))
         return false;
     throttle_skip_to_cursor(own);
     thread->spills++;
-    thread->end = thread->head.buffer + own->backed - HEADROOM;
-    thread_open_fast_path(thread);
+    set_end(own, blob_size);
     clock_sample_usage();
 
     uint64_t before = start > thread->time ? start - thread->time : 0, took = epk_now() - start;

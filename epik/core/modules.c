@@ -4,9 +4,10 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { MOST_MODULES = 8192, MOST_BUILD_ID = 64 };
 
@@ -82,22 +83,24 @@ static size_t copy_build_id(const struct module_span *span, char *id)
     return 0;
 }
 
-/* `path` has room for PATH_MAX bytes. */
-static void find_path(const struct module_span *span, char *path)
+/* The loader's name may be relative to a directory that the program has left, so ask the kernel what is mapped. */
+static void copy_mapped_path(uintptr_t address, char *path)
 {
+    enum { LARGEST_MAPS = 1 << 24 };
     static const char deleted[] = " (deleted)";
-    *path = '\0';
-    if (!*span->name) {
-        ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1), stem = length - (ssize_t)strlen(deleted);
-        path[length < 0 ? 0 : length] = '\0';
-        if (stem > 0 && !strcmp(path + stem, deleted))
-            path[stem] = '\0';
-        return;
+    char *maps = epk_allocate(LARGEST_MAPS);
+    size_t size;
+    bool is_read = maps && system_read_text("/proc/self/maps", maps, LARGEST_MAPS, &size);
+    for (char *line = maps, *end; is_read && (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        uintptr_t start = strtoull(line, &line, 16);
+        if (address < start || address >= strtoull(line + 1, NULL, 16) || !(line = strchr(line, '/')))
+            continue;
+        if (end - line > (ptrdiff_t)strlen(deleted) && !strcmp(end - strlen(deleted), deleted))
+            *(end - strlen(deleted)) = '\0';
+        snprintf(path, PATH_MAX, "%s", line);
     }
-    size_t length = *span->name != '/' && strchr(span->name, '/') && getcwd(path, PATH_MAX / 2) ? strlen(path) : 0;
-    if (length)
-        path[length++] = '/';
-    *(char *)mempcpy(path + length, span->name, strnlen(span->name, PATH_MAX - 1 - length)) = '\0';
+    epk_release(maps, LARGEST_MAPS);
 }
 
 static unsigned module_number(const struct module_span *span)
@@ -112,7 +115,9 @@ static unsigned module_number(const struct module_span *span)
         return 0;
     identities[module_count++] = identity;
     char *path = description + id_size;
-    find_path(span, path);
+    snprintf(path, PATH_MAX, "%s", span->name);
+    if (*path != '/')
+        copy_mapped_path(span->start, path);
     struct stat file = {0};
     stat(path, &file);
     epk_define(JOURNAL_MODULE, EPK_FIELDS(module_count, (uint64_t)file.st_size, (uint64_t)file.st_mtime, id_size),

@@ -5,4 +5,7 @@
 
 #define SLOT_MULTIPLIER 0x9e3779b97f4a7c15
 #define SLOT_SHIFT (64 - JOURNAL_SLOT_BITS)
+
+/* The bytes from the keys to a flag for each slot: its function is throttled. */
+#define SILENT_AFTER_SLOTS (JOURNAL_SLOTS * 8)
 #endif

@@ -41,9 +41,10 @@ bool system_read_text(const char *path, char *text, size_t size, size_t *length)
     int file = system_open(path, O_RDONLY);
     if (file < 0)
         return false;
-    long count = syscall(SYS_read, file, text, size - 1);
+    long count;
+    for (*length = 0; (count = syscall(SYS_read, file, text + *length, size - 1 - *length)) > 0;)
+        *length += (size_t)count;
     system_close(file);
-    *length = count < 0 ? 0 : (size_t)count;
     text[*length] = '\0';
     return count >= 0;
 }

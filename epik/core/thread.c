@@ -137,7 +137,7 @@ static struct thread *create_thread(void)
         errno = ENOMEM;
         return NULL;
     }
-    thread->silent = (bool *)(thread->public.slots + JOURNAL_SLOTS);
+    thread->silent = (bool *)thread->public.slots + SILENT_AFTER_SLOTS;
     thread->frames[0] = (struct epk_frame){.stack = BOTTOM_OF_STACK};
     thread->public.top = thread->frames;
     thread->public.last_frame = thread->frames + FIRST_FRAMES - 1;

@@ -45,16 +45,17 @@ def test_every_call_is_recorded_and_no_register_changes(tools, hot, tmp_path, en
     assert experiment.facts["throttled"] == []
 
 
-@pytest.mark.parametrize("compiler", ["gcc", pytest.param("clang", marks=needs("clang"))])
+@pytest.mark.parametrize("compiler", ["gcc", "gcc -fno-asynchronous-unwind-tables",
+                                      pytest.param("clang", marks=needs("clang"))])
 def test_hot_small_functions_are_throttled_and_named(tools, tmp_path, compiler):
-    run(compiler, "-O2", PROGRAMS / "hot.c", "-o", tmp_path / "bare")
-    run(tools.skin, compiler, "-O2", PROGRAMS / "hot.c", "-o", tmp_path / "hot")
+    run(*compiler.split(), "-O2", PROGRAMS / "hot.c", "-o", tmp_path / "bare")
+    run(tools.skin, *compiler.split(), "-O2", PROGRAMS / "hot.c", "-o", tmp_path / "hot")
     experiment = tools.measure(tmp_path / "e", None, tmp_path / "hot", 3000000, 3)
     assert experiment.result.stdout == run(tmp_path / "bare", 3000000, 3).stdout
     throttled = {entry["name"]: entry for entry in experiment.facts["throttled"]}
     assert set(throttled) == {"tiny", "extended", "vector"}
     assert throttled["tiny"]["file"].endswith("hot.c") and throttled["tiny"]["from_seconds"] > 0
-    assert 10000 <= experiment.total("visits", "main/loop/tiny") < 200000
+    assert 5000 <= experiment.total("visits", "main/loop/tiny") < 50000
     assert experiment.total("visits", "hot/main/descend") == 1
     assert next(iter(throttled)) in run(tools.square, "-s", experiment.directory).stdout
 
@@ -77,6 +78,30 @@ def test_fortran_names_and_contained_procedures(tools, tmp_path):
     experiment = tools.measure(tmp_path / "e", None, program)
     assert experiment.result.stdout == "22\n"
     assert experiment.total("visits", "main/model/physics::advance/inner/outside") == 3
+
+
+def test_program_before_an_exec_is_no_second_rank(tools, hot, tmp_path):
+    (tmp_path / "starter.c").write_text("""
+        #include <unistd.h>
+        int main(int argc, char **argv) { usleep(500000); return execv(argv[1], argv + 1); }""")
+    starter = tools.compile(tmp_path / "starter.c", tmp_path / "starter", mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, "env", starter, hot, 5, 0)
+    run(tools.scout, tmp_path / "e/unconverted")
+    both = [experiment, Experiment(tmp_path / "e/unconverted")]
+    assert sorted(each.facts["program"] for each in both) == ["hot", "starter"]
+    assert [each.facts["ranks"] for each in both] == [1, 1]
+    assert sum(each.total("time", "starter/main") for each in both) >= 0.5
+
+
+def test_library_with_a_relative_path_keeps_its_names_after_chdir(tools, tmp_path):
+    tools.compile(PROGRAMS / "plugin.c", tmp_path / "libplugin.so", "-shared", "-fPIC", "-DNAME=inner", mpi=False)
+    (tmp_path / "mover.c").write_text("""
+        #include <unistd.h>
+        int plugin(void);
+        int main(void) { return chdir("/") || plugin() != 42; }""")
+    mover = tools.compile(tmp_path / "mover.c", tmp_path / "mover", "-L.", "-lplugin", mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, mover, env={"LD_LIBRARY_PATH": "."})
+    assert experiment.total("visits", "main/plugin/inner") == 1
 
 
 def test_static_program(tools, tmp_path):
