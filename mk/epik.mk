@@ -20,7 +20,7 @@ $(BUILD)/obj/epik/convert/archive.o: COMPILER = $(MPICC)
 
 # Never unloaded: its exit handler and its threads' destructors outlive a dlclose.
 $(RECORDER): private PART_LIBS = -Wl,-z,nodelete,-Bsymbolic-functions -pthread -ldl
-$(RECORDER): $$(call objects,$$(RECORDER_PARTS)) $(COMMON)
+$(RECORDER): $$(call objects,$$(RECORDER_PARTS) epik/unwind/signals) $(COMMON)
 	$(link_library)
 
 # One object with only the interface left global, so that no inner name meets one of the program's.

@@ -98,6 +98,23 @@ static void merge_sightings(const struct team *team, census_entries *found)
     free(loads);
 }
 
+/* A program that calls exec ends when the next one starts in its process. `found` is in the order of starting. */
+static void end_replaced_programs(census_entries *found)
+{
+    struct map latest = {0};
+    ARRAY_EACH (entry, found) {
+        const struct journal_process *head = &entry->head;
+        uint64_t *known = map_at(&latest, hash_add(hash_bytes(head->host, strlen(head->host)), (uint64_t)head->pid));
+        struct journal_process *replaced = (struct journal_process *)(uintptr_t)*known;
+        if (replaced && !replaced->has_exited) {
+            replaced->has_exited = true;
+            replaced->clocks[replaced->latest != 0] = head->first_clock;
+        }
+        *known = (uintptr_t)head;
+    }
+    map_free(&latest);
+}
+
 static uint64_t lifetime(const struct journal_process *head)
 {
     return head->clocks[head->latest != 0].monotonic_ns - head->first_clock.monotonic_ns;
@@ -258,6 +275,7 @@ static bool make_plan(const struct team *team, const char *experiment, const byt
     for (int rank = 0; rank < team->size; rank++)
         array_append(&found, sightings[rank].items, sightings[rank].count / sizeof *found.items);
     merge_sightings(team, &found);
+    end_replaced_programs(&found);
     array_sort(&found, by_launcher_rank);
     choose_processes(census, &found);
     find_left_over(census, &found, names);

@@ -63,9 +63,11 @@ static void set_end_times(struct census *census, uint64_t ended)
         entry->end_time = *entry->name ? clock_map_time(&entry->clock, latest_clock(&entry->head)->ticks) : 0;
         run_end = entry->end_time > run_end ? entry->end_time : run_end;
     }
-    ARRAY_EACH (entry, &census->all)
-        if (!census->run.ended_normally && !entry->head.has_exited && !entry->head.head.stopped)
+    ARRAY_EACH (entry, &census->all) {
+        const struct journal_process *head = &entry->head;
+        if (!head->has_exited && !head->head.stopped && !(census->run.ended_normally && head->has_finalized))
             entry->end_time = run_end;
+    }
 }
 
 void census_align_clocks(struct census *census, uint64_t ended)

@@ -6,8 +6,8 @@
 #include "epik/convert/location.h"
 
 enum {
-    SHORTEST_SHARED_NS = 1000,                            /* shorter intervals are mostly our own */
-    LONGEST_PER_SAMPLE_NS = 8 * JOURNAL_SAMPLE_PERIOD_NS, /* allows for a coarse kernel tick and a shared core */
+    SHORTEST_SHARED_NS = 1000, /* shorter intervals are mostly our own */
+    PERIODS_PER_SAMPLE = 8,    /* at most: allows for a coarse kernel tick */
 };
 
 /* Functions, outermost first, above the innermost recorded frame. */
@@ -72,27 +72,35 @@ static bool runs_program(const struct frame *frame)
     return !frame->declared || frame->unseen || (frame->declared->flags & JOURNAL_RUNS_PROGRAM);
 }
 
+/* A period of CPU time takes longer where the process often had to wait for a core. */
+static uint64_t period_on_the_clock(const struct location *location)
+{
+    const struct journal_usage *usage = &location->public.process->head->usage;
+    uint64_t waited_percent = usage->runqueue_ns / (usage->cpu_ns / 100 + 1);
+    return JOURNAL_SAMPLE_PERIOD_NS / 100 * (100 + waited_percent);
+}
+
 /* Returns the time up to which the samples have covered the interval. */
 static uint64_t play_samples(struct location *location, struct ground ground, uint64_t key, struct path shared)
 {
     struct interval *interval = &location->interval;
     uint64_t length = location->public.time - interval->start;
+    uint64_t period = period_on_the_clock(location), longest = PERIODS_PER_SAMPLE * period;
     size_t count = interval->samples.count;
     const struct stack *const *samples = interval->samples.items, *earlier;
     if (count) {
         *map_at(&interval->last_samples, key) = (uintptr_t)samples[count - 1];
     } else {
-        const uint64_t *known = length >= SHORTEST_SHARED_NS && length <= LONGEST_PER_SAMPLE_NS
-                                    ? map_find(&interval->last_samples, key)
-                                    : NULL;
+        const uint64_t *known =
+            length >= SHORTEST_SHARED_NS && length <= longest ? map_find(&interval->last_samples, key) : NULL;
         if (!known)
             return interval->start;
         earlier = (const struct stack *)(uintptr_t)*known;
         samples = &earlier;
         count = 1;
     }
-    if (length / count > LONGEST_PER_SAMPLE_NS)
-        length = count * JOURNAL_SAMPLE_PERIOD_NS;
+    if (length / count > longest)
+        length = count * period;
     for (size_t i = 0; i < count; i++)
         move_to(location, ground.floor, samples[i]->is_whole ? path_of(location, ground, samples[i]) : shared,
                 interval->start + (uint64_t)((__uint128_t)length * i / count));

@@ -26,7 +26,8 @@ struct thread {
     struct throttle *throttle;
     struct unwinder *unwinder;
     struct summary *summary;
-    int timer; /* the sampler's, plus 1 */
+    _Atomic int timer;  /* the sampler's, plus 1 */
+    long timer_rest_ns; /* until its next sample; 0 while it runs */
     bool is_worker;
     bool is_spare; /* a worker that has ended */
 };
@@ -86,6 +87,7 @@ void journal_detach(void *head); /* in a forked child: keeps the memory, leaves 
 
 void threads_start(void);
 void threads_announce_change(void); /* sends every thread's next event through thread_follow_changes */
+void threads_each(void (*visit)(struct thread *thread));
 void threads_forget_keys(uintptr_t start, uintptr_t end);
 void thread_follow_changes(struct epk_thread *thread);
 void thread_open_fast_path(struct epk_thread *thread);

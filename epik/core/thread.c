@@ -26,13 +26,23 @@ void thread_open_fast_path(struct epk_thread *thread)
         __atomic_store_n(&thread->fast_end, NULL, __ATOMIC_RELAXED);
 }
 
+void threads_each(void (*visit)(struct thread *thread))
+{
+    system_lock(&listing);
+    for (struct thread *thread = threads; thread; thread = thread->next)
+        visit(thread);
+    system_unlock(&listing);
+}
+
+static void close_fast_path(struct thread *thread)
+{
+    __atomic_store_n(&thread->public.fast_end, NULL, __ATOMIC_SEQ_CST);
+}
+
 void threads_announce_change(void)
 {
     epoch++;
-    system_lock(&listing);
-    for (struct thread *thread = threads; thread; thread = thread->next)
-        __atomic_store_n(&thread->public.fast_end, NULL, __ATOMIC_SEQ_CST);
-    system_unlock(&listing);
+    threads_each(close_fast_path);
 }
 
 void thread_follow_changes(struct epk_thread *thread)

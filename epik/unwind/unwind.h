@@ -3,6 +3,11 @@
 #define EPIK_UNWIND_H
 #include "epik/core/core.h"
 
+#include <signal.h>
+
+/* Ignored by default: one that arrives after exec, or after the program has reset its handlers, does no harm. */
+#define SAMPLE_SIGNAL SIGURG
+
 struct registers {
     uintptr_t rip, rsp, rbp;
 };
@@ -20,6 +25,7 @@ void unwind_sample(struct epk_thread *thread, struct registers registers);
 
 /* sampler.c */
 void sampler_switch(bool on);
+void sampler_set_resting(bool rests); /* for the calling thread */
 void sampler_adopt(struct thread *thread);
 void sampler_release(struct thread *thread);
 #endif

@@ -83,14 +83,14 @@ def test_fortran_names_and_contained_procedures(tools, tmp_path):
 def test_program_before_an_exec_is_no_second_rank(tools, hot, tmp_path):
     (tmp_path / "starter.c").write_text("""
         #include <unistd.h>
-        int main(int argc, char **argv) { usleep(500000); return execv(argv[1], argv + 1); }""")
+        int main(int argc, char **argv) { sleep(2); return execv(argv[1], argv + 1); }""")
     starter = tools.compile(tmp_path / "starter.c", tmp_path / "starter", mpi=False)
     experiment = tools.measure(tmp_path / "e", None, "env", starter, hot, 5, 0)
     run(tools.scout, tmp_path / "e/unconverted")
     both = [experiment, Experiment(tmp_path / "e/unconverted")]
     assert sorted(each.facts["program"] for each in both) == ["hot", "starter"]
     assert [each.facts["ranks"] for each in both] == [1, 1]
-    assert sum(each.total("time", "starter/main") for each in both) >= 0.5
+    assert sum(each.total("time", "starter/main") for each in both) >= 2
 
 
 def test_library_with_a_relative_path_keeps_its_names_after_chdir(tools, tmp_path):

@@ -64,3 +64,10 @@ def test_sampling_harms_no_allocator_loader_sleep_or_assembler(tools, tmp_path):
     assert experiment.result.stdout == "interrupted 0\n"
     assert experiment.total("time", "churn/.*") > 0.1
     assert experiment.events()
+
+
+def test_program_that_blocks_or_handles_signals_never_gets_a_sample(tools, tmp_path):
+    program = tools.compile(PROGRAMS / "signals.c", tmp_path / "signals", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program)
+    assert experiment.result.stdout == "pending -1 handled 0\n"
+    assert experiment.total("time", "main/compute") > 0
