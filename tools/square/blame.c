@@ -30,11 +30,10 @@ blame_array blames_of(const struct report *report, const struct finding *finding
         if (report->cube->paths[path].links.parent == CUBE_NONE) /* no caller says more */
             path = cause->path;
         uint64_t *number = map_at(&numbers, path);
-        if (!*number) {
-            array_push(&blames, (struct blame){.path = path});
-            *number = blames.count;
-        }
+        *number = *number ? *number : blames.count + 1;
+        array_extend(&blames, *number);
         struct blame *blame = &blames.items[*number - 1];
+        blame->path = path;
         blame->gain += cause->gain;
         array_push(&blame->parts, *cause);
     }

@@ -117,7 +117,7 @@ static void print_efficiency(struct screen *screen, const json_t *digest)
                     factor(all, "load_balance"), rest));
     if (mpi && openmp && number_at(digest, "ranks") > 1)
         screen_text(screen, "   ", PLAIN,
-                    say("= MPI %s (load balance %s) x OpenMP %s (load balance %s)", factor(mpi, "parallel"),
+                    say("= MPI %s (load balance %s) x threads %s (load balance %s)", factor(mpi, "parallel"),
                         factor(mpi, "load_balance"), factor(openmp, "parallel"), factor(openmp, "load_balance")));
 }
 

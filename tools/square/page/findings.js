@@ -71,7 +71,7 @@ function efficiencyCard({efficiency, threads, ranks}) {
         "p",
         {},
         `Parallel efficiency is MPI ${percent(mpi.parallel)} (load balance ${percent(mpi.load_balance)}) × `,
-        `OpenMP ${percent(openmp.parallel)} (load balance ${percent(openmp.load_balance)}).`,
+        `threads ${percent(openmp.parallel)} (load balance ${percent(openmp.load_balance)}).`,
       ),
   );
 }
