@@ -49,6 +49,18 @@ def test_a_line_that_cannot_start_the_analyzer(tools, planted, tmp_path):
     assert experiment.total("visits", "MPI_Barrier") == 2 and "without a launcher" in experiment.result.stderr
 
 
+def test_the_users_own_fork_agent(tools, tmp_path):
+    program = tools.compile(HERE / "planted.c", tmp_path / "app", skin=None)
+    experiment = tools.measure(tmp_path / "e", 2, "--mca", "orte_fork_agent", "nice", program)
+    assert experiment.total("visits", "MPI_Barrier") == 2
+
+
+def test_a_python_script_is_a_program_and_no_wrapper(tools, tmp_path):
+    (tmp_path / "app.py").write_text("#!/usr/bin/python3\ndef work():\n    pass\nwork()\n")
+    (tmp_path / "app.py").chmod(0o755)
+    assert tools.measure(tmp_path / "e", None, "./app.py").total("visits", "[^/]*work") == 1
+
+
 def test_wrapper_scripts_on_both_sides_of_the_launcher(tools, planted, tmp_path):
     inner = script(tmp_path / "inner", f"ls / >/dev/null; {planted}")
     job = script(tmp_path / "job", f"date >/dev/null; mpirun -np 2 {inner}; exit 7")
@@ -110,6 +122,7 @@ def test_only_ranks_get_the_libraries(tools, tmp_path):
     ("-a -e absent", {}, "absent"), ("-a -e .", {}, "no trace"), ("-f absent true", {}, "absent"),
     ("-f data true", {}, "data:2"), ("-m NO_SUCH_COUNTER true", {}, "NO_SUCH_COUNTER"),
     ("true", {"OMPI_COMM_WORLD_SIZE": "2"}, "in front of the launcher"),
+    ("true", {"SCAN_ANALYZE_OPTS": "--bogus"}, "--bogus"),
     ("true", {"EPK_THROTTLE": "maybe"}, "EPK_THROTTLE"), ("true", {"SCAN_CLEAN": "maybe"}, "SCAN_CLEAN"),
 ])
 def test_bad_input_gets_one_message_and_leaves_nothing(tools, tmp_path, line, env, named):

@@ -31,6 +31,8 @@ def steps(tools, tmp_path, program="./app"):
 @pytest.mark.parametrize("line", [
     "skin gcc -O2 -c serial.c && skin gcc serial.o -o app",
     "skin-gcc -O2 -flto -c serial.c && skin-gcc -O2 -flto serial.o -o app",
+    "skin gcc -O2 -masm=intel serial.c -o app",
+    "skin gcc -O2 -mcmodel=large serial.c -o app",
     "skin gcc -O2 -static serial.c -o app",
     "skin g++ -O2 -static-libstdc++ -x c++ - -o app <serial.c",
     "skin skin-gcc -O2 serial.c -o app",
@@ -101,6 +103,20 @@ def test_as_needed_keeps_the_runtimes_behind_ours(tools, tmp_path, sh):
         needed = sh(f"readelf -d {program}").stdout
         assert needed.index("libtarry-mpi") < needed.index("libmpi_mpifh")
         assert needed.index("libtarry-threads") < needed.index("libgomp")
+
+
+@pytest.mark.parametrize("option", ["-comp=all", "-comp=none"])
+def test_like_calls_in_two_branches_stay_two(tmp_path, sh, option):
+    (tmp_path / "two.c").write_text("""#include <mpi.h>
+        int take(int rank) {
+            int a = 0, b = 0;
+            if (rank == 0)
+                MPI_Recv(&a, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            else if (rank == 2)
+                MPI_Recv(&b, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            return a - b;
+        }""")
+    assert sh(f"skin {option} mpicc -Os -S two.c -o -").stdout.count("MPI_Recv@PLT") == 2
 
 
 def test_a_configure_probe_runs_quietly_and_leaves_nothing(tmp_path, sh):

@@ -27,6 +27,19 @@ static string_array scout_command(const struct options *options, const char *pat
     return command;
 }
 
+bool analysis_check_options(struct error *err)
+{
+    if (!getenv("SCAN_ANALYZE_OPTS"))
+        return true;
+    string_array command = scout_command(&(struct options){0}, "--version", NULL);
+    char *answer;
+    bool ok = command_run(&command, &answer) == 0 ||
+              error_set(err, "in SCAN_ANALYZE_OPTS: %.*s", (int)strcspn(answer, "\n"), answer);
+    free(answer);
+    array_free(&command);
+    return ok;
+}
+
 void analysis_print_command(const struct options *options, const struct launch_line *line, const char *path)
 {
     string_array alone = scout_command(options, path, NULL), parallel = launch_line_with(line, &alone);

@@ -90,7 +90,8 @@ struct handover handover_prepare(const struct launch_line *line)
     struct handover handover = {0};
     array_append(&handover.command, line->words.items, line->words.count);
     char *scan = install_path("bin/scan");
-    bool by_agent = can_be_agent(scan) && line->kind != LAUNCHER_HYDRA && line->kind != LAUNCHER_SLURM;
+    bool by_agent =
+        can_be_agent(scan) && !line->names_agent && line->kind != LAUNCHER_HYDRA && line->kind != LAUNCHER_SLURM;
     if (by_agent) { /* also for a script, which may call mpirun */
         char *agent = xformat("%s " HANDOVER_AGENT_OPTION, scan);
         for (size_t i = 0; i < LENGTH(agent_variables); i++)

@@ -126,6 +126,7 @@ static void note_option(struct launch_line *line, const struct launcher_option *
         line->threads = count_in(line->words.items[index + 2]);
     line->runs_elsewhere |= is_among(option->name, grammar->elsewhere) || is_among(option->value, "PATH PATH=*");
     line->hides_environment |= is_among(option->name, "-genvnone -envnone -genvlist -envlist");
+    line->names_agent |= is_among(option->value, "*fork_agent *exec_agent *exec-agent*");
     line->is_understood &= option->is_known && !is_among(option->name, grammar->from_file);
 }
 
@@ -189,14 +190,17 @@ static size_t skip_prefixes(const string_array *words, size_t index)
     return index;
 }
 
+/* Python programs are measured themselves, also behind a shim. */
 static bool is_script(const char *word)
 {
-    char *path = program_find(word), start[3] = "";
+    char *path = program_find(word), start[256] = "";
     FILE *file = path ? fopen(path, "r") : NULL;
-    bool has_interpreter = file && fgets(start, sizeof start, file) && !strcmp(start, "#!");
+    bool has_interpreter = file && fgets(start, sizeof start, file) && starts_with(start, "#!");
     if (file)
         fclose(file);
     free(path);
+    if (has_interpreter && (strstr(start, "python") || starts_with(basename(word), "python")))
+        return false;
     return has_interpreter || is_among(basename(word), "sh bash dash ksh zsh csh tcsh fish make");
 }
 

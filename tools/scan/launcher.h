@@ -18,12 +18,12 @@ struct launch_line {
     enum launcher_kind kind;
     size_t launcher; /* its word: `timeout 60` or the like may come first */
     ARRAY(struct application) applications;
-    const char *program; /* the first one, behind env, numactl and the like; NULL if unknown */
-    long ranks, threads; /* 0 if unknown */
-    bool is_understood;  /* every option was known, and every application has a program */
-    bool runs_elsewhere; /* other hosts, another directory or another PATH may have other programs */
-    bool hides_environment;
-    bool is_script; /* there is no launcher here, but the program may call one */
+    const char *program;                 /* the first one, behind env, numactl and the like; NULL if unknown */
+    long ranks, threads;                 /* 0 if unknown */
+    bool is_understood;                  /* every option was known, and every application has a program */
+    bool runs_elsewhere;                 /* other hosts, another directory or another PATH may have other programs */
+    bool hides_environment, names_agent; /* its options close one of the ways into the ranks */
+    bool is_script;                      /* there is no launcher here, but the program may call one */
 };
 
 struct launch_line launch_line_read(const string_array *words);

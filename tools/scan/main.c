@@ -194,6 +194,9 @@ int main(int argc, char **argv)
     bool exact = *setting_text(SETTING_DIRECTORY);
     const char *name = exact ? setting_text(SETTING_DIRECTORY)
                              : launch_line_experiment(&line, options.recording == RECORD_SUMMARY ? "sum" : "trace");
+    struct error err;
+    if (!analysis_check_options(&err))
+        return fail(&err);
     if (!options.analyse_only) {
         int status = options.dry ? 0 : check_line(&line);
         if (status || (status = check_settings()))

@@ -34,10 +34,9 @@ static enum family ask_family(const struct line *line)
 }
 
 /* Link lines get them too: with -flto, that is where the code is made. */
-static void add_function_hooks(string_array *command, const struct line *line)
+static void add_function_hooks(string_array *command, const struct line *line, enum family family)
 {
-    enum family family = ask_family(line);
-    if (family == GCC && has_patchable_hooks)
+    if (family == GCC && has_patchable_hooks && !line->defeats_patching)
         command_add(command, "-fprofile", "-mfentry", "-mfentry-name=epk_enter", "-minstrument-return=call",
                     "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf");
     else if (line->sources.count && family != FLANG)
@@ -54,8 +53,11 @@ void add_compile_flags(string_array *command, const struct line *line, const str
         return;
     if (line->sources.count && !line->has_debug_option)
         command_add(command, "-g");
+    enum family family = ask_family(line);
+    if (family == GCC) /* or like calls in two branches become one, and share a line */
+        command_add(command, "-fno-crossjumping", "-fno-tree-tail-merge");
     if (wishes->functions)
-        add_function_hooks(command, line);
+        add_function_hooks(command, line, family);
 }
 
 /* Unlike a bare path, this is safe from an earlier -x, and unlike -Wl, from commas. */

@@ -67,6 +67,7 @@ static void note_option(struct line *line, const char *word)
         line->backend = word;
     if (is_among(word, "-m16 -m32 -mx32"))
         line->foreign_mode = word;
+    line->defeats_patching |= is_among(word, "-masm=intel -mcmodel=large");
     line->is_static |= is_among(word, "-static --static -static-pie");
     line->has_debug_option |= is_among(word, "-g -g[0-3] -ggdb* -gdwarf* -gline-* -gstabs*");
     line->uses_openmp |= is_among(word, "-fopenmp -fopenmp=* -qopenmp -fiopenmp -mp");

@@ -17,6 +17,7 @@ struct line {
     const char *backend;      /* an MPI wrapper's choice of compiler, such as -cc=clang, or NULL */
     const char *foreign_mode; /* an option such as -m32, whose code cannot load the recorder, or NULL */
     enum stage stage;
+    bool defeats_patching; /* GCC would write the entry hook as something other than a plain call */
     bool is_cxx, is_static, is_probe, has_debug_option, uses_mpi, uses_openmp, uses_pthreads;
 };
 
