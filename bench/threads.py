@@ -4,34 +4,32 @@ import re
 
 from harness import BUILD, PROGRAMS, Bench, medians, number_after
 
-ROUNDS = 50_000
+ROUNDS = 200_000  # enough for several spills
 TWO_THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 RECORDED = {"EPK_DIRECTORY": "journals", "LD_PRELOAD": str(BUILD / "lib/libtarry-threads.so")}
 
 
 def spilling_ns(bench: Bench, construct: str) -> float:
     """A median hides the spills, so their share of a round on one thread comes from a trace."""
-    rounds = 5 * ROUNDS
-    bench.record("./teams", construct, rounds, env=TWO_THREADS)
+    bench.record("./teams", construct, ROUNDS, env=TWO_THREADS)
     flushes = re.findall(r"BUFFER_FLUSH +0 +(\d+) +Stop Time: (\d+)",
                          bench.run("otf2-print", "-L", 0, "experiment/traces.otf2"))
-    return sum(int(stop) - int(start) for start, stop in flushes) / rounds
+    return sum(int(stop) - int(start) for start, stop in flushes) / ROUNDS
 
 
 def added_cost(bench: Bench, construct: str, work: str, most: float) -> None:
-    def one(program: str, what: str, env: dict[str, str]) -> float:
-        bench.remove("journals")
-        return number_after("ns_per_round", bench.run(program, what, ROUNDS, env={**TWO_THREADS, **env}))
-
-    ns = medians({"stamp": lambda: one("./teams-bare", "stamp", {}), "bare": lambda: one("./teams-bare", construct, {}),
-                  "built with skin": lambda: one("./teams", construct, RECORDED),
-                  "not rebuilt": lambda: one("./teams-bare", construct, RECORDED)}, 9)
     spilling = spilling_ns(bench, construct)
-    for way, target in ("built with skin", most), ("not rebuilt", None):  # the latter also unwinds the stack
+    for way, program, target in ("built with skin", "./teams", most), ("not rebuilt, so unwound", "./teams-bare", None):
+        runs = []
+        for _ in range(3):
+            bench.remove("journals")
+            output = bench.run(program, construct, ROUNDS, env={**TWO_THREADS, **RECORDED})
+            recorded, bare, stamp = (number_after(f"ns_{name}", output) for name in ("recorded", "bare", "stamp"))
+            runs.append((recorded - bare, bare, stamp))
+        added, bare, stamp = sorted(runs)[1]
         bench.row(f"{work}, 2 threads, {way}",
-                  f"{ns[way]:.0f} ns and {spilling:.0f} ns of spilling; bare {ns['bare']:.0f} ns; "
-                  f"a timestamp read {ns['stamp']:.2f} ns",
-                  (ns[way] + spilling - ns["bare"]) / ns["stamp"], "timestamp reads added", target)
+                  f"bare {bare:.0f} ns; recording adds {added:.0f} ns and spilling {spilling:.0f} ns; "
+                  f"a timestamp read {stamp:.2f} ns", (added + spilling) / stamp, "timestamp reads added", target)
 
 
 def lulesh(bench: Bench) -> None:

@@ -1,30 +1,47 @@
-/* Times empty parallel regions, barriers or timestamp reads: teams region|barrier|stamp ROUNDS.
- * It gives the median of short batches, as a thread that loses its core holds up the team a thousand times longer. */
+/* Times empty parallel regions or barriers: teams region|barrier ROUNDS.
+ * Short batches alternate between libgomp itself and whatever the program is bound to, so that both meet the same
+ * cores and load. Medians leave out the batches in which a thread lost its core. */
+#include <dlfcn.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH = 100 };
+enum { BATCH = 100, MOST_BATCHES = 10000, BARE = 0, BOUND, STAMP, WAYS };
 
-static void regions(void)
+struct runtime {
+    void (*parallel)(void (*body)(void *), void *data, unsigned threads, unsigned flags);
+    void (*barrier)(void);
+};
+
+static struct runtime runtimes[WAYS];
+static double seconds[WAYS][MOST_BATCHES];
+
+static void nothing(void *data)
 {
-    for (int round = 0; round < BATCH; round++) {
-#pragma omp parallel
-        __asm__ volatile("");
-    }
+    (void)data;
 }
 
-static void barriers(void)
+static void regions(struct runtime *runtime)
 {
-#pragma omp parallel
-    for (int round = 0; round < BATCH; round++) {
-#pragma omp barrier
-    }
+    for (int round = 0; round < BATCH; round++)
+        runtime->parallel(nothing, NULL, 0, 0);
 }
 
-static void stamps(void)
+static void meet(void *runtime)
 {
+    for (int round = 0; round < BATCH; round++)
+        ((struct runtime *)runtime)->barrier();
+}
+
+static void barriers(struct runtime *runtime)
+{
+    runtime->parallel(meet, runtime, 0, 0);
+}
+
+static void stamps(struct runtime *runtime)
+{
+    (void)runtime;
     for (int round = 0; round < BATCH; round++) {
 #ifdef __x86_64__
         __builtin_ia32_rdtsc();
@@ -34,6 +51,11 @@ static void stamps(void)
     }
 }
 
+static struct runtime runtime_in(void *library)
+{
+    return (struct runtime){dlsym(library, "GOMP_parallel"), dlsym(library, "GOMP_barrier")};
+}
+
 static int compare(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
@@ -41,20 +63,23 @@ static int compare(const void *a, const void *b)
 
 int main(int count, char **arguments)
 {
+    static const char *const names[] = {"bare", "recorded", "stamp"};
     size_t batches = count == 3 ? strtoul(arguments[2], NULL, 10) / BATCH : 0;
-    double *seconds = batches ? calloc(batches, sizeof *seconds) : NULL;
-    if (!seconds)
+    if (!batches || batches > MOST_BATCHES)
         return 2;
-    void (*batch)(void) = !strcmp(arguments[1], "region")    ? regions
-                          : !strcmp(arguments[1], "barrier") ? barriers
-                                                             : stamps;
-    for (size_t i = 0; i < batches; i++) {
-        double start = omp_get_wtime();
-        batch();
-        seconds[i] = omp_get_wtime() - start;
+    runtimes[BARE] = runtime_in(dlopen("libgomp.so.1", RTLD_NOW));
+    runtimes[BOUND] = runtime_in(dlopen(NULL, RTLD_NOW));
+    void (*construct)(struct runtime *) = strcmp(arguments[1], "region") ? barriers : regions;
+    for (size_t batch = 0; batch < batches; batch++) {
+        for (int way = 0; way < WAYS; way++) {
+            double start = omp_get_wtime();
+            (way == STAMP ? stamps : construct)(&runtimes[way]);
+            seconds[way][batch] = omp_get_wtime() - start;
+        }
     }
-    qsort(seconds, batches, sizeof *seconds, compare);
-    printf("ns_per_round %.2f\n", seconds[batches / 2] * 1e9 / BATCH);
-    free(seconds);
+    for (int way = 0; way < WAYS; way++) {
+        qsort(seconds[way], batches, sizeof **seconds, compare);
+        printf("ns_%s %.2f\n", names[way], seconds[way][batches / 2] * 1e9 / BATCH);
+    }
     return 0;
 }
