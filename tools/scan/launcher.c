@@ -166,14 +166,13 @@ static enum launcher_kind kind_of(const char *word)
     char *path = program_find(word), *real = path ? realpath(path, NULL) : NULL;
     const char *name = basename(real ? real : word);
     enum launcher_kind kind = LAUNCHER_OTHER;
-    if (is_among(name, "orterun prterun prte *.openmpi"))
+    bool is_open_mpi_5 = real && is_among(name, "mpirun mpiexec") && lies_beside(real, "ompi_info");
+    if (is_open_mpi_5 || is_among(name, "orterun prterun prte *.openmpi"))
         kind = LAUNCHER_OPEN_MPI;
     else if (is_among(name, "*.hydra *.mpich"))
         kind = LAUNCHER_HYDRA;
     else if (is_among(name, "srun yhrun"))
         kind = LAUNCHER_SLURM;
-    else if (real && is_among(name, "mpirun mpiexec") && lies_beside(real, "ompi_info")) /* Open MPI 5 */
-        kind = LAUNCHER_OPEN_MPI;
     free(real);
     free(path);
     return kind;
