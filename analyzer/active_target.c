@@ -153,7 +153,12 @@ static void wait_for_origins(struct epochs *epochs, const struct pearl_process *
     struct pearl_side call = pearl_side_of(analysis->trace, process, record->mark);
     struct news news = hear_partners(epochs, process, record, COMPLETED);
     count_partners(analysis, &call, partners_of(epochs, record)->count, news.transferring);
-    if (!news.latest || pearl_kind_of(analysis->trace, &call) != PEARL_MPI_WIN_WAIT)
+    if (!news.latest)
+        return;
+    ana_send_rma_wait(analysis, ANA_WINDOW_POLLING,
+                      excess_u64(min_u64(news.latest->call.enter, call.enter), call.polling_since), &call,
+                      &news.latest->call);
+    if (pearl_kind_of(analysis->trace, &call) != PEARL_MPI_WIN_WAIT)
         return;
     uint64_t until = min_u64(news.latest->call.enter, call.leave);
     ana_send_rma_wait(analysis, ANA_EARLY_WAIT, excess_u64(until, call.enter), &call, &news.latest->call);

@@ -17,12 +17,21 @@ struct collective_sink {
 };
 
 static const enum tarry_shape public_shapes[] = {
-    [PEARL_BARRIER] = TARRY_BARRIER,         [PEARL_ONE_TO_N] = TARRY_ONE_TO_N,
-    [PEARL_N_TO_ONE] = TARRY_N_TO_ONE,       [PEARL_N_TO_N] = TARRY_N_TO_N,
-    [PEARL_PREFIX] = TARRY_PREFIX,           [PEARL_IRREGULAR] = TARRY_IRREGULAR,
-    [PEARL_HANDLE] = TARRY_N_TO_N,           [PEARL_INIT] = TARRY_INIT,
-    [PEARL_FINALIZE] = TARRY_FINALIZE,       [PEARL_WINDOW_CREATE] = TARRY_WINDOW_CREATE,
-    [PEARL_WINDOW_FREE] = TARRY_WINDOW_FREE, [PEARL_FENCE] = TARRY_FENCE,
+    [PEARL_BARRIER] = TARRY_BARRIER,
+    [PEARL_ONE_TO_N] = TARRY_ONE_TO_N,
+    [PEARL_N_TO_ONE] = TARRY_N_TO_ONE,
+    [PEARL_N_TO_N] = TARRY_N_TO_N,
+    [PEARL_PREFIX] = TARRY_PREFIX,
+    [PEARL_IRREGULAR] = TARRY_IRREGULAR,
+    [PEARL_HANDLE] = TARRY_COMMUNICATOR,
+    [PEARL_COMM_CREATION] = TARRY_COMMUNICATOR,
+    [PEARL_FILE_MANAGEMENT] = TARRY_FILE_MANAGEMENT,
+    [PEARL_FILE_TRANSFER] = TARRY_FILE_TRANSFER,
+    [PEARL_INIT] = TARRY_INIT,
+    [PEARL_FINALIZE] = TARRY_FINALIZE,
+    [PEARL_WINDOW_CREATE] = TARRY_WINDOW_CREATE,
+    [PEARL_WINDOW_FREE] = TARRY_WINDOW_FREE,
+    [PEARL_FENCE] = TARRY_FENCE,
 };
 
 static void charge(struct tarry_sink *base, const struct tarry_call *call, uint64_t value)
@@ -65,7 +74,7 @@ static void show(struct collective_sink *sink, const struct pearl_participant *p
 {
     const struct pearl_instance *instance = sink->instance;
     struct tarry_call call = ana_public_call(sink->analysis->trace, &participant->end);
-    bool completes = sink->in_group && participant->takes_part && instance->shape != PEARL_HANDLE;
+    bool completes = sink->in_group && participant->takes_part;
     struct tarry_collective view = {.call = &call,
                                     .begin = instance->nonblocking ? call.enter : participant->begin.time,
                                     .end = instance->nonblocking ? call.leave : participant->end.time,

@@ -16,6 +16,11 @@ struct epoch {
     uint32_t call_count;
     size_t first_call;
     bool exclusive;
+    bool idle; /* a lock on all ranks that was not used on this one */
+};
+
+struct target {
+    uint32_t window, process;
 };
 
 struct locks {
@@ -23,6 +28,7 @@ struct locks {
     uint32_t box;
     ARRAY(struct epoch) epochs; /* whose targets this rank holds */
     call_array calls;
+    byte_array contested; /* struct target: all that any rank locks exclusively */
 };
 
 struct open_epoch {
@@ -40,7 +46,7 @@ static void on_epoch(void *context, const void *letter)
 }
 
 static void send_epoch(struct locks *locks, const struct pearl_process *process, const struct open_epoch *open,
-                       uint32_t target)
+                       uint32_t target, bool idle)
 {
     const struct pearl_trace *trace = locks->analysis->trace;
     call_array calls = {0};
@@ -60,17 +66,18 @@ static void send_epoch(struct locks *locks, const struct pearl_process *process,
                                             sizeof *letter + calls.count * sizeof *calls.items);
     *letter = open->epoch;
     letter->target = target;
+    letter->idle = idle;
     letter->unlocked = array_last(&calls)->side.time;
     letter->call_count = (uint32_t)calls.count;
     memcpy(letter + 1, calls.items, calls.count * sizeof *calls.items);
     array_free(&calls);
 }
 
-/* A lock on all ranks matters only to those that it was used on. */
+/* A lock on all ranks matters only to those that it was used on, or that someone locks exclusively. */
 static void close_epoch(struct locks *locks, const struct pearl_process *process, const struct open_epoch *open)
 {
     if (open->epoch.target != PEARL_NONE) {
-        send_epoch(locks, process, open, open->epoch.target);
+        send_epoch(locks, process, open, open->epoch.target, false);
         return;
     }
     struct map targets = {0};
@@ -78,7 +85,12 @@ static void close_epoch(struct locks *locks, const struct pearl_process *process
         const struct pearl_rma *record = &process->rma.items[*index];
         if (record->kind == PEARL_RMA_TRANSFER && record->partner != PEARL_NONE &&
             !(*map_at(&targets, record->partner))++)
-            send_epoch(locks, process, open, record->partner);
+            send_epoch(locks, process, open, record->partner, false);
+    }
+    for (size_t i = 0; i < locks->contested.count / sizeof(struct target); i++) {
+        const struct target *target = (const struct target *)locks->contested.items + i;
+        if (target->window == open->epoch.window && !(*map_at(&targets, target->process))++)
+            send_epoch(locks, process, open, target->process, true);
     }
     map_free(&targets);
 }
@@ -178,10 +190,35 @@ static int compare_epochs(const void *left, const void *right)
     return (a->origin > b->origin) - (a->origin < b->origin);
 }
 
+static void add_target(struct map *known, byte_array *targets, struct target target)
+{
+    if (target.process != PEARL_NONE && !(*map_at(known, pearl_pair(target.window, target.process)))++)
+        array_append(targets, &target, sizeof target);
+}
+
+static void find_contested(struct locks *locks)
+{
+    const struct pearl_trace *trace = locks->analysis->trace;
+    struct map known = {0};
+    ARRAY_EACH (process, &trace->processes)
+        ARRAY_EACH (record, &process->rma)
+            if (record->kind == PEARL_RMA_LOCK_EXCLUSIVE)
+                add_target(&known, &locks->contested, (struct target){record->window, record->partner});
+    map_free(&known);
+    byte_array *all = team_gather(trace->team, &locks->contested);
+    for (int rank = 0; all && rank < trace->team->size; rank++)
+        for (size_t i = 0; i < all[rank].count / sizeof(struct target); i++)
+            add_target(&known, &locks->contested, ((const struct target *)all[rank].items)[i]);
+    team_broadcast(trace->team, 0, &locks->contested);
+    team_free_arrays(trace->team, all);
+    map_free(&known);
+}
+
 void ana_find_in_passive_target(struct analysis *analysis)
 {
     struct locks locks = {.analysis = analysis};
     locks.box = pearl_mail_add_box(&analysis->mail, on_epoch, &locks);
+    find_contested(&locks);
     ARRAY_EACH (process, &analysis->trace->processes)
         send_epochs(&locks, process);
     pearl_mail_finish(&analysis->mail);
@@ -194,7 +231,7 @@ void ana_find_in_passive_target(struct analysis *analysis)
         const struct epoch *holder = epoch->exclusive ? previous : previous_exclusive;
         const struct epoch_call *blocked =
             holder && holder->origin != epoch->origin ? compete(&locks, epoch, holder) : NULL;
-        for (uint32_t i = 0; epoch->origin != epoch->target && i < epoch->call_count; i++)
+        for (uint32_t i = 0; !epoch->idle && epoch->origin != epoch->target && i < epoch->call_count; i++)
             if (&locks.calls.items[epoch->first_call + i] != blocked)
                 await_progress(analysis, epoch->target, &locks.calls.items[epoch->first_call + i]);
         previous = epoch;
@@ -204,4 +241,5 @@ void ana_find_in_passive_target(struct analysis *analysis)
     pearl_mail_finish(&analysis->mail);
     array_free(&locks.epochs);
     array_free(&locks.calls);
+    array_free(&locks.contested);
 }

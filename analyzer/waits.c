@@ -21,10 +21,15 @@ struct pair_letter {
     uint32_t sender, receiver;
 };
 
+static bool is_polling(uint32_t pattern)
+{
+    return pattern == ANA_POLLING || pattern == ANA_WINDOW_POLLING;
+}
+
 struct ana_wait ana_wait_between(const struct analysis *analysis, uint32_t pattern, uint64_t ticks,
                                  const struct pearl_side *waiter, const struct pearl_side *cause)
 {
-    bool competes = pattern == ANA_POLLING || pearl_kind_of(analysis->trace, waiter) == PEARL_MPI_WAIT_MANY;
+    bool competes = is_polling(pattern) || pearl_kind_of(analysis->trace, waiter) == PEARL_MPI_WAIT_MANY;
     return (struct ana_wait){.ticks = ticks,
                              .resume = min_u64(waiter->leave, cause->leave),
                              .exit = waiter->time,
@@ -42,7 +47,7 @@ struct ana_wait ana_wait_between(const struct analysis *analysis, uint32_t patte
 static bool compete(const struct ana_wait *a, const struct ana_wait *b)
 {
     return a->flags & b->flags & ANA_COMPETES && a->cut == b->cut &&
-           (a->pattern == ANA_POLLING) == (b->pattern == ANA_POLLING);
+           (is_polling(a->pattern)) == (is_polling(b->pattern));
 }
 
 /* A late receiver yields to any other wait in its call, even a shorter one, as Scalasca has it. */
@@ -127,7 +132,7 @@ static uint64_t wait_key(const void *item, const void *unused)
 {
     (void)unused;
     const struct ana_wait *wait = item;
-    return wait->pattern == ANA_POLLING ? pearl_pair(wait->cut, 0) : pearl_pair(wait->event, 1 + wait->pattern);
+    return is_polling(wait->pattern) ? pearl_pair(wait->cut, 0) : pearl_pair(wait->event, 1 + wait->pattern);
 }
 
 static void drop_losers(struct ana_location *location)
@@ -148,7 +153,7 @@ static void spread_polling(struct ana_location *location, const struct map *runs
     struct ana_location before = *location;
     memset(&location->waits, 0, sizeof location->waits);
     ARRAY_EACH (wait, &before.waits) {
-        if (wait->pattern != ANA_POLLING) {
+        if (!is_polling(wait->pattern)) {
             *pearl_add(&location->waits) = *wait;
             continue;
         }

@@ -98,13 +98,14 @@ static void on_participant(void *context, const void *bytes)
     free(gathering);
 }
 
-/* Operations on a window, and the two calls that span all processes, are counted apart from a communicator's. */
+/* Only operations with collective records are counted together: a paused rank has no others, and would fall out of
+ * step. */
 static uint32_t series_of(const struct pearl_defs *defs, const struct pearl_collective *record)
 {
     uint32_t comms = (uint32_t)defs->comms.count;
     if (record->shape >= PEARL_WINDOW_CREATE)
-        return comms + 1 + record->scope;
-    return record->shape == PEARL_FINALIZE ? comms : record->scope;
+        return (PEARL_WINDOW_CREATE - PEARL_HANDLE) * comms + record->scope;
+    return (uint32_t)excess_u64(record->shape, PEARL_HANDLE) * comms + record->scope;
 }
 
 static void send_record(struct pearl_trace *trace, struct pearl_mail *mail, uint32_t box,
@@ -153,7 +154,7 @@ static void finish_incomplete(const struct matching *matching, struct gathering 
     /* A rank without MPI_Init lost its events; the others still started together. */
     if (gathering->participants[0].shape == PEARL_INIT)
         evaluate(matching, gathering);
-    else
+    else if (gathering->participants[0].shape <= PEARL_HANDLE || gathering->participants[0].shape > PEARL_INIT)
         note_unmatched(matching->trace, gathering->participants, "which not all ranks completed");
     free(gathering);
 }

@@ -44,6 +44,7 @@ static void resolve_attributes(struct raw_defs *raw)
         [PEARL_PROBE_SOURCE] = "tarry:probe_source",
         [PEARL_PROBE_TAG] = "tarry:probe_tag",
         [PEARL_SOURCES] = "tarry:sources",
+        [PEARL_PARENT_COMM] = "tarry:comm",
     };
     struct pearl_defs *defs = raw->defs;
     for (int attribute = 0; attribute < PEARL_ATTRIBUTE_COUNT; attribute++) {
@@ -145,6 +146,7 @@ void pearl_defs_free(struct pearl_defs *defs)
                                   &defs->group_ids,  &defs->comm_ids,   &defs->window_ids, &defs->counter_set_ids};
     for (size_t i = 0; i < LENGTH(tables); i++)
         pearl_ids_free(tables[i]);
+    pearl_ids_free(&defs->file_comms);
     map_free(&defs->programs);
     intern_free(&defs->texts);
     free(defs);

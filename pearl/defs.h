@@ -22,6 +22,7 @@ enum pearl_kind {
     PEARL_MPI_TEST, /* and the non-blocking probes */
     PEARL_MPI_PROBE,
     PEARL_MPI_NEIGHBOURHOOD,
+    PEARL_MPI_COMM_CREATION,
     PEARL_MPI_WIN_POST,
     PEARL_MPI_WIN_START,
     PEARL_MPI_WIN_COMPLETE,
@@ -139,6 +140,7 @@ enum pearl_attribute {
     PEARL_PROBE_SOURCE,
     PEARL_PROBE_TAG,
     PEARL_SOURCES,
+    PEARL_PARENT_COMM,
     PEARL_ATTRIBUTE_COUNT
 };
 
@@ -169,6 +171,7 @@ struct pearl_defs {
     uint64_t bad_references;
 
     struct intern texts;
+    struct pearl_ids file_comms; /* from the id of an MPI file's handle */
     struct pearl_ids string_ids, region_ids, site_ids, context_ids, group_ids, comm_ids, window_ids, counter_set_ids;
 };
 

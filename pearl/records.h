@@ -47,7 +47,11 @@ enum pearl_shape {
     PEARL_N_TO_N,
     PEARL_PREFIX,
     PEARL_IRREGULAR,
-    PEARL_HANDLE, /* creation or release of a communicator or file */
+    PEARL_HANDLE, /* creation or release of a communicator */
+    /* These three follow from a call and its communicator, without collective records. */
+    PEARL_COMM_CREATION,
+    PEARL_FILE_MANAGEMENT,
+    PEARL_FILE_TRANSFER,
     PEARL_INIT,
     PEARL_FINALIZE,
     PEARL_WINDOW_CREATE, /* from here on the operation belongs to a window */

@@ -222,3 +222,51 @@ const struct ana_pattern ana_pattern_FENCE_WAIT = {
     .is.on_collective = at_fence,
     .delay = ANA_DELAY_OTHER,
 };
+
+static void at_communicator(struct tarry_sink *sink, const struct tarry_collective *collective)
+{
+    if (collective->shape == TARRY_COMMUNICATOR)
+        charge_wait(sink, collective);
+}
+
+const struct ana_pattern ana_pattern_COMMUNICATOR_WAIT = {
+    .is.name = "mpi_mgmt_comm_wait",
+    .is.parent = "mpi_mgmt_comm",
+    .is.title = "Wait at communicator creation",
+    .is.meaning = "Time in the creation of a communicator before the last rank has arrived.",
+    .is.advice = "Even out the work that precedes the call.",
+    .is.on_collective = at_communicator,
+    .delay = ANA_DELAY_OTHER,
+};
+
+static void at_file_management(struct tarry_sink *sink, const struct tarry_collective *collective)
+{
+    if (collective->shape == TARRY_FILE_MANAGEMENT)
+        charge_wait(sink, collective);
+}
+
+const struct ana_pattern ana_pattern_FILE_MANAGEMENT_WAIT = {
+    .is.name = "mpi_mgmt_file_wait",
+    .is.parent = "mpi_mgmt_file",
+    .is.title = "Wait at file open or close",
+    .is.meaning = "Time in MPI_File_open or MPI_File_close before the last rank has arrived.",
+    .is.advice = "Even out the work that precedes the call.",
+    .is.on_collective = at_file_management,
+    .delay = ANA_DELAY_OTHER,
+};
+
+static void at_file_transfer(struct tarry_sink *sink, const struct tarry_collective *collective)
+{
+    if (collective->shape == TARRY_FILE_TRANSFER)
+        charge_wait(sink, collective);
+}
+
+const struct ana_pattern ana_pattern_FILE_TRANSFER_WAIT = {
+    .is.name = "mpi_io_collective_wait",
+    .is.parent = "mpi_io_collective",
+    .is.title = "Wait at collective file access",
+    .is.meaning = "Time in a collective read or write before the last rank has arrived.",
+    .is.advice = "Even out the work that precedes the call, or use a non-blocking form.",
+    .is.on_collective = at_file_transfer,
+    .delay = ANA_DELAY_OTHER,
+};

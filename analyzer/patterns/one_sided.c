@@ -81,3 +81,13 @@ const struct ana_pattern ana_pattern_TRANSFER_WAIT_FOR_PROGRESS = {
     .is.advice = "Let the target call MPI more often, or turn on asynchronous progress in the MPI library.",
     .delay = ANA_DELAY_OTHER,
 };
+
+const struct ana_pattern ana_pattern_WINDOW_POLLING = {
+    .is.name = "mpi_rma_polling",
+    .is.parent = "mpi_rma_sync_active",
+    .is.title = "Polling a window",
+    .is.meaning =
+        "Time in a loop of MPI_Win_test, with no work in between, before the last origin has called MPI_Win_complete.",
+    .is.advice = "Complete earlier on the origins, or do useful work between the tests.",
+    .delay = ANA_DELAY_OTHER,
+};

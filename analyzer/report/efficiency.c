@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum figure { USEFUL, OUTSIDE_MPI, EXECUTION, IDEAL, THREADS, MASTERS, FIGURES };
+enum figure { OUTSIDE_MPI, USEFUL, EXECUTION, IDEAL, THREADS, MASTERS, FIGURES };
 
 static uint64_t overlap(uint64_t first, uint64_t last, uint64_t begin, uint64_t end)
 {
@@ -59,7 +59,7 @@ static void measure(const struct report *report, const struct ana_location *loca
     figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING] - management_in(location, begin, end));
     figures[EXECUTION] = all - spent[CUBE_IN_OVERHEAD];
     figures[IDEAL] = figures[EXECUTION] - fmax(0, spent[CUBE_IN_MPI] - waiting);
-    figures[OUTSIDE_MPI] = is_master ? figures[EXECUTION] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO] : 0;
+    figures[OUTSIDE_MPI] = figures[EXECUTION] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO];
     figures[THREADS] = line->steps.count > 0;
     figures[MASTERS] = is_master && line->steps.count;
 }
@@ -80,15 +80,24 @@ json_t *report_efficiency(const struct report *report, uint64_t begin, uint64_t 
     double sum[FIGURES] = {0};
     double most[FIGURES] = {0};
     uint8_t *known = xcalloc(report->defs->regions.count, sizeof *known);
-    ANA_EACH_LOCATION(location, report->analysis)
-    {
-        double figures[FIGURES] = {0};
-        if (begin < end && report->defs->locations.items[location->number].type == PEARL_CPU_THREAD)
-            measure(report, location, known, begin, end, figures);
-        for (int i = 0; i < FIGURES; i++) {
-            sum[i] += figures[i];
-            most[i] = fmax(most[i], figures[i]);
+    ARRAY_EACH (process, &report->trace->processes) {
+        /* A process is outside MPI while its master is, and for no less than any of its threads computes. */
+        double outside_mpi = 0;
+        double threads = 0;
+        for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
+             number++) {
+            double figures[FIGURES] = {0};
+            if (begin < end && report->defs->locations.items[number].type == PEARL_CPU_THREAD)
+                measure(report, ana_location(report->analysis, number), known, begin, end, figures);
+            outside_mpi = fmax(outside_mpi, figures[MASTERS] > 0 ? figures[OUTSIDE_MPI] : figures[USEFUL]);
+            threads += figures[THREADS];
+            for (int i = OUTSIDE_MPI + 1; i < FIGURES; i++) {
+                sum[i] += figures[i];
+                most[i] = fmax(most[i], figures[i]);
+            }
         }
+        sum[OUTSIDE_MPI] += threads * outside_mpi;
+        most[OUTSIDE_MPI] = fmax(most[OUTSIDE_MPI], outside_mpi);
     }
     free(known);
     team_reduce_double(report->trace->team, TEAM_SUM, sum, FIGURES);
@@ -105,11 +114,13 @@ json_t *report_efficiency(const struct report *report, uint64_t begin, uint64_t 
     json_object_set_new(efficiency, "useful_max_seconds", report_seconds(report, most[USEFUL]));
     if (report->defs->mpi_process_count && sum[THREADS] > sum[MASTERS] &&
         cube_find_metric(report->cube, "mpi") != CUBE_NONE) {
-        double mpi_balance = ratio(ratio(sum[OUTSIDE_MPI], sum[MASTERS]), most[OUTSIDE_MPI]);
+        double mpi_balance = ratio(ratio(sum[OUTSIDE_MPI], sum[THREADS]), most[OUTSIDE_MPI]);
         double mpi_communication = most[OUTSIDE_MPI] / most[EXECUTION];
         json_object_set_new(efficiency, "mpi", factors(mpi_balance, mpi_communication));
-        json_object_set_new(efficiency, "openmp",
-                            factors(ratio(balance, mpi_balance), ratio(communication, mpi_communication)));
+        /* Threads can be better balanced than their processes; the whole loss then counts as communication. */
+        double thread_balance = fmin(1, ratio(balance, mpi_balance));
+        double thread_parallel = ratio(balance * communication, mpi_balance * mpi_communication);
+        json_object_set_new(efficiency, "openmp", factors(thread_balance, ratio(thread_parallel, thread_balance)));
     }
     return efficiency;
 }

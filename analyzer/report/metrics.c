@@ -147,19 +147,19 @@ static struct target target_of(const struct report *report, uint32_t source)
     return (struct target){cube_find_metric(report->cube, pattern->name), pattern->unit == TARRY_TICKS ? tick : 1};
 }
 
-/* A collective wait in another kind of call, such as MPI_Wait, takes its time along, or it would exceed its parent. */
+/* A wait must not exceed its parent metric. So a collective's wait in MPI_Wait takes that much of the call's time
+ * along, and polling in a call that no class of MPI time claims counts as point-to-point. */
 static void move_time(const struct report *report, const struct cell *cell, uint32_t location, double seconds)
 {
     const struct pearl_region *region =
         &report->defs->regions.items[report->trace->tree.paths.items[cell->path].region];
-    const char *from = region->kind >= PEARL_MPI_WAIT_ONE && region->kind <= PEARL_MPI_TEST ? "mpi_point2point"
-                       : strncmp(region->name, "MPI_File_", 9) == 0                         ? "mpi_mgmt_file"
-                       : strcmp(report_region(region).role, "function") == 0                ? "mpi_mgmt_comm"
-                                                                                            : NULL;
-    if (!from)
+    bool unclaimed = strcasecmp(region->name, "MPI_Request_get_status") == 0;
+    bool completes = region->kind == PEARL_MPI_WAIT_ONE || region->kind == PEARL_MPI_WAIT_MANY;
+    if (cell->source == ANA_POLLING ? !unclaimed : !completes)
         return;
     const char *to = report->analysis->patterns->all[cell->source].is.parent;
-    cube_add_value(report->cube, cube_find_metric(report->cube, from), cell->path, location, -seconds);
+    if (completes)
+        cube_add_value(report->cube, cube_find_metric(report->cube, "mpi_point2point"), cell->path, location, -seconds);
     cube_add_value(report->cube, cube_find_metric(report->cube, to), cell->path, location, seconds);
 }
 
@@ -171,7 +171,7 @@ static void on_cells(void *context, const void *bytes)
         const struct target *target = &filling->targets[cell->source];
         cube_add_value(filling->report->cube, target->metric, cell->path, letter->location,
                        cell->value * target->scale);
-        if (cell->source >= ANA_BARRIER_WAIT && cell->source <= ANA_IRREGULAR_WAIT)
+        if (cell->source == ANA_POLLING || (cell->source >= ANA_BARRIER_WAIT && cell->source <= ANA_COMMUNICATOR_WAIT))
             move_time(filling->report, cell, letter->location, cell->value * target->scale);
     }
 }

@@ -51,6 +51,9 @@ enum tarry_shape {
     TARRY_WINDOW_CREATE,
     TARRY_WINDOW_FREE,
     TARRY_FENCE,
+    TARRY_COMMUNICATOR,    /* its creation or release */
+    TARRY_FILE_MANAGEMENT, /* MPI_File_open and MPI_File_close */
+    TARRY_FILE_TRANSFER,   /* blocking collective reads and writes */
 };
 
 struct tarry_collective {

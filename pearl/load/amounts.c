@@ -1,4 +1,4 @@
-/* Sums counters and file operations per call path. */
+/* Sums counters and file operations per call path, and notes the file operations that ranks make together. */
 #include "pearl/load/loader.h"
 
 #include <math.h>
@@ -72,6 +72,8 @@ static OTF2_CallbackCode on_file_begin(EVENT_PARAMETERS, OTF2_IoHandleRef handle
         mode == OTF2_IO_OPERATION_MODE_FLUSH)
         return loader_skip(loader);
     *loader_amount(loader, PEARL_FILE_OPERATIONS, path) += 1;
+    if (flags & OTF2_IO_OPERATION_FLAG_COLLECTIVE && !(flags & OTF2_IO_OPERATION_FLAG_NON_BLOCKING))
+        loader_call_is_collective(loader, PEARL_FILE_TRANSFER, pearl_index(&loader->defs->file_comms, handle));
     *map_at(&loader->file_operations, hash_add(hash_add(0, handle), id)) =
         pearl_pair(mode == OTF2_IO_OPERATION_MODE_READ ? PEARL_FILE_BYTES_READ : PEARL_FILE_BYTES_WRITTEN, path);
     return OTF2_CALLBACK_SUCCESS;
@@ -89,8 +91,23 @@ static OTF2_CallbackCode on_file_complete(EVENT_PARAMETERS, OTF2_IoHandleRef han
     return loader_skip(loader);
 }
 
+static OTF2_CallbackCode on_file_close(EVENT_PARAMETERS, OTF2_IoHandleRef handle)
+{
+    struct loader *loader = data;
+    loader_call_is_collective(loader, PEARL_FILE_MANAGEMENT, pearl_index(&loader->defs->file_comms, handle));
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_file_open(EVENT_PARAMETERS, OTF2_IoHandleRef handle, OTF2_IoAccessMode mode,
+                                      OTF2_IoCreationFlag creation, OTF2_IoStatusFlag status)
+{
+    return on_file_close(location_id, timestamp, position, data, attributes, handle);
+}
+
 void loader_register_amounts(OTF2_EvtReaderCallbacks *callbacks)
 {
+    OTF2_EvtReaderCallbacks_SetIoCreateHandleCallback(callbacks, on_file_open);
+    OTF2_EvtReaderCallbacks_SetIoDestroyHandleCallback(callbacks, on_file_close);
     OTF2_EvtReaderCallbacks_SetMetricCallback(callbacks, on_counters);
     OTF2_EvtReaderCallbacks_SetIoOperationBeginCallback(callbacks, on_file_begin);
     OTF2_EvtReaderCallbacks_SetIoOperationCompleteCallback(callbacks, on_file_complete);

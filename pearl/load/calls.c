@@ -19,7 +19,7 @@ static uint32_t child_path(struct loader *loader, uint32_t parent, uint32_t regi
     uint32_t path = pearl_tree_add(&loader->process->tree, (struct pearl_path){parent, region, site});
     if (__builtin_expect(path != PEARL_NO_PATH, 1))
         return path;
-    loader->shared->exceeded = "1048575 call paths";
+    loader->shared->exceeded = "1048575 call paths or levels of call depth";
     loader->calm_until = 0;
     return 0;
 }
@@ -194,6 +194,8 @@ static OTF2_CallbackCode on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
     }
     if (loader_top(loader)->kind == PEARL_MPI_PROBE || loader_top(loader)->kind == PEARL_MPI_TEST)
         loader_found_by_probe(loader, attributes);
+    else if (loader_top(loader)->kind == PEARL_MPI_COMM_CREATION)
+        loader_created_comm(loader, attributes);
     loader_leave(loader);
     return OTF2_CALLBACK_SUCCESS;
 }

@@ -77,6 +77,8 @@ static void resolve_comms(struct raw_defs *raw)
     defs->world = (uint32_t)defs->comms.count;
     array_push(&defs->comms, (struct pearl_comm){"MPI_COMM_WORLD", add_group(defs, world), PEARL_NONE});
 
+    ARRAY_EACH (def, &raw->of[RAW_FILE])
+        pearl_ids_set(&defs->file_comms, def->id, pearl_index(&defs->comm_ids, def->refers_to));
     ARRAY_EACH (def, &raw->of[RAW_WINDOW]) {
         uint32_t comm = pearl_index(&defs->comm_ids, def->refers_to);
         if (comm == PEARL_NONE) {

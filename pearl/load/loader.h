@@ -76,6 +76,10 @@ struct loader {
     struct map requests;
     uint32_t polling_run; /* first call of the run of failed polls that just ended, or PEARL_NONE */
     struct pearl_mark collective_begin;
+    struct {
+        enum pearl_shape shape; /* PEARL_UNFINISHED unless the open MPI call has turned out to be collective */
+        uint32_t comm;
+    } whole_call;
 
     ARRAY(struct team_level) levels; /* the first stands for the thread outside all teams */
     struct map executions;           /* per communicator of a team */
@@ -156,6 +160,8 @@ void loader_register_mpi(OTF2_EvtReaderCallbacks *callbacks);
 bool loader_mark(struct loader *loader, struct pearl_mark *mark); /* adds an event; false outside an MPI call */
 void loader_enter_mpi(struct loader *loader, struct frame *frame);
 void loader_leave_mpi(struct loader *loader, struct frame *frame, uint32_t leave);
+void loader_call_is_collective(struct loader *loader, enum pearl_shape shape, uint32_t comm);
+void loader_created_comm(struct loader *loader, const OTF2_AttributeList *attributes);
 void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attributes);
 
 /* threads.c */

@@ -43,25 +43,61 @@ void loader_enter_mpi(struct loader *loader, struct frame *frame)
     loader->polling_run = PEARL_NONE;
 }
 
-static void add_whole_call(struct loader *loader, struct frame *frame, uint32_t leave, enum pearl_shape shape)
+static void add_whole_call(struct loader *loader, struct frame *frame, uint32_t leave, enum pearl_shape shape,
+                           uint32_t comm)
 {
     if (frame->call == PEARL_NONE)
         frame->call = add_call(loader, frame->enter);
     *pearl_add(&loader->process->collectives) = (struct pearl_collective){.begin = {frame->enter, frame->call},
                                                                           .end = {leave, frame->call},
-                                                                          .scope = loader->defs->world,
+                                                                          .scope = comm,
                                                                           .root = PEARL_NONE,
                                                                           .sources = PEARL_NONE,
                                                                           .shape = shape};
 }
 
+void loader_call_is_collective(struct loader *loader, enum pearl_shape shape, uint32_t comm)
+{
+    const struct pearl_defs *defs = loader->defs;
+    if (pearl_is_mpi(loader_top(loader)->kind) && comm != PEARL_NONE &&
+        !defs->groups.items[defs->comms.items[comm].group].of_threads) {
+        loader->whole_call.shape = shape;
+        loader->whole_call.comm = comm;
+    }
+}
+
+void loader_created_comm(struct loader *loader, const OTF2_AttributeList *attributes)
+{
+    uint32_t id = loader->defs->attributes[PEARL_PARENT_COMM];
+    OTF2_CommRef comm;
+    if (id != PEARL_NONE && OTF2_AttributeList_TestAttributeByID(attributes, id) &&
+        OTF2_AttributeList_GetCommRef(attributes, id, &comm) == OTF2_SUCCESS)
+        loader_call_is_collective(loader, PEARL_COMM_CREATION, pearl_index(&loader->defs->comm_ids, comm));
+}
+
+/* A poll that completes nothing, such as a successful MPI_Request_get_status, leaves the run to the call that does. */
+static void prolong_polling(struct loader *loader, uint32_t call)
+{
+    uint64_t first = 0;
+    map_remove(&loader->process->polling, call, &first);
+    loader->process->calls.items[call].after_polling = false;
+    loader->polling_run = (uint32_t)first;
+}
+
 void loader_leave_mpi(struct loader *loader, struct frame *frame, uint32_t leave)
 {
     if (frame->kind == PEARL_MPI_INIT || frame->kind == PEARL_MPI_FINALIZE)
-        add_whole_call(loader, frame, leave, frame->kind == PEARL_MPI_INIT ? PEARL_INIT : PEARL_FINALIZE);
+        add_whole_call(loader, frame, leave, frame->kind == PEARL_MPI_INIT ? PEARL_INIT : PEARL_FINALIZE,
+                       loader->defs->world);
+    else if (loader->whole_call.shape != PEARL_UNFINISHED)
+        add_whole_call(loader, frame, leave, loader->whole_call.shape, loader->whole_call.comm);
+    loader->whole_call.shape = PEARL_UNFINISHED;
     if (frame->call == PEARL_NONE)
         return;
     loader->process->calls.items[frame->call].leave = leave;
+    if (frame->kind == PEARL_MPI_TEST && leave == frame->enter + 1 &&
+        loader->process->calls.items[frame->call].after_polling)
+        prolong_polling(loader, frame->call);
     if (loader->collective_begin.call == frame->call) {
         char what[200];
         snprintf(what, sizeof what, "%.150s, which never ended,", loader->defs->regions.items[frame->region].name);

@@ -111,6 +111,13 @@ static OTF2_CallbackCode on_window(void *data, OTF2_RmaWinRef self, OTF2_StringR
     return keep(data, RAW_WINDOW, (struct raw_def){self, name, .refers_to = comm});
 }
 
+static OTF2_CallbackCode on_file(void *data, OTF2_IoHandleRef self, OTF2_StringRef name, OTF2_IoFileRef file,
+                                 OTF2_IoParadigmRef paradigm, OTF2_IoHandleFlag flags, OTF2_CommRef comm,
+                                 OTF2_IoHandleRef parent)
+{
+    return keep(data, RAW_FILE, (struct raw_def){self, name, .refers_to = comm});
+}
+
 static OTF2_CallbackCode on_counter(void *data, OTF2_MetricMemberRef self, OTF2_StringRef name,
                                     OTF2_StringRef description, OTF2_MetricType type, OTF2_MetricMode mode,
                                     OTF2_Type value_type, OTF2_Base base, int64_t exponent, OTF2_StringRef unit)
@@ -168,6 +175,7 @@ static void register_callbacks(OTF2_Reader *reader, OTF2_GlobalDefReader *defini
     OTF2_GlobalDefReaderCallbacks_SetCommCallback(callbacks, on_comm);
     OTF2_GlobalDefReaderCallbacks_SetInterCommCallback(callbacks, on_intercomm);
     OTF2_GlobalDefReaderCallbacks_SetRmaWinCallback(callbacks, on_window);
+    OTF2_GlobalDefReaderCallbacks_SetIoHandleCallback(callbacks, on_file);
     OTF2_GlobalDefReaderCallbacks_SetMetricMemberCallback(callbacks, on_counter);
     OTF2_GlobalDefReaderCallbacks_SetMetricClassCallback(callbacks, on_counter_set);
     OTF2_GlobalDefReaderCallbacks_SetMetricInstanceCallback(callbacks, on_counter_instance);

@@ -15,6 +15,7 @@ enum raw_type {
     RAW_GROUP,
     RAW_COMM,
     RAW_WINDOW,
+    RAW_FILE,
     RAW_COUNTER,
     RAW_COUNTER_SET,
     RAW_COUNTER_INSTANCE,
@@ -65,7 +66,8 @@ struct raw_def {
             uint32_t size;
             bool periodic;
         } dimension;
-        uint32_t refers_to; /* a window's or topology's communicator, an instance's class, a coordinate's rank */
+        uint32_t
+            refers_to; /* the communicator of a window, file or topology, an instance's class, a coordinate's rank */
     };
     tick_array members;
 };

@@ -20,6 +20,9 @@ static const struct mpi_rule {
     {"i?(m)probe", PEARL_MPI_TEST, OTF2_REGION_ROLE_POINT2POINT},
     {"?(m)probe", PEARL_MPI_PROBE, OTF2_REGION_ROLE_POINT2POINT},
     {"?(i)neighbor_*", PEARL_MPI_NEIGHBOURHOOD, OTF2_REGION_ROLE_COLL_ALL2ALL},
+    {"@(comm_dup*|comm_split*|@(comm|cart|graph|dist_graph|intercomm)_create?(_adjacent|_group)|cart_sub|intercomm_"
+     "merge)",
+     PEARL_MPI_COMM_CREATION, OTF2_REGION_ROLE_FUNCTION},
     {"win_post", PEARL_MPI_WIN_POST, OTF2_REGION_ROLE_FUNCTION},
     {"win_start", PEARL_MPI_WIN_START, OTF2_REGION_ROLE_FUNCTION},
     {"win_complete", PEARL_MPI_WIN_COMPLETE, OTF2_REGION_ROLE_FUNCTION},

@@ -74,9 +74,12 @@ def test_example_pattern_reaches_report_and_listing(tmp_path):
     [source] = (ROOT / "examples/pattern").glob("*.c")
     assert len(source.read_text().splitlines()) < 40
     run("cc", "-shared", "-fPIC", "-I", BUILD / "include", source, "-o", tmp_path / "own.so")
-    result = chain().analyse(tmp_path, "--pattern", tmp_path / "own.so", ranks=2)
+    trace = Trace(2)
+    trace[0].send(1, 3, 4)
+    trace[1].recv(0, 1, 43)
+    result = trace.analyse(tmp_path, "--pattern", tmp_path / "own.so", ranks=2)
     [own] = [pattern for pattern in result.findings["patterns"] if pattern["user"]]
-    assert result.total(own["metric"]) == pytest.approx(own["seconds"]) and own["seconds"] > 0
+    assert result.total(own["metric"]) == pytest.approx(40) and own["seconds"] == 40
     assert own["title"] in run(DEFAULT.square, "-s", result.directory).stdout
 
 

@@ -56,6 +56,7 @@ def test_collective_records_for_handles(tmp_path):
                          [record("CommCreate", WORLD), created])
         trace[rank].barrier(6 + rank, 9)
     result = trace.analyse(tmp_path)
+    assert result.cells("mpi_mgmt_comm_wait") == {("MPI_Comm_dup", 0): 3}
     assert result.cells("mpi_barrier_wait") == {("MPI_Barrier", 0): 1} and not result.problems
 
 

@@ -205,6 +205,55 @@ def test_window_lock_waits_for_the_previous_holder(tmp_path):
     assert trace.analyse(tmp_path).cells("mpi_rma_sync_lock_competition") == {("MPI_Win_lock", 1): 6}
 
 
+def test_lock_on_all_ranks_waits_for_one_that_it_never_uses(tmp_path):
+    trace = Trace(3)
+    trace[0].call("MPI_Win_lock", 1, 2, [record("RmaRequestLock", 0, 2, 0, otf2.LOCK_EXCLUSIVE)])
+    trace[0].call("MPI_Win_unlock", 9, 9, last=[record("RmaReleaseLock", 0, 2, 0)])
+    trace[1].call("MPI_Win_lock_all", 3, 10, [record("RmaRequestLock", 0, NONE, 0, otf2.LOCK_SHARED)])
+    trace[1].call("MPI_Win_unlock_all", 11, 12, last=[record("RmaReleaseLock", 0, NONE, 0)])
+    result = trace.analyse(tmp_path, ranks=2)
+    assert result.cells("mpi_rma_sync_lock_competition") == {("MPI_Win_lock_all", 1): 6}
+
+
+def test_unlock_waits_until_the_target_calls_mpi(tmp_path):
+    trace = Trace(2)
+    trace[0].call("MPI_Win_lock", 1, 1, [record("RmaRequestLock", 0, 1, 0, otf2.LOCK_SHARED)])
+    trace[0].call("MPI_Win_unlock", 2, 9, last=[record("RmaReleaseLock", 0, 1, 0)])
+    trace[1].call("busy", 0, 8).call("MPI_Iprobe", 8, 9)
+    result = trace.analyse(tmp_path)
+    assert result.causes("mpi_rma_sync_wait_for_progress") == {("busy", 1): 6}
+
+
+def test_polling_a_status_or_a_window(tmp_path):
+    trace, level = Trace(2), otf2.RMA_SYNC_LEVEL_PROCESS
+    with_origin, with_target = ([record("RmaGroupSync", level, 0, trace.group(rank))] for rank in (0, 1))
+    trace[0].send(1, 9, 10).call("MPI_Win_start", 14, 14, last=with_target)
+    trace[0].call("MPI_Win_complete", 18, 19, last=with_target)
+    trace[1].irecv(1, 0, 1).call("MPI_Request_get_status", 2, 10, visits=50, polling=1)
+    trace[1].call("MPI_Request_get_status", 10, 10).wait([1], 10, 11, "MPI_Wait")
+    trace[1].call("MPI_Win_post", 12, 13, last=with_origin).call("MPI_Win_test", 13, 19, visits=50, polling=1)
+    trace[1].call("MPI_Win_test", 19, 20, last=with_origin)
+    result = trace.analyse(tmp_path)
+    assert result.cells("mpi_polling") == {("MPI_Request_get_status", 1): 7}
+    assert result.total("mpi_point2point", "MPI_Request_get_status") >= 7 - 1e-9
+    assert result.cells("mpi_rma_polling") == {("MPI_Win_test", 1): 5}
+
+
+def test_communicator_creation_and_file_collectives_wait_if_all_overlap(tmp_path):
+    trace = Trace(2)
+    write = record("IoOperationBegin", 0, otf2.IO_OPERATION_MODE_WRITE, otf2.IO_OPERATION_FLAG_COLLECTIVE, 64, 1)
+    for rank in range(2):
+        trace[rank].enter("MPI_Comm_split", 1 + 3 * rank).leave("MPI_Comm_split", 5, comm=WORLD)
+        trace[rank].call("MPI_File_write_all", 6 + 2 * rank, 9, [write], [record("IoOperationComplete", 0, 64, 1)])
+        trace[rank].call("MPI_File_write_all", 10 + 2 * rank, 11 + 2 * rank, [write])
+        trace[rank].call("MPI_File_close", 14 + 4 * rank, 19, last=[record("IoDestroyHandle", 0)])
+    result = trace.analyse(tmp_path, ranks=2)
+    assert result.cells("mpi_mgmt_comm_wait") == {("MPI_Comm_split", 0): 3}
+    assert result.cells("mpi_io_collective_wait") == {("MPI_File_write_all", 0): 2}
+    assert result.cells("mpi_mgmt_file_wait") == {("MPI_File_close", 0): 4}
+    assert result.total("io_bytes_written") == 128
+
+
 def test_paused_rank_makes_no_false_wait(tmp_path):
     trace = Trace(2)
     trace[0].at(1, record("MeasurementOnOff", otf2.MEASUREMENT_OFF)).at(2, record("MpiSend", 1, WORLD, 0, 8))

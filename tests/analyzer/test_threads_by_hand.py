@@ -110,3 +110,17 @@ def test_messages_of_any_thread_match(tmp_path):
     trace[1, 0].recv(0, 1, 4)
     trace[1, 1].recv(0, 5, 10)
     assert trace.analyse(tmp_path).cells("mpi_latesender", threads=True) == {("MPI_Recv", 0): 2, ("MPI_Recv", 1): 4}
+
+
+def test_no_hybrid_efficiency_exceeds_one_while_a_worker_computes_beside_mpi(tmp_path):
+    trace = Trace(2, end=10)
+    begin(trace, [0, 1], 0)
+    trace[0, 0].recv(1, 0, 10)
+    trace[0, 1].call("work", 0, 10)
+    end(trace, {0: 10, 1: 10}, 10)
+    trace[1].call("work", 0, 1).send(0, 1, 10)
+    efficiency = trace.analyse(tmp_path).findings["efficiency"]
+    assert efficiency["parallel"] == pytest.approx(11 / 30)
+    assert efficiency["mpi"]["parallel"] == pytest.approx(21 / 30)
+    assert efficiency["openmp"]["parallel"] == pytest.approx(11 / 21)
+    assert all(value <= 1 for part in ("mpi", "openmp") for value in efficiency[part].values())

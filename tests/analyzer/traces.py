@@ -17,7 +17,8 @@ ROLES = {
     r"!\$omp task": "TASK", r"!\$omp taskwait": "TASK_WAIT", "pthread_create": "THREAD_CREATE",
     "pthread_join": "THREAD_WAIT", "(omp|pthread)_.*": "WRAPPER"}
 ATTRIBUTES = {"visits": ("UINT64", "Uint64"), "polling": ("UINT8", "Uint8"), "probe_comm": ("COMM", "CommRef"),
-              "probe_source": ("UINT32", "Uint32"), "probe_tag": ("UINT32", "Uint32"), "sources": ("GROUP", "GroupRef")}
+              "probe_source": ("UINT32", "Uint32"), "probe_tag": ("UINT32", "Uint32"), "sources": ("GROUP", "GroupRef"),
+              "comm": ("COMM", "CommRef")}
 
 
 def record(kind, *fields, **attributes):
@@ -192,6 +193,8 @@ class Trace:
             yield ("Comm" if len(sides) == 1 else "InterComm", index, none if index else string("MPI_COMM_WORLD"),
                    *(side + len(self.lists()) for side in sides), NONE, otf2.COMM_FLAG_NONE)
         yield "RmaWin", 0, none, WORLD, otf2.RMA_WIN_FLAG_NONE
+        if any(name.startswith("MPI_File_") for name in self.regions):
+            yield "IoHandle", 0, none, NONE, 0, otf2.IO_HANDLE_FLAG_NONE, WORLD, NONE
         for index, name in enumerate(self.counters):
             yield ("MetricMember", index, string(name), none, otf2.METRIC_TYPE_PAPI, otf2.METRIC_ACCUMULATED_START,
                    otf2.TYPE_UINT64, otf2.BASE_DECIMAL, 0, string("#"))
