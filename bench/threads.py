@@ -6,7 +6,7 @@ from harness import BUILD, PROGRAMS, Bench, medians, number_after
 
 ROUNDS = 200_000  # enough for several spills
 TWO_THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
-RECORDED = {"EPK_DIRECTORY": "journals", "LD_PRELOAD": str(BUILD / "lib/libtarry-threads.so")}
+RECORDED = {"EPK_DIRECTORY": "journals", "LD_PRELOAD": f"{BUILD}/lib/libtarry-threads.so:{BUILD}/lib/libtarry.so"}
 
 
 def spilling_ns(bench: Bench, construct: str) -> float:
