@@ -7,7 +7,7 @@ MPI_ADAPTER := $(BUILD)/lib/libtarry-mpi.so
 MPI_ADAPTER_OBJECTS := $(call objects,epik/mpi) $(MPI_WRAPPERS:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
 PRODUCTS += $(MPI_ADAPTER)
 
-$(BUILD)/gen/mpi/library.i: epik/mpi/library.h
+$(BUILD)/gen/mpi/library.i: epik/mpi/library.h $(COMPILERS)
 	$(call announce,CPP)
 	$(Q)$(MPICC) $(CPPFLAGS) -E -P -x c $< -o $@
 

@@ -40,13 +40,19 @@ $(call announce,COPY)
 $(Q)cp $< $@
 endef
 
-$(BUILD)/obj/%.o: %.c
+# Rewritten only when it changes, so that `make MPICC=...` in a built tree builds everything anew.
+COMPILERS := $(BUILD)/obj/compilers
+.PHONY: always
+$(COMPILERS): always
+	@mkdir -p $(@D); echo '$(CC) $(MPICC)' | cmp -s - $@ || echo '$(CC) $(MPICC)' >$@
+
+$(BUILD)/obj/%.o: %.c $(COMPILERS)
 	$(compile)
 
-$(BUILD)/obj/%.o: %.S
+$(BUILD)/obj/%.o: %.S $(COMPILERS)
 	$(compile)
 
-$(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c
+$(BUILD)/obj/gen/%.o: $(BUILD)/gen/%.c $(COMPILERS)
 	$(compile)
 
 $(BUILD)/include/%: include/%

@@ -42,16 +42,41 @@ class region:
                 return function(*arguments, **keywords)
 
         def generator(*arguments: Any, **keywords: Any) -> Any:
-            with self:
-                return (yield from function(*arguments, **keywords))
+            return (yield from _Resumptions(self, function(*arguments, **keywords)))
 
         async def coroutine(*arguments: Any, **keywords: Any) -> Any:
-            with self:
-                return await function(*arguments, **keywords)
+            return await _Resumptions(self, function(*arguments, **keywords))
 
         wrapper = (generator if inspect.isgeneratorfunction(function)
                    else coroutine if inspect.iscoroutinefunction(function) else plain)
         return cast(_Function, functools.wraps(function)(wrapper))
+
+
+class _Resumptions:
+    """Drives a generator or a coroutine, and is inside the region only while that runs."""
+
+    def __init__(self, around: region, inner: Any) -> None:
+        self._around, self._inner = around, inner
+
+    def __iter__(self) -> Any:
+        return self
+
+    __await__ = __iter__
+
+    def __next__(self) -> Any:
+        return self.send(None)
+
+    def send(self, value: Any) -> Any:
+        with self._around:
+            return self._inner.send(value)
+
+    def throw(self, *exception: Any) -> Any:
+        with self._around:
+            return self._inner.throw(*exception)
+
+    def close(self) -> None:
+        with self._around:
+            self._inner.close()
 
 
 def pause() -> None:

@@ -70,3 +70,26 @@ def test_module_does_nothing_without_scan(tmp_path):
     text = "import tarry\n@tarry.region('r')\ndef f():\n    yield 5\nprint(*f())"
     result = run(sys.executable, "-c", text, cwd=tmp_path, env={"PYTHONPATH": str(BUILD / "lib/tarry/python")})
     assert (result.stdout, result.stderr, list(tmp_path.iterdir())) == ("5\n", "", [])
+
+
+def test_decorated_generator_and_coroutine_leave_their_region_when_suspended(tools, tmp_path):
+    (tmp_path / "app.py").write_text("""
+import asyncio, tarry
+@tarry.region("produce")
+def numbers():
+    yield 1
+    yield 2
+@tarry.region("answer")
+async def answer():
+    await asyncio.sleep(0)
+    return 42
+def after():
+    pass
+kept = numbers()
+print(next(kept), asyncio.run(answer()))
+after()
+""")
+    experiment = tools.measure(tmp_path / "e", None, sys.executable, tmp_path / "app.py")
+    assert experiment.result.stdout == "1 42\n"
+    assert [path for path in experiment.paths() if path.endswith("/after")] == ["python3/app.py/after"]
+    assert experiment.total("visits", "answer/answer") == 2

@@ -104,6 +104,16 @@ def test_library_with_a_relative_path_keeps_its_names_after_chdir(tools, tmp_pat
     assert experiment.total("visits", "main/plugin/inner") == 1
 
 
+def test_plain_program_with_a_library_built_by_skin_runs_without_scan(tools, tmp_path):
+    library = tools.compile(PROGRAMS / "plugin.c", tmp_path / "plugin.so", "-shared", "-fPIC", "-DNAME=inner",
+                            mpi=False)
+    (tmp_path / "user.c").write_text("int plugin(void); int main(void) { return plugin(); }")
+    program = tools.compile(tmp_path / "user.c", tmp_path / "user", library, skin=None, mpi=False)
+    run(program, status=42, env={"EPK_DIRECTORY": str(tmp_path / "e")})
+    run(tools.scout, tmp_path / "e")
+    assert Experiment(tmp_path / "e").total("visits", "plugin/inner") == 1
+
+
 def test_static_program(tools, tmp_path):
     program = tools.compile(PROGRAMS / "hot.c", tmp_path / "hot", "-static", mpi=False)
     assert tools.measure(tmp_path / "e", None, program, 5, 0).total("visits", "main/loop/tiny") == 5

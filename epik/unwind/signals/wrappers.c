@@ -9,15 +9,22 @@ static mask_function *real_sigprocmask, *real_pthread_sigmask;
 static __typeof__(sigaction) *real_sigaction;
 static __typeof__(signal) *real_signal;
 
+/* Where only a library needs this one, the C library comes before it and not after. */
+static void *real_function(const char *name)
+{
+    void *next = dlsym(RTLD_NEXT, name);
+    return next ? next : dlsym(RTLD_DEFAULT, name);
+}
+
 /* As a constructor, because a signal handler may be the first to call one of them. */
 static void __attribute__((constructor(101))) find_real_functions(void)
 {
     if (real_signal)
         return;
-    real_sigprocmask = dlsym(RTLD_NEXT, "sigprocmask");
-    real_pthread_sigmask = dlsym(RTLD_NEXT, "pthread_sigmask");
-    real_sigaction = dlsym(RTLD_NEXT, "sigaction");
-    real_signal = dlsym(RTLD_NEXT, "signal");
+    real_sigprocmask = real_function("sigprocmask");
+    real_pthread_sigmask = real_function("pthread_sigmask");
+    real_sigaction = real_function("sigaction");
+    real_signal = real_function("signal");
 }
 
 /* A sample that stayed pending would end a later sigwait or sigsuspend, so the timer rests while it is blocked. */
