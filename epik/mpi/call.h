@@ -101,10 +101,16 @@ CALL_INLINE bool call_begin(struct call *call, struct epk_region *region, const 
     return true;
 }
 
-/* Directly before the real call. */
+/* Directly before the real call. A spill after it would stamp a send later than its receive. */
 CALL_INLINE void call_ready(struct call *call)
 {
-    call->to = call->thread->head.cursor;
+    struct epk_thread *thread = call->thread;
+    if (EPK_UNLIKELY(thread->head.cursor >= thread->end)) {
+        bool was_busy = epk_set_busy(thread, true);
+        epk_make_room(thread, 0);
+        epk_set_busy(thread, was_busy);
+    }
+    call->to = thread->head.cursor;
 }
 
 /* Takes back the records written ahead of the real call, unless something has come after them. */

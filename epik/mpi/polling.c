@@ -17,6 +17,7 @@ struct poll_site {
     const struct epk_region *region;
     struct mpi_polls polls;
     void *record;
+    bool has_awaits;
 };
 
 struct core_use {
@@ -29,7 +30,7 @@ static EPK_THREAD_LOCAL struct poll_run {
     uint64_t first, last; /* where the run began, and its latest poll ended */
     uint64_t quiet_since; /* the end of the latest long gap */
     uint64_t stray;       /* long gaps that an idle run has put up with */
-    bool is_open, is_idle, has_awaits, has_use;
+    bool is_open, is_idle, has_use;
     struct core_use use;
     unsigned site_count;
     struct poll_site sites[MOST_SITES];
@@ -66,7 +67,7 @@ static void start_run(bool is_idle, uint64_t at)
     run.first = run.last = run.quiet_since = at;
     run.stray = 0;
     run.site_count = 0;
-    run.has_awaits = run.has_use = false;
+    run.has_use = false;
 }
 
 /* What a gap between two polls means for the run. */
@@ -140,6 +141,7 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         end = epk_now();
     }
     site->polls.visits++;
+    site->polls.last_ticks = end;
     site->polls.ticks_inside += end - call->begin;
     if (run.is_idle)
         site->polls.ticks_idle += end - run.last;
@@ -152,7 +154,9 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         run.last = epk_now();
         site->polls.ticks_idle += run.last - end;
     }
-    return !run.has_awaits && end - run.first > ticks(LONG_NS);
+    if (EPK_LIKELY(site->has_awaits || end - run.first <= ticks(LONG_NS)))
+        return false;
+    return site->has_awaits = true;
 }
 
 bool poll_failed(struct call *call, const void *frame)
@@ -165,7 +169,6 @@ bool poll_failed(struct call *call, const void *frame)
 
 void poll_resume(struct call *call)
 {
-    run.has_awaits = true;
     run.position = epk_position(call->thread);
     run.is_open = call->thread->spills == run.spills;
 }

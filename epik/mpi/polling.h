@@ -24,8 +24,8 @@ CALL_INLINE void poll_succeeded(struct call *call)
         epk_locate(call->thread, NULL, call->begin);
 }
 
-/* `frame` tells apart the callers of one site. Returns true once in a long run: then the wrapper records what it
- * awaits, to explain a hang, and calls poll_resume. */
+/* `frame` tells apart the callers of one site. Returns true once for each site of a long run: then the wrapper records
+ * what it awaits, to explain a hang, and calls poll_resume. */
 bool poll_failed(struct call *call, const void *frame);
 void poll_resume(struct call *call);
 #endif

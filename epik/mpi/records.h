@@ -23,6 +23,7 @@ enum mpi_record_type {
     MPI_RECORD_COLLECTIVE_STARTED,   /* comm, OTF2_CollectiveOp, mpi_collective_root, request */
     MPI_RECORD_COLLECTIVE_COMPLETED, /* as MPI_RECORD_COLLECTIVE, then request */
     MPI_RECORD_JOIN,                 /* scope: a collective call on it that has no event in the trace */
+    MPI_RECORD_MET,                  /* comm: its members have made a communicator in this call */
     MPI_RECORD_AWAIT,                /* mpi_await, scope, peer + 1, tag + 1 (0 for any), request */
     MPI_RECORD_POLLS,                /* slot; blob: mpi_polls. It stands for the enters and returns. */
     MPI_RECORD_RMA_COLLECTIVE,       /* scope */
@@ -41,13 +42,14 @@ enum mpi_record_type {
     MPI_RECORD_FILE_COMPLETED,       /* file, bytes, operation, OTF2_IoOperationMode */
 
     /* In the process's journal */
-    MPI_DEFINE_COMM,   /* scope; blob: mpi_membership */
-    MPI_DEFINE_NAME,   /* scope; blob: the name that the program gave it */
-    MPI_DEFINE_CART,   /* comm; blob: an int32_t size for each dimension, negated if it is periodic */
-    MPI_DEFINE_WINDOW, /* scope, comm, identity */
-    MPI_DEFINE_FILE,   /* scope, comm, identity; blob: path */
-    MPI_DEFINE_GROUP,  /* number; blob: int32_t world ranks */
-    MPI_DEFINE_GAP,    /* no fields: the program used a communicator that cannot be recorded */
+    MPI_DEFINE_COMM,     /* scope; blob: mpi_membership */
+    MPI_DEFINE_NAME,     /* scope; blob: the name that the program gave it */
+    MPI_DEFINE_CART,     /* comm; blob: an int32_t size for each dimension, negated if it is periodic */
+    MPI_DEFINE_WINDOW,   /* scope, comm, identity */
+    MPI_DEFINE_FILE,     /* scope, comm, identity; blob: path */
+    MPI_DEFINE_GROUP,    /* number; blob: int32_t world ranks */
+    MPI_DEFINE_GAP,      /* no fields: the program used a communicator that cannot be recorded */
+    MPI_DEFINE_THREADED, /* no fields: several threads may be inside MPI at once */
 };
 
 enum { MPI_SCOPE_WORLD, MPI_SCOPE_SELF };
@@ -85,6 +87,7 @@ struct mpi_polls {
     uint64_t visits;
     uint64_t ticks_inside; /* the calls */
     uint64_t ticks_idle;   /* the calls and the time between them; 0 if the program worked in between */
+    uint64_t last_ticks;   /* when the latest ended */
 };
 
 /* The bytes that a record adds to its call path. */

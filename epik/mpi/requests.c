@@ -332,6 +332,33 @@ void batch_completed_all(struct call *call, struct batch *batch, int result)
     batch_completed_some(call, batch, result, &batch->count, NULL);
 }
 
+bool batch_is_idle(const struct batch *batch)
+{
+    bool is_idle = true;
+    for (int i = 0; i < batch->count && is_idle; i++) {
+        if (batch->handles[i] == MPI_REQUEST_NULL)
+            continue;
+        handles_lock();
+        const struct request *request = find(batch->handles[i], batch->newest);
+        is_idle = request && !request->is_active && batch->current[i] != MPI_REQUEST_NULL;
+        handles_unlock();
+    }
+    return is_idle;
+}
+
+void batch_settle_receive(struct call *call, struct batch *batch)
+{
+    handles_lock();
+    const struct request *request = batch->count ? find(batch->handles[0], batch->newest) : NULL;
+    bool is_pending = request && request->is_active && request->operation.kind == REQUEST_RECV;
+    handles_unlock();
+    MPI_Status status;
+    int is_done = 0;
+    if (is_pending && PMPI_Request_get_status(batch->handles[0], &is_done, &status) == MPI_SUCCESS && is_done)
+        batch_completed_one(call, batch, MPI_SUCCESS, NULL, &status);
+    call->end = 0; /* the real call is still to come */
+}
+
 void batch_freed(struct batch *batch)
 {
     handles_lock();

@@ -69,6 +69,12 @@ void batch_completed_one(struct call *call, struct batch *batch, int result, con
                          const MPI_Status *status);
 void batch_completed_some(struct call *call, struct batch *batch, int result, const int *count, const int *indices);
 void batch_completed_all(struct call *call, struct batch *batch, int result);
+
+/* Whether the call had nothing to complete: MPI reports success, but it is a poll that found nothing. */
+bool batch_is_idle(const struct batch *batch);
+
+/* A receive that is freed has no completing call. If it is done, it completes here, to keep its channel in step. */
+void batch_settle_receive(struct call *call, struct batch *batch);
 void batch_freed(struct batch *batch);
 
 static inline void record_await(struct call *call, enum mpi_await what, uint32_t scope, int peer, int tag)

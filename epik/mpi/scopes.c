@@ -151,6 +151,12 @@ void comm_copied(struct comm *parent, MPI_Comm handle)
     add(handle, member);
 }
 
+void comm_met(struct call *call, const struct comm *comm)
+{
+    if (comm && call->entered)
+        EPK_RECORD(call->thread, MPI_RECORD_MET, comm->scope.number);
+}
+
 void comm_describe_cart(MPI_Comm handle)
 {
     struct comm *comm = comm_find(handle);

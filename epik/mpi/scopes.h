@@ -55,6 +55,8 @@ uint64_t comm_next_identity(struct comm *parent);
 void comm_created(struct comm *parent, MPI_Comm handle, uint64_t tag);
 /* For a duplicate that must not be asked anything yet. */
 void comm_copied(struct comm *parent, MPI_Comm handle);
+/* Names the communicator whose members the call had to wait for. Accepts NULL. */
+void comm_met(struct call *call, const struct comm *comm);
 void comm_describe_cart(MPI_Comm handle);
 void comm_freed(struct comm *comm);
 

@@ -93,6 +93,8 @@ void startup_join(void)
     int level;
     PMPI_Query_thread(&level);
     handles_are_shared = level >= MPI_THREAD_SERIALIZED;
+    if (level == MPI_THREAD_MULTIPLE)
+        epk_define(MPI_DEFINE_THREADED, 0, NULL, NULL, 0);
     comms_start();
 
     char name[HOST_NAME_MAX + 1] = "";

@@ -13,6 +13,7 @@ static OTF2_AttributeRef attribute(struct convert_location *location, enum mpi_a
         [MPI_ATTRIBUTE_PROBE_SOURCE] = {"tarry:probe_source", OTF2_TYPE_UINT32},
         [MPI_ATTRIBUTE_PROBE_TAG] = {"tarry:probe_tag", OTF2_TYPE_UINT32},
         [MPI_ATTRIBUTE_SOURCES] = {"tarry:sources", OTF2_TYPE_GROUP},
+        [MPI_ATTRIBUTE_COMM] = {"tarry:comm", OTF2_TYPE_COMM},
     };
     OTF2_AttributeRef *known = &mpi_process(location)->attributes[which];
     if (!*known)
@@ -116,6 +117,14 @@ void mpi_convert_collective(struct convert_location *location, const struct jour
     }
 }
 
+/* An attribute of the Leave, because Scalasca 2.6 aborts on a collective record that creates a handle. */
+void mpi_convert_meeting(struct convert_location *location, const struct journal_record *record)
+{
+    const struct mpi_scope *comm = mpi_scope(mpi_process(location), record->fields[0], MPI_SCOPE_COMM);
+    if (comm && !OTF2_AttributeList_TestAttributeByID(location->attributes, attribute(location, MPI_ATTRIBUTE_COMM)))
+        OTF2_AttributeList_AddCommRef(location->attributes, attribute(location, MPI_ATTRIBUTE_COMM), comm->id);
+}
+
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record)
 {
     struct mpi_polls polls;
@@ -134,8 +143,8 @@ void mpi_convert_polls(struct convert_location *location, const struct journal_r
     OTF2_AttributeList_RemoveAllAttributes(location->attributes); /* a filtered call has not taken them */
     if (end_of_run > location->time)
         convert_advance(location, length < end_of_run - location->time ? location->time + length : end_of_run);
-    if (mpi_process(location)->standing && polls.ticks_idle && convert_depth(location) > depth)
-        standing_polls(location);
+    if (mpi_process(location)->standing && convert_depth(location) > depth)
+        standing_polls(location, &polls);
     convert_return(location);
 }
 

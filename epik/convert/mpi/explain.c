@@ -71,10 +71,15 @@ static bool name_deadlock(const struct wait_graph *graph, json_t *verdicts)
     bool all_are_stuck = graph->ranks > 0;
     for (uint32_t rank = 0; rank < graph->ranks; rank++)
         all_are_stuck &= is_stuck(graph, rank);
+    bool may_end = false;
+    for (size_t i = 0; i < (steps ? cycle.count : graph->ranks); i++)
+        may_end |= graph->nodes.items[steps ? cycle.items[i] : i].stand.may_act;
+    const char *verdict =
+        may_end ? "Possible deadlock, unless another thread or work between polls ends it" : "Deadlock";
     if (steps)
-        add_verdict(verdicts, xformat("Deadlock: %s", steps));
+        add_verdict(verdicts, xformat("%s: %s", verdict, steps));
     else if (all_are_stuck)
-        add_verdict(verdicts, xstrdup("Deadlock: every rank waits in MPI, and none is left to end the wait"));
+        add_verdict(verdicts, xformat("%s: every rank waits in MPI", verdict));
     bool is_found = steps || all_are_stuck;
     free(steps);
     array_free(&nodes);

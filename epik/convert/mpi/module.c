@@ -112,7 +112,8 @@ static void define_group(struct convert_process *process, const struct journal_r
 
 static void definition(struct convert_process *process, const struct journal_record *record)
 {
-    const struct mpi_scope *scope = mpi_any_scope(process->state[CONVERT_MPI], record->fields[0]);
+    struct mpi_process *own = process->state[CONVERT_MPI];
+    const struct mpi_scope *scope = mpi_any_scope(own, record->fields[0]);
     if (!process->head->job) /* it never came out of MPI_Init, so the archive may not be one of an MPI run */
         return;
     if (record->type == MPI_DEFINE_COMM)
@@ -125,6 +126,8 @@ static void definition(struct convert_process *process, const struct journal_rec
         mpi_note(process, MPI_NOTE_NAME, scope->identity, record->blob, record->blob_size);
     else if (record->type == MPI_DEFINE_CART && scope)
         mpi_note(process, MPI_NOTE_CART, scope->identity, record->blob, record->blob_size);
+    else if (record->type == MPI_DEFINE_THREADED)
+        own->is_threaded = true;
     else if (record->type == MPI_DEFINE_GAP)
         convert_warn(process, "calls on a communicator that reaches outside MPI_COMM_WORLD, or that was made through "
                               "PMPI, have their time recorded but no messages or wait states");
@@ -133,6 +136,7 @@ static void definition(struct convert_process *process, const struct journal_rec
 static void location_begin(struct convert_location *location)
 {
     location->state[CONVERT_MPI] = xcalloc(1, sizeof(struct mpi_location));
+    location->wants_before_event |= mpi_process(location)->standing != NULL;
 }
 
 static void event(struct convert_location *location, const struct journal_record *record)
@@ -141,6 +145,8 @@ static void event(struct convert_location *location, const struct journal_record
         mpi_convert_message(location, record);
     else if (record->type <= MPI_RECORD_COLLECTIVE_COMPLETED)
         mpi_convert_collective(location, record);
+    else if (record->type == MPI_RECORD_MET)
+        mpi_convert_meeting(location, record);
     else if (record->type == MPI_RECORD_POLLS)
         mpi_convert_polls(location, record);
     else if (record->type >= MPI_RECORD_FILE_OPENED)
@@ -153,9 +159,8 @@ static void event(struct convert_location *location, const struct journal_record
 
 static void before_event(struct convert_location *location, uint64_t time)
 {
-    (void)time;
     if (mpi_process(location)->standing)
-        standing_move_on(location);
+        standing_move_on(location, time);
 }
 
 static void location_stands(struct convert_location *location)

@@ -61,6 +61,7 @@ enum mpi_attribute {
     MPI_ATTRIBUTE_PROBE_SOURCE,
     MPI_ATTRIBUTE_PROBE_TAG,
     MPI_ATTRIBUTE_SOURCES,
+    MPI_ATTRIBUTE_COMM,
     MPI_ATTRIBUTES
 };
 
@@ -68,7 +69,8 @@ struct mpi_process {
     ARRAY(struct mpi_scope) scopes; /* by number */
     ARRAY(struct mpi_group) groups;
     OTF2_AttributeRef attributes[MPI_ATTRIBUTES]; /* plus 1; 0 until first used */
-    struct standing *standing;                    /* NULL if the run ended normally */
+    bool is_threaded;
+    struct standing *standing; /* NULL if the run ended normally */
 };
 
 struct mpi_collective {
@@ -118,6 +120,7 @@ static inline const struct mpi_group *mpi_group(const struct mpi_process *proces
 /* Each translates the records of its kind. */
 void mpi_convert_message(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_collective(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_meeting(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_window(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_file(struct convert_location *location, const struct journal_record *record);

@@ -3,9 +3,10 @@
 
 /* Of a deeper call path, the outermost frame and the innermost ones are kept. */
 enum { MOST_FRAMES = 64 };
+enum { MOST_POLL_AWAITS = 64 };
 
-/* A rank stands in its polling loop if that was its last event, had lasted, and went on until shortly before the end:
- * a launcher outlives its ranks. */
+/* A rank stands in its polling loop if nothing has come of it, and it had lasted, and went on until shortly before the
+ * end: a launcher outlives its ranks. */
 #define POLLED_AT_LEAST_NS UINT64_C(10000000)
 #define POLLED_AT_MOST_NS_AGO UINT64_C(3000000000)
 
@@ -15,21 +16,25 @@ struct place {
     uint64_t since;
 };
 
+typedef ARRAY(struct stand_await) await_array;
+
 struct standing {
     ARRAY(struct stand_channel) channels;
     struct map channel_places;
     ARRAY(struct stand_sequence) sequences; /* by scope number */
     struct map positions;                   /* request to the position of its collective */
 
-    /* Of the location at hand, since its latest enter or leave */
-    ARRAY(struct stand_await) awaits;
-    struct place poll;
-    uint64_t poll_end;
-    bool is_polling, is_inside_polls;
+    /* Of the location at hand */
+    await_array awaits; /* since its latest enter or leave */
+    uint64_t last_event;
+    const struct convert_site *last_site; /* of the MPI call that it left then */
+    struct place poll;                    /* if nothing has completed since */
+    await_array poll_awaits;
+    uint64_t last_poll; /* 0 if it is not polling */
 
     /* Of the thread that stands for the process: the first inside MPI, or else the first */
     struct place place;
-    ARRAY(struct stand_await) final_awaits;
+    await_array final_awaits;
 };
 
 struct standing *standing_create(void)
@@ -56,17 +61,27 @@ static void count_message(struct standing *own, const struct mpi_scope *comm, co
     }
 }
 
-static void await(struct convert_location *location, struct stand_await awaited)
-{
-    array_push(&mpi_process(location)->standing->awaits, awaited);
-    location->wants_before_event = true;
-}
-
 static const char *innermost_call(const struct convert_location *location)
 {
     size_t depth = convert_depth(location);
     const struct convert_region *region = depth ? convert_open_at(location, depth - 1).region : NULL;
     return region && region->paradigm == OTF2_PARADIGM_MPI ? region->name : "";
+}
+
+static void await(struct convert_location *location, struct stand_await awaited)
+{
+    struct standing *own = mpi_process(location)->standing;
+    if (!own->last_poll || location->paused || *innermost_call(location)) {
+        array_push(&own->awaits, awaited);
+        return;
+    }
+    /* Each run of one loop says it again. */
+    ARRAY_EACH (known, &own->poll_awaits)
+        if (known->what == awaited.what && known->peer == awaited.peer && known->tag == awaited.tag &&
+            known->identity == awaited.identity && known->position == awaited.position)
+            return;
+    if (own->poll_awaits.count < MOST_POLL_AWAITS)
+        array_push(&own->poll_awaits, awaited);
 }
 
 /* Returns its position. */
@@ -120,9 +135,11 @@ void standing_follow(struct convert_location *location, const struct journal_rec
         follow_await(location, field);
         return;
     }
+    if (type != MPI_RECORD_POLLS)
+        own->last_poll = own->poll_awaits.count = 0;
     /* While paused there is no enter or leave to end a call; any other record does. */
     if (location->paused || type == MPI_RECORD_COLLECTIVE_END || type == MPI_RECORD_RMA_COLLECTIVE_END)
-        standing_move_on(location);
+        own->awaits.count = 0;
     const struct mpi_scope *scope = record->count ? mpi_any_scope(mpi_process(location), field[0]) : NULL;
     if (!scope)
         return;
@@ -153,6 +170,11 @@ static void describe(const struct convert_location *location, struct place *plac
     struct convert_open top = depth ? convert_open_at(location, depth - 1) : (struct convert_open){0};
     place->stand = (struct stand){.state = *innermost_call(location) ? STAND_IN_MPI : STAND_COMPUTING};
     place->since = depth ? top.enter_time : convert_time(location->process, location->process->head->first_clock.ticks);
+    const struct standing *own = mpi_process(location)->standing;
+    if (place->stand.state == STAND_COMPUTING && own->last_event > place->since) {
+        place->since = own->last_event;
+        top.site = own->last_site;
+    }
     place->text.count = 0;
     if (top.site)
         place->stand.line = top.site->line;
@@ -168,52 +190,52 @@ static void describe(const struct convert_location *location, struct place *plac
     }
 }
 
-void standing_polls(struct convert_location *location)
+void standing_polls(struct convert_location *location, const struct mpi_polls *polls)
 {
     struct standing *own = mpi_process(location)->standing;
-    uint64_t since = own->poll.since;
+    uint64_t since = own->poll.since, last = convert_time(location->process, polls->last_ticks);
     describe(location, &own->poll);
-    if (own->poll_end && own->poll.since <= own->poll_end) /* another site of the same loop */
+    own->poll.stand.may_act = !polls->ticks_idle;
+    if (own->last_poll && own->poll.since <= own->last_poll + POLLED_AT_LEAST_NS) /* the same loop */
         own->poll.since = since;
-    own->poll_end = location->time;
-    own->is_polling = own->is_inside_polls = location->wants_before_event = true;
+    else
+        own->poll_awaits.count = 0;
+    own->last_poll = last > own->last_poll ? last : own->last_poll;
 }
 
-void standing_move_on(struct convert_location *location)
+void standing_move_on(struct convert_location *location, uint64_t time)
 {
     struct standing *own = mpi_process(location)->standing;
-    own->is_polling = own->is_inside_polls;
-    own->is_inside_polls = false;
+    size_t depth = convert_depth(location);
+    struct convert_open top = depth ? convert_open_at(location, depth - 1) : (struct convert_open){0};
+    if (top.region && top.region->paradigm != OTF2_PARADIGM_SAMPLING) {
+        own->last_event = time;
+        own->last_site = top.region->paradigm == OTF2_PARADIGM_MPI ? top.site : NULL;
+    }
     own->awaits.count = 0;
 }
 
 void standing_take(struct convert_location *location)
 {
     struct standing *own = mpi_process(location)->standing;
-    if (location->thread == 0 || own->place.stand.state != STAND_IN_MPI) {
-        struct place here = {0};
-        describe(location, &here);
-        if (own->is_polling && own->poll_end - own->poll.since >= POLLED_AT_LEAST_NS &&
-            location->time - own->poll_end <= POLLED_AT_MOST_NS_AGO) {
-            here.text.count = 0;
-            array_append(&here.text, own->poll.text.items, own->poll.text.count);
-            here.stand = own->poll.stand;
-            here.since = own->poll.since;
-        }
-        here.stand.nanoseconds = location->time > here.since ? location->time - here.since : 0;
-        if (location->thread == 0 || here.stand.state == STAND_IN_MPI) {
+    bool is_polling = !*innermost_call(location) && own->last_poll >= own->poll.since + POLLED_AT_LEAST_NS &&
+                      location->time <= own->last_poll + POLLED_AT_MOST_NS_AGO;
+    bool is_in_mpi = is_polling || *innermost_call(location);
+    if (location->thread == 0 || (is_in_mpi && own->place.stand.state != STAND_IN_MPI)) {
+        if (is_polling) {
             array_free(&own->place.text);
-            own->place = here;
-            own->final_awaits.count = 0;
-            array_append(&own->final_awaits, own->awaits.items,
-                         here.stand.state == STAND_IN_MPI ? own->awaits.count : 0);
+            own->place = own->poll;
+            own->poll = (struct place){0};
         } else {
-            array_free(&here.text);
+            describe(location, &own->place);
         }
+        own->place.stand.nanoseconds = location->time > own->place.since ? location->time - own->place.since : 0;
+        const await_array *awaits = is_polling ? &own->poll_awaits : &own->awaits;
+        own->final_awaits.count = 0;
+        array_append(&own->final_awaits, awaits->items, is_in_mpi ? awaits->count : 0);
     }
-    own->is_polling = own->is_inside_polls = false;
-    own->poll_end = 0;
-    own->awaits.count = 0;
+    own->awaits.count = own->poll_awaits.count = 0;
+    own->last_event = own->last_poll = 0;
 }
 
 void standing_hand_over(struct convert_process *process)
@@ -222,6 +244,7 @@ void standing_hand_over(struct convert_process *process)
     struct standing *own = mpi->standing;
     struct stand stand = own->place.stand;
     if (stand.state != STAND_UNKNOWN) {
+        stand.may_act |= mpi->is_threaded && process->threads > 1;
         stand.has_finalized = process->head->has_finalized;
         stand.state = process->head->head.stopped ? STAND_STOPPED
                       : process->head->has_exited ? STAND_EXITED
@@ -245,6 +268,7 @@ void standing_hand_over(struct convert_process *process)
     array_free(&own->sequences);
     map_free(&own->positions);
     array_free(&own->awaits);
+    array_free(&own->poll_awaits);
     array_free(&own->final_awaits);
     array_free(&own->poll.text);
     array_free(&own->place.text);

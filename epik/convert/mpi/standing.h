@@ -29,6 +29,7 @@ struct stand {
     uint32_t line, depth, await_count;
     enum stand_state state;
     bool has_finalized;
+    bool may_act; /* in another thread, or between its polls */
 };
 
 /* MPI_NOTE_CHANNELS: an array of these. Each message counts under its tag and under STAND_ANY. */
@@ -54,8 +55,8 @@ struct stand_sequence {
 
 struct standing *standing_create(void);
 void standing_follow(struct convert_location *location, const struct journal_record *record);
-void standing_polls(struct convert_location *location); /* inside the region of an idle run of polls */
-void standing_move_on(struct convert_location *location);
+void standing_polls(struct convert_location *location, const struct mpi_polls *polls); /* inside their region */
+void standing_move_on(struct convert_location *location, uint64_t time);               /* before an enter or leave */
 void standing_take(struct convert_location *location);
 void standing_hand_over(struct convert_process *process); /* and frees it */
 

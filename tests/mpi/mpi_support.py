@@ -1,0 +1,26 @@
+"""What the tests of the MPI adapter share."""
+import json
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+# The programs plant waits of a quarter of a second.
+PLANTED = pytest.approx(0.25, rel=0.2)
+NO_WAIT = pytest.approx(0, abs=0.05)
+
+
+def record(toolset, folder, source, ranks, *arguments, flags=(), **options):
+    program = toolset.compile(PROGRAMS / source, folder / Path(source).stem, *flags)
+    return toolset.measure(folder / "experiment", ranks, program, *arguments, **options)
+
+
+def problems(experiment):
+    return json.loads(experiment.report.files["analysis.json"])["problems"]
+
+
+def line_of(source, text):
+    """The number of the only line that holds the text."""
+    [number] = [number for number, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1) if text in line]
+    return number

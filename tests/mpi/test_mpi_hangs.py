@@ -1,0 +1,94 @@
+"""Where the ranks of a hanging run stood, and for whom they waited."""
+import os
+import signal
+import time
+
+from mpi_support import PROGRAMS, line_of
+from support import Experiment, finish, run, start
+
+
+def hang(toolset, folder, way, meanwhile=lambda directory: None):
+    """Ends the run as a batch system would, once all ranks have been stuck for a while."""
+    program = toolset.compile(PROGRAMS / "hangs.c", folder / "hangs")
+    directory = folder / "experiment"
+    scan = start(toolset.scan, "-e", directory, "timeout", 60, *toolset.mpirun(3), program, way, cwd=folder)
+    try:
+        said = ""
+        while said.count("stuck") < 3:
+            line = scan.stdout.readline()
+            assert line
+            said += line
+        time.sleep(1)
+        meanwhile(directory)
+    finally:
+        os.kill(scan.pid, signal.SIGTERM)
+        finish(scan)
+    run(toolset.scout, directory)
+    return Experiment(directory)
+
+
+def places(experiment):
+    return [(group["ranks"], group["callpath"][-1], group["waits_for"])
+            for group in experiment.facts["standing"]["groups"]]
+
+
+def test_a_deadlock_names_its_cycle_also_while_it_runs(each_mpi, tmp_path):
+    verdict = ("Deadlock: rank 0 waits in MPI_Waitall for rank 1, rank 1 waits in MPI_Waitall for rank 2, "
+               "rank 2 waits in MPI_Waitall for rank 0.")
+
+    def look(directory):
+        assert verdict in " ".join(run(each_mpi.square, "-s", directory).stdout.split())
+        assert (directory / "journal").is_dir()
+
+    experiment = hang(each_mpi, tmp_path, "cycle", look)
+    standing = experiment.facts["standing"]
+    assert standing["verdicts"] == [verdict]
+    assert places(experiment) == [
+        ([[rank, rank]], "MPI_Waitall", f"a message from rank {(rank + 1) % 3} (tag 7, MPI_COMM_WORLD)")
+        for rank in range(3)]
+    group = standing["groups"][0]
+    assert group["callpath"] == ["main", "cycle", "MPI_Waitall"]
+    assert (os.path.basename(group["file"]), group["line"]) == ("hangs.c", line_of("hangs.c", "MPI_Waitall"))
+    assert group["seconds"] > 0.8
+
+
+def test_the_rank_that_all_wait_for_is_named(each_mpi, tmp_path):
+    experiment = hang(each_mpi, tmp_path, "chain")
+    [verdict] = experiment.facts["standing"]["verdicts"]
+    assert verdict.startswith("All other ranks wait for rank 2, which stood in compute_forever (hangs.c:")
+    assert places(experiment) == [
+        ([[2, 2]], "compute_forever", ""),
+        ([[0, 0]], "MPI_Test", "a message from rank 1 (any tag, MPI_COMM_WORLD)"),
+        ([[1, 1]], "MPI_Barrier", "rank 2 to join on pair")]
+
+
+def test_a_cycle_of_ranks_that_sleep_between_polls_is_a_possible_deadlock(tools, tmp_path):
+    experiment = hang(tools, tmp_path, "sleepy")
+    [verdict] = experiment.facts["standing"]["verdicts"]
+    assert verdict.startswith("Possible deadlock") and "rank 2 waits in MPI_Testany for rank 0" in verdict
+    assert places(experiment)[0] == ([[0, 0]], "MPI_Testany", "a message from rank 1 (tag 2, MPI_COMM_WORLD)")
+
+
+def test_mismatched_collectives_are_named(tools, tmp_path):
+    verdicts = hang(tools, tmp_path, "mismatch").facts["standing"]["verdicts"]
+    assert verdicts[0] == ("Mismatched collectives on MPI_COMM_WORLD, at its call number 2: rank 0 called MPI_Reduce "
+                           "with root 1; rank 1 called MPI_Reduce with root 0; rank 2 called MPI_Bcast with root 0.")
+
+
+def test_equal_ranks_are_grouped(tools, tmp_path):
+    experiment = hang(tools, tmp_path, "unreceived")
+    assert places(experiment) == [
+        ([[0, 0], [2, 2]], "MPI_Finalize", "rank 1 to reach MPI_Finalize"),
+        ([[1, 1]], "MPI_Ssend", "rank 2 to receive a message (tag 4, MPI_COMM_WORLD)")]
+    [verdict] = experiment.facts["standing"]["verdicts"]
+    assert "rank 1 waits in MPI_Ssend for rank 2, rank 2 waits in MPI_Finalize for rank 1" in verdict
+
+
+def test_a_program_without_mpi_stands_somewhere(tools, tmp_path):
+    source = tmp_path / "crash.c"
+    source.write_text("#include <signal.h>\n__attribute__((noinline)) void fail(void) { raise(SIGKILL); }\n"
+                      "int main(void) { fail(); }\n")
+    program = tools.compile(source, tmp_path / "crash", mpi=False)
+    standing = tools.measure(tmp_path / "experiment", None, program, status=None).facts["standing"]
+    assert standing["verdicts"] == []
+    assert [(group["callpath"], group["line"]) for group in standing["groups"]] == [(["main", "fail"], 2)]
