@@ -60,10 +60,23 @@ struct plain_call {
 struct plain_call plain_begin(struct epk_region *region, const void *site);
 void plain_end(const struct plain_call *call);
 
-/* Changes with a spill, and with whatever a signal handler records. */
+/* Changes with a sample, a spill, and when the throttle has read the records. None can be taken back past these. */
+CALL_INLINE uint64_t upkeep_of(const struct epk_thread *thread)
+{
+    return thread->sample_bytes + ((uintptr_t)thread->end << 20) + (thread->spills << 44);
+}
+
+/* Also changes with whatever a signal handler records. */
 CALL_INLINE uint64_t history_of(const struct epk_thread *thread)
 {
-    return thread->time + thread->sample_bytes + (thread->spills << 40);
+    return thread->time + upkeep_of(thread);
+}
+
+/* What has been recorded so far stays, whatever becomes of the call. */
+CALL_INLINE void call_keep_records(struct call *call)
+{
+    call->from = call->thread->head.cursor;
+    call->history = history_of(call->thread);
 }
 
 /* Whether the hooks are to run. They also do inside the program's callbacks, whose messages have partners. */
@@ -96,8 +109,7 @@ CALL_INLINE bool call_begin(struct call *call, struct epk_region *region, const 
     else
         epk_locate(thread, NULL, epk_now());
     thread->library_depth++;
-    call->from = thread->head.cursor;
-    call->history = history_of(thread);
+    call_keep_records(call);
     return true;
 }
 

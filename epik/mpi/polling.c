@@ -1,5 +1,7 @@
 #include "epik/mpi/polling.h"
 
+#include "epik/mpi/rounds.h"
+
 #include <sys/resource.h>
 #include <time.h>
 
@@ -26,12 +28,15 @@ struct core_use {
 };
 
 static EPK_THREAD_LOCAL struct poll_run {
-    uint64_t position, spills;
+    struct journal_mark mark; /* after its records */
+    uint64_t spills;
     uint64_t first, last; /* where the run began, and its latest poll ended */
     uint64_t quiet_since; /* the end of the latest long gap */
     uint64_t stray;       /* long gaps that an idle run has put up with */
     bool is_open, is_idle, has_use;
     struct core_use use;
+    struct mpi_rounds latest_round, rounds;
+    void *rounds_record;
     unsigned site_count;
     struct poll_site sites[MOST_SITES];
 } run;
@@ -61,12 +66,24 @@ static bool was_preempted(uint64_t gap)
     return is_known && run.use.sleeps == before.sleeps && passed > used && ticks(passed - used) > gap / 2;
 }
 
+/* A spill takes away the records that are updated in place. */
+static void mark_journal(const struct epk_thread *thread)
+{
+    if (thread->spills != run.spills) {
+        run.site_count = 0;
+        run.rounds_record = NULL;
+    }
+    run.spills = thread->spills;
+    run.mark = journal_mark(thread);
+}
+
 static void start_run(bool is_idle, uint64_t at)
 {
     run.is_idle = is_idle;
     run.first = run.last = run.quiet_since = at;
     run.stray = 0;
     run.site_count = 0;
+    run.rounds_record = NULL;
     run.has_use = false;
 }
 
@@ -100,12 +117,27 @@ static struct poll_site *add_site(struct call *call, const void *frame)
     site.record = epk_record_blob(thread, MPI_RECORD_POLLS, EPK_FIELDS(slot), &site.polls, sizeof site.polls);
     if (!site.record)
         return NULL;
-    if (run.site_count == MOST_SITES || thread->spills != run.spills)
+    mark_journal(thread);
+    if (run.site_count == MOST_SITES)
         run.site_count = 0;
-    run.position = epk_position(thread);
-    run.spills = thread->spills;
     run.sites[run.site_count] = site;
     return &run.sites[run.site_count++];
+}
+
+static void count_round(struct epk_thread *thread, const struct mpi_rounds *round)
+{
+    if (!run.rounds_record) {
+        run.rounds = *round;
+        memset(run.rounds.ticks, 0, sizeof run.rounds.ticks);
+        void *record = epk_record_blob(thread, MPI_RECORD_ROUNDS, 0, NULL, &run.rounds, sizeof run.rounds);
+        mark_journal(thread);
+        if (!(run.rounds_record = record))
+            return;
+    }
+    run.rounds.visits++;
+    for (unsigned i = 0; !run.is_idle && i < 2 * round->depth - 1; i++)
+        run.rounds.ticks[i] += round->ticks[i];
+    memcpy(run.rounds_record, &run.rounds, sizeof run.rounds);
 }
 
 static void record_single(struct call *call)
@@ -116,13 +148,19 @@ static void record_single(struct call *call)
     epk_call_end_at(thread, end);
     start_run(true, end);
     run.is_open = true;
-    run.position = epk_position(thread);
-    run.spills = thread->spills;
+    mark_journal(thread);
 }
 
 static inline bool fold(struct call *call, const void *frame, uint64_t end)
 {
-    if (EPK_UNLIKELY(!run.is_open || run.position != epk_position(call->thread) || call->begin < run.last)) {
+    struct mpi_rounds round;
+    bool has_events = run.mark.position != epk_position(call->thread);
+    if (EPK_UNLIKELY(!run.is_open || call->begin < run.last)) {
+        run.latest_round.depth = 0;
+        record_single(call);
+        return false;
+    }
+    if (EPK_UNLIKELY(has_events) && !round_take_back(call->thread, &run.mark, &run.latest_round, &round)) {
         record_single(call);
         return false;
     }
@@ -130,6 +168,8 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         after_long_gap(call->begin);
     else if (EPK_UNLIKELY(!run.is_idle && call->begin - run.quiet_since > ticks(LONG_NS)))
         start_run(true, run.last);
+    if (EPK_UNLIKELY(has_events) && round.depth)
+        count_round(call->thread, &round);
 
     struct poll_site *site = run.sites, *sites_end = run.sites + run.site_count;
     while (site < sites_end && (site->site != call->site || site->frame != frame || site->region != call->region))
@@ -154,9 +194,12 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         run.last = epk_now();
         site->polls.ticks_idle += run.last - end;
     }
-    if (EPK_LIKELY(site->has_awaits || end - run.first <= ticks(LONG_NS)))
-        return false;
-    return site->has_awaits = true;
+    if (EPK_UNLIKELY(!site->has_awaits && end - run.first > ticks(LONG_NS)))
+        return site->has_awaits = true;
+    /* The hooks are quick only while the thread's time is recent. This record is taken back with the next round. */
+    if (EPK_UNLIKELY(has_events))
+        epk_advance(call->thread, end);
+    return false;
 }
 
 bool poll_failed(struct call *call, const void *frame)
@@ -169,6 +212,5 @@ bool poll_failed(struct call *call, const void *frame)
 
 void poll_resume(struct call *call)
 {
-    run.position = epk_position(call->thread);
-    run.is_open = call->thread->spills == run.spills;
+    mark_journal(call->thread);
 }

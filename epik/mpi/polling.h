@@ -1,7 +1,8 @@
 /* polling.h - folds runs of failed polls into a record per call site, which is updated in place.
  *
  * A poll is entered only once it has returned. The first failed one is an ordinary visit; those that follow with no
- * other event in between form a run. A run is idle while the program does next to nothing between the calls. */
+ * other event in between, or only a round, form a run. A run is idle while the program does next to nothing between the
+ * calls. */
 #ifndef EPIK_MPI_POLLING_H
 #define EPIK_MPI_POLLING_H
 #include "epik/mpi/call.h"

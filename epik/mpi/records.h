@@ -26,6 +26,7 @@ enum mpi_record_type {
     MPI_RECORD_MET,                  /* comm: its members have made a communicator in this call */
     MPI_RECORD_AWAIT,                /* mpi_await, scope, peer + 1, tag + 1 (0 for any), request */
     MPI_RECORD_POLLS,                /* slot; blob: mpi_polls. It stands for the enters and returns. */
+    MPI_RECORD_ROUNDS,               /* blob: mpi_rounds. It stands for their returns and enters. */
     MPI_RECORD_RMA_COLLECTIVE,       /* scope */
     MPI_RECORD_RMA_COLLECTIVE_END,   /* window, OTF2_CollectiveOp */
     MPI_RECORD_RMA_TRANSFER,         /* window, target, mpi_transfer, bytes put, got, request + 1 or 0 */
@@ -88,6 +89,16 @@ struct mpi_polls {
     uint64_t ticks_inside; /* the calls */
     uint64_t ticks_idle;   /* the calls and the time between them; 0 if the program worked in between */
     uint64_t last_ticks;   /* when the latest ended */
+};
+
+enum { MPI_ROUND_DEPTH = 4 };
+
+/* How often a run of polls left its innermost functions and entered them again; updated in place. */
+struct mpi_rounds {
+    uint32_t depth;
+    uint16_t slots[MPI_ROUND_DEPTH]; /* outermost first */
+    uint64_t visits;
+    uint64_t ticks[2 * MPI_ROUND_DEPTH - 1]; /* after each return and enter but the last; 0 in an idle run */
 };
 
 /* The bytes that a record adds to its call path. */

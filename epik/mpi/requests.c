@@ -9,11 +9,14 @@ struct request {
     struct handle handle;
     struct operation operation;
     uint64_t number;
+    MPI_Request abandoned;
     bool is_active;
 };
 
 static HANDLE_TABLE(requests);
 static HANDLE_TABLE(messages);
+static HANDLE_TABLE(abandoned);
+_Atomic size_t abandoned_count;
 static struct handle *spare;
 static _Atomic uint64_t last_number;
 static _Atomic bool any_cancelled;
@@ -346,17 +349,77 @@ bool batch_is_idle(const struct batch *batch)
     return is_idle;
 }
 
-void batch_settle_receive(struct call *call, struct batch *batch)
+/* Records it, and frees it, if it has completed. */
+static bool settle(struct call *call, struct request *request)
 {
-    handles_lock();
-    const struct request *request = batch->count ? find(batch->handles[0], batch->newest) : NULL;
-    bool is_pending = request && request->is_active && request->operation.kind == REQUEST_RECV;
-    handles_unlock();
     MPI_Status status;
     int is_done = 0;
-    if (is_pending && PMPI_Request_get_status(batch->handles[0], &is_done, &status) == MPI_SUCCESS && is_done)
-        batch_completed_one(call, batch, MPI_SUCCESS, NULL, &status);
+    if (!took_place(PMPI_Request_get_status(request->abandoned, &is_done, &status)) || !is_done)
+        return false;
+    record_completion(call, request, &status);
     call->end = 0; /* the real call is still to come */
+    call_keep_records(call);
+    PMPI_Request_free(&request->abandoned);
+    return true;
+}
+
+/* In turn, so that one that is never answered does not hold up the others. */
+static void queue_abandoned(struct request *request)
+{
+    request->handle.key = 0;
+    handle_add(&abandoned, &request->handle, false);
+    abandoned_count++;
+}
+
+static struct request *next_abandoned(void)
+{
+    handles_lock();
+    struct handle *entry = handle_find(&abandoned, 0);
+    if (entry) {
+        handle_remove(&abandoned, entry);
+        abandoned_count--;
+    }
+    handles_unlock();
+    return (struct request *)entry;
+}
+
+void abandoned_settle(struct call *call, size_t most)
+{
+    struct request *request;
+    for (size_t left = most < abandoned_count ? most : abandoned_count; left && (request = next_abandoned()); left--) {
+        bool is_done = settle(call, request);
+        handles_lock();
+        if (is_done)
+            release(request);
+        else
+            queue_abandoned(request);
+        handles_unlock();
+    }
+}
+
+void abandoned_finish(struct call *call)
+{
+    abandoned_settle(call, SIZE_MAX);
+    for (struct request *request; (request = next_abandoned()); free(request))
+        PMPI_Request_free(&request->abandoned);
+}
+
+void abandon_receive(struct call *call, MPI_Request *handle)
+{
+    handles_lock();
+    struct request *request = handle ? find(*handle, UINT64_MAX) : NULL;
+    bool is_pending = request && request->is_active && request->operation.kind == REQUEST_RECV;
+    handles_unlock();
+    MPI_Request stand_in;
+    if (is_pending && PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &stand_in) == MPI_SUCCESS) {
+        request->abandoned = *handle;
+        *handle = stand_in;
+        handles_lock();
+        handle_remove(&requests, &request->handle);
+        queue_abandoned(request);
+        handles_unlock();
+    }
+    abandoned_look(call);
 }
 
 void batch_freed(struct batch *batch)

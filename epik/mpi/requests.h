@@ -73,9 +73,20 @@ void batch_completed_all(struct call *call, struct batch *batch, int result);
 /* Whether the call had nothing to complete: MPI reports success, but it is a poll that found nothing. */
 bool batch_is_idle(const struct batch *batch);
 
-/* A receive that is freed has no completing call. If it is done, it completes here, to keep its channel in step. */
-void batch_settle_receive(struct call *call, struct batch *batch);
 void batch_freed(struct batch *batch);
+
+/* A receive that is freed while active still uses up a message, and only its status tells which. So we keep it, and
+ * leave a stand-in to be freed. Its completion is recorded at the beginning of a later call that looks for it. */
+void abandon_receive(struct call *call, MPI_Request *handle);
+void abandoned_settle(struct call *call, size_t most);
+void abandoned_finish(struct call *call); /* in MPI_Finalize */
+extern _Atomic size_t abandoned_count;
+
+static inline void abandoned_look(struct call *call)
+{
+    if (EPK_UNLIKELY(atomic_load_explicit(&abandoned_count, memory_order_relaxed)))
+        abandoned_settle(call, 2); /* more than one, so that they do not pile up */
+}
 
 static inline void record_await(struct call *call, enum mpi_await what, uint32_t scope, int peer, int tag)
 {

@@ -3,6 +3,8 @@ import os
 import signal
 import time
 
+import pytest
+
 from mpi_support import PROGRAMS, line_of
 from support import Experiment, finish, run, start
 
@@ -67,6 +69,20 @@ def test_a_cycle_of_ranks_that_sleep_between_polls_is_a_possible_deadlock(tools,
     [verdict] = experiment.facts["standing"]["verdicts"]
     assert verdict.startswith("Possible deadlock") and "rank 2 waits in MPI_Testany for rank 0" in verdict
     assert places(experiment)[0] == ([[0, 0]], "MPI_Testany", "a message from rank 1 (tag 2, MPI_COMM_WORLD)")
+
+
+def test_a_cycle_that_another_thread_could_end_is_a_possible_deadlock(tools, tmp_path):
+    def look(directory):
+        listing = run(tools.square, "-s", directory).stdout
+        assert "Possible deadlock" in listing and "Deadlock" not in listing
+
+    hang(tools, tmp_path, "threaded", look)
+
+
+def test_a_rank_outside_mpi_stands_since_its_last_call(tools, tmp_path):
+    computing, waiting = hang(tools, tmp_path, "old").facts["standing"]["groups"]
+    assert (computing["callpath"][-1], computing["line"]) == ("old_function", line_of("hangs.c", "MPI_Comm_size"))
+    assert computing["seconds"] == pytest.approx(waiting["seconds"], abs=1)
 
 
 def test_mismatched_collectives_are_named(tools, tmp_path):

@@ -19,6 +19,8 @@ WAITS = {
     "broadcast/MPI_Bcast": "mpi_latebroadcast",
     "scan/MPI_Scan": "mpi_earlyscan",
     "split/MPI_Comm_split": "mpi_mgmt_comm_wait",
+    "open_file/MPI_File_open": "mpi_mgmt_file_wait",
+    "write_file/MPI_File_write_all": "mpi_io_collective_wait",
     "probe/MPI_Probe": "mpi_latesender",
     "matched_probe/MPI_Mprobe": "mpi_latesender",
     "iallreduce/MPI_Wait": "mpi_wait_nxn",
@@ -32,15 +34,19 @@ WAITS = {
     "early_wait/(.*/)?MPI_Win_wait": "mpi_rma_early_wait",
     "lock/MPI_Win_(un)?lock": "mpi_rma_sync_lock_competition",
     "test_loop/MPI_Test": "mpi_polling",
+    "window_loop/MPI_Win_test": "mpi_rma_polling",
     "status_loop/MPI_Request_get_status": "mpi_polling",
-    "iprobe_loop/MPI_Iprobe": "mpi_polling",
+    "iprobe_loop/MPI_(Iprobe|Testsome)": "mpi_polling",
+    "helper_loop/progress/test/MPI_Test": "mpi_polling",
     "working_loop/MPI_Test": "mpi_polling",
+    "working_helper_loop/.*": "mpi_polling",
     "main/MPI_Finalize": "mpi_finalize_wait",
 }
 
 
 def test_planted_waits_are_found(each_mpi, tmp_path):
-    experiment = record(each_mpi, tmp_path, "waits.c", 2)
+    # Open MPI's own I/O layer lets two ranks write without waiting for each other.
+    experiment = record(each_mpi, tmp_path, "waits.c", 2, env={"OMPI_MCA_io": "^ompio"})
     assert problems(experiment) == []
 
     def found(rank):
@@ -49,13 +55,19 @@ def test_planted_waits_are_found(each_mpi, tmp_path):
 
     arrivals = [map(float, (tmp_path / f"arrivals.{rank}").read_text().split()) for rank in (0, 1)]
     planted = {path: pytest.approx(late - early, rel=0.2) for path, early, late in zip(WAITS, *arrivals, strict=True)}
-    assert found(0) == {**planted, "working_loop/MPI_Test": NO_WAIT}
+    assert found(0) == {**planted, "working_loop/MPI_Test": NO_WAIT, "working_helper_loop/.*": NO_WAIT}
     assert found(1) == dict.fromkeys(WAITS, NO_WAIT)
 
     polls = {scene: int(count) for scene, count in re.findall(r"(\w+) (\d+)", experiment.result.stdout)}
-    assert {scene: experiment.total("visits", scene + "/MPI_(Test|Iprobe)") for scene in polls} == polls
-    assert len(re.findall(r'ENTER .*"MPI_(Test|Iprobe)"', experiment.events())) < 300
+    assert {scene: experiment.total("visits", scene + "/(.*/)?MPI_(Test|Iprobe).*") for scene in polls} == polls
+    for scene in "helper_loop", "working_helper_loop":
+        assert experiment.total("visits", scene + "/progress") == polls[scene]
+        assert experiment.total("visits", scene + "/progress/test") == polls[scene]
+    assert experiment.events().count("ENTER") < 1000 < polls["helper_loop"]
     assert experiment.total("time", "working_loop/MPI_Test") > 0
+    assert experiment.total("time", "working_helper_loop", rank=0) > 0.1
+    assert experiment.total("time", "working_helper_loop/progress(/test)?") == NO_WAIT
+    assert experiment.facts["overhead_seconds"] > sum(polls.values()) * 1e-8
 
     assert "dawdle" in run(each_mpi.square, "-s", experiment.directory).stdout
 

@@ -1,4 +1,5 @@
 /* The events of messages, collectives, polls and files. */
+#include "epik/convert/location.h"
 #include "epik/convert/mpi/standing.h"
 
 static OTF2_AttributeRef attribute(struct convert_location *location, enum mpi_attribute which)
@@ -125,27 +126,54 @@ void mpi_convert_meeting(struct convert_location *location, const struct journal
         OTF2_AttributeList_AddCommRef(location->attributes, attribute(location, MPI_ATTRIBUTE_COMM), comm->id);
 }
 
+static void spend(struct convert_location *location, uint64_t ticks)
+{
+    uint64_t length = convert_duration(location->process, ticks), end_of_run = location->process->end_time;
+    if (end_of_run > location->time)
+        convert_advance(location, length < end_of_run - location->time ? location->time + length : end_of_run);
+}
+
+/* Each visit has cost as much as if it had its own events. */
+static void enter_folded(struct convert_location *location, uint64_t slot, uint64_t visits)
+{
+    ((struct process *)location->process)->overhead_ns += visits * 2 * EVENT_NS / location->process->threads;
+    OTF2_AttributeList_AddUint64(location->attributes, attribute(location, MPI_ATTRIBUTE_VISITS), visits);
+    convert_enter_slot(location, slot);
+    OTF2_AttributeList_RemoveAllAttributes(location->attributes); /* a filtered region has not taken them */
+}
+
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record)
 {
     struct mpi_polls polls;
     if (record->blob_size != sizeof polls)
         return;
     memcpy(&polls, record->blob, sizeof polls);
-    uint64_t length = convert_duration(location->process, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);
-    uint64_t end_of_run = location->process->end_time;
     size_t depth = convert_depth(location);
     if (!polls.visits)
         return;
-    OTF2_AttributeList_AddUint64(location->attributes, attribute(location, MPI_ATTRIBUTE_VISITS), polls.visits);
     if (polls.ticks_idle)
         OTF2_AttributeList_AddUint8(location->attributes, attribute(location, MPI_ATTRIBUTE_POLLING), 1);
-    convert_enter_slot(location, record->fields[0]);
-    OTF2_AttributeList_RemoveAllAttributes(location->attributes); /* a filtered call has not taken them */
-    if (end_of_run > location->time)
-        convert_advance(location, length < end_of_run - location->time ? location->time + length : end_of_run);
+    enter_folded(location, record->fields[0], polls.visits);
+    spend(location, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);
     if (mpi_process(location)->standing && convert_depth(location) > depth)
         standing_polls(location, &polls);
     convert_return(location);
+}
+
+void mpi_convert_rounds(struct convert_location *location, const struct journal_record *record)
+{
+    struct mpi_rounds rounds;
+    if (record->blob_size != sizeof rounds)
+        return;
+    memcpy(&rounds, record->blob, sizeof rounds);
+    for (uint32_t i = 0; rounds.visits && rounds.depth <= MPI_ROUND_DEPTH && i < 2 * rounds.depth; i++) {
+        if (i)
+            spend(location, rounds.ticks[i - 1]);
+        if (i < rounds.depth)
+            convert_return(location);
+        else
+            enter_folded(location, rounds.slots[i - rounds.depth], rounds.visits);
+    }
 }
 
 void mpi_convert_file(struct convert_location *location, const struct journal_record *record)

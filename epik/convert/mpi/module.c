@@ -149,6 +149,8 @@ static void event(struct convert_location *location, const struct journal_record
         mpi_convert_meeting(location, record);
     else if (record->type == MPI_RECORD_POLLS)
         mpi_convert_polls(location, record);
+    else if (record->type == MPI_RECORD_ROUNDS)
+        mpi_convert_rounds(location, record);
     else if (record->type >= MPI_RECORD_FILE_OPENED)
         mpi_convert_file(location, record);
     else if (record->type >= MPI_RECORD_RMA_COLLECTIVE)

@@ -122,6 +122,7 @@ void mpi_convert_message(struct convert_location *location, const struct journal
 void mpi_convert_collective(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_meeting(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_rounds(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_window(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_file(struct convert_location *location, const struct journal_record *record);
 #endif

@@ -135,7 +135,7 @@ void standing_follow(struct convert_location *location, const struct journal_rec
         follow_await(location, field);
         return;
     }
-    if (type != MPI_RECORD_POLLS)
+    if (type != MPI_RECORD_POLLS && type != MPI_RECORD_ROUNDS)
         own->last_poll = own->poll_awaits.count = 0;
     /* While paused there is no enter or leave to end a call; any other record does. */
     if (location->paused || type == MPI_RECORD_COLLECTIVE_END || type == MPI_RECORD_RMA_COLLECTIVE_END)

@@ -1,6 +1,8 @@
 /* Usage: hangs WAY. Three ranks that never finish. Each says "stuck" shortly before it is. */
 #include "scenes.h"
 
+#include <pthread.h>
+
 static int value;
 
 static SCENE stuck(void)
@@ -54,6 +56,33 @@ static SCENE sleepy_cycle(void)
         MPI_Testany(1, &request, &value, &done, MPI_STATUS_IGNORE);
 }
 
+static void *answer_some_day(void *unused)
+{
+    compute_forever();
+    return unused;
+}
+
+/* Each rank has a second thread, which might yet send what the next one waits for. */
+static SCENE threaded_cycle(void)
+{
+    pthread_t thread;
+    pthread_create(&thread, NULL, answer_some_day, NULL);
+    stuck();
+    MPI_Recv(&value, 1, MPI_INT, (rank + 1) % size, 3, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* Rank 0 has been in this function for long, but has only just left MPI when it is stuck. */
+static SCENE old_function(void)
+{
+    doze(2000);
+    MPI_Comm_size(WORLD, &value);
+    puts("stuck");
+    fflush(stdout);
+    while (rank == 0)
+        doze(1000);
+    MPI_Barrier(WORLD);
+}
+
 static SCENE mismatch(void)
 {
     MPI_Barrier(WORLD);
@@ -74,7 +103,8 @@ static SCENE unreceived(void)
 
 int main(int argc, char **argv)
 {
-    MPI_Init(&argc, &argv);
+    int is_threaded = !strcmp(argv[1], "threaded");
+    MPI_Init_thread(&argc, &argv, is_threaded ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &value);
     learn_place();
     if (!strcmp(argv[1], "cycle"))
         cycle();
@@ -82,6 +112,10 @@ int main(int argc, char **argv)
         chain();
     else if (!strcmp(argv[1], "sleepy"))
         sleepy_cycle();
+    else if (is_threaded)
+        threaded_cycle();
+    else if (!strcmp(argv[1], "old"))
+        old_function();
     else if (!strcmp(argv[1], "mismatch"))
         mismatch();
     else

@@ -6,6 +6,7 @@ static int out[LARGE], in[LARGE];
 static MPI_Comm inter, line;
 static MPI_Group partner;
 static MPI_Win window;
+static MPI_File shared_file;
 
 static double arrivals[64];
 static int arrival_count;
@@ -77,13 +78,14 @@ static SCENE persistent(void)
 static SCENE after_free(void)
 {
     MPI_Request request;
-    if (rank == 1)
-        MPI_Ssend(out, 1, MPI_INT, 0, 5, WORLD);
-    else
-        MPI_Irecv(in, 1, MPI_INT, MPI_ANY_SOURCE, 5, WORLD, &request);
-    PMPI_Barrier(WORLD);
-    if (rank == 0)
+    if (rank == 0) {
+        MPI_Irecv(&in[1], 1, MPI_INT, MPI_ANY_SOURCE, 5, WORLD, &request);
         MPI_Request_free(&request);
+        CHECK(request == MPI_REQUEST_NULL);
+    }
+    PMPI_Barrier(WORLD);
+    if (rank == 1)
+        MPI_Send(out, 1, MPI_INT, 0, 5, WORLD);
     send_late(WORLD, 0);
     if (rank == 0)
         MPI_Recv(in, 1, MPI_INT, 1, 5, WORLD, MPI_STATUS_IGNORE);
@@ -127,6 +129,24 @@ static SCENE split(void)
     MPI_Comm alone;
     dawdle();
     MPI_Comm_split(WORLD, rank, 0, &alone);
+}
+
+static SCENE open_file(void)
+{
+    dawdle();
+    CHECK(!MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &shared_file));
+}
+
+/* The ranks' data interleave, so that the library has to combine them. */
+static SCENE write_file(void)
+{
+    MPI_Datatype comb;
+    MPI_Type_vector(64, 1, 2, MPI_INT, &comb);
+    MPI_Type_commit(&comb);
+    MPI_File_set_view(shared_file, rank * (MPI_Offset)sizeof(int), MPI_INT, comb, "native", MPI_INFO_NULL);
+    dawdle();
+    MPI_File_write_all(shared_file, out, 64, MPI_INT, MPI_STATUS_IGNORE);
+    MPI_File_close(&shared_file);
 }
 
 static SCENE probe(void)
@@ -236,8 +256,10 @@ static SCENE lock(void)
     }
     PMPI_Barrier(WORLD);
     dawdle();
-    if (rank == 0)
+    if (rank == 0) {
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
+        doze(50); /* epochs are ordered by their ends, and the holder may lose its core while it unlocks */
+    }
     MPI_Win_unlock(0, window);
 }
 
@@ -256,6 +278,19 @@ static SCENE test_loop(void)
     printf("test_loop %ld\n", polls);
 }
 
+static SCENE window_loop(void)
+{
+    dawdle();
+    if (rank == 1) {
+        MPI_Win_start(partner, 0, window);
+        MPI_Win_complete(window);
+        return;
+    }
+    MPI_Win_post(partner, 0, window);
+    for (int done = 0; !done;)
+        MPI_Win_test(window, &done);
+}
+
 static SCENE status_loop(void)
 {
     MPI_Request request;
@@ -270,11 +305,14 @@ static SCENE status_loop(void)
 
 static SCENE iprobe_loop(void)
 {
+    MPI_Request none = MPI_REQUEST_NULL;
+    MPI_Status status;
     long polls = 0;
     send_late(WORLD, 0);
     if (rank == 1)
         return;
-    for (int found = 0; !found; polls += 2) {
+    for (int found = 0, index; !found; polls += 3) {
+        MPI_Testsome(1, &none, &found, &index, &status);
         MPI_Iprobe(1, 6, WORLD, &found, MPI_STATUS_IGNORE);
         MPI_Iprobe(1, 5, WORLD, &found, MPI_STATUS_IGNORE);
     }
@@ -282,7 +320,17 @@ static SCENE iprobe_loop(void)
     printf("iprobe_loop %ld\n", polls);
 }
 
-static SCENE working_loop(void)
+static SCENE test(MPI_Request *request, int *done)
+{
+    MPI_Test(request, done, MPI_STATUS_IGNORE);
+}
+
+static SCENE progress(MPI_Request *request, int *done)
+{
+    test(request, done);
+}
+
+static inline __attribute__((always_inline)) void poll_loop(const char *scene, int work, int uses_helpers)
 {
     MPI_Request request;
     long polls = 0;
@@ -291,11 +339,29 @@ static SCENE working_loop(void)
         return;
     MPI_Irecv(in, 1, MPI_INT, 1, 5, WORLD, &request);
     for (int done = 0; !done; polls++) {
-        for (volatile int work = 0; work < 20000; work++)
+        for (volatile int left = work; left; left--)
             continue;
-        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        if (uses_helpers)
+            progress(&request, &done);
+        else
+            MPI_Test(&request, &done, MPI_STATUS_IGNORE);
     }
-    printf("working_loop %ld\n", polls);
+    printf("%s %ld\n", scene, polls);
+}
+
+static SCENE helper_loop(void)
+{
+    poll_loop(__func__, 0, 1);
+}
+
+static SCENE working_loop(void)
+{
+    poll_loop(__func__, 20000, 0);
+}
+
+static SCENE working_helper_loop(void)
+{
+    poll_loop(__func__, 20000, 1);
 }
 
 int main(int argc, char **argv)
@@ -309,11 +375,38 @@ int main(int argc, char **argv)
     MPI_Comm_group(WORLD, &world);
     MPI_Group_excl(world, 1, &rank, &partner);
     MPI_Win_allocate(64, sizeof(int), MPI_INFO_NULL, WORLD, &memory, &window);
-    void (*const scenes[])(void) = {late_sender,     wrong_order, late_receiver, persistent, after_free, barrier,
-                                    allreduce,       reduce,      broadcast,     scan,       split,      probe,
-                                    matched_probe,   iallreduce,  ibarrier,      neighbours, alltoallv,  inter_message,
-                                    inter_broadcast, fence,       late_post,     early_wait, lock,       test_loop,
-                                    status_loop,     iprobe_loop, working_loop};
+    void (*const scenes[])(void) = {late_sender,
+                                    wrong_order,
+                                    late_receiver,
+                                    persistent,
+                                    after_free,
+                                    barrier,
+                                    allreduce,
+                                    reduce,
+                                    broadcast,
+                                    scan,
+                                    split,
+                                    open_file,
+                                    write_file,
+                                    probe,
+                                    matched_probe,
+                                    iallreduce,
+                                    ibarrier,
+                                    neighbours,
+                                    alltoallv,
+                                    inter_message,
+                                    inter_broadcast,
+                                    fence,
+                                    late_post,
+                                    early_wait,
+                                    lock,
+                                    test_loop,
+                                    window_loop,
+                                    status_loop,
+                                    iprobe_loop,
+                                    helper_loop,
+                                    working_loop,
+                                    working_helper_loop};
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
         PLAY(scenes[i]);
     MPI_Win_free(&window);
