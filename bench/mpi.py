@@ -1,4 +1,5 @@
 """What recording MPI costs: a step of many short calls, beside EZTrace, and a benchmark suite that polls."""
+import re
 import shutil
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +9,7 @@ from harness import PROGRAMS, Bench, Word, medians, number_after
 STEPS = 200_000
 CALLS_PER_STEP = 5.1
 LAUNCH = ("mpirun", "-np", "2")
+HPCC_ORDER = 2500
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
@@ -41,13 +43,12 @@ def stencil(bench: Bench) -> None:
 
 
 def hpcc(bench: Bench) -> None:
-    work = "hpcc on 2 ranks, preloaded"
+    work = f"hpcc with N={HPCC_ORDER} on 2 ranks, preloaded"
     if not shutil.which("hpcc") or not HPCC_INPUT.exists():
         bench.skip(work, "Debian's hpcc is not installed")
         return
-    lines = HPCC_INPUT.read_text().splitlines()
-    (bench.directory / "hpccinf.txt").write_text(
-        "".join(("1 Ps" if line.endswith(" Ps") else line) + "\n" for line in lines))
+    one_row = re.sub(r"(?m)^\d+ +Ps$", "1 Ps", HPCC_INPUT.read_text())
+    (bench.directory / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+ +Ns$", f"{HPCC_ORDER} Ns", one_row))
     output = bench.directory / "hpccoutf.txt"
 
     def timed(*prefix: Word) -> Callable[[], float]:

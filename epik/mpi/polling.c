@@ -118,6 +118,9 @@ static struct poll_site *add_site(struct call *call, const void *frame)
     if (!site.record)
         return NULL;
     mark_journal(thread);
+    /* A spill has its own record, so its time is not the polls'. */
+    run.last = thread->time > run.last ? thread->time : run.last;
+    call->begin = thread->time > call->begin ? thread->time : call->begin;
     if (run.site_count == MOST_SITES)
         run.site_count = 0;
     run.sites[run.site_count] = site;

@@ -72,6 +72,17 @@ def test_planted_waits_are_found(each_mpi, tmp_path):
     assert "dawdle" in run(each_mpi.square, "-s", experiment.directory).stdout
 
 
+def test_a_spill_among_polls_does_not_put_the_clock_ahead(tools, tmp_path):
+    experiment = record(tools, tmp_path, "short_runs.c", 1)
+    assert experiment.total("visits", "MPI_Iprobe") == 90000
+    events = experiment.events()
+    assert "BUFFER_FLUSH" in events
+    # Time that ran ahead would leave the calls no length until the journal's has caught up.
+    times = re.findall(r'(\d+) +Region: "MPI_Comm_rank"', events)
+    has_length = "".join(str(int(enter != leave)) for enter, leave in zip(times[::2], times[1::2]))
+    assert len(has_length) == 30000 and has_length.count("0" * 10) == 0
+
+
 def test_threads_and_pauses(each_mpi, tmp_path):
     experiment = record(each_mpi, tmp_path, "threads.c", 2, flags=["-pthread"], env={"EPK_PTHREADS": "0"})
     assert problems(experiment) == []

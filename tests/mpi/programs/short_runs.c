@@ -1,0 +1,13 @@
+/* One rank fills its journal with short runs of polls, so that some of them meet a spill. */
+#include "scenes.h"
+
+int main(int argc, char **argv)
+{
+    MPI_Init(&argc, &argv);
+    for (int run = 0; run < 30000; run++) {
+        for (int poll = 0, found; poll < 3; poll++)
+            MPI_Iprobe(0, 0, WORLD, &found, MPI_STATUS_IGNORE);
+        MPI_Comm_rank(WORLD, &rank);
+    }
+    return MPI_Finalize();
+}
