@@ -40,8 +40,11 @@ struct ana_wait {
     uint64_t exit;                                   /* for trace.stat */
     uint32_t event, cut;                             /* the timeline is cut at the start of the waiting call */
     uint32_t cause_location, cause_event, cause_cut; /* the location is PEARL_NONE if nobody is to blame */
-    uint32_t order;   /* breaks ties among competitors; later, the point at which its interval starts */
-    uint32_t receive; /* of a late sender, its index in the process; else PEARL_NONE */
+    uint32_t order; /* breaks ties among competitors; later, the point at which its interval starts */
+    union {
+        uint32_t receive; /* of a late sender, its index in the process; else PEARL_NONE */
+        int slice;        /* later, the rank at which the critical path passes it */
+    };
     uint16_t pattern, flags;
 };
 
@@ -193,6 +196,13 @@ struct ana_pair *ana_pair(struct analysis *analysis, uint32_t sender, uint32_t r
 
 void ana_find_wrong_order(struct analysis *analysis, const struct pearl_process *process);
 void ana_find_intervals(struct analysis *analysis, struct ana_location *location);
-/* How many of the location's waits come before an event. */
-uint32_t ana_waits_before(const struct ana_location *location, uint32_t event);
+/* In how many turns to go through this rank's waits. */
+size_t ana_turn_count(const struct analysis *analysis);
+/* How many of the location's waits come before an event, if that is known to be from `low` to `high`. */
+uint32_t ana_waits_before_among(const struct ana_location *location, uint32_t event, size_t low, size_t high);
+
+static inline uint32_t ana_waits_before(const struct ana_location *location, uint32_t event)
+{
+    return ana_waits_before_among(location, event, 0, location->waits.count);
+}
 #endif

@@ -1,5 +1,6 @@
 /* Shows each rank's part in a collective operation to the patterns, and marks where ranks met. */
 #include "analyzer/analysis.h"
+#include "pearl/sort.h"
 
 struct collective_sink {
     struct tarry_sink sink;

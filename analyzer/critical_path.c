@@ -44,17 +44,18 @@ static int slice_of(const struct analysis *analysis, const struct ana_location *
     return (int)min_u64((uint64_t)((double)time / (double)(analysis->trace->length + 1) * ranks), (uint64_t)ranks - 1);
 }
 
+/* Questions mostly come in order, so the search spreads from where the last one ended. */
 static uint32_t waits_before(struct walk *walk, const struct ana_location *location, uint32_t event)
 {
-    enum { NEAR = 8 };
     uint32_t *guess = &walk->guesses[location - walk->analysis->locations];
     const struct ana_wait *waits = location->waits.items;
-    if (*guess && waits[*guess - 1].event >= event)
-        return *guess = ana_waits_before(location, event);
-    for (int step = 0; step < NEAR; step++, ++*guess)
-        if (*guess == location->waits.count || waits[*guess].event >= event)
-            return *guess;
-    return *guess = ana_waits_before(location, event);
+    size_t low = *guess;
+    size_t high = *guess;
+    for (size_t step = 1; low && waits[low - 1].event >= event; step *= 2)
+        low = excess_u64(low, step);
+    for (size_t step = 1; high < location->waits.count && waits[high].event < event; step *= 2)
+        high = min_u64(location->waits.count, high + step);
+    return *guess = ana_waits_before_among(location, event, low, high);
 }
 
 static void on_question(void *context, const void *letter)
@@ -65,7 +66,7 @@ static void on_question(void *context, const void *letter)
     struct position to = {location->number, question->cause_cut,
                           waits_before(walk, location, question->cause.event) - 1, 0};
     if (to.wait != PEARL_NONE)
-        to.slice = slice_of(walk->analysis, location, to.wait);
+        to.slice = location->waits.items[to.wait].slice;
     if (question->from.location == PEARL_NONE)
         walk->next = to;
     else
@@ -113,7 +114,7 @@ static void on_stretch(void *context, const void *letter)
         values[walk->work.paths[i]] += (double)walk->work.ticks[walk->work.paths[i]];
 }
 
-static void announce_runs(struct walk *walk, const struct ana_location *location)
+static void announce_runs(struct walk *walk, struct ana_location *location)
 {
     for (uint32_t first = 0, end = 0; first < location->waits.count; first = end) {
         int slice = slice_of(walk->analysis, location, first);
@@ -124,6 +125,8 @@ static void announce_runs(struct walk *walk, const struct ana_location *location
             else
                 high = middle;
         }
+        for (uint32_t wait = first; wait < end; wait++)
+            location->waits.items[wait].slice = slice;
         PEARL_LETTER(&walk->analysis->mail, slice, walk->hop_box, struct hop) =
             (struct hop){{.location = location->number, .wait = first}, {.wait = end}};
     }
@@ -135,11 +138,11 @@ static void ask(struct walk *walk, struct question question)
                  walk->question_box, struct question) = question;
 }
 
-static void ask_for_causes(struct walk *walk, const struct ana_location *location)
+static void ask_for_causes(struct walk *walk, const struct ana_location *location, size_t first, size_t end)
 {
-    for (uint32_t i = 0; i < location->waits.count; i++) {
+    for (uint32_t i = (uint32_t)first; i < end; i++) {
         const struct ana_wait *wait = &location->waits.items[i];
-        struct position from = {location->number, 0, i, slice_of(walk->analysis, location, i)};
+        struct position from = {location->number, 0, i, wait->slice};
         if (wait->cause_location != PEARL_NONE)
             ask(walk, (struct question){{wait->cause_location, wait->cause_event}, wait->cause_cut, from});
         else if (!(wait->flags & ANA_PATH_ENDS))
@@ -209,8 +212,12 @@ void ana_follow_critical_path(struct analysis *analysis)
     announce_runs(&walk, location);
     pearl_mail_finish(mail);
     ask_for_start(&walk);
-    ANA_EACH_LOCATION(location, analysis)
-    ask_for_causes(&walk, location);
+    size_t turns = ana_turn_count(analysis);
+    for (size_t turn = 0; turn < turns; turn++) {
+        ANA_EACH_LOCATION(location, analysis)
+        ask_for_causes(&walk, location, pearl_turn_start(location->waits.count, turn, turns),
+                       pearl_turn_start(location->waits.count, turn + 1, turns));
+    }
     for (uint64_t walking = 1; walking;) {
         pearl_mail_finish(mail);
         walking = walk.next.location != PEARL_NONE;

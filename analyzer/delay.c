@@ -388,6 +388,20 @@ static void prepare(struct delays *delays, struct delay_location *at, struct ana
     ana_heirs_seal(&at->heirs);
 }
 
+static void start_from_the_end(struct delays *delays)
+{
+    size_t locations = delays->analysis->trace->locations.count;
+    size_t turns = ana_turn_count(delays->analysis);
+    for (size_t turn = turns; turn-- > 0;)
+        for (struct delay_location *at = delays->locations; at < delays->locations + locations; at++)
+            for (size_t first = pearl_turn_start(at->heirs.count, turn, turns),
+                        wait = pearl_turn_start(at->heirs.count, turn + 1, turns);
+                 wait-- > first;) {
+                ana_heirs_start(&at->heirs, (uint32_t)wait);
+                pearl_mail_pump(&delays->analysis->mail);
+            }
+}
+
 void ana_add_delay_costs(struct analysis *analysis)
 {
     const struct pearl_trace *trace = analysis->trace;
@@ -411,11 +425,7 @@ void ana_add_delay_costs(struct analysis *analysis)
         prepare(&delays, &delays.locations[i], &analysis->locations[i]);
     ARRAY_EACH (process, &trace->processes)
         charge_idle_threads(&delays, process, true);
-    for (size_t i = 0; i < trace->locations.count; i++)
-        for (uint32_t wait = delays.locations[i].heirs.count; wait-- > 0;) {
-            ana_heirs_start(&delays.locations[i].heirs, wait);
-            pearl_mail_pump(&analysis->mail);
-        }
+    start_from_the_end(&delays);
     do
         pearl_mail_finish(&analysis->mail);
     while (break_cycle(&delays));

@@ -1,5 +1,6 @@
 /* Finds, for both sides of each wait, the point at which they last met. */
 #include "analyzer/analysis.h"
+#include "pearl/sort.h"
 
 static uint64_t point_key(const void *item, const void *unused)
 {

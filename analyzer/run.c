@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <omp.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define TOLERATED_VIOLATION_SECONDS 50e-6
@@ -33,8 +34,10 @@ static void begin_step(struct progress *progress, const char *step)
     if (progress->shown)
         fputs("\r\033[K", stderr);
     progress->shown = false;
-    if (progress->verbose && progress->step)
-        complain("%-32s %8.3f s", progress->step, omp_get_wtime() - progress->step_started);
+    struct rusage usage;
+    if (progress->verbose && progress->step && getrusage(RUSAGE_SELF, &usage) == 0)
+        complain("%-32s %8.3f s %6ld MB at most", progress->step, omp_get_wtime() - progress->step_started,
+                 usage.ru_maxrss >> 10);
     progress->step = step;
     progress->step_started = omp_get_wtime();
     if (step)

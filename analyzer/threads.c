@@ -1,5 +1,6 @@
 /* Finds waiting among the threads of a process: at forks, barriers, locks, joins, and for tasks. */
 #include "analyzer/analysis.h"
+#include "pearl/sort.h"
 
 static uint64_t time_at(const struct analysis *analysis, uint32_t location, uint32_t event)
 {

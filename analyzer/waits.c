@@ -1,5 +1,6 @@
 /* Brings findings to the locations they concern, and settles which of them are wait states. */
 #include "analyzer/analysis.h"
+#include "pearl/sort.h"
 
 struct wait_letter {
     struct ana_wait wait;
@@ -243,6 +244,28 @@ static void tell_cause(struct analysis *analysis, struct ana_location *location,
             (struct pair_letter){wait->ticks, own, other};
 }
 
+static void announce_waits(struct analysis *analysis, struct ana_location *location, size_t first, size_t end,
+                           uint32_t pair_box)
+{
+    for (size_t i = first; i < end; i++) {
+        const struct ana_wait *wait = &location->waits.items[i];
+        if (!wait->ticks)
+            continue;
+        count_wait(analysis, location, wait);
+        if (wait->cause_location != PEARL_NONE)
+            tell_cause(analysis, location, wait, pair_box);
+        pearl_mail_pump(&analysis->mail);
+    }
+}
+
+size_t ana_turn_count(const struct analysis *analysis)
+{
+    size_t waits = 0;
+    ANA_EACH_LOCATION(location, analysis)
+    waits += location->waits.count;
+    return pearl_turn_count(waits, analysis->trace->locations.count);
+}
+
 void ana_settle_waits(struct analysis *analysis)
 {
     ARRAY_EACH (process, &analysis->trace->processes)
@@ -251,22 +274,18 @@ void ana_settle_waits(struct analysis *analysis)
         settle_process(analysis, process);
     pearl_trace_drop_records(analysis->trace);
     uint32_t pair_box = pearl_mail_add_box(&analysis->mail, on_pair, analysis);
-    ANA_EACH_LOCATION(location, analysis)
-    ARRAY_EACH (wait, &location->waits) {
-        if (!wait->ticks)
-            continue;
-        count_wait(analysis, location, wait);
-        if (wait->cause_location != PEARL_NONE)
-            tell_cause(analysis, location, wait, pair_box);
-        pearl_mail_pump(&analysis->mail);
+    size_t turns = ana_turn_count(analysis);
+    for (size_t turn = 0; turn < turns; turn++) {
+        ANA_EACH_LOCATION(location, analysis)
+        announce_waits(analysis, location, pearl_turn_start(location->waits.count, turn, turns),
+                       pearl_turn_start(location->waits.count, turn + 1, turns), pair_box);
     }
     pearl_mail_finish(&analysis->mail);
 }
 
-uint32_t ana_waits_before(const struct ana_location *location, uint32_t event)
+uint32_t ana_waits_before_among(const struct ana_location *location, uint32_t event, size_t low, size_t high)
 {
-    size_t low = 0;
-    for (size_t high = location->waits.count; low < high;) {
+    while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (location->waits.items[middle].event < event)
             low = middle + 1;

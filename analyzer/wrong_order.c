@@ -1,5 +1,6 @@
 /* Finds the late senders during which a message that was received later had been sent already. */
 #include "analyzer/analysis.h"
+#include "pearl/sort.h"
 
 enum { MOST_PENDING = 100 };
 

@@ -4,6 +4,7 @@
 #include "pearl/clocks.h"
 
 #include "pearl/ramp.h"
+#include "pearl/sort.h"
 
 #include <math.h>
 

@@ -108,8 +108,21 @@ static uint32_t series_of(const struct pearl_defs *defs, const struct pearl_coll
     return (uint32_t)excess_u64(record->shape, PEARL_HANDLE) * comms + record->scope;
 }
 
+/* Says for each of the process's operations how many of its series came before. Leaves `counts` zero. */
+static uint32_t *number_records(const struct pearl_defs *defs, const struct pearl_process *process, uint32_t *counts)
+{
+    uint32_t *numbers = xcalloc(process->collectives.count, sizeof *numbers);
+    ARRAY_EACH (record, &process->collectives)
+        if (record->shape != PEARL_UNFINISHED)
+            numbers[record - process->collectives.items] = counts[series_of(defs, record)]++;
+    ARRAY_EACH (record, &process->collectives)
+        if (record->shape != PEARL_UNFINISHED)
+            counts[series_of(defs, record)] = 0;
+    return numbers;
+}
+
 static void send_record(struct pearl_trace *trace, struct pearl_mail *mail, uint32_t box,
-                        const struct pearl_process *process, const struct pearl_collective *record, struct map *numbers)
+                        const struct pearl_process *process, const struct pearl_collective *record, uint32_t number)
 {
     const struct pearl_defs *defs = trace->defs;
     if (record->shape == PEARL_UNFINISHED)
@@ -119,7 +132,6 @@ static void send_record(struct pearl_trace *trace, struct pearl_mail *mail, uint
     if (comm != defs->world && (size_of(defs, comm) < 2 || group_of(defs, comm)->is_self))
         return;
     uint32_t series = series_of(defs, record);
-    uint32_t number = (uint32_t)(*map_at(numbers, series))++;
     if (comm == defs->world && (number || position == PEARL_NONE))
         return;
     struct pearl_side end = pearl_side_of(trace, process, record->end);
@@ -169,7 +181,12 @@ void pearl_match_collectives(struct pearl_trace *trace, struct pearl_mail *mail,
 
     struct matching matching = {.trace = trace, .visit = visit, .context = context};
     uint32_t box = pearl_mail_add_box(mail, on_participant, &matching);
-    struct map *numbers = xcalloc(trace->processes.count, sizeof *numbers);
+    uint32_t **numbers = xcalloc(trace->processes.count, sizeof *numbers);
+    uint32_t *counts = xcalloc(
+        (PEARL_WINDOW_CREATE - PEARL_HANDLE) * trace->defs->comms.count + trace->defs->windows.count, sizeof *counts);
+    for (size_t i = 0; i < trace->processes.count; i++)
+        numbers[i] = number_records(trace->defs, &trace->processes.items[i], counts);
+    free(counts);
     size_t batch = max_u64(1, BATCH * 64 / max_u64(64, trace->processes.count));
     index_array busy = {0};
     for (uint32_t i = 0; i < trace->processes.count; i++)
@@ -179,11 +196,11 @@ void pearl_match_collectives(struct pearl_trace *trace, struct pearl_mail *mail,
         ARRAY_EACH (index, &busy) {
             const struct pearl_process *process = &trace->processes.items[*index];
             for (size_t i = first; i < min_u64(first + batch, process->collectives.count); i++)
-                send_record(trace, mail, box, process, &process->collectives.items[i], &numbers[*index]);
+                send_record(trace, mail, box, process, &process->collectives.items[i], numbers[*index][i]);
             if (first + batch < process->collectives.count)
                 busy.items[still_busy++] = *index;
             else
-                map_free(&numbers[*index]);
+                free(numbers[*index]);
             pearl_mail_pump(mail);
         }
         busy.count = still_busy;

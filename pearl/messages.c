@@ -134,6 +134,20 @@ static void on_send(void *context, const void *bytes)
                                                                letter->from.tag, process, index});
 }
 
+static void pass_on(const struct pearl_trace *trace, struct pearl_mail *mail, uint32_t box,
+                    const struct pearl_process *process, const struct pearl_send *send)
+{
+    if (send->to.peer == PEARL_NONE)
+        return;
+    struct send_letter *letter = pearl_mail_write(mail, pearl_owner(trace, send->to.peer), box, sizeof *letter);
+    letter->send = pearl_side_of(trace, process, send->start);
+    letter->completion = pearl_side_of(trace, process, send->completion);
+    letter->bytes = send->bytes;
+    letter->from = (struct pearl_address){send->to.comm, process->rank, send->to.tag};
+    letter->receiver = send->to.peer;
+    pearl_mail_pump(mail);
+}
+
 static void note_leftovers(struct pearl_trace *trace, const struct pearl_process *process, const struct queues *queues)
 {
     ARRAY_EACH (channel, &queues->channels) {
@@ -156,18 +170,16 @@ void pearl_match_messages(struct pearl_trace *trace, struct pearl_mail *mail, pe
     uint32_t box = pearl_mail_add_box(mail, on_send, &matching);
     for (size_t i = 0; i < trace->processes.count; i++)
         queue_receives(trace, &trace->processes.items[i], &matching.queues[i]);
+    size_t sends = 0;
     ARRAY_EACH (process, &trace->processes)
-        ARRAY_EACH (send, &process->sends) {
-            if (send->to.peer == PEARL_NONE)
-                continue;
-            struct send_letter *letter = pearl_mail_write(mail, pearl_owner(trace, send->to.peer), box, sizeof *letter);
-            letter->send = pearl_side_of(trace, process, send->start);
-            letter->completion = pearl_side_of(trace, process, send->completion);
-            letter->bytes = send->bytes;
-            letter->from = (struct pearl_address){send->to.comm, process->rank, send->to.tag};
-            letter->receiver = send->to.peer;
-            pearl_mail_pump(mail);
-        }
+        sends += process->sends.count;
+    size_t turns = pearl_turn_count(sends, trace->processes.count);
+    for (size_t turn = 0; turn < turns; turn++)
+        ARRAY_EACH (process, &trace->processes)
+            for (size_t i = pearl_turn_start(process->sends.count, turn, turns),
+                        end = pearl_turn_start(process->sends.count, turn + 1, turns);
+                 i < end; i++)
+                pass_on(trace, mail, box, process, &process->sends.items[i]);
     pearl_mail_finish(mail);
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct queues *queues = &matching.queues[i];

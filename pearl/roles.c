@@ -1,5 +1,6 @@
 /* Who depends on whom in a collective operation. Ties go to the lowest rank. */
 #include "pearl/collectives.h"
+#include "pearl/sort.h"
 
 struct span {
     uint32_t first, end;

@@ -1,4 +1,4 @@
-/* store.h - containers for what grows with the trace: large arrays, values per call path, and sorting. */
+/* store.h - containers for what grows with the trace: large arrays and values per call path. */
 #ifndef PEARL_STORE_H
 #define PEARL_STORE_H
 #include "common/array.h"
@@ -40,13 +40,6 @@ static inline double pearl_column_get(const pearl_column *column, uint32_t path)
     return path < column->count ? column->items[path] : 0;
 }
 
-typedef uint64_t (*pearl_key_function)(const void *item, const void *context);
-
-/* Stable, and fast on input that is nearly in order. Items are at most 128 bytes long. */
-void pearl_sort(void *items, size_t count, size_t item_size, pearl_key_function key, const void *context);
-#define pearl_sort_array(array, key, context) \
-    pearl_sort((array)->items, (array)->count, sizeof *(array)->items, key, context)
-
 /* The position of a value in a sorted list, or PEARL_NONE. */
 uint32_t pearl_search(const uint32_t *sorted, size_t count, uint32_t value);
 
@@ -69,5 +62,18 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 static inline uint64_t excess_u64(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
+}
+
+/* Lists whose items refer to each other across lists are worked off in turns, a like share of each at a time.
+ * What belongs to one stretch of the run is then handled together, while it is in the cache. */
+static inline size_t pearl_turn_count(size_t items, size_t lists)
+{
+    return 1 + items / max_u64(4096, 64 * lists);
+}
+
+/* Where a turn starts in a list of `count` items. */
+static inline size_t pearl_turn_start(size_t count, size_t turn, size_t turns)
+{
+    return count * turn / turns;
 }
 #endif

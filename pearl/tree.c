@@ -15,7 +15,10 @@ bool pearl_tree_merge(struct pearl_tree *tree, const struct pearl_path *paths, s
         struct pearl_path path = paths[i];
         if (path.parent != PEARL_NO_PATH)
             path.parent = numbers[path.parent];
-        numbers[i] = pearl_tree_add(tree, path);
+        /* Processes mostly meet their call paths in the same order, which spares the search. */
+        uint32_t next = i ? numbers[i - 1] + 1 : 0;
+        bool follows = next < tree->paths.count && pearl_path_key(tree->paths.items[next]) == pearl_path_key(path);
+        numbers[i] = follows ? next : pearl_tree_add(tree, path);
         if (numbers[i] == PEARL_NO_PATH)
             return false;
     }

@@ -1,5 +1,6 @@
 /* The waiting call paths, each with the call paths and ranks that caused it. */
 #include "analyzer/report/parts.h"
+#include "pearl/sort.h"
 
 #include <math.h>
 

@@ -1,6 +1,7 @@
 /* The data behind the page's charts: the matrix, waiting over time, and the timelines of the worst instances. */
 #include "analyzer/profile.h"
 #include "analyzer/report/parts.h"
+#include "pearl/sort.h"
 
 #include <math.h>
 

@@ -1,5 +1,6 @@
 /* trace.stat: the distribution of each pattern's instances, and the most severe ones. */
 #include "analyzer/report/parts.h"
+#include "pearl/sort.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -210,6 +210,7 @@ static OTF2_CallbackCode on_program_begin(EVENT_PARAMETERS, OTF2_StringRef name,
         return OTF2_CALLBACK_SUCCESS;
     loader_enter(loader, pearl_program_region(loader->defs, name), PEARL_NONE, 1);
     loader->shared->program_path = loader_top(loader)->path;
+    OTF2_EvtReader_ApplyMappingTables(loader->events, loader->maps_ids); /* no later string is used */
     return OTF2_CALLBACK_SUCCESS;
 }
 

@@ -1,5 +1,6 @@
 /* Resolves groups, communicators, windows and topologies. */
 #include "pearl/load/raw_defs.h"
+#include "pearl/sort.h"
 
 #include <otf2/OTF2_Definitions.h>
 

@@ -93,6 +93,7 @@ struct loader {
 
     OTF2_EvtReader *events;
     uint64_t events_left;
+    bool maps_strings, maps_ids, has_clock_offsets; /* what the local definitions hold */
     bool finished;
 };
 

@@ -7,7 +7,21 @@ static uint32_t add_call(struct loader *loader, uint32_t enter)
     return (uint32_t)loader->process->calls.count - 1;
 }
 
-static inline bool mark_event(struct loader *loader, struct pearl_mark *mark)
+/* A record at the time of the last event needs none of its own where nothing depends on their order. */
+enum sharing { OWN_EVENT, STARTS_OPERATION, COMPLETES_SEND };
+
+static inline bool shares_last_event(const struct loader *loader, const struct frame *frame, enum sharing sharing)
+{
+    uint32_t last = pearl_event_count(&loader->line) - 1;
+    bool may = sharing == STARTS_OPERATION ? last == frame->enter && frame->call == PEARL_NONE
+               : sharing == COMPLETES_SEND ? last != frame->enter && frame->kind == PEARL_MPI_WAIT_MANY &&
+                                                 pearl_path_at(&loader->line, last) == frame->path
+                                           : false;
+    return may && pearl_time(&loader->line, last) == loader_now(loader);
+}
+
+static inline __attribute__((always_inline)) bool mark_event(struct loader *loader, struct pearl_mark *mark,
+                                                             enum sharing sharing)
 {
     struct frame *frame = loader_top(loader);
     if (__builtin_expect(!pearl_is_mpi(frame->kind) || loader->paused, 0)) {
@@ -17,15 +31,17 @@ static inline bool mark_event(struct loader *loader, struct pearl_mark *mark)
         mark->call = add_call(loader, mark->event);
         return true;
     }
+    mark->event =
+        shares_last_event(loader, frame, sharing) ? pearl_event_count(&loader->line) - 1 : loader_add_event(loader);
     if (frame->call == PEARL_NONE)
         frame->call = add_call(loader, frame->enter);
-    *mark = (struct pearl_mark){loader_add_event(loader), frame->call};
+    mark->call = frame->call;
     return true;
 }
 
 bool loader_mark(struct loader *loader, struct pearl_mark *mark)
 {
-    return mark_event(loader, mark);
+    return mark_event(loader, mark, OWN_EVENT);
 }
 
 /* For a polling region, or the call that follows a run of them. */
@@ -127,7 +143,7 @@ void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attr
         OTF2_AttributeList_GetCommRef(attributes, ids[PEARL_PROBE_COMM], &comm) == OTF2_SUCCESS &&
         OTF2_AttributeList_GetUint32(attributes, ids[PEARL_PROBE_SOURCE], &source) == OTF2_SUCCESS &&
         OTF2_AttributeList_GetUint32(attributes, ids[PEARL_PROBE_TAG], &tag) == OTF2_SUCCESS &&
-        mark_event(loader, &found))
+        mark_event(loader, &found, OWN_EVENT))
         *pearl_add(&loader->process->probes) = (struct pearl_probe){found, address_of(loader, comm, source, tag)};
 }
 
@@ -135,7 +151,7 @@ static OTF2_CallbackCode on_send(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommR
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, STARTS_OPERATION))
         return loader_skip(loader);
     struct pearl_send send = {mark, mark, address_of(loader, comm, receiver, tag), bytes};
     *pearl_add(&loader->process->sends) = send;
@@ -147,7 +163,7 @@ static OTF2_CallbackCode on_isend(EVENT_PARAMETERS, uint32_t receiver, OTF2_Comm
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, STARTS_OPERATION))
         return loader_skip(loader);
     loader_open_request(loader, request, REQUEST_SEND, loader->process->sends.count);
     struct pearl_send send = {mark, mark, address_of(loader, comm, receiver, tag), bytes};
@@ -159,7 +175,7 @@ static OTF2_CallbackCode on_isend_complete(EVENT_PARAMETERS, uint64_t request)
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, COMPLETES_SEND))
         return loader_skip(loader);
     uint32_t send = loader_close_request(loader, request, REQUEST_SEND);
     if (send == PEARL_NONE)
@@ -179,7 +195,7 @@ static OTF2_CallbackCode on_receive(EVENT_PARAMETERS, uint32_t sender, OTF2_Comm
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, OWN_EVENT))
         return loader_skip(loader);
     add_receive(loader, mark, address_of(loader, comm, sender, tag));
     return OTF2_CALLBACK_SUCCESS;
@@ -189,7 +205,7 @@ static OTF2_CallbackCode on_irecv_request(EVENT_PARAMETERS, uint64_t request)
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, STARTS_OPERATION))
         return loader_skip(loader);
     loader_open_request(loader, request, REQUEST_RECEIVE,
                         add_receive(loader, mark, (struct pearl_address){.peer = PEARL_NONE}));
@@ -201,7 +217,7 @@ static OTF2_CallbackCode on_irecv(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRe
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, OWN_EVENT))
         return loader_skip(loader);
     struct pearl_address from = address_of(loader, comm, sender, tag);
     uint32_t receive = loader_close_request(loader, request, REQUEST_RECEIVE);
@@ -297,7 +313,7 @@ static OTF2_CallbackCode on_collective_begin(EVENT_PARAMETERS)
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, STARTS_OPERATION))
         return loader_skip(loader);
     loader->collective_begin = mark;
     return OTF2_CALLBACK_SUCCESS;
@@ -308,7 +324,7 @@ static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp o
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, OWN_EVENT))
         return loader_skip(loader);
     struct pearl_mark begin = loader->collective_begin;
     if (begin.call == PEARL_NONE)
@@ -330,7 +346,7 @@ static OTF2_CallbackCode on_collective_request(EVENT_PARAMETERS, uint64_t reques
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, OWN_EVENT))
         return loader_skip(loader);
     loader_open_request(loader, request, REQUEST_COLLECTIVE, add_collective(loader, mark));
     return OTF2_CALLBACK_SUCCESS;
@@ -341,7 +357,7 @@ static OTF2_CallbackCode on_collective_complete(EVENT_PARAMETERS, OTF2_Collectiv
 {
     struct loader *loader = data;
     struct pearl_mark mark;
-    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark))
+    if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, OWN_EVENT))
         return loader_skip(loader);
     uint32_t index = loader_close_request(loader, request, REQUEST_COLLECTIVE);
     if (index == PEARL_NONE) {

@@ -34,6 +34,30 @@ static const char *const state_words[] = {
     [PEARL_FILE_MISSING] = "is missing",
 };
 
+static OTF2_CallbackCode on_mapping(void *data, OTF2_MappingType type, const OTF2_IdMap *map)
+{
+    struct loader *loader = data;
+    *(type == OTF2_MAPPING_STRING ? &loader->maps_strings : &loader->maps_ids) = true;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_clock_offset(void *data, OTF2_TimeStamp time, int64_t offset, double deviation)
+{
+    ((struct loader *)data)->has_clock_offsets = true;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static bool read_translations(struct loader *loader, OTF2_Reader *reader, OTF2_DefReader *definitions, uint64_t most)
+{
+    OTF2_DefReaderCallbacks *callbacks = OTF2_DefReaderCallbacks_New();
+    OTF2_DefReaderCallbacks_SetMappingTableCallback(callbacks, on_mapping);
+    OTF2_DefReaderCallbacks_SetClockOffsetCallback(callbacks, on_clock_offset);
+    OTF2_Reader_RegisterDefCallbacks(reader, definitions, callbacks, loader);
+    OTF2_DefReaderCallbacks_Delete(callbacks);
+    uint64_t count = 0;
+    return OTF2_Reader_ReadLocalDefinitions(reader, definitions, most, &count) == OTF2_SUCCESS && count < most;
+}
+
 /* Without its local definitions a location's events would name the wrong regions and times. An archive may
  * have no such files at all. */
 static bool read_local_definitions(struct loader *loader, OTF2_Reader *reader)
@@ -46,9 +70,7 @@ static bool read_local_definitions(struct loader *loader, OTF2_Reader *reader)
     if (state == PEARL_FILE_WHOLE) {
         OTF2_DefReader *definitions =
             OTF2_Reader_GetDefReader(reader, loader->defs->locations.items[loader->number].id);
-        uint64_t count = 0;
-        sound = definitions && OTF2_Reader_ReadLocalDefinitions(reader, definitions, size, &count) == OTF2_SUCCESS &&
-                count < size;
+        sound = definitions && read_translations(loader, reader, definitions, size);
         if (definitions)
             OTF2_Reader_CloseDefReader(reader, definitions);
     }
@@ -73,6 +95,9 @@ static bool open_events(struct loader *loader, OTF2_Reader *reader, const OTF2_E
     }
     if (!read_local_definitions(loader, reader))
         return false;
+    /* The library would look for both at every event. */
+    OTF2_EvtReader_ApplyClockOffsets(loader->events, loader->has_clock_offsets);
+    OTF2_EvtReader_ApplyMappingTables(loader->events, loader->maps_ids || loader->maps_strings);
     OTF2_Reader_RegisterEvtCallbacks(reader, loader->events, callbacks, loader);
     /* Past the end of a cut file the library decodes stale bytes, without end. */
     loader->events_left = min_u64(size / 2, MOST_EVENTS);

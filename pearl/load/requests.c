@@ -1,5 +1,6 @@
 /* Links the two ends of each request, also across the threads of a process. */
 #include "pearl/load/loader.h"
+#include "pearl/sort.h"
 
 static enum request_type type_of(uint64_t request)
 {
