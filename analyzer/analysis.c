@@ -94,7 +94,7 @@ struct ana_tally *ana_count(struct analysis *analysis, uint32_t pattern, uint32_
     uint32_t path = pearl_path_at(&location->trace->line, cut);
     ana_column(location, pattern)[path] += (double)instance.value;
     if (pattern < ANA_BUILTIN_COUNT)
-        *pearl_add(&analysis->samples[pattern]) = instance.value;
+        *array_add(&analysis->samples[pattern]) = instance.value;
     struct ana_tally *tally = ana_tally(analysis, pattern, location->trace->process->global_path[path]);
     tally->total += instance.value;
     tally->count++;

@@ -9,6 +9,7 @@
 #include "pearl/clocks.h"
 #include "pearl/mail.h"
 #include "pearl/trace.h"
+#include "pearl/turns.h"
 
 /* The columns of values: first the patterns', then these. */
 enum ana_column {
@@ -98,6 +99,7 @@ struct analysis {
     struct pearl_mail mail;
     uint32_t wait_box, value_box, point_box, subset_box;
     struct ana_location *locations;
+    size_t turns;               /* in which to go through the settled waits */
     ARRAY(index_array) subsets; /* the processes that took part in an operation, where not all did */
 
     ARRAY(struct ana_tally) tallies;
@@ -196,8 +198,6 @@ struct ana_pair *ana_pair(struct analysis *analysis, uint32_t sender, uint32_t r
 
 void ana_find_wrong_order(struct analysis *analysis, const struct pearl_process *process);
 void ana_find_intervals(struct analysis *analysis, struct ana_location *location);
-/* In how many turns to go through this rank's waits. */
-size_t ana_turn_count(const struct analysis *analysis);
 /* How many of the location's waits come before an event, if that is known to be from `low` to `high`. */
 uint32_t ana_waits_before_among(const struct ana_location *location, uint32_t event, size_t low, size_t high);
 

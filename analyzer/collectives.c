@@ -212,7 +212,7 @@ static void count_operation(struct analysis *analysis, const struct pearl_proces
     if (record->shape == PEARL_INIT) {
         analysis->last_init_leave = max_u64(analysis->last_init_leave, side.leave);
         analysis->init_ticks = max_u64(analysis->init_ticks, side.leave - side.enter);
-        *pearl_add(&location->waits) = (struct ana_wait){.event = record->end.event,
+        *array_add(&location->waits) = (struct ana_wait){.event = record->end.event,
                                                          .cut = side.enter_event,
                                                          .cause_location = PEARL_NONE,
                                                          .receive = PEARL_NONE,

@@ -86,7 +86,7 @@ static void on_hop(void *context, const void *letter)
         return;
     }
     struct run run = {.first_wait = hop->from.wait};
-    pearl_reserve(&run.onward, hop->to.wait - hop->from.wait);
+    array_reserve(&run.onward, hop->to.wait - hop->from.wait);
     run.onward.count = hop->to.wait - hop->from.wait;
     for (size_t i = 0; i < run.onward.count; i++)
         run.onward.items[i].location = PEARL_NONE;
@@ -212,7 +212,7 @@ void ana_follow_critical_path(struct analysis *analysis)
     announce_runs(&walk, location);
     pearl_mail_finish(mail);
     ask_for_start(&walk);
-    size_t turns = ana_turn_count(analysis);
+    size_t turns = analysis->turns;
     for (size_t turn = 0; turn < turns; turn++) {
         ANA_EACH_LOCATION(location, analysis)
         ask_for_causes(&walk, location, pearl_turn_start(location->waits.count, turn, turns),

@@ -391,7 +391,7 @@ static void prepare(struct delays *delays, struct delay_location *at, struct ana
 static void start_from_the_end(struct delays *delays)
 {
     size_t locations = delays->analysis->trace->locations.count;
-    size_t turns = ana_turn_count(delays->analysis);
+    size_t turns = delays->analysis->turns;
     for (size_t turn = turns; turn-- > 0;)
         for (struct delay_location *at = delays->locations; at < delays->locations + locations; at++)
             for (size_t first = pearl_turn_start(at->heirs.count, turn, turns),

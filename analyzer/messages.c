@@ -86,8 +86,9 @@ static void count_sends(struct analysis *analysis, const struct pearl_process *p
         if (process->calls.items[send->start.call].paused)
             continue;
         struct ana_location *location = ana_location(analysis, pearl_place_of(process, send->start).location);
-        ana_add(location, send->bytes ? ANA_COMMS_SEND : ANA_SYNCS_SEND, send->start.event, 1);
-        ana_add(location, ANA_BYTES_SENT, send->start.event, (double)send->bytes);
+        uint64_t bytes = process->labels.items[send->label].bytes;
+        ana_add(location, bytes ? ANA_COMMS_SEND : ANA_SYNCS_SEND, send->start.event, 1);
+        ana_add(location, ANA_BYTES_SENT, send->start.event, (double)bytes);
     }
 }
 
@@ -100,8 +101,7 @@ void ana_find_in_messages(struct analysis *analysis)
             array_push(&sink.patterns, pattern);
     ARRAY_EACH (process, &trace->processes) {
         count_sends(analysis, process);
-        analysis->send_times[process - trace->processes.items] =
-            pearl_prefer_huge_pages(xcalloc(process->receives.count, sizeof(uint64_t)));
+        analysis->send_times[process - trace->processes.items] = xcalloc(process->receives.count, sizeof(uint64_t));
     }
     pearl_match_messages(trace, &analysis->mail, on_message, &sink);
     array_free(&sink.patterns);

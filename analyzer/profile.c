@@ -32,13 +32,15 @@ static int64_t scan_events(const struct ana_location *location, size_t first, si
     const struct pearl_timeline line = location->trace->line;
     struct ana_vector own = *sum; /* which the stores cannot alias */
     int64_t total = 0;
+    uint64_t from = first < end ? pearl_time(&line, (uint32_t)first) : 0;
     for (uint32_t event = (uint32_t)first; event < end; event++) {
         uint32_t path = pearl_path_at(&line, event);
-        if (path == PEARL_NO_PATH)
-            continue;
-        int64_t ticks = (int64_t)(pearl_time(&line, event + 1) - pearl_time(&line, event));
-        ana_vector_add(&own, path, ticks);
-        total += ticks;
+        uint64_t until = pearl_time(&line, event + 1);
+        if (path != PEARL_NO_PATH) {
+            ana_vector_add(&own, path, (int64_t)(until - from));
+            total += (int64_t)(until - from);
+        }
+        from = until;
     }
     *sum = own;
     return total;

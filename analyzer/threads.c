@@ -24,7 +24,7 @@ static uint32_t idle_pattern(enum pearl_kind kind)
 static void add_team_point(struct analysis *analysis, uint32_t location, uint32_t group, uint32_t event, uint32_t cut,
                            uint64_t resume)
 {
-    *pearl_add(&ana_location(analysis, location)->points) = (struct ana_point){
+    *array_add(&ana_location(analysis, location)->points) = (struct ana_point){
         .resume = resume, .event = event, .cut = cut, .peer = group, .flags = ANA_THREADS | ANA_IN_GROUP};
 }
 
@@ -221,8 +221,8 @@ static void arrive(struct analysis *analysis, const struct pearl_process *proces
     wait.resume = begin + wait.ticks;
     if (starts) {
         /* A thread's first event is in no call path; it still hands the critical path to its creator. */
-        *pearl_add(&ana_location(analysis, location)->waits) = wait;
-        *pearl_add(&ana_location(analysis, signal->location)->points) =
+        *array_add(&ana_location(analysis, location)->waits) = wait;
+        *array_add(&ana_location(analysis, signal->location)->points) =
             (struct ana_point){.resume = pearl_time_of(analysis->trace, *signal),
                                .event = signal->event,
                                .cut = signal->event,

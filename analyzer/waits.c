@@ -61,14 +61,49 @@ static bool beats(const struct ana_wait *a, const struct ana_wait *b)
     return pearl_pair(a->order, a->cause_location) < pearl_pair(b->order, b->cause_location);
 }
 
+/* Polling comes before the call that it is charged to. */
+static uint64_t wait_key(const void *item, const void *unused)
+{
+    (void)unused;
+    const struct ana_wait *wait = item;
+    return is_polling(wait->pattern) ? pearl_pair(wait->cut, 0) : pearl_pair(wait->event, 1 + wait->pattern);
+}
+
+static void keep_if_ahead(struct ana_location *location, const struct ana_wait *wait)
+{
+    if (!location->waits.count || !compete(wait, array_last(&location->waits)))
+        *array_add(&location->waits) = *wait;
+    else if (beats(wait, array_last(&location->waits)))
+        *array_last(&location->waits) = *wait;
+}
+
+static void sort_waits(struct ana_location *location)
+{
+    pearl_sort_array(&location->waits, wait_key, NULL);
+}
+
+static void drop_losers(struct ana_location *location)
+{
+    sort_waits(location);
+    size_t count = location->waits.count;
+    location->waits.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct ana_wait wait = location->waits.items[i];
+        keep_if_ahead(location, &wait);
+    }
+}
+
 static void add_wait(struct ana_location *location, const struct ana_wait *wait)
 {
     if (pearl_path_at(&location->trace->line, wait->cut) == PEARL_NO_PATH)
         return;
-    if (!location->waits.count || !compete(wait, array_last(&location->waits)))
-        *pearl_add(&location->waits) = *wait;
-    else if (beats(wait, array_last(&location->waits)))
-        *array_last(&location->waits) = *wait;
+    /* The messages of one call come in at different times. Most of their waits lose, and need no room. */
+    if (location->waits.count == location->waits.capacity && wait->flags & ANA_COMPETES &&
+        wait->flags & ANA_OF_MESSAGE) {
+        drop_losers(location);
+        array_reserve(&location->waits, location->waits.count * 3 / 2 + 16);
+    }
+    keep_if_ahead(location, wait);
 }
 
 static void on_wait(void *analysis, const void *bytes)
@@ -90,7 +125,7 @@ static void on_point(void *context, const void *bytes)
 {
     struct analysis *analysis = context;
     const struct point_letter *letter = bytes;
-    struct ana_point *point = pearl_add(&ana_location(analysis, letter->location)->points);
+    struct ana_point *point = array_add(&ana_location(analysis, letter->location)->points);
     *point = letter->point;
     if (point->peer == PEARL_NONE)
         point->peer = (uint32_t)(analysis->trace->defs->groups.count + analysis->subsets.count - 1);
@@ -128,24 +163,6 @@ void ana_open_wait_boxes(struct analysis *analysis)
     analysis->value_box = pearl_mail_add_box(&analysis->mail, on_value, analysis);
 }
 
-/* Polling comes before the call that it is charged to. */
-static uint64_t wait_key(const void *item, const void *unused)
-{
-    (void)unused;
-    const struct ana_wait *wait = item;
-    return is_polling(wait->pattern) ? pearl_pair(wait->cut, 0) : pearl_pair(wait->event, 1 + wait->pattern);
-}
-
-static void drop_losers(struct ana_location *location)
-{
-    size_t count = location->waits.count;
-    location->waits.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        struct ana_wait wait = location->waits.items[i];
-        add_wait(location, &wait);
-    }
-}
-
 /* Makes a wait of each polling region in the run before the successful call. */
 static void spread_polling(struct ana_location *location, const struct map *runs)
 {
@@ -155,7 +172,7 @@ static void spread_polling(struct ana_location *location, const struct map *runs
     memset(&location->waits, 0, sizeof location->waits);
     ARRAY_EACH (wait, &before.waits) {
         if (!is_polling(wait->pattern)) {
-            *pearl_add(&location->waits) = *wait;
+            *array_add(&location->waits) = *wait;
             continue;
         }
         uint64_t call = *map_find(runs, pearl_pair(location->number, wait->cut));
@@ -170,7 +187,7 @@ static void spread_polling(struct ana_location *location, const struct map *runs
             part.event = part.cut = poll->enter;
             part.flags &= ~ANA_COMPETES;
             if (part.ticks)
-                *pearl_add(&location->waits) = part;
+                *array_add(&location->waits) = part;
         }
     }
     array_free(&before.waits);
@@ -187,11 +204,10 @@ static void settle_process(struct analysis *analysis, const struct pearl_process
     }
     for (uint32_t thread = 0; thread < process->location_count; thread++) {
         struct ana_location *location = ana_location(analysis, process->first_location + thread);
-        pearl_sort_array(&location->waits, wait_key, NULL);
         drop_losers(location);
         if (runs.count) {
             spread_polling(location, &runs);
-            pearl_sort_array(&location->waits, wait_key, NULL);
+            sort_waits(location);
         }
         pearl_trim(&location->waits);
     }
@@ -224,7 +240,7 @@ static void tell_cause(struct analysis *analysis, struct ana_location *location,
 {
     /* The group's own points stand for a meeting of many; these two then only say where intervals end. */
     uint32_t flags = (wait->flags & ANA_THREADS) | (wait->flags & ANA_IN_GROUP ? ANA_SILENT : 0);
-    *pearl_add(&location->points) = (struct ana_point){.resume = wait->resume,
+    *array_add(&location->points) = (struct ana_point){.resume = wait->resume,
                                                        .event = wait->event,
                                                        .cut = wait->cut,
                                                        .peer = wait->cause_location,
@@ -258,14 +274,6 @@ static void announce_waits(struct analysis *analysis, struct ana_location *locat
     }
 }
 
-size_t ana_turn_count(const struct analysis *analysis)
-{
-    size_t waits = 0;
-    ANA_EACH_LOCATION(location, analysis)
-    waits += location->waits.count;
-    return pearl_turn_count(waits, analysis->trace->locations.count);
-}
-
 void ana_settle_waits(struct analysis *analysis)
 {
     ARRAY_EACH (process, &analysis->trace->processes)
@@ -274,7 +282,10 @@ void ana_settle_waits(struct analysis *analysis)
         settle_process(analysis, process);
     pearl_trace_drop_records(analysis->trace);
     uint32_t pair_box = pearl_mail_add_box(&analysis->mail, on_pair, analysis);
-    size_t turns = ana_turn_count(analysis);
+    struct pearl_lists lists = {0};
+    ANA_EACH_LOCATION(location, analysis)
+    pearl_add_list(&lists, location->waits.count);
+    size_t turns = analysis->turns = pearl_turn_count(analysis->trace->team, lists);
     for (size_t turn = 0; turn < turns; turn++) {
         ANA_EACH_LOCATION(location, analysis)
         announce_waits(analysis, location, pearl_turn_start(location->waits.count, turn, turns),

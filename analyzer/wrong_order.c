@@ -47,12 +47,12 @@ static void count(struct search *search, const struct ana_wait *wait, uint32_t e
     const struct pearl_timeline *line = &search->location->trace->line;
     struct ana_instance instance = {wait->ticks, pearl_time(line, wait->cut), wait->exit, search->location->number,
                                     wait->cause_location};
-    bool same = receives[wait->receive].from.peer == receives[exposing].from.peer;
-    if (receives[wait->receive].from.comm != receives[exposing].from.comm) {
+    struct pearl_address a = pearl_source_of(search->process, wait->receive);
+    struct pearl_address b = pearl_source_of(search->process, exposing);
+    bool same = a.peer == b.peer;
+    if (a.comm != b.comm) {
         /* Scalasca compares ranks within the messages' communicators. */
         const struct pearl_defs *defs = search->analysis->trace->defs;
-        struct pearl_address a = receives[wait->receive].from;
-        struct pearl_address b = receives[exposing].from;
         same = pearl_group_rank(&defs->groups.items[defs->comms.items[a.comm].group], a.peer) ==
                pearl_group_rank(&defs->groups.items[defs->comms.items[b.comm].group], b.peer);
     }
@@ -84,7 +84,7 @@ void ana_find_wrong_order(struct analysis *analysis, const struct pearl_process 
     uint64_t **send_times = &analysis->send_times[process - analysis->trace->processes.items];
     struct search search = {.analysis = analysis, .process = process, .send_times = *send_times};
     index_array order = {0};
-    pearl_reserve(&order, process->receives.count);
+    array_reserve(&order, process->receives.count);
     for (uint32_t receive = 0; receive < process->receives.count; receive++)
         if (search.send_times[receive])
             array_push(&order, receive);

@@ -76,7 +76,7 @@ static void on_edge(void *context, const void *bytes)
     const struct edge_letter *letter = bytes;
     struct track *track = track_of(context, letter->place);
     edge_array *edges = letter->incoming ? &track->in : &track->out;
-    *pearl_add(edges) = letter->edge;
+    *array_add(edges) = letter->edge;
 }
 
 static void add_edge(struct correction *correction, struct pearl_place from, struct pearl_place to, uint32_t latency)

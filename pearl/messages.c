@@ -1,5 +1,7 @@
 #include "pearl/messages.h"
 
+#include "pearl/turns.h"
+
 struct channel {
     struct pearl_address from;
     uint32_t first, last; /* of the receives that are still unmatched */
@@ -50,7 +52,7 @@ static void note_if_ambiguous(struct pearl_trace *trace, const struct pearl_proc
     if (a.location != b.location && b.enter < a.leave)
         pearl_note_problem(&trace->problems, PEARL_AMBIGUOUS_MESSAGES, 1, pearl_pair(b.location, b.event),
                            "two threads of rank %u receiving tag %u from rank %u at once", process->rank,
-                           process->receives.items[later].from.tag, process->receives.items[later].from.peer);
+                           pearl_source_of(process, later).tag, pearl_source_of(process, later).peer);
 }
 
 /* A probe finds the message of the next receive that is posted on its channel. */
@@ -78,9 +80,9 @@ static void attach_probes(const struct pearl_trace *trace, const struct pearl_pr
 
 static void queue_receives(struct pearl_trace *trace, const struct pearl_process *process, struct queues *queues)
 {
-    queues->next = pearl_prefer_huge_pages(xrealloc(NULL, process->receives.count, sizeof *queues->next));
+    queues->next = xrealloc(NULL, process->receives.count, sizeof *queues->next);
     for (uint32_t index = 0; index < process->receives.count; index++) {
-        struct pearl_address from = process->receives.items[index].from;
+        struct pearl_address from = pearl_source_of(process, index);
         queues->next[index] = PEARL_NONE;
         if (from.peer == PEARL_NONE)
             continue;
@@ -137,14 +139,15 @@ static void on_send(void *context, const void *bytes)
 static void pass_on(const struct pearl_trace *trace, struct pearl_mail *mail, uint32_t box,
                     const struct pearl_process *process, const struct pearl_send *send)
 {
-    if (send->to.peer == PEARL_NONE)
+    struct pearl_address to = process->labels.items[send->label].address;
+    if (to.peer == PEARL_NONE)
         return;
-    struct send_letter *letter = pearl_mail_write(mail, pearl_owner(trace, send->to.peer), box, sizeof *letter);
+    struct send_letter *letter = pearl_mail_write(mail, pearl_owner(trace, to.peer), box, sizeof *letter);
     letter->send = pearl_side_of(trace, process, send->start);
     letter->completion = pearl_side_of(trace, process, send->completion);
-    letter->bytes = send->bytes;
-    letter->from = (struct pearl_address){send->to.comm, process->rank, send->to.tag};
-    letter->receiver = send->to.peer;
+    letter->bytes = process->labels.items[send->label].bytes;
+    letter->from = (struct pearl_address){to.comm, process->rank, to.tag};
+    letter->receiver = to.peer;
     pearl_mail_pump(mail);
 }
 
@@ -170,10 +173,10 @@ void pearl_match_messages(struct pearl_trace *trace, struct pearl_mail *mail, pe
     uint32_t box = pearl_mail_add_box(mail, on_send, &matching);
     for (size_t i = 0; i < trace->processes.count; i++)
         queue_receives(trace, &trace->processes.items[i], &matching.queues[i]);
-    size_t sends = 0;
+    struct pearl_lists lists = {0};
     ARRAY_EACH (process, &trace->processes)
-        sends += process->sends.count;
-    size_t turns = pearl_turn_count(sends, trace->processes.count);
+        pearl_add_list(&lists, process->sends.count);
+    size_t turns = pearl_turn_count(trace->team, lists);
     for (size_t turn = 0; turn < turns; turn++)
         ARRAY_EACH (process, &trace->processes)
             for (size_t i = pearl_turn_start(process->sends.count, turn, turns),

@@ -23,15 +23,22 @@ struct pearl_address {
     uint32_t tag;
 };
 
-struct pearl_send {
-    struct pearl_mark start, completion;
-    struct pearl_address to;
+/* What many messages of a process have in common. A receive's label has no size. */
+struct pearl_label {
+    struct pearl_address address;
     uint64_t bytes;
 } __attribute__((packed, aligned(4)));
 
+#define PEARL_NO_LABEL 0 /* a process's first label, which has no peer */
+
+struct pearl_send {
+    struct pearl_mark start, completion;
+    uint32_t label;
+};
+
 struct pearl_receive {
     struct pearl_mark posting, completion;
-    struct pearl_address from;
+    uint32_t label;
 };
 
 struct pearl_probe {

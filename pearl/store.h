@@ -1,4 +1,4 @@
-/* store.h - containers for what grows with the trace: large arrays and values per call path. */
+/* store.h - containers for what grows with the trace: values per call path, and helpers for large arrays. */
 #ifndef PEARL_STORE_H
 #define PEARL_STORE_H
 #include "common/array.h"
@@ -11,16 +11,6 @@
 typedef ARRAY(uint32_t) index_array;
 typedef ARRAY(uint64_t) tick_array;
 typedef ARRAY(double) pearl_column; /* a value per call path; those past its end are 0 */
-
-/* Asks for huge pages under a large block: its first touch would otherwise cost more than filling it. */
-void *pearl_prefer_huge_pages(void *block);
-
-/* array_reserve and array_add for arrays that can become large. */
-#define pearl_reserve(array, wanted)                             \
-    ((void)(__builtin_expect((wanted) > (array)->capacity, 0) && \
-            ((array)->items = pearl_prefer_huge_pages(           \
-                 array_grow((array)->items, &(array)->capacity, (wanted), sizeof *(array)->items)))))
-#define pearl_add(array) (pearl_reserve(array, (array)->count + 1), &(array)->items[(array)->count++])
 
 /* Gives back what growth reserved. */
 #define pearl_trim(array)                                                                                              \
@@ -62,18 +52,5 @@ static inline uint64_t max_u64(uint64_t a, uint64_t b)
 static inline uint64_t excess_u64(uint64_t a, uint64_t b)
 {
     return a > b ? a - b : 0;
-}
-
-/* Lists whose items refer to each other across lists are worked off in turns, a like share of each at a time.
- * What belongs to one stretch of the run is then handled together, while it is in the cache. */
-static inline size_t pearl_turn_count(size_t items, size_t lists)
-{
-    return 1 + items / max_u64(4096, 64 * lists);
-}
-
-/* Where a turn starts in a list of `count` items. */
-static inline size_t pearl_turn_start(size_t count, size_t turn, size_t turns)
-{
-    return count * turn / turns;
 }
 #endif

@@ -40,7 +40,7 @@ static inline void pearl_set_path(struct pearl_timeline *line, uint32_t event, u
 static inline uint32_t pearl_append_event(struct pearl_timeline *line, uint64_t time, uint32_t path)
 {
     uint32_t event = pearl_event_count(line);
-    *pearl_add(&line->steps) = time << PEARL_PATH_BITS | path;
+    *array_add(&line->steps) = time << PEARL_PATH_BITS | path;
     if (__builtin_expect(time >> PEARL_TIME_BITS, 0))
         pearl_set_time(line, event, time);
     return event;

@@ -21,6 +21,16 @@ static void take_share(struct pearl_trace *trace)
     }
 }
 
+/* Neighbours are mostly alike, and many small arrays that grow leave the heap in pieces. */
+static void expect_as_much(struct pearl_process *process, const struct pearl_process *neighbour)
+{
+    enum { SMALL = 1 << 16 };
+    array_reserve(&process->calls, min_u64(neighbour->calls.count, SMALL));
+    array_reserve(&process->sends, min_u64(neighbour->sends.count, SMALL));
+    array_reserve(&process->receives, min_u64(neighbour->receives.count, SMALL));
+    array_reserve(&process->collectives, min_u64(neighbour->collectives.count, SMALL));
+}
+
 /* Returns why the processes could not be read, or NULL. */
 static char *read_processes(struct pearl_trace *trace, struct pearl_process *processes, size_t count,
                             const bool *selected)
@@ -36,6 +46,8 @@ static char *read_processes(struct pearl_trace *trace, struct pearl_process *pro
     OTF2_Reader_OpenEvtFiles(reader);
     char *failure = NULL;
     for (struct pearl_process *process = processes; process < processes + count && !failure; process++) {
+        if (process > processes)
+            expect_as_much(process, process - 1);
         const char *limit = !selected || selected[process->rank] ? pearl_load_process(trace, process, reader) : NULL;
         if (limit)
             failure = xformat("rank %u of %s has more than %s, which is the limit", process->rank, defs->anchor, limit);
@@ -201,6 +213,7 @@ void pearl_trace_drop_records(struct pearl_trace *trace)
 {
     ARRAY_EACH (process, &trace->processes) {
         array_free(&process->calls);
+        array_free(&process->labels);
         array_free(&process->sends);
         array_free(&process->receives);
         array_free(&process->probes);

@@ -33,7 +33,8 @@ struct pearl_process {
     uint32_t *global_path;
 
     ARRAY(struct pearl_call) calls;
-    struct map polling;                   /* from a call that is after_polling to the first call of the run */
+    struct map polling; /* from a call that is after_polling to the first call of the run */
+    ARRAY(struct pearl_label) labels;
     ARRAY(struct pearl_send) sends;       /* in the order of starting */
     ARRAY(struct pearl_receive) receives; /* in the order of posting */
     ARRAY(struct pearl_probe) probes;
@@ -124,6 +125,11 @@ static inline uint64_t pearl_time_of(const struct pearl_trace *trace, struct pea
 static inline struct pearl_place pearl_place_of(const struct pearl_process *process, struct pearl_mark mark)
 {
     return (struct pearl_place){process->first_location + process->calls.items[mark.call].thread, mark.event};
+}
+
+static inline struct pearl_address pearl_source_of(const struct pearl_process *process, uint32_t receive)
+{
+    return process->labels.items[process->receives.items[receive].label].address;
 }
 
 /* The region of a call path of this process. */

@@ -44,6 +44,13 @@ struct counter_total {
     bool known;
 };
 
+/* A label that was used lately, by the archive's words for its address. */
+struct recent_label {
+    uint64_t bytes;
+    uint32_t comm, rank, tag;
+    uint32_t label;
+};
+
 struct process_loader {
     struct pearl_trace *trace;
     struct pearl_process *process;
@@ -53,6 +60,7 @@ struct process_loader {
     struct map task_slots; /* from a suspended task to its place in `task_stacks` */
     ARRAY(frame_stack) task_stacks;
     index_array free_task_slots;
+    struct recent_label recent_labels[256];
     const char *exceeded; /* the limit that the process went beyond */
 };
 

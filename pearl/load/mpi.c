@@ -3,7 +3,7 @@
 
 static uint32_t add_call(struct loader *loader, uint32_t enter)
 {
-    *pearl_add(&loader->process->calls) = (struct pearl_call){enter, enter, loader->thread, loader->paused, false};
+    *array_add(&loader->process->calls) = (struct pearl_call){enter, enter, loader->thread, loader->paused, false};
     return (uint32_t)loader->process->calls.count - 1;
 }
 
@@ -64,7 +64,7 @@ static void add_whole_call(struct loader *loader, struct frame *frame, uint32_t 
 {
     if (frame->call == PEARL_NONE)
         frame->call = add_call(loader, frame->enter);
-    *pearl_add(&loader->process->collectives) = (struct pearl_collective){.begin = {frame->enter, frame->call},
+    *array_add(&loader->process->collectives) = (struct pearl_collective){.begin = {frame->enter, frame->call},
                                                                           .end = {leave, frame->call},
                                                                           .scope = comm,
                                                                           .root = PEARL_NONE,
@@ -131,6 +131,21 @@ static inline struct pearl_address address_of(struct loader *loader, OTF2_CommRe
     return (struct pearl_address){comm, peer, tag};
 }
 
+static inline uint32_t label_of(struct loader *loader, OTF2_CommRef comm, uint32_t rank, uint32_t tag, uint64_t bytes)
+{
+    uint64_t hash = hash_add(pearl_pair(comm, rank), bytes ^ (uint64_t)tag << 20);
+    struct recent_label *recent = &loader->shared->recent_labels[hash % LENGTH(loader->shared->recent_labels)];
+    if (recent->label != PEARL_NO_LABEL && recent->comm == comm && recent->rank == rank && recent->tag == tag &&
+        recent->bytes == bytes)
+        return recent->label;
+    uint32_t label = (uint32_t)loader->process->labels.count;
+    struct pearl_address address = address_of(loader, comm, rank, tag);
+    array_push(&loader->process->labels, (struct pearl_label){address, bytes});
+    if (address.peer != PEARL_NONE)
+        *recent = (struct recent_label){bytes, comm, rank, tag, label};
+    return label;
+}
+
 void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attributes)
 {
     const uint32_t *ids = loader->defs->attributes;
@@ -144,7 +159,7 @@ void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attr
         OTF2_AttributeList_GetUint32(attributes, ids[PEARL_PROBE_SOURCE], &source) == OTF2_SUCCESS &&
         OTF2_AttributeList_GetUint32(attributes, ids[PEARL_PROBE_TAG], &tag) == OTF2_SUCCESS &&
         mark_event(loader, &found, OWN_EVENT))
-        *pearl_add(&loader->process->probes) = (struct pearl_probe){found, address_of(loader, comm, source, tag)};
+        *array_add(&loader->process->probes) = (struct pearl_probe){found, address_of(loader, comm, source, tag)};
 }
 
 static OTF2_CallbackCode on_send(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
@@ -153,8 +168,8 @@ static OTF2_CallbackCode on_send(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommR
     struct pearl_mark mark;
     if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, STARTS_OPERATION))
         return loader_skip(loader);
-    struct pearl_send send = {mark, mark, address_of(loader, comm, receiver, tag), bytes};
-    *pearl_add(&loader->process->sends) = send;
+    struct pearl_send send = {mark, mark, label_of(loader, comm, receiver, tag, bytes)};
+    *array_add(&loader->process->sends) = send;
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -166,8 +181,8 @@ static OTF2_CallbackCode on_isend(EVENT_PARAMETERS, uint32_t receiver, OTF2_Comm
     if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, STARTS_OPERATION))
         return loader_skip(loader);
     loader_open_request(loader, request, REQUEST_SEND, loader->process->sends.count);
-    struct pearl_send send = {mark, mark, address_of(loader, comm, receiver, tag), bytes};
-    *pearl_add(&loader->process->sends) = send;
+    struct pearl_send send = {mark, mark, label_of(loader, comm, receiver, tag, bytes)};
+    *array_add(&loader->process->sends) = send;
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -185,9 +200,9 @@ static OTF2_CallbackCode on_isend_complete(EVENT_PARAMETERS, uint64_t request)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static uint32_t add_receive(struct loader *loader, struct pearl_mark mark, struct pearl_address from)
+static uint32_t add_receive(struct loader *loader, struct pearl_mark mark, uint32_t label)
 {
-    *pearl_add(&loader->process->receives) = (struct pearl_receive){mark, mark, from};
+    *array_add(&loader->process->receives) = (struct pearl_receive){mark, mark, label};
     return (uint32_t)loader->process->receives.count - 1;
 }
 
@@ -197,7 +212,7 @@ static OTF2_CallbackCode on_receive(EVENT_PARAMETERS, uint32_t sender, OTF2_Comm
     struct pearl_mark mark;
     if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, OWN_EVENT))
         return loader_skip(loader);
-    add_receive(loader, mark, address_of(loader, comm, sender, tag));
+    add_receive(loader, mark, label_of(loader, comm, sender, tag, 0));
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -207,8 +222,7 @@ static OTF2_CallbackCode on_irecv_request(EVENT_PARAMETERS, uint64_t request)
     struct pearl_mark mark;
     if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, STARTS_OPERATION))
         return loader_skip(loader);
-    loader_open_request(loader, request, REQUEST_RECEIVE,
-                        add_receive(loader, mark, (struct pearl_address){.peer = PEARL_NONE}));
+    loader_open_request(loader, request, REQUEST_RECEIVE, add_receive(loader, mark, PEARL_NO_LABEL));
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -219,13 +233,13 @@ static OTF2_CallbackCode on_irecv(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRe
     struct pearl_mark mark;
     if (!loader_accept(loader, timestamp) || !mark_event(loader, &mark, OWN_EVENT))
         return loader_skip(loader);
-    struct pearl_address from = address_of(loader, comm, sender, tag);
+    uint32_t label = label_of(loader, comm, sender, tag, 0);
     uint32_t receive = loader_close_request(loader, request, REQUEST_RECEIVE);
     if (receive == PEARL_NONE) {
-        loader_complete_elsewhere(loader, request, REQUEST_RECEIVE, add_receive(loader, mark, from), mark);
+        loader_complete_elsewhere(loader, request, REQUEST_RECEIVE, add_receive(loader, mark, label), mark);
     } else {
         loader->process->receives.items[receive].completion = mark;
-        loader->process->receives.items[receive].from = from;
+        loader->process->receives.items[receive].label = label;
     }
     return OTF2_CALLBACK_SUCCESS;
 }
@@ -330,7 +344,7 @@ static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp o
     if (begin.call == PEARL_NONE)
         begin = (struct pearl_mark){loader->process->calls.items[mark.call].enter, mark.call};
     loader->collective_begin.call = PEARL_NONE;
-    struct pearl_collective *collective = pearl_add(&loader->process->collectives);
+    struct pearl_collective *collective = array_add(&loader->process->collectives);
     *collective = (struct pearl_collective){begin, mark, sent, received, .operation = operation};
     describe(loader, collective, comm, root, attributes);
     return OTF2_CALLBACK_SUCCESS;
@@ -338,7 +352,7 @@ static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp o
 
 static uint32_t add_collective(struct loader *loader, struct pearl_mark mark)
 {
-    *pearl_add(&loader->process->collectives) = (struct pearl_collective){.begin = mark, .end = mark};
+    *array_add(&loader->process->collectives) = (struct pearl_collective){.begin = mark, .end = mark};
     return (uint32_t)loader->process->collectives.count - 1;
 }
 

@@ -109,7 +109,7 @@ static bool open_events(struct loader *loader, OTF2_Reader *reader, const OTF2_E
     loader->calm_until = loader->last_allowed;
     if (state == PEARL_FILE_CUT)
         loader->damage = state_words[state];
-    pearl_reserve(&loader->line.steps, min_u64(def->declared_events, size / 2) + 16);
+    array_reserve(&loader->line.steps, min_u64(def->declared_events, size / 2) + 16);
     return true;
 }
 
@@ -190,6 +190,7 @@ static void trim(struct pearl_process *process)
     map_free(&process->tree.children);
     pearl_trim(&process->tree.paths);
     pearl_trim(&process->calls);
+    pearl_trim(&process->labels);
     pearl_trim(&process->sends);
     pearl_trim(&process->receives);
     pearl_trim(&process->collectives);
@@ -205,6 +206,7 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
     loader_register_amounts(callbacks);
 
     struct process_loader shared = {.trace = trace, .process = process, .program_path = PEARL_NO_PATH};
+    array_push(&process->labels, (struct pearl_label){.address.peer = PEARL_NONE});
     struct loader *loaders = xcalloc(process->location_count, sizeof *loaders);
     for (uint32_t thread = 0; thread < process->location_count; thread++) {
         start(&loaders[thread], &shared, thread);

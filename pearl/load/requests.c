@@ -49,8 +49,11 @@ void loader_complete_elsewhere(struct loader *loader, uint64_t id, enum request_
 
 static void cancel(struct pearl_process *process, uint64_t request)
 {
-    if (type_of(request) == REQUEST_SEND)
-        process->sends.items[(uint32_t)request].to.peer = PEARL_NONE;
+    if (type_of(request) != REQUEST_SEND)
+        return;
+    struct pearl_send *send = &process->sends.items[(uint32_t)request];
+    array_push(&process->labels, (struct pearl_label){{.peer = PEARL_NONE}, process->labels.items[send->label].bytes});
+    send->label = (uint32_t)process->labels.count - 1;
 }
 
 void loader_cancel_request(struct loader *loader, uint64_t id)
@@ -80,8 +83,8 @@ static void complete(struct pearl_trace *trace, struct pearl_process *process, u
         process->sends.items[opened].completion = end->mark;
     } else if (type_of(end->request) == REQUEST_RECEIVE) {
         process->receives.items[opened].completion = end->mark;
-        process->receives.items[opened].from = process->receives.items[holder].from;
-        process->receives.items[holder].from.peer = PEARL_NONE;
+        process->receives.items[opened].label = process->receives.items[holder].label;
+        process->receives.items[holder].label = PEARL_NO_LABEL;
     } else {
         struct pearl_collective *collective = &process->collectives.items[opened];
         struct pearl_mark begin = collective->begin;

@@ -14,7 +14,7 @@ static bool add_record(struct loader *loader, OTF2_RmaWinRef id, enum pearl_rma_
     }
     if (!loader_mark(loader, &mark))
         return false;
-    *pearl_add(&loader->process->rma) = (struct pearl_rma){mark, window, partner, kind};
+    *array_add(&loader->process->rma) = (struct pearl_rma){mark, window, partner, kind};
     return true;
 }
 
@@ -126,7 +126,7 @@ static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp o
     struct pearl_rma record = *array_last(&process->rma);
     if (begin.call == PEARL_NONE)
         begin = (struct pearl_mark){process->calls.items[record.mark.call].enter, record.mark.call};
-    *pearl_add(&process->collectives) = (struct pearl_collective){.begin = begin,
+    *array_add(&process->collectives) = (struct pearl_collective){.begin = begin,
                                                                   .end = record.mark,
                                                                   .scope = record.window,
                                                                   .root = PEARL_NONE,

@@ -16,13 +16,13 @@ static struct pearl_member *current_member(const struct loader *loader)
 
 static void add_signal(struct loader *loader, uint64_t key)
 {
-    *pearl_add(&loader->process->signals) = (struct pearl_signal){key, {loader->number, loader_add_event(loader)}};
+    *array_add(&loader->process->signals) = (struct pearl_signal){key, {loader->number, loader_add_event(loader)}};
 }
 
 static void add_arrival(struct loader *loader, enum pearl_arrival_kind kind, uint64_t key, uint32_t since,
                         uint32_t event)
 {
-    *pearl_add(&loader->process->arrivals) = (struct pearl_arrival){key, {loader->number, event}, since, kind};
+    *array_add(&loader->process->arrivals) = (struct pearl_arrival){key, {loader->number, event}, since, kind};
 }
 
 /* The time from the fork to the region's Enter, and from its Leave to the join, is the region's own. */
@@ -40,7 +40,7 @@ void loader_enter_parallel(struct loader *loader, const struct frame *frame)
 static void add_barrier(struct pearl_process *process, struct pearl_member *member, struct pearl_barrier barrier)
 {
     uint32_t index = (uint32_t)process->barriers.count;
-    *pearl_add(&process->barriers) = barrier;
+    *array_add(&process->barriers) = barrier;
     if (member->first_barrier == PEARL_NONE)
         member->first_barrier = index;
     else
@@ -145,14 +145,14 @@ static OTF2_CallbackCode on_task_complete(EVENT_PARAMETERS, OTF2_CommRef team, u
 {
     struct loader *loader = data;
     if (loader_accept(loader, timestamp) && generation)
-        *pearl_add(&loader->process->task_ends) = (struct pearl_place){loader->number, loader_add_event(loader)};
+        *array_add(&loader->process->task_ends) = (struct pearl_place){loader->number, loader_add_event(loader)};
     return loader_skip(loader);
 }
 
 static uint32_t add_team(struct loader *loader, uint32_t comm, uint64_t key, uint32_t forker)
 {
     struct pearl_process *process = loader->process;
-    *pearl_add(&process->teams) = (struct pearl_team){loader->defs->comms.items[comm].group, loader_top(loader)->path,
+    *array_add(&process->teams) = (struct pearl_team){loader->defs->comms.items[comm].group, loader_top(loader)->path,
                                                       forker, PEARL_NONE, PEARL_NONE};
     return (uint32_t)(*map_at(&loader->shared->teams, key) = process->teams.count - 1);
 }
@@ -171,7 +171,7 @@ static void join_team(struct loader *loader, uint32_t team_index, uint32_t fork)
     array_push(&loader->stack, floor_frame(team->path));
     if (fork == PEARL_NONE)
         fork = loader_add_event(loader);
-    *pearl_add(&process->members) = (struct pearl_member){.location = loader->number,
+    *array_add(&process->members) = (struct pearl_member){.location = loader->number,
                                                           .next_member = PEARL_NONE,
                                                           .fork = fork,
                                                           .begin = loader_add_event(loader),
