@@ -1,6 +1,7 @@
 """Writes small CUBE reports independently of the product, also in the ways that only other tools do."""
 import gzip
 import io
+import itertools
 import json
 import struct
 import tarfile
@@ -30,10 +31,10 @@ def region_element(number, name):
 
 
 class Sketch:
-    """Call paths are names joined by '|'. Values are exclusive, one per location."""
+    """Call paths are names joined by '|'. Values are exclusive, one per location. `threads` may list each rank's."""
 
     def __init__(self, ranks, threads=1):
-        self.ranks, self.threads = ranks, threads
+        self.ranks, self.teams = ranks, threads if isinstance(threads, list) else [threads] * ranks
         self.children = {(): []}
         self.values, self.types, self.members, self.attributes = (
             {"time": {}, "visits": {}},
@@ -77,12 +78,13 @@ class Sketch:
             f'<uom>{"occ" if name in self.types else "sec"}</uom></metric>'
             for number, name in enumerate(self.values)
         )
+        firsts = [0, *itertools.accumulate(self.teams)]
         groups = "".join(
             f'<locationgroup Id="{rank}"><name>MPI Rank {rank}</name><rank>{rank}</rank><type>process</type>'
             + "".join(
-                f'<location Id="{rank * self.threads + thread}"><name>Thread {thread}</name><rank>{thread}</rank>'
+                f'<location Id="{firsts[rank] + thread}"><name>Thread {thread}</name><rank>{thread}</rank>'
                 "<type>thread</type></location>"
-                for thread in range(self.threads)
+                for thread in range(self.teams[rank])
             )
             + "</locationgroup>"
             for rank in range(self.ranks)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from reports import digest, square
-from support import finish, start
+from support import BUILD, DEFAULT, finish, run, start
 
 SOURCE = Path(__file__).with_name("planted.c")
 
@@ -36,6 +36,17 @@ def test_a_trace_is_analysed_once_and_again_on_request(tools, program, tmp_path)
     square("--chrome", tmp_path / "trace.json", "--ranks", "1", experiment)
     names = {event.get("name") for event in json.loads((tmp_path / "trace.json").read_text())["traceEvents"]}
     assert "MPI_Recv" in names and "MPI_Send" not in names
+
+
+def test_each_of_two_traces_in_a_folder_gets_its_own_report(tmp_path):
+    for name, ranks in ("first", 2), ("second", 3):
+        run(BUILD / "bench/generate_trace", tmp_path / name, "ring", ranks, 5)
+        for ending in "", ".def", ".otf2":
+            (tmp_path / name / f"traces{ending}").rename(tmp_path / f"{name}_trace{ending}")
+    run(DEFAULT.scout, tmp_path / "first_trace.otf2")
+    scratch = {"TMPDIR": str(tmp_path)}
+    assert [digest(tmp_path / f"{name}_trace.otf2", env=scratch)["ranks"] for name in ("second", "first")] == [3, 2]
+    assert "several traces" in square("-F", tmp_path, status=1).stderr
 
 
 def test_a_hang_is_explained_while_it_lasts_and_after_it(tools, program, tmp_path):

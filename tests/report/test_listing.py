@@ -99,6 +99,72 @@ def test_serial_code_is_named(tmp_path):
     assert "Cause main > setup" in listing(sketch, tmp_path)
 
 
+def test_the_verdict_on_serial_code_covers_all_its_call_paths(tmp_path):
+    sketch = Sketch(1, threads=2).add("main|!$omp parallel|loop", [1, 1])
+    for name in "abc":
+        sketch.add(f"main|{name}", [1, 0])
+    text = listing(sketch, tmp_path)
+    assert "idle for 75 % of the run. Threading it would save about 1.50 s" in text
+    assert "In all thread 1 idles 3.00 s (75 % of the run), in 3 call paths" in text
+
+
+def test_threading_gains_on_the_rank_with_the_most_serial_code(tmp_path):
+    sketch = Sketch(2, threads=2).add("main|setup", [4, 0, 0, 0], critical_path=[4, 0, 0, 0])
+    sketch.add("main|!$omp parallel|loop", [1, 1, 1, 1], critical_path=[1, 0, 0, 0])
+    sketch.add("main|MPI_Barrier", [0, 0, 4, 0], mpi_barrier_wait=[0, 0, 4, 0])
+    assert {f["kind"]: f["gain_seconds"] for f in findings(sketch, tmp_path)}["serial_code"] == 2
+
+
+def test_work_goes_to_the_rank_whose_threads_have_less(tmp_path):
+    sketch = Sketch(2, threads=[4, 2])
+    sketch.add("main|!$omp parallel|loop", [2, 2, 2, 2, 3.5, 3.5], critical_path=[0, 0, 0, 0, 3.5, 0])
+    wait = [1.5, 0, 0, 0, 0, 0]
+    text = listing(sketch.add("main|MPI_Barrier", wait, mpi_barrier_wait=wait), tmp_path)
+    assert "2 ranks, 6 threads" in text and "about 1.00 s" in text and "moving work from rank 1 to rank 0" in text
+
+
+def test_no_rank_is_named_as_both_busy_and_waiting(tmp_path):
+    work = [1, 1, 1, 1, 1, 7, 8.5, 10]
+    wait = [10 - seconds for seconds in work]
+    sketch = Sketch(8).add("main|work", work, critical_path=[0] * 7 + [10])
+    text = listing(sketch.add("main|MPI_Barrier", wait, mpi_barrier_wait=wait), tmp_path)
+    assert "Ranks 0-4 wait 90 % of the run for ranks 5-7" in text and "barrier: ranks 0-4 wait 9.00 s each" in text
+
+
+def test_ranks_that_are_overloaded_in_different_code_are_not_called_balanced(tmp_path):
+    sketch = Sketch(4).add("main|ocean", [10, 0, 0, 0], critical_path=[10, 0, 0, 0]).add("main|air", [0, 9.9, 0, 0])
+    text = listing(sketch.add("main|MPI_Barrier", [0, 0.1, 10, 10], mpi_barrier_wait=[0, 0.1, 10, 10]), tmp_path)
+    assert "would save only 0.10 s (1.0 %), as rank 1 is nearly as busy" in text and "gain up to 5.03 s" in text
+
+
+def test_waiting_without_links_is_found_by_its_delay_costs(tmp_path):
+    sketch = Sketch(2)
+    for step in range(20):
+        costs = {"delay": [1, 0], "delay_mpi": [1, 0], "delay_barrier_aggregate": [1, 0]}
+        sketch.add(f"main|step{step}|work", [2, 1], critical_path=[2, 0], **costs)
+        sketch.add(f"main|step{step}|MPI_Barrier", [0, 1], mpi_barrier_wait=[0, 1])
+    text = listing(sketch, tmp_path)
+    assert "Rank 1 waits 50 % of the run for rank 0" in text and "20.0 s (50 % of the run), in 20 call paths" in text
+
+
+def test_waiting_is_unexplained_only_where_the_analysis_says_so(tmp_path):
+    sketch = Sketch(2).add("main|MPI_Recv", [0, 3], mpi_latesender=[0, 3], delay_unattributed=[0, 3])
+    sketch.add("main|MPI_Barrier", [4, 0], mpi_barrier_wait=[4, 0])
+    (finding,) = findings(sketch, tmp_path)
+    assert (finding["kind"], finding["gain_seconds"], len(finding["symptoms"])) == ("unexplained_waiting", 1.5, 1)
+
+
+@pytest.mark.parametrize("call", ["MPI_File_open", "MPI_File_write_all", "MPI_Init", "MPI_Finalize"])
+def test_in_a_profile_a_long_joint_call_is_waiting(tmp_path, call):
+    sketch = Sketch(2).add("main|work", [5, 1]).add(f"main|{call}", [0.01, 4.01])
+    (finding,) = findings(sketch, tmp_path)
+    assert finding["kind"] == "load_imbalance" and finding["gain_seconds"] == pytest.approx(2)
+
+
+def test_opening_files_gets_advice_of_its_own(tmp_path):
+    assert "keep them open" in listing(Sketch(2).add("main|MPI_File_open", [2, 2]), tmp_path)
+
+
 def test_imbalance_among_threads(tmp_path):
     sketch = Sketch(1, threads=2).add("main|!$omp parallel|loop", [1, 3])
     (finding,) = findings(sketch.add("main|!$omp parallel|!$omp implicit barrier", [2, 0]), tmp_path)

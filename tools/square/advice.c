@@ -7,8 +7,10 @@ const struct trouble_words trouble_words[TROUBLE_COUNT] = {
     [TROUBLE_RANKS] = {"load_imbalance", "Load imbalance", "Even work"},
     [TROUBLE_ONE_RANK] = {"single_rank", "Load imbalance: one rank works alone", "Sharing that work"},
     [TROUBLE_IO_RANKS] = {"io_imbalance", "File I/O that others wait for", "Sharing the I/O"},
+    [TROUBLE_OUTSIDE] = {"imbalance_outside_mpi", "Load imbalance before MPI_Init or after MPI_Finalize", "Even work"},
     [TROUBLE_TURNS] = {"serialisation", "Even work, but not at the same time", "Working in step"},
     [TROUBLE_THREADS] = {"thread_imbalance", "Load imbalance among threads", "Even work"},
+    [TROUBLE_ONE_THREAD] = {"single_thread", "One thread of a team works alone", "Sharing that work"},
     [TROUBLE_LOCK] = {"lock_contention", "Work done under a lock", "Doing it in parallel"},
     [TROUBLE_SERIAL] = {"serial_code", "Serial code leaves threads idle", "Threading it"},
     [TROUBLE_UNEXPLAINED] = {"unexplained_waiting", "Waiting without a known cause", "Ending it"},
@@ -44,11 +46,13 @@ static const char *against_messages(struct report *report)
 
 static const char *against_io(struct report *report, const struct finding *finding)
 {
+    if (strcmp(finding->causes.items[0].metric, "mpi_mgmt_file") == 0)
+        return "opening, closing and syncing files less often: keep them open, or put several steps into one file";
     double size = per_visit(report, finding, "io_bytes_written") + per_visit(report, finding, "io_bytes_read");
     if (size > 0 && size < SMALL_WRITE_BYTES)
         return say("fewer, larger reads and writes: these move %s on average", say_bytes(size));
     return finding->trouble == TROUBLE_MPI_IO
-               ? "collective calls on large pieces, opening files less often, or nonblocking I/O behind computation"
+               ? "collective calls on large pieces, or nonblocking I/O behind computation"
                : "reading and writing less or less often, or on a faster file system";
 }
 
@@ -69,10 +73,17 @@ const char *advice_for(struct report *report, const struct finding *finding, con
         return say("letting every rank read or write its own part (MPI-IO, HDF5), or doing the I/O of %s while the "
                    "others compute",
                    busy);
+    case TROUBLE_OUTSIDE:
+        return say("moving this work of %s between MPI_Init and MPI_Finalize, and sharing it among all ranks", busy);
+    case TROUBLE_ONE_THREAD:
+        return "sharing this work among the threads, as a loop or as tasks; or nowait, if the others do not need its "
+               "result at once";
     case TROUBLE_TURNS:
         if (by_message)
             return "sending before computing, or in smaller pieces, so that partners can start earlier; if instead "
                    "the load moves between ranks, rebalancing more often";
+        if (strncmp(wait, "pthread", strlen("pthread")) == 0)
+            return "letting the threads work at the same time: hand over smaller pieces, or wait for them later";
         return strncmp(wait, "omp", strlen("omp")) == 0
                    ? "schedule(dynamic) or nowait: another thread is the slowest each time"
                    : "evening out each step, or synchronising less often: another rank is the slowest each time";

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #define HOTTEST_COUNT 10
-#define BALANCED_BELOW 0.05 /* of the ranked time, for the largest gain */
 #define EFFICIENT_FROM 0.8
+#define WHOLE_FROM 0.8 /* of the ranked time, from which the efficiencies stand for the run */
 
 static const char *title_of(const struct report *report)
 {
@@ -62,7 +62,7 @@ static json_t *efficiency_of(struct report *report)
     size_t i;
     const json_t *group;
     json_array_foreach (json_object_get(json_object_get(report->run, "standing"), "groups"), i, group)
-        if (*text_at(group, "waits_for") && number_at(group, "seconds") > BALANCED_BELOW * report->ranked_seconds)
+        if (*text_at(group, "waits_for") && number_at(group, "seconds") > leading_gain(report))
             return NULL;
     return report->analysis ? json_incref(json_object_get(report->analysis, "efficiency"))
                             : estimate_efficiency(report);
@@ -175,8 +175,16 @@ static const char *verdict_without_finding(struct report *report, const json_t *
         number_at(efficiency, "parallel") < EFFICIENT_FROM)
         return "No steady imbalance. The ranks lacked free cores, which may explain the waiting.";
     if (efficiency && number_at(efficiency, "parallel") < EFFICIENT_FROM)
-        return "No single cause stands out: the losses are spread over many small ones.";
+        return "Much time is lost, but no single fix was found that would gain much of it.";
     return "The run is well balanced. To make it faster, speed up its hottest code.";
+}
+
+static uint32_t most_threads(const struct report *report)
+{
+    uint32_t most = 0;
+    for (uint32_t i = 0; i < report->cube->process_count; i++)
+        most = report->process_threads[i] > most ? report->process_threads[i] : most;
+    return most;
 }
 
 json_t *digest_make(struct report *report)
@@ -185,12 +193,18 @@ json_t *digest_make(struct report *report)
     json_t *findings = json_array();
     ARRAY_EACH (finding, &found)
         json_array_append_new(findings, finding_describe(report, finding));
-    bool leads = found.count && !found.items[0].noise && found.items[0].gain >= BALANCED_BELOW * report->ranked_seconds;
+    bool leads = found.count && !found.items[0].noise && found.items[0].gain >= leading_gain(report);
+    /* Ranks that are overloaded in different code gain little each, yet the run is not balanced. */
+    size_t leader = 0;
+    for (size_t i = 0; i < found.count && !leads; i++) {
+        leads = !found.items[i].noise && found.items[i].rival.gain_without >= leading_gain(report);
+        leader = i;
+    }
     findings_free(&found);
 
     json_t *efficiency = efficiency_of(report);
-    const char *verdict =
-        leads ? text_at(json_array_get(findings, 0), "summary") : verdict_without_finding(report, efficiency, findings);
+    const char *verdict = leads ? text_at(json_array_get(findings, leader), "summary")
+                                : verdict_without_finding(report, efficiency, findings);
     json_t *digest = json_pack(
         "{si ss ss ss sI sI sf sf sf sO* sO* so* ss sb so so so so so so}", "format", DIGEST_FORMAT, "report",
         report->file, "kind", report->waits.count || report->analysis ? "trace" : "profile", "command",
@@ -200,5 +214,8 @@ json_t *digest_make(struct report *report)
         efficiency, "verdict", verdict, "balanced", !leads, "findings", findings, "waits", linked_waits(report),
         "user_patterns", user_patterns(report), "hottest", hottest_code(report), "resources", digest_resources(report),
         "caveats", digest_caveats(report));
+    json_object_set_new(digest, "most_threads", json_integer(most_threads(report)));
+    if (json_object_get(report->analysis, "window") && report->window_seconds < WHOLE_FROM * report->ranked_seconds)
+        json_object_set_new(digest, "efficiency_seconds", json_real(report->window_seconds));
     return digest;
 }

@@ -1,4 +1,5 @@
 #include "tools/square/findings.h"
+#include "tools/square/limits.h"
 
 #include <math.h>
 
@@ -69,29 +70,6 @@ static void join(struct report *report, finding_array *findings, const struct su
     free(row);
 }
 
-static const struct wait_kind *kind_of(const struct report *report, const char *metric)
-{
-    ARRAY_EACH (kind, &report->waits)
-        if (strcmp(kind->metric, metric) == 0)
-            return kind;
-    return NULL;
-}
-
-static double over_causes(struct report *report, const struct finding *finding, const char *metric)
-{
-    const double *totals = report_totals(report, metric);
-    double sum = 0;
-    ARRAY_EACH (cause, &finding->causes)
-        sum += totals[cause->path];
-    return sum;
-}
-
-double waiting_caused_by(struct report *report, uint32_t path)
-{
-    return report_totals(report, "delay_mpi")[path] + report_totals(report, "delay_other")[path] +
-           report_totals(report, "delay_ompbarrier_aggregate")[path];
-}
-
 static void add_symptom(struct finding *finding, const char *metric, const char *words, uint32_t path, double seconds,
                         const json_t *wait)
 {
@@ -99,47 +77,30 @@ static void add_symptom(struct finding *finding, const char *metric, const char 
         array_push(&finding->symptoms, (struct symptom){metric, words, path, seconds, wait});
 }
 
-static void add_linked_symptoms(struct report *report, struct finding *finding)
+static double *caused_by(struct report *report, const site_array *sites, const struct finding *finding)
 {
     bool *is_cause = xcalloc(report->cube->path_count, sizeof *is_cause);
     ARRAY_EACH (cause, &finding->causes)
         is_cause[cause->path] = true;
-    size_t i, k;
-    const json_t *wait, *cause;
-    json_array_foreach (json_object_get(report->analysis, "waits"), i, wait) {
-        const struct wait_kind *kind = kind_of(report, text_at(wait, "metric"));
-        double seconds = 0;
-        json_array_foreach (json_object_get(wait, "causes"), k, cause)
-            if (report_path_of(report, cause) != CUBE_NONE && is_cause[report_path_of(report, cause)])
-                seconds += number_at(cause, "seconds");
-        if (kind)
-            add_symptom(finding, kind->metric, kind->words, report_path_of(report, wait), seconds, wait);
-    }
+    double *caused = sites_caused_by(report, sites, is_cause);
     free(is_cause);
+    return caused;
 }
 
-static bool is_among_threads(const char *metric)
-{
-    return strncmp(metric, "mpi", strlen("mpi")) != 0;
-}
-
-/* Without links, delay costs still tell the kind of wait; its longest call path then stands for the place.
+/* Without delay costs, the longest call path of each kind of wait stands for the place.
  * A profile knows only the time in MPI and in OpenMP's synchronisation. */
 static void add_likely_symptoms(struct report *report, struct finding *finding)
 {
-    bool threads = finding->trouble == TROUBLE_THREADS;
-    bool has_delays = report_total(report, "delay") > 0;
+    bool threads = finding->trouble == TROUBLE_THREADS || finding->trouble == TROUBLE_ONE_THREAD;
     double at_most = finding->gain * (threads ? report->threads : report->ranks);
     ARRAY_EACH (kind, &report->waits) {
         uint32_t path = report_largest(report, kind->metric);
-        double seconds = has_delays ? kind->delay ? over_causes(report, finding, kind->delay) : 0
-                         : is_among_threads(kind->metric) == threads ? at_most
-                                                                     : 0;
-        if (path != CUBE_NONE)
+        if (path != CUBE_NONE && is_among_threads(kind->metric) == threads)
             add_symptom(finding, kind->metric, kind->words, path,
-                        fmin(seconds, report_totals(report, kind->metric)[path]), NULL);
+                        fmin(at_most, report_totals(report, kind->metric)[path]), NULL);
     }
-    static const char *const hiding_places[] = {"mpi_communication", "mpi_synchronization", "omp_synchronization"};
+    static const char *const hiding_places[] = {"mpi_communication", "mpi_synchronization", "mpi_mgmt_file",
+                                                "mpi_io_collective", "omp_synchronization"};
     for (size_t i = 0; i < LENGTH(hiding_places) && !report->waits.count; i++) {
         uint32_t path = report_largest(report, hiding_places[i]);
         if (path != CUBE_NONE && is_among_threads(hiding_places[i]) == threads)
@@ -154,16 +115,20 @@ static int by_seconds(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static void find_symptoms(struct report *report, struct finding *finding)
+static void find_symptoms(struct report *report, const site_array *sites, struct finding *finding, const double *caused)
 {
     if (finding->trouble == TROUBLE_SERIAL) {
-        add_symptom(finding, "omp_idle_threads", "idle threads", finding->causes.items[0].path,
-                    over_causes(report, finding, "omp_idle_threads"), NULL);
-        return;
+        ARRAY_EACH (cause, &finding->causes)
+            add_symptom(finding, "omp_idle_threads", "idle threads", cause->path,
+                        report_totals(report, "omp_idle_threads")[cause->path], NULL);
+    } else if (finding->trouble != TROUBLE_OUTSIDE) {
+        for (size_t i = 0; i < sites->count; i++) {
+            const struct site *site = &sites->items[i];
+            add_symptom(finding, site->kind->metric, site->kind->words, site->path, caused[i], site->entry);
+        }
+        if (!finding->symptoms.count && !TROUBLE_IS_COST(finding->trouble) && report_total(report, "delay") <= 0)
+            add_likely_symptoms(report, finding);
     }
-    add_linked_symptoms(report, finding);
-    if (!finding->symptoms.count && !TROUBLE_IS_COST(finding->trouble))
-        add_likely_symptoms(report, finding);
     array_sort(&finding->symptoms, by_seconds);
 
     /* Threads that got the lock early wait as long at the next barrier, but the lock is the point. */
@@ -177,28 +142,18 @@ static void find_symptoms(struct report *report, struct finding *finding)
     }
 }
 
-/* Evening out work only fills time in which others wait. Without this bound, two ranks that run different
- * functions for equally long would each look like a large imbalance. */
-static double room_for_gain(struct report *report, const struct finding *finding)
+/* Whether a barrier ends a single construct, which is its caller or stands beside it with the same line. */
+static bool ends_single(const struct report *report, uint32_t barrier)
 {
-    double between_ranks = 0, among_threads = 0;
-    ARRAY_EACH (kind, &report->waits)
-        *(is_among_threads(kind->metric) ? &among_threads : &between_ranks) += report_total(report, kind->metric);
-    if (!report->waits.count) {
-        between_ranks = report_total(report, "mpi") - report_total(report, "mpi_init_exit");
-        among_threads = report_total(report, "omp_synchronization") + report_total(report, "pthread_time");
-    }
-    double smaller_teams = report_total(report, "omp_limited_parallelism") / report->threads;
-    double room = between_ranks / report->ranks + among_threads / report->threads;
-    double all = report_total(report, "delay_mpi") + report_total(report, "delay_other") +
-                 report_total(report, "delay_ompbarrier_aggregate");
-    if (all > 0 && finding->trouble != TROUBLE_LOCK) {
-        double own =
-            (over_causes(report, finding, "delay_mpi") + over_causes(report, finding, "delay_other")) / report->ranks +
-            over_causes(report, finding, "delay_ompbarrier_aggregate") / report->threads;
-        room = fmin(room, own * fmax(1, (between_ranks + among_threads) / all));
-    }
-    return room + (finding->trouble == TROUBLE_THREADS ? smaller_teams : 0);
+    const struct cube_path *paths = report->cube->paths;
+    uint32_t parent = paths[barrier].links.parent;
+    if (parent == CUBE_NONE)
+        return false;
+    bool found = strcmp(report_region(report, parent)->role, "single") == 0;
+    for (uint32_t path = paths[parent].links.first_child; path != CUBE_NONE; path = paths[path].links.next_sibling)
+        found |= strcmp(report_region(report, path)->role, "single") == 0 &&
+                 report_region(report, path)->begin_line == report_region(report, barrier)->begin_line;
+    return found;
 }
 
 double seconds_without_core(const struct report *report)
@@ -211,36 +166,42 @@ double seconds_without_core(const struct report *report)
     return longest;
 }
 
+static double busiest_without_core(const struct report *report, const struct finding *finding)
+{
+    uint32_t *order = order_by_size(finding->work, report->cube->location_count);
+    int rank = report->cube->processes[report->cube->locations[order[0]].process].rank;
+    free(order);
+    size_t i;
+    const json_t *process;
+    json_array_foreach (json_object_get(report->run, "processes"), i, process)
+        if (number_at(process, "rank") == rank)
+            return number_at(process, "runqueue_seconds");
+    return 0;
+}
+
 /* A rank that loses its core is late at random, and slow to answer messages. Neither is the program's fault. */
 static bool looks_like_noise(const struct report *report, const struct finding *finding)
 {
     bool disturbed = seconds_without_core(report) > finding->gain / 2;
+    if (finding->trouble == TROUBLE_OUTSIDE) /* those who wait in MPI_Init spin, so only its own loss counts */
+        return busiest_without_core(report, finding) > finding->gain;
     if (finding->trouble == TROUBLE_TURNS)
         return disturbed || finding->gain < JITTER_SHARE * largest_of(finding->work, report->cube->location_count);
     return disturbed && (finding->trouble == TROUBLE_UNEXPLAINED || finding->trouble == TROUBLE_MESSAGES ||
                          finding->trouble == TROUBLE_COLLECTIVES || finding->trouble == TROUBLE_OPENMP);
 }
 
-static void add_unexplained(struct report *report, finding_array *findings)
+static void add_unexplained(struct report *report, const site_array *sites, finding_array *findings)
 {
     struct finding finding = {.trouble = TROUBLE_UNEXPLAINED};
-    size_t i, k;
-    const json_t *wait, *cause;
-    json_array_foreach (json_object_get(report->analysis, "waits"), i, wait) {
-        const struct wait_kind *kind = kind_of(report, text_at(wait, "metric"));
-        uint32_t path = report_path_of(report, wait);
-        double rest = number_at(wait, "seconds");
-        json_array_foreach (json_object_get(wait, "causes"), k, cause)
-            rest -= number_at(cause, "seconds");
+    ARRAY_EACH (site, sites)
         /* A thread that waits for a signal or for another thread's end is often meant to. */
-        if (kind && !is_among_threads(kind->metric) && path != CUBE_NONE && report->selected[path] &&
-            rest > number_at(wait, "seconds") / 2) {
-            add_symptom(&finding, kind->metric, kind->words, path, rest, wait);
-            finding.gain += ratio(rest, report->ranks);
+        if (!is_among_threads(site->kind->metric) && report->selected[site->path] &&
+            site->unexplained > site->seconds / 2) {
+            add_symptom(&finding, site->kind->metric, site->kind->words, site->path, site->unexplained, site->entry);
+            finding.gain += ratio(site->unexplained, report->ranks);
         }
-    }
     array_sort(&finding.symptoms, by_seconds);
-    finding.gain = fmin(finding.gain, ratio(number_at(report->analysis, "unattributed_seconds"), report->ranks));
     array_push(findings, finding);
 }
 
@@ -257,33 +218,46 @@ static int by_rank(const void *left, const void *right)
     return a->noise != b->noise ? a->noise - b->noise : (a->gain < b->gain) - (a->gain > b->gain);
 }
 
+/* Gives a finding its true gain and its symptoms. */
+static void weigh(const struct limits *limits, struct finding *finding)
+{
+    struct report *report = limits->report;
+    double *caused = caused_by(report, limits->sites, finding);
+    if (finding->trouble <= TROUBLE_SERIAL)
+        limits_apply(limits, finding, caused);
+    find_symptoms(report, limits->sites, finding, caused);
+    free(caused);
+    /* Code that is inlined into a single construct shows only by where the others wait. */
+    if (finding->trouble == TROUBLE_TURNS && finding->symptoms.count &&
+        ends_single(report, finding->symptoms.items[0].path))
+        finding->trouble = TROUBLE_ONE_THREAD;
+}
+
 finding_array findings_find(struct report *report)
 {
     finding_array all = {0}, kept = {0};
-    suspect_array suspects = suspects_find(report);
+    site_array sites = sites_find(report);
+    suspect_array suspects = suspects_find(report, &sites);
     uint32_t *scopes = find_scopes(report);
     ARRAY_EACH (suspect, &suspects)
         join(report, &all, suspect, suspect->trouble == TROUBLE_THREADS ? scopes[suspect->path] : CUBE_NONE);
     free(scopes);
     array_free(&suspects);
-    add_unexplained(report, &all);
+    add_unexplained(report, &sites, &all);
 
+    struct limits limits = limits_make(report, &sites);
     ARRAY_EACH (finding, &all) {
-        if (finding->trouble < TROUBLE_SERIAL && finding->gain >= least_gain(report)) {
-            double scale = fmin(1, room_for_gain(report, finding) / finding->gain);
-            finding->gain *= scale;
-            ARRAY_EACH (cause, &finding->causes)
-                cause->gain *= scale;
-        }
-        if (finding->gain < least_gain(report)) {
+        if (finding->causes.count && finding->gain >= least_gain(report))
+            weigh(&limits, finding);
+        if (finding->gain < least_gain(report) && finding->rival.gain_without < leading_gain(report)) {
             free_finding(finding);
             continue;
         }
-        if (finding->causes.count)
-            find_symptoms(report, finding);
         finding->noise = looks_like_noise(report, finding);
         array_push(&kept, *finding);
     }
+    limits_free(&limits);
+    array_free(&sites);
     array_free(&all);
     array_sort(&kept, by_rank);
     return kept;

@@ -10,11 +10,18 @@ struct symptom {
     const json_t *wait; /* its entry in analysis.json, or NULL */
 };
 
+/* A thread whose other work is nearly as long, and so holds a gain down. */
+struct rival {
+    uint32_t location;
+    double gain_without; /* 0 if there is no rival */
+};
+
 struct finding {
     enum trouble trouble;
     suspect_array causes;           /* the largest gain first */
     ARRAY(struct symptom) symptoms; /* the longest first */
     double gain;
+    struct rival rival;
     double *work;   /* by location, on all its call paths */
     uint32_t scope; /* the parallel region, for an imbalance among threads */
     bool noise;     /* other work on the machine may account for it */
@@ -24,9 +31,6 @@ typedef ARRAY(struct finding) finding_array;
 /* The largest gain first, but noise last. */
 finding_array findings_find(struct report *report);
 void findings_free(finding_array *findings);
-
-/* The seconds of waiting, over all locations, that a call path causes; 0 if the report does not say. */
-double waiting_caused_by(struct report *report, uint32_t path);
 
 /* The longest time that a rank was runnable but had no core. */
 double seconds_without_core(const struct report *report);

@@ -34,24 +34,22 @@ static char *find_report(const char *directory, bool has_trace)
 }
 
 /* Other producers give their anchor any name. */
-static char *find_anchor(const char *directory)
+static size_t count_anchors(const char *directory)
 {
     string_array names = {0};
     struct error ignored; /* an unreadable directory is reported as one without a trace */
-    char *anchor = NULL;
+    size_t count = 0;
     directory_list(directory, &names, &ignored);
     ARRAY_EACH (name, &names)
-        if (ends_with(*name, ".otf2") && (!anchor || strcmp(*name, EXPERIMENT_ANCHOR) == 0)) {
-            free(anchor);
-            anchor = path_join(directory, *name);
-        }
+        count += ends_with(*name, ".otf2");
     string_array_free(&names);
-    return anchor;
+    return count;
 }
 
-static bool analyse(const char *subject, const struct options *options, struct input *input, struct error *err)
+static bool analyse(const char *subject, bool aside, const struct options *options, struct input *input,
+                    struct error *err)
 {
-    if ((experiment_is_running(input->directory) || access(input->directory, W_OK) != 0) &&
+    if ((aside || experiment_is_running(input->directory) || access(input->directory, W_OK) != 0) &&
         !(input->scratch = scratch_make(err)))
         return false;
     if (!run_analyzer(subject, input->scratch, options->verbose, err))
@@ -76,16 +74,15 @@ bool input_find(const char *name, const struct options *options, struct input *i
     input->directory = xstrdup(is_anchor ? dirname(copy) : name);
     free(copy);
 
-    char *anchor = is_anchor ? xstrdup(name) : find_anchor(name);
-    bool has_journals = path_exists(input->directory, EXPERIMENT_JOURNALS), ok = true;
-    if (!has_journals && !(options->reanalyse && anchor))
-        input->report = find_report(input->directory, anchor);
-    if (!input->report && (has_journals || anchor))
-        ok = analyse(has_journals ? input->directory : anchor, options, input, err);
-    else if (!input->report)
-        ok = error_set(err, "%s holds no report, trace or journals", say("%s", name));
-    free(anchor);
-    return ok;
+    size_t anchors = count_anchors(input->directory);
+    if (is_anchor && anchors > 1) /* a report beside them does not say whose it is */
+        return analyse(name, true, options, input, err);
+    bool has_journals = path_exists(input->directory, EXPERIMENT_JOURNALS);
+    if (!has_journals && !(options->reanalyse && anchors))
+        input->report = find_report(input->directory, anchors);
+    if (!input->report && (has_journals || anchors))
+        return analyse(input->directory, false, options, input, err);
+    return input->report || error_set(err, "%s holds no report, trace or journals", say("%s", name));
 }
 
 void input_free(struct input *input)

@@ -6,7 +6,8 @@
 
 #define LABEL_WIDTH 12
 #define BODY_WIDTH (SCREEN_COLUMNS - LABEL_WIDTH)
-#define MINOR_SHARE 0.1 /* of a finding, below which a further cause or symptom is left out */
+#define SHOWN_SHARE 0.75 /* of a finding's waiting; if its lines show less, the sum follows */
+#define MINOR_SHARE 0.1  /* of a finding, below which a further cause or symptom is left out */
 
 /* How many of each kind of entry are shown. */
 struct extent {
@@ -52,8 +53,9 @@ const char *say_size(const json_t *digest)
         return say_counted(threads, "thread");
     if (threads == ranks || !ranks)
         return say_counted(ranks, "rank");
-    return threads % ranks ? say("%zu ranks, %zu threads", ranks, threads)
-                           : say("%zu ranks x %zu threads", ranks, threads / ranks);
+    return (size_t)number_at(digest, "most_threads") * ranks != threads
+               ? say("%zu ranks, %zu threads", ranks, threads)
+               : say("%zu ranks x %zu threads", ranks, threads / ranks);
 }
 
 static void print_title(struct screen *screen, const json_t *digest)
@@ -119,6 +121,10 @@ static void print_efficiency(struct screen *screen, const json_t *digest)
         screen_text(screen, "   ", PLAIN,
                     say("= MPI %s (load balance %s) x threads %s (load balance %s)", factor(mpi, "parallel"),
                         factor(mpi, "load_balance"), factor(openmp, "parallel"), factor(openmp, "load_balance")));
+    if (json_object_get(digest, "efficiency_seconds"))
+        screen_text(
+            screen, "   ", PLAIN,
+            say("in the %s between MPI_Init and MPI_Finalize", say_seconds(number_at(digest, "efficiency_seconds"))));
 }
 
 static const char *say_gain(const json_t *digest, const json_t *finding)
@@ -166,13 +172,14 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
     screen_ends(screen, STRONG, title, STRONG, say_gain(digest, finding));
     print_causes(screen, finding, extent->causes);
     size_t i;
-    double longest = number_at(json_array_get(symptoms, 0), "seconds");
+    double longest = number_at(json_array_get(symptoms, 0), "seconds"), shown = 0;
     json_array_foreach (symptoms, i, symptom) {
         double seconds = number_at(symptom, "seconds");
         if (i >= extent->symptoms ||
             seconds < MINOR_SHARE *
                           (cause && flag_at(finding, "gain_is_bound") ? 5 * number_at(finding, "seconds") : longest))
             break;
+        shown += seconds;
         const char *calls = json_object_get(symptom, "visits")
                                 ? say(", %s of %s", say_count(number_at(symptom, "instances")),
                                       say_counted(number_at(symptom, "visits"), "call"))
@@ -181,6 +188,12 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
         if (strcmp(text_at(symptom, "metric"), "omp_idle_threads") != 0)
             screen_text(screen, label(""), PLAIN, say("in %s", say_where(symptom, BODY_WIDTH - 3)));
     }
+    const json_t *waiting = json_object_get(finding, "waiting");
+    if (shown > 0 && shown < SHOWN_SHARE * number_at(waiting, "seconds"))
+        screen_text(screen, label("In all"), PLAIN,
+                    say("%s, in %s", text_at(waiting, "text"), say_counted(number_at(waiting, "places"), "call path")));
+    if (*text_at(finding, "limit"))
+        screen_text(screen, label("Limit"), PLAIN, text_at(finding, "limit"));
     screen_text(screen, label("Try"), PLAIN, text_at(finding, "advice"));
 }
 

@@ -5,6 +5,7 @@
 #include "cube_writer/text.h"
 
 #include <fnmatch.h>
+#include <math.h>
 
 #define FACTS_FORMAT 1
 
@@ -16,14 +17,14 @@ static const struct wait_kind known_waits[] = {
     {"mpi_wait_nxn", "wait at N x N", "delay_n2n_aggregate"},
     {"mpi_latebroadcast", "late broadcast", "delay_12n_aggregate"},
     {"mpi_earlyreduce", "early reduce", "delay_n21_aggregate"},
-    {"mpi_earlyscan", "early scan", NULL},
-    {"mpi_finalize_wait", "wait at MPI_Finalize", NULL},
+    {"mpi_earlyscan", "early scan", "delay_other"},
+    {"mpi_finalize_wait", "wait at MPI_Finalize", "delay_other"},
     {"omp_ebarrier_wait", "wait at OpenMP barrier", "delay_ompbarrier_aggregate"},
     {"omp_ibarrier_wait", "wait at implicit barrier", "delay_ompbarrier_aggregate"},
-    {"omp_lock_contention_critical", "contended critical section", NULL},
-    {"omp_lock_contention_api", "contended OpenMP lock", NULL},
-    {"pthread_lock_contention_mutex_lock", "contended mutex", NULL},
-    {"pthread_lock_contention_conditional", "wait for a condition", NULL},
+    {"omp_lock_contention_critical", "contended critical section", "delay_other"},
+    {"omp_lock_contention_api", "contended OpenMP lock", "delay_other"},
+    {"pthread_lock_contention_mutex_lock", "contended mutex", "delay_other"},
+    {"pthread_lock_contention_conditional", "wait for a condition", "delay_other"},
 };
 
 /* Jansson bounds the depth of what it parses. */
@@ -76,9 +77,9 @@ static void find_waits(struct report *report)
             wanted = wanted && strcmp(wait->metric, metric) != 0;
         bool is_word = title[0] >= 'A' && title[0] <= 'Z' && title[1] >= 'a' && title[1] <= 'z';
         if (wanted)
-            array_push(
-                &report->waits,
-                (struct wait_kind){metric, is_word ? say("%c%s", title[0] - 'A' + 'a', title + 1) : title, NULL});
+            array_push(&report->waits,
+                       (struct wait_kind){metric, is_word ? say("%c%s", title[0] - 'A' + 'a', title + 1) : title,
+                                          "delay_other"});
     }
 }
 
@@ -98,33 +99,92 @@ static void count_threads(struct report *report)
     free(negated);
 }
 
-/* The longest time that a rank spends in the MPI calls whose name starts so, less its waiting for others. */
-static double longest_in(struct report *report, const char *prefix)
+static void find_teams(struct report *report)
 {
     struct cube *cube = report->cube;
     double *row = xcalloc(cube->location_count, sizeof *row);
-    uint32_t metric = cube_find_metric(cube, "mpi_init_exit"), wait = cube_find_metric(cube, "mpi_finalize_wait");
+    for (uint32_t path = 0; path < cube->path_count; path++) {
+        uint32_t parent = cube->paths[path].links.parent;
+        if (strcmp(report_region(report, path)->role, "parallel") == 0 ||
+            (parent != CUBE_NONE && strcmp(report_region(report, parent)->role, "parallel") == 0))
+            cube_accumulate(cube, cube_find_metric(cube, "execution"), path, 1, row);
+    }
+    report->in_team = xcalloc(cube->location_count, sizeof *report->in_team);
+    report->team_sizes = xcalloc(cube->process_count, sizeof *report->team_sizes);
+    for (uint32_t i = 0; i < cube->location_count; i++) {
+        uint32_t *size = &report->team_sizes[cube->locations[i].process];
+        report->in_team[i] = cube->locations[i].type == CUBE_THREAD && (!*size || row[i] > 0);
+        *size += report->in_team[i];
+        report->team_threads += report->in_team[i];
+    }
+    free(row);
+}
+
+/* By process, a metric in the MPI calls whose name starts so, less `part` unless that is NULL. */
+static double *in_calls(struct report *report, const char *prefix, const char *metric, const char *part)
+{
+    struct cube *cube = report->cube;
+    double *row = xcalloc(cube->location_count, sizeof *row);
     for (uint32_t path = 0; path < cube->path_count; path++)
         if (strncmp(report_region(report, path)->name, prefix, strlen(prefix)) == 0) {
-            cube_accumulate(cube, metric, path, 1, row);
-            cube_accumulate(cube, wait, path, -1, row);
+            cube_accumulate(cube, cube_find_metric(cube, metric), path, 1, row);
+            cube_accumulate(cube, part ? cube_find_metric(cube, part) : CUBE_NONE, path, -1, row);
         }
-    double longest = largest_of(row, cube->location_count);
+    double *sums = report_by_process(report, row);
     free(row);
-    return longest;
+    return sums;
+}
+
+/* Other tools' reports do not state it, but their critical path spans it. */
+static double window_of(struct report *report)
+{
+    const json_t *window = json_object_get(report->analysis, "window");
+    if (window)
+        return number_at(window, "end") - number_at(window, "begin");
+    double *in_init = in_calls(report, "MPI_Init", "critical_path", NULL);
+    double seconds = report_total(report, "critical_path") - sum_of(in_init, report->cube->process_count);
+    free(in_init);
+    return seconds;
+}
+
+/* From when the first rank leaves MPI_Init until the last enters MPI_Finalize, all ranks spend the same time.
+ * Returns the part of the longest MPI_Init that is waiting for another rank's work. */
+static double measure_outside(struct report *report, const double *lasted, const double *init, const double *finalize)
+{
+    uint32_t count = report->cube->process_count;
+    double *leaving = in_calls(report, "MPI_Init", "mpi_init_completion", NULL);
+    double common = report->window_seconds + largest_of(leaving, count), held_up = 0;
+    for (uint32_t i = 0; i < count; i++)
+        report->outside_seconds[i] = fmax(0, lasted[i] - init[i] + leaving[i] - finalize[i] - common);
+    uint32_t *order = order_by_size(init, count), first = order[0];
+    for (uint32_t i = 0; i < count; i++)
+        held_up =
+            fmax(held_up, fmin(report->outside_seconds[i] - report->outside_seconds[first], init[first] - init[i]));
+    free(order);
+    free(leaving);
+    return held_up;
 }
 
 static void measure_run(struct report *report)
 {
+    uint32_t count = report->cube->process_count;
+    double *time = report_row(report, "time", CUBE_NONE), *lasted = report_longest_by_process(report, time);
+    double *init = in_calls(report, "MPI_Init", "mpi_init_exit", NULL);
+    double *finalize = in_calls(report, "MPI_Finalize", "mpi_init_exit", "mpi_finalize_wait");
     report->seconds = number_at(report->analysis, "seconds");
-    if (report->seconds <= 0) {
-        double *row = report_row(report, "time", CUBE_NONE);
-        report->seconds = largest_of(row, report->cube->location_count);
-        free(row);
-    }
-    report->init_seconds = longest_in(report, "MPI_Init");
-    report->finalize_seconds = longest_in(report, "MPI_Finalize");
+    if (report->seconds <= 0)
+        report->seconds = largest_of(time, report->cube->location_count);
+    report->init_seconds = largest_of(init, count);
+    report->finalize_seconds = largest_of(finalize, count);
+    report->window_seconds = window_of(report);
+    report->outside_seconds = xcalloc(count, sizeof *report->outside_seconds);
+    if (report->window_seconds > 0 && report->init_seconds > 0)
+        report->init_seconds -= measure_outside(report, lasted, init, finalize);
     report->ranked_seconds = report->seconds - report->init_seconds - report->finalize_seconds;
+    free(time);
+    free(lasted);
+    free(init);
+    free(finalize);
 }
 
 struct report *report_open(const char *file, struct error *err)
@@ -143,6 +203,7 @@ struct report *report_open(const char *file, struct error *err)
     report->selected = memset(xmalloc(cube->path_count), true, cube->path_count);
     find_waits(report);
     count_threads(report);
+    find_teams(report);
     measure_run(report);
     return report;
 }
@@ -158,7 +219,10 @@ void report_free(struct report *report)
     json_decref(report->run);
     json_decref(report->analysis);
     array_free(&report->waits);
+    free(report->outside_seconds);
     free(report->process_threads);
+    free(report->in_team);
+    free(report->team_sizes);
     free(report->processes_by_rank);
     free(report->selected);
     free(report);
@@ -292,6 +356,16 @@ double *report_by_process(const struct report *report, const double *row)
         if (cube->locations[i].type == CUBE_THREAD)
             sums[cube->locations[i].process] += row[i];
     return sums;
+}
+
+double *report_longest_by_process(const struct report *report, const double *row)
+{
+    const struct cube *cube = report->cube;
+    double *longest = xcalloc(cube->process_count, sizeof *longest);
+    for (uint32_t i = 0; i < cube->location_count; i++)
+        if (cube->locations[i].type == CUBE_THREAD)
+            longest[cube->locations[i].process] = fmax(longest[cube->locations[i].process], row[i]);
+    return longest;
 }
 
 double largest_of(const double *values, size_t count)

@@ -10,7 +10,7 @@
 
 struct wait_kind {
     const char *metric, *words;
-    const char *delay; /* the metric that has its cost on the causing call paths, or NULL */
+    const char *delay; /* the metric that has its cost on the causing call paths */
 };
 
 struct report {
@@ -20,8 +20,13 @@ struct report {
     ARRAY(struct wait_kind) waits;                         /* the wait states that it measures; none in a profile */
     double seconds;                                        /* wall clock */
     double init_seconds, finalize_seconds, ranked_seconds; /* the last is the run without the first two */
-    uint32_t ranks, threads;                               /* with a CPU thread; CPU threads of all ranks */
-    uint32_t *process_threads;                             /* by process */
+    double window_seconds;     /* from MPI_Init to MPI_Finalize; 0 if unknown, as in a profile */
+    double *outside_seconds;   /* by process: before the one and after the other */
+    uint32_t ranks, threads;   /* with a CPU thread; CPU threads of all ranks */
+    uint32_t *process_threads; /* by process */
+    bool *in_team;             /* by location: a master or an OpenMP thread */
+    uint32_t *team_sizes;      /* by process: how many of those */
+    uint32_t team_threads;
     uint32_t *processes_by_rank;
     bool *selected;  /* by call path; see report_select() */
     double **totals; /* by metric, filled on demand */
@@ -57,6 +62,7 @@ json_t *report_describe_path(const struct report *report, uint32_t path);
 json_t *report_ranks_above(const struct report *report, const double *by_process, double floor);
 /* Sums a row over each process's CPU threads. The caller frees the result. */
 double *report_by_process(const struct report *report, const double *row);
+double *report_longest_by_process(const struct report *report, const double *row); /* the largest, not the sum */
 
 double largest_of(const double *values, size_t count);
 double sum_of(const double *values, size_t count);

@@ -1,24 +1,28 @@
 #include "tools/square/suspects.h"
+#include "tools/square/outside.h"
 
 #include <math.h>
 
 #define LEAST_SHARE_OF_RANKED_TIME 0.02
 #define LEAST_SHARE_OF_RUN 0.01
-#define STEADY_SHARE 0.4 /* of a gain, which uneven totals must explain for the imbalance to count as steady */
+#define LEADING_SHARE 0.05 /* of the ranked time */
+#define STEADY_SHARE 0.4   /* of a gain, which uneven totals must explain for the imbalance to count as steady */
 #define ALONE_SHARE 0.98
 
 struct search {
     struct report *report;
     suspect_array found;
     const double *critical; /* NULL in a profile */
-    bool has_idle_threads;
-    bool *in_parallel, *holds_lock, *holds_up_pthreads; /* by call path */
+    struct outside_work *outside;
+    bool *in_parallel, *in_single, *holds_lock, *holds_up_pthreads; /* by call path */
     double *row;
 };
 
 /* How one call path's time is spread. */
 struct spread {
     bool threaded;
+    uint32_t widest; /* the most threads of a rank that run it */
+    bool on_pthreads;
     double mean, slowest;           /* over the locations that could share the work */
     double rank_excess, rank_share; /* of the slowest rank: over the mean, and in the sum */
     double thread_excess;           /* of the slowest thread over its team, averaged over the ranks */
@@ -31,42 +35,53 @@ double least_gain(const struct report *report)
     return fmax(fmax(LEAST_SHARE_OF_RANKED_TIME * report->ranked_seconds, LEAST_SHARE_OF_RUN * report->seconds), 1e-6);
 }
 
+double leading_gain(const struct report *report)
+{
+    return fmax(LEADING_SHARE * report->ranked_seconds, least_gain(report));
+}
+
 static struct spread spread_of(const struct search *search, uint32_t path, const double *row)
 {
     const struct report *report = search->report;
     const struct cube *cube = report->cube;
-    struct spread spread = {.threaded = search->in_parallel[path], .least = INFINITY};
+    struct spread spread = {.threaded = search->in_parallel[path], .widest = 1, .least = INFINITY};
     struct team {
         double sum, slowest;
         uint32_t active;
     } *teams = xcalloc(cube->process_count, sizeof *teams);
-    uint32_t widest = 1;
     for (uint32_t i = 0; i < cube->location_count; i++) {
         struct team *team = &teams[cube->locations[i].process];
         if (cube->locations[i].type != CUBE_THREAD || row[i] <= 0)
             continue;
         team->sum += row[i];
         team->slowest = fmax(team->slowest, row[i]);
-        widest = ++team->active > widest ? team->active : widest;
+        spread.widest = ++team->active > spread.widest ? team->active : spread.widest;
+        spread.on_pthreads |= !report->in_team[i];
     }
     /* One POSIX thread works while the others wait for it: they could have shared the work. */
-    spread.threaded |= widest == 1 && search->holds_up_pthreads[path];
-    double slowest_rank = 0;
+    spread.threaded |= spread.widest == 1 && search->holds_up_pthreads[path];
+    double slowest_rank = 0, all_sharers = 0;
     for (uint32_t process = 0; process < cube->process_count; process++) {
         if (!report->process_threads[process])
             continue;
         /* Outside OpenMP, only the threads that run the code can be expected to share it. */
-        double each = teams[process].sum / (spread.threaded ? report->process_threads[process] : widest);
-        spread.mean += each / report->ranks;
-        spread.parallel_mean += teams[process].sum / report->process_threads[process] / report->ranks;
+        uint32_t sharers = search->in_parallel[path] ? report->team_sizes[process]
+                           : spread.threaded         ? report->process_threads[process]
+                                                     : spread.widest;
+        double each = teams[process].sum / sharers;
+        all_sharers += sharers;
+        spread.mean += teams[process].sum;
+        spread.parallel_mean += teams[process].sum / report->team_sizes[process] / report->ranks;
         spread.thread_excess += (teams[process].slowest - each) / report->ranks;
         spread.slowest = fmax(spread.slowest, teams[process].slowest);
         spread.least = fmin(spread.least, each);
         slowest_rank = fmax(slowest_rank, each);
+        spread.rank_share = fmax(spread.rank_share, teams[process].sum);
     }
-    spread.threaded |= widest > 1;
+    spread.rank_share = ratio(spread.rank_share, spread.mean);
+    spread.mean /= all_sharers;
+    spread.threaded |= spread.widest > 1;
     spread.rank_excess = slowest_rank - spread.mean;
-    spread.rank_share = ratio(slowest_rank, spread.mean * report->ranks);
     free(teams);
     return spread;
 }
@@ -75,32 +90,46 @@ static void note(struct search *search, uint32_t path, enum trouble trouble, con
                  const struct spread *spread)
 {
     if (gain > 1e-9)
-        array_push(&search->found, (struct suspect){path, trouble, metric, gain, spread->threaded});
+        array_push(&search->found,
+                   (struct suspect){path, trouble, metric, gain, spread->threaded, search->in_parallel[path]});
 }
 
 /* The part of a call path's time on the critical path that a metric accounts for. */
 static double critical_seconds(struct search *search, uint32_t path, double seconds, double waiting)
 {
     double active = report_totals(search->report, "execution")[path] - waiting;
-    return search->critical[path] * fmin(1, ratio(seconds, active));
+    return (search->critical[path] + search->outside[path].slowest) * fmin(1, ratio(seconds, active));
+}
+
+static enum trouble kind_of_imbalance(const struct search *search, uint32_t path, const struct spread *spread,
+                                      double gain)
+{
+    bool is_large = gain >= least_gain(search->report);
+    bool takes_turns = spread->rank_excess + spread->thread_excess < STEADY_SHARE * gain;
+    bool among_threads = spread->thread_excess > spread->rank_excess;
+    if (search->holds_lock[path] && spread->threaded)
+        return TROUBLE_LOCK;
+    if (!among_threads && search->outside[path].excess > gain / 2)
+        return TROUBLE_OUTSIDE;
+    if (search->in_parallel[path] && (takes_turns || among_threads) &&
+        (search->in_single[path] || (is_large && among_threads && spread->widest == 1)))
+        return TROUBLE_ONE_THREAD;
+    if (takes_turns)
+        return TROUBLE_TURNS;
+    if (among_threads)
+        return TROUBLE_THREADS;
+    return is_large && spread->rank_share > ALONE_SHARE ? TROUBLE_ONE_RANK : TROUBLE_RANKS;
 }
 
 static void examine_computation(struct search *search, uint32_t path, const struct spread *spread, double critical)
 {
     double gain = critical - spread->mean;
-    enum trouble trouble = TROUBLE_RANKS;
-    if (search->holds_lock[path] && spread->threaded)
-        trouble = TROUBLE_LOCK;
-    else if (spread->rank_excess + spread->thread_excess < STEADY_SHARE * gain)
-        trouble = TROUBLE_TURNS;
-    else if (spread->thread_excess > spread->rank_excess)
-        trouble = TROUBLE_THREADS;
-    else if (spread->rank_share > ALONE_SHARE && gain >= least_gain(search->report))
-        trouble = TROUBLE_ONE_RANK;
-    note(search, path, trouble, "comp", gain, spread);
-    if (search->has_idle_threads && !spread->threaded)
-        note(search, path, TROUBLE_SERIAL, "comp",
-             fmin(critical, spread->mean) * (1 - ratio(spread->parallel_mean, spread->mean)), spread);
+    note(search, path, kind_of_imbalance(search, path, spread, gain), "comp", gain, spread);
+    /* What the root holds outside MPI is the loading of the program, which nobody can thread. */
+    if (search->report->cube->paths[path].links.parent == CUBE_NONE)
+        critical -= search->outside[path].slowest;
+    if (search->report->team_threads > search->report->ranks && !spread->threaded && !spread->on_pthreads)
+        note(search, path, TROUBLE_SERIAL, "comp", critical * (1 - ratio(spread->parallel_mean, spread->mean)), spread);
 }
 
 static void examine(struct search *search, const char *metric, enum trouble trouble, const double *waiting)
@@ -122,7 +151,8 @@ static void examine(struct search *search, const char *metric, enum trouble trou
             continue;
         }
         double own = fmax(0, totals[path] - waiting[path]);
-        bool is_io = trouble == TROUBLE_IO || trouble == TROUBLE_MPI_IO;
+        /* Where ranks open or access a file together, the one that takes longest has only waited longest. */
+        bool is_io = trouble == TROUBLE_IO || strcmp(metric, "mpi_io_individual") == 0;
         /* In a profile waiting hides in these calls. The rank that spends least there waited least. */
         double cost = search->critical            ? critical_seconds(search, path, own, waiting[path])
                       : is_io                     ? spread.slowest
@@ -130,23 +160,27 @@ static void examine(struct search *search, const char *metric, enum trouble trou
                       : trouble == TROUBLE_OPENMP ? 0
                                                   : spread.least;
         if (is_io && spread.rank_excess >= STEADY_SHARE * cost && cost > spread.mean)
-            note(search, path, TROUBLE_IO_RANKS, metric, cost - spread.mean, &spread);
+            note(search, path,
+                 search->outside[path].excess > (cost - spread.mean) / 2 ? TROUBLE_OUTSIDE : TROUBLE_IO_RANKS, metric,
+                 cost - spread.mean, &spread);
         else if (is_io || report_ended_normally(report)) /* a hang is no cost of communication */
             note(search, path, trouble, metric, cost, &spread);
     }
 }
 
-/* A call path holds a lock if most of the waiting that it causes is for one. */
-static void find_lock_holders(struct search *search)
+/* A call path holds a lock if most of the waiting that it causes is for one. Without a link of its own, it goes by
+ * the waiting that has none. */
+static void find_lock_holders(struct search *search, const site_array *sites)
 {
-    const struct report *report = search->report;
-    double *balance = xcalloc(report->cube->path_count, sizeof *balance);
-    size_t i, k;
-    const json_t *wait, *cause;
-    json_array_foreach (json_object_get(report->analysis, "waits"), i, wait) {
-        const char *metric = text_at(wait, "metric");
+    struct report *report = search->report;
+    double *balance = xcalloc(report->cube->path_count, sizeof *balance), unlinked_balance = 0;
+    ARRAY_EACH (site, sites) {
+        const char *metric = site->kind->metric;
         double sign = strstr(metric, "lock_contention") && !strstr(metric, "conditional") ? 1 : -0.5;
-        json_array_foreach (json_object_get(wait, "causes"), k, cause) {
+        unlinked_balance += strcmp(site->kind->delay, "delay_other") == 0 ? sign * site->unlinked : 0;
+        size_t i;
+        const json_t *cause;
+        json_array_foreach (json_object_get(site->entry, "causes"), i, cause) {
             uint32_t path = report_path_of(report, cause);
             if (path == CUBE_NONE)
                 continue;
@@ -154,14 +188,37 @@ static void find_lock_holders(struct search *search)
             search->holds_up_pthreads[path] |= strncmp(metric, "pthread", strlen("pthread")) == 0;
         }
     }
+    const double *other_costs = report_totals(report, "delay_other");
     for (uint32_t path = 0; path < report->cube->path_count; path++) {
-        const struct cube_region *region = report_region(report, path);
-        uint32_t parent = report->cube->paths[path].links.parent;
-        search->in_parallel[path] =
-            strcmp(region->role, "parallel") == 0 || (parent != CUBE_NONE && search->in_parallel[parent]);
-        search->holds_lock[path] = balance[path] > 0;
+        bool is_unlinked = balance[path] == 0 && other_costs[path] > waiting_caused_by(report, path) / 3;
+        search->holds_lock[path] = (is_unlinked ? unlinked_balance : balance[path]) > 0;
     }
     free(balance);
+}
+
+/* libgomp does not tell where a single construct ends, so its callees stand beside it. They are known by their
+ * visits: one for each time that the whole team passes the construct. */
+static void find_constructs(struct search *search)
+{
+    struct report *report = search->report;
+    const struct cube *cube = report->cube;
+    const double *visits = report_totals(report, "visits");
+    double *passes = xcalloc(cube->path_count, sizeof *passes);
+    for (uint32_t path = 0; path < cube->path_count; path++) {
+        const char *role = report_region(report, path)->role;
+        uint32_t parent = cube->paths[path].links.parent;
+        bool is_single = strcmp(role, "single") == 0;
+        search->in_parallel[path] =
+            strcmp(role, "parallel") == 0 || (parent != CUBE_NONE && search->in_parallel[parent]);
+        /* Any thread may run a task, and a nested team shares its work. */
+        if (parent == CUBE_NONE || strncmp(role, "task", strlen("task")) == 0 || strcmp(role, "parallel") == 0)
+            continue;
+        search->in_single[path] =
+            is_single || strcmp(role, "master") == 0 || search->in_single[parent] ||
+            (passes[parent] > 0 && visits[path] * report->team_threads == passes[parent] * report->ranks);
+        passes[parent] = is_single ? visits[path] : passes[parent];
+    }
+    free(passes);
 }
 
 static int by_gain(const void *left, const void *right)
@@ -170,7 +227,7 @@ static int by_gain(const void *left, const void *right)
     return a->gain != b->gain ? (a->gain < b->gain) - (a->gain > b->gain) : (a->path > b->path) - (a->path < b->path);
 }
 
-suspect_array suspects_find(struct report *report)
+suspect_array suspects_find(struct report *report, const site_array *sites)
 {
     static const struct {
         const char *metric;
@@ -185,7 +242,8 @@ suspect_array suspects_find(struct report *report)
         {"mpi_mgmt_comm", TROUBLE_MPI_SETUP},
         {"mpi_mgmt_win", TROUBLE_MPI_SETUP},
         {"mpi_mgmt_file", TROUBLE_MPI_IO},
-        {"mpi_io", TROUBLE_MPI_IO},
+        {"mpi_io_individual", TROUBLE_MPI_IO},
+        {"mpi_io_collective", TROUBLE_MPI_IO},
         {"io_time", TROUBLE_IO},
         {"omp_time", TROUBLE_OPENMP},
     };
@@ -193,24 +251,25 @@ suspect_array suspects_find(struct report *report)
     struct search search = {
         .report = report,
         .critical = report_total(report, "critical_path") > 0 ? report_totals(report, "critical_path") : NULL,
-        .has_idle_threads = report_total(report, "omp_idle_threads") > 0,
+        .outside = outside_find(report),
+        .in_single = xcalloc(path_count, sizeof(bool)),
         .in_parallel = xcalloc(path_count, sizeof(bool)),
         .holds_up_pthreads = xcalloc(path_count, sizeof(bool)),
         .holds_lock = xcalloc(path_count, sizeof(bool)),
         .row = xcalloc(report->cube->location_count, sizeof(double)),
     };
     double *waiting = xcalloc(path_count, sizeof *waiting);
-    ARRAY_EACH (wait, &report->waits) {
-        const double *totals = report_totals(report, wait->metric);
-        for (uint32_t path = 0; path < path_count; path++)
-            waiting[path] += totals[path];
-    }
-    find_lock_holders(&search);
+    ARRAY_EACH (site, sites)
+        waiting[site->path] += site->seconds;
+    find_constructs(&search);
+    find_lock_holders(&search, sites);
     for (size_t i = 0; i < LENGTH(kinds) && report->ranks && !cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE); i++)
         examine(&search, kinds[i].metric, kinds[i].trouble, waiting);
     array_sort(&search.found, by_gain);
     free(waiting);
+    free(search.outside);
     free(search.in_parallel);
+    free(search.in_single);
     free(search.holds_lock);
     free(search.holds_up_pthreads);
     free(search.row);

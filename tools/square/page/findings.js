@@ -52,7 +52,7 @@ function gauge(title, value, explanation) {
   );
 }
 
-function efficiencyCard({efficiency, threads, ranks}) {
+function efficiencyCard({efficiency, efficiency_seconds: covered, threads, ranks}) {
   if (!efficiency || threads < 2) return null;
   const split = "transfer" in efficiency && ranks > 1;
   const left = split ? ["communication"] : ["serialisation", "transfer"];
@@ -73,6 +73,7 @@ function efficiencyCard({efficiency, threads, ranks}) {
         `Parallel efficiency is MPI ${percent(mpi.parallel)} (load balance ${percent(mpi.load_balance)}) × `,
         `threads ${percent(openmp.parallel)} (load balance ${percent(openmp.load_balance)}).`,
       ),
+    covered !== undefined && element("p", {}, `These cover the ${seconds(covered)} between MPI_Init and MPI_Finalize.`),
   );
 }
 
@@ -92,7 +93,7 @@ function leading(entries, size, draw) {
 }
 
 function findingCard(digest, finding, index) {
-  const {causes, symptoms} = finding;
+  const {causes, symptoms, waiting} = finding;
   const row = (label, content) => [element("dt", {}, label), element("dd", {}, content)];
   const timeline = symptoms.length > 0 && timelineOf(symptoms[0]);
   const gain = `gain ${finding.gain_is_bound ? "up to" : "about"} ${seconds(finding.gain_seconds)} (${percent(finding.gain_seconds / digest.seconds)})`;
@@ -138,6 +139,10 @@ function findingCard(digest, finding, index) {
                 ),
             ),
           ),
+        waiting &&
+          symptoms[0].seconds < 0.75 * waiting.seconds &&
+          row("In all", `${waiting.text}, in ${counted(waiting.places, "call path")}`),
+        finding.limit && row("Limit", finding.limit),
         row("Try", finding.advice),
         timeline && row("Worst", timeline),
       ),

@@ -1,0 +1,66 @@
+"""Gains and verdicts for real runs with planted losses."""
+from pathlib import Path
+
+import pytest
+
+from reports import digest, square
+from support import DEFAULT
+
+pytestmark = pytest.mark.live
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory):
+    output = tmp_path_factory.mktemp("scenes") / "scenes"
+    flags = "-fopenmp", "-fno-ipa-icf", "-fno-ipa-cp"  # keep each function under its own name
+    return DEFAULT.compile(Path(__file__).with_name("scenes.c"), output, *flags)
+
+
+@pytest.fixture
+def play(program, tmp_path):
+    return lambda scene, ranks: DEFAULT.measure(tmp_path / scene, ranks, program, scene).directory
+
+
+def first(experiment):
+    finding = digest(experiment)["findings"][0]
+    return finding, finding["causes"][0]["callpath"][-1]
+
+
+def text(experiment):
+    return " ".join(square("-s", experiment).stdout.split())
+
+
+@pytest.mark.parametrize("scene, function", [("before", "prepare"), ("after", "save")])
+def test_uneven_work_outside_mpi_is_found(play, scene, function):
+    experiment = play(scene, 2)
+    finding, cause = first(experiment)
+    assert (finding["kind"], cause, finding["ranks"]) == ("imbalance_outside_mpi", function, [[1, 1]])
+    assert finding["gain_seconds"] == pytest.approx(1, rel=0.2)
+    assert digest(experiment)["init_seconds"] < digest(experiment)["seconds"] - 1.8
+    assert "Rank 1 has more work before" in text(experiment) and "s between MPI_Init and" in text(experiment)
+
+
+def test_a_gain_ends_where_another_rank_becomes_the_slowest(play):
+    experiment = play("rival", 4)
+    finding, cause = first(experiment)
+    assert cause == "ocean" and finding["gain_seconds"] == pytest.approx(0.2, abs=0.12)
+    assert "Limit rank 1 has nearly as much other work, most in air" in text(experiment)
+
+
+def test_a_wait_with_more_causes_than_links_is_shown_whole(play):
+    finding, _ = first(play("scattered", 2))
+    assert finding["seconds"] == pytest.approx(2 * finding["gain_seconds"], rel=0.2)
+    assert finding["seconds"] > 0.9 and finding["cause_count"] >= 60
+
+
+def test_work_in_a_single_construct(play):
+    finding, cause = first(play("single", 1))
+    assert (finding["kind"], cause) == ("single_thread", "ocean")
+    assert finding["gain_seconds"] == pytest.approx(0.6, rel=0.2)
+
+
+def test_posix_threads_that_end_early(play):
+    experiment = play("pthreads", 2)
+    finding, _ = first(experiment)
+    assert finding["kind"] == "thread_imbalance" and finding["gain_seconds"] == pytest.approx(0.6, rel=0.2)
+    assert "OpenMP" not in text(experiment) and "schedule" not in text(experiment)
