@@ -111,7 +111,8 @@ static void after_long_gap(uint64_t begin)
 static struct poll_site *add_site(struct call *call, const void *frame)
 {
     struct epk_thread *thread = call->thread;
-    struct poll_site site = {.site = call->site, .frame = frame, .region = call->region};
+    struct poll_site site = {
+        .site = call->site, .frame = frame, .region = call->region, .polls.first_ticks = run.first};
     epk_locate(thread, call->site, run.is_idle ? run.last : call->begin);
     unsigned slot = epk_call_slot(thread, call->region, call->site);
     site.record = epk_record_blob(thread, MPI_RECORD_POLLS, EPK_FIELDS(slot), &site.polls, sizeof site.polls);

@@ -88,6 +88,7 @@ struct mpi_polls {
     uint64_t visits;
     uint64_t ticks_inside; /* the calls */
     uint64_t ticks_idle;   /* the calls and the time between them; 0 if the program worked in between */
+    uint64_t first_ticks;  /* when the run began */
     uint64_t last_ticks;   /* when the latest ended */
 };
 

@@ -69,6 +69,7 @@ def test_a_cycle_of_ranks_that_sleep_between_polls_is_a_possible_deadlock(tools,
     [verdict] = experiment.facts["standing"]["verdicts"]
     assert verdict.startswith("Possible deadlock") and "rank 2 waits in MPI_Testany for rank 0" in verdict
     assert places(experiment)[0] == ([[0, 0]], "MPI_Testany", "a message from rank 1 (tag 2, MPI_COMM_WORLD)")
+    assert min(group["seconds"] for group in experiment.facts["standing"]["groups"]) > 0.6
 
 
 def test_a_cycle_that_another_thread_could_end_is_a_possible_deadlock(tools, tmp_path):

@@ -65,8 +65,8 @@ def test_planted_waits_are_found(each_mpi, tmp_path):
         assert experiment.total("visits", scene + "/progress/test") == polls[scene]
     assert experiment.events().count("ENTER") < 1000 < polls["helper_loop"]
     assert experiment.total("time", "working_loop/MPI_Test") > 0
-    assert experiment.total("time", "working_helper_loop", rank=0) > 0.1
-    assert experiment.total("time", "working_helper_loop/progress(/test)?") == NO_WAIT
+    assert (experiment.total("time", "working_helper_loop", rank=0) >
+            3 * experiment.total("time", "working_helper_loop/progress(/test)?") > 0)
     assert experiment.facts["overhead_seconds"] > sum(polls.values()) * 1e-8
 
     assert "dawdle" in run(each_mpi.square, "-s", experiment.directory).stdout

@@ -195,6 +195,7 @@ void standing_polls(struct convert_location *location, const struct mpi_polls *p
     struct standing *own = mpi_process(location)->standing;
     uint64_t since = own->poll.since, last = convert_time(location->process, polls->last_ticks);
     describe(location, &own->poll);
+    own->poll.since = convert_time(location->process, polls->first_ticks);
     own->poll.stand.may_act = !polls->ticks_idle;
     if (own->last_poll && own->poll.since <= own->last_poll + POLLED_AT_LEAST_NS) /* the same loop */
         own->poll.since = since;

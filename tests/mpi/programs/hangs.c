@@ -47,13 +47,22 @@ static SCENE chain(void)
     compute_forever();
 }
 
+static SCENE test_any(MPI_Request *request, int *done)
+{
+    MPI_Testany(1, request, &value, done, MPI_STATUS_IGNORE);
+}
+
+/* Rank 1 polls through a helper, and rarely. */
 static SCENE sleepy_cycle(void)
 {
     MPI_Request request;
     MPI_Irecv(&value, 1, MPI_INT, (rank + 1) % size, 2, WORLD, &request);
     stuck();
-    for (int done = 0; !done; doze(1))
-        MPI_Testany(1, &request, &value, &done, MPI_STATUS_IGNORE);
+    for (int done = 0; !done; doze(rank == 1 ? 50 : 1))
+        if (rank == 1)
+            test_any(&request, &done);
+        else
+            MPI_Testany(1, &request, &value, &done, MPI_STATUS_IGNORE);
 }
 
 static void *answer_some_day(void *unused)
