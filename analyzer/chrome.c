@@ -2,7 +2,7 @@
 
 #include "analyzer/report/parts.h"
 #include "common/files.h"
-#include "pearl/messages.h"
+#include "pearl/clocks.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -128,11 +128,11 @@ static void write_location(const struct chrome *chrome, uint32_t location)
 }
 
 /* A viewer attaches an arrow to the call around its end, so the end must not lie on that call's edge. */
-static void write_arrow_end(const struct chrome *chrome, char phase, const struct pearl_side *side, uint64_t bytes)
+static void write_arrow_end(const struct chrome *chrome, char phase, const struct pearl_side *side, uint64_t time,
+                            uint64_t bytes)
 {
     uint64_t margin = min_u64(chrome->trace->defs->ticks_per_second / 500000000 + 1, (side->leave - side->enter) / 2);
-    begin_event(chrome, phase, side->location,
-                min_u64(max_u64(side->time, side->enter + margin), side->leave - margin));
+    begin_event(chrome, phase, side->location, min_u64(max_u64(time, side->enter + margin), side->leave - margin));
     fprintf(chrome->stream,
             ",\"name\":\"message\",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"bp\":\"e\",\"args\":{\"bytes\":%" PRIu64 "}}",
             chrome->arrows, bytes);
@@ -141,11 +141,11 @@ static void write_arrow_end(const struct chrome *chrome, char phase, const struc
 static void write_arrow(void *context, const struct pearl_message *message)
 {
     struct chrome *chrome = context;
-    if (message->send->time < chrome->from || message->receive->time > chrome->to)
+    if (pearl_departure(message) < chrome->from || message->receive->time > chrome->to)
         return;
     chrome->arrows++;
-    write_arrow_end(chrome, 's', message->send, message->bytes);
-    write_arrow_end(chrome, 'f', message->receive, message->bytes);
+    write_arrow_end(chrome, 's', message->send, pearl_departure(message), message->bytes);
+    write_arrow_end(chrome, 'f', message->receive, message->receive->time, message->bytes);
 }
 
 static bool write_file(struct chrome *chrome, const char *file, struct error *err)
@@ -169,6 +169,31 @@ static bool write_file(struct chrome *chrome, const char *file, struct error *er
     return output_commit(&output, err);
 }
 
+static void check_message(void *violations, const struct pearl_message *message)
+{
+    pearl_check_message(violations, message);
+}
+
+static void check_instance(void *violations, const struct pearl_instance *instance)
+{
+    pearl_check_instance(violations, instance);
+}
+
+/* Unlike the analysis, a picture suffers from the smallest violation. */
+static void correct_clocks(struct pearl_trace *trace, enum pearl_correction correction)
+{
+    struct pearl_violations violations = {0};
+    if (correction == PEARL_CORRECT_IF_NEEDED) {
+        struct pearl_mail mail;
+        pearl_mail_open(&mail, trace->team);
+        pearl_match_messages(trace, &mail, check_message, &violations);
+        pearl_match_collectives(trace, &mail, check_instance, &violations);
+        pearl_mail_close(&mail);
+    }
+    if (violations.count || correction == PEARL_CORRECT_ALWAYS)
+        pearl_correct_clocks(trace);
+}
+
 static bool has_ranks(const struct chrome *chrome, struct error *err)
 {
     ARRAY_EACH (range, &chrome->ranges)
@@ -188,7 +213,8 @@ static bool fit_window(struct chrome *chrome, double from, double to, struct err
     return true;
 }
 
-bool chrome_export(const char *anchor, const struct chrome_options *options, struct error *err)
+bool chrome_export(const char *anchor, const struct chrome_options *options, enum pearl_correction correction,
+                   struct error *err)
 {
     const struct team alone = {.size = 1};
     struct chrome chrome = {0};
@@ -198,8 +224,10 @@ bool chrome_export(const char *anchor, const struct chrome_options *options, str
     if (ok)
         chrome.trace = pearl_trace_load(&alone, anchor,
                                         &(struct pearl_load_options){.select = select_ranks, .context = &chrome}, err);
-    ok = has_ranks(&chrome, err) && chrome.trace && fit_window(&chrome, from, to, err) &&
-         write_file(&chrome, options->file, err);
+    ok = has_ranks(&chrome, err) && chrome.trace;
+    if (ok)
+        correct_clocks(chrome.trace, correction);
+    ok = ok && fit_window(&chrome, from, to, err) && write_file(&chrome, options->file, err);
     pearl_trace_free(chrome.trace);
     string_array_free(&chrome.names);
     array_free(&chrome.ranges);

@@ -1,7 +1,7 @@
 /* chrome.h - exports a part of a trace as Chrome trace JSON, which Perfetto shows. */
 #ifndef ANALYZER_CHROME_H
 #define ANALYZER_CHROME_H
-#include "common/error.h"
+#include "pearl/clocks.h"
 
 /* As the user typed them; all but `file` may be NULL. */
 struct chrome_options {
@@ -9,5 +9,6 @@ struct chrome_options {
 };
 
 /* Not collective. Reads only the chosen ranks. A failure leaves no file behind. */
-bool chrome_export(const char *anchor, const struct chrome_options *options, struct error *err);
+bool chrome_export(const char *anchor, const struct chrome_options *options, enum pearl_correction correction,
+                   struct error *err);
 #endif

@@ -186,14 +186,10 @@ static void on_instance(void *context, const struct pearl_instance *instance)
     sink->instance = instance;
     sink->in_group = !instance->nonblocking && instance->second_group == instance->count &&
                      instance->shape != PEARL_PREFIX && instance->shape != PEARL_IRREGULAR;
-    for (const struct pearl_participant *each = instance->participants; each < instance->participants + instance->count;
-         each++) {
-        /* Some libraries let a rank leave MPI_Finalize early, which says nothing about clocks. */
-        if (instance->shape != PEARL_IRREGULAR && instance->shape != PEARL_FINALIZE)
-            pearl_check_order(&analysis->violations, awaited_by(instance, each), each->end.time);
-        if (pearl_kind_of(analysis->trace, &each->end) != PEARL_MEASUREMENT_OFF)
-            show(sink, each);
-    }
+    pearl_check_instance(&analysis->violations, instance);
+    for (uint32_t i = 0; i < instance->count; i++)
+        if (pearl_kind_of(analysis->trace, &instance->participants[i].end) != PEARL_MEASUREMENT_OFF)
+            show(sink, &instance->participants[i]);
     keep_severe(sink);
     if (sink->in_group)
         send_points(sink);

@@ -69,7 +69,7 @@ static bool process(const struct team *team, const struct scout_options *options
     if (ok && options->action == SCOUT_ANALYSE)
         ok = prepare_output(team, output, err) && ana_run(team, options, patterns, anchor, output, err);
     if (ok && options->action == SCOUT_EXPORT)
-        ok = team_all_ok(team, team->rank || chrome_export(anchor, &options->chrome, err), err);
+        ok = team_all_ok(team, team->rank || chrome_export(anchor, &options->chrome, options->correction, err), err);
     free(anchor);
     return ok;
 }

@@ -44,10 +44,7 @@ static void on_message(void *context, const struct pearl_message *message)
     struct message_sink *sink = context;
     struct analysis *analysis = sink->analysis;
     const struct pearl_trace *trace = analysis->trace;
-    /* A buffer flush within the call can hold up the record of a message that has already left. */
-    const struct pearl_side *send = message->send;
-    pearl_check_order(&analysis->violations, send->event > send->enter_event + 1 ? send->enter : send->time,
-                      message->receive->time);
+    pearl_check_message(&analysis->violations, message);
     if (pearl_kind_of(trace, message->receive) != PEARL_MEASUREMENT_OFF) {
         struct ana_location *location = ana_location(analysis, message->receive->location);
         ana_add(location, message->bytes ? ANA_COMMS_RECEIVE : ANA_SYNCS_RECEIVE, message->receive->event, 1);

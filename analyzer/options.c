@@ -18,6 +18,7 @@ const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|AN
                           "  --chrome FILE         export the trace for Perfetto, and do not analyse it\n"
                           "  --from S, --to S      export only this window, in seconds\n"
                           "  --ranks LIST          export only these ranks, such as 0-3,7\n"
+                          "  --progress            show progress, also where a launcher hides the terminal\n"
                           "  -v, --verbose         say what each step took\n"
                           "  -h, --help            show this help\n"
                           "  --version             show the version\n";
@@ -38,6 +39,7 @@ enum {
     FROM,
     TO,
     RANKS,
+    PROGRESS,
     VERSION
 };
 
@@ -58,6 +60,7 @@ static const struct option long_options[] = {
     {"from", required_argument, NULL, FROM},
     {"to", required_argument, NULL, TO},
     {"ranks", required_argument, NULL, RANKS},
+    {"progress", no_argument, NULL, PROGRESS},
     {"verbose", no_argument, NULL, 'v'},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
@@ -75,7 +78,7 @@ static void apply(struct scout_options *options, int option)
         break;
     case CORRECT:
     case NO_CORRECT:
-        options->correction = option == CORRECT ? SCOUT_CORRECT_ALWAYS : SCOUT_CORRECT_NEVER;
+        options->correction = option == CORRECT ? PEARL_CORRECT_ALWAYS : PEARL_CORRECT_NEVER;
         break;
     case STATISTICS:
     case NO_STATISTICS:
@@ -107,6 +110,9 @@ static void apply(struct scout_options *options, int option)
         break;
     case RANKS:
         options->chrome.ranks = optarg;
+        break;
+    case PROGRESS:
+        options->progress = true;
         break;
     case 'v':
         options->verbose = true;

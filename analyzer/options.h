@@ -6,7 +6,6 @@
 #include "common/error.h"
 
 enum scout_action { SCOUT_ANALYSE, SCOUT_CONVERT, SCOUT_EXPORT, SCOUT_HELP, SCOUT_VERSION };
-enum scout_correction { SCOUT_CORRECT_IF_NEEDED, SCOUT_CORRECT_ALWAYS, SCOUT_CORRECT_NEVER };
 
 /* The texts belong to argv. The caller frees `pattern_files`. */
 struct scout_options {
@@ -15,8 +14,8 @@ struct scout_options {
     const char *output; /* or NULL */
     ARRAY(const char *) pattern_files;
     struct chrome_options chrome;
-    enum scout_correction correction;
-    bool statistics, critical_path, root_causes, verbose;
+    enum pearl_correction correction;
+    bool statistics, critical_path, root_causes, progress, verbose;
 };
 
 extern const char scout_help[];

@@ -190,6 +190,43 @@ static int compare_epochs(const void *left, const void *right)
     return (a->origin > b->origin) - (a->origin < b->origin);
 }
 
+/* Whether the holder began to unlock during a call in which the other must have been waiting for it. Libraries may
+ * put off locking until a flush, so a blocked flush proves this only if the holder had flushed too. */
+static bool let_go(const struct locks *locks, const struct epoch *holder, const struct epoch *other)
+{
+    if (holder->origin == other->origin || !(holder->exclusive || other->exclusive))
+        return false;
+    const struct epoch_call *held = locks->calls.items + holder->first_call;
+    uint64_t unlocking = held[holder->call_count - 1].side.enter;
+    bool flushed = false;
+    for (uint32_t i = 1; i + 1 < holder->call_count && !flushed; i++)
+        flushed = !held[i].is_transfer;
+    for (uint32_t i = 0; i + 1 < other->call_count && (flushed || !i); i++) {
+        const struct pearl_side *call = &locks->calls.items[other->first_call + i].side;
+        if (call->enter < unlocking && unlocking <= call->leave)
+            return true;
+    }
+    return false;
+}
+
+/* Epochs are sorted by the ends of their unlocking calls, but a holder can return after those that it let go. */
+static void put_holders_first(struct locks *locks)
+{
+    enum { MOST_OVERTAKERS = 64 };
+    struct epoch *epochs = locks->epochs.items;
+    for (size_t late = 1; late < locks->epochs.count; late++) {
+        struct epoch holder = epochs[late];
+        uint64_t unlocking = locks->calls.items[holder.first_call + holder.call_count - 1].side.enter;
+        size_t place = late;
+        for (size_t i = late; i-- > excess_u64(late, MOST_OVERTAKERS) && epochs[i].target == holder.target &&
+                              epochs[i].window == holder.window && epochs[i].unlocked >= unlocking;)
+            if (let_go(locks, &holder, &epochs[i]))
+                place = i;
+        memmove(epochs + place + 1, epochs + place, (late - place) * sizeof *epochs);
+        epochs[place] = holder;
+    }
+}
+
 static void add_target(struct map *known, byte_array *targets, struct target target)
 {
     if (target.process != PEARL_NONE && !(*map_at(known, pearl_pair(target.window, target.process)))++)
@@ -223,6 +260,7 @@ void ana_find_in_passive_target(struct analysis *analysis)
         send_epochs(&locks, process);
     pearl_mail_finish(&analysis->mail);
     array_sort(&locks.epochs, compare_epochs);
+    put_holders_first(&locks);
     const struct epoch *previous = NULL;
     const struct epoch *previous_exclusive = NULL;
     ARRAY_EACH (epoch, &locks.epochs) {

@@ -11,37 +11,35 @@
 #include <unistd.h>
 
 #define TOLERATED_VIOLATION_SECONDS 50e-6
-#define QUIET_SECONDS 0.5 /* shorter work shows no progress */
 
 struct progress {
-    bool verbose, on_terminal, shown;
+    bool verbose, visible;
+    int percent;
     const char *step;
     double started, step_started;
 };
 
-static void show(double fraction, void *context)
+static void show_fraction(double fraction, void *context)
 {
     struct progress *progress = context;
-    if (!progress->on_terminal || omp_get_wtime() - progress->started < QUIET_SECONDS)
-        return;
-    fprintf(stderr, fraction > 0 ? "\r\033[Kscout: %s, %.0f %%" : "\r\033[Kscout: %s", progress->step, 100 * fraction);
-    progress->shown = true;
+    int percent = fraction < 1 ? (int)(100 * fraction) : 100;
+    if (progress->visible && percent > progress->percent)
+        fprintf(stderr, "\r\033[Kscout: %s, %d %%", progress->step, progress->percent = percent);
 }
 
 /* NULL ends the last step. */
 static void begin_step(struct progress *progress, const char *step)
 {
-    if (progress->shown)
+    if (progress->visible)
         fputs("\r\033[K", stderr);
-    progress->shown = false;
     struct rusage usage;
     if (progress->verbose && progress->step && getrusage(RUSAGE_SELF, &usage) == 0)
         complain("%-32s %8.3f s %6ld MB at most", progress->step, omp_get_wtime() - progress->step_started,
                  usage.ru_maxrss >> 10);
     progress->step = step;
     progress->step_started = omp_get_wtime();
-    if (step)
-        show(0, progress);
+    if (step && progress->visible)
+        fprintf(stderr, "scout: %s", step);
 }
 
 static struct analysis *match(struct pearl_trace *trace, const struct ana_patterns *patterns, struct progress *progress)
@@ -62,7 +60,7 @@ static struct analysis *match_on_right_clocks(struct pearl_trace *trace, const s
     struct analysis *analysis = match(trace, patterns, progress);
     struct pearl_violations found = analysis->violations;
     bool needed = pearl_seconds(trace->defs, (double)found.worst) > TOLERATED_VIOLATION_SECONDS;
-    if (options->correction == SCOUT_CORRECT_NEVER || (options->correction == SCOUT_CORRECT_IF_NEEDED && !needed))
+    if (options->correction == PEARL_CORRECT_NEVER || (options->correction == PEARL_CORRECT_IF_NEEDED && !needed))
         return analysis;
     ana_free(analysis);
     begin_step(progress, "correcting timestamps");
@@ -102,11 +100,11 @@ bool ana_run(const struct team *team, const struct scout_options *options, const
              const char *anchor, const char *output, struct error *err)
 {
     struct progress progress = {.verbose = options->verbose && team->rank == 0,
-                                .on_terminal = team->rank == 0 && (isatty(STDERR_FILENO)),
+                                .visible = team->rank == 0 && (options->progress || isatty(STDERR_FILENO)),
                                 .started = omp_get_wtime()};
     begin_step(&progress, "reading the trace");
-    struct pearl_trace *trace =
-        pearl_trace_load(team, anchor, &(struct pearl_load_options){.progress = show, .context = &progress}, err);
+    struct pearl_trace *trace = pearl_trace_load(
+        team, anchor, &(struct pearl_load_options){.progress = show_fraction, .context = &progress}, err);
     if (!trace) {
         begin_step(&progress, NULL);
         return false;

@@ -33,7 +33,7 @@ static void expect_as_much(struct pearl_process *process, const struct pearl_pro
 
 /* Returns why the processes could not be read, or NULL. */
 static char *read_processes(struct pearl_trace *trace, struct pearl_process *processes, size_t count,
-                            const bool *selected)
+                            const bool *selected, struct pearl_meter *meter)
 {
     const struct pearl_defs *defs = trace->defs;
     OTF2_Reader *reader = pearl_open_reader(defs->anchor);
@@ -48,7 +48,8 @@ static char *read_processes(struct pearl_trace *trace, struct pearl_process *pro
     for (struct pearl_process *process = processes; process < processes + count && !failure; process++) {
         if (process > processes)
             expect_as_much(process, process - 1);
-        const char *limit = !selected || selected[process->rank] ? pearl_load_process(trace, process, reader) : NULL;
+        const char *limit =
+            !selected || selected[process->rank] ? pearl_load_process(trace, process, reader, meter) : NULL;
         if (limit)
             failure = xformat("rank %u of %s has more than %s, which is the limit", process->rank, defs->anchor, limit);
     }
@@ -62,7 +63,7 @@ static bool read_share(struct pearl_trace *trace, const struct pearl_load_option
     size_t count = trace->processes.count;
     /* The library searches a reader's locations one by one, so each reader gets few. */
     size_t step = min_u64(count / 64 + 1, 32);
-    size_t done = 0;
+    struct pearl_meter meter = {.options = options, .expected = trace->expected_events};
     bool ok = true;
 #pragma omp parallel for schedule(dynamic) num_threads((int)max_u64(1, min_u64(count, (uint64_t)omp_get_max_threads())))
     for (size_t first = 0; first < count; first += step) {
@@ -70,15 +71,10 @@ static bool read_share(struct pearl_trace *trace, const struct pearl_load_option
         bool go_on;
 #pragma omp critical(pearl_loading)
         go_on = ok;
-        char *failure = go_on ? read_processes(trace, trace->processes.items + first, length, selected) : NULL;
+        char *failure = go_on ? read_processes(trace, trace->processes.items + first, length, selected, &meter) : NULL;
 #pragma omp critical(pearl_loading)
-        {
-            if (failure && ok)
-                ok = error_set(err, "%s", failure);
-            done += length;
-            if (options->progress && omp_get_thread_num() == 0)
-                options->progress((double)done / (double)count, options->context);
-        }
+        if (failure && ok)
+            ok = error_set(err, "%s", failure);
         free(failure);
     }
     return team_all_ok(trace->team, ok, err);

@@ -58,6 +58,7 @@ struct pearl_trace {
     uint32_t first_process, first_location;
     struct pearl_tree tree;       /* of the whole trace */
     uint64_t length, event_count; /* of the whole trace */
+    uint64_t expected_events;     /* of this share, as estimated before reading */
     bool has_local_definitions, collectives_matched;
     uint64_t unfinished_collectives; /* those that loading found, before any matching */
     struct pearl_problems problems;

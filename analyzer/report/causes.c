@@ -138,10 +138,12 @@ json_t *report_waits(const struct report *report)
     json_t *waits = report->is_root ? json_array() : NULL;
     for (size_t victim = 0, cause = 0, part = 0; waits && victim < analysis->victims.count; victim++) {
         json_t *list = json_array();
+        double listed = 0;
         for (; cause < causes.count && causes.items[cause].victim == victim; cause++) {
             size_t first = part;
             while (part < bytes.count / sizeof *parts && parts[part].victim == cause)
                 part++;
+            listed += causes.items[cause].ticks;
             json_array_append_new(list, describe_cause(report, &causes.items[cause], parts + first, part - first));
         }
         const struct ana_tally *tally = &analysis->victims.items[victim];
@@ -150,6 +152,11 @@ json_t *report_waits(const struct report *report)
                              (int)report->cnodes[tally->path], "seconds", report_seconds(report, (double)tally->total),
                              "instances", (json_int_t)tally->count, "causes", list, "worst",
                              describe_worst(report, &tally->worst)));
+        if (report->options->root_causes && analysis->patterns->all[tally->pattern].delay)
+            json_object_update_new(json_array_get(waits, victim),
+                                   json_pack("{so sb}", "unlisted_seconds",
+                                             report_seconds(report, fmax(0, (double)tally->total - listed)),
+                                             "chains_followed", victim < ANA_FOLLOWED_VICTIMS));
     }
     array_free(&bytes);
     array_free(&causes);

@@ -84,6 +84,9 @@ void report_define_dimensions(struct report *report)
 
 static bool add_run(const struct report *report, struct error *err)
 {
+    const char *slash = strrchr(report->defs->anchor, '/');
+    if (strcmp(slash ? slash + 1 : report->defs->anchor, EXPERIMENT_ANCHOR) != 0)
+        return true; /* the file would describe another trace */
     char *anchor = xstrdup(report->defs->anchor);
     char *path = path_join(dirname(anchor), EXPERIMENT_RUN);
     size_t size = 0;

@@ -44,6 +44,13 @@ struct counter_total {
     bool known;
 };
 
+/* How far the reading of this rank's share has got, on all threads. */
+struct pearl_meter {
+    const struct pearl_load_options *options;
+    uint64_t expected;
+    _Atomic uint64_t events;
+};
+
 /* A label that was used lately, by the archive's words for its address. */
 struct recent_label {
     uint64_t bytes;
@@ -54,6 +61,7 @@ struct recent_label {
 struct process_loader {
     struct pearl_trace *trace;
     struct pearl_process *process;
+    struct pearl_meter *meter;
     uint32_t program_path;
     ARRAY(struct loose_end) loose_ends;
     struct map teams;      /* from (communicator, execution) */
@@ -186,5 +194,6 @@ void loader_register_amounts(OTF2_EvtReaderCallbacks *callbacks);
 double *loader_amount(struct loader *loader, uint32_t amount, uint32_t path);
 
 /* process.c: returns the limit that was exceeded, or NULL. */
-const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *process, OTF2_Reader *reader);
+const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *process, OTF2_Reader *reader,
+                               struct pearl_meter *meter);
 #endif

@@ -2,6 +2,7 @@
 #include "pearl/load/loader.h"
 
 #include <inttypes.h>
+#include <omp.h>
 
 #define MOST_EVENTS (1ULL << 31) /* per location, so that an event's number has 32 bits */
 
@@ -132,13 +133,28 @@ static void finish(struct loader *loader, OTF2_Reader *reader)
     loader->finished = true;
 }
 
+static OTF2_ErrorCode read_in_portions(struct loader *loader, OTF2_Reader *reader)
+{
+    enum { PORTION = 1 << 20 };
+    struct pearl_meter *meter = loader->shared->meter;
+    for (;;) {
+        uint64_t count = 0;
+        OTF2_ErrorCode code =
+            OTF2_Reader_ReadLocalEvents(reader, loader->events, min_u64(loader->events_left, PORTION), &count);
+        loader->events_left -= min_u64(count, loader->events_left);
+        loader->location->events_read += count;
+        uint64_t done = meter->events += count;
+        if (meter->options->progress && omp_get_thread_num() == 0)
+            meter->options->progress((double)done / (double)meter->expected, meter->options->context);
+        if (code != OTF2_SUCCESS || count < PORTION)
+            return code;
+    }
+}
+
 /* Reads until the location ends, or must stand back. */
 static void read_on(struct loader *loader, OTF2_Reader *reader)
 {
-    uint64_t count = 0;
-    OTF2_ErrorCode code = OTF2_Reader_ReadLocalEvents(reader, loader->events, loader->events_left, &count);
-    loader->events_left -= min_u64(count, loader->events_left);
-    loader->location->events_read += count;
+    OTF2_ErrorCode code = read_in_portions(loader, reader);
     if (code == OTF2_ERROR_INTERRUPTED_BY_CALLBACK && !loader->stopped)
         return;
     if (loader->location->events_read >= MOST_EVENTS)
@@ -196,7 +212,8 @@ static void trim(struct pearl_process *process)
     pearl_trim(&process->collectives);
 }
 
-const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *process, OTF2_Reader *reader)
+const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *process, OTF2_Reader *reader,
+                               struct pearl_meter *meter)
 {
     OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
     loader_register_calls(callbacks);
@@ -205,7 +222,7 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
     loader_register_threads(callbacks);
     loader_register_amounts(callbacks);
 
-    struct process_loader shared = {.trace = trace, .process = process, .program_path = PEARL_NO_PATH};
+    struct process_loader shared = {.trace = trace, .process = process, .meter = meter, .program_path = PEARL_NO_PATH};
     array_push(&process->labels, (struct pearl_label){.address.peer = PEARL_NONE});
     struct loader *loaders = xcalloc(process->location_count, sizeof *loaders);
     for (uint32_t thread = 0; thread < process->location_count; thread++) {

@@ -7,7 +7,8 @@
 #include <unistd.h>
 
 enum {
-    BYTES_PER_EVENT = 24, /* of memory, at the peak of the analysis */
+    BYTES_PER_EVENT = 20,      /* of memory, at the peak of a usual analysis */
+    MOST_BYTES_PER_EVENT = 64, /* where every call waits, with room for arrays to grow and for MPI */
     USUAL_RECORD_SIZE = 10,
     LARGEST_RECORD_SIZE = 256,
     COST_OF_A_FILE = 2000, /* in events */
@@ -101,14 +102,12 @@ static bool refuse(const struct pearl_trace *trace, const uint64_t *weights, uin
                          "%s is too large for memory: one of its processes needs about %" PRIu64
                          " MB, and each rank of scout has %" PRIu64 " MB",
                          defs->anchor, (largest * BYTES_PER_EVENT >> 20) + 1, available >> 20);
-    /* With a margin, since a launcher and MPI take memory too. */
-    uint64_t most = max_u64(largest, available / BYTES_PER_EVENT * 3 / 4);
+    uint32_t enough = pack(weights, defs->processes.count, max_u64(largest, available / MOST_BYTES_PER_EVENT), NULL);
     return error_set(err,
                      "%s is too large for the memory of %d rank%s with %" PRIu64
                      " MB each; %u ranks with as much each would do: mpirun -np %u scout ...",
-                     defs->anchor, trace->team->size, trace->team->size == 1 ? "" : "s", available >> 20,
-                     pack(weights, defs->processes.count, most, NULL),
-                     pack(weights, defs->processes.count, most, NULL));
+                     defs->anchor, trace->team->size, trace->team->size == 1 ? "" : "s", available >> 20, enough,
+                     enough);
 }
 
 bool pearl_plan_shares(struct pearl_trace *trace, const bool *selected, struct error *err)
@@ -146,6 +145,10 @@ bool pearl_plan_shares(struct pearl_trace *trace, const bool *selected, struct e
     trace->first_process_of = xcalloc((size_t)team->size + 1, sizeof *trace->first_process_of);
     for (uint32_t rank = pack(weights, count, share, trace->first_process_of); rank <= (uint32_t)team->size; rank++)
         trace->first_process_of[rank] = (uint32_t)count;
+    trace->expected_events = 1;
+    for (uint32_t process = trace->first_process_of[team->rank]; process < trace->first_process_of[team->rank + 1];
+         process++)
+        trace->expected_events += weights[process];
 
     uint64_t available = memory_of_each_rank(team);
     bool ok = share <= available / BYTES_PER_EVENT || refuse(trace, weights, largest, available, err);

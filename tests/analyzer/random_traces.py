@@ -13,6 +13,7 @@ class Simulation:
         self.size = self.chance.randint(2, 7)
         self.trace = Trace(self.size, end=None)
         self.now = [0.0] * self.size
+        self.trace.needs = []  # (rank, start of a call, rank, end of a call that cannot end before that)
         self.comms = {WORLD: list(range(self.size))}
         for _ in range(2):
             members = self.chance.sample(range(self.size), self.chance.randint(2, self.size))
@@ -31,6 +32,7 @@ class Simulation:
         sent, posted, size = self.pass_time(source), self.pass_time(to), self.chance.choice([0, 8, 4096])
         self.trace[source].send(to, sent, self.pass_time(source, posted if size > 8 else 0), size=size)
         self.trace[to].recv(source, posted, self.pass_time(to, sent), size=size)
+        self.trace.needs.append((source, sent, to, self.now[to]))
 
     def halo(self):
         shift, ranks = self.chance.randrange(1, self.size), range(self.size)
@@ -39,6 +41,7 @@ class Simulation:
             source, to = (rank - shift) % self.size, (rank + shift) % self.size
             self.trace[rank].irecv(1, source, posted[rank], tag=1).isend(2, to, sent[rank], tag=1)
             self.trace[rank].wait([1, 2], self.pass_time(rank), self.pass_time(rank, max(sent[source], posted[to])))
+            self.trace.needs.append((source, sent[source], rank, self.now[rank]))
 
     def collective(self):
         (comm, members), name = self.chance.choice(list(self.comms.items())), self.chance.choice(self.collectives)
@@ -47,10 +50,12 @@ class Simulation:
         for index, rank in enumerate(members):
             sends = name != "MPI_Barrier" and (name != "MPI_Bcast" or index == root)
             receives = name != "MPI_Barrier" and (name != "MPI_Reduce" or index == root)
-            needs = (enters[root] if name == "MPI_Bcast" else 0 if name == "MPI_Reduce" and index != root
-                     else max(enters[:index + 1] if name == "MPI_Scan" else enters))
-            self.trace[rank].collective(name, enters[index], self.pass_time(rank, needs), 8 * sends, 8 * receives, root,
-                                        comm)
+            needed = ([root] if name == "MPI_Bcast" else [] if name == "MPI_Reduce" and index != root
+                      else range(index + 1 if name == "MPI_Scan" else len(members)))
+            leave = self.pass_time(rank, max((enters[other] for other in needed), default=0))
+            self.trace[rank].collective(name, enters[index], leave, 8 * sends, 8 * receives, root, comm)
+            if name != "MPI_Alltoallv":
+                self.trace.needs += [(members[other], enters[other], rank, leave) for other in needed]
 
     def run(self, steps):
         for _ in range(steps):

@@ -1,8 +1,12 @@
-"""Root causes, efficiencies, statistics and users' patterns, on traces worked out by hand."""
+"""Root causes, efficiencies, statistics, options and users' patterns, on traces worked out by hand."""
+import os
+import re
+import select
+
 import pytest
 
 from support import BUILD, DEFAULT, ROOT, run
-from traces import Trace
+from traces import Trace, analyse
 
 
 def chain():
@@ -40,6 +44,24 @@ def test_cost_without_a_target_is_unattributed(tmp_path):
     assert 0 < result.findings["unattributed_seconds"] == pytest.approx(16 - result.total("delay_mpi"))
 
 
+def test_what_the_listed_causes_leave_is_stated(tmp_path):
+    trace = Trace(3, end=300)
+    for cause in range(20):
+        trace[0].call(f"cause{cause}", cause, cause + 1)
+    trace[0].send(1, 20, 20)
+    trace[1].recv(0, 0, 20)
+    for victim in range(70):
+        time = 21 + 3 * victim
+        trace[0].call("late", time, time + 2).send(2, time + 2, time + 2)
+        trace[2].enter(f"victim{victim}", time).recv(0, time, time + 2).leave(f"victim{victim}", time + 2)
+    waits = trace.analyse(tmp_path).findings["waits"]
+    assert (len(waits[0]["causes"]), waits[0]["seconds"], waits[0]["unlisted_seconds"]) == (16, 20, 4)
+    assert [wait["chains_followed"] for wait in waits] == [True] * 64 + [False] * 7
+    for wait in waits:
+        listed = sum(cause["seconds"] for cause in wait["causes"])
+        assert listed + wait["unlisted_seconds"] == pytest.approx(wait["seconds"])
+
+
 def test_efficiencies_leave_out_the_start(tmp_path):
     trace = Trace(2, end=10)
     trace[0].call("work", 0, 8).barrier(8, 10)
@@ -68,6 +90,28 @@ def test_options_leave_parts_out(tmp_path):
     assert result.total("mpi_latesender") == pytest.approx(27)
     assert not {"critical_path", "delay"} & set(result.report.metrics)
     assert not (result.directory / "trace.stat").exists()
+
+
+def test_progress_shows_on_a_terminal_or_on_request_and_is_wiped(tmp_path):
+    anchor = chain().write(tmp_path / "trace")
+    screen, terminal = os.openpty()
+    analyse(anchor, tmp_path / "report", stderr=terminal, env={"OMP_NUM_THREADS": "1"})
+    shown = b""
+    while not re.search(rb"report\r\033\[K$", shown):
+        assert select.select([screen], [], [], 10)[0], shown
+        shown += os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert re.search(rb"\r\033\[Kscout: reading the trace, \d+ %\r", shown) and b"\n" not in shown
+    assert "matching messages" in analyse(anchor, tmp_path / "report", "--progress", ranks=2).result.stderr
+    assert analyse(anchor, tmp_path / "report").result.stderr == ""
+
+
+def test_run_description_goes_only_with_its_own_trace(tmp_path):
+    own, other = chain().write(tmp_path / "trace"), chain().write(tmp_path / "trace", "second")
+    (tmp_path / "trace/run.json").write_text("{}")
+    assert "run.json" in analyse(own, tmp_path / "own").report.files
+    assert "run.json" not in analyse(other, tmp_path / "other").report.files
 
 
 def test_example_pattern_reaches_report_and_listing(tmp_path):

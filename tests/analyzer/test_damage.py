@@ -3,6 +3,7 @@ import os
 import random
 import re
 import shutil
+import tarfile
 
 import pytest
 
@@ -110,10 +111,28 @@ def generate(directory, shape, ranks, size):
 
 @pytest.mark.live
 def test_trace_too_large_for_memory_gets_the_ranks_that_would_do(tmp_path):
-    directory = generate(tmp_path / "trace", "ring", 16, 40000)
-    limited = ["prlimit", "--as=170000000", DEFAULT.scout, directory]
+    directory = generate(tmp_path / "trace", "ring", 8, 30000)
+    limited = ["prlimit", "--as=100000000", DEFAULT.scout, directory]
     result = run(*limited, status=1, env={"OMP_NUM_THREADS": "1"})
-    assert int(re.search(r"(\d+) ranks", result.stderr)[1]) > 1 and len(result.stderr.splitlines()) == 1
+    assert len(result.stderr.splitlines()) == 1 and not (directory / "trace.cubex").exists()
+    megabytes, ranks = map(int, re.search(r"with (\d+) MB each; (\d+) ranks", result.stderr).groups())
+    steps = run(*DEFAULT.mpirun(ranks), DEFAULT.scout, "-v", directory).stderr
+    assert max(map(int, re.findall(r"(\d+) MB at most", steps))) < megabytes
+
+
+@pytest.mark.live
+def test_recursion_100000_deep(tmp_path):
+    directory = generate(tmp_path / "trace", "deep", 2, 100000)
+    run("prlimit", "--as=2000000000", DEFAULT.scout, directory)
+    with tarfile.open(directory / "trace.cubex") as report:
+        assert report.extractfile("anchor.xml").read().count(b"<cnode ") == 100003  # main, MPI_Init, MPI_Finalize
+    assert "compute" in run("prlimit", "--as=2000000000", DEFAULT.square, "-s", directory).stdout
+
+
+def test_overlong_name_is_cut(tmp_path):
+    trace = Trace(1, mpi=False)
+    trace[0].call("x" * 70000, 1, 2)
+    assert trace.analyse(tmp_path).cells("time")["x" * 65536, 0] == 1
 
 
 @pytest.mark.live

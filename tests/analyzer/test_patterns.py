@@ -205,6 +205,23 @@ def test_window_lock_waits_for_the_previous_holder(tmp_path):
     assert trace.analyse(tmp_path).cells("mpi_rma_sync_lock_competition") == {("MPI_Win_lock", 1): 6}
 
 
+def test_window_lock_waits_for_a_holder_that_is_slow_to_return(tmp_path):
+    trace = Trace(3)
+    lock, unlock = [record("RmaRequestLock", 0, 2, 0, otf2.LOCK_EXCLUSIVE)], [record("RmaReleaseLock", 0, 2, 0)]
+    trace[0].call("MPI_Win_lock", 1, 2, lock).call("holding", 2, 9).call("MPI_Win_unlock", 9, 14, last=unlock)
+    trace[1].call("MPI_Win_lock", 3, 10, lock).call("MPI_Win_unlock", 11, 12, last=unlock)
+    assert trace.analyse(tmp_path).cells("mpi_rma_sync_lock_competition") == {("MPI_Win_lock", 1): 7}
+
+
+def test_exclusive_lock_waits_for_a_lock_on_all_ranks(tmp_path):
+    trace = Trace(3)
+    trace[0].call("MPI_Win_lock_all", 1, 2, [record("RmaRequestLock", 0, NONE, 0, otf2.LOCK_SHARED)])
+    trace[0].call("MPI_Win_unlock_all", 9, 9, last=[record("RmaReleaseLock", 0, NONE, 0)])
+    trace[1].call("MPI_Win_lock", 3, 10, [record("RmaRequestLock", 0, 2, 0, otf2.LOCK_EXCLUSIVE)])
+    trace[1].call("MPI_Win_unlock", 11, 12, last=[record("RmaReleaseLock", 0, 2, 0)])
+    assert trace.analyse(tmp_path, ranks=2).cells("mpi_rma_sync_lock_competition") == {("MPI_Win_lock", 1): 6}
+
+
 def test_lock_on_all_ranks_waits_for_one_that_it_never_uses(tmp_path):
     trace = Trace(3)
     trace[0].call("MPI_Win_lock", 1, 2, [record("RmaRequestLock", 0, 2, 0, otf2.LOCK_EXCLUSIVE)])

@@ -1,11 +1,13 @@
 """What must hold on any valid trace, tried on seeded random ones."""
+import collections
+import json
 import random
 
 import pytest
 
 import cubex
 from random_traces import MODELLED, random_trace
-from support import SHARED, needs_shared, run
+from support import DEFAULT, SHARED, needs_shared, run
 from traces import analyse
 
 WAITS = ["mpi_latesender", "mpi_latereceiver", "mpi_barrier_wait", "mpi_wait_nxn", "mpi_latebroadcast",
@@ -74,13 +76,48 @@ def skewed(seed, most):
     return trace
 
 
+def exported(anchor, *options):
+    run(DEFAULT.scout, *options, "--chrome", anchor.parent / "out.json", anchor)
+    return json.loads((anchor.parent / "out.json").read_text())["traceEvents"]
+
+
+def violations(trace, events):
+    """Counts, by the generator's own knowledge, the calls that end before one that they need has begun."""
+    shown = {}
+    for rank in range(trace.ranks):
+        described = [(kind, time) for time, kind, *_ in trace[rank].events if kind in ("Enter", "Leave")]
+        times = [event["ts"] for event in events if event["ph"] in "BE" and event["pid"] == rank]
+        assert len(times) == len(described) and times == sorted(times)
+        shown.update(((rank, *event), time) for event, time in zip(described, times))
+    return sum(shown[one, "Enter", start] > shown[other, "Leave", end] for one, start, other, end in trace.needs)
+
+
+def seconds_in_mpi(events):
+    totals, entered = collections.Counter(), None
+    for event in (event for event in events if event["ph"] in "BE"):
+        if entered and entered["name"].startswith("MPI_"):
+            totals[entered["name"], entered["pid"]] += (event["ts"] - entered["ts"]) / 1e6
+        entered = event if event["ph"] == "B" else None
+    return totals
+
+
 @pytest.mark.parametrize("seed", range(300, 310))
 def test_correction_leaves_no_violation(tmp_path, seed):
-    result = skewed(seed, 2e-3).analyse(tmp_path, ranks=1 + seed % 3)
+    trace = skewed(seed, 2e-3)
+    anchor = trace.write(tmp_path / "trace")
+    result = analyse(anchor, tmp_path / "report", ranks=1 + seed % 3)
     clocks = result.findings["clocks"]
     assert clocks["violations"] > 0 and clocks["corrected"] and clocks["remaining"] == 0
     assert "correct" in result.result.stdout + result.result.stderr
     assert min(result.report.values("time").values()) >= 0
+
+    events = exported(anchor)
+    assert violations(trace, exported(anchor, "--no-time-correct")) > 0 == violations(trace, events)
+    departures = {event["id"]: event["ts"] for event in events if event["ph"] == "s"}
+    assert departures and all(departures[event["id"]] < event["ts"] for event in events if event["ph"] == "f")
+    # The report rests on the very times that were checked.
+    for (name, rank), seconds in seconds_in_mpi(events).items():
+        assert result.total("time", name, rank=rank) == pytest.approx(seconds, abs=2e-8)
 
 
 def test_small_skew_is_corrected_only_on_request_and_large_skew_can_be_left(tmp_path):

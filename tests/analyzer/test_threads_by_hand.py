@@ -1,4 +1,6 @@
 """OpenMP and POSIX threads on traces whose answers are worked out by hand."""
+import random
+
 import pytest
 
 from traces import OPENMP, PTHREAD, Trace, record
@@ -124,3 +126,22 @@ def test_no_hybrid_efficiency_exceeds_one_while_a_worker_computes_beside_mpi(tmp
     assert efficiency["mpi"]["parallel"] == pytest.approx(21 / 30)
     assert efficiency["openmp"]["parallel"] == pytest.approx(11 / 21)
     assert all(value <= 1 for part in ("mpi", "openmp") for value in efficiency[part].values())
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_efficiencies_are_fractions_whatever_threads_each_rank_has(tmp_path, seed):
+    chance, trace = random.Random(seed), Trace(3, end=10)
+    team = list(range(chance.randint(2, 5)))
+    begin(trace, team, 0, delay=chance.random())
+    for thread in team:
+        trace[0, thread].call("work", 1, 1 + chance.random() ** 4)
+    end(trace, dict.fromkeys(team, 2), 2)
+    for rank in range(3):
+        trace[rank].barrier(2 if rank == 0 else 2 * chance.random() ** 6, 10)
+    for thread in range(1, chance.randint(1, 4)):  # POSIX threads, some of which outlast the window
+        trace[1, thread].call("background", chance.uniform(-1, 5), chance.uniform(5, 11))
+    efficiency = trace.analyse(tmp_path).findings["efficiency"]
+    mpi, threads = efficiency.pop("mpi"), efficiency.pop("openmp")
+    fractions = [value for key, value in efficiency.items() if not key.endswith("_seconds")]
+    assert all(0 <= value <= 1 for value in [*fractions, *mpi.values(), *threads.values()])
+    assert mpi["parallel"] * threads["parallel"] == pytest.approx(efficiency["parallel"])
