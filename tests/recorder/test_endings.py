@@ -1,6 +1,8 @@
 """Runs that end badly, and recording that cannot go on."""
+import contextlib
 import os
 import random
+import select
 import shutil
 import signal
 import struct
@@ -29,6 +31,17 @@ def progress(directory, rank):
     return struct.unpack("qq", path.read_bytes())
 
 
+def kill(*pids):
+    """Kills all at once, and waits until they are gone: a dying process still counts as running."""
+    handles = [os.pidfd_open(pid) for pid in pids]
+    for handle in handles:
+        with contextlib.suppress(ProcessLookupError):  # the launcher was faster
+            signal.pidfd_send_signal(handle, signal.SIGKILL)
+    for handle in handles:
+        assert select.select([handle], [], [], 60)[0]
+        os.close(handle)
+
+
 def journals(tools, directory, program, *arguments, env=None):
     """Leaves a two-rank run unconverted."""
     run(*tools.mpirun(2), program, *arguments, cwd=directory, env={"EPK_DIRECTORY": "e", **(env or {})})
@@ -52,8 +65,7 @@ def test_killing_everything_leaves_the_work_to_square(tools, ending, tmp_path):
     launcher = int(Path(f"/proc/{ranks[0]}/stat").read_text().split()[3])
     for pid in (scan.pid, launcher, *ranks):
         os.kill(pid, signal.SIGSTOP)
-    for pid in (*ranks, launcher, scan.pid):
-        os.kill(pid, signal.SIGKILL)
+    kill(*ranks, launcher, scan.pid)
     finish(scan)
     assert "killed" in run(tools.square, "-s", tmp_path / "e").stdout
     assert Experiment(tmp_path / "e").total("visits", "iteration") == 2
@@ -72,11 +84,7 @@ def test_fifty_kills_at_random_moments_lose_no_iteration(tools, ending, tmp_path
         ranks = [progress(directory, rank)[0] for rank in range(2)]
         time.sleep(chance.uniform(0, 0.012))
         chance.shuffle(ranks)
-        for pid in (*ranks, job.pid):
-            try:
-                os.kill(pid, signal.SIGKILL)
-            except ProcessLookupError:  # the launcher was faster
-                pass
+        kill(*ranks, job.pid)
         finish(job)
         run(tools.scout, directory / "e")
         experiment = Experiment(directory / "e")
