@@ -18,7 +18,8 @@ def gain(bench: Bench, work: str, lopsided: Sequence[Word], balanced: Sequence[W
             "estimate": estimate,
             "lopsided": lambda: number_after(label, bench.run(*LAUNCHER, *lopsided)),
             "balanced": lambda: number_after(label, bench.run(*LAUNCHER, *balanced)),
-        }
+        },
+        repeats=3,
     )
     measured = seconds["lopsided"] - seconds["balanced"]
     bench.row(

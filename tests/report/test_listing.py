@@ -157,7 +157,8 @@ def test_waiting_is_unexplained_only_where_the_analysis_says_so(tmp_path):
 @pytest.mark.parametrize("call", ["MPI_File_open", "MPI_File_write_all", "MPI_Init", "MPI_Finalize"])
 def test_in_a_profile_a_long_joint_call_is_waiting(tmp_path, call):
     sketch = Sketch(2).add("main|work", [5, 1]).add(f"main|{call}", [0.01, 4.01])
-    (finding,) = findings(sketch, tmp_path)
+    (finding,) = findings(sketch.add("main|MPI_Barrier", [0.001, 0.001]), tmp_path)
+    assert [symptom["callpath"][-1] for symptom in finding["symptoms"]] == [call] * ("File" in call)
     assert finding["kind"] == "load_imbalance" and finding["gain_seconds"] == pytest.approx(2)
 
 

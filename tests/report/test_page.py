@@ -87,8 +87,15 @@ def test_it_opens_on_the_findings_which_lead_into_the_trees(page, tmp_path):
     assert page.rows("system") == {"host": "–", "MPI Rank 0": "3.00 s", "MPI Rank 1": "1.00 s"}
 
 
+def test_a_parallel_region_is_drawn_as_work(page, tmp_path):
+    page.open(lopsided(kernel="!$omp parallel").write(tmp_path / "r.cubex"))
+    boxes = page.browser.find_elements("css selector", ".timeline rect:not(.waiting)")
+    assert [box.get_attribute("class") for box in boxes] == ["work", "runtime", "work", "work"]
+
+
 def test_folded_is_inclusive_and_open_is_exclusive(page, tmp_path):
     page.open(lopsided().write(tmp_path / "r.cubex"), view="explore")
+    assert page.text("#call-tree [aria-selected=true] .label") == "step"
     assert page.rows("metric")["Execution"] == "0 s" and page.rows("call")["step"] == "4.40 s"
     page.click("metric", "Execution", "fold")
     assert page.rows("metric")["Execution"] == "7.60 s" and page.rows("call")["step"] == "6.60 s"
@@ -145,6 +152,17 @@ def test_names_stay_text_on_the_page(page, tmp_path):
     name = "</script><img src=x onerror=alert(1)><!--{{data}}"
     page.open(lopsided(kernel=name).write(tmp_path / "r.cubex"))
     assert page.text(".finding a") == name and not page.browser.find_elements("tag name", "img")
+
+
+def test_a_finding_shows_its_limit_and_all_its_waiting(page, tmp_path):
+    sketch = Sketch(4).add("main|air", [0, 9, 0, 0])
+    costs = {name: [21, 0, 0, 0] for name in ("delay", "delay_mpi", "delay_barrier_aggregate")}
+    sketch.add("main|ocean", [10, 0, 0, 0], critical_path=[10, 0, 0, 0], **costs)
+    for step in range(10):
+        sketch.add(f"main|step{step}|MPI_Barrier", [0, 0.1, 1, 1], mpi_barrier_wait=[0, 0.1, 1, 1])
+    page.open(sketch.write(tmp_path / "r.cubex"))
+    assert "5 of 7 smaller In all ranks 2-3 wait 10.0 s each" in page.text(".finding")
+    assert "Limit rank 1 has nearly as much other work, most in air" in page.text(".finding")
 
 
 def test_a_comparison(page, tmp_path):

@@ -3,7 +3,8 @@
 
 #include <math.h>
 
-#define SAME_SHAPE 0.7 /* the correlation from which two call paths overload the same ranks */
+#define SAME_SHAPE 0.7   /* the correlation from which two call paths overload the same ranks */
+#define LIKELY_SHARE 0.1 /* of the waiting that a finding implies, which calls must hold to be its likely place */
 #define MOST_SHAPES 32
 #define JITTER_SHARE 0.1 /* even work varies by about this much from step to step */
 
@@ -103,7 +104,8 @@ static void add_likely_symptoms(struct report *report, struct finding *finding)
                                                 "mpi_io_collective", "omp_synchronization"};
     for (size_t i = 0; i < LENGTH(hiding_places) && !report->waits.count; i++) {
         uint32_t path = report_largest(report, hiding_places[i]);
-        if (path != CUBE_NONE && is_among_threads(hiding_places[i]) == threads)
+        if (path != CUBE_NONE && is_among_threads(hiding_places[i]) == threads &&
+            report_total(report, hiding_places[i]) > LIKELY_SHARE * at_most)
             add_symptom(finding, hiding_places[i], "likely waiting", path,
                         fmin(at_most, report_totals(report, hiding_places[i])[path]), NULL);
     }

@@ -1,5 +1,6 @@
 #include "tools/square/page.h"
 #include "common/files.h"
+#include "cube_writer/tree.h"
 #include "tools/square/page_values.h"
 #include "tools/square/tables.h"
 
@@ -37,8 +38,8 @@ static void describe_program(json_t *data, const struct cube *cube, const struct
         const struct cube_path *path = &cube->paths[shown->kept[i]];
         const struct cube_region *region = &cube->regions[path->region];
         if (!numbers[path->region]) {
-            json_array_append_new(regions, json_pack("[ssis]", say_within(region->name, 400), region->file,
-                                                     region->begin_line, region->paradigm));
+            json_array_append_new(regions, json_pack("[ssib]", say_within(region->name, 400), region->file,
+                                                     region->begin_line, cube_activity_of(region) == CUBE_COMPUTING));
             numbers[path->region] = json_array_size(regions);
         }
         json_array_append_new(

@@ -68,7 +68,7 @@ class Explorer {
     const open = [0];
     while (pathForest.children[open.length - 1].length === 1 && open.length < 20) open.push(open.length);
     this.calls.plant(this.flat ? forest(data.regions.map(() => -1)) : pathForest, this.flat ? [] : open);
-    if (this.flat) this.calls.selected = -1;
+    this.calls.selected = -1; // the largest entry in sight, once there are values
   }
 
   cell(value, whole, unit) {
@@ -130,11 +130,13 @@ class Explorer {
       });
       this.inclusive = sums;
       this.calls.nodes.roots.sort((a, b) => Math.abs(sums[b]) - Math.abs(sums[a]) || a - b);
-      if (this.calls.selected < 0) this.calls.selected = this.calls.nodes.roots[0];
       this.calls.layOut();
     } else {
       this.inclusive = withDescendants(this.own, pathForest.parents, combine);
     }
+    const size = (id) => Math.abs((this.calls.isOpen(id) ? this.own : this.inclusive)[id]);
+    if (this.calls.selected < 0)
+      this.calls.selected = this.calls.rows.map(([id]) => id).reduce((a, b) => (size(b) > size(a) ? b : a));
     this.metrics.paint();
     this.explainMetric(metric);
     this.updateSystem();

@@ -78,7 +78,7 @@ function efficiencyCard({efficiency, efficiency_seconds: covered, threads, ranks
 }
 
 // The entries from a tenth of the largest on, and the rest on request.
-function leading(entries, size, draw) {
+function leading(entries, total, size, draw) {
   const count = Math.min(3, entries.filter((entry) => size(entry) >= 0.1 * size(entries[0])).length);
   return [
     entries.slice(0, count).map(draw),
@@ -86,7 +86,7 @@ function leading(entries, size, draw) {
       element(
         "details",
         {},
-        element("summary", {}, `${entries.length - count} smaller`),
+        element("summary", {}, `${entries.length - count}${total > entries.length ? ` of ${total - count}` : ""} smaller`),
         entries.slice(count).map(draw),
       ),
   ];
@@ -109,6 +109,7 @@ function findingCard(digest, finding, index) {
             "Cause",
             leading(
               causes,
+              finding.cause_count,
               (cause) => cause.gain_seconds,
               (cause) =>
                 element(
@@ -124,6 +125,7 @@ function findingCard(digest, finding, index) {
             "Symptom",
             leading(
               symptoms,
+              waiting ? waiting.places : 0,
               (symptom) => symptom.seconds,
               (symptom) =>
                 element(
@@ -162,7 +164,7 @@ function hottestCard({hottest, threads}) {
       table(
         ["Region", "Per thread#", "Share#", "Visits#", ...(counters ? ["Instructions per cycle#"] : [])],
         hottest.map((entry) => [
-          [element("code", {}, entry.name), " ", faint(place(entry.file, entry.line))],
+          [element("code", {}, entry.name), " ", !entry.name.includes(" @") && faint(place(entry.file, entry.line))],
           seconds(entry.seconds / threads),
           percent(entry.share),
           "visits" in entry ? amount(entry.visits) : "sampled",

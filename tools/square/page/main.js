@@ -4,13 +4,10 @@ const isComparison = "before" in data.digest;
 const analysis = data.analysis;
 let explorer = null;
 
-function sizeOf({ranks, threads, seconds: length}) {
-  const parts = [
-    ranks > 1 && counted(ranks, "rank"),
-    (threads > ranks || ranks <= 1) && counted(threads, "thread"),
-    seconds(length),
-  ];
-  return parts.filter((part) => part).join(" · ");
+function sizeOf({ranks, threads, most_threads: most, seconds: length}) {
+  const teams = threads === ranks * most ? ` × ${counted(most, "thread")}` : `, ${counted(threads, "thread")}`;
+  const size = ranks > 1 ? `${counted(ranks, "rank")}${threads > ranks ? teams : ""}` : counted(threads, "thread");
+  return `${size} · ${seconds(length)}`;
 }
 
 const views = [

@@ -34,8 +34,8 @@ data.processes.forEach((process, i) => {
 });
 
 function regionOf(path) {
-  const [name, file, line, paradigm] = data.regions[data.paths[path][1]];
-  return {name, file, line, paradigm};
+  const [name, file, line, computes] = data.regions[data.paths[path][1]];
+  return {name, file, line, computes};
 }
 
 function locationName(location) {

@@ -22,7 +22,7 @@ function timelineOf(symptom) {
       y: top(lane),
       width: Math.max(0.5, x(to) - x(from)),
       height,
-      class: ["mpi", "openmp", "pthread"].includes(region.paradigm) ? "runtime" : "work",
+      class: region.computes ? "work" : "runtime",
     });
     return [
       offerTooltip(box, () => `${region.name}: ${seconds(to - from)}`),
