@@ -43,6 +43,7 @@ class Sketch:
             {},
         )
         self.extra_metrics = self.topologies = ""
+        self.rank_name = "MPI Rank {}"
 
     def add(self, path, time=None, **metrics):
         names = tuple(path.split("|"))
@@ -80,7 +81,8 @@ class Sketch:
         )
         firsts = [0, *itertools.accumulate(self.teams)]
         groups = "".join(
-            f'<locationgroup Id="{rank}"><name>MPI Rank {rank}</name><rank>{rank}</rank><type>process</type>'
+            f'<locationgroup Id="{rank}"><name>{self.rank_name.format(rank)}</name><rank>{rank}</rank>'
+            "<type>process</type>"
             + "".join(
                 f'<location Id="{firsts[rank] + thread}"><name>Thread {thread}</name><rank>{thread}</rank>'
                 "<type>thread</type></location>"

@@ -75,6 +75,11 @@ def test_start_up_is_not_ranked(tmp_path):
     assert findings(sketch, tmp_path) == []
 
 
+def test_a_rank_that_starts_late_is_named(tmp_path):
+    sketch = Sketch(2).add("main|MPI_Init", [9, 1], critical_path=[9, 0]).add("main|work", [2, 2], critical_path=[2, 0])
+    assert "once it has started, but rank 1 reaches MPI_Init 8.00 s late" in listing(sketch, tmp_path)
+
+
 def pipeline():
     sketch = Sketch(2).add("main|stage", [1, 1], critical_path=[1, 1])
     return sketch.add("main|MPI_Recv", [1, 1], mpi_latesender=[1, 1])
@@ -174,6 +179,20 @@ def test_imbalance_among_threads(tmp_path):
         1,
         [[1, 1]],
     )
+
+
+def test_code_inlined_into_a_single_construct(tmp_path):
+    sketch = Sketch(1, threads=2).add("main|!$omp parallel", [2, 2], critical_path=[2, 2])
+    sketch.add("main|!$omp parallel|!$omp single", [0, 0], visits=[4, 4])
+    sketch.add("main|!$omp parallel", delay_ompbarrier_aggregate=[2, 2])
+    sketch.add("main|!$omp parallel|!$omp implicit barrier", [2, 2], omp_ibarrier_wait=[2, 2], visits=[5, 5])
+    assert [(f["kind"], f["gain_seconds"]) for f in findings(sketch, tmp_path)] == [("single_thread", 2)]
+
+
+def test_work_under_a_lock_is_known_without_a_link(tmp_path):
+    sketch = Sketch(1, threads=2).add("main|!$omp parallel|update", [2, 2], critical_path=[2, 2], delay_other=[2, 2])
+    sketch.add("main|!$omp parallel|!$omp critical", [2, 2], omp_lock_contention_critical=[2, 2])
+    assert [(f["kind"], f["seconds"]) for f in findings(sketch, tmp_path)] == [("lock_contention", 4)]
 
 
 def test_io_of_one_rank_and_the_cost_of_collectives(tmp_path):

@@ -148,6 +148,13 @@ def test_heat_maps(page, tmp_path):
     assert page.hover("#messages canvas", 41, -150) == "rank 0 to rank 2: 2.20 s"
 
 
+def test_ranks_without_a_name_get_their_number(page, tmp_path):
+    sketch = lopsided()
+    sketch.rank_name = ""
+    page.open(sketch.write(tmp_path / "r.cubex"), view="explore")
+    assert page.rows("system") == {"host": "–", "Rank 0": "3.30 s", "Rank 1": "1.10 s"}
+
+
 def test_names_stay_text_on_the_page(page, tmp_path):
     name = "</script><img src=x onerror=alert(1)><!--{{data}}"
     page.open(lopsided(kernel=name).write(tmp_path / "r.cubex"))

@@ -7,6 +7,8 @@
 #define NOTABLE_OVERHEAD 0.02
 #define MINOR_FAULT_SECONDS 1e-6 /* a low guess at what the kernel takes for each */
 #define MAJOR_FAULT_SECONDS 2e-4
+#define LATE_SHARE 0.2   /* of the run */
+#define LATE_SECONDS 0.5 /* launchers spread their ranks by less */
 #define LISTED_FUNCTIONS 2
 
 static void add(json_t *caveats, const char *kind, const char *text)
@@ -93,6 +95,14 @@ static void add_throttled(json_t *caveats, const json_t *throttled)
                 count > LISTED_FUNCTIONS ? say(", and %zu more", count - LISTED_FUNCTIONS) : ""));
 }
 
+const char *say_late_start(const struct report *report)
+{
+    if (report->late_seconds < fmax(LATE_SECONDS, LATE_SHARE * report->seconds))
+        return NULL;
+    return say("rank %d reaches MPI_Init %s late", report->cube->processes[report->late_process].rank,
+               say_seconds(report->late_seconds));
+}
+
 json_t *digest_caveats(struct report *report)
 {
     json_t *caveats = json_array();
@@ -102,6 +112,10 @@ json_t *digest_caveats(struct report *report)
         add(caveats, "warning", text_of(entry));
     json_array_foreach (json_object_get(report->analysis, "problems"), i, entry)
         add(caveats, text_at(entry, "kind"), text_at(entry, "text"));
+    if (say_late_start(report))
+        add(caveats, "late_start",
+            say("%s: it was started late, or did work before that only a build with skin records.",
+                say_capitalised(say_late_start(report))));
     add_machine(caveats, report);
     add_clocks(caveats, json_object_get(report->analysis, "clocks"));
 

@@ -176,6 +176,8 @@ static const char *verdict_without_finding(struct report *report, const json_t *
         return "No steady imbalance. The ranks lacked free cores, which may explain the waiting.";
     if (efficiency && number_at(efficiency, "parallel") < EFFICIENT_FROM)
         return "Much time is lost, but no single fix was found that would gain much of it.";
+    if (say_late_start(report))
+        return say("The run is well balanced once it has started, but %s.", say_late_start(report));
     return "The run is well balanced. To make it faster, speed up its hottest code.";
 }
 

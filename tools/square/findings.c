@@ -144,17 +144,20 @@ static void find_symptoms(struct report *report, const site_array *sites, struct
     }
 }
 
-/* Whether a barrier ends a single construct, which is its caller or stands beside it with the same line. */
-static bool ends_single(const struct report *report, uint32_t barrier)
+/* Whether a barrier ends a single construct, which is its caller or stands beside it. Where the compiler gives it the
+ * line of the parallel region, it is counted together with that region's own barrier. */
+static bool ends_single(struct report *report, uint32_t barrier)
 {
     const struct cube_path *paths = report->cube->paths;
+    const double *visits = report_totals(report, "visits");
     uint32_t parent = paths[barrier].links.parent;
     if (parent == CUBE_NONE)
         return false;
     bool found = strcmp(report_region(report, parent)->role, "single") == 0;
     for (uint32_t path = paths[parent].links.first_child; path != CUBE_NONE; path = paths[path].links.next_sibling)
         found |= strcmp(report_region(report, path)->role, "single") == 0 &&
-                 report_region(report, path)->begin_line == report_region(report, barrier)->begin_line;
+                 (report_region(report, path)->begin_line == report_region(report, barrier)->begin_line ||
+                  visits[barrier] == visits[path] + visits[parent]);
     return found;
 }
 

@@ -53,6 +53,11 @@ static void describe_program(json_t *data, const struct cube *cube, const struct
                                            (json_int_t)cube->path_count - shown->count));
 }
 
+static const char *name_or_number(const char *name, const char *noun, int number)
+{
+    return *name ? name : say("%s %d", noun, number);
+}
+
 static json_t *describe_topology(const struct cube_topology *grid)
 {
     json_t *dimensions = json_array(), *places = json_array();
@@ -72,14 +77,18 @@ static void describe_system(json_t *data, const struct cube *cube)
     enum { MOST_TOPOLOGIES = 8 };
     json_t *nodes = json_array(), *processes = json_array(), *locations = json_array(), *topologies = json_array();
     for (uint32_t i = 0; i < cube->node_count; i++)
-        json_array_append_new(nodes,
-                              json_pack("[Is]", index_or_none(cube->nodes[i].links.parent), cube->nodes[i].name));
+        json_array_append_new(nodes, json_pack("[Is]", index_or_none(cube->nodes[i].links.parent),
+                                               name_or_number(cube->nodes[i].name, "Node", (int)i)));
     for (uint32_t i = 0; i < cube->process_count; i++)
-        json_array_append_new(processes, json_pack("[Isi]", (json_int_t)cube->processes[i].node,
-                                                   cube->processes[i].name, cube->processes[i].rank));
+        json_array_append_new(processes,
+                              json_pack("[Isi]", (json_int_t)cube->processes[i].node,
+                                        name_or_number(cube->processes[i].name, "Rank", cube->processes[i].rank),
+                                        cube->processes[i].rank));
     for (uint32_t i = 0; i < cube->location_count; i++)
-        json_array_append_new(locations, json_pack("[Isi]", (json_int_t)cube->locations[i].process,
-                                                   cube->locations[i].name, cube->locations[i].thread));
+        json_array_append_new(locations,
+                              json_pack("[Isi]", (json_int_t)cube->locations[i].process,
+                                        name_or_number(cube->locations[i].name, "Thread", cube->locations[i].thread),
+                                        cube->locations[i].thread));
     for (uint32_t i = 0; i < cube->topology_count && i < MOST_TOPOLOGIES; i++)
         json_array_append_new(topologies, describe_topology(&cube->topologies[i]));
     json_object_update_new(data, json_pack("{so so so so}", "nodes", nodes, "processes", processes, "locations",

@@ -180,6 +180,11 @@ static void measure_run(struct report *report)
     report->outside_seconds = xcalloc(count, sizeof *report->outside_seconds);
     if (report->window_seconds > 0 && report->init_seconds > 0)
         report->init_seconds -= measure_outside(report, lasted, init, finalize);
+    for (uint32_t i = 0; i < count; i++)
+        if (init[i] > 0 && report->window_seconds > 0 && report->init_seconds - init[i] > report->late_seconds) {
+            report->late_seconds = report->init_seconds - init[i];
+            report->late_process = i;
+        }
     report->ranked_seconds = report->seconds - report->init_seconds - report->finalize_seconds;
     free(time);
     free(lasted);

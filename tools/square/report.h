@@ -20,8 +20,10 @@ struct report {
     ARRAY(struct wait_kind) waits;                         /* the wait states that it measures; none in a profile */
     double seconds;                                        /* wall clock */
     double init_seconds, finalize_seconds, ranked_seconds; /* the last is the run without the first two */
-    double window_seconds;     /* from MPI_Init to MPI_Finalize; 0 if unknown, as in a profile */
-    double *outside_seconds;   /* by process: before the one and after the other */
+    double window_seconds;   /* from MPI_Init to MPI_Finalize; 0 if unknown, as in a profile */
+    double *outside_seconds; /* by process: before the one and after the other */
+    double late_seconds; /* by which a process reaches MPI_Init after the first, with no recorded work to show for it */
+    uint32_t late_process;
     uint32_t ranks, threads;   /* with a CPU thread; CPU threads of all ranks */
     uint32_t *process_threads; /* by process */
     bool *in_team;             /* by location: a master or an OpenMP thread */

@@ -7,6 +7,7 @@
 #define LEAST_SHARE_OF_RUN 0.01
 #define LEADING_SHARE 0.05 /* of the ranked time */
 #define STEADY_SHARE 0.4   /* of a gain, which uneven totals must explain for the imbalance to count as steady */
+#define LOCK_SHARE (1.0 / 3)
 #define ALONE_SHARE 0.98
 
 struct search {
@@ -168,32 +169,42 @@ static void examine(struct search *search, const char *metric, enum trouble trou
     }
 }
 
-/* A call path holds a lock if most of the waiting that it causes is for one. Without a link of its own, it goes by
- * the waiting that has none. */
+static bool is_for_lock(const struct site *site)
+{
+    return strstr(site->kind->metric, "lock_contention") && !strstr(site->kind->metric, "conditional");
+}
+
+/* A call path holds a lock if much of the waiting that it causes is for one: the threads that got the lock early
+ * wait as long again at the next barrier. */
 static void find_lock_holders(struct search *search, const site_array *sites)
 {
     struct report *report = search->report;
-    double *balance = xcalloc(report->cube->path_count, sizeof *balance), unlinked_balance = 0;
+    uint32_t count = report->cube->path_count;
+    double *for_lock = xcalloc(count, sizeof *for_lock), *linked = xcalloc(count, sizeof *linked);
+    double unlinked = 0, unlinked_for_lock = 0;
     ARRAY_EACH (site, sites) {
-        const char *metric = site->kind->metric;
-        double sign = strstr(metric, "lock_contention") && !strstr(metric, "conditional") ? 1 : -0.5;
-        unlinked_balance += strcmp(site->kind->delay, "delay_other") == 0 ? sign * site->unlinked : 0;
+        if (strcmp(site->kind->delay, "delay_other") != 0)
+            continue;
+        unlinked += site->unlinked;
+        unlinked_for_lock += is_for_lock(site) ? site->unlinked : 0;
         size_t i;
         const json_t *cause;
         json_array_foreach (json_object_get(site->entry, "causes"), i, cause) {
             uint32_t path = report_path_of(report, cause);
             if (path == CUBE_NONE)
                 continue;
-            balance[path] += sign * number_at(cause, "seconds");
-            search->holds_up_pthreads[path] |= strncmp(metric, "pthread", strlen("pthread")) == 0;
+            linked[path] += number_at(cause, "seconds");
+            for_lock[path] += is_for_lock(site) ? number_at(cause, "seconds") : 0;
+            search->holds_up_pthreads[path] |= strncmp(site->kind->metric, "pthread", strlen("pthread")) == 0;
         }
     }
-    const double *other_costs = report_totals(report, "delay_other");
-    for (uint32_t path = 0; path < report->cube->path_count; path++) {
-        bool is_unlinked = balance[path] == 0 && other_costs[path] > waiting_caused_by(report, path) / 3;
-        search->holds_lock[path] = (is_unlinked ? unlinked_balance : balance[path]) > 0;
+    for (uint32_t path = 0; path < count; path++) {
+        double rest = fmax(0, report_totals(report, "delay_other")[path] - linked[path]);
+        search->holds_lock[path] =
+            for_lock[path] + rest * ratio(unlinked_for_lock, unlinked) > LOCK_SHARE * waiting_caused_by(report, path);
     }
-    free(balance);
+    free(for_lock);
+    free(linked);
 }
 
 /* libgomp does not tell where a single construct ends, so its callees stand beside it. They are known by their
