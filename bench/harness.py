@@ -24,13 +24,17 @@ ENVIRONMENT = {
 Word = str | int | Path
 
 
-def medians(trials: Mapping[str, Callable[[], float]], repeats: int = 5) -> dict[str, float]:
+def interleaved(trials: Mapping[str, Callable[[], float]], repeats: int) -> dict[str, list[float]]:
     """Runs the trials in turn, again and again, so that a change of load meets all of them."""
     samples: dict[str, list[float]] = {name: [] for name in trials}
     for _ in range(repeats):
         for name, trial in trials.items():
             samples[name].append(trial())
-    return {name: statistics.median(values) for name, values in samples.items()}
+    return samples
+
+
+def medians(trials: Mapping[str, Callable[[], float]], repeats: int = 5) -> dict[str, float]:
+    return {name: statistics.median(values) for name, values in interleaved(trials, repeats).items()}
 
 
 def number_after(label: str, text: str) -> float:

@@ -1,8 +1,9 @@
 """What a hooked call, unwinding, sampling and the conversion cost."""
 import os
 import shutil
+from statistics import median, quantiles
 
-from harness import BUILD, PROGRAMS, Bench, medians, number_after
+from harness import BUILD, PROGRAMS, Bench, interleaved, medians, number_after
 
 CALLS = 20_000_000
 UNTHROTTLED = {"EPK_THROTTLE": "0"}
@@ -70,12 +71,14 @@ def application(bench: Bench, name: str, bare: str | None, measured: str | None,
         bench.skip(f"{name}, default settings", "its binary is not named; see doc/performance.md")
         return
     plain, recorded = (["mpirun", "-np", str(ranks), program, *arguments] for program in (bare, measured))
-    seconds = medians({"bare": lambda: number_after(label, bench.run(*plain)),
-                       "ours": lambda: number_after(label, bench.record(*recorded))})
+    times = interleaved({"bare": lambda: number_after(label, bench.run(*plain)),
+                         "ours": lambda: number_after(label, bench.record(*recorded))}, 11)
+    # Runs differ by more than the target, so each is held against its neighbour, and the spread is shown.
+    low, middle, high = quantiles(100 * (ours / alone - 1) for ours, alone in zip(times["ours"], times["bare"]))
     size = sum(path.stat().st_size for path in (bench.directory / "experiment/traces").iterdir())
     bench.row(f"{name}, default settings",
-              f"{label} {seconds['ours']:.3f}; bare {seconds['bare']:.3f}; trace {size / 1e6:.1f} MB",
-              100 * (seconds["ours"] / seconds["bare"] - 1), "% slower", 3)
+              f"{label} {median(times['ours']):.3f}; bare {median(times['bare']):.3f}; trace {size / 1e6:.1f} MB; "
+              f"half of the pairs lie between {low:+.1f} and {high:+.1f} %", middle, "% slower", 3)
 
 
 def run(bench: Bench) -> None:
