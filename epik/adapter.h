@@ -97,8 +97,9 @@ EPK_EXPORT void epk_release(void *pages, size_t size);
 /* Threads and time */
 
 EPK_EXPORT struct epk_thread *epk_adopt_thread(void);
-/* For a runtime's worker, which the runtime may replace at will: it continues the journal of one that has ended. */
-EPK_EXPORT struct epk_thread *epk_adopt_worker(void);
+/* For a runtime's worker, which the runtime may replace at will: it continues the journal of one that has ended.
+ * Its number is its index in the team, unless a living thread has that. */
+EPK_EXPORT struct epk_thread *epk_adopt_worker(uint32_t index);
 EPK_EXPORT uint64_t epk_monotonic_ns(void);
 
 /* The calling thread, adopted if need be. NULL if nothing is to be recorded now. */

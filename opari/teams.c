@@ -124,7 +124,7 @@ struct member *team_begin(struct team *team, unsigned index, unsigned size)
     if (index && innermost_member)
         stop_working(keeps_seat ? team->previous_end : end_of_seat());
     if (EPK_UNLIKELY(!epk_self) && epk_recording)
-        epk_adopt_worker();
+        epk_adopt_worker(index);
     struct epk_thread *thread = team->region && index < THREADS_MOST_SEATS ? epk_thread() : NULL;
     if (!thread)
         return NULL;

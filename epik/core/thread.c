@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-enum { FIRST_FRAMES = 4096, SLOT_TABLE_SIZE = JOURNAL_SLOTS * (sizeof(uint64_t) + sizeof(bool)) };
+enum { FIRST_FRAMES = 4096, MOST_WISHED = 4096, SLOT_TABLE_SIZE = JOURNAL_SLOTS * (sizeof(uint64_t) + sizeof(bool)) };
 
 EPK_THREAD_LOCAL struct epk_thread *epk_self;
 
@@ -16,7 +16,6 @@ static EPK_THREAD_LOCAL struct epk_thread absent = {.busy = true};
 static struct thread *threads;
 static atomic_flag listing = ATOMIC_FLAG_INIT;
 static _Atomic unsigned epoch;
-static _Atomic uint32_t thread_count;
 static pthread_key_t at_thread_end;
 
 void thread_open_fast_path(struct epk_thread *thread)
@@ -90,17 +89,35 @@ static void keep_as_spare(struct thread *thread)
     system_unlock(&listing);
 }
 
-static struct thread *take_lowest_spare(void)
+/* The one with the wished number, or else the lowest. */
+static struct thread *take_spare(uint32_t wished)
 {
-    struct thread *lowest = NULL;
+    struct thread *best = NULL;
     system_lock(&listing);
-    for (struct thread *thread = threads; thread; thread = thread->next)
-        if (thread->is_spare && (!lowest || thread->public.number < lowest->public.number))
-            lowest = thread;
-    if (lowest)
-        lowest->is_spare = false;
+    for (struct thread *thread = threads; thread && !(best && best->public.number == wished); thread = thread->next)
+        if (thread->is_spare &&
+            (!best || thread->public.number == wished || thread->public.number < best->public.number))
+            best = thread;
+    if (best)
+        best->is_spare = false;
     system_unlock(&listing);
-    return lowest;
+    return best;
+}
+
+static bool claim_number(uint32_t number)
+{
+    static _Atomic bool is_taken[MOST_WISHED];
+    return number >= MOST_WISHED || !atomic_exchange(&is_taken[number], true);
+}
+
+static uint32_t claim_lowest_number(void)
+{
+    static _Atomic uint32_t next;
+    uint32_t number;
+    do
+        number = next++;
+    while (!claim_number(number));
+    return number;
 }
 
 static void end_thread(void *value)
@@ -136,9 +153,9 @@ void threads_start(void)
     pthread_key_create(&at_thread_end, end_thread);
 }
 
-static struct thread *create_thread(void)
+static struct thread *create_thread(uint32_t number)
 {
-    struct thread *thread = journal_create(thread_count++);
+    struct thread *thread = journal_create(number);
     if (!thread)
         return NULL;
     thread->public.slots = epk_allocate(SLOT_TABLE_SIZE);
@@ -158,17 +175,26 @@ static struct thread *create_thread(void)
     return thread;
 }
 
-static struct epk_thread *adopt(bool is_worker)
+static struct thread *find_place(uint32_t index)
+{
+    if (index && index < MOST_WISHED && claim_number(index))
+        return create_thread(index);
+    struct thread *spare = index ? take_spare(index) : NULL;
+    return spare ? spare : create_thread(claim_lowest_number());
+}
+
+/* `index` is a worker's in its team, and 0 for other threads. */
+static struct epk_thread *adopt(uint32_t index)
 {
     KEEP_ERRNO;
     epk_self = &absent;
     atomic_signal_fence(memory_order_seq_cst);
-    struct thread *thread = is_worker ? take_lowest_spare() : NULL;
-    if (!thread && !(thread = create_thread())) {
+    struct thread *thread = find_place(index);
+    if (!thread) {
         process_stop(errno);
         return NULL;
     }
-    thread->is_worker = is_worker;
+    thread->is_worker = index != 0;
     pthread_setspecific(at_thread_end, thread);
     unwind_adopt(thread);
     atomic_signal_fence(memory_order_seq_cst);
@@ -182,10 +208,10 @@ static struct epk_thread *adopt(bool is_worker)
 
 struct epk_thread *epk_adopt_thread(void)
 {
-    return adopt(false);
+    return adopt(0);
 }
 
-struct epk_thread *epk_adopt_worker(void)
+struct epk_thread *epk_adopt_worker(uint32_t index)
 {
-    return adopt(true);
+    return adopt(index);
 }

@@ -93,6 +93,11 @@ def test_replaced_workers_share_locations(tools, tmp_path, shapes):
     assert thread_count(experiment) < 12
 
 
+def test_threads_keep_openmps_numbers(tools, tmp_path, shapes):
+    experiment = tools.measure(tmp_path / "e", None, shapes, "numbered")
+    assert [experiment.total("visits", "round_of_work", thread=n) for n in range(8)] == [0, 3, 4, 6, 8, 10, 12, 14]
+
+
 def test_nested_teams(tools, tmp_path, shapes):
     experiment = tools.measure(tmp_path / "e", None, shapes, "nested")
     assert experiment.total("visits", f"nested/{PARALLEL}/{PARALLEL}") == 4

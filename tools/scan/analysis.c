@@ -17,6 +17,8 @@ static string_array scout_command(const struct options *options, const char *pat
     string_array command = {0};
     const char *further = getenv("SCAN_ANALYZE_OPTS");
     command_add(&command, install_path("bin/scout"));
+    if (isatty(STDERR_FILENO))
+        command_add(&command, "--progress");
     if (options->skip_analysis)
         command_add(&command, "--convert-only");
     else if (further)

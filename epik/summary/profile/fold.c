@@ -205,6 +205,7 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
     struct profile_node *node = &profile_nodes(profile)[top_of(profile)->node];
     node->sum += ticks;
     note_length(node, ticks / polls.visits);
+    profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
     profile->parts[PROFILE_FRAMES].size -= sizeof(struct profile_frame);
 }

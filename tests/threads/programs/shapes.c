@@ -24,6 +24,22 @@ static APART void alternating(void)
     }
 }
 
+/* Thread N runs N rounds, also after libgomp has replaced most of them. */
+static APART void round_of_work(void)
+{
+    usleep(100);
+}
+
+static APART void numbered(void)
+{
+    for (int round = 0; round < 3; round++) {
+#pragma omp parallel num_threads(round == 1 ? 2 : 8)
+        for (int i = 0; i < omp_get_thread_num(); i++)
+            round_of_work();
+        usleep(200000);
+    }
+}
+
 /* The inner teams wait 0.2 s and 0.5 s, and so the outer one 0.3 s. */
 static APART void nested(void)
 {
@@ -70,7 +86,8 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } shapes[] = {
-        {"changing", changing}, {"alternating", alternating}, {"nested", nested}, {"tasks", tasks}, {"killed", killed},
+        {"changing", changing}, {"alternating", alternating}, {"nested", nested},
+        {"tasks", tasks},       {"killed", killed},           {"numbered", numbered},
     };
     for (size_t i = 0; count > 1 && i < sizeof shapes / sizeof *shapes; i++)
         if (!strcmp(arguments[1], shapes[i].name))
