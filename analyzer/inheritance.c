@@ -43,12 +43,26 @@ static struct ana_legacy *sum_of(const struct ana_legacy *a, const struct ana_le
     return sum;
 }
 
+/* False, with nothing added, unless both have the same labels. */
+static bool add_in_place(struct ana_legacy *sum, const struct ana_legacy *added)
+{
+    if (!sum || sum->count != added->count)
+        return false;
+    for (uint32_t i = 0; i < sum->count; i++)
+        if (sum->rates[i].label != added->rates[i].label)
+            return false;
+    for (uint32_t i = 0; i < sum->count; i++)
+        sum->rates[i].rate += added->rates[i].rate;
+    sum->propagating = sum->propagating > added->propagating ? sum->propagating : added->propagating;
+    return true;
+}
+
 /* Recurses no deeper than the tree. */
 static void pay_node(struct ana_heirs *heirs, size_t node, const struct ana_legacy *legacy)
 {
     struct ana_legacy *held = heirs->legacies[node];
     bool last = --heirs->unpaid[node] == 0;
-    if (legacy && (held || !last)) {
+    if (legacy && (held || !last) && !add_in_place(held, legacy)) {
         heirs->legacies[node] = sum_of(held, legacy);
         free(held);
         held = heirs->legacies[node];
