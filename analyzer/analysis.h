@@ -175,6 +175,10 @@ static inline void ana_add(struct ana_location *location, uint32_t column, uint3
         ana_column(location, column)[path] += value;
 }
 
+/* A letter to the rank that holds a location, as an lvalue. */
+#define ANA_LETTER_TO(analysis, location, box, type) \
+    PEARL_LETTER_ON(&(analysis)->mail, pearl_location_owner((analysis)->trace, location), box, location, type)
+
 /* The location may be on any rank. */
 void ana_send_wait(struct analysis *analysis, uint32_t location, const struct ana_wait *wait);
 void ana_send_point(struct analysis *analysis, uint32_t location, const struct ana_point *point);

@@ -70,8 +70,8 @@ static void on_question(void *context, const void *letter)
     if (question->from.location == PEARL_NONE)
         walk->next = to;
     else
-        PEARL_LETTER(&walk->analysis->mail, question->from.slice, walk->hop_box, struct hop) =
-            (struct hop){question->from, to};
+        PEARL_LETTER_ON(&walk->analysis->mail, question->from.slice, walk->hop_box, question->from.location,
+                        struct hop) = (struct hop){question->from, to};
 }
 
 /* A location's first wait in a slice comes first, and says how many follow. */
@@ -134,8 +134,7 @@ static void announce_runs(struct walk *walk, struct ana_location *location)
 
 static void ask(struct walk *walk, struct question question)
 {
-    PEARL_LETTER(&walk->analysis->mail, pearl_location_owner(walk->analysis->trace, question.cause.location),
-                 walk->question_box, struct question) = question;
+    ANA_LETTER_TO(walk->analysis, question.cause.location, walk->question_box, struct question) = question;
 }
 
 static void ask_for_causes(struct walk *walk, const struct ana_location *location, size_t first, size_t end)
@@ -185,8 +184,7 @@ static void walk_on(struct walk *walk)
             PEARL_LETTER(&analysis->mail, at.slice, walk->step_box, struct position) = at;
             return;
         }
-        PEARL_LETTER(&analysis->mail, pearl_location_owner(analysis->trace, at.location), walk->stretch_box,
-                     struct position) = at;
+        ANA_LETTER_TO(analysis, at.location, walk->stretch_box, struct position) = at;
         if (at.wait == PEARL_NONE)
             return;
         struct run *run = &walk->runs.items[*map_find(&walk->run_numbers, at.location)];

@@ -126,9 +126,9 @@ static void send_claim(struct delays *delays, struct delay_location *at, uint32_
     const uint64_t *victim = map_find(
         &delays->victims, pearl_pair(wait->pattern, global_path[pearl_path_at(&location->trace->line, wait->cut)]));
     const struct ana_vector *work = &delays->work;
-    struct claim *claim = pearl_mail_write(
+    struct claim *claim = pearl_mail_write_on(
         &analysis->mail, pearl_location_owner(analysis->trace, wait->cause_location), delays->claim_box,
-        sizeof *claim + work->count * sizeof(struct ana_share) + cost_count * sizeof *costs);
+        wait->cause_location, sizeof *claim + work->count * sizeof(struct ana_share) + cost_count * sizeof *costs);
     *claim = (struct claim){wait->ticks,
                             wait->cause_location,
                             wait->cause_event,
@@ -286,8 +286,7 @@ static void on_claim(void *context, const void *letter)
     }
     charge_work(delays, at->location, ANA_SHORT_TERM + claim->kind, claim->victim, share);
     if (reply.indirect > 0 || reply.unattributed > 0)
-        PEARL_LETTER(&analysis->mail, pearl_location_owner(analysis->trace, claim->waiter), delays->reply_box,
-                     struct reply) = reply;
+        ANA_LETTER_TO(analysis, claim->waiter, delays->reply_box, struct reply) = reply;
     add_rate(passed,
              (struct ana_rate){share, claim->victim < ANA_FOLLOWED_VICTIMS ? claim->victim
                                                                            : ANA_FOLLOWED_VICTIMS + claim->kind});

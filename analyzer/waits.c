@@ -117,8 +117,8 @@ void ana_send_wait(struct analysis *analysis, uint32_t location, const struct an
     if (location - analysis->trace->first_location < analysis->trace->locations.count)
         add_wait(ana_location(analysis, location), wait);
     else
-        PEARL_LETTER(&analysis->mail, pearl_location_owner(analysis->trace, location), analysis->wait_box,
-                     struct wait_letter) = (struct wait_letter){*wait, location};
+        ANA_LETTER_TO(analysis, location, analysis->wait_box, struct wait_letter) =
+            (struct wait_letter){*wait, location};
 }
 
 static void on_point(void *context, const void *bytes)
@@ -133,8 +133,10 @@ static void on_point(void *context, const void *bytes)
 
 void ana_send_point(struct analysis *analysis, uint32_t location, const struct ana_point *point)
 {
-    PEARL_LETTER(&analysis->mail, pearl_location_owner(analysis->trace, location), analysis->point_box,
-                 struct point_letter) = (struct point_letter){*point, location};
+    /* One that refers to the last subset must stay in line with the subsets' letters. */
+    PEARL_LETTER_ON(&analysis->mail, pearl_location_owner(analysis->trace, location), analysis->point_box,
+                    point->peer == PEARL_NONE ? 0 : location, struct point_letter) =
+        (struct point_letter){*point, location};
 }
 
 static void on_value(void *context, const void *bytes)
@@ -151,8 +153,7 @@ static void on_value(void *context, const void *bytes)
 void ana_send_value(struct analysis *analysis, const struct pearl_side *call, uint32_t column, uint64_t value)
 {
     if (value && pearl_kind_of(analysis->trace, call) != PEARL_MEASUREMENT_OFF)
-        PEARL_LETTER(&analysis->mail, pearl_location_owner(analysis->trace, call->location), analysis->value_box,
-                     struct value_letter) = (struct value_letter){
+        ANA_LETTER_TO(analysis, call->location, analysis->value_box, struct value_letter) = (struct value_letter){
             {value, call->enter, call->leave, call->location, PEARL_NONE}, call->enter_event, column};
 }
 
@@ -285,7 +286,7 @@ void ana_settle_waits(struct analysis *analysis)
     struct pearl_lists lists = {0};
     ANA_EACH_LOCATION(location, analysis)
     pearl_add_list(&lists, location->waits.count);
-    size_t turns = analysis->turns = pearl_turn_count(analysis->trace->team, lists);
+    size_t turns = analysis->turns = pearl_plan_turns(&analysis->mail, lists);
     for (size_t turn = 0; turn < turns; turn++) {
         ANA_EACH_LOCATION(location, analysis)
         announce_waits(analysis, location, pearl_turn_start(location->waits.count, turn, turns),

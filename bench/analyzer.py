@@ -76,19 +76,23 @@ def stencil(bench: Bench) -> None:
     bench.remove("experiment")
 
 
+def growth(bench: Bench, what: str, shape: str, small: tuple[int, int], large: tuple[int, int]) -> None:
+    generate(bench, "small", shape, *small)
+    generate(bench, "large", shape, *large)
+    cost = costs(bench, ["small", "large"], 5)
+    before, after, base = cost["small"], cost["large"], cost["tiny"].bytes
+    ratios = after.seconds / before.seconds, (after.bytes - base) / (before.bytes - base)
+    bench.row(f"Ten times the {what}",
+              f"{before.seconds:.2f} s to {after.seconds:.2f} s ({ratios[0]:.1f} x); "
+              f"{(before.bytes - base) / 1e6:.0f} MB to {(after.bytes - base) / 1e6:.0f} MB ({ratios[1]:.1f} x)",
+              max(ratios), "x the time or memory", 12)
+
+
 def run(bench: Bench) -> None:
     flags = bench.run("pkg-config", "--cflags", "--libs", "otf2").split()
     bench.run("cc", "-O2", PROGRAMS / "otf2_floor.c", "-o", "otf2_floor", *flags)
     generate(bench, "tiny", "ring", 2, 1)
     stencil(bench)
     against_floor(bench, "a generated trace of 16,384 ranks", "large", generate(bench, "large", "ring", 16384, 78), 3)
-    for what, shape, small, large in GROWTH:
-        generate(bench, "small", shape, *small)
-        generate(bench, "large", shape, *large)
-        cost = costs(bench, ["small", "large"], 3)
-        before, after, base = cost["small"], cost["large"], cost["tiny"].bytes
-        ratios = after.seconds / before.seconds, (after.bytes - base) / (before.bytes - base)
-        bench.row(f"Ten times the {what}",
-                  f"{before.seconds:.2f} s to {after.seconds:.2f} s ({ratios[0]:.1f} x); "
-                  f"{(before.bytes - base) / 1e6:.0f} MB to {(after.bytes - base) / 1e6:.0f} MB ({ratios[1]:.1f} x)",
-                  max(ratios), "x the time or memory", 12)
+    for row in GROWTH:
+        growth(bench, *row)

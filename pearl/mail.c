@@ -22,14 +22,52 @@ uint32_t pearl_mail_add_box(struct pearl_mail *mail, pearl_handler handler, void
     return (uint32_t)mail->boxes.count - 1;
 }
 
+static const struct pearl_envelope *first_in(const byte_array *bag)
+{
+    return (const struct pearl_envelope *)bag->items;
+}
+
+static const struct pearl_envelope *end_of(const byte_array *bag)
+{
+    return first_in(bag) + bag->count / sizeof(struct pearl_envelope);
+}
+
+static void hand_over(const struct pearl_mail *mail, const struct pearl_envelope *envelope)
+{
+    const struct pearl_mailbox *box = &mail->boxes.items[envelope->box];
+    box->handler(box->context, envelope + 1);
+}
+
+static void deliver_by_topic(const struct pearl_mail *mail, const byte_array *bag)
+{
+    enum { AHEAD = 8 };
+    uint32_t piles = (uint32_t)mail->scatter;
+    size_t *starts = xcalloc(piles + 1, sizeof *starts);
+    for (const struct pearl_envelope *each = first_in(bag); each < end_of(bag); each += 1 + each->words)
+        starts[each->topic % piles + 1]++;
+    for (size_t pile = 0; pile < piles; pile++)
+        starts[pile + 1] += starts[pile];
+    size_t count = starts[piles];
+    const struct pearl_envelope **sorted = xcalloc(count + AHEAD, sizeof *sorted);
+    for (const struct pearl_envelope *each = first_in(bag); each < end_of(bag); each += 1 + each->words)
+        sorted[starts[each->topic % piles]++] = each;
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(sorted[i + AHEAD]);
+        hand_over(mail, sorted[i]);
+    }
+    free(sorted);
+    free(starts);
+}
+
 static void deliver(const struct pearl_mail *mail, byte_array *bag)
 {
-    for (size_t done = 0; done < bag->count;) {
-        const struct pearl_envelope *envelope = (const struct pearl_envelope *)(bag->items + done);
-        const struct pearl_mailbox *box = &mail->boxes.items[envelope->box];
-        box->handler(box->context, envelope + 1);
-        done += sizeof *envelope + 8 * (size_t)envelope->words;
-    }
+    if (!bag->count)
+        return;
+    if (mail->scatter && bag->count > 64 * mail->scatter)
+        deliver_by_topic(mail, bag);
+    else
+        for (const struct pearl_envelope *each = first_in(bag); each < end_of(bag); each += 1 + each->words)
+            hand_over(mail, each);
     bag->count = 0;
 }
 

@@ -2,7 +2,8 @@
  *
  * A step of the analysis writes letters, calling pearl_mail_pump() now and then, and ends with
  * pearl_mail_finish(). Ranks may pump any number of times. Handlers run inside these two calls only;
- * they may write letters, but not pump. Letters from one rank to another keep their order. */
+ * they may write letters, but not pump. Letters from one rank to another keep their order
+ * if they have the same topic, which is the number of the process or location that they concern. */
 #ifndef PEARL_MAIL_H
 #define PEARL_MAIL_H
 #include "common/team.h"
@@ -15,8 +16,10 @@ struct pearl_mailbox {
     void *context;
 };
 
+/* One word itself. */
 struct pearl_envelope {
-    uint32_t box, words;
+    uint32_t box : 8, topic : 24;
+    uint32_t words;
 };
 
 struct pearl_mail {
@@ -25,6 +28,9 @@ struct pearl_mail {
     byte_array own, delivering;      /* letters to this rank itself */
     byte_array *outgoing, *incoming; /* per rank */
     size_t waiting_bytes;
+    /* If not 0, letters scatter over about so many topics of a rank. Batches are then larger, and are delivered
+     * topic by topic, so that each topic's state is fetched into the cache once. */
+    size_t scatter;
 };
 
 void pearl_mail_open(struct pearl_mail *mail, const struct team *team);
@@ -34,28 +40,35 @@ void pearl_mail_close(struct pearl_mail *mail);
 uint32_t pearl_mail_add_box(struct pearl_mail *mail, pearl_handler handler, void *context);
 
 /* Room for a letter, to be filled before the next one is written. */
-static inline void *pearl_mail_write(struct pearl_mail *mail, int rank, uint32_t box, size_t size)
+static inline void *pearl_mail_write_on(struct pearl_mail *mail, int rank, uint32_t box, uint32_t topic, size_t size)
 {
     byte_array *bag = rank == mail->team->rank ? &mail->own : &mail->outgoing[rank];
     size_t words = (size + 7) / 8;
     size_t length = sizeof(struct pearl_envelope) + 8 * words;
     array_reserve(bag, bag->count + length);
     struct pearl_envelope *envelope = (struct pearl_envelope *)(bag->items + bag->count);
-    *envelope = (struct pearl_envelope){box, (uint32_t)words};
+    *envelope = (struct pearl_envelope){box, topic, (uint32_t)words};
     bag->count += length;
     mail->waiting_bytes += length;
     return envelope + 1;
 }
 
+static inline void *pearl_mail_write(struct pearl_mail *mail, int rank, uint32_t box, size_t size)
+{
+    return pearl_mail_write_on(mail, rank, box, 0, size);
+}
+
 /* The letter of the given type, as an lvalue. */
-#define PEARL_LETTER(mail, rank, box, type) (*(type *)pearl_mail_write(mail, rank, box, sizeof(type)))
+#define PEARL_LETTER_ON(mail, rank, box, topic, type) \
+    (*(type *)pearl_mail_write_on(mail, rank, box, topic, sizeof(type)))
+#define PEARL_LETTER(mail, rank, box, type) PEARL_LETTER_ON(mail, rank, box, 0, type)
 
 void pearl_mail_deliver_batch(struct pearl_mail *mail);
 
 static inline void pearl_mail_pump(struct pearl_mail *mail)
 {
     /* A batch stays in the cache on few ranks, and is worth an exchange on many. */
-    if (mail->waiting_bytes > (256U << 10) + (size_t)mail->team->size * 4096)
+    if (mail->waiting_bytes > (256U << 10) + (size_t)mail->team->size * 4096 + mail->scatter * 1024)
         pearl_mail_deliver_batch(mail);
 }
 

@@ -142,7 +142,7 @@ static void pass_on(const struct pearl_trace *trace, struct pearl_mail *mail, ui
     struct pearl_address to = process->labels.items[send->label].address;
     if (to.peer == PEARL_NONE)
         return;
-    struct send_letter *letter = pearl_mail_write(mail, pearl_owner(trace, to.peer), box, sizeof *letter);
+    struct send_letter *letter = pearl_mail_write_on(mail, pearl_owner(trace, to.peer), box, to.peer, sizeof *letter);
     letter->send = pearl_side_of(trace, process, send->start);
     letter->completion = pearl_side_of(trace, process, send->completion);
     letter->bytes = process->labels.items[send->label].bytes;
@@ -176,7 +176,7 @@ void pearl_match_messages(struct pearl_trace *trace, struct pearl_mail *mail, pe
     struct pearl_lists lists = {0};
     ARRAY_EACH (process, &trace->processes)
         pearl_add_list(&lists, process->sends.count);
-    size_t turns = pearl_turn_count(trace->team, lists);
+    size_t turns = pearl_plan_turns(mail, lists);
     for (size_t turn = 0; turn < turns; turn++)
         ARRAY_EACH (process, &trace->processes)
             for (size_t i = pearl_turn_start(process->sends.count, turn, turns),

@@ -2,7 +2,7 @@
  * a like share of each at a time. What belongs to one stretch of the run is then in the cache together. */
 #ifndef PEARL_TURNS_H
 #define PEARL_TURNS_H
-#include "common/team.h"
+#include "pearl/mail.h"
 #include "pearl/store.h"
 
 struct pearl_lists {
@@ -16,11 +16,17 @@ static inline void pearl_add_list(struct pearl_lists *lists, size_t length)
     lists->longest = max_u64(lists->longest, length);
 }
 
-/* Collective. Enough that the longest list of any rank is cut small, and few enough to be worth visiting each list. */
-static inline size_t pearl_turn_count(const struct team *team, struct pearl_lists lists)
+/* Collective. Enough turns that the longest list of any rank is cut small, and few enough to be worth visiting each
+ * list. Where these conflict, one list deals with very many, as a master does with its workers; the mail is told. */
+static inline size_t pearl_plan_turns(struct pearl_mail *mail, struct pearl_lists lists)
 {
-    team_reduce_u64(team, TEAM_MAX, &lists.longest, 1);
-    return 1 + min_u64(lists.longest / 512, lists.items / (8 * lists.count + 1));
+    team_reduce_u64(mail->team, TEAM_MAX, &lists.longest, 1);
+    uint64_t wanted = lists.longest / 512;
+    uint64_t worthwhile = lists.items / (4 * lists.count + 1);
+    uint64_t scatter = wanted > worthwhile ? lists.count : 0;
+    team_reduce_u64(mail->team, TEAM_MAX, &scatter, 1);
+    mail->scatter = scatter;
+    return 1 + min_u64(wanted, worthwhile);
 }
 
 /* Where a turn starts in a list. */

@@ -34,6 +34,28 @@ def test_chain_is_charged_to_its_slow_first_rank(tmp_path, ranks):
     assert "slow" in run(DEFAULT.square, "-s", result.directory).stdout
 
 
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_master_of_many_workers(tmp_path, ranks):
+    """So lopsided that the analyzer's letters are delivered by topic. Only the master's waits have a direct cause."""
+    workers, rounds = 256, 8
+    trace, time = Trace(1 + workers, end=None, mpi=False), 0
+    idle_since = dict.fromkeys(range(1, 1 + workers), 0)
+    for worker, work in [(worker, 1 + (worker + turn) % 3) for turn in range(rounds) for worker in idle_since]:
+        trace[0].send(worker, time, time).recv(worker, time, time + work)
+        trace[worker].recv(0, idle_since[worker], time).call("work", time, time + work)
+        idle_since[worker] = time = time + work
+        trace[worker].send(0, time, time)
+    for rank in range(trace.ranks):
+        trace[rank].leave("main", time)
+    result = trace.analyse(tmp_path, ranks=ranks)
+    worked = {("work", worker): sum(1 + (worker + turn) % 3 for turn in range(rounds)) for worker in idle_since}
+    assert result.cells("delay_latesender") == worked and not result.problems
+    assert result.total("mpi_latesender", rank=0) == pytest.approx(time)
+    assert result.total("mpi_latesender") == pytest.approx(sum(idle_since.values()))
+    assert result.total("delay_mpi", "work") == pytest.approx(sum(idle_since.values()))
+    assert result.total("critical_path", "work") == pytest.approx(time)
+
+
 def test_cost_without_a_target_is_unattributed(tmp_path):
     trace = Trace(2, end=None, mpi=False)
     trace[0].call("MPI_Init", 0, 1).call("work", 1, 9).send(1, 9, 9).leave("main", 10)
