@@ -8,11 +8,10 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#define EACH_FUNCTION(DO)                                                                         \
-    DO(malloc)                                                                                    \
-    DO(calloc)                                                                                    \
-    DO(realloc) DO(free) DO(posix_memalign) DO(aligned_alloc) DO(memalign) DO(valloc) DO(pvalloc) \
-        DO(malloc_usable_size)
+#define EACH_FUNCTION(DO) \
+    DO(malloc)            \
+    DO(calloc)            \
+    DO(realloc) DO(free) DO(posix_memalign) DO(aligned_alloc) DO(memalign) DO(valloc) DO(pvalloc) DO(malloc_usable_size)
 
 static struct {
 #define DECLARE(name) __typeof__(name) *name;

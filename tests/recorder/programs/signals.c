@@ -7,10 +7,10 @@ static volatile sig_atomic_t handled;
 
 static __attribute__((noinline)) void compute(void)
 {
-    volatile double sum = 0;
+    static volatile double sum;
     for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;)
         for (int i = 0; i < 100000; i++)
-            sum += i;
+            sum = sum + i;
 }
 
 static void count(int number)
