@@ -1,5 +1,6 @@
 #include "cube_writer/balance.h"
 #include "cube_writer/store.h"
+#include "cube_writer/tree.h"
 
 #include <math.h>
 
@@ -8,10 +9,8 @@
 enum {
     OUTERMOST = 1, /* an OpenMP region with none above it */
     IN_OPENMP = 2, /* at or below one */
-    THREADED = 4,  /* at or below a parallel region: all threads count, not only
-                      the masters */
-    DETACHED = 8,  /* below TASKS or THREADS, where a master's time does not leave
-                      the others idle */
+    THREADED = 4,  /* at or below a parallel region: all threads count, not only the masters */
+    DETACHED = 8,  /* in TASKS, THREADS or a pause, where a master's time does not leave the others idle */
 };
 
 struct cube_balance {
@@ -33,6 +32,8 @@ static unsigned char path_kind(const struct cube_region *region, unsigned char a
     if (strcmp(region->role, "artificial") == 0 &&
         (strcmp(region->name, "TASKS") == 0 || strcmp(region->name, "THREADS") == 0))
         return kind | DETACHED | THREADED;
+    if (cube_is_pause(region))
+        return kind | DETACHED;
     if (strcmp(region->paradigm, "openmp") != 0)
         return kind;
     bool parallel = strcmp(region->role, "parallel") == 0;

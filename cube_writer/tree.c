@@ -206,3 +206,8 @@ void cube_add_standard_metrics(struct cube *cube, enum cube_origin origin)
     }
     free(paradigms);
 }
+
+bool cube_is_pause(const struct cube_region *region)
+{
+    return strcmp(region->role, "artificial") == 0 && strcmp(region->name, "MEASUREMENT OFF") == 0;
+}

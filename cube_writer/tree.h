@@ -35,4 +35,7 @@ enum cube_activity {
     CUBE_IN_OVERHEAD
 };
 enum cube_activity cube_activity_of(const struct cube_region *region); /* slow: ask once per region */
+
+/* Nothing is known of the time in this region, so it leaves no thread idle. */
+bool cube_is_pause(const struct cube_region *region);
 #endif

@@ -1,4 +1,5 @@
 #include "tools/square/advice.h"
+#include "cube_writer/tree.h"
 
 #define SMALL_MESSAGE_BYTES 8192
 #define SMALL_WRITE_BYTES 65536
@@ -61,6 +62,8 @@ const char *advice_for(struct report *report, const struct finding *finding, con
     const char *wait = finding->symptoms.count ? finding->symptoms.items[0].metric : "";
     bool by_message = strcmp(wait, "mpi_latesender") == 0 || strcmp(wait, "mpi_latereceiver") == 0 ||
                       strcmp(wait, "mpi_polling") == 0;
+    if (finding->causes.count && cube_is_pause(report_region(report, finding->causes.items[0].path)))
+        return say("measuring this stretch too: the recording of %s was paused while the others waited", busy);
     switch (finding->trouble) {
     case TROUBLE_RANKS:
         return say("moving work from %s to %s%s", busy, waiting,

@@ -1,4 +1,5 @@
 #include "tools/square/digest.h"
+#include "cube_writer/tree.h"
 #include "tools/square/findings.h"
 
 #include <math.h>
@@ -20,6 +21,22 @@ static const char *title_of(const struct report *report)
     return *title ? title : report_region(report, 0)->name;
 }
 
+/* A team that starts in a pause is not recorded, so its workers are taken to be as busy as their master. */
+static void add_paused_work(struct report *report, double *useful)
+{
+    struct cube *cube = report->cube;
+    double *paused = xcalloc(cube->location_count, sizeof *paused);
+    for (uint32_t path = 0; path < cube->path_count; path++)
+        if (cube_is_pause(report_region(report, path)))
+            cube_accumulate(cube, cube_find_metric(cube, "comp"), path, 1, paused);
+    double *longest = report_longest_by_process(report, paused);
+    for (uint32_t i = 0; i < cube->location_count; i++)
+        if (report->in_team[i])
+            useful[i] += longest[cube->locations[i].process] - paused[i];
+    free(longest);
+    free(paused);
+}
+
 /* For reports without analysis.json: over the whole run less MPI_Init and MPI_Finalize. */
 static json_t *estimate_efficiency(struct report *report)
 {
@@ -27,6 +44,7 @@ static json_t *estimate_efficiency(struct report *report)
     double *useful = report_row(report, "comp", CUBE_NONE), *ideal = report_row(report, "execution", CUBE_NONE);
     double *mpi = report_row(report, "mpi", CUBE_NONE), *io = report_row(report, "mpi_io", CUBE_NONE);
     double *edges = report_row(report, "mpi_init_exit", CUBE_NONE), longest = 0;
+    add_paused_work(report, useful);
     for (uint32_t i = 0; i < count; i++) {
         if (report->cube->locations[i].type != CUBE_THREAD)
             useful[i] = ideal[i] = 0;
@@ -86,6 +104,8 @@ static json_t *hottest_code(struct report *report)
     for (uint32_t i = 0; i < cube->region_count && i < HOTTEST_COUNT && ratio(sums[TIME][order[i]], all) > 0.005; i++) {
         uint32_t id = order[i];
         const struct cube_region *region = &cube->regions[id];
+        if (cube_is_pause(region))
+            continue;
         json_t *entry = json_pack("{ss ss si sf sf}", "name", region->name, "file", region->file, "line",
                                   region->begin_line, "seconds", sums[TIME][id], "share", sums[TIME][id] / all);
         if (strcmp(region->paradigm, "sampling") != 0)

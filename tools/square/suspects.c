@@ -1,4 +1,5 @@
 #include "tools/square/suspects.h"
+#include "cube_writer/tree.h"
 #include "tools/square/outside.h"
 
 #include <math.h>
@@ -125,6 +126,10 @@ static enum trouble kind_of_imbalance(const struct search *search, uint32_t path
 static void examine_computation(struct search *search, uint32_t path, const struct spread *spread, double critical)
 {
     double gain = critical - spread->mean;
+    if (cube_is_pause(report_region(search->report, path))) { /* what the threads did meanwhile is not known */
+        note(search, path, TROUBLE_RANKS, "comp", gain, spread);
+        return;
+    }
     note(search, path, kind_of_imbalance(search, path, spread, gain), "comp", gain, spread);
     /* What the root holds outside MPI is the loading of the program, which nobody can thread. */
     if (search->report->cube->paths[path].links.parent == CUBE_NONE)
