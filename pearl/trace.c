@@ -114,7 +114,7 @@ static bool unify_trees(struct pearl_trace *trace, struct error *err)
             for (size_t path = 0; path < process->tree.paths.count; path++)
                 process->global_path[path] = numbers.items[process->global_path[path]];
     }
-    map_free(&trace->tree.children);
+    pearl_tree_seal(&trace->tree);
     array_free(&numbers);
     array_free(&bytes);
     pearl_tree_free(&own);

@@ -203,8 +203,7 @@ static void read_waiting_locations(struct loader *loaders, uint32_t count, OTF2_
 
 static void trim(struct pearl_process *process)
 {
-    map_free(&process->tree.children);
-    pearl_trim(&process->tree.paths);
+    pearl_tree_seal(&process->tree);
     pearl_trim(&process->calls);
     pearl_trim(&process->labels);
     pearl_trim(&process->sends);
