@@ -82,7 +82,10 @@ static void expose(struct search *search, uint32_t receive)
 void ana_find_wrong_order(struct analysis *analysis, const struct pearl_process *process)
 {
     uint64_t **send_times = &analysis->send_times[process - analysis->trace->processes.items];
-    struct search search = {.analysis = analysis, .process = process, .send_times = *send_times};
+    struct search search = {.analysis = analysis,
+                            .process = process,
+                            .send_times = *send_times,
+                            .location = ana_location(analysis, process->first_location)};
     index_array order = {0};
     array_reserve(&order, process->receives.count);
     for (uint32_t receive = 0; receive < process->receives.count; receive++)

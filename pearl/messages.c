@@ -55,7 +55,7 @@ static void note_if_ambiguous(struct pearl_trace *trace, const struct pearl_proc
                            pearl_source_of(process, later).tag, pearl_source_of(process, later).peer);
 }
 
-/* A probe finds the message of the next receive that is posted on its channel. */
+/* A probe finds the message of the next receive that is posted on its channel; a matched probe posts that itself. */
 static void attach_probes(const struct pearl_trace *trace, const struct pearl_process *process, struct queues *queues)
 {
     struct map cursors = {0};
@@ -68,7 +68,7 @@ static void attach_probes(const struct pearl_trace *trace, const struct pearl_pr
         uint32_t receive = map_find(&cursors, key) ? (uint32_t)*map_find(&cursors, key) : channel->first;
         for (; receive != PEARL_NONE; receive = queues->next[receive]) {
             struct pearl_side posting = pearl_side_of(trace, process, process->receives.items[receive].posting);
-            if (posting.location == found.location ? posting.event > found.enter_event : posting.time >= found.time)
+            if (posting.location == found.location ? posting.event >= found.enter_event : posting.time >= found.time)
                 break;
         }
         *map_at(&cursors, key) = receive;

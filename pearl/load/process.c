@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <omp.h>
+#include <stdatomic.h>
 
 #define MOST_EVENTS (1ULL << 31) /* per location, so that an event's number has 32 bits */
 
@@ -143,7 +144,7 @@ static OTF2_ErrorCode read_in_portions(struct loader *loader, OTF2_Reader *reade
             OTF2_Reader_ReadLocalEvents(reader, loader->events, min_u64(loader->events_left, PORTION), &count);
         loader->events_left -= min_u64(count, loader->events_left);
         loader->location->events_read += count;
-        uint64_t done = meter->events += count;
+        uint64_t done = atomic_fetch_add(&meter->events, count) + count;
         if (meter->options->progress && omp_get_thread_num() == 0)
             meter->options->progress((double)done / (double)meter->expected, meter->options->context);
         if (code != OTF2_SUCCESS || count < PORTION)

@@ -124,12 +124,13 @@ def test_init_completion_and_finalize_wait(tmp_path):
     assert result.cells("delay_other")[("output", 1)] > 4
 
 
-def test_probe_takes_the_wait_from_its_receive(tmp_path):
+@pytest.mark.parametrize("posted", [12, 21])
+def test_probe_takes_the_wait_from_its_receive(tmp_path, posted):
     trace = Trace(2)
     found = {"probe_comm": WORLD, "probe_source": 0, "probe_tag": 0}
     trace[0].call("late", 0, 6).send(1, 6, 7).send(1, 20, 21)
     trace[1].enter("MPI_Probe", 1).leave("MPI_Probe", 7, **found).recv(0, 8, 9)
-    trace[1].enter("MPI_Mprobe", 12).at(21, record("MpiIrecvRequest", 1)).leave("MPI_Mprobe", 21, **found)
+    trace[1].enter("MPI_Mprobe", 12).at(posted, record("MpiIrecvRequest", 1)).leave("MPI_Mprobe", 21, **found)
     trace[1].call("MPI_Mrecv", 22, 23, last=[record("MpiIrecv", 0, WORLD, 0, 8, 1)])
     result = trace.analyse(tmp_path)
     assert result.cells("mpi_latesender") == {("MPI_Probe", 1): 5, ("MPI_Mprobe", 1): 8}
