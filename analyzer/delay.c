@@ -303,24 +303,27 @@ static void on_reply(void *context, const void *letter)
     lose(delays, location, reply->cut, reply->unattributed);
 }
 
-static uint32_t count_workers(const struct pearl_process *process)
+static uint32_t count_workers(const struct pearl_trace *trace, const struct pearl_process *process)
 {
-    bool *works = xcalloc(process->location_count, sizeof *works);
-    ARRAY_EACH (team, &process->teams)
-        for (uint32_t i = team->first_member; i != PEARL_NONE; i = process->members.items[i].next_member)
-            works[process->members.items[i].location - process->first_location] |= i != team->forker;
     uint32_t count = 0;
-    for (uint32_t thread = 1; thread < process->location_count; thread++)
-        count += works[thread];
-    free(works);
+    for (uint32_t thread = 0; thread < process->location_count; thread++)
+        count += pearl_is_worker(trace, pearl_location(trace, process->first_location + thread));
     return count;
+}
+
+/* Nothing is known of a pause, so it is no idleness. */
+static void forget_pauses(const struct pearl_trace *trace, const struct pearl_process *process, struct ana_vector *work)
+{
+    for (size_t i = 0; i < work->count; i++)
+        if (pearl_region_of(trace, process, work->paths[i])->kind == PEARL_MEASUREMENT_OFF)
+            work->ticks[work->paths[i]] = 0;
 }
 
 /* The master's serial stretches keep all its workers idle. Called once to expect, and once to pay. */
 static void charge_idle_threads(struct delays *delays, const struct pearl_process *process, bool paying)
 {
     struct delay_location *at = &delays->locations[process->first_location - delays->analysis->trace->first_location];
-    uint32_t workers = process->teams.count ? count_workers(process) : 0;
+    uint32_t workers = count_workers(delays->analysis->trace, process);
     uint32_t last_event = (uint32_t)excess_u64(pearl_event_count(&at->location->trace->line), 1);
     uint32_t first = 0;
     for (size_t i = 0; workers && i <= process->members.count; i++) {
@@ -335,6 +338,7 @@ static void charge_idle_threads(struct delays *delays, const struct pearl_proces
             continue;
         }
         ana_work_in(at->location, &at->blocks, serial, &delays->work);
+        forget_pauses(delays->analysis->trace, process, &delays->work);
         charge_work(delays, at->location, ANA_SHORT_TERM + ANA_DELAY_OMP_IDLE, PEARL_NONE, workers);
         *delays->passed = (struct ana_legacy){.count = 1};
         delays->passed->rates[0] = (struct ana_rate){workers, ANA_FOLLOWED_VICTIMS + ANA_DELAY_OMP_IDLE};

@@ -112,7 +112,7 @@ struct pearl_member {
     uint32_t location, next_member;
     uint32_t fork, begin, enter, leave, end, join; /* enter and leave: of the parallel region, if any */
     uint32_t first_barrier, last_barrier;
-    bool outermost;
+    bool outermost, forked;
 };
 
 struct pearl_barrier {

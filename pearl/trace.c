@@ -199,6 +199,17 @@ void pearl_trace_settle_times(struct pearl_trace *trace)
     team_reduce_u64(trace->team, TEAM_MAX, &trace->length, 1);
 }
 
+bool pearl_is_worker(const struct pearl_trace *trace, const struct pearl_location *location)
+{
+    const struct pearl_process *process = location->process;
+    if (pearl_location_number(trace, location) == process->first_location)
+        return false;
+    ARRAY_EACH (index, &location->memberships)
+        if (!process->members.items[*index].forked)
+            return true;
+    return false;
+}
+
 uint64_t pearl_polling_since(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t call)
 {
     uint32_t first = (uint32_t)*map_find(&process->polling, call);

@@ -140,6 +140,9 @@ static inline const struct pearl_region *pearl_region_of(const struct pearl_trac
     return &trace->defs->regions.items[process->tree.paths.items[path].region];
 }
 
+/* Whether a location ever works in a team that another one forked. */
+bool pearl_is_worker(const struct pearl_trace *trace, const struct pearl_location *location);
+
 /* A record with the times of its call: all that another rank needs to know of it. */
 struct pearl_side {
     uint64_t time, enter, leave;

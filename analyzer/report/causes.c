@@ -30,6 +30,7 @@ static link_array sum_over_ranks(const struct ana_link *links, size_t count)
 {
     link_array sums = {0};
     struct map numbers = {0};
+    array_reserve(&sums, 1);
     for (const struct ana_link *link = links; count && link < links + count; link++) {
         uint64_t *number = map_at(&numbers, cause_key(link));
         if (!*number) {

@@ -33,8 +33,18 @@ static double management_in(const struct ana_location *location, uint64_t begin,
     return (double)ticks;
 }
 
+static bool is_pause_outside_teams(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t path)
+{
+    if (pearl_region_of(trace, process, path)->kind != PEARL_MEASUREMENT_OFF)
+        return false;
+    while (path != PEARL_NO_PATH && pearl_region_of(trace, process, path)->kind != PEARL_OMP_PARALLEL)
+        path = process->tree.paths.items[path].parent;
+    return path == PEARL_NO_PATH;
+}
+
+/* A pause counts as computation. Between teams only the master records it, and sets `*pause` for its workers. */
 static void measure(const struct report *report, const struct ana_location *location, uint8_t *known, uint64_t begin,
-                    uint64_t end, double figures[FIGURES])
+                    uint64_t end, double *pause, double figures[FIGURES])
 {
     const struct pearl_timeline *line = &location->trace->line;
     const struct pearl_process *process = location->trace->process;
@@ -44,10 +54,18 @@ static void measure(const struct report *report, const struct ana_location *loca
     pearl_add_profile(line, end, UINT64_MAX, outside);
     double spent[CUBE_IN_OVERHEAD + 1] = {0};
     double all = 0;
+    bool is_master = location->number == process->first_location;
     for (size_t path = 0; path < ana_path_count(location); path++) {
         double ticks = ana_find_column(location, ANA_TIME)[path] - (double)outside[path];
         spent[activity_of(report, known, process->tree.paths.items[path].region)] += ticks;
         all += ticks;
+        if (is_master && is_pause_outside_teams(report->trace, process, (uint32_t)path))
+            *pause += ticks;
+    }
+    if (pearl_is_worker(report->trace, location->trace)) {
+        double unseen = fmin(*pause, (double)(end - begin) - all);
+        spent[CUBE_COMPUTING] += unseen;
+        all += unseen;
     }
     free(outside);
     double waiting = 0;
@@ -55,7 +73,6 @@ static void measure(const struct report *report, const struct ana_location *loca
         if (!(wait->flags & ANA_THREADS))
             waiting +=
                 (double)overlap(pearl_time(line, wait->cut), pearl_time(line, wait->cut) + wait->ticks, begin, end);
-    bool is_master = location->number == process->first_location;
     figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING] - management_in(location, begin, end));
     figures[EXECUTION] = all - spent[CUBE_IN_OVERHEAD];
     figures[IDEAL] = figures[EXECUTION] - fmax(0, spent[CUBE_IN_MPI] - waiting);
@@ -84,11 +101,12 @@ json_t *report_efficiency(const struct report *report, uint64_t begin, uint64_t 
         /* A process is outside MPI while its master is, and for no less than any of its threads computes. */
         double outside_mpi = 0;
         double threads = 0;
+        double pause = 0;
         for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
              number++) {
             double figures[FIGURES] = {0};
             if (begin < end && report->defs->locations.items[number].type == PEARL_CPU_THREAD)
-                measure(report, ana_location(report->analysis, number), known, begin, end, figures);
+                measure(report, ana_location(report->analysis, number), known, begin, end, &pause, figures);
             outside_mpi = fmax(outside_mpi, figures[MASTERS] > 0 ? figures[OUTSIDE_MPI] : figures[USEFUL]);
             threads += figures[THREADS];
             for (int i = OUTSIDE_MPI + 1; i < FIGURES; i++) {

@@ -235,11 +235,15 @@ static OTF2_CallbackCode on_measurement(EVENT_PARAMETERS, OTF2_MeasurementMode m
     if (!loader_accept(loader, timestamp))
         return OTF2_CALLBACK_INTERRUPT;
     if (mode == OTF2_MEASUREMENT_OFF && !loader->paused) {
-        loader_enter(loader, loader->defs->off_region, PEARL_NONE, 1);
+        /* A worker between teams is in no call path, paused or not. */
+        if (!loader->thread || loader->stack.count > 1)
+            loader_enter(loader, loader->defs->off_region, PEARL_NONE, 1);
         loader->paused = true;
         loader->polling_run = PEARL_NONE;
-    } else if (mode == OTF2_MEASUREMENT_ON && unwind_to(loader, loader->defs->off_region)) {
-        loader_leave(loader);
+    } else if (mode == OTF2_MEASUREMENT_ON) {
+        if (unwind_to(loader, loader->defs->off_region))
+            loader_leave(loader);
+        loader->paused = false;
     }
     return OTF2_CALLBACK_SUCCESS;
 }

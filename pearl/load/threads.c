@@ -178,7 +178,8 @@ static void join_team(struct loader *loader, uint32_t team_index, uint32_t fork)
                                                           .enter = PEARL_NONE,
                                                           .leave = PEARL_NONE,
                                                           .first_barrier = PEARL_NONE,
-                                                          .outermost = loader->levels.count == 1};
+                                                          .outermost = loader->levels.count == 1,
+                                                          .forked = team->forker == index};
     array_push(&loader->levels, (struct team_level){.member = index, .team = team_index});
 }
 

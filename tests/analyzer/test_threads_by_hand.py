@@ -1,6 +1,7 @@
 """OpenMP and POSIX threads on traces whose answers are worked out by hand."""
 import random
 
+import _otf2 as otf2
 import pytest
 
 from traces import OPENMP, PTHREAD, Trace, record
@@ -112,6 +113,23 @@ def test_messages_of_any_thread_match(tmp_path):
     trace[1, 0].recv(0, 1, 4)
     trace[1, 1].recv(0, 5, 10)
     assert trace.analyse(tmp_path).cells("mpi_latesender", threads=True) == {("MPI_Recv", 0): 2, ("MPI_Recv", 1): 4}
+
+
+@pytest.mark.parametrize("noticed", [0, 5.5])
+def test_pause_between_teams_is_no_idleness(tmp_path, noticed):
+    off, on = (record("MeasurementOnOff", mode) for mode in (otf2.MEASUREMENT_OFF, otf2.MEASUREMENT_ON))
+    trace = Trace(1, end=10, mpi=False)
+    trace[0].call("serial", -2, 0).at(0, off).at(6, on)
+    trace[0, 1].at(noticed, off).at(6, on)
+    begin(trace, [0, 1], 6)
+    for thread in (0, 1):
+        trace[0, thread].call("work", 6, 10)
+    end(trace, {0: 10, 1: 10}, 10)
+    result = trace.analyse(tmp_path)
+    assert result.total("time", "MEASUREMENT OFF") == pytest.approx(6) and not result.problems
+    assert result.total("visits", "MEASUREMENT OFF") == 1
+    assert result.cells("omp_idle_threads") == result.cells("delay_ompidle") == {("serial", 0): 2}
+    assert result.findings["efficiency"]["parallel"] == pytest.approx(11 / 12)
 
 
 def test_no_hybrid_efficiency_exceeds_one_while_a_worker_computes_beside_mpi(tmp_path):
