@@ -4,7 +4,6 @@ import re
 import pytest
 
 from mpi_support import NO_WAIT, PLANTED, problems, record
-from support import run
 
 # In the order of the program's scenes. Which call of an RMA epoch blocks is the library's choice.
 WAITS = {
@@ -58,6 +57,13 @@ def test_planted_waits_are_found(each_mpi, tmp_path):
     assert found(0) == {**planted, "working_loop/MPI_Test": NO_WAIT, "working_helper_loop/.*": NO_WAIT}
     assert found(1) == dict.fromkeys(WAITS, NO_WAIT)
 
+    # Each wait is put down to the delay in its own scene, which also lies on the critical path.
+    # A rank that lacks a core takes some of the blame elsewhere.
+    causes = {path.split("/")[0] + "/(epoch/)?dawdle": pytest.approx(planted[path].expected, rel=0.35)
+              for path in WAITS if "working" not in path}
+    assert {path: experiment.total("delay", path, rank=1) for path in causes} == causes
+    assert [path for path in causes if experiment.total("critical_path", path, rank=1) < 0.2] == []
+
     polls = {scene: int(count) for scene, count in re.findall(r"(\w+) (\d+)", experiment.result.stdout)}
     assert {scene: experiment.total("visits", scene + "/(.*/)?MPI_(Test|Iprobe).*") for scene in polls} == polls
     for scene in "helper_loop", "working_helper_loop":
@@ -68,8 +74,6 @@ def test_planted_waits_are_found(each_mpi, tmp_path):
     assert (experiment.total("time", "working_helper_loop", rank=0) >
             3 * experiment.total("time", "working_helper_loop/progress(/test)?") > 0)
     assert experiment.facts["overhead_seconds"] > sum(polls.values()) * 1e-8
-
-    assert "dawdle" in run(each_mpi.square, "-s", experiment.directory).stdout
 
 
 def test_a_spill_among_polls_does_not_put_the_clock_ahead(tools, tmp_path):

@@ -256,10 +256,8 @@ static SCENE lock(void)
     }
     PMPI_Barrier(WORLD);
     dawdle();
-    if (rank == 0) {
+    if (rank == 0)
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, window);
-        doze(50); /* epochs are ordered by their ends, and the holder may lose its core while it unlocks */
-    }
     MPI_Win_unlock(0, window);
 }
 
