@@ -61,7 +61,7 @@ def test_damaged_local_definitions_are_named(sound, tmp_path, how):
     assert result.total("mpi_latesender") == pytest.approx(24)
 
 
-@pytest.mark.parametrize("how", ["empty", "missing", "garbled"])
+@pytest.mark.parametrize("how", DAMAGE)
 @pytest.mark.parametrize("file", ["traces.def", "traces.otf2"])
 def test_nothing_sound_is_refused_once_and_the_earlier_report_stays(sound, tmp_path, file, how):
     directory = damaged(sound, tmp_path, file, how)
@@ -141,3 +141,11 @@ def test_trace_beyond_a_limit_is_refused(tmp_path, shape, size, limit):
     directory = generate(tmp_path / "trace", shape, 1, size)
     result = run("prlimit", "--as=2000000000", DEFAULT.scout, directory, status=1)
     assert limit in result.stderr and not (directory / "trace.cubex").exists()
+
+
+@pytest.mark.live
+def test_failure_on_one_rank_ends_all_with_one_message(tmp_path):
+    directory = generate(tmp_path / "trace", "deep", 1, 1100000)
+    result = run(*DEFAULT.mpirun(3), DEFAULT.scout, directory, status=1, timeout=60)
+    [message] = re.findall("^scout: .*", result.stderr, re.M)
+    assert "call depth" in message and not list(directory.glob("trace.*"))
