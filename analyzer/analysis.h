@@ -9,7 +9,6 @@
 #include "pearl/clocks.h"
 #include "pearl/mail.h"
 #include "pearl/trace.h"
-#include "pearl/turns.h"
 
 /* The columns of values: first the patterns', then these. */
 enum ana_column {
@@ -99,7 +98,6 @@ struct analysis {
     struct pearl_mail mail;
     uint32_t wait_box, value_box, point_box, subset_box;
     struct ana_location *locations;
-    size_t turns;               /* in which to go through the settled waits */
     ARRAY(index_array) subsets; /* the processes that took part in an operation, where not all did */
 
     ARRAY(struct ana_tally) tallies;
@@ -135,6 +133,12 @@ void ana_add_profile(struct analysis *analysis);
 void ana_follow_critical_path(struct analysis *analysis);
 void ana_add_impact(struct analysis *analysis);
 void ana_add_delay_costs(struct analysis *analysis);
+
+enum ana_direction { ANA_FORWARDS, ANA_BACKWARDS };
+typedef void (*ana_wait_visitor)(void *context, struct ana_location *location, uint32_t wait);
+
+/* Visits each location's waits in order, and pumps the mail. The caller finishes it. */
+void ana_visit_waits(struct analysis *analysis, enum ana_direction direction, ana_wait_visitor visit, void *context);
 
 /* What the steps share. None of these is collective. */
 

@@ -137,17 +137,14 @@ static void ask(struct walk *walk, struct question question)
     ANA_LETTER_TO(walk->analysis, question.cause.location, walk->question_box, struct question) = question;
 }
 
-static void ask_for_causes(struct walk *walk, const struct ana_location *location, size_t first, size_t end)
+static void ask_for_cause(void *walk, struct ana_location *location, uint32_t index)
 {
-    for (uint32_t i = (uint32_t)first; i < end; i++) {
-        const struct ana_wait *wait = &location->waits.items[i];
-        struct position from = {location->number, 0, i, wait->slice};
-        if (wait->cause_location != PEARL_NONE)
-            ask(walk, (struct question){{wait->cause_location, wait->cause_event}, wait->cause_cut, from});
-        else if (!(wait->flags & ANA_PATH_ENDS))
-            ask(walk, (struct question){{location->number, wait->event}, wait->cut, from});
-        pearl_mail_pump(&walk->analysis->mail);
-    }
+    const struct ana_wait *wait = &location->waits.items[index];
+    struct position from = {location->number, 0, index, wait->slice};
+    if (wait->cause_location != PEARL_NONE)
+        ask(walk, (struct question){{wait->cause_location, wait->cause_event}, wait->cause_cut, from});
+    else if (!(wait->flags & ANA_PATH_ENDS))
+        ask(walk, (struct question){{location->number, wait->event}, wait->cut, from});
 }
 
 /* Without a complete MPI_Finalize, the path starts where the last master thread ends. */
@@ -210,12 +207,7 @@ void ana_follow_critical_path(struct analysis *analysis)
     announce_runs(&walk, location);
     pearl_mail_finish(mail);
     ask_for_start(&walk);
-    size_t turns = analysis->turns;
-    for (size_t turn = 0; turn < turns; turn++) {
-        ANA_EACH_LOCATION(location, analysis)
-        ask_for_causes(&walk, location, pearl_turn_start(location->waits.count, turn, turns),
-                       pearl_turn_start(location->waits.count, turn + 1, turns));
-    }
+    ana_visit_waits(analysis, ANA_FORWARDS, ask_for_cause, &walk);
     for (uint64_t walking = 1; walking;) {
         pearl_mail_finish(mail);
         walking = walk.next.location != PEARL_NONE;

@@ -391,18 +391,10 @@ static void prepare(struct delays *delays, struct delay_location *at, struct ana
     ana_heirs_seal(&at->heirs);
 }
 
-static void start_from_the_end(struct delays *delays)
+static void start_wait(void *context, struct ana_location *location, uint32_t wait)
 {
-    size_t locations = delays->analysis->trace->locations.count;
-    size_t turns = delays->analysis->turns;
-    for (size_t turn = turns; turn-- > 0;)
-        for (struct delay_location *at = delays->locations; at < delays->locations + locations; at++)
-            for (size_t first = pearl_turn_start(at->heirs.count, turn, turns),
-                        wait = pearl_turn_start(at->heirs.count, turn + 1, turns);
-                 wait-- > first;) {
-                ana_heirs_start(&at->heirs, (uint32_t)wait);
-                pearl_mail_pump(&delays->analysis->mail);
-            }
+    struct delays *delays = context;
+    ana_heirs_start(&delays->locations[location - delays->analysis->locations].heirs, wait);
 }
 
 void ana_add_delay_costs(struct analysis *analysis)
@@ -428,7 +420,7 @@ void ana_add_delay_costs(struct analysis *analysis)
         prepare(&delays, &delays.locations[i], &analysis->locations[i]);
     ARRAY_EACH (process, &trace->processes)
         charge_idle_threads(&delays, process, true);
-    start_from_the_end(&delays);
+    ana_visit_waits(analysis, ANA_BACKWARDS, start_wait, &delays);
     do
         pearl_mail_finish(&analysis->mail);
     while (break_cycle(&delays));

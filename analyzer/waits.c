@@ -1,6 +1,7 @@
 /* Brings findings to the locations they concern, and settles which of them are wait states. */
 #include "analyzer/analysis.h"
 #include "pearl/sort.h"
+#include "pearl/turns.h"
 
 struct wait_letter {
     struct ana_wait wait;
@@ -261,18 +262,40 @@ static void tell_cause(struct analysis *analysis, struct ana_location *location,
             (struct pair_letter){wait->ticks, own, other};
 }
 
-static void announce_waits(struct analysis *analysis, struct ana_location *location, size_t first, size_t end,
-                           uint32_t pair_box)
+void ana_visit_waits(struct analysis *analysis, enum ana_direction direction, ana_wait_visitor visit, void *context)
 {
-    for (size_t i = first; i < end; i++) {
-        const struct ana_wait *wait = &location->waits.items[i];
-        if (!wait->ticks)
-            continue;
-        count_wait(analysis, location, wait);
-        if (wait->cause_location != PEARL_NONE)
-            tell_cause(analysis, location, wait, pair_box);
-        pearl_mail_pump(&analysis->mail);
+    struct pearl_lists lists = {0};
+    ANA_EACH_LOCATION(location, analysis)
+    pearl_add_list(&lists, location->waits.count);
+    size_t turns = pearl_plan_turns(&analysis->mail, lists);
+    for (size_t done = 0; done < turns; done++) {
+        size_t turn = direction == ANA_FORWARDS ? done : turns - 1 - done;
+        ANA_EACH_LOCATION(location, analysis)
+        {
+            size_t first = pearl_turn_start(location->waits.count, turn, turns);
+            size_t end = pearl_turn_start(location->waits.count, turn + 1, turns);
+            for (size_t i = 0; i < end - first; i++) {
+                visit(context, location, (uint32_t)(direction == ANA_FORWARDS ? first + i : end - 1 - i));
+                pearl_mail_pump(&analysis->mail);
+            }
+        }
     }
+}
+
+struct announcing {
+    struct analysis *analysis;
+    uint32_t pair_box;
+};
+
+static void announce_wait(void *context, struct ana_location *location, uint32_t index)
+{
+    const struct announcing *announcing = context;
+    const struct ana_wait *wait = &location->waits.items[index];
+    if (!wait->ticks)
+        return;
+    count_wait(announcing->analysis, location, wait);
+    if (wait->cause_location != PEARL_NONE)
+        tell_cause(announcing->analysis, location, wait, announcing->pair_box);
 }
 
 void ana_settle_waits(struct analysis *analysis)
@@ -282,16 +305,8 @@ void ana_settle_waits(struct analysis *analysis)
     ARRAY_EACH (process, &analysis->trace->processes)
         settle_process(analysis, process);
     pearl_trace_drop_records(analysis->trace);
-    uint32_t pair_box = pearl_mail_add_box(&analysis->mail, on_pair, analysis);
-    struct pearl_lists lists = {0};
-    ANA_EACH_LOCATION(location, analysis)
-    pearl_add_list(&lists, location->waits.count);
-    size_t turns = analysis->turns = pearl_plan_turns(&analysis->mail, lists);
-    for (size_t turn = 0; turn < turns; turn++) {
-        ANA_EACH_LOCATION(location, analysis)
-        announce_waits(analysis, location, pearl_turn_start(location->waits.count, turn, turns),
-                       pearl_turn_start(location->waits.count, turn + 1, turns), pair_box);
-    }
+    struct announcing announcing = {analysis, pearl_mail_add_box(&analysis->mail, on_pair, analysis)};
+    ana_visit_waits(analysis, ANA_FORWARDS, announce_wait, &announcing);
     pearl_mail_finish(&analysis->mail);
 }
 
