@@ -100,6 +100,8 @@ EPK_EXPORT struct epk_thread *epk_adopt_thread(void);
 /* For a runtime's worker, which the runtime may replace at will: it continues the journal of one that has ended.
  * Its number is its index in the team, unless a living thread has that. */
 EPK_EXPORT struct epk_thread *epk_adopt_worker(uint32_t index);
+/* For a thread whose beginning and end the caller records: it continues the journal of another such that has ended. */
+EPK_EXPORT struct epk_thread *epk_adopt_created(void);
 EPK_EXPORT uint64_t epk_monotonic_ns(void);
 
 /* The calling thread, adopted if need be. NULL if nothing is to be recorded now. */

@@ -86,8 +86,11 @@ static void *start_thread(void *argument)
 {
     struct start start = *(struct start *)argument;
     epk_release(argument, sizeof start);
+    if (!epk_self && epk_recording)
+        epk_adopt_created();
     struct epk_thread *thread = epk_thread();
     if (thread) {
+        epk_advance(thread, epk_now());
         note_number(pthread_self(), own_number = start.number);
         EPK_RECORD(thread, THREADS_BEGIN, start.number);
     }

@@ -15,6 +15,9 @@ struct epk_frame {
 };
 
 /* What a journal's head page holds besides the public part. */
+/* A thread of the last two kinds may continue the journal of an ended one of its kind. */
+enum thread_kind { THREAD_UNANNOUNCED, THREAD_CREATED, THREAD_WORKER };
+
 struct thread {
     struct epk_thread public;
     struct thread *next;
@@ -28,7 +31,7 @@ struct thread {
     struct summary *summary;
     _Atomic int timer;  /* the sampler's, plus 1 */
     long timer_rest_ns; /* until its next sample; 0 while it runs */
-    bool is_worker;
+    enum thread_kind kind;
     bool is_spare; /* a worker that has ended */
 };
 

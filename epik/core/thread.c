@@ -90,12 +90,12 @@ static void keep_as_spare(struct thread *thread)
 }
 
 /* The one with the wished number, or else the lowest. */
-static struct thread *take_spare(uint32_t wished)
+static struct thread *take_spare(enum thread_kind kind, uint32_t wished)
 {
     struct thread *best = NULL;
     system_lock(&listing);
     for (struct thread *thread = threads; thread && !(best && best->public.number == wished); thread = thread->next)
-        if (thread->is_spare &&
+        if (thread->is_spare && thread->kind == kind &&
             (!best || thread->public.number == wished || thread->public.number < best->public.number))
             best = thread;
     if (best)
@@ -135,7 +135,7 @@ static void end_thread(void *value)
             adapter->thread_end(&thread->public);
     epk_self = &absent;
     atomic_signal_fence(memory_order_seq_cst);
-    if (thread->is_worker) {
+    if (thread->kind != THREAD_UNANNOUNCED) {
         keep_as_spare(thread);
         return;
     }
@@ -175,26 +175,26 @@ static struct thread *create_thread(uint32_t number)
     return thread;
 }
 
-static struct thread *find_place(uint32_t index)
+static struct thread *find_place(enum thread_kind kind, uint32_t index)
 {
     if (index && index < MOST_WISHED && claim_number(index))
         return create_thread(index);
-    struct thread *spare = index ? take_spare(index) : NULL;
+    struct thread *spare = take_spare(kind, index);
     return spare ? spare : create_thread(claim_lowest_number());
 }
 
 /* `index` is a worker's in its team, and 0 for other threads. */
-static struct epk_thread *adopt(uint32_t index)
+static struct epk_thread *adopt(enum thread_kind kind, uint32_t index)
 {
     KEEP_ERRNO;
     epk_self = &absent;
     atomic_signal_fence(memory_order_seq_cst);
-    struct thread *thread = find_place(index);
+    struct thread *thread = find_place(kind, index);
     if (!thread) {
         process_stop(errno);
         return NULL;
     }
-    thread->is_worker = index != 0;
+    thread->kind = kind;
     pthread_setspecific(at_thread_end, thread);
     unwind_adopt(thread);
     atomic_signal_fence(memory_order_seq_cst);
@@ -208,10 +208,15 @@ static struct epk_thread *adopt(uint32_t index)
 
 struct epk_thread *epk_adopt_thread(void)
 {
-    return adopt(0);
+    return adopt(THREAD_UNANNOUNCED, 0);
+}
+
+struct epk_thread *epk_adopt_created(void)
+{
+    return adopt(THREAD_CREATED, 0);
 }
 
 struct epk_thread *epk_adopt_worker(uint32_t index)
 {
-    return adopt(index);
+    return adopt(index ? THREAD_WORKER : THREAD_UNANNOUNCED, index);
 }

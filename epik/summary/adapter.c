@@ -84,7 +84,7 @@ static void start(void)
 static void thread_end(struct epk_thread *thread)
 {
     struct summary *summary = private_part(thread)->summary;
-    if (private_part(thread)->is_worker)
+    if (private_part(thread)->kind != THREAD_UNANNOUNCED)
         return;                 /* the next one continues the journal, and so the profile */
     epk_set_busy(thread, true); /* for good: no later record could be folded */
     if (summary)

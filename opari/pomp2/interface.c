@@ -1,6 +1,7 @@
 /* The POMP2 interface, which OPARI2's translation calls. Teams, tasks and locks come from the runtime's adapter, which
  * sees all of them; this one names the team, and records the constructs in it. */
 #include "opari/gomp/runtime.h"
+#include "opari/hot.h"
 #include "opari/locks.h"
 #include "opari/pomp2/construct.h"
 
@@ -42,6 +43,24 @@ static struct member *translated_member(void)
             epk_call_end(member->thread);            \
     }
 
+/* These hold no other construct, so one flag remembers whether the thread's present one is recorded. */
+static EPK_THREAD_LOCAL bool is_in_brief;
+
+#define BRIEF(name, fortran_name)                                                                     \
+    POMP2(void, name##_enter, fortran_name##_enter, (pomp2_handle * handle, const char *description)) \
+    {                                                                                                 \
+        static struct hot hot;                                                                        \
+        static EPK_THREAD_LOCAL uint32_t visits;                                                      \
+        struct member *member = translated_member();                                                  \
+        if ((is_in_brief = member && !hot_skips(&hot, &visits, "omp " #fortran_name)))                \
+            epk_call_begin(member->thread, &construct_of(handle, description)->main, NULL);           \
+    }                                                                                                 \
+    POMP2(void, name##_exit, fortran_name##_exit, (void))                                             \
+    {                                                                                                 \
+        if (is_in_brief)                                                                              \
+            epk_call_end(epk_self);                                                                   \
+    }
+
 #define NEEDS_NOTHING(name, fortran_name)   \
     POMP2(void, name, fortran_name, (void)) \
     {                                       \
@@ -58,8 +77,7 @@ BEGINS(Ordered_enter, ordered_enter, main)     ENDS(Ordered_exit, ordered_exit)
 BEGINS_BLOCK(Ordered_begin, ordered_begin)     ENDS(Ordered_end, ordered_end)
 BEGINS(Critical_enter, critical_enter, main)   ENDS(Critical_exit, critical_exit)
 BEGINS(Master_begin, master_begin, main)       ENDS(Master_end, master_end)
-BEGINS(Atomic_enter, atomic_enter, main)       ENDS(Atomic_exit, atomic_exit)
-BEGINS(Flush_enter, flush_enter, main)         ENDS(Flush_exit, flush_exit)
+BRIEF(Atomic, atomic)                          BRIEF(Flush, flush)
 ENDS(Barrier_exit, barrier_exit)               ENDS(Implicit_barrier_exit, implicit_barrier_exit)
 
 /* The runtime's adapter records these. */
@@ -141,7 +159,7 @@ POMP2(int, Lib_get_max_threads, lib_get_max_threads, (void))
     return gomp_for(CALLER)->omp_get_max_threads();
 }
 
-/* The other lock functions are in gomp/exclusion.c. */
+/* The other lock functions are in gomp/lock_calls.c. */
 #define FORWARDS(name, function)                \
     EPK_EXPORT void name(void *lock);           \
     void name(void *lock)                       \

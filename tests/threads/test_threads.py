@@ -185,3 +185,21 @@ def test_summary_agrees_with_trace(tools, tmp_path, shapes):
     experiment = tools.measure(tmp_path / "e", None, shapes, "changing", scan=["-s"])
     assert sorted(experiment.total("visits", f"changing/{PARALLEL}", thread=n) for n in range(4)) == [2, 2, 3, 4]
     assert experiment.total("omp_ibarrier") == about(0.7)
+
+
+@pytest.mark.parametrize("mode", ["-t", "-s"])
+def test_posix_threads_in_turn_share_a_location(tools, tmp_path, mode):
+    experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, "skin gcc", "many.c"), "threads",
+                               scan=[mode])
+    assert experiment.total("visits", "job", thread=1) == experiment.total("visits", "job") == 100
+    assert experiment.total("time", thread=1) < experiment.total("time", thread=0) - 0.8, "not the gaps between them"
+
+
+@pytest.mark.parametrize("command", ["skin gcc", pytest.param("skin -pomp gcc", marks=needs("opari2"))])
+def test_hot_locks_are_throttled_but_not_their_contention(tools, tmp_path, command):
+    experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, command, "many.c"))
+    assert experiment.result.stdout == "2000000\n"
+    assert experiment.total("visits") < 400000
+    assert "OpenMP locks without contention" in [each["name"] for each in experiment.facts["throttled"]]
+    assert experiment.total("omp_lock_contention_api", "hold/omp_set_lock") == about(0.4)
+    assert experiment.total("delay_other", "hold") >= 0.32
