@@ -123,6 +123,33 @@ static char *full_path(Dwarf_Die *unit, const char *file)
     return *file == '/' || !directory || *directory != '/' ? xstrdup(file) : path_join(directory, file);
 }
 
+static bool is_library_header(const char *file)
+{
+    return strstr(file, "/include/") && (strstr(file, "/bits/") || strstr(file, "/c++/"));
+}
+
+/* Fortified I/O and std::mutex are inlined from such headers; the line that matters is the one that used them. */
+static void leave_library_headers(Dwarf_Die *unit, Dwarf_Addr address, const char **file, int *line)
+{
+    Dwarf_Die *innermost = NULL, *scopes = NULL;
+    Dwarf_Files *files;
+    bool is_known = dwarf_getsrcfiles(unit, &files, NULL) == 0 && dwarf_getscopes(unit, address, &innermost) > 0;
+    int count = is_known ? dwarf_getscopes_die(innermost, &scopes) : 0;
+    for (int i = 0; i < count && is_library_header(*file); i++) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word index, number;
+        const char *caller;
+        if (dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_file, &attribute), &index) == 0 &&
+            dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_line, &attribute), &number) == 0 &&
+            (caller = dwarf_filesrc(files, index, NULL, NULL))) {
+            *file = caller;
+            *line = (int)number;
+        }
+    }
+    free(innermost);
+    free(scopes);
+}
+
 char *binary_line(struct binary *binary, uint64_t address, uint32_t *line)
 {
     const struct range *range = range_at(&binary->units, address);
@@ -131,6 +158,8 @@ char *binary_line(struct binary *binary, uint64_t address, uint32_t *line)
     int number;
     if (!file || dwarf_lineno(row, &number) != 0 || number <= 0)
         return NULL;
+    if (is_library_header(file))
+        leave_library_headers(range->unit, address - binary->bias, &file, &number);
     *line = (uint32_t)number;
     return full_path(range->unit, file);
 }

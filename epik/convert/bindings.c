@@ -78,7 +78,7 @@ static struct binding bind_stack(struct process *process, enum binding_kind kind
     }
     uint32_t number = intern(&process->stacks, stack, sizeof *stack + stack->depth * sizeof *stack->regions);
     free(stack);
-    return (struct binding){.kind = kind, .stack = intern_at(&process->stacks, number)};
+    return (struct binding){.kind = kind, .stack = intern_at(&process->stacks, number), .walked_frames = count};
 }
 
 struct binding binding_read(struct process *process, const struct journal_record *record)

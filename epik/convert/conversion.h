@@ -133,6 +133,7 @@ struct binding {
     const struct declared_region *declared; /* of a call or a region */
     const struct convert_site *site;        /* or NULL */
     const struct stack *stack;
+    uint32_t walked_frames; /* of a stack, with the hidden ones */
 };
 
 /* From a JOURNAL_BIND_* record, whose first field is the slot. */

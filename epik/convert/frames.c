@@ -141,7 +141,8 @@ void convert_enter_slot(struct convert_location *public, uint64_t slot)
         array_push(&location->interval.samples, binding->stack);
     } else if (binding->kind == BOUND_STACK) {
         location->interval.closed_in = binding->stack;
-        location->process->overhead_ns += UNWINDING_NS;
+        location->process->overhead_ns +=
+            (UNWINDING_NS + FRAME_NS * (uint64_t)binding->walked_frames) / public->process->threads;
     }
 }
 

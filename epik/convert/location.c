@@ -15,6 +15,8 @@ static void bind(struct location *location, const struct journal_record *record)
     uint64_t slot = record->fields[0] % JOURNAL_SLOTS;
     array_extend(&location->slots, slot + 1);
     struct binding binding = location->slots.items[slot] = binding_read(location->process, record);
+    location->process->overhead_ns +=
+        NEW_FRAME_NS * (uint64_t)binding.walked_frames / location->public.process->threads;
     if (binding.stack && !location->has_stacks) {
         location->has_stacks = true;
         location->interval.start = location->public.time;

@@ -4,7 +4,7 @@
 #include "epik/convert/conversion.h"
 
 /* What recording costs the program, roughly, for the estimate of overhead. */
-enum { EVENT_NS = 16, UNWINDING_NS = 40 };
+enum { EVENT_NS = 16, UNWINDING_NS = 20, FRAME_NS = 4, NEW_FRAME_NS = 40 };
 
 /* An open region. Its kind is BOUND_STACK for a function found by unwinding. */
 struct frame {

@@ -56,26 +56,34 @@ ON_STREAM(int, __vfprintf_chk, "vfprintf", WRITE, (FILE * stream, int level, con
           (stream, level, format, rest), result)
 IO_CALL(int, vprintf, "vprintf", WRITE, (const char *format, va_list rest), (format, rest), descriptor_of(stdout),
         result)
+IO_CALL(int, vdprintf, "vdprintf", WRITE, (int file, const char *format, va_list rest), (file, format, rest), file,
+        result)
+IO_CALL(int, __vdprintf_chk, "vdprintf", WRITE, (int file, int level, const char *format, va_list rest),
+        (file, level, format, rest), file, result)
 
-#define PRINTING(symbol, title, parameters, stream, real, arguments) \
-    IO_WRAPPER(int, symbol, parameters)                              \
-    {                                                                \
-        IO_REGION(title, OTF2_REGION_ROLE_FILE_IO);                  \
-        va_list rest;                                                \
-        va_start(rest, format);                                      \
-        struct io_call call = IO_BEGIN(descriptor_of(stream));       \
-        int result = IO_REAL(real) arguments;                        \
-        io_end(&call, EXTRAS_IO_WRITE, result);                      \
-        va_end(rest);                                                \
-        return result;                                               \
+#define PRINTING(symbol, title, parameters, descriptor, real, arguments) \
+    IO_WRAPPER(int, symbol, parameters)                                  \
+    {                                                                    \
+        IO_REGION(title, OTF2_REGION_ROLE_FILE_IO);                      \
+        va_list rest;                                                    \
+        va_start(rest, format);                                          \
+        struct io_call call = IO_BEGIN(descriptor);                      \
+        int result = IO_REAL(real) arguments;                            \
+        io_end(&call, EXTRAS_IO_WRITE, result);                          \
+        va_end(rest);                                                    \
+        return result;                                                   \
     }
 
-PRINTING(fprintf, "fprintf", (FILE * stream, const char *format, ...), stream, vfprintf, (stream, format, rest))
-PRINTING(printf, "printf", (const char *format, ...), stdout, vfprintf, (stdout, format, rest))
-PRINTING(__fprintf_chk, "fprintf", (FILE * stream, int level, const char *format, ...), stream, __vfprintf_chk,
-         (stream, level, format, rest))
-PRINTING(__printf_chk, "printf", (int level, const char *format, ...), stdout, __vfprintf_chk,
+PRINTING(fprintf, "fprintf", (FILE * stream, const char *format, ...), descriptor_of(stream), vfprintf,
+         (stream, format, rest))
+PRINTING(printf, "printf", (const char *format, ...), descriptor_of(stdout), vfprintf, (stdout, format, rest))
+PRINTING(__fprintf_chk, "fprintf", (FILE * stream, int level, const char *format, ...), descriptor_of(stream),
+         __vfprintf_chk, (stream, level, format, rest))
+PRINTING(__printf_chk, "printf", (int level, const char *format, ...), descriptor_of(stdout), __vfprintf_chk,
          (stdout, level, format, rest))
+PRINTING(dprintf, "dprintf", (int file, const char *format, ...), file, vdprintf, (file, format, rest))
+PRINTING(__dprintf_chk, "dprintf", (int file, int level, const char *format, ...), file, __vdprintf_chk,
+         (file, level, format, rest))
 
 /* Scanning does not say how much it has read. On a pipe the position stays -1, and no bytes are counted. */
 static off64_t position_of(const struct io_call *call, FILE *stream)

@@ -9,12 +9,14 @@
 enum { TABLE_SIZE = 1 << 16, MOST_CODES = TABLE_SIZE * 3 / 4, LEAST_CALLS = 10000, LONGEST_MEAN_NS = 10000 };
 
 /* The table owns a reference, so that no other code comes to have the address. */
-static struct {
+static struct entry {
     PyObject *code;
     struct function *function;
 } table[TABLE_SIZE];
-static struct function functions[MOST_CODES];
-static size_t function_count;
+static size_t code_count;
+
+static struct function functions[MOST_CODES], *spares[MOST_CODES];
+static size_t function_count, spare_count;
 
 static struct epk_region import_region = {.name = "import",
                                           .file = "",
@@ -68,10 +70,13 @@ static struct function *describe(const char *name, const char *file, uint32_t li
                               .paradigm = OTF2_PARADIGM_COMPILER,
                               .role = OTF2_REGION_ROLE_FUNCTION,
                               .flags = JOURNAL_RUNS_PROGRAM};
-    struct function *function = &functions[function_count];
-    function->region = epk_named_region(&like, strlen(like.name));
-    function->kind = is_machinery(name, file) ? FUNCTION_SKIPPED : FUNCTION_RECORDED;
-    return function->region ? function : &unknown;
+    struct epk_region *region = epk_named_region(&like, strlen(like.name));
+    if (!region)
+        return &unknown;
+    struct function *function = spare_count ? spares[--spare_count] : &functions[function_count++];
+    *function =
+        (struct function){.region = region, .kind = is_machinery(name, file) ? FUNCTION_SKIPPED : FUNCTION_RECORDED};
+    return function;
 }
 
 static struct function *learn(PyObject *code)
@@ -79,7 +84,7 @@ static struct function *learn(PyObject *code)
     PyObject *name = text_of(code, "co_qualname"), *file = text_of(code, "co_filename");
     name = name ? name : text_of(code, "co_name");
     uint32_t line = first_line(code);
-    struct function *function = name && file && function_count < MOST_CODES
+    struct function *function = name && file && code_count < MOST_CODES
                                     ? describe(PyBytes_AsString(name), PyBytes_AsString(file), line)
                                     : &unknown;
     Py_XDECREF(name);
@@ -95,15 +100,51 @@ static size_t place_of(const PyObject *code)
     return place;
 }
 
+/* Each eval and exec makes a code object, which soon nobody but the table holds. */
+static void forget_dead_codes(void)
+{
+    static struct entry old[TABLE_SIZE];
+    memcpy(old, table, sizeof table);
+    memset(table, 0, sizeof table);
+    size_t dead = 0;
+    for (size_t i = 0; i < TABLE_SIZE; i++) {
+        struct entry entry = old[i];
+        if (entry.code && Py_REFCNT(entry.code) > 1) {
+            table[place_of(entry.code)] = entry;
+        } else if (entry.code) {
+            if (entry.function != &import && entry.function != &unknown)
+                spares[spare_count++] = entry.function;
+            old[dead++] = entry;
+        }
+    }
+    while (dead) { /* last, as freeing may run Python code, and so let other threads in */
+        Py_DECREF(old[--dead].code);
+        code_count--;
+    }
+}
+
+static bool has_room(void)
+{
+    static size_t refusals;
+    static bool is_forgetting;
+    if (code_count == MOST_CODES && !is_forgetting && refusals++ % (MOST_CODES / 8) == 0) {
+        is_forgetting = true;
+        forget_dead_codes();
+        is_forgetting = false;
+        refusals = code_count > MOST_CODES / 8 * 7;
+    }
+    return code_count < MOST_CODES;
+}
+
 struct function *function_of(PyFrameObject *frame)
 {
     PyObject *code = (PyObject *)PyFrame_GetCode(frame);
     struct function *function = table[place_of(code)].function;
-    if (EPK_UNLIKELY(!function && function_count < MOST_CODES)) {
+    if (EPK_UNLIKELY(!function && has_room())) {
         function = learn(code);
         size_t place = place_of(code);
         table[place].code = code;
-        function_count++;
+        code_count++;
         return table[place].function = function;
     }
     Py_DECREF(code);

@@ -20,7 +20,7 @@ struct function {
     uint64_t calls, ticks;
 };
 
-/* functions.c. The result is never NULL and lasts. */
+/* functions.c. The result is never NULL, and lasts as long as the frame's code. */
 struct function *function_of(PyFrameObject *frame);
 void function_count_call(struct function *function, uint64_t ticks); /* and throttles it */
 

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,16 @@ def test_c_regions_and_a_pause_on_one_rank(tools, tmp_path, annotated, mode):
     if mode == "-t":
         assert experiment.total("mpi_latesender") < 0.25
         experiment.events()
+
+
+@each_mode
+def test_a_pause_leaves_no_thread_idle(tools, tmp_path, mode):
+    program = tools.compile(PROGRAMS / "paused_team.c", tmp_path / "paused", "-fopenmp", skin=["-user"], mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, scan=[mode])
+    assert experiment.total("time", "MEASUREMENT OFF") == pytest.approx(0.6, rel=0.2)
+    assert experiment.total("omp_idle_threads") < 0.3
+    findings = json.loads(run(tools.square, "--json", experiment.directory).stdout)["findings"]
+    assert not [finding for finding in findings if finding["gain_seconds"] > 0.2]
 
 
 def test_filter_leaves_out_a_region(tools, tmp_path, annotated):

@@ -1,3 +1,4 @@
+import csv
 import json
 from pathlib import Path
 
@@ -23,6 +24,22 @@ def test_bytes_and_operations_by_call_path(experiment):
     assert experiment.total("io_bytes_read", "main/with_posix/.*") == 1000
     assert experiment.total("io_bytes_written", "main/with_stdio/.*") == 312
     assert experiment.total("io_bytes_read", "main/with_stdio/.*") == 12
+
+
+def test_fortified_calls_have_their_bytes_and_the_programs_line(tools, tmp_path):
+    (tmp_path / "echo.c").write_text("""#include <stdio.h>
+int main(int count, char **words)
+{
+    char line[64];
+    char *read = fgets(line, count * 20, stdin);
+    return dprintf(1, "%s %s", words[1], read) < 0;
+}
+""")
+    program = tools.compile(tmp_path / "echo.c", tmp_path / "echo", "-D_FORTIFY_SOURCE=2", mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, "two", env={"EPK_IO": "1"}, input="words")
+    assert experiment.total("io_bytes_written", "main/dprintf") == 9
+    rows = csv.DictReader(run(tools.square, "--csv", experiment.directory).stdout.splitlines())
+    assert {(Path(row["file"]).name, row["line"]) for row in rows if row["region"] == "fgets"} == {("echo.c", "5")}
 
 
 def test_nothing_of_mpi_or_the_recorder_is_counted(experiment):

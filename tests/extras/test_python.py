@@ -93,3 +93,19 @@ after()
     assert experiment.result.stdout == "1 42\n"
     assert [path for path in experiment.paths() if path.endswith("/after")] == ["python3/app.py/after"]
     assert experiment.total("visits", "answer/answer") == 2
+
+
+def test_functions_are_still_seen_after_many_evals(tools, tmp_path):
+    (tmp_path / "app.py").write_text("""
+def before():
+    pass
+def after():
+    pass
+before()
+print(sum(eval(str(n)) for n in range(120000)))
+before()
+after()
+""")
+    experiment = tools.measure(tmp_path / "e", None, sys.executable, tmp_path / "app.py")
+    assert experiment.result.stdout == "7199940000\n"
+    assert [experiment.total("visits", f"app.py/{name}") for name in ("before", "after")] == [2, 1]
