@@ -84,7 +84,6 @@ EPK_EXPORT extern bool (*epk_fold)(struct epk_thread *thread, const unsigned cha
 
 /* The process's head, for rank, job, has_finalized and clock offsets. Never NULL; a dummy while asleep. */
 EPK_EXPORT struct journal_process *epk_process(void);
-EPK_EXPORT const char *epk_journal_directory(void); /* of this process */
 /* Without scan each process starts in an experiment of its own; then all move to that of rank 0.
  * Joining one's own does nothing. */
 EPK_EXPORT const char *epk_experiment(void); /* "" while asleep */

@@ -108,11 +108,6 @@ const char *epk_experiment(void)
     return experiment;
 }
 
-const char *epk_journal_directory(void)
-{
-    return journals;
-}
-
 void epk_join_experiment(const char *directory)
 {
     KEEP_ERRNO;

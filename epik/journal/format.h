@@ -54,7 +54,6 @@ enum journal_type {
     JOURNAL_FIRST_MPI = 32,
     JOURNAL_FIRST_THREADS = 128,
     JOURNAL_FIRST_EXTRAS = 192,
-    JOURNAL_TYPES = 256,
 };
 
 enum journal_region_flag {

@@ -180,7 +180,8 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
                           (cause && flag_at(finding, "gain_is_bound") ? 5 * number_at(finding, "seconds") : longest))
             break;
         shown += seconds;
-        const char *calls = json_object_get(symptom, "visits")
+        /* A wait by polling is a whole loop of calls. */
+        const char *calls = json_object_get(symptom, "visits") && !strstr(text_at(symptom, "metric"), "polling")
                                 ? say(", %s of %s", say_count(number_at(symptom, "instances")),
                                       say_counted(number_at(symptom, "visits"), "call"))
                                 : "";
