@@ -206,10 +206,15 @@ static bool write_topology(struct convert_root *root, const struct mpi_comm *com
     const int32_t *sizes = (const void *)((const struct mpi_note *)comm->cart->bytes)->payload;
     size_t count = mpi_payload_size(comm->cart) / sizeof *sizes;
     uint32_t dimensions[UINT8_MAX], lengths[UINT8_MAX], coordinates[UINT8_MAX];
+    if (!count || count > UINT8_MAX)
+        return false;
     uint64_t places = 1;
-    for (size_t i = 0; i < count && i < UINT8_MAX && places <= UINT32_MAX; i++)
+    for (size_t i = 0; i < count; i++) {
         places *= lengths[i] = (uint32_t)llabs(sizes[i]);
-    if (!count || count > UINT8_MAX || !places || places != comm->sides[0].count)
+        if (!places || places > UINT32_MAX)
+            return false;
+    }
+    if (places != comm->sides[0].count)
         return false;
     for (size_t i = 0; i < count; i++)
         OTF2_GlobalDefWriter_WriteCartDimension(root->writer, dimensions[i] = (*dimension_id)++,
