@@ -69,9 +69,16 @@ static struct note_key next_key(struct epochs *epochs, uint32_t reader, uint32_t
     return key;
 }
 
-static const index_array *partners_of(const struct epochs *epochs, const struct pearl_rma *record)
+struct partners {
+    const uint32_t *items;
+    size_t count;
+};
+
+static struct partners partners_of(const struct epochs *epochs, const struct pearl_rma *record)
 {
-    return &epochs->analysis->trace->defs->groups.items[record->partner].members;
+    const struct pearl_defs *defs = epochs->analysis->trace->defs;
+    const struct pearl_group *group = &defs->groups.items[record->partner];
+    return (struct partners){pearl_members(defs, group), group->size};
 }
 
 static void count_partners(struct analysis *analysis, const struct pearl_side *call, size_t partners, size_t used)
@@ -84,7 +91,8 @@ static void tell_partners(struct epochs *epochs, const struct pearl_process *pro
                           enum topic topic, const struct map *transfers)
 {
     struct pearl_side call = pearl_side_of(epochs->analysis->trace, process, record->mark);
-    ARRAY_EACH (partner, partners_of(epochs, record)) {
+    struct partners partners = partners_of(epochs, record);
+    ARRAY_EACH (partner, &partners) {
         const uint64_t *last = transfers ? map_find(transfers, *partner) : NULL;
         write_note(epochs, (struct note){next_key(epochs, *partner, record->window, topic, process->rank),
                                          process->rank, call, last ? *last : 0});
@@ -101,7 +109,8 @@ static struct news hear_partners(struct epochs *epochs, const struct pearl_proce
                                  const struct pearl_rma *record, enum topic topic)
 {
     struct news news = {0};
-    ARRAY_EACH (partner, partners_of(epochs, record)) {
+    struct partners partners = partners_of(epochs, record);
+    ARRAY_EACH (partner, &partners) {
         size_t count;
         const struct note *note =
             find_notes(epochs, next_key(epochs, process->rank, record->window, topic, *partner), &count);
@@ -137,7 +146,7 @@ static void complete(struct epochs *epochs, const struct pearl_process *process,
         return;
     }
     struct pearl_side call = pearl_side_of(analysis->trace, process, record->mark);
-    count_partners(analysis, &call, partners_of(epochs, record)->count, window->since_start.count);
+    count_partners(analysis, &call, partners_of(epochs, record).count, window->since_start.count);
     const struct note *post = hear_partners(epochs, process, record, POSTED).latest;
     if (!post || blame_post(analysis, process, record, &post->call) ||
         (window->start && blame_post(analysis, process, window->start, &post->call)))
@@ -152,7 +161,7 @@ static void wait_for_origins(struct epochs *epochs, const struct pearl_process *
     struct analysis *analysis = epochs->analysis;
     struct pearl_side call = pearl_side_of(analysis->trace, process, record->mark);
     struct news news = hear_partners(epochs, process, record, COMPLETED);
-    count_partners(analysis, &call, partners_of(epochs, record)->count, news.transferring);
+    count_partners(analysis, &call, partners_of(epochs, record).count, news.transferring);
     if (!news.latest)
         return;
     ana_send_rma_wait(analysis, ANA_WINDOW_POLLING,
@@ -188,8 +197,7 @@ static void fence(struct epochs *epochs, const struct pearl_process *process, co
     }
     struct pearl_side call = pearl_side_of(analysis->trace, process, record->mark);
     count_partners(analysis, &call,
-                   defs->groups.items[defs->comms.items[defs->windows.items[record->window]].group].members.count,
-                   used);
+                   defs->groups.items[defs->comms.items[defs->windows.items[record->window]].group].size, used);
     const uint64_t *waited = map_find(fence_waits, pearl_pair(call.location, call.event));
     if (waited && last_transfer <= call.time)
         ana_send_value(analysis, &call, ANA_EARLY_FENCE, min_u64(*waited, excess_u64(last_transfer, call.enter)));

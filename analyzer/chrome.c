@@ -114,8 +114,8 @@ static void write_location(const struct chrome *chrome, uint32_t location)
     if (!pearl_event_count(line))
         return;
     if (pearl_thread_of(defs, location) == 0)
-        write_name(chrome, location, "process_name", defs->processes.items[pearl_process_of(defs, location)].name);
-    write_name(chrome, location, "thread_name", defs->locations.items[location].name);
+        write_name(chrome, location, "process_name", defs->process_names.items[pearl_process_of(defs, location)]);
+    write_name(chrome, location, "thread_name", defs->location_names.items[location]);
     index_array entered = {0};
     uint32_t path = PEARL_NO_PATH, event = chrome->from ? pearl_event_at(line, chrome->from) : 0;
     for (; event < pearl_event_count(line) && pearl_time(line, event) <= chrome->to; event++) {

@@ -90,9 +90,7 @@ static void add_activities(const struct analysis *analysis, struct ana_location 
 /* Turns `work` into the share of each call path's critical time that exceeds the mean, callees included. */
 static void find_imbalance(const struct pearl_trace *trace, struct totals *totals)
 {
-    double threads = 0;
-    ARRAY_EACH (location, &trace->defs->locations)
-        threads += location->type == PEARL_CPU_THREAD;
+    double threads = trace->defs->cpu_thread_count;
     double *critical = xcalloc(totals->count, sizeof *critical);
     for (size_t path = 0; path < totals->count; path++)
         if (trace->defs->regions.items[trace->tree.paths.items[path].region].role == OTF2_REGION_ROLE_ORDERED)

@@ -25,7 +25,7 @@ static bool includes(const struct analysis *analysis, const struct ana_point *po
         return pearl_search(subset->items, subset->count, process) != PEARL_NONE;
     }
     const struct pearl_group *group = &defs->groups.items[point->peer];
-    return pearl_group_rank(group, group->of_threads ? location : process) != PEARL_NONE;
+    return pearl_group_rank(defs, group, group->of_threads ? location : process) != PEARL_NONE;
 }
 
 static uint32_t look_back(const struct history *history, const struct ana_point *own)

@@ -28,7 +28,7 @@ struct locks {
     uint32_t box;
     ARRAY(struct epoch) epochs; /* whose targets this rank holds */
     call_array calls;
-    byte_array contested; /* struct target: all that any rank locks exclusively */
+    struct team_table contested; /* struct target: all that any rank locks exclusively */
 };
 
 struct open_epoch {
@@ -87,8 +87,8 @@ static void close_epoch(struct locks *locks, const struct pearl_process *process
             !(*map_at(&targets, record->partner))++)
             send_epoch(locks, process, open, record->partner, false);
     }
-    for (size_t i = 0; i < locks->contested.count / sizeof(struct target); i++) {
-        const struct target *target = (const struct target *)locks->contested.items + i;
+    for (size_t i = 0; i < locks->contested.size / sizeof(struct target); i++) {
+        const struct target *target = (const struct target *)locks->contested.bytes + i;
         if (target->window == open->epoch.window && !(*map_at(&targets, target->process))++)
             send_epoch(locks, process, open, target->process, true);
     }
@@ -237,16 +237,17 @@ static void find_contested(struct locks *locks)
 {
     const struct pearl_trace *trace = locks->analysis->trace;
     struct map known = {0};
+    byte_array targets = {0};
     ARRAY_EACH (process, &trace->processes)
         ARRAY_EACH (record, &process->rma)
             if (record->kind == PEARL_RMA_LOCK_EXCLUSIVE)
-                add_target(&known, &locks->contested, (struct target){record->window, record->partner});
+                add_target(&known, &targets, (struct target){record->window, record->partner});
     map_free(&known);
-    byte_array *all = team_gather(trace->team, &locks->contested);
+    byte_array *all = team_gather(trace->team, &targets);
     for (int rank = 0; all && rank < trace->team->size; rank++)
         for (size_t i = 0; i < all[rank].count / sizeof(struct target); i++)
-            add_target(&known, &locks->contested, ((const struct target *)all[rank].items)[i]);
-    team_broadcast(trace->team, 0, &locks->contested);
+            add_target(&known, &targets, ((const struct target *)all[rank].items)[i]);
+    locks->contested = team_share(trace->team, &targets);
     team_free_arrays(trace->team, all);
     map_free(&known);
 }
@@ -279,5 +280,5 @@ void ana_find_in_passive_target(struct analysis *analysis)
     pearl_mail_finish(&analysis->mail);
     array_free(&locks.epochs);
     array_free(&locks.calls);
-    array_free(&locks.contested);
+    team_table_free(&locks.contested);
 }

@@ -53,8 +53,8 @@ static void count(struct search *search, const struct ana_wait *wait, uint32_t e
     if (a.comm != b.comm) {
         /* Scalasca compares ranks within the messages' communicators. */
         const struct pearl_defs *defs = search->analysis->trace->defs;
-        same = pearl_group_rank(&defs->groups.items[defs->comms.items[a.comm].group], a.peer) ==
-               pearl_group_rank(&defs->groups.items[defs->comms.items[b.comm].group], b.peer);
+        same = pearl_group_rank(defs, &defs->groups.items[defs->comms.items[a.comm].group], a.peer) ==
+               pearl_group_rank(defs, &defs->groups.items[defs->comms.items[b.comm].group], b.peer);
     }
     ana_count(search->analysis, same ? ANA_WRONG_ORDER_SAME : ANA_WRONG_ORDER_DIFFERENT, wait->cut, instance);
     ana_add(search->location, wait->flags & ANA_EMPTY ? ANA_EMPTY_WRONG_ORDERS : ANA_WRONG_ORDERS, wait->cut, 1);

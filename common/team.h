@@ -10,6 +10,7 @@
 
 struct team {
     int rank, size;
+    int others_on_host;
     bool uses_mpi; /* then on MPI_COMM_WORLD */
 };
 
@@ -27,11 +28,34 @@ void team_reduce_double(const struct team *team, enum team_operation operation, 
 /* Gives every rank the root's bytes. */
 void team_broadcast(const struct team *team, int root, byte_array *bytes);
 
-/* Sends outgoing[r] to rank r and fills incoming[r] with what r sent; both have team->size arrays. The
- * outgoing ones are left empty, and one's own is moved, not copied. */
-void team_exchange(const struct team *team, byte_array *outgoing, byte_array *incoming);
+/* Bytes that no rank may change. */
+struct team_table {
+    const unsigned char *bytes;
+    size_t size;
+    bool is_mapped;
+};
+
+/* Takes rank 0's bytes, and gives them to all. The ranks of a host share one copy if it lets them, so this is the
+ * way for whatever grows with the number of ranks. */
+struct team_table team_share(const struct team *team, byte_array *bytes);
+void team_table_free(struct team_table *table); /* not collective; leaves it empty */
+
+struct team_parcel {
+    int rank;
+    byte_array bytes;
+};
+typedef ARRAY(struct team_parcel) team_parcels;
+
+/* Takes the outgoing parcels, at most one for each other rank, and gives the incoming ones in the order of their
+ * senders. The cost follows the partners, not the size of the team. Returns whether any rank passed `busy`. */
+bool team_exchange(const struct team *team, team_parcels *outgoing, team_parcels *incoming, bool busy);
+
+/* Takes rank 0's array for each rank, NULL elsewhere, and returns one's own. */
+byte_array team_scatter(const struct team *team, byte_array *arrays);
 
 /* Takes `own`. Returns on rank 0 the arrays of all ranks, for team_free_arrays, and NULL elsewhere. */
 byte_array *team_gather(const struct team *team, byte_array *own);
+/* The same, as one array. */
+byte_array team_concatenate(const struct team *team, byte_array *own);
 void team_free_arrays(const struct team *team, byte_array *arrays); /* not collective; accepts NULL */
 #endif

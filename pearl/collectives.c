@@ -28,18 +28,17 @@ static const struct pearl_group *group_of(const struct pearl_defs *defs, uint32_
 static uint32_t size_of(const struct pearl_defs *defs, uint32_t comm)
 {
     uint32_t other = defs->comms.items[comm].other_group;
-    return (uint32_t)(group_of(defs, comm)->members.count +
-                      (other == PEARL_NONE ? 0 : defs->groups.items[other].members.count));
+    return group_of(defs, comm)->size + (other == PEARL_NONE ? 0 : defs->groups.items[other].size);
 }
 
 static uint32_t position_in(const struct pearl_defs *defs, uint32_t comm, uint32_t process)
 {
-    uint32_t position = pearl_group_rank(group_of(defs, comm), process);
+    uint32_t position = pearl_group_rank(defs, group_of(defs, comm), process);
     uint32_t other = defs->comms.items[comm].other_group;
     if (position != PEARL_NONE || other == PEARL_NONE)
         return position;
-    position = pearl_group_rank(&defs->groups.items[other], process);
-    return position == PEARL_NONE ? position : position + (uint32_t)group_of(defs, comm)->members.count;
+    position = pearl_group_rank(defs, &defs->groups.items[other], process);
+    return position == PEARL_NONE ? position : position + group_of(defs, comm)->size;
 }
 
 static void note_unmatched(struct pearl_trace *trace, const struct pearl_participant *example, const char *why)
@@ -53,13 +52,13 @@ static void evaluate(const struct matching *matching, struct gathering *gatherin
 {
     const struct pearl_defs *defs = matching->trace->defs;
     struct pearl_participant *all = gathering->participants;
-    struct pearl_instance instance = {
-        .shape = all[0].shape,
-        .comm = gathering->comm,
-        .participants = all,
-        .count = gathering->arrived,
-        .second_group = (uint32_t)min_u64(gathering->arrived, group_of(defs, gathering->comm)->members.count),
-        .root = PEARL_NONE};
+    struct pearl_instance instance = {.shape = all[0].shape,
+                                      .comm = gathering->comm,
+                                      .participants = all,
+                                      .count = gathering->arrived,
+                                      .second_group =
+                                          (uint32_t)min_u64(gathering->arrived, group_of(defs, gathering->comm)->size),
+                                      .root = PEARL_NONE};
     for (uint32_t i = 0; i < instance.count; i++) {
         if (all[i].operation != all[0].operation && (all[i].shape != PEARL_HANDLE || all[0].shape != PEARL_HANDLE)) {
             note_unmatched(matching->trace, &all[i], "which meets another operation");
@@ -151,8 +150,8 @@ static void send_record(struct pearl_trace *trace, struct pearl_mail *mail, uint
         return;
     }
     /* One of its members' ranks takes the instance, so that a small communicator's stay near. */
-    const index_array *members = &group_of(defs, comm)->members;
-    uint32_t host = members->count ? members->items[hash_add(series, number) % members->count] : 0;
+    const struct pearl_group *group = group_of(defs, comm);
+    uint32_t host = group->size ? pearl_members(defs, group)[hash_add(series, number) % group->size] : 0;
     PEARL_LETTER(mail, host == PEARL_NONE ? 0 : pearl_owner(trace, host), box, struct participant_letter) =
         (struct participant_letter){participant, pearl_pair(series, number), comm, position};
 }

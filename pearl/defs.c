@@ -1,5 +1,6 @@
 #include "pearl/defs.h"
 
+#include "pearl/load/lending.h"
 #include "pearl/load/raw_defs.h"
 
 #include <math.h>
@@ -78,9 +79,9 @@ static void resolve_counters(struct raw_defs *raw)
                                           def->counter.value_type != OTF2_TYPE_DOUBLE && scale >= 1, scale});
     }
     ARRAY_EACH (def, &raw->of[RAW_COUNTER_SET]) {
-        index_array set = {0};
+        struct pearl_counter_set set = {defs->set_members.count, def->members.count};
         ARRAY_EACH (member, &def->members)
-            array_push(&set, pearl_index(&counters, *member));
+            array_push(&defs->set_members, pearl_index(&counters, *member));
         pearl_ids_set(&defs->counter_set_ids, def->id, (uint32_t)defs->counter_sets.count);
         array_push(&defs->counter_sets, set);
     }
@@ -89,18 +90,9 @@ static void resolve_counters(struct raw_defs *raw)
     pearl_ids_free(&counters);
 }
 
-struct pearl_defs *pearl_defs_read(const char *anchor, struct error *err)
+static bool read_and_resolve(struct pearl_defs *defs, struct error *err)
 {
-    const char *suffix = strrchr(anchor, '.');
-    if (!suffix || strcmp(suffix, ".otf2") != 0) {
-        error_set(err, "%s is not an OTF2 anchor file: its name does not end in .otf2", anchor);
-        return NULL;
-    }
-    struct pearl_defs *defs = xcalloc(1, sizeof *defs);
-    defs->anchor = xstrdup(anchor);
-    defs->stem = xformat("%.*s", (int)(suffix - anchor), anchor);
     pearl_keep_text(defs, "");
-
     struct raw_defs raw = {.defs = defs};
     bool ok = raw_defs_read(&raw, err);
     if (ok) {
@@ -111,55 +103,58 @@ struct pearl_defs *pearl_defs_read(const char *anchor, struct error *err)
         resolve_counters(&raw);
     }
     raw_defs_free(&raw);
-    if (ok)
-        return defs;
-    pearl_defs_free(defs);
-    return NULL;
+    return ok;
+}
+
+struct pearl_defs *pearl_defs_read(const struct team *team, const char *anchor, struct error *err)
+{
+    const char *suffix = strrchr(anchor, '.');
+    if (!suffix || strcmp(suffix, ".otf2") != 0) {
+        error_set(err, "%s is not an OTF2 anchor file: its name does not end in .otf2", anchor);
+        return NULL;
+    }
+    struct pearl_defs *defs = xcalloc(1, sizeof *defs);
+    defs->anchor = xstrdup(anchor);
+    defs->stem = xformat("%.*s", (int)(suffix - anchor), anchor);
+    if (!team_all_ok(team, team->rank || read_and_resolve(defs, err), err)) {
+        pearl_defs_free(defs);
+        return NULL;
+    }
+    pearl_lend_defs(team, defs);
+    return defs;
 }
 
 void pearl_defs_free(struct pearl_defs *defs)
 {
     if (!defs)
         return;
-    ARRAY_EACH (group, &defs->groups) {
-        array_free(&group->members);
-        array_free(&group->sorted);
-        array_free(&group->position);
-    }
-    ARRAY_EACH (set, &defs->counter_sets)
-        array_free(set);
+    pearl_free_lendable(defs);
     ARRAY_EACH (topology, &defs->topologies) {
         array_free(&topology->dimensions);
         array_free(&topology->locations);
         array_free(&topology->coordinates);
     }
-    void *blocks[] = {defs->anchor,           defs->stem,
-                      defs->regions.items,    defs->sites.items,
-                      defs->contexts.items,   defs->nodes.items,
-                      defs->processes.items,  defs->locations.items,
-                      defs->groups.items,     defs->comms.items,
-                      defs->windows.items,    defs->counters.items,
-                      defs->topologies.items, defs->counter_sets.items};
-    for (size_t i = 0; i < LENGTH(blocks); i++)
-        free(blocks[i]);
-    struct pearl_ids *tables[] = {&defs->string_ids, &defs->region_ids, &defs->site_ids,   &defs->context_ids,
-                                  &defs->group_ids,  &defs->comm_ids,   &defs->window_ids, &defs->counter_set_ids};
-    for (size_t i = 0; i < LENGTH(tables); i++)
-        pearl_ids_free(tables[i]);
-    pearl_ids_free(&defs->file_comms);
-    map_free(&defs->programs);
+    array_free(&defs->topologies);
+    array_free(&defs->nodes);
+    array_free(&defs->process_names);
+    array_free(&defs->location_names);
+    pearl_ids_free(&defs->string_ids);
     intern_free(&defs->texts);
+    free(defs->anchor);
+    free(defs->stem);
     free(defs);
 }
 
-uint32_t pearl_group_rank(const struct pearl_group *group, uint32_t member)
+uint32_t pearl_group_rank(const struct pearl_defs *defs, const struct pearl_group *group, uint32_t member)
 {
-    if (!group->sorted.count) {
-        uint32_t rank = group->members.count ? member - group->members.items[0] : PEARL_NONE;
-        return rank < group->members.count ? rank : PEARL_NONE;
+    const uint32_t *members = pearl_members(defs, group);
+    if (group->is_consecutive) {
+        uint32_t rank = group->size ? member - members[0] : PEARL_NONE;
+        return rank < group->size ? rank : PEARL_NONE;
     }
-    uint32_t found = pearl_search(group->sorted.items, group->sorted.count, member);
-    return found == PEARL_NONE ? PEARL_NONE : group->position.items[found];
+    const uint32_t *sorted = members + group->size, *ranks = sorted + group->size;
+    uint32_t found = pearl_search(sorted, group->size, member);
+    return found == PEARL_NONE ? PEARL_NONE : ranks[found];
 }
 
 uint32_t pearl_peer(const struct pearl_defs *defs, uint32_t comm, uint32_t process, uint32_t rank)
@@ -168,7 +163,7 @@ uint32_t pearl_peer(const struct pearl_defs *defs, uint32_t comm, uint32_t proce
         return PEARL_NONE;
     const struct pearl_comm *def = &defs->comms.items[comm];
     const struct pearl_group *group = &defs->groups.items[def->group];
-    if (def->other_group != PEARL_NONE && pearl_group_rank(group, process) != PEARL_NONE)
+    if (def->other_group != PEARL_NONE && pearl_group_rank(defs, group, process) != PEARL_NONE)
         group = &defs->groups.items[def->other_group];
     if (group->is_self)
         return process;
@@ -176,5 +171,5 @@ uint32_t pearl_peer(const struct pearl_defs *defs, uint32_t comm, uint32_t proce
         return PEARL_NONE;
     if (group->global_ranks)
         return rank < defs->mpi_process_count ? rank : PEARL_NONE;
-    return rank < group->members.count ? group->members.items[rank] : PEARL_NONE;
+    return rank < group->size ? pearl_members(defs, group)[rank] : PEARL_NONE;
 }

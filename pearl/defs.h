@@ -1,9 +1,10 @@
 /* defs.h - an archive's global definitions, with its opaque ids replaced by indices from 0.
- * Every rank of the analyzer reads the same definitions; once read they never change. */
+ * Rank 0 of the analyzer reads them, and the others borrow them from one copy per host. They never change. */
 #ifndef PEARL_DEFS_H
 #define PEARL_DEFS_H
 #include "common/error.h"
 #include "common/intern.h"
+#include "common/team.h"
 #include "pearl/store.h"
 
 #define PEARL_MAX_NAME 65536      /* longer names are cut */
@@ -68,7 +69,6 @@ struct pearl_node {
 
 /* MPI processes come first, in the order of their ranks. A process's locations are consecutive, its master first. */
 struct pearl_process_def {
-    const char *name;
     uint32_t node, first_location, location_count;
 };
 
@@ -76,22 +76,21 @@ enum pearl_location_type { PEARL_CPU_THREAD, PEARL_GPU, PEARL_METRIC_SOURCE };
 
 struct pearl_location_def {
     uint64_t id, declared_events;
-    const char *name;
     uint32_t process;
     enum pearl_location_type type;
 };
 
+/* Its members are processes, or for a team of threads locations; PEARL_NONE where undefined. */
 struct pearl_group {
-    index_array members;  /* processes, or for a team of threads locations; PEARL_NONE where undefined */
-    index_array sorted;   /* the same in ascending order; empty if the members are consecutive */
-    index_array position; /* of each of the sorted ones among the members */
+    size_t first; /* in `members` */
+    uint32_t size;
+    bool is_consecutive; /* if not, the members are followed by themselves in ascending order, and by their ranks */
     bool of_threads;
     bool is_self;
     bool global_ranks; /* records name peers by their rank in MPI_COMM_WORLD */
 };
 
 struct pearl_comm {
-    const char *name;
     uint32_t group;
     uint32_t other_group; /* of an inter-communicator, else PEARL_NONE */
 };
@@ -103,6 +102,10 @@ struct pearl_counter {
     enum pearl_counter_mode mode;
     bool is_integer;
     double scale;
+};
+
+struct pearl_counter_set {
+    size_t first, count; /* in `set_members` */
 };
 
 struct pearl_dimension {
@@ -152,38 +155,48 @@ struct pearl_defs {
     ARRAY(struct pearl_region) regions;
     ARRAY(struct pearl_site) sites;
     ARRAY(struct pearl_context) contexts;
-    ARRAY(struct pearl_node) nodes;
     ARRAY(struct pearl_process_def) processes;
     ARRAY(struct pearl_location_def) locations;
     ARRAY(struct pearl_group) groups;
+    index_array members;
     ARRAY(struct pearl_comm) comms;
     index_array windows; /* their communicators */
     ARRAY(struct pearl_counter) counters;
-    ARRAY(index_array) counter_sets;
-    ARRAY(struct pearl_topology) topologies;
+    ARRAY(struct pearl_counter_set) counter_sets;
+    index_array set_members; /* counters; PEARL_NONE where undefined */
 
-    uint32_t mpi_process_count;
+    uint32_t mpi_process_count, cpu_thread_count;
     uint32_t world; /* the communicator of MPI_Init and MPI_Finalize */
     uint32_t flush_region, off_region, threads_region, program_region;
-    struct map programs;                        /* from the address of a program's base name in `texts` to its region */
     uint32_t attributes[PEARL_ATTRIBUTE_COUNT]; /* the archive's ids, or PEARL_NONE */
     bool has_attributes;
-    uint64_t bad_references;
 
+    struct pearl_ids file_comms;      /* from the id of an MPI file's handle */
+    struct pearl_ids program_regions; /* from the id of a program's name */
+    struct pearl_ids region_ids, site_ids, context_ids, group_ids, comm_ids, window_ids, counter_set_ids;
+
+    /* On rank 0 alone. */
+    ARRAY(struct pearl_node) nodes;
+    ARRAY(const char *) process_names, location_names;
+    ARRAY(struct pearl_topology) topologies;
+    uint64_t bad_references;
     struct intern texts;
-    struct pearl_ids file_comms; /* from the id of an MPI file's handle */
-    struct pearl_ids string_ids, region_ids, site_ids, context_ids, group_ids, comm_ids, window_ids, counter_set_ids;
+    struct pearl_ids string_ids;
+
+    struct team_table lender; /* elsewhere: what holds the texts and the arrays without pointers */
 };
 
-/* Not collective. On failure returns NULL; *err names the file and the cause. */
-struct pearl_defs *pearl_defs_read(const char *anchor, struct error *err);
-void pearl_defs_free(struct pearl_defs *defs); /* accepts NULL */
+/* Collective. On failure all ranks get NULL; *err names the file and the cause. */
+struct pearl_defs *pearl_defs_read(const struct team *team, const char *anchor, struct error *err);
+void pearl_defs_free(struct pearl_defs *defs); /* not collective; accepts NULL */
 
-const char *pearl_string(const struct pearl_defs *defs, uint32_t id); /* "" if undefined */
-uint32_t pearl_program_region(const struct pearl_defs *defs, uint32_t name_id);
+static inline const uint32_t *pearl_members(const struct pearl_defs *defs, const struct pearl_group *group)
+{
+    return defs->members.items + group->first;
+}
 
 /* The member's rank in the group, or PEARL_NONE. */
-uint32_t pearl_group_rank(const struct pearl_group *group, uint32_t member);
+uint32_t pearl_group_rank(const struct pearl_defs *defs, const struct pearl_group *group, uint32_t member);
 /* The process that `process` means by a rank of the communicator, or PEARL_NONE. */
 uint32_t pearl_peer(const struct pearl_defs *defs, uint32_t comm, uint32_t process, uint32_t rank);
 

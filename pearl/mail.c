@@ -2,15 +2,14 @@
 
 void pearl_mail_open(struct pearl_mail *mail, const struct team *team)
 {
-    *mail = (struct pearl_mail){.team = team,
-                                .outgoing = xcalloc((size_t)team->size, sizeof(byte_array)),
-                                .incoming = xcalloc((size_t)team->size, sizeof(byte_array))};
+    *mail = (struct pearl_mail){.team = team, .parcel_for = xcalloc((size_t)team->size, sizeof *mail->parcel_for)};
 }
 
 void pearl_mail_close(struct pearl_mail *mail)
 {
-    team_free_arrays(mail->team, mail->outgoing);
-    team_free_arrays(mail->team, mail->incoming);
+    array_free(&mail->outgoing);
+    array_free(&mail->incoming);
+    free(mail->parcel_for);
     array_free(&mail->own);
     array_free(&mail->delivering);
     array_free(&mail->boxes);
@@ -87,15 +86,15 @@ static void deliver_own(struct pearl_mail *mail)
 static bool exchange(struct pearl_mail *mail, bool still_writing)
 {
     deliver_own(mail);
-    uint64_t busy = still_writing || mail->waiting_bytes;
-    team_reduce_u64(mail->team, TEAM_MAX, &busy, 1);
-    if (!busy)
-        return false;
-    team_exchange(mail->team, mail->outgoing, mail->incoming);
+    ARRAY_EACH (parcel, &mail->outgoing)
+        mail->parcel_for[parcel->rank] = 0;
+    bool busy = team_exchange(mail->team, &mail->outgoing, &mail->incoming, still_writing || mail->waiting_bytes);
     mail->waiting_bytes = 0;
-    for (int rank = 0; rank < mail->team->size; rank++)
-        deliver(mail, &mail->incoming[rank]);
-    return true;
+    ARRAY_EACH (parcel, &mail->incoming) {
+        deliver(mail, &parcel->bytes);
+        array_free(&parcel->bytes);
+    }
+    return busy;
 }
 
 void pearl_mail_deliver_batch(struct pearl_mail *mail)

@@ -25,8 +25,9 @@ struct pearl_envelope {
 struct pearl_mail {
     const struct team *team;
     ARRAY(struct pearl_mailbox) boxes;
-    byte_array own, delivering;      /* letters to this rank itself */
-    byte_array *outgoing, *incoming; /* per rank */
+    byte_array own, delivering; /* letters to this rank itself */
+    team_parcels outgoing, incoming;
+    uint32_t *parcel_for; /* per rank, its place in `outgoing` plus 1; only the partners' pages are touched */
     size_t waiting_bytes;
     /* If not 0, letters scatter over about so many topics of a rank. Batches are then larger, and are delivered
      * topic by topic, so that each topic's state is fetched into the cache once. */
@@ -39,10 +40,21 @@ void pearl_mail_close(struct pearl_mail *mail);
 /* All ranks add the same boxes in the same order. */
 uint32_t pearl_mail_add_box(struct pearl_mail *mail, pearl_handler handler, void *context);
 
+static inline byte_array *pearl_mail_bag(struct pearl_mail *mail, int rank)
+{
+    if (rank == mail->team->rank)
+        return &mail->own;
+    if (__builtin_expect(!mail->parcel_for[rank], 0)) {
+        array_push(&mail->outgoing, (struct team_parcel){.rank = rank});
+        mail->parcel_for[rank] = (uint32_t)mail->outgoing.count;
+    }
+    return &mail->outgoing.items[mail->parcel_for[rank] - 1].bytes;
+}
+
 /* Room for a letter, to be filled before the next one is written. */
 static inline void *pearl_mail_write_on(struct pearl_mail *mail, int rank, uint32_t box, uint32_t topic, size_t size)
 {
-    byte_array *bag = rank == mail->team->rank ? &mail->own : &mail->outgoing[rank];
+    byte_array *bag = pearl_mail_bag(mail, rank);
     size_t words = (size + 7) / 8;
     size_t length = sizeof(struct pearl_envelope) + 8 * words;
     array_reserve(bag, bag->count + length);
@@ -67,8 +79,8 @@ void pearl_mail_deliver_batch(struct pearl_mail *mail);
 
 static inline void pearl_mail_pump(struct pearl_mail *mail)
 {
-    /* A batch stays in the cache on few ranks, and is worth an exchange on many. */
-    if (mail->waiting_bytes > (256U << 10) + (size_t)mail->team->size * 4096 + mail->scatter * 1024)
+    /* A batch stays in the cache with few partners, and is worth an exchange with many. */
+    if (mail->waiting_bytes > (256U << 10) + mail->outgoing.count * 4096 + mail->scatter * 1024)
         pearl_mail_deliver_batch(mail);
 }
 

@@ -79,8 +79,9 @@ static uint32_t last_named_source(const struct pearl_defs *defs, const struct pe
     const struct pearl_comm *comm = &defs->comms.items[instance->comm];
     const struct pearl_group *group = &defs->groups.items[senders.first ? comm->other_group : comm->group];
     uint32_t last = PEARL_NONE;
-    ARRAY_EACH (process, &defs->groups.items[instance->participants[waiter].sources].members) {
-        uint32_t rank = pearl_group_rank(group, *process);
+    const struct pearl_group *sources = &defs->groups.items[instance->participants[waiter].sources];
+    for (uint32_t i = 0; i < sources->size; i++) {
+        uint32_t rank = pearl_group_rank(defs, group, pearl_members(defs, sources)[i]);
         if (rank != PEARL_NONE)
             last = later_of(instance, last, senders.first + rank);
     }

@@ -25,11 +25,6 @@ static inline double *pearl_column_at(pearl_column *column, uint32_t path)
     return &column->items[path];
 }
 
-static inline double pearl_column_get(const pearl_column *column, uint32_t path)
-{
-    return path < column->count ? column->items[path] : 0;
-}
-
 /* The position of a value in a sorted list, or PEARL_NONE. */
 uint32_t pearl_search(const uint32_t *sorted, size_t count, uint32_t value);
 

@@ -8,8 +8,8 @@
 static void take_share(struct pearl_trace *trace)
 {
     const struct pearl_defs *defs = trace->defs;
-    trace->first_process = trace->first_process_of[trace->team->rank];
-    array_extend(&trace->processes, trace->first_process_of[trace->team->rank + 1] - trace->first_process);
+    trace->first_process = pearl_share_of(trace, trace->team->rank)->first_process;
+    array_extend(&trace->processes, pearl_share_of(trace, trace->team->rank + 1)->first_process - trace->first_process);
     if (trace->processes.count)
         trace->first_location = defs->processes.items[trace->first_process].first_location;
     ARRAY_EACH (process, &trace->processes) {
@@ -63,7 +63,8 @@ static bool read_share(struct pearl_trace *trace, const struct pearl_load_option
     size_t count = trace->processes.count;
     /* The library searches a reader's locations one by one, so each reader gets few. */
     size_t step = min_u64(count / 64 + 1, 32);
-    struct pearl_meter meter = {.options = options, .expected = trace->expected_events};
+    struct pearl_meter meter = {.options = options,
+                                .expected = 1 + pearl_share_of(trace, trace->team->rank)->expected_events};
     bool ok = true;
 #pragma omp parallel for schedule(dynamic) num_threads((int)max_u64(1, min_u64(count, (uint64_t)omp_get_max_threads())))
     for (size_t first = 0; first < count; first += step) {
@@ -138,7 +139,7 @@ static bool read_trace(struct pearl_trace *trace, const struct pearl_load_option
     if (!pearl_plan_shares(trace, selected, err))
         return false;
     take_share(trace);
-    if (trace->defs->bad_references && trace->team->rank == 0)
+    if (trace->defs->bad_references)
         pearl_note_problem(&trace->problems, PEARL_BAD_REFERENCES, trace->defs->bad_references, 0,
                            "a definition in %s.def", trace->defs->stem);
     if (!read_share(trace, options, selected, err) || !unify_trees(trace, err) || !refuse_if_empty(trace, err))
@@ -155,8 +156,8 @@ struct pearl_trace *pearl_trace_load(const struct team *team, const char *anchor
 {
     struct pearl_trace *trace = xcalloc(1, sizeof *trace);
     trace->team = team;
-    trace->defs = pearl_defs_read(anchor, err);
-    if (team_all_ok(team, trace->defs != NULL, err) && trace->defs && read_trace(trace, options, err))
+    trace->defs = pearl_defs_read(team, anchor, err);
+    if (trace->defs && read_trace(trace, options, err))
         return trace;
     pearl_trace_free(trace);
     return NULL;
@@ -257,7 +258,7 @@ void pearl_trace_free(struct pearl_trace *trace)
     array_free(&trace->locations);
     pearl_tree_free(&trace->tree);
     string_array_free(&trace->problems.damaged_files);
-    free(trace->first_process_of);
+    team_table_free(&trace->shares);
     pearl_defs_free(trace->defs);
     free(trace);
 }

@@ -49,16 +49,20 @@ struct pearl_process {
     ARRAY(struct pearl_place) task_ends;
 };
 
+struct pearl_share {
+    uint64_t expected_events; /* as estimated before reading */
+    uint32_t first_process;
+};
+
 struct pearl_trace {
     const struct team *team;
     struct pearl_defs *defs;
-    uint32_t *first_process_of; /* per rank of the analyzer, and one more */
+    struct team_table shares; /* one per rank of the analyzer, and one more */
     ARRAY(struct pearl_process) processes;
     ARRAY(struct pearl_location) locations;
     uint32_t first_process, first_location;
     struct pearl_tree tree;       /* of the whole trace */
     uint64_t length, event_count; /* of the whole trace */
-    uint64_t expected_events;     /* of this share, as estimated before reading */
     bool has_local_definitions, collectives_matched;
     uint64_t unfinished_collectives; /* those that loading found, before any matching */
     struct pearl_problems problems;
@@ -82,13 +86,18 @@ void pearl_trace_drop_records(struct pearl_trace *trace);
 /* Collective. Brings what follows from timestamps up to date: the trace's length, and the echoes of forks and joins. */
 void pearl_trace_settle_times(struct pearl_trace *trace);
 
+static inline const struct pearl_share *pearl_share_of(const struct pearl_trace *trace, int rank)
+{
+    return (const struct pearl_share *)trace->shares.bytes + rank;
+}
+
 /* The rank of the analyzer that holds a process. */
 static inline int pearl_owner(const struct pearl_trace *trace, uint32_t process)
 {
     int low = 0;
     for (int high = trace->team->size; high - low > 1;) {
         int middle = (low + high) / 2;
-        if (trace->first_process_of[middle] <= process)
+        if (pearl_share_of(trace, middle)->first_process <= process)
             low = middle;
         else
             high = middle;

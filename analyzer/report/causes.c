@@ -51,7 +51,7 @@ static link_array choose_causes(const struct report *report)
     byte_array bytes = {0};
     array_append(&bytes, sums.items, sums.count * sizeof *sums.items);
     array_free(&sums);
-    byte_array all = report_gather(report, &bytes);
+    byte_array all = team_concatenate(report->trace->team, &bytes);
     sums = sum_over_ranks((struct ana_link *)all.items, all.count / sizeof *sums.items);
     array_sort(&sums, by_size);
     for (size_t i = 0; i < sums.count; i++)
@@ -124,7 +124,7 @@ static byte_array gather_parts(const struct report *report, const link_array *ca
             array_append(&bytes, &part, sizeof part);
     }
     map_free(&chosen);
-    byte_array all = report_gather(report, &bytes);
+    byte_array all = team_concatenate(report->trace->team, &bytes);
     if (all.count)
         qsort(all.items, all.count / sizeof(struct ana_link), sizeof(struct ana_link), by_size);
     return all;

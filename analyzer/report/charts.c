@@ -45,7 +45,7 @@ json_t *report_matrix(const struct report *report)
         array_append(&own, &binned, sizeof binned);
     }
     merge_pairs(&own);
-    byte_array all = report_gather(report, &own);
+    byte_array all = team_concatenate(report->trace->team, &own);
     if (!report->is_root)
         return NULL;
     merge_pairs(&all);
@@ -196,7 +196,7 @@ void report_add_timelines(const struct report *report, json_t *waits)
         window.lane++;
         draw_lane(report, worst->cause_location, window, &own);
     }
-    byte_array all = report_gather(report, &own);
+    byte_array all = team_concatenate(report->trace->team, &own);
     for (uint32_t i = 0; report->is_root && i < count; i++) {
         const struct ana_instance *worst = &report->analysis->victims.items[i].worst;
         struct segment window = window_of(report, worst);

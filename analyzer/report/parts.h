@@ -34,7 +34,4 @@ json_t *report_efficiency(const struct report *report, uint64_t begin,
 json_t *report_matrix(const struct report *report);
 json_t *report_waiting_over_time(const struct report *report);
 void report_add_timelines(const struct report *report, json_t *waits);
-
-/* Takes `own`, and gives rank 0 the bytes of all ranks in one array. */
-byte_array report_gather(const struct report *report, byte_array *own);
 #endif

@@ -8,18 +8,6 @@
 #include <libgen.h>
 #include <unistd.h>
 
-byte_array report_gather(const struct report *report, byte_array *own)
-{
-    byte_array *all = team_gather(report->trace->team, own);
-    byte_array joined = {0};
-    for (int rank = 0; all && rank < report->trace->team->size; rank++) {
-        array_append(&joined, all[rank].items, all[rank].count);
-        array_free(&all[rank]);
-    }
-    team_free_arrays(report->trace->team, all);
-    return joined;
-}
-
 struct cube_region report_region(const struct pearl_region *region)
 {
     return (struct cube_region){region->name,
@@ -71,11 +59,11 @@ void report_define_dimensions(struct report *report)
     define_paths(report);
     ARRAY_EACH (node, &defs->nodes)
         cube_add_node(report->cube, node->parent, node->name, node->class_name);
-    ARRAY_EACH (process, &defs->processes)
-        cube_add_process(report->cube, process->node, process->name, (int)(process - defs->processes.items));
+    for (uint32_t i = 0; i < defs->processes.count; i++)
+        cube_add_process(report->cube, defs->processes.items[i].node, defs->process_names.items[i], (int)i);
     for (uint32_t i = 0; i < defs->locations.count; i++) {
         const struct pearl_location_def *location = &defs->locations.items[i];
-        cube_add_location(report->cube, location->process, location->name, (int)pearl_thread_of(defs, i),
+        cube_add_location(report->cube, location->process, defs->location_names.items[i], (int)pearl_thread_of(defs, i),
                           types[location->type]);
     }
     ARRAY_EACH (topology, &defs->topologies)

@@ -86,9 +86,7 @@ json_t *report_analysis(const struct report *report)
     json_t *over_time = report_waiting_over_time(report);
     if (!report->is_root)
         return NULL;
-    json_int_t threads = 0;
-    ARRAY_EACH (location, &report->defs->locations)
-        threads += location->type == PEARL_CPU_THREAD;
+    json_int_t threads = report->defs->cpu_thread_count;
     json_t *window = json_pack("{so so so so}", "begin", report_seconds(report, (double)begin), "end",
                                report_seconds(report, (double)end), "init_seconds",
                                report_seconds(report, (double)analysis->init_ticks), "finalize_seconds",

@@ -123,17 +123,11 @@ static byte_array write_global_definitions(struct conversion *conversion, OTF2_A
         ARRAY_EACH (identity, &conversion->definitions[kind].entries)
             mail_post(conversion, MAIL_DEFINITION + kind, 0, identity->bytes, identity->size);
     mail_deliver(conversion);
-    byte_array *outgoing = xcalloc((size_t)team->size, sizeof *outgoing);
-    byte_array *incoming = xcalloc((size_t)team->size, sizeof *incoming);
+    byte_array *global_ids = team->rank ? NULL : xcalloc((size_t)team->size, sizeof *global_ids);
     OTF2_GlobalDefWriter *writer = team->rank ? NULL : OTF2_Archive_GetGlobalDefWriter(archive);
     if (writer)
-        unify_definitions(conversion, writer, outgoing);
-    team_exchange(team, outgoing, incoming);
-    byte_array global_ids = incoming[0];
-    incoming[0] = (byte_array){0};
-    team_free_arrays(team, outgoing);
-    team_free_arrays(team, incoming);
-    return global_ids;
+        unify_definitions(conversion, writer, global_ids);
+    return team_scatter(team, global_ids);
 }
 
 static void write_mappings(const struct conversion *conversion, OTF2_DefWriter *writer, const id_array *shared_ids,

@@ -2,75 +2,10 @@
 
 #include "common/experiment.h"
 #include "common/files.h"
-#include "epik/convert/stream.h"
+#include "epik/convert/heads.h"
 
 #include <sys/stat.h>
-#include <sys/utsname.h>
 #include <time.h>
-
-enum { MOST_RANKS = 1 << 24, MOST_THREADS = 1 << 20 };
-
-static void measure_threads(const char *directory, struct census_entry *entry)
-{
-    string_array files = {0};
-    struct error ignored;
-    directory_list(directory, &files, &ignored);
-    entry->threads = 1;
-    ARRAY_EACH (file, &files) {
-        char *end, *path = path_join(directory, *file);
-        unsigned long thread = strtoul(*file, &end, 10);
-        struct stat status;
-        if (!*end && thread < MOST_THREADS && stat(path, &status) == 0) {
-            entry->threads = thread < entry->threads ? entry->threads : (uint32_t)thread + 1;
-            entry->size += (uint64_t)status.st_size;
-        }
-        free(path);
-    }
-    string_array_free(&files);
-}
-
-/* Fails only for a journal that is too new: one that cannot be read is left out. */
-static bool read_entry(const char *journals, struct census_entry *entry, byte_array *found, struct error *err)
-{
-    char *directory = path_join(journals, entry->name), *path = path_join(directory, EXPERIMENT_PROCESS_FILE);
-    struct journal_process *head = &entry->head;
-    bool readable = stream_read_head(path, head, sizeof *head, err);
-    if (readable && head->rank >= 0 && head->rank < MOST_RANKS && head->ranks < MOST_RANKS &&
-        (!head->job || head->rank < head->ranks)) {
-        head->host[sizeof head->host - 1] = '\0';
-        measure_threads(directory, entry);
-        array_append(found, (const unsigned char *)entry, sizeof *entry);
-    }
-    free(path);
-    free(directory);
-    return readable || memcmp(head->head.magic, JOURNAL_MAGIC, sizeof head->head.magic) != 0 ||
-           head->head.version <= JOURNAL_VERSION;
-}
-
-/* Each rank reads its share of the heads, and those on its host's own disk. */
-static bool read_share(const struct team *team, const char *journals, const byte_array *names, byte_array *found,
-                       struct error *err)
-{
-    struct utsname system;
-    uname(&system);
-    size_t host_length = strlen(system.nodename), index = 0;
-    for (size_t at = 0; at < names->count; index++) {
-        const char *name = (const char *)names->items + at;
-        at += strlen(name) + 1;
-        bool is_share = index % (size_t)team->size == (size_t)team->rank;
-        if (!is_share && (strncmp(name, system.nodename, host_length) != 0 || name[host_length] != '.'))
-            continue;
-        struct census_entry entry = {.owner = team->rank};
-        struct stat status;
-        char *path = path_join(journals, name);
-        entry.is_local = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
-        free(path);
-        snprintf(entry.name, sizeof entry.name, "%s", name);
-        if ((is_share || entry.is_local) && !read_entry(journals, &entry, found, err))
-            return false;
-    }
-    return true;
-}
 
 static int by_start(const void *left, const void *right)
 {
@@ -295,18 +230,16 @@ static bool make_plan(const struct team *team, const char *experiment, const byt
 
 static void distribute(const struct team *team, struct census *census)
 {
-    byte_array run = {0}, *outgoing = xcalloc((size_t)team->size, sizeof *outgoing),
-               *incoming = xcalloc((size_t)team->size, sizeof *incoming);
+    byte_array run = {0}, *shares = team->rank ? NULL : xcalloc((size_t)team->size, sizeof *shares);
     array_append(&run, (const unsigned char *)&census->run, sizeof census->run);
     team_broadcast(team, 0, &run);
     memcpy(&census->run, run.items, sizeof census->run);
     array_free(&run);
-    ARRAY_EACH (entry, &census->all)
-        array_append(&outgoing[entry->owner], (const unsigned char *)entry, sizeof *entry);
-    team_exchange(team, outgoing, incoming);
-    array_append(&census->own, incoming[0].items, incoming[0].count / sizeof *census->own.items);
-    team_free_arrays(team, outgoing);
-    team_free_arrays(team, incoming);
+    for (size_t i = 0; shares && i < census->all.count; i++)
+        array_append(&shares[census->all.items[i].owner], &census->all.items[i], sizeof *census->all.items);
+    byte_array own = team_scatter(team, shares);
+    array_append(&census->own, own.items, own.count / sizeof *census->own.items);
+    array_free(&own);
 }
 
 bool census_take(const struct team *team, const char *experiment, struct census *census, struct error *err)
@@ -314,19 +247,15 @@ bool census_take(const struct team *team, const char *experiment, struct census 
     *census = (struct census){0};
     char *journals = path_join(experiment, EXPERIMENT_JOURNALS);
     string_array names = {0};
-    byte_array packed = {0}, found = {0};
+    byte_array found = {0};
     bool ok = team->rank || directory_list(journals, &names, err);
-    ARRAY_EACH (name, &names)
-        array_append(&packed, *name, strlen(*name) + 1);
-    team_broadcast(team, 0, &packed);
-    ok = ok && read_share(team, journals, &packed, &found, err);
+    ok = heads_read(team, journals, &names, &found, err) && ok;
     byte_array *sightings = team_gather(team, &found);
     ok = team_all_ok(team, ok, err) &&
          team_all_ok(team, team->rank || make_plan(team, experiment, sightings, &names, census, err), err);
     if (ok)
         distribute(team, census);
     team_free_arrays(team, sightings);
-    array_free(&packed);
     string_array_free(&names);
     free(journals);
     return ok;

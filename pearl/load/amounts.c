@@ -48,7 +48,7 @@ static OTF2_CallbackCode on_counters(EVENT_PARAMETERS, OTF2_MetricRef id, uint8_
     if (loader->defs->locations.items[loader->number].type == PEARL_METRIC_SOURCE)
         path = loader->shared->program_path;
     for (size_t i = 0; i < count; i++) {
-        uint32_t index = loader->defs->counter_sets.items[set].items[i];
+        uint32_t index = loader->defs->set_members.items[loader->defs->counter_sets.items[set].first + i];
         if (index == PEARL_NONE)
             continue;
         const struct pearl_counter *counter = &loader->defs->counters.items[index];

@@ -208,7 +208,8 @@ static OTF2_CallbackCode on_program_begin(EVENT_PARAMETERS, OTF2_StringRef name,
         return OTF2_CALLBACK_INTERRUPT;
     if (loader->thread || loader->stack.count > 1)
         return OTF2_CALLBACK_SUCCESS;
-    loader_enter(loader, pearl_program_region(loader->defs, name), PEARL_NONE, 1);
+    uint32_t region = pearl_index(&loader->defs->program_regions, name);
+    loader_enter(loader, region == PEARL_NONE ? loader->defs->program_region : region, PEARL_NONE, 1);
     loader->shared->program_path = loader_top(loader)->path;
     OTF2_EvtReader_ApplyMappingTables(loader->events, loader->maps_ids); /* no later string is used */
     return OTF2_CALLBACK_SUCCESS;

@@ -4,22 +4,27 @@
 
 #include <otf2/OTF2_Definitions.h>
 
-static uint64_t member_key(const void *position, const void *group)
+static uint64_t member_key(const void *rank, const void *members)
 {
-    return ((const struct pearl_group *)group)->members.items[*(const uint32_t *)position];
+    return ((const uint32_t *)members)[*(const uint32_t *)rank];
 }
 
+/* Its members are the last ones added, from `first` on. */
 static uint32_t add_group(struct pearl_defs *defs, struct pearl_group group)
 {
-    bool consecutive = true;
-    for (size_t i = 1; i < group.members.count; i++)
-        consecutive &= group.members.items[i] == group.members.items[0] + i;
-    if (!consecutive) {
-        for (uint32_t i = 0; i < group.members.count; i++)
-            array_push(&group.position, i);
-        pearl_sort_array(&group.position, member_key, &group);
-        ARRAY_EACH (position, &group.position)
-            array_push(&group.sorted, group.members.items[*position]);
+    group.size = (uint32_t)(defs->members.count - group.first);
+    group.is_consecutive = true;
+    for (uint32_t i = 1; i < group.size; i++)
+        group.is_consecutive &= pearl_members(defs, &group)[i] == pearl_members(defs, &group)[0] + i;
+    if (!group.is_consecutive) {
+        index_array ranks = {0};
+        for (uint32_t i = 0; i < group.size; i++)
+            array_push(&ranks, i);
+        pearl_sort_array(&ranks, member_key, pearl_members(defs, &group));
+        ARRAY_EACH (rank, &ranks)
+            array_push(&defs->members, defs->members.items[group.first + *rank]);
+        array_append(&defs->members, ranks.items, ranks.count);
+        array_free(&ranks);
     }
     array_push(&defs->groups, group);
     return (uint32_t)defs->groups.count - 1;
@@ -28,7 +33,8 @@ static uint32_t add_group(struct pearl_defs *defs, struct pearl_group group)
 static uint32_t resolve_group(struct raw_defs *raw, const struct raw_def *def, const struct raw_def *list)
 {
     struct pearl_defs *defs = raw->defs;
-    struct pearl_group group = {.of_threads = def->group.paradigm != OTF2_PARADIGM_MPI,
+    struct pearl_group group = {.first = defs->members.count,
+                                .of_threads = def->group.paradigm != OTF2_PARADIGM_MPI,
                                 .is_self = def->group.type == OTF2_GROUP_TYPE_COMM_SELF,
                                 .global_ranks = def->group.flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS};
     ARRAY_EACH (member, &def->members) {
@@ -38,7 +44,7 @@ static uint32_t resolve_group(struct raw_defs *raw, const struct raw_def *def, c
         else if (list && *member < list->members.count)
             location = pearl_index(&raw->location_ids, list->members.items[*member]);
         defs->bad_references += location == PEARL_NONE;
-        array_push(&group.members,
+        array_push(&defs->members,
                    group.of_threads || location == PEARL_NONE ? location : pearl_process_of(defs, location));
     }
     return add_group(defs, group);
@@ -46,6 +52,7 @@ static uint32_t resolve_group(struct raw_defs *raw, const struct raw_def *def, c
 
 static void resolve_groups(struct raw_defs *raw)
 {
+    array_reserve(&raw->defs->members, 1);
     const struct raw_def *lists[UINT8_MAX + 1] = {0};
     /* The lists go first: where a producer gives a list and a group the same id, the group is meant. */
     ARRAY_EACH (def, &raw->of[RAW_GROUP])
@@ -62,7 +69,7 @@ static void resolve_comms(struct raw_defs *raw)
 {
     struct pearl_defs *defs = raw->defs;
     ARRAY_EACH (def, &raw->of[RAW_COMM]) {
-        struct pearl_comm comm = {pearl_string(defs, def->name), pearl_index(&defs->group_ids, def->comm.group),
+        struct pearl_comm comm = {pearl_index(&defs->group_ids, def->comm.group),
                                   pearl_index(&defs->group_ids, def->comm.other_group)};
         if (comm.group == PEARL_NONE || (comm.other_group == PEARL_NONE) != (def->comm.other_group == PEARL_NONE) ||
             (comm.other_group != PEARL_NONE && defs->groups.items[comm.other_group].of_threads)) {
@@ -72,11 +79,11 @@ static void resolve_comms(struct raw_defs *raw)
         pearl_ids_set(&defs->comm_ids, def->id, (uint32_t)defs->comms.count);
         array_push(&defs->comms, comm);
     }
-    struct pearl_group world = {0};
+    struct pearl_group world = {.first = defs->members.count};
     for (uint32_t process = 0; process < defs->mpi_process_count; process++)
-        array_push(&world.members, process);
+        array_push(&defs->members, process);
     defs->world = (uint32_t)defs->comms.count;
-    array_push(&defs->comms, (struct pearl_comm){"MPI_COMM_WORLD", add_group(defs, world), PEARL_NONE});
+    array_push(&defs->comms, (struct pearl_comm){add_group(defs, world), PEARL_NONE});
 
     ARRAY_EACH (def, &raw->of[RAW_FILE])
         pearl_ids_set(&defs->file_comms, def->id, pearl_index(&defs->comm_ids, def->refers_to));
@@ -95,9 +102,9 @@ static void place_in_topology(struct pearl_defs *defs, struct pearl_topology *to
                               const struct raw_def *coordinate)
 {
     const struct pearl_group *group = &defs->groups.items[defs->comms.items[topology->comm].group];
-    if (coordinate->refers_to >= group->members.count || coordinate->members.count != topology->dimensions.count)
+    if (coordinate->refers_to >= group->size || coordinate->members.count != topology->dimensions.count)
         return;
-    uint32_t member = group->members.items[coordinate->refers_to];
+    uint32_t member = pearl_members(defs, group)[coordinate->refers_to];
     if (member == PEARL_NONE)
         return;
     for (size_t i = 0; i < coordinate->members.count; i++)

@@ -35,6 +35,7 @@ static OTF2_CallbackCode on_clock(void *data, uint64_t resolution, uint64_t offs
 static OTF2_CallbackCode on_string(void *data, OTF2_StringRef self, const char *text)
 {
     struct pearl_defs *defs = ((struct raw_defs *)data)->defs;
+    array_push(&((struct raw_defs *)data)->string_ids, self);
     pearl_ids_set(&defs->string_ids, self, intern(&defs->texts, text, strnlen(text, PEARL_MAX_NAME)));
     return OTF2_CALLBACK_SUCCESS;
 }
@@ -236,5 +237,6 @@ void raw_defs_free(struct raw_defs *raw)
             array_free(&def->members);
         array_free(&raw->of[type]);
     }
+    array_free(&raw->string_ids);
     pearl_ids_free(&raw->location_ids);
 }

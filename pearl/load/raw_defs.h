@@ -75,6 +75,7 @@ struct raw_def {
 struct raw_defs {
     struct pearl_defs *defs;
     ARRAY(struct raw_def) of[RAW_TYPE_COUNT];
+    index_array string_ids; /* all that are defined */
     struct pearl_ids location_ids;
 };
 
@@ -84,6 +85,7 @@ void raw_defs_free(struct raw_defs *raw);
 void pearl_ids_set(struct pearl_ids *ids, uint64_t id, uint32_t index);
 void pearl_ids_free(struct pearl_ids *ids);
 const char *pearl_keep_text(struct pearl_defs *defs, const char *text);
+const char *pearl_string(const struct pearl_defs *defs, uint32_t id); /* "" if undefined */
 
 void resolve_regions(struct raw_defs *raw);
 void resolve_system(struct raw_defs *raw);

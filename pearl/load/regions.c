@@ -147,10 +147,25 @@ static void resolve_contexts(struct raw_defs *raw)
                                                            pearl_index(&defs->context_ids, def->context.parent)});
 }
 
+/* A program's name stands for the artificial region that has its base name. `by_name` is keyed by address. */
+static void resolve_programs(struct raw_defs *raw, const struct map *by_name)
+{
+    struct pearl_defs *defs = raw->defs;
+    ARRAY_EACH (string, &raw->string_ids) {
+        const char *name = basename(pearl_string(defs, *string));
+        uint32_t text = intern_find(&defs->texts, name, strlen(name));
+        const uint64_t *region =
+            text == INTERN_NONE ? NULL : map_find(by_name, (uintptr_t)intern_at(&defs->texts, text));
+        if (region)
+            pearl_ids_set(&defs->program_regions, *string, (uint32_t)*region);
+    }
+}
+
 void resolve_regions(struct raw_defs *raw)
 {
     struct pearl_defs *defs = raw->defs;
     struct intern known = {0};
+    struct map programs = {0};
     ARRAY_EACH (def, &raw->of[RAW_REGION]) {
         struct pearl_region region = {.name = pearl_string(defs, def->name),
                                       .canonical_name = pearl_string(defs, def->region.canonical_name),
@@ -165,8 +180,8 @@ void resolve_regions(struct raw_defs *raw)
         }
         uint32_t index = add_region(defs, &known, region);
         pearl_ids_set(&defs->region_ids, def->id, index);
-        if (region.role == OTF2_REGION_ROLE_ARTIFICIAL && !map_find(&defs->programs, (uintptr_t)region.name))
-            *map_at(&defs->programs, (uintptr_t)region.name) = index;
+        if (region.role == OTF2_REGION_ROLE_ARTIFICIAL && !map_find(&programs, (uintptr_t)region.name))
+            *map_at(&programs, (uintptr_t)region.name) = index;
     }
     defs->flush_region = add_artificial(defs, &known, "TRACE BUFFER FLUSH", OTF2_PARADIGM_MEASUREMENT_SYSTEM);
     defs->threads_region = add_artificial(defs, &known, "THREADS", OTF2_PARADIGM_MEASUREMENT_SYSTEM);
@@ -174,15 +189,8 @@ void resolve_regions(struct raw_defs *raw)
     defs->off_region = add_artificial(defs, &known, "MEASUREMENT OFF", OTF2_PARADIGM_USER);
     defs->regions.items[defs->off_region].kind = PEARL_MEASUREMENT_OFF;
     intern_free(&known);
+    resolve_programs(raw, &programs);
+    map_free(&programs);
     resolve_sites(raw);
     resolve_contexts(raw);
-}
-
-uint32_t pearl_program_region(const struct pearl_defs *defs, uint32_t name_id)
-{
-    const char *name = basename(pearl_string(defs, name_id));
-    uint32_t text = intern_find(&defs->texts, name, strlen(name));
-    const uint64_t *region =
-        text == INTERN_NONE ? NULL : map_find(&defs->programs, (uintptr_t)intern_at(&defs->texts, text));
-    return region ? (uint32_t)*region : defs->program_region;
 }

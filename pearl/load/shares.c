@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     BYTES_PER_EVENT = 20,      /* of memory, at the peak of a usual analysis */
@@ -51,24 +50,11 @@ static uint64_t kernel_number(const char *file, const char *label)
     return number;
 }
 
-static uint64_t ranks_on_this_host(const struct team *team)
-{
-    char name[256] = {0};
-    gethostname(name, sizeof name - 1);
-    uint64_t *hosts = xcalloc((size_t)team->size, sizeof *hosts);
-    hosts[team->rank] = hash_bytes(name, strlen(name));
-    team_reduce_u64(team, TEAM_SUM, hosts, (size_t)team->size);
-    uint64_t count = 1;
-    for (int rank = 0; rank < team->size; rank++)
-        count += rank != team->rank && hosts[rank] == hosts[team->rank];
-    free(hosts);
-    return count;
-}
-
 static uint64_t memory_of_each_rank(const struct team *team)
 {
     uint64_t on_host = min_u64(kernel_number("/proc/meminfo", "MemAvailable:"), UINT64_MAX >> 10) << 10;
-    uint64_t bytes = min_u64(on_host, kernel_number("/sys/fs/cgroup/memory.max", "")) / ranks_on_this_host(team);
+    uint64_t bytes =
+        min_u64(on_host, kernel_number("/sys/fs/cgroup/memory.max", "")) / (uint64_t)(team->others_on_host + 1);
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         bytes = min_u64(bytes, excess_u64(limit.rlim_cur, kernel_number("/proc/self/status", "VmSize:") << 10));
@@ -77,18 +63,20 @@ static uint64_t memory_of_each_rank(const struct team *team)
 }
 
 /* Fills each rank with consecutive processes up to `most`, and returns how many ranks that takes. */
-static uint32_t pack(const uint64_t *weights, size_t count, uint64_t most, uint32_t *firsts)
+static uint32_t pack(const uint64_t *weights, size_t count, uint64_t most, struct pearl_share *shares)
 {
     uint32_t ranks = 1;
     uint64_t load = 0;
     for (uint32_t process = 0; process < count; process++) {
         if (load && load + weights[process] > most) {
-            if (firsts)
-                firsts[ranks] = process;
+            if (shares)
+                shares[ranks].first_process = process;
             ranks++;
             load = 0;
         }
         load += weights[process];
+        if (shares)
+            shares[ranks - 1].expected_events = load;
     }
     return ranks;
 }
@@ -110,24 +98,34 @@ static bool refuse(const struct pearl_trace *trace, const uint64_t *weights, uin
                      enough);
 }
 
-bool pearl_plan_shares(struct pearl_trace *trace, const bool *selected, struct error *err)
+/* Each rank looks at the files of a stretch of processes. Rank 0 gets the weights of all. */
+static byte_array weigh_processes(struct pearl_trace *trace, const bool *selected)
 {
     const struct pearl_defs *defs = trace->defs;
     const struct team *team = trace->team;
-    size_t count = defs->processes.count;
-    uint64_t *weights = xcalloc(count + 1, sizeof *weights);
-    uint64_t *with_definitions = &weights[count];
-    for (size_t location = (size_t)team->rank; location < defs->locations.count; location += (size_t)team->size) {
-        uint32_t process = pearl_process_of(defs, (uint32_t)location);
-        uint64_t size;
-        if (!selected || selected[process])
-            weights[process] += expected_events(defs, (uint32_t)location) + COST_OF_A_FILE / BYTES_PER_EVENT;
-        if (!*with_definitions)
-            *with_definitions = file_size(defs, (uint32_t)location, "def", &size);
+    size_t count = defs->processes.count, rank = (size_t)team->rank, ranks = (size_t)team->size;
+    byte_array weights = {0};
+    uint64_t with_definitions = 0, size;
+    for (size_t number = count * rank / ranks; number < count * (rank + 1) / ranks; number++) {
+        const struct pearl_process_def *process = &defs->processes.items[number];
+        uint64_t weight = 0;
+        for (uint32_t thread = 0; thread < process->location_count; thread++) {
+            uint32_t location = process->first_location + thread;
+            if (!selected || selected[number])
+                weight += expected_events(defs, location) + COST_OF_A_FILE / BYTES_PER_EVENT;
+            with_definitions = with_definitions || file_size(defs, location, "def", &size);
+        }
+        array_append(&weights, &weight, sizeof weight);
     }
-    team_reduce_u64(team, TEAM_SUM, weights, count + 1);
-    trace->has_local_definitions = *with_definitions;
+    team_reduce_u64(team, TEAM_MAX, &with_definitions, 1);
+    trace->has_local_definitions = with_definitions;
+    return team_concatenate(team, &weights);
+}
 
+static bool divide(const struct pearl_trace *trace, const uint64_t *weights, uint64_t available, byte_array *table,
+                   struct error *err)
+{
+    size_t count = trace->defs->processes.count, ranks = (size_t)trace->team->size;
     uint64_t largest = 1;
     uint64_t total = 1;
     for (size_t process = 0; process < count; process++) {
@@ -137,21 +135,25 @@ bool pearl_plan_shares(struct pearl_trace *trace, const bool *selected, struct e
     uint64_t share = largest;
     for (uint64_t high = total; share < high;) {
         uint64_t middle = share + (high - share) / 2;
-        if (pack(weights, count, middle, NULL) <= (uint32_t)team->size)
+        if (pack(weights, count, middle, NULL) <= ranks)
             high = middle;
         else
             share = middle + 1;
     }
-    trace->first_process_of = xcalloc((size_t)team->size + 1, sizeof *trace->first_process_of);
-    for (uint32_t rank = pack(weights, count, share, trace->first_process_of); rank <= (uint32_t)team->size; rank++)
-        trace->first_process_of[rank] = (uint32_t)count;
-    trace->expected_events = 1;
-    for (uint32_t process = trace->first_process_of[team->rank]; process < trace->first_process_of[team->rank + 1];
-         process++)
-        trace->expected_events += weights[process];
+    array_extend(table, (ranks + 1) * sizeof(struct pearl_share));
+    struct pearl_share *shares = (struct pearl_share *)table->items;
+    for (size_t rank = pack(weights, count, share, shares); rank <= ranks; rank++)
+        shares[rank].first_process = (uint32_t)count;
+    return share <= available / BYTES_PER_EVENT || refuse(trace, weights, largest, available, err);
+}
 
+bool pearl_plan_shares(struct pearl_trace *trace, const bool *selected, struct error *err)
+{
+    const struct team *team = trace->team;
+    byte_array weights = weigh_processes(trace, selected), table = {0};
     uint64_t available = memory_of_each_rank(team);
-    bool ok = share <= available / BYTES_PER_EVENT || refuse(trace, weights, largest, available, err);
-    free(weights);
-    return ok;
+    bool ok = team->rank || divide(trace, (const uint64_t *)weights.items, available, &table, err);
+    array_free(&weights);
+    trace->shares = team_share(team, &table);
+    return team_all_ok(team, ok, err);
 }

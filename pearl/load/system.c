@@ -78,8 +78,8 @@ static uint32_t add_process(struct numbering *numbering, uint32_t group_id)
     const struct raw_def *group = location_group(numbering, group_id);
     uint32_t node = group ? pearl_index(&numbering->nodes, group->process.node) : PEARL_NONE;
     defs->bad_references += !group;
-    array_push(&defs->processes, (struct pearl_process_def){.name = group ? pearl_string(defs, group->name) : "Process",
-                                                            .node = node == PEARL_NONE ? 0 : node});
+    array_push(&defs->processes, (struct pearl_process_def){.node = node == PEARL_NONE ? 0 : node});
+    array_push(&defs->process_names, group ? pearl_string(defs, group->name) : "Process");
     uint32_t process = (uint32_t)defs->processes.count - 1;
     if (pearl_index(&numbering->processes, group_id) == PEARL_NONE)
         pearl_ids_set(&numbering->processes, group_id, process);
@@ -148,9 +148,10 @@ static void number_locations(struct numbering *numbering)
         if (!process->location_count++)
             process->first_location = (uint32_t)defs->locations.count;
         pearl_ids_set(&raw->location_ids, def->id, (uint32_t)defs->locations.count);
-        array_push(&defs->locations,
-                   (struct pearl_location_def){def->id, def->location.events, pearl_string(defs, def->name),
-                                               numbering->process_of[*position], type_of(def)});
+        array_push(&defs->locations, (struct pearl_location_def){def->id, def->location.events,
+                                                                 numbering->process_of[*position], type_of(def)});
+        array_push(&defs->location_names, pearl_string(defs, def->name));
+        defs->cpu_thread_count += type_of(def) == PEARL_CPU_THREAD;
     }
     array_free(&order);
 }
