@@ -30,6 +30,7 @@ struct delays {
     struct ana_vector work;
     int64_t *waiters_work; /* by the paths of the whole trace; zero between uses */
     struct ana_legacy *passed;
+    struct ana_legacy_pool pool;
     uint32_t claim_box, reply_box;
 };
 
@@ -126,9 +127,11 @@ static void send_claim(struct delays *delays, struct delay_location *at, uint32_
     const uint64_t *victim = map_find(
         &delays->victims, pearl_pair(wait->pattern, global_path[pearl_path_at(&location->trace->line, wait->cut)]));
     const struct ana_vector *work = &delays->work;
+    /* Claims need no order, so those on a long timeline are delivered stretch by stretch, the latest first. */
+    uint32_t topic = wait->cause_location - wait->cause_event / 1024;
     struct claim *claim = pearl_mail_write_on(
-        &analysis->mail, pearl_location_owner(analysis->trace, wait->cause_location), delays->claim_box,
-        wait->cause_location, sizeof *claim + work->count * sizeof(struct ana_share) + cost_count * sizeof *costs);
+        &analysis->mail, pearl_location_owner(analysis->trace, wait->cause_location), delays->claim_box, topic,
+        sizeof *claim + work->count * sizeof(struct ana_share) + cost_count * sizeof *costs);
     *claim = (struct claim){wait->ticks,
                             wait->cause_location,
                             wait->cause_event,
@@ -376,10 +379,11 @@ static bool break_cycle(struct delays *delays)
 static void prepare(struct delays *delays, struct delay_location *at, struct ana_location *location)
 {
     uint32_t count = (uint32_t)location->waits.count;
-    *at = (struct delay_location){.heirs = {.count = count, .release = on_release, .context = delays},
-                                  .location = location,
-                                  .claimed = xcalloc(count, sizeof(bool)),
-                                  .unclaimed_end = count};
+    *at = (struct delay_location){
+        .heirs = {.pool = &delays->pool, .count = count, .release = on_release, .context = delays},
+        .location = location,
+        .claimed = xcalloc(count, sizeof(bool)),
+        .unclaimed_end = count};
     ana_find_intervals(delays->analysis, location);
     ARRAY_EACH (point, &location->points)
         if (point->flags & ANA_CAUSE) {
@@ -435,6 +439,7 @@ void ana_add_delay_costs(struct analysis *analysis)
     ana_vector_close(&delays.work);
     map_free(&delays.victims);
     map_free(&delays.links);
+    ana_legacy_pool_free(&delays.pool);
     free(delays.passed);
     free(delays.waiters_work);
     free(delays.locations);

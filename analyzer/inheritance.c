@@ -26,20 +26,63 @@ void ana_heirs_seal(struct ana_heirs *heirs)
         heirs->unpaid[node] += (node > 1 && heirs->unpaid[node / 2]) + (node >= heirs->count);
 }
 
-static struct ana_legacy *sum_of(const struct ana_legacy *a, const struct ana_legacy *b)
+static struct ana_legacy *take(struct ana_legacy_pool *pool, uint32_t count)
 {
-    static const struct ana_legacy nothing;
-    a = a ? a : &nothing;
-    struct ana_legacy *sum = xmalloc(sizeof *sum + (a->count + b->count) * sizeof *sum->rates);
-    sum->propagating = a->propagating > b->propagating ? a->propagating : b->propagating;
-    sum->count = 0;
-    for (uint32_t i = 0, j = 0; i < a->count || j < b->count;) {
+    enum { SLAB = 1 << 16 };
+    array_extend(&pool->unused, (size_t)count + 1);
+    void *block = pool->unused.items[count];
+    if (block) {
+        memcpy(&pool->unused.items[count], block, sizeof block);
+        return block;
+    }
+    size_t size = sizeof(struct ana_legacy) + count * sizeof(struct ana_rate);
+    if (pool->left < size) {
+        pool->left = max_u64(SLAB, size);
+        array_push(&pool->slabs, xmalloc(pool->left));
+    }
+    pool->left -= size;
+    return (struct ana_legacy *)((char *)*array_last(&pool->slabs) + pool->left);
+}
+
+static void give_back(struct ana_legacy_pool *pool, struct ana_legacy *legacy)
+{
+    if (!legacy)
+        return;
+    void **list = &pool->unused.items[legacy->count];
+    memcpy(legacy, list, sizeof *list);
+    *list = legacy;
+}
+
+void ana_legacy_pool_free(struct ana_legacy_pool *pool)
+{
+    ARRAY_EACH (slab, &pool->slabs)
+        free(*slab);
+    array_free(&pool->slabs);
+    array_free(&pool->unused);
+}
+
+/* Returns the count of labels in either, and writes their sums if `rates` is not NULL. */
+static uint32_t merge(const struct ana_legacy *a, const struct ana_legacy *b, struct ana_rate *rates)
+{
+    uint32_t count = 0;
+    for (uint32_t i = 0, j = 0; i < a->count || j < b->count; count++) {
         bool from_a = j == b->count || (i < a->count && a->rates[i].label <= b->rates[j].label);
         struct ana_rate next = from_a ? a->rates[i++] : b->rates[j++];
         if (from_a && j < b->count && b->rates[j].label == next.label)
             next.rate += b->rates[j++].rate;
-        sum->rates[sum->count++] = next;
+        if (rates)
+            rates[count] = next;
     }
+    return count;
+}
+
+static struct ana_legacy *sum_of(struct ana_legacy_pool *pool, const struct ana_legacy *a, const struct ana_legacy *b)
+{
+    static const struct ana_legacy nothing;
+    struct ana_legacy *sum = take(pool, a ? merge(a, b, NULL) : b->count);
+    a = a ? a : &nothing;
+    sum->propagating = a->propagating > b->propagating ? a->propagating : b->propagating;
+    sum->count = merge(a, b, sum->rates);
     return sum;
 }
 
@@ -63,8 +106,8 @@ static void pay_node(struct ana_heirs *heirs, size_t node, const struct ana_lega
     struct ana_legacy *held = heirs->legacies[node];
     bool last = --heirs->unpaid[node] == 0;
     if (legacy && (held || !last) && !add_in_place(held, legacy)) {
-        heirs->legacies[node] = sum_of(held, legacy);
-        free(held);
+        heirs->legacies[node] = sum_of(heirs->pool, held, legacy);
+        give_back(heirs->pool, held);
         held = heirs->legacies[node];
     }
     if (!last)
@@ -77,7 +120,7 @@ static void pay_node(struct ana_heirs *heirs, size_t node, const struct ana_lega
         pay_node(heirs, 2 * node, legacy);
     }
     heirs->legacies[node] = NULL;
-    free(held);
+    give_back(heirs->pool, held);
 }
 
 void ana_heirs_pay(struct ana_heirs *heirs, uint32_t first, uint32_t end, const struct ana_legacy *legacy)

@@ -19,7 +19,18 @@ struct ana_legacy {
     struct ana_rate rates[]; /* by ascending label */
 };
 
+/* Legacies come and go by the million. From the heap they would fill its scattered holes and miss the cache.
+ * A zeroed pool is empty. */
+struct ana_legacy_pool {
+    ARRAY(void *) slabs;
+    size_t left;          /* in the last slab */
+    ARRAY(void *) unused; /* lists, by the count of rates */
+};
+
+void ana_legacy_pool_free(struct ana_legacy_pool *pool);
+
 struct ana_heirs {
+    struct ana_legacy_pool *pool;
     uint32_t count;
     uint32_t *unpaid; /* per node; NULL while no range is expected */
     struct ana_legacy **legacies;

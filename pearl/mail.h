@@ -3,7 +3,7 @@
  * A step of the analysis writes letters, calling pearl_mail_pump() now and then, and ends with
  * pearl_mail_finish(). Ranks may pump any number of times. Handlers run inside these two calls only;
  * they may write letters, but not pump. Letters from one rank to another keep their order
- * if they have the same topic, which is the number of the process or location that they concern. */
+ * if they have the same topic, which is mostly the number of the process or location that they concern. */
 #ifndef PEARL_MAIL_H
 #define PEARL_MAIL_H
 #include "common/team.h"
