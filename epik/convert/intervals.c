@@ -107,6 +107,11 @@ static uint64_t play_samples(struct location *location, struct ground ground, ui
     return interval->start + length;
 }
 
+void convert_forget_samples(struct convert_location *public)
+{
+    map_free(&((struct location *)public)->interval.last_samples);
+}
+
 static uint64_t hash_path(struct path path)
 {
     return path.depth ? hash_add((uintptr_t)path.regions[path.depth - 1], path.depth) : 0;

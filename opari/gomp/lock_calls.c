@@ -1,10 +1,19 @@
 /* OpenMP's lock functions. Once simple locks are throttled, only those are recorded that somebody waits for. */
+#include "common/hash.h"
 #include "opari/gomp/runtime.h"
 #include "opari/hot.h"
 #include "opari/locks.h"
 
+enum { WAITER_COUNTS = 1024 };
+
 static struct hot free_locks;
-static _Atomic unsigned waiting_threads;
+
+/* Locks that share a count only get a few more records. */
+static _Atomic unsigned *waiters_for(const void *lock)
+{
+    static _Atomic unsigned counts[WAITER_COUNTS];
+    return &counts[hash_add(0, (uintptr_t)lock) % WAITER_COUNTS];
+}
 
 static struct epk_thread *recorded_thread(const struct gomp *runtime)
 {
@@ -39,10 +48,10 @@ static bool was_taken_unseen(const void *lock)
         }                                                                                \
         if (is_simple && skips_free_lock() && runtime->omp_test_##kind##suffix(lock))    \
             return;                                                                      \
-        waiting_threads++;                                                               \
+        ++*waiters_for(lock);                                                            \
         begin(thread, &openmp.set_##kind, CALLER);                                       \
         runtime->omp_set_##kind##suffix(lock);                                           \
-        waiting_threads--;                                                               \
+        --*waiters_for(lock);                                                            \
         lock_call_end(thread, OTF2_PARADIGM_OPENMP, (uintptr_t)lock, true);              \
     }                                                                                    \
     int omp_test_##kind##suffix(void *lock)                                              \
@@ -61,7 +70,7 @@ static bool was_taken_unseen(const void *lock)
         const struct gomp *runtime = gomp_for(CALLER);                                   \
         struct epk_thread *thread = recorded_thread(runtime);                            \
         bool is_unseen = thread && is_simple && was_taken_unseen(lock);                  \
-        if (!thread || (is_unseen && !waiting_threads)) {                                \
+        if (!thread || (is_unseen && !*waiters_for(lock))) {                             \
             runtime->omp_unset_##kind##suffix(lock);                                     \
             return;                                                                      \
         }                                                                                \

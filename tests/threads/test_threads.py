@@ -203,3 +203,15 @@ def test_hot_locks_are_throttled_but_not_their_contention(tools, tmp_path, comma
     assert "OpenMP locks without contention" in [each["name"] for each in experiment.facts["throttled"]]
     assert experiment.total("omp_lock_contention_api", "hold/omp_set_lock") == about(0.4)
     assert experiment.total("delay_other", "hold") >= 0.32
+
+
+def test_waiting_for_one_lock_leaves_the_others_throttled(tools, tmp_path):
+    experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, "skin gcc", "many.c"), "bystander")
+    assert experiment.total("visits") < 400000
+
+
+@pytest.mark.parametrize("mode", ["-t", "-s"])
+def test_a_sleeping_thread_is_not_charged_to_its_predecessors_function(tools, tmp_path, mode):
+    program = tools.compile(PROGRAMS / "many.c", tmp_path / "many", "-fopenmp", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, "successors", scan=[mode])
+    assert 0.05 < experiment.total("time", "spin") < 0.6

@@ -238,6 +238,19 @@ static void begin_task(struct profile *profile)
         push(profile, profile_frames(profile)[team + 1].node, 0, THREADS_TASK_BEGIN);
 }
 
+/* Threads take over a location in turn, and one's samples say nothing about another. */
+static void end_pthread(struct profile *profile)
+{
+    struct profile_state *state = profile_state(profile);
+    if (!top_of(profile)->here && !state->samples && !state->is_paused && state->time > state->charged_until) {
+        child(profile, 0, NODE_SLEEP, 0)->sum += state->time - state->charged_until;
+        state->charged_until = state->time;
+    }
+    close_to(profile, 1);
+    top_of(profile)->here = top_of(profile)->node;
+    state->is_idle = true;
+}
+
 static void fold_threads(struct profile *profile, const struct journal_record *record)
 {
     size_t index;
@@ -267,9 +280,11 @@ static void fold_threads(struct profile *profile, const struct journal_record *r
         child(profile, top_of(profile)->here, NODE_JOIN, 0)->most = profile_state(profile)->time;
         break;
     case THREADS_BEGIN:
+        charge(profile, 0);
+        profile_state(profile)->is_idle = false;
+        break;
     case THREADS_END:
-        close_to(profile, record->type == THREADS_END ? 1 : SIZE_MAX);
-        profile_state(profile)->is_idle = record->type == THREADS_END;
+        end_pthread(profile);
         break;
     default:
         break;

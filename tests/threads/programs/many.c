@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -20,6 +21,24 @@ static void threads(void)
         pthread_create(&thread, NULL, job, NULL);
         pthread_join(thread, NULL);
         usleep(10000);
+    }
+}
+
+static APART void *spin(void *argument)
+{
+    for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 10;)
+        for (volatile int i = 0; i < 100000; i++)
+            continue;
+    return argument;
+}
+
+/* One thread computes for 0.1 s; then, one after another, a thousand sleep for over a second in all. */
+static void successors(void)
+{
+    for (int i = 0; i <= 1000; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, i ? job : spin, NULL);
+        pthread_join(thread, NULL);
     }
 }
 
@@ -51,10 +70,36 @@ static void locks(void)
     printf("%ld\n", count);
 }
 
+/* One thread takes a free lock a million times while the other waits for a different one. */
+static void bystander(void)
+{
+    omp_lock_t held, unwanted;
+    omp_init_lock(&held);
+    omp_init_lock(&unwanted);
+#pragma omp parallel num_threads(2)
+    {
+        if (!omp_get_thread_num())
+            omp_set_lock(&held);
+#pragma omp barrier
+        if (omp_get_thread_num())
+            omp_set_lock(&held);
+        else
+            for (int i = 0; i < 1000000; i++) {
+                omp_set_lock(&unwanted);
+                omp_unset_lock(&unwanted);
+            }
+        omp_unset_lock(&held);
+    }
+}
+
 int main(int count, char **arguments)
 {
     if (count > 1 && !strcmp(arguments[1], "threads"))
         threads();
+    else if (count > 1 && !strcmp(arguments[1], "successors"))
+        successors();
+    else if (count > 1 && !strcmp(arguments[1], "bystander"))
+        bystander();
     else
         locks();
     return 0;
