@@ -56,7 +56,7 @@ FILES ?= $(call sources,'*.c')
 TIDY_CFLAGS += $(MPI_INCLUDES) $(OTF2_CFLAGS) -fopenmp
 
 format:
-	clang-format -i $(call sources,'*.[ch]' '*.cpp')
+	$(Q)clang-format -i $(call sources,'*.[ch]' '*.cpp')
 
 tidy: $(GENERATED)
 	$(Q)printf '%s\n' $(FILES) | xargs -P 2 -I FILE clang-tidy --quiet FILE -- $(BASE_CFLAGS) $(TIDY_CFLAGS) \
@@ -64,7 +64,7 @@ tidy: $(GENERATED)
 
 # A part with a linter of its own adds that target to LINTERS.
 lint: tidy $(LINTERS)
-	clang-format --dry-run --Werror $(call sources,'*.[ch]' '*.cpp')
+	$(Q)clang-format --dry-run --Werror $(call sources,'*.[ch]' '*.cpp')
 	flake8
 	mypy --strict --scripts-are-modules $(call sources,'*.py' ':!tests/')
 	shellcheck .ci/run $(call sources,'*.sh' '*.bash')

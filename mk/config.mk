@@ -4,10 +4,19 @@ VERSION := 1.0.0
 
 BUILD ?= build
 PREFIX ?= /usr/local
-MPICC ?= mpicc
 CFLAGS ?= -O2 -g
 PYTHON ?= /usr/bin/python3
 PKG_CONFIG ?= pkg-config
+
+# A built tree remembers its compilers, so that a plain `make install` does not build it anew for another MPI.
+COMPILERS := $(BUILD)/obj/compilers
+remembered = $(shell sed -n 's/^$(1)=//p' $(COMPILERS) 2>/dev/null)
+ifeq ($(origin CC),default)
+CC := $(or $(call remembered,CC),cc)
+endif
+ifndef MPICC
+MPICC := $(or $(call remembered,MPICC),mpicc)
+endif
 
 # Recursive, so that they are asked only after `make check` has installed the packages.
 have_package = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes)

@@ -41,8 +41,9 @@ INSTALLED = $(sort $(filter bin/% lib/% libexec/% include/% share/%,$(PRODUCTS:$
 OWN_DIRECTORIES := lib/tarry libexec/tarry include/tarry share/doc/tarry share/modulefiles/tarry share/tarry
 PACKAGE := tarry-$(VERSION)
 
-# Through the environment, so that the path may hold any character.
-install uninstall: export TARRY_DESTINATION = $(DESTDIR)$(PREFIX)
+# Through the environment, so that the path may hold any character. Not every shell expands the ~ in PREFIX=~/x.
+from_home = $(if $(filter ~ ~/%,$(firstword $(1))),$(HOME)$(subst ^~,,^$(1)),$(1))
+install uninstall: export TARRY_DESTINATION = $(call from_home,$(DESTDIR))$(call from_home,$(PREFIX))
 
 .PHONY: install uninstall dist
 install: all

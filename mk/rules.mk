@@ -41,10 +41,10 @@ $(Q)cp $< $@
 endef
 
 # Rewritten only when it changes, so that `make MPICC=...` in a built tree builds everything anew.
-COMPILERS := $(BUILD)/obj/compilers
+list_compilers = printf '%s\n' 'CC=$(CC)' 'MPICC=$(MPICC)'
 .PHONY: always
 $(COMPILERS): always
-	@mkdir -p $(@D); echo '$(CC) $(MPICC)' | cmp -s - $@ || echo '$(CC) $(MPICC)' >$@
+	@mkdir -p $(@D); $(list_compilers) | cmp -s - $@ || $(list_compilers) >$@
 
 $(BUILD)/obj/%.o: %.c $(COMPILERS)
 	$(compile)

@@ -44,6 +44,8 @@ def test_from_a_clone_to_the_main_job_as_an_ordinary_user(home):
     sh("cp -a 'stage/opt/my tools' 'moved tree'; touch 'stage/opt/my tools/bin/theirs'")
     sh("cd tarry-*; make uninstall DESTDIR=\"$HOME/stage\" PREFIX='/opt/my tools'")
     assert files_under(home / "stage") == ["opt/my tools/bin/theirs"]
+    sh("cd tarry-*; make install PREFIX='~/my own'")
+    assert (home / "my own/bin/scan").exists()
     shutil.rmtree(source)
     shutil.rmtree(home / "clone")
 
@@ -78,12 +80,24 @@ def test_the_manual_has_every_setting_as_the_table_does(tools):
     assert rows and re.findall(r"^\| `EPK_.*", (ROOT / "doc/settings.md").read_text(), re.M) == rows
 
 
+def test_a_build_tree_remembers_its_compilers(tmp_path):
+    def compiling(*variables):
+        return run("make", "-n", "V=1", f"BUILD={tmp_path}", tmp_path / "obj/common/team.o", *variables, cwd=ROOT,
+                   env={"MAKEFLAGS": ""}).stdout.splitlines()[-1]
+
+    run("make", f"BUILD={tmp_path}", "MPICC=env mpicc", tmp_path / "obj/compilers", cwd=ROOT, env={"MAKEFLAGS": ""})
+    assert compiling().startswith("env mpicc ") and compiling("MPICC=mpicc").startswith("mpicc ")
+
+
 def test_pkg_config_builds_an_annotated_program(tools, tmp_path):
+    moved = tmp_path / "moved tree"
+    for part in "lib", "include":
+        shutil.copytree(tools.build / part, moved / part)
     (tmp_path / "marked.c").write_text("""#include <epik_user.h>
         int main(void) { EPIK_USER_REG(r, "phase"); EPIK_USER_START(r); EPIK_USER_END(r); return 0; }""")
     (tmp_path / "pattern.c").write_text("#include <tarry/pattern.h>\n")
-    run("sh", "-ec", "cc marked.c $(pkg-config --cflags --libs tarry); cc -c pattern.c $(pkg-config --cflags "
-        "tarry-pattern)", cwd=tmp_path, env={"PKG_CONFIG_PATH": str(tools.build / "lib/pkgconfig")})
+    run("sh", "-ec", "eval cc marked.c $(pkg-config --cflags --libs tarry); eval cc -c pattern.c $(pkg-config "
+        "--cflags tarry-pattern)", cwd=tmp_path, env={"PKG_CONFIG_PATH": str(moved / "lib/pkgconfig")})
     assert tools.measure(tmp_path / "e", None, "./a.out").total("visits", "phase") == 1
 
 

@@ -7,10 +7,11 @@ function escape(text) {
     return text ~ /^[.']/ ? "\\&" text : text
 }
 
-function inline(text,    label) {
+function inline(text,    link, target) {
     while (match(text, /\[[^]]*\]\([^)]*\)/)) {
-        label = substr(text, RSTART + 1, RLENGTH)
-        text = substr(text, 1, RSTART - 1) substr(label, 1, index(label, "]") - 1) substr(text, RSTART + RLENGTH)
+        split(substr(text, RSTART + 1, RLENGTH - 2), link, /\]\(|#/)
+        target = link[2] ? " (" link[2] ")" : ""
+        text = substr(text, 1, RSTART - 1) link[1] target substr(text, RSTART + RLENGTH)
     }
     gsub(/\\\|/, "|", text)
     gsub(/\*\*/, "", text)
@@ -67,9 +68,12 @@ is_fenced { print "    " escape($0); next }
 !NF { table_rows = is_in_item = 0; print ".PP"; next }
 /^- / { is_in_item = 1; print ".IP \\(bu 2\n" inline(substr($0, 3)); next }
 /^\|/ {
-    if (++table_rows <= 2)
+    if (++table_rows == 2)
         next
     cells = split(substr($0, 3, length($0) - 4), cell, / \| /)
+    for (i = 1; table_rows == 1 && i <= cells; i++)
+        if (cell[i] !~ /`/)
+            cell[i] = "`" cell[i] "`"
     print ".TP\n" inline(cell[1])
     for (i = 2; i <= cells; i++)
         print inline(cell[i]) (i < cells ? ";" : "")
@@ -79,5 +83,7 @@ is_fenced { print "    " escape($0); next }
 
 END {
     verbatim(0)
-    print ".SH SEE ALSO\nskin(1), scan(1), scout(1), square(1), and the manual in share/doc/tarry of the installed tree."
+    others = "skin(1), scan(1), scout(1), square(1), "
+    sub(name "\\(1\\), ", "", others)
+    print ".SH SEE ALSO\n" others "and the manual in share/doc/tarry of the installed tree."
 }
