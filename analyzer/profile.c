@@ -15,7 +15,7 @@ void ana_vector_close(struct ana_vector *vector)
     free(vector->paths);
 }
 
-void ana_vector_clear(struct ana_vector *vector)
+static void ana_vector_clear(struct ana_vector *vector)
 {
     for (size_t i = 0; i < vector->count; i++) {
         vector->ticks[vector->paths[i]] = 0;

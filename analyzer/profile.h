@@ -15,7 +15,6 @@ struct ana_vector {
 
 void ana_vector_open(struct ana_vector *vector, size_t path_count);
 void ana_vector_close(struct ana_vector *vector);
-void ana_vector_clear(struct ana_vector *vector);
 
 static inline void ana_vector_add(struct ana_vector *vector, uint32_t path, int64_t ticks)
 {

@@ -20,7 +20,6 @@ struct report {
 
 /* On rank 0 alone. */
 struct cube_region report_region(const struct pearl_region *region);
-void report_define_dimensions(struct report *report);
 bool report_define_metrics(struct report *report, struct error *err);
 json_t *report_text(const char *text);
 json_t *report_seconds(const struct report *report, double ticks);

@@ -51,7 +51,7 @@ static void define_topology(struct cube *cube, const struct pearl_topology *topo
     free(dimensions);
 }
 
-void report_define_dimensions(struct report *report)
+static void report_define_dimensions(struct report *report)
 {
     static const enum cube_location_type types[] = {
         [PEARL_CPU_THREAD] = CUBE_THREAD, [PEARL_GPU] = CUBE_GPU, [PEARL_METRIC_SOURCE] = CUBE_METRIC_SOURCE};

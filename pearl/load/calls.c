@@ -34,7 +34,7 @@ static uint32_t thread_root(struct loader *loader)
     return child_path(loader, loader->shared->program_path, loader->defs->threads_region, PEARL_NONE);
 }
 
-void loader_enter(struct loader *loader, uint32_t region, uint32_t site, uint64_t visits)
+static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, uint64_t visits)
 {
     uint32_t parent = loader_top(loader)->path;
     uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);

@@ -152,7 +152,6 @@ static inline struct frame floor_frame(uint32_t path)
 
 /* calls.c */
 void loader_register_calls(OTF2_EvtReaderCallbacks *callbacks);
-void loader_enter(struct loader *loader, uint32_t region, uint32_t site, uint64_t visits);
 void loader_leave(struct loader *loader);
 void loader_unwind(struct loader *loader); /* closes what is open above the top floor, as unbalanced */
 void loader_close_regions(struct loader *loader);

@@ -143,7 +143,7 @@ static OTF2_ErrorCode read_in_portions(struct loader *loader, OTF2_Reader *reade
         OTF2_ErrorCode code =
             OTF2_Reader_ReadLocalEvents(reader, loader->events, min_u64(loader->events_left, PORTION), &count);
         loader->events_left -= min_u64(count, loader->events_left);
-        loader->location->events_read += count;
+        loader->location->events_read += count - (count && loader->stopped); /* not the one that was refused */
         uint64_t done = atomic_fetch_add(&meter->events, count) + count;
         if (meter->options->progress && omp_get_thread_num() == 0)
             meter->options->progress((double)done / (double)meter->expected, meter->options->context);

@@ -90,7 +90,4 @@ const char *pearl_string(const struct pearl_defs *defs, uint32_t id); /* "" if u
 void resolve_regions(struct raw_defs *raw);
 void resolve_system(struct raw_defs *raw);
 void resolve_communicators(struct raw_defs *raw); /* after the system */
-
-/* The list of locations into which the paradigm's groups point, or NULL. */
-const struct raw_def *raw_locations_of(const struct raw_defs *raw, uint8_t paradigm);
 #endif

@@ -4,7 +4,8 @@
 
 #include <otf2/OTF2_Definitions.h>
 
-const struct raw_def *raw_locations_of(const struct raw_defs *raw, uint8_t paradigm)
+/* The list of locations into which the paradigm's groups point, or NULL. */
+static const struct raw_def *raw_locations_of(const struct raw_defs *raw, uint8_t paradigm)
 {
     ARRAY_EACH (def, &raw->of[RAW_GROUP])
         if (def->group.type == OTF2_GROUP_TYPE_COMM_LOCATIONS && def->group.paradigm == paradigm)

@@ -11,7 +11,7 @@ from traces import analyse
 pytestmark = needs_shared
 GOLDEN = sorted(SHARED.glob("traces/golden/*/traces.otf2"))
 PUBLIC = sorted(SHARED.glob("traces/public/*/traces.otf2"))
-UNMODELLED = {"mixed", "one-sided", "hybrid-locks"}
+MODELLED = [anchor for anchor in GOLDEN if anchor.parent.name not in {"mixed", "one-sided", "hybrid-locks"}]
 
 
 def name(anchor):
@@ -25,7 +25,7 @@ def statistics(path):
 
 
 @pytest.mark.parametrize("ranks", [1, 2, 3, 9])
-@pytest.mark.parametrize("anchor", GOLDEN, ids=name)
+@pytest.mark.parametrize("anchor", GOLDEN, ids=map(name, GOLDEN))
 def test_golden_trace_agrees_with_scalasca(tmp_path, anchor, ranks):
     result = analyse(anchor, tmp_path, "--no-time-correct", ranks=ranks)
     expected = cubex.Report(str(anchor.parent / "trace.cubex"))
@@ -38,7 +38,7 @@ def test_golden_trace_agrees_with_scalasca(tmp_path, anchor, ranks):
             assert ours[metric] == pytest.approx(values, rel=1e-5, abs=2e-7), metric
 
 
-@pytest.mark.parametrize("anchor", [anchor for anchor in GOLDEN if name(anchor) not in UNMODELLED], ids=name)
+@pytest.mark.parametrize("anchor", MODELLED, ids=map(name, MODELLED))
 def test_model_accepts_the_whole_report(tmp_path, anchor):
     analyse(anchor, tmp_path)
     run("/usr/bin/python3", SHARED / "tools/model.py", anchor, tmp_path / "trace.cubex")
@@ -53,7 +53,7 @@ def test_golden_one_sided_trace_has_waits_and_bytes(tmp_path):
     assert result.total("delay_other") > 0
 
 
-@pytest.mark.parametrize("anchor", PUBLIC, ids=name)
+@pytest.mark.parametrize("anchor", PUBLIC, ids=map(name, PUBLIC))
 def test_public_trace_has_the_time_and_visits_that_otf2_print_shows(tmp_path, anchor):
     assert_profile_is_as_printed(analyse(anchor, tmp_path, "--no-time-correct", ranks=2), anchor)
 

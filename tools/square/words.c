@@ -97,7 +97,7 @@ static long long range_end(const json_t *range, size_t which)
     return (int)json_integer_value(json_array_get(range, which));
 }
 
-size_t ranges_size(const json_t *ranges)
+static size_t ranges_size(const json_t *ranges)
 {
     size_t size = 0, i;
     const json_t *range;

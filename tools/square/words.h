@@ -20,7 +20,6 @@ const char *say_place(const char *file, int line); /* "solver.c:17"; "" if unkno
 
 /* `ranges` is [[first, last], ...]. Gives "rank 0" or "ranks 0-3, 7", with a count in place of a long list. */
 const char *say_ranges(const char *noun, const json_t *ranges);
-size_t ranges_size(const json_t *ranges);
 
 size_t text_width(const char *text);                     /* in characters */
 size_t text_offset(const char *text, size_t characters); /* in bytes; stops at the end */
