@@ -1,8 +1,11 @@
 import shutil
+import signal
 import sys
 
 import pytest
 
+# A shell starts background jobs with SIGINT ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.dont_write_bytecode = True
 pytest.register_assert_rewrite("support")
 import support  # noqa: E402
