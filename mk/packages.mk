@@ -2,8 +2,10 @@
 
 PACKAGES_demo := gcc libc6-dev pkg-config python3 libopenmpi-dev openmpi-bin libotf2-trace-dev libdw-dev \
     libiberty-dev libjansson-dev libexpat1-dev zlib1g-dev libpapi-dev python3-dev libomp-dev
+# python3-otf2 imports python3-six without depending on it.
 PACKAGES_check := $(PACKAGES_demo) g++ gfortran clang cmake ccache git iproute2 man-db tcl opari2 libpomp2-dev otf2-tools \
-    libcmocka-dev libclang-rt-dev python3-pytest python3-pytest-xdist python3-otf2 python3-mpi4py python3-numpy
+    libcmocka-dev libclang-rt-dev python3-pytest python3-pytest-xdist python3-otf2 python3-six \
+    python3-mpi4py python3-numpy
 PACKAGES_ci := $(PACKAGES_check) libmpich-dev mpich lammps lammps-examples eztrace hpcc time papi-tools \
     chromium chromium-driver python3-selenium clang-format clang-tidy flake8 mypy shellcheck eslint
 

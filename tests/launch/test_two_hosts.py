@@ -17,7 +17,7 @@ ADDRESSES = {"near": "10.77.0.1", "far": "10.77.0.2"}
 @pytest.fixture
 def hosts(tmp_path):
     """Maps each host to the command that enters it."""
-    probe = ["unshare", "-n", "-u", "-T", "--monotonic", str(CLOCK_SHIFT), "-f", "true"]
+    probe = ["unshare", "-m", "-n", "-u", "-T", "--monotonic", str(CLOCK_SHIFT), "-f", "true"]
     spaces = {host: f"tarry-{host}-{os.getpid()}" for host in ADDRESSES}
     if not shutil.which("ip") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("no right to make namespaces")
