@@ -53,7 +53,9 @@ bench: all $(BENCH_PROGRAMS)
 
 sources = $(shell git ls-files -co --exclude-standard $(1))
 FILES ?= $(call sources,'*.c')
-TIDY_CFLAGS += $(MPI_INCLUDES) $(OTF2_CFLAGS) -fopenmp
+# How many states the path analysis may explore in one function; this default is Clang's own.
+TIDY_STATES ?= 225000
+TIDY_CFLAGS += $(MPI_INCLUDES) $(OTF2_CFLAGS) -fopenmp -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STATES)
 
 format:
 	$(Q)clang-format -i $(call sources,'*.[ch]' '*.cpp')
