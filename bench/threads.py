@@ -1,35 +1,26 @@
 """What an empty parallel region and a barrier cost extra, and the analysis of hybrid LULESH."""
 import os
-import re
 
 from harness import BUILD, PROGRAMS, Bench, medians, number_after
 
-ROUNDS = 200_000  # enough for several spills
+ROUNDS = 400_000  # enough for several spills
+RUNS = 7
 TWO_THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 RECORDED = {"EPK_DIRECTORY": "journals", "LD_PRELOAD": f"{BUILD}/lib/libtarry-threads.so:{BUILD}/lib/libtarry.so"}
 
 
-def spilling_ns(bench: Bench, construct: str) -> float:
-    """A median hides the spills, so their share of a round on one thread comes from a trace."""
-    bench.record("./teams", construct, ROUNDS, env=TWO_THREADS)
-    flushes = re.findall(r"BUFFER_FLUSH +0 +(\d+) +Stop Time: (\d+)",
-                         bench.run("otf2-print", "-L", 0, "experiment/traces.otf2"))
-    return sum(int(stop) - int(start) for start, stop in flushes) / ROUNDS
-
-
 def added_cost(bench: Bench, construct: str, work: str, most: float) -> None:
-    spilling = spilling_ns(bench, construct)
     for way, program, target in ("built with skin", "./teams", most), ("not rebuilt, so unwound", "./teams-bare", None):
         runs = []
-        for _ in range(3):
+        for _ in range(RUNS):
             bench.remove("journals")
             output = bench.run(program, construct, ROUNDS, env={**TWO_THREADS, **RECORDED})
             recorded, bare, stamp = (number_after(f"ns_{name}", output) for name in ("recorded", "bare", "stamp"))
             runs.append((recorded - bare, bare, stamp))
-        added, bare, stamp = sorted(runs)[1]
+        added, bare, stamp = sorted(runs)[RUNS // 2]
         bench.row(f"{work}, 2 threads, {way}",
-                  f"bare {bare:.0f} ns; recording adds {added:.0f} ns and spilling {spilling:.0f} ns; "
-                  f"a timestamp read {stamp:.2f} ns", (added + spilling) / stamp, "timestamp reads added", target)
+                  f"bare {bare:.0f} ns; recording adds {added:.0f} ns; a timestamp read {stamp:.2f} ns",
+                  added / stamp, "timestamp reads added", target)
 
 
 def lulesh(bench: Bench) -> None:

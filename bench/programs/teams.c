@@ -1,13 +1,13 @@
 /* Times empty parallel regions or barriers: teams region|barrier ROUNDS.
  * Short batches alternate between libgomp itself and whatever the program is bound to, so that both meet the same
- * cores and load. Medians leave out the batches in which a thread lost its core. */
+ * cores and load. All batches count: spilling and throttling's study of the buffer fall into only a few. */
 #include <dlfcn.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { BATCH = 100, MOST_BATCHES = 10000, BARE = 0, BOUND, STAMP, WAYS };
+enum { BATCH = 100, BARE = 0, BOUND, STAMP, WAYS };
 
 struct runtime {
     void (*parallel)(void (*body)(void *), void *data, unsigned threads, unsigned flags);
@@ -15,7 +15,6 @@ struct runtime {
 };
 
 static struct runtime runtimes[WAYS];
-static double seconds[WAYS][MOST_BATCHES];
 
 static void nothing(void *data)
 {
@@ -56,30 +55,24 @@ static struct runtime runtime_in(void *library)
     return (struct runtime){dlsym(library, "GOMP_parallel"), dlsym(library, "GOMP_barrier")};
 }
 
-static int compare(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 int main(int count, char **arguments)
 {
     static const char *const names[] = {"bare", "recorded", "stamp"};
     size_t batches = count == 3 ? strtoul(arguments[2], NULL, 10) / BATCH : 0;
-    if (!batches || batches > MOST_BATCHES)
+    if (!batches)
         return 2;
     runtimes[BARE] = runtime_in(dlopen("libgomp.so.1", RTLD_NOW));
     runtimes[BOUND] = runtime_in(dlopen(NULL, RTLD_NOW));
     void (*construct)(struct runtime *) = strcmp(arguments[1], "region") ? barriers : regions;
+    double seconds[WAYS] = {0};
     for (size_t batch = 0; batch < batches; batch++) {
         for (int way = 0; way < WAYS; way++) {
             double start = omp_get_wtime();
             (way == STAMP ? stamps : construct)(&runtimes[way]);
-            seconds[way][batch] = omp_get_wtime() - start;
+            seconds[way] += omp_get_wtime() - start;
         }
     }
-    for (int way = 0; way < WAYS; way++) {
-        qsort(seconds[way], batches, sizeof **seconds, compare);
-        printf("ns_%s %.2f\n", names[way], seconds[way][batches / 2] * 1e9 / BATCH);
-    }
+    for (int way = 0; way < WAYS; way++)
+        printf("ns_%s %.2f\n", names[way], seconds[way] * 1e9 / (double)(batches * BATCH));
     return 0;
 }
