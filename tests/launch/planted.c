@@ -19,8 +19,9 @@ int main(int argc, char **argv)
     gethostname(host, sizeof host - 1);
     const char *mark = getenv("MARK");
     printf("rank %d on %s, pid %d: %s\n", rank, host, (int)getpid(), mark ? mark : "");
-    for (int letter; rank == 0 && getenv("ECHO") && (letter = getchar()) != EOF;)
-        putchar(letter);
+    /* By whole lines: MPICH leaves stdout unbuffered, so another rank's line could land between two letters. */
+    for (char line[256]; rank == 0 && getenv("ECHO") && fgets(line, sizeof line, stdin);)
+        fputs(line, stdout);
     fflush(stdout);
     MPI_Bcast(host, 1, MPI_CHAR, 0, MPI_COMM_WORLD);
     if (rank == 0 && argc > 1)
