@@ -173,6 +173,29 @@ def test_a_summary_with_a_filter_and_counters(tools, serial, tmp_path):
     assert experiment.total("ru_minflt") > 0 and (tmp_path / "e/epik.filt").read_text() == "step\n"
 
 
+def test_score_ps_variables_give_the_filter_and_counters(tools, serial, tmp_path):
+    (tmp_path / "filter").write_text("step\n")
+    experiment = tools.measure(tmp_path / "e", None, serial, env={
+        "SCOREP_FILTERING_FILE": "filter", "SCOREP_METRIC_RUSAGE": "ru_minflt"})
+    assert experiment.total("visits", "main") == 1 and experiment.total("visits", "step") == 0
+    assert experiment.total("ru_minflt") > 0
+
+
+def test_score_ps_papi_variable_is_checked_before_the_launch(tools, serial, tmp_path):
+    env = {"SCOREP_METRIC_PAPI": "NO_SUCH_COUNTER", "SCOREP_METRIC_RUSAGE": "ru_minflt"}
+    result = run(tools.scan, serial, cwd=tmp_path, env=env, status=None)
+    assert result.returncode and "NO_SUCH_COUNTER" in result.stderr and not result.stdout
+
+
+def test_the_main_job_in_scalascas_spelling(tools, tmp_path):
+    scalasca = tools.build / "bin/scalasca"
+    run(scalasca, "-instrument", "gcc", "-O2", HERE / "serial.c", "-o", "app", cwd=tmp_path)
+    assert run(scalasca, "-analyze", "-e", "e", "./app", cwd=tmp_path).stdout == "01234\n"
+    assert Experiment(tmp_path / "e").total("visits", "step") == 5
+    listing = run(scalasca, "-examine", "-s", "e", cwd=tmp_path).stdout
+    assert listing.startswith("./app") and listing == run(tools.square, "-s", "e", cwd=tmp_path).stdout
+
+
 def test_quiet_records_nothing(tools, serial, tmp_path):
     result = run(tools.scan, "-q", serial, cwd=tmp_path)
     assert (result.stdout, result.stderr, os.listdir(tmp_path)) == ("01234\n", "", [])
