@@ -2,6 +2,7 @@
 
 #include "analyzer/report/parts.h"
 #include "common/files.h"
+#include "cube_writer/json_text.h"
 #include "pearl/clocks.h"
 
 #include <ctype.h>
@@ -65,7 +66,7 @@ static const bool *select_ranks(const struct pearl_defs *defs, void *context)
 
 static char *quoted(const char *text)
 {
-    json_t *string = report_text(text);
+    json_t *string = cube_json_text(text);
     char *json = json_dumps(string, JSON_ENCODE_ANY);
     json_decref(string);
     return json;

@@ -3,7 +3,7 @@
 CUBE := $(BUILD)/obj/libcube.a
 CUBE_LIBS = $(call package_libs,zlib) $(call package_libs,expat)
 
-$(call objects,cube_writer): PART_CFLAGS = $(call package_cflags,zlib) $(call package_cflags,expat)
+$(call objects,cube_writer): PART_CFLAGS = $(call package_cflags,zlib) $(call package_cflags,expat) $(JANSSON_CFLAGS)
 $(CUBE): $(call objects,cube_writer)
 	$(archive)
 

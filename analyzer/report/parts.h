@@ -21,7 +21,6 @@ struct report {
 /* On rank 0 alone. */
 struct cube_region report_region(const struct pearl_region *region);
 bool report_define_metrics(struct report *report, struct error *err);
-json_t *report_text(const char *text);
 json_t *report_seconds(const struct report *report, double ticks);
 
 void report_add_values(struct report *report);

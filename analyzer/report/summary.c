@@ -1,19 +1,10 @@
 /* analysis.json, as doc/report-format.md describes it. */
 #include "analyzer/report/parts.h"
-#include "cube_writer/text.h"
+#include "cube_writer/json_text.h"
 
 #include <math.h>
 
 enum { FORMAT = 1, MOST_DAMAGED_FILES = 1000 };
-
-json_t *report_text(const char *text)
-{
-    char *clean = xstrdup(text);
-    cube_clean_text(clean, strlen(clean));
-    json_t *string = json_string(clean);
-    free(clean);
-    return string;
-}
 
 json_t *report_seconds(const struct report *report, double ticks)
 {
@@ -34,24 +25,24 @@ static json_t *list_patterns(const struct report *report)
                 total += pattern->is.unit == TARRY_TICKS ? tally->total : 0;
             }
         if (count)
-            json_array_append_new(list,
-                                  json_pack("{ss so so so sI so ss so sb}", "metric", pattern->is.name, "title",
-                                            report_text(pattern->is.title), "meaning", report_text(pattern->is.meaning),
-                                            "advice", report_text(pattern->is.advice), "instances", (json_int_t)count,
-                                            "seconds", report_seconds(report, (double)total), "role",
-                                            pattern->delay     ? "wait"
-                                            : pattern->is_part ? "part"
-                                                               : "other",
-                                            "parent", report_text(pattern->is.parent ? pattern->is.parent : ""), "user",
-                                            pattern->is_users));
+            json_array_append_new(
+                list, json_pack("{ss so so so sI so ss so sb}", "metric", pattern->is.name, "title",
+                                cube_json_text(pattern->is.title), "meaning", cube_json_text(pattern->is.meaning),
+                                "advice", cube_json_text(pattern->is.advice), "instances", (json_int_t)count, "seconds",
+                                report_seconds(report, (double)total), "role",
+                                pattern->delay     ? "wait"
+                                : pattern->is_part ? "part"
+                                                   : "other",
+                                "parent", cube_json_text(pattern->is.parent ? pattern->is.parent : ""), "user",
+                                pattern->is_users));
     }
     return list;
 }
 
 static void add_problem(json_t *list, const char *kind, uint64_t count, const char *text)
 {
-    json_array_append_new(list,
-                          json_pack("{ss sI so}", "kind", kind, "count", (json_int_t)count, "text", report_text(text)));
+    json_array_append_new(
+        list, json_pack("{ss sI so}", "kind", kind, "count", (json_int_t)count, "text", cube_json_text(text)));
 }
 
 static json_t *list_problems(const struct pearl_problems *problems)

@@ -1,19 +1,10 @@
 /* run.json: what the journals and scan's note say about the run as a whole. */
-#include "cube_writer/text.h"
+#include "cube_writer/json_text.h"
 #include "epik/convert/conversion.h"
 
 #include <signal.h>
 
 enum { RUN_FORMAT = 1, MOST_RANGES = 12 };
-
-json_t *convert_json_text(const char *text)
-{
-    char *clean = xstrdup(text);
-    cube_clean_text(clean, strlen(clean));
-    json_t *string = json_string(clean);
-    free(clean);
-    return string;
-}
 
 static void append_ranks(FILE *text, const id_array *ranks)
 {
@@ -42,7 +33,7 @@ static json_t *sentence(const char *before, id_array *ranks, const char *after)
     append_ranks(stream, ranks);
     fputs(after, stream);
     fclose(stream);
-    json_t *string = convert_json_text(text);
+    json_t *string = cube_json_text(text);
     free(text);
     array_free(ranks);
     return string;
@@ -111,7 +102,7 @@ static void describe_warnings(const struct conversion *conversion, json_t *list)
 {
     struct warnings warnings = {0};
     ARRAY_EACH (text, &conversion->census.warnings)
-        json_array_append_new(list, convert_json_text(*text));
+        json_array_append_new(list, cube_json_text(*text));
     ARRAY_EACH (entry, &conversion->census.all) {
         int cause = entry->head.head.stopped;
         if (!cause)
@@ -165,8 +156,8 @@ static void describe_throttled(const struct conversion *conversion, json_t *list
     }
     ARRAY_EACH (tally, &tallies) {
         const char *name = tally->earliest->texts;
-        json_array_append_new(list, json_pack("{so so sI sf sI}", "name", convert_json_text(name), "file",
-                                              convert_json_text(strchr(name, '\0') + 1), "line",
+        json_array_append_new(list, json_pack("{so so sI sf sI}", "name", cube_json_text(name), "file",
+                                              cube_json_text(strchr(name, '\0') + 1), "line",
                                               (json_int_t)tally->earliest->line, "from_seconds",
                                               (double)(tally->earliest->time - origin) * 1e-9, "processes",
                                               (json_int_t)tally->processes));
@@ -192,9 +183,9 @@ static void describe_command(const struct conversion *conversion, json_t *run)
             continue;
         json_t *words = json_array();
         for (const char *word = mail->bytes; word < (const char *)mail->bytes + mail->size; word += strlen(word) + 1)
-            json_array_append_new(words, convert_json_text(word));
+            json_array_append_new(words, cube_json_text(word));
         json_object_set_new(run, "command", words);
-        json_object_set_new(run, "program", convert_json_text(basename((const char *)mail->bytes)));
+        json_object_set_new(run, "program", cube_json_text(basename((const char *)mail->bytes)));
         return;
     }
 }

@@ -127,7 +127,4 @@ struct convert_module {
 };
 
 extern const struct convert_module convert_mpi, convert_threads, convert_extras;
-
-/* Any bytes as a JSON string; invalid UTF-8 is replaced. */
-json_t *convert_json_text(const char *text);
 #endif

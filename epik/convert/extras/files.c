@@ -1,4 +1,5 @@
 /* What each file has cost, over all processes, for the list in run.json. */
+#include "cube_writer/json_text.h"
 #include "epik/convert/extras/extras.h"
 
 enum { MOST_LISTED = 100 };
@@ -63,8 +64,8 @@ void extras_list_files(const struct convert_note *notes, size_t count, json_t *r
     for (size_t i = 0; i < files.count && i < MOST_LISTED; i++) {
         const struct extras_file_totals *totals = &files.items[i].totals;
         json_array_append_new(json_object_get(run, "files"),
-                              json_pack("{so sI sI sI sf}", "path", convert_json_text(files.items[i].path),
-                                        "bytes_read", (json_int_t)totals->bytes_read, "bytes_written",
+                              json_pack("{so sI sI sI sf}", "path", cube_json_text(files.items[i].path), "bytes_read",
+                                        (json_int_t)totals->bytes_read, "bytes_written",
                                         (json_int_t)totals->bytes_written, "operations", (json_int_t)totals->operations,
                                         "seconds", (double)totals->ns * 1e-9));
     }

@@ -1,4 +1,5 @@
 /* The verdicts on a run that did not end, and its ranks in groups that stood alike. */
+#include "cube_writer/json_text.h"
 #include "epik/convert/mpi/waits.h"
 
 enum { MOST_STEPS = 6, MOST_VARIANTS = 4, MOST_MISMATCHES = 3 };
@@ -9,7 +10,7 @@ enum { MOST_STEPS = 6, MOST_VARIANTS = 4, MOST_MISMATCHES = 3 };
 static void add_verdict(json_t *verdicts, char *text)
 {
     say_more(&text, "", xstrdup("."));
-    json_array_append_new(verdicts, convert_json_text(text));
+    json_array_append_new(verdicts, cube_json_text(text));
     free(text);
 }
 
@@ -221,10 +222,10 @@ static json_t *describe_group(const struct wait_graph *graph, const rank_array *
     }
     const char *name = first->callpath;
     for (uint32_t i = 0; i < first->stand.depth; i++, name += strlen(name) + 1)
-        json_array_append_new(callpath, convert_json_text(name));
-    return json_pack("{so so so sI sf so}", "ranks", ranges, "callpath", callpath, "file",
-                     convert_json_text(first->file), "line", (json_int_t)first->stand.line, "seconds",
-                     (double)longest / 1e9, "waits_for", convert_json_text(phrase));
+        json_array_append_new(callpath, cube_json_text(name));
+    return json_pack("{so so so sI sf so}", "ranks", ranges, "callpath", callpath, "file", cube_json_text(first->file),
+                     "line", (json_int_t)first->stand.line, "seconds", (double)longest / 1e9, "waits_for",
+                     cube_json_text(phrase));
 }
 
 /* Ranks at one place are split by what they wait for, unless that would list them one by one. */

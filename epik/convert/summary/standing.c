@@ -1,5 +1,6 @@
 /* Where the ranks of an unfinished run stood. A summary keeps no messages, so it cannot say for whom they waited. */
 #include "cube_writer/cube.h"
+#include "cube_writer/json_text.h"
 #include "epik/convert/summary/summary.h"
 
 static json_t *new_group(const struct cube *cube, uint32_t path)
@@ -11,10 +12,10 @@ static json_t *new_group(const struct cube *cube, uint32_t path)
         array_push(&names, cube->regions[cube->paths[at].region].name);
     json_t *callpath = json_array();
     while (names.count)
-        json_array_append_new(callpath, convert_json_text(names.items[--names.count]));
+        json_array_append_new(callpath, cube_json_text(names.items[--names.count]));
     array_free(&names);
     return json_pack("{s[] so so si sf ss}", "ranks", "callpath", callpath, "file",
-                     convert_json_text(*last->file ? last->file : region->file), "line",
+                     cube_json_text(*last->file ? last->file : region->file), "line",
                      *last->file ? last->line : region->begin_line, "seconds", 0.0, "waits_for", "");
 }
 
