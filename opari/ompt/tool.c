@@ -5,7 +5,9 @@
 
 #include <omp-tools.h>
 
-/* A task's data word. An implicit task has its team there, whose address has none of these bits. */
+/* A task's data word. A master's implicit task has its team there, whose address has none of these bits.
+ * A worker's stays 0: LLVM's runtime keeps a copy past the team's end, and aborts at that thread's next wait for
+ * dependences unless the copy is 0. */
 union task_word {
     uint64_t value;
     struct {
@@ -36,10 +38,13 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
 {
     if (flags & ompt_task_initial)
         return;
-    if (endpoint == ompt_scope_end)
+    if (endpoint == ompt_scope_end) {
         team_end(index && innermost_member ? innermost_member->team : task->ptr);
-    else if ((task->ptr = parallel->ptr))
-        team_begin(task->ptr, index, size);
+        return;
+    }
+    task->ptr = index ? NULL : parallel->ptr;
+    if (parallel->ptr)
+        team_begin(parallel->ptr, index, size);
 }
 
 static void on_work(ompt_work_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *task,

@@ -112,6 +112,13 @@ def test_running_a_task_is_not_waiting(tools, tmp_path, shapes):
     assert experiment.total("omp_ibarrier_wait") == about(0.3)
 
 
+def test_workers_wait_for_dependences(tools, tmp_path, shapes):
+    experiment = tools.measure(tmp_path / "e", None, shapes, "dependences")
+    assert experiment.result.stdout == "18\n"
+    assert experiment.total("visits", PARALLEL) == 9
+    assert experiment.total("visits", r"!\$omp task @[^/]*") == 18
+
+
 def test_killed_in_a_task(tools, tmp_path, shapes):
     experiment = tools.measure(tmp_path / "e", None, shapes, "killed", status=None)
     events = experiment.events()

@@ -1,6 +1,7 @@
 /* Teams of changing size, nested teams, tasks and pauses, each with known waits. The argument chooses. */
 #include <omp.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -69,6 +70,25 @@ static APART void tasks(void)
     first = second;
 }
 
+/* Every thread waits for dependences in both ways, also in teams that follow its first. */
+static APART void dependences(void)
+{
+    int total = 0;
+    for (int round = 0; round < 3; round++) {
+#pragma omp parallel num_threads(3) reduction(+ : total)
+        {
+            int value = 0;
+#pragma omp task depend(out : value) shared(value)
+            value = 1;
+#pragma omp taskwait depend(in : value)
+#pragma omp task depend(inout : value) shared(value) if (0)
+            value++;
+            total += value;
+        }
+    }
+    printf("%d\n", total);
+}
+
 static APART void killed(void)
 {
 #pragma omp parallel num_threads(2)
@@ -86,8 +106,8 @@ int main(int count, char **arguments)
         const char *name;
         void (*run)(void);
     } shapes[] = {
-        {"changing", changing}, {"alternating", alternating}, {"nested", nested},
-        {"tasks", tasks},       {"killed", killed},           {"numbered", numbered},
+        {"changing", changing}, {"alternating", alternating}, {"nested", nested},           {"tasks", tasks},
+        {"killed", killed},     {"numbered", numbered},       {"dependences", dependences},
     };
     for (size_t i = 0; count > 1 && i < sizeof shapes / sizeof *shapes; i++)
         if (!strcmp(arguments[1], shapes[i].name))
