@@ -98,13 +98,19 @@ static void on_wait(ompt_sync_region_t kind, ompt_scope_endpoint_t endpoint, omp
     }
 }
 
+/* LLVM 12 reports a wait for dependences as an explicit task, and aborts at a nested wait if that one has data. */
+static bool is_wait_for_dependences(int flags, int has_dependences)
+{
+    return has_dependences && (flags & ompt_task_undeferred) && (flags & ompt_task_mergeable);
+}
+
 static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_data_t *data, int flags,
                            int has_dependences, const void *site)
 {
-    (void)parent, (void)frame, (void)has_dependences;
+    (void)parent, (void)frame;
     struct member *member = team_member();
     uint32_t number;
-    if (!member || !(flags & ompt_task_explicit))
+    if (!member || !(flags & ompt_task_explicit) || is_wait_for_dependences(flags, has_dependences))
         return;
     site = site ? site : member->site;
     if (!address_counter((uintptr_t)site, &number) || number >= MOST_SITES)
