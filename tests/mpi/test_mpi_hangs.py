@@ -13,7 +13,9 @@ def hang(toolset, folder, way, meanwhile=lambda directory: None):
     """Ends the run as a batch system would, once all ranks have been stuck for a while."""
     program = toolset.compile(PROGRAMS / "hangs.c", folder / "hangs")
     directory = folder / "experiment"
-    scan = start(toolset.scan, "-e", directory, "timeout", 60, *toolset.mpirun(3), program, way, cwd=folder)
+    # SIGKILL follows, as mpirun can deadlock while it ends ranks that are in MPI_Finalize (doc/scan.md).
+    limit = ["timeout", "--kill-after=10", 60]
+    scan = start(toolset.scan, "-e", directory, *limit, *toolset.mpirun(3), program, way, cwd=folder)
     try:
         said = ""
         while said.count("stuck") < 3:
