@@ -27,6 +27,7 @@ def analyse(bench: Bench, *arguments: str) -> Cost:
     """On two ranks; the memory is the sum of their peaks."""
     peaks = bench.directory / "peaks"
     peaks.write_text("")
+    bench.remove("report")  # or this run would be timed while it replaces a larger one's report
     seconds = bench.seconds(*TWO_RANKS, "time", "-a", "-o", peaks, "-f", "%M", "scout", *arguments)
     return Cost(seconds, 1024 * sum(map(int, peaks.read_text().split())))
 
@@ -79,7 +80,7 @@ def stencil(bench: Bench) -> None:
 def growth(bench: Bench, what: str, shape: str, small: tuple[int, int], large: tuple[int, int]) -> None:
     generate(bench, "small", shape, *small)
     generate(bench, "large", shape, *large)
-    cost = costs(bench, ["small", "large"], 5)
+    cost = costs(bench, ["small", "large"], 11)
     before, after, base = cost["small"], cost["large"], cost["tiny"].bytes
     ratios = after.seconds / before.seconds, (after.bytes - base) / (before.bytes - base)
     bench.row(f"Ten times the {what}",
