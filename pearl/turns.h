@@ -22,7 +22,7 @@ static inline size_t pearl_plan_turns(struct pearl_mail *mail, struct pearl_list
 {
     team_reduce_u64(mail->team, TEAM_MAX, &lists.longest, 1);
     uint64_t wanted = lists.longest / 512;
-    uint64_t worthwhile = lists.items / (4 * lists.count + 1);
+    uint64_t worthwhile = lists.items / (16 * lists.count + 1);
     uint64_t scatter = wanted > worthwhile ? lists.count : 0;
     team_reduce_u64(mail->team, TEAM_MAX, &scatter, 1);
     mail->scatter = scatter;
