@@ -21,6 +21,7 @@ ENVIRONMENT = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
+TIME_LIMIT = ["timeout", "--kill-after=10", "300"]  # a deadlocked mpirun outlives SIGTERM
 Word = str | int | Path
 
 
@@ -52,7 +53,7 @@ class Bench:
 
     def run(self, *command: Word, env: Mapping[str, str] | None = None) -> str:
         """Returns the standard output."""
-        result = subprocess.run(["timeout", "300", *map(str, command)], cwd=self.directory, text=True,
+        result = subprocess.run([*TIME_LIMIT, *map(str, command)], cwd=self.directory, text=True,
                                 env={**ENVIRONMENT, **(env or {})}, stdin=subprocess.DEVNULL, capture_output=True)
         if result.returncode:
             raise RuntimeError(f"{' '.join(map(str, command))} failed:\n{result.stdout}{result.stderr}")

@@ -29,6 +29,6 @@ demo: packages-demo
 	$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) all
 	$(Q)rm -rf $(BUILD)/demo && mkdir $(BUILD)/demo && cp examples/solver/solver.c $(BUILD)/demo
 	$(Q)$(DEMO) 'skin $(MPICC) -O2 solver.c -o solver -lm'
-	$(Q)unset OMP_NUM_THREADS; $(DEMO) 'scan timeout 300 $(MPIRUN) -np $(DEMO_RANKS) ./solver'
+	$(Q)unset OMP_NUM_THREADS; $(DEMO) 'scan timeout --kill-after=10 300 $(MPIRUN) -np $(DEMO_RANKS) ./solver'
 	$(Q)$(DEMO) 'square -s epik_solver_$(DEMO_RANKS)_trace'
 	@echo; echo "The commands are in $(BUILD)/bin and the run is in $(BUILD)/demo; doc/tutorial.md goes on from here."
