@@ -15,6 +15,9 @@ struct runtime {
 };
 
 static struct runtime runtimes[WAYS];
+static void (*construct)(struct runtime *);
+static size_t batches;
+static double seconds[WAYS];
 
 static void nothing(void *data)
 {
@@ -27,15 +30,10 @@ static void regions(struct runtime *runtime)
         runtime->parallel(nothing, NULL, 0, 0);
 }
 
-static void meet(void *runtime)
-{
-    for (int round = 0; round < BATCH; round++)
-        ((struct runtime *)runtime)->barrier();
-}
-
 static void barriers(struct runtime *runtime)
 {
-    runtime->parallel(meet, runtime, 0, 0);
+    for (int round = 0; round < BATCH; round++)
+        runtime->barrier();
 }
 
 static void stamps(struct runtime *runtime)
@@ -50,6 +48,20 @@ static void stamps(struct runtime *runtime)
     }
 }
 
+static void time_batches(void *data)
+{
+    (void)data;
+    int is_master = omp_get_thread_num() == 0;
+    for (size_t batch = 0; batch < batches; batch++) {
+        for (int way = 0; way < (is_master ? WAYS : STAMP); way++) {
+            double start = omp_get_wtime();
+            (way == STAMP ? stamps : construct)(&runtimes[way]);
+            if (is_master)
+                seconds[way] += omp_get_wtime() - start;
+        }
+    }
+}
+
 static struct runtime runtime_in(void *library)
 {
     return (struct runtime){dlsym(library, "GOMP_parallel"), dlsym(library, "GOMP_barrier")};
@@ -58,20 +70,16 @@ static struct runtime runtime_in(void *library)
 int main(int count, char **arguments)
 {
     static const char *const names[] = {"bare", "recorded", "stamp"};
-    size_t batches = count == 3 ? strtoul(arguments[2], NULL, 10) / BATCH : 0;
+    batches = count == 3 ? strtoul(arguments[2], NULL, 10) / BATCH : 0;
     if (!batches)
         return 2;
     runtimes[BARE] = runtime_in(dlopen("libgomp.so.1", RTLD_NOW));
     runtimes[BOUND] = runtime_in(dlopen(NULL, RTLD_NOW));
-    void (*construct)(struct runtime *) = strcmp(arguments[1], "region") ? barriers : regions;
-    double seconds[WAYS] = {0};
-    for (size_t batch = 0; batch < batches; batch++) {
-        for (int way = 0; way < WAYS; way++) {
-            double start = omp_get_wtime();
-            (way == STAMP ? stamps : construct)(&runtimes[way]);
-            seconds[way] += omp_get_wtime() - start;
-        }
-    }
+    construct = strcmp(arguments[1], "region") ? barriers : regions;
+    if (construct == barriers) /* in one team, so that they are not charged with its start and end */
+        runtimes[BOUND].parallel(time_batches, NULL, 0, 0);
+    else
+        time_batches(NULL);
     for (int way = 0; way < WAYS; way++)
         printf("ns_%s %.2f\n", names[way], seconds[way] * 1e9 / (double)(batches * BATCH));
     return 0;
