@@ -23,6 +23,7 @@
 
 #define EPK_EXPORT __attribute__((visibility("default")))
 #define EPK_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#define EPK_INLINE static inline __attribute__((always_inline))
 #define EPK_LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define EPK_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
@@ -35,7 +36,16 @@ struct epk_region {
     _Atomic uint32_t number; /* 0 until its first use */
 };
 
-struct epk_frame;
+/* An open function or call. The stack grows down, so a frame is dead once the stack pointer is above `stack`. */
+struct epk_frame {
+    uintptr_t stack;
+    uintptr_t function; /* its slot's key; 0 for a call, which dies with the function around it */
+};
+
+static inline struct epk_frame frame_of_call(const struct epk_frame *around)
+{
+    return (struct epk_frame){.stack = around->stack - (around->function != 0)};
+}
 
 /* Lies in the head page of the thread's journal. Adapters use `number`, `time`, `library_depth` and `paused`. */
 struct epk_thread {
@@ -49,6 +59,8 @@ struct epk_thread {
     bool paused;                        /* as of its latest event */
     uint32_t library_depth;             /* adapters raise it inside MPI and the like, where nothing else is recorded */
     uint32_t number;                    /* within the process; 0 for the first thread */
+    unsigned char *quick_cursor;        /* where quick.h may go on, or NULL */
+    struct epk_frame *quick_top;        /* up to here the frames of its calls are filled in */
     uint64_t sample_bytes, spills;
 };
 
@@ -140,8 +152,7 @@ static inline void epk_commit(struct epk_thread *thread, unsigned char *cursor)
     __atomic_store_n(&thread->head.cursor, cursor, __ATOMIC_RELEASE);
 }
 
-static inline __attribute__((always_inline)) void epk_record(struct epk_thread *thread, unsigned type, unsigned count,
-                                                             const uint64_t *fields)
+EPK_INLINE void epk_record(struct epk_thread *thread, unsigned type, unsigned count, const uint64_t *fields)
 {
     bool was_busy = epk_set_busy(thread, true);
     if (EPK_LIKELY(thread->head.cursor < thread->end) || epk_make_room(thread, 0))

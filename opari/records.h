@@ -23,5 +23,8 @@ enum threads_record {
     THREADS_BEGIN,       /* the same */
     THREADS_END,
     THREADS_WAIT,
+    /* Short forms, since format 2 and not in a summary */
+    THREADS_TEAM_AGAIN, /* size: begins the next instance of the team that the thread left last, in the same seat */
+    THREADS_TEAM_DONE,  /* a return, THREADS_TEAM_END and, on the master, THREADS_JOIN */
 };
 #endif

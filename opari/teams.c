@@ -1,14 +1,16 @@
 #include "opari/teams.h"
 
 #include "epik/summary/summary.h"
+#include "opari/again.h"
 
 #include <sched.h>
 
 EPK_THREAD_LOCAL struct member *innermost_member;
 EPK_THREAD_LOCAL struct epk_region *announced_region;
+EPK_THREAD_LOCAL struct member *left_last;
+EPK_THREAD_LOCAL struct team *spare_teams;
 
 static EPK_THREAD_LOCAL struct member as_worker; /* a thread works in one team, and is master of all further in */
-static EPK_THREAD_LOCAL struct team *spare_teams;
 static EPK_THREAD_LOCAL uint32_t generation;
 
 static struct team *orphans; /* of threads that have ended */
@@ -44,7 +46,7 @@ static struct team *take_team(void)
         move_one(&orphans, &spare_teams);
     struct team *team = pop(&spare_teams);
     if (!team && (team = epk_allocate(sizeof *team)))
-        team->number = team_count++;
+        team->fork = (struct fork){.team = team, .team_number = team_count++};
     return team;
 }
 
@@ -59,15 +61,16 @@ struct team *team_fork(const void *site, unsigned threads_asked_for)
     if (!team)
         return NULL;
     if (team_member() || thread_unless_paused()) {
-        epk_locate(thread, site, epk_now());
-        EPK_RECORD(thread, THREADS_FORK, threads_asked_for);
-        if (EPK_UNLIKELY(epk_fold))
-            team->origin = epk_summary_origin(thread);
+        if (!epk_note(thread, (struct epk_note){THREADS_FORK, threads_asked_for}, NULL, NULL)) {
+            epk_locate(thread, site, epk_now());
+            EPK_RECORD(thread, THREADS_FORK, threads_asked_for);
+            team->fork.origin = epk_summary_origin(thread);
+        }
     } else {
         region = NULL;
     }
-    team->region = region;
-    team->site = site;
+    team->fork.region = region;
+    team->fork.site = site;
     return team;
 }
 
@@ -87,7 +90,8 @@ static void leave_at(struct member *member, uint64_t ticks)
     epk_call_end_at(thread, ticks);
     if (EPK_LIKELY(!ends_first))
         epk_record(thread, THREADS_TEAM_END, 0, NULL);
-    member->has_left = true;
+    member->workshare = NULL;
+    note_leaving(member);
 }
 
 void team_leave(struct member *member)
@@ -98,7 +102,7 @@ void team_leave(struct member *member)
 /* `end` is too early if the master has not yet seen the team's end, which then has only just come. */
 static void stop_working(uint64_t end)
 {
-    if (!as_worker.has_left)
+    if (!as_worker.has_left && !leave_quickly(&as_worker, end))
         leave_at(&as_worker, end > as_worker.thread->time ? end : epk_now());
     innermost_member = NULL;
 }
@@ -108,45 +112,53 @@ static uint64_t end_of_seat(void)
     return atomic_load_explicit(&as_worker.team->seats[as_worker.index].end, memory_order_relaxed);
 }
 
-static void take_seat(struct team *team, unsigned index, const struct epk_thread *thread)
+void team_leave_previous(const struct fork *fork, struct turn turn, unsigned index)
 {
-    _Atomic uint32_t *holder = &team->seats[index].holder;
+    if (innermost_member)
+        stop_working(keeps_seat(&as_worker, fork, turn, index) ? turn.previous_end : end_of_seat());
+}
+
+static void take_seat(const struct fork *fork, struct turn turn, unsigned index, const struct epk_thread *thread)
+{
+    _Atomic uint32_t *holder = &fork->team->seats[index].holder;
     if (atomic_load_explicit(holder, memory_order_relaxed) == thread->number + 1)
         return;
     atomic_store_explicit(holder, thread->number + 1, memory_order_relaxed);
-    epk_define(THREADS_SEAT, EPK_FIELDS(team->number, team->instance, index, thread->number), NULL, 0);
+    epk_define(THREADS_SEAT, EPK_FIELDS(fork->team_number, turn.instance, index, thread->number), NULL, 0);
 }
 
-struct member *team_begin(struct team *team, unsigned index, unsigned size)
+static void record_beginning(const struct member *member, const struct fork *fork)
 {
-    bool keeps_seat =
-        index && as_worker.team == team && as_worker.index == index && as_worker.instance + 1 == team->instance;
-    if (index && innermost_member)
-        stop_working(keeps_seat ? team->previous_end : end_of_seat());
-    if (EPK_UNLIKELY(!epk_self) && epk_recording)
-        epk_adopt_worker(index);
-    struct epk_thread *thread = team->region && index < THREADS_MOST_SEATS ? epk_thread() : NULL;
-    if (!thread)
-        return NULL;
-    if (!keeps_seat)
-        take_seat(team, index, thread);
-    struct member *member = index ? &as_worker : &team->master;
-    *member = (struct member){.thread = thread,
-                              .team = team,
-                              .outer = innermost_member,
-                              .site = team->site,
-                              .instance = team->instance,
-                              .index = index,
-                              .size = size < THREADS_MOST_SEATS ? size : THREADS_MOST_SEATS,
-                              .is_translated = team->region != &openmp.parallel};
-    innermost_member = member;
+    struct epk_thread *thread = member->thread;
     uint64_t now = epk_now();
     epk_locate(thread, NULL, now);
-    if (EPK_UNLIKELY(epk_fold))
-        EPK_RECORD(thread, THREADS_TEAM_BEGIN, team->number, team->instance, member->size, index, team->origin);
+    if (epk_fold)
+        EPK_RECORD(thread, THREADS_TEAM_BEGIN, fork->team_number, member->instance, member->size, member->index,
+                   fork->origin);
     else
-        EPK_RECORD(thread, THREADS_TEAM_BEGIN, team->number, team->instance, member->size, index);
-    epk_call_begin_at(thread, team->region, team->site, now);
+        EPK_RECORD(thread, THREADS_TEAM_BEGIN, fork->team_number, member->instance, member->size, member->index);
+    epk_call_begin_at(thread, fork->region, fork->site, now);
+}
+
+struct member *team_begin(const struct fork *fork, struct turn turn, unsigned index, unsigned size)
+{
+    if (index)
+        team_leave_previous(fork, turn, index);
+    if (EPK_UNLIKELY(!epk_self) && epk_recording)
+        epk_adopt_worker(index);
+    struct epk_thread *thread = fork->region && index < THREADS_MOST_SEATS ? epk_thread() : NULL;
+    if (!thread)
+        return NULL;
+    bool stays = left_last && keeps_seat(left_last, fork, turn, index);
+    if (!stays)
+        take_seat(fork, turn, index, thread);
+    struct member *member = index ? &as_worker : &fork->team->master;
+    *member = (struct member){
+        .thread = thread, .team = fork->team, .index = index, .is_translated = fork->region != &openmp.parallel};
+    take_part(member, fork, turn, size);
+    if (!stays || !epk_note(thread, (struct epk_note){THREADS_TEAM_AGAIN, member->size}, fork->region, fork->site))
+        record_beginning(member, fork);
+    epk_spill_together(thread);
     return member;
 }
 
@@ -159,9 +171,8 @@ void team_end(struct team *team)
         stop_working(end_of_seat());
         return;
     }
-    uint64_t end = team->previous_end = epk_now();
-    for (unsigned index = 1; index < member->size; index++)
-        atomic_store_explicit(&team->seats[index].end, end, memory_order_relaxed);
+    uint64_t end = epk_now();
+    tell_end(team, end);
     if (!member->has_left)
         leave_at(member, end);
     innermost_member = member->outer;
@@ -169,33 +180,12 @@ void team_end(struct team *team)
 
 void team_join(struct team *team)
 {
-    if (team->region) {
+    if (team->fork.region) {
         if (team->master.is_translated)
-            epk_advance(epk_self, team->previous_end);
+            epk_advance(epk_self, team->turn.previous_end);
         epk_record(epk_self, THREADS_JOIN, 0, NULL);
     }
-    team->instance++;
-    push(&spare_teams, team);
-}
-
-void barrier_begin(struct member *member, struct epk_region *region, const void *site)
-{
-    enum { ROOM_TO_LEAVE = 256 };
-    struct epk_thread *thread = member->thread;
-    /* A worker leaves the closing barrier late; a spill just then would move its time on to the present. */
-    if (EPK_UNLIKELY(thread->head.cursor + ROOM_TO_LEAVE >= thread->end)) {
-        epk_set_busy(thread, true);
-        epk_make_room(thread, ROOM_TO_LEAVE);
-        epk_set_busy(thread, false);
-    }
-    member->is_in_barrier = true;
-    epk_call_begin(thread, region, site);
-}
-
-void barrier_end(struct member *member)
-{
-    member->is_in_barrier = false;
-    epk_call_end(member->thread);
+    put_back(team);
 }
 
 void workshare_begin(struct member *member, struct epk_region *region, const void *site)
@@ -203,13 +193,6 @@ void workshare_begin(struct member *member, struct epk_region *region, const voi
     workshare_end(member);
     member->workshare = region;
     epk_region_begin(member->thread, region, site, epk_now());
-}
-
-void workshare_end(struct member *member)
-{
-    if (member->workshare)
-        epk_region_end(member->thread, member->workshare, epk_now());
-    member->workshare = NULL;
 }
 
 struct task task_create(struct member *member)

@@ -6,6 +6,7 @@
  * All functions work on the calling thread. */
 #ifndef OPARI_TEAMS_H
 #define OPARI_TEAMS_H
+#include "epik/quick.h"
 #include "opari/records.h"
 #include "opari/regions.h"
 
@@ -24,22 +25,27 @@ struct member {
     bool is_translated, is_in_barrier, has_left;
 };
 
-/* Never freed: a worker may look at it long after the join. */
-struct team {
-    /* One cache line holds all that a worker usually reads. The first four belong to the libgomp adapter. */
-    void *reductions; /* libgomp looks for it at the start of the body's argument */
-    void (*body)(void *);
-    void *data;
-    const struct gomp *runtime;
+/* What members need to know of a fork: that which recurs, and that which does not. */
+struct fork {
+    struct team *team;
     struct epk_region *region; /* NULL if this instance is not recorded */
     const void *site;
-    uint64_t previous_end;
-    uint32_t number, instance;
+    uint64_t origin; /* only in a summary */
+    uint32_t team_number;
+};
 
+struct turn {
+    uint64_t previous_end;
+    uint32_t instance;
+};
+
+/* Never freed: a worker may look at it long after the join. */
+struct team {
+    struct fork fork; /* the latest */
+    struct turn turn;
     char gap[APART];
     struct member master;
     struct team *next_spare;
-    uint64_t origin; /* only in a summary */
     struct seat {
         _Atomic uint64_t end;    /* of the latest instance that had this seat */
         _Atomic uint32_t holder; /* the thread's number plus 1 */
@@ -73,7 +79,7 @@ static inline struct epk_thread *thread_unless_paused(void)
 /* Wakes the recorder. NULL if it does not record; then none of the calls below follows. */
 struct team *team_fork(const void *site, unsigned threads_asked_for);
 /* On each member. NULL if the instance is not recorded. */
-struct member *team_begin(struct team *team, unsigned index, unsigned size);
+struct member *team_begin(const struct fork *fork, struct turn turn, unsigned index, unsigned size);
 /* Ends the member's records. A barrier that it is in lasts until the team's end. */
 void team_leave(struct member *member);
 /* On each member; does nothing if the thread is not in that team. A worker may call it late, or not at all: no
@@ -81,12 +87,29 @@ void team_leave(struct member *member);
 void team_end(struct team *team);
 void team_join(struct team *team);
 
-void barrier_begin(struct member *member, struct epk_region *region, const void *site);
-void barrier_end(struct member *member);
+EPK_INLINE void barrier_begin(struct member *member, struct epk_region *region, const void *site)
+{
+    if (!epk_quick_begin(member->thread, region, site))
+        epk_begin_meeting(member->thread, region, site);
+    member->is_in_barrier = true;
+}
+
+EPK_INLINE void barrier_end(struct member *member)
+{
+    member->is_in_barrier = false;
+    epk_quick_end(member->thread);
+}
 
 /* Work-sharing constructs do not nest. A beginning ends the previous one, and an end without one is ignored. */
 void workshare_begin(struct member *member, struct epk_region *region, const void *site);
-void workshare_end(struct member *member);
+
+static inline void workshare_end(struct member *member)
+{
+    if (EPK_LIKELY(!member->workshare))
+        return;
+    epk_region_end(member->thread, member->workshare, epk_now());
+    member->workshare = NULL;
+}
 
 /* Tasks nest on a thread. One that moves to another thread ends as incomplete, and begins again. */
 struct task {

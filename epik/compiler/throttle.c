@@ -16,10 +16,10 @@ struct tally {
     bool is_needed; /* it has led to a recorded call */
 };
 
+/* Of a function that has led to no recorded call so far. */
 struct visit {
     uint64_t start;
     uint32_t slot;
-    bool is_needed;
 };
 
 struct throttle {
@@ -135,15 +135,21 @@ bool throttle_watch(struct thread *thread, uintptr_t key)
     return is_silent(key);
 }
 
-static void note_needed(struct throttle *throttle)
+/* The open functions have led to a recorded call, so their returns no longer matter. */
+static inline void note_needed(struct throttle *throttle)
 {
-    throttle->visits[throttle->depth % DEPTH].is_needed = true;
+    for (size_t kept = throttle->depth < DEPTH ? throttle->depth : DEPTH; kept; kept--) {
+        uint32_t slot = throttle->visits[throttle->depth-- % DEPTH].slot;
+        if (slot != JOURNAL_SLOTS)
+            throttle->tallies[slot].is_needed = true;
+    }
+    throttle->depth = 0;
 }
 
 static void note_enter(struct throttle *throttle, unsigned slot, uint64_t key)
 {
-    if (key < KEY_REGION)
-        throttle->visits[++throttle->depth % DEPTH] = (struct visit){throttle->time, slot, key >= KEY_CALL};
+    if (key < KEY_CALL)
+        throttle->visits[++throttle->depth % DEPTH] = (struct visit){throttle->time, slot};
     else if (key < KEY_SAMPLE)
         note_needed(throttle);
 }
@@ -165,13 +171,10 @@ static inline void note_return(struct thread *thread)
     struct visit visit = throttle->visits[throttle->depth-- % DEPTH];
     /* Once the ring has wrapped, the caller finds this entry again: let that count against no function. */
     throttle->visits[(throttle->depth + 1) % DEPTH].slot = JOURNAL_SLOTS;
-    if (visit.is_needed)
-        note_needed(throttle);
     if (visit.slot == JOURNAL_SLOTS)
         return;
     struct tally *tally = &throttle->tallies[visit.slot];
     tally->ticks += throttle->time - visit.start;
-    tally->is_needed |= visit.is_needed;
     if (!tally->is_needed && ++tally->calls % CALLS_PER_DECISION == 0)
         decide(thread, visit.slot);
 }
@@ -184,6 +187,9 @@ void throttle_study(struct thread *thread)
     struct journal_step step;
     struct journal_record record;
     const unsigned char *next = throttle->next, *end = thread->public.head.cursor;
+    /* Quick records follow a call that has been studied, so no visit is open and they could change nothing. */
+    if (thread->public.quick_cursor && thread->public.quick_cursor > next)
+        next = thread->public.quick_cursor;
     for (enum journal_shape shape; (shape = journal_next(&next, end, &step, &record));) {
         if (shape == JOURNAL_ENTER) {
             throttle->time += step.ticks;

@@ -81,6 +81,15 @@ static struct binding bind_stack(struct process *process, enum binding_kind kind
     return (struct binding){.kind = kind, .stack = intern_at(&process->stacks, number), .walked_frames = count};
 }
 
+static struct binding bind_record(struct process *process, const uint64_t *fields)
+{
+    struct binding binding =
+        fields[1] ? bind_declared(process, BOUND_CALL, fields) : (struct binding){.kind = BOUND_IGNORED};
+    binding.record_type = fields[4] >= JOURNAL_FIRST_MPI && fields[4] <= UINT8_MAX ? (uint32_t)fields[4] : 0;
+    binding.record_field = fields[5];
+    return binding;
+}
+
 struct binding binding_read(struct process *process, const struct journal_record *record)
 {
     const uint64_t *fields = record->fields;
@@ -93,6 +102,8 @@ struct binding binding_read(struct process *process, const struct journal_record
         return bind_declared(process, BOUND_CALL, fields);
     case JOURNAL_BIND_REGION:
         return bind_declared(process, BOUND_REGION, fields);
+    case JOURNAL_BIND_RECORD:
+        return bind_record(process, fields);
     default:
         return bind_stack(process, record->type == JOURNAL_BIND_STACK ? BOUND_STACK : BOUND_SAMPLE, record);
     }

@@ -134,6 +134,8 @@ struct binding {
     const struct convert_site *site;        /* or NULL */
     const struct stack *stack;
     uint32_t walked_frames; /* of a stack, with the hidden ones */
+    uint32_t record_type;   /* of the adapter's record that comes first, or 0 */
+    uint64_t record_field;
 };
 
 /* From a JOURNAL_BIND_* record, whose first field is the slot. */

@@ -56,10 +56,22 @@ static uint64_t read_general(struct location *location, const struct journal_rec
         frames_end_region(location, process_declared_region(location->process, record->fields[0]));
     } else if (record->type == JOURNAL_PAUSE) {
         frames_set_paused(location, record->fields[0]);
-    } else if (record->type <= JOURNAL_BIND_SAMPLE) {
+    } else if (record->type <= JOURNAL_BIND_SAMPLE || record->type == JOURNAL_BIND_RECORD) {
         bind(location, record);
     }
     return 0;
+}
+
+static inline void read_enter(struct location *location, unsigned slot, struct journal_record *record)
+{
+    if (slot < location->slots.count && location->slots.items[slot].record_type) {
+        record->type = location->slots.items[slot].record_type;
+        record->fields[0] = location->slots.items[slot].record_field;
+        record->count = 1;
+        record->blob_size = 0;
+        read_general(location, record, 0);
+    }
+    convert_enter_slot(&location->public, slot);
 }
 
 static void read_records(struct location *location, struct stream *stream)
@@ -76,7 +88,7 @@ static void read_records(struct location *location, struct stream *stream)
             if (passed)
                 convert_advance(public, clock_map_time(&clock, ticks += passed));
             if (shape == JOURNAL_ENTER)
-                convert_enter_slot(public, step.slot);
+                read_enter(location, step.slot, &record);
             else if (shape == JOURNAL_RETURN)
                 convert_return(public);
             events += shape != JOURNAL_GENERAL;

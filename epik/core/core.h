@@ -8,23 +8,17 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* An open function or call. The stack grows down, so a frame is dead once the stack pointer is above `stack`. */
-struct epk_frame {
-    uintptr_t stack;
-    uintptr_t function; /* its slot's key; 0 for a call, which dies with the function around it */
-};
-
-/* What a journal's head page holds besides the public part. */
 /* A thread of the last two kinds may continue the journal of an ended one of its kind. */
 enum thread_kind { THREAD_UNANNOUNCED, THREAD_CREATED, THREAD_WORKER };
 
+/* What a journal's head page holds besides the public part. */
 struct thread {
     struct epk_thread public;
     struct thread *next;
     struct epk_frame *frames;
     size_t backed;  /* how much of the buffer has disk space behind it */
     unsigned epoch; /* of the latest change of the process that it has followed */
-    unsigned slots_used;
+    unsigned slots_used, spill_round;
     bool *silent; /* by slot: throttled functions */
     struct throttle *throttle;
     struct unwinder *unwinder;
@@ -83,6 +77,8 @@ double clock_ns_per_tick(void);
 void journal_set_limit(uint64_t bytes);
 struct thread *journal_create(uint32_t number); /* NULL, with errno, on failure */
 struct journal_process *journal_create_process(void);
+bool journal_is_nearly_full(const struct thread *thread);
+void journal_spill_early(struct thread *thread); /* unless little is in the buffer */
 void journal_close(struct thread *thread);
 void journal_detach(void *head); /* in a forked child: keeps the memory, leaves the file to the parent */
 

@@ -126,6 +126,12 @@ static uint32_t __attribute__((noinline)) define_region(struct epk_region *regio
     return atomic_compare_exchange_strong(&region->number, &earlier, number) ? number : earlier;
 }
 
+uint32_t region_number(struct epk_region *region)
+{
+    uint32_t number = atomic_load_explicit(&region->number, memory_order_acquire);
+    return EPK_LIKELY(number) ? number : define_region(region);
+}
+
 static unsigned __attribute__((noinline))
 bind_region(struct epk_thread *thread, enum journal_type type, uint64_t key, uint32_t number, const void *site)
 {
@@ -140,7 +146,7 @@ static bool __attribute__((noinline)) find_script_slot(struct epk_thread *thread
     struct epk_region *line = epk_script_line();
     if (!line || thread->top->function)
         return false;
-    uint32_t place = line->number ? line->number : define_region(line);
+    uint32_t place = region_number(line);
     uint64_t key = key_of_hash(KEY_CALL, hash_add(hash_add(0, number), place));
     if (!slot_find(thread, key, slot))
         EPK_RECORD(thread, JOURNAL_BIND_CALL, *slot = slot_claim(thread, key), number, JOURNAL_SCRIPT_MODULE, place);
@@ -150,15 +156,12 @@ static bool __attribute__((noinline)) find_script_slot(struct epk_thread *thread
 static inline unsigned region_slot(struct epk_thread *thread, enum journal_type type, struct epk_region *region,
                                    const void *site)
 {
-    uint32_t number = atomic_load_explicit(&region->number, memory_order_acquire);
-    if (EPK_UNLIKELY(!number))
-        number = define_region(region);
+    uint32_t number = region_number(region);
     unsigned slot;
     if (EPK_UNLIKELY(epk_script_line) && site && !(region->flags & JOURNAL_NAMED_BY_SITE) &&
         type == JOURNAL_BIND_CALL && find_script_slot(thread, number, &slot))
         return slot;
-    uint64_t key = key_of_hash(type == JOURNAL_BIND_CALL ? KEY_CALL : KEY_REGION,
-                               (uintptr_t)site * SLOT_MULTIPLIER + hash_add(0, number));
+    uint64_t key = key_of_site(type == JOURNAL_BIND_CALL ? KEY_CALL : KEY_REGION, number, site);
     return EPK_LIKELY(slot_find(thread, key, &slot)) ? slot : bind_region(thread, type, key, number, site);
 }
 
@@ -190,8 +193,7 @@ void epk_call_begin_at(struct epk_thread *thread, struct epk_region *region, con
     bool was_busy = epk_set_busy(thread, true);
     locate(thread, site, ticks);
     unsigned slot = region_slot(thread, JOURNAL_BIND_CALL, region, site);
-    uintptr_t around = thread->top->stack;
-    open_frame(thread, (struct epk_frame){.stack = around - (thread->top->function != 0)}, slot, ticks);
+    open_frame(thread, frame_of_call(thread->top), slot, ticks);
     epk_set_busy(thread, was_busy);
 }
 
@@ -231,9 +233,7 @@ void epk_region_end(struct epk_thread *thread, struct epk_region *region, uint64
 {
     bool was_busy = epk_set_busy(thread, true);
     locate(thread, NULL, ticks);
-    uint32_t number = atomic_load_explicit(&region->number, memory_order_acquire);
-    if (EPK_UNLIKELY(!number))
-        number = define_region(region); /* a twin of the same description may have begun it */
+    uint32_t number = region_number(region); /* a twin of the same description may have begun it */
     if (ready_for_event(thread)) {
         step_to(thread, ticks, 0);
         epk_commit(thread, journal_put_fields(thread->head.cursor, JOURNAL_REGION_END, EPK_FIELDS(number), false));

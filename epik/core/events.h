@@ -4,31 +4,12 @@
 #include "epik/core/core.h"
 #include "epik/core/slots.h"
 
-/* A function's key is an address in it. Other keys are hashes, marked in their top bits. */
-#define KEY_FREE 0
-#define KEY_FORGOTTEN 1
-#define KEY_CALL (1ULL << 62)
-#define KEY_REGION (2ULL << 62) /* and stacks: no return record follows */
-#define KEY_SAMPLE (3ULL << 62)
 #define BOTTOM_OF_STACK (1ULL << 62)
-
-static inline uint64_t key_of_hash(uint64_t mark, uint64_t hash)
-{
-    return mark | hash >> 2;
-}
-
-/* Leaves in *slot the key's slot, or else the free one where it belongs. */
-static inline bool slot_find(const struct epk_thread *thread, uint64_t key, unsigned *slot)
-{
-    uint64_t found;
-    *slot = (unsigned)(key * SLOT_MULTIPLIER >> SLOT_SHIFT);
-    while ((found = __atomic_load_n(&thread->slots[*slot], __ATOMIC_RELAXED)) != key && found != KEY_FREE)
-        *slot = (*slot + 1) % JOURNAL_SLOTS;
-    return found == key;
-}
 
 /* For a key that has none. The caller then records what it means. */
 unsigned slot_claim(struct epk_thread *thread, uint64_t key);
+
+uint32_t region_number(struct epk_region *region); /* defines it on its first use */
 
 /* These write the record even while the thread is paused. */
 void write_enter(struct epk_thread *thread, unsigned slot, uint64_t ticks);

@@ -9,7 +9,7 @@
 
 enum {
     FIRST_BACKING = 1 << 16, /* small, as a program may start thousands of threads */
-    STUDY_BATCH = 1 << 15,   /* throttling looks this often, so that little is recorded of a hot function */
+    BATCH = 1 << 15,         /* throttling looks this often, so that little is recorded of a hot function */
     HEADROOM = 512,          /* for a record of the most fields, with the records that move the time on */
 };
 
@@ -82,7 +82,7 @@ struct thread *journal_create(uint32_t number)
     thread->backed = FIRST_BACKING;
     thread->public.number = number;
     thread->public.time = thread->public.head.first_ticks;
-    thread->public.end = thread->public.head.buffer + FIRST_BACKING - HEADROOM;
+    thread->public.end = thread->public.head.buffer + BATCH;
     mark_whole(&thread->public.head);
     return thread;
 }
@@ -155,26 +155,19 @@ static unsigned char *backed_end(const struct thread *thread)
 
 static void set_end(struct thread *thread, size_t blob_size)
 {
-    unsigned char *batch_end = thread->public.head.cursor + blob_size + STUDY_BATCH;
-    thread->public.end = thread->throttle && batch_end < backed_end(thread) ? batch_end : backed_end(thread);
+    unsigned char *batch_end = thread->public.head.cursor + blob_size + BATCH;
+    thread->public.end = batch_end < backed_end(thread) ? batch_end : backed_end(thread);
     thread_open_fast_path(&thread->public);
 }
 
-bool epk_make_room(struct epk_thread *thread, size_t blob_size)
+/* Makes room for `wanted` bytes, of which the next record needs `blob_size`, and records the time that this took. */
+static bool spill(struct thread *own, size_t wanted, size_t blob_size)
 {
-    KEEP_ERRNO;
-    if (!epk_recording)
-        return false;
-    struct thread *own = private_part(thread);
-    throttle_study(own);
-    if (thread->head.cursor + blob_size + HEADROOM < backed_end(own)) {
-        set_end(own, blob_size);
-        return true;
-    }
+    struct epk_thread *thread = &own->public;
     uint64_t start = epk_now();
     char name[16];
     snprintf(name, sizeof name, "%u", thread->number);
-    if (!enlarge(name, &thread->head, &own->backed, blob_size, thread))
+    if (!enlarge(name, &thread->head, &own->backed, wanted, thread))
         return false;
     throttle_skip_to_cursor(own);
     thread->spills++;
@@ -186,6 +179,45 @@ bool epk_make_room(struct epk_thread *thread, size_t blob_size)
     epk_commit(thread, journal_put_fields(cursor, JOURNAL_SPILL, EPK_FIELDS(took), false));
     thread->time += before + took;
     return true;
+}
+
+static void end_batch(struct thread *thread)
+{
+    throttle_study(thread);
+    thread->public.quick_cursor = NULL;
+}
+
+bool epk_make_room(struct epk_thread *thread, size_t blob_size)
+{
+    KEEP_ERRNO;
+    if (!epk_recording)
+        return false;
+    struct thread *own = private_part(thread);
+    end_batch(own);
+    if (thread->head.cursor + blob_size + HEADROOM >= backed_end(own))
+        return spill(own, blob_size, blob_size);
+    set_end(own, blob_size);
+    return true;
+}
+
+static size_t bytes_used(const struct thread *thread)
+{
+    return (size_t)(thread->public.head.cursor - thread->public.head.buffer);
+}
+
+/* More than a batch, as a run of quick records looks only that often. */
+bool journal_is_nearly_full(const struct thread *thread)
+{
+    return bytes_used(thread) + BATCH + BATCH / 4 > thread->backed;
+}
+
+void journal_spill_early(struct thread *thread)
+{
+    KEEP_ERRNO;
+    if (!epk_recording || bytes_used(thread) < thread->backed / 4)
+        return;
+    end_batch(thread);
+    spill(thread, thread->backed - bytes_used(thread), 0);
 }
 
 /* Returns where the blob went. */

@@ -1,4 +1,4 @@
-/* slots.h - the hash by which a thread finds the slot of a key; shared with the hooks in assembler. */
+/* slots.h - how a thread finds the slot of a key; shared with the hooks in assembler. */
 #ifndef EPIK_CORE_SLOTS_H
 #define EPIK_CORE_SLOTS_H
 #include "epik/journal/format.h"
@@ -8,4 +8,35 @@
 
 /* The bytes from the keys to a flag for each slot: its function is throttled. */
 #define SILENT_AFTER_SLOTS (JOURNAL_SLOTS * 8)
+
+#ifndef __ASSEMBLER__
+#include "epik/adapter.h"
+
+/* A function's key is an address in it. Other keys are hashes, marked in their top bits. */
+#define KEY_FREE 0
+#define KEY_FORGOTTEN 1
+#define KEY_CALL (1ULL << 62)
+#define KEY_REGION (2ULL << 62) /* and stacks and notes */
+#define KEY_SAMPLE (3ULL << 62)
+
+static inline uint64_t key_of_hash(uint64_t mark, uint64_t hash)
+{
+    return mark | hash >> 2;
+}
+
+static inline uint64_t key_of_site(uint64_t mark, uint64_t meaning, const void *site)
+{
+    return mark | ((uintptr_t)site + meaning * SLOT_MULTIPLIER) % KEY_CALL;
+}
+
+/* Leaves in *slot the key's slot, or else the free one where it belongs. */
+static inline bool slot_find(const struct epk_thread *thread, uint64_t key, unsigned *slot)
+{
+    uint64_t found;
+    *slot = (unsigned)(key * SLOT_MULTIPLIER >> SLOT_SHIFT);
+    while (EPK_UNLIKELY((found = __atomic_load_n(&thread->slots[*slot], __ATOMIC_RELAXED)) != key) && found != KEY_FREE)
+        *slot = (*slot + 1) % JOURNAL_SLOTS;
+    return found == key;
+}
+#endif
 #endif

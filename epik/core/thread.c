@@ -50,6 +50,7 @@ void thread_follow_changes(struct epk_thread *thread)
     if (private_part(thread)->epoch == latest)
         return;
     private_part(thread)->epoch = latest;
+    thread->quick_cursor = NULL;
     throttle_follow(private_part(thread));
     if (thread->paused != epk_paused) {
         thread->paused = !thread->paused;

@@ -22,7 +22,7 @@
 #define JOURNAL_MAGIC "TARRYJNL"
 
 enum {
-    JOURNAL_VERSION = 1,
+    JOURNAL_VERSION = 2,
     JOURNAL_BUFFER_OFFSET = 4096,
     JOURNAL_BUFFER_SIZE = 1 << 20,
     JOURNAL_BODY_OFFSET = JOURNAL_BUFFER_OFFSET + JOURNAL_BUFFER_SIZE,
@@ -49,6 +49,9 @@ enum journal_type {
     JOURNAL_REGION,   /* number, paradigm, role, flags, line, last line; blob: name, zero byte, file */
     JOURNAL_COMMAND,  /* blob: the arguments, each ended by a zero byte */
     JOURNAL_THROTTLE, /* address in the function, the time in ticks */
+    /* In a thread's journal, since format 2 and not in a summary */
+    JOURNAL_BIND_RECORD, /* slot, region, return address, type, field: entering it stands for an adapter's record of
+                            that type with that one field, and then, unless the region is 0, for the call */
 
     /* Each adapter declares its types in a records.h of its own, from these on. */
     JOURNAL_FIRST_MPI = 32,

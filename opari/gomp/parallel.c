@@ -1,16 +1,49 @@
-/* Parallel regions, work-sharing and barriers, as GCC hands them to libgomp. */
+/* Parallel regions, as GCC hands them to libgomp.
+ *
+ * A cache line that the master writes and a worker then reads costs more than all the records of a region. So what
+ * stays the same from fork to fork is kept in a launch, and what changes travels in the one word that libgomp hands to
+ * each member anyway. */
+#include "opari/again.h"
 #include "opari/gomp/runtime.h"
 
+#include <limits.h>
+
+struct launch {
+    void *reductions; /* libgomp looks for it at the start of the body's argument */
+    gomp_body *body;
+    void *data;
+    const struct gomp *runtime;
+    unsigned size; /* 0 if only the runtime can tell */
+    struct fork fork;
+    struct turn turn;
+};
+
+/* A later fork, as its distance from a kept launch. */
+union relaunch {
+    void *word;
+    struct {
+        uint16_t launch, instances;
+        uint32_t ticks;
+    };
+};
+
+enum { LAUNCH_BITS = 6, KEEPING_TEAMS = 32 };
+
+/* Members read theirs only between fork and join, so a team's master may change them at any fork. */
+static struct {
+    _Alignas(128) struct launch launch;
+} kept[KEEPING_TEAMS << LAUNCH_BITS];
+
 /* libgomp's closing barrier follows the return from here. */
-static CALLS_BODY void run_member(void *argument)
+EPK_INLINE void run_member(const struct launch *launch, struct turn turn)
 {
-    struct team *team = argument;
-    __builtin_prefetch(team); /* the runtime's team misses the cache too: let both travel at once */
-    const struct gomp *runtime = gomp_linked;
-    if (EPK_UNLIKELY(!runtime))
-        runtime = gomp_latest = team->runtime;
-    struct member *member = team_begin(team, runtime->omp_get_thread_num(), runtime->omp_get_num_threads());
-    team->body(team->data);
+    const struct gomp *runtime = launch->runtime;
+    if (EPK_UNLIKELY(!gomp_linked))
+        gomp_latest = runtime;
+    unsigned index = runtime->omp_get_thread_num();
+    unsigned size = index && launch->size ? launch->size : (unsigned)runtime->omp_get_num_threads();
+    struct member *member = team_begin_again(&launch->fork, turn, index, size);
+    launch->body(launch->data);
     if (!member || member->has_left)
         return;
     workshare_end(member);
@@ -18,21 +51,59 @@ static CALLS_BODY void run_member(void *argument)
         barrier_begin(member, &openmp.implicit_barrier, member->site);
 }
 
-static struct team *fork_team(const struct gomp *runtime, gomp_body *body, void *data, unsigned threads)
+static CALLS_BODY void run_launch(void *argument)
 {
-    struct team *team = runtime->has_ompt ? NULL : team_fork(site_of_body(body), threads);
-    if (team) {
-        team->body = body;
-        team->data = data;
-        team->runtime = runtime;
-    }
-    return team;
+    const struct launch *launch = argument;
+    run_member(launch, launch->turn);
 }
 
-static void join_team(struct team *team)
+static CALLS_BODY void run_relaunch(void *word)
 {
-    team_end(team);
-    team_join(team);
+    union relaunch relaunch = {word};
+    const struct launch *launch = &kept[relaunch.launch].launch;
+    run_member(launch,
+               (struct turn){launch->turn.previous_end + relaunch.ticks, launch->turn.instance + relaunch.instances});
+}
+
+/* Asking for the size would cost a worker a line that libgomp has just written. By OpenMP's rules a team that has
+ * workers gets the threads it asked for, unless their number is dynamic or limited. */
+EPK_INLINE unsigned size_with_workers(const struct gomp *runtime, unsigned threads)
+{
+    if (runtime->omp_get_dynamic() || runtime->omp_get_thread_limit() != INT_MAX)
+        return 0;
+    return threads ? threads : (unsigned)runtime->omp_get_max_threads();
+}
+
+/* What libgomp is to run in place of the program's body. */
+struct stand_in {
+    gomp_body *body;
+    void *data;
+};
+
+EPK_INLINE struct stand_in prepare(struct launch *spare, const struct team *team, const struct gomp *runtime,
+                                   gomp_body *body, void *data, unsigned threads)
+{
+    unsigned size = size_with_workers(runtime, threads);
+    const struct fork *fork = &team->fork;
+    unsigned place = fork->team_number << LAUNCH_BITS | (uintptr_t)body * SLOT_MULTIPLIER >> (64 - LAUNCH_BITS);
+    struct launch *launch = spare;
+    if (EPK_LIKELY(fork->team_number < KEEPING_TEAMS)) {
+        launch = &kept[place].launch;
+        uint32_t instances = team->turn.instance - launch->turn.instance;
+        uint64_t ticks = team->turn.previous_end - launch->turn.previous_end;
+        if (EPK_LIKELY(launch->body == body && launch->data == data && launch->runtime == runtime &&
+                       launch->size == size && launch->fork.region == fork->region &&
+                       launch->fork.origin == fork->origin && instances <= UINT16_MAX && ticks <= UINT32_MAX))
+            return (struct stand_in){run_relaunch,
+                                     (union relaunch){.launch = place, .instances = instances, .ticks = ticks}.word};
+    }
+    *launch = (struct launch){NULL, body, data, runtime, size, *fork, team->turn};
+    return (struct stand_in){run_launch, launch};
+}
+
+EPK_INLINE struct team *fork_team(const struct gomp *runtime, gomp_body *body, unsigned threads)
+{
+    return runtime->has_ompt ? NULL : team_fork_again(site_of_body(body), threads);
 }
 
 #undef TEAM
@@ -40,153 +111,29 @@ static void join_team(struct team *team)
     void name(gomp_body *body, void *data, unsigned threads, WORDS_##words(WORD_PARAMETER)) \
     {                                                                                       \
         const struct gomp *runtime = gomp_for(body);                                        \
-        struct team *team = fork_team(runtime, body, data, threads);                        \
+        struct team *team = fork_team(runtime, body, threads);                              \
         if (!team) {                                                                        \
             runtime->name(body, data, threads, WORDS_##words(WORD_ARGUMENT));               \
             return;                                                                         \
         }                                                                                   \
-        runtime->name(run_member, team, threads, WORDS_##words(WORD_ARGUMENT));             \
-        join_team(team);                                                                    \
+        struct launch spare;                                                                \
+        struct stand_in stand_in = prepare(&spare, team, runtime, body, data, threads);     \
+        runtime->name(stand_in.body, stand_in.data, threads, WORDS_##words(WORD_ARGUMENT)); \
+        team_end_and_join(team);                                                            \
     }
-
-static const struct gomp *begin_sharing(struct epk_region *region, const void *caller)
-{
-    const struct gomp *runtime = gomp_for(caller);
-    struct member *member = gomp_member(runtime);
-    if (member)
-        workshare_begin(member, region, caller);
-    return runtime;
-}
-
 #undef LOOP
-#define LOOP(name, words)                                                               \
-    bool name(WORDS_##words(WORD_PARAMETER))                                            \
-    {                                                                                   \
-        return begin_sharing(&openmp.loop, CALLER)->name(WORDS_##words(WORD_ARGUMENT)); \
-    }
-
+#define LOOP(name, words)
 #define OTHER(result, name, parameters)
 #include "opari/gomp/entries.def"
 
 unsigned GOMP_parallel_reductions(gomp_body *body, void *data, unsigned threads, unsigned flags)
 {
     const struct gomp *runtime = gomp_for(body);
-    struct team *team = fork_team(runtime, body, data, threads);
+    struct team *team = fork_team(runtime, body, threads);
     if (!team)
         return runtime->GOMP_parallel_reductions(body, data, threads, flags);
-    team->reductions = *(void **)data;
-    unsigned size = runtime->GOMP_parallel_reductions(run_member, team, threads, flags);
-    join_team(team);
+    struct launch launch = {*(void **)data, body, data, runtime, 0, team->fork, team->turn};
+    unsigned size = runtime->GOMP_parallel_reductions(run_launch, &launch, threads, flags);
+    team_end_and_join(team);
     return size;
-}
-
-unsigned GOMP_sections_start(unsigned count)
-{
-    return begin_sharing(&openmp.sections, CALLER)->GOMP_sections_start(count);
-}
-
-unsigned GOMP_sections2_start(unsigned count, uintptr_t *reductions, void **memory)
-{
-    return begin_sharing(&openmp.sections, CALLER)->GOMP_sections2_start(count, reductions, memory);
-}
-
-/* GCC calls GOMP_barrier for a barrier directive and for the end of a static loop or a single alike. The latter are
- * far more common, so all count as implicit. */
-static struct member *begin_barrier(const struct gomp *runtime, const void *caller)
-{
-    struct member *member = gomp_member(runtime);
-    if (member)
-        barrier_begin(member, &openmp.implicit_barrier, site_in_team(member, caller));
-    return member;
-}
-
-static void end_barrier(struct member *member)
-{
-    barrier_end(member);
-    workshare_end(member);
-}
-
-#define BARRIER(name)                                           \
-    void name(void)                                             \
-    {                                                           \
-        const struct gomp *runtime = gomp_for(CALLER);          \
-        struct member *member = begin_barrier(runtime, CALLER); \
-        if (!member) {                                          \
-            runtime->name();                                    \
-            return;                                             \
-        }                                                       \
-        runtime->name();                                        \
-        end_barrier(member);                                    \
-    }
-BARRIER(GOMP_barrier)
-BARRIER(GOMP_loop_end)
-BARRIER(GOMP_sections_end)
-
-#define CANCELLABLE_BARRIER(name)                               \
-    bool name(void)                                             \
-    {                                                           \
-        const struct gomp *runtime = gomp_for(CALLER);          \
-        struct member *member = begin_barrier(runtime, CALLER); \
-        if (!member)                                            \
-            return runtime->name();                             \
-        bool is_cancelled = runtime->name();                    \
-        end_barrier(member);                                    \
-        return is_cancelled;                                    \
-    }
-CANCELLABLE_BARRIER(GOMP_barrier_cancel)
-CANCELLABLE_BARRIER(GOMP_loop_end_cancel)
-CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
-
-static const struct gomp *end_sharing(const void *caller)
-{
-    const struct gomp *runtime = gomp_for(caller);
-    struct member *member = gomp_member(runtime);
-    if (member)
-        workshare_end(member);
-    return runtime;
-}
-
-void GOMP_loop_end_nowait(void)
-{
-    end_sharing(CALLER)->GOMP_loop_end_nowait();
-}
-
-void GOMP_sections_end_nowait(void)
-{
-    end_sharing(CALLER)->GOMP_sections_end_nowait();
-}
-
-/* No call marks the end of the block, so the region holds only the choice of a thread. */
-bool GOMP_single_start(void)
-{
-    const struct gomp *runtime = gomp_for(CALLER);
-    struct member *member = gomp_member(runtime);
-    if (!member)
-        return runtime->GOMP_single_start();
-    epk_call_begin(member->thread, &openmp.single, CALLER);
-    bool is_chosen = runtime->GOMP_single_start();
-    epk_call_end(member->thread);
-    return is_chosen;
-}
-
-/* The chosen thread gets NULL at once. The others wait in a barrier, which it enters in GOMP_single_copy_end. */
-void *GOMP_single_copy_start(void)
-{
-    const struct gomp *runtime = begin_sharing(&openmp.single, CALLER);
-    struct member *member = gomp_member(runtime);
-    void *values = runtime->GOMP_single_copy_start();
-    if (member && values) {
-        epk_call_begin_at(member->thread, &openmp.implicit_barrier, CALLER, member->thread->time);
-        end_barrier(member);
-    }
-    return values;
-}
-
-void GOMP_single_copy_end(void *values)
-{
-    const struct gomp *runtime = gomp_for(CALLER);
-    struct member *member = begin_barrier(runtime, CALLER);
-    runtime->GOMP_single_copy_end(values);
-    if (member)
-        end_barrier(member);
 }

@@ -42,9 +42,10 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
         team_end(index && innermost_member ? innermost_member->team : task->ptr);
         return;
     }
-    task->ptr = index ? NULL : parallel->ptr;
-    if (parallel->ptr)
-        team_begin(parallel->ptr, index, size);
+    struct team *team = parallel->ptr;
+    task->ptr = index ? NULL : team;
+    if (team)
+        team_begin(&team->fork, team->turn, index, size);
 }
 
 static void on_work(ompt_work_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *task,

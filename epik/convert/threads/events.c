@@ -134,11 +134,21 @@ static void join(struct convert_location *location, struct thread *thread)
     }
 }
 
+static void finish_team(struct convert_location *location, struct thread *thread)
+{
+    convert_return(location);
+    end_team(location, thread);
+    if (!thread->left.index && thread->forks)
+        join(location, thread);
+}
+
 static void read_in_team(struct convert_location *location, struct thread *thread, const struct journal_record *record)
 {
     const struct open_task *top = array_last(&thread->tasks);
     if (record->type == THREADS_TEAM_END)
         end_team(location, thread);
+    else if (record->type == THREADS_TEAM_DONE)
+        finish_team(location, thread);
     else if (record->type == THREADS_TASK_BEGIN)
         begin_task(location, thread, record->fields);
     else if (record->type == THREADS_TASK_END && top->generation)
@@ -176,6 +186,11 @@ static void read_event(struct convert_location *location, const struct journal_r
         break;
     case THREADS_TEAM_BEGIN:
         begin_team(location, thread, fields);
+        break;
+    case THREADS_TEAM_AGAIN:
+        begin_team(location, thread,
+                   (uint64_t[]){thread->left.in.team, (uint32_t)(thread->left.in.instance + 1), fields[0],
+                                thread->left.index});
         break;
     case THREADS_JOIN:
         if (thread->forks)

@@ -1,5 +1,6 @@
 /* As much of libgomp as races.c needs, made of POSIX calls, whose ordering ThreadSanitizer understands.
  * Every team gets fresh threads, and a task runs at the next barrier on whichever thread comes by. */
+#include <limits.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -38,6 +39,16 @@ int omp_get_thread_num(void)
 int omp_get_num_threads(void)
 {
     return place ? (int)place->crew->size : 1;
+}
+
+int omp_get_dynamic(void)
+{
+    return 0;
+}
+
+int omp_get_thread_limit(void)
+{
+    return INT_MAX;
 }
 
 static void meet(void)
