@@ -42,11 +42,6 @@ struct epk_frame {
     uintptr_t function; /* its slot's key; 0 for a call, which dies with the function around it */
 };
 
-static inline struct epk_frame frame_of_call(const struct epk_frame *around)
-{
-    return (struct epk_frame){.stack = around->stack - (around->function != 0)};
-}
-
 /* Lies in the head page of the thread's journal. Adapters use `number`, `time`, `library_depth` and `paused`. */
 struct epk_thread {
     struct journal_head head;

@@ -11,6 +11,11 @@ unsigned slot_claim(struct epk_thread *thread, uint64_t key);
 
 uint32_t region_number(struct epk_region *region); /* defines it on its first use */
 
+static inline struct epk_frame frame_of_call(const struct epk_frame *around)
+{
+    return (struct epk_frame){.stack = around->stack - (around->function != 0)};
+}
+
 /* These write the record even while the thread is paused. */
 void write_enter(struct epk_thread *thread, unsigned slot, uint64_t ticks);
 void open_frame(struct epk_thread *thread, struct epk_frame frame, unsigned slot, uint64_t ticks);

@@ -13,11 +13,17 @@ def general(chance, kind):
     return bytes([0x80 | len(fields) << 2 | 3, kind, *fields, len(blob)]) + blob
 
 
+def bind_record(chance):
+    """Its fifth field is an adapter's type, which takes two bytes."""
+    kind = chance.choice(range(128, 148))
+    return bytes([6 << 2 | 3, 13, chance.randrange(4), chance.randrange(3), 0, 0, kind, 1, chance.randrange(4)])
+
+
 def stream(chance):
     records = b""
     while len(records) < HALF - 100:
         enter, leave = bytes([chance.randrange(4) << 2 | 1, 0, 50, 20]), bytes([100, 0])
-        records += chance.choice([enter, leave, general(chance, chance.randrange(7)),
+        records += chance.choice([enter, leave, general(chance, chance.randrange(7)), bind_record(chance),
                                   *(general(chance, kind) for kind in chance.sample(TYPES, 3))])
     return records.ljust(HALF, b"\0")
 
