@@ -27,5 +27,15 @@ int main(int argc, char **argv)
         MPI_Iprobe(MPI_ANY_SOURCE, 9, copy, &found, MPI_STATUS_IGNORE);
 #pragma omp parallel num_threads(2)
     usleep(200000 * omp_get_thread_num());
+    /* Since format 2, which has short forms for them. */
+    EPIK_USER_REG(repeats, "repeats");
+    EPIK_USER_START(repeats);
+    for (int i = 0; i < 100; i++) {
+#pragma omp parallel num_threads(2)
+        {
+#pragma omp barrier
+        }
+    }
+    EPIK_USER_END(repeats);
     return MPI_Finalize();
 }
