@@ -1,7 +1,9 @@
 /* As much of libgomp as races.c needs, made of POSIX calls, whose ordering ThreadSanitizer understands.
- * Every team gets fresh threads, and a task runs at the next barrier on whichever thread comes by. */
+ * As there, outermost teams keep their workers and nested ones get fresh threads. A task runs at the next barrier on
+ * whichever thread comes by. */
 #include <limits.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -83,6 +85,35 @@ static void *work(void *argument)
     return NULL;
 }
 
+struct kept_worker {
+    sem_t start, done;
+    struct place *place;
+};
+
+static void *serve(void *argument)
+{
+    for (struct kept_worker *worker = argument;; sem_post(&worker->done)) {
+        sem_wait(&worker->start);
+        work(worker->place);
+    }
+    return NULL;
+}
+
+static _Thread_local struct kept_worker *pool[4];
+
+static void wake(struct place *seat)
+{
+    struct kept_worker *worker = pool[seat->index];
+    if (!worker) {
+        worker = pool[seat->index] = malloc(sizeof *worker);
+        sem_init(&worker->start, 0, 0);
+        sem_init(&worker->done, 0, 0);
+        pthread_create(&seat->thread, NULL, serve, worker);
+    }
+    worker->place = seat;
+    sem_post(&worker->start);
+}
+
 void GOMP_parallel(void (*body)(void *), void *data, unsigned size, unsigned flags)
 {
     (void)flags;
@@ -91,12 +122,18 @@ void GOMP_parallel(void (*body)(void *), void *data, unsigned size, unsigned fla
     pthread_barrier_init(&crew.barrier, NULL, size);
     for (unsigned i = 0; i < size; i++) {
         places[i] = (struct place){.crew = &crew, .index = i};
-        if (i)
+        if (i && place)
             pthread_create(&places[i].thread, NULL, work, &places[i]);
+        else if (i)
+            wake(&places[i]);
     }
     work(&places[0]);
-    for (unsigned i = 1; i < size; i++)
-        pthread_join(places[i].thread, NULL);
+    for (unsigned i = 1; i < size; i++) {
+        if (place)
+            pthread_join(places[i].thread, NULL);
+        else
+            sem_wait(&pool[i]->done);
+    }
     pthread_barrier_destroy(&crew.barrier);
 }
 

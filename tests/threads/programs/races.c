@@ -6,7 +6,7 @@
 void POMP2_Off(void);
 void POMP2_On(void);
 
-enum { DRIVERS = 2, ROUNDS = 30, MUTEXES = 3000 };
+enum { DRIVERS = 2, ROUNDS = 30, REPEATS = 150, MUTEXES = 3000 };
 
 static pthread_mutex_t mutexes[MUTEXES];
 static int counts[MUTEXES], entries;
@@ -21,10 +21,21 @@ static __attribute__((noinline)) void count_all(void)
     }
 }
 
+static void repeat_a_team(void)
+{
+    for (int i = 0; i < REPEATS; i++) {
+#pragma omp parallel num_threads(2)
+        {
+#pragma omp barrier
+        }
+    }
+}
+
 static void *drive(void *pauses)
 {
     for (int round = 0; round < ROUNDS; round++) {
         count_all();
+        repeat_a_team();
 #pragma omp parallel num_threads(2 + round % 2)
         {
 #pragma omp task firstprivate(round)
