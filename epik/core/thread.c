@@ -62,13 +62,22 @@ void thread_follow_changes(struct epk_thread *thread)
     thread_open_fast_path(thread);
 }
 
+/* A hash may stem from any address. Its mark stays, for throttling's study of the records that used it.
+ * The owner may be rebuilding its table, so a slot that has changed meanwhile is left alone. */
+static void forget_key(uint64_t *place, uintptr_t start, uintptr_t end)
+{
+    uint64_t key = __atomic_load_n(place, __ATOMIC_RELAXED);
+    if (key >= KEY_CALL || key - start < end - start)
+        __atomic_compare_exchange_n(place, &key, (key & KEY_SAMPLE) | KEY_FORGOTTEN, false, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED);
+}
+
 void threads_forget_keys(uintptr_t start, uintptr_t end)
 {
     system_lock(&listing);
     for (struct thread *thread = threads; thread; thread = thread->next)
         for (uint64_t *key = thread->public.slots; key < thread->public.slots + JOURNAL_SLOTS; key++)
-            if (__atomic_load_n(key, __ATOMIC_RELAXED) - start < end - start)
-                __atomic_store_n(key, KEY_FORGOTTEN, __ATOMIC_RELAXED);
+            forget_key(key, start, end);
     system_unlock(&listing);
 }
 

@@ -9,6 +9,9 @@ int main(int count, char **paths)
         if (!plugin)
             return 1;
         printf("%d\n", ((int (*)(void))dlsym(plugin, "untranslated"))());
+#ifdef UNLOAD
+        dlclose(plugin);
+#endif
     }
     return dlerror() != NULL;
 }
