@@ -68,7 +68,7 @@ EPK_INLINE bool quick_enter(struct epk_thread *thread, uint64_t key, bool is_cal
     bool fits = quick_is_running(thread, QUICK_ROOM) && (!is_call || EPK_LIKELY(top < thread->quick_top)) &&
                 EPK_LIKELY(slot_find(thread, key, &slot)) && EPK_LIKELY(step <= JOURNAL_ENTER_TICKS);
     if (fits) {
-        quick_put(thread, (uint32_t)step << 16 | slot << 2 | 1, 4, ticks);
+        quick_put(thread, journal_enter((uint32_t)step, slot), 4, ticks);
         if (is_call)
             thread->top = top + 1;
     }
@@ -87,7 +87,7 @@ EPK_INLINE bool epk_quick_begin(struct epk_thread *thread, struct epk_region *re
     return quick_enter(thread, key_of_site(KEY_CALL, quick_number(region), site), true);
 }
 
-/* Ends a meeting. */
+/* Ends a meeting in any case: outside a run through the core, and then with a spill if one is due. */
 EPK_INLINE void epk_quick_end(struct epk_thread *thread)
 {
     quick_set_busy(thread, true);
@@ -95,7 +95,7 @@ EPK_INLINE void epk_quick_end(struct epk_thread *thread)
     bool fits = quick_is_running(thread, 0) && EPK_LIKELY(step <= JOURNAL_RETURN_TICKS);
     if (fits) {
         thread->top--;
-        quick_put(thread, (uint32_t)step << 1, 2, ticks);
+        quick_put(thread, journal_return((uint32_t)step), 2, ticks);
     }
     quick_set_busy(thread, false);
     if (fits)
@@ -114,7 +114,7 @@ EPK_INLINE bool epk_quick_end_two(struct epk_thread *thread, uint64_t ticks, uns
                 EPK_LIKELY(!thread->top[-1].function);
     if (fits) {
         thread->top -= 2;
-        quick_put(thread, type << 24 | 3 << 16 | (uint32_t)step << 1, 4, ticks);
+        quick_put(thread, (uint32_t)journal_bare(type) << 16 | journal_return((uint32_t)step), 4, ticks);
     }
     quick_set_busy(thread, false);
     return fits;

@@ -22,7 +22,7 @@ static inline void take_part(struct member *member, const struct fork *fork, str
     member->site = fork->site;
     member->instance = turn.instance;
     member->size = size < THREADS_MOST_SEATS ? size : THREADS_MOST_SEATS;
-    member->has_left = false;
+    member->has_left = member->is_closing = false;
     innermost_member = member;
 }
 
@@ -33,7 +33,8 @@ static inline void note_leaving(struct member *member)
     left_last = member;
 }
 
-/* From a closing barrier in which nothing has happened. On the master this also records the join. */
+/* From a closing barrier in which nothing has happened, as any record would have ended the run.
+ * On the master this also records the join. */
 EPK_INLINE bool leave_quickly(struct member *member, uint64_t ticks)
 {
     if (EPK_UNLIKELY(!member->is_in_barrier || member->workshare ||

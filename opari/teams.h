@@ -23,6 +23,7 @@ struct member {
     struct epk_region *workshare; /* the open one, or NULL */
     uint32_t instance, index, size;
     bool is_translated, is_in_barrier, has_left;
+    bool is_closing; /* it has finished the body under libgomp, and only the next fork will tell it more */
 };
 
 /* What members need to know of a fork: that which recurs, and that which does not. */
@@ -55,11 +56,13 @@ struct team {
 extern EPK_THREAD_LOCAL struct member *innermost_member;
 extern EPK_THREAD_LOCAL struct epk_region *announced_region; /* the translator's name for the next team */
 
-/* NULL outside recorded teams. */
+/* NULL outside recorded teams. Once recording has stopped, forks go unnoticed. */
 static inline struct member *team_member(void)
 {
     struct member *member = innermost_member;
-    return member && !member->has_left && !member->thread->library_depth ? member : NULL;
+    if (!member || member->has_left || member->thread->library_depth)
+        return NULL;
+    return EPK_UNLIKELY(member->is_closing) && !epk_recording ? NULL : member;
 }
 
 /* The same, if the runtime's adapter records the team's constructs. */

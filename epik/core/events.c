@@ -65,7 +65,7 @@ static inline bool ready_for_event(struct epk_thread *thread)
 
 static inline void put_enter(struct epk_thread *thread, unsigned slot, uint64_t ticks)
 {
-    uint32_t record = step_to(thread, ticks, JOURNAL_ENTER_TICKS) << 16 | slot << 2 | 1;
+    uint32_t record = journal_enter(step_to(thread, ticks, JOURNAL_ENTER_TICKS), slot);
     epk_commit(thread, mempcpy(thread->head.cursor, &record, sizeof record));
 }
 
@@ -106,7 +106,7 @@ inline __attribute__((always_inline)) void close_frame(struct epk_thread *thread
     thread->top--;
     if (!ready_for_event(thread))
         return;
-    uint16_t record = (uint16_t)(step_to(thread, ticks, JOURNAL_RETURN_TICKS) << 1);
+    uint16_t record = journal_return(step_to(thread, ticks, JOURNAL_RETURN_TICKS));
     epk_commit(thread, mempcpy(thread->head.cursor, &record, sizeof record));
 }
 

@@ -39,7 +39,7 @@ void epk_begin_meeting(struct epk_thread *thread, struct epk_region *region, con
     if (thread->head.cursor + QUICK_ROOM >= thread->end)
         epk_make_room(thread, QUICK_ROOM);
     epk_call_begin(thread, region, site);
-    if (journal_is_nearly_full(private_part(thread)) && !is_spill_due(thread)) {
+    if (epk_recording && journal_is_nearly_full(private_part(thread)) && !is_spill_due(thread)) {
         spill_round++;
         threads_announce_change();
     }

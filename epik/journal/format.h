@@ -116,6 +116,22 @@ static inline unsigned char *journal_put_number(unsigned char *at, uint64_t numb
     return at;
 }
 
+static inline uint32_t journal_enter(uint32_t ticks, unsigned slot)
+{
+    return ticks << 16 | slot << 2 | 1;
+}
+
+static inline uint16_t journal_return(uint32_t ticks)
+{
+    return (uint16_t)(ticks << 1);
+}
+
+/* A general record without fields. */
+static inline uint16_t journal_bare(unsigned type)
+{
+    return (uint16_t)(type << 8 | 3);
+}
+
 /* Everything of a general record but its blob. */
 static inline unsigned char *journal_put_fields(unsigned char *at, unsigned type, unsigned count,
                                                 const uint64_t *fields, int has_blob)

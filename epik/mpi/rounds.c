@@ -1,6 +1,6 @@
 #include "epik/mpi/rounds.h"
 
-/* Whether the records are some returns and then as many enters. */
+/* Whether the records are some returns and then as many enters. A team's are not: its end is a general record. */
 static bool read_round(const unsigned char *next, const unsigned char *end, struct mpi_rounds *round)
 {
     struct journal_step step;

@@ -47,6 +47,7 @@ EPK_INLINE void run_member(const struct launch *launch, struct turn turn)
     if (!member || member->has_left)
         return;
     workshare_end(member);
+    member->is_closing = true;
     if (member->size > 1)
         barrier_begin(member, &openmp.implicit_barrier, member->site);
 }

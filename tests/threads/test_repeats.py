@@ -1,6 +1,7 @@
 """Teams that repeat within microseconds, which the journal holds in short forms."""
 import platform
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,15 @@ HOOKS, NO_HOOKS = "-comp=all", "-comp=none"
 def repeats(request, tools, tmp_path_factory):
     return tools.compile(Path(__file__).parent / "programs/repeats.c", tmp_path_factory.mktemp("repeats") / "repeats",
                          "-fopenmp", skin=["-user", request.param], mpi=False)
+
+
+def times_of(experiment, location, event):
+    return [int(time) for time in re.findall(rf"^{event} +\d+ +(\d+) +Region: .!\$omp",
+                                             experiment.events("-L", location), re.MULTILINE)]
+
+
+def teams_of(experiment, location):
+    return re.findall("^THREAD_TEAM_BEGIN .*Thread Team: (.*)", experiment.events("-L", location), re.MULTILINE)
 
 
 def assert_counts_are_the_programs(experiment):
@@ -42,7 +52,7 @@ def test_teams_that_change_between_repeats(tools, tmp_path, repeats, limit):
     experiment = tools.measure(tmp_path / "e", None, repeats, 2000, "vary", env={**BRISK, **limit})
     counts = assert_counts_are_the_programs(experiment)
     assert counts[0] == 2000 > counts[1] > counts[2] > 0 and bool(counts[3]) != bool(limit)
-    assert experiment.facts["warnings"] == []
+    assert Counter(teams_of(experiment, 1 << 32)) <= Counter(teams_of(experiment, 0)), "members agree on their team"
 
 
 def test_pauses_between_repeats(tools, tmp_path, repeats):
@@ -61,6 +71,37 @@ def test_short_forms_give_the_events_of_the_long_ones(tools, tmp_path, repeats):
     short = events("short", {})
     assert short == events("long", {"EPK_METRICS": "ru_minflt"})
     assert sum(line.startswith("THREAD_JOIN") for line in short[0]) == 290
+
+
+@pytest.mark.parametrize("repeats", [NO_HOOKS], indirect=True)
+def test_short_forms_keep_the_times(tools, tmp_path, repeats):
+    """Each stretch of the program's code spins for 2000 ns. A busy machine can only lengthen it."""
+    experiment = tools.measure(tmp_path / "e", None, repeats, 1000, "spin", env=BRISK)
+    ends = []
+    for location in 0, 1 << 32:
+        enters, leaves = times_of(experiment, location, "ENTER"), times_of(experiment, location, "LEAVE")
+        assert len(enters) == len(leaves) == 3000
+        stretches = [(enters[0::3], enters[1::3]), (leaves[0::3], enters[2::3]), (leaves[2::3], enters[3::3])]
+        assert min(end - start for starts, stops in stretches for start, end in zip(starts, stops)) > 1900
+        ends.append(leaves[2:-1:3])
+    assert ends[0] == ends[1], "a worker leaves the closing barrier with its master"
+
+
+@pytest.mark.parametrize("repeats", [NO_HOOKS], indirect=True)
+def test_a_team_that_returns_after_many_others(tools, tmp_path, repeats):
+    experiment = tools.measure(tmp_path / "e", None, repeats, 10, "rare", env=BRISK)
+    masters = teams_of(experiment, 0)
+    assert teams_of(experiment, 1 << 32) == masters[:5] + masters[-5:]
+    fifth_end = 5 * 4 - 1
+    assert times_of(experiment, 0, "LEAVE")[fifth_end] == times_of(experiment, 1 << 32, "LEAVE")[fifth_end]
+
+
+@pytest.mark.parametrize("repeats", [HOOKS], indirect=True)
+def test_workers_record_no_later_teams_after_the_limit(tools, tmp_path, repeats):
+    experiment = tools.measure(tmp_path / "e", None, repeats, 15000, env={**BRISK, "EPK_TRACE_LIMIT": "1M"})
+    assert experiment.result.stdout == "15000 15000 0 0\n"
+    assert 100 < experiment.total("visits", PARALLEL, thread=1) < 15000
+    assert not [path for path in experiment.paths() if re.search("barrier[^/]*/", path)]
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the inline forms read the TSC")

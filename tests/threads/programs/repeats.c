@@ -1,5 +1,5 @@
-/* repeats STEPS [vary | pause | kill]: short teams in quick succession, which are recorded in short forms.
- * Prints how many teams each thread was part of, by its own count. */
+/* repeats STEPS [vary | pause | kill | spin | rare]: short teams in quick succession, which are recorded in short
+ * forms. Prints how many teams each thread was part of, by its own count. */
 #include <epik_user.h>
 #include <omp.h>
 #include <signal.h>
@@ -12,12 +12,12 @@ enum { MOST_THREADS = 4, PHASE = 50 };
 static long visits[MOST_THREADS];
 static volatile int sink;
 
-static __attribute__((noipa)) void leaf(void)
+static __attribute__((noinline)) void leaf(void)
 {
     sink = 1;
 }
 
-static __attribute__((noipa)) void step(int weight, int is_parallel)
+static __attribute__((noinline)) void step(int weight, int is_parallel)
 {
 #pragma omp parallel if (is_parallel)
     {
@@ -28,10 +28,42 @@ static __attribute__((noipa)) void step(int weight, int is_parallel)
 }
 
 /* The body's data now lies elsewhere. */
-static __attribute__((noipa)) void deeper_step(void)
+static __attribute__((noinline)) void deeper_step(void)
 {
     step(1, 1);
     leaf();
+}
+
+static void spin(void)
+{
+    for (double start = omp_get_wtime(); omp_get_wtime() < start + 2e-6;)
+        ;
+}
+
+static void spinning_step(void)
+{
+    spin();
+#pragma omp parallel
+    {
+        spin();
+#pragma omp barrier
+        spin();
+    }
+}
+
+static void many_teams_of_one(void)
+{
+    for (int i = 0; i < 1 << 16; i++) {
+#pragma omp parallel num_threads(1)
+        sink = 1;
+    }
+}
+
+/* libgomp would shrink a dynamic team to one thread on a busy machine. */
+__attribute__((no_instrument_function)) int getloadavg(double *loads, int count)
+{
+    memset(loads, 0, (size_t)count * sizeof *loads);
+    return count;
 }
 
 static void vary(long phase)
@@ -55,7 +87,11 @@ int main(int argc, char **argv)
             EPIK_PAUSE_END();
             is_paused = 0;
         }
-        if (varies && i % 11 == 0)
+        if (!strcmp(mode, "rare") && i == steps / 2)
+            many_teams_of_one();
+        if (!strcmp(mode, "spin"))
+            spinning_step();
+        else if (varies && i % 11 == 0)
             deeper_step();
         else
             step(!is_paused, !varies || i % 13);
