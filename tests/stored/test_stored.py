@@ -30,7 +30,9 @@ def test_stored_experiment_opens_whole(tools, stored, version, name, options):
     assert planted == pytest.approx(0.4, rel=0.05)
     if version >= 2:
         assert experiment.total("visits", r"repeats/!\$omp parallel [^/]*") == 400
-        assert experiment.total("visits", "repeats/[^/]*/[^/]*barrier[^/]*") == 800
+        # The program is gone, so in journals the region's body is an address, and cannot be hidden by its name.
+        body = "" if name == "finished" else r"(program\+0x14b6/)?"
+        assert experiment.total("visits", f"repeats/[^/]*/{body}[^/]*barrier[^/]*") == 800
     if name != "summary":
         assert experiment.total("mpi_latesender", rank=1) == pytest.approx(0.3, rel=0.05)
         assert "step" in [finding["causes"][0]["callpath"][-1] for finding in listing["findings"]]
