@@ -52,11 +52,16 @@ static inline void tell_end(struct team *team, uint64_t end)
         atomic_store_explicit(&team->seats[index].end, end, memory_order_relaxed);
 }
 
+static inline void push_team(struct team **list, struct team *team)
+{
+    team->next_spare = *list;
+    *list = team;
+}
+
 static inline void put_back(struct team *team)
 {
     team->turn.instance++;
-    team->next_spare = spare_teams;
-    spare_teams = team;
+    push_team(&spare_teams, team);
 }
 
 /* For the adapter */

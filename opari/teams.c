@@ -16,12 +16,6 @@ static EPK_THREAD_LOCAL uint32_t generation;
 static struct team *orphans; /* of threads that have ended */
 static atomic_flag orphans_in_use = ATOMIC_FLAG_INIT;
 
-static void push(struct team **list, struct team *team)
-{
-    team->next_spare = *list;
-    *list = team;
-}
-
 static struct team *pop(struct team **list)
 {
     struct team *team = *list;
@@ -35,7 +29,7 @@ static void move_one(struct team **from, struct team **to)
     while (atomic_flag_test_and_set(&orphans_in_use))
         sched_yield();
     if (*from)
-        push(to, pop(from));
+        push_team(to, pop(from));
     atomic_flag_clear(&orphans_in_use);
 }
 
@@ -64,7 +58,8 @@ struct team *team_fork(const void *site, unsigned threads_asked_for)
         if (!epk_note(thread, (struct epk_note){THREADS_FORK, threads_asked_for}, NULL, NULL)) {
             epk_locate(thread, site, epk_now());
             EPK_RECORD(thread, THREADS_FORK, threads_asked_for);
-            team->fork.origin = epk_summary_origin(thread);
+            if (epk_fold)
+                team->fork.origin = epk_summary_origin(thread);
         }
     } else {
         region = NULL;

@@ -173,7 +173,7 @@ unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *region, con
     return slot;
 }
 
-static inline __attribute__((always_inline)) void locate(struct epk_thread *thread, const void *site, uint64_t ticks)
+EPK_INLINE void locate(struct epk_thread *thread, const void *site, uint64_t ticks)
 {
     catch_up(thread, 0);
     if (site && atomic_load_explicit(&unwind_at_calls, memory_order_relaxed))

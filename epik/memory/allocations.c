@@ -70,7 +70,7 @@ static int64_t size_of(void *block)
 }
 
 /* It adopts no thread: those that no other adapter knows belong to MPI or another runtime. */
-static inline __attribute__((always_inline)) void *allocated(void *block, size_t size, int64_t released)
+EPK_INLINE void *allocated(void *block, size_t size, int64_t released)
 {
     if (!block)
         return NULL;

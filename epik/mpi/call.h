@@ -10,8 +10,6 @@
 #include <otf2/OTF2_Definitions.h>
 #include <otf2/OTF2_Events.h>
 
-#define CALL_INLINE static inline __attribute__((always_inline))
-
 /* Also ends the call when an error handler throws a C++ exception through the wrapper. */
 #define CALL_SCOPED __attribute__((cleanup(call_end)))
 
@@ -38,7 +36,7 @@ extern bool mpi_is_up; /* between MPI_Init and MPI_Finalize, and in both */
 /* The definition of a name that comes after ours. It ends the process if there is none. */
 void *next_definition(const char *name, const void *caller);
 
-CALL_INLINE void *real_function(void *_Atomic *cache, const char *name, const void *caller)
+EPK_INLINE void *real_function(void *_Atomic *cache, const char *name, const void *caller)
 {
     void *function = atomic_load_explicit(cache, memory_order_relaxed);
     if (EPK_UNLIKELY(!function))
@@ -46,7 +44,7 @@ CALL_INLINE void *real_function(void *_Atomic *cache, const char *name, const vo
     return function;
 }
 
-CALL_INLINE bool is_paused(void)
+EPK_INLINE bool is_paused(void)
 {
     return atomic_load_explicit(&epk_paused, memory_order_relaxed);
 }
@@ -61,26 +59,26 @@ struct plain_call plain_begin(struct epk_region *region, const void *site);
 void plain_end(const struct plain_call *call);
 
 /* Changes with a sample, a spill, and when the throttle has read the records. None can be taken back past these. */
-CALL_INLINE uint64_t upkeep_of(const struct epk_thread *thread)
+EPK_INLINE uint64_t upkeep_of(const struct epk_thread *thread)
 {
     return thread->sample_bytes + ((uintptr_t)thread->end << 20) + (thread->spills << 44);
 }
 
 /* Also changes with whatever a signal handler records. */
-CALL_INLINE uint64_t history_of(const struct epk_thread *thread)
+EPK_INLINE uint64_t history_of(const struct epk_thread *thread)
 {
     return thread->time + upkeep_of(thread);
 }
 
 /* What has been recorded so far stays, whatever becomes of the call. */
-CALL_INLINE void call_keep_records(struct call *call)
+EPK_INLINE void call_keep_records(struct call *call)
 {
     call->from = call->thread->head.cursor;
     call->history = history_of(call->thread);
 }
 
 /* Whether the hooks are to run. They also do inside the program's callbacks, whose messages have partners. */
-CALL_INLINE bool call_admit(struct call *call, struct epk_region *region, const void *site)
+EPK_INLINE bool call_admit(struct call *call, struct epk_region *region, const void *site)
 {
     call->thread = NULL;
     call->region = region;
@@ -98,7 +96,7 @@ CALL_INLINE bool call_admit(struct call *call, struct epk_region *region, const 
     return true;
 }
 
-CALL_INLINE bool call_begin(struct call *call, struct epk_region *region, const void *site)
+EPK_INLINE bool call_begin(struct call *call, struct epk_region *region, const void *site)
 {
     if (!call_admit(call, region, site))
         return false;
@@ -114,7 +112,7 @@ CALL_INLINE bool call_begin(struct call *call, struct epk_region *region, const 
 }
 
 /* Directly before the real call. A spill after it would stamp a send later than its receive. */
-CALL_INLINE void call_ready(struct call *call)
+EPK_INLINE void call_ready(struct call *call)
 {
     struct epk_thread *thread = call->thread;
     if (EPK_UNLIKELY(thread->head.cursor >= thread->end)) {
@@ -126,7 +124,7 @@ CALL_INLINE void call_ready(struct call *call)
 }
 
 /* Takes back the records written ahead of the real call, unless something has come after them. */
-CALL_INLINE void call_retract(struct call *call)
+EPK_INLINE void call_retract(struct call *call)
 {
     struct epk_thread *thread = call->thread;
     bool was_busy = epk_set_busy(thread, true);
@@ -136,7 +134,7 @@ CALL_INLINE void call_retract(struct call *call)
 }
 
 /* Whether the operation took place: a truncated message has still been received. */
-CALL_INLINE bool took_place(int result)
+EPK_INLINE bool took_place(int result)
 {
     int error_class;
     return EPK_LIKELY(result == MPI_SUCCESS) ||
@@ -144,7 +142,7 @@ CALL_INLINE bool took_place(int result)
 }
 
 /* The thread, for records that happen at the call's end. They share its one reading of the clock. */
-CALL_INLINE struct epk_thread *call_at_end(struct call *call)
+EPK_INLINE struct epk_thread *call_at_end(struct call *call)
 {
     if (!call->end) {
         call->end = epk_now();
@@ -153,7 +151,7 @@ CALL_INLINE struct epk_thread *call_at_end(struct call *call)
     return call->thread;
 }
 
-CALL_INLINE void call_end(struct call *call)
+EPK_INLINE void call_end(struct call *call)
 {
     struct epk_thread *thread = call->thread;
     if (EPK_UNLIKELY(!thread))

@@ -7,7 +7,7 @@
 #define EPIK_MPI_POLLING_H
 #include "epik/mpi/call.h"
 
-CALL_INLINE bool poll_begin(struct call *call, struct epk_region *region, const void *site)
+EPK_INLINE bool poll_begin(struct call *call, struct epk_region *region, const void *site)
 {
     if (!call_admit(call, region, site))
         return false;
@@ -16,7 +16,7 @@ CALL_INLINE bool poll_begin(struct call *call, struct epk_region *region, const 
     return true;
 }
 
-CALL_INLINE void poll_succeeded(struct call *call)
+EPK_INLINE void poll_succeeded(struct call *call)
 {
     call->entered = !is_paused();
     if (call->entered)

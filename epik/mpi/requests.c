@@ -59,7 +59,7 @@ static inline struct request *find(MPI_Request handle, uint64_t newest)
     return (struct request *)entry;
 }
 
-CALL_INLINE void record_start(struct epk_thread *thread, const struct request *request)
+EPK_INLINE void record_start(struct epk_thread *thread, const struct request *request)
 {
     const struct operation *op = &request->operation;
     uint64_t number = request->number;
@@ -77,7 +77,7 @@ static bool was_cancelled(const MPI_Status *status)
     return any_cancelled && PMPI_Test_cancelled(status, &cancelled) == MPI_SUCCESS && cancelled;
 }
 
-CALL_INLINE void record_completion(struct call *call, const struct request *request, const MPI_Status *status)
+EPK_INLINE void record_completion(struct call *call, const struct request *request, const MPI_Status *status)
 {
     const struct operation *op = &request->operation;
     if (op->kind == REQUEST_SILENT)
@@ -281,7 +281,7 @@ void batch_await_any(struct call *call, const struct batch *batch)
     await(call, batch, MOST_ALTERNATIVES);
 }
 
-CALL_INLINE void complete(struct call *call, struct batch *batch, int index, int result, const MPI_Status *status)
+EPK_INLINE void complete(struct call *call, struct batch *batch, int index, int result, const MPI_Status *status)
 {
     bool is_done = took_place(result);
     if (index < 0 || index >= batch->count || batch->handles[index] == MPI_REQUEST_NULL ||
