@@ -169,10 +169,11 @@ int main(int argc, char **argv)
      * while the larger arrays still return to the system as soon as they are freed. */
     mallopt(M_MMAP_THRESHOLD, 5 << 20);
     mallopt(M_TRIM_THRESHOLD, 32 << 20);
-    struct team team = team_start(&argc, &argv);
     struct scout_options options;
     struct error err;
-    bool ok = scout_parse_options(argc, argv, &options, &err) && run(&team, &options, &err);
+    bool ok = scout_parse_options(argc, argv, &options, &err);
+    struct team team = team_start(options.mpi_library);
+    ok = ok && run(&team, &options, &err);
     if (!ok && team.rank == 0)
         complain("%s", err.message);
     array_free(&options.pattern_files);

@@ -18,6 +18,7 @@ const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|AN
                           "  --chrome FILE         export the trace for Perfetto, and do not analyse it\n"
                           "  --from S, --to S      export only this window, in seconds\n"
                           "  --ranks LIST          export only these ranks, such as 0-3,7\n"
+                          "  --mpi LIBRARY         the launcher's MPI library, where it is not found\n"
                           "  --progress            show progress, also where a launcher hides the terminal\n"
                           "  -v, --verbose         say what each step took\n"
                           "  -h, --help            show this help\n"
@@ -39,6 +40,7 @@ enum {
     FROM,
     TO,
     RANKS,
+    MPI_LIBRARY,
     PROGRESS,
     VERSION
 };
@@ -60,6 +62,7 @@ static const struct option long_options[] = {
     {"from", required_argument, NULL, FROM},
     {"to", required_argument, NULL, TO},
     {"ranks", required_argument, NULL, RANKS},
+    {"mpi", required_argument, NULL, MPI_LIBRARY},
     {"progress", no_argument, NULL, PROGRESS},
     {"verbose", no_argument, NULL, 'v'},
     {"help", no_argument, NULL, 'h'},
@@ -110,6 +113,9 @@ static void apply(struct scout_options *options, int option)
         break;
     case RANKS:
         options->chrome.ranks = optarg;
+        break;
+    case MPI_LIBRARY:
+        options->mpi_library = optarg;
         break;
     case PROGRESS:
         options->progress = true;

@@ -9,6 +9,7 @@ enum scout_action { SCOUT_ANALYSE, SCOUT_CONVERT, SCOUT_EXPORT, SCOUT_HELP, SCOU
 
 /* The texts belong to argv. The caller frees `pattern_files`. */
 struct scout_options {
+    const char *mpi_library; /* or NULL */
     enum scout_action action;
     const char *input;
     const char *output; /* or NULL */

@@ -28,7 +28,9 @@
 #define EXPERIMENT_LEFT_OVER "unconverted" /* the experiment of further processes that are not ranks of this run */
 
 /* Marks among the journals */
-#define EXPERIMENT_UNWARNED EXPERIMENT_JOURNALS "/.unwarned"   /* no process has said that recording has stopped */
+#define EXPERIMENT_UNWARNED EXPERIMENT_JOURNALS "/.unwarned"     /* no process has said that recording has stopped */
+#define EXPERIMENT_MPI_LIBRARY EXPERIMENT_JOURNALS "/.mpi"       /* its path, for the scout that scan starts */
+#define EXPERIMENT_UNMEASURED EXPERIMENT_JOURNALS "/.unmeasured" /* a process has said why it cannot be measured */
 #define EXPERIMENT_KEPT EXPERIMENT_JOURNALS "/.kept"           /* there is a result, but they may yield a better one */
 #define EXPERIMENT_CONVERTED EXPERIMENT_JOURNALS "/.converted" /* they are being removed */
 

@@ -1,6 +1,7 @@
 #include "common/launch.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #define FIRST_SPECIAL_STEP 0xfffffff0LL /* Slurm's numbers for the batch script and for salloc's shell */
@@ -35,4 +36,26 @@ bool launch_is_rank(void)
     if (getenv(LAUNCH_ALONE))
         return false;
     return is_any_set(own) || (getenv("SLURM_STEP_ID") ? is_slurm_rank() : is_any_set(shared_with_slurm));
+}
+
+struct launch_place launch_place(void)
+{
+    static const char *const variables[][2] = {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+                                               {"PMI_RANK", "PMI_SIZE"},
+                                               {"FLUX_TASK_RANK", "FLUX_JOB_SIZE"},
+                                               {"PALS_RANKID", "PMI_SIZE"},
+                                               {"ALPS_APP_PE", "PMI_SIZE"},
+                                               {"MPIRUN_RANK", "MPIRUN_NPROCS"},
+                                               {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+                                               {"PMIX_RANK", "PMI_SIZE"},
+                                               {"PMI_ID", "PMI_SIZE"}};
+    for (size_t i = 0; launch_is_rank() && i < sizeof variables / sizeof *variables; i++)
+        if (getenv(variables[i][0]) && (strcmp(variables[i][0], "SLURM_PROCID") != 0 || getenv("SLURM_STEP_ID")))
+            return (struct launch_place){(int)number_in(variables[i][0]), (int)number_in(variables[i][1])};
+    return (struct launch_place){0};
+}
+
+const char *launch_mpi_family(void)
+{
+    return getenv("OMPI_COMM_WORLD_SIZE") ? "openmpi" : getenv("MPI_LOCALNRANKS") ? "mpich" : NULL;
 }

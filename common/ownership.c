@@ -200,7 +200,8 @@ char *ownership_make_place(const char *directory, unsigned kinds, struct error *
     return ok ? inner : NULL;
 }
 
-static const char *const journal_marks[] = {EXPERIMENT_UNWARNED, EXPERIMENT_KEPT, EXPERIMENT_CONVERTED};
+static const char *const journal_marks[] = {EXPERIMENT_UNWARNED, EXPERIMENT_MPI_LIBRARY, EXPERIMENT_UNMEASURED,
+                                            EXPERIMENT_KEPT, EXPERIMENT_CONVERTED};
 
 void ownership_remove_journals(const char *directory, const string_array *names)
 {

@@ -1,6 +1,6 @@
 /* team.h - the ranks of scout, and their bulk communication. All functions are collective, unless
  * stated, and belong to the main thread. Sizes are not limited to an int.
- * Started without a launcher, the team is one rank and MPI is not initialised, which saves its start-up. */
+ * Started without a launcher, the team is one rank and MPI is not loaded, which saves its start-up. */
 #ifndef COMMON_TEAM_H
 #define COMMON_TEAM_H
 #include "common/array.h"
@@ -11,10 +11,13 @@
 struct team {
     int rank, size;
     int others_on_host;
-    bool uses_mpi; /* then on MPI_COMM_WORLD */
+    bool leads_host;
+    const struct transport *transport; /* NULL without MPI */
 };
 
-struct team team_start(int *argc, char ***argv);
+/* `library` is the MPI library of the job, or NULL if that is not known. Where the ranks cannot be joined, all but the
+ * first exit. */
+struct team team_start(const char *library);
 void team_end(const struct team *team);
 
 /* The vote that ends each step: true if all are ok, else every rank gets the message of the lowest failing one. */

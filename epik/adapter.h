@@ -57,6 +57,9 @@ struct epk_thread {
     unsigned char *quick_cursor;        /* where quick.h may go on, or NULL */
     struct epk_frame *quick_top;        /* up to here the frames of its calls are filled in */
     uint64_t sample_bytes, spills;
+    /* For a jump, which may leave the recorder or a library: where the stack was when the thread went in. */
+    uintptr_t busy_stack, library_stack;
+    bool library_has_frame;
 };
 
 /* Life of the process. The library sleeps until an adapter or a skin-built module wakes it. */
@@ -89,12 +92,26 @@ EPK_EXPORT extern void (*epk_before_event)(struct epk_thread *thread);
  * It may run in a signal handler. */
 EPK_EXPORT extern bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);
 
-/* The process's head, for rank, job, has_finalized and clock offsets. Never NULL; a dummy while asleep. */
+/* For a process that cannot be measured: it records nothing more, and one of the run's processes gives the reason. */
+EPK_EXPORT void epk_stand_back(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Gets an address in each module that is loaded, after its relocation and before its constructors. The binder's
+ * function is there from the start, since MPI's module may come before the binder's constructor. */
+EPK_EXPORT extern void (*epk_on_module_start)(const void *address);
+EPK_EXPORT void epk_module_starts(const void *address);
+/* Counts the times that modules were unloaded. What is remembered of an address holds while this stays the same. */
+EPK_EXPORT extern _Atomic unsigned epk_unloads;
+
+/* The process's head, for job and has_finalized. Never NULL; a dummy while asleep. */
 EPK_EXPORT struct journal_process *epk_process(void);
-/* Without scan each process starts in an experiment of its own; then all move to that of rank 0.
- * Joining one's own does nothing. */
 EPK_EXPORT const char *epk_experiment(void); /* "" while asleep */
-EPK_EXPORT void epk_join_experiment(const char *directory);
+
+/* The ranks of a job, which know of each other only through their launcher. Without scan each process starts in an
+ * experiment of its own, and epk_join_job, before MPI starts, moves it to that of the first. */
+EPK_EXPORT void epk_join_job(const char *mpi_library);
+EPK_EXPORT void epk_become_rank(int rank, int ranks);
+/* All ranks of the job leave a call at about this moment. They must note the same calls, one at a time. */
+EPK_EXPORT void epk_note_meeting(uint64_t ticks);
 
 /* Zeroed pages that do not come from malloc, or NULL. */
 EPK_EXPORT void *epk_allocate(size_t size);
@@ -132,13 +149,44 @@ static inline uint64_t epk_now(void)
 
 EPK_EXPORT bool epk_make_room(struct epk_thread *thread, size_t blob_size);
 
+EPK_INLINE uintptr_t epk_stack_pointer(void)
+{
+#ifdef __x86_64__
+    uintptr_t pointer;
+    __asm__ volatile("mov %%rsp, %0" : "=r"(pointer));
+    return pointer;
+#else
+    return (uintptr_t)__builtin_frame_address(0);
+#endif
+}
+
 static inline bool epk_set_busy(struct epk_thread *thread, bool busy)
 {
     atomic_signal_fence(memory_order_seq_cst);
     bool was_busy = thread->busy;
+    if (!was_busy)
+        thread->busy_stack = epk_stack_pointer();
+    atomic_signal_fence(memory_order_seq_cst);
     thread->busy = busy;
     atomic_signal_fence(memory_order_seq_cst);
     return was_busy;
+}
+
+/* Raises library_depth. `has_frame` says that the call has been begun. */
+EPK_INLINE void epk_enter_library(struct epk_thread *thread, bool has_frame)
+{
+    if (EPK_LIKELY(!thread->library_depth)) {
+        thread->library_stack = epk_stack_pointer();
+        thread->library_has_frame = has_frame;
+    }
+    atomic_signal_fence(memory_order_seq_cst);
+    thread->library_depth++;
+}
+
+/* Never below 0, whatever a jump between coroutines was taken for. */
+EPK_INLINE void epk_leave_library(struct epk_thread *thread)
+{
+    thread->library_depth -= thread->library_depth != 0;
 }
 
 /* A record counts from here on, even if the process is killed. */

@@ -37,6 +37,8 @@ EPK_INLINE uint64_t epk_quick_now(void)
 /* Unlike epk_set_busy it does not load the flag. */
 EPK_INLINE void quick_set_busy(struct epk_thread *thread, bool busy)
 {
+    if (busy)
+        thread->busy_stack = epk_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
     thread->busy = busy;
     atomic_signal_fence(memory_order_seq_cst);

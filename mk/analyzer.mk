@@ -4,7 +4,6 @@ SCOUT := $(call objects,pearl pearl/load analyzer analyzer/patterns analyzer/rep
 PRODUCTS += $(BUILD)/bin/scout
 
 $(SCOUT): PART_CFLAGS = -fopenmp $(OTF2_CFLAGS) $(JANSSON_CFLAGS)
-$(BUILD)/bin/scout: private COMPILER = $(MPICC)
-$(BUILD)/bin/scout: private PART_LIBS = -fopenmp $(CONVERTER_LIBS) $(CUBE_LIBS) -ldl -lm
-$(BUILD)/bin/scout: $(SCOUT) $(TEAM) $(BUILD)/obj/libconvert.a $(BUILD)/obj/libcube.a $(COMMON)
+$(BUILD)/bin/scout: private PART_LIBS = -fopenmp $(CONVERTER_LIBS) $(CUBE_LIBS) -ldl -lrt -lm
+$(BUILD)/bin/scout: $(SCOUT) $(BUILD)/obj/libconvert.a $(BUILD)/obj/libcube.a $(COMMON)
 	$(link_program)

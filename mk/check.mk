@@ -3,10 +3,13 @@
 # tests/unit/test_NAME.c becomes $(BUILD)/tests/test_NAME, linked with common/ and cmocka. A part that needs
 # more adds prerequisites and PART_LIBS to that target. Other programs that tests need go into TEST_PROGRAMS.
 
+# The one that has Debian's pytest and mpi4py.
+TEST_PYTHON ?= /usr/bin/python3
+
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/test_*.c))
 $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(COMMON)
 	$(call announce,LD)
-	$(Q)$(COMPILER) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter-out $(COMMON),$(filter %.a,$^)) $(COMMON) \
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter-out $(COMMON),$(filter %.a,$^)) $(COMMON) \
 	    $(PART_LIBS) $(call package_libs,cmocka) -o $@
 
 BENCH_PROGRAMS += $(BUILD)/bench/otf2_rewrite $(BUILD)/bench/generate_trace
@@ -16,46 +19,41 @@ $(BUILD)/bench/%: PART_LIBS = $(OTF2_LIBS)
 $(BUILD)/bench/%: $(BUILD)/obj/bench/programs/%.o $(COMMON)
 	$(link_program)
 
-.PHONY: check test-programs mpich-build bench lint format tidy
+.PHONY: check test-programs bench lint format tidy
 test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 
-MPICH_MPICC ?= $(shell command -v mpicc.mpich)
-mpich-build:
-	$(if $(MPICH_MPICC),$(MAKE) BUILD=$(BUILD)/mpich MPICC=$(MPICH_MPICC) all)
-
 check: packages-check
-	$(MAKE) test-programs mpich-build
-	TARRY_BUILD=$(BUILD) $(PYTHON) -m pytest -n 2 --ignore tests/sites $(PYTEST_FLAGS)
+	$(MAKE) test-programs
+	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest -n 2 --ignore tests/sites $(PYTEST_FLAGS)
 
 # Against a real Slurm, NFS and FUSE, each in namespaces of its own. One at a time, as each rig wants both cores.
 .PHONY: check-sites
 check-sites: packages-sites
 	$(MAKE) all
-	TARRY_BUILD=$(BUILD) $(PYTHON) -m pytest tests/sites $(PYTEST_FLAGS)
+	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest tests/sites $(PYTEST_FLAGS)
 
 # One Clang build under AddressSanitizer and UBSan serves the tests and the fuzzers.
 SANITIZED := $(BUILD)/sanitized
-MAKE_SANITIZED = OMPI_CC=clang MPICH_CC=clang $(MAKE) BUILD=$(SANITIZED) CC=clang \
+MAKE_SANITIZED = $(MAKE) BUILD=$(SANITIZED) CC=clang \
     CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 
 .PHONY: check-sanitized fuzz
 check-sanitized:
-	+$(MAKE_SANITIZED) $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(filter $(BUILD)/include/%,$(PRODUCTS)) $(BUILD)/bin/scout $(BUILD)/bin/square)
-	TARRY_BUILD=$(SANITIZED) $(PYTHON) -m pytest -n 2 -m 'not live' tests/test_units.py tests/analyzer tests/recorder/test_full_disk.py
+	+$(MAKE_SANITIZED) $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(filter $(BUILD)/include/%,$(PRODUCTS)) $(BUILD)/bin/scout $(BUILD)/bin/square) transports
+	TARRY_BUILD=$(SANITIZED) $(TEST_PYTHON) -m pytest -n 2 -m 'not live' tests/test_units.py tests/analyzer tests/recorder/test_full_disk.py
 
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 10
-$(BUILD)/fuzz/%: private COMPILER = $(MPICC)
 $(BUILD)/fuzz/%: private PART_LIBS = -fsanitize=fuzzer $(CONVERTER_LIBS) $(CUBE_LIBS) -lm
-$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(TEAM) $(CONVERTER) $(CUBE) $(COMMON)
+$(BUILD)/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(CONVERTER) $(CUBE) $(COMMON)
 	$(link_program)
 
 fuzz:
 	+$(MAKE_SANITIZED) $(addprefix $(SANITIZED)/fuzz/,$(FUZZERS))
-	PYTHON=$(PYTHON) sh tests/fuzz/run.sh $(SANITIZED)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
+	PYTHON=$(TEST_PYTHON) sh tests/fuzz/run.sh $(SANITIZED)/fuzz $(FUZZ_SECONDS) $(FUZZERS)
 
 bench: all $(BENCH_PROGRAMS)
-	TARRY_BUILD=$(BUILD) $(PYTHON) -B bench/run.py $(ROWS)
+	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -B bench/run.py $(ROWS)
 
 sources = $(shell git ls-files -co --exclude-standard $(1))
 FILES ?= $(call sources,'*.c')

@@ -1,8 +1,6 @@
-# Link $(COMMON) into any program; only scout and its tests also take $(TEAM), which needs MPI.
+# Link $(COMMON) into any program.
 
-TEAM := $(BUILD)/obj/common/team.o
 COMMON := $(BUILD)/obj/libcommon.a
 
-$(TEAM): COMPILER = $(MPICC)
-$(COMMON): $(filter-out $(TEAM),$(call objects,common))
+$(COMMON): $(call objects,common)
 	$(archive)

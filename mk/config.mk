@@ -5,10 +5,10 @@ VERSION := 1.0.0
 BUILD ?= build
 PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
-PYTHON ?= /usr/bin/python3
+PYTHON ?= python3
 PKG_CONFIG ?= pkg-config
 
-# A built tree remembers its compilers, so that a plain `make install` does not build it anew for another MPI.
+# A built tree remembers its compilers, so that a plain `make install` builds nothing anew.
 COMPILERS := $(BUILD)/obj/compilers
 remembered = $(shell sed -n 's/^$(1)=//p' $(COMPILERS) 2>/dev/null)
 ifeq ($(origin CC),default)
@@ -16,6 +16,9 @@ CC := $(or $(call remembered,CC),cc)
 endif
 ifndef MPICC
 MPICC := $(or $(call remembered,MPICC),mpicc)
+endif
+ifeq ($(origin MORE_MPICC),undefined)
+MORE_MPICC := $(call remembered,MORE_MPICC)
 endif
 
 # Recursive, so that they are asked only after `make check` has installed the packages.
@@ -28,7 +31,10 @@ OTF2_CFLAGS ?= $(if $(call have_package,otf2),$(call package_cflags,otf2),$(shel
 OTF2_LIBS ?= $(or $(if $(call have_package,otf2),,$(shell otf2-config --ldflags --libs 2>/dev/null)),$(call package_libs,otf2))
 JANSSON_CFLAGS ?= $(call package_cflags,jansson)
 JANSSON_LIBS ?= $(call package_libs,jansson)
-MPI_INCLUDES = $(patsubst -I%,-isystem %,$(filter -I%,$(shell $(MPICC) -show)))
+# $(call compiles,FLAGS,HEADER,CONDITION): whether the header is there, and new enough.
+HASH := \#
+compiles = $(shell printf '$(HASH)include <%s>\n_Static_assert(%s, "");\n' '$(2)' '$(3)' | \
+    $(CC) $(CPPFLAGS) $(1) -fsyntax-only -x c - 2>/dev/null && echo yes)
 
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
 BASE_CFLAGS = -std=c17 -D_GNU_SOURCE -DTARRY_VERSION='"$(VERSION)"' -I. -Iinclude -I$(BUILD)/gen $(WARNINGS)

@@ -14,13 +14,12 @@ PRODUCTS += $(RECORDER) $(HOOKS) $(BUILD)/lib/libtarry.a
 $(BUILD)/obj/epik/%.o: PART_CFLAGS += $(OTF2_CFLAGS) $(RECORDER_CFLAGS)
 $(BUILD)/obj/epik/core/%.o $(BUILD)/obj/epik/compiler/%.o: PART_CFLAGS += -fno-semantic-interposition
 $(BUILD)/obj/epik/convert/%.o: PART_CFLAGS += $(JANSSON_CFLAGS) $(call package_cflags,libdw)
-$(BUILD)/obj/epik/convert/archive.o: COMPILER = $(MPICC)
 
 .SECONDEXPANSION:
 
 # Never unloaded: its exit handler and its threads' destructors outlive a dlclose.
 $(RECORDER): private PART_LIBS = -Wl,-z,nodelete,-Bsymbolic-functions -pthread -ldl
-$(RECORDER): $$(call objects,$$(RECORDER_PARTS) epik/unwind/signals) $(COMMON)
+$(RECORDER): $$(call objects,$$(RECORDER_PARTS) epik/interposers) $(COMMON)
 	$(link_library)
 
 # One object with only the interface left global, so that no inner name meets one of the program's.

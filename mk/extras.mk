@@ -21,7 +21,7 @@ $(BUILD)/obj/epik/memory/%.o: PART_CFLAGS += -fno-builtin
 $(BUILD)/lib/libtarry-io.so: $(call objects,epik/io)
 $(BUILD)/lib/libtarry-memory.so: $(call objects,epik/memory)
 $(BUILD)/lib/libtarry-io.so $(BUILD)/lib/libtarry-memory.so: private PART_LIBS = -ldl
-$(BUILD)/lib/libtarry-io.so $(BUILD)/lib/libtarry-memory.so: $(BUILD)/lib/libtarry.so
+$(BUILD)/lib/libtarry-io.so $(BUILD)/lib/libtarry-memory.so: $(COMMON) $(BUILD)/lib/libtarry.so
 	$(link_library)
 
 # Python is optional. The module keeps to the stable ABI and is not linked with the interpreter.

@@ -1,24 +1,74 @@
-# The MPI adapter, whose wrappers are generated from a table and the library's own mpi.h, and its converter module.
+# The binder, which is preloaded and links no MPI, and for each MPI the adapter and scout's transport.
+# Only the headers come from an MPI; see common/mpi_builds.h.
 
 CONVERTER_PARTS += epik/convert/mpi
 
-MPI_WRAPPERS := $(BUILD)/gen/mpi/c.c $(BUILD)/gen/mpi/fortran.c
-MPI_ADAPTER := $(BUILD)/lib/libtarry-mpi.so
-MPI_ADAPTER_OBJECTS := $(call objects,epik/mpi) $(MPI_WRAPPERS:$(BUILD)/gen/%.c=$(BUILD)/obj/gen/%.o)
-PRODUCTS += $(MPI_ADAPTER)
+PRODUCTS += $(BUILD)/lib/libtarry-mpi.so
+$(BUILD)/lib/libtarry-mpi.so: private PART_LIBS = -Wl,-z,nodelete -ldl
+$(BUILD)/lib/libtarry-mpi.so: $(call objects,epik/mpi/binder) $(COMMON) $(BUILD)/lib/libtarry.so
+	$(link_library)
 
-$(BUILD)/gen/mpi/library.i: epik/mpi/library.h $(COMPILERS)
-	$(call announce,CPP)
-	$(Q)$(MPICC) $(CPPFLAGS) -E -P -x c $< -o $@
+ask_mpi = $(shell sh mk/mpi.sh $(1) '$(CC)' $(2))
+MPI_BUILDS :=
+MPI_ADAPTER_SOURCES := $(basename $(wildcard epik/mpi/*.c))
 
-$(MPI_WRAPPERS): $(BUILD)/gen/mpi/%.c: epik/mpi/generate.py epik/mpi/calls.def $(BUILD)/gen/mpi/library.i
-	$(call announce,GEN)
-	$(Q)$(PYTHON) $^ $* $@
+# $(1) is the name of the build, $(2) the compiler wrapper.
+define mpi_rules
+MPI_BUILDS += $(1)
+PRODUCTS += $(addprefix $(BUILD)/lib/tarry/mpi/$(1)/,description libtarry-mpi-adapter.so libtarry-transport.so)
+MPI_INCLUDE_$(1) := -isystem '$(call ask_mpi,include,$(2))'
+ADAPTER_OBJECTS_$(1) := $(patsubst %,$(BUILD)/obj/$(1)/%.o,$(MPI_ADAPTER_SOURCES) c fortran)
+
+$(BUILD)/lib/tarry/mpi/$(1)/description: mk/mpi.sh $(COMPILERS)
+	$$(call announce,GEN)
+	$(Q)sh mk/mpi.sh description '$(CC)' $(2) >$$@
+
+$(BUILD)/gen/$(1)/library.i: epik/mpi/library.h $(COMPILERS)
+	$$(call announce,CPP)
+	$(Q)$(CC) $$(MPI_INCLUDE_$(1)) $(CPPFLAGS) -E -P -x c $$< -o $$@
+
+$(addprefix $(BUILD)/gen/$(1)/,c.c fortran.c imports.h): $(MPI_GENERATOR) $(BUILD)/gen/$(1)/library.i
+	$$(call announce,GEN)
+	$(Q)$(PYTHON) $$^ $$@
+
+$(BUILD)/obj/$(1)/%.o: %.c $(COMPILERS)
+	$$(compile)
+
+$(BUILD)/obj/$(1)/%.o: $(BUILD)/gen/$(1)/%.c $(COMPILERS)
+	$$(compile)
 
 # With -fexceptions a call also ends when an error handler throws through it.
-$(MPI_ADAPTER_OBJECTS): private COMPILER = $(MPICC)
-$(MPI_ADAPTER_OBJECTS): private PART_CFLAGS = $(OTF2_CFLAGS) -fexceptions -fno-plt
-$(MPI_ADAPTER): private COMPILER = $(MPICC)
-$(MPI_ADAPTER): private PART_LIBS = -ldl -pthread
-$(MPI_ADAPTER): $(MPI_ADAPTER_OBJECTS) $(BUILD)/lib/libtarry.so
-	$(link_library)
+$$(ADAPTER_OBJECTS_$(1)): $(BUILD)/gen/$(1)/imports.h
+$$(ADAPTER_OBJECTS_$(1)): private PART_CFLAGS = $$(MPI_INCLUDE_$(1)) $$(OTF2_CFLAGS) -fexceptions -fno-plt \
+    -include $(BUILD)/gen/$(1)/imports.h
+$(BUILD)/lib/tarry/mpi/$(1)/libtarry-mpi-adapter.so: private PART_LIBS = -pthread
+$(BUILD)/lib/tarry/mpi/$(1)/libtarry-mpi-adapter.so: $$(ADAPTER_OBJECTS_$(1)) $(BUILD)/lib/libtarry.so
+	$$(link_library)
+
+$(BUILD)/obj/$(1)/common/mpi/transport.o: private PART_CFLAGS = $$(MPI_INCLUDE_$(1)) $$(OTF2_CFLAGS)
+$(BUILD)/lib/tarry/mpi/$(1)/libtarry-transport.so: $(BUILD)/obj/$(1)/common/mpi/transport.o $(COMMON)
+	$$(link_library)
+endef
+
+MPI_GENERATOR := epik/mpi/generate.py epik/mpi/calls.def
+add_mpi = $(if $(filter-out $(MPI_BUILDS),$(1)),$(eval $(call mpi_rules,$(1),$(2))))
+add_named_mpi = $(call add_mpi,$(or $(call ask_mpi,name,$(1)),$(eval BROKEN_MPICC += $(1))),$(1))
+
+$(if $(filter mpicc,$(MPICC)),$(call add_mpi,$(call ask_mpi,name,$(MPICC)),$(MPICC)),$(call add_named_mpi,$(MPICC)))
+$(foreach wrapper,$(MORE_MPICC),$(call add_named_mpi,$(wrapper)))
+FOUND_MPICC ?= $(wildcard $(foreach directory,$(sort $(realpath $(subst :, ,$(PATH)))),$(addprefix $(directory)/,\
+    mpicc mpicc.openmpi mpicc.mpich)))
+$(foreach wrapper,$(FOUND_MPICC),$(call add_mpi,$(call ask_mpi,name,$(wrapper)),$(wrapper)))
+MPI_INCLUDES = $(MPI_INCLUDE_$(firstword $(MPI_BUILDS)))
+
+DEFAULT_MPI := $(BUILD)/lib/tarry/mpi/default
+PRODUCTS += $(DEFAULT_MPI)
+$(DEFAULT_MPI): always
+	$(if $(BROKEN_MPICC),$(error $(strip $(BROKEN_MPICC)) does not compile a program that includes mpi.h))
+	$(if $(MPI_BUILDS),,$(error no MPI was found. Name its compiler wrapper: make MPICC=/path/to/mpicc))
+	@mkdir -p $(@D); test "$$(readlink $@)" = $(firstword $(MPI_BUILDS)) || ln -sfn $(firstword $(MPI_BUILDS)) $@
+
+# What a scout of this tree needs to run on several ranks.
+.PHONY: transports
+transports: $(DEFAULT_MPI) $(foreach name,$(MPI_BUILDS),$(addprefix $(BUILD)/lib/tarry/mpi/$(name)/,\
+    description libtarry-transport.so))

@@ -5,9 +5,9 @@ PACKAGES_demo := gcc libc6-dev pkg-config python3 libopenmpi-dev openmpi-bin lib
 # python3-otf2 imports python3-six without depending on it.
 PACKAGES_check := $(PACKAGES_demo) g++ gfortran clang cmake ccache git iproute2 man-db strace tcl opari2 libpomp2-dev otf2-tools \
     libcmocka-dev libclang-rt-dev python3-pytest python3-pytest-xdist python3-otf2 python3-six \
-    python3-mpi4py python3-numpy
+    python3-mpi4py python3-numpy libmpich-dev mpich libmumps-seq-dev libpetsc-real3.18 llvm
 PACKAGES_sites := $(PACKAGES_check) slurm-wlm munge user-mode-linux nfs-kernel-server kmod bindfs fuse3
-PACKAGES_ci := $(PACKAGES_sites) libmpich-dev mpich lammps lammps-examples eztrace hpcc time papi-tools \
+PACKAGES_ci := $(PACKAGES_sites) lammps lammps-examples eztrace hpcc time papi-tools \
     chromium chromium-driver python3-selenium clang-format clang-tidy flake8 mypy shellcheck eslint
 
 .PHONY: packages-demo packages-check packages-sites packages-ci

@@ -1,11 +1,9 @@
 # Shared recipes. A part adds what it builds to PRODUCTS, and sets for its own targets:
 #   PART_CFLAGS  further compiler flags      PART_LIBS  further linker flags
-#   COMPILER     $(MPICC) where MPI is used
 # Generated sources go to $(BUILD)/gen and are listed in GENERATED. `make V=1` shows the commands.
 
 PRODUCTS :=
 GENERATED :=
-COMPILER = $(CC)
 
 Q := $(if $(V),,@)
 announce = @mkdir -p $(@D); $(if $(V),,printf '  %-5s %s\n' $(1) $@)
@@ -15,18 +13,18 @@ objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(sort $(wildcard $(addsuffix
 
 define compile
 $(call announce,CC)
-$(Q)$(COMPILER) $(BASE_CFLAGS) -fPIC -fvisibility=hidden $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+$(Q)$(CC) $(BASE_CFLAGS) -fPIC -fvisibility=hidden $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 endef
 
 define link_program
 $(call announce,LD)
-$(Q)$(COMPILER) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(PART_LIBS) -o $@
+$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(PART_LIBS) -o $@
 endef
 
 # Bound at load time: the lazy resolver must not run inside a hook or a signal handler.
 define link_library
 $(call announce,LD)
-$(Q)$(COMPILER) -shared -Wl,-soname,$(@F),-z,now,-rpath,'$$ORIGIN' $(CFLAGS) $(LDFLAGS) \
+$(Q)$(CC) -shared -Wl,-soname,$(@F),-z,now,-rpath,'$$ORIGIN' $(CFLAGS) $(LDFLAGS) \
     $(filter %.o,$^) $(filter %.a,$^) $(filter %.so,$^) $(PART_LIBS) -o $@
 endef
 
@@ -40,8 +38,8 @@ $(call announce,COPY)
 $(Q)cp $< $@
 endef
 
-# Rewritten only when it changes, so that `make MPICC=...` in a built tree builds everything anew.
-list_compilers = printf '%s\n' 'CC=$(CC)' 'MPICC=$(MPICC)'
+# Rewritten only when it changes, so that `make CC=...` in a built tree builds everything anew.
+list_compilers = printf '%s\n' 'CC=$(CC)' 'MPICC=$(MPICC)' 'MORE_MPICC=$(MORE_MPICC)'
 .PHONY: always
 $(COMPILERS): always
 	@mkdir -p $(@D); $(list_compilers) | cmp -s - $@ || $(list_compilers) >$@

@@ -24,5 +24,5 @@ $(THREADS): $(call objects,$(THREADS_PARTS)) $(COMMON) $(BUILD)/lib/libtarry.so 
 tsan-build:
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread -Wno-tsan' $(BUILD)/tsan/lib/libtarry-threads.so
 test-programs: tsan-build
-# The sanitizer calls sigaction before it is ready to be called itself.
-$(BUILD)/obj/epik/unwind/signals/%.o: override CFLAGS += -fno-sanitize=thread
+# These are called before the sanitizer is ready.
+$(BUILD)/obj/epik/interposers/%.o: override CFLAGS += -fno-sanitize=thread

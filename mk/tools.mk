@@ -6,7 +6,6 @@ LAUNCH_TOOLS := $(addprefix $(BUILD)/bin/,skin scan scalasca)
 PRODUCTS += $(LAUNCH_TOOLS) $(SKIN_WRAPPERS)
 
 $(BUILD)/obj/tools/scan/%.o: PART_CFLAGS = $(JANSSON_CFLAGS)
-$(BUILD)/obj/tools/scan/launcher.o: COMPILER = $(MPICC)
 $(BUILD)/bin/scan: private PART_LIBS = $(JANSSON_LIBS)
 
 $(BUILD)/bin/skin: $(call objects,tools/skin)

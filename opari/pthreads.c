@@ -1,5 +1,6 @@
 /* The program's own POSIX threads, mutexes and conditions. Every library's calls pass through here, so what is not
  * recorded is turned away after a load or two. */
+#include "common/linkage.h"
 #include "common/settings.h"
 #include "opari/addresses.h"
 #include "opari/locks.h"
@@ -17,13 +18,13 @@ static _Atomic bool is_on, has_threads;
 static EPK_THREAD_LOCAL uint32_t own_number; /* 0 unless a recorded pthread_create started this thread */
 
 /* Looked up at the first call, which may come before any constructor. */
-#define REAL(name)                                                                       \
-    ({                                                                                   \
-        static __typeof__(name) *_Atomic known;                                          \
-        __typeof__(name) *function = atomic_load_explicit(&known, memory_order_relaxed); \
-        if (EPK_UNLIKELY(!function))                                                     \
-            known = function = (__typeof__(name) *)dlsym(RTLD_NEXT, #name);              \
-        function;                                                                        \
+#define REAL(name)                                                                                          \
+    ({                                                                                                      \
+        static __typeof__(name) *_Atomic known;                                                             \
+        __typeof__(name) *function = atomic_load_explicit(&known, memory_order_relaxed);                    \
+        if (EPK_UNLIKELY(!function))                                                                        \
+            known = function = (__typeof__(name) *)linkage_present_version(dlsym(RTLD_NEXT, #name), #name); \
+        function;                                                                                           \
     })
 
 #define REGION(name_, role_)                                                                 \
@@ -37,14 +38,16 @@ static bool is_in_program(const void *caller)
         "libmpi",  "libopen-",    "libmca_",  "mca_",        "libpmi",    "libevent",  "libuc",      "libfabric",
         "libpsm",  "libibverbs",  "libhwloc", "libpapi",     "libunwind", "libpython", "python",     "libjemalloc",
         "libcuda", "libopenblas", "libmkl",   "libtsan",     "libasan",   NULL};
-    static _Atomic uintptr_t verdicts[1 << VERDICT_BITS]; /* the address, then the answer in the lowest bit */
+    static _Atomic uintptr_t verdicts[1 << VERDICT_BITS]; /* the key, then the answer in the lowest bit */
+    uintptr_t key =
+        (uintptr_t)caller + ((uintptr_t)(atomic_load_explicit(&epk_unloads, memory_order_relaxed) % 0x8000) << 48);
     _Atomic uintptr_t *known = &verdicts[hash_add(0, (uintptr_t)caller) >> (64 - VERDICT_BITS)];
     uintptr_t verdict = atomic_load_explicit(known, memory_order_relaxed);
-    if (EPK_UNLIKELY(verdict >> 1 != (uintptr_t)caller)) {
+    if (EPK_UNLIKELY(verdict >> 1 != key)) {
         struct loaded_module module;
         bool answer = loaded_module_at(caller, &module) &&
                       !is_named(*module.path ? module.path : program_invocation_short_name, runtimes);
-        verdict = (uintptr_t)caller << 1 | answer;
+        verdict = key << 1 | answer;
         atomic_store_explicit(known, verdict, memory_order_relaxed);
     }
     return verdict & 1;
@@ -116,9 +119,9 @@ EPK_EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attribute
     struct start *start = epk_allocate(sizeof *start);
     if (start)
         *start = (struct start){routine, argument, number};
-    thread->library_depth++;
+    epk_enter_library(thread, true);
     int error = REAL(pthread_create)(handle, attributes, start ? start_thread : routine, start ? start : argument);
-    thread->library_depth--;
+    epk_leave_library(thread);
     if (start && error) {
         epk_release(start, sizeof *start);
     } else if (start) {

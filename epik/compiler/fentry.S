@@ -86,6 +86,7 @@
     jz .Ladopt
     cmpb $0, THREAD_BUSY(%rcx)
     jne .Lentered
+    mov %rsp, THREAD_BUSY_STACK(%rcx)
     movb $1, THREAD_BUSY(%rcx)
     find_slot .Lenter_slowly
     cmpb $0, SILENT_AFTER_SLOTS(%rdx,%r8)
@@ -124,6 +125,7 @@
     jz .Lreturned
     cmpb $0, THREAD_BUSY(%rcx)
     jne .Lreturned
+    mov %rsp, THREAD_BUSY_STACK(%rcx)
     movb $1, THREAD_BUSY(%rcx)
     mov THREAD_TOP(%rcx), %r8
     cmp (%r8), %rsi

@@ -14,7 +14,8 @@ _Static_assert(offsetof(struct epk_thread, head.cursor) == THREAD_CURSOR &&
                    offsetof(struct epk_thread, slots) == THREAD_SLOTS &&
                    offsetof(struct epk_thread, top) == THREAD_TOP &&
                    offsetof(struct epk_thread, last_frame) == THREAD_LAST_FRAME &&
-                   offsetof(struct epk_thread, busy) == THREAD_BUSY && sizeof(struct epk_frame) == 16,
+                   offsetof(struct epk_thread, busy) == THREAD_BUSY &&
+                   offsetof(struct epk_thread, busy_stack) == THREAD_BUSY_STACK && sizeof(struct epk_frame) == 16,
                "fentry.S knows the layout");
 
 /* The bytes that XSAVE needs up to the AVX-512 registers; 0 where there is only FXSAVE. */
@@ -52,7 +53,7 @@ static bool is_on_signal_stack(const struct epk_thread *thread, uintptr_t stack)
 {
     KEEP_ERRNO;
     stack_t current;
-    return thread->top->stack < stack && sigaltstack(NULL, &current) == 0 && (current.ss_flags & SS_ONSTACK);
+    return thread->top->stack < stack && system_signal_stack(NULL, &current) == 0 && (current.ss_flags & SS_ONSTACK);
 }
 
 /* Frames at or below `dead` have ended unseen. */
@@ -116,18 +117,6 @@ void epk_function_exit(const void *function)
         frame--;
     while (frame > bottom && thread->top >= frame)
         close_frame(thread, thread->top == frame ? epk_now() : thread->time);
-    epk_set_busy(thread, false);
-}
-
-void epk_stack_cut(uintptr_t stack)
-{
-    struct epk_thread *thread = epk_returns_on && epk_self ? begin_event() : NULL;
-    if (!thread)
-        return;
-    catch_up(thread, 0);
-    uint64_t now = epk_now();
-    while (thread->top->stack < stack && stack < BOTTOM_OF_STACK)
-        close_frame(thread, now);
     epk_set_busy(thread, false);
 }
 

@@ -11,6 +11,7 @@
 #define THREAD_TOP 80
 #define THREAD_LAST_FRAME 88
 #define THREAD_BUSY 96
+#define THREAD_BUSY_STACK 144
 
 #ifndef __ASSEMBLER__
 #include "epik/adapter.h"

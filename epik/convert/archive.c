@@ -1,12 +1,11 @@
 /* Writes the OTF2 archive: every rank the events of its processes, rank 0 the definitions, then every rank the
  * tables that map its processes' ids to the global ones. */
 #include "common/experiment.h"
+#include "common/transport.h"
 #include "epik/convert/location.h"
 #include "epik/convert/unify.h"
 
 #include <errno.h>
-#include <mpi.h>
-#include <otf2/OTF2_MPI_Collectives.h>
 #include <setjmp.h>
 
 enum { EVENT_CHUNK = 1 << 20, BYTES_PER_MEMBER = 10 };
@@ -101,7 +100,7 @@ static void configure(OTF2_Archive *archive, const struct team *team, struct fai
     OTF2_Archive_SetFlushCallbacks(archive, &flush, failure);
     OTF2_Archive_SetMemoryCallbacks(archive, &memory, NULL);
     if (team->size > 1)
-        OTF2_MPI_Archive_SetCollectiveCallbacks(archive, MPI_COMM_WORLD, MPI_COMM_NULL);
+        team->transport->share_archive(archive, OTF2_Archive_SetCollectiveCallbacks);
     else
         OTF2_Archive_SetSerialCollectiveCallbacks(archive);
     OTF2_Archive_SetCreator(archive, "Tarry " TARRY_VERSION);

@@ -51,6 +51,20 @@ static void end_replaced_programs(census_entries *found)
     map_free(&latest);
 }
 
+/* A launcher may give one job after another the same identity, or none. A rank's second start is then one of the second
+ * job. `found` is in the order of starting. */
+static void tell_jobs_apart(census_entries *found)
+{
+    struct map starts = {0};
+    ARRAY_EACH (entry, found) {
+        struct journal_process *head = &entry->head;
+        uint64_t job = hash_add(head->job, (uint64_t)head->ranks);
+        if (head->job)
+            head->job = hash_add(job, (*map_at(&starts, hash_add(job, (uint64_t)head->rank)))++) | 1;
+    }
+    map_free(&starts);
+}
+
 static uint64_t lifetime(const struct journal_process *head)
 {
     return head->clocks[head->latest != 0].monotonic_ns - head->first_clock.monotonic_ns;
@@ -224,6 +238,7 @@ static bool make_plan(const struct team *team, const char *experiment, const byt
         array_append(&found, sightings[rank].items, sightings[rank].count / sizeof *found.items);
     merge_sightings(team, &found);
     end_replaced_programs(&found);
+    tell_jobs_apart(&found);
     choose_processes(census, &found);
     sort_out_others(census, &found);
     array_free(&found);

@@ -107,11 +107,23 @@ static void describe_warnings(const struct conversion *conversion, json_t *list)
     ARRAY_EACH (text, &conversion->census.warnings)
         json_array_append_new(list, cube_json_text(*text));
     ARRAY_EACH (entry, &conversion->census.all) {
+        if (entry->head.unsampled & JOURNAL_UNSAMPLED_KERNEL)
+            add_warning(&warnings,
+                        "computation was not sampled, since this kernel's timers can interrupt system calls; "
+                        "to have functions named, build with skin",
+                        entry->rank);
+        if (entry->head.unsampled & JOURNAL_UNSAMPLED_STACK)
+            add_warning(&warnings,
+                        "a thread was not sampled, since the program gave it a signal stack that is small or "
+                        "part of its own; to have its functions named, build with skin",
+                        entry->rank);
         int cause = entry->head.head.stopped;
         if (!cause)
             continue;
         char *text = xformat("recording stopped before the end of the run: %s",
-                             cause == JOURNAL_STOPPED_AT_LIMIT ? "EPK_TRACE_LIMIT was reached" : strerror(cause));
+                             cause == JOURNAL_STOPPED_AT_LIMIT  ? "EPK_TRACE_LIMIT was reached"
+                             : cause == JOURNAL_STOPPED_FOR_MPI ? "Tarry had no adapter for the program's MPI"
+                                                                : strerror(cause));
         add_warning(&warnings, text, entry->rank);
         free(text);
     }

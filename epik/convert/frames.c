@@ -170,6 +170,16 @@ void convert_return(struct convert_location *public)
         frame_close_top(location, public->time);
 }
 
+void frames_resume(struct location *location, uint64_t open)
+{
+    uint64_t awaited = 0;
+    ARRAY_EACH (frame, &location->frames)
+        awaited += frame->unseen + awaits_return(frame);
+    array_last(&location->frames)->unseen += open > awaited; /* at most one enter was lost */
+    for (; awaited > open; awaited--)
+        convert_return(&location->public);
+}
+
 void frames_end_region(struct location *location, const struct declared_region *declared)
 {
     for (size_t index = location->frames.count; --index;) {

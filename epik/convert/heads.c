@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
-enum { MOST_RANKS = 1 << 24, MOST_THREADS = 1 << 20 };
+enum { MOST_RANKS = 1 << 24, MOST_THREADS = 1 << 20, MOST_SHIFT = 48 };
 
 static void measure_threads(const char *directory, struct census_entry *entry)
 {
@@ -37,6 +37,8 @@ static bool read_entry(const char *journals, struct census_entry *entry, byte_ar
     if (readable && head->rank >= 0 && head->rank < MOST_RANKS && head->ranks < MOST_RANKS &&
         (!head->job || head->rank < head->ranks)) {
         head->host[sizeof head->host - 1] = '\0';
+        if (head->meetings.count > JOURNAL_MEETINGS || head->meetings.shift > MOST_SHIFT)
+            head->meetings = (struct journal_meetings){0};
         measure_threads(directory, entry);
         array_append(found, (const unsigned char *)entry, sizeof *entry);
     }

@@ -52,6 +52,11 @@ static uint64_t read_general(struct location *location, const struct journal_rec
     } else if (record->type == JOURNAL_SPILL) {
         write_spill(location, convert_time(public->process, ticks + record->fields[0]));
         return record->fields[0];
+    } else if (record->type == JOURNAL_RESUME) {
+        uint64_t passed = record->fields[1] > ticks ? record->fields[1] - ticks : 0;
+        convert_advance(public, convert_time(public->process, ticks + passed));
+        frames_resume(location, record->fields[0]);
+        return passed;
     } else if (record->type == JOURNAL_REGION_END) {
         frames_end_region(location, process_declared_region(location->process, record->fields[0]));
     } else if (record->type == JOURNAL_PAUSE) {

@@ -48,6 +48,7 @@ void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *
 void frame_open(struct location *location, struct frame frame, uint64_t time);
 void frame_close_top(struct location *location, uint64_t time);
 void frames_end_region(struct location *location, const struct declared_region *declared);
+void frames_resume(struct location *location, uint64_t open); /* so many returns are still to come */
 void frames_set_paused(struct location *location, bool paused);
 
 /* intervals.c: ends the interval at the location's time. The functions found by unwinding are then those of

@@ -57,7 +57,7 @@ void clock_start(struct journal_process *process)
 
 void clock_sample(void)
 {
-    if (atomic_flag_test_and_set(&sampling))
+    if (!system_try_lock(&sampling))
         return;
     struct journal_process *process = epk_process();
     uint8_t spare = !process->latest;
@@ -81,7 +81,7 @@ static uint64_t nanoseconds(struct timeval time)
 void clock_sample_usage(void)
 {
     clock_sample();
-    if (atomic_flag_test_and_set(&sampling))
+    if (!system_try_lock(&sampling))
         return;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
@@ -97,4 +97,22 @@ void clock_sample_usage(void)
         .peak_memory_bytes = (uint64_t)usage.ru_maxrss * 1024,
     };
     system_unlock(&sampling);
+}
+
+void epk_note_meeting(uint64_t ticks)
+{
+    static uint64_t seen;
+    struct journal_meetings *meetings = &epk_process()->meetings;
+    if (seen == 1) /* by now every rank has surely found the experiment */
+        experiment_leave();
+    if (seen++ != (uint64_t)meetings->count << meetings->shift)
+        return;
+    if (meetings->count == JOURNAL_MEETINGS) {
+        for (size_t i = 0; i < JOURNAL_MEETINGS / 2; i++)
+            meetings->ticks[i] = meetings->ticks[2 * i];
+        meetings->count /= 2;
+        meetings->shift++;
+    }
+    meetings->ticks[meetings->count] = ticks;
+    __atomic_store_n(&meetings->count, meetings->count + 1, __ATOMIC_RELEASE);
 }

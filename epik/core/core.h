@@ -5,6 +5,7 @@
 #include "epik/adapter.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -18,13 +19,14 @@ struct thread {
     struct epk_frame *frames;
     size_t backed;  /* how much of the buffer has disk space behind it */
     unsigned epoch; /* of the latest change of the process that it has followed */
-    unsigned slots_used, spill_round;
+    unsigned slots_used, latest_slot, spill_round;
     bool *silent; /* by slot: throttled functions */
     struct throttle *throttle;
     struct unwinder *unwinder;
     struct summary *summary;
-    _Atomic int timer;  /* the sampler's, plus 1 */
-    long timer_rest_ns; /* until its next sample; 0 while it runs */
+    _Atomic int timer; /* the sampler's, plus 1 */
+    char *signal_stack;
+    bool is_in_sample;
     enum thread_kind kind;
     bool is_spare; /* a worker that has ended */
 };
@@ -46,7 +48,12 @@ int system_open(const char *path, int flags);
 void system_close(int file);
 bool system_write_at(int file, const void *bytes, size_t size, uint64_t offset); /* never raises SIGXFSZ */
 bool system_read_text(const char *path, char *text, size_t size, size_t *length);
+int system_signal_stack(const stack_t *wanted, stack_t *earlier);
+/* For work that a handler of the program's must not jump out of. They nest, and a lock includes them. */
+void system_hold_signals(void);
+void system_release_signals(void);
 void system_lock(atomic_flag *lock);
+bool system_try_lock(atomic_flag *lock);
 void system_unlock(atomic_flag *lock);
 
 /* process.c */
@@ -60,6 +67,10 @@ struct epk_adapter *process_adapters(void);
 
 bool experiment_enter(const struct journal_process *process); /* makes the journal directory; not in a handler */
 bool experiment_claim_warning(int rank);                      /* true for about one process of the run */
+bool experiment_claim_reason(void); /* the same for a run that is not measured; also while asleep */
+void experiment_join(uint64_t job);
+void experiment_leave(void);
+void experiment_note_mpi(const char *library);
 bool experiment_is_lost(void);
 bool experiment_is_local(void);       /* the journals lie on this host's own disk */
 bool experiment_is_unmappable(void);  /* they do so only because the experiment's files cannot be mapped */
@@ -95,18 +106,21 @@ void journal_detach_threads(void); /* in a forked child: keeps their memory, lea
 void threads_start(void);
 void threads_announce_change(void); /* sends every thread's next event through thread_follow_changes */
 void threads_each(void (*visit)(struct thread *thread));
-uint64_t threads_recorded_bytes(void); /* at least; never waits */
-void threads_forget_keys(uintptr_t start, uintptr_t end);
+uint64_t threads_recorded_bytes(void);                    /* at least; never waits */
+void threads_forget_keys(uintptr_t start, uintptr_t end); /* of the functions there, and of all calls and stacks */
+void thread_forget_slot(struct thread *thread, unsigned slot);
 void thread_follow_changes(struct epk_thread *thread);
 void thread_open_fast_path(struct epk_thread *thread);
 
-/* modules.c */
+/* loaded.c, modules.c */
 
 struct module_span {
     uintptr_t start, end, bias;
     const char *name;                 /* empty for the program */
     const unsigned char *frame_index; /* .eh_frame_hdr, or NULL */
 };
+extern _Atomic unsigned modules_changes;
+void modules_follow_loader(void); /* not in a sample */
 bool module_find(uintptr_t address, struct module_span *span);
 struct journal_frame module_address(uintptr_t address); /* defines the module on its first use */
 #endif

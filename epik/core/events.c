@@ -20,6 +20,8 @@ unsigned slot_claim(struct epk_thread *thread, uint64_t key)
     }
     unsigned slot;
     slot_find(thread, key, &slot);
+    own->latest_slot = slot;
+    atomic_signal_fence(memory_order_seq_cst);
     __atomic_store_n(&thread->slots[slot], key, __ATOMIC_RELAXED);
     own->silent[slot] = false;
     return slot;
@@ -80,15 +82,17 @@ static bool __attribute__((noinline)) grow_frames(struct epk_thread *thread)
     KEEP_ERRNO;
     struct thread *own = private_part(thread);
     size_t count = (size_t)(thread->last_frame + 1 - own->frames), size = count * sizeof *own->frames;
+    system_hold_signals();
     struct epk_frame *frames = mremap(own->frames, size, 2 * size, MREMAP_MAYMOVE);
     if (frames == MAP_FAILED) {
         process_stop(ENOMEM);
-        return false;
+    } else {
+        own->frames = frames;
+        thread->top = frames + count - 1;
+        thread->last_frame = frames + 2 * count - 1;
     }
-    own->frames = frames;
-    thread->top = frames + count - 1;
-    thread->last_frame = frames + 2 * count - 1;
-    return true;
+    system_release_signals();
+    return frames != MAP_FAILED;
 }
 
 inline __attribute__((always_inline)) void open_frame(struct epk_thread *thread, struct epk_frame frame, unsigned slot,

@@ -1,10 +1,12 @@
 /* Where this process's journals go. No descriptor stays open: the program may close or reuse any. */
 #include "common/experiment.h"
 #include "common/journal_files.h"
+#include "common/launch.h"
 #include "common/settings.h"
 #include "epik/core/core.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -14,8 +16,8 @@
 #include <time.h>
 #include <unistd.h>
 
-static char experiment[PATH_MAX], journals[PATH_MAX], process_name[128];
-static bool is_own, is_local, is_unmappable;
+static char experiment[PATH_MAX], journals[PATH_MAX], signpost[PATH_MAX], process_name[128];
+static bool is_own, is_first_rank, has_joined, is_local, is_unmappable;
 static atomic_flag moving = ATOMIC_FLAG_INIT;
 
 static const char *__attribute__((format(printf, 2, 3))) format_path(char *path, const char *format, ...)
@@ -142,17 +144,13 @@ const char *epk_experiment(void)
     return experiment;
 }
 
-void epk_join_experiment(const char *directory)
+static bool move_into(const char *directory)
 {
-    KEEP_ERRNO;
-    struct epk_thread *thread = epk_thread();
-    if (!thread || !is_own || !*directory || !strcmp(directory, experiment))
-        return;
     char from[PATH_MAX], to[PATH_MAX];
-    epk_set_busy(thread, true);
     system_lock(&moving);
-    if (rename(format_path(from, "%s/" EXPERIMENT_JOURNALS "/%s", experiment, process_name),
-               format_path(to, "%s/" EXPERIMENT_JOURNALS "/%s", directory, process_name)) == 0) {
+    bool ok = rename(format_path(from, "%s/" EXPERIMENT_JOURNALS "/%s", experiment, process_name),
+                     format_path(to, "%s/" EXPERIMENT_JOURNALS "/%s", directory, process_name)) == 0;
+    if (ok) {
         unlink(format_path(from, "%s/" EXPERIMENT_UNWARNED, experiment));
         rmdir(format_path(from, "%s/" EXPERIMENT_JOURNALS, experiment));
         if (*setting_text(SETTING_FILTER))
@@ -161,11 +159,60 @@ void epk_join_experiment(const char *directory)
         format_path(experiment, "%s", directory);
         if (!is_local)
             format_path(journals, "%s", to);
-    } else {
-        epk_warn("cannot move %s into %s: %s", from, directory, strerror(errno));
     }
     system_unlock(&moving);
-    epk_set_busy(thread, false);
+    return ok;
+}
+
+/* The first rank leaves a link to its experiment beside it, named after the job. */
+void experiment_join(uint64_t job)
+{
+    if (!is_own)
+        return;
+    static char first[PATH_MAX];
+    format_path(signpost, "%.*s.epik_job_%016" PRIx64, (int)(basename(experiment) - experiment), experiment, job);
+    for (int try = 0; try < 2 && !(is_first_rank = symlink(experiment, signpost) == 0); try++) {
+        ssize_t length = readlink(signpost, first, sizeof first - 1);
+        first[length < 0 ? 0 : length] = '\0';
+        if (*first && !is_taken(first) && (has_joined = move_into(first)))
+            break;
+        unlink(signpost); /* a run that was killed has left it */
+    }
+    if (epk_process()->rank == 0)
+        copy_filter();
+}
+
+void experiment_leave(void)
+{
+    KEEP_ERRNO;
+    if (is_first_rank || has_joined)
+        unlink(signpost);
+    *signpost = '\0';
+}
+
+void experiment_note_mpi(const char *library)
+{
+    char path[PATH_MAX];
+    int file =
+        holds(experiment, EXPERIMENT_HEARTBEAT)
+            ? system_open(format_path(path, "%s/" EXPERIMENT_MPI_LIBRARY, experiment), O_WRONLY | O_CREAT | O_EXCL)
+            : -1;
+    if (file >= 0) {
+        system_write_at(file, library, strlen(library), 0);
+        system_close(file);
+    }
+}
+
+bool experiment_claim_reason(void)
+{
+    char path[PATH_MAX];
+    const char *directory = setting_text(SETTING_DIRECTORY);
+    if (!*directory || !holds(directory, EXPERIMENT_HEARTBEAT) ||
+        !make_directory(format_path(path, "%s/" EXPERIMENT_JOURNALS, directory)))
+        return launch_place().rank == 0;
+    int file = system_open(format_path(path, "%s/" EXPERIMENT_UNMEASURED, directory), O_WRONLY | O_CREAT | O_EXCL);
+    system_close(file);
+    return file >= 0;
 }
 
 bool experiment_is_lost(void)
@@ -200,8 +247,8 @@ bool experiment_claim_warning(int rank)
 
 void experiment_say_how_to_finish(void)
 {
-    if (holds(experiment, EXPERIMENT_LAUNCH))
-        return; /* scan does it */
+    if (holds(experiment, EXPERIMENT_LAUNCH) || has_joined || (!is_first_rank && epk_process()->rank != 0))
+        return; /* scan or another rank does it */
     char quoted[PATH_MAX], *at = quoted;
     for (const char *letter = experiment; *letter && at < quoted + sizeof quoted - 5; letter++)
         at = *letter == '\'' ? stpcpy(at, "'\\''") : mempcpy(at, letter, 1);

@@ -179,11 +179,16 @@ static bool spill(struct thread *own, size_t wanted, size_t blob_size)
     uint64_t start = epk_now();
     char name[16];
     snprintf(name, sizeof name, "%u", thread->number);
-    if (!enlarge(name, &thread->head, &own->backed, wanted, thread))
+    system_hold_signals();
+    bool ok = enlarge(name, &thread->head, &own->backed, wanted, thread);
+    if (ok) {
+        throttle_skip_to_cursor(own);
+        thread->spills++;
+        set_end(own, blob_size);
+    }
+    system_release_signals();
+    if (!ok)
         return false;
-    throttle_skip_to_cursor(own);
-    thread->spills++;
-    set_end(own, blob_size);
     clock_sample_usage();
 
     uint64_t before = start > thread->time ? start - thread->time : 0, took = epk_now() - start;

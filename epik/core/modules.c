@@ -1,7 +1,6 @@
 /* Turns addresses into (module, offset), and describes each module so that the converter can find and check it. */
 #include "epik/core/core.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
 #include <stdio.h>
@@ -14,44 +13,6 @@ enum { MOST_MODULES = 8192, MOST_BUILD_ID = 64 };
 static uint64_t identities[MOST_MODULES]; /* by number, less 1 */
 static unsigned module_count;
 static atomic_flag numbering = ATOMIC_FLAG_INIT;
-
-#if __GLIBC_PREREQ(2, 35)
-/* Takes no lock, so a sample may interrupt the loader. */
-bool module_find(uintptr_t address, struct module_span *span)
-{
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
-        return false;
-    *span = (struct module_span){(uintptr_t)found.dlfo_map_start, (uintptr_t)found.dlfo_map_end,
-                                 found.dlfo_link_map->l_addr, found.dlfo_link_map->l_name, found.dlfo_eh_frame};
-    return true;
-}
-#else
-static int match_module(struct dl_phdr_info *module, size_t size, void *data)
-{
-    (void)size;
-    struct module_span *wanted = data, span = {UINTPTR_MAX, 0, module->dlpi_addr, module->dlpi_name, NULL};
-    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
-        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            span.frame_index = (const unsigned char *)start;
-        if (segment->p_type == PT_LOAD) {
-            span.start = start < span.start ? start : span.start;
-            span.end = start + segment->p_memsz;
-        }
-    }
-    if (wanted->start < span.start || wanted->start >= span.end)
-        return 0;
-    *wanted = span;
-    return 1;
-}
-
-bool module_find(uintptr_t address, struct module_span *span)
-{
-    span->start = address;
-    return dl_iterate_phdr(match_module, span);
-}
-#endif
 
 static const ElfW(Phdr) * segments_of(const struct module_span *span, size_t *count)
 {

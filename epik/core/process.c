@@ -7,6 +7,8 @@
 
 #include <limits.h>
 #include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 #include <unistd.h>
@@ -54,7 +56,7 @@ void process_stop(int cause)
     clock_sample_usage();
     process->stopped_ticks = epk_now();
     process->head.stopped = cause;
-    if (!experiment_claim_warning(process->rank))
+    if (cause == JOURNAL_STOPPED_FOR_MPI || !experiment_claim_warning(process->rank))
         return;
     if (cause == JOURNAL_STOPPED_AT_LIMIT)
         epk_warn("recording has stopped at EPK_TRACE_LIMIT=%s; the program goes on", setting_text(SETTING_TRACE_LIMIT));
@@ -63,6 +65,26 @@ void process_stop(int cause)
     else
         epk_warn("recording has stopped, as %s cannot be written: %s; the program goes on", epk_experiment(),
                  strerror(cause));
+}
+
+void epk_stand_back(const char *format, ...)
+{
+    static atomic_flag has_stood_back = ATOMIC_FLAG_INIT;
+    KEEP_ERRNO;
+    if (atomic_flag_test_and_set(&has_stood_back))
+        return;
+    bool was_recording = epk_recording, had_tried = atomic_exchange(&has_tried, true);
+    if (was_recording)
+        process_stop(JOURNAL_STOPPED_FOR_MPI);
+    if ((had_tried && !was_recording) || !experiment_claim_reason())
+        return;
+    char reason[1536];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(reason, sizeof reason, format, arguments);
+    va_end(arguments);
+    epk_warn("%s: %s", was_recording ? "recording has stopped, and the program goes on" : "the program runs unmeasured",
+             reason);
 }
 
 /* A child shares the mapped journals, and may be in the middle of a wrapper. */
@@ -92,20 +114,13 @@ static void at_exit(int status, void *unused)
     process->has_exited = true;
     if (experiment_is_lost())
         process_stop(ENOENT);
-    else if (process->rank == 0)
+    else
         experiment_say_how_to_finish();
+    experiment_leave();
     if (experiment_is_unmappable()) {
         close_gates();
         experiment_fetch_journals();
     }
-}
-
-static int launcher_number(const char *open_mpi, const char *pmi, const char *slurm)
-{
-    const char *text = getenv(open_mpi);
-    text = text ? text : getenv(pmi);
-    text = text || !getenv("SLURM_STEP_ID") ? text : getenv(slurm);
-    return text ? (int)strtol(text, NULL, 10) : 0;
 }
 
 /* A batch script and salloc's shell have a job, but no step or one of Slurm's special numbers. */
@@ -123,10 +138,9 @@ static void describe_process(void)
     uname(&system);
     memcpy(process->host, system.nodename, sizeof system.nodename);
     process->pid = getpid();
-    if (launch_is_rank()) {
-        process->rank = launcher_number("OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID");
-        process->ranks = launcher_number("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS");
-    }
+    struct launch_place place = launch_place();
+    process->rank = place.rank;
+    process->ranks = place.ranks;
     process->is_summary = setting_on(SETTING_SUMMARY);
     describe_slurm_step();
     clock_start(process);
@@ -151,6 +165,7 @@ static void start(void)
     }
     process = mapped;
     epk_recording = true;
+    modules_follow_loader();
     define_command();
     threads_start();
     unwind_start(is_skin_program);

@@ -36,7 +36,7 @@ void threads_each(void (*visit)(struct thread *thread))
 
 uint64_t threads_recorded_bytes(void)
 {
-    if (atomic_flag_test_and_set(&listing)) /* a signal handler may have called exit */
+    if (!system_try_lock(&listing))
         return 0;
     uint64_t bytes = bytes_of_released;
     for (const struct thread *thread = threads; thread; thread = thread->next)
@@ -82,6 +82,11 @@ static void forget_key(uint64_t *place, uintptr_t start, uintptr_t end)
     if (key >= KEY_CALL || key - start < end - start)
         __atomic_compare_exchange_n(place, &key, (key & KEY_SAMPLE) | KEY_FORGOTTEN, false, __ATOMIC_RELAXED,
                                     __ATOMIC_RELAXED);
+}
+
+void thread_forget_slot(struct thread *thread, unsigned slot)
+{
+    forget_key(&thread->public.slots[slot], KEY_FORGOTTEN, KEY_CALL);
 }
 
 void threads_forget_keys(uintptr_t start, uintptr_t end)
@@ -207,9 +212,8 @@ static struct thread *find_place(enum thread_kind kind, uint32_t index)
 }
 
 /* `index` is a worker's in its team, and 0 for other threads. */
-static struct epk_thread *adopt(enum thread_kind kind, uint32_t index)
+static struct epk_thread *take_place(enum thread_kind kind, uint32_t index)
 {
-    KEEP_ERRNO;
     epk_self = &absent;
     atomic_signal_fence(memory_order_seq_cst);
     struct thread *thread = find_place(kind, index);
@@ -227,6 +231,15 @@ static struct epk_thread *adopt(enum thread_kind kind, uint32_t index)
             adapter->thread_start(&thread->public);
     thread_open_fast_path(&thread->public);
     return &thread->public;
+}
+
+static struct epk_thread *adopt(enum thread_kind kind, uint32_t index)
+{
+    KEEP_ERRNO;
+    system_hold_signals();
+    struct epk_thread *thread = take_place(kind, index);
+    system_release_signals();
+    return thread;
 }
 
 struct epk_thread *epk_adopt_thread(void)

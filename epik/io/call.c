@@ -8,6 +8,7 @@ struct io_call io_begin(struct epk_region *region, const void *site, int descrip
         return (struct io_call){0};
     struct io_call call = {.thread = thread, .file = io_file_of(descriptor)};
     epk_call_begin(thread, region, site);
+    epk_enter_library(thread, true);
     call.begin = thread->time;
     return call;
 }
@@ -17,6 +18,7 @@ void io_end(const struct io_call *call, enum extras_io_kind kind, int64_t bytes)
     if (!call->thread)
         return;
     uint64_t end = epk_now();
+    epk_leave_library(call->thread);
     if (call->file != IO_NO_FILE)
         EPK_RECORD(call->thread, EXTRAS_IO, call->file, kind, bytes > 0 ? (uint64_t)bytes : 0,
                    end > call->begin ? end - call->begin : 0);

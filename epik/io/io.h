@@ -6,6 +6,7 @@
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
 
+#include "common/linkage.h"
 #include "epik/adapter.h"
 #include "epik/convert/extras/records.h"
 
@@ -40,13 +41,13 @@ void io_forget(int descriptor); /* it may now stand for another file */
     EPK_EXPORT type wrap_##symbol parameters __asm__(#symbol); \
     type wrap_##symbol parameters
 
-#define IO_REAL(symbol)                                                      \
-    ({                                                                       \
-        static void *_Atomic cache;                                          \
-        void *function = atomic_load_explicit(&cache, memory_order_relaxed); \
-        if (EPK_UNLIKELY(!function))                                         \
-            cache = function = dlsym(RTLD_NEXT, #symbol);                    \
-        (__typeof__(wrap_##symbol) *)function;                               \
+#define IO_REAL(symbol)                                                                     \
+    ({                                                                                      \
+        static void *_Atomic cache;                                                         \
+        void *function = atomic_load_explicit(&cache, memory_order_relaxed);                \
+        if (EPK_UNLIKELY(!function))                                                        \
+            cache = function = linkage_present_version(dlsym(RTLD_NEXT, #symbol), #symbol); \
+        (__typeof__(wrap_##symbol) *)function;                                              \
     })
 
 /* `bytes` may use `result`. */

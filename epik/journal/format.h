@@ -52,6 +52,8 @@ enum journal_type {
     /* In a thread's journal, since format 2 and not in a summary */
     JOURNAL_BIND_RECORD, /* slot, region, return address, type, field: entering it stands for an adapter's record of
                             that type with that one field, and then, unless the region is 0, for the call */
+    /* In a thread's journal */
+    JOURNAL_RESUME, /* open functions and calls, the time in ticks: a jump has left the recorder amid a record */
 
     /* Each adapter declares its types in a records.h of its own, from these on. */
     JOURNAL_FIRST_MPI = 32,
@@ -73,13 +75,13 @@ struct journal_frame {
 struct journal_head {
     char magic[8];
     uint32_t version;
-    int32_t stopped; /* why recording ended early: an errno value, JOURNAL_STOPPED_AT_LIMIT, or 0 */
+    int32_t stopped; /* why recording ended early: an errno value, one of those below, or 0 */
     unsigned char *cursor, *buffer;
     uint64_t spilled;
     uint64_t first_ticks; /* what the first record counts from */
 };
 
-enum { JOURNAL_STOPPED_AT_LIMIT = -1 };
+enum { JOURNAL_STOPPED_AT_LIMIT = -1, JOURNAL_STOPPED_FOR_MPI = -2 };
 
 struct journal_clock {
     uint64_t ticks, monotonic_ns, realtime_ns;
@@ -90,6 +92,16 @@ struct journal_clock_offset {
     uint64_t ticks, reference_ticks;
 };
 
+enum { JOURNAL_MEETINGS = 64 };
+
+/* When the process left the calls that all ranks leave together. It has the first and then every 2^shift-th. */
+struct journal_meetings {
+    uint32_t count, shift;
+    uint64_t ticks[JOURNAL_MEETINGS];
+};
+
+enum journal_unsampled { JOURNAL_UNSAMPLED_KERNEL = 1, JOURNAL_UNSAMPLED_STACK = 2 };
+
 struct journal_usage {
     uint64_t cpu_ns, runqueue_ns, major_faults, minor_faults, peak_memory_bytes;
 };
@@ -98,19 +110,21 @@ struct journal_usage {
 struct journal_process {
     struct journal_head head;
     char host[72];
-    uint64_t job;        /* the same on all ranks of one MPI_COMM_WORLD; 0 before MPI_Init has returned */
+    uint64_t job;        /* the same on all ranks of a job, and perhaps of the next; 0 before MPI has started */
     int32_t rank, ranks; /* until then as the launcher's variables say; ranks is 0 without a launcher */
     int32_t pid, exit_status;
     uint8_t uses_tsc, is_summary, is_sampled, is_unwound, has_finalized, has_exited;
     uint8_t latest; /* which of `clocks` is whole */
     struct journal_clock first_clock, clocks[2];
-    struct journal_clock_offset offsets[2]; /* at start and end; zero unless this process measured for its host */
+    struct journal_clock_offset offsets[2]; /* at start and end, measured for its host; only in older journals */
     struct journal_usage usage;
     /* Zero where not known, as in older journals. */
     uint64_t stopped_ticks;         /* when recording ended early */
     uint64_t bytes_at_exit;         /* the threads' streams together hold at least this many */
     uint32_t threads;               /* how many journals of threads were made */
     uint32_t slurm_job, slurm_step; /* the step plus 1 */
+    uint32_t unsampled;             /* journal_unsampled: why threads that were to be sampled were not */
+    struct journal_meetings meetings;
 };
 
 static inline unsigned char *journal_put_number(unsigned char *at, uint64_t number)

@@ -1,5 +1,6 @@
 /* Wraps the allocator that comes next, which may be the program's own choice. The heap's level is kept from the
  * process's start and for all threads, so that it holds whoever frees a block. */
+#include "common/linkage.h"
 #include "epik/adapter.h"
 #include "epik/convert/extras/records.h"
 
@@ -33,7 +34,7 @@ static bool is_ready(void)
     static volatile enum { UNKNOWN, LOOKING, FOUND } state;
     if (EPK_UNLIKELY(state == UNKNOWN)) {
         state = LOOKING;
-#define FIND(name) real.name = dlsym(RTLD_NEXT, #name);
+#define FIND(name) real.name = linkage_present_version(dlsym(RTLD_NEXT, #name), #name);
         EACH_FUNCTION(FIND)
         state = FOUND;
     }

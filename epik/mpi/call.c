@@ -1,27 +1,39 @@
 #include "epik/mpi/call.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
-
 EPK_THREAD_LOCAL struct mpi_thread mpi_thread;
 bool mpi_is_up;
+struct mpi_table epk_mpi_table = {.c = &mpi_c_entries, .fortran = &mpi_fortran_entries};
 
-void *next_definition(const char *name, const void *caller)
+static bool is_in_library(const void *site)
 {
-    void *function = dlsym(RTLD_NEXT, name);
-    Dl_info module, found, ours;
-    /* A library that came through dlopen may have a binding that only it can see. */
-    if (!function && caller && dladdr(caller, &module)) {
-        void *handle = dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
-        function = handle ? dlsym(handle, name) : NULL;
-        if (function && dladdr(function, &found) && dladdr(&mpi_is_up, &ours) && found.dli_fbase == ours.dli_fbase)
-            function = NULL;
-    }
-    if (!function) {
-        epk_warn("the program calls %s, but is not linked with an MPI library that has it", name);
-        exit(EXIT_FAILURE);
-    }
-    return function;
+    for (size_t i = 0; i < epk_mpi_table.module_count; i++)
+        if ((uintptr_t)site >= epk_mpi_table.modules[i].start && (uintptr_t)site < epk_mpi_table.modules[i].end)
+            return true;
+    return false;
+}
+
+static bool is_inside_call(void)
+{
+    return epk_self && epk_self->library_depth;
+}
+
+/* Inside a call, a layer is reached from a Fortran binding or from one of the program's callbacks. */
+bool pass_on_for_program(struct epk_region *region, const void *site)
+{
+    if (mpi_thread.passed_region == region)
+        return true;
+    if (is_inside_call() && (!epk_mpi_table.has_layers || is_in_library(site)))
+        return false;
+    mpi_thread.passed_region = region;
+    mpi_thread.passed_site = site;
+    return true;
+}
+
+void call_is_unknown(const char *name)
+{
+    if (!is_inside_call())
+        epk_stand_back("the program calls %s, which is newer than Tarry's adapter for %s. " MPI_HOW_TO_ADD, name,
+                       epk_mpi_table.library);
 }
 
 struct plain_call plain_begin(struct epk_region *region, const void *site)
@@ -32,14 +44,14 @@ struct plain_call plain_begin(struct epk_region *region, const void *site)
     struct plain_call call = {thread, !is_paused()};
     if (call.entered)
         epk_call_begin(thread, region, site);
-    thread->library_depth++;
+    epk_enter_library(thread, call.entered);
     return call;
 }
 
 void plain_end(const struct plain_call *call)
 {
     if (call->thread)
-        call->thread->library_depth--;
+        epk_leave_library(call->thread);
     if (call->entered)
         epk_call_end(call->thread);
 }
@@ -47,21 +59,21 @@ void plain_end(const struct plain_call *call)
 struct plain_call fortran_begin(struct epk_region *region, const void *site)
 {
     struct plain_call call = {.thread = epk_thread()};
-    mpi_thread.fortran_region = region;
-    mpi_thread.fortran_site = site;
+    mpi_thread.passed_region = region;
+    mpi_thread.passed_site = site;
     if (call.thread)
-        call.thread->library_depth++;
+        epk_enter_library(call.thread, false);
     return call;
 }
 
 void fortran_end(const struct plain_call *call)
 {
-    struct epk_region *unanswered = mpi_thread.fortran_region;
-    mpi_thread.fortran_region = NULL;
+    struct epk_region *unanswered = mpi_thread.passed_region;
+    mpi_thread.passed_region = NULL;
     plain_end(call);
     /* A binding may answer a trivial call itself, such as MPI_Waitall of no requests. */
     if (unanswered) {
-        struct plain_call visit = plain_begin(unanswered, mpi_thread.fortran_site);
+        struct plain_call visit = plain_begin(unanswered, mpi_thread.passed_site);
         plain_end(&visit);
     }
 }

@@ -4,6 +4,7 @@
 #ifndef EPIK_MPI_CALL_H
 #define EPIK_MPI_CALL_H
 #include "epik/adapter.h"
+#include "epik/mpi/binder/table.h"
 #include "epik/mpi/library.h"
 #include "epik/mpi/records.h"
 
@@ -25,24 +26,21 @@ struct call {
 };
 
 struct mpi_thread {
-    struct epk_region *fortran_region; /* of a Fortran call that has yet to arrive at its C wrapper */
-    const void *fortran_site;
+    struct epk_region *passed_region; /* of a call by a Fortran or PMPI_ name that has yet to arrive at its wrapper */
+    const void *passed_site;
     bool in_file_call;
 };
 
 extern EPK_THREAD_LOCAL struct mpi_thread mpi_thread;
-extern bool mpi_is_up; /* between MPI_Init and MPI_Finalize, and in both */
+extern bool mpi_is_up; /* from the beginning of MPI_Init or a session to the end of the last of them */
+extern const struct mpi_entries mpi_c_entries, mpi_fortran_entries;
+EPK_EXPORT extern struct mpi_table epk_mpi_table;
 
-/* The definition of a name that comes after ours. It ends the process if there is none. */
-void *next_definition(const char *name, const void *caller);
-
-EPK_INLINE void *real_function(void *_Atomic *cache, const char *name, const void *caller)
-{
-    void *function = atomic_load_explicit(cache, memory_order_relaxed);
-    if (EPK_UNLIKELY(!function))
-        atomic_store_explicit(cache, function = next_definition(name, caller), memory_order_relaxed);
-    return function;
-}
+/* Whether a call by its PMPI_ name is the program's or a layer's, and not the library's own. Its wrapper must follow.
+ */
+bool pass_on_for_program(struct epk_region *region, const void *site);
+/* For a call that this adapter cannot record. Recording stops, as later messages might be paired wrongly. */
+void call_is_unknown(const char *name);
 
 EPK_INLINE bool is_paused(void)
 {
@@ -86,11 +84,11 @@ EPK_INLINE bool call_admit(struct call *call, struct epk_region *region, const v
     call->entered = call->is_file_call = false;
     call->end = 0;
     struct epk_thread *thread = epk_thread();
-    if (EPK_UNLIKELY(mpi_thread.fortran_region == region)) {
-        call->site = mpi_thread.fortran_site;
-        mpi_thread.fortran_region = NULL;
+    if (EPK_UNLIKELY(mpi_thread.passed_region == region)) {
+        call->site = mpi_thread.passed_site;
+        mpi_thread.passed_region = NULL;
     }
-    if (EPK_UNLIKELY(!thread || !mpi_is_up || mpi_thread.in_file_call))
+    if (EPK_UNLIKELY(!thread || !mpi_is_up || (mpi_thread.in_file_call && thread->library_depth)))
         return false;
     call->thread = thread;
     return true;
@@ -106,7 +104,7 @@ EPK_INLINE bool call_begin(struct call *call, struct epk_region *region, const v
         epk_call_begin_at(thread, region, call->site, epk_now());
     else
         epk_locate(thread, NULL, epk_now());
-    thread->library_depth++;
+    epk_enter_library(thread, call->entered);
     call_keep_records(call);
     return true;
 }
@@ -158,7 +156,7 @@ EPK_INLINE void call_end(struct call *call)
         return;
     if (call->is_file_call)
         mpi_thread.in_file_call = false;
-    thread->library_depth--;
+    epk_leave_library(thread);
     if (EPK_LIKELY(call->entered))
         epk_call_end_at(thread, call->end ? call->end : epk_now());
 }

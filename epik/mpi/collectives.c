@@ -41,9 +41,16 @@ static struct comm *plan(struct operation *op, OTF2_CollectiveOp code, MPI_Comm 
     return comm;
 }
 
+/* Such calls come in the same order on all ranks, unless threads make them on different communicators. */
+static bool has_whole_job(const struct comm *comm)
+{
+    return comm == &comm_world || (comm && comm->member.size == comm_world.member.size && !comms_are_concurrent);
+}
+
 void plan_barrier(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle)
 {
-    plan(op, code, handle);
+    const struct comm *comm = plan(op, code, handle);
+    op->is_meeting = has_whole_job(comm);
 }
 
 /* The root has a block for each peer; the others have one. */
@@ -93,6 +100,7 @@ void plan_all_gather(struct operation *op, OTF2_CollectiveOp code, MPI_Comm hand
     uint64_t own = in_place && !comm->member.remote_size ? block_at(in, comm->member.rank) : 0;
     op->sent = in_place ? (uint64_t)(peers - 1) * own : total(out, peers);
     op->received = total(in, peers) - own;
+    op->is_meeting = !varies(in) && op->received && has_whole_job(comm);
 }
 
 /* The group of those who send data here. Block i comes from ranks[i], or from rank i. 0 if it is everybody. */

@@ -52,7 +52,10 @@ static inline void collective_begins(struct call *call, const struct operation *
 /* Also for a call that failed after a record had followed its beginning; the converter ignores a lone end. */
 static inline void collective_ends(struct call *call, const struct operation *op)
 {
-    if (op->kind == REQUEST_COLLECTIVE)
-        epk_record(call_at_end(call), MPI_RECORD_COLLECTIVE_END, 0, NULL);
+    if (op->kind != REQUEST_COLLECTIVE)
+        return;
+    epk_record(call_at_end(call), MPI_RECORD_COLLECTIVE_END, 0, NULL);
+    if (op->is_meeting)
+        epk_note_meeting(call->end);
 }
 #endif

@@ -1,6 +1,6 @@
 """Writes the MPI wrappers, from the table of calls and the library's preprocessed mpi.h.
 
-Usage: generate.py calls.def MPI.i c|fortran OUTPUT.c
+Usage: generate.py calls.def MPI.i DIRECTORY/c.c|fortran.c|imports.h
 """
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ import re
 import sys
 from pathlib import Path
 
-KEYS = {"role", "before", "awaits", "after", "always", "misses", "first", "joins", "last", "collective"}
+KEYS = {"role", "before", "awaits", "after", "always", "misses", "skips", "first", "joins", "last", "collective"}
 HEADERS = ("collectives", "files", "messages", "polling", "startup", "windows")
 
-# What the Fortran bindings append to a call's lower-case name: mpif.h and `use mpi`, then `use mpi_f08`.
-FORTRAN_ENDINGS = ("_", "_f08_", "_f08ts_")
+# What the Fortran bindings append to a call's lower-case name: mpif.h and `use mpi`, then `use mpi_f08`. A call under
+# any other name is still seen where its binding calls C.
+FORTRAN_ENDINGS = ("_", "__", "_f08_", "_f08ts_")
 LARGE_FORTRAN_ENDINGS = ("_f08_large_", "_f08ts_large_", "_c_f08_", "_c_f08ts_")
 C_POINTER_FORMS = {"Alloc_mem", "Win_allocate", "Win_allocate_shared", "Win_shared_query"}
 
@@ -85,10 +86,14 @@ def collective_forms(call: str, entry: Entry) -> dict[str, Entry]:
     }
 
 
-def read_functions(path: Path) -> list[Function]:
-    """Those that have a profiling entry point."""
-    text = re.sub(r"__attribute__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", "",
+def read_header(path: Path) -> str:
+    """Without strings and attributes."""
+    return re.sub(r"__attribute__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", "",
                   re.sub(r'"(?:[^"\\]|\\.)*"', "", path.read_text()))
+
+
+def read_functions(text: str) -> list[Function]:
+    """Those that have a profiling entry point."""
     declared = {name: (result, parameters)
                 for result, name, parameters in re.findall(r"(\w+)\s+(P?MPIX?_\w+)\s*\(([^()]*)\)\s*;", text)}
     functions = []
@@ -130,7 +135,7 @@ def scoped_call(kind: str, function: Function) -> str:
 def plain_wrapper(function: Function) -> str:
     names = [f"a{i}" for i in range(len(function.types))]
     return f"""
-EPK_EXPORT {signature(function, function.name, names)}
+static {signature(function, "wrap_" + function.name, names)}
 {{
     const void *site = __builtin_return_address(0);
     {scoped_call("plain", function)}
@@ -155,6 +160,8 @@ def measured_call(entry: Entry, real: str) -> list[str]:
             "return result;", "}",
             "poll_succeeded(call);",
             "if (result == MPI_SUCCESS) {", *code("after"), "}", *code("always")]
+    if "skips" in entry.keys:
+        real = f"{entry.keys['skips']} ? MPI_SUCCESS : {real}"
     return lines + [
         *code("awaits"), "call_ready(call);", f"result = {real};", "bool is_done = took_place(result);",
         "call_retract(call);" if "awaits" in entry.keys else "if (!is_done) call_retract(call);",
@@ -162,15 +169,14 @@ def measured_call(entry: Entry, real: str) -> list[str]:
 
 
 def hooked_wrapper(function: Function, entry: Entry) -> str:
-    """Fortran bindings may call the PMPI_ name, so that is ours too. It is measured only on their behalf."""
+    """With that of the PMPI_ name, which the library also calls for its own purposes."""
     name, names = function.name, entry.parameters or []
     arguments = ", ".join(names)
-    real = f'((__typeof__(&P{name}))real_function(&real_{name}, "P{name}", NULL))({arguments})'
+    real = f"P{name}({arguments})"
     begin = "poll_begin" if "misses" in entry.keys else "call_begin"
     body = with_file_constants("\n            ".join(measured_call(entry, real)), function.call)
     return f"""
-static void *_Atomic real_{name};
-static {signature(function, "measure_" + name, names)}
+static {signature(function, "wrap_" + name, names)}
 {{
     const void *site = __builtin_return_address(0);
     int result;
@@ -187,64 +193,93 @@ static {signature(function, "measure_" + name, names)}
     {entry.keys.get("last", "")}
     return result;
 }}
-EPK_EXPORT __typeof__({name}) {name} __attribute__((alias("measure_{name}")));
-EPK_EXPORT {signature(function, "P" + name, names)}
+static {signature(function, "wrap_P" + name, names)}
 {{
-    if (mpi_thread.fortran_region == &region_{function.region})
-        return measure_{name}({arguments});
+    if (pass_on_for_program(&region_{function.region}, __builtin_return_address(0)))
+        return wrap_{name}({arguments});
     return {real};
 }}"""
 
 
-def fortran_wrappers(function: Function, is_hooked: bool) -> list[str]:
-    """Every argument is an address or, for a string, a hidden length: only their number matters."""
-    count = len(function.types) + 1 + sum("char" in each for each in function.types)
-    names = [f"a{i}" for i in range(count)]
-    endings = FORTRAN_ENDINGS if function.name == function.region else LARGE_FORTRAN_ENDINGS
-    if function.name == function.region and function.call in C_POINTER_FORMS:
-        endings = (*endings, "_cptr_")
-    wrappers = []
-    for name in (function.region.lower() + ending for ending in endings):
-        head = f"EPK_EXPORT void {name}({', '.join('void *' + each for each in names)})"
-        wrappers.append(f"""
-{head};
-{head}
+@dataclasses.dataclass
+class Part:
+    """A generated file: wrappers, and the table of the names that lead to them."""
+    code: list[str] = dataclasses.field(default_factory=list)
+    entries: list[tuple[str, str]] = dataclasses.field(default_factory=list)
+
+    def add_forwarder(self, name: str, result: str, count: int, prologue: str) -> None:
+        """Every argument is passed on as a word, so only their number matters."""
+        names = [f"a{i}" for i in range(count)]
+        self.code.append(f"""
+static {result} wrap_{name}({', '.join('void *' + each for each in names) or 'void'})
 {{
-    static void *_Atomic cache;
-    const void *site = __builtin_return_address(0);
-    __typeof__(&{name}) real = real_function(&cache, "{name}", site);
-    {scoped_call("fortran" if is_hooked else "plain", function)}
-    real({", ".join(names)});
+    {prologue}
+    {"return " * (result != "void")}((__typeof__(&wrap_{name}))entries[{len(self.entries)}].original)({", ".join(names)});
 }}""")
-        if name == function.name.lower() + "_":  # some compilers add a second underscore
-            wrappers.append(f'EPK_EXPORT __typeof__({name}) {name}_ __attribute__((alias("{name}")));')
-    return wrappers
+        self.entries.append((name, name))
+
+    def text(self, language: str) -> str:
+        return "\n".join([
+            *(f'#include "epik/mpi/{name}.h"' for name in HEADERS),
+            '#pragma GCC diagnostic ignored "-Wdeprecated-declarations"',
+            f"static struct mpi_entry entries[{len(self.entries)}];", *self.code, "static struct mpi_entry entries[] = {",
+            *(f'    {{"{name}", wrap_{wrapper}, NULL}},' for name, wrapper in self.entries), "};",
+            f"const struct mpi_entries mpi_{language}_entries = {{entries, {len(self.entries)}}};"])
 
 
-def generate(table: dict[str, Entry], functions: list[Function]) -> dict[str, list[str]]:
-    """The C wrappers with the regions, and the Fortran ones."""
-    parts: dict[str, list[str]] = {"c": [], "fortran": []}
+def c_part(table: dict[str, Entry], functions: list[Function]) -> Part:
+    part = Part()
     for region, call in {function.region: function.call for function in functions}.items():
         role = table.get(call, Entry()).keys.get("role", "FUNCTION")
-        parts["c"].append(f'struct epk_region region_{region} = {{.name = "{region}", .file = "MPI", '
-                          f".paradigm = OTF2_PARADIGM_MPI, .role = OTF2_REGION_ROLE_{role}}};")
-        parts["fortran"].append(f"extern struct epk_region region_{region};")
+        part.code.append(f'struct epk_region region_{region} = {{.name = "{region}", .file = "MPI", '
+                         f".paradigm = OTF2_PARADIGM_MPI, .role = OTF2_REGION_ROLE_{role}}};")
     for function in functions:
-        entry = table.get(function.call, Entry())
+        name, entry = function.name, table.get(function.call, Entry())
         is_hooked = entry.parameters is not None
-        parts["c"].append(hooked_wrapper(function, entry) if is_hooked else plain_wrapper(function))
-        parts["fortran"] += fortran_wrappers(function, is_hooked)
-    return parts
+        part.code.append(hooked_wrapper(function, entry) if is_hooked else plain_wrapper(function))
+        part.entries += [(name, name), ("P" + name, "P" * is_hooked + name)]
+    # A newer library of the same ABI may have calls that this mpi.h lacks, and whose messages must not go unseen.
+    declared = {function.name for function in functions}
+    for call, entry in table.items():
+        for name in sorted({f"MPI_{call}", f"MPI_{call}_c"} - declared):
+            for prefix in ("", "P") if entry.parameters is not None else ():
+                part.add_forwarder(prefix + name, "int", len(entry.parameters or []), f'call_is_unknown("{name}");')
+    return part
+
+
+def fortran_part(table: dict[str, Entry], functions: list[Function]) -> Part:
+    """Every argument is an address or, for a string, a hidden length."""
+    part = Part([f"extern struct epk_region region_{region};" for region in sorted({each.region for each in functions})])
+    for function in functions:
+        kind = "plain" if table.get(function.call, Entry()).parameters is None else "fortran"
+        count = len(function.types) + 1 + sum("char" in each for each in function.types)
+        endings = FORTRAN_ENDINGS if function.name == function.region else LARGE_FORTRAN_ENDINGS
+        if function.name == function.region and function.call in C_POINTER_FORMS:
+            endings = (*endings, "_cptr_")
+        for ending in endings:
+            part.add_forwarder(function.region.lower() + ending, "void", count,
+                               "const void *site = __builtin_return_address(0);\n    " + scoped_call(kind, function))
+    return part
+
+
+def imports(header: str, functions: list[Function]) -> str:
+    """The adapter links no MPI: all that it takes from one is weak, and the binder fills it in."""
+    objects = re.findall(r"\bextern\b[^;(){}]*?\b(\w*(?i:mpi)\w*)\s*(?:\[\w*\]\s*)*;", header)
+    return "\n".join(f"#pragma weak {name}" for name in sorted({*objects, *("P" + each.name for each in functions)}))
 
 
 def main() -> None:
-    table_path, header_path, language, output = sys.argv[1:]
-    table, omitted = read_table(Path(table_path))
-    functions = [function for function in read_functions(Path(header_path))
-                 if not any(fnmatch.fnmatchcase(function.call, pattern) for pattern in omitted)]
-    head = [f"/* Generated from {table_path}. */", *(f'#include "epik/mpi/{name}.h"' for name in HEADERS),
-            '#pragma GCC diagnostic ignored "-Wdeprecated-declarations"']
-    Path(output).write_text("\n".join(head + generate(table, functions)[language]) + "\n")
+    table_path, header_path, output = map(Path, sys.argv[1:])
+    table, omitted = read_table(table_path)
+    header = read_header(header_path)
+    functions = read_functions(header)
+    wrapped = [function for function in functions
+               if not any(fnmatch.fnmatchcase(function.call, pattern) for pattern in omitted)]
+    if output.stem == "imports":
+        text = imports(header, functions)
+    else:
+        text = {"c": c_part, "fortran": fortran_part}[output.stem](table, wrapped).text(output.stem)
+    output.write_text(f"/* Generated from {table_path}. */\n{text}\n")
 
 
 if __name__ == "__main__":

@@ -14,9 +14,9 @@ static struct {
 } remembered[REMEMBERED];
 static uint32_t last_number;
 
-void groups_start(void)
+void groups_use(MPI_Group whole_job)
 {
-    PMPI_Comm_group(MPI_COMM_WORLD, &world);
+    world = whole_job;
 }
 
 int group_leader(MPI_Group group)

@@ -18,9 +18,11 @@ static inline void message_awaited(struct call *call, const struct comm *comm, i
 
 static inline void received(struct call *call, const struct comm *comm, const MPI_Status *status)
 {
-    if (comm && status->MPI_SOURCE >= 0)
-        EPK_RECORD(call_at_end(call), MPI_RECORD_RECV, comm->scope.number, (uint32_t)status->MPI_SOURCE,
-                   (uint32_t)status->MPI_TAG, status_bytes(status));
+    if (!comm || status->MPI_SOURCE < 0)
+        return;
+    abandoned_look_for(call, comm->scope.number, status);
+    EPK_RECORD(call_at_end(call), MPI_RECORD_RECV, comm->scope.number, (uint32_t)status->MPI_SOURCE,
+               (uint32_t)status->MPI_TAG, status_bytes(status));
 }
 
 static inline void probed(struct call *call, const struct comm *comm, const MPI_Status *status)

@@ -11,7 +11,7 @@ EPK_INLINE bool poll_begin(struct call *call, struct epk_region *region, const v
 {
     if (!call_admit(call, region, site))
         return false;
-    call->thread->library_depth++;
+    epk_enter_library(call->thread, false);
     call->begin = epk_now();
     return true;
 }

@@ -9,6 +9,7 @@ struct request {
     struct handle handle;
     struct operation operation;
     uint64_t number;
+    MPI_Comm comm; /* of a receive */
     MPI_Request abandoned;
     bool is_active;
 };
@@ -127,6 +128,7 @@ void transfer_requested(struct call *call, enum request_kind kind, const struct 
         struct operation *op = &request->operation;
         op->kind = comm && peer != MPI_PROC_NULL ? kind : REQUEST_SILENT;
         op->scope = comm ? comm->scope.number : 0;
+        request->comm = comm ? comm->handle : MPI_COMM_NULL;
         op->peer = peer;
         op->tag = tag;
         op->sent = op->received = bytes;
@@ -165,6 +167,7 @@ void message_matched(struct call *call, const struct comm *comm, MPI_Message mes
     struct request *request = acquire(REQUEST_ONCE);
     if (request) {
         request->operation = operation;
+        request->comm = comm->handle;
         request->handle.key = HANDLE_KEY(message);
         handle_add(&messages, &request->handle, true);
     }
@@ -188,8 +191,10 @@ void message_received(struct call *call, struct request *request, int result, co
     if (!request)
         return;
     bool received = took_place(result);
-    if (received)
+    if (received) {
+        abandoned_look_for(call, request->operation.scope, status);
         record_completion(call, request, status);
+    }
     handles_lock();
     if (received)
         release(request);
@@ -296,6 +301,8 @@ EPK_INLINE void complete(struct call *call, struct batch *batch, int index, int 
     if (!request)
         return;
     /* Without the lock, since it asks MPI, whose own lock a callback may hold while it waits for ours. */
+    if (is_done && request->is_active && request->operation.kind == REQUEST_RECV)
+        abandoned_look_for(call, request->operation.scope, status);
     if (is_done && request->is_active)
         record_completion(call, request, status);
     request->is_active = false;
@@ -349,15 +356,37 @@ bool batch_is_idle(const struct batch *batch)
     return is_idle;
 }
 
-/* Records it, and frees it, if it has completed. */
+/* An error of a freed request goes unreported, so asking must not raise it. Libraries differ in where they would. */
+static bool is_complete(const struct request *request, MPI_Status *status)
+{
+    MPI_Comm comms[] = {request->comm, MPI_COMM_WORLD, MPI_COMM_SELF};
+    MPI_Errhandler handlers[sizeof comms / sizeof *comms];
+    int count = comm_world_is_usable ? 3 : 1, is_done = 0;
+    for (int i = 0; i < count; i++) {
+        PMPI_Comm_get_errhandler(comms[i], &handlers[i]);
+        PMPI_Comm_set_errhandler(comms[i], MPI_ERRORS_RETURN);
+    }
+    int result = PMPI_Request_get_status(request->abandoned, &is_done, status);
+    while (count--) {
+        PMPI_Comm_set_errhandler(comms[count], handlers[count]);
+        PMPI_Errhandler_free(&handlers[count]);
+    }
+    return took_place(result) && is_done;
+}
+
+/* Records it, and frees it, if it has completed. One thread at a time, or the handlers would not come back. */
 static bool settle(struct call *call, struct request *request)
 {
+    static atomic_flag asking = ATOMIC_FLAG_INIT;
     MPI_Status status;
-    int is_done = 0;
-    if (!took_place(PMPI_Request_get_status(request->abandoned, &is_done, &status)) || !is_done)
+    if (atomic_flag_test_and_set(&asking))
+        return false;
+    bool is_done = is_complete(request, &status);
+    atomic_flag_clear(&asking);
+    if (!is_done)
         return false;
     record_completion(call, request, &status);
-    call->end = 0; /* the real call is still to come */
+    call->end = 0; /* the real call may be still to come */
     call_keep_records(call);
     PMPI_Request_free(&request->abandoned);
     return true;
@@ -383,11 +412,23 @@ static struct request *next_abandoned(void)
     return (struct request *)entry;
 }
 
-void abandoned_settle(struct call *call, size_t most)
+static bool could_take(const struct operation *op, const struct envelope *envelope)
+{
+    return !envelope || (op->scope == envelope->scope &&
+                         (!envelope->status || ((op->peer < 0 || op->peer == envelope->status->MPI_SOURCE) &&
+                                                (op->tag < 0 || op->tag == envelope->status->MPI_TAG))));
+}
+
+static void settle_some(struct call *call, size_t most, const struct envelope *envelope, bool gives_up)
 {
     struct request *request;
     for (size_t left = most < abandoned_count ? most : abandoned_count; left && (request = next_abandoned()); left--) {
-        bool is_done = settle(call, request);
+        bool is_meant = could_take(&request->operation, envelope), is_done = is_meant && settle(call, request);
+        if (is_meant && !is_done && gives_up) {
+            PMPI_Request_free(&request->abandoned);
+            request->number = 0; /* it never gets a completion */
+            is_done = true;
+        }
         handles_lock();
         if (is_done)
             release(request);
@@ -397,29 +438,38 @@ void abandoned_settle(struct call *call, size_t most)
     }
 }
 
-void abandoned_finish(struct call *call)
+void abandoned_settle(struct call *call, size_t most, const struct envelope *envelope)
 {
-    abandoned_settle(call, SIZE_MAX);
-    for (struct request *request; (request = next_abandoned()); free(request))
-        PMPI_Request_free(&request->abandoned);
+    settle_some(call, most, envelope, false);
 }
 
-void abandon_receive(struct call *call, MPI_Request *handle)
+void abandoned_release(struct call *call, const struct comm *comm)
+{
+    if (comm)
+        settle_some(call, SIZE_MAX, &(struct envelope){comm->scope.number, NULL}, true);
+}
+
+void abandoned_finish(struct call *call)
+{
+    settle_some(call, SIZE_MAX, NULL, true);
+}
+
+bool abandon_receive(struct call *call, MPI_Request *handle)
 {
     handles_lock();
     struct request *request = handle ? find(*handle, UINT64_MAX) : NULL;
-    bool is_pending = request && request->is_active && request->operation.kind == REQUEST_RECV;
+    bool is_kept = request && request->is_active && request->operation.kind == REQUEST_RECV;
     handles_unlock();
-    MPI_Request stand_in;
-    if (is_pending && PMPI_Recv_init(NULL, 0, MPI_BYTE, 0, 0, MPI_COMM_SELF, &stand_in) == MPI_SUCCESS) {
+    if ((is_kept = is_kept && comm_is_alive(request->comm, request->operation.scope))) {
         request->abandoned = *handle;
-        *handle = stand_in;
+        *handle = MPI_REQUEST_NULL;
         handles_lock();
         handle_remove(&requests, &request->handle);
         queue_abandoned(request);
         handles_unlock();
     }
     abandoned_look(call);
+    return is_kept;
 }
 
 void batch_freed(struct batch *batch)

@@ -21,6 +21,7 @@ struct operation {
     uint32_t code; /* OTF2_CollectiveOp or OTF2_IoOperationMode */
     uint32_t root, sources;
     uint64_t sent, received;
+    bool is_meeting; /* no rank of the job can leave it before all have come */
 };
 
 enum request_life { REQUEST_ONCE, REQUEST_PERSISTENT };
@@ -76,16 +77,30 @@ bool batch_is_idle(const struct batch *batch);
 void batch_freed(struct batch *batch);
 
 /* A receive that is freed while active still uses up a message, and only its status tells which. So we keep it, and
- * leave a stand-in to be freed. Its completion is recorded at the beginning of a later call that looks for it. */
-void abandon_receive(struct call *call, MPI_Request *handle);
-void abandoned_settle(struct call *call, size_t most);
-void abandoned_finish(struct call *call); /* in MPI_Finalize */
+ * return true. Its completion is recorded in a later call that looks for it. */
+bool abandon_receive(struct call *call, MPI_Request *handle);
+
+struct envelope {
+    uint32_t scope;
+    const MPI_Status *status; /* or NULL for any */
+};
+void abandoned_settle(struct call *call, size_t most, const struct envelope *envelope); /* NULL for all */
+/* These free what has not completed by then. */
+void abandoned_release(struct call *call, const struct comm *comm); /* before it is freed; accepts NULL */
+void abandoned_finish(struct call *call);                           /* before MPI ends */
 extern _Atomic size_t abandoned_count;
 
 static inline void abandoned_look(struct call *call)
 {
     if (EPK_UNLIKELY(atomic_load_explicit(&abandoned_count, memory_order_relaxed)))
-        abandoned_settle(call, 2); /* more than one, so that they do not pile up */
+        abandoned_settle(call, 2, NULL); /* more than one, so that they do not pile up */
+}
+
+/* When a message has been received: those that took earlier ones go first, as the run may fail at any moment. */
+static inline void abandoned_look_for(struct call *call, uint32_t scope, const MPI_Status *status)
+{
+    if (EPK_UNLIKELY(atomic_load_explicit(&abandoned_count, memory_order_relaxed)))
+        abandoned_settle(call, SIZE_MAX, &(struct envelope){scope, status});
 }
 
 static inline void record_await(struct call *call, enum mpi_await what, uint32_t scope, int peer, int tag)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 struct comm comm_world;
+bool comms_are_concurrent, comm_world_is_usable;
 static struct comm comm_self;
 static HANDLE_TABLE(comms);
 static uint32_t next_number = MPI_SCOPE_SELF + 1;
@@ -55,15 +56,16 @@ static void define(const struct comm *comm)
     epk_define(MPI_DEFINE_COMM, EPK_FIELDS(comm->scope.number), &comm->member, sizeof comm->member);
 }
 
-void comms_start(void)
+void comms_start(MPI_Group whole_job)
 {
     comm_world = (struct comm){.scope.number = MPI_SCOPE_WORLD, .member.identity = MPI_IDENTITY_WORLD};
     comm_self = (struct comm){.scope.number = MPI_SCOPE_SELF, .member = {.identity = MPI_IDENTITY_SELF, .size = 1}};
-    PMPI_Comm_rank(MPI_COMM_WORLD, &comm_world.member.rank);
-    PMPI_Comm_size(MPI_COMM_WORLD, &comm_world.member.size);
+    comm_world.handle = MPI_COMM_WORLD;
+    comm_self.handle = MPI_COMM_SELF;
+    PMPI_Group_rank(whole_job, &comm_world.member.rank);
+    PMPI_Group_size(whole_job, &comm_world.member.size);
     define(&comm_world);
     define(&comm_self);
-    groups_start();
 }
 
 struct comm *comm_look_up(MPI_Comm handle)
@@ -75,6 +77,12 @@ struct comm *comm_look_up(MPI_Comm handle)
     if (!comm && handle != MPI_COMM_NULL && !atomic_flag_test_and_set(&has_gap))
         epk_define(MPI_DEFINE_GAP, 0, NULL, NULL, 0);
     return comm;
+}
+
+bool comm_is_alive(MPI_Comm handle, uint32_t number)
+{
+    const struct comm *comm = number <= MPI_SCOPE_SELF ? NULL : scope_find(&comms, HANDLE_KEY(handle));
+    return comm ? comm->scope.number == number : number <= MPI_SCOPE_SELF;
 }
 
 uint64_t comm_next_identity(struct comm *parent)
@@ -100,6 +108,7 @@ static void add(MPI_Comm handle, struct mpi_membership member)
 {
     struct comm *comm = scope_create(&comms, HANDLE_KEY(handle), sizeof *comm);
     if (comm) {
+        comm->handle = handle;
         comm->member = member;
         define(comm);
     }

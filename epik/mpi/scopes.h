@@ -16,6 +16,7 @@ struct neighbours;
 
 struct comm {
     struct scope scope;
+    MPI_Comm handle;
     struct mpi_membership member;
     uint64_t children; /* the communicators, windows and files made of it so far */
     struct neighbours *neighbours;
@@ -25,6 +26,8 @@ struct comm {
 #define SCOPE(object) ((const struct scope *)(object))
 
 extern struct comm comm_world;
+extern bool comms_are_concurrent; /* under MPI_THREAD_MULTIPLE */
+extern bool comm_world_is_usable; /* with sessions alone it is not, nor is MPI_COMM_SELF */
 
 /* A zeroed block that starts with a scope, added to the table; or NULL. */
 void *scope_create(struct handle_table *table, uint64_t key, size_t size);
@@ -34,7 +37,7 @@ void scope_name(const struct scope *scope, const char *name);        /* accepts 
 /* Says that the call is collective over the scope, to explain a hang. Accepts NULL. */
 void scope_join(struct call *call, const struct scope *scope);
 
-void comms_start(void);
+void comms_start(MPI_Group whole_job);
 struct comm *comm_look_up(MPI_Comm handle);
 
 /* NULL for one that is invalid or reaches outside MPI_COMM_WORLD. Every hook takes that to mean: record nothing. */
@@ -42,6 +45,9 @@ static inline struct comm *comm_find(MPI_Comm handle)
 {
     return EPK_LIKELY(handle == MPI_COMM_WORLD) ? &comm_world : comm_look_up(handle);
 }
+
+/* Whether the handle still means the communicator of that number. */
+bool comm_is_alive(MPI_Comm handle, uint32_t number);
 
 /* How many ranks can be named as peers. */
 static inline int comm_peers(const struct comm *comm)
@@ -66,5 +72,5 @@ uint32_t group_of_handle(MPI_Group group);
 /* A hash of the members' world ranks, in order; 0 if one of them is outside the world. */
 uint64_t group_hash(MPI_Group group);
 int group_leader(MPI_Group group); /* the world rank of its rank 0 */
-void groups_start(void);
+void groups_use(MPI_Group whole_job);
 #endif

@@ -1,10 +1,16 @@
-/* startup.h - what the ranks do together when MPI starts and ends, whether or not they are recording. */
+/* startup.h - the beginning and end of MPI in this process, by MPI_Init or by sessions. No message is sent. */
 #ifndef EPIK_MPI_STARTUP_H
 #define EPIK_MPI_STARTUP_H
+#include "epik/mpi/library.h"
 
-/* Wakes the recorder. Ends the process, with a message, if the caller uses another MPI than this library. */
-void startup_prepare(const void *caller);
-/* Collective over MPI_COMM_WORLD, once MPI is initialised. */
-void startup_join(void);
-void startup_finalized(void);
+/* Wakes the recorder, ahead of the real call. */
+void startup_prepare(void);
+void startup_world_begins(void);
+void startup_world_ended(void);
+
+#if MPI_VERSION >= 4
+void startup_session_begins(MPI_Session session);
+void startup_session_ends(const MPI_Session *session);
+void startup_session_ended(void);
+#endif
 #endif

@@ -1,78 +1,143 @@
-/* A timer on each thread's CPU time. It does not run while the thread sleeps, so it interrupts no system call. */
+/* Samples each thread by its CPU time, on a stack of our own. */
+#include "epik/unwind/sample_signal.h"
 #include "epik/unwind/unwind.h"
 
-#include <sys/syscall.h>
-#include <time.h>
-#include <ucontext.h>
+#ifdef __x86_64__
+#include <sys/mman.h>
 #include <unistd.h>
+
+enum {
+    STACK_SIZE = 1 << 20,        /* handlers that ask for a signal stack get it too, if the program has given none */
+    SMALLEST_SIGNAL_STACK = 8192 /* holds the kernel's frame for a sample beside one for the program's own signal */
+};
 
 static _Atomic bool is_on;
 
-static void on_sample(int signal, siginfo_t *info, void *context)
+static void take_sample(void *context)
 {
-    (void)signal;
     KEEP_ERRNO;
     struct epk_thread *thread = epk_self;
-    if (info->si_code != SI_TIMER || !is_on || !thread || thread->busy || !epk_recording || thread->library_depth ||
-        epk_paused)
-        return;
-#ifdef __x86_64__
     const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;
     epk_set_busy(thread, true);
+    private_part(thread)->is_in_sample = true;
     unwind_sample(thread, (struct registers){saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]});
+    private_part(thread)->is_in_sample = false;
     epk_set_busy(thread, false);
-#else
-    (void)context;
-#endif
+}
+
+/* Of a signal stack that the program has given, it takes only the kernel's frame. */
+static void on_sample(const ucontext_t *context)
+{
+    struct epk_thread *thread = epk_self;
+    if (!is_on || !thread || thread->busy || !epk_recording || thread->library_depth || epk_paused)
+        return;
+    char *stack = private_part(thread)->signal_stack;
+    if (epk_stack_pointer() - (uintptr_t)stack < STACK_SIZE)
+        take_sample((void *)context);
+    else if (stack)
+        call_on_stack((void *)context, take_sample, stack + STACK_SIZE);
+}
+
+static void stop_timer(struct thread *thread)
+{
+    int timer = atomic_exchange(&thread->timer, 0);
+    if (timer)
+        sample_timer_delete(timer - 1);
+}
+
+static void note_unsampled(enum journal_unsampled reason)
+{
+    __atomic_fetch_or(&epk_process()->unsampled, reason, __ATOMIC_RELAXED);
 }
 
 void sampler_switch(bool on)
 {
     KEEP_ERRNO;
-    struct sigaction action = {.sa_sigaction = on_sample, .sa_flags = SA_SIGINFO | SA_RESTART}, earlier;
-    sigfillset(&action.sa_mask);
-    if (on && !is_on)
-        on = sigaction(SAMPLE_SIGNAL, NULL, &earlier) == 0 && earlier.sa_handler == SIG_DFL &&
-             sigaction(SAMPLE_SIGNAL, &action, NULL) == 0;
+    epk_process()->unsampled = 0;
+    if (on && !(on = sample_signal_take(on_sample)))
+        note_unsampled(JOURNAL_UNSAMPLED_KERNEL);
     if (atomic_exchange(&is_on, on) && !on && epk_recording)
-        threads_each(sampler_release);
+        threads_each(stop_timer);
     epk_process()->is_sampled = on;
 }
 
-/* Keeps the rest of the period, so that a program that changes its mask all the time is still sampled. */
-static void run_timer(struct thread *thread, bool runs)
+/* A signal stack within the thread's own may belong to a function that has returned. */
+static void start_timer(struct thread *thread)
 {
-    struct itimerspec next = {{0, JOURNAL_SAMPLE_PERIOD_NS}, {0, thread->timer_rest_ns}}, earlier = {0};
-    if (!thread->timer || runs == !thread->timer_rest_ns)
+    stack_t present;
+    if (system_signal_stack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE)
+        system_signal_stack(&(stack_t){thread->signal_stack, 0, STACK_SIZE}, NULL);
+    else if (present.ss_size < SMALLEST_SIGNAL_STACK || unwind_is_on_stack(thread, (uintptr_t)present.ss_sp)) {
+        note_unsampled(JOURNAL_UNSAMPLED_STACK);
         return;
-    syscall(SYS_timer_settime, thread->timer - 1, 0, &next, &earlier);
-    thread->timer_rest_ns = runs ? 0 : earlier.it_value.tv_nsec + 1;
-}
-
-void sampler_set_resting(bool rests)
-{
-    KEEP_ERRNO;
-    struct epk_thread *thread = epk_self;
-    if (is_on && epk_recording && thread && thread->head.buffer)
-        run_timer(private_part(thread), !rests);
+    }
+    if (is_on)
+        thread->timer = sample_timer_start(JOURNAL_SAMPLE_PERIOD_NS) + 1;
 }
 
 void sampler_adopt(struct thread *thread)
 {
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
-    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
-    int timer;
-    sigset_t blocked;
-    if (!is_on || syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0)
+    if (!is_on || !(thread->signal_stack = epk_allocate(STACK_SIZE)))
         return;
-    thread->timer = timer + 1;
-    thread->timer_rest_ns = JOURNAL_SAMPLE_PERIOD_NS;
-    run_timer(thread, pthread_sigmask(SIG_BLOCK, NULL, &blocked) == 0 && !sigismember(&blocked, SAMPLE_SIGNAL));
+    mprotect(thread->signal_stack, (size_t)getpagesize(), PROT_NONE);
+    start_timer(thread);
 }
 
 void sampler_release(struct thread *thread)
 {
-    int timer = atomic_exchange(&thread->timer, 0);
-    if (timer)
-        syscall(SYS_timer_delete, timer - 1);
+    stack_t present;
+    stop_timer(thread);
+    if (!thread->signal_stack || system_signal_stack(NULL, &present) != 0)
+        return;
+    if (present.ss_sp != thread->signal_stack || system_signal_stack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0)
+        epk_release(thread->signal_stack, STACK_SIZE);
+    thread->signal_stack = NULL;
 }
+
+int sampler_change_stack(const stack_t *wanted, stack_t *earlier)
+{
+    struct thread *thread = epk_self && epk_self->head.buffer ? private_part(epk_self) : NULL;
+    if (!thread || !thread->signal_stack)
+        return system_signal_stack(wanted, earlier);
+    bool restarts = wanted && epk_recording;
+    if (restarts)
+        stop_timer(thread);
+    int result = system_signal_stack(wanted, earlier);
+    KEEP_ERRNO;
+    if (result == 0 && earlier && earlier->ss_sp == thread->signal_stack)
+        *earlier = (stack_t){.ss_flags = SS_DISABLE};
+    if (restarts)
+        start_timer(thread);
+    return result;
+}
+
+void sampler_reclaim_signal(void)
+{
+    KEEP_ERRNO;
+    sample_signal_reclaim();
+}
+#else
+void sampler_switch(bool on)
+{
+    (void)on;
+}
+
+void sampler_adopt(struct thread *thread)
+{
+    (void)thread;
+}
+
+void sampler_release(struct thread *thread)
+{
+    (void)thread;
+}
+
+int sampler_change_stack(const stack_t *wanted, stack_t *earlier)
+{
+    return system_signal_stack(wanted, earlier);
+}
+
+void sampler_reclaim_signal(void)
+{
+}
+#endif

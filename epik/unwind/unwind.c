@@ -11,8 +11,11 @@
 
 enum { RULE_BITS = 11, MOST_FRAMES = 512, RED_ZONE = 128 };
 
+#define UNKNOWN_STACK_SIZE (1ULL << 36)
+
 struct unwinder {
     uintptr_t stack_end, stack_size;
+    unsigned modules_changes; /* for which the rules hold */
     struct {
         uintptr_t address;
         struct frame_rule rule;
@@ -64,7 +67,7 @@ void unwind_adopt(struct thread *thread)
     bool is_initial = getpid() == syscall(SYS_gettid);
     struct rlimit limit;
     unwinder->stack_end = is_initial ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
-    unwinder->stack_size = 1ULL << 36;
+    unwinder->stack_size = UNKNOWN_STACK_SIZE;
     if (is_initial && getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < unwinder->stack_size)
         unwinder->stack_size = limit.rlim_cur;
     sampler_adopt(thread);
@@ -74,6 +77,14 @@ void unwind_release(struct thread *thread)
 {
     sampler_release(thread);
     epk_release(thread->unwinder, sizeof *thread->unwinder);
+}
+
+/* Another thread's size is not known, so there only its open frames count. */
+bool unwind_is_on_stack(const struct thread *thread, uintptr_t address)
+{
+    uintptr_t end = thread->unwinder->stack_end;
+    bool is_initial = end == (uintptr_t)__libc_stack_end && thread->unwinder->stack_size < UNKNOWN_STACK_SIZE;
+    return end - address < (is_initial ? thread->unwinder->stack_size : end - epk_stack_pointer());
 }
 
 static inline const struct frame_rule *cached_rule(struct unwinder *unwinder, uintptr_t address)
@@ -148,6 +159,11 @@ static inline void record_stack(struct epk_thread *thread, enum journal_type typ
     struct unwinder *unwinder = private_part(thread)->unwinder;
     if (!unwinder)
         return;
+    unsigned changes = atomic_load_explicit(&modules_changes, memory_order_relaxed);
+    if (EPK_UNLIKELY(unwinder->modules_changes != changes)) {
+        memset(unwinder->rules, 0, sizeof unwinder->rules);
+        unwinder->modules_changes = changes;
+    }
     const struct epk_frame *hooked = thread->top;
     while (!hooked->stack)
         hooked--;

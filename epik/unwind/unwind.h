@@ -3,11 +3,6 @@
 #define EPIK_UNWIND_H
 #include "epik/core/core.h"
 
-#include <signal.h>
-
-/* Ignored by default: one that arrives after exec, or after the program has reset its handlers, does no harm. */
-#define SAMPLE_SIGNAL SIGURG
-
 struct registers {
     uintptr_t rip, rsp, rbp;
 };
@@ -17,7 +12,8 @@ extern _Atomic bool unwind_at_calls;
 /* Applies the settings; again once the program turns out to be built with skin. */
 void unwind_start(bool is_skin_program);
 void unwind_adopt(struct thread *thread);
-void unwind_release(struct thread *thread);
+void unwind_release(struct thread *thread); /* on that thread */
+bool unwind_is_on_stack(const struct thread *thread, uintptr_t address);
 
 /* Record the functions on the stack that are newer than the innermost hooked one. The thread must be marked busy. */
 void unwind_here(struct epk_thread *thread, uint64_t ticks);
@@ -25,7 +21,8 @@ void unwind_sample(struct epk_thread *thread, struct registers registers);
 
 /* sampler.c */
 void sampler_switch(bool on);
-void sampler_set_resting(bool rests); /* for the calling thread */
 void sampler_adopt(struct thread *thread);
 void sampler_release(struct thread *thread);
+int sampler_change_stack(const stack_t *wanted, stack_t *earlier); /* sigaltstack, as if there were none of ours */
+void sampler_reclaim_signal(void);
 #endif

@@ -1,5 +1,6 @@
 #include "opari/gomp/runtime.h"
 
+#include "common/linkage.h"
 #include "opari/modules.h"
 
 #include <dlfcn.h>
@@ -12,6 +13,7 @@ EPK_THREAD_LOCAL const struct gomp *gomp_latest;
 /* The code that has called so far. The list only grows. */
 static struct caller {
     uintptr_t start, end;
+    unsigned unloads; /* after another, the addresses may be another module's */
     bool has_runtime;
     struct gomp runtime;
     struct caller *next;
@@ -27,7 +29,8 @@ static bool load(struct gomp *runtime, void *scope)
     if (runtime->library) {
         runtime->has_ompt = dlsym(runtime->library, "__kmpc_fork_call");
         void *next = scope == RTLD_NEXT ? scope : runtime->library; /* another tool may stand between */
-#define OTHER(result, name, parameters) runtime->name = (result(*) parameters)dlsym(next, #name);
+#define OTHER(result, name, parameters) \
+    runtime->name = (result(*) parameters)linkage_present_version(dlsym(next, #name), #name);
 #include "opari/gomp/entries.def"
 #undef OTHER
     }
@@ -67,6 +70,7 @@ static const struct caller *add_caller(const void *address)
     struct caller *caller = loaded_module_at(address, &module) ? epk_allocate(sizeof *caller) : NULL;
     if (!caller)
         return NULL;
+    caller->unloads = epk_unloads;
     caller->start = module.start;
     caller->end = module.end;
     bool is_ours = (uintptr_t)add_caller - module.start < module.end - module.start;
@@ -80,7 +84,8 @@ static const struct caller *add_caller(const void *address)
 const struct gomp *gomp_search(const void *address)
 {
     const struct caller *caller = callers;
-    while (caller && (uintptr_t)address - caller->start >= caller->end - caller->start)
+    while (caller &&
+           ((uintptr_t)address - caller->start >= caller->end - caller->start || caller->unloads != epk_unloads))
         caller = caller->next;
     if (!caller) {
         int saved_errno = errno;

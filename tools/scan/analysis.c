@@ -12,7 +12,8 @@
 
 enum { LINGER_POLLS = 100, POLL_MICROSECONDS = 50 * 1000 };
 
-static string_array scout_command(const struct options *options, const char *path, const char *elsewhere)
+static string_array scout_command(const struct options *options, const char *path, const char *elsewhere,
+                                  const char *mpi_library)
 {
     string_array command = {0};
     const char *further = getenv("SCAN_ANALYZE_OPTS");
@@ -25,6 +26,8 @@ static string_array scout_command(const struct options *options, const char *pat
         command_add_split(&command, further);
     if (elsewhere)
         command_add(&command, "-o", elsewhere);
+    if (mpi_library)
+        command_add(&command, "--mpi", mpi_library);
     command_add(&command, path);
     return command;
 }
@@ -33,7 +36,7 @@ bool analysis_check_options(struct error *err)
 {
     if (!getenv("SCAN_ANALYZE_OPTS"))
         return true;
-    string_array command = scout_command(&(struct options){0}, "--version", NULL);
+    string_array command = scout_command(&(struct options){0}, "--version", NULL, NULL);
     char *answer;
     setenv(LAUNCH_ALONE, "1", 1);
     bool ok = command_run(&command, &answer) == 0 ||
@@ -46,7 +49,7 @@ bool analysis_check_options(struct error *err)
 
 void analysis_print_command(const struct options *options, const struct launch_line *line, const char *path)
 {
-    string_array alone = scout_command(options, path, NULL), parallel = launch_line_with(line, &alone);
+    string_array alone = scout_command(options, path, NULL, NULL), parallel = launch_line_with(line, &alone);
     command_print(stdout, parallel.count ? &parallel : &alone);
     array_free(&parallel);
     array_free(&alone);
@@ -87,6 +90,19 @@ static bool is_worth_another_try(struct ending ending)
     return ending.status && ending.status != STATUS_USAGE && !ending.interrupted && !job_is_ending(ending);
 }
 
+/* With the MPI library that the run has just used. That of an earlier experiment may be anybody's file. */
+static string_array launched_scout(const struct options *options, const struct launch_line *line, const char *path)
+{
+    struct error ignored;
+    char *note = path_join(path, EXPERIMENT_MPI_LIBRARY);
+    char *library = options->analyse_only ? NULL : file_read(note, NULL, &ignored);
+    string_array scout = scout_command(options, path, NULL, library && *library ? library : NULL);
+    string_array words = launch_line_with(line, &scout);
+    array_free(&scout);
+    free(note);
+    return words;
+}
+
 /* Writes the results to `elsewhere`, unless that is NULL. */
 static struct ending analyse(const struct options *options, const struct launch_line *line, const char *path,
                              const char *elsewhere)
@@ -94,9 +110,9 @@ static struct ending analyse(const struct options *options, const struct launch_
     const char *place = elsewhere ? elsewhere : path;
     char *log_path = path_join(place, EXPERIMENT_ANALYSIS_LOG);
     FILE *log = fopen(log_path, ownership_holds(place, EXPERIMENT_ANALYSIS_LOG) ? "we" : "wxe"), *said = tmpfile();
-    string_array alone = scout_command(options, path, elsewhere), parallel = {0};
+    string_array alone = scout_command(options, path, elsewhere, NULL), parallel = {0};
     if (!elsewhere) /* other hosts do not see this one's temporary files */
-        parallel = launch_line_with(line, &alone);
+        parallel = launched_scout(options, line, path);
     if (!elsewhere && !parallel.count && line->kind != LAUNCHER_NONE)
         complain("cannot start the analyzer with this launcher line; running it without a launcher");
     struct ending ending =

@@ -192,8 +192,9 @@ bool directory_claim(struct directory *directory, const char *name, bool exact, 
 
 void directory_abandon(struct directory *directory)
 {
-    static const char *const files[] = {EXPERIMENT_UNWARNED, EXPERIMENT_JOURNALS "/", EXPERIMENT_HEARTBEAT,
-                                        EXPERIMENT_LAUNCH,   EXPERIMENT_FILTER,       EXPERIMENT_LOG};
+    static const char *const files[] = {EXPERIMENT_UNWARNED,     EXPERIMENT_MPI_LIBRARY, EXPERIMENT_UNMEASURED,
+                                        EXPERIMENT_JOURNALS "/", EXPERIMENT_HEARTBEAT,   EXPERIMENT_LAUNCH,
+                                        EXPERIMENT_FILTER,       EXPERIMENT_LOG};
     for (size_t i = 0; i < LENGTH(files); i++) {
         char *path = path_join(directory->path, files[i]);
         remove(path); /* the journals' directory only if it is empty */

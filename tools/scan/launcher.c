@@ -3,14 +3,6 @@
 #include "common/files.h"
 #include "tools/command/command.h"
 
-#include <mpi.h> /* only to know which launchers can start our analyzer */
-
-#ifdef OPEN_MPI
-static const enum launcher_kind foreign_launcher = LAUNCHER_HYDRA;
-#else
-static const enum launcher_kind foreign_launcher = LAUNCHER_OPEN_MPI;
-#endif
-
 static const char launchers[] = "mpirun mpirun[._-]* mpiexec mpiexec[._-]* orterun prterun oshrun srun aprun ibrun "
                                 "jsrun poe runjob ccc_mprun yhrun";
 static const char submitters[] = "sbatch qsub bsub msub llsubmit pjsub oarsub";
@@ -288,7 +280,7 @@ struct launch_line launch_line_read(const string_array *words)
 string_array launch_line_with(const struct launch_line *line, const string_array *command)
 {
     string_array words = {0};
-    if (line->kind == LAUNCHER_NONE || line->kind == foreign_launcher)
+    if (line->kind == LAUNCHER_NONE)
         return words;
     ARRAY_EACH (application, &line->applications) {
         if (application->program >= line->words.count || !(line->is_understood || !application->has_program ||

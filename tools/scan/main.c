@@ -144,7 +144,8 @@ static int measure(const struct options *options, const struct launch_line *line
     if (!path_exists(directory.path, EXPERIMENT_LOG)) {
         complain("%s was removed during the run, so there is nothing to analyse", directory.name);
     } else if (!experiment_has_journals(directory.path)) {
-        say_nothing_recorded(directory.name, ending);
+        if (!path_exists(directory.path, EXPERIMENT_UNMEASURED)) /* then a process has said why */
+            say_nothing_recorded(directory.name, ending);
         directory_abandon(&directory);
     } else {
         if (!directory_note_launch(&directory, &line->words, &ending, &err))

@@ -108,9 +108,9 @@ void add_link_flags(string_array *command, const struct line *line)
     command_add(command, "-Wl,--push-state,--as-needed,-Bdynamic");
     add_library(command, "lib/libtarry.so");
     command_add(command, "-Wl,--pop-state", "-Xlinker", "-rpath", "-Xlinker", install_path("lib"));
-    if (!has_interposers(line) || !(line->uses_mpi || line->uses_openmp))
+    if (!has_interposers(line) || !line->uses_openmp)
         return;
-    /* Our libraries define all that the program takes from the runtimes, and --as-needed would drop those. */
+    /* Our library defines all that the program takes from OpenMP's runtime, and --as-needed would drop that. */
     command_add(command, "-Wl,--no-as-needed");
     ARRAY_EACH (runtime, &line->runtimes)
         command_add(command, "-Xlinker", *runtime);

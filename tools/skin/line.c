@@ -47,7 +47,7 @@ static bool note_library(struct line *line, char *word)
     line->uses_mpi |= mpi;
     line->uses_openmp |= openmp;
     line->uses_pthreads |= pthreads;
-    if (mpi || openmp)
+    if (openmp)
         array_push(&line->runtimes, word);
     return mpi || openmp || pthreads || is_among(name, "c c.so*");
 }

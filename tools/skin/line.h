@@ -12,7 +12,7 @@ struct line {
     string_array arguments;   /* as typed */
     string_array expanded;    /* with the response files read */
     ARRAY(size_t) sources;    /* indexes into `expanded` */
-    string_array runtimes;    /* the MPI and OpenMP libraries that the line names */
+    string_array runtimes;    /* the OpenMP libraries that the line names */
     size_t first_runtime;     /* the argument that our libraries must precede; else the count */
     const char *backend;      /* an MPI wrapper's choice of compiler, such as -cc=clang, or NULL */
     const char *foreign_mode; /* an option such as -m32, whose code cannot load the recorder, or NULL */

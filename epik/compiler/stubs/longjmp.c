@@ -1,27 +1,12 @@
-/* Reached through the linker's --wrap: tells when the frames that a jump skips have ended. */
-#include "epik/compiler/hooks.h"
-
-#include <setjmp.h>
-
-/* Elsewhere the next hook finds the dead frames. */
-static void announce(const jmp_buf target)
-{
-#ifdef __x86_64__
-    /* glibc keeps the stack pointer in the seventh word, xored with the thread's guard and rotated. */
-    uintptr_t guard, stored = (uintptr_t)target[0].__jmpbuf[6];
-    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
-    epk_stack_cut((stored >> 17 | stored << 47) ^ guard);
-#else
-    (void)target;
-#endif
-}
+/* Reached through the linker's --wrap, also where the recorder is static or comes after the C library. */
+#include "epik/compiler/jump.h"
 
 #define WRAP(name)                                           \
     _Noreturn void __real_##name(jmp_buf target, int value); \
     _Noreturn void __wrap_##name(jmp_buf target, int value); \
     void __wrap_##name(jmp_buf target, int value)            \
     {                                                        \
-        announce(target);                                    \
+        announce_jump(target);                               \
         __real_##name(target, value);                        \
     }
 

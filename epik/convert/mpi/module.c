@@ -129,8 +129,8 @@ static void definition(struct convert_process *process, const struct journal_rec
     else if (record->type == MPI_DEFINE_THREADED)
         own->is_threaded = true;
     else if (record->type == MPI_DEFINE_GAP)
-        convert_warn(process, "calls on a communicator that reaches outside MPI_COMM_WORLD, or that was made through "
-                              "PMPI, have their time recorded but no messages or wait states");
+        convert_warn(process, "calls on a communicator that reaches outside MPI_COMM_WORLD "
+                              "have their time recorded but no messages or wait states");
 }
 
 static void location_begin(struct convert_location *location)

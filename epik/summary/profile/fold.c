@@ -160,6 +160,17 @@ static inline void leave(struct profile *profile)
         remove_frame(profile, index);
 }
 
+static void resume(struct profile *profile, uint64_t open, uint64_t time)
+{
+    struct profile_state *state = profile_state(profile);
+    state->time = time > state->time ? time : state->time;
+    size_t awaited = 0;
+    for (size_t index = 1; index < profile_depth(profile); index++)
+        awaited += awaits_return(&profile_frames(profile)[index]);
+    for (; awaited > open; awaited--)
+        leave(profile);
+}
+
 static void end_region(struct profile *profile, uint64_t region)
 {
     for (size_t index = profile_depth(profile); --index;) {
@@ -298,6 +309,8 @@ static void fold_general(struct profile *profile, const struct journal_record *r
         state->time += record->fields[0];
     else if (record->type == JOURNAL_SPILL)
         fold_spill(profile, record->fields[0]);
+    else if (record->type == JOURNAL_RESUME)
+        resume(profile, record->fields[0], record->fields[1]);
     else if (record->type == JOURNAL_REGION_END)
         end_region(profile, record->fields[0]);
     else if (record->type == JOURNAL_PAUSE)

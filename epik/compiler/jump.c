@@ -1,0 +1,54 @@
+/* A catch or a longjmp: the frames that it skips end, and so does whatever the recorder was doing in them. */
+#include "epik/compiler/hooks.h"
+#include "epik/core/events.h"
+
+/* Whether going on at `target` leaves a frame of the thread's own stack. A jump within a signal stack does not. */
+static bool leaves(uintptr_t frame, uintptr_t target)
+{
+    KEEP_ERRNO;
+    stack_t present;
+    return target > frame && !(system_signal_stack(NULL, &present) == 0 && present.ss_flags & SS_ONSTACK &&
+                               target - (uintptr_t)present.ss_sp < present.ss_size);
+}
+
+/* A signal has interrupted the recorder for good. Of its last event, the time, the frame, the slot and the record may
+ * each be there or not; so one record says how things stand now. What must be done whole holds off signals. */
+static void resume(struct epk_thread *thread, uintptr_t target)
+{
+    struct thread *own = private_part(thread);
+    system_hold_signals();
+    thread_forget_slot(own, own->latest_slot);
+    thread->quick_cursor = NULL;
+    while (thread->top->stack < target)
+        thread->top--;
+    if (thread->head.cursor < thread->end || epk_make_room(thread, 0)) {
+        thread->time = epk_now();
+        EPK_RECORD(thread, JOURNAL_RESUME, (uint64_t)(thread->top - own->frames), thread->time);
+    }
+    epk_set_busy(thread, false);
+    system_release_signals();
+}
+
+void epk_stack_cut(uintptr_t stack)
+{
+    struct epk_thread *thread = epk_self;
+    if (!epk_returns_on || !thread || !thread->head.buffer || stack >= BOTTOM_OF_STACK)
+        return;
+    if (thread->busy && !leaves(thread->busy_stack, stack))
+        return;
+    if (thread->busy)
+        resume(thread, stack);
+    epk_set_busy(thread, true);
+    catch_up(thread, 0);
+    uint64_t now = epk_now();
+    bool has_closed_call = false;
+    for (; thread->top->stack < stack; close_frame(thread, now))
+        has_closed_call |= !thread->top->function;
+    if (thread->library_depth && leaves(thread->library_stack, stack)) {
+        thread->library_depth = 0;
+        if (thread->library_has_frame && !has_closed_call && !thread->top->function &&
+            thread->top != private_part(thread)->frames)
+            close_frame(thread, now);
+    }
+    epk_set_busy(thread, false);
+}

@@ -1,0 +1,98 @@
+/* Which module lies at an address. A sample must not ask the loader, whose lock the thread may be about to take, so
+ * we keep a list of our own. Its entries never move, and are written under the loader's lock. */
+#include "epik/core/core.h"
+
+#include <link.h>
+
+enum { MOST_LOADED = 4096 };
+
+_Atomic unsigned epk_unloads, modules_changes;
+
+static struct entry {
+    struct module_span span;
+    _Atomic bool is_loaded;
+    bool is_seen;
+} entries[MOST_LOADED];
+static _Atomic size_t entry_count;
+
+static int see_module(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    struct module_span span = {UINTPTR_MAX, 0, module->dlpi_addr, module->dlpi_name, NULL};
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            span.frame_index = (const unsigned char *)start;
+        if (segment->p_type == PT_LOAD) {
+            span.start = start < span.start ? start : span.start;
+            span.end = start + segment->p_memsz;
+        }
+    }
+    struct entry *end = entries + entry_count, *spare = end;
+    for (struct entry *entry = entries; entry < end; entry++) {
+        if (!entry->is_loaded) {
+            spare = entry;
+        } else if (!memcmp(&entry->span, &span, sizeof span)) {
+            entry->is_seen = true;
+            return 0;
+        }
+    }
+    if (spare < entries + MOST_LOADED) {
+        spare->span = span;
+        spare->is_loaded = spare->is_seen = true;
+        entry_count += spare == end;
+    }
+    return 0;
+}
+
+/* Runs for the first module only, to have the lock. */
+static int renew_list(struct dl_phdr_info *module, size_t size, void *has_unloaded)
+{
+    static unsigned long long loads, unloads;
+    (void)size;
+    if (entry_count && module->dlpi_adds == loads && module->dlpi_subs == unloads)
+        return 1;
+    *(bool *)has_unloaded = entry_count && module->dlpi_subs != unloads;
+    loads = module->dlpi_adds;
+    unloads = module->dlpi_subs;
+    dl_iterate_phdr(see_module, NULL);
+    for (struct entry *entry = entries; entry < entries + entry_count; entry++) {
+        entry->is_loaded = entry->is_seen;
+        entry->is_seen = false;
+    }
+    modules_changes++;
+    return 1;
+}
+
+void modules_follow_loader(void)
+{
+    KEEP_ERRNO;
+    bool has_unloaded = false;
+    system_hold_signals();
+    dl_iterate_phdr(renew_list, &has_unloaded);
+    system_release_signals();
+    if (has_unloaded && epk_recording) {
+        epk_unloads++;
+        threads_forget_keys(0, 0);
+    }
+}
+
+static bool look_up(uintptr_t address, struct module_span *span)
+{
+    for (const struct entry *entry = entries, *end = entries + entry_count; entry < end; entry++)
+        if (entry->is_loaded && address >= entry->span.start && address < entry->span.end) {
+            *span = entry->span;
+            return true;
+        }
+    return false;
+}
+
+bool module_find(uintptr_t address, struct module_span *span)
+{
+    if (look_up(address, span))
+        return true;
+    if (epk_self && epk_self->head.buffer && private_part(epk_self)->is_in_sample)
+        return false;
+    modules_follow_loader(); /* not every module announces itself */
+    return look_up(address, span);
+}

@@ -1,0 +1,20 @@
+/* interposers.h - functions of the C library that the recorder must know of. Only the shared library has them. */
+#ifndef EPIK_INTERPOSERS_H
+#define EPIK_INTERPOSERS_H
+#include "common/linkage.h"
+#include "epik/core/core.h"
+
+#include <dlfcn.h>
+
+/* Where only a library needs this one, the C library comes before it and not after. */
+static inline void *real_function(void *_Atomic *cache, const char *name)
+{
+    if (!*cache) {
+        void *next = dlsym(RTLD_NEXT, name);
+        *cache = linkage_present_version(next ? next : dlsym(RTLD_DEFAULT, name), name);
+    }
+    return *cache;
+}
+
+#define REAL(name) ((__typeof__(name) *)real_function(&real_##name, #name))
+#endif

@@ -1,0 +1,144 @@
+/* Watches for an MPI library to be loaded, and puts the adapter for its ABI directly above it. This is all that
+ * scan preloads and skin links for MPI: a process that loads none finds neither an MPI nor one of its names here. */
+#include "common/mpi_builds.h"
+#include "common/settings.h"
+#include "epik/adapter.h"
+#include "epik/mpi/binder/redirect.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static struct mpi_table *table; /* of the latest library; its Fortran bindings come after it */
+static struct linkage adapter;
+
+/* A stand-in for MPI, as in sequential MUMPS, has no profiling names. One that is redirected lies elsewhere. */
+static bool has_function(const struct linkage *module, const char *name)
+{
+    const ElfW(Sym) *symbol = linkage_symbol(module, name);
+    return symbol && linkage_holds(module, module->bias + symbol->st_value);
+}
+
+static bool is_library(const struct linkage *module)
+{
+    return has_function(module, "PMPI_Init") && has_function(module, "PMPI_Finalize");
+}
+
+static bool is_fortran_binding(const struct linkage *module)
+{
+    return (has_function(module, "mpi_init_") && has_function(module, "pmpi_init_")) ||
+           (has_function(module, "mpi_init_f08_") &&
+            (has_function(module, "pmpi_init_f08_") || has_function(module, "pmpir_init_f08_")));
+}
+
+static int note_layer(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size, (void)context;
+    struct linkage module = linkage_read(info);
+    for (size_t i = 0; i < table->c->count && !table->has_layers; i++)
+        table->has_layers = has_function(&module, table->c->items[i].name);
+    return table->has_layers;
+}
+
+static bool redirect(const struct linkage *module, const struct mpi_entries *entries)
+{
+    /* The wrappers keep its addresses. */
+    dlopen(module->path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (table->module_count < MPI_MOST_MODULES) {
+        table->modules[table->module_count].start = module->start;
+        table->modules[table->module_count++].end = module->end;
+    }
+    return redirect_entries(module, entries, &adapter);
+}
+
+static bool find_build(const struct linkage *library, struct mpi_build *build)
+{
+    struct linkage own;
+    char path[PATH_MAX];
+    return linkage_at(&table, &own) && realpath(own.path, path) && mpi_build_for(dirname(path), library, build);
+}
+
+static void attach(const struct linkage *library)
+{
+    static struct mpi_build build; /* large for a thread's stack */
+    static char path[2 * PATH_MAX];
+    const char *name = *library->path ? library->path : program_invocation_name;
+    if (!find_build(library, &build)) {
+        epk_stand_back("Tarry has no adapter for the MPI library %s. " MPI_HOW_TO_ADD, name);
+        return;
+    }
+    snprintf(path, sizeof path, "%s/" MPI_BUILD_ADAPTER, build.directory);
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    struct mpi_table *found = handle ? dlsym(handle, MPI_TABLE_SYMBOL) : NULL;
+    if (!found) {
+        epk_stand_back("cannot load the adapter for %s: %s", name, dlerror());
+        return;
+    }
+    if (*found->library) {
+        epk_stand_back("the program has loaded both %s and %s", found->library, name);
+        return;
+    }
+    table = found;
+    linkage_at(table, &adapter);
+    if (!realpath(name, table->library))
+        snprintf(table->library, sizeof table->library, "%s", name);
+    if (!redirect_bind_adapter(&adapter, library) || !redirect(library, table->c))
+        epk_stand_back("cannot get between the program and %s: %s", name, strerror(errno));
+    dl_iterate_phdr(note_layer, NULL);
+}
+
+static void examine(const struct linkage *module)
+{
+    if (is_library(module))
+        attach(module);
+    if (table && is_fortran_binding(module))
+        redirect(module, table->fortran);
+}
+
+static bool is_wanted(void)
+{
+    return setting_on(SETTING_TRACE) || setting_on(SETTING_SUMMARY);
+}
+
+void epk_module_starts(const void *address)
+{
+    struct linkage module;
+    if (!linkage_at(address, &module) || !(is_library(&module) || is_fortran_binding(&module)) || !is_wanted())
+        return;
+    examine(&module);
+    dlerror(); /* the program must not find our failures there */
+}
+
+struct search {
+    bool (*fits)(const struct linkage *module);
+    uintptr_t after, found; /* starts of modules */
+};
+
+static int find_next(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct search *search = context;
+    struct linkage module = linkage_read(info);
+    if (module.start > search->after && (!search->found || module.start < search->found) && search->fits(&module))
+        search->found = module.start;
+    return 0;
+}
+
+/* One at a time, as nothing may be loaded from within dl_iterate_phdr. */
+static void start_each(bool (*fits)(const struct linkage *module))
+{
+    for (struct search search = {.fits = fits}; dl_iterate_phdr(find_next, &search), search.found; search.found = 0)
+        epk_module_starts((const void *)(search.after = search.found));
+}
+
+/* For what was loaded before this library, or came without being announced. */
+static void __attribute__((constructor)) watch_for_mpi(void)
+{
+    int saved_errno = errno;
+    epk_on_module_start = epk_module_starts;
+    start_each(is_library);
+    start_each(is_fortran_binding);
+    errno = saved_errno;
+}

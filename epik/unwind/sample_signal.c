@@ -1,0 +1,117 @@
+#include "epik/unwind/sample_signal.h"
+
+#ifdef __x86_64__
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SAMPLE_SIGNAL = __SIGRTMIN, HAS_RESTORER = 0x04000000 };
+
+typedef void signal_handler(int signal, siginfo_t *info, void *context);
+
+struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+void signal_return(void);
+
+static signal_handler *_Atomic library_handler;
+static void (*_Atomic sample_handler)(const ucontext_t *context);
+static volatile sig_atomic_t probe_hits;
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+    if (info->si_code != SI_TIMER && library_handler) {
+        /* A cancellation does not come back, and the thread's clean-up must run with its own mask. */
+        KEEP_ERRNO;
+        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &((ucontext_t *)context)->uc_sigmask, NULL, sizeof(uint64_t));
+        library_handler(signal, info, context);
+    } else if (info->si_code == SI_TIMER && sample_handler) {
+        sample_handler(context);
+    } else {
+        probe_hits++;
+    }
+}
+
+static struct kernel_action install(unsigned long flags)
+{
+    struct kernel_action earlier = {0};
+    syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &earlier, sizeof earlier.mask);
+    if (earlier.flags & SA_SIGINFO && earlier.handler != on_signal && (uintptr_t)earlier.handler > (uintptr_t)SIG_IGN)
+        library_handler = earlier.handler;
+    struct kernel_action action = {on_signal, SA_SIGINFO | SA_RESTART | HAS_RESTORER | flags, signal_return,
+                                   UINT64_MAX};
+    syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &action, NULL, sizeof action.mask);
+    return earlier;
+}
+
+int sample_timer_start(long period_ns)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
+    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+    int timer;
+    if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0)
+        return -1;
+    syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){{0, period_ns}, {0, period_ns}}, NULL);
+    return timer;
+}
+
+void sample_timer_delete(int timer)
+{
+    syscall(SYS_timer_delete, timer);
+}
+
+/* A kernel without CONFIG_POSIX_CPU_TIMERS_TASK_WORK sends the signal from within a system call, which then fails with
+ * EINTR if it goes on to sleep. No file says so reliably, so we let the timer expire during long reads of /dev/zero:
+ * such a kernel cuts them short. This takes two of its ticks. */
+static bool timers_wait_for_calls(void)
+{
+    enum { PIECES = 1024, PIECE = 1 << 14, HITS = 2, MOST_READS = 1000, SHORTEST_PERIOD_NS = 100000 };
+    struct reading {
+        struct iovec pieces[PIECES];
+        char bytes[PIECE];
+    } *reading = epk_allocate(sizeof *reading);
+    int zero = system_open("/dev/zero", O_RDONLY);
+    int timer = reading && zero >= 0 ? sample_timer_start(SHORTEST_PERIOD_NS) : -1, whole_with_hit = 0;
+    for (int i = 0; timer >= 0 && i < PIECES; i++)
+        reading->pieces[i] = (struct iovec){reading->bytes, PIECE};
+    for (int reads = 0; timer >= 0 && reads < MOST_READS && whole_with_hit < HITS; reads++) {
+        int before = probe_hits;
+        bool is_whole = syscall(SYS_readv, zero, reading->pieces, PIECES) == (long)PIECES * PIECE;
+        if (probe_hits != before && !is_whole)
+            break;
+        whole_with_hit += probe_hits != before;
+    }
+    if (timer >= 0)
+        sample_timer_delete(timer);
+    system_close(zero);
+    epk_release(reading, sizeof *reading);
+    return whole_with_hit == HITS;
+}
+
+bool sample_signal_take(void (*on_sample)(const ucontext_t *context))
+{
+    if (sample_handler)
+        return true;
+    struct kernel_action earlier = install(0);
+    if (!timers_wait_for_calls()) {
+        syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &earlier, NULL, sizeof earlier.mask);
+        return false;
+    }
+    sample_handler = on_sample;
+    install(SA_ONSTACK);
+    return true;
+}
+
+void sample_signal_reclaim(void)
+{
+    if (sample_handler)
+        install(SA_ONSTACK);
+}
+#endif
