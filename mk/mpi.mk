@@ -27,7 +27,7 @@ $(BUILD)/gen/$(1)/library.i: epik/mpi/library.h $(COMPILERS)
 	$$(call announce,CPP)
 	$(Q)$(CC) $$(MPI_INCLUDE_$(1)) $(CPPFLAGS) -E -P -x c $$< -o $$@
 
-$(addprefix $(BUILD)/gen/$(1)/,c.c fortran.c imports.h): $(MPI_GENERATOR) $(BUILD)/gen/$(1)/library.i
+$(addprefix $(BUILD)/gen/$(1)/,c.c fortran.c imports.h): $(MPI_GENERATOR) $(BUILD)/gen/$(1)/library.i | python-version
 	$$(call announce,GEN)
 	$(Q)$(PYTHON) $$^ $$@
 
@@ -60,6 +60,11 @@ FOUND_MPICC ?= $(wildcard $(foreach directory,$(sort $(realpath $(subst :, ,$(PA
     mpicc mpicc.openmpi mpicc.mpich)))
 $(foreach wrapper,$(FOUND_MPICC),$(call add_mpi,$(call ask_mpi,name,$(wrapper)),$(wrapper)))
 MPI_INCLUDES = $(MPI_INCLUDE_$(firstword $(MPI_BUILDS)))
+
+.PHONY: python-version
+python-version:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 9))' || { \
+	    echo "The build needs Python 3.9 or later, and '$(PYTHON)' is not. Name another: make PYTHON=python3.11" >&2; exit 1; }
 
 DEFAULT_MPI := $(BUILD)/lib/tarry/mpi/default
 PRODUCTS += $(DEFAULT_MPI)

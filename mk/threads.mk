@@ -4,12 +4,13 @@ THREADS := $(BUILD)/lib/libtarry-threads.so
 PRODUCTS += $(THREADS)
 CONVERTER_PARTS += epik/convert/threads
 
-# Without LLVM's omp-tools.h, programs on its runtime are measured without their OpenMP constructs.
+# Without LLVM's omp-tools.h for OpenMP 5.1, programs on its runtime are measured without their OpenMP constructs.
 ifndef OMPT_INCLUDE
 OMPT_INCLUDE := $(dir $(lastword $(wildcard /usr/lib*/clang/*/include/omp-tools.h \
     /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h /usr/include/omp-tools.h)))
 endif
-THREADS_PARTS := opari opari/gomp opari/pomp2 $(if $(OMPT_INCLUDE),opari/ompt)
+THREADS_PARTS := opari opari/gomp opari/pomp2 \
+    $(if $(call compiles,-idirafter $(OMPT_INCLUDE).,omp-tools.h,ompt_callback_masked),opari/ompt)
 THREADS_VERSIONS := opari/versions.map $(wildcard opari/versions-$(shell uname -m).map)
 
 $(BUILD)/obj/opari/%.o: PART_CFLAGS += $(OTF2_CFLAGS) -fno-semantic-interposition

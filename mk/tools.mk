@@ -1,6 +1,8 @@
 # skin, scan, and the scalasca spelling of them.
 
 WRAPPED_COMPILERS := mpicc mpicxx mpic++ mpifort mpif90 mpif77 cc c++ gcc g++ gfortran clang clang++
+# For link-time optimisation, CMake looks for these under the prefix of the compiler's name.
+WRAPPED_COMPILERS += gcc-ar gcc-ranlib llvm-ar llvm-ranlib
 SKIN_WRAPPERS := $(addprefix $(BUILD)/bin/skin-,$(WRAPPED_COMPILERS))
 LAUNCH_TOOLS := $(addprefix $(BUILD)/bin/,skin scan scalasca)
 PRODUCTS += $(LAUNCH_TOOLS) $(SKIN_WRAPPERS)

@@ -19,7 +19,7 @@ def tools():
 
 @pytest.fixture(scope="session", params=["openmpi", "mpich"])
 def each_mpi(request):
-    """The build for each MPI in turn."""
+    """The build with each MPI in turn."""
     if request.param == "openmpi":
         return support.DEFAULT
     if not shutil.which("mpicc.mpich"):

@@ -73,7 +73,7 @@ def run(*command, status=0, timeout=120, input=None, **options):
 
 
 class Toolset:
-    """One built tree with its MPI. `suffix` is Debian's for that MPI's commands."""
+    """The built tree with one MPI. `suffix` is Debian's for that MPI's commands."""
 
     def __init__(self, build, suffix=""):
         self.build, self.suffix = build, suffix
@@ -99,7 +99,7 @@ class Toolset:
 
 
 DEFAULT = Toolset(BUILD)
-MPICH = Toolset(BUILD / "mpich", ".mpich")
+MPICH = Toolset(BUILD, ".mpich")
 
 
 class Experiment:

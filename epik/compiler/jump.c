@@ -1,5 +1,5 @@
 /* A catch or a longjmp: the frames that it skips end, and so does whatever the recorder was doing in them. */
-#include "epik/compiler/hooks.h"
+#include "epik/compiler/jump.h"
 #include "epik/core/events.h"
 
 /* Whether going on at `target` leaves a frame of the thread's own stack. A jump within a signal stack does not. */
@@ -7,16 +7,17 @@ static bool leaves(uintptr_t frame, uintptr_t target)
 {
     KEEP_ERRNO;
     stack_t present;
-    return target > frame && !(system_signal_stack(NULL, &present) == 0 && present.ss_flags & SS_ONSTACK &&
-                               target - (uintptr_t)present.ss_sp < present.ss_size);
+    bool is_in_sample = epk_self && epk_self->head.buffer && private_part(epk_self)->is_in_sample; /* on our stack */
+    return (target > frame || is_in_sample) &&
+           !(system_signal_stack(NULL, &present) == 0 && present.ss_flags & SS_ONSTACK &&
+             target - (uintptr_t)present.ss_sp < present.ss_size);
 }
 
 /* A signal has interrupted the recorder for good. Of its last event, the time, the frame, the slot and the record may
- * each be there or not; so one record says how things stand now. What must be done whole holds off signals. */
+ * each be there or not; so one record says how things stand now. */
 static void resume(struct epk_thread *thread, uintptr_t target)
 {
     struct thread *own = private_part(thread);
-    system_hold_signals();
     thread_forget_slot(own, own->latest_slot);
     thread->quick_cursor = NULL;
     while (thread->top->stack < target)
@@ -25,19 +26,23 @@ static void resume(struct epk_thread *thread, uintptr_t target)
         thread->time = epk_now();
         EPK_RECORD(thread, JOURNAL_RESUME, (uint64_t)(thread->top - own->frames), thread->time);
     }
-    epk_set_busy(thread, false);
-    system_release_signals();
+}
+
+bool jump_leaves_whole_work(uintptr_t target)
+{
+    return whole_stack() && leaves(whole_stack(), target);
 }
 
 void epk_stack_cut(uintptr_t stack)
 {
     struct epk_thread *thread = epk_self;
-    if (!epk_returns_on || !thread || !thread->head.buffer || stack >= BOTTOM_OF_STACK)
+    if (!epk_returns_on || !thread || !thread->head.buffer || stack >= BOTTOM_OF_STACK || whole_stack())
         return;
     if (thread->busy && !leaves(thread->busy_stack, stack))
         return;
     if (thread->busy)
         resume(thread, stack);
+    private_part(thread)->is_in_sample = false;
     epk_set_busy(thread, true);
     catch_up(thread, 0);
     uint64_t now = epk_now();

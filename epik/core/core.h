@@ -49,12 +49,18 @@ void system_close(int file);
 bool system_write_at(int file, const void *bytes, size_t size, uint64_t offset); /* never raises SIGXFSZ */
 bool system_read_text(const char *path, char *text, size_t size, size_t *length);
 int system_signal_stack(const stack_t *wanted, stack_t *earlier);
-/* For work that a handler of the program's must not jump out of. They nest, and a lock includes them. */
-void system_hold_signals(void);
-void system_release_signals(void);
 void system_lock(atomic_flag *lock);
 bool system_try_lock(atomic_flag *lock);
 void system_unlock(atomic_flag *lock);
+
+/* whole.c: work that must be done whole, as under a lock. A signal handler that jumps out of it is made to return, and
+ * the jump follows at the end. Blocking signals instead would send those for the process to another thread. */
+
+void whole_begin(void); /* they nest */
+void whole_end(void);
+uintptr_t whole_stack(void); /* where the outermost began, or 0 */
+/* Goes back into the work, if it can. `jump` runs at its end, with the present signal mask. */
+void whole_finish_first(void (*jump)(void));
 
 /* process.c */
 

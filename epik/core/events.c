@@ -82,7 +82,7 @@ static bool __attribute__((noinline)) grow_frames(struct epk_thread *thread)
     KEEP_ERRNO;
     struct thread *own = private_part(thread);
     size_t count = (size_t)(thread->last_frame + 1 - own->frames), size = count * sizeof *own->frames;
-    system_hold_signals();
+    whole_begin();
     struct epk_frame *frames = mremap(own->frames, size, 2 * size, MREMAP_MAYMOVE);
     if (frames == MAP_FAILED) {
         process_stop(ENOMEM);
@@ -91,7 +91,7 @@ static bool __attribute__((noinline)) grow_frames(struct epk_thread *thread)
         thread->top = frames + count - 1;
         thread->last_frame = frames + 2 * count - 1;
     }
-    system_release_signals();
+    whole_end();
     return frames != MAP_FAILED;
 }
 

@@ -179,14 +179,14 @@ static bool spill(struct thread *own, size_t wanted, size_t blob_size)
     uint64_t start = epk_now();
     char name[16];
     snprintf(name, sizeof name, "%u", thread->number);
-    system_hold_signals();
+    whole_begin();
     bool ok = enlarge(name, &thread->head, &own->backed, wanted, thread);
     if (ok) {
         throttle_skip_to_cursor(own);
         thread->spills++;
         set_end(own, blob_size);
     }
-    system_release_signals();
+    whole_end();
     if (!ok)
         return false;
     clock_sample_usage();

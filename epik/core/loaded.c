@@ -68,13 +68,17 @@ void modules_follow_loader(void)
 {
     KEEP_ERRNO;
     bool has_unloaded = false;
-    system_hold_signals();
+    struct epk_thread *thread = epk_self;
+    bool was_busy = thread && epk_set_busy(thread, true);
+    whole_begin();
     dl_iterate_phdr(renew_list, &has_unloaded);
-    system_release_signals();
     if (has_unloaded && epk_recording) {
         epk_unloads++;
         threads_forget_keys(0, 0);
     }
+    if (thread)
+        epk_set_busy(thread, was_busy);
+    whole_end();
 }
 
 static bool look_up(uintptr_t address, struct module_span *span)

@@ -54,58 +54,26 @@ int system_signal_stack(const stack_t *wanted, stack_t *earlier)
     return (int)syscall(SYS_sigaltstack, wanted, earlier);
 }
 
-static EPK_THREAD_LOCAL struct {
-    uint64_t earlier_mask;
-    unsigned depth;
-} holding;
-
-/* Not those of a fault, which would kill at once, nor the C library's own. */
-void system_hold_signals(void)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
-    if (!holding.depth) {
-        sigset_t held;
-        uint64_t earlier = 0;
-        sigfillset(&held);
-        for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
-            sigdelset(&held, faults[i]);
-        syscall(SYS_rt_sigprocmask, SIG_BLOCK, &held, &earlier, sizeof earlier);
-        holding.depth++;
-        atomic_signal_fence(memory_order_seq_cst);
-        holding.earlier_mask = earlier;
-    } else {
-        holding.depth++;
-    }
-}
-
-void system_release_signals(void)
-{
-    uint64_t earlier = holding.earlier_mask;
-    atomic_signal_fence(memory_order_seq_cst);
-    if (!--holding.depth)
-        syscall(SYS_rt_sigprocmask, SIG_SETMASK, &earlier, NULL, sizeof earlier);
-}
-
 void system_lock(atomic_flag *lock)
 {
-    system_hold_signals();
+    whole_begin();
     while (atomic_flag_test_and_set_explicit(lock, memory_order_acquire))
         sched_yield();
 }
 
 bool system_try_lock(atomic_flag *lock)
 {
-    system_hold_signals();
+    whole_begin();
     bool is_taken = atomic_flag_test_and_set_explicit(lock, memory_order_acquire);
     if (is_taken)
-        system_release_signals();
+        whole_end();
     return !is_taken;
 }
 
 void system_unlock(atomic_flag *lock)
 {
     atomic_flag_clear_explicit(lock, memory_order_release);
-    system_release_signals();
+    whole_end();
 }
 
 void *epk_allocate(size_t size)

@@ -236,9 +236,9 @@ static struct epk_thread *take_place(enum thread_kind kind, uint32_t index)
 static struct epk_thread *adopt(enum thread_kind kind, uint32_t index)
 {
     KEEP_ERRNO;
-    system_hold_signals();
+    whole_begin();
     struct epk_thread *thread = take_place(kind, index);
-    system_release_signals();
+    whole_end();
     return thread;
 }
 

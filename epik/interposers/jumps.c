@@ -3,6 +3,34 @@
 #include "epik/compiler/jump.h"
 #include "epik/interposers/interposers.h"
 
+typedef void jump_function(jmp_buf target, int value);
+
+static EPK_THREAD_LOCAL struct {
+    jump_function *real;
+    struct __jmp_buf_tag *target;
+    int value;
+} postponed;
+
+static _Noreturn void jump(jump_function *real, jmp_buf target, int value);
+
+static void jump_now(void)
+{
+    jump(postponed.real, postponed.target, postponed.value);
+}
+
+static _Noreturn void jump(jump_function *real, jmp_buf target, int value)
+{
+    if (jump_leaves_whole_work(jump_target(target))) {
+        static EPK_THREAD_LOCAL jmp_buf copy; /* the handler's frames are about to go */
+        postponed = (__typeof__(postponed)){real, memmove(copy, target, sizeof copy), value};
+        whole_finish_first(jump_now);
+        process_stop(EINTR);
+    }
+    epk_stack_cut(jump_target(target));
+    real(target, value);
+    __builtin_unreachable();
+}
+
 /* Looked up by a constructor, because a signal handler may be the first to jump. */
 #define INTERPOSE(name)                                             \
     EPK_EXPORT _Noreturn void name(jmp_buf target, int value);      \
@@ -13,9 +41,7 @@
     }                                                               \
     void name(jmp_buf target, int value)                            \
     {                                                               \
-        announce_jump(target);                                      \
-        REAL(name)(target, value);                                  \
-        __builtin_unreachable();                                    \
+        jump(REAL(name), target, value);                            \
     }
 
 INTERPOSE(longjmp)

@@ -30,7 +30,7 @@ static PyObject *text_of(PyObject *code, const char *attribute)
 {
     PyObject *text = PyObject_GetAttrString(code, attribute);
     PyObject *bytes = text ? PyUnicode_EncodeFSDefault(text) : NULL;
-    Py_XDECREF(text);
+    Py_DecRef(text);
     PyErr_Clear();
     return bytes;
 }
@@ -39,7 +39,7 @@ static uint32_t first_line(PyObject *code)
 {
     PyObject *number = PyObject_GetAttrString(code, "co_firstlineno");
     long line = number ? PyLong_AsLong(number) : 0;
-    Py_XDECREF(number);
+    Py_DecRef(number);
     PyErr_Clear();
     return line > 0 ? (uint32_t)line : 1;
 }
@@ -87,8 +87,8 @@ static struct function *learn(PyObject *code)
     struct function *function = name && file && code_count < MOST_CODES
                                     ? describe(PyBytes_AsString(name), PyBytes_AsString(file), line)
                                     : &unknown;
-    Py_XDECREF(name);
-    Py_XDECREF(file);
+    Py_DecRef(name);
+    Py_DecRef(file);
     return function;
 }
 
@@ -118,7 +118,7 @@ static void forget_dead_codes(void)
         }
     }
     while (dead) { /* last, as freeing may run Python code, and so let other threads in */
-        Py_DECREF(old[--dead].code);
+        Py_DecRef(old[--dead].code);
         code_count--;
     }
 }
@@ -147,7 +147,7 @@ struct function *function_of(PyFrameObject *frame)
         code_count++;
         return table[place].function = function;
     }
-    Py_DECREF(code);
+    Py_DecRef(code);
     return function ? function : &unknown;
 }
 

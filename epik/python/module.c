@@ -10,7 +10,7 @@ static int follow_main_thread(void *unused)
     PyObject *getter = PySys_GetObject("getprofile"), *present = getter ? PyObject_CallObject(getter, NULL) : NULL;
     if (present == Py_None)
         profile_follow();
-    Py_XDECREF(present);
+    Py_DecRef(present);
     PyErr_Clear();
     return 0;
 }
@@ -35,7 +35,7 @@ static PyObject *start(PyObject *module, PyObject *is_target)
     is_registered = true;
     if (is_target == Py_True)
         epk_wake();
-    Py_RETURN_NONE;
+    return none();
 }
 
 static PyObject *follow_thread(PyObject *module, PyObject *arguments)
@@ -45,7 +45,7 @@ static PyObject *follow_thread(PyObject *module, PyObject *arguments)
         profile_follow();
     else
         profile_leave_alone();
-    Py_RETURN_NONE;
+    return none();
 }
 
 /* Returns a handle for begin and end. */
@@ -72,7 +72,7 @@ static PyObject *begin(PyObject *module, PyObject *handle)
         profile_mark_needed();
         epk_region_begin(thread, region, NULL, epk_now());
     }
-    Py_RETURN_NONE;
+    return none();
 }
 
 static PyObject *end(PyObject *module, PyObject *handle)
@@ -84,14 +84,14 @@ static PyObject *end(PyObject *module, PyObject *handle)
     struct epk_thread *thread = epk_thread();
     if (thread)
         epk_region_end(thread, region, epk_now());
-    Py_RETURN_NONE;
+    return none();
 }
 
 static PyObject *set_paused(PyObject *module, PyObject *paused)
 {
     (void)module;
     epk_set_paused(paused == Py_True);
-    Py_RETURN_NONE;
+    return none();
 }
 
 PyMODINIT_FUNC PyInit__tarry(void);

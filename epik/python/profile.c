@@ -51,7 +51,7 @@ static void push(PyFrameObject *frame)
     struct epk_thread *thread = visit.function->kind == FUNCTION_RECORDED && !epk_paused ? epk_thread() : NULL;
     if (thread)
         epk_call_begin_at(thread, visit.function->region, NULL, visit.begin = epk_now());
-    Py_INCREF((PyObject *)frame);
+    Py_IncRef((PyObject *)frame);
     stack.visits[stack.depth] = visit;
     atomic_signal_fence(memory_order_seq_cst); /* a signal handler's I/O asks for the line */
     stack.depth++;
@@ -70,7 +70,7 @@ static void pop(void)
         epk_call_end_at(thread, end);
         function_count_call(visit.function, end - visit.begin);
     }
-    Py_DECREF((PyObject *)visit.frame);
+    Py_DecRef((PyObject *)visit.frame);
 }
 
 /* Frames above the returning one were switched away from, as greenlets are. */
@@ -136,21 +136,21 @@ static void push_open_frames(void)
     Py_XINCREF(frame);
     while (frames && frame && frame != Py_None && PyList_Append(frames, frame) == 0) {
         PyObject *caller = PyObject_GetAttrString(frame, "f_back");
-        Py_DECREF(frame);
+        Py_DecRef(frame);
         frame = caller;
     }
-    Py_XDECREF(frame);
+    Py_DecRef(frame);
     PyErr_Clear();
     for (Py_ssize_t i = frames ? PyList_Size(frames) : 0; i--;)
         push((PyFrameObject *)PyList_GetItem(frames, i));
-    Py_XDECREF(frames);
+    Py_DecRef(frames);
 }
 
 static PyObject *follow_again(PyObject *owner, PyObject *arguments)
 {
     (void)owner, (void)arguments;
     profile_follow();
-    Py_RETURN_NONE;
+    return none();
 }
 
 void profile_follow(void)
@@ -165,8 +165,8 @@ void profile_follow(void)
         stack.owner = capsule;
         push_open_frames();
     }
-    Py_XDECREF(owner);
-    Py_XDECREF(capsule);
+    Py_DecRef(owner);
+    Py_DecRef(capsule);
     PyErr_Clear();
 }
 

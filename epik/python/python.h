@@ -7,6 +7,18 @@
 
 #include "epik/user/named.h"
 
+/* The headers' macros count references as their own version does, so only the interpreter's functions are used. */
+#undef Py_INCREF
+#undef Py_DECREF
+#undef Py_XDECREF
+#undef Py_RETURN_NONE
+
+static inline PyObject *none(void)
+{
+    Py_IncRef(Py_None);
+    return Py_None;
+}
+
 enum function_kind {
     FUNCTION_RECORDED,
     FUNCTION_SKIPPED, /* throttled, or part of the machinery: its callees count as its caller's */

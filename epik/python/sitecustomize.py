@@ -5,7 +5,8 @@ import sys
 _here = os.path.dirname(os.path.abspath(__file__))
 
 # An interpreter embedded in another program has no arguments, and is measured as that program.
-if sys.version_info >= (3, 9) and any(sys.argv):
+# So is a free-threaded one, which would import the module although it lays out objects differently.
+if sys.version_info >= (3, 9) and any(sys.argv) and "t" not in sys.abiflags:
     _target = os.environ.get("EPK_TARGET", "")
     try:
         import _tarry

@@ -11,9 +11,13 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, TypeVar, cast
 
-import _tarry
+if "t" in sys.abiflags:  # free-threaded: the module is not safe there, so annotations do nothing
+    _tarry: Any = SimpleNamespace(**dict.fromkeys(("define", "begin", "end", "set_paused"), lambda *arguments: None))
+else:
+    import _tarry
 
 __all__ = ["region", "pause", "resume"]
 

@@ -68,7 +68,9 @@ uint64_t epk_summary_origin(struct epk_thread *thread)
     KEEP_ERRNO;
     bool was_busy = epk_set_busy(thread, true);
     uint64_t origin = 0;
+    whole_begin();
     const struct summary *summary = catch_up(thread);
+    whole_end();
     if (summary)
         origin = profile_origin(thread->number,
                                 profile_frames(&summary->profile)[profile_depth(&summary->profile) - 1].here);

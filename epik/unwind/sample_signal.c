@@ -45,8 +45,11 @@ static struct kernel_action install(unsigned long flags)
     syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &earlier, sizeof earlier.mask);
     if (earlier.flags & SA_SIGINFO && earlier.handler != on_signal && (uintptr_t)earlier.handler > (uintptr_t)SIG_IGN)
         library_handler = earlier.handler;
-    struct kernel_action action = {on_signal, SA_SIGINFO | SA_RESTART | HAS_RESTORER | flags, signal_return,
-                                   UINT64_MAX};
+    /* Blocking a signal that is meant for the process would send it to another thread. Only those wait by which
+     * garbage collectors stop one thread to read its stack. */
+    uint64_t waiting = 1ULL << (SIGPWR - 1) | UINT64_MAX << (SIGRTMIN - 1);
+    flags |= SA_SIGINFO | SA_RESTART | SA_NODEFER | HAS_RESTORER;
+    struct kernel_action action = {on_signal, flags, signal_return, waiting};
     syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &action, NULL, sizeof action.mask);
     return earlier;
 }
@@ -78,15 +81,16 @@ static bool timers_wait_for_calls(void)
         char bytes[PIECE];
     } *reading = epk_allocate(sizeof *reading);
     int zero = system_open("/dev/zero", O_RDONLY);
-    int timer = reading && zero >= 0 ? sample_timer_start(SHORTEST_PERIOD_NS) : -1, whole_with_hit = 0;
+    int timer = reading && zero >= 0 ? sample_timer_start(SHORTEST_PERIOD_NS) : -1, whole_with_hit = 0,
+        cut_with_hit = 0;
     for (int i = 0; timer >= 0 && i < PIECES; i++)
         reading->pieces[i] = (struct iovec){reading->bytes, PIECE};
     for (int reads = 0; timer >= 0 && reads < MOST_READS && whole_with_hit < HITS; reads++) {
         int before = probe_hits;
         bool is_whole = syscall(SYS_readv, zero, reading->pieces, PIECES) == (long)PIECES * PIECE;
-        if (probe_hits != before && !is_whole)
+        if (probe_hits != before && !is_whole && ++cut_with_hit > HITS) /* another signal may have cut it */
             break;
-        whole_with_hit += probe_hits != before;
+        whole_with_hit += probe_hits != before && is_whole;
     }
     if (timer >= 0)
         sample_timer_delete(timer);

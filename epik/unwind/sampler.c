@@ -13,29 +13,32 @@ enum {
 
 static _Atomic bool is_on;
 
-static void take_sample(void *context)
+static void take_sample(uintptr_t rip, uintptr_t rsp, uintptr_t rbp)
 {
     KEEP_ERRNO;
-    struct epk_thread *thread = epk_self;
-    const greg_t *saved = ((const ucontext_t *)context)->uc_mcontext.gregs;
-    epk_set_busy(thread, true);
-    private_part(thread)->is_in_sample = true;
-    unwind_sample(thread, (struct registers){saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]});
-    private_part(thread)->is_in_sample = false;
-    epk_set_busy(thread, false);
+    unwind_sample(epk_self, (struct registers){rip, rsp, rbp});
 }
 
 /* Of a signal stack that the program has given, it takes only the kernel's frame. */
 static void on_sample(const ucontext_t *context)
 {
     struct epk_thread *thread = epk_self;
-    if (!is_on || !thread || thread->busy || !epk_recording || thread->library_depth || epk_paused)
+    if (!is_on || !thread || thread->busy || !epk_recording || thread->library_depth || epk_paused || whole_stack())
         return;
-    char *stack = private_part(thread)->signal_stack;
-    if (epk_stack_pointer() - (uintptr_t)stack < STACK_SIZE)
-        take_sample((void *)context);
-    else if (stack)
-        call_on_stack((void *)context, take_sample, stack + STACK_SIZE);
+    const greg_t *saved = context->uc_mcontext.gregs;
+    char *own = private_part(thread)->signal_stack, *present = context->uc_stack.ss_sp;
+    size_t size = context->uc_stack.ss_size;
+    bool is_first_there = (uintptr_t)context - (uintptr_t)present < size && saved[REG_RSP] - (uintptr_t)present >= size;
+    if (!own || !is_first_there)
+        return;
+    private_part(thread)->is_in_sample = true;
+    epk_set_busy(thread, true);
+    if (present == own)
+        take_sample(saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]);
+    else
+        call_on_stack(saved[REG_RIP], saved[REG_RSP], saved[REG_RBP], take_sample, own + STACK_SIZE, present + size);
+    epk_set_busy(thread, false);
+    private_part(thread)->is_in_sample = false;
 }
 
 static void stop_timer(struct thread *thread)

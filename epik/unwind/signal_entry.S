@@ -10,7 +10,7 @@ signal_return:
     movq $15, %rax /* rt_sigreturn */
     syscall
 
-/* void call_on_stack(void *argument, void (*function)(void *), void *top) */
+/* See sample_signal.h. */
     .globl call_on_stack
     .hidden call_on_stack
     .type call_on_stack, @function
@@ -21,9 +21,32 @@ call_on_stack:
     .cfi_offset rbp, -16
     mov %rsp, %rbp
     .cfi_def_cfa_register rbp
-    mov %rdx, %rsp
-    call *%rsi
-    leave
+    push %rbx
+    push %r12
+    mov %rdi, %r10
+    mov %rsi, %r11
+    mov %rcx, %rax
+    mov %r9, %rbx
+    sub %rsp, %rbx /* the size of the copy */
+    mov %r8, %r12
+    sub %rbx, %r12
+    and $-16, %r12 /* its place */
+    mov %rsp, %rsi
+    mov %r12, %rdi
+    mov %rbx, %rcx
+    rep movsb
+    mov %r12, %rsp
+    mov %r10, %rdi
+    mov %r11, %rsi
+    call *%rax
+    lea -16(%rbp), %rsp
+    mov %r12, %rsi
+    mov %rsp, %rdi
+    mov %rbx, %rcx
+    rep movsb
+    pop %r12
+    pop %rbx
+    pop %rbp
     .cfi_def_cfa rsp, 8
     ret
     .cfi_endproc

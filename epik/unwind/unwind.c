@@ -176,13 +176,42 @@ static inline void record_stack(struct epk_thread *thread, enum journal_type typ
     write_enter(thread, slot, ticks);
 }
 
-void unwind_here(struct epk_thread *thread, uint64_t ticks)
+static inline __attribute__((always_inline)) struct registers registers_here(void)
 {
     struct registers here = {0};
 #ifdef __x86_64__
     __asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0" : "=a"(here.rip), "=c"(here.rsp), "=d"(here.rbp));
 #endif
-    record_stack(thread, JOURNAL_BIND_STACK, here, ticks);
+    return here;
+}
+
+void unwind_here(struct epk_thread *thread, uint64_t ticks)
+{
+    record_stack(thread, JOURNAL_BIND_STACK, registers_here(), ticks);
+}
+
+const void *unwind_find_interruption(uintptr_t stack)
+{
+#ifdef __x86_64__
+    enum { LARGEST_FRAME = 1 << 16 };
+    static const unsigned char signal_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+    const ucontext_t *latest = NULL;
+    struct registers at = registers_here();
+    while (!latest || at.rsp - stack > LARGEST_FRAME) {
+        struct frame_rule rule = frame_rule_at(at.rip);
+        if (!step(&at, &rule, 0, UINTPTR_MAX))
+            return NULL;
+        if (!memcmp((const void *)(at.rip + 1), signal_return, sizeof signal_return)) {
+            latest = (const ucontext_t *)at.rsp;
+            const greg_t *saved = latest->uc_mcontext.gregs;
+            at = (struct registers){saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]};
+        }
+    }
+    return latest;
+#else
+    (void)stack;
+    return NULL;
+#endif
 }
 
 void unwind_sample(struct epk_thread *thread, struct registers registers)

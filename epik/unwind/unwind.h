@@ -19,6 +19,9 @@ bool unwind_is_on_stack(const struct thread *thread, uintptr_t address);
 void unwind_here(struct epk_thread *thread, uint64_t ticks);
 void unwind_sample(struct epk_thread *thread, struct registers registers);
 
+/* From within signal handlers: the context of the one that interrupted the frame at `stack` or its callees, or NULL. */
+const void *unwind_find_interruption(uintptr_t stack);
+
 /* sampler.c */
 void sampler_switch(bool on);
 void sampler_adopt(struct thread *thread);

@@ -110,6 +110,10 @@ int main(int argc, char **argv)
     take_presets(&options);
     if (starts_with(basename(argv[0]), "skin-"))
         command_add(&words, basename(argv[0]) + strlen("skin-"));
+    if (words.count && is_among(words.items[0], "*-ar *-ranlib")) {
+        array_append(&words, argv + 1, (size_t)argc - 1);
+        command_exec(&words);
+    }
     for (; !words.count && first < argc && argv[first][0] == '-'; first++)
         take_option(&options, argv[first]);
     array_append(&words, argv + first, (size_t)(argc - first));

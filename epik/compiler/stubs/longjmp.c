@@ -6,7 +6,7 @@
     _Noreturn void __wrap_##name(jmp_buf target, int value); \
     void __wrap_##name(jmp_buf target, int value)            \
     {                                                        \
-        announce_jump(target);                               \
+        epk_stack_cut(jump_target(target));                  \
         __real_##name(target, value);                        \
     }
 
