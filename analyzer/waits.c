@@ -31,7 +31,9 @@ static bool is_polling(uint32_t pattern)
 struct ana_wait ana_wait_between(const struct analysis *analysis, uint32_t pattern, uint64_t ticks,
                                  const struct pearl_side *waiter, const struct pearl_side *cause)
 {
-    bool competes = is_polling(pattern) || pearl_kind_of(analysis->trace, waiter) == PEARL_MPI_WAIT_MANY;
+    /* Also a plain receive may have several: those that were freed while active complete in it. */
+    bool competes = is_polling(pattern) || pattern == ANA_LATE_SENDER ||
+                    pearl_kind_of(analysis->trace, waiter) == PEARL_MPI_WAIT_MANY;
     return (struct ana_wait){.ticks = ticks,
                              .resume = min_u64(waiter->leave, cause->leave),
                              .exit = waiter->time,

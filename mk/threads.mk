@@ -10,7 +10,7 @@ OMPT_INCLUDE := $(dir $(lastword $(wildcard /usr/lib*/clang/*/include/omp-tools.
     /usr/lib/llvm-*/lib/clang/*/include/omp-tools.h /usr/include/omp-tools.h)))
 endif
 THREADS_PARTS := opari opari/gomp opari/pomp2 \
-    $(if $(call compiles,-idirafter $(OMPT_INCLUDE).,omp-tools.h,ompt_callback_masked),opari/ompt)
+    $(if $(call compiles,-idirafter $(or $(OMPT_INCLUDE),.),omp-tools.h,ompt_callback_masked),opari/ompt)
 THREADS_VERSIONS := opari/versions.map $(wildcard opari/versions-$(shell uname -m).map)
 
 $(BUILD)/obj/opari/%.o: PART_CFLAGS += $(OTF2_CFLAGS) -fno-semantic-interposition

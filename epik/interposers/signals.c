@@ -3,10 +3,12 @@
 #include "epik/unwind/unwind.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 EPK_EXPORT int sigaltstack(const stack_t *wanted, stack_t *earlier)
 {
-    return sampler_change_stack(wanted, earlier);
+    return epk_self ? sampler_change_stack(wanted, earlier) : (int)syscall(SYS_sigaltstack, wanted, earlier);
 }
 
 /* The first cancellation makes the C library install its handler for the signal that we share with it. */

@@ -99,7 +99,7 @@ void sampler_release(struct thread *thread)
 
 int sampler_change_stack(const stack_t *wanted, stack_t *earlier)
 {
-    struct thread *thread = epk_self && epk_self->head.buffer ? private_part(epk_self) : NULL;
+    struct thread *thread = epk_self->head.buffer ? private_part(epk_self) : NULL;
     if (!thread || !thread->signal_stack)
         return system_signal_stack(wanted, earlier);
     bool restarts = wanted && epk_recording;

@@ -109,3 +109,12 @@ after()
     experiment = tools.measure(tmp_path / "e", None, sys.executable, tmp_path / "app.py")
     assert experiment.result.stdout == "7199940000\n"
     assert [experiment.total("visits", f"app.py/{name}") for name in ("before", "after")] == [2, 1]
+
+
+def test_the_module_counts_references_through_the_interpreter():
+    """The macros of one version's headers are wrong for another; those of 3.12 leave None's count alone."""
+    imported = run("nm", "-Dju", BUILD / "lib/tarry/python/_tarry.abi3.so").stdout.split()
+    assert {"Py_IncRef", "Py_DecRef"} <= set(imported) and "_Py_Dealloc" not in imported
+    script = ("import sys, _tarry; before = sys.getrefcount(None)\n"
+              "for _ in range(100000): _tarry.set_paused(False)\nprint(abs(sys.getrefcount(None) - before) < 100)")
+    assert run(sys.executable, "-c", script, env={"PYTHONPATH": str(BUILD / "lib/tarry/python")}).stdout == "True\n"

@@ -80,13 +80,40 @@ def test_the_manual_has_every_setting_as_the_table_does(tools):
     assert rows and re.findall(r"^\| `EPK_.*", (ROOT / "doc/settings.md").read_text(), re.M) == rows
 
 
+@needs("mpicc.mpich")
 def test_a_build_tree_remembers_its_compilers(tmp_path):
-    def compiling(*variables):
-        return run("make", "-n", "V=1", f"BUILD={tmp_path}", tmp_path / "obj/common/team.o", *variables, cwd=ROOT,
-                   env={"MAKEFLAGS": ""}).stdout.splitlines()[-1]
+    def building(*variables):
+        return run("make", "-n", "V=1", f"BUILD={tmp_path}", "FOUND_MPICC=", "transports", *variables, cwd=ROOT).stdout
 
-    run("make", f"BUILD={tmp_path}", "MPICC=env mpicc", tmp_path / "obj/compilers", cwd=ROOT, env={"MAKEFLAGS": ""})
-    assert compiling().startswith("env mpicc ") and compiling("MPICC=mpicc").startswith("mpicc ")
+    run("make", f"BUILD={tmp_path}", "CC=env cc", "MPICC=env mpicc", "MORE_MPICC=mpicc.mpich",
+        tmp_path / "obj/compilers", cwd=ROOT)
+    assert "description 'env cc' env mpicc >" in building() and "description 'env cc' mpicc.mpich >" in building()
+    assert "description 'cc' mpicc >" in building("CC=cc", "MPICC=mpicc") and "mpich" not in building("MORE_MPICC=")
+
+
+@pytest.mark.parametrize("variables, message", [
+    (["MORE_MPICC=/absent/mpicc"], "/absent/mpicc does not compile a program that includes mpi.h"),
+    (["MPICC=true"], "true does not compile"),
+    (["PYTHON=false"], "The build needs Python 3.9 or later, and 'false' is not"),
+])
+def test_the_build_names_what_it_cannot_use(tmp_path, variables, message):
+    result = run("make", f"BUILD={tmp_path}", *variables, tmp_path / "lib/tarry/mpi/default", "python-version",
+                 cwd=ROOT, status=2)
+    assert message in result.stderr
+
+
+def test_optional_parts_with_old_headers_are_left_out(tmp_path):
+    def planned(*variables):
+        return run("make", "-n", f"BUILD={tmp_path}/build", *variables, cwd=ROOT).stdout
+
+    (tmp_path / "Python.h").write_text("#define PY_VERSION_HEX 0x030608f0\n")
+    (tmp_path / "omp-tools.h").write_text("enum { ompt_callback_master = 21 };\n")
+    (tmp_path / "python3").write_text(f"#!/bin/sh\necho {tmp_path}\n")
+    (tmp_path / "python3").chmod(0o755)
+    usual, old = planned(), planned(f"PYTHON={tmp_path}/python3", f"OMPT_INCLUDE={tmp_path}/", "PKG_CONFIG=false",
+                                    "OTF2_LIBS=-lotf2", "package_libs=")
+    assert "_tarry.abi3.so" in usual and "ompt/tool.c" in usual
+    assert "_tarry.abi3.so" not in old and "ompt/tool.c" not in old and "libtarry-threads.so" in old
 
 
 def test_pkg_config_builds_an_annotated_program(tools, tmp_path):
@@ -112,10 +139,9 @@ def test_the_module_file_finds_its_tree(tools):
 
 
 def test_libraries_export_only_their_interface(tools):
-    libraries = list((tools.build / "lib").glob("*.so"))
-    ours = {"libtarry.so": r"epk_|tarry_|epik_|scorep_|__return__$|__cyg_profile_",
+    libraries = list((tools.build / "lib").glob("*.so")) + list(tools.build.glob("lib/tarry/mpi/*/*adapter.so"))
+    ours = {"libtarry.so": r"epk_|tarry_|epik_|scorep_|__return__$|__gmon_start__$|__cyg_profile_",
             "libtarry-io.so": r"__isoc23_",  # a newer C library's
-            "libtarry-mpi.so": r"p?mpix?r?_",
             "libtarry-threads.so": r"gomp_|omp_|ompt_|pomp2?_|pthread_"}
     assert set(ours) <= {library.name for library in libraries}
     libc = run("cc", "-print-file-name=libc.so.6").stdout.strip()

@@ -140,6 +140,20 @@ def test_cmake(tools, tmp_path, sh, options):
     assert steps(tools, tmp_path, "b/app") == 5
 
 
+@needs("cmake")
+@pytest.mark.parametrize("compiler", ["gcc", "cc", "mpicc", pytest.param("clang", marks=needs("llvm-ar"))])
+def test_cmake_with_link_time_optimisation_and_a_static_library(tools, tmp_path, sh, compiler):
+    (tmp_path / "empty.c").write_text("int unused;\n")
+    (tmp_path / "CMakeLists.txt").write_text("""cmake_minimum_required(VERSION 3.13)
+        project(p C)
+        set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+        add_library(all_of_it STATIC serial.c)
+        add_executable(app empty.c)
+        target_link_libraries(app all_of_it)""")
+    sh(f"cmake -B b -DCMAKE_C_COMPILER=skin-{compiler} && cmake --build b")
+    assert steps(tools, tmp_path, "b/app") == 5
+
+
 LOOP = """#include "limit.h"
 int main(void) {
     int sum = 0;

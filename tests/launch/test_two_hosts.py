@@ -42,8 +42,7 @@ def hosts(tmp_path):
             run("ip", "netns", "delete", space, status=None)
 
 
-def test_a_run_across_two_hosts(tools, hosts, tmp_path):
-    program = tools.compile(HERE / "planted.c", tmp_path / "app", skin=None)
+def across(tools, hosts, tmp_path, *program):
     # Like ssh, the agent passes on no environment. It notes the programs that run on the far host.
     agent = tmp_path / "agent"
     agent.write_text(f"""#!/bin/sh
@@ -51,10 +50,23 @@ def test_a_run_across_two_hosts(tools, hosts, tmp_path):
         echo started >>{tmp_path}/logins
         exec env -i PATH="$PATH" HOME={tmp_path} {hosts['far']} sh -c "$*"\n""")
     agent.chmod(0o755)
-    result = run(hosts["near"], tools.scan, "-e", "e", "mpirun", "--mca", "plm_rsh_agent", agent,
-                 "--host", f"{ADDRESSES['far']},{ADDRESSES['near']}", "-np", 2, program, 1000, cwd=tmp_path,
-                 env={"EPK_TSC": "0", "EPK_METRICS": "ru_minflt", "OMPI_MCA_btl": "self,tcp",
-                      "OMPI_MCA_btl_tcp_if_include": "wire", "OMPI_MCA_oob_tcp_if_include": "wire"})
+    return run(hosts["near"], tools.scan, "-e", "e", "mpirun", "--mca", "plm_rsh_agent", agent,
+               "--host", f"{ADDRESSES['far']},{ADDRESSES['near']}", "-np", 2, *program, cwd=tmp_path,
+               env={"EPK_TSC": "0", "EPK_METRICS": "ru_minflt", "OMPI_MCA_btl": "self,tcp",
+                    "OMPI_MCA_btl_tcp_if_include": "wire", "OMPI_MCA_oob_tcp_if_include": "wire"})
+
+
+def with_wrong_clocks(tools, tmp_path, offset, drift):
+    """A command that sets the clocks of rank 1 wrong."""
+    library = tools.compile(HERE / "wrong_clocks.c", tmp_path / "clocks.so", "-shared", "-fPIC", f"-DOFFSET={offset}",
+                            f"-DDRIFT={drift}", skin=None, mpi=False)
+    return ["sh", "-c", f'test $PMIX_RANK = 0 || export LD_PRELOAD=$LD_PRELOAD:{library}; exec "$@"', "sh"]
+
+
+@pytest.mark.parametrize("offset, drift", [(0, 0), (0.6, 0), (-0.6, 0), (-200000, 0), (7200, 0.05)])
+def test_a_run_across_two_hosts(tools, hosts, tmp_path, offset, drift):
+    program = tools.compile(HERE / "planted.c", tmp_path / "app", skin=None)
+    result = across(tools, hosts, tmp_path, *with_wrong_clocks(tools, tmp_path, offset, drift), program, 1000)
     assert sorted(re.findall(r"on (\w+),", result.stdout)) == ["far", "near"]
     assert "scan:" not in result.stderr
     assert (tmp_path / "logins").read_text() == "started\n" * 2  # the program, then the analyzer
@@ -65,3 +77,23 @@ def test_a_run_across_two_hosts(tools, hosts, tmp_path):
     assert all(experiment.total("ru_minflt", rank=rank) > 0 for rank in (0, 1))
     anchor = run("tar", "-xOf", tmp_path / "e/trace.cubex", "anchor.xml").stdout
     assert "<name>near</name>" in anchor and "<name>far</name>" in anchor
+
+
+@pytest.mark.parametrize("drift", [0.1, -0.1])
+def test_drift_makes_no_wait_and_hides_none(tools, hosts, tmp_path, drift):
+    """Over 4 s the clocks part by 0.4 s. Many collectives on a copy of the world, then one late message."""
+    (tmp_path / "app.c").write_text("""#include <mpi.h>
+        #include <unistd.h>
+        int main(int argc, char **argv) { int rank, sum; MPI_Comm copy; MPI_Init(&argc, &argv);
+            MPI_Comm_dup(MPI_COMM_WORLD, &copy); MPI_Comm_rank(copy, &rank);
+            for (int i = 0; i < 300; i++) { usleep(10000); MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, copy); }
+            usleep(rank ? 0 : 1000000);
+            rank ? MPI_Recv(&sum, 1, MPI_INT, 0, 0, copy, MPI_STATUS_IGNORE) : MPI_Send(&sum, 1, MPI_INT, 1, 0, copy);
+            return MPI_Finalize(); }""")
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", skin=None)
+    across(tools, hosts, tmp_path, *with_wrong_clocks(tools, tmp_path, 50, drift), program)
+    experiment = Experiment(tmp_path / "e")
+    assert experiment.total("mpi_latesender", rank=1) == pytest.approx(1, rel=0.07)
+    sent, received = (int(re.search(rf"^MPI_{kind} +\d+ +(\d+)", experiment.events(), re.M)[1])
+                      for kind in ("SEND", "RECV"))
+    assert received - sent == pytest.approx(0, abs=5e7)  # in the trace itself, before any correction

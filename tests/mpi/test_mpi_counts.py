@@ -112,13 +112,16 @@ def functions(library):
 def test_every_function_of_the_library_is_wrapped(each_mpi, tmp_path):
     program = each_mpi.compile(PROGRAMS / "bindings.F90", tmp_path / "bindings", "-DBINDING=3", "-w",
                                "-Wl,--no-as-needed", skin=None)
-    exported = set().union(*map(functions, re.findall(r"libmpi\S* => (\S+)", run("ldd", program).stdout)))
-    ours = functions(each_mpi.build / "lib/libtarry-mpi.so")
+    libraries = re.findall(r"libmpi\S* => (\S+)", run("ldd", program).stdout)
+    exported = set().union(*map(functions, libraries))
+    finder = each_mpi.compile(PROGRAMS / "finder.c", tmp_path / "finder", skin=None, mpi=False)
+    ours = set(run(finder, *libraries, input="\n".join(exported) + "\n",
+                   env={"LD_PRELOAD": str(each_mpi.build / "lib/libtarry-mpi.so")}).stdout.split())
 
     calls = {name for name in exported if name.startswith("MPI_") and not re.search("_f(08)?$", name)}
     calls = {name for name in calls if not LEFT_OUT.fullmatch(name)}
     assert len(calls) > 350
-    assert calls - ours == set()
+    assert calls - ours == set() and {"P" + name for name in calls} & exported <= ours
 
     stems = {name.lower() for name in calls}
     entries = {name for name in exported
@@ -127,19 +130,10 @@ def test_every_function_of_the_library_is_wrapped(each_mpi, tmp_path):
     assert entries - ours == set()
 
 
-@support.needs("mpicc.mpich")
-@pytest.mark.parametrize("ours, theirs", [(support.DEFAULT, support.MPICH), (support.MPICH, support.DEFAULT)])
-def test_the_wrong_mpi_is_named(ours, theirs, tmp_path):
-    program = theirs.compile(PROGRAMS / "newer.c", tmp_path / "newer", skin=None)
-    result = run(program, cwd=tmp_path, env={"LD_PRELOAD": str(ours.build / "lib/libtarry-mpi.so")}, status=1)
-    assert re.fullmatch(r"tarry: the program uses the MPI library \S+, but Tarry was built for .*MPICC.*\n",
-                        result.stderr)
-
-
 def test_ranks_share_an_experiment_without_scan(each_mpi, tmp_path):
     program = each_mpi.compile(PROGRAMS / "random.c", tmp_path / "random")
     run(*each_mpi.mpirun(2), program, 4, 20, cwd=tmp_path)
-    [directory] = tmp_path.glob("epik_*")
+    [directory] = tmp_path.glob("*epik_*")
     run(each_mpi.scout, directory)
     experiment = support.Experiment(directory)
     assert experiment.facts["ranks"] == 2

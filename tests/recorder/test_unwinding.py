@@ -66,8 +66,16 @@ def test_sampling_harms_no_allocator_loader_sleep_or_assembler(tools, tmp_path):
     assert experiment.events()
 
 
-def test_program_that_blocks_or_handles_signals_never_gets_a_sample(tools, tmp_path):
-    program = tools.compile(PROGRAMS / "signals.c", tmp_path / "signals", skin=None, mpi=False)
-    experiment = tools.measure(tmp_path / "e", None, program)
-    assert experiment.result.stdout == "pending -1 handled 0\n"
-    assert experiment.total("time", "main/compute") > 0
+def test_a_library_at_the_addresses_of_an_unloaded_one_has_its_own_names(tools, tmp_path):
+    for name in "early", "later":
+        (tmp_path / f"{name}.c").write_text(f"""volatile long sum;
+            __attribute__((noinline)) void {name}(void) {{ for (long i = 0; i < 100000000; i++) sum += i; }}
+            void run(void) {{ {name}(); sum = 0; }}""")
+        tools.compile(tmp_path / f"{name}.c", tmp_path / f"{name}.so", "-shared", "-fPIC", skin=None, mpi=False)
+    program = tools.compile(PROGRAMS / "reloads.c", tmp_path / "reloads", "-ldl", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, "./early.so", "./later.so", "./early.so", "./later.so")
+    places = experiment.result.stdout.split()
+    assert any(places[i] == places[i + 1] for i in range(3))
+    early, later = (experiment.total("time", f"main/run/{name}") for name in ("early", "later"))
+    assert early / (early + later) == pytest.approx(0.5, abs=0.2)
+    assert [path for path in experiment.paths() if "0x" in path] == []

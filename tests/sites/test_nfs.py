@@ -101,3 +101,19 @@ def test_journals_are_brought_over_where_files_cannot_be_mapped(tools, steps, tm
     shutil.rmtree(tmp_path / "node")
     run(tools.square, "-s", tmp_path / "disk/e")
     assert Experiment(tmp_path / "disk/e").total("visits", "step") == 600000
+
+
+@needs("linux.uml")
+def test_no_sleep_is_interrupted_on_a_kernel_whose_timers_would(tools, tmp_path):
+    (tmp_path / "sleeper.c").write_text("""#include <poll.h>
+        #include <stdio.h>
+        int main(void) { static struct pollfd none[500]; int interrupted = 0;
+            for (int i = 0; i < 500; i++) none[i].fd = -1;
+            for (int i = 0; i < 200; i++) { for (volatile int j = 0; j < 500000; j++);
+                interrupted += poll(none, 500, 1) < 0; }
+            printf("= %d\\n", interrupted); }""")
+    program = tools.compile(tmp_path / "sleeper.c", tmp_path / "sleeper", skin=None, mpi=False)
+    lines = on_nfs(tmp_path, f"""
+        scan -e /run/e {program} 2>/dev/null
+        echo = $(square -s /run/e | tr -s ' \\n' ' ' | grep -ci "computation was not sampled")""")
+    assert lines == [["0"], ["1"]]

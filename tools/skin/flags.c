@@ -86,12 +86,13 @@ void add_interposers(string_array *command, const struct line *line, const struc
 
 static void add_wraps(string_array *command, const struct line *line)
 {
-    command_add(command, "-Wl,-u,epk_built_with_skin",
-                "-Wl,--wrap=__cxa_begin_catch,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,--wrap=__longjmp_chk");
+    command_add(command, "-Wl,-u,epk_built_with_skin", "-Wl,--wrap=__cxa_begin_catch");
     /* The driver's own static libraries come after our archive, and may be the only callers. */
     if (line->is_cxx)
         command_add(command, "-Wl,-u,__wrap___cxa_begin_catch");
-    command_add(command, "-Wl,-u,__wrap_longjmp");
+    if (line->is_static) /* the shared recorder stands in for these itself */
+        command_add(command, "-Wl,--wrap=longjmp,--wrap=_longjmp,--wrap=siglongjmp,--wrap=__longjmp_chk",
+                    "-Wl,-u,__wrap_longjmp");
 }
 
 void add_link_flags(string_array *command, const struct line *line)

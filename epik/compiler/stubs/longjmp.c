@@ -1,4 +1,4 @@
-/* Reached through the linker's --wrap, also where the recorder is static or comes after the C library. */
+/* Reached through the linker's --wrap in a static program. */
 #include "epik/compiler/jump.h"
 
 #define WRAP(name)                                           \
