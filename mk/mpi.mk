@@ -40,7 +40,7 @@ $(BUILD)/obj/$(1)/%.o: $(BUILD)/gen/$(1)/%.c $(COMPILERS)
 # With -fexceptions a call also ends when an error handler throws through it.
 $$(ADAPTER_OBJECTS_$(1)): $(BUILD)/gen/$(1)/imports.h
 $$(ADAPTER_OBJECTS_$(1)): private PART_CFLAGS = $$(MPI_INCLUDE_$(1)) $$(OTF2_CFLAGS) -fexceptions -fno-plt \
-    -include $(BUILD)/gen/$(1)/imports.h
+    -Werror=implicit-function-declaration -include $(BUILD)/gen/$(1)/imports.h
 $(BUILD)/lib/tarry/mpi/$(1)/libtarry-mpi-adapter.so: private PART_LIBS = -pthread
 $(BUILD)/lib/tarry/mpi/$(1)/libtarry-mpi-adapter.so: $$(ADAPTER_OBJECTS_$(1)) $(BUILD)/lib/libtarry.so
 	$$(link_library)

@@ -98,7 +98,7 @@ void startup_world_ended(void)
     note_end();
 }
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 /* Any thread may have a session of its own, so the tables are locked whatever the level. */
 static int thread_level_of(MPI_Session session)
 {

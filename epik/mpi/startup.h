@@ -8,7 +8,7 @@ void startup_prepare(void);
 void startup_world_begins(void);
 void startup_world_ended(void);
 
-#if MPI_VERSION >= 4
+#ifdef MPI_SESSION_NULL
 void startup_session_begins(MPI_Session session);
 void startup_session_ends(const MPI_Session *session);
 void startup_session_ended(void);

@@ -67,8 +67,8 @@ def assert_main_job(tools, tmp_path, env, *program):
 @pytest.mark.parametrize("flags", [[], ["-DSESSION"]], ids=["world", "sessions"])
 @pytest.mark.parametrize("rebuilt", [False, True], ids=["plain", "skin"])
 def test_c(installed, tmp_path, name, flags, rebuilt):
-    run(*[installed.skin] * rebuilt, "mpicc", "-O2", "-g", *flags, PLANTED, "-o", "app", cwd=tmp_path,
-        env=activated(name))
+    run(*[installed.skin] * rebuilt, "mpicc", "-O2", "-g", *flags, PLANTED, "-o", "app",
+        f"-Wl,-rpath,{environment(name)}/lib", cwd=tmp_path, env=activated(name))
     assert assert_main_job(installed, tmp_path, activated(name), "./app").count("value 42") == 2
 
 
