@@ -214,7 +214,8 @@ class Part:
 static {result} wrap_{name}({', '.join('void *' + each for each in names) or 'void'})
 {{
     {prologue}
-    {"return " * (result != "void")}((__typeof__(&wrap_{name}))entries[{len(self.entries)}].original)({", ".join(names)});
+    __typeof__(&wrap_{name}) original = entries[{len(self.entries)}].original;
+    {"return " * (result != "void")}original({", ".join(names)});
 }}""")
         self.entries.append((name, name))
 
@@ -222,7 +223,8 @@ static {result} wrap_{name}({', '.join('void *' + each for each in names) or 'vo
         return "\n".join([
             *(f'#include "epik/mpi/{name}.h"' for name in HEADERS),
             '#pragma GCC diagnostic ignored "-Wdeprecated-declarations"',
-            f"static struct mpi_entry entries[{len(self.entries)}];", *self.code, "static struct mpi_entry entries[] = {",
+            f"static struct mpi_entry entries[{len(self.entries)}];", *self.code,
+            "static struct mpi_entry entries[] = {",
             *(f'    {{"{name}", wrap_{wrapper}, NULL}},' for name, wrapper in self.entries), "};",
             f"const struct mpi_entries mpi_{language}_entries = {{entries, {len(self.entries)}}};"])
 
@@ -249,11 +251,12 @@ def c_part(table: dict[str, Entry], functions: list[Function]) -> Part:
 
 def fortran_part(table: dict[str, Entry], functions: list[Function]) -> Part:
     """Every argument is an address or, for a string, a hidden length."""
-    part = Part([f"extern struct epk_region region_{region};" for region in sorted({each.region for each in functions})])
+    regions = sorted({function.region for function in functions})
+    part = Part([f"extern struct epk_region region_{region};" for region in regions])
     for function in functions:
         kind = "plain" if table.get(function.call, Entry()).parameters is None else "fortran"
         count = len(function.types) + 1 + sum("char" in each for each in function.types)
-        endings = FORTRAN_ENDINGS if function.name == function.region else LARGE_FORTRAN_ENDINGS
+        endings: tuple[str, ...] = FORTRAN_ENDINGS if function.name == function.region else LARGE_FORTRAN_ENDINGS
         if function.name == function.region and function.call in C_POINTER_FORMS:
             endings = (*endings, "_cptr_")
         for ending in endings:

@@ -38,7 +38,8 @@ def test_a_process_without_mpi_gets_neither_its_library_nor_its_names(tools, tmp
     (tmp_path / "probe.c").write_text("""#include <stdio.h>
         #include <stdlib.h>
         int MPI_Init() __attribute__((weak)), PMPI_Send() __attribute__((weak));
-        int main(void) { printf("%d\\n", MPI_Init || PMPI_Send); fflush(stdout); return system("cat /proc/self/maps"); }""")
+        int main(void) { printf("%d\\n", MPI_Init || PMPI_Send); fflush(stdout);
+            return system("cat /proc/self/maps"); }""")
     program = tools.compile(tmp_path / "probe.c", tmp_path / "probe", skin=None, mpi=False)
     output = tools.measure(tmp_path / "e", None, program).result.stdout
     assert output.startswith("0\n") and "libtarry-mpi.so" in output
@@ -72,7 +73,7 @@ def test_however_the_program_was_linked(each_mpi, tmp_path, flags):
 
 def test_mpi_through_dlopen_and_dlsym(each_mpi, tmp_path):
     library = library_of(each_mpi.compile(PLANTED, tmp_path / "linked", skin=None))
-    program = each_mpi.compile(PLANTED, tmp_path / "app", "-DLOADED", "-Wl,--as-needed", skin=None)
+    program = each_mpi.compile(PLANTED, tmp_path / "app", "-DLOADED", "-ldl", "-Wl,--as-needed", skin=None)
     assert "libmpi" not in run("ldd", program).stdout
     experiment = each_mpi.measure(tmp_path / "e", 2, program, library)
     assert lines(experiment.result) == ["size 2 value 42"] * 2

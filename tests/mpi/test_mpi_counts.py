@@ -114,7 +114,7 @@ def test_every_function_of_the_library_is_wrapped(each_mpi, tmp_path):
                                "-Wl,--no-as-needed", skin=None)
     libraries = re.findall(r"libmpi\S* => (\S+)", run("ldd", program).stdout)
     exported = set().union(*map(functions, libraries))
-    finder = each_mpi.compile(PROGRAMS / "finder.c", tmp_path / "finder", skin=None, mpi=False)
+    finder = each_mpi.compile(PROGRAMS / "finder.c", tmp_path / "finder", "-ldl", skin=None, mpi=False)
     ours = set(run(finder, *libraries, input="\n".join(exported) + "\n",
                    env={"LD_PRELOAD": str(each_mpi.build / "lib/libtarry-mpi.so")}).stdout.split())
 

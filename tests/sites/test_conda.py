@@ -72,7 +72,8 @@ def test_c(installed, tmp_path, name, flags, rebuilt):
     assert assert_main_job(installed, tmp_path, activated(name), "./app").count("value 42") == 2
 
 
-@pytest.mark.parametrize("name, version", [("openmpi", r"Open MPI v[5-9]"), ("mpich", r"MPICH Version:\s+(4\.[3-9]|[5-9])")])
+@pytest.mark.parametrize("name, version", [("openmpi", r"Open MPI v[5-9]"),
+                                           ("mpich", r"MPICH Version:\s+(4\.[3-9]|[5-9])")])
 @pytest.mark.parametrize("knows_it", [True, False], ids=["its adapter", "an adapter of its ABI"])
 def test_mpi4py(tools, installed, tmp_path, name, version, knows_it):
     (tmp_path / "app.py").write_text(SCRIPT)

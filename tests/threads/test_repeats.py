@@ -52,7 +52,7 @@ def test_teams_that_change_between_repeats(tools, tmp_path, repeats, limit):
     experiment = tools.measure(tmp_path / "e", None, repeats, 2000, "vary", env={**BRISK, **limit})
     counts = assert_counts_are_the_programs(experiment)
     assert counts[0] == 2000 > counts[1] > counts[2] > 0 and bool(counts[3]) != bool(limit)
-    assert Counter(teams_of(experiment, 1 << 32)) <= Counter(teams_of(experiment, 0)), "members agree on their team"
+    assert not Counter(teams_of(experiment, 1 << 32)) - Counter(teams_of(experiment, 0)), "members agree on a team"
 
 
 def test_pauses_between_repeats(tools, tmp_path, repeats):

@@ -34,7 +34,8 @@ end
                                         pytest.param("nested.f90", NESTED_LOCK, marks=needs("gfortran"))],
                          ids=["conditions", "nested lock"])
 def test_where_dlsym_gives_the_oldest_version(tools, tmp_path, name, text):
-    old = tools.compile(PROGRAMS / "old_dlsym.c", tmp_path / "old.so", "-shared", "-fPIC", skin=None, mpi=False)
+    old = tools.compile(PROGRAMS / "old_dlsym.c", tmp_path / "old.so", "-shared", "-fPIC", "-ldl", skin=None,
+                        mpi=False)
     (tmp_path / name).write_text(text)
     program = tools.compile(tmp_path / name, tmp_path / "app", "-fopenmp", skin=None, mpi=False)
     experiment = tools.measure(tmp_path / "e", None, program, env={"LD_PRELOAD": str(old)}, timeout=30)

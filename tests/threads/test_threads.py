@@ -157,7 +157,8 @@ def test_a_plugin_at_the_addresses_of_an_unloaded_one(tools, tmp_path):
     for name in "first", "other":
         (tmp_path / f"{name}.c").write_text((PROGRAMS / "plugin.c").read_text())
         tools.compile(tmp_path / f"{name}.c", tmp_path / f"{name}.so", "-fopenmp", "-fPIC", "-shared", mpi=False)
-    host = tools.compile(PROGRAMS / "host.c", tmp_path / "host", "-DUNLOAD", "-Wl,--no-as-needed", "-lgomp", mpi=False)
+    host = tools.compile(PROGRAMS / "host.c", tmp_path / "host", "-DUNLOAD", "-Wl,--no-as-needed", "-lgomp", "-ldl",
+                         mpi=False)
     experiment = tools.measure(tmp_path / "e", None, host, *["./first.so", "./other.so"] * 3)
     for name in "first", "other":
         assert experiment.total("visits", rf"!\$omp parallel @{name}.c:\d+") == 9

@@ -1,5 +1,5 @@
 /* Loads the libraries that its arguments name, and prints those of the names on its input that lead into Tarry. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* A layer that finds the function below it as Darshan does. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Rank 0 comes 0.5 s late to a barrier, after a broadcast. All print the size and what they received.
  * With -DLOADED it finds MPI by dlopen in argv[1]; with -DSESSION it uses sessions alone. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <mpi.h>
 #include <stdio.h>

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 static sigjmp_buf out;
-static volatile long sum;
+static volatile long sum, is_ready;
 
 static void on_alarm(int number)
 {
@@ -31,6 +31,7 @@ static __attribute__((noinline)) void afterwards(void)
 
 static void *stand_by(void *unused)
 {
+    is_ready = 1;
     pause();
     return unused;
 }
@@ -45,6 +46,9 @@ int main(int argc, char **argv)
     pthread_t other;
     int ends[2];
     pthread_create(&other, NULL, stand_by, NULL);
+    do /* a thread that is still starting takes whatever signal is pending */
+        usleep(100000);
+    while (!is_ready);
     signal(SIGALRM, on_alarm);
     for (volatile long left = argc > 1 ? strtol(argv[1], NULL, 10) : 0; left > 0; left--)
         if (!sigsetjmp(out, 1))

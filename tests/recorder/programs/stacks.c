@@ -1,6 +1,6 @@
 /* Computes on threads with little stack, with signal stacks of its own, and while threads are cancelled. argv[1] names
  * the scene. It prints what a program would find amiss. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <limits.h>
 #include <pthread.h>
 #include <signal.h>

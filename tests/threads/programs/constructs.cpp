@@ -182,6 +182,7 @@ static void tasks()
 #pragma omp task firstprivate(wide)
             aligned = wide.value + (long)((uintptr_t)&wide % alignof(Wide));
         }
+#if __GNUC__ >= 11 || defined __clang__
         omp_event_handle_t event;
 #pragma omp task detach(event)
         {
@@ -195,6 +196,9 @@ static void tasks()
             omp_fulfill_event(event);
         }
 #pragma omp taskwait
+#else
+        late += 1 + values[3];
+#endif
     }
     printf("tasks %ld %ld %ld %ld %ld\n", fib, chain, copied, aligned, late);
 }

@@ -1,5 +1,5 @@
 /* Makes dlsym(RTLD_NEXT) give a name's oldest version, as glibc does before 2.36. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include <dlfcn.h>
 #include <stddef.h>
 

@@ -45,6 +45,9 @@ static APART void numbered(void)
 static APART void nested(void)
 {
     omp_set_max_active_levels(2);
+#if __GNUC__ < 11 && !defined __clang__
+    omp_set_nested(1);
+#endif
 #pragma omp parallel num_threads(2)
     {
         int outer = omp_get_thread_num();
