@@ -13,6 +13,22 @@ HPCC_ORDER = 2500
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
+def single_call(bench: Bench) -> None:
+    source = PROGRAMS / "own_messages.c"
+    bench.run("mpicc", "-O2", "-g", source, "-o", "own-bare")
+    bench.run("skin", "-comp=none", "mpicc", "-O2", source, "-o", "own-mpi")
+
+    def fastest(runner: Callable[..., str], program: str, label: str = "ns_per_call") -> float:
+        return min(number_after(label, runner("mpirun", "-np", "1", program)) for _ in range(3))
+
+    bare, stamp = fastest(bench.run, "./own-bare"), fastest(bench.run, "./own-bare", "ns_per_stamp")
+    for kind, program in ("skin -comp=none", "./own-mpi"), ("preloaded, with its call path", "./own-bare"):
+        recorded = fastest(bench.record, program)
+        bench.row(f"An MPI call of a rank that sends to itself, {kind}",
+                  f"{recorded:.1f} ns; bare {bare:.1f} ns; a timestamp read {stamp:.1f} ns", (recorded - bare) / stamp,
+                  "timestamp reads added")
+
+
 def stencil(bench: Bench) -> None:
     source = PROGRAMS / "stencil.c"
     bench.run("mpicc", "-O2", "-g", source, "-o", "stencil-bare")
@@ -69,5 +85,6 @@ def hpcc(bench: Bench) -> None:
 
 
 def run(bench: Bench) -> None:
+    single_call(bench)
     stencil(bench)
     hpcc(bench)
