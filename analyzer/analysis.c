@@ -13,7 +13,7 @@ struct analysis *ana_create(struct pearl_trace *trace, const struct ana_patterns
         analysis->locations[i].number = trace->first_location + i;
     }
     analysis->send_times = xcalloc(trace->processes.count, sizeof *analysis->send_times);
-    pearl_mail_open(&analysis->mail, trace->team);
+    exchange_open(&analysis->mail, trace->world);
     ana_open_wait_boxes(analysis);
     return analysis;
 }
@@ -44,7 +44,7 @@ void ana_free(struct analysis *analysis)
     array_free(&analysis->pairs);
     map_free(&analysis->tally_numbers);
     map_free(&analysis->pair_numbers);
-    pearl_mail_close(&analysis->mail);
+    exchange_close(&analysis->mail);
     free(analysis->send_times);
     free(analysis->locations);
     free(analysis);
@@ -113,12 +113,12 @@ static int compare_tallies(const void *left, const void *right)
 
 void ana_rank_victims(struct analysis *analysis)
 {
-    const struct team *team = analysis->trace->team;
+    const struct communicator *world = analysis->trace->world;
     byte_array bytes = {0};
-    if (team->rank)
+    if (world->rank)
         array_append(&bytes, analysis->tallies.items, analysis->tallies.count * sizeof(struct ana_tally));
-    byte_array *all = team_gather(team, &bytes);
-    for (int rank = 1; all && rank < team->size; rank++)
+    byte_array *all = communicator_gather(world, &bytes);
+    for (int rank = 1; all && rank < world->size; rank++)
         for (size_t i = 0; i < all[rank].count / sizeof(struct ana_tally); i++) {
             const struct ana_tally *theirs = (const struct ana_tally *)all[rank].items + i;
             struct ana_tally *tally = ana_tally(analysis, theirs->pattern, theirs->path);
@@ -129,13 +129,13 @@ void ana_rank_victims(struct analysis *analysis)
         }
     if (all)
         array_append(&analysis->all_tallies, analysis->tallies.items, analysis->tallies.count);
-    team_free_arrays(team, all);
+    communicator_free_arrays(world, all);
     array_sort(&analysis->all_tallies, compare_tallies);
     ARRAY_EACH (tally, &analysis->all_tallies)
         if (tally->total && analysis->patterns->all[tally->pattern].is.unit == TARRY_TICKS &&
             bytes.count < ANA_MOST_VICTIMS * sizeof *tally)
             array_append(&bytes, tally, sizeof *tally);
-    team_broadcast(team, 0, &bytes);
+    communicator_broadcast(world, 0, &bytes);
     array_append(&analysis->victims, bytes.items, bytes.count / sizeof(struct ana_tally));
     array_free(&bytes);
 }

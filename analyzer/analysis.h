@@ -5,9 +5,9 @@
  * on these two alone. Values are in ticks and by the process's own call paths until they are reported. */
 #ifndef ANALYZER_ANALYSIS_H
 #define ANALYZER_ANALYSIS_H
-#include "analyzer/patterns.h"
+#include "analyzer/waits/patterns.h"
+#include "common/exchange.h"
 #include "pearl/clocks.h"
-#include "pearl/mail.h"
 #include "pearl/trace.h"
 
 /* The columns of values: first the patterns', then these. */
@@ -95,7 +95,7 @@ struct ana_link {
 struct analysis {
     struct pearl_trace *trace;
     const struct ana_patterns *patterns;
-    struct pearl_mail mail;
+    struct exchange mail;
     uint32_t wait_box, value_box, point_box, subset_box;
     struct ana_location *locations;
     ARRAY(index_array) subsets; /* the processes that took part in an operation, where not all did */
@@ -181,7 +181,7 @@ static inline void ana_add(struct ana_location *location, uint32_t column, uint3
 
 /* A letter to the rank that holds a location, as an lvalue. */
 #define ANA_LETTER_TO(analysis, location, box, type) \
-    PEARL_LETTER_ON(&(analysis)->mail, pearl_location_owner((analysis)->trace, location), box, location, type)
+    EXCHANGE_MESSAGE_ON(&(analysis)->mail, pearl_location_owner((analysis)->trace, location), box, location, type)
 
 /* The location may be on any rank. */
 void ana_send_wait(struct analysis *analysis, uint32_t location, const struct ana_wait *wait);

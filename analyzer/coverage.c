@@ -53,14 +53,14 @@ static byte_array read_coverage(const char *anchor)
     return bytes;
 }
 
-struct pearl_trace *ana_load_covered(const struct team *team, const char *anchor, struct pearl_load_options options,
-                                     struct error *err)
+struct pearl_trace *ana_load_covered(const struct communicator *world, const char *anchor,
+                                     struct pearl_load_options options, struct error *err)
 {
-    byte_array bytes = team->rank ? (byte_array){0} : read_coverage(anchor);
-    team_broadcast(team, 0, &bytes);
+    byte_array bytes = world->rank ? (byte_array){0} : read_coverage(anchor);
+    communicator_broadcast(world, 0, &bytes);
     const uint64_t *numbers = (const uint64_t *)bytes.items;
     options.until = numbers[0];
-    struct pearl_trace *trace = pearl_trace_load(team, anchor, &options, err);
+    struct pearl_trace *trace = pearl_trace_load(world, anchor, &options, err);
     for (size_t i = 1; trace && i < bytes.count / sizeof *numbers; i++)
         if (numbers[i] - trace->first_process < trace->processes.count)
             trace->processes.items[numbers[i] - trace->first_process].is_incomplete = true;

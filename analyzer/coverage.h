@@ -5,8 +5,8 @@
 
 /* Collective. Loads the trace up to where the first rank stopped recording, and marks the processes whose events
  * the converter found incomplete. Both facts come from run.json, or without that from the archive. */
-struct pearl_trace *ana_load_covered(const struct team *team, const char *anchor, struct pearl_load_options options,
-                                     struct error *err);
+struct pearl_trace *ana_load_covered(const struct communicator *world, const char *anchor,
+                                     struct pearl_load_options options, struct error *err);
 
 /* The path of the run.json that describes this trace, or NULL. The caller frees it. */
 char *ana_find_run(const char *anchor);

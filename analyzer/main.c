@@ -3,7 +3,7 @@
 #include "common/experiment.h"
 #include "common/files.h"
 #include "common/ownership.h"
-#include "epik/convert/convert.h"
+#include "convert/convert.h"
 
 #include <errno.h>
 #include <jansson.h>
@@ -13,18 +13,18 @@
 #include <unistd.h>
 
 /* Rank 0 looks and tells the others, whose view of a shared file system may lag. */
-static bool root_says(const struct team *team, bool answer)
+static bool root_says(const struct communicator *world, bool answer)
 {
-    uint64_t shared = team->rank == 0 && answer;
-    team_reduce_u64(team, TEAM_MAX, &shared, 1);
+    uint64_t shared = world->rank == 0 && answer;
+    communicator_reduce_u64(world, REDUCE_MAX, &shared, 1);
     return shared;
 }
 
-static bool prepare_output(const struct team *team, const char *directory, struct error *err)
+static bool prepare_output(const struct communicator *world, const char *directory, struct error *err)
 {
-    bool ok = team->rank || (directory_make(directory, err) && (access(directory, W_OK | X_OK) == 0 ||
-                                                                error_errno(err, "cannot write to %s", directory)));
-    return team_all_ok(team, ok, err);
+    bool ok = world->rank || (directory_make(directory, err) && (access(directory, W_OK | X_OK) == 0 ||
+                                                                 error_errno(err, "cannot write to %s", directory)));
+    return communicator_all_ok(world, ok, err);
 }
 
 /* traces.otf2, or else the directory's only anchor file. NULL on failure. */
@@ -55,37 +55,38 @@ static char *find_anchor(const char *directory, struct error *err)
 }
 
 /* The directory that holds Tarry's trace or summary, if there is one. The caller frees it. */
-static char *find_results(const struct team *team, const char *directory)
+static char *find_results(const struct communicator *world, const char *directory)
 {
-    char *results = team->rank ? NULL : ownership_results(directory);
+    char *results = world->rank ? NULL : ownership_results(directory);
     if (results && !path_exists(results, EXPERIMENT_ANCHOR) && !path_exists(results, EXPERIMENT_SUMMARY)) {
         free(results);
         results = xstrdup(directory);
     }
-    return team_share_text(team, results);
+    return communicator_share_text(world, results);
 }
 
-static bool process_locked(const struct team *team, const struct scout_options *options,
+static bool process_locked(const struct communicator *world, const struct scout_options *options,
                            const struct ana_patterns *patterns, const char *directory, bool is_anchor,
                            struct error *err)
 {
     const char *output = options->output ? options->output : directory;
-    if (!is_anchor && root_says(team, experiment_has_journals(directory))) {
-        if (!prepare_output(team, output, err) || !epik_convert(team, directory, output, err))
+    if (!is_anchor && root_says(world, experiment_has_journals(directory))) {
+        if (!prepare_output(world, output, err) || !epik_convert(world, directory, output, err))
             return false;
         directory = output;
     }
-    char *results = find_results(team, directory), *anchor = NULL;
+    char *results = find_results(world, directory), *anchor = NULL;
     /* The converter has done all there is to do for a summary. */
-    bool is_summary = !is_anchor && root_says(team, path_exists(results, EXPERIMENT_SUMMARY) &&
-                                                        !path_exists(results, EXPERIMENT_ANCHOR));
+    bool is_summary = !is_anchor && root_says(world, path_exists(results, EXPERIMENT_SUMMARY) &&
+                                                         !path_exists(results, EXPERIMENT_ANCHOR));
     if (!is_summary)
         anchor = is_anchor ? xstrdup(options->input) : find_anchor(results, err);
-    bool ok = team_all_ok(team, is_summary || anchor, err);
+    bool ok = communicator_all_ok(world, is_summary || anchor, err);
     if (ok && anchor && options->action == SCOUT_ANALYSE)
-        ok = prepare_output(team, output, err) && ana_run(team, options, patterns, anchor, output, err);
+        ok = prepare_output(world, output, err) && ana_run(world, options, patterns, anchor, output, err);
     if (ok && anchor && options->action == SCOUT_EXPORT)
-        ok = team_all_ok(team, team->rank || chrome_export(anchor, &options->chrome, options->correction, err), err);
+        ok = communicator_all_ok(world,
+                                 world->rank || chrome_export(anchor, &options->chrome, options->correction, err), err);
     free(anchor);
     free(results);
     return ok;
@@ -109,40 +110,40 @@ static bool check_output(const char *directory, const char *output, struct error
 }
 
 /* A second scout waits for the first, and then finds the journals converted. */
-static bool process(const struct team *team, const struct scout_options *options, const struct ana_patterns *patterns,
-                    const char *directory, bool is_anchor, struct error *err)
+static bool process(const struct communicator *world, const struct scout_options *options,
+                    const struct ana_patterns *patterns, const char *directory, bool is_anchor, struct error *err)
 {
     const char *output = options->output ? options->output : directory;
-    if (options->output && !(team_all_ok(team, team->rank || check_output(directory, output, err), err) &&
-                             prepare_output(team, output, err)))
+    if (options->output && !(communicator_all_ok(world, world->rank || check_output(directory, output, err), err) &&
+                             prepare_output(world, output, err)))
         return false;
-    int lock = team->rank ? -1 : experiment_lock(output, true);
-    bool ok = process_locked(team, options, patterns, directory, is_anchor, err);
+    int lock = world->rank ? -1 : experiment_lock(output, true);
+    bool ok = process_locked(world, options, patterns, directory, is_anchor, err);
     experiment_unlock(output, lock);
     return ok;
 }
 
 /* One that fails does not keep the others from their analysis. */
-static bool process_further_jobs(const struct team *team, const struct scout_options *options,
+static bool process_further_jobs(const struct communicator *world, const struct scout_options *options,
                                  const struct ana_patterns *patterns, const char *directory, struct error *err)
 {
-    string_array jobs = team->rank ? (string_array){0} : experiment_list_jobs(directory);
+    string_array jobs = world->rank ? (string_array){0} : experiment_list_jobs(directory);
     bool ok = true;
-    for (size_t i = 0; root_says(team, i < jobs.count); i++) {
+    for (size_t i = 0; root_says(world, i < jobs.count); i++) {
         struct error later;
-        char *job = team_share_text(team, team->rank ? NULL : path_join(directory, jobs.items[i]));
-        if (root_says(team, experiment_has_journals(job) || path_exists(job, EXPERIMENT_ANCHOR)))
-            ok &= process(team, options, patterns, job, false, ok ? err : &later);
+        char *job = communicator_share_text(world, world->rank ? NULL : path_join(directory, jobs.items[i]));
+        if (root_says(world, experiment_has_journals(job) || path_exists(job, EXPERIMENT_ANCHOR)))
+            ok &= process(world, options, patterns, job, false, ok ? err : &later);
         free(job);
     }
     string_array_free(&jobs);
     return ok;
 }
 
-static bool run(const struct team *team, const struct scout_options *options, struct error *err)
+static bool run(const struct communicator *world, const struct scout_options *options, struct error *err)
 {
     if (options->action >= SCOUT_HELP) {
-        if (team->rank == 0)
+        if (world->rank == 0)
             fputs(options->action == SCOUT_HELP ? scout_help : "scout (Tarry) " TARRY_VERSION "\n", stdout);
         return true;
     }
@@ -152,13 +153,13 @@ static bool run(const struct team *team, const struct scout_options *options, st
     bool ok = stat(options->input, &status) == 0 || error_errno(err, "cannot read %s", options->input);
     ARRAY_EACH (file, &options->pattern_files)
         ok = ok && ana_patterns_load(&patterns, *file, err);
-    if (!team_all_ok(team, ok, err))
+    if (!communicator_all_ok(world, ok, err))
         return false;
     char *input = xstrdup(options->input);
-    ok = process(team, options, &patterns, S_ISDIR(status.st_mode) ? input : dirname(input), !S_ISDIR(status.st_mode),
+    ok = process(world, options, &patterns, S_ISDIR(status.st_mode) ? input : dirname(input), !S_ISDIR(status.st_mode),
                  err);
     if (ok && S_ISDIR(status.st_mode) && !options->output && options->action != SCOUT_EXPORT)
-        ok = process_further_jobs(team, options, &patterns, input, err);
+        ok = process_further_jobs(world, options, &patterns, input, err);
     free(input);
     return ok;
 }
@@ -172,11 +173,11 @@ int main(int argc, char **argv)
     struct scout_options options;
     struct error err;
     bool ok = scout_parse_options(argc, argv, &options, &err);
-    struct team team = team_start(options.mpi_library);
-    ok = ok && run(&team, &options, &err);
-    if (!ok && team.rank == 0)
+    struct communicator world = communicator_start(options.mpi_library);
+    ok = ok && run(&world, &options, &err);
+    if (!ok && world.rank == 0)
         complain("%s", err.message);
     array_free(&options.pattern_files);
-    team_end(&team);
+    communicator_end(&world);
     return ok ? EXIT_SUCCESS : err.code == ENOSPC || err.code == EDQUOT ? EXPERIMENT_STATUS_NO_ROOM : EXIT_FAILURE;
 }

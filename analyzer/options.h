@@ -1,7 +1,7 @@
 /* options.h - scout's command line. */
 #ifndef ANALYZER_OPTIONS_H
 #define ANALYZER_OPTIONS_H
-#include "analyzer/chrome.h"
+#include "analyzer/report/chrome.h"
 #include "common/array.h"
 #include "common/error.h"
 

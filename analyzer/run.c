@@ -98,15 +98,15 @@ static void print_warnings(const struct analysis *analysis)
                  analysis->corrected ? "corrected" : "left as recorded; --time-correct corrects them");
 }
 
-bool ana_run(const struct team *team, const struct scout_options *options, const struct ana_patterns *patterns,
+bool ana_run(const struct communicator *world, const struct scout_options *options, const struct ana_patterns *patterns,
              const char *anchor, const char *output, struct error *err)
 {
-    struct progress progress = {.verbose = options->verbose && team->rank == 0,
-                                .visible = team->rank == 0 && (options->progress || isatty(STDERR_FILENO)),
+    struct progress progress = {.verbose = options->verbose && world->rank == 0,
+                                .visible = world->rank == 0 && (options->progress || isatty(STDERR_FILENO)),
                                 .started = omp_get_wtime()};
     begin_step(&progress, "reading the trace");
     struct pearl_trace *trace = ana_load_covered(
-        team, anchor, (struct pearl_load_options){.progress = show_fraction, .context = &progress}, err);
+        world, anchor, (struct pearl_load_options){.progress = show_fraction, .context = &progress}, err);
     if (!trace) {
         begin_step(&progress, NULL);
         return false;
@@ -131,12 +131,12 @@ bool ana_run(const struct team *team, const struct scout_options *options, const
     begin_step(&progress, "writing the report");
     if (trace->ends_early)
         pearl_forget_open_ends(&trace->problems);
-    pearl_gather_problems(&trace->problems, team);
-    char *place = team->rank ? NULL : ownership_make_place(output, RESULT_REPORT, err);
+    pearl_gather_problems(&trace->problems, world);
+    char *place = world->rank ? NULL : ownership_make_place(output, RESULT_REPORT, err);
     struct ana_report_options wanted = {place, options->statistics, options->critical_path, options->root_causes};
-    bool ok = team_all_ok(team, team->rank || place, err) && ana_write_report(analysis, &wanted, err);
+    bool ok = communicator_all_ok(world, world->rank || place, err) && ana_write_report(analysis, &wanted, err);
     begin_step(&progress, NULL);
-    if (ok && team->rank == 0) {
+    if (ok && world->rank == 0) {
         print_warnings(analysis);
         printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s: %s/%s\n", trace->event_count,
                trace->defs->processes.count, trace->defs->processes.count == 1 ? "" : "es",

@@ -2,10 +2,10 @@
 #ifndef ANALYZER_RUN_H
 #define ANALYZER_RUN_H
 #include "analyzer/options.h"
-#include "analyzer/patterns.h"
-#include "common/team.h"
+#include "analyzer/waits/patterns.h"
+#include "common/communicator.h"
 
 /* Collective. All ranks return the same answer. Rank 0 prints the warnings. */
-bool ana_run(const struct team *team, const struct scout_options *options, const struct ana_patterns *patterns,
+bool ana_run(const struct communicator *world, const struct scout_options *options, const struct ana_patterns *patterns,
              const char *anchor, const char *output, struct error *err);
 #endif

@@ -1,22 +1,22 @@
 /* transport.h - all that scout asks of MPI. It is built for each ABI, and loaded after the library of the job. */
 #ifndef COMMON_TRANSPORT_H
 #define COMMON_TRANSPORT_H
-#include "common/team.h"
+#include "common/communicator.h"
 
 enum transport_scope { TRANSPORT_ALL, TRANSPORT_HOST, TRANSPORT_LEADERS /* the first rank of each host */ };
 enum transport_type { TRANSPORT_UNSIGNED, TRANSPORT_SIGNED, TRANSPORT_DOUBLE }; /* all of 64 bits */
 
 /* Named as in team.h, where they are described. */
 struct transport {
-    void (*start)(struct team *team);
+    void (*start)(struct communicator *world);
     void (*end)(void);
-    void (*reduce)(enum team_operation operation, enum transport_type type, void *values, size_t count);
+    void (*reduce)(enum reduction operation, enum transport_type type, void *values, size_t count);
     void (*broadcast)(enum transport_scope scope, int root, void *bytes, size_t size);
     void (*host_barrier)(void);
-    bool (*exchange)(const team_parcels *outgoing, team_parcels *incoming, bool busy);
+    bool (*exchange)(const rank_buffers *outgoing, rank_buffers *incoming, bool busy);
     /* Between rank 0's arrays and each other rank's own; `arrays` is NULL on those. */
-    void (*scatter)(const struct team *team, const byte_array *arrays, byte_array *own);
-    void (*gather)(const struct team *team, const byte_array *own, byte_array *arrays);
+    void (*scatter)(const struct communicator *world, const byte_array *arrays, byte_array *own);
+    void (*gather)(const struct communicator *world, const byte_array *own, byte_array *arrays);
     /* `setter` is OTF2_Archive_SetCollectiveCallbacks, which lies in scout if OTF2 is a static library. */
     void (*share_archive)(void *archive, void *setter);
 };

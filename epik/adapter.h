@@ -16,7 +16,7 @@
 #ifndef EPIK_ADAPTER_H
 #define EPIK_ADAPTER_H
 #include "common/hash.h"
-#include "epik/journal/format.h"
+#include "journal/format.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>

@@ -1,6 +1,6 @@
 # scout: the replay library, the analysis, and the converter that runs ahead of them.
 
-SCOUT := $(call objects,pearl pearl/load analyzer analyzer/patterns analyzer/report)
+SCOUT := $(call objects,pearl pearl/load pearl/edges analyzer $(addprefix analyzer/,waits waits/patterns causes report))
 PRODUCTS += $(BUILD)/bin/scout
 
 $(SCOUT): PART_CFLAGS = -fopenmp $(OTF2_CFLAGS) $(JANSSON_CFLAGS)

@@ -6,14 +6,14 @@ CONVERTER := $(BUILD)/obj/libconvert.a
 CONVERTER_LIBS = $(OTF2_LIBS) $(JANSSON_LIBS) $(call package_libs,libdw) -liberty
 
 RECORDER_PARTS += epik/core epik/compiler epik/unwind
-CONVERTER_PARTS += epik/convert
+CONVERTER_PARTS += convert
 
 HOOKS := $(BUILD)/lib/libtarry-hooks.a
 PRODUCTS += $(RECORDER) $(HOOKS) $(BUILD)/lib/libtarry.a
 
 $(BUILD)/obj/epik/%.o: PART_CFLAGS += $(OTF2_CFLAGS) $(RECORDER_CFLAGS)
 $(BUILD)/obj/epik/core/%.o $(BUILD)/obj/epik/compiler/%.o: PART_CFLAGS += -fno-semantic-interposition
-$(BUILD)/obj/epik/convert/%.o: PART_CFLAGS += $(JANSSON_CFLAGS) $(call package_cflags,libdw)
+$(BUILD)/obj/convert/%.o: PART_CFLAGS += $(OTF2_CFLAGS) $(JANSSON_CFLAGS) $(call package_cflags,libdw)
 
 .SECONDEXPANSION:
 

@@ -1,7 +1,7 @@
 # The adapters for annotations, counters, I/O, memory and Python, and summary mode.
 
-RECORDER_PARTS += epik/user epik/counters epik/summary epik/summary/profile
-CONVERTER_PARTS += epik/convert/extras epik/convert/summary epik/summary/profile
+RECORDER_PARTS += epik/user epik/counters epik/summary journal/profile
+CONVERTER_PARTS += convert/extras convert/summary journal/profile
 
 # PAPI is optional, and never linked: it is opened where the build found it.
 PAPI_DIRECTORY ?= $(shell $(PKG_CONFIG) --variable=libdir papi 2>/dev/null)

@@ -1,7 +1,7 @@
 # The binder, which is preloaded and links no MPI, and for each MPI the adapter and scout's transport.
 # Only the headers come from an MPI; see common/mpi_builds.h.
 
-CONVERTER_PARTS += epik/convert/mpi
+CONVERTER_PARTS += convert/mpi
 
 PRODUCTS += $(BUILD)/lib/libtarry-mpi.so
 $(BUILD)/lib/libtarry-mpi.so: private PART_LIBS = -Wl,-z,nodelete -ldl

@@ -7,7 +7,7 @@ $(call objects,cube_writer): PART_CFLAGS = $(call package_cflags,zlib) $(call pa
 $(CUBE): $(call objects,cube_writer)
 	$(archive)
 
-SQUARE := $(call objects,tools/square)
+SQUARE := $(call objects,tools/square $(addprefix tools/square/,findings digest listing page algebra))
 PRODUCTS += $(BUILD)/bin/square
 $(SQUARE): PART_CFLAGS = $(JANSSON_CFLAGS) -DPAGE_SCRIPT='"$(PAGE_SCRIPT)"'
 $(BUILD)/bin/square: PART_LIBS = $(CUBE_LIBS) $(JANSSON_LIBS) -lm -ldl
@@ -15,12 +15,12 @@ $(BUILD)/bin/square: $(SQUARE) $(CUBE) $(COMMON)
 	$(link_program)
 
 # The page's scripts share one scope, so they are joined in the order in which they need each other.
-PAGE := tools/square/page
+PAGE := tools/square/page/browser
 PAGE_SCRIPT := $(BUILD)/gen/page.js
 $(PAGE_SCRIPT): $(patsubst %,$(PAGE)/%.js,elements model heat tree spread explore timeline findings changes charts main)
 	$(call announce,GEN)
 	$(Q)cat $^ >$@
-$(BUILD)/obj/tools/square/page_files.o: $(PAGE)/index.html $(PAGE)/style.css $(PAGE_SCRIPT)
+$(BUILD)/obj/tools/square/page/embedded.o: $(PAGE)/index.html $(PAGE)/style.css $(PAGE_SCRIPT)
 
 # Debian's eslint finds its modules by itself only under Debian's node.
 LINTERS += lint-page

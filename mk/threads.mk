@@ -2,7 +2,7 @@
 
 THREADS := $(BUILD)/lib/libtarry-threads.so
 PRODUCTS += $(THREADS)
-CONVERTER_PARTS += epik/convert/threads
+CONVERTER_PARTS += convert/threads
 
 # Without LLVM's omp-tools.h for OpenMP 5.1, programs on its runtime are measured without their OpenMP constructs.
 ifndef OMPT_INCLUDE

@@ -1,7 +1,7 @@
 #include "opari/hot.h"
 
 #include "common/settings.h"
-#include "epik/convert/extras/records.h"
+#include "journal/extras.h"
 
 #include <string.h>
 

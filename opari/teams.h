@@ -7,7 +7,7 @@
 #ifndef OPARI_TEAMS_H
 #define OPARI_TEAMS_H
 #include "epik/quick.h"
-#include "opari/records.h"
+#include "journal/threads.h"
 #include "opari/regions.h"
 
 #include <stddef.h>

@@ -3,8 +3,8 @@
  * the locations in the order of these edges, and the backward pass smooths the jumps that it made. */
 #include "pearl/clocks.h"
 
+#include "common/sort.h"
 #include "pearl/ramp.h"
-#include "pearl/sort.h"
 
 #include <math.h>
 
@@ -38,7 +38,7 @@ struct track {
 
 struct correction {
     struct pearl_trace *trace;
-    struct pearl_mail mail;
+    struct exchange mail;
     struct track *tracks; /* per location */
     struct track hubs;
     uint32_t *hub_outs; /* per hub: its edges out that have not reported back */
@@ -92,9 +92,9 @@ static void on_edge(void *context, const void *bytes)
 
 static void add_edge(struct correction *correction, struct pearl_place from, struct pearl_place to, uint32_t latency)
 {
-    PEARL_LETTER(&correction->mail, owner_of(correction, from.location), correction->edge_box, struct edge_letter) =
+    EXCHANGE_MESSAGE(&correction->mail, owner_of(correction, from.location), correction->edge_box, struct edge_letter) =
         (struct edge_letter){{from.event, to, latency}, from.location, false};
-    PEARL_LETTER(&correction->mail, owner_of(correction, to.location), correction->edge_box, struct edge_letter) =
+    EXCHANGE_MESSAGE(&correction->mail, owner_of(correction, to.location), correction->edge_box, struct edge_letter) =
         (struct edge_letter){{to.event, from, latency}, to.location, true};
 }
 
@@ -165,15 +165,7 @@ static void connect_team(struct correction *correction, const struct pearl_proce
 
 static size_t first_edge_at(const edge_array *edges, uint32_t event)
 {
-    size_t low = 0;
-    for (size_t high = edges->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (edges->items[middle].event < event)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, 0, edges->count, edges->items[i].event >= event);
 }
 
 static uint64_t edge_key(const void *edge, const void *unused)
@@ -185,8 +177,8 @@ static uint64_t edge_key(const void *edge, const void *unused)
 /* A gate or a limit has the index of the first edge of its event. */
 static void arrange(struct track *track)
 {
-    pearl_sort_array(&track->in, edge_key, NULL);
-    pearl_sort_array(&track->out, edge_key, NULL);
+    stable_sort_array(&track->in, edge_key, NULL);
+    stable_sort_array(&track->out, edge_key, NULL);
     array_extend(&track->gates, track->in.count);
     for (size_t i = 0, first = 0; i < track->in.count; i++) {
         first = track->in.items[i].event == track->in.items[first].event ? first : i;
@@ -198,7 +190,7 @@ static void arrange(struct track *track)
 
 static void send_time(struct correction *correction, uint32_t box, struct pearl_place place, uint64_t time)
 {
-    PEARL_LETTER(&correction->mail, owner_of(correction, place.location), box, struct time_letter) =
+    EXCHANGE_MESSAGE(&correction->mail, owner_of(correction, place.location), box, struct time_letter) =
         (struct time_letter){time, place};
 }
 
@@ -269,9 +261,9 @@ static bool break_cycle(struct correction *correction)
         }
     }
     uint64_t earliest_of_all = earliest;
-    team_reduce_u64(trace->team, TEAM_MIN, &earliest_of_all, 1);
+    communicator_reduce_u64(trace->world, REDUCE_MIN, &earliest_of_all, 1);
     uint64_t chosen = earliest == earliest_of_all ? blocked : PEARL_NONE;
-    team_reduce_u64(trace->team, TEAM_MIN, &chosen, 1);
+    communicator_reduce_u64(trace->world, REDUCE_MIN, &chosen, 1);
     if (chosen != PEARL_NONE && chosen == blocked) {
         struct track *track = track_of(correction, blocked);
         track->gates.items[track->next_gate].missing = 0;
@@ -310,7 +302,7 @@ static void go_forward(struct correction *correction)
     for (uint32_t i = 0; i < trace->locations.count; i++)
         advance(correction, trace->first_location + i);
     do
-        pearl_mail_finish(&correction->mail);
+        exchange_finish(&correction->mail);
     while (break_cycle(correction));
 }
 
@@ -330,9 +322,9 @@ static void go_backward(struct correction *correction)
         ARRAY_EACH (edge, &correction->tracks[i].in) {
             send_time(correction, correction->limit_box, edge->other,
                       excess_u64(pearl_time(&trace->locations.items[i].line, edge->event), edge->latency));
-            pearl_mail_pump(&correction->mail);
+            exchange_progress(&correction->mail);
         }
-    pearl_mail_finish(&correction->mail);
+    exchange_finish(&correction->mail);
     for (uint32_t i = 0; i < trace->locations.count; i++)
         pearl_smooth_jumps(&trace->locations.items[i].line, &correction->tracks[i].jumps,
                            &correction->tracks[i].limits);
@@ -358,14 +350,14 @@ void pearl_correct_clocks(struct pearl_trace *trace)
 {
     struct correction correction = {.trace = trace,
                                     .tracks = xcalloc(trace->locations.count, sizeof *correction.tracks),
-                                    .hub_place = (uint32_t)trace->defs->locations.count + (uint32_t)trace->team->rank,
+                                    .hub_place = (uint32_t)trace->defs->locations.count + (uint32_t)trace->world->rank,
                                     .step = ticks_of(trace->defs, SMALLEST_STEP_SECONDS),
                                     .mpi_latency = ticks_of(trace->defs, MPI_LATENCY_SECONDS),
                                     .thread_latency = ticks_of(trace->defs, THREAD_LATENCY_SECONDS)};
-    pearl_mail_open(&correction.mail, trace->team);
-    correction.edge_box = pearl_mail_add_box(&correction.mail, on_edge, &correction);
-    correction.time_box = pearl_mail_add_box(&correction.mail, on_time, &correction);
-    correction.limit_box = pearl_mail_add_box(&correction.mail, on_limit, &correction);
+    exchange_open(&correction.mail, trace->world);
+    correction.edge_box = exchange_add_handler(&correction.mail, on_edge, &correction);
+    correction.time_box = exchange_add_handler(&correction.mail, on_time, &correction);
+    correction.limit_box = exchange_add_handler(&correction.mail, on_limit, &correction);
     ARRAY_EACH (process, &trace->processes)
         ARRAY_EACH (team, &process->teams)
             connect_team(&correction, process, team);
@@ -382,5 +374,5 @@ void pearl_correct_clocks(struct pearl_trace *trace)
     for (size_t i = 0; i < trace->locations.count; i++)
         free_track(&correction.tracks[i]);
     free(correction.tracks);
-    pearl_mail_close(&correction.mail);
+    exchange_close(&correction.mail);
 }

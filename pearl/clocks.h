@@ -1,8 +1,8 @@
 /* clocks.h - finds effects that seem to precede their causes, and moves timestamps until none does. */
 #ifndef PEARL_CLOCKS_H
 #define PEARL_CLOCKS_H
-#include "pearl/collectives.h"
-#include "pearl/messages.h"
+#include "pearl/edges/collectives.h"
+#include "pearl/edges/messages.h"
 
 enum pearl_correction { PEARL_CORRECT_IF_NEEDED, PEARL_CORRECT_ALWAYS, PEARL_CORRECT_NEVER };
 

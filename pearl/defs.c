@@ -106,7 +106,7 @@ static bool read_and_resolve(struct pearl_defs *defs, struct error *err)
     return ok;
 }
 
-struct pearl_defs *pearl_defs_read(const struct team *team, const char *anchor, struct error *err)
+struct pearl_defs *pearl_defs_read(const struct communicator *world, const char *anchor, struct error *err)
 {
     const char *suffix = strrchr(anchor, '.');
     if (!suffix || strcmp(suffix, ".otf2") != 0) {
@@ -116,11 +116,11 @@ struct pearl_defs *pearl_defs_read(const struct team *team, const char *anchor, 
     struct pearl_defs *defs = xcalloc(1, sizeof *defs);
     defs->anchor = xstrdup(anchor);
     defs->stem = xformat("%.*s", (int)(suffix - anchor), anchor);
-    if (!team_all_ok(team, team->rank || read_and_resolve(defs, err), err)) {
+    if (!communicator_all_ok(world, world->rank || read_and_resolve(defs, err), err)) {
         pearl_defs_free(defs);
         return NULL;
     }
-    pearl_lend_defs(team, defs);
+    pearl_lend_defs(world, defs);
     return defs;
 }
 

@@ -2,9 +2,9 @@
  * Rank 0 of the analyzer reads them, and the others borrow them from one copy per host. They never change. */
 #ifndef PEARL_DEFS_H
 #define PEARL_DEFS_H
+#include "common/communicator.h"
 #include "common/error.h"
 #include "common/intern.h"
-#include "common/team.h"
 #include "pearl/store.h"
 
 #define PEARL_MAX_NAME 65536      /* longer names are cut */
@@ -183,11 +183,11 @@ struct pearl_defs {
     struct intern texts;
     struct pearl_ids string_ids;
 
-    struct team_table lender; /* elsewhere: what holds the texts and the arrays without pointers */
+    struct shared_table lender; /* elsewhere: what holds the texts and the arrays without pointers */
 };
 
 /* Collective. On failure all ranks get NULL; *err names the file and the cause. */
-struct pearl_defs *pearl_defs_read(const struct team *team, const char *anchor, struct error *err);
+struct pearl_defs *pearl_defs_read(const struct communicator *world, const char *anchor, struct error *err);
 void pearl_defs_free(struct pearl_defs *defs); /* not collective; accepts NULL */
 
 static inline const uint32_t *pearl_members(const struct pearl_defs *defs, const struct pearl_group *group)

@@ -53,14 +53,14 @@ static int compare_sentences(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-void pearl_gather_problems(struct pearl_problems *problems, const struct team *team)
+void pearl_gather_problems(struct pearl_problems *problems, const struct communicator *world)
 {
     byte_array own = {0};
     array_append(&own, problems->of, sizeof problems->of);
     ARRAY_EACH (sentence, &problems->damaged_files)
         array_append(&own, *sentence, strlen(*sentence) + 1);
-    byte_array *all = team_gather(team, &own);
-    for (int rank = 1; all && rank < team->size; rank++) {
+    byte_array *all = communicator_gather(world, &own);
+    for (int rank = 1; all && rank < world->size; rank++) {
         const struct pearl_problem *theirs = (const struct pearl_problem *)all[rank].items;
         for (int kind = 0; kind < PEARL_PROBLEM_KINDS; kind++)
             if (theirs[kind].count)
@@ -70,7 +70,7 @@ void pearl_gather_problems(struct pearl_problems *problems, const struct team *t
             array_push(&problems->damaged_files, xstrdup(text + at));
     }
     array_sort(&problems->damaged_files, compare_sentences);
-    team_free_arrays(team, all);
+    communicator_free_arrays(world, all);
 }
 
 const char *pearl_problem_name(enum pearl_problem_kind kind)

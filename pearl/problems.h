@@ -1,7 +1,7 @@
 /* problems.h - what was wrong with a trace: counted, with one example of each kind. */
 #ifndef PEARL_PROBLEMS_H
 #define PEARL_PROBLEMS_H
-#include "common/team.h"
+#include "common/communicator.h"
 
 enum pearl_problem_kind {
     PEARL_UNMATCHED_SENDS,
@@ -34,7 +34,7 @@ void pearl_note_damage(struct pearl_problems *problems, const char *file, const 
 void pearl_forget_open_ends(struct pearl_problems *problems);
 
 /* Collective. Leaves the problems of all ranks on rank 0. */
-void pearl_gather_problems(struct pearl_problems *problems, const struct team *team);
+void pearl_gather_problems(struct pearl_problems *problems, const struct communicator *world);
 
 const char *pearl_problem_name(enum pearl_problem_kind kind);
 char *pearl_problem_sentence(const struct pearl_problems *problems,

@@ -1,4 +1,5 @@
 #include "pearl/timeline.h"
+#include "common/search.h"
 
 void pearl_set_time(struct pearl_timeline *line, uint32_t event, uint64_t time)
 {
@@ -11,15 +12,7 @@ void pearl_set_time(struct pearl_timeline *line, uint32_t event, uint64_t time)
 
 uint32_t pearl_event_at(const struct pearl_timeline *line, uint64_t time)
 {
-    uint32_t low = 0;
-    for (uint32_t high = pearl_event_count(line); high - low > 1;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (pearl_time(line, middle) <= time)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, 1, pearl_event_count(line), pearl_time(line, i) > time) - 1;
 }
 
 void pearl_add_profile(const struct pearl_timeline *line, uint64_t begin, uint64_t end, uint64_t *ticks)

@@ -8,8 +8,9 @@
 static void take_share(struct pearl_trace *trace)
 {
     const struct pearl_defs *defs = trace->defs;
-    trace->first_process = pearl_share_of(trace, trace->team->rank)->first_process;
-    array_extend(&trace->processes, pearl_share_of(trace, trace->team->rank + 1)->first_process - trace->first_process);
+    trace->first_process = pearl_share_of(trace, trace->world->rank)->first_process;
+    array_extend(&trace->processes,
+                 pearl_share_of(trace, trace->world->rank + 1)->first_process - trace->first_process);
     if (trace->processes.count)
         trace->first_location = defs->processes.items[trace->first_process].first_location;
     ARRAY_EACH (process, &trace->processes) {
@@ -64,7 +65,7 @@ static bool read_share(struct pearl_trace *trace, const struct pearl_load_option
     /* The library searches a reader's locations one by one, so each reader gets few. */
     size_t step = min_u64(count / 64 + 1, 32);
     struct pearl_meter meter = {.options = options,
-                                .expected = 1 + pearl_share_of(trace, trace->team->rank)->expected_events};
+                                .expected = 1 + pearl_share_of(trace, trace->world->rank)->expected_events};
     bool ok = true;
 #pragma omp parallel for schedule(dynamic) num_threads((int)max_u64(1, min_u64(count, (uint64_t)omp_get_max_threads())))
     for (size_t first = 0; first < count; first += step) {
@@ -78,7 +79,7 @@ static bool read_share(struct pearl_trace *trace, const struct pearl_load_option
             ok = error_set(err, "%s", failure);
         free(failure);
     }
-    return team_all_ok(trace->team, ok, err);
+    return communicator_all_ok(trace->world, ok, err);
 }
 
 /* Numbers call paths by their first appearance, process after process, whatever the number of ranks. */
@@ -93,19 +94,19 @@ static bool unify_trees(struct pearl_trace *trace, struct error *err)
     }
     byte_array bytes = {0};
     array_append(&bytes, own.paths.items, own.paths.count * sizeof *own.paths.items);
-    byte_array *all = team_gather(trace->team, &bytes);
+    byte_array *all = communicator_gather(trace->world, &bytes);
     index_array numbers = {0};
-    for (int rank = 0; all && fits && rank < trace->team->size; rank++) {
+    for (int rank = 0; all && fits && rank < trace->world->size; rank++) {
         size_t count = all[rank].count / sizeof(struct pearl_path);
         array_reserve(&numbers, count);
         fits = pearl_tree_merge(&trace->tree, (struct pearl_path *)all[rank].items, count, numbers.items);
     }
-    team_free_arrays(trace->team, all);
+    communicator_free_arrays(trace->world, all);
     array_append(&bytes, trace->tree.paths.items, trace->tree.paths.count * sizeof(struct pearl_path));
-    team_broadcast(trace->team, 0, &bytes);
+    communicator_broadcast(trace->world, 0, &bytes);
     if (!fits)
         error_set(err, "%s has more than %u call paths, which is the limit", trace->defs->anchor, PEARL_NO_PATH);
-    fits = team_all_ok(trace->team, fits, err);
+    fits = communicator_all_ok(trace->world, fits, err);
     if (fits) {
         size_t count = bytes.count / sizeof(struct pearl_path);
         array_reserve(&numbers, count);
@@ -126,11 +127,11 @@ static bool refuse_if_empty(struct pearl_trace *trace, struct error *err)
 {
     if (trace->tree.paths.count)
         return true;
-    pearl_gather_problems(&trace->problems, trace->team);
+    pearl_gather_problems(&trace->problems, trace->world);
     const string_array *damaged = &trace->problems.damaged_files;
     error_set(err, "%s has no events that can be analysed%s%s", trace->defs->anchor, damaged->count ? ": " : "",
               damaged->count ? damaged->items[0] : "");
-    return team_all_ok(trace->team, false, err);
+    return communicator_all_ok(trace->world, false, err);
 }
 
 static bool read_trace(struct pearl_trace *trace, const struct pearl_load_options *options, struct error *err)
@@ -146,18 +147,18 @@ static bool read_trace(struct pearl_trace *trace, const struct pearl_load_option
         return false;
     ARRAY_EACH (location, &trace->locations)
         trace->event_count += location->events_read;
-    team_reduce_u64(trace->team, TEAM_SUM, &trace->event_count, 1);
+    communicator_reduce_u64(trace->world, REDUCE_SUM, &trace->event_count, 1);
     pearl_trace_settle_times(trace);
     return true;
 }
 
-struct pearl_trace *pearl_trace_load(const struct team *team, const char *anchor,
+struct pearl_trace *pearl_trace_load(const struct communicator *world, const char *anchor,
                                      const struct pearl_load_options *options, struct error *err)
 {
     struct pearl_trace *trace = xcalloc(1, sizeof *trace);
-    trace->team = team;
+    trace->world = world;
     trace->ends_early = options->until != 0;
-    trace->defs = pearl_defs_read(team, anchor, err);
+    trace->defs = pearl_defs_read(world, anchor, err);
     if (trace->defs && read_trace(trace, options, err))
         return trace;
     pearl_trace_free(trace);
@@ -177,14 +178,14 @@ static void echo_forks_and_joins(struct pearl_trace *trace, const struct pearl_p
     const struct pearl_member *members = process->members.items;
     /* Forks first, since a join's echo may be followed at once by that of the next fork. */
     for (int joins = 0; joins <= 1; joins++)
-        ARRAY_EACH (team, &process->teams) {
-            if (team->forker == PEARL_NONE)
+        ARRAY_EACH (world, &process->teams) {
+            if (world->forker == PEARL_NONE)
                 continue;
-            const struct pearl_member *forker = &members[team->forker];
+            const struct pearl_member *forker = &members[world->forker];
             uint64_t time =
                 pearl_time_of(trace, (struct pearl_place){forker->location, joins ? forker->join : forker->fork});
-            for (uint32_t index = team->first_member; index != PEARL_NONE; index = members[index].next_member)
-                if (index != team->forker)
+            for (uint32_t index = world->first_member; index != PEARL_NONE; index = members[index].next_member)
+                if (index != world->forker)
                     echo(&pearl_location(trace, members[index].location)->line,
                          joins ? members[index].join : members[index].fork, time);
         }
@@ -198,7 +199,7 @@ void pearl_trace_settle_times(struct pearl_trace *trace)
     ARRAY_EACH (location, &trace->locations)
         if (location->line.steps.count)
             trace->length = max_u64(trace->length, pearl_time(&location->line, pearl_event_count(&location->line) - 1));
-    team_reduce_u64(trace->team, TEAM_MAX, &trace->length, 1);
+    communicator_reduce_u64(trace->world, REDUCE_MAX, &trace->length, 1);
 }
 
 bool pearl_is_worker(const struct pearl_trace *trace, const struct pearl_location *location)
@@ -259,7 +260,7 @@ void pearl_trace_free(struct pearl_trace *trace)
     array_free(&trace->locations);
     pearl_tree_free(&trace->tree);
     string_array_free(&trace->problems.damaged_files);
-    team_table_free(&trace->shares);
+    shared_table_free(&trace->shares);
     pearl_defs_free(trace->defs);
     free(trace);
 }

@@ -3,6 +3,7 @@
  * process, and `global_path` gives their numbers in the tree of the whole trace. */
 #ifndef PEARL_TRACE_H
 #define PEARL_TRACE_H
+#include "common/search.h"
 #include "pearl/defs.h"
 #include "pearl/problems.h"
 #include "pearl/records.h"
@@ -56,9 +57,9 @@ struct pearl_share {
 };
 
 struct pearl_trace {
-    const struct team *team;
+    const struct communicator *world;
     struct pearl_defs *defs;
-    struct team_table shares; /* one per rank of the analyzer, and one more */
+    struct shared_table shares; /* one per rank of the analyzer, and one more */
     ARRAY(struct pearl_process) processes;
     ARRAY(struct pearl_location) locations;
     uint32_t first_process, first_location;
@@ -79,7 +80,7 @@ struct pearl_load_options {
 
 /* Collective. Reads what is sound and notes the rest in `problems`. If nothing is, or the trace
  * is too large, all ranks get NULL and the same *err. */
-struct pearl_trace *pearl_trace_load(const struct team *team, const char *anchor,
+struct pearl_trace *pearl_trace_load(const struct communicator *world, const char *anchor,
                                      const struct pearl_load_options *options, struct error *err);
 void pearl_trace_free(struct pearl_trace *trace); /* accepts NULL */
 
@@ -97,15 +98,7 @@ static inline const struct pearl_share *pearl_share_of(const struct pearl_trace 
 /* The rank of the analyzer that holds a process. */
 static inline int pearl_owner(const struct pearl_trace *trace, uint32_t process)
 {
-    int low = 0;
-    for (int high = trace->team->size; high - low > 1;) {
-        int middle = (low + high) / 2;
-        if (pearl_share_of(trace, middle)->first_process <= process)
-            low = middle;
-        else
-            high = middle;
-    }
-    return low;
+    return (int)FIRST_WHERE(rank, 1, trace->world->size, pearl_share_of(trace, rank)->first_process > process) - 1;
 }
 
 static inline int pearl_location_owner(const struct pearl_trace *trace, uint32_t location)

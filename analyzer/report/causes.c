@@ -1,6 +1,7 @@
 /* The waiting call paths, each with the call paths and ranks that caused it. */
 #include "analyzer/report/parts.h"
-#include "pearl/sort.h"
+#include "common/sort.h"
+#include "cube_writer/json.h"
 
 #include <math.h>
 
@@ -51,14 +52,14 @@ static link_array choose_causes(const struct report *report)
     byte_array bytes = {0};
     array_append(&bytes, sums.items, sums.count * sizeof *sums.items);
     array_free(&sums);
-    byte_array all = team_concatenate(report->trace->team, &bytes);
+    byte_array all = communicator_concatenate(report->trace->world, &bytes);
     sums = sum_over_ranks((struct ana_link *)all.items, all.count / sizeof *sums.items);
     array_sort(&sums, by_size);
     for (size_t i = 0; i < sums.count; i++)
         if (round(sums.items[i].ticks) > 0 &&
             (i < MOST_CAUSES || sums.items[i - MOST_CAUSES].victim != sums.items[i].victim))
             array_append(&bytes, &sums.items[i], sizeof *sums.items);
-    team_broadcast(report->trace->team, 0, &bytes);
+    communicator_broadcast(report->trace->world, 0, &bytes);
     sums.count = 0;
     array_append(&sums, bytes.items, bytes.count / sizeof *sums.items);
     array_free(&bytes);
@@ -83,16 +84,14 @@ static json_t *describe_cause(const struct report *report, const struct ana_link
     size_t needed = 0;
     for (double covered = 0; needed < count && covered < ENOUGH_OF_A_CAUSE * cause->ticks;)
         covered += ranks[needed++].ticks;
-    pearl_sort(ranks, needed, sizeof *ranks, process_key, NULL);
-    json_t *ranges = json_array();
-    for (size_t first = 0, last = 0; first < needed && json_array_size(ranges) < MOST_RANGES; first = ++last) {
-        while (last + 1 < needed && ranks[last + 1].process == ranks[last].process + 1)
-            last++;
-        json_array_append_new(ranges, json_pack("[ii]", (int)ranks[first].process, (int)ranks[last].process));
-    }
+    stable_sort(ranks, needed, sizeof *ranks, process_key, NULL);
+    rank_set causing = {0};
+    for (size_t i = 0; i < needed; i++)
+        rank_set_add(&causing, ranks[i].process);
+    causing.count = min_u64(causing.count, MOST_RANGES);
     return json_pack("{si so so so so}", "cnode", (int)report->cnodes[cause->path], "seconds",
                      report_seconds(report, cause->ticks), "direct_seconds", report_seconds(report, cause->direct),
-                     "ranks", ranges, "by_rank", largest);
+                     "ranks", cube_json_ranks(&causing), "by_rank", largest);
 }
 
 static json_t *describe_worst(const struct report *report, const struct ana_instance *worst)
@@ -124,7 +123,7 @@ static byte_array gather_parts(const struct report *report, const link_array *ca
             array_append(&bytes, &part, sizeof part);
     }
     map_free(&chosen);
-    byte_array all = team_concatenate(report->trace->team, &bytes);
+    byte_array all = communicator_concatenate(report->trace->world, &bytes);
     if (all.count)
         qsort(all.items, all.count / sizeof(struct ana_link), sizeof(struct ana_link), by_size);
     return all;

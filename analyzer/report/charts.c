@@ -1,7 +1,7 @@
 /* The data behind the page's charts: the matrix, waiting over time, and the timelines of the worst instances. */
-#include "analyzer/profile.h"
+#include "analyzer/causes/profile.h"
 #include "analyzer/report/parts.h"
-#include "pearl/sort.h"
+#include "common/sort.h"
 
 #include <math.h>
 
@@ -19,7 +19,7 @@ static void merge_pairs(byte_array *bytes)
 {
     struct ana_pair *pairs = (struct ana_pair *)bytes->items;
     size_t count = bytes->count / sizeof *pairs;
-    pearl_sort(pairs, count, sizeof *pairs, pair_key, NULL);
+    stable_sort(pairs, count, sizeof *pairs, pair_key, NULL);
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (!kept || pair_key(&pairs[kept - 1], NULL) != pair_key(&pairs[i], NULL)) {
@@ -36,7 +36,7 @@ static void merge_pairs(byte_array *bytes)
 json_t *report_matrix(const struct report *report)
 {
     uint64_t count = report->analysis->pairs.count;
-    team_reduce_u64(report->trace->team, TEAM_SUM, &count, 1);
+    communicator_reduce_u64(report->trace->world, REDUCE_SUM, &count, 1);
     uint32_t bin = count > MOST_PAIRS ? (uint32_t)(report->defs->processes.count + BINNED_SIDE - 1) / BINNED_SIDE : 1;
     byte_array own = {0};
     ARRAY_EACH (pair, &report->analysis->pairs) {
@@ -45,7 +45,7 @@ json_t *report_matrix(const struct report *report)
         array_append(&own, &binned, sizeof binned);
     }
     merge_pairs(&own);
-    byte_array all = team_concatenate(report->trace->team, &own);
+    byte_array all = communicator_concatenate(report->trace->world, &own);
     if (!report->is_root)
         return NULL;
     merge_pairs(&all);
@@ -78,7 +78,7 @@ json_t *report_waiting_over_time(const struct report *report)
                 row[i] += min_u64(end, (i + 1) * step) - max_u64(begin, i * step);
         }
     }
-    team_reduce_u64(report->trace->team, TEAM_SUM, (uint64_t *)waiting, rows * (STEPS + 1));
+    communicator_reduce_u64(report->trace->world, REDUCE_SUM, (uint64_t *)waiting, rows * (STEPS + 1));
     json_t *list = report->is_root ? json_array() : NULL;
     for (size_t row = 0; list && row < rows; row++) {
         json_t *fractions = json_array();
@@ -157,7 +157,7 @@ static void coarsen(const struct ana_location *location, struct segment window, 
 
 static void draw_lane(const struct report *report, uint32_t number, struct segment window, byte_array *bytes)
 {
-    if (number == PEARL_NONE || pearl_location_owner(report->trace, number) != report->trace->team->rank)
+    if (number == PEARL_NONE || pearl_location_owner(report->trace, number) != report->trace->world->rank)
         return;
     const struct ana_location *location = ana_location(report->analysis, number);
     segment_array segments = {0};
@@ -196,7 +196,7 @@ void report_add_timelines(const struct report *report, json_t *waits)
         window.lane++;
         draw_lane(report, worst->cause_location, window, &own);
     }
-    byte_array all = team_concatenate(report->trace->team, &own);
+    byte_array all = communicator_concatenate(report->trace->world, &own);
     for (uint32_t i = 0; report->is_root && i < count; i++) {
         const struct ana_instance *worst = &report->analysis->victims.items[i].worst;
         struct segment window = window_of(report, worst);

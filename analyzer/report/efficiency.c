@@ -120,8 +120,8 @@ json_t *report_efficiency(const struct report *report, uint64_t begin, uint64_t 
         most[OUTSIDE_MPI] = fmax(most[OUTSIDE_MPI], outside_mpi);
     }
     free(known);
-    team_reduce_double(report->trace->team, TEAM_SUM, sum, FIGURES);
-    team_reduce_double(report->trace->team, TEAM_MAX, most, FIGURES);
+    communicator_reduce_double(report->trace->world, REDUCE_SUM, sum, FIGURES);
+    communicator_reduce_double(report->trace->world, REDUCE_MAX, most, FIGURES);
     if (!report->is_root || most[EXECUTION] <= 0)
         return NULL;
     double mean = ratio(sum[USEFUL], sum[THREADS]);

@@ -200,7 +200,7 @@ static void find_targets(const struct filling *filling, size_t count)
     }
     used[ANA_COLUMN_COUNT + PEARL_FILE_BYTES_READ] = used[ANA_COLUMN_COUNT + PEARL_FILE_BYTES_WRITTEN] =
         used[ANA_COLUMN_COUNT + PEARL_FILE_OPERATIONS];
-    team_reduce_u64(report->trace->team, TEAM_MAX, used, count);
+    communicator_reduce_u64(report->trace->world, REDUCE_MAX, used, count);
     for (uint32_t source = 0; report->is_root && source < count; source++)
         if (used[source])
             filling->targets[source] = target_of(report, source);
@@ -209,11 +209,11 @@ static void find_targets(const struct filling *filling, size_t count)
 
 void report_add_values(struct report *report)
 {
-    struct pearl_mail *mail = &report->analysis->mail;
+    struct exchange *mail = &report->analysis->mail;
     size_t sources = ANA_COLUMN_COUNT + PEARL_FIRST_COUNTER + report->defs->counters.count;
     struct filling filling = {report, xcalloc(sources, sizeof *filling.targets)};
     find_targets(&filling, sources);
-    uint32_t box = pearl_mail_add_box(mail, on_cells, &filling);
+    uint32_t box = exchange_add_handler(mail, on_cells, &filling);
     cell_array cells = {0};
     ANA_EACH_LOCATION(location, report->analysis)
     {
@@ -227,12 +227,12 @@ void report_add_values(struct report *report)
         if (!cells.count)
             continue;
         struct cells_letter *letter =
-            pearl_mail_write(mail, 0, box, sizeof *letter + cells.count * sizeof *cells.items);
+            exchange_reserve(mail, 0, box, sizeof *letter + cells.count * sizeof *cells.items);
         *letter = (struct cells_letter){location->number, (uint32_t)cells.count};
         memcpy(letter->cells, cells.items, cells.count * sizeof *cells.items);
-        pearl_mail_pump(mail);
+        exchange_progress(mail);
     }
-    pearl_mail_finish(mail);
+    exchange_finish(mail);
     array_free(&cells);
     free(filling.targets);
 }

@@ -104,8 +104,8 @@ static bool write_files(const struct report *report, const json_t *analysis, con
 
 bool ana_write_report(struct analysis *analysis, const struct ana_report_options *options, struct error *err)
 {
-    const struct team *team = analysis->trace->team;
-    struct report report = {analysis, options, analysis->trace, analysis->trace->defs, .is_root = team->rank == 0};
+    const struct communicator *world = analysis->trace->world;
+    struct report report = {analysis, options, analysis->trace, analysis->trace->defs, .is_root = world->rank == 0};
     bool ok = true;
     if (report.is_root) {
         report.cube = cube_create();
@@ -114,12 +114,12 @@ bool ana_write_report(struct analysis *analysis, const struct ana_report_options
             report_define_dimensions(&report);
         ok = ok && report_define_metrics(&report, err) && cube_check(report.cube, err);
     }
-    ok = team_all_ok(team, ok, err);
+    ok = communicator_all_ok(world, ok, err);
     if (ok) {
         json_t *summary = report_analysis(&report);
         char *statistics = options->statistics ? report_statistics(&report) : NULL;
         report_add_values(&report);
-        ok = team_all_ok(team, !report.is_root || write_files(&report, summary, statistics, err), err);
+        ok = communicator_all_ok(world, !report.is_root || write_files(&report, summary, statistics, err), err);
         free(statistics);
         json_decref(summary);
     }

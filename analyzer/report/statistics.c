@@ -1,6 +1,6 @@
 /* trace.stat: the distribution of each pattern's instances, and the most severe ones. */
 #include "analyzer/report/parts.h"
-#include "pearl/sort.h"
+#include "common/sort.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -24,7 +24,8 @@ struct distribution {
 };
 
 /* Replaces each place in the order of all ranks' samples by the sample there, a digit at a time. Drops samples. */
-static void select_samples(const struct team *team, tick_array *samples, uint64_t maximum, uint64_t places[WANTED])
+static void select_samples(const struct communicator *world, tick_array *samples, uint64_t maximum,
+                           uint64_t places[WANTED])
 {
     uint64_t found[WANTED] = {0};
     int shift = 0;
@@ -43,7 +44,7 @@ static void select_samples(const struct team *team, tick_array *samples, uint64_
             }
         }
         samples->count = kept;
-        team_reduce_u64(team, TEAM_SUM, (uint64_t *)counts, (size_t)WANTED * DIGITS);
+        communicator_reduce_u64(world, REDUCE_SUM, (uint64_t *)counts, (size_t)WANTED * DIGITS);
         for (int i = WANTED; i-- > 0;) {
             int first = 0;
             while (found[first] != found[i])
@@ -57,10 +58,10 @@ static void select_samples(const struct team *team, tick_array *samples, uint64_
     memcpy(places, found, sizeof found);
 }
 
-static struct distribution describe(const struct team *team, tick_array *samples)
+static struct distribution describe(const struct communicator *world, tick_array *samples)
 {
     struct distribution result = {.count = samples->count, .minimum = UINT64_MAX};
-    team_reduce_u64(team, TEAM_SUM, &result.count, 1);
+    communicator_reduce_u64(world, REDUCE_SUM, &result.count, 1);
     if (!result.count)
         return result;
     ARRAY_EACH (sample, samples) {
@@ -68,20 +69,20 @@ static struct distribution describe(const struct team *team, tick_array *samples
         result.minimum = min_u64(result.minimum, *sample);
         result.maximum = max_u64(result.maximum, *sample);
     }
-    team_reduce_u64(team, TEAM_SUM, &result.sum, 1);
-    team_reduce_u64(team, TEAM_MIN, &result.minimum, 1);
-    team_reduce_u64(team, TEAM_MAX, &result.maximum, 1);
+    communicator_reduce_u64(world, REDUCE_SUM, &result.sum, 1);
+    communicator_reduce_u64(world, REDUCE_MIN, &result.minimum, 1);
+    communicator_reduce_u64(world, REDUCE_MAX, &result.maximum, 1);
     double mean = (double)result.sum / (double)result.count;
     ARRAY_EACH (sample, samples)
         result.variance += ((double)*sample - mean) * ((double)*sample - mean);
-    team_reduce_double(team, TEAM_SUM, &result.variance, 1);
+    communicator_reduce_double(world, REDUCE_SUM, &result.variance, 1);
     result.variance /= (double)result.count;
     uint64_t around[WANTED];
     for (size_t i = 0; i < QUANTILES; i++) {
         around[2 * i] = (result.count - 1) * (i + 1) / 4;
         around[2 * i + 1] = min_u64(around[2 * i] + 1, result.count - 1);
     }
-    select_samples(team, samples, result.maximum, around);
+    select_samples(world, samples, result.maximum, around);
     for (size_t i = 0; i < QUANTILES; i++)
         result.quartiles[i] = (double)around[2 * i] + (double)((result.count - 1) * (i + 1) % 4) / 4 *
                                                           (double)(around[2 * i + 1] - around[2 * i]);
@@ -109,7 +110,7 @@ static void print_block(const struct report *report, FILE *stream, uint32_t patt
     ARRAY_EACH (tally, &report->analysis->all_tallies)
         if (tally->pattern == pattern && tally->severe.value)
             array_push(&tallies, tally);
-    pearl_sort_array(&tallies, mildness, NULL);
+    stable_sort_array(&tallies, mildness, NULL);
     for (size_t i = 0; i < min_u64(tallies.count, MOST_SEVERE); i++) {
         const struct ana_instance *severe = &tallies.items[i]->severe;
         fprintf(stream, "- cnode %u enter: %.10f exit: %.10f duration: %.10f rank: %u\n",
@@ -130,7 +131,7 @@ char *report_statistics(const struct report *report)
               "Quartil25    Quartil75\n",
               stream);
     for (size_t i = 0; i < LENGTH(listed); i++) {
-        struct distribution found = describe(report->trace->team, &report->analysis->samples[listed[i]]);
+        struct distribution found = describe(report->trace->world, &report->analysis->samples[listed[i]]);
         if (stream && found.count)
             print_block(report, stream, listed[i], &found);
     }

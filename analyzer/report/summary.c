@@ -1,6 +1,6 @@
 /* analysis.json, as doc/report-format.md describes it. */
 #include "analyzer/report/parts.h"
-#include "cube_writer/json_text.h"
+#include "cube_writer/json.h"
 
 #include <math.h>
 
@@ -70,7 +70,7 @@ static json_t *list_incomplete_ranks(const struct report *report)
     ARRAY_EACH (process, &report->trace->processes)
         if (process->is_incomplete)
             array_append(&own, &process->rank, sizeof process->rank);
-    byte_array all = team_concatenate(report->trace->team, &own);
+    byte_array all = communicator_concatenate(report->trace->world, &own);
     json_t *ranks = report->is_root ? json_array() : NULL;
     for (size_t i = 0; ranks && i < all.count / sizeof(uint32_t); i++)
         json_array_append_new(ranks, json_integer(((const uint32_t *)all.items)[i]));

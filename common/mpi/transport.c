@@ -17,18 +17,18 @@ typedef ARRAY(MPI_Request) request_array;
 
 static MPI_Comm scopes[TRANSPORT_LEADERS + 1];
 
-static void start(struct team *team)
+static void start(struct communicator *world)
 {
     int provided, rank_on_host, size_on_host;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
     scopes[TRANSPORT_ALL] = MPI_COMM_WORLD;
-    MPI_Comm_rank(MPI_COMM_WORLD, &team->rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &team->size);
+    MPI_Comm_rank(MPI_COMM_WORLD, &world->rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &world->size);
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &scopes[TRANSPORT_HOST]);
     MPI_Comm_rank(scopes[TRANSPORT_HOST], &rank_on_host);
     MPI_Comm_size(scopes[TRANSPORT_HOST], &size_on_host);
-    team->others_on_host = size_on_host - 1;
-    team->leads_host = !rank_on_host;
+    world->others_on_host = size_on_host - 1;
+    world->leads_host = !rank_on_host;
     MPI_Comm_split(MPI_COMM_WORLD, rank_on_host ? MPI_UNDEFINED : 0, 0, &scopes[TRANSPORT_LEADERS]);
 }
 
@@ -42,9 +42,9 @@ static int piece_at(size_t done, size_t count)
     return count - done < PIECE ? (int)(count - done) : PIECE;
 }
 
-static void reduce(enum team_operation operation, enum transport_type type, void *values, size_t count)
+static void reduce(enum reduction operation, enum transport_type type, void *values, size_t count)
 {
-    MPI_Op operations[] = {[TEAM_SUM] = MPI_SUM, [TEAM_MIN] = MPI_MIN, [TEAM_MAX] = MPI_MAX};
+    MPI_Op operations[] = {[REDUCE_SUM] = MPI_SUM, [REDUCE_MIN] = MPI_MIN, [REDUCE_MAX] = MPI_MAX};
     MPI_Datatype types[] = {
         [TRANSPORT_UNSIGNED] = MPI_UINT64_T, [TRANSPORT_SIGNED] = MPI_INT64_T, [TRANSPORT_DOUBLE] = MPI_DOUBLE};
     for (size_t done = 0; done < count; done += PIECE)
@@ -87,21 +87,21 @@ static void finish(request_array *requests)
 }
 
 /* The pieces of a parcel come in order, and the last one is short. */
-static void send_parcel(request_array *requests, const struct team_parcel *parcel, int tag)
+static void send_parcel(request_array *requests, const struct rank_buffer *parcel, int tag)
 {
     for (size_t done = 0; done <= parcel->bytes.count; done += PIECE)
         MPI_Issend(parcel->bytes.items + done, piece_at(done, parcel->bytes.count), MPI_BYTE, parcel->rank, tag,
                    MPI_COMM_WORLD, array_add(requests));
 }
 
-static void receive_any_parcel(team_parcels *incoming, int tag)
+static void receive_any_parcel(rank_buffers *incoming, int tag)
 {
     int has_come, count;
     MPI_Status status;
     MPI_Iprobe(MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, &has_come, &status);
     if (!has_come)
         return;
-    struct team_parcel parcel = {status.MPI_SOURCE, {0}};
+    struct rank_buffer parcel = {status.MPI_SOURCE, {0}};
     for (;; MPI_Probe(parcel.rank, tag, MPI_COMM_WORLD, &status)) {
         MPI_Get_count(&status, MPI_BYTE, &count);
         array_reserve(&parcel.bytes, parcel.bytes.count + (size_t)count);
@@ -114,14 +114,14 @@ static void receive_any_parcel(team_parcels *incoming, int tag)
     array_push(incoming, parcel);
 }
 
-static void receive_until(MPI_Request *request, team_parcels *incoming, int tag)
+static void receive_until(MPI_Request *request, rank_buffers *incoming, int tag)
 {
     for (int done = 0; MPI_Test(request, &done, MPI_STATUS_IGNORE), !done;)
         receive_any_parcel(incoming, tag);
 }
 
 /* A rank votes once its parcels were received, so the vote ends when all have been. */
-static bool exchange(const team_parcels *outgoing, team_parcels *incoming, bool busy)
+static bool exchange(const rank_buffers *outgoing, rank_buffers *incoming, bool busy)
 {
     static unsigned round;
     int tag = 1 + (int)(round++ % 2); /* a partner may be a round ahead */
@@ -137,14 +137,14 @@ static bool exchange(const team_parcels *outgoing, team_parcels *incoming, bool 
     return any_busy;
 }
 
-static void scatter(const struct team *team, const byte_array *arrays, byte_array *own)
+static void scatter(const struct communicator *world, const byte_array *arrays, byte_array *own)
 {
-    uint64_t count = 0, *counts = xcalloc(arrays ? team->size : 1, sizeof *counts);
-    for (int peer = 0; arrays && peer < team->size; peer++)
+    uint64_t count = 0, *counts = xcalloc(arrays ? world->size : 1, sizeof *counts);
+    for (int peer = 0; arrays && peer < world->size; peer++)
         counts[peer] = arrays[peer].count;
     MPI_Scatter(counts, 1, MPI_UINT64_T, &count, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
     request_array requests = {0};
-    for (int peer = 1; arrays && peer < team->size; peer++)
+    for (int peer = 1; arrays && peer < world->size; peer++)
         start_send(&requests, &arrays[peer], peer);
     if (!arrays)
         start_receive(&requests, own, count, 0);
@@ -152,12 +152,12 @@ static void scatter(const struct team *team, const byte_array *arrays, byte_arra
     free(counts);
 }
 
-static void gather(const struct team *team, const byte_array *own, byte_array *arrays)
+static void gather(const struct communicator *world, const byte_array *own, byte_array *arrays)
 {
-    uint64_t count = own->count, *counts = xcalloc(arrays ? team->size : 1, sizeof *counts);
+    uint64_t count = own->count, *counts = xcalloc(arrays ? world->size : 1, sizeof *counts);
     MPI_Gather(&count, 1, MPI_UINT64_T, counts, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD);
     request_array requests = {0};
-    for (int peer = 1; arrays && peer < team->size; peer++)
+    for (int peer = 1; arrays && peer < world->size; peer++)
         start_receive(&requests, &arrays[peer], counts[peer], peer);
     if (!arrays)
         start_send(&requests, own, 0);

@@ -2,8 +2,8 @@
 
 #include "common/settings.h"
 #include "epik/core/events.h"
-#include "epik/journal/decode.h"
 #include "epik/unwind/frame_rule.h"
+#include "journal/decode.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

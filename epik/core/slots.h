@@ -1,7 +1,7 @@
 /* slots.h - how a thread finds the slot of a key; shared with the hooks in assembler. */
 #ifndef EPIK_CORE_SLOTS_H
 #define EPIK_CORE_SLOTS_H
-#include "epik/journal/format.h"
+#include "journal/format.h"
 
 #define SLOT_MULTIPLIER 0x9e3779b97f4a7c15
 #define SLOT_SHIFT (64 - JOURNAL_SLOT_BITS)

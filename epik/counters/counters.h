@@ -3,7 +3,7 @@
 #ifndef EPIK_COUNTERS_COUNTERS_H
 #define EPIK_COUNTERS_COUNTERS_H
 #include "common/error.h"
-#include "epik/convert/extras/records.h"
+#include "journal/extras.h"
 
 #include <stddef.h>
 

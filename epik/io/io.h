@@ -8,7 +8,7 @@
 
 #include "common/linkage.h"
 #include "epik/adapter.h"
-#include "epik/convert/extras/records.h"
+#include "journal/extras.h"
 
 #include <dlfcn.h>
 #include <otf2/OTF2_Definitions.h>

@@ -2,7 +2,7 @@
  * process's start and for all threads, so that it holds whoever frees a block. */
 #include "common/linkage.h"
 #include "epik/adapter.h"
-#include "epik/convert/extras/records.h"
+#include "journal/extras.h"
 
 #include <dlfcn.h>
 #include <errno.h>

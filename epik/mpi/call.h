@@ -6,7 +6,7 @@
 #include "epik/adapter.h"
 #include "epik/mpi/binder/table.h"
 #include "epik/mpi/library.h"
-#include "epik/mpi/records.h"
+#include "journal/mpi.h"
 
 #include <otf2/OTF2_Definitions.h>
 #include <otf2/OTF2_Events.h>

@@ -2,7 +2,7 @@
 #include "epik/python/python.h"
 
 #include "common/settings.h"
-#include "epik/convert/extras/records.h"
+#include "journal/extras.h"
 
 #include <otf2/OTF2_Definitions.h>
 

@@ -1,7 +1,7 @@
 /* Follows a thread's Python calls through the interpreter's profile hook. A generator's every resumption is a call. */
 #include "epik/python/python.h"
 
-#include "epik/convert/extras/records.h"
+#include "journal/extras.h"
 
 /* Outside the stable ABI, but the same in every version. */
 typedef int profile_hook(PyObject *owner, PyFrameObject *frame, int event, PyObject *argument);

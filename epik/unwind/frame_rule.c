@@ -1,5 +1,6 @@
 #include "epik/unwind/frame_rule.h"
 
+#include "common/search.h"
 #include "epik/core/core.h"
 
 #include <dwarf.h>
@@ -85,15 +86,9 @@ static bool find_entry(uintptr_t address, struct entry *entry)
         return false;
     bytes index = span.frame_index, at = index + 4;
     pointer(&at, index[1]);
-    size_t low = 0, high = fixed(&at, 4);
+    size_t count = fixed(&at, 4);
     const int32_t(*table)[2] = (const void *)at; /* start and entry, by start */
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if ((uintptr_t)index + (uintptr_t)table[middle][0] <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FIRST_WHERE(i, 0, count, (uintptr_t)index + (uintptr_t)table[i][0] > address);
     if (!low)
         return false;
     at = index + table[low - 1][1];

@@ -1,6 +1,6 @@
 /* Resolves groups, communicators, windows and topologies. */
+#include "common/sort.h"
 #include "pearl/load/raw_defs.h"
-#include "pearl/sort.h"
 
 #include <otf2/OTF2_Definitions.h>
 
@@ -20,7 +20,7 @@ static uint32_t add_group(struct pearl_defs *defs, struct pearl_group group)
         index_array ranks = {0};
         for (uint32_t i = 0; i < group.size; i++)
             array_push(&ranks, i);
-        pearl_sort_array(&ranks, member_key, pearl_members(defs, &group));
+        stable_sort_array(&ranks, member_key, pearl_members(defs, &group));
         ARRAY_EACH (rank, &ranks)
             array_push(&defs->members, defs->members.items[group.first + *rank]);
         array_append(&defs->members, ranks.items, ranks.count);

@@ -125,16 +125,16 @@ static void pass_defs(struct walk *walk, struct pearl_defs *defs)
         pass_ids(walk, tables[i]);
 }
 
-void pearl_lend_defs(const struct team *team, struct pearl_defs *defs)
+void pearl_lend_defs(const struct communicator *world, struct pearl_defs *defs)
 {
-    if (team->size == 1)
+    if (world->size == 1)
         return;
     struct walk packing = {.action = PACK};
-    if (team->rank == 0)
+    if (world->rank == 0)
         pass_defs(&packing, defs);
-    defs->lender = team_share(team, &packing.packed);
-    if (team->rank == 0)
-        team_table_free(&defs->lender);
+    defs->lender = communicator_share(world, &packing.packed);
+    if (world->rank == 0)
+        shared_table_free(&defs->lender);
     else
         pass_defs(&(struct walk){.action = BORROW, .next = defs->lender.bytes}, defs);
 }
@@ -142,5 +142,5 @@ void pearl_lend_defs(const struct team *team, struct pearl_defs *defs)
 void pearl_free_lendable(struct pearl_defs *defs)
 {
     pass_defs(&(struct walk){.action = defs->lender.bytes ? FREE_BORROWED : FREE_OWN}, defs);
-    team_table_free(&defs->lender);
+    shared_table_free(&defs->lender);
 }

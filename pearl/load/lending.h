@@ -4,7 +4,7 @@
 #include "pearl/defs.h"
 
 /* Collective. Fills the others' empty definitions with all that is not for rank 0 alone. */
-void pearl_lend_defs(const struct team *team, struct pearl_defs *defs);
+void pearl_lend_defs(const struct communicator *world, struct pearl_defs *defs);
 
 /* Frees those same parts, whether owned or borrowed. */
 void pearl_free_lendable(struct pearl_defs *defs);

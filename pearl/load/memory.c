@@ -57,13 +57,13 @@ static uint64_t control_group_limit(void)
     return limit;
 }
 
-uint64_t pearl_memory_of_each_rank(const struct team *team)
+uint64_t pearl_memory_of_each_rank(const struct communicator *world)
 {
     uint64_t on_host = min_u64(kernel_number("/proc/meminfo", "MemAvailable:"), UINT64_MAX >> 10) << 10;
-    uint64_t bytes = min_u64(on_host, control_group_limit()) / (uint64_t)(team->others_on_host + 1);
+    uint64_t bytes = min_u64(on_host, control_group_limit()) / (uint64_t)(world->others_on_host + 1);
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         bytes = min_u64(bytes, excess_u64(limit.rlim_cur, kernel_number("/proc/self/status", "VmSize:") << 10));
-    team_reduce_u64(team, TEAM_MIN, &bytes, 1);
+    communicator_reduce_u64(world, REDUCE_MIN, &bytes, 1);
     return bytes;
 }

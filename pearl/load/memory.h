@@ -1,8 +1,8 @@
 /* memory.h - how much memory the analysis may take. */
 #ifndef PEARL_LOAD_MEMORY_H
 #define PEARL_LOAD_MEMORY_H
-#include "common/team.h"
+#include "common/communicator.h"
 
 /* Collective. The least that any rank has, by its host, its job's control group and its own limit. */
-uint64_t pearl_memory_of_each_rank(const struct team *team);
+uint64_t pearl_memory_of_each_rank(const struct communicator *world);
 #endif

@@ -1,6 +1,6 @@
 /* Links the two ends of each request, also across the threads of a process. */
+#include "common/sort.h"
 #include "pearl/load/loader.h"
-#include "pearl/sort.h"
 
 static enum request_type type_of(uint64_t request)
 {
@@ -132,9 +132,9 @@ void loader_join_threads(struct process_loader *shared)
             complete(shared->trace, process, (uint32_t)opening->request, end);
     }
     /* MPI orders operations per process, whichever thread issues them. */
-    pearl_sort_array(&process->sends, start_time, shared);
-    pearl_sort_array(&process->receives, start_time, shared);
-    pearl_sort_array(&process->probes, start_time, shared);
-    pearl_sort_array(&process->collectives, start_time, shared);
-    pearl_sort_array(&process->rma, start_time, shared);
+    stable_sort_array(&process->sends, start_time, shared);
+    stable_sort_array(&process->receives, start_time, shared);
+    stable_sort_array(&process->probes, start_time, shared);
+    stable_sort_array(&process->collectives, start_time, shared);
+    stable_sort_array(&process->rma, start_time, shared);
 }

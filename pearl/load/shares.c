@@ -1,5 +1,6 @@
 #include "pearl/load/shares.h"
 
+#include "common/search.h"
 #include "pearl/load/memory.h"
 
 #include <inttypes.h>
@@ -64,7 +65,7 @@ static bool refuse(const struct pearl_trace *trace, const uint64_t *weights, uin
     return error_set(err,
                      "%s is too large for the memory of %d rank%s with %" PRIu64
                      " MB each; %u ranks with as much each would do: mpirun -np %u scout ...",
-                     defs->anchor, trace->team->size, trace->team->size == 1 ? "" : "s", available >> 20, enough,
+                     defs->anchor, trace->world->size, trace->world->size == 1 ? "" : "s", available >> 20, enough,
                      enough);
 }
 
@@ -72,8 +73,8 @@ static bool refuse(const struct pearl_trace *trace, const uint64_t *weights, uin
 static byte_array weigh_processes(struct pearl_trace *trace, const bool *selected)
 {
     const struct pearl_defs *defs = trace->defs;
-    const struct team *team = trace->team;
-    size_t count = defs->processes.count, rank = (size_t)team->rank, ranks = (size_t)team->size;
+    const struct communicator *world = trace->world;
+    size_t count = defs->processes.count, rank = (size_t)world->rank, ranks = (size_t)world->size;
     byte_array weights = {0};
     uint64_t with_definitions = 0, size;
     for (size_t number = count * rank / ranks; number < count * (rank + 1) / ranks; number++) {
@@ -87,29 +88,22 @@ static byte_array weigh_processes(struct pearl_trace *trace, const bool *selecte
         }
         array_append(&weights, &weight, sizeof weight);
     }
-    team_reduce_u64(team, TEAM_MAX, &with_definitions, 1);
+    communicator_reduce_u64(world, REDUCE_MAX, &with_definitions, 1);
     trace->has_local_definitions = with_definitions;
-    return team_concatenate(team, &weights);
+    return communicator_concatenate(world, &weights);
 }
 
 static bool divide(const struct pearl_trace *trace, const uint64_t *weights, uint64_t available, byte_array *table,
                    struct error *err)
 {
-    size_t count = trace->defs->processes.count, ranks = (size_t)trace->team->size;
+    size_t count = trace->defs->processes.count, ranks = (size_t)trace->world->size;
     uint64_t largest = 1;
     uint64_t total = 1;
     for (size_t process = 0; process < count; process++) {
         largest = max_u64(largest, weights[process]);
         total += weights[process];
     }
-    uint64_t share = largest;
-    for (uint64_t high = total; share < high;) {
-        uint64_t middle = share + (high - share) / 2;
-        if (pack(weights, count, middle, NULL) <= ranks)
-            high = middle;
-        else
-            share = middle + 1;
-    }
+    uint64_t share = FIRST_WHERE(tried, largest, total, pack(weights, count, tried, NULL) <= ranks);
     array_extend(table, (ranks + 1) * sizeof(struct pearl_share));
     struct pearl_share *shares = (struct pearl_share *)table->items;
     for (size_t rank = pack(weights, count, share, shares); rank <= ranks; rank++)
@@ -119,11 +113,11 @@ static bool divide(const struct pearl_trace *trace, const uint64_t *weights, uin
 
 bool pearl_plan_shares(struct pearl_trace *trace, const bool *selected, struct error *err)
 {
-    const struct team *team = trace->team;
+    const struct communicator *world = trace->world;
     byte_array weights = weigh_processes(trace, selected), table = {0};
-    uint64_t available = pearl_memory_of_each_rank(team);
-    bool ok = team->rank || divide(trace, (const uint64_t *)weights.items, available, &table, err);
+    uint64_t available = pearl_memory_of_each_rank(world);
+    bool ok = world->rank || divide(trace, (const uint64_t *)weights.items, available, &table, err);
     array_free(&weights);
-    trace->shares = team_share(team, &table);
-    return team_all_ok(team, ok, err);
+    trace->shares = communicator_share(world, &table);
+    return communicator_all_ok(world, ok, err);
 }

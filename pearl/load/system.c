@@ -1,6 +1,6 @@
 /* Numbers hosts, processes and locations. */
+#include "common/sort.h"
 #include "pearl/load/raw_defs.h"
-#include "pearl/sort.h"
 
 #include <otf2/OTF2_Definitions.h>
 
@@ -135,14 +135,14 @@ static void number_locations(struct numbering *numbering)
     for (uint32_t position = 0; position < raw->of[RAW_LOCATION].count; position++)
         if (pearl_index(&numbering->location_positions, raw->of[RAW_LOCATION].items[position].id) == position)
             array_push(&order, position);
-    pearl_sort_array(&order, group_key, numbering);
+    stable_sort_array(&order, group_key, numbering);
     ARRAY_EACH (position, &order) {
         uint32_t group = group_of(numbering, &raw->of[RAW_LOCATION].items[*position]);
         uint32_t process = pearl_index(&numbering->processes, group);
         if (!numbering->is_master[*position])
             numbering->process_of[*position] = process == PEARL_NONE ? add_process(numbering, group) : process;
     }
-    pearl_sort_array(&order, location_key, numbering);
+    stable_sort_array(&order, location_key, numbering);
     ARRAY_EACH (position, &order) {
         const struct raw_def *def = &raw->of[RAW_LOCATION].items[*position];
         struct pearl_process_def *process = &defs->processes.items[numbering->process_of[*position]];

@@ -287,6 +287,6 @@ def test_manual_gives_each_pattern_as_the_analyzer_does():
     source = "".join(path.read_text() for path in (ROOT / "analyzer/patterns").glob("*.c"))
     fields = [re.findall(rf'\.is\.{field} = "(.*)",', re.sub(r'"\s+"', "", re.sub(r'=\s+"', '= "', source)))
               for field in ("name", "title", "meaning")]
-    assert len(fields[0]) == (ROOT / "analyzer/patterns/list.def").read_text().count("\nPATTERN(")
+    assert len(fields[0]) == (ROOT / "analyzer/waits/patterns/list.def").read_text().count("\nPATTERN(")
     for name, title, meaning in zip(*fields, strict=True):
         assert f"| `{name}` | {title} | {meaning} |" in manual

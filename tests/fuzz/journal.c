@@ -2,8 +2,8 @@
  * recorded, the second where the definitions end and the thread's records begin. */
 #include "common/experiment.h"
 #include "common/files.h"
-#include "epik/convert/convert.h"
-#include "epik/journal/format.h"
+#include "convert/convert.h"
+#include "journal/format.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -39,6 +39,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                   definitions);
     write_journal("in/" EXPERIMENT_JOURNALS "/p/0", &thread, sizeof thread, data + 2 + definitions,
                   size - 2 - definitions);
-    epik_convert(&(struct team){.size = 1}, "in", "out", &err);
+    epik_convert(&(struct communicator){.size = 1}, "in", "out", &err);
     return 0;
 }

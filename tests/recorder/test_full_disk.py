@@ -24,7 +24,7 @@ def on_small_disk(tmp_path):
 
 
 def write_journals(experiment, calls):
-    """One process that calls one function, in the layout of epik/journal/format.h."""
+    """One process that calls one function, in the layout of journal/format.h."""
     def head(spilled):
         return b"TARRYJNL" + struct.pack("<IiQQQQ", 2, 0, 0, 0, spilled, 1000)
     directory = experiment / "journal/host.1.18d0000000000000"

@@ -1,4 +1,4 @@
-#include "pearl/sort.h"
+#include "common/sort.h"
 #include "tests/unit/unit.h"
 
 struct item {
@@ -28,7 +28,7 @@ TEST(runs_of_any_length_are_sorted_stably)
             array_push(&items, (struct item){key, place});
             array_push(&expected, (struct item){key, place});
         }
-        pearl_sort_array(&items, key_of, NULL);
+        stable_sort_array(&items, key_of, NULL);
         array_sort(&expected, by_key_and_place);
         for (size_t i = 0; i < trial; i++)
             assert_int_equal(items.items[i].place, expected.items[i].place);

@@ -19,13 +19,11 @@ static bool has_unplaced_gap(const json_t *run, const json_t *analysis)
 
 static json_t *as_ranges(const bool *is_member, uint32_t count)
 {
-    json_t *ranges = json_array(), *last = NULL;
+    rank_set ranks = {0};
     for (uint32_t rank = 0; rank < count; rank++)
-        if (is_member[rank] && rank && is_member[rank - 1])
-            json_integer_set(last, rank);
-        else if (is_member[rank])
-            json_array_append_new(ranges, json_pack("[Io]", (json_int_t)rank, last = json_integer(rank)));
-    return ranges;
+        if (is_member[rank])
+            rank_set_add(&ranks, rank);
+    return cube_json_ranks(&ranks);
 }
 
 static void mark_ranks(const json_t *ranks, bool *is_member, uint32_t count)

@@ -4,12 +4,12 @@
 #include "common/ownership.h"
 #include "cube_writer/read.h"
 #include "cube_writer/write.h"
-#include "tools/square/compare.h"
-#include "tools/square/digest.h"
+#include "tools/square/algebra/compare.h"
+#include "tools/square/digest/digest.h"
 #include "tools/square/input.h"
-#include "tools/square/page.h"
+#include "tools/square/listing/tables.h"
+#include "tools/square/page/page.h"
 #include "tools/square/programs.h"
-#include "tools/square/tables.h"
 
 #include <unistd.h>
 

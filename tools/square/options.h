@@ -2,8 +2,8 @@
 #ifndef SQUARE_OPTIONS_H
 #define SQUARE_OPTIONS_H
 #include "common/error.h"
-#include "tools/square/algebra.h"
-#include "tools/square/listing.h"
+#include "tools/square/algebra/algebra.h"
+#include "tools/square/listing/listing.h"
 
 enum action {
     SHOW_LISTING,

@@ -367,18 +367,13 @@ json_t *report_describe_path(const struct report *report, uint32_t path)
 
 json_t *report_ranks_above(const struct report *report, const double *by_process, double floor)
 {
-    json_t *ranges = json_array(), *last = NULL;
+    rank_set ranks = {0};
     for (uint32_t i = 0; i < report->cube->process_count; i++) {
         uint32_t process = report->processes_by_rank[i];
-        int rank = report->cube->processes[process].rank;
-        if (!report->process_threads[process] || by_process[process] <= floor)
-            continue;
-        if (last && json_integer_value(last) + 1 >= rank)
-            json_integer_set(last, rank);
-        else
-            json_array_append_new(ranges, json_pack("[io]", rank, last = json_integer(rank)));
+        if (report->process_threads[process] && by_process[process] > floor)
+            rank_set_add(&ranks, report->cube->processes[process].rank);
     }
-    return ranges;
+    return cube_json_ranks(&ranks);
 }
 
 double *report_by_process(const struct report *report, const double *row)

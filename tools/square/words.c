@@ -92,31 +92,13 @@ const char *say_place(const char *file, int line)
     return *name && line > 0 ? say("%s:%d", name, line) : name;
 }
 
-static long long range_end(const json_t *range, size_t which)
-{
-    return (int)json_integer_value(json_array_get(range, which));
-}
-
-static size_t ranges_size(const json_t *ranges)
-{
-    size_t size = 0, i;
-    const json_t *range;
-    json_array_foreach (ranges, i, range)
-        size += range_end(range, 1) - range_end(range, 0) + 1;
-    return size;
-}
-
 const char *say_ranges(const char *noun, const json_t *ranges)
 {
-    size_t size = ranges_size(ranges), count = json_array_size(ranges);
-    const char *list = "";
-    for (size_t i = 0; i < count && i < LISTED_RANGES; i++) {
-        long long first = range_end(json_array_get(ranges, i), 0), last = range_end(json_array_get(ranges, i), 1);
-        list = say("%s%s%lld%s", list, i ? ", " : "", first, last > first ? say("-%lld", last) : "");
-    }
-    if (count > LISTED_RANGES)
-        return say("%zu %ss (%s, ...)", size, noun, list);
-    return count ? say("%s%s %s", noun, size == 1 ? "" : "s", list) : say("no %s", noun);
+    rank_set set = cube_ranks_of_json(ranges);
+    char *text = rank_set_into_text(&set, noun, LISTED_RANGES);
+    const char *said = say("%s", text);
+    free(text);
+    return said;
 }
 
 static bool continues_character(char byte)

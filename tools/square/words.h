@@ -2,7 +2,8 @@
  * Every text returned here lives until the command ends. */
 #ifndef SQUARE_WORDS_H
 #define SQUARE_WORDS_H
-#include <jansson.h>
+#include "cube_writer/json.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 

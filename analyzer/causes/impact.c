@@ -1,0 +1,153 @@
+/* What the critical path says about the other locations: its imbalance, and each call path's impact. */
+#include "analyzer/analysis.h"
+
+#include <math.h>
+#include <otf2/OTF2_Definitions.h>
+
+/* Per call path of the whole trace. */
+struct totals {
+    size_t count;
+    double *critical, *work;
+    double *imbalance, *absence; /* corrections to `critical` times the rates below */
+    double length, imbalance_rate, absence_rate;
+};
+
+static bool is_thread(const struct analysis *analysis, const struct ana_location *location)
+{
+    return analysis->trace->defs->locations.items[location->number].type == PEARL_CPU_THREAD;
+}
+
+static void add_column(const struct ana_location *location, uint32_t column, double factor, double *global)
+{
+    const double *values = ana_find_column(location, column);
+    for (size_t path = 0; values && path < ana_path_count(location); path++)
+        global[location->trace->process->global_path[path]] += factor * values[path];
+}
+
+static void add_work(const struct analysis *analysis, const struct ana_location *location, double *work)
+{
+    add_column(location, ANA_TIME, 1, work);
+    add_column(location, ANA_OMP_MANAGEMENT, -1, work);
+    for (uint32_t pattern = 0; pattern < ANA_BUILTIN_COUNT; pattern++)
+        if (analysis->patterns->all[pattern].delay)
+            add_column(location, pattern, -1, work);
+}
+
+/* A worker's time from the closing barrier to the join belongs to no activity. */
+static void remove_tails(const struct pearl_process *process, const struct ana_location *location, double *active)
+{
+    const struct pearl_timeline *line = &location->trace->line;
+    ARRAY_EACH (index, &location->trace->memberships) {
+        const struct pearl_member *member = &process->members.items[*index];
+        if (!member->outermost || member->first_barrier == PEARL_NONE)
+            continue;
+        for (uint32_t event = process->barriers.items[member->last_barrier].idle; event < member->join; event++)
+            if (pearl_path_at(line, event) != PEARL_NO_PATH)
+                active[pearl_path_at(line, event)] -= (double)(pearl_time(line, event + 1) - pearl_time(line, event));
+    }
+}
+
+static void add_activities(const struct analysis *analysis, struct ana_location *location, struct totals *totals)
+{
+    const struct pearl_process *process = location->trace->process;
+    size_t count = ana_path_count(location);
+    double *active = ana_column(location, ANA_OTHER_ACTIVITIES);
+    double *critical = ana_column(location, ANA_CRITICAL_ACTIVITIES);
+    memcpy(active, ana_column(location, ANA_TIME), count * sizeof *active);
+    if (location->number != process->first_location)
+        remove_tails(process, location, active);
+    for (uint32_t pattern = 0; pattern < ANA_BUILTIN_COUNT; pattern++) {
+        const double *waits = analysis->patterns->all[pattern].delay ? ana_find_column(location, pattern) : NULL;
+        for (size_t path = 0; waits && path < count; path++)
+            active[path] -= waits[path];
+    }
+    /* Sums over the whole trace's call paths start from its length, so that only this location's are visited. */
+    double all = 0;
+    double missed = totals->length;
+    double absent = totals->length;
+    double busy = 0;
+    for (size_t path = 0; path < count; path++) {
+        double on_path = totals->critical[process->global_path[path]];
+        active[path] = fmax(0, active[path]);
+        critical[path] = fmin(active[path], on_path);
+        all += active[path];
+        missed -= critical[path];
+        absent -= active[path] > 0 ? on_path : 0;
+        busy += active[path] > 0 ? fmax(active[path], on_path) : 0;
+    }
+    double imbalance_rate = missed > 0 ? (totals->length - all) / missed : 0;
+    double absence_rate = absent > 0 ? (totals->length - busy) / absent : 0;
+    totals->imbalance_rate += imbalance_rate;
+    totals->absence_rate += absence_rate;
+    for (size_t path = 0; path < count; path++) {
+        uint32_t global = process->global_path[path];
+        totals->imbalance[global] -= imbalance_rate * critical[path];
+        totals->absence[global] -= active[path] > 0 ? absence_rate * totals->critical[global] : 0;
+        active[path] -= critical[path];
+    }
+}
+
+/* Turns `work` into the share of each call path's critical time that exceeds the mean, callees included. */
+static void find_imbalance(const struct pearl_trace *trace, struct totals *totals)
+{
+    double threads = trace->defs->cpu_thread_count;
+    double *critical = xcalloc(totals->count, sizeof *critical);
+    for (size_t path = 0; path < totals->count; path++)
+        if (trace->defs->regions.items[trace->tree.paths.items[path].region].role == OTF2_REGION_ROLE_ORDERED)
+            totals->work[path] = 0;
+    for (size_t path = totals->count; path-- > 0;) {
+        uint32_t parent = trace->tree.paths.items[path].parent;
+        critical[path] += totals->critical[path];
+        if (parent != PEARL_NO_PATH) {
+            critical[parent] += critical[path];
+            totals->work[parent] += totals->work[path];
+        }
+        totals->work[path] =
+            critical[path] > 0 ? fmax(0, critical[path] - totals->work[path] / threads) / critical[path] : 0;
+    }
+    free(critical);
+}
+
+void ana_add_impact(struct analysis *analysis)
+{
+    const struct pearl_trace *trace = analysis->trace;
+    size_t count = trace->tree.paths.count;
+    double *block = xcalloc(4 * count, sizeof *block);
+    struct totals totals = {.count = count,
+                            .critical = block,
+                            .work = block + count,
+                            .imbalance = block + 2 * count,
+                            .absence = block + 3 * count};
+    ANA_EACH_LOCATION(location, analysis)
+    {
+        add_column(location, ANA_CRITICAL_PATH, 1, totals.critical);
+        if (is_thread(analysis, location))
+            add_work(analysis, location, totals.work);
+    }
+    communicator_reduce_double(trace->world, REDUCE_SUM, totals.critical, 2 * count);
+    for (size_t path = 0; path < count; path++)
+        totals.length += totals.critical[path];
+    ANA_EACH_LOCATION(location, analysis)
+    if (is_thread(analysis, location))
+        add_activities(analysis, location, &totals);
+    for (size_t path = 0; path < count; path++) {
+        totals.imbalance[path] += totals.imbalance_rate * totals.critical[path];
+        totals.absence[path] += totals.absence_rate * totals.critical[path];
+    }
+    communicator_reduce_double(trace->world, REDUCE_SUM, totals.imbalance, 2 * count);
+    find_imbalance(trace, &totals);
+    ANA_EACH_LOCATION(location, analysis)
+    {
+        const double *own = ana_find_column(location, ANA_CRITICAL_PATH);
+        for (size_t path = 0; own && path < ana_path_count(location); path++) {
+            uint32_t global = location->trace->process->global_path[path];
+            if (own[path] <= 0)
+                continue;
+            double share = own[path] / totals.critical[global];
+            ana_column(location, ANA_CRITICAL_IMBALANCE)[path] = own[path] * totals.work[global];
+            ana_column(location, ANA_IMBALANCE_IMPACT)[path] = fmax(0, totals.imbalance[global] * share);
+            ana_column(location, ANA_INTER_PARTITION)[path] = fmax(0, totals.absence[global] * share);
+        }
+    }
+    free(block);
+}

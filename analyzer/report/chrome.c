@@ -1,0 +1,218 @@
+#include "analyzer/report/chrome.h"
+
+#include "analyzer/report/parts.h"
+#include "common/files.h"
+#include "cube_writer/json.h"
+#include "pearl/clocks.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+#include <math.h>
+
+struct chrome {
+    rank_set ranges; /* empty for all ranks */
+    bool *selected;
+    size_t rank_count;
+    struct pearl_trace *trace;
+    uint64_t from, to, arrows;
+    string_array names; /* of the regions, as JSON */
+    FILE *stream;
+};
+
+static bool parse_seconds(const char *option, const char *text, double *seconds, struct error *err)
+{
+    char *end;
+    if (!text)
+        return true;
+    *seconds = strtod(text, &end);
+    return (end != text && !*end && *seconds >= 0) || error_set(err, "%s takes seconds, not '%s'", option, text);
+}
+
+static bool parse_ranks(struct chrome *chrome, const char *text, struct error *err)
+{
+    return rank_set_parse(&chrome->ranges, text) ||
+           error_set(err, "--ranks takes a list such as 0-3,7, not '%s'", text);
+}
+
+static const bool *select_ranks(const struct pearl_defs *defs, void *context)
+{
+    struct chrome *chrome = context;
+    chrome->rank_count = defs->processes.count;
+    chrome->selected = xcalloc(defs->processes.count, sizeof *chrome->selected);
+    for (size_t rank = 0; rank < defs->processes.count; rank++)
+        chrome->selected[rank] = !chrome->ranges.count || rank_set_contains(&chrome->ranges, (int64_t)rank);
+    return chrome->selected;
+}
+
+static char *quoted(const char *text)
+{
+    json_t *string = cube_json_text(text);
+    char *json = json_dumps(string, JSON_ENCODE_ANY);
+    json_decref(string);
+    return json;
+}
+
+/* Leaves the event's object open. */
+static void begin_event(const struct chrome *chrome, char phase, uint32_t location, uint64_t ticks)
+{
+    const struct pearl_defs *defs = chrome->trace->defs;
+    fprintf(chrome->stream, ",\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":%.3f", phase,
+            pearl_process_of(defs, location), location, 1e6 * pearl_seconds(defs, (double)ticks));
+}
+
+static void write_name(const struct chrome *chrome, uint32_t location, const char *kind, const char *name)
+{
+    char *json = quoted(name);
+    begin_event(chrome, 'M', location, 0);
+    fprintf(chrome->stream, ",\"name\":\"%s\",\"args\":{\"name\":%s}}", kind, json);
+    free(json);
+}
+
+/* A parent's number is below its children's, so the higher of two paths is never their common ancestor. */
+static void move(const struct chrome *chrome, uint32_t location, uint32_t from, uint32_t to, uint64_t ticks,
+                 index_array *entered)
+{
+    const struct pearl_path *paths = pearl_location(chrome->trace, location)->process->tree.paths.items;
+    while (from != to)
+        if (to == PEARL_NO_PATH || (from != PEARL_NO_PATH && from > to)) {
+            begin_event(chrome, 'E', location, ticks);
+            fputc('}', chrome->stream);
+            from = paths[from].parent;
+        } else {
+            array_push(entered, paths[to].region);
+            to = paths[to].parent;
+        }
+    while (entered->count) {
+        begin_event(chrome, 'B', location, ticks);
+        fprintf(chrome->stream, ",\"name\":%s}", chrome->names.items[entered->items[--entered->count]]);
+    }
+}
+
+static void write_location(const struct chrome *chrome, uint32_t location)
+{
+    const struct pearl_defs *defs = chrome->trace->defs;
+    const struct pearl_timeline *line = &pearl_location(chrome->trace, location)->line;
+    if (!pearl_event_count(line))
+        return;
+    if (pearl_thread_of(defs, location) == 0)
+        write_name(chrome, location, "process_name", defs->process_names.items[pearl_process_of(defs, location)]);
+    write_name(chrome, location, "thread_name", defs->location_names.items[location]);
+    index_array entered = {0};
+    uint32_t path = PEARL_NO_PATH, event = chrome->from ? pearl_event_at(line, chrome->from) : 0;
+    for (; event < pearl_event_count(line) && pearl_time(line, event) <= chrome->to; event++) {
+        move(chrome, location, path, pearl_path_at(line, event), max_u64(pearl_time(line, event), chrome->from),
+             &entered);
+        path = pearl_path_at(line, event);
+    }
+    move(chrome, location, path, PEARL_NO_PATH, chrome->to, &entered);
+    array_free(&entered);
+}
+
+/* A viewer attaches an arrow to the call around its end, so the end must not lie on that call's edge. */
+static void write_arrow_end(const struct chrome *chrome, char phase, const struct pearl_side *side, uint64_t time,
+                            uint64_t bytes)
+{
+    uint64_t margin = min_u64(chrome->trace->defs->ticks_per_second / 500000000 + 1, (side->leave - side->enter) / 2);
+    begin_event(chrome, phase, side->location, min_u64(max_u64(time, side->enter + margin), side->leave - margin));
+    fprintf(chrome->stream,
+            ",\"name\":\"message\",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"bp\":\"e\",\"args\":{\"bytes\":%" PRIu64 "}}",
+            chrome->arrows, bytes);
+}
+
+static void write_arrow(void *context, const struct pearl_message *message)
+{
+    struct chrome *chrome = context;
+    if (pearl_departure(message) < chrome->from || message->receive->time > chrome->to)
+        return;
+    chrome->arrows++;
+    write_arrow_end(chrome, 's', message->send, pearl_departure(message), message->bytes);
+    write_arrow_end(chrome, 'f', message->receive, message->receive->time, message->bytes);
+}
+
+static bool write_file(struct chrome *chrome, const char *file, struct error *err)
+{
+    struct output output;
+    if (!output_open(&output, file, err))
+        return false;
+    chrome->stream = output.stream;
+    ARRAY_EACH (region, &chrome->trace->defs->regions)
+        array_push(&chrome->names, quoted(region->name));
+    fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"trace_name\",\"args\":{\"name\":"
+          "\"Tarry\"}}",
+          chrome->stream);
+    for (uint32_t location = 0; location < chrome->trace->locations.count; location++)
+        write_location(chrome, location);
+    struct exchange mail;
+    exchange_open(&mail, chrome->trace->world);
+    pearl_match_messages(chrome->trace, &mail, write_arrow, chrome);
+    exchange_close(&mail);
+    fputs("\n]}\n", chrome->stream);
+    return output_commit(&output, err);
+}
+
+static void check_message(void *violations, const struct pearl_message *message)
+{
+    pearl_check_message(violations, message);
+}
+
+static void check_instance(void *violations, const struct pearl_instance *instance)
+{
+    pearl_check_instance(violations, instance);
+}
+
+/* Unlike the analysis, a picture suffers from the smallest violation. */
+static void correct_clocks(struct pearl_trace *trace, enum pearl_correction correction)
+{
+    struct pearl_violations violations = {0};
+    if (correction == PEARL_CORRECT_IF_NEEDED) {
+        struct exchange mail;
+        exchange_open(&mail, trace->world);
+        pearl_match_messages(trace, &mail, check_message, &violations);
+        pearl_match_collectives(trace, &mail, check_instance, &violations);
+        exchange_close(&mail);
+    }
+    if (violations.count || correction == PEARL_CORRECT_ALWAYS)
+        pearl_correct_clocks(trace);
+}
+
+static bool has_ranks(const struct chrome *chrome, struct error *err)
+{
+    ARRAY_EACH (range, &chrome->ranges)
+        if (chrome->selected && range->last >= (int64_t)chrome->rank_count)
+            return error_set(err, "there is no rank %lld: the trace has %zu", (long long)range->last,
+                             chrome->rank_count);
+    return true;
+}
+
+static bool fit_window(struct chrome *chrome, double from, double to, struct error *err)
+{
+    const struct pearl_trace *trace = chrome->trace;
+    double length = pearl_seconds(trace->defs, (double)trace->length);
+    if (from >= to || from > length)
+        return error_set(err, "nothing lies between --from and --to; the trace is %.6g s long", length);
+    chrome->from = (uint64_t)(from * (double)trace->defs->ticks_per_second);
+    chrome->to = to < length ? (uint64_t)(to * (double)trace->defs->ticks_per_second) : trace->length;
+    return true;
+}
+
+bool chrome_export(const char *anchor, const struct chrome_options *options, enum pearl_correction correction,
+                   struct error *err)
+{
+    const struct communicator alone = {.size = 1};
+    struct chrome chrome = {0};
+    double from = 0, to = INFINITY;
+    bool ok = parse_seconds("--from", options->from, &from, err) && parse_seconds("--to", options->to, &to, err) &&
+              (!options->ranks || parse_ranks(&chrome, options->ranks, err));
+    if (ok)
+        chrome.trace = pearl_trace_load(&alone, anchor,
+                                        &(struct pearl_load_options){.select = select_ranks, .context = &chrome}, err);
+    ok = has_ranks(&chrome, err) && chrome.trace;
+    if (ok)
+        correct_clocks(chrome.trace, correction);
+    ok = ok && fit_window(&chrome, from, to, err) && write_file(&chrome, options->file, err);
+    pearl_trace_free(chrome.trace);
+    string_array_free(&chrome.names);
+    array_free(&chrome.ranges);
+    free(chrome.selected);
+    return ok;
+}

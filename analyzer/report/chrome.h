@@ -1,0 +1,14 @@
+/* chrome.h - exports a part of a trace as Chrome trace JSON, which Perfetto shows. */
+#ifndef ANALYZER_REPORT_CHROME_H
+#define ANALYZER_REPORT_CHROME_H
+#include "pearl/clocks.h"
+
+/* As the user typed them; all but `file` may be NULL. */
+struct chrome_options {
+    const char *file, *from, *to, *ranks;
+};
+
+/* Not collective. Reads only the chosen ranks. A failure leaves no file behind. */
+bool chrome_export(const char *anchor, const struct chrome_options *options, enum pearl_correction correction,
+                   struct error *err);
+#endif

@@ -1,0 +1,249 @@
+/* Finds waiting among the threads of a process: at forks, barriers, locks, joins, and for tasks. */
+#include "analyzer/analysis.h"
+#include "common/sort.h"
+
+static uint64_t time_at(const struct analysis *analysis, uint32_t location, uint32_t event)
+{
+    return pearl_time_of(analysis->trace, (struct pearl_place){location, event});
+}
+
+static enum pearl_kind kind_at(const struct analysis *analysis, uint32_t location, uint32_t event)
+{
+    const struct pearl_location *where = pearl_location(analysis->trace, location);
+    uint32_t path = pearl_path_at(&where->line, event);
+    return path == PEARL_NO_PATH ? PEARL_USER_CODE : pearl_region_of(analysis->trace, where->process, path)->kind;
+}
+
+static uint32_t idle_pattern(enum pearl_kind kind)
+{
+    if (kind == PEARL_OMP_TASKWAIT)
+        return ANA_OMP_TASKWAIT_WAIT;
+    return kind == PEARL_OMP_BARRIER ? ANA_OMP_BARRIER_WAIT : ANA_OMP_IMPLICIT_BARRIER_WAIT;
+}
+
+static void add_team_point(struct analysis *analysis, uint32_t location, uint32_t group, uint32_t event, uint32_t cut,
+                           uint64_t resume)
+{
+    *array_add(&ana_location(analysis, location)->points) = (struct ana_point){
+        .resume = resume, .event = event, .cut = cut, .peer = group, .flags = ANA_THREADS | ANA_IN_GROUP};
+}
+
+/* A thread that has reached the barrier, or its place in the team's list of them. */
+struct attendee {
+    const struct pearl_member *member;
+    uint32_t barrier;
+};
+typedef ARRAY(struct attendee) attendee_array;
+
+static void start_team(struct analysis *analysis, const struct pearl_process *process, const struct pearl_team *team,
+                       const attendee_array *members)
+{
+    if (team->forker == PEARL_NONE)
+        return;
+    const struct pearl_member *forker = &process->members.items[team->forker];
+    uint64_t earliest = UINT64_MAX;
+    ARRAY_EACH (each, members)
+        if (each->member->enter != PEARL_NONE)
+            earliest = min_u64(earliest, time_at(analysis, each->member->location, each->member->enter));
+    ARRAY_EACH (each, members) {
+        const struct pearl_member *member = each->member;
+        if (member->enter == PEARL_NONE || member->leave == PEARL_NONE)
+            continue;
+        struct ana_location *location = ana_location(analysis, member->location);
+        const struct pearl_timeline *line = &location->trace->line;
+        uint64_t starting = pearl_time(line, member->enter) - pearl_time(line, member->fork);
+        uint64_t ending = pearl_time(line, member->join) - pearl_time(line, member->leave);
+        ana_add(location, ANA_OMP_FORK, member->enter, (double)starting);
+        ana_add(location, ANA_OMP_MANAGEMENT, member->enter, (double)(starting + ending));
+        add_team_point(analysis, member->location, team->group, member->enter, member->fork, earliest);
+        if (member != forker)
+            ana_send_wait(analysis, member->location,
+                          &(struct ana_wait){.event = member->enter,
+                                             .cut = member->fork,
+                                             .cause_location = forker->location,
+                                             .cause_event = forker->fork,
+                                             .cause_cut = forker->fork,
+                                             .receive = PEARL_NONE,
+                                             .flags = ANA_THREADS | ANA_IN_GROUP});
+    }
+}
+
+/* A thread is ready when it has run its last task in the barrier, and the barrier opens when all are. */
+static void meet(struct analysis *analysis, const struct pearl_process *process, uint32_t group,
+                 const attendee_array *present)
+{
+    const struct pearl_barrier *barriers = process->barriers.items;
+    const struct attendee *last = NULL;
+    uint64_t ready = 0;
+    struct ana_instance whole = {.enter = UINT64_MAX, .cause_location = PEARL_NONE};
+    ARRAY_EACH (each, present) {
+        uint32_t location = each->member->location;
+        uint64_t time = time_at(analysis, location, barriers[each->barrier].idle);
+        if (!last || time > ready || (time == ready && location < last->member->location)) {
+            last = each;
+            ready = time;
+        }
+        whole.enter = min_u64(whole.enter, time_at(analysis, location, barriers[each->barrier].enter));
+        whole.leave = max_u64(whole.leave, time_at(analysis, location, barriers[each->barrier].leave));
+    }
+    if (!last)
+        return;
+    uint32_t pattern = 0;
+    uint32_t path = 0;
+    ARRAY_EACH (each, present) {
+        const struct pearl_barrier *barrier = &barriers[each->barrier];
+        uint32_t location = each->member->location;
+        uint64_t leave = time_at(analysis, location, barrier->leave);
+        add_team_point(analysis, location, group, barrier->leave, barrier->idle, leave);
+        if (each == last)
+            continue;
+        struct ana_wait wait = {.ticks = min_u64(ready, leave) - time_at(analysis, location, barrier->idle),
+                                .resume = leave,
+                                .exit = leave,
+                                .event = barrier->leave,
+                                .cut = barrier->idle,
+                                .cause_location = last->member->location,
+                                .cause_event = barriers[last->barrier].leave,
+                                .cause_cut = barriers[last->barrier].idle,
+                                .receive = PEARL_NONE,
+                                .pattern = (uint16_t)idle_pattern(kind_at(analysis, location, barrier->enter)),
+                                .flags = ANA_THREADS | ANA_IN_GROUP};
+        ana_send_wait(analysis, location, &wait);
+        whole.value += wait.ticks;
+        whole.location = location;
+        pattern = wait.pattern;
+        path = pearl_path_at(&pearl_location(analysis->trace, location)->line, barrier->enter);
+    }
+    if (whole.value)
+        ana_keep_worse(&ana_tally(analysis, pattern, process->global_path[path])->severe, whole);
+}
+
+/* Barriers pair up by count. After a cancellation the counts differ, but each member's last one closes the region. */
+static void pass_barriers(struct analysis *analysis, const struct pearl_process *process, uint32_t group,
+                          attendee_array *members, attendee_array *present)
+{
+    for (bool closing = false; !closing;) {
+        present->count = 0;
+        ARRAY_EACH (each, members)
+            if (each->barrier != each->member->last_barrier && each->barrier != PEARL_NONE) {
+                array_push(present, *each);
+                each->barrier = process->barriers.items[each->barrier].next;
+            }
+        closing = !present->count;
+        ARRAY_EACH (each, members)
+            if (closing && each->barrier != PEARL_NONE)
+                array_push(present, *each);
+        meet(analysis, process, group, present);
+    }
+}
+
+static void find_in_teams(struct analysis *analysis, const struct pearl_process *process)
+{
+    attendee_array members = {0};
+    attendee_array present = {0};
+    ARRAY_EACH (team, &process->teams) {
+        members.count = 0;
+        for (uint32_t i = team->first_member; i != PEARL_NONE; i = process->members.items[i].next_member)
+            array_push(&members,
+                       (struct attendee){&process->members.items[i], process->members.items[i].first_barrier});
+        start_team(analysis, process, team, &members);
+        pass_barriers(analysis, process, team->group, &members, &present);
+    }
+    array_free(&members);
+    array_free(&present);
+}
+
+static uint64_t place_time(const void *place, const void *trace)
+{
+    return pearl_time_of(trace, *(const struct pearl_place *)place);
+}
+
+/* The last task that another thread finished while this one was idle. */
+static const struct pearl_place *last_task_end(const struct analysis *analysis, const struct pearl_process *process,
+                                               uint32_t location, uint64_t begin, uint64_t end)
+{
+    const struct pearl_place *ends = process->task_ends.items;
+    size_t low = FIRST_WHERE(i, 0, process->task_ends.count, pearl_time_of(analysis->trace, ends[i]) > end);
+    bool found = low && ends[low - 1].location != location && pearl_time_of(analysis->trace, ends[low - 1]) > begin;
+    return found ? &ends[low - 1] : NULL;
+}
+
+/* PEARL_NONE for a spin lock and the like. */
+static uint32_t pattern_of(const struct pearl_arrival *arrival, enum pearl_kind call)
+{
+    if (arrival->kind >= PEARL_TASK_STARTED)
+        return idle_pattern(call);
+    if (arrival->kind != PEARL_LOCK_ACQUIRED)
+        return ANA_JOIN_WAIT;
+    if (call == PEARL_OMP_CRITICAL || call == PEARL_OMP_OTHER)
+        return call == PEARL_OMP_CRITICAL ? ANA_OMP_CRITICAL_CONTENTION : ANA_OMP_LOCK_CONTENTION;
+    if (call == PEARL_PTHREAD_MUTEX || call == PEARL_PTHREAD_CONDITION)
+        return call == PEARL_PTHREAD_MUTEX ? ANA_MUTEX_CONTENTION : ANA_CONDITION_WAIT;
+    return PEARL_NONE;
+}
+
+static void arrive(struct analysis *analysis, const struct pearl_process *process, const struct pearl_arrival *arrival,
+                   const struct pearl_place *signal)
+{
+    uint32_t location = arrival->place.location;
+    uint32_t pattern = pattern_of(arrival, kind_at(analysis, location, arrival->since));
+    uint64_t begin = time_at(analysis, location, arrival->since);
+    uint64_t end = pearl_time_of(analysis->trace, arrival->place);
+    bool starts = arrival->kind == PEARL_THREAD_STARTED;
+    if (signal && !starts && pearl_time_of(analysis->trace, *signal) <= begin)
+        signal = NULL;
+    /* The trace has no dependences, so a task that was created earlier is taken to have needed the last to end. */
+    if (!signal && arrival->kind >= PEARL_TASK_STARTED)
+        signal = last_task_end(analysis, process, location, begin, end);
+    /* All the time before a task starts is waiting, even with nobody to blame. */
+    if (arrival->kind == PEARL_TASK_STARTED && !signal)
+        signal = &arrival->place;
+    if (!signal || pattern == PEARL_NONE)
+        return;
+    uint64_t until = arrival->kind == PEARL_TASK_STARTED ? end : min_u64(end, pearl_time_of(analysis->trace, *signal));
+    struct ana_wait wait = {.ticks = starts ? 0 : until - begin,
+                            .exit = end,
+                            .event = arrival->place.event,
+                            .cut = arrival->since,
+                            .cause_location = signal->location == location ? PEARL_NONE : signal->location,
+                            .cause_event = signal->event,
+                            .cause_cut = signal->event,
+                            .receive = PEARL_NONE,
+                            .pattern = (uint16_t)pattern,
+                            .flags = ANA_THREADS};
+    wait.resume = begin + wait.ticks;
+    if (starts) {
+        /* A thread's first event is in no call path; it still hands the critical path to its creator. */
+        *array_add(&ana_location(analysis, location)->waits) = wait;
+        *array_add(&ana_location(analysis, signal->location)->points) =
+            (struct ana_point){.resume = pearl_time_of(analysis->trace, *signal),
+                               .event = signal->event,
+                               .cut = signal->event,
+                               .peer = location,
+                               .flags = ANA_THREADS};
+    } else if (wait.ticks) {
+        ana_send_wait(analysis, location, &wait);
+    }
+}
+
+static void find_in_signals(struct analysis *analysis, struct pearl_process *process)
+{
+    struct map signals = {0};
+    /* Of a nested lock's releases, which share a number, the last one counts. */
+    ARRAY_EACH (signal, &process->signals)
+        *map_at(&signals, signal->key) = (uint64_t)(signal - process->signals.items);
+    stable_sort_array(&process->task_ends, place_time, analysis->trace);
+    ARRAY_EACH (arrival, &process->arrivals) {
+        const uint64_t *signal = arrival->key ? map_find(&signals, arrival->key) : NULL;
+        arrive(analysis, process, arrival, signal ? &process->signals.items[*signal].place : NULL);
+    }
+    map_free(&signals);
+}
+
+void ana_find_in_threads(struct analysis *analysis)
+{
+    ARRAY_EACH (process, &analysis->trace->processes) {
+        find_in_teams(analysis, process);
+        find_in_signals(analysis, process);
+    }
+}

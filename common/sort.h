@@ -1,0 +1,84 @@
+/* sort.h - a stable merge sort in place, which is fast on input that consists of a few ordered runs.
+ * It is inline so that each use gets code for its item's size and key. */
+#ifndef COMMON_SORT_H
+#define COMMON_SORT_H
+#include "common/array.h"
+#include "common/search.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef uint64_t (*sort_key_function)(const void *item, const void *context);
+
+#define SORT_STEP static inline __attribute__((always_inline))
+
+struct sort_order {
+    char *items;
+    size_t size;
+    sort_key_function key;
+    const void *context;
+};
+
+SORT_STEP char *sort_item(struct sort_order order, size_t index)
+{
+    return order.items + index * order.size;
+}
+
+SORT_STEP uint64_t sort_key(struct sort_order order, const char *item)
+{
+    return order.key(item, order.context);
+}
+
+/* Only the overlap of the two runs moves, and only its shorter side is set aside. */
+SORT_STEP void sort_merge(struct sort_order order, size_t first, size_t middle, size_t end, byte_array *spare)
+{
+    uint64_t least = sort_key(order, sort_item(order, middle)), most = sort_key(order, sort_item(order, middle - 1));
+    first = FIRST_WHERE(i, first, middle, sort_key(order, sort_item(order, i)) > least);
+    end = FIRST_WHERE(i, middle, end, sort_key(order, sort_item(order, i)) >= most);
+    size_t size = order.size;
+    size_t aside = (middle - first < end - middle ? middle - first : end - middle) * size;
+    char *low = sort_item(order, first);
+    char *stays = sort_item(order, middle);
+    char *high = sort_item(order, end);
+    array_reserve(spare, aside);
+    char *held = (char *)spare->items;
+    if (middle - first <= end - middle) {
+        memcpy(held, low, aside);
+        for (const char *held_end = held + aside; held < held_end; low += size) {
+            bool passes = stays < high && sort_key(order, stays) < sort_key(order, held);
+            memcpy(low, passes ? stays : held, size);
+            stays += passes ? size : 0;
+            held += passes ? 0 : size;
+        }
+    } else {
+        memcpy(held, stays, aside);
+        for (char *held_end = held + aside; held < held_end; high -= size) {
+            bool passes = stays > low && sort_key(order, stays - size) > sort_key(order, held_end - size);
+            memcpy(high - size, (passes ? stays : held_end) - size, size);
+            stays -= passes ? size : 0;
+            held_end -= passes ? 0 : size;
+        }
+    }
+}
+
+SORT_STEP void stable_sort(void *items, size_t count, size_t item_size, sort_key_function key, const void *context)
+{
+    const struct sort_order order = {items, item_size, key, context};
+    byte_array spare = {0};
+    size_t starts[66]; /* of the runs found, each over twice as long as the next */
+    size_t runs = 0;
+    for (size_t end = 0; end < count;) {
+        starts[runs++] = end;
+        for (uint64_t previous = 0, next; end < count && (next = key(sort_item(order, end), context)) >= previous;
+             end++)
+            previous = next;
+        for (; runs > 1 && (end == count || starts[runs - 1] - starts[runs - 2] <= 2 * (end - starts[runs - 1]));
+             runs--)
+            sort_merge(order, starts[runs - 2], starts[runs - 1], end, &spare);
+    }
+    array_free(&spare);
+}
+
+#define stable_sort_array(array, key, context) \
+    stable_sort((array)->items, (array)->count, sizeof *(array)->items, key, context)
+#endif

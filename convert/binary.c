@@ -1,0 +1,206 @@
+#include "convert/binary.h"
+
+#include "common/files.h"
+#include "common/map.h"
+#include "common/search.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+
+/* A function's or a compilation unit's addresses. libdw's own searches are linear, or need a table that Clang omits. */
+struct range {
+    uint64_t start, end;
+    const char *symbol;
+    Dwarf_Die *unit;
+};
+typedef ARRAY(struct range) range_array;
+
+struct binary {
+    Dwfl *session;
+    Dwfl_Module *module;
+    range_array functions, units;
+    struct map indexed_units;
+    struct map declarations; /* by address: an index into `entries` */
+    ARRAY(Dwarf_Die) entries;
+    Dwarf_Addr bias;
+    bool has_local_symbols; /* as only a full symbol table has */
+};
+
+/* Of aliases the last is found: the one with the fewest leading underscores. */
+static int by_start(const void *left, const void *right)
+{
+    const struct range *a = left, *b = right;
+    if (a->start != b->start || !a->symbol)
+        return (a->start > b->start) - (a->start < b->start);
+    int underscores = (int)strspn(b->symbol, "_") - (int)strspn(a->symbol, "_");
+    return underscores ? underscores : strcmp(b->symbol, a->symbol);
+}
+
+static const struct range *range_at(const range_array *ranges, uint64_t address)
+{
+    size_t low = FIRST_WHERE(i, 0, ranges->count, ranges->items[i].start > address);
+    return low && address < ranges->items[low - 1].end ? &ranges->items[low - 1] : NULL;
+}
+
+static void index_functions(struct binary *binary)
+{
+    for (int i = 1, count = dwfl_module_getsymtab(binary->module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name = dwfl_module_getsym_info(binary->module, i, &symbol, &start, NULL, NULL, NULL);
+        binary->has_local_symbols |= name && *name && GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+        if (name && *name && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size && symbol.st_shndx != SHN_UNDEF)
+            array_push(&binary->functions, (struct range){start, start + symbol.st_size, .symbol = name});
+    }
+    array_sort(&binary->functions, by_start);
+}
+
+static void index_units(struct binary *binary)
+{
+    for (Dwarf_Die *unit = NULL; (unit = dwfl_module_nextcu(binary->module, unit, &binary->bias));) {
+        Dwarf_Addr base, start, end;
+        for (ptrdiff_t at = 0; (at = dwarf_ranges(unit, at, &base, &start, &end)) > 0;)
+            if (start && start < end) /* code that the linker dropped lies at 0 */
+                array_push(&binary->units, (struct range){start + binary->bias, end + binary->bias, .unit = unit});
+    }
+    array_sort(&binary->units, by_start);
+}
+
+static bool has_build_id(struct binary *binary, const void *id, size_t size)
+{
+    const unsigned char *own;
+    GElf_Addr address;
+    return dwfl_module_build_id(binary->module, &own, &address) == (int)size && !memcmp(own, id, size);
+}
+
+struct binary *binary_open(const char *path, const void *build_id, size_t id_size)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
+    unsetenv("DEBUGINFOD_URLS"); /* compute nodes have no network, and the search would wait for one */
+    struct binary *binary = xcalloc(1, sizeof *binary);
+    binary->session = dwfl_begin(&callbacks);
+    binary->module = binary->session ? dwfl_report_elf(binary->session, path, path, -1, 0, true) : NULL;
+    if (!binary->module || (id_size && !has_build_id(binary, build_id, id_size))) {
+        binary_close(binary);
+        return NULL;
+    }
+    dwfl_report_end(binary->session, NULL, NULL);
+    index_functions(binary);
+    index_units(binary);
+    return binary;
+}
+
+void binary_close(struct binary *binary)
+{
+    if (!binary)
+        return;
+    dwfl_end(binary->session);
+    array_free(&binary->functions);
+    array_free(&binary->units);
+    array_free(&binary->entries);
+    map_free(&binary->indexed_units);
+    map_free(&binary->declarations);
+    free(binary);
+}
+
+enum binary_detail binary_detail(const struct binary *binary)
+{
+    if (binary->units.count)
+        return BINARY_LINES;
+    return binary->has_local_symbols ? BINARY_SYMBOLS : BINARY_STRIPPED;
+}
+
+const char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *start)
+{
+    const struct range *function = range_at(&binary->functions, address);
+    *start = function ? function->start : 0;
+    return function ? function->symbol : NULL;
+}
+
+static char *full_path(Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    while (!strncmp(file, "./", 2))
+        file += 2;
+    return *file == '/' || !directory || *directory != '/' ? xstrdup(file) : path_join(directory, file);
+}
+
+static bool is_library_header(const char *file)
+{
+    return strstr(file, "/include/") && (strstr(file, "/bits/") || strstr(file, "/c++/"));
+}
+
+/* Fortified I/O and std::mutex are inlined from such headers; the line that matters is the one that used them. */
+static void leave_library_headers(Dwarf_Die *unit, Dwarf_Addr address, const char **file, int *line)
+{
+    Dwarf_Die *innermost = NULL, *scopes = NULL;
+    Dwarf_Files *files;
+    bool is_known = dwarf_getsrcfiles(unit, &files, NULL) == 0 && dwarf_getscopes(unit, address, &innermost) > 0;
+    int count = is_known ? dwarf_getscopes_die(innermost, &scopes) : 0;
+    for (int i = 0; i < count && is_library_header(*file); i++) {
+        Dwarf_Attribute attribute;
+        Dwarf_Word index, number;
+        const char *caller;
+        if (dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_file, &attribute), &index) == 0 &&
+            dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_line, &attribute), &number) == 0 &&
+            (caller = dwarf_filesrc(files, index, NULL, NULL))) {
+            *file = caller;
+            *line = (int)number;
+        }
+    }
+    free(innermost);
+    free(scopes);
+}
+
+char *binary_line(struct binary *binary, uint64_t address, uint32_t *line)
+{
+    const struct range *range = range_at(&binary->units, address);
+    Dwarf_Line *row = range ? dwarf_getsrc_die(range->unit, address - binary->bias) : NULL;
+    const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    int number;
+    if (!file || dwarf_lineno(row, &number) != 0 || number <= 0)
+        return NULL;
+    if (is_library_header(file))
+        leave_library_headers(range->unit, address - binary->bias, &file, &number);
+    *line = (uint32_t)number;
+    return full_path(range->unit, file);
+}
+
+static int index_declaration(Dwarf_Die *function, void *data)
+{
+    struct binary *binary = data;
+    Dwarf_Addr base, start, end;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(function, at, &base, &start, &end)) > 0;) {
+        *map_at(&binary->declarations, start + binary->bias) = binary->entries.count;
+        array_push(&binary->entries, *function);
+    }
+    return DWARF_CB_OK;
+}
+
+static bool is_fortran(int language)
+{
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 || language == DW_LANG_Fortran95 ||
+           language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
+}
+
+struct binary_declaration binary_declaration(struct binary *binary, uint64_t start)
+{
+    struct binary_declaration declaration = {0};
+    const struct range *range = range_at(&binary->units, start);
+    if (!range)
+        return declaration;
+    if (!(*map_at(&binary->indexed_units, (uintptr_t)range->unit))++)
+        dwarf_getfuncs(range->unit, index_declaration, binary, 0);
+    const uint64_t *index = map_find(&binary->declarations, start);
+    Dwarf_Die *entry = index ? &binary->entries.items[*index] : NULL;
+    const char *file = entry ? dwarf_decl_file(entry) : NULL;
+    int line;
+    if (file && dwarf_decl_line(entry, &line) == 0)
+        declaration = (struct binary_declaration){.file = full_path(range->unit, file), .line = (uint32_t)line};
+    else
+        declaration.file = binary_line(binary, start, &declaration.line);
+    if (entry && is_fortran(dwarf_srclang(range->unit)))
+        declaration.fortran_name = dwarf_diename(entry);
+    return declaration;
+}

@@ -1,0 +1,28 @@
+/* binary.h - an ELF file's symbols and debug information, also from a separate debug file.
+ * Addresses are the file's own. Constant strings live until binary_close; the caller frees the others. */
+#ifndef CONVERT_BINARY_H
+#define CONVERT_BINARY_H
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct binary;
+
+struct binary_declaration {
+    char *file; /* or NULL */
+    uint32_t line;
+    const char *fortran_name; /* without the underscore of its symbol; NULL in other languages */
+};
+
+/* NULL if it is no ELF file, or if `id_size` is not 0 and it has another build id. */
+struct binary *binary_open(const char *path, const void *build_id, size_t id_size);
+void binary_close(struct binary *binary); /* accepts NULL */
+
+enum binary_detail { BINARY_STRIPPED, BINARY_SYMBOLS, BINARY_LINES };
+enum binary_detail binary_detail(const struct binary *binary);
+
+/* The function that holds the address, or NULL. */
+const char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *start);
+struct binary_declaration binary_declaration(struct binary *binary, uint64_t start);
+char *binary_line(struct binary *binary, uint64_t address, uint32_t *line); /* the file, or NULL */
+#endif

@@ -1,0 +1,180 @@
+/* One linear map per host from its ticks to the run's time, so that the processes of a host never disagree.
+ * It starts from the host's wall clock, and is then fitted to the moments at which all ranks left a call together. */
+#include "convert/census.h"
+
+/* Time 0 lies this far before the first process: room for hosts whose wall clocks are behind. */
+#define LEAD_NS (INT64_C(86400) * 1000000000)
+
+struct host {
+    struct journal_clock first, last;
+    const struct journal_clock_offset *offsets;
+    struct journal_meetings meetings; /* when the first of its ranks left each */
+    struct clock_map map;
+};
+
+static const struct journal_clock *latest_clock(const struct journal_process *head)
+{
+    return &head->clocks[head->latest != 0];
+}
+
+/* 0 if it does not have the meeting of that number. */
+static uint64_t meeting_ticks(const struct journal_meetings *meetings, uint64_t number)
+{
+    uint64_t index = number >> meetings->shift;
+    return index << meetings->shift == number && index < meetings->count ? meetings->ticks[index] : 0;
+}
+
+/* A rank may be held up on its way out of a call, but cannot leave early. */
+static void add_meetings(struct journal_meetings *host, const struct journal_meetings *rank)
+{
+    struct journal_meetings other = *rank;
+    if ((uint64_t)rank->count << rank->shift > (uint64_t)host->count << host->shift) {
+        other = *host;
+        *host = *rank;
+    }
+    for (uint64_t i = 0; i < host->count; i++) {
+        uint64_t ticks = meeting_ticks(&other, i << host->shift);
+        if (ticks && ticks < host->ticks[i])
+            host->ticks[i] = ticks;
+    }
+}
+
+static void add_process(struct host *host, const struct journal_process *head)
+{
+    if (!host->first.ticks || head->first_clock.ticks < host->first.ticks)
+        host->first = head->first_clock;
+    if (latest_clock(head)->ticks > host->last.ticks)
+        host->last = *latest_clock(head);
+    if (head->offsets[0].ticks)
+        host->offsets = head->offsets;
+    add_meetings(&host->meetings, &head->meetings);
+}
+
+static double slope(uint64_t from_ticks, uint64_t to_ticks, uint64_t from_time, uint64_t to_time, double otherwise)
+{
+    double scale = to_ticks > from_ticks ? (double)(to_time - from_time) / (double)(to_ticks - from_ticks) : 0;
+    return scale > 0 && scale < 100 ? scale : otherwise;
+}
+
+static void map_by_wall_clock(struct host *host, uint64_t origin)
+{
+    host->map = (struct clock_map){
+        host->first.ticks, host->first.realtime_ns - origin,
+        slope(host->first.ticks, host->last.ticks, host->first.monotonic_ns, host->last.monotonic_ns, 1)};
+}
+
+/* For journals whose ranks compared their clocks. With a second measurement, drift between the hosts is corrected too.
+ */
+static void map_by_offsets(struct host *host, const struct clock_map *reference)
+{
+    const struct journal_clock_offset *start = &host->offsets[0], *end = &host->offsets[1];
+    host->map.ticks = start->ticks;
+    host->map.time = clock_map_time(reference, start->reference_ticks);
+    host->map.scale = slope(start->ticks, end->ticks, host->map.time, clock_map_time(reference, end->reference_ticks),
+                            host->map.scale);
+}
+
+/* A moment by the host's map, and how far the reference's map was ahead of it then. */
+struct reading {
+    uint64_t ticks;
+    int64_t lag;
+};
+
+static int by_lag(const void *left, const void *right)
+{
+    const struct reading *a = left, *b = right;
+    return (a->lag > b->lag) - (a->lag < b->lag);
+}
+
+/* Of an even number, the one that is nearer to the wall clock. */
+static struct reading median_between(const struct reading *readings, size_t count, uint64_t from, uint64_t to)
+{
+    struct reading chosen[JOURNAL_MEETINGS];
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (readings[i].ticks >= from && readings[i].ticks <= to)
+            chosen[kept++] = readings[i];
+    qsort(chosen, kept, sizeof *chosen, by_lag);
+    return chosen[chosen[kept / 2].lag > 0 ? (kept - 1) / 2 : kept / 2];
+}
+
+/* Tukey's resistant line: through the medians of the first and the last third. Where those lie close together in
+ * the run, their scatter would outweigh any drift, and the host's own rate is kept. */
+static void map_by_meetings(struct host *host, const struct host *reference)
+{
+    struct reading readings[JOURNAL_MEETINGS];
+    size_t count = 0;
+    uint64_t first = UINT64_MAX, last = 0;
+    for (uint64_t i = 0; i < host->meetings.count; i++) {
+        uint64_t ticks = host->meetings.ticks[i],
+                 there = meeting_ticks(&reference->meetings, i << host->meetings.shift);
+        if (!there)
+            continue;
+        readings[count++] = (struct reading){
+            ticks, (int64_t)(clock_map_time(&reference->map, there) - clock_map_time(&host->map, ticks))};
+        first = ticks < first ? ticks : first;
+        last = ticks > last ? ticks : last;
+    }
+    if (!count)
+        return;
+    struct reading early = median_between(readings, count, first, first + (last - first) / 3),
+                   late = median_between(readings, count, last - (last - first) / 3, last);
+    bool shows_drift = late.ticks - early.ticks > (host->last.ticks - host->first.ticks) / 4;
+    struct reading anchor = shows_drift ? early : median_between(readings, count, first, last);
+    uint64_t time = clock_map_time(&host->map, anchor.ticks) + (uint64_t)anchor.lag,
+             later = clock_map_time(&host->map, late.ticks) + (uint64_t)late.lag;
+    host->map = (struct clock_map){anchor.ticks, time,
+                                   shows_drift ? slope(early.ticks, late.ticks, time, later, host->map.scale)
+                                               : host->map.scale};
+}
+
+static uint32_t host_number(struct intern *names, const struct journal_process *head)
+{
+    char *name = xformat("%s %d", head->host, head->uses_tsc);
+    uint32_t number = intern_text(names, name);
+    free(name);
+    return number;
+}
+
+static void set_end_times(struct census *census, uint64_t ended)
+{
+    uint64_t run_end = ended > census->run.realtime_origin ? ended - census->run.realtime_origin : 0;
+    ARRAY_EACH (entry, &census->all) {
+        entry->exit_time = *entry->name ? clock_map_time(&entry->clock, latest_clock(&entry->head)->ticks) : 0;
+        run_end = entry->exit_time > run_end ? entry->exit_time : run_end;
+    }
+    ARRAY_EACH (entry, &census->all) {
+        const struct journal_process *head = &entry->head;
+        if (!head->has_exited && !(census->run.ended_normally && head->has_finalized && !head->head.stopped))
+            entry->exit_time = run_end;
+        if (head->head.stopped)
+            entry->end_time =
+                clock_map_time(&entry->clock, head->stopped_ticks ? head->stopped_ticks : latest_clock(head)->ticks);
+        else
+            entry->end_time = entry->exit_time;
+    }
+}
+
+void census_align_clocks(struct census *census, uint64_t ended)
+{
+    struct intern names = {0};
+    struct host *hosts = xcalloc(census->all.count, sizeof *hosts);
+    ARRAY_EACH (entry, &census->all)
+        if (*entry->name)
+            add_process(&hosts[host_number(&names, &entry->head)], &entry->head);
+    census->run.realtime_origin = hosts[0].first.realtime_ns - LEAD_NS;
+    bool has_reference = *census->all.items[0].name; /* offsets are measured against rank 0, whose host is first */
+    for (size_t i = 0; i < names.entries.count; i++) {
+        map_by_wall_clock(&hosts[i], census->run.realtime_origin);
+        if (i && has_reference && hosts[i].offsets)
+            map_by_offsets(&hosts[i], &hosts[0].map);
+        else if (i)
+            map_by_meetings(&hosts[i], &hosts[0]);
+    }
+    ARRAY_EACH (entry, &census->all)
+        if (*entry->name)
+            entry->clock = hosts[host_number(&names, &entry->head)].map;
+    set_end_times(census, ended);
+    intern_free(&names);
+    free(hosts);
+}

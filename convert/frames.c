@@ -1,0 +1,204 @@
+/* The open regions of a location, kept properly nested whatever the program did. */
+#include "convert/location.h"
+
+/* A program that forgets to end its regions would otherwise carry ever more of them along. */
+enum { MOST_REOPENED = 16 };
+
+static void switch_measurement(struct location *location, uint64_t time, OTF2_MeasurementMode mode)
+{
+    OTF2_EvtWriter_MeasurementOnOff(location->public.writer, NULL, time, mode);
+}
+
+void frames_set_paused(struct location *location, bool paused)
+{
+    if (paused == location->public.paused)
+        return;
+    interval_end(location, STAY_IN_FUNCTIONS, 0);
+    switch_measurement(location, location->public.time, paused ? OTF2_MEASUREMENT_OFF : OTF2_MEASUREMENT_ON);
+    location->public.paused = paused;
+}
+
+typedef OTF2_ErrorCode region_writer(OTF2_EvtWriter *, OTF2_AttributeList *, OTF2_TimeStamp, OTF2_RegionRef);
+
+/* The attributes that a module has left are for the recorded event, not for those of unwound functions. */
+static inline void write_event(struct location *location, region_writer *write, const struct frame *frame,
+                               uint64_t time)
+{
+    struct convert_location *public = &location->public;
+    if (public->paused)
+        switch_measurement(location, time, OTF2_MEASUREMENT_ON);
+    if (public->wants_before_event)
+        EACH_MODULE(before_event, public, time);
+    write(public->writer, frame->kind == BOUND_STACK ? NULL : public->attributes, time, frame->region->id);
+    if (public->paused)
+        switch_measurement(location, time, OTF2_MEASUREMENT_OFF);
+}
+
+static OTF2_AttributeRef attribute(struct location *location, OTF2_AttributeRef *known, const char *name,
+                                   OTF2_Type type)
+{
+    if (*known == OTF2_UNDEFINED_ATTRIBUTE)
+        *known = convert_attribute(location->public.process, name, type);
+    return *known;
+}
+
+inline __attribute__((always_inline)) void frame_open(struct location *location, struct frame frame, uint64_t time)
+{
+    if (frame.site)
+        OTF2_AttributeList_AddSourceCodeLocationRef(
+            location->public.attributes,
+            attribute(location, &location->site_attribute, "tarry:site", OTF2_TYPE_SOURCE_CODE_LOCATION),
+            frame.site_id);
+    frame.enter_time = time;
+    write_event(location, OTF2_EvtWriter_Enter, &frame, time);
+    *array_add(&location->frames) = frame;
+}
+
+inline __attribute__((always_inline)) void frame_close_top(struct location *location, uint64_t time)
+{
+    struct frame *top = array_last(&location->frames);
+    write_event(location, OTF2_EvtWriter_Leave, top, time);
+    top[-1].unseen += top->unseen;
+    location->frames.count--;
+}
+
+static bool awaits_return(const struct frame *frame)
+{
+    return frame->kind == BOUND_FUNCTION || frame->kind == BOUND_CALL;
+}
+
+static void close_to(struct location *location, size_t count)
+{
+    while (location->frames.count > count) {
+        struct frame *top = array_last(&location->frames);
+        top->unseen += awaits_return(top);
+        frame_close_top(location, location->public.time);
+    }
+}
+
+void convert_close_to(struct convert_location *public, size_t depth)
+{
+    struct location *location = (struct location *)public;
+    if (depth >= convert_depth(public))
+        return;
+    interval_end(location, LEAVE_FUNCTIONS, 0);
+    close_to(location, depth + 1);
+}
+
+/* Closes one frame. Those above it are closed and opened again, as the same visits. */
+static void remove_frame(struct location *location, size_t index)
+{
+    struct frame above[MOST_REOPENED];
+    size_t count = 0;
+    close_to(location, index + 1 + MOST_REOPENED);
+    while (location->frames.count > index + 1) {
+        struct frame *top = array_last(&location->frames);
+        if (top->kind != BOUND_STACK) {
+            above[count++] = *top;
+            top->unseen = 0;
+        }
+        frame_close_top(location, location->public.time);
+    }
+    frame_close_top(location, location->public.time);
+    while (count--) {
+        OTF2_AttributeList_AddUint64(location->public.attributes,
+                                     attribute(location, &location->visits_attribute, "tarry:visits", OTF2_TYPE_UINT64),
+                                     0);
+        frame_open(location, above[count], location->public.time);
+    }
+}
+
+static uint64_t event_of(const void *region, const void *site)
+{
+    return hash_add((uintptr_t)region, (uintptr_t)site);
+}
+
+static inline void frames_enter(struct location *location, const struct binding *binding)
+{
+    if (location->has_stacks)
+        interval_close(location, binding->kind == BOUND_FUNCTION ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS,
+                       event_of(binding->region, binding->site));
+    if (binding->region)
+        frame_open(location,
+                   (struct frame){.region = binding->region,
+                                  .declared = binding->declared,
+                                  .site = binding->site,
+                                  .site_id = binding->site_id,
+                                  .kind = binding->kind},
+                   location->public.time);
+    else
+        array_last(&location->frames)->unseen++;
+}
+
+void convert_enter_slot(struct convert_location *public, uint64_t slot)
+{
+    static const struct binding unknown = {.kind = BOUND_FUNCTION};
+    struct location *location = (struct location *)public;
+    const struct binding *binding = slot < location->slots.count ? &location->slots.items[slot] : &unknown;
+    if (binding->kind < BOUND_STACK) {
+        frames_enter(location, binding);
+    } else if (binding->kind == BOUND_SAMPLE) {
+        array_push(&location->interval.samples, binding->stack);
+    } else if (binding->kind == BOUND_STACK) {
+        location->interval.closed_in = binding->stack;
+        location->process->overhead_ns +=
+            (UNWINDING_NS + FRAME_NS * (uint64_t)binding->walked_frames) / public->process->threads;
+    }
+}
+
+static void __attribute__((noinline)) return_slowly(struct location *location)
+{
+    size_t index = location->frames.count - 1;
+    while (index && !location->frames.items[index].unseen && !awaits_return(&location->frames.items[index]))
+        index--;
+    struct frame *frame = &location->frames.items[index];
+    bool is_unseen = frame->unseen;
+    interval_end(location, LEAVE_FUNCTIONS, ~event_of(frame->region, frame->site));
+    if (is_unseen) /* the interval's end may have closed the frame that counted it */
+        location->frames.items[index < location->frames.count ? index : location->frames.count - 1].unseen--;
+    else if (index)
+        remove_frame(location, index);
+}
+
+void convert_return(struct convert_location *public)
+{
+    struct location *location = (struct location *)public;
+    const struct frame *top = array_last(&location->frames);
+    if (location->has_stacks || top->unseen || !awaits_return(top))
+        return_slowly(location);
+    else
+        frame_close_top(location, public->time);
+}
+
+void frames_resume(struct location *location, uint64_t open)
+{
+    uint64_t awaited = 0;
+    ARRAY_EACH (frame, &location->frames)
+        awaited += frame->unseen + awaits_return(frame);
+    array_last(&location->frames)->unseen += open > awaited; /* at most one enter was lost */
+    for (; awaited > open; awaited--)
+        convert_return(&location->public);
+}
+
+void frames_end_region(struct location *location, const struct declared_region *declared)
+{
+    for (size_t index = location->frames.count; --index;) {
+        const struct frame *frame = &location->frames.items[index];
+        if (frame->kind == BOUND_REGION && frame->declared == declared) {
+            interval_end(location, LEAVE_FUNCTIONS, ~event_of(frame->region, frame->site));
+            remove_frame(location, index);
+            return;
+        }
+    }
+}
+
+size_t convert_depth(const struct convert_location *public)
+{
+    return ((const struct location *)public)->frames.count - 1;
+}
+
+struct convert_open convert_open_at(const struct convert_location *public, size_t index)
+{
+    const struct frame *frame = &((const struct location *)public)->frames.items[index + 1];
+    return (struct convert_open){&frame->region->description, frame->site, frame->enter_time};
+}

@@ -1,0 +1,195 @@
+/* Reads a thread's records, keeps its time, and hands each record to whom it concerns. */
+#include "convert/location.h"
+
+#include "convert/stream.h"
+#include "journal/extras.h"
+
+void convert_advance(struct convert_location *location, uint64_t time)
+{
+    if (time > location->time)
+        location->time = time;
+}
+
+static void bind(struct location *location, const struct journal_record *record)
+{
+    uint64_t slot = record->fields[0] % JOURNAL_SLOTS;
+    array_extend(&location->slots, slot + 1);
+    struct binding binding = location->slots.items[slot] = binding_read(location->process, record);
+    location->process->overhead_ns +=
+        NEW_FRAME_NS * (uint64_t)binding.walked_frames / location->public.process->threads;
+    if (binding.stack && !location->has_stacks) {
+        location->has_stacks = true;
+        location->interval.start = location->public.time;
+    }
+}
+
+/* Readers place a flush among the events by its times, so it shares them with none. */
+static void write_spill(struct location *location, uint64_t end)
+{
+    struct convert_location *public = &location->public;
+    if (public->paused || end < public->time + 3)
+        return;
+    interval_end(location, STAY_IN_FUNCTIONS, 0);
+    location->process->overhead_ns += end - public->time;
+    OTF2_EvtWriter_BufferFlush(public->writer, NULL, public->time + 1, end - 1);
+    location->interval.start = public->time = end;
+}
+
+/* Returns the ticks that have passed. */
+static uint64_t read_general(struct location *location, const struct journal_record *record, uint64_t ticks)
+{
+    struct convert_location *public = &location->public;
+    const struct convert_module *module = convert_modules[module_of_type(record->type)];
+    if (record->type == EXTRAS_COUNTERS) { /* they belong to the event that follows, and end no interval */
+        module->event(public, record);
+    } else if (module) {
+        interval_end(location, STAY_IN_FUNCTIONS, 0);
+        if (module->event)
+            module->event(public, record);
+        location->interval.start = public->time;
+    } else if (record->type == JOURNAL_ADVANCE) {
+        return record->fields[0];
+    } else if (record->type == JOURNAL_SPILL) {
+        write_spill(location, convert_time(public->process, ticks + record->fields[0]));
+        return record->fields[0];
+    } else if (record->type == JOURNAL_RESUME) {
+        uint64_t passed = record->fields[1] > ticks ? record->fields[1] - ticks : 0;
+        convert_advance(public, convert_time(public->process, ticks + passed));
+        frames_resume(location, record->fields[0]);
+        return passed;
+    } else if (record->type == JOURNAL_REGION_END) {
+        frames_end_region(location, process_declared_region(location->process, record->fields[0]));
+    } else if (record->type == JOURNAL_PAUSE) {
+        frames_set_paused(location, record->fields[0]);
+    } else if (record->type <= JOURNAL_BIND_SAMPLE || record->type == JOURNAL_BIND_RECORD) {
+        bind(location, record);
+    }
+    return 0;
+}
+
+static inline void read_enter(struct location *location, unsigned slot, struct journal_record *record)
+{
+    if (slot < location->slots.count && location->slots.items[slot].record_type) {
+        record->type = location->slots.items[slot].record_type;
+        record->fields[0] = location->slots.items[slot].record_field;
+        record->count = 1;
+        record->blob_size = 0;
+        read_general(location, record, 0);
+    }
+    convert_enter_slot(&location->public, slot);
+}
+
+static void read_records(struct location *location, struct stream *stream)
+{
+    struct convert_location *public = &location->public;
+    const struct clock_map clock = location->process->entry->clock;
+    uint64_t ticks = stream->head.first_ticks, events = 0;
+    struct journal_step step;
+    struct journal_record record = {0};
+    while (!location->process->conversion->has_failed && stream_refill(stream)) {
+        const unsigned char *next = stream->next, *end = stream->end;
+        for (enum journal_shape shape; (shape = journal_next(&next, end, &step, &record));) {
+            uint64_t passed = shape == JOURNAL_GENERAL ? read_general(location, &record, ticks) : step.ticks;
+            if (passed)
+                convert_advance(public, clock_map_time(&clock, ticks += passed));
+            if (shape == JOURNAL_ENTER)
+                read_enter(location, step.slot, &record);
+            else if (shape == JOURNAL_RETURN)
+                convert_return(public);
+            events += shape != JOURNAL_GENERAL;
+        }
+        stream->next = next;
+    }
+    location->process->overhead_ns += events * EVENT_NS / location->process->public.threads;
+}
+
+/* Scalasca looks for a region of exactly this description. */
+static void begin_program(struct location *location)
+{
+    struct process *process = location->process;
+    byte_array line = {0};
+    id_array arguments = {0};
+    const char *program = process->command.items[0];
+    array_append(&line, program, strlen(program));
+    for (size_t i = 1; i < process->command.count; i++) {
+        const char *word = process->command.items[i];
+        array_push(&line, ' ');
+        array_append(&line, word, strlen(word));
+        array_push(&arguments, define_string(process, word));
+    }
+    array_push(&line, '\0');
+    process_region(process, &(struct convert_region){basename(program), (const char *)line.items, "",
+                                                     .paradigm = OTF2_PARADIGM_MEASUREMENT_SYSTEM,
+                                                     .role = OTF2_REGION_ROLE_ARTIFICIAL});
+    OTF2_EvtWriter_ProgramBegin(location->public.writer, NULL, location->public.time, define_string(process, program),
+                                (uint32_t)arguments.count, arguments.items);
+    array_free(&line);
+    array_free(&arguments);
+}
+
+/* A thread with nothing open has ended; the first lasts as long as its process. */
+static void stand_at_end(struct location *location)
+{
+    struct convert_location *public = &location->public;
+    const struct convert_process *process = public->process;
+    if (!public->thread || convert_depth(public))
+        convert_advance(public, process->end_time);
+    struct interval *interval = &location->interval;
+    if (!interval->closed_in && interval->samples.count && (*array_last(&interval->samples))->is_whole)
+        interval->closed_in = *array_last(&interval->samples);
+    bool has_exited = process->head->has_exited && !process->head->head.stopped;
+    interval_end(location, has_exited ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS, 0);
+    EACH_MODULE(location_stands, public);
+    frames_set_paused(location, false);
+    convert_close_to(public, 0);
+}
+
+static void read_stream(struct location *location, struct stream *stream)
+{
+    struct convert_location *public = &location->public;
+    const struct journal_process *head = public->process->head;
+    if (!public->thread)
+        begin_program(location);
+    EACH_MODULE(location_begin, public);
+    read_records(location, stream);
+    stand_at_end(location);
+    EACH_MODULE(location_end, public);
+    if (!public->thread)
+        OTF2_EvtWriter_ProgramEnd(public->writer, NULL, public->time,
+                                  head->has_exited ? head->exit_status : OTF2_UNDEFINED_INT64);
+}
+
+void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *writer)
+{
+    struct location location = {
+        .public = {.process = &process->public,
+                   .thread = thread,
+                   .kind = "Pthread thread",
+                   .writer = writer,
+                   .attributes = OTF2_AttributeList_New()},
+        .process = process,
+        .site_attribute = OTF2_UNDEFINED_ATTRIBUTE,
+        .visits_attribute = OTF2_UNDEFINED_ATTRIBUTE,
+    };
+    array_extend(&location.frames, 1);
+    struct location_mail mail = {.thread = thread};
+    struct stream stream;
+    if (process_open_thread(process, thread, &stream)) {
+        mail.first_time = location.public.time = convert_time(&process->public, stream.head.first_ticks);
+        read_stream(&location, &stream);
+        mail.last_time = location.public.time;
+        if (stream.is_damaged)
+            process_lacks_events(process, "%s/%u is damaged or short; the events up to there are kept",
+                                 process->public.directory, thread);
+        stream_close(&stream);
+    }
+    OTF2_EvtWriter_GetNumberOfEvents(writer, &mail.events);
+    snprintf(mail.kind, sizeof mail.kind, "%s", location.public.kind);
+    mail_post(process->conversion, MAIL_LOCATION, process->public.rank, &mail, sizeof mail);
+
+    OTF2_AttributeList_Delete(location.public.attributes);
+    array_free(&location.frames);
+    array_free(&location.slots);
+    array_free(&location.interval.samples);
+    map_free(&location.interval.last_samples);
+}

@@ -1,0 +1,215 @@
+/* The MPI module's entry points, and a process's definitions. */
+#include "convert/mpi/root.h"
+#include "convert/mpi/standing.h"
+
+/* Threads take their numbers in order, but may define them out of order. */
+enum { MOST_SKIPPED_NUMBERS = 1 << 12 };
+
+byte_array mpi_long_identity(struct mpi_identity identity, const void *rest, size_t size)
+{
+    byte_array bytes = {0};
+    array_append(&bytes, &identity, sizeof identity);
+    array_append(&bytes, rest, size);
+    return bytes;
+}
+
+byte_array mpi_group_identity(OTF2_GroupType type, const void *ranks, size_t count)
+{
+    return mpi_long_identity((struct mpi_identity){.module = CONVERT_MPI, .group_type = type}, ranks,
+                             count * sizeof(uint32_t));
+}
+
+void mpi_note(struct convert_process *process, enum mpi_note_kind kind, uint64_t identity, const void *payload,
+              size_t size)
+{
+    struct mpi_note *note = xmalloc(sizeof *note + size);
+    *note = (struct mpi_note){kind, identity};
+    if (size)
+        memcpy(note->payload, payload, size);
+    convert_note(process, CONVERT_MPI, note, sizeof *note + size);
+    free(note);
+}
+
+static void process_begin(struct convert_process *process)
+{
+    struct mpi_process *own = process->state[CONVERT_MPI] = xcalloc(1, sizeof *own);
+    if (!process->run_ended_normally)
+        own->standing = standing_create();
+}
+
+static void add_scope(struct mpi_process *own, uint64_t number, struct mpi_scope scope)
+{
+    if (number > own->scopes.count + MOST_SKIPPED_NUMBERS)
+        return;
+    array_extend(&own->scopes, number + 1);
+    own->scopes.items[number] = scope;
+}
+
+static void define_comm(struct convert_process *process, const struct journal_record *record)
+{
+    struct mpi_membership member;
+    if (record->blob_size != sizeof member)
+        return;
+    memcpy(&member, record->blob, sizeof member);
+    if (member.rank < 0 || member.rank >= member.size || member.remote_size < 0 || member.side & ~1 ||
+        (uint64_t)member.size + (uint64_t)member.remote_size > process->ranks || (member.side && !member.remote_size))
+        return;
+    struct mpi_identity identity = mpi_identity(member.identity, 0);
+    add_scope(process->state[CONVERT_MPI], record->fields[0],
+              (struct mpi_scope){MPI_SCOPE_COMM, convert_define(process, OTF2_MAPPING_COMM, &identity, sizeof identity),
+                                 (uint32_t)(member.remote_size ? member.remote_size : member.size), member.identity,
+                                 member.identity});
+    if (member.identity != MPI_IDENTITY_WORLD && member.identity != MPI_IDENTITY_SELF)
+        mpi_note(process, MPI_NOTE_MEMBER, member.identity, &member, sizeof member);
+}
+
+static uint32_t define_long(struct convert_process *process, OTF2_MappingType kind, byte_array identity)
+{
+    uint32_t id = convert_define(process, kind, identity.items, identity.count);
+    array_free(&identity);
+    return id;
+}
+
+static void define_window_or_file(struct convert_process *process, const struct journal_record *record)
+{
+    struct mpi_process *own = process->state[CONVERT_MPI];
+    const struct mpi_scope *comm = mpi_scope(own, record->fields[1], MPI_SCOPE_COMM);
+    if (!comm)
+        return;
+    struct mpi_scope scope = {MPI_SCOPE_WINDOW, 0, comm->peers, record->fields[2], comm->identity};
+    struct mpi_identity identity = mpi_identity(scope.identity, comm->identity);
+    if (record->type == MPI_DEFINE_WINDOW) {
+        scope.id = convert_define(process, OTF2_MAPPING_RMA_WIN, &identity, sizeof identity);
+    } else {
+        scope.kind = MPI_SCOPE_FILE;
+        define_long(process, OTF2_MAPPING_IO_FILE,
+                    mpi_long_identity(mpi_identity(0, 0), record->blob, record->blob_size));
+        scope.id =
+            define_long(process, OTF2_MAPPING_IO_HANDLE, mpi_long_identity(identity, record->blob, record->blob_size));
+    }
+    add_scope(own, record->fields[0], scope);
+}
+
+static void define_group(struct convert_process *process, const struct journal_record *record)
+{
+    struct mpi_process *own = process->state[CONVERT_MPI];
+    struct mpi_group group = {0};
+    uint64_t number = record->fields[0];
+    array_append(&group.ranks, record->blob, record->blob_size / sizeof(int32_t));
+    bool is_sound = number && number <= own->groups.count + MOST_SKIPPED_NUMBERS && !mpi_group(own, number);
+    ARRAY_EACH (rank, &group.ranks)
+        is_sound &= (uint32_t)*rank < process->ranks;
+    if (is_sound)
+        group.id = define_long(process, OTF2_MAPPING_GROUP,
+                               mpi_group_identity(OTF2_GROUP_TYPE_COMM_GROUP, group.ranks.items, group.ranks.count));
+    if (!is_sound || !own->standing)
+        array_free(&group.ranks);
+    while (is_sound && own->groups.count <= number)
+        array_push(&own->groups, (struct mpi_group){.id = OTF2_UNDEFINED_GROUP});
+    if (is_sound)
+        own->groups.items[number] = group;
+}
+
+static void definition(struct convert_process *process, const struct journal_record *record)
+{
+    struct mpi_process *own = process->state[CONVERT_MPI];
+    const struct mpi_scope *scope = mpi_any_scope(own, record->fields[0]);
+    if (!process->head->job) /* it never came out of MPI_Init, so the archive may not be one of an MPI run */
+        return;
+    if (record->type == MPI_DEFINE_COMM)
+        define_comm(process, record);
+    else if (record->type == MPI_DEFINE_WINDOW || record->type == MPI_DEFINE_FILE)
+        define_window_or_file(process, record);
+    else if (record->type == MPI_DEFINE_GROUP)
+        define_group(process, record);
+    else if (record->type == MPI_DEFINE_NAME && scope)
+        mpi_note(process, MPI_NOTE_NAME, scope->identity, record->blob, record->blob_size);
+    else if (record->type == MPI_DEFINE_CART && scope)
+        mpi_note(process, MPI_NOTE_CART, scope->identity, record->blob, record->blob_size);
+    else if (record->type == MPI_DEFINE_THREADED)
+        own->is_threaded = true;
+    else if (record->type == MPI_DEFINE_GAP)
+        convert_warn(process, "calls on a communicator that reaches outside MPI_COMM_WORLD "
+                              "have their time recorded but no messages or wait states");
+}
+
+static void location_begin(struct convert_location *location)
+{
+    location->state[CONVERT_MPI] = xcalloc(1, sizeof(struct mpi_location));
+    location->wants_before_event |= mpi_process(location)->standing != NULL;
+}
+
+static void event(struct convert_location *location, const struct journal_record *record)
+{
+    if (record->type <= MPI_RECORD_PROBED)
+        mpi_convert_message(location, record);
+    else if (record->type <= MPI_RECORD_COLLECTIVE_COMPLETED)
+        mpi_convert_collective(location, record);
+    else if (record->type == MPI_RECORD_MET)
+        mpi_convert_meeting(location, record);
+    else if (record->type == MPI_RECORD_POLLS)
+        mpi_convert_polls(location, record);
+    else if (record->type == MPI_RECORD_ROUNDS)
+        mpi_convert_rounds(location, record);
+    else if (record->type >= MPI_RECORD_FILE_OPENED)
+        mpi_convert_file(location, record);
+    else if (record->type >= MPI_RECORD_RMA_COLLECTIVE)
+        mpi_convert_window(location, record);
+    if (mpi_process(location)->standing)
+        standing_follow(location, record);
+}
+
+static void before_event(struct convert_location *location, uint64_t time)
+{
+    if (mpi_process(location)->standing)
+        standing_move_on(location, time);
+}
+
+static void location_stands(struct convert_location *location)
+{
+    if (mpi_process(location)->standing)
+        standing_take(location);
+}
+
+static void location_end(struct convert_location *location)
+{
+    struct mpi_location *own = location->state[CONVERT_MPI];
+    array_free(&own->collectives);
+    array_free(&own->transfers);
+    map_free(&own->transfer_places);
+    free(own);
+}
+
+static void process_end(struct convert_process *process)
+{
+    struct mpi_process *own = process->state[CONVERT_MPI];
+    if (own->standing)
+        standing_hand_over(process);
+    ARRAY_EACH (group, &own->groups)
+        array_free(&group->ranks);
+    array_free(&own->groups);
+    array_free(&own->scopes);
+    free(own);
+}
+
+static void finish(struct convert_root *root, json_t *run)
+{
+    mpi_write_topologies(root);
+    if (!root->run_ended_normally)
+        json_object_set_new(run, "standing", standing_explain(root));
+    mpi_root_free(root);
+}
+
+const struct convert_module convert_mpi = {
+    .process_begin = process_begin,
+    .definition = definition,
+    .location_begin = location_begin,
+    .event = event,
+    .before_event = before_event,
+    .location_stands = location_stands,
+    .location_end = location_end,
+    .process_end = process_end,
+    .prepare = mpi_prepare,
+    .write_definition = mpi_write_definition,
+    .finish = finish,
+};

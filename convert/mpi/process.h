@@ -1,0 +1,128 @@
+/* process.h - what the MPI module keeps while it converts one process, and what it hands to rank 0. */
+#ifndef CONVERT_MPI_PROCESS_H
+#define CONVERT_MPI_PROCESS_H
+#include "convert/module.h"
+#include "journal/mpi.h"
+
+#include <stdio.h>
+
+/* How a definition is known across processes. A group is followed by its world ranks, a file by its path. */
+struct mpi_identity {
+    uint8_t module;
+    uint8_t group_type;
+    uint8_t unused[6];
+    uint64_t own, comm; /* of a scope */
+};
+
+static inline struct mpi_identity mpi_identity(uint64_t own, uint64_t comm)
+{
+    return (struct mpi_identity){.module = CONVERT_MPI, .own = own, .comm = comm};
+}
+
+/* The identity followed by more bytes; the caller frees the array. */
+byte_array mpi_long_identity(struct mpi_identity identity, const void *rest, size_t size);
+byte_array mpi_group_identity(OTF2_GroupType type, const void *ranks, size_t count);
+
+enum mpi_note_kind {
+    MPI_NOTE_MEMBER, /* an mpi_membership */
+    MPI_NOTE_NAME,   /* text */
+    MPI_NOTE_CART,   /* as in MPI_DEFINE_CART */
+    MPI_NOTE_STAND,  /* the rest: see standing.h */
+    MPI_NOTE_CHANNELS,
+    MPI_NOTE_SEQUENCE,
+};
+
+struct mpi_note {
+    uint64_t kind, identity;
+    unsigned char payload[];
+};
+
+void mpi_note(struct convert_process *process, enum mpi_note_kind kind, uint64_t identity, const void *payload,
+              size_t size);
+
+enum mpi_scope_kind { MPI_SCOPE_UNKNOWN, MPI_SCOPE_COMM, MPI_SCOPE_WINDOW, MPI_SCOPE_FILE };
+
+struct mpi_scope {
+    enum mpi_scope_kind kind;
+    uint32_t id;    /* in the trace */
+    uint32_t peers; /* how many ranks can be named */
+    uint64_t identity, comm_identity;
+};
+
+struct mpi_group {
+    OTF2_GroupRef id;
+    ARRAY(int32_t) ranks; /* kept only if the run did not end normally */
+};
+
+enum mpi_attribute {
+    MPI_ATTRIBUTE_VISITS,
+    MPI_ATTRIBUTE_POLLING,
+    MPI_ATTRIBUTE_PROBE_COMM,
+    MPI_ATTRIBUTE_PROBE_SOURCE,
+    MPI_ATTRIBUTE_PROBE_TAG,
+    MPI_ATTRIBUTE_SOURCES,
+    MPI_ATTRIBUTE_COMM,
+    MPI_ATTRIBUTES
+};
+
+struct mpi_process {
+    ARRAY(struct mpi_scope) scopes; /* by number */
+    ARRAY(struct mpi_group) groups;
+    OTF2_AttributeRef attributes[MPI_ATTRIBUTES]; /* plus 1; 0 until first used */
+    bool is_threaded;
+    struct standing *standing; /* NULL if the run ended normally */
+};
+
+struct mpi_collective {
+    uint64_t fields[6]; /* of MPI_RECORD_COLLECTIVE */
+};
+
+/* One-sided transfers to one target that are not complete yet. They share an id. */
+struct mpi_transfers {
+    OTF2_RmaWinRef window;
+    uint32_t target;
+    uint64_t id;
+    bool is_complete_here;
+};
+
+struct mpi_location {
+    ARRAY(struct mpi_collective) collectives; /* under way; callbacks can nest them */
+    ARRAY(struct mpi_transfers) transfers;
+    struct map transfer_places; /* window and target to the index in `transfers` */
+    uint32_t last_transfer;
+};
+
+static inline struct mpi_process *mpi_process(const struct convert_location *location)
+{
+    return location->process->state[CONVERT_MPI];
+}
+
+/* NULL unless the process has defined one of this number. */
+static inline const struct mpi_scope *mpi_any_scope(const struct mpi_process *process, uint64_t number)
+{
+    return number < process->scopes.count && process->scopes.items[number].kind ? &process->scopes.items[number] : NULL;
+}
+
+static inline const struct mpi_scope *mpi_scope(const struct mpi_process *process, uint64_t number,
+                                                enum mpi_scope_kind kind)
+{
+    const struct mpi_scope *scope = mpi_any_scope(process, number);
+    return scope && scope->kind == kind ? scope : NULL;
+}
+
+static inline const struct mpi_group *mpi_group(const struct mpi_process *process, uint64_t number)
+{
+    return number < process->groups.count && process->groups.items[number].id != OTF2_UNDEFINED_GROUP
+               ? &process->groups.items[number]
+               : NULL;
+}
+
+/* Each translates the records of its kind. */
+void mpi_convert_message(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_collective(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_meeting(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_polls(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_rounds(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_window(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_file(struct convert_location *location, const struct journal_record *record);
+#endif

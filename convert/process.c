@@ -1,0 +1,205 @@
+/* One measured process: its modules, regions and command, read from its own journal. */
+#include "common/experiment.h"
+#include "common/files.h"
+#include "common/secrets.h"
+#include "convert/conversion.h"
+#include "convert/stream.h"
+
+enum { MOST_MODULES = 1 << 16, MOST_WORDS = 256 };
+
+uint64_t convert_time(const struct convert_process *process, uint64_t ticks)
+{
+    return clock_map_time(&((const struct process *)process)->entry->clock, ticks);
+}
+
+uint64_t convert_duration(const struct convert_process *process, uint64_t ticks)
+{
+    struct clock_map from_zero = {.scale = ((const struct process *)process)->entry->clock.scale};
+    return clock_map_time(&from_zero, ticks & INT64_MAX);
+}
+
+const struct region *process_region(struct process *process, const struct convert_region *description)
+{
+    OTF2_RegionRef id = define_region(process, description);
+    array_extend(&process->regions, id + 1);
+    if (!process->regions.items[id]) {
+        const void *identity = intern_at(&process->conversion->definitions[OTF2_MAPPING_REGION],
+                                         process->shared_ids[OTF2_MAPPING_REGION].items[id]);
+        process->regions.items[id] = xmalloc(sizeof(struct region));
+        *process->regions.items[id] = (struct region){region_of_identity(identity), id};
+    }
+    return process->regions.items[id];
+}
+
+struct symbol_module *process_module(struct process *process, uint64_t number)
+{
+    struct symbol_module *module = number < process->modules.count ? process->modules.items[number] : NULL;
+    module = module ? module : symbols_module(&process->conversion->symbols, NULL);
+    if (module_role(module) != MODULE_RUNTIME)
+        *map_at(&process->used_modules, (uintptr_t)module) = true;
+    return module;
+}
+
+static void report_missing_names(struct process *process)
+{
+    ARRAY_EACH (module, &process->modules) {
+        const char *problem =
+            *module && map_find(&process->used_modules, (uintptr_t)*module) ? module_problem(*module) : NULL;
+        if (!problem)
+            continue;
+        const char *path = module_path(*module);
+        convert_warn(&process->public, "%s", problem);
+        mail_post(process->conversion, MAIL_LACKS_NAMES, process->public.rank, path, strlen(path));
+    }
+}
+
+const struct declared_region *process_declared_region(struct process *process, uint64_t number)
+{
+    static const struct declared_region unknown = {
+        {"unknown", "unknown", "", .paradigm = OTF2_PARADIGM_UNKNOWN, .role = OTF2_REGION_ROLE_UNKNOWN}, 0, {"", 0}};
+    const uint64_t *index = map_find(&process->declared_by_number, number);
+    return index ? process->declared.items[*index] : &unknown;
+}
+
+static void read_region(struct process *process, const struct journal_record *record)
+{
+    if (record->count < 6 || !memchr(record->blob, '\0', record->blob_size))
+        return;
+    const uint64_t *fields = record->fields;
+    byte_array identity = {0};
+    array_append(&identity, (const unsigned char *)&fields[1], 5 * sizeof *fields);
+    array_append(&identity, record->blob, record->blob_size);
+    uint32_t index = intern(&process->region_records, identity.items, identity.count);
+    array_free(&identity);
+    *map_at(&process->declared_by_number, fields[0]) = index;
+    if (index < process->declared.count)
+        return;
+    const char *name = (const char *)intern_at(&process->region_records, index) + 5 * sizeof *fields;
+    struct declared_region *declared = xmalloc(sizeof *declared);
+    *declared = (struct declared_region){{name, name, strchr(name, '\0') + 1, (uint32_t)fields[4], (uint32_t)fields[5],
+                                          (OTF2_Paradigm)fields[1], (OTF2_RegionRole)fields[2]},
+                                         (unsigned)fields[3],
+                                         {strchr(name, '\0') + 1, (uint32_t)fields[4]}};
+    array_push(&process->declared, declared);
+}
+
+static void read_command(struct process *process, const struct journal_record *record)
+{
+    for (size_t at = 0; at < record->blob_size && process->command.count < MOST_WORDS;) {
+        size_t length = strnlen((const char *)record->blob + at, record->blob_size - at);
+        array_push(&process->command, xformat("%.*s", (int)length, (const char *)record->blob + at));
+        at += length + 1;
+    }
+    string_array masked = secrets_mask_list(&process->command); /* an earlier release recorded them as typed */
+    string_array_free(&process->command);
+    process->command = masked;
+}
+
+static void read_throttled(struct process *process, const struct journal_record *record)
+{
+    const struct symbol_function *function =
+        module_function(process_module(process, record->fields[0]), record->fields[1]);
+    if (function->is_hidden)
+        return;
+    struct throttled_mail start = {convert_time(&process->public, record->fields[2]), function->line};
+    byte_array mail = {0};
+    array_append(&mail, (const unsigned char *)&start, sizeof start);
+    array_append(&mail, function->name, strlen(function->name) + 1);
+    array_append(&mail, function->file, strlen(function->file));
+    mail_post(process->conversion, MAIL_THROTTLED, process->public.rank, mail.items, mail.count);
+    array_free(&mail);
+}
+
+static void read_definition(struct process *process, const struct journal_record *record)
+{
+    const struct convert_module *module = convert_modules[module_of_type(record->type)];
+    if (module && module->definition) {
+        module->definition(&process->public, record);
+    } else if (record->type == JOURNAL_MODULE && record->count && record->fields[0] < MOST_MODULES) {
+        array_extend(&process->modules, record->fields[0] + 1);
+        process->modules.items[record->fields[0]] = symbols_module(&process->conversion->symbols, record);
+    } else if (record->type == JOURNAL_REGION) {
+        read_region(process, record);
+    } else if (record->type == JOURNAL_COMMAND) {
+        read_command(process, record);
+    } else if (record->type == JOURNAL_THROTTLE && record->count >= 3) {
+        read_throttled(process, record);
+    }
+}
+
+static void read_definitions(struct process *process)
+{
+    char *path = path_join(process->public.directory, EXPERIMENT_PROCESS_FILE);
+    struct stream stream;
+    struct error err;
+    if (stream_open(&stream, path, &err)) {
+        struct journal_step step;
+        struct journal_record record = {0};
+        while (stream_refill(&stream))
+            for (enum journal_shape shape; (shape = journal_next(&stream.next, stream.end, &step, &record));)
+                if (shape == JOURNAL_GENERAL)
+                    read_definition(process, &record);
+        if (stream.is_damaged)
+            process_lacks_events(process, "%s is damaged, so names may be missing", path);
+        stream_close(&stream);
+    } else {
+        process_lacks_events(process, "%s", err.message);
+    }
+    free(path);
+}
+
+void process_open(struct process *process, struct conversion *conversion, const struct census_entry *entry)
+{
+    const struct census_run *run = &conversion->census.run;
+    *process = (struct process){
+        .public = {.head = &entry->head,
+                   .directory = xformat("%s/" EXPERIMENT_JOURNALS "/%s", conversion->experiment, entry->name),
+                   .rank = entry->rank,
+                   .ranks = run->ranks,
+                   .threads = entry->threads,
+                   .run_ended_normally = run->ended_normally,
+                   .end_time = entry->end_time},
+        .conversion = conversion,
+        .entry = entry,
+        .shared_ids = conversion->shared_ids[entry - conversion->census.own.items],
+    };
+    EACH_MODULE(process_begin, &process->public);
+    if (*entry->name)
+        read_definitions(process);
+    else
+        process_lacks_events(process, "the journal is missing");
+    if (!process->command.count)
+        array_push(&process->command, xstrdup("unknown"));
+    byte_array command = {0};
+    ARRAY_EACH (word, &process->command)
+        array_append(&command, *word, strlen(*word) + 1);
+    if (*entry->name && (entry == conversion->census.own.items || !*entry[-1].name))
+        mail_post(conversion, MAIL_COMMAND, entry->rank, command.items, command.count);
+    array_free(&command);
+}
+
+void process_close(struct process *process)
+{
+    EACH_MODULE(process_end, &process->public);
+    if (*process->entry->name)
+        process_check_threads(process);
+    report_missing_names(process);
+    mail_post(process->conversion, MAIL_OVERHEAD, process->public.rank, &process->overhead_ns,
+              sizeof process->overhead_ns);
+    ARRAY_EACH (declared, &process->declared)
+        free(*declared);
+    ARRAY_EACH (region, &process->regions)
+        free(*region);
+    for (int kind = 0; kind < OTF2_MAPPING_MAX; kind++)
+        map_free(&process->local_ids[kind]);
+    array_free(&process->modules);
+    array_free(&process->declared);
+    array_free(&process->regions);
+    map_free(&process->used_modules);
+    map_free(&process->declared_by_number);
+    intern_free(&process->region_records);
+    intern_free(&process->stacks);
+    intern_free(&process->warnings);
+    string_array_free(&process->command);
+    free((char *)process->public.directory);
+}

@@ -1,0 +1,153 @@
+#include "convert/retire.h"
+
+#include "common/experiment.h"
+#include "common/files.h"
+#include "common/journal_files.h"
+#include "common/ownership.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool move_journals(const char *experiment, const string_array *names, const char *inner, const char *id,
+                          struct error *err)
+{
+    char *from = path_join(experiment, EXPERIMENT_JOURNALS), *to = path_join(inner, EXPERIMENT_JOURNALS);
+    char *filter = path_join(experiment, EXPERIMENT_FILTER), *copy = path_join(inner, EXPERIMENT_FILTER);
+    bool ok = directory_make(inner, err) && file_write_text(inner, EXPERIMENT_JOB_MARK, id, err) &&
+              directory_make(to, err) &&
+              (access(filter, F_OK) != 0 || access(copy, F_OK) == 0 || file_copy(filter, copy, err));
+    ARRAY_EACH (name, names)
+        ok = ok && path_move(from, *name, to, err);
+    free(from);
+    free(to);
+    free(filter);
+    free(copy);
+    return ok;
+}
+
+/* Part of the job may be there already, after an interrupted conversion or because a journal came late. */
+static bool is_place_for_job(const char *inner, const char *id)
+{
+    struct error ignored;
+    char *path = path_join(inner, EXPERIMENT_JOB_MARK), *mark = file_read(path, NULL, &ignored);
+    bool is_place = mark ? !strcmp(mark, id) : access(inner, F_OK) != 0;
+    free(mark);
+    free(path);
+    return is_place;
+}
+
+static bool move_job(const char *experiment, const struct other_job *job, struct error *err)
+{
+    char *id = xformat("%" PRIx64, job->id), *inner = NULL;
+    for (int number = 2; !inner || !is_place_for_job(inner, id); number++) {
+        free(inner);
+        inner = xformat("%s/" EXPERIMENT_JOB "%d", experiment, number);
+    }
+    bool ok = move_journals(experiment, &job->journals, inner, id, err);
+    free(inner);
+    free(id);
+    return ok;
+}
+
+static void say_where_others_are(struct census *census, const char *experiment, bool were_moved)
+{
+    string_array jobs = experiment_list_jobs(experiment);
+    size_t others = jobs.count + (were_moved ? 0 : census->other_jobs.count);
+    if (jobs.count)
+        array_push(&census->warnings, xformat("the run had %zu MPI jobs; this is the longest, and the others are the "
+                                              "experiments " EXPERIMENT_JOB "* inside it",
+                                              others + 1));
+    else if (others)
+        array_push(&census->warnings,
+                   xformat("the run had %zu MPI jobs, and only the longest is analysed", others + 1));
+    if (census->left_over.count && were_moved)
+        array_push(
+            &census->warnings,
+            xformat(
+                "other processes (%zu) are not analysed; their journals are the experiment %s/" EXPERIMENT_LEFT_OVER,
+                census->left_over.count, experiment));
+    if (census->unread.count && !census->run.is_running)
+        array_push(&census->warnings,
+                   xformat("the journals of %zu process%s, such as %s, cannot be read or lie on another host's disk",
+                           census->unread.count, census->unread.count == 1 ? "" : "es", census->unread.items[0]));
+    string_array_free(&jobs);
+}
+
+bool retire_others(struct conversion *conversion, bool in_place, struct error *err)
+{
+    struct census *census = &conversion->census;
+    const char *experiment = conversion->experiment;
+    /* A journal on another host's disk may belong to any job, and must not be parted from it. */
+    bool moves = in_place, ok = true;
+    ARRAY_EACH (name, &census->unread) {
+        struct stat status;
+        char *entry = xformat("%s/" EXPERIMENT_JOURNALS "/%s", experiment, *name);
+        moves &= lstat(entry, &status) == 0 && !S_ISLNK(status.st_mode);
+        free(entry);
+    }
+    ARRAY_EACH (job, &census->other_jobs)
+        ok = ok && (!moves || move_job(experiment, job, err));
+    char *inner = path_join(experiment, EXPERIMENT_LEFT_OVER);
+    ok = ok && (!moves || !census->left_over.count || move_journals(experiment, &census->left_over, inner, "", err));
+    free(inner);
+    say_where_others_are(census, experiment, moves);
+    return ok;
+}
+
+/* Another job may have joined the directory since, and a network file system may show a name late. */
+static bool has_new_journals(const struct conversion *conversion)
+{
+    struct intern known = {0};
+    string_array names = {0};
+    struct error ignored;
+    char *journals = path_join(conversion->experiment, EXPERIMENT_JOURNALS);
+    bool any = !directory_list(journals, &names, &ignored);
+    ARRAY_EACH (name, &conversion->census.listed)
+        intern_text(&known, *name);
+    ARRAY_EACH (name, &names)
+        any |= intern_find(&known, *name, strlen(*name)) == INTERN_NONE && journal_files_are_named(*name);
+    free(journals);
+    string_array_free(&names);
+    intern_free(&known);
+    return any;
+}
+
+enum fate { FATE_REMOVE, FATE_KEEP };
+
+static bool decide(const struct conversion *conversion, uint64_t *fate, struct error *err)
+{
+    const char *experiment = conversion->experiment;
+    *fate = FATE_KEEP;
+    if (has_new_journals(conversion))
+        return true;
+    if (json_object_size(json_object_get(conversion->run, "missing")) || conversion->census.unread.count) {
+        complain("the journals are kept; `square -F` converts them again when what is missing is at hand");
+        return file_write_text(experiment, EXPERIMENT_KEPT, "", err);
+    }
+    *fate = FATE_REMOVE;
+    return file_write_text(experiment, EXPERIMENT_CONVERTED, "", err) &&
+           ownership_remove(experiment, EXPERIMENT_HEARTBEAT, err);
+}
+
+bool retire_journals(const struct conversion *conversion, struct error *err)
+{
+    const struct communicator *world = conversion->world;
+    uint64_t fate = FATE_REMOVE;
+    if (!communicator_all_ok(world, world->rank || decide(conversion, &fate, err), err))
+        return false;
+    communicator_reduce_u64(world, REDUCE_MAX, &fate, 1);
+    ARRAY_EACH (own, &conversion->census.own) {
+        char *entry = xformat("%s/" EXPERIMENT_JOURNALS "/%s", conversion->experiment, own->name);
+        if (*own->name && fate == FATE_REMOVE)
+            journal_files_remove(entry);
+        else if (*own->name && !journal_files_fetch(entry)) /* a host's own disk is often wiped after the job */
+            complain("cannot copy %s from its host's disk: %s", entry, strerror(errno));
+        free(entry);
+    }
+    communicator_all_ok(world, true, err); /* waits for all */
+    if (world->rank == 0 && fate == FATE_REMOVE)
+        ownership_remove_journals(conversion->experiment, &conversion->census.listed);
+    return communicator_all_ok(world, true, err);
+}

@@ -1,0 +1,91 @@
+/* Loads the profiles of a process, ends them where the process ended, and mails their values. */
+#include "convert/extras/extras.h"
+#include "convert/location.h"
+#include "convert/summary/naming.h"
+
+/* A worker's journal ends inside its last closing barrier. If its master got past that, so did the worker. */
+static uint64_t end_of_team(const struct naming *naming, const struct profile *profile)
+{
+    const struct profile_frame *team = profile_depth(profile) > 1 ? &profile_frames(profile)[1] : NULL;
+    if (!team || profile_nodes(profile)[team->node].kind != NODE_TEAM)
+        return 0;
+    uint32_t fork;
+    const struct thread *master = naming_master(naming, profile_nodes(profile)[team->node].key, &fork);
+    for (size_t i = fork; master && i < profile_node_count(&master->profile); i++) {
+        const struct profile_node *node = &profile_nodes(&master->profile)[i];
+        if (node->kind == NODE_JOIN && node->parent == fork && node->most >= team->enter_time)
+            return node->most;
+    }
+    return 0;
+}
+
+/* A thread with nothing open has ended; the first lasts as long as its process. */
+static void finish(const struct naming *naming, uint32_t number)
+{
+    struct thread *thread = &naming->threads[number];
+    const struct convert_process *process = &naming->process->public;
+    struct profile *profile = &thread->profile;
+    uint64_t now = profile_state(profile)->time, end = end_of_team(naming, profile);
+    uint64_t now_ns = convert_time(process, now);
+    double ticks_left = (double)(process->end_time - now_ns) / naming->process->entry->clock.scale;
+    if (!end && (!number || profile_depth(profile) > 1) && process->end_time > now_ns && ticks_left < 0x1p62)
+        end = now + (uint64_t)ticks_left;
+    const struct profile_frame *top = &profile_frames(profile)[profile_depth(profile) - 1];
+    thread->standing_node = top->node;
+    thread->standing_ticks = end > top->enter_time ? end - top->enter_time : 0;
+    profile_finish(profile, end);
+}
+
+static void post_thread(struct naming *naming, uint32_t number)
+{
+    const struct thread *thread = &naming->threads[number];
+    struct thread_mail start = {.thread = number};
+    naming->cells.count = 0;
+    if (thread->places) {
+        naming_add_cells(naming, thread);
+        for (size_t i = 0; i < profile_node_count(&thread->profile); i++)
+            start.is_worker |= profile_nodes(&thread->profile)[i].kind == NODE_TEAM;
+        start.trace_bytes = profile_state(&thread->profile)->trace_bytes;
+        start.standing_path = thread->places[thread->standing_node].path;
+        start.standing_ns = convert_duration(&naming->process->public, thread->standing_ticks);
+    }
+    byte_array mail = {0};
+    array_append(&mail, (const unsigned char *)&start, sizeof start);
+    array_append(&mail, (const unsigned char *)naming->cells.items, naming->cells.count * sizeof(struct cell));
+    mail_post(naming->process->conversion, MAIL_THREAD, naming->process->public.rank, mail.items, mail.count);
+    array_free(&mail);
+}
+
+static void name_counters(struct naming *naming)
+{
+    const struct extras_process *extras = naming->process->public.state[CONVERT_EXTRAS];
+    const char *texts = (const char *)extras->counter_texts.items;
+    for (; naming->counter_count < extras->counter_count; naming->counter_count++) {
+        const char *next = extras_next_text(extras_next_text(extras_next_text(texts)));
+        naming->counters[naming->counter_count] =
+            METRIC_COUNTER + intern(&naming->names->counters, texts, (size_t)(next - texts));
+        texts = next;
+    }
+}
+
+void summary_post_process(struct process *process, struct summary_names *names)
+{
+    uint32_t count = process->public.threads;
+    struct naming naming = {.process = process, .names = names, .threads = xcalloc(count, sizeof *naming.threads)};
+    name_counters(&naming);
+    uint64_t event_ns = EVENT_NS + (naming.counter_count ? EXTRAS_READING_NS : 0);
+    for (uint32_t i = 0; *process->entry->name && i < count; i++)
+        if (summary_load(process, i, &naming.threads[i].profile))
+            process->overhead_ns += profile_state(&naming.threads[i].profile)->events * event_ns / count;
+    for (uint32_t i = 0; i < count; i++)
+        if (naming.threads[i].profile.index.items)
+            finish(&naming, i);
+    naming_find_paths(&naming);
+    for (uint32_t i = 0; i < count; i++) {
+        post_thread(&naming, i);
+        profile_release(&naming.threads[i].profile);
+        free(naming.threads[i].places);
+    }
+    array_free(&naming.cells);
+    free(naming.threads);
+}

@@ -1,0 +1,116 @@
+/* Turns the sums of named nodes into values on call paths. */
+#include "convert/extras/extras.h"
+#include "convert/summary/naming.h"
+
+static void add_cell(struct naming *naming, uint32_t metric, uint32_t path, double value)
+{
+    if (value > 0)
+        array_push(&naming->cells, (struct cell){metric, path, value});
+}
+
+static double seconds(const struct naming *naming, uint64_t ticks)
+{
+    return (double)ticks * naming->process->entry->clock.scale * 1e-9;
+}
+
+/* Time and counters between two events belong to the samples taken there, in equal shares. */
+struct share {
+    double samples, time, counters[EXTRAS_MOST_COUNTERS];
+};
+
+static struct share *share_of(const struct thread *thread, const struct map *shares, uint32_t index)
+{
+    const struct profile_node *node = &profile_nodes(&thread->profile)[index];
+    const uint64_t *share = map_find(shares, node->kind == NODE_GAP ? node->parent : index);
+    return share ? (struct share *)(uintptr_t)*share : NULL;
+}
+
+static void add_amount(struct naming *naming, const struct thread *thread, const struct map *shares,
+                       const struct profile_node *node)
+{
+    const struct place *parent = &thread->places[node->parent];
+    uint64_t counter = node->key - AMOUNT_COUNTER;
+    struct share *share = share_of(thread, shares, node->parent);
+    if (node->key < AMOUNT_COUNTER)
+        add_cell(naming, (uint32_t)node->key, parent->path, (double)node->sum);
+    else if (counter < naming->counter_count && share)
+        share->counters[counter] += (double)node->sum;
+    else if (counter < naming->counter_count)
+        add_cell(naming, naming->counters[counter], parent->rest, (double)node->sum);
+}
+
+static void add_file(const struct naming *naming, const struct profile_node *node)
+{
+    struct extras_file *file = extras_file(naming->process->public.state[CONVERT_EXTRAS], node->key >> 2);
+    if (!file)
+        return;
+    file->totals.ns += convert_duration(&naming->process->public, node->most);
+    if (node->key % 4 > EXTRAS_IO_WRITE)
+        return;
+    *(node->key % 4 == EXTRAS_IO_READ ? &file->totals.bytes_read : &file->totals.bytes_written) += node->sum;
+    file->totals.operations += node->count;
+}
+
+static void add_times(struct naming *naming, const struct thread *thread, const struct map *shares, uint32_t index)
+{
+    const struct profile_node *node = &profile_nodes(&thread->profile)[index];
+    const struct place *place = &thread->places[index];
+    struct share *share = share_of(thread, shares, index);
+    if (share)
+        share->time += seconds(naming, node->sum);
+    else
+        add_cell(naming, METRIC_TIME, place->rest, seconds(naming, node->sum));
+    if (node->kind == NODE_FLUSH)
+        naming->process->overhead_ns += convert_duration(&naming->process->public, node->sum);
+    if (place->is_hidden)
+        return;
+    add_cell(naming, METRIC_VISITS, place->path, (double)node->count);
+    if (node->least <= node->most) {
+        add_cell(naming, METRIC_SHORTEST, place->path, seconds(naming, node->least));
+        add_cell(naming, METRIC_LONGEST, place->path, seconds(naming, node->most));
+    }
+}
+
+static void add_sample(struct naming *naming, struct share *share, uint32_t path, double count)
+{
+    double part = count / share->samples;
+    add_cell(naming, METRIC_TIME, path, share->time * part);
+    share->time -= share->time * part;
+    for (unsigned i = 0; i < naming->counter_count; i++) {
+        double whole = (double)(uint64_t)(share->counters[i] * part + 0.5);
+        add_cell(naming, naming->counters[i], path, whole);
+        share->counters[i] -= whole;
+    }
+    share->samples -= count;
+}
+
+void naming_add_cells(struct naming *naming, const struct thread *thread)
+{
+    const struct profile_node *nodes = profile_nodes(&thread->profile);
+    uint32_t count = (uint32_t)profile_node_count(&thread->profile);
+    struct map shares = {0};
+    for (const struct profile_node *node = nodes; node < nodes + count; node++) {
+        if (node->kind != NODE_SAMPLE || !node->count || !thread->places[node->parent].takes_samples)
+            continue;
+        uint64_t *share = map_at(&shares, node->parent);
+        *share = *share ? *share : (uintptr_t)xcalloc(1, sizeof(struct share));
+        ((struct share *)(uintptr_t)*share)->samples += (double)node->count;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (nodes[i].kind == NODE_AMOUNT)
+            add_amount(naming, thread, &shares, &nodes[i]);
+        else if (nodes[i].kind == NODE_FILE)
+            add_file(naming, &nodes[i]);
+        else if (nodes[i].kind != NODE_BINDING && nodes[i].kind != NODE_SAMPLE && nodes[i].kind != NODE_JOIN)
+            add_times(naming, thread, &shares, i);
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        struct share *share = nodes[i].kind == NODE_SAMPLE ? share_of(thread, &shares, nodes[i].parent) : NULL;
+        if (share && nodes[i].count)
+            add_sample(naming, share, thread->places[i].path, (double)nodes[i].count);
+    }
+    for (size_t i = 0; i < shares.capacity; i++)
+        if (shares.entries[i].used)
+            free((void *)(uintptr_t)shares.entries[i].value);
+    map_free(&shares);
+}

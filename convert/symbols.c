@@ -1,0 +1,195 @@
+#include "convert/symbols.h"
+
+#include "convert/binary.h"
+#include "convert/names.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { LONGEST_NAME = 4096 };
+
+struct symbol_module {
+    struct symbols *symbols;
+    char *path, *problem;
+    byte_array build_id;
+    uint64_t size, modified;
+    bool was_tried;
+    struct binary *binary;
+    struct map functions, sites; /* by offset */
+    ARRAY(void *) owned;
+};
+
+void symbols_start(struct symbols *symbols, const struct filter *filter, const char *search_path)
+{
+    *symbols = (struct symbols){.filter = filter, .search = symbol_path_start(search_path)};
+    array_extend(&symbols->matched_rules, filter_rule_count(filter));
+}
+
+struct symbol_module *symbols_module(struct symbols *symbols, const struct journal_record *record)
+{
+    static const struct journal_record unknown = {.blob = (const unsigned char *)"unknown", .blob_size = 7};
+    if (!record || record->count < 4 || record->fields[3] > record->blob_size)
+        record = &unknown;
+    uint64_t identity[] = {record->fields[1], record->fields[2], hash_bytes(record->blob, record->blob_size)};
+    uint32_t number = intern(&symbols->descriptions, identity, sizeof identity);
+    if (number < symbols->modules.count)
+        return symbols->modules.items[number];
+
+    struct symbol_module *module = xcalloc(1, sizeof *module);
+    size_t id_size = record->fields[3];
+    module->symbols = symbols;
+    module->size = record->fields[1];
+    module->modified = record->fields[2];
+    array_append(&module->build_id, record->blob, id_size);
+    module->path = xformat("%.*s", (int)(record->blob_size - id_size), (const char *)record->blob + id_size);
+    array_push(&symbols->modules, module);
+    return module;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    ARRAY_EACH (each, &symbols->modules) {
+        struct symbol_module *module = *each;
+        ARRAY_EACH (block, &module->owned)
+            free(*block);
+        array_free(&module->owned);
+        array_free(&module->build_id);
+        map_free(&module->functions);
+        map_free(&module->sites);
+        binary_close(module->binary);
+        free(module->path);
+        free(module->problem);
+        free(module);
+    }
+    array_free(&symbols->modules);
+    array_free(&symbols->matched_rules);
+    symbol_path_free(&symbols->search);
+    intern_free(&symbols->descriptions);
+}
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (!strncmp(name, *prefixes, strlen(*prefixes)))
+            return true;
+    return false;
+}
+
+enum module_role module_role(const struct symbol_module *module)
+{
+    static const char *const runtimes[] = {"libtarry",    "libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal",
+                                           "libopen-rte", "mca_",    "libgomp", "libomp.",  "libiomp5",   NULL};
+    static const char *const system[] = {"libc.so", "libc-", "libpthread", "ld-", "linux-vdso", NULL};
+    const char *name = basename(module->path);
+    return starts_with_any(name, runtimes) ? MODULE_RUNTIME
+           : starts_with_any(name, system) ? MODULE_SYSTEM
+                                           : MODULE_PROGRAM;
+}
+
+const char *module_path(const struct symbol_module *module)
+{
+    return module->path;
+}
+
+const char *module_problem(const struct symbol_module *module)
+{
+    return module->problem;
+}
+
+static void set_problem(struct symbol_module *module, const char *cause, const char *wanted)
+{
+    if (!module->problem)
+        module->problem = xformat("%s %s, so its functions are shown as addresses; EPK_SYMBOL_PATH can say where %s is",
+                                  module->path, cause, wanted);
+}
+
+static void open_binary(struct symbol_module *module)
+{
+    if (module->was_tried || *module->path != '/')
+        return;
+    module->was_tried = true;
+    struct binary_identity identity = {module->path, module->build_id.items, module->build_id.count, module->size,
+                                       module->modified};
+    module->binary = symbol_path_find(&module->symbols->search, &identity);
+    if (!module->binary)
+        set_problem(module, access(module->path, R_OK) == 0 ? "was rebuilt after the run" : "cannot be read",
+                    "the measured file");
+}
+
+/* Distributions strip all that they ship, and few users will look for those names. */
+static bool is_stripped_by_user(const struct symbol_module *module)
+{
+    static const char *const system[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib", "/bin/", NULL};
+    return module->binary && binary_detail(module->binary) == BINARY_STRIPPED && !starts_with_any(module->path, system);
+}
+
+static void *own(struct symbol_module *module, void *block)
+{
+    array_push(&module->owned, block);
+    return block;
+}
+
+static char *own_text(struct symbol_module *module, char *text)
+{
+    if (strlen(text) > LONGEST_NAME)
+        memcpy(text + LONGEST_NAME - 3, "...", 4);
+    return own(module, text);
+}
+
+static char *address_name(struct symbol_module *module, uint64_t offset)
+{
+    return own(module, xformat("%s+0x%" PRIx64, basename(module->path), offset));
+}
+
+static void describe(struct symbol_module *module, uint64_t offset, struct symbol_function *function)
+{
+    uint64_t start;
+    const char *symbol = module->binary ? binary_symbol(module->binary, offset, &start) : NULL;
+    function->file = "";
+    if (!symbol) {
+        function->name = function->symbol = address_name(module, offset);
+        if (is_stripped_by_user(module))
+            set_problem(module, "is stripped", "its debug file");
+        return;
+    }
+    struct binary_declaration declaration = binary_declaration(module->binary, start);
+    function->symbol = own_text(module, symbol_of_original(symbol));
+    function->name = own_text(module, symbol_name(function->symbol));
+    if (declaration.fortran_name && !strstr(function->name, "::"))
+        function->name = declaration.fortran_name;
+    if (declaration.file)
+        function->file = own_text(module, declaration.file);
+    function->line = declaration.line;
+    function->is_hidden = symbol_is_outlined(symbol);
+}
+
+const struct symbol_function *module_function(struct symbol_module *module, uint64_t offset)
+{
+    uint64_t *known = map_at(&module->functions, offset);
+    if (!*known) {
+        struct symbol_function *function = own(module, xcalloc(1, sizeof *function));
+        open_binary(module);
+        describe(module, offset, function);
+        char *signature = symbol_signature(function->symbol);
+        function->is_hidden |=
+            filter_excludes(module->symbols->filter,
+                            &(struct filter_subject){function->name, signature, function->symbol, function->file},
+                            module->symbols->matched_rules.items);
+        free(signature);
+        *known = (uintptr_t)function;
+    }
+    return (const struct symbol_function *)(uintptr_t)*known;
+}
+
+const struct convert_site *module_site(struct symbol_module *module, uint64_t return_offset)
+{
+    uint64_t *known = map_at(&module->sites, return_offset);
+    if (!*known) {
+        struct convert_site *site = own(module, xcalloc(1, sizeof *site));
+        open_binary(module);
+        char *file = module->binary ? binary_line(module->binary, return_offset - 1, &site->line) : NULL;
+        site->file = file ? own_text(module, file) : address_name(module, return_offset);
+        *known = (uintptr_t)site;
+    }
+    return (const struct convert_site *)(uintptr_t)*known;
+}

@@ -1,0 +1,40 @@
+/* symbols.h - names and lines for offsets in the modules that the measured processes had loaded.
+ * A module's file is opened at its first use. All results live until symbols_free. */
+#ifndef CONVERT_SYMBOLS_H
+#define CONVERT_SYMBOLS_H
+#include "common/filter.h"
+#include "convert/module.h"
+#include "convert/symbol_path.h"
+
+struct symbols {
+    struct intern descriptions;
+    ARRAY(struct symbol_module *) modules;
+    const struct filter *filter;
+    byte_array matched_rules; /* by the filter's rule */
+    struct symbol_path search;
+};
+
+enum module_role {
+    MODULE_PROGRAM,
+    MODULE_SYSTEM,  /* the C library: it also starts programs and threads */
+    MODULE_RUNTIME, /* ours, MPI's or OpenMP's: its frames are not shown */
+};
+
+struct symbol_function {
+    const char *name, *symbol, *file;
+    uint32_t line;
+    bool is_hidden; /* filtered, or the body of an OpenMP construct */
+};
+
+/* `filter` may be NULL. */
+void symbols_start(struct symbols *symbols, const struct filter *filter, const char *search_path);
+/* From a JOURNAL_MODULE record; NULL for an address outside every module gives one that knows no names. */
+struct symbol_module *symbols_module(struct symbols *symbols, const struct journal_record *record);
+void symbols_free(struct symbols *symbols);
+
+enum module_role module_role(const struct symbol_module *module);
+const char *module_path(const struct symbol_module *module);
+const char *module_problem(const struct symbol_module *module); /* why names that were asked for are missing, or NULL */
+const struct symbol_function *module_function(struct symbol_module *module, uint64_t offset);
+const struct convert_site *module_site(struct symbol_module *module, uint64_t return_offset);
+#endif

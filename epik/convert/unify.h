@@ -1,8 +1,0 @@
-/* unify.h - on rank 0: gives the definitions in the mail their global ids, and writes the global definitions. */
-#ifndef EPIK_CONVERT_UNIFY_H
-#define EPIK_CONVERT_UNIFY_H
-#include "epik/convert/conversion.h"
-
-/* Appends to global_ids[r] the id of each definition that rank r of scout posted, in that order, as uint32_t. */
-void unify_definitions(struct conversion *conversion, OTF2_GlobalDefWriter *writer, byte_array *global_ids);
-#endif

@@ -1,0 +1,357 @@
+/* Follows the open frames through the records by the converter's rules for a trace, so that both count the same. */
+#include "common/hash.h"
+#include "journal/mpi.h"
+#include "journal/profile/profile.h"
+#include "journal/threads.h"
+
+enum {
+    MOST_REOPENED = 16,
+    PERIODS_PER_SAMPLE = 8, /* beyond these the thread was not running */
+    EVENT_BYTES = 11,       /* in a trace */
+    SITE_BYTES = 6,
+};
+
+static inline struct profile_frame *top_of(const struct profile *profile)
+{
+    return profile_frames(profile) + profile_depth(profile) - 1;
+}
+
+static struct profile_node *child(struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key)
+{
+    uint32_t number = profile_child(profile, parent, kind, key);
+    return &profile_nodes(profile)[number];
+}
+
+static void __attribute__((noinline)) charge_slowly(struct profile *profile, uint64_t ticks, uint32_t next_stack)
+{
+    struct profile_state *state = profile_state(profile);
+    uint32_t here = top_of(profile)->here;
+    if (state->is_paused) {
+        child(profile, here, NODE_PAUSE, 0)->sum += ticks;
+        return;
+    }
+    if (ticks / (state->samples ? state->samples : 1) > PERIODS_PER_SAMPLE * state->sample_period) {
+        child(profile, here, NODE_SLEEP, next_stack)->sum += ticks - state->samples * state->sample_period;
+        ticks = state->samples * state->sample_period;
+    }
+    if (next_stack)
+        here = state->counted_in = profile_child(profile, here, NODE_GAP, next_stack);
+    profile_nodes(profile)[here].sum += ticks;
+}
+
+static inline bool is_idle(const struct profile *profile)
+{
+    return profile_state(profile)->is_idle && profile_depth(profile) == 1;
+}
+
+/* Books the time up to now where the thread has been. */
+static inline void charge(struct profile *profile, uint32_t next_stack)
+{
+    struct profile_state *state = profile_state(profile);
+    uint64_t ticks = state->time > state->charged_until ? state->time - state->charged_until : 0;
+    state->charged_until += ticks;
+    state->counted_in = 0;
+    if (is_idle(profile))
+        return;
+    if (next_stack || state->is_paused || ticks > state->sample_period)
+        charge_slowly(profile, ticks, next_stack);
+    else
+        profile_nodes(profile)[top_of(profile)->here].sum += ticks;
+    state->samples = 0;
+}
+
+static inline void note_length(struct profile_node *node, uint64_t ticks)
+{
+    node->least = ticks < node->least ? ticks : node->least;
+    node->most = ticks > node->most ? ticks : node->most;
+}
+
+static inline void push(struct profile *profile, uint32_t node, uint32_t binding, uint32_t type)
+{
+    struct profile_frame *frame = profile_append(profile, PROFILE_FRAMES, sizeof *frame);
+    if (frame)
+        *frame = (struct profile_frame){node, node, binding, type, profile_state(profile)->charged_until};
+}
+
+static inline void pop(struct profile *profile)
+{
+    const struct profile_frame *top = top_of(profile);
+    if (top->binding)
+        note_length(&profile_nodes(profile)[top->node], profile_state(profile)->charged_until - top->enter_time);
+    profile->parts[PROFILE_FRAMES].size -= sizeof *top;
+}
+
+static inline void open_binding(struct profile *profile, uint32_t binding, uint32_t type, uint64_t visits)
+{
+    struct profile_frame *top = top_of(profile);
+    if (type == JOURNAL_BIND_FUNCTION)
+        top->here = top->node;
+    uint32_t node = profile_child(profile, top->here, NODE_VISITS, binding);
+    profile_nodes(profile)[node].count += visits;
+    profile_state(profile)->events += 2;
+    profile_state(profile)->trace_bytes += 2 * EVENT_BYTES + (type == JOURNAL_BIND_FUNCTION ? 0 : SITE_BYTES);
+    push(profile, node, binding, type);
+}
+
+static inline void enter(struct profile *profile, uint64_t slot, uint64_t visits)
+{
+    struct profile_state *state = profile_state(profile);
+    uint32_t binding = state->slots[slot % JOURNAL_SLOTS];
+    uint32_t type = binding ? (uint32_t)profile_nodes(profile)[binding].count : JOURNAL_BIND_FUNCTION;
+    if (type == JOURNAL_BIND_SAMPLE) {
+        child(profile, top_of(profile)->here, NODE_SAMPLE, binding)->count++;
+        state->samples++;
+    } else if (type == JOURNAL_BIND_STACK) {
+        charge(profile, binding);
+        top_of(profile)->here = profile_child(profile, top_of(profile)->node, NODE_STACK, binding);
+    } else {
+        charge(profile, 0);
+        open_binding(profile, binding, type, visits);
+    }
+}
+
+static void close_to(struct profile *profile, size_t depth)
+{
+    charge(profile, 0);
+    while (profile_depth(profile) > depth)
+        pop(profile);
+}
+
+/* Closes one frame. Those above it are closed and opened again, as the same visits. */
+static void remove_frame(struct profile *profile, size_t index)
+{
+    struct profile_frame above[MOST_REOPENED];
+    close_to(profile, index + 1 + MOST_REOPENED);
+    size_t count = profile_depth(profile) - index - 1;
+    memcpy(above, profile_frames(profile) + index + 1, count * sizeof *above);
+    close_to(profile, index);
+    for (size_t i = 0; i < count; i++) {
+        if (above[i].binding)
+            open_binding(profile, above[i].binding, above[i].type, 0);
+        else
+            push(profile, above[i].node, 0, above[i].type);
+    }
+}
+
+static inline bool awaits_return(const struct profile_frame *frame)
+{
+    return frame->type == JOURNAL_BIND_FUNCTION || frame->type == JOURNAL_BIND_CALL;
+}
+
+/* The index of the innermost frame of either type, or 0. */
+static size_t innermost(const struct profile *profile, uint32_t type, uint32_t other_type)
+{
+    const struct profile_frame *frames = profile_frames(profile);
+    size_t index = profile_depth(profile) - 1;
+    while (index && frames[index].type != type && frames[index].type != other_type)
+        index--;
+    return index;
+}
+
+static inline void leave(struct profile *profile)
+{
+    if (awaits_return(top_of(profile))) {
+        charge(profile, 0);
+        pop(profile);
+        return;
+    }
+    size_t index = innermost(profile, JOURNAL_BIND_FUNCTION, JOURNAL_BIND_CALL);
+    if (index)
+        remove_frame(profile, index);
+}
+
+static void resume(struct profile *profile, uint64_t open, uint64_t time)
+{
+    struct profile_state *state = profile_state(profile);
+    state->time = time > state->time ? time : state->time;
+    size_t awaited = 0;
+    for (size_t index = 1; index < profile_depth(profile); index++)
+        awaited += awaits_return(&profile_frames(profile)[index]);
+    for (; awaited > open; awaited--)
+        leave(profile);
+}
+
+static void end_region(struct profile *profile, uint64_t region)
+{
+    for (size_t index = profile_depth(profile); --index;) {
+        const struct profile_frame *frame = &profile_frames(profile)[index];
+        if (frame->type == JOURNAL_BIND_REGION && profile_nodes(profile)[frame->binding].sum == region) {
+            remove_frame(profile, index);
+            return;
+        }
+    }
+}
+
+static void bind(struct profile *profile, const struct journal_record *record, const unsigned char *bytes, size_t size)
+{
+    uint64_t meaning = hash_add(hash_bytes(record->blob, record->blob_size), record->type);
+    for (unsigned i = 1; i < record->count; i++)
+        meaning = hash_add(meaning, record->fields[i]);
+    uint32_t binding = profile_child(profile, 0, NODE_BINDING, meaning);
+    struct profile_node *node = &profile_nodes(profile)[binding];
+    size_t offset = profile->parts[PROFILE_POOL].size;
+    void *copy = binding && !node->count ? profile_append(profile, PROFILE_POOL, size) : NULL;
+    if (copy) {
+        memcpy(copy, bytes, size);
+        node->count = record->type;
+        node->sum = record->fields[1];
+        node->least = offset;
+        node->most = offset + size;
+    }
+    profile_state(profile)->slots[record->fields[0] % JOURNAL_SLOTS] = binding;
+}
+
+/* The record does not move the time on, so the polls are taken out of the time that follows. */
+static void fold_polls(struct profile *profile, const struct journal_record *record)
+{
+    struct mpi_polls polls = {0};
+    if (record->blob_size == sizeof polls)
+        memcpy(&polls, record->blob, sizeof polls);
+    size_t depth = profile_depth(profile);
+    if (polls.visits)
+        enter(profile, record->fields[0], polls.visits);
+    if (profile_depth(profile) == depth)
+        return;
+    uint64_t ticks = polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside;
+    struct profile_node *node = &profile_nodes(profile)[top_of(profile)->node];
+    node->sum += ticks;
+    note_length(node, ticks / polls.visits);
+    profile_state(profile)->events += 2 * (polls.visits - 1);
+    profile_state(profile)->charged_until += ticks;
+    profile->parts[PROFILE_FRAMES].size -= sizeof(struct profile_frame);
+}
+
+static void fold_spill(struct profile *profile, uint64_t ticks)
+{
+    struct profile_state *state = profile_state(profile);
+    state->time += ticks;
+    if (state->is_paused || is_idle(profile))
+        return;
+    struct profile_node *node = child(profile, top_of(profile)->here, NODE_FLUSH, 0);
+    node->count++;
+    node->sum += ticks;
+    state->charged_until += ticks;
+}
+
+static void set_paused(struct profile *profile, bool paused)
+{
+    charge(profile, 0);
+    if (paused && !profile_state(profile)->is_paused && !is_idle(profile))
+        child(profile, top_of(profile)->here, NODE_PAUSE, 0)->count++;
+    profile_state(profile)->is_paused = paused;
+}
+
+/* Tasks hang under their parallel region, whatever they interrupt. */
+static void begin_task(struct profile *profile)
+{
+    size_t team = innermost(profile, THREADS_TEAM_BEGIN, THREADS_TEAM_BEGIN);
+    if (team && team + 1 < profile_depth(profile))
+        push(profile, profile_frames(profile)[team + 1].node, 0, THREADS_TASK_BEGIN);
+}
+
+/* Threads take over a location in turn, and one's samples say nothing about another. */
+static void end_pthread(struct profile *profile)
+{
+    struct profile_state *state = profile_state(profile);
+    if (!top_of(profile)->here && !state->samples && !state->is_paused && state->time > state->charged_until) {
+        child(profile, 0, NODE_SLEEP, 0)->sum += state->time - state->charged_until;
+        state->charged_until = state->time;
+    }
+    close_to(profile, 1);
+    top_of(profile)->here = top_of(profile)->node;
+    state->is_idle = true;
+}
+
+static void fold_threads(struct profile *profile, const struct journal_record *record)
+{
+    size_t index;
+    profile_state(profile)->trace_bytes += SITE_BYTES;
+    switch (record->type) {
+    case THREADS_TEAM_BEGIN:
+        charge(profile, 0);
+        push(profile,
+             record->fields[3] ? profile_child(profile, 0, NODE_TEAM, record->count > 4 ? record->fields[4] : 0)
+                               : top_of(profile)->node,
+             0, THREADS_TEAM_BEGIN);
+        if (!record->fields[3] && profile_depth(profile) > 1)
+            top_of(profile)->here = top_of(profile)[-1].here;
+        break;
+    case THREADS_TASK_BEGIN:
+        charge(profile, 0);
+        begin_task(profile);
+        break;
+    case THREADS_TASK_END:
+    case THREADS_TEAM_END:
+        index = innermost(profile, THREADS_TEAM_BEGIN,
+                          record->type == THREADS_TASK_END ? THREADS_TASK_BEGIN : THREADS_TEAM_BEGIN);
+        if (index && (record->type == THREADS_TEAM_END || profile_frames(profile)[index].type == THREADS_TASK_BEGIN))
+            close_to(profile, index);
+        break;
+    case THREADS_JOIN:
+        child(profile, top_of(profile)->here, NODE_JOIN, 0)->most = profile_state(profile)->time;
+        break;
+    case THREADS_BEGIN:
+        charge(profile, 0);
+        profile_state(profile)->is_idle = false;
+        break;
+    case THREADS_END:
+        end_pthread(profile);
+        break;
+    default:
+        break;
+    }
+}
+
+static void fold_general(struct profile *profile, const struct journal_record *record)
+{
+    struct profile_state *state = profile_state(profile);
+    if (record->type == JOURNAL_ADVANCE)
+        state->time += record->fields[0];
+    else if (record->type == JOURNAL_SPILL)
+        fold_spill(profile, record->fields[0]);
+    else if (record->type == JOURNAL_RESUME)
+        resume(profile, record->fields[0], record->fields[1]);
+    else if (record->type == JOURNAL_REGION_END)
+        end_region(profile, record->fields[0]);
+    else if (record->type == JOURNAL_PAUSE)
+        set_paused(profile, record->fields[0]);
+    else if (record->type == MPI_RECORD_POLLS)
+        fold_polls(profile, record);
+    else if (record->type >= JOURNAL_FIRST_THREADS && record->type < JOURNAL_FIRST_EXTRAS)
+        fold_threads(profile, record);
+    else if (record->type == EXTRAS_COUNTERS && !state->is_paused && !is_idle(profile))
+        profile_count(profile, state->counted_in ? state->counted_in : top_of(profile)->here, record);
+    else if (record->type >= JOURNAL_FIRST_MPI && record->type != EXTRAS_COUNTERS && !state->is_paused)
+        profile_count(profile, top_of(profile)->here, record);
+}
+
+const unsigned char *profile_fold(struct profile *profile, const unsigned char *records, const unsigned char *end)
+{
+    struct journal_step step;
+    struct journal_record record = {0};
+    for (const unsigned char *start = records; !profile->has_failed; start = records) {
+        enum journal_shape shape = journal_next(&records, end, &step, &record);
+        if (shape == JOURNAL_INCOMPLETE)
+            break;
+        if (shape != JOURNAL_GENERAL)
+            profile_state(profile)->time += step.ticks;
+        if (shape == JOURNAL_ENTER)
+            enter(profile, step.slot, 1);
+        else if (shape == JOURNAL_RETURN)
+            leave(profile);
+        else if (record.type >= JOURNAL_BIND_FUNCTION && record.type <= JOURNAL_BIND_SAMPLE)
+            bind(profile, &record, start, (size_t)(records - start));
+        else
+            fold_general(profile, &record);
+    }
+    return records;
+}
+
+void profile_finish(struct profile *profile, uint64_t ticks)
+{
+    struct profile_state *state = profile_state(profile);
+    state->time = ticks > state->time ? ticks : state->time;
+    close_to(profile, 1);
+    if (profile_nodes(profile)->count)
+        note_length(profile_nodes(profile), state->charged_until - profile_frames(profile)->enter_time);
+}

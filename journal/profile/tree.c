@@ -1,0 +1,117 @@
+/* A profile's memory, and the index of its nodes. */
+#include "common/hash.h"
+#include "journal/profile/profile.h"
+
+#include <sys/mman.h>
+
+enum { FIRST_CAPACITY = 1 << 12, MOST_NODES = 1 << 22, NOMINAL_TSC_PER_NS = 3 };
+
+static bool reserve(struct profile *profile, struct profile_array *array, size_t size)
+{
+    if (size <= array->capacity)
+        return true;
+    size_t capacity = array->capacity ? array->capacity : FIRST_CAPACITY;
+    while (capacity < size)
+        capacity *= 2;
+    void *items = array->items ? mremap(array->items, array->capacity, capacity, MREMAP_MAYMOVE)
+                               : mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (items == MAP_FAILED) {
+        profile->has_failed = true;
+        return false;
+    }
+    array->items = items;
+    array->capacity = capacity;
+    return true;
+}
+
+void *profile_append(struct profile *profile, int part, size_t size)
+{
+    struct profile_array *array = &profile->parts[part];
+    if (!reserve(profile, array, array->size + (size ? size : 1)))
+        return NULL;
+    array->size += size;
+    return (char *)array->items + array->size - size;
+}
+
+static void release(struct profile_array *array)
+{
+    if (array->items)
+        munmap(array->items, array->capacity);
+}
+
+void profile_release(struct profile *profile)
+{
+    for (int part = 0; part < PROFILE_PARTS; part++)
+        release(&profile->parts[part]);
+    release(&profile->index);
+    *profile = (struct profile){0};
+}
+
+uint64_t profile_checksum(const struct profile *profile)
+{
+    uint64_t checksum = 0;
+    for (int part = 0; part < PROFILE_PARTS; part++)
+        checksum = hash_add(checksum, hash_bytes(profile->parts[part].items, profile->parts[part].size));
+    return checksum;
+}
+
+/* The node's entry in the index, or the empty one where it belongs. */
+static inline uint32_t *entry_of(const struct profile *profile, uint32_t parent, uint32_t kind, uint64_t key)
+{
+    const struct profile_node *nodes = profile_nodes(profile);
+    uint32_t *index = profile->index.items;
+    size_t mask = profile->index.capacity / sizeof *index - 1;
+    for (size_t at = hash_add(0, key ^ (uint64_t)parent << 32 ^ (uint64_t)kind << 28) & mask;; at = (at + 1) & mask) {
+        const struct profile_node *node = &nodes[index[at]];
+        if (!index[at] || (node->key == key && node->parent == parent && node->kind == kind))
+            return &index[at];
+    }
+}
+
+bool profile_reindex(struct profile *profile)
+{
+    size_t count = profile_node_count(profile);
+    if (!reserve(profile, &profile->index, 4 * count * sizeof(uint32_t)))
+        return false;
+    memset(profile->index.items, 0, profile->index.capacity);
+    for (uint32_t i = 1; i < count; i++) {
+        const struct profile_node *node = &profile_nodes(profile)[i];
+        *entry_of(profile, node->parent, node->kind, node->key) = i;
+    }
+    return true;
+}
+
+static uint32_t __attribute__((noinline))
+add_child(struct profile *profile, uint32_t parent, uint32_t kind, uint64_t key)
+{
+    size_t number = profile_node_count(profile);
+    profile->has_failed |= number >= MOST_NODES;
+    if (profile->has_failed || (2 * number * sizeof(uint32_t) > profile->index.capacity && !profile_reindex(profile)))
+        return 0;
+    struct profile_node *node = profile_append(profile, PROFILE_NODES, sizeof *node);
+    if (!node)
+        return 0;
+    *node = (struct profile_node){.parent = parent, .kind = kind, .key = key, .least = UINT64_MAX};
+    return *entry_of(profile, parent, kind, key) = (uint32_t)number;
+}
+
+uint32_t profile_child(struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key)
+{
+    uint32_t number = *entry_of(profile, parent, kind, key);
+    return number ? number : add_child(profile, parent, kind, key);
+}
+
+bool profile_start(struct profile *profile, uint64_t ticks, bool uses_tsc, bool is_first_thread)
+{
+    struct profile_state *state = profile_append(profile, PROFILE_STATE, sizeof *state);
+    struct profile_node *root = profile_append(profile, PROFILE_NODES, sizeof *root);
+    struct profile_frame *frame = profile_append(profile, PROFILE_FRAMES, sizeof *frame);
+    if (!state || !root || !frame)
+        return false;
+    state->time = state->charged_until = frame->enter_time = ticks;
+    state->sample_period = (uint64_t)JOURNAL_SAMPLE_PERIOD_NS * (uses_tsc ? NOMINAL_TSC_PER_NS : 1);
+    state->is_idle = !is_first_thread;
+    root->count = is_first_thread;
+    root->least = UINT64_MAX;
+    return profile_reindex(profile);
+}

@@ -1,0 +1,271 @@
+#include "tools/square/digest/digest.h"
+#include "cube_writer/tree.h"
+#include "tools/square/findings/findings.h"
+
+#include <math.h>
+
+#define HOTTEST_COUNT 10
+#define EFFICIENT_FROM 0.8
+#define LEAST_WINDOW 0.05
+#define WHOLE_FROM 0.8 /* of the ranked time, from which the efficiencies stand for the run */
+
+static const char *title_of(const struct report *report)
+{
+    const char *title = "";
+    size_t i;
+    const json_t *word;
+    json_array_foreach (json_object_get(report->run, "command"), i, word)
+        if (text_width(title) < 400)
+            title = say("%s%s%s", title, i ? " " : "", text_of(word));
+    if (!*title)
+        title = text_at(report->run, "program");
+    return *title ? title : report_region(report, 0)->name;
+}
+
+/* A team that starts in a pause is not recorded, so its workers are taken to be as busy as their master. */
+static void add_paused_work(struct report *report, double *useful)
+{
+    struct cube *cube = report->cube;
+    double *paused = xcalloc(cube->location_count, sizeof *paused);
+    for (uint32_t path = 0; path < cube->path_count; path++)
+        if (cube_is_pause(report_region(report, path)))
+            cube_accumulate(cube, cube_find_metric(cube, "comp"), path, 1, paused);
+    double *longest = report_longest_by_process(report, paused);
+    for (uint32_t i = 0; i < cube->location_count; i++)
+        if (report->in_team[i])
+            useful[i] += longest[cube->locations[i].process] - paused[i];
+    free(longest);
+    free(paused);
+}
+
+/* For reports without analysis.json: over the whole run less MPI_Init and MPI_Finalize. */
+static json_t *estimate_efficiency(struct report *report)
+{
+    uint32_t count = report->cube->location_count;
+    double *useful = report_row(report, "comp", CUBE_NONE), *ideal = report_row(report, "execution", CUBE_NONE);
+    double *mpi = report_row(report, "mpi", CUBE_NONE), *io = report_row(report, "mpi_io", CUBE_NONE);
+    double *edges = report_row(report, "mpi_init_exit", CUBE_NONE), longest = 0;
+    add_paused_work(report, useful);
+    for (uint32_t i = 0; i < count; i++) {
+        if (report->cube->locations[i].type != CUBE_THREAD)
+            useful[i] = ideal[i] = 0;
+        longest = fmax(longest, ideal[i] - edges[i]);
+        ideal[i] -= mpi[i] - io[i];
+    }
+    ARRAY_EACH (wait, &report->waits) {
+        double *row = report_row(report, wait->metric, CUBE_NONE);
+        for (uint32_t i = 0; i < count && strncmp(wait->metric, "mpi", strlen("mpi")) == 0; i++)
+            ideal[i] += row[i];
+        free(row);
+    }
+    double mean = ratio(sum_of(useful, count), report->threads), most = largest_of(useful, count);
+    double on_ideal_network = fmin(largest_of(ideal, count), longest);
+    json_t *efficiency = most <= 0 || cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE)
+                             ? NULL
+                             : json_pack("{sf sf sf}", "parallel", ratio(mean, longest), "load_balance",
+                                         ratio(mean, most), "communication", ratio(most, longest));
+    if (efficiency && report->waits.count)
+        json_object_update_new(efficiency, json_pack("{sf sf}", "serialisation", ratio(most, on_ideal_network),
+                                                     "transfer", ratio(on_ideal_network, longest)));
+    free(useful);
+    free(ideal);
+    free(mpi);
+    free(io);
+    free(edges);
+    return efficiency;
+}
+
+/* Where nearly all the work lies before MPI_Init or after MPI_Finalize, the time between them says nothing. */
+static bool is_judged_by_window(const struct report *report)
+{
+    return json_object_get(report->analysis, "window") &&
+           report->window_seconds >= LEAST_WINDOW * report->ranked_seconds;
+}
+
+/* NULL for a run that hung for long: the hang would pass for slow transfers. */
+static json_t *efficiency_of(struct report *report)
+{
+    size_t i;
+    const json_t *group;
+    json_array_foreach (json_object_get(json_object_get(report->run, "standing"), "groups"), i, group)
+        if (*text_at(group, "waits_for") && number_at(group, "seconds") > leading_gain(report))
+            return NULL;
+    if (report->coverage.has_no_basis)
+        return NULL;
+    bool is_stated = report->analysis && (is_judged_by_window(report) || !json_object_get(report->analysis, "window"));
+    json_t *efficiency =
+        is_stated ? json_deep_copy(json_object_get(report->analysis, "efficiency")) : estimate_efficiency(report);
+    if (coverage_lacks_ranks(&report->coverage)) { /* waiting for those would pass for slow transfers too */
+        json_object_del(efficiency, "serialisation");
+        json_object_del(efficiency, "transfer");
+    }
+    return efficiency;
+}
+
+static json_t *hottest_code(struct report *report)
+{
+    enum { TIME, VISITS, INSTRUCTIONS, CYCLES, COLUMNS };
+    static const char *const metrics[COLUMNS] = {"comp", "visits", "PAPI_TOT_INS", "PAPI_TOT_CYC"};
+    const struct cube *cube = report->cube;
+    double *sums[COLUMNS];
+    for (size_t column = 0; column < COLUMNS; column++) {
+        const double *totals = report_totals(report, metrics[column]);
+        sums[column] = xcalloc(cube->region_count, sizeof(double));
+        for (uint32_t path = 0; path < cube->path_count; path++)
+            sums[column][cube->paths[path].region] += report->selected[path] ? totals[path] : 0;
+    }
+    double all = report_total(report, "comp");
+    uint32_t *order = order_by_size(sums[TIME], cube->region_count);
+    json_t *hottest = json_array();
+    for (uint32_t i = 0; i < cube->region_count && i < HOTTEST_COUNT && ratio(sums[TIME][order[i]], all) > 0.005; i++) {
+        uint32_t id = order[i];
+        const struct cube_region *region = &cube->regions[id];
+        if (cube_is_pause(region))
+            continue;
+        json_t *entry = json_pack("{ss ss si sf sf}", "name", region->name, "file", region->file, "line",
+                                  region->begin_line, "seconds", sums[TIME][id], "share", sums[TIME][id] / all);
+        if (strcmp(region->paradigm, "sampling") != 0)
+            json_object_set_new(entry, "visits", json_integer((json_int_t)fmin(sums[VISITS][id], 9e18)));
+        if (sums[INSTRUCTIONS][id] > 0 && sums[CYCLES][id] > 0)
+            json_object_set_new(entry, "instructions_per_cycle",
+                                json_real(ratio(sums[INSTRUCTIONS][id], sums[CYCLES][id])));
+        json_array_append_new(hottest, entry);
+    }
+    free(order);
+    for (size_t column = 0; column < COLUMNS; column++)
+        free(sums[column]);
+    return hottest;
+}
+
+static json_t *user_patterns(struct report *report)
+{
+    json_t *found = json_array();
+    size_t i;
+    const json_t *pattern;
+    json_array_foreach (json_object_get(report->analysis, "patterns"), i, pattern) {
+        const char *metric = text_at(pattern, "metric");
+        uint32_t path = flag_at(pattern, "user") ? report_largest(report, metric) : CUBE_NONE;
+        if (path == CUBE_NONE)
+            continue;
+        json_t *entry = report_describe_path(report, path);
+        const char *unit = report->cube->metrics[cube_find_metric(report->cube, metric)].unit;
+        const char *text = say("%s in %s", say_amount(report_total(report, metric), unit),
+                               say_counted(number_at(pattern, "instances"), "instance"));
+        json_object_update_new(entry, json_pack("{ss ss sf ss ss}", "metric", metric, "title",
+                                                text_at(pattern, "title"), "value", report_total(report, metric),
+                                                "text", text, "advice", text_at(pattern, "advice")));
+        json_array_append_new(found, entry);
+    }
+    return found;
+}
+
+/* Every wait, also those too small for a finding, with the call paths that caused it. */
+static json_t *linked_waits(struct report *report)
+{
+    enum { MOST_WAITS = 20, MOST_LINKS = 4 };
+    json_t *waits = json_array();
+    size_t i, k;
+    const json_t *wait, *cause;
+    json_array_foreach (json_object_get(report->analysis, "waits"), i, wait) {
+        const char *words = NULL;
+        ARRAY_EACH (kind, &report->waits)
+            words = strcmp(kind->metric, text_at(wait, "metric")) == 0 ? kind->words : words;
+        uint32_t path = report_path_of(report, wait);
+        if (!words || path == CUBE_NONE || !report->selected[path] || json_array_size(waits) == MOST_WAITS)
+            continue;
+        json_t *entry = report_describe_path(report, path), *causes = json_array();
+        json_array_foreach (json_object_get(wait, "causes"), k, cause) {
+            if (k >= MOST_LINKS || report_path_of(report, cause) == CUBE_NONE)
+                break;
+            json_t *link = report_describe_path(report, report_path_of(report, cause));
+            json_object_update_new(link, json_pack("{sf sf sO?}", "seconds", number_at(cause, "seconds"),
+                                                   "direct_seconds", number_at(cause, "direct_seconds"), "ranks",
+                                                   json_object_get(cause, "ranks")));
+            json_array_append_new(causes, link);
+        }
+        double *row = report_row(report, text_at(wait, "metric"), path), *by_process = report_by_process(report, row);
+        json_t *ranks = report_ranks_above(report, by_process, largest_of(by_process, report->cube->process_count) / 4);
+        json_object_update_new(entry,
+                               json_pack("{ss ss sf so so}", "metric", text_at(wait, "metric"), "title", words,
+                                         "seconds", number_at(wait, "seconds"), "ranks", ranks, "causes", causes));
+        json_array_append_new(waits, entry);
+        free(by_process);
+        free(row);
+    }
+    return waits;
+}
+
+static const char *verdict_without_finding(struct report *report, const json_t *efficiency, const json_t *findings)
+{
+    if (cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE))
+        return "This report holds differences; --flat, --tree and the page show them.";
+    if (report_total(report, "time") <= 0)
+        return "This report holds no times to rank; --flat and --tree show its metrics.";
+    if (report->coverage.has_no_basis)
+        return "Too much is missing to judge this run.";
+    if (coverage_is_partial(&report->coverage))
+        return "Nothing worth fixing was found in this part; it says nothing about the rest.";
+    if (!report_ended_normally(report))
+        return "Up to then, no imbalance was worth fixing.";
+    if (report->ranked_seconds < report->seconds / 20)
+        return "Nearly all of this run is the start and end of MPI; measure a longer one.";
+    if (report->threads == 1)
+        return "One thread waits for nobody; only its own code can be made faster.";
+    if (json_array_size(findings) && seconds_without_core(report) > least_gain(report) &&
+        number_at(efficiency, "parallel") < EFFICIENT_FROM)
+        return "No steady imbalance. The ranks lacked free cores, which may explain the waiting.";
+    double judged = is_judged_by_window(report) ? fmin(1, ratio(report->window_seconds, report->ranked_seconds)) : 1;
+    if (efficiency && (1 - number_at(efficiency, "parallel")) * (judged < WHOLE_FROM ? judged : 1) > 1 - EFFICIENT_FROM)
+        return "Much time is lost, but no single fix was found that would gain much of it.";
+    if (say_late_start(report))
+        return say("The run is well balanced once it has started, but %s.", say_late_start(report));
+    return "The run is well balanced. To make it faster, speed up its hottest code.";
+}
+
+static uint32_t most_threads(const struct report *report)
+{
+    uint32_t most = 0;
+    for (uint32_t i = 0; i < report->cube->process_count; i++)
+        most = report->process_threads[i] > most ? report->process_threads[i] : most;
+    return most;
+}
+
+json_t *digest_make(struct report *report)
+{
+    finding_array found = findings_find(report);
+    json_t *findings = json_array();
+    ARRAY_EACH (finding, &found)
+        json_array_append_new(findings, finding_describe(report, finding));
+    bool leads = found.count && !found.items[0].noise && found.items[0].gain >= leading_gain(report);
+    /* Ranks that are overloaded in different code gain little each, yet the run is not balanced. */
+    size_t leader = 0;
+    for (size_t i = 0; i < found.count && !leads; i++) {
+        leads = !found.items[i].noise && found.items[i].rival.gain_without >= leading_gain(report);
+        leader = i;
+    }
+    findings_free(&found);
+
+    json_t *efficiency = efficiency_of(report);
+    const char *verdict = leads ? text_at(json_array_get(findings, leader), "summary")
+                                : verdict_without_finding(report, efficiency, findings);
+    json_t *digest = json_pack(
+        "{si ss ss ss sI sI sf sf sf sO* sO* so* ss sb so so so so so so}", "format", DIGEST_FORMAT, "report",
+        report->file, "kind", report->waits.count || report->analysis ? "trace" : "profile", "command",
+        title_of(report), "ranks", (json_int_t)report->coverage.ranks, "threads", (json_int_t)report->coverage.threads,
+        "seconds", report->seconds, "init_seconds", report->init_seconds, "finalize_seconds", report->finalize_seconds,
+        "ending", json_object_get(report->run, "ending"), "standing", json_object_get(report->run, "standing"),
+        "efficiency", efficiency, "verdict", verdict, "balanced", !leads && !coverage_is_partial(&report->coverage),
+        "findings", findings, "waits", linked_waits(report), "user_patterns", user_patterns(report), "hottest",
+        hottest_code(report), "resources", digest_resources(report), "caveats", digest_caveats(report));
+    json_object_set_new(digest, "has_bottleneck", json_boolean(leads));
+    json_object_set_new(digest, "most_threads", json_integer(most_threads(report)));
+    json_object_set_new(digest, "coverage",
+                        coverage_describe(&report->coverage, report->seconds, report->ranks, report->threads));
+    if (json_object_get(report->run, "slurm"))
+        json_object_set(digest, "slurm", json_object_get(report->run, "slurm"));
+    if (is_judged_by_window(report) && report->window_seconds < WHOLE_FROM * report->ranked_seconds)
+        json_object_set_new(digest, "efficiency_seconds", json_real(report->window_seconds));
+    else if (json_object_get(report->analysis, "window") && !is_judged_by_window(report))
+        json_object_set_new(digest, "window_seconds", json_real(report->window_seconds));
+    return digest;
+}

@@ -1,0 +1,17 @@
+/* digest.h - all that square has to say about a report, as one JSON object. `--json` prints it, and the
+ * listing and the page show it, so the three cannot disagree. doc/square.md lists its keys. */
+#ifndef SQUARE_DIGEST_DIGEST_H
+#define SQUARE_DIGEST_DIGEST_H
+#include "tools/square/report.h"
+
+#define DIGEST_FORMAT 1
+
+json_t *digest_make(struct report *report);
+
+/* Its parts that live in files of their own. Each returns a new value. */
+json_t *digest_resources(struct report *report); /* counters, I/O, memory */
+json_t *digest_caveats(struct report *report);   /* what limits trust */
+
+/* "rank 3 reaches MPI_Init ... late"; NULL unless that costs much of the run. */
+const char *say_late_start(const struct report *report);
+#endif

@@ -1,0 +1,124 @@
+#include "tools/square/findings/advice.h"
+#include "cube_writer/tree.h"
+
+#define SMALL_MESSAGE_BYTES 8192
+#define SMALL_WRITE_BYTES 65536
+
+const struct trouble_words trouble_words[TROUBLE_COUNT] = {
+    [TROUBLE_RANKS] = {"load_imbalance", "Load imbalance", "Even work"},
+    [TROUBLE_ONE_RANK] = {"single_rank", "Load imbalance: one rank works alone", "Sharing that work"},
+    [TROUBLE_IO_RANKS] = {"io_imbalance", "File I/O that others wait for", "Sharing the I/O"},
+    [TROUBLE_OUTSIDE] = {"imbalance_outside_mpi", "Load imbalance before MPI_Init or after MPI_Finalize", "Even work"},
+    [TROUBLE_TURNS] = {"serialisation", "Even work, but not at the same time", "Working in step"},
+    [TROUBLE_THREADS] = {"thread_imbalance", "Load imbalance among threads", "Even work"},
+    [TROUBLE_ONE_THREAD] = {"single_thread", "One thread of a team works alone", "Sharing that work"},
+    [TROUBLE_LOCK] = {"lock_contention", "Work done under a lock", "Doing it in parallel"},
+    [TROUBLE_SERIAL] = {"serial_code", "Serial code leaves threads idle", "Threading it"},
+    [TROUBLE_UNEXPLAINED] = {"unexplained_waiting", "Waiting without a known cause", "Ending it"},
+    [TROUBLE_MESSAGES] = {"message_cost", "Cost of messages", "Avoiding it"},
+    [TROUBLE_COLLECTIVES] = {"collective_cost", "Cost of collective operations", "Avoiding it"},
+    [TROUBLE_ONE_SIDED] = {"one_sided_cost", "Cost of one-sided communication", "Avoiding it"},
+    [TROUBLE_MPI_SETUP] = {"mpi_setup_cost", "Cost of making communicators and windows", "Avoiding it"},
+    [TROUBLE_MPI_IO] = {"mpi_io_cost", "Cost of MPI file I/O", "Avoiding it"},
+    [TROUBLE_IO] = {"io_cost", "Cost of file I/O", "Avoiding it"},
+    [TROUBLE_OPENMP] = {"openmp_cost", "Cost of OpenMP's forks, barriers and locks", "Avoiding it"},
+};
+
+static double per_visit(struct report *report, const struct finding *finding, const char *metric)
+{
+    double amount = 0, visits = 0;
+    ARRAY_EACH (cause, &finding->causes) {
+        double here = report_totals(report, metric)[cause->path];
+        amount += here;
+        visits += here > 0 ? report_totals(report, "visits")[cause->path] : 0;
+    }
+    return ratio(amount, visits);
+}
+
+static const char *against_messages(struct report *report)
+{
+    double count = report_total(report, "comms_send"), size = ratio(report_total(report, "bytes_sent"), count);
+    if (count > 0 && size < SMALL_MESSAGE_BYTES)
+        return say("packing small messages into fewer, larger ones: there are %s, of %s on average", say_count(count),
+                   say_bytes(size));
+    return say("sending less%s, or computing between MPI_Isend/MPI_Irecv and the wait; placing partners on one node",
+               count > 0 ? say(" (messages average %s)", say_bytes(size)) : "");
+}
+
+static const char *against_io(struct report *report, const struct finding *finding)
+{
+    if (strcmp(finding->causes.items[0].metric, "mpi_mgmt_file") == 0)
+        return "opening, closing and syncing files less often: keep them open, or put several steps into one file";
+    double size = per_visit(report, finding, "io_bytes_written") + per_visit(report, finding, "io_bytes_read");
+    if (size > 0 && size < SMALL_WRITE_BYTES)
+        return say("fewer, larger reads and writes: these move %s on average", say_bytes(size));
+    return finding->trouble == TROUBLE_MPI_IO
+               ? "collective calls on large pieces, or nonblocking I/O behind computation"
+               : "reading and writing less or less often, or on a faster file system";
+}
+
+const char *advice_for(struct report *report, const struct finding *finding, const char *busy, const char *waiting)
+{
+    const char *wait = finding->symptoms.count ? finding->symptoms.items[0].metric : "";
+    bool by_message = strcmp(wait, "mpi_latesender") == 0 || strcmp(wait, "mpi_latereceiver") == 0 ||
+                      strcmp(wait, "mpi_polling") == 0;
+    if (finding->causes.count && cube_is_pause(report_region(report, finding->causes.items[0].path)))
+        return say("measuring this stretch too: the recording of %s was paused while the others waited", busy);
+    switch (finding->trouble) {
+    case TROUBLE_RANKS:
+        return say("moving work from %s to %s%s", busy, waiting,
+                   by_message                              ? "; nonblocking calls would only move the wait"
+                   : strcmp(wait, "mpi_barrier_wait") == 0 ? "; removing the barrier would only move the wait"
+                                                           : "");
+    case TROUBLE_ONE_RANK:
+        return say("sharing this work among all ranks, or doing it less often, or giving %s less of the rest", busy);
+    case TROUBLE_IO_RANKS:
+        return say("letting every rank read or write its own part (MPI-IO, HDF5), or doing the I/O of %s while the "
+                   "others compute",
+                   busy);
+    case TROUBLE_OUTSIDE:
+        return say("moving this work of %s between MPI_Init and MPI_Finalize, and sharing it among all ranks", busy);
+    case TROUBLE_ONE_THREAD:
+        return "sharing this work among the threads, as a loop or as tasks; or nowait, if the others do not need its "
+               "result at once";
+    case TROUBLE_TURNS:
+        if (by_message)
+            return "sending before computing, or in smaller pieces, so that partners can start earlier; if instead "
+                   "the load moves between ranks, rebalancing more often";
+        if (strncmp(wait, "pthread", strlen("pthread")) == 0)
+            return "letting the threads work at the same time: hand over smaller pieces, or wait for them later";
+        return strncmp(wait, "omp", strlen("omp")) == 0
+                   ? "schedule(dynamic) or nowait: another thread is the slowest each time"
+                   : "evening out each step, or synchronising less often: another rank is the slowest each time";
+    case TROUBLE_THREADS:
+        return finding->scope == CUBE_NONE
+                   ? "dividing the work evenly among the threads, or a shared queue of small pieces"
+                   : "dividing the work evenly among all threads: for a loop, schedule(dynamic) or schedule(guided)";
+    case TROUBLE_LOCK:
+        return "moving work out of the locked section, a reduction or private copies, or one lock per piece of data";
+    case TROUBLE_SERIAL:
+        return report_has(report, "mpi")
+                   ? "running this code in a parallel region, or more ranks with fewer threads each"
+                   : "running this code in a parallel region";
+    case TROUBLE_MESSAGES:
+        return against_messages(report);
+    case TROUBLE_COLLECTIVES:
+        return strcmp(finding->causes.items[0].metric, "mpi_sync_collective") == 0
+                   ? "removing barriers that the program does not need"
+                   : "combining several operations into one, calling them less often, or their nonblocking forms "
+                     "behind computation";
+    case TROUBLE_ONE_SIDED:
+        return "more transfers per epoch, and larger ones";
+    case TROUBLE_MPI_SETUP:
+        return "making each communicator or window once, and keeping it";
+    case TROUBLE_MPI_IO:
+    case TROUBLE_IO:
+        return against_io(report, finding);
+    case TROUBLE_OPENMP:
+        return "joining small parallel regions into larger ones, nowait where a loop needs no barrier, and binding "
+               "threads to cores";
+    default:
+        return "looking at the worst instance on the page: the partner was late, but not through extra work that the "
+               "trace shows";
+    }
+}
