@@ -93,8 +93,8 @@ static void describe_warnings(const struct conversion *conversion, json_t *list)
                         entry->rank);
         if (entry->head.unsampled & JOURNAL_UNSAMPLED_STACK)
             add_warning(&warnings,
-                        "a thread was not sampled, since the program gave it a signal stack that is small or "
-                        "part of its own; to have its functions named, build with skin",
+                        "a thread was not sampled, since the program gave it a signal stack that Tarry "
+                        "cannot stand in for; to have its functions named, build with skin",
                         entry->rank);
         int cause = entry->head.head.stopped;
         if (!cause)

@@ -2,6 +2,7 @@
 
 #include "epik/compiler/throttle.h"
 #include "epik/core/events.h"
+#include "epik/unwind/unwind.h"
 
 #include <signal.h>
 
@@ -53,7 +54,7 @@ static bool is_on_signal_stack(const struct epk_thread *thread, uintptr_t stack)
 {
     KEEP_ERRNO;
     stack_t current;
-    return thread->top->stack < stack && system_signal_stack(NULL, &current) == 0 && (current.ss_flags & SS_ONSTACK);
+    return thread->top->stack < stack && sampler_change_stack(NULL, &current) == 0 && (current.ss_flags & SS_ONSTACK);
 }
 
 /* Frames at or below `dead` have ended unseen. */

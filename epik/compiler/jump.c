@@ -1,6 +1,7 @@
 /* A catch or a longjmp: the frames that it skips end, and so does whatever the recorder was doing in them. */
 #include "epik/compiler/jump.h"
 #include "epik/core/events.h"
+#include "epik/unwind/unwind.h"
 
 /* Whether going on at `target` leaves a frame of the thread's own stack. A jump within a signal stack does not. */
 static bool leaves(uintptr_t frame, uintptr_t target)
@@ -9,7 +10,7 @@ static bool leaves(uintptr_t frame, uintptr_t target)
     stack_t present;
     bool is_in_sample = epk_self && epk_self->head.buffer && private_part(epk_self)->is_in_sample; /* on our stack */
     return (target > frame || is_in_sample) &&
-           !(system_signal_stack(NULL, &present) == 0 && present.ss_flags & SS_ONSTACK &&
+           !(sampler_change_stack(NULL, &present) == 0 && present.ss_flags & SS_ONSTACK &&
              target - (uintptr_t)present.ss_sp < present.ss_size);
 }
 

@@ -24,8 +24,9 @@ struct thread {
     struct throttle *throttle;
     struct unwinder *unwinder;
     struct summary *summary;
-    _Atomic int timer; /* the sampler's, plus 1 */
-    char *signal_stack;
+    _Atomic int timer;            /* the sampler's, plus 1 */
+    stack_t signal_stack;         /* the sampler's */
+    stack_t program_signal_stack; /* the one that it stands in for */
     bool is_in_sample;
     enum thread_kind kind;
     bool is_spare; /* a worker that has ended */

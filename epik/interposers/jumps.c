@@ -2,6 +2,7 @@
 #undef _FORTIFY_SOURCE /* it would give all of these one name */
 #include "epik/compiler/jump.h"
 #include "epik/interposers/interposers.h"
+#include "epik/unwind/unwind.h"
 
 typedef void jump_function(jmp_buf target, int value);
 
@@ -47,4 +48,19 @@ static _Noreturn void jump(jump_function *real, jmp_buf target, int value)
 INTERPOSE(longjmp)
 INTERPOSE(_longjmp)
 INTERPOSE(siglongjmp)
-INTERPOSE(__longjmp_chk)
+
+EPK_EXPORT _Noreturn void __longjmp_chk(jmp_buf target, int value);
+static void *_Atomic real___longjmp_chk;
+
+static void __attribute__((constructor(101))) find_checked_jump(void)
+{
+    (void)REAL(__longjmp_chk);
+}
+
+/* The check lets a jump off a signal stack pass, but asks the kernel, which knows only the sampler's. */
+void __longjmp_chk(jmp_buf target, int value)
+{
+    bool is_unknown_stack = epk_self && epk_self->head.buffer &&
+                            stack_holds(&private_part(epk_self)->program_signal_stack, epk_stack_pointer());
+    jump(is_unknown_stack ? REAL(siglongjmp) : REAL(__longjmp_chk), target, value);
+}

@@ -1,15 +1,57 @@
 /* Keeps the sampler's signal stack and its handler out of the program's way. */
 #include "epik/interposers/interposers.h"
+#include "epik/unwind/signal_relay.h"
 #include "epik/unwind/unwind.h"
 
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 EPK_EXPORT int sigaltstack(const stack_t *wanted, stack_t *earlier)
 {
-    return epk_self ? sampler_change_stack(wanted, earlier) : (int)syscall(SYS_sigaltstack, wanted, earlier);
+    return sampler_change_stack(wanted, earlier);
 }
+
+static void *_Atomic real_sigaction;
+
+static void __attribute__((constructor(101))) find_sigaction(void)
+{
+    (void)REAL(sigaction);
+    relay_is_possible = dlsym(RTLD_NEXT, "sigaction");
+}
+
+EPK_EXPORT int sigaction(int number, const struct sigaction *wanted, struct sigaction *earlier)
+{
+    sighandler_t known = relay_handler_of(number);
+    int result = REAL(sigaction)(number, wanted, earlier);
+    if (result != 0)
+        return result;
+    sighandler_t handler = relay_action_changed(number, wanted, earlier ? earlier->sa_handler : SIG_DFL, known);
+    if (earlier)
+        earlier->sa_handler = handler;
+    return 0;
+}
+
+/* Looked up by a constructor, because a signal handler may be the first to call it. */
+#define INTERPOSE(name)                                                                  \
+    EPK_EXPORT sighandler_t own_##name(int number, sighandler_t handler) __asm__(#name); \
+    static void *_Atomic real_##name;                                                    \
+    static void __attribute__((constructor(101))) find_##name(void)                      \
+    {                                                                                    \
+        real_function(&real_##name, #name);                                              \
+    }                                                                                    \
+    sighandler_t own_##name(int number, sighandler_t handler)                            \
+    {                                                                                    \
+        sighandler_t known = relay_handler_of(number);                                   \
+        __typeof__(own_##name) *real = real_function(&real_##name, #name);               \
+        sighandler_t earlier = real(number, handler);                                    \
+        return relay_action_changed(number, earlier != SIG_ERR, earlier, known);         \
+    }
+
+INTERPOSE(signal)
+INTERPOSE(bsd_signal)
+INTERPOSE(ssignal)
+INTERPOSE(sysv_signal)
+INTERPOSE(__sysv_signal)
+INTERPOSE(sigset)
 
 /* The first cancellation makes the C library install its handler for the signal that we share with it. */
 EPK_EXPORT int pthread_cancel(pthread_t thread)

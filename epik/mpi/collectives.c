@@ -41,6 +41,8 @@ static struct comm *plan(struct operation *op, OTF2_CollectiveOp code, MPI_Comm 
     return comm;
 }
 
+enum { SHORT_BLOCK_BYTES = 256 }; /* with more data, some ranks steadily leave later than others */
+
 /* Such calls come in the same order on all ranks, unless threads make them on different communicators. */
 static bool has_whole_job(const struct comm *comm)
 {
@@ -100,7 +102,24 @@ void plan_all_gather(struct operation *op, OTF2_CollectiveOp code, MPI_Comm hand
     uint64_t own = in_place && !comm->member.remote_size ? block_at(in, comm->member.rank) : 0;
     op->sent = in_place ? (uint64_t)(peers - 1) * own : total(out, peers);
     op->received = total(in, peers) - own;
-    op->is_meeting = !varies(in) && op->received && has_whole_job(comm);
+    uint64_t block = varies(in) ? 0 : block_at(in, 0);
+    op->is_meeting = block && block <= SHORT_BLOCK_BYTES && has_whole_job(comm);
+}
+
+static bool is_predefined(MPI_Op reduction)
+{
+    const MPI_Op predefined[] = {MPI_SUM,  MPI_MAX, MPI_MIN,  MPI_PROD, MPI_LAND,   MPI_LOR,
+                                 MPI_LXOR, MPI_BOR, MPI_BAND, MPI_BXOR, MPI_MAXLOC, MPI_MINLOC};
+    for (size_t i = 0; i < sizeof predefined / sizeof *predefined; i++)
+        if (reduction == predefined[i])
+            return true;
+    return false;
+}
+
+void plan_all_reduce(struct operation *op, MPI_Comm handle, bool in_place, const struct blocks *data, MPI_Op reduction)
+{
+    plan_all_gather(op, OTF2_COLLECTIVE_OP_ALLREDUCE, handle, in_place, data, data);
+    op->is_meeting &= is_predefined(reduction); /* the program's own may take any time, on any rank */
 }
 
 /* The group of those who send data here. Block i comes from ranks[i], or from rank i. 0 if it is everybody. */

@@ -31,6 +31,7 @@ void plan_one_to_all(struct operation *op, OTF2_CollectiveOp code, MPI_Comm hand
 void plan_all_to_one(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
                      const struct blocks *out, const struct blocks *in);
 /* Everyone sends the same block to all. */
+void plan_all_reduce(struct operation *op, MPI_Comm handle, bool in_place, const struct blocks *data, MPI_Op reduction);
 void plan_all_gather(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
                      const struct blocks *out, const struct blocks *in);
 void plan_all_to_all(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,

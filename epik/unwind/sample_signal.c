@@ -10,20 +10,19 @@
 
 enum { SAMPLE_SIGNAL = __SIGRTMIN, HAS_RESTORER = 0x04000000 };
 
-typedef void signal_handler(int signal, siginfo_t *info, void *context);
-
-struct kernel_action {
-    signal_handler *handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
 void signal_return(void);
 
 static signal_handler *_Atomic library_handler;
 static void (*_Atomic sample_handler)(const ucontext_t *context);
+static _Atomic uint64_t let_through;
 static volatile sig_atomic_t probe_hits;
+
+struct kernel_action signal_action(int signal, const struct kernel_action *action)
+{
+    struct kernel_action earlier = {0};
+    syscall(SYS_rt_sigaction, signal, action, &earlier, sizeof earlier.mask);
+    return earlier;
+}
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
@@ -41,16 +40,11 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 
 static struct kernel_action install(unsigned long flags)
 {
-    struct kernel_action earlier = {0};
-    syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, NULL, &earlier, sizeof earlier.mask);
+    struct kernel_action earlier = signal_action(SAMPLE_SIGNAL, NULL);
     if (earlier.flags & SA_SIGINFO && earlier.handler != on_signal && (uintptr_t)earlier.handler > (uintptr_t)SIG_IGN)
         library_handler = earlier.handler;
-    /* Blocking a signal that is meant for the process would send it to another thread. Only those wait by which
-     * garbage collectors stop one thread to read its stack. */
-    uint64_t waiting = 1ULL << (SIGPWR - 1) | UINT64_MAX << (SIGRTMIN - 1);
-    flags |= SA_SIGINFO | SA_RESTART | SA_NODEFER | HAS_RESTORER;
-    struct kernel_action action = {on_signal, flags, signal_return, waiting};
-    syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &action, NULL, sizeof action.mask);
+    flags |= SA_SIGINFO | SA_RESTART | HAS_RESTORER;
+    signal_action(SAMPLE_SIGNAL, &(struct kernel_action){on_signal, flags, signal_return, ~let_through});
     return earlier;
 }
 
@@ -105,7 +99,7 @@ bool sample_signal_take(void (*on_sample)(const ucontext_t *context))
         return true;
     struct kernel_action earlier = install(0);
     if (!timers_wait_for_calls()) {
-        syscall(SYS_rt_sigaction, SAMPLE_SIGNAL, &earlier, NULL, sizeof earlier.mask);
+        signal_action(SAMPLE_SIGNAL, &earlier);
         return false;
     }
     sample_handler = on_sample;
@@ -117,5 +111,11 @@ void sample_signal_reclaim(void)
 {
     if (sample_handler)
         install(SA_ONSTACK);
+}
+
+void sample_signal_let_through(int signal)
+{
+    if (!(atomic_fetch_or(&let_through, signal_bit(signal)) & signal_bit(signal)))
+        sample_signal_reclaim();
 }
 #endif

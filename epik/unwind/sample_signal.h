@@ -8,16 +8,34 @@
 
 #include <ucontext.h>
 
-/* The handler runs on the thread's signal stack, and may be interrupted by itself. False, with nothing left installed,
- * where a timer could interrupt a system call. */
+typedef void signal_handler(int signal, siginfo_t *info, void *context);
+
+/* As the system call has it. */
+struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* Sets the action unless it is NULL, and returns the earlier one. */
+struct kernel_action signal_action(int signal, const struct kernel_action *action);
+
+static inline uint64_t signal_bit(int signal)
+{
+    return UINT64_C(1) << (signal - 1);
+}
+
+/* The handler runs on the thread's signal stack. False, with nothing left installed, where a timer could interrupt a
+ * system call. */
 bool sample_signal_take(void (*on_sample)(const ucontext_t *context));
 void sample_signal_reclaim(void);
+/* All other signals wait for the end of a sample, except those named here, which signal_relay.h looks after. */
+void sample_signal_let_through(int signal);
 
 int sample_timer_start(long period_ns); /* for the calling thread; negative on failure */
 void sample_timer_delete(int timer);
 
-/* Calls function(a, b, c) on the stack that ends at `top`. A handler that comes meanwhile would take the present
- * signal stack for unused, so its contents up to `end` are saved and put back. */
-void call_on_stack(uintptr_t a, uintptr_t b, uintptr_t c, void (*function)(uintptr_t, uintptr_t, uintptr_t), void *top,
-                   const void *end);
+/* Enters a handler as the kernel does, with the stack pointer at its frame. */
+_Noreturn void jump_to_handler(int signal, uintptr_t info, uintptr_t context, signal_handler *handler, uintptr_t frame);
 #endif

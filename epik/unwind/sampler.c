@@ -1,45 +1,16 @@
-/* Samples each thread by its CPU time, on a stack of our own. */
+/* Samples each thread by its CPU time, on a stack of our own. That stays the thread's signal stack for the kernel; one
+ * that the program gives is only noted, and signal_relay.h takes its handlers there. */
 #include "epik/unwind/sample_signal.h"
+#include "epik/unwind/signal_relay.h"
 #include "epik/unwind/unwind.h"
 
 #ifdef __x86_64__
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum {
-    STACK_SIZE = 1 << 20,        /* handlers that ask for a signal stack get it too, if the program has given none */
-    SMALLEST_SIGNAL_STACK = 8192 /* holds the kernel's frame for a sample beside one for the program's own signal */
-};
+enum { STACK_SIZE = 1 << 20 }; /* handlers that were set unseen may run there too */
 
 static _Atomic bool is_on;
-
-static void take_sample(uintptr_t rip, uintptr_t rsp, uintptr_t rbp)
-{
-    KEEP_ERRNO;
-    unwind_sample(epk_self, (struct registers){rip, rsp, rbp});
-}
-
-/* Of a signal stack that the program has given, it takes only the kernel's frame. */
-static void on_sample(const ucontext_t *context)
-{
-    struct epk_thread *thread = epk_self;
-    if (!is_on || !thread || thread->busy || !epk_recording || thread->library_depth || epk_paused || whole_stack())
-        return;
-    const greg_t *saved = context->uc_mcontext.gregs;
-    char *own = private_part(thread)->signal_stack, *present = context->uc_stack.ss_sp;
-    size_t size = context->uc_stack.ss_size;
-    bool is_first_there = (uintptr_t)context - (uintptr_t)present < size && saved[REG_RSP] - (uintptr_t)present >= size;
-    if (!own || !is_first_there)
-        return;
-    private_part(thread)->is_in_sample = true;
-    epk_set_busy(thread, true);
-    if (present == own)
-        take_sample(saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]);
-    else
-        call_on_stack(saved[REG_RIP], saved[REG_RSP], saved[REG_RBP], take_sample, own + STACK_SIZE, present + size);
-    epk_set_busy(thread, false);
-    private_part(thread)->is_in_sample = false;
-}
 
 static void stop_timer(struct thread *thread)
 {
@@ -53,6 +24,28 @@ static void note_unsampled(enum journal_unsampled reason)
     __atomic_fetch_or(&epk_process()->unsampled, reason, __ATOMIC_RELAXED);
 }
 
+static void on_sample(const ucontext_t *context)
+{
+    struct epk_thread *thread = epk_self;
+    if (!is_on || !thread || thread->busy || !epk_recording || thread->library_depth || epk_paused || whole_stack())
+        return;
+    KEEP_ERRNO;
+    struct thread *own = private_part(thread);
+    const greg_t *saved = context->uc_mcontext.gregs;
+    if (!stack_holds(&own->signal_stack, (uintptr_t)context)) { /* the program has replaced it unseen */
+        stop_timer(own);
+        note_unsampled(JOURNAL_UNSAMPLED_STACK);
+        return;
+    }
+    if (stack_holds(&own->signal_stack, saved[REG_RSP]) || stack_holds(&own->program_signal_stack, saved[REG_RSP]))
+        return;
+    own->is_in_sample = true;
+    epk_set_busy(thread, true);
+    unwind_sample(thread, (struct registers){saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]});
+    epk_set_busy(thread, false);
+    own->is_in_sample = false;
+}
+
 void sampler_switch(bool on)
 {
     KEEP_ERRNO;
@@ -64,25 +57,30 @@ void sampler_switch(bool on)
     epk_process()->is_sampled = on;
 }
 
-/* A signal stack within the thread's own may belong to a function that has returned. */
+/* Puts our stack in the place of the one that the kernel has now. Flags such as SS_AUTODISARM are not imitated. */
 static void start_timer(struct thread *thread)
 {
-    stack_t present;
-    if (system_signal_stack(NULL, &present) == 0 && present.ss_flags & SS_DISABLE)
-        system_signal_stack(&(stack_t){thread->signal_stack, 0, STACK_SIZE}, NULL);
-    else if (present.ss_size < SMALLEST_SIGNAL_STACK || unwind_is_on_stack(thread, (uintptr_t)present.ss_sp)) {
+    stack_t present = {0};
+    system_signal_stack(NULL, &present);
+    thread->program_signal_stack = (stack_t){0};
+    if (present.ss_flags != SS_DISABLE && (present.ss_flags || !relay_is_possible)) {
         note_unsampled(JOURNAL_UNSAMPLED_STACK);
         return;
     }
-    if (is_on)
+    thread->program_signal_stack = present;
+    system_signal_stack(&thread->signal_stack, NULL);
+    if (is_on && epk_recording)
         thread->timer = sample_timer_start(JOURNAL_SAMPLE_PERIOD_NS) + 1;
 }
 
 void sampler_adopt(struct thread *thread)
 {
-    if (!is_on || !(thread->signal_stack = epk_allocate(STACK_SIZE)))
+    void *stack = is_on ? epk_allocate(STACK_SIZE) : NULL;
+    if (!stack)
         return;
-    mprotect(thread->signal_stack, (size_t)getpagesize(), PROT_NONE);
+    mprotect(stack, (size_t)getpagesize(), PROT_NONE);
+    thread->signal_stack = (stack_t){stack, 0, STACK_SIZE};
+    relay_start();
     start_timer(thread);
 }
 
@@ -90,28 +88,41 @@ void sampler_release(struct thread *thread)
 {
     stack_t present;
     stop_timer(thread);
-    if (!thread->signal_stack || system_signal_stack(NULL, &present) != 0)
+    if (!thread->signal_stack.ss_sp || system_signal_stack(NULL, &present) != 0)
         return;
-    if (present.ss_sp != thread->signal_stack || system_signal_stack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0)
-        epk_release(thread->signal_stack, STACK_SIZE);
-    thread->signal_stack = NULL;
+    if (present.ss_sp != thread->signal_stack.ss_sp || system_signal_stack(&thread->program_signal_stack, NULL) == 0)
+        epk_release(thread->signal_stack.ss_sp, STACK_SIZE);
+    thread->signal_stack = thread->program_signal_stack = (stack_t){0};
 }
 
 int sampler_change_stack(const stack_t *wanted, stack_t *earlier)
 {
-    struct thread *thread = epk_self->head.buffer ? private_part(epk_self) : NULL;
-    if (!thread || !thread->signal_stack)
+    struct thread *thread = epk_self && epk_self->head.buffer ? private_part(epk_self) : NULL;
+    stack_t present;
+    if (!thread || !thread->signal_stack.ss_sp || system_signal_stack(NULL, &present) != 0 ||
+        present.ss_sp != thread->signal_stack.ss_sp)
         return system_signal_stack(wanted, earlier);
-    bool restarts = wanted && epk_recording;
-    if (restarts)
-        stop_timer(thread);
-    int result = system_signal_stack(wanted, earlier);
-    KEEP_ERRNO;
-    if (result == 0 && earlier && earlier->ss_sp == thread->signal_stack)
-        *earlier = (stack_t){.ss_flags = SS_DISABLE};
-    if (restarts)
-        start_timer(thread);
-    return result;
+    stack_t given = thread->program_signal_stack;
+    given.ss_flags |= stack_holds(&given, epk_stack_pointer()) ? SS_ONSTACK : 0;
+    if (wanted && given.ss_flags & SS_ONSTACK) {
+        errno = EPERM;
+        return -1;
+    }
+    if (wanted) {
+        if (epk_recording) /* a forked child has no timer */
+            stop_timer(thread);
+        int result = system_signal_stack(wanted, NULL); /* the kernel checks it */
+        KEEP_ERRNO;
+        if (result != 0)
+            system_signal_stack(&given, NULL);
+        if (!(present.ss_flags & SS_ONSTACK))
+            start_timer(thread);
+        if (result != 0)
+            return result;
+    }
+    if (earlier)
+        *earlier = given;
+    return 0;
 }
 
 void sampler_reclaim_signal(void)

@@ -79,14 +79,6 @@ void unwind_release(struct thread *thread)
     epk_release(thread->unwinder, sizeof *thread->unwinder);
 }
 
-/* Another thread's size is not known, so there only its open frames count. */
-bool unwind_is_on_stack(const struct thread *thread, uintptr_t address)
-{
-    uintptr_t end = thread->unwinder->stack_end;
-    bool is_initial = end == (uintptr_t)__libc_stack_end && thread->unwinder->stack_size < UNKNOWN_STACK_SIZE;
-    return end - address < (is_initial ? thread->unwinder->stack_size : end - epk_stack_pointer());
-}
-
 static inline const struct frame_rule *cached_rule(struct unwinder *unwinder, uintptr_t address)
 {
     size_t index = address * SLOT_MULTIPLIER >> (64 - RULE_BITS);

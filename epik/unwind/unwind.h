@@ -13,7 +13,6 @@ extern _Atomic bool unwind_at_calls;
 void unwind_start(bool is_skin_program);
 void unwind_adopt(struct thread *thread);
 void unwind_release(struct thread *thread); /* on that thread */
-bool unwind_is_on_stack(const struct thread *thread, uintptr_t address);
 
 /* Record the functions on the stack that are newer than the innermost hooked one. The thread must be marked busy. */
 void unwind_here(struct epk_thread *thread, uint64_t ticks);
@@ -21,6 +20,16 @@ void unwind_sample(struct epk_thread *thread, struct registers registers);
 
 /* From within signal handlers: the context of the one that interrupted the frame at `stack` or its callees, or NULL. */
 const void *unwind_find_interruption(uintptr_t stack);
+
+static inline bool stack_holds(const stack_t *stack, uintptr_t address)
+{
+    return address - (uintptr_t)stack->ss_sp < stack->ss_size;
+}
+
+static inline uintptr_t stack_end(const stack_t *stack)
+{
+    return (uintptr_t)stack->ss_sp + stack->ss_size;
+}
 
 /* sampler.c */
 void sampler_switch(bool on);

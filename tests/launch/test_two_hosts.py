@@ -97,3 +97,18 @@ def test_drift_makes_no_wait_and_hides_none(tools, hosts, tmp_path, drift):
     sent, received = (int(re.search(rf"^MPI_{kind} +\d+ +(\d+)", experiment.events(), re.M)[1])
                       for kind in ("SEND", "RECV"))
     assert received - sent == pytest.approx(0, abs=5e7)  # in the trace itself, before any correction
+
+
+def test_a_rank_that_always_leaves_late_shifts_no_clock(tools, hosts, tmp_path):
+    (tmp_path / "app.c").write_text("""#include <mpi.h>
+        #include <unistd.h>
+        int rank;
+        void slow(void *in, void *out, int *count, MPI_Datatype *type) { usleep(rank ? 200000 : 0); }
+        int main(int argc, char **argv) { int sum; MPI_Op op; MPI_Init(&argc, &argv);
+            MPI_Comm_rank(MPI_COMM_WORLD, &rank); MPI_Op_create(slow, 1, &op);
+            for (int i = 0; i < 8; i++) { MPI_Allreduce(&rank, &sum, 1, MPI_INT, op, MPI_COMM_WORLD);
+                rank ? MPI_Send(0, 0, MPI_INT, 0, 0, MPI_COMM_WORLD)
+                     : MPI_Recv(0, 0, MPI_INT, 1, 0, MPI_COMM_WORLD, 0); }
+            return MPI_Finalize(); }""")
+    across(tools, hosts, tmp_path, tools.compile(tmp_path / "app.c", tmp_path / "app", skin=None))
+    assert Experiment(tmp_path / "e").total("mpi_latesender", rank=0) == pytest.approx(1.6, rel=0.25)

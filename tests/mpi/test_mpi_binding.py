@@ -201,3 +201,37 @@ def test_freed_receives_keep_later_messages_paired_when_the_run_fails(each_mpi, 
     experiment = each_mpi.measure(tmp_path / "e", 2, program, "kill", status=None)
     assert experiment.total("mpi_latesender", "MPI_Recv", rank=1) == HALF_A_SECOND
     assert len(re.findall("^MPI_I?RECV ", experiment.events(), re.M)) == 3
+
+
+@needs("mpicc.mpich")
+@pytest.mark.parametrize("options", ["-genv LD_PRELOAD {}", "-env LD_PRELOAD={}", "-genvnone -genv LD_PRELOAD {}"])
+def test_a_layer_that_hydra_preloads(tmp_path, options):
+    layer = MPICH.compile(PROGRAMS / "layer.c", tmp_path / "liblayer.so", "-shared", "-fPIC", skin=None)
+    program = MPICH.compile(PLANTED, tmp_path / "app", skin=None)
+    experiment = MPICH.measure(tmp_path / "e", 2, *options.format(layer).split(), "-genv", "UCX_TLS", "self,sm", program)
+    assert lines(experiment.result) == ["size 1 value 42"] * 2
+    assert experiment.total("mpi_barrier_wait", rank=1) == HALF_A_SECOND
+
+
+def test_a_program_finds_its_library_by_the_address_of_a_call(each_mpi, tmp_path):
+    (tmp_path / "app.c").write_text("""#define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <mpi.h>
+        #include <stdio.h>
+        int main(void) { Dl_info info; dladdr(MPI_Init, &info);
+            printf("%s %d\\n", info.dli_fname, info.dli_saddr == MPI_Init); MPI_Init(0, 0); return MPI_Finalize(); }""")
+    program = each_mpi.compile(tmp_path / "app.c", tmp_path / "app", skin=None)
+    assert each_mpi.measure(tmp_path / "e", 1, program).result.stdout == f"{library_of(program)} 1\n"
+
+
+def test_the_adapter_leaves_room_for_a_plugins_thread_local_data(tools, tmp_path):
+    (tmp_path / "plugin.c").write_text("""__thread char data[1024] __attribute__((tls_model("initial-exec")));
+        char *find(void) { return data; }""")
+    (tmp_path / "app.c").write_text("""#include <dlfcn.h>
+        #include <mpi.h>
+        #include <stdio.h>
+        int main(int argc, char **argv) { puts(dlopen(argv[1], RTLD_NOW) ? "loaded" : dlerror());
+            MPI_Init(0, 0); return MPI_Finalize(); }""")
+    plugin = tools.compile(tmp_path / "plugin.c", tmp_path / "plugin.so", "-shared", "-fPIC", skin=None, mpi=False)
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", skin=None)
+    assert tools.measure(tmp_path / "e", 1, program, plugin).result.stdout == "loaded\n"

@@ -35,6 +35,7 @@ def test_petsc_is_sampled(tools, tmp_path):
 
 
 @pytest.mark.parametrize("scene, output", [("small", "changed 0 disabled 1\n"), ("8192", "changed 0 alarmed 1\n"),
+                                           ("2048", "changed 0 alarmed 1\n"),
                                            ("cancel", "cleaned 3\nchanged 0 disabled 1\n")])
 def test_samples_take_nothing_of_the_programs_stacks(tools, stacks, tmp_path, scene, output):
     experiment = tools.measure(tmp_path / "e", None, stacks, scene)
@@ -42,9 +43,22 @@ def test_samples_take_nothing_of_the_programs_stacks(tools, stacks, tmp_path, sc
     assert experiment.total("time", "compute") > 0.02 and experiment.facts["warnings"] == []
 
 
-def test_a_thread_with_a_tiny_signal_stack_is_not_sampled_and_the_listing_says_so(tools, stacks, tmp_path):
-    experiment = tools.measure(tmp_path / "e", None, stacks, 2048)
-    assert experiment.result.stdout == "changed 0 alarmed 1\n"
+@pytest.fixture(scope="module")
+def handlers(tools, tmp_path_factory):
+    return tools.compile(PROGRAMS / "handlers.c", tmp_path_factory.mktemp("handlers") / "handlers", "-O2",
+                         "-D_FORTIFY_SOURCE=2", skin=None, mpi=False)
+
+
+@pytest.mark.parametrize("scene", ["unused", "given", "deep", "once", "context", "jumps"])
+def test_handlers_run_where_they_would_without_samples(tools, handlers, tmp_path, scene):
+    experiment = tools.measure(tmp_path / "e", None, handlers, scene)
+    assert experiment.result.stdout == "strays 0 blocked 0\n" == run(handlers, scene).stdout
+    assert experiment.total("time", "main/compute") > 0.02 and experiment.facts["warnings"] == []
+
+
+def test_a_thread_whose_signal_stack_disarms_itself_is_not_sampled_and_the_listing_says_so(tools, handlers, tmp_path):
+    experiment = tools.measure(tmp_path / "e", None, handlers, "disarming")
+    assert experiment.result.stdout == "strays 0 blocked 0\n"
     assert "thread was not sampled" in " ".join(run(tools.square, "-s", tmp_path / "e").stdout.split())
 
 

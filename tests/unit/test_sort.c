@@ -1,4 +1,5 @@
 #include "common/sort.h"
+#include "pearl/store.h"
 #include "tests/unit/unit.h"
 
 struct item {

@@ -64,10 +64,11 @@ static bool can_be_agent(const char *path)
 /* Repeats the variables as options of each application. */
 static void insert_options(struct handover *handover, const struct launch_line *line, const string_array *variables)
 {
-    handover->command.count = 0;
+    string_array words = handover->command;
+    handover->command = (string_array){0};
     size_t done = 0;
     ARRAY_EACH (application, &line->applications) {
-        array_append(&handover->command, line->words.items + done, application->start - done);
+        array_append(&handover->command, words.items + done, application->start - done);
         done = application->start;
         ARRAY_EACH (variable, variables) {
             int length = (int)strcspn(*variable, "=");
@@ -77,7 +78,45 @@ static void insert_options(struct handover *handover, const struct launch_line *
                 command_add(&handover->command, "-genv", xformat("%.*s", length, *variable), *variable + length + 1);
         }
     }
-    array_append(&handover->command, line->words.items + done, line->words.count - done);
+    array_append(&handover->command, words.items + done, words.count - done);
+    array_free(&words);
+}
+
+/* The value that the ranks need where the line gives a variable this one. The caller frees it. */
+static char *extended_value(const char *name, const char *value)
+{
+    char *kept = getenv(name) ? xstrdup(getenv(name)) : NULL, *prefix = xformat("%s=", name), *extended = NULL;
+    string_array variables = {0};
+    setenv(name, value, 1);
+    add_preloading(&variables);
+    kept ? setenv(name, kept, 1) : unsetenv(name);
+    ARRAY_EACH (variable, &variables)
+        if (!extended && starts_with(*variable, prefix))
+            extended = xstrdup(*variable + strlen(prefix));
+    string_array_free(&variables);
+    free(prefix);
+    free(kept);
+    return extended ? extended : xstrdup(value);
+}
+
+/* A variable that the line sets, as in `-genv LD_PRELOAD libdarshan.so`, would replace ours. */
+static void extend_options(struct handover *handover, const struct launch_line *line)
+{
+    ARRAY_EACH (application, &line->applications)
+        for (size_t i = application->start; i + 1 < application->program; i++) {
+            char **words = &handover->command.items[i];
+            if (!is_among(words[0], "-genv --genv -env --env -x"))
+                continue;
+            char *name = xformat("%.*s", (int)strcspn(words[1], "="), words[1]);
+            if (strchr(words[1], '=')) {
+                char *value = extended_value(name, strchr(words[1], '=') + 1);
+                words[1] = xformat("%s=%s", name, value);
+                free(value);
+            } else if (line->kind == LAUNCHER_HYDRA && i + 2 < application->program) {
+                words[2] = extended_value(name, words[2]);
+            }
+            free(name);
+        }
 }
 
 static bool mentions_export(const char *word)
@@ -151,6 +190,8 @@ struct handover handover_prepare(const struct launch_line *line)
         add_settings(&handover.variables, CARRIER);
         free(agent);
     }
+    if (line->kind == LAUNCHER_HYDRA || (line->kind == LAUNCHER_OPEN_MPI && !by_agent))
+        extend_options(&handover, line);
     if (line->kind == LAUNCHER_OPEN_MPI ? !by_agent : line->kind == LAUNCHER_HYDRA && line->hides_environment) {
         string_array variables = {0};
         add_settings(&variables, "");

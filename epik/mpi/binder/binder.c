@@ -111,6 +111,30 @@ void epk_module_starts(const void *address)
     dlerror(); /* the program must not find our failures there */
 }
 
+static const struct mpi_entry *entry_of_wrapper(const void *address)
+{
+    const struct mpi_entries *lists[] = {table->c, table->fortran};
+    for (size_t list = 0; list < 2; list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            if (lists[list]->items[i].wrapper == address && lists[list]->items[i].original)
+                return &lists[list]->items[i];
+    return NULL;
+}
+
+/* Programs find their MPI's file by the address of one of its functions, which now is a wrapper's. */
+EPK_EXPORT int dladdr(const void *address, Dl_info *info)
+{
+    const struct mpi_entry *entry =
+        table && linkage_holds(&adapter, (uintptr_t)address) ? entry_of_wrapper(address) : NULL;
+    void *unused;
+    int found = dladdr1(entry ? entry->original : address, info, &unused, 0);
+    if (found && entry) {
+        info->dli_sname = entry->name;
+        info->dli_saddr = entry->wrapper;
+    }
+    return found;
+}
+
 struct search {
     bool (*fits)(const struct linkage *module);
     uintptr_t after, found; /* starts of modules */

@@ -1,0 +1,122 @@
+#include "epik/unwind/signal_relay.h"
+#include "epik/unwind/sample_signal.h"
+#include "epik/unwind/unwind.h"
+
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+bool relay_is_possible;
+
+#ifdef __x86_64__
+enum { LAST_SIGNAL = 64, RED_ZONE = 128, FRAME_ALIGNMENT = 64 };
+
+static _Atomic bool is_started;
+static signal_handler *_Atomic handlers[LAST_SIGNAL + 1];
+static struct kernel_action relayed[LAST_SIGNAL + 1];
+
+static bool is_fault(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL || signal == SIGTRAP ||
+           signal == SIGSYS;
+}
+
+static void defer(int signal, siginfo_t *info, ucontext_t *interrupted)
+{
+    KEEP_ERRNO;
+    uint64_t bit = signal_bit(signal);
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
+    sigaddset(&interrupted->uc_sigmask, signal);
+    if (relayed[signal].flags & SA_RESETHAND)
+        signal_action(signal, &relayed[signal]);
+    if (relayed[signal].flags & SA_SIGINFO)
+        syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal, info);
+    else
+        syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), signal);
+}
+
+/* The kernel's frame reaches from the return address below the context to the end of the sampler's stack. Returns only
+ * if the program's signal stack is too small for it. */
+static void move_frame(const struct thread *thread, int signal, siginfo_t *info, ucontext_t *context)
+{
+    const stack_t *given = &thread->program_signal_stack;
+    uintptr_t below = (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+    uintptr_t top = given->ss_size && !stack_holds(given, below) ? stack_end(given) : below - RED_ZONE;
+    uintptr_t start = (uintptr_t)context - sizeof(void *), end = stack_end(&thread->signal_stack);
+    uintptr_t shift = top / FRAME_ALIGNMENT * FRAME_ALIGNMENT - end;
+    if (stack_holds(given, top - 1) && !stack_holds(given, start + shift))
+        return;
+    context->uc_mcontext.fpregs = (void *)((uintptr_t)context->uc_mcontext.fpregs + shift);
+    memcpy((void *)(start + shift), (const void *)start, end - start);
+    jump_to_handler(signal, (uintptr_t)info + shift, (uintptr_t)context + shift, handlers[signal], start + shift);
+}
+
+static void relay(int signal, siginfo_t *info, void *context)
+{
+    const struct thread *thread = epk_self && epk_self->head.buffer ? private_part(epk_self) : NULL;
+    ucontext_t *interrupted = context;
+    /* A handler that was set unseen may call this one as its predecessor, with any arguments. */
+    bool is_from_kernel = context == __builtin_dwarf_cfa();
+    if (thread && is_from_kernel && stack_holds(&thread->signal_stack, (uintptr_t)context)) {
+        if (!stack_holds(&thread->signal_stack, (uintptr_t)interrupted->uc_mcontext.gregs[REG_RSP])) {
+            move_frame(thread, signal, info, interrupted);
+        } else if (!is_fault(signal)) {
+            defer(signal, info, interrupted);
+            return;
+        }
+    }
+    handlers[signal](signal, info, context);
+}
+
+static void adopt(int signal)
+{
+    KEEP_ERRNO;
+    for (struct kernel_action action = signal_action(signal, NULL);
+         (uintptr_t)action.handler > (uintptr_t)SIG_IGN && action.handler != relay;) {
+        handlers[signal] = action.handler;
+        relayed[signal] = (struct kernel_action){relay, action.flags, action.restorer, action.mask};
+        struct kernel_action replaced = signal_action(signal, &relayed[signal]);
+        sample_signal_let_through(signal);
+        if (replaced.handler == action.handler)
+            break;
+        signal_action(signal, &replaced); /* it has changed meanwhile */
+        action = replaced;
+    }
+}
+
+void relay_start(void)
+{
+    is_started = relay_is_possible;
+    for (int signal = 1; is_started && signal <= LAST_SIGNAL; signal++)
+        if (!handlers[signal] && (signal < __SIGRTMIN || signal >= SIGRTMIN))
+            adopt(signal);
+}
+
+sighandler_t relay_handler_of(int signal)
+{
+    return signal > 0 && signal <= LAST_SIGNAL ? (sighandler_t)(uintptr_t)handlers[signal] : SIG_DFL;
+}
+
+sighandler_t relay_action_changed(int signal, bool was_set, sighandler_t reported, sighandler_t known)
+{
+    if (is_started && was_set)
+        adopt(signal);
+    return (uintptr_t)reported == (uintptr_t)relay ? known : reported;
+}
+#else
+void relay_start(void)
+{
+}
+
+sighandler_t relay_handler_of(int signal)
+{
+    (void)signal;
+    return SIG_DFL;
+}
+
+sighandler_t relay_action_changed(int signal, bool was_set, sighandler_t reported, sighandler_t known)
+{
+    (void)signal, (void)was_set, (void)known;
+    return reported;
+}
+#endif
