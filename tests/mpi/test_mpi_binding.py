@@ -208,7 +208,7 @@ def test_freed_receives_keep_later_messages_paired_when_the_run_fails(each_mpi, 
 def test_a_layer_that_hydra_preloads(tmp_path, options):
     layer = MPICH.compile(PROGRAMS / "layer.c", tmp_path / "liblayer.so", "-shared", "-fPIC", skin=None)
     program = MPICH.compile(PLANTED, tmp_path / "app", skin=None)
-    experiment = MPICH.measure(tmp_path / "e", 2, *options.format(layer).split(), "-genv", "UCX_TLS", "self,sm", program)
+    experiment = MPICH.measure(tmp_path / "e", 2, *options.format(layer).split(), "-genv", "UCX_TLS=self,sm", program)
     assert lines(experiment.result) == ["size 1 value 42"] * 2
     assert experiment.total("mpi_barrier_wait", rank=1) == HALF_A_SECOND
 
