@@ -34,7 +34,7 @@ void ana_free(struct analysis *analysis)
         free(analysis->send_times[i]);
     ARRAY_EACH (subset, &analysis->subsets)
         array_free(subset);
-    for (int pattern = 0; pattern < ANA_BUILTIN_COUNT; pattern++)
+    for (int pattern = 0; pattern < METRIC_COUNT; pattern++)
         array_free(&analysis->samples[pattern]);
     array_free(&analysis->subsets);
     array_free(&analysis->tallies);
@@ -52,12 +52,13 @@ void ana_free(struct analysis *analysis)
 
 struct tarry_call ana_public_call(const struct pearl_trace *trace, const struct pearl_side *side)
 {
-    static const uint8_t kinds[PEARL_PTHREAD_JOIN + 1] = {
-        [PEARL_MPI_SEND] = TARRY_SEND, [PEARL_MPI_WAIT_ONE] = TARRY_WAIT, [PEARL_MPI_WAIT_MANY] = TARRY_WAIT,
-        [PEARL_MPI_TEST] = TARRY_TEST, [PEARL_MPI_PROBE] = TARRY_PROBE,
+    static const uint8_t kinds[REGION_KIND_COUNT] = {
+        [REGION_MPI_SEND] = TARRY_SEND, [REGION_MPI_WAIT_ONE] = TARRY_WAIT,       [REGION_MPI_WAIT_MANY] = TARRY_WAIT,
+        [REGION_MPI_TEST] = TARRY_TEST, [REGION_MPI_REQUEST_STATUS] = TARRY_TEST, [REGION_MPI_PROBE] = TARRY_PROBE,
     };
     const struct pearl_region *region = &trace->defs->regions.items[side->region];
-    return (struct tarry_call){region->name, side->enter, side->leave, side->polling_since, kinds[region->kind]};
+    return (struct tarry_call){region->name, side->enter, side->leave, side->polling_since,
+                               kinds[region->properties.kind]};
 }
 
 struct ana_pair *ana_pair(struct analysis *analysis, uint32_t sender, uint32_t receiver)
@@ -93,7 +94,7 @@ struct ana_tally *ana_count(struct analysis *analysis, uint32_t pattern, uint32_
     struct ana_location *location = ana_location(analysis, instance.location);
     uint32_t path = pearl_path_at(&location->trace->line, cut);
     ana_column(location, pattern)[path] += (double)instance.value;
-    if (pattern < ANA_BUILTIN_COUNT)
+    if (pattern < METRIC_COUNT)
         *array_add(&analysis->samples[pattern]) = instance.value;
     struct ana_tally *tally = ana_tally(analysis, pattern, location->trace->process->global_path[path]);
     tally->total += instance.value;
@@ -148,7 +149,7 @@ void ana_add_profile(struct analysis *analysis)
         ticks.count = 0;
         array_extend(&ticks, ana_path_count(location));
         pearl_add_profile(&location->trace->line, 0, UINT64_MAX, ticks.items);
-        double *time = ana_column(location, ANA_TIME);
+        double *time = ana_column(location, METRIC_time);
         for (size_t path = 0; path < ticks.count; path++)
             time[path] = (double)ticks.items[path];
     }

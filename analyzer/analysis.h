@@ -10,17 +10,6 @@
 #include "pearl/clocks.h"
 #include "pearl/trace.h"
 
-/* The columns of values: first the patterns', then these. */
-enum ana_column {
-    ANA_TIME = ANA_MOST_PATTERNS,
-#define COLUMN(id, name, ticks) ANA_##id,
-#include "analyzer/columns.def"
-#undef COLUMN
-    ANA_SHORT_TERM,                                   /* + the kind of delay */
-    ANA_LONG_TERM = ANA_SHORT_TERM + ANA_DELAY_KINDS, /* + the kind of delay */
-    ANA_COLUMN_COUNT = ANA_LONG_TERM + ANA_DELAY_KINDS
-};
-
 enum ana_flags {
     ANA_THREADS = 1,     /* among the threads of a process, not through MPI */
     ANA_IN_GROUP = 2,    /* a wait: its points are those of its group. A point: `peer` is a group. */
@@ -102,7 +91,7 @@ struct analysis {
 
     ARRAY(struct ana_tally) tallies;
     struct map tally_numbers;
-    tick_array samples[ANA_BUILTIN_COUNT];
+    tick_array samples[METRIC_COUNT];
     ARRAY(struct ana_tally) victims;     /* the longest tallies of all ranks, in order; the same on every rank */
     ARRAY(struct ana_tally) all_tallies; /* on rank 0 */
     ARRAY(struct ana_link) links;

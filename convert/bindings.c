@@ -9,7 +9,8 @@ static const struct region *function_region(struct process *process, struct symb
         return NULL;
     return process_region(process,
                           &(struct convert_region){function->name, function->symbol, function->file, function->line,
-                                                   function->line, paradigm, OTF2_REGION_ROLE_FUNCTION});
+                                                   function->line, paradigm, OTF2_REGION_ROLE_FUNCTION,
+                                                   .in_system_library = module_is_system_library(module)});
 }
 
 static const struct region *region_named_by_site(struct process *process, struct convert_region description,

@@ -6,6 +6,7 @@
 #ifndef CONVERT_MODULE_H
 #define CONVERT_MODULE_H
 #include "common/intern.h"
+#include "common/region.h"
 #include "journal/decode.h"
 
 #include <jansson.h>
@@ -28,6 +29,8 @@ struct convert_region {
     uint32_t line, last_line;
     OTF2_Paradigm paradigm;
     OTF2_RegionRole role;
+    bool in_system_library;
+    enum region_kind kind; /* the converter fills it in */
 };
 
 struct convert_site {

@@ -86,6 +86,13 @@ enum module_role module_role(const struct symbol_module *module)
                                            : MODULE_PROGRAM;
 }
 
+bool module_is_system_library(const struct symbol_module *module)
+{
+    static const char *const languages[] = {"libm.so",     "libm-",       "libmvec",   "libgcc_s.", "libstdc++.",
+                                            "libgfortran", "libquadmath", "libc++.so", "libc++abi", NULL};
+    return module_role(module) == MODULE_SYSTEM || starts_with_any(basename(module->path), languages);
+}
+
 const char *module_path(const struct symbol_module *module)
 {
     return module->path;

@@ -33,6 +33,7 @@ struct symbol_module *symbols_module(struct symbols *symbols, const struct journ
 void symbols_free(struct symbols *symbols);
 
 enum module_role module_role(const struct symbol_module *module);
+bool module_is_system_library(const struct symbol_module *module); /* the C library, or the runtime of a language */
 const char *module_path(const struct symbol_module *module);
 const char *module_problem(const struct symbol_module *module); /* why names that were asked for are missing, or NULL */
 const struct symbol_function *module_function(struct symbol_module *module, uint64_t offset);

@@ -23,21 +23,21 @@ struct cube_balance {
 
 struct attachment {
     struct cube_balance *balance;
-    enum cube_balance_rule rule;
+    enum balance_rule rule;
 };
 
 static unsigned char path_kind(const struct cube_region *region, unsigned char above)
 {
     unsigned char kind = above & ~OUTERMOST;
-    if (strcmp(region->role, "artificial") == 0 &&
-        (strcmp(region->name, "TASKS") == 0 || strcmp(region->name, "THREADS") == 0))
+    struct region_properties is = region->properties;
+    if (is.kind == REGION_THREAD_ROOT)
         return kind | DETACHED | THREADED;
     if (cube_is_pause(region))
         return kind | DETACHED;
-    if (strcmp(region->paradigm, "openmp") != 0)
+    if (region_model(is.kind) != MODEL_OPENMP)
         return kind;
-    bool parallel = strcmp(region->role, "parallel") == 0;
-    if (parallel || strcmp(region->role, "wrapper") == 0 || strcmp(region->file, "OMP") == 0)
+    bool parallel = is.role == OTF2_REGION_ROLE_PARALLEL;
+    if (parallel || is.role == OTF2_REGION_ROLE_WRAPPER || is.is_api_call)
         kind |= above & IN_OPENMP ? 0 : IN_OPENMP | OUTERMOST;
     return kind | (parallel ? THREADED : 0);
 }
@@ -46,9 +46,9 @@ struct cube_balance *cube_balance_prepare(struct cube *cube)
 {
     struct cube_balance *balance = cube_allocate(cube, 1, sizeof *balance);
     *balance = (struct cube_balance){
-        .time = cube_find_metric(cube, "time"),
-        .visits = cube_find_metric(cube, "visits"),
-        .computation = cube_find_metric(cube, "comp"),
+        .time = cube_metric(cube, METRIC_time),
+        .visits = cube_metric(cube, METRIC_visits),
+        .computation = cube_metric(cube, METRIC_comp),
         .kinds = cube_allocate(cube, cube->path_count, 1),
         .masters = cube_allocate(cube, cube->location_count, sizeof(uint32_t)),
         .values = cube_allocate(cube, cube->location_count, sizeof(double)),
@@ -84,7 +84,7 @@ static bool idle_row(struct cube *cube, void *state, uint32_t path, double facto
     struct cube_balance *balance = attachment->balance;
     unsigned char kind = balance->kinds[path];
     bool serial = !(kind & IN_OPENMP);
-    if (kind & DETACHED || (serial ? attachment->rule == CUBE_LIMITED : !(kind & OUTERMOST)))
+    if (kind & DETACHED || (serial ? attachment->rule == BALANCE_LIMITED : !(kind & OUTERMOST)))
         return false;
 
     bool touched = false;
@@ -101,18 +101,18 @@ static bool idle_row(struct cube *cube, void *state, uint32_t path, double facto
     return true;
 }
 
-static double imbalance_value(enum cube_balance_rule rule, double excess, double mean, bool visited, uint32_t visitors)
+static double imbalance_value(enum balance_rule rule, double excess, double mean, bool visited, uint32_t visitors)
 {
     switch (rule) {
-    case CUBE_ABOVE:
+    case BALANCE_ABOVE:
         return excess > 0 ? excess : 0;
-    case CUBE_BELOW:
+    case BALANCE_BELOW:
         return excess < 0 ? -excess : 0;
-    case CUBE_BYPASS:
+    case BALANCE_BYPASS:
         return visited ? 0 : mean;
-    case CUBE_ABOVE_SINGLE:
+    case BALANCE_ABOVE_SINGLE:
         return visitors == 1 && visited ? fabs(excess) : 0;
-    case CUBE_SINGULARITY:
+    case BALANCE_SINGULARITY:
         return visitors == 1 && !visited ? fabs(excess) : 0;
     default:
         return fabs(excess);
@@ -123,9 +123,9 @@ static bool imbalance_row(struct cube *cube, void *state, uint32_t path, double 
 {
     const struct attachment *attachment = state;
     struct cube_balance *balance = attachment->balance;
-    enum cube_balance_rule rule = attachment->rule;
+    enum balance_rule rule = attachment->rule;
     bool threaded = balance->kinds[path] & THREADED;
-    bool by_visits = rule == CUBE_BYPASS || rule == CUBE_ABOVE_SINGLE || rule == CUBE_SINGULARITY;
+    bool by_visits = rule == BALANCE_BYPASS || rule == BALANCE_ABOVE_SINGLE || rule == BALANCE_SINGULARITY;
     if ((by_visits && !threaded && balance->thread_count > balance->master_count) ||
         !cube_accumulate(cube, balance->computation, path, 1, balance->values))
         return false;
@@ -152,9 +152,10 @@ static bool imbalance_row(struct cube *cube, void *state, uint32_t path, double 
     return sum != 0;
 }
 
-void cube_balance_attach(struct cube *cube, struct cube_balance *balance, uint32_t metric, enum cube_balance_rule rule)
+void cube_balance_attach(struct cube *cube, struct cube_balance *balance, uint32_t metric, enum balance_rule rule)
 {
     struct attachment *attachment = cube_allocate(cube, 1, sizeof *attachment);
     *attachment = (struct attachment){balance, rule};
-    cube_set_source(cube, metric, rule == CUBE_IDLE || rule == CUBE_LIMITED ? idle_row : imbalance_row, attachment);
+    cube_set_source(cube, metric, rule == BALANCE_IDLE || rule == BALANCE_LIMITED ? idle_row : imbalance_row,
+                    attachment);
 }

@@ -1,4 +1,5 @@
 /* The definitions of a cube. Values are in values.c. */
+#include "cube_writer/otf2_words.h"
 #include "cube_writer/store.h"
 #include "cube_writer/text.h"
 
@@ -37,6 +38,7 @@ struct cube *cube_create(void)
     struct cube *cube = xcalloc(1, sizeof *cube);
     cube->store = xcalloc(1, sizeof *cube->store);
     cube->store->last_root_path = cube->store->last_root_node = cube->store->last_root_metric = CUBE_NONE;
+    memset(cube->metric_by_id, 0xff, sizeof cube->metric_by_id);
     return cube;
 }
 
@@ -117,6 +119,8 @@ uint32_t cube_add_region(struct cube *cube, const struct cube_region *region)
                .begin_line = region->begin_line > 0 ? region->begin_line : 0,
                .end_line = region->end_line > 0 ? region->end_line : 0,
            });
+    struct cube_region *added = &cube->regions[cube->region_count - 1];
+    added->properties = cube_region_properties(added, region->properties.in_system_library);
     return cube->region_count - 1;
 }
 
@@ -244,6 +248,9 @@ uint32_t cube_find_metric(const struct cube *cube, const char *name)
 static void name_metric(struct cube *cube, uint32_t metric, const char *name)
 {
     cube->metrics[metric].name = cube_text(cube, name);
+    cube->metrics[metric].id = metric_named(name);
+    if (cube->metrics[metric].id)
+        cube->metric_by_id[cube->metrics[metric].id] = metric;
     *map_at(&cube->store->metric_by_name, intern_text(&cube->store->texts, cube->metrics[metric].name)) = metric;
 }
 
@@ -266,16 +273,15 @@ uint32_t cube_add_metric(struct cube *cube, const struct cube_metric_definition 
                .values = cube_allocate(cube, 1, sizeof(struct cube_values)),
            });
     link_entry(cube->metrics, sizeof *cube->metrics, id, parent, &cube->store->last_root_metric);
-    if (definition->formula)
-        cube_set_formula(cube, id, definition->formula);
     name_metric(cube, id, definition->name);
     return id;
 }
 
-void cube_set_aside(struct cube *cube, uint32_t metric, const char *name)
+void cube_set_aside(struct cube *cube, uint32_t metric, enum metric_id as)
 {
+    cube->metric_by_id[cube->metrics[metric].id] = CUBE_NONE;
     map_remove(&cube->store->metric_by_name, intern_text(&cube->store->texts, cube->metrics[metric].name), NULL);
-    name_metric(cube, metric, name);
+    name_metric(cube, metric, metric_table[as].name);
     cube->metrics[metric].hidden = true;
 }
 

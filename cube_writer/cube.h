@@ -2,7 +2,7 @@
  * values.
  *
  * Define regions, call paths and locations first, then metrics, then give
- * values in any order. Ids count from 0 in the order of definition; a parent is
+ * values in any order. Entries count from 0 in the order of definition; a parent is
  * defined before its children. All text is copied and cleaned (text.h), and
  * NULL stands for "". The first bad id or damaged row is kept for cube_check()
  * and cube_write(), so callers need not test each call. A cube is for one
@@ -14,6 +14,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "cube_writer/metrics.h"
 
 #define CUBE_NONE UINT32_MAX
 
@@ -25,8 +26,9 @@ struct cube_links {
 
 struct cube_region {
     const char *name, *mangled_name, *file;
-    const char *paradigm, *role; /* CUBE's lower-case words; see otf2_words.h */
-    int begin_line, end_line;    /* 0 if unknown */
+    const char *paradigm, *role;         /* CUBE's lower-case words; see otf2_words.h */
+    int begin_line, end_line;            /* 0 if unknown */
+    struct region_properties properties; /* give in_system_library; the rest follows from the words */
 };
 
 struct cube_path {
@@ -72,11 +74,6 @@ struct cube_topology {
     const uint32_t *coordinates; /* dimension_count for each of the locations */
 };
 
-/* How values add up, and how the file stores them. */
-enum cube_type { CUBE_DOUBLE, CUBE_INTEGER, CUBE_MINIMUM, CUBE_MAXIMUM };
-
-#define CUBE_SUM_OF_CHILDREN "children"
-
 struct cube_metric_definition {
     const char *name;   /* unique */
     const char *parent; /* its name; NULL for a root. A parent's values include
@@ -85,16 +82,14 @@ struct cube_metric_definition {
     const char *unit; /* "sec", "occ", "bytes", "#"; NULL takes unit and type from
                          the parent */
     enum cube_type type;
-    const char *formula; /* NULL, CUBE_SUM_OF_CHILDREN, or names of metrics
-                            defined earlier, with " + " or " - " between them:
-                            "mpi_latesender - mpi_wait_propagating_ls" */
 };
 
 struct cube_metric {
     struct cube_links links;
     const char *name, *title, *description, *unit;
     enum cube_type type;
-    bool hidden; /* a source for other metrics: not written, not shown */
+    enum metric_id id; /* METRIC_none if it is not in the table */
+    bool hidden;       /* a source for other metrics: not written, not shown */
     struct cube_values *values;
 };
 
@@ -123,6 +118,7 @@ struct cube {
     struct cube_member *members;
     uint32_t region_count, path_count, node_count, process_count, location_count, topology_count, metric_count,
         attribute_count, member_count;
+    uint32_t metric_by_id[METRIC_COUNT];
     bool has_left_out;
     struct cube_store *store;
 };
@@ -150,8 +146,7 @@ void cube_leave_out(struct cube *cube, uint32_t location);
 
 /* If the name exists, returns that metric unchanged. If the parent does not,
  * defines nothing and returns CUBE_NONE: so a pattern drops out together with
- * the subtree of an unused paradigm. In a formula, a name that does not exist
- * counts as zero, for the same reason. */
+ * the subtree of an unused paradigm. tree.h defines those of the table. */
 uint32_t cube_add_metric(struct cube *cube, const struct cube_metric_definition *definition);
 
 /* Adds to one cell (for CUBE_MINIMUM and CUBE_MAXIMUM: keeps the extreme). A
@@ -160,8 +155,14 @@ uint32_t cube_add_metric(struct cube *cube, const struct cube_metric_definition 
  * regions, takes values too: they are added to its result. */
 void cube_add_value(struct cube *cube, uint32_t metric, uint32_t path, uint32_t location, double value);
 
-uint32_t cube_find_metric(const struct cube *cube, const char *name);                  /* or CUBE_NONE */
-const char *cube_attribute(const struct cube *cube, const char *key);                  /* or NULL */
+/* The cube's number for a metric of the table, or CUBE_NONE. */
+static inline uint32_t cube_metric(const struct cube *cube, enum metric_id id)
+{
+    return cube->metric_by_id[id];
+}
+
+uint32_t cube_find_metric(const struct cube *cube, const char *name); /* by a name that a user or a file gives */
+const char *cube_attribute(const struct cube *cube, const char *key); /* or NULL */
 const struct cube_member *cube_find_member(const struct cube *cube, const char *name); /* or NULL */
 
 /* The call path after this one in depth-first order, staying below `top`

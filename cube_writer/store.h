@@ -40,9 +40,10 @@ struct cube_store {
  * address. */
 const char *cube_text(struct cube *cube, const char *text);
 
-void cube_set_formula(struct cube *cube, uint32_t metric, const char *formula);
+/* Adds another metric to this one, or takes it off. CUBE_NONE counts as zero. */
+void cube_add_term(struct cube *cube, uint32_t metric, uint32_t term, double sign);
 /* Hides a metric under a new name, so that its old one is free. */
-void cube_set_aside(struct cube *cube, uint32_t metric, const char *name);
+void cube_set_aside(struct cube *cube, uint32_t metric, enum metric_id as);
 /* Hangs a root metric below another one, unless that would make a cycle or
  * displace the first root. */
 void cube_adopt_metric(struct cube *cube, uint32_t metric, uint32_t parent);

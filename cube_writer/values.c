@@ -24,22 +24,10 @@ void cube_set_source(struct cube *cube, uint32_t metric, cube_row_function *func
     cube->metrics[metric].values->source_state = state;
 }
 
-void cube_set_formula(struct cube *cube, uint32_t metric, const char *formula)
+void cube_add_term(struct cube *cube, uint32_t metric, uint32_t term, double sign)
 {
-    struct cube_values *values = cube->metrics[metric].values;
-    if (strcmp(formula, CUBE_SUM_OF_CHILDREN) == 0) {
-        values->sums_children = true;
-        return;
-    }
-    char *words = xstrdup(formula), *rest = NULL;
-    double sign = 1;
-    for (char *word = strtok_r(words, " ", &rest); word; word = strtok_r(NULL, " ", &rest)) {
-        uint32_t term = cube_find_metric(cube, word);
-        if (term != CUBE_NONE)
-            array_push(&values->terms, (struct cube_term){term, sign});
-        sign = strcmp(word, "-") == 0 ? -1 : 1;
-    }
-    free(words);
+    if (term != CUBE_NONE)
+        array_push(&cube->metrics[metric].values->terms, (struct cube_term){term, sign});
 }
 
 /* A counting sort: stable, so that sums do not depend on a library's way of

@@ -95,7 +95,8 @@ static void put_program(const struct cube *cube, FILE *stream)
         put_element(stream, "mangled_name", region->mangled_name);
         put_element(stream, "paradigm", region->paradigm);
         put_element(stream, "role", region->role);
-        fputs("<url></url><descr></descr>\n</region>\n", stream);
+        fprintf(stream, "<url></url><descr>%s</descr>\n</region>\n",
+                region->properties.in_system_library ? REGION_SYSTEM_LIBRARY : "");
     }
     for (uint32_t id = 0, number = 0; id != CUBE_NONE; number++) {
         const struct cube_path *path = &cube->paths[id];

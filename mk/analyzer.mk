@@ -3,7 +3,7 @@
 SCOUT := $(call objects,pearl pearl/load pearl/edges analyzer $(addprefix analyzer/,waits waits/patterns causes report))
 PRODUCTS += $(BUILD)/bin/scout
 
-$(SCOUT): PART_CFLAGS = -fopenmp $(OTF2_CFLAGS) $(JANSSON_CFLAGS)
+$(SCOUT): PART_CFLAGS = -fopenmp $(JANSSON_CFLAGS)
 $(BUILD)/bin/scout: private PART_LIBS = -fopenmp $(CONVERTER_LIBS) $(CUBE_LIBS) -ldl -lrt -lm
 $(BUILD)/bin/scout: $(SCOUT) $(BUILD)/obj/libconvert.a $(BUILD)/obj/libcube.a $(COMMON)
 	$(link_program)

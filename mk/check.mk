@@ -14,7 +14,6 @@ $(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(COMMON)
 
 BENCH_PROGRAMS += $(BUILD)/bench/otf2_rewrite $(BUILD)/bench/generate_trace
 TEST_PROGRAMS += $(BUILD)/bench/generate_trace
-$(BUILD)/bench/%: PART_CFLAGS = $(OTF2_CFLAGS)
 $(BUILD)/bench/%: PART_LIBS = $(OTF2_LIBS)
 $(BUILD)/bench/%: $(BUILD)/obj/bench/programs/%.o $(COMMON)
 	$(link_program)
@@ -59,7 +58,7 @@ sources = $(shell git ls-files -co --exclude-standard $(1))
 FILES ?= $(call sources,'*.c')
 # How many states the path analysis may explore in one function; this default is Clang's own.
 TIDY_STATES ?= 225000
-TIDY_CFLAGS += $(MPI_INCLUDES) $(OTF2_CFLAGS) -fopenmp -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STATES)
+TIDY_CFLAGS += $(MPI_INCLUDES) -fopenmp -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_STATES)
 
 format:
 	$(Q)clang-format -i $(call sources,'*.[ch]' '*.cpp')

@@ -36,5 +36,5 @@ HASH := \#
 compiles = $(shell printf '$(HASH)include <%s>\n_Static_assert(%s, "");\n' '$(2)' '$(3)' | \
     $(CC) $(CPPFLAGS) $(1) -fsyntax-only -x c - 2>/dev/null && echo yes)
 
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
-BASE_CFLAGS = -std=c17 -D_GNU_SOURCE -DTARRY_VERSION='"$(VERSION)"' -I. -Iinclude -I$(BUILD)/gen $(WARNINGS)
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror=int-conversion
+BASE_CFLAGS = -std=c17 -D_GNU_SOURCE -DTARRY_VERSION='"$(VERSION)"' -I. -Iinclude -I$(BUILD)/gen $(OTF2_CFLAGS) $(WARNINGS)

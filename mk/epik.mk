@@ -11,9 +11,9 @@ CONVERTER_PARTS += convert
 HOOKS := $(BUILD)/lib/libtarry-hooks.a
 PRODUCTS += $(RECORDER) $(HOOKS) $(BUILD)/lib/libtarry.a
 
-$(BUILD)/obj/epik/%.o: PART_CFLAGS += $(OTF2_CFLAGS) $(RECORDER_CFLAGS)
+$(BUILD)/obj/epik/%.o: PART_CFLAGS += $(RECORDER_CFLAGS)
 $(BUILD)/obj/epik/core/%.o $(BUILD)/obj/epik/compiler/%.o: PART_CFLAGS += -fno-semantic-interposition
-$(BUILD)/obj/convert/%.o: PART_CFLAGS += $(OTF2_CFLAGS) $(JANSSON_CFLAGS) $(call package_cflags,libdw)
+$(BUILD)/obj/convert/%.o: PART_CFLAGS += $(JANSSON_CFLAGS) $(call package_cflags,libdw)
 
 .SECONDEXPANSION:
 

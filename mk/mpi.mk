@@ -39,18 +39,18 @@ $(BUILD)/obj/$(1)/%.o: $(BUILD)/gen/$(1)/%.c $(COMPILERS)
 
 # With -fexceptions a call also ends when an error handler throws through it.
 $$(ADAPTER_OBJECTS_$(1)): $(BUILD)/gen/$(1)/imports.h
-$$(ADAPTER_OBJECTS_$(1)): private PART_CFLAGS = $$(MPI_INCLUDE_$(1)) $$(OTF2_CFLAGS) -fexceptions -fno-plt \
+$$(ADAPTER_OBJECTS_$(1)): private PART_CFLAGS = $$(MPI_INCLUDE_$(1)) -fexceptions -fno-plt \
     -Werror=implicit-function-declaration -include $(BUILD)/gen/$(1)/imports.h
 $(BUILD)/lib/tarry/mpi/$(1)/libtarry-mpi-adapter.so: private PART_LIBS = -pthread
 $(BUILD)/lib/tarry/mpi/$(1)/libtarry-mpi-adapter.so: $$(ADAPTER_OBJECTS_$(1)) $(BUILD)/lib/libtarry.so
 	$$(link_library)
 
-$(BUILD)/obj/$(1)/common/mpi/transport.o: private PART_CFLAGS = $$(MPI_INCLUDE_$(1)) $$(OTF2_CFLAGS)
+$(BUILD)/obj/$(1)/common/mpi/transport.o: private PART_CFLAGS = $$(MPI_INCLUDE_$(1))
 $(BUILD)/lib/tarry/mpi/$(1)/libtarry-transport.so: $(BUILD)/obj/$(1)/common/mpi/transport.o $(COMMON)
 	$$(link_library)
 endef
 
-MPI_GENERATOR := epik/mpi/generate.py epik/mpi/calls.def
+MPI_GENERATOR := epik/mpi/generate.py common/calls.def epik/mpi/hooks.def
 add_mpi = $(if $(filter-out $(MPI_BUILDS),$(1)),$(eval $(call mpi_rules,$(1),$(2))))
 add_named_mpi = $(call add_mpi,$(or $(call ask_mpi,name,$(1)),$(eval BROKEN_MPICC += $(1))),$(1))
 

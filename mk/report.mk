@@ -10,7 +10,7 @@ $(CUBE): $(call objects,cube_writer)
 SQUARE := $(call objects,tools/square $(addprefix tools/square/,findings digest listing page algebra))
 PRODUCTS += $(BUILD)/bin/square
 $(SQUARE): PART_CFLAGS = $(JANSSON_CFLAGS) -DPAGE_SCRIPT='"$(PAGE_SCRIPT)"'
-$(BUILD)/bin/square: PART_LIBS = $(CUBE_LIBS) $(JANSSON_LIBS) -lm -ldl
+$(BUILD)/bin/square: PART_LIBS = $(CUBE_LIBS) $(JANSSON_LIBS) -lm
 $(BUILD)/bin/square: $(SQUARE) $(CUBE) $(COMMON)
 	$(link_program)
 

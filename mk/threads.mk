@@ -13,7 +13,7 @@ THREADS_PARTS := opari opari/gomp opari/pomp2 \
     $(if $(call compiles,-idirafter $(or $(OMPT_INCLUDE),.),omp-tools.h,ompt_callback_masked),opari/ompt)
 THREADS_VERSIONS := opari/versions.map $(wildcard opari/versions-$(shell uname -m).map)
 
-$(BUILD)/obj/opari/%.o: PART_CFLAGS += $(OTF2_CFLAGS) -fno-semantic-interposition
+$(BUILD)/obj/opari/%.o: PART_CFLAGS += -fno-semantic-interposition
 $(BUILD)/obj/opari/ompt/%.o: PART_CFLAGS += -idirafter $(OMPT_INCLUDE)
 
 $(THREADS): private PART_LIBS = $(THREADS_VERSIONS:%=-Xlinker --version-script=%) -Wl,-z,nodelete -pthread -ldl

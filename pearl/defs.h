@@ -5,52 +5,16 @@
 #include "common/communicator.h"
 #include "common/error.h"
 #include "common/intern.h"
+#include "common/region.h"
 #include "pearl/store.h"
 
 #define PEARL_MAX_NAME 65536      /* longer names are cut */
 #define PEARL_MAX_REGIONS 4000000 /* and as many call sites */
 
-/* What the replay must know about a region. Each paradigm's kinds are consecutive. */
-enum pearl_kind {
-    PEARL_USER_CODE,
-    PEARL_MEASUREMENT_OFF,
-    PEARL_MPI_OTHER,
-    PEARL_MPI_INIT,
-    PEARL_MPI_FINALIZE,
-    PEARL_MPI_SEND, /* those that can block until the receive is posted */
-    PEARL_MPI_WAIT_ONE,
-    PEARL_MPI_WAIT_MANY,
-    PEARL_MPI_TEST, /* and the non-blocking probes */
-    PEARL_MPI_PROBE,
-    PEARL_MPI_NEIGHBOURHOOD,
-    PEARL_MPI_COMM_CREATION,
-    PEARL_MPI_WIN_POST,
-    PEARL_MPI_WIN_START,
-    PEARL_MPI_WIN_COMPLETE,
-    PEARL_MPI_WIN_WAIT,
-    PEARL_MPI_WIN_TEST,
-    PEARL_OMP_OTHER,
-    PEARL_OMP_PARALLEL,
-    PEARL_OMP_CRITICAL,
-    PEARL_OMP_BARRIER,
-    PEARL_OMP_IMPLICIT_BARRIER,
-    PEARL_OMP_TASKWAIT,
-    PEARL_PTHREAD_OTHER,
-    PEARL_PTHREAD_MUTEX,
-    PEARL_PTHREAD_CONDITION,
-    PEARL_PTHREAD_JOIN,
-};
-
-static inline bool pearl_is_mpi(enum pearl_kind kind)
-{
-    return kind >= PEARL_MPI_OTHER && kind < PEARL_OMP_OTHER;
-}
-
 struct pearl_region {
     const char *name, *canonical_name, *file;
     uint32_t begin_line, end_line;
-    uint8_t paradigm, role; /* OTF2's */
-    uint8_t kind;
+    struct region_properties properties;
 };
 
 struct pearl_site {

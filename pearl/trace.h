@@ -154,7 +154,7 @@ struct pearl_side {
     uint64_t polling_since; /* `enter` unless failed polls led up to the call */
     uint32_t location, event;
     uint32_t enter_event;
-    uint32_t region; /* of the call; PEARL_MEASUREMENT_OFF is its kind if the location was paused */
+    uint32_t region; /* of the call; REGION_PAUSE is its kind if the location was paused */
 };
 
 uint64_t pearl_polling_since(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t call);
@@ -178,8 +178,8 @@ static inline struct pearl_side pearl_side_of(const struct pearl_trace *trace, c
                                : process->tree.paths.items[pearl_path_at(line, call->enter)].region};
 }
 
-static inline enum pearl_kind pearl_kind_of(const struct pearl_trace *trace, const struct pearl_side *side)
+static inline enum region_kind pearl_kind_of(const struct pearl_trace *trace, const struct pearl_side *side)
 {
-    return trace->defs->regions.items[side->region].kind;
+    return trace->defs->regions.items[side->region].properties.kind;
 }
 #endif

@@ -111,7 +111,7 @@ static void on_stretch(void *context, const void *letter)
         interval = (struct ana_interval){location->waits.items[end->wait].cut, end->cut, end->wait, end->wait + 1};
     struct ana_blocks unused = {0}; /* the stretches do not overlap, so scanning them is linear */
     ana_work_in(location, &unused, interval, &walk->work);
-    double *values = ana_column(location, ANA_CRITICAL_PATH);
+    double *values = ana_column(location, METRIC_critical_path);
     for (size_t i = 0; i < walk->work.count; i++)
         values[walk->work.paths[i]] += (double)walk->work.ticks[walk->work.paths[i]];
 }

@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-enum { LABELS = ANA_FOLLOWED_VICTIMS + ANA_DELAY_KINDS };
+enum { LABELS = ANA_FOLLOWED_VICTIMS + DELAY_KIND_COUNT };
 
 /* Shares of a victim below this part of a tick are followed by their kind alone, which keeps the labels few. */
 #define NEGLIGIBLE_TICKS 1e-3
@@ -27,7 +27,7 @@ struct delays {
     struct analysis *analysis;
     struct delay_location *locations;
     struct map victims, links;
-    enum ana_delay kinds[LABELS];
+    enum delay_kind kinds[LABELS];
     struct ana_vector work;
     int64_t *waiters_work; /* by the paths of the whole trace; zero between uses */
     struct ana_legacy *passed;
@@ -79,7 +79,7 @@ static uint64_t measure(struct delays *delays, struct delay_location *at, uint32
 
 static void lose(struct delays *delays, struct ana_location *location, uint32_t cut, double ticks)
 {
-    ana_add(location, ANA_UNATTRIBUTED, cut, ticks);
+    ana_add(location, METRIC_delay_unattributed, cut, ticks);
     delays->analysis->unattributed += ticks;
 }
 
@@ -94,19 +94,19 @@ static double total_rate(const struct ana_legacy *legacy)
 static uint32_t inherit(const struct delays *delays, const struct ana_wait *wait, const struct ana_legacy *legacy,
                         struct ana_rate *costs)
 {
-    double by_kind[ANA_DELAY_KINDS] = {0};
+    double by_kind[DELAY_KIND_COUNT] = {0};
     uint32_t count = 0;
     for (const struct ana_rate *each = legacy->rates; each < legacy->rates + legacy->count; each++) {
         double cost = each->rate * (double)wait->ticks;
         /* Scalasca drops what MPI_Finalize inherits, so its kinds must not get it. */
-        if (wait->pattern == ANA_FINALIZE_WAIT)
-            by_kind[ANA_DELAY_OTHER] += cost;
+        if (wait->pattern == METRIC_mpi_finalize_wait)
+            by_kind[DELAY_OTHER] += cost;
         else if (each->label >= ANA_FOLLOWED_VICTIMS || cost < NEGLIGIBLE_TICKS)
             by_kind[delays->kinds[each->label]] += cost;
         else
             costs[count++] = (struct ana_rate){cost, each->label};
     }
-    for (uint32_t kind = 0; kind < ANA_DELAY_KINDS; kind++)
+    for (uint32_t kind = 0; kind < DELAY_KIND_COUNT; kind++)
         if (by_kind[kind] > 0)
             costs[count++] = (struct ana_rate){by_kind[kind], ANA_FOLLOWED_VICTIMS + kind};
     return count;
@@ -158,9 +158,10 @@ static void on_release(void *context, struct ana_heirs *heirs, uint32_t index, c
     if (!wait->ticks)
         return;
     double ticks = (double)wait->ticks;
-    if (legacy && (wait->pattern == ANA_LATE_SENDER || wait->pattern == ANA_LATE_RECEIVER))
+    if (legacy && (wait->pattern == METRIC_mpi_latesender || wait->pattern == METRIC_mpi_latereceiver))
         ana_add(at->location,
-                wait->pattern == ANA_LATE_SENDER ? ANA_PROPAGATING_LATE_SENDER : ANA_PROPAGATING_LATE_RECEIVER,
+                wait->pattern == METRIC_mpi_latesender ? METRIC_mpi_wait_propagating_ls
+                                                       : METRIC_mpi_wait_propagating_lr,
                 wait->cut, legacy->propagating * ticks);
     if (claimed || wait->cause_location == PEARL_NONE)
         lose(delays, at->location, wait->cut, ticks * (total_rate(legacy) + !claimed));
@@ -220,11 +221,14 @@ static struct ana_link *link_of(struct delays *delays, const struct pearl_proces
     return array_last(&analysis->links);
 }
 
-static void charge_work(struct delays *delays, struct ana_location *location, uint32_t column, uint32_t victim,
-                        double rate)
+enum term { SHORT_TERM, LONG_TERM };
+
+static void charge_work(struct delays *delays, struct ana_location *location, enum term term, enum delay_kind kind,
+                        uint32_t victim, double rate)
 {
     const struct ana_vector *work = &delays->work;
-    double *values = ana_column(location, column);
+    double *values =
+        ana_column(location, term == LONG_TERM ? delay_metrics[kind].long_term : delay_metrics[kind].short_term);
     for (size_t i = 0; i < work->count; i++) {
         uint32_t path = work->paths[i];
         if (!work->ticks[path])
@@ -235,7 +239,7 @@ static void charge_work(struct delays *delays, struct ana_location *location, ui
             continue;
         struct ana_link *link = link_of(delays, location->trace->process, victim, path);
         link->ticks += cost;
-        link->direct += column < ANA_LONG_TERM ? cost : 0;
+        link->direct += term == SHORT_TERM ? cost : 0;
     }
 }
 
@@ -265,7 +269,7 @@ static void on_claim(void *context, const void *letter)
     double waiting = (double)measure(delays, at, cause->since, interval);
     double whole = waiting + (double)subtract_waiter(delays, at->location->trace->process->global_path, claim);
 
-    bool of_message = claim->kind == ANA_DELAY_LATE_SENDER || claim->kind == ANA_DELAY_LATE_RECEIVER;
+    bool of_message = claim->kind == DELAY_LATE_SENDER || claim->kind == DELAY_LATE_RECEIVER;
     double ticks = (double)claim->ticks;
     double explained = whole > 0 && !of_message ? ticks : fmin(ticks, whole);
     double share = whole > 0 ? explained / whole : 0;
@@ -278,11 +282,11 @@ static void on_claim(void *context, const void *letter)
             reply.unattributed += cost->rate;
             continue;
         }
-        charge_work(delays, at->location, ANA_LONG_TERM + delays->kinds[cost->label],
+        charge_work(delays, at->location, LONG_TERM, delays->kinds[cost->label],
                     cost->label < ANA_FOLLOWED_VICTIMS ? cost->label : PEARL_NONE, cost->rate / whole);
         passed->rates[passed->count++] = (struct ana_rate){cost->rate / whole, cost->label};
     }
-    charge_work(delays, at->location, ANA_SHORT_TERM + claim->kind, claim->victim, share);
+    charge_work(delays, at->location, SHORT_TERM, claim->kind, claim->victim, share);
     if (reply.indirect > 0 || reply.unattributed > 0)
         ANA_LETTER_TO(analysis, claim->waiter, delays->reply_box, struct reply) = reply;
     add_rate(passed,
@@ -296,7 +300,9 @@ static void on_reply(void *context, const void *letter)
     struct delays *delays = context;
     const struct reply *reply = letter;
     struct ana_location *location = ana_location(delays->analysis, reply->waiter);
-    ana_add(location, reply->kind == ANA_DELAY_LATE_SENDER ? ANA_INDIRECT_LATE_SENDER : ANA_INDIRECT_LATE_RECEIVER,
+    ana_add(location,
+            reply->kind == DELAY_LATE_SENDER ? METRIC_mpi_wait_indirect_latesender
+                                             : METRIC_mpi_wait_indirect_latereceiver,
             reply->cut, reply->indirect);
     lose(delays, location, reply->cut, reply->unattributed);
 }
@@ -313,7 +319,7 @@ static uint32_t count_workers(const struct pearl_trace *trace, const struct pear
 static void forget_pauses(const struct pearl_trace *trace, const struct pearl_process *process, struct ana_vector *work)
 {
     for (size_t i = 0; i < work->count; i++)
-        if (pearl_region_of(trace, process, work->paths[i])->kind == PEARL_MEASUREMENT_OFF)
+        if (pearl_region_of(trace, process, work->paths[i])->properties.kind == REGION_PAUSE)
             work->ticks[work->paths[i]] = 0;
 }
 
@@ -337,9 +343,9 @@ static void charge_idle_threads(struct delays *delays, const struct pearl_proces
         }
         ana_work_in(at->location, &at->blocks, serial, &delays->work);
         forget_pauses(delays->analysis->trace, process, &delays->work);
-        charge_work(delays, at->location, ANA_SHORT_TERM + ANA_DELAY_OMP_IDLE, PEARL_NONE, workers);
+        charge_work(delays, at->location, SHORT_TERM, DELAY_OMP_IDLE, PEARL_NONE, workers);
         *delays->passed = (struct ana_legacy){.count = 1};
-        delays->passed->rates[0] = (struct ana_rate){workers, ANA_FOLLOWED_VICTIMS + ANA_DELAY_OMP_IDLE};
+        delays->passed->rates[0] = (struct ana_rate){workers, ANA_FOLLOWED_VICTIMS + DELAY_OMP_IDLE};
         ana_heirs_pay(&at->heirs, serial.first_wait, serial.end_wait, delays->passed);
     }
 }
@@ -412,7 +418,7 @@ void ana_add_delay_costs(struct analysis *analysis)
         if (i < ANA_FOLLOWED_VICTIMS)
             delays.kinds[i] = analysis->patterns->all[victim->pattern].delay;
     }
-    for (uint32_t kind = 0; kind < ANA_DELAY_KINDS; kind++)
+    for (uint32_t kind = 0; kind < DELAY_KIND_COUNT; kind++)
         delays.kinds[ANA_FOLLOWED_VICTIMS + kind] = kind;
 
     for (size_t i = 0; i < trace->locations.count; i++)

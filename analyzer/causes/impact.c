@@ -26,9 +26,9 @@ static void add_column(const struct ana_location *location, uint32_t column, dou
 
 static void add_work(const struct analysis *analysis, const struct ana_location *location, double *work)
 {
-    add_column(location, ANA_TIME, 1, work);
-    add_column(location, ANA_OMP_MANAGEMENT, -1, work);
-    for (uint32_t pattern = 0; pattern < ANA_BUILTIN_COUNT; pattern++)
+    add_column(location, METRIC_time, 1, work);
+    add_column(location, METRIC_omp_management, -1, work);
+    for (uint32_t pattern = 0; pattern < METRIC_COUNT; pattern++)
         if (analysis->patterns->all[pattern].delay)
             add_column(location, pattern, -1, work);
 }
@@ -51,12 +51,12 @@ static void add_activities(const struct analysis *analysis, struct ana_location 
 {
     const struct pearl_process *process = location->trace->process;
     size_t count = ana_path_count(location);
-    double *active = ana_column(location, ANA_OTHER_ACTIVITIES);
-    double *critical = ana_column(location, ANA_CRITICAL_ACTIVITIES);
-    memcpy(active, ana_column(location, ANA_TIME), count * sizeof *active);
+    double *active = ana_column(location, METRIC_non_critical_path_activities);
+    double *critical = ana_column(location, METRIC_critical_path_activities);
+    memcpy(active, ana_column(location, METRIC_time), count * sizeof *active);
     if (location->number != process->first_location)
         remove_tails(process, location, active);
-    for (uint32_t pattern = 0; pattern < ANA_BUILTIN_COUNT; pattern++) {
+    for (uint32_t pattern = 0; pattern < METRIC_COUNT; pattern++) {
         const double *waits = analysis->patterns->all[pattern].delay ? ana_find_column(location, pattern) : NULL;
         for (size_t path = 0; waits && path < count; path++)
             active[path] -= waits[path];
@@ -93,7 +93,8 @@ static void find_imbalance(const struct pearl_trace *trace, struct totals *total
     double threads = trace->defs->cpu_thread_count;
     double *critical = xcalloc(totals->count, sizeof *critical);
     for (size_t path = 0; path < totals->count; path++)
-        if (trace->defs->regions.items[trace->tree.paths.items[path].region].role == OTF2_REGION_ROLE_ORDERED)
+        if (trace->defs->regions.items[trace->tree.paths.items[path].region].properties.role ==
+            OTF2_REGION_ROLE_ORDERED)
             totals->work[path] = 0;
     for (size_t path = totals->count; path-- > 0;) {
         uint32_t parent = trace->tree.paths.items[path].parent;
@@ -120,7 +121,7 @@ void ana_add_impact(struct analysis *analysis)
                             .absence = block + 3 * count};
     ANA_EACH_LOCATION(location, analysis)
     {
-        add_column(location, ANA_CRITICAL_PATH, 1, totals.critical);
+        add_column(location, METRIC_critical_path, 1, totals.critical);
         if (is_thread(analysis, location))
             add_work(analysis, location, totals.work);
     }
@@ -138,15 +139,15 @@ void ana_add_impact(struct analysis *analysis)
     find_imbalance(trace, &totals);
     ANA_EACH_LOCATION(location, analysis)
     {
-        const double *own = ana_find_column(location, ANA_CRITICAL_PATH);
+        const double *own = ana_find_column(location, METRIC_critical_path);
         for (size_t path = 0; own && path < ana_path_count(location); path++) {
             uint32_t global = location->trace->process->global_path[path];
             if (own[path] <= 0)
                 continue;
             double share = own[path] / totals.critical[global];
-            ana_column(location, ANA_CRITICAL_IMBALANCE)[path] = own[path] * totals.work[global];
-            ana_column(location, ANA_IMBALANCE_IMPACT)[path] = fmax(0, totals.imbalance[global] * share);
-            ana_column(location, ANA_INTER_PARTITION)[path] = fmax(0, totals.absence[global] * share);
+            ana_column(location, METRIC_critical_path_imbalance)[path] = own[path] * totals.work[global];
+            ana_column(location, METRIC_critical_imbalance_impact)[path] = fmax(0, totals.imbalance[global] * share);
+            ana_column(location, METRIC_inter_partition_imbalance)[path] = fmax(0, totals.absence[global] * share);
         }
     }
     free(block);

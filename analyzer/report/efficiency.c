@@ -13,10 +13,8 @@ static uint64_t overlap(uint64_t first, uint64_t last, uint64_t begin, uint64_t 
 
 static enum cube_activity activity_of(const struct report *report, uint8_t *known, uint32_t region)
 {
-    if (!known[region]) {
-        struct cube_region described = report_region(&report->defs->regions.items[region]);
-        known[region] = (uint8_t)(1 + cube_activity_of(&described));
-    }
+    if (!known[region])
+        known[region] = (uint8_t)(1 + cube_activity_of(report->defs->regions.items[region].properties));
     return known[region] - 1;
 }
 
@@ -35,9 +33,9 @@ static double management_in(const struct ana_location *location, uint64_t begin,
 
 static bool is_pause_outside_teams(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t path)
 {
-    if (pearl_region_of(trace, process, path)->kind != PEARL_MEASUREMENT_OFF)
+    if (pearl_region_of(trace, process, path)->properties.kind != REGION_PAUSE)
         return false;
-    while (path != PEARL_NO_PATH && pearl_region_of(trace, process, path)->kind != PEARL_OMP_PARALLEL)
+    while (path != PEARL_NO_PATH && pearl_region_of(trace, process, path)->properties.kind != REGION_OMP_PARALLEL)
         path = process->tree.paths.items[path].parent;
     return path == PEARL_NO_PATH;
 }
@@ -52,11 +50,11 @@ static void measure(const struct report *report, const struct ana_location *loca
     uint64_t *outside = xcalloc(ana_path_count(location), sizeof *outside);
     pearl_add_profile(line, 0, begin, outside);
     pearl_add_profile(line, end, UINT64_MAX, outside);
-    double spent[CUBE_IN_OVERHEAD + 1] = {0};
+    double spent[CUBE_ACTIVITY_COUNT] = {0};
     double all = 0;
     bool is_master = location->number == process->first_location;
     for (size_t path = 0; path < ana_path_count(location); path++) {
-        double ticks = ana_find_column(location, ANA_TIME)[path] - (double)outside[path];
+        double ticks = ana_find_column(location, METRIC_time)[path] - (double)outside[path];
         spent[activity_of(report, known, process->tree.paths.items[path].region)] += ticks;
         all += ticks;
         if (is_master && is_pause_outside_teams(report->trace, process, (uint32_t)path))
@@ -133,7 +131,7 @@ json_t *report_efficiency(const struct report *report, uint64_t begin, uint64_t 
     json_object_set_new(efficiency, "useful_mean_seconds", report_seconds(report, mean));
     json_object_set_new(efficiency, "useful_max_seconds", report_seconds(report, most[USEFUL]));
     if (report->defs->mpi_process_count && sum[THREADS] > sum[MASTERS] &&
-        cube_find_metric(report->cube, "mpi") != CUBE_NONE) {
+        cube_metric(report->cube, METRIC_mpi) != CUBE_NONE) {
         double mpi_balance = ratio(ratio(sum[OUTSIDE_MPI], sum[THREADS]), most[OUTSIDE_MPI]);
         double mpi_communication = most[OUTSIDE_MPI] / most[EXECUTION];
         json_object_set_new(efficiency, "mpi", factors(mpi_balance, mpi_communication));

@@ -2,52 +2,29 @@
 #include "analyzer/report/parts.h"
 #include "cube_writer/tree.h"
 
-enum need { MPI = 1, OPENMP = 2, PATH = 4, CAUSES = 8 };
-
-#define SUM CUBE_SUM_OF_CHILDREN
-static const struct {
-    unsigned needs;
-    struct cube_metric_definition definition;
-} own_metrics[] = {
-#define METRIC(needs, name, parent, title, unit, formula, description) \
-    {needs, {name, parent, title, description, unit, CUBE_DOUBLE, formula}},
-#include "analyzer/report/metrics.def"
-#undef METRIC
+static const enum metric_id amounts[PEARL_FIRST_COUNTER] = {
+    [PEARL_VISIT_COUNT] = METRIC_visits,
+    [PEARL_BYTES_PUT] = METRIC_bytes_put,
+    [PEARL_BYTES_GOT] = METRIC_bytes_get,
+    [PEARL_FILE_BYTES_READ] = METRIC_io_bytes_read,
+    [PEARL_FILE_BYTES_WRITTEN] = METRIC_io_bytes_written,
+    [PEARL_FILE_OPERATIONS] = METRIC_io_operations,
 };
 
-static const struct {
-    const char *metric;
-    bool ticks;
-} columns[] = {
-    {"time", true},
-#define COLUMN(id, metric, ticks) {metric, ticks},
-#include "analyzer/columns.def"
-#undef COLUMN
-};
+static bool has_metric(const struct cube *cube, enum metric_id id)
+{
+    return cube_metric(cube, id) != CUBE_NONE;
+}
 
-static const struct cube_metric_definition amounts[PEARL_FIRST_COUNTER] = {
-    [PEARL_VISIT_COUNT] = {.name = "visits"},
-    [PEARL_BYTES_PUT] = {.name = "bytes_put"},
-    [PEARL_BYTES_GOT] = {.name = "bytes_get"},
-    [PEARL_FILE_BYTES_READ] = {"io_bytes_read", NULL, "File bytes read", "Bytes read from files.", "bytes",
-                               CUBE_INTEGER, NULL},
-    [PEARL_FILE_BYTES_WRITTEN] = {"io_bytes_written", NULL, "File bytes written", "Bytes written to files.", "bytes",
-                                  CUBE_INTEGER, NULL},
-    [PEARL_FILE_OPERATIONS] = {"io_operations", NULL, "File reads and writes", "Reads and writes of files.", "occ",
-                               CUBE_INTEGER, NULL},
-};
-
-static bool define_pattern(struct cube *cube, const struct ana_pattern *pattern, struct error *err)
+static bool define_user_pattern(struct cube *cube, const struct tarry_pattern *is, struct error *err)
 {
     static const char *const units[] = {[TARRY_TICKS] = "sec", [TARRY_OCCURRENCES] = "occ", [TARRY_BYTES] = "bytes"};
-    const struct tarry_pattern *is = &pattern->is;
-    struct cube_metric_definition definition = {
-        is->name,    is->parent,      is->title,
-        is->meaning, units[is->unit], is->unit == TARRY_TICKS ? CUBE_DOUBLE : CUBE_INTEGER,
-        NULL};
-    if (pattern->is_users && cube_find_metric(cube, is->name) != CUBE_NONE)
+    struct cube_metric_definition definition = {is->name,        is->parent,
+                                                is->title,       is->meaning,
+                                                units[is->unit], is->unit == TARRY_TICKS ? CUBE_DOUBLE : CUBE_INTEGER};
+    if (cube_find_metric(cube, is->name) != CUBE_NONE)
         return error_set(err, "a pattern is called %s, like another metric", is->name);
-    if (pattern->is_users && is->parent && cube_find_metric(cube, "mpi") != CUBE_NONE) {
+    if (is->parent && has_metric(cube, METRIC_mpi)) {
         uint32_t parent = cube_find_metric(cube, is->parent);
         if (parent == CUBE_NONE || strcmp(cube->metrics[parent].unit, definition.unit) != 0)
             return error_set(err, "the parent of the pattern %s, %s, is no metric of the same unit", is->name,
@@ -62,21 +39,13 @@ bool report_define_metrics(struct report *report, struct error *err)
     struct cube *cube = report->cube;
     const struct ana_patterns *patterns = report->analysis->patterns;
     cube_add_standard_metrics(cube, CUBE_FROM_TRACE);
-    for (uint32_t i = 0; i < ANA_BUILTIN_COUNT; i++)
-        define_pattern(cube, &patterns->all[i], err);
-    unsigned has = (cube_find_metric(cube, "mpi") != CUBE_NONE ? MPI : 0) |
-                   (cube_find_metric(cube, "omp_time") != CUBE_NONE ? OPENMP : 0);
-    if (has || cube_find_metric(cube, "pthread_time") != CUBE_NONE)
-        has |= (report->options->critical_path ? PATH : 0) | (report->options->root_causes ? CAUSES : 0);
-    for (size_t i = 0; i < LENGTH(own_metrics); i++) {
-        struct cube_metric_definition definition = own_metrics[i].definition;
-        if (definition.unit && strcmp(definition.unit, "sec") != 0)
-            definition.type = CUBE_INTEGER;
-        if (!(own_metrics[i].needs & ~has))
-            cube_add_metric(cube, &definition);
-    }
-    for (uint32_t i = ANA_BUILTIN_COUNT; i < patterns->count; i++)
-        if (!define_pattern(cube, &patterns->all[i], err))
+    unsigned groups = METRICS_ANALYSIS;
+    if (has_metric(cube, METRIC_mpi) || has_metric(cube, METRIC_omp_time) || has_metric(cube, METRIC_pthread_time))
+        groups |= (report->options->critical_path ? METRICS_CRITICAL_PATH : 0) |
+                  (report->options->root_causes ? METRICS_CAUSES : 0);
+    cube_add_metric_groups(cube, groups);
+    for (uint32_t i = METRIC_COUNT; i < patterns->count; i++)
+        if (!define_user_pattern(cube, &patterns->all[i].is, err))
             return false;
     return true;
 }
@@ -102,24 +71,11 @@ struct filling {
     struct target *targets;
 };
 
-static uint32_t delay_metric(struct cube *cube, uint32_t column)
-{
-    static const char *const kinds[ANA_DELAY_KINDS] = {"",    "latesender", "latereceiver", "barrier", "n21",
-                                                       "12n", "n2n",        "ompbarrier",   "ompidle", "other"};
-    uint32_t kind = (column - ANA_SHORT_TERM) % ANA_DELAY_KINDS;
-    char name[64];
-    snprintf(name, sizeof name, "delay_%s%s", kinds[kind],
-             column >= ANA_LONG_TERM && kind != ANA_DELAY_OTHER ? "_longterm" : "");
-    return cube_find_metric(cube, name);
-}
-
 /* Counters are defined only once they turn out to have values. */
 static uint32_t amount_metric(const struct report *report, uint32_t amount)
 {
-    if (amount < PEARL_FILE_BYTES_READ)
-        return cube_find_metric(report->cube, amounts[amount].name);
     if (amount < PEARL_FIRST_COUNTER)
-        return cube_add_metric(report->cube, &amounts[amount]);
+        return cube_demand_metric(report->cube, amounts[amount]);
     const struct pearl_counter *counter = &report->defs->counters.items[amount - PEARL_FIRST_COUNTER];
     enum cube_type type = counter->is_integer ? CUBE_INTEGER : CUBE_DOUBLE;
     char *name =
@@ -128,7 +84,7 @@ static uint32_t amount_metric(const struct report *report, uint32_t amount)
     uint32_t metric = cube_add_metric(
         report->cube, &(struct cube_metric_definition){name, NULL, counter->name, counter->description,
                                                        *counter->unit ? counter->unit : "#",
-                                                       counter->mode == PEARL_LEVEL ? CUBE_MAXIMUM : type, NULL});
+                                                       counter->mode == PEARL_LEVEL ? CUBE_MAXIMUM : type});
     free(name);
     return metric;
 }
@@ -138,11 +94,8 @@ static struct target target_of(const struct report *report, uint32_t source)
     double tick = pearl_seconds(report->defs, 1);
     if (source >= ANA_COLUMN_COUNT)
         return (struct target){amount_metric(report, source - ANA_COLUMN_COUNT), 1};
-    if (source >= ANA_SHORT_TERM)
-        return (struct target){delay_metric(report->cube, source), tick};
-    if (source >= ANA_TIME)
-        return (struct target){cube_find_metric(report->cube, columns[source - ANA_TIME].metric),
-                               columns[source - ANA_TIME].ticks ? tick : 1};
+    if (source < METRIC_COUNT)
+        return (struct target){cube_metric(report->cube, source), strcmp(metric_unit(source), "sec") == 0 ? tick : 1};
     const struct tarry_pattern *pattern = &report->analysis->patterns->all[source].is;
     return (struct target){cube_find_metric(report->cube, pattern->name), pattern->unit == TARRY_TICKS ? tick : 1};
 }
@@ -153,14 +106,14 @@ static void move_time(const struct report *report, const struct cell *cell, uint
 {
     const struct pearl_region *region =
         &report->defs->regions.items[report->trace->tree.paths.items[cell->path].region];
-    bool unclaimed = strcasecmp(region->name, "MPI_Request_get_status") == 0;
-    bool completes = region->kind == PEARL_MPI_WAIT_ONE || region->kind == PEARL_MPI_WAIT_MANY;
-    if (cell->source == ANA_POLLING ? !unclaimed : !completes)
+    bool unclaimed = region->properties.kind == REGION_MPI_REQUEST_STATUS;
+    bool completes = region->properties.kind == REGION_MPI_WAIT_ONE || region->properties.kind == REGION_MPI_WAIT_MANY;
+    if (cell->source == METRIC_mpi_polling ? !unclaimed : !completes)
         return;
-    const char *to = report->analysis->patterns->all[cell->source].is.parent;
     if (completes)
-        cube_add_value(report->cube, cube_find_metric(report->cube, "mpi_point2point"), cell->path, location, -seconds);
-    cube_add_value(report->cube, cube_find_metric(report->cube, to), cell->path, location, seconds);
+        cube_add_value(report->cube, cube_metric(report->cube, METRIC_mpi_point2point), cell->path, location, -seconds);
+    cube_add_value(report->cube, cube_metric(report->cube, metric_table[cell->source].parent), cell->path, location,
+                   seconds);
 }
 
 static void on_cells(void *context, const void *bytes)
@@ -171,7 +124,7 @@ static void on_cells(void *context, const void *bytes)
         const struct target *target = &filling->targets[cell->source];
         cube_add_value(filling->report->cube, target->metric, cell->path, letter->location,
                        cell->value * target->scale);
-        if (cell->source == ANA_POLLING || (cell->source >= ANA_BARRIER_WAIT && cell->source <= ANA_COMMUNICATOR_WAIT))
+        if (cell->source < METRIC_COUNT && filling->report->analysis->patterns->all[cell->source].is.on_collective)
             move_time(filling->report, cell, letter->location, cell->value * target->scale);
     }
 }

@@ -19,7 +19,6 @@ struct report {
 };
 
 /* On rank 0 alone. */
-struct cube_region report_region(const struct pearl_region *region);
 bool report_define_metrics(struct report *report, struct error *err);
 json_t *report_seconds(const struct report *report, double ticks);
 

@@ -8,15 +8,16 @@
 
 #include <unistd.h>
 
-struct cube_region report_region(const struct pearl_region *region)
+static struct cube_region report_region(const struct pearl_region *region)
 {
     return (struct cube_region){region->name,
                                 region->canonical_name,
                                 region->file,
-                                cube_paradigm_word(region->paradigm),
-                                cube_role_word(region->role),
+                                cube_paradigm_word(region->properties.paradigm),
+                                cube_role_word(region->properties.role),
                                 (int)region->begin_line,
-                                (int)region->end_line};
+                                (int)region->end_line,
+                                region->properties};
 }
 
 static void define_paths(struct report *report)

@@ -7,15 +7,23 @@
 
 enum { DIGIT_BITS = 10, DIGITS = 1 << DIGIT_BITS, QUANTILES = 3, WANTED = 2 * QUANTILES, MOST_SEVERE = 5 };
 
-static const enum ana_builtin listed[] = {
-    ANA_LATE_SENDER,         ANA_WRONG_ORDER,
-    ANA_LATE_RECEIVER,       ANA_N_TO_N_WAIT,
-    ANA_BARRIER_WAIT,        ANA_EARLY_REDUCE,
-    ANA_EARLY_SCAN,          ANA_LATE_BROADCAST,
-    ANA_BARRIER_COMPLETION,  ANA_N_TO_N_COMPLETION,
-    ANA_OMP_BARRIER_WAIT,    ANA_OMP_IMPLICIT_BARRIER_WAIT,
-    ANA_OMP_LOCK_CONTENTION, ANA_OMP_CRITICAL_CONTENTION,
-    ANA_MUTEX_CONTENTION,    ANA_CONDITION_WAIT,
+static const enum metric_id listed[] = {
+    METRIC_mpi_latesender,
+    METRIC_mpi_latesender_wo,
+    METRIC_mpi_latereceiver,
+    METRIC_mpi_wait_nxn,
+    METRIC_mpi_barrier_wait,
+    METRIC_mpi_earlyreduce,
+    METRIC_mpi_earlyscan,
+    METRIC_mpi_latebroadcast,
+    METRIC_mpi_barrier_completion,
+    METRIC_mpi_nxn_completion,
+    METRIC_omp_ebarrier_wait,
+    METRIC_omp_ibarrier_wait,
+    METRIC_omp_lock_contention_api,
+    METRIC_omp_lock_contention_critical,
+    METRIC_pthread_lock_contention_mutex_lock,
+    METRIC_pthread_lock_contention_conditional,
 };
 
 struct distribution {

@@ -83,8 +83,8 @@ static struct partners partners_of(const struct epochs *epochs, const struct pea
 
 static void count_partners(struct analysis *analysis, const struct pearl_side *call, size_t partners, size_t used)
 {
-    ana_send_value(analysis, call, ANA_PAIR_SYNCS, partners);
-    ana_send_value(analysis, call, ANA_UNNEEDED_PAIR_SYNCS, excess_u64(partners, used));
+    ana_send_value(analysis, call, METRIC_mpi_rma_pairsync_count, partners);
+    ana_send_value(analysis, call, METRIC_mpi_rma_pairsync_unneeded_count, excess_u64(partners, used));
 }
 
 static void tell_partners(struct epochs *epochs, const struct pearl_process *process, const struct pearl_rma *record,
@@ -133,7 +133,8 @@ static bool blame_post(struct analysis *analysis, const struct pearl_process *pr
     uint64_t begin = transfer ? call.time : call.enter;
     if (post->enter <= begin || post->enter >= (transfer ? call.leave : call.time))
         return false;
-    ana_send_rma_wait(analysis, transfer ? ANA_TRANSFER_LATE_POST : ANA_LATE_POST, post->enter - begin, &call, post);
+    ana_send_rma_wait(analysis, transfer ? METRIC_mpi_rma_comm_late_post : METRIC_mpi_rma_sync_late_post,
+                      post->enter - begin, &call, post);
     return true;
 }
 
@@ -164,14 +165,15 @@ static void wait_for_origins(struct epochs *epochs, const struct pearl_process *
     count_partners(analysis, &call, partners_of(epochs, record).count, news.transferring);
     if (!news.latest)
         return;
-    ana_send_rma_wait(analysis, ANA_WINDOW_POLLING,
+    ana_send_rma_wait(analysis, METRIC_mpi_rma_polling,
                       excess_u64(min_u64(news.latest->call.enter, call.enter), call.polling_since), &call,
                       &news.latest->call);
-    if (pearl_kind_of(analysis->trace, &call) != PEARL_MPI_WIN_WAIT)
+    if (pearl_kind_of(analysis->trace, &call) != REGION_MPI_WIN_WAIT)
         return;
     uint64_t until = min_u64(news.latest->call.enter, call.leave);
-    ana_send_rma_wait(analysis, ANA_EARLY_WAIT, excess_u64(until, call.enter), &call, &news.latest->call);
-    ana_send_value(analysis, &call, ANA_LATE_COMPLETE, excess_u64(until, max_u64(news.last_transfer, call.enter)));
+    ana_send_rma_wait(analysis, METRIC_mpi_rma_early_wait, excess_u64(until, call.enter), &call, &news.latest->call);
+    ana_send_value(analysis, &call, METRIC_mpi_rma_late_complete,
+                   excess_u64(until, max_u64(news.last_transfer, call.enter)));
 }
 
 static void fence(struct epochs *epochs, const struct pearl_process *process, const struct pearl_rma *record,
@@ -200,7 +202,8 @@ static void fence(struct epochs *epochs, const struct pearl_process *process, co
                    defs->groups.items[defs->comms.items[defs->windows.items[record->window]].group].size, used);
     const uint64_t *waited = map_find(fence_waits, pearl_pair(call.location, call.event));
     if (waited && last_transfer <= call.time)
-        ana_send_value(analysis, &call, ANA_EARLY_FENCE, min_u64(*waited, excess_u64(last_transfer, call.enter)));
+        ana_send_value(analysis, &call, METRIC_mpi_rma_early_fence,
+                       min_u64(*waited, excess_u64(last_transfer, call.enter)));
 }
 
 static void step(struct epochs *epochs, const struct pearl_process *process, const struct pearl_rma *record,
@@ -237,7 +240,7 @@ static void go_through(struct epochs *epochs, const struct pearl_process *proces
     for (uint32_t location = process->first_location;
          epochs->reading && location < process->first_location + process->location_count; location++)
         ARRAY_EACH (wait, &ana_location(epochs->analysis, location)->waits)
-            if (wait->pattern == ANA_FENCE_WAIT)
+            if (wait->pattern == METRIC_mpi_rma_wait_at_fence)
                 *map_at(&fence_waits, pearl_pair(location, wait->event)) = wait->ticks;
     ARRAY(struct window) windows = {0};
     struct map numbers = {0};

@@ -12,7 +12,7 @@ struct collective_sink {
     struct {
         uint64_t sum, largest;
         const struct pearl_participant *worst;
-    } found[ANA_MOST_PATTERNS];
+    } found[ANA_COLUMN_COUNT];
     index_array patterns; /* those that look at collective operations */
     index_array subset;
 };
@@ -89,7 +89,9 @@ static void show(struct collective_sink *sink, const struct pearl_participant *p
     sink->participant = participant;
     ARRAY_EACH (pattern, &sink->patterns) {
         sink->pattern = *pattern;
-        sink->analysis->patterns->all[*pattern].is.on_collective(&sink->sink, &view);
+        const struct ana_pattern *shown = &sink->analysis->patterns->all[*pattern];
+        if (!(shown->ignored_shapes & 1U << view.shape))
+            shown->is.on_collective(&sink->sink, &view);
     }
 }
 
@@ -109,9 +111,9 @@ static void keep_severe(struct collective_sink *sink)
         const struct pearl_participant *worst = sink->found[*pattern].worst;
         if (!worst)
             continue;
-        struct ana_instance severe = {sink->found[*pattern].sum, *pattern == ANA_N_TO_N_WAIT ? enter : begin, end,
+        struct ana_instance severe = {sink->found[*pattern].sum, *pattern == METRIC_mpi_wait_nxn ? enter : begin, end,
                                       worst->end.location, PEARL_NONE};
-        if (*pattern == ANA_EARLY_REDUCE) {
+        if (*pattern == METRIC_mpi_earlyreduce) {
             severe.enter = worst->begin.time;
             severe.leave = worst->end.time;
         }
@@ -188,7 +190,7 @@ static void on_instance(void *context, const struct pearl_instance *instance)
                      instance->shape != PEARL_PREFIX && instance->shape != PEARL_IRREGULAR;
     pearl_check_instance(&analysis->violations, instance);
     for (uint32_t i = 0; i < instance->count; i++)
-        if (pearl_kind_of(analysis->trace, &instance->participants[i].end) != PEARL_MEASUREMENT_OFF)
+        if (pearl_kind_of(analysis->trace, &instance->participants[i].end) != REGION_PAUSE)
             show(sink, &instance->participants[i]);
     keep_severe(sink);
     if (sink->in_group)
@@ -218,11 +220,11 @@ static void count_operation(struct analysis *analysis, const struct pearl_proces
         analysis->finalize_ticks = max_u64(analysis->finalize_ticks, side.leave - side.enter);
     } else if (record->shape != PEARL_UNFINISHED && record->shape < PEARL_HANDLE &&
                !process->calls.items[record->begin.call].paused) {
-        static const uint32_t columns[2][2] = {{ANA_SYNCS_COLLECTIVE, ANA_COMMS_DESTINATION},
-                                               {ANA_COMMS_SOURCE, ANA_COMMS_EXCHANGE}};
+        static const uint32_t columns[2][2] = {{METRIC_syncs_coll, METRIC_comms_cdst},
+                                               {METRIC_comms_csrc, METRIC_comms_cxch}};
         ana_add(location, columns[record->sent > 0][record->received > 0], side.event, 1);
-        ana_add(location, ANA_BYTES_OUT, side.event, (double)record->sent);
-        ana_add(location, ANA_BYTES_IN, side.event, (double)record->received);
+        ana_add(location, METRIC_bytes_cout, side.event, (double)record->sent);
+        ana_add(location, METRIC_bytes_cin, side.event, (double)record->received);
     }
 }
 

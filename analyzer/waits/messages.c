@@ -20,7 +20,7 @@ static void charge(struct tarry_sink *base, const struct tarry_call *call, uint6
     const struct pearl_side *sides[ROLES] = {message->send, message->completion, message->posting, message->receive,
                                              message->probe};
     size_t role = ((uintptr_t)call - (uintptr_t)sink->calls) / sizeof *call;
-    if (role >= ROLES || !sides[role] || !value || pearl_kind_of(analysis->trace, sides[role]) == PEARL_MEASUREMENT_OFF)
+    if (role >= ROLES || !sides[role] || !value || pearl_kind_of(analysis->trace, sides[role]) == REGION_PAUSE)
         return;
     if (!analysis->patterns->all[sink->pattern].delay) {
         ana_send_value(analysis, sides[role], sink->pattern, value);
@@ -33,7 +33,7 @@ static void charge(struct tarry_sink *base, const struct tarry_call *call, uint6
     if (sender_waits) {
         wait.order = UINT32_MAX - message->send->event; /* the send issued last wins a tie */
         wait.exit = message->receive->time;
-    } else if (role == RECEIVE && sink->pattern == ANA_LATE_SENDER) {
+    } else if (role == RECEIVE && sink->pattern == METRIC_mpi_latesender) {
         wait.receive = message->index;
     }
     ana_send_wait(analysis, sides[role]->location, &wait);
@@ -45,10 +45,10 @@ static void on_message(void *context, const struct pearl_message *message)
     struct analysis *analysis = sink->analysis;
     const struct pearl_trace *trace = analysis->trace;
     pearl_check_message(&analysis->violations, message);
-    if (pearl_kind_of(trace, message->receive) != PEARL_MEASUREMENT_OFF) {
+    if (pearl_kind_of(trace, message->receive) != REGION_PAUSE) {
         struct ana_location *location = ana_location(analysis, message->receive->location);
-        ana_add(location, message->bytes ? ANA_COMMS_RECEIVE : ANA_SYNCS_RECEIVE, message->receive->event, 1);
-        ana_add(location, ANA_BYTES_RECEIVED, message->receive->event, (double)message->bytes);
+        ana_add(location, message->bytes ? METRIC_comms_recv : METRIC_syncs_recv, message->receive->event, 1);
+        ana_add(location, METRIC_bytes_rcvd, message->receive->event, (double)message->bytes);
         analysis->send_times[message->receiver - trace->processes.items][message->index] = message->send->time + 1;
         struct ana_pair *pair = ana_pair(analysis, message->sender, message->receiver->rank);
         pair->messages++;
@@ -84,8 +84,8 @@ static void count_sends(struct analysis *analysis, const struct pearl_process *p
             continue;
         struct ana_location *location = ana_location(analysis, pearl_place_of(process, send->start).location);
         uint64_t bytes = process->labels.items[send->label].bytes;
-        ana_add(location, bytes ? ANA_COMMS_SEND : ANA_SYNCS_SEND, send->start.event, 1);
-        ana_add(location, ANA_BYTES_SENT, send->start.event, (double)bytes);
+        ana_add(location, bytes ? METRIC_comms_send : METRIC_syncs_send, send->start.event, 1);
+        ana_add(location, METRIC_bytes_sent, send->start.event, (double)bytes);
     }
 }
 

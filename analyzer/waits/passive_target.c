@@ -141,7 +141,9 @@ static const struct epoch_call *compete(struct locks *locks, const struct epoch 
         }
     }
     if (blocked)
-        ana_send_rma_wait(locks->analysis, blocked->is_transfer ? ANA_TRANSFER_LOCK_COMPETITION : ANA_LOCK_COMPETITION,
+        ana_send_rma_wait(locks->analysis,
+                          blocked->is_transfer ? METRIC_mpi_rma_comm_lock_competition
+                                               : METRIC_mpi_rma_sync_lock_competition,
                           longest, &blocked->side, unlock);
     return blocked;
 }
@@ -149,7 +151,7 @@ static const struct epoch_call *compete(struct locks *locks, const struct epoch 
 static bool in_mpi(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t event)
 {
     uint32_t path = pearl_path_at(&location->line, event);
-    return path != PEARL_NO_PATH && pearl_is_mpi(pearl_region_of(trace, location->process, path)->kind);
+    return path != PEARL_NO_PATH && region_is_mpi(pearl_region_of(trace, location->process, path)->properties.kind);
 }
 
 static void await_progress(struct analysis *analysis, uint32_t target, const struct epoch_call *call)
@@ -175,8 +177,9 @@ static void await_progress(struct analysis *analysis, uint32_t target, const str
         }
     }
     if (first.enter != UINT64_MAX)
-        ana_send_rma_wait(analysis, call->is_transfer ? ANA_TRANSFER_WAIT_FOR_PROGRESS : ANA_WAIT_FOR_PROGRESS,
-                          excess_u64(first.enter, call->side.enter), &call->side, &first);
+        ana_send_rma_wait(
+            analysis, call->is_transfer ? METRIC_mpi_rma_comm_wait_for_progress : METRIC_mpi_rma_sync_wait_for_progress,
+            excess_u64(first.enter, call->side.enter), &call->side, &first);
 }
 
 static int compare_epochs(const void *left, const void *right)

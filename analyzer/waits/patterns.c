@@ -1,13 +1,58 @@
 #include "analyzer/waits/patterns.h"
 
+#include "analyzer/waits/patterns/builtin.h"
+
 #include <dlfcn.h>
+
+#define WAIT_IN(shape)                                                                  \
+    {                                                                                   \
+        .is.on_collective = pattern_collective_wait, .ignored_shapes = ~(1U << (shape)) \
+    }
+#define COMPLETION_OF(shape)                                                                  \
+    {                                                                                         \
+        .is.on_collective = pattern_collective_completion, .ignored_shapes = ~(1U << (shape)) \
+    }
+
+/* The other wait states span several calls or threads; the files beside this one find them. */
+static const struct ana_pattern callbacks[METRIC_COUNT] = {
+    [METRIC_mpi_latesender] = {.is.on_message = pattern_late_sender},
+    [METRIC_mpi_latereceiver] = {.is.on_message = pattern_late_receiver},
+    [METRIC_mpi_polling] = {.is.on_message = pattern_polling_message, .is.on_collective = pattern_polling_collective},
+    [METRIC_mpi_init_completion] = COMPLETION_OF(TARRY_INIT),
+    [METRIC_mpi_finalize_wait] = WAIT_IN(TARRY_FINALIZE),
+    [METRIC_mpi_barrier_wait] = WAIT_IN(TARRY_BARRIER),
+    [METRIC_mpi_barrier_completion] = COMPLETION_OF(TARRY_BARRIER),
+    [METRIC_mpi_earlyreduce] = WAIT_IN(TARRY_N_TO_ONE),
+    [METRIC_mpi_earlyscan] = WAIT_IN(TARRY_PREFIX),
+    [METRIC_mpi_latebroadcast] = WAIT_IN(TARRY_ONE_TO_N),
+    [METRIC_mpi_wait_nxn] = WAIT_IN(TARRY_N_TO_N),
+    [METRIC_mpi_nxn_completion] = COMPLETION_OF(TARRY_N_TO_N),
+    [METRIC_mpi_wait_irregular] = WAIT_IN(TARRY_IRREGULAR),
+    [METRIC_mpi_mgmt_comm_wait] = WAIT_IN(TARRY_COMMUNICATOR),
+    [METRIC_mpi_mgmt_file_wait] = WAIT_IN(TARRY_FILE_MANAGEMENT),
+    [METRIC_mpi_io_collective_wait] = WAIT_IN(TARRY_FILE_TRANSFER),
+    [METRIC_mpi_rma_wait_at_create] = WAIT_IN(TARRY_WINDOW_CREATE),
+    [METRIC_mpi_rma_wait_at_free] = WAIT_IN(TARRY_WINDOW_FREE),
+    [METRIC_mpi_rma_wait_at_fence] = WAIT_IN(TARRY_FENCE),
+};
 
 void ana_patterns_start(struct ana_patterns *patterns)
 {
-    patterns->count = 0;
-#define PATTERN(id) patterns->all[patterns->count++] = ana_pattern_##id;
-#include "analyzer/waits/patterns/list.def"
-#undef PATTERN
+    *patterns = (struct ana_patterns){.count = METRIC_COUNT};
+    EACH_METRIC (id) {
+        const struct metric_row *row = &metric_table[id];
+        if (!row->advice)
+            continue;
+        struct ana_pattern *pattern = &patterns->all[id];
+        *pattern = callbacks[id];
+        pattern->is.name = row->name;
+        pattern->is.parent = metric_table[row->parent].name;
+        pattern->is.title = row->title;
+        pattern->is.meaning = row->description;
+        pattern->is.advice = row->advice;
+        pattern->delay = row->delay;
+        pattern->is_part = row->is_part;
+    }
 }
 
 static bool check(const struct ana_patterns *patterns, const struct tarry_pattern *pattern, const char *file,
@@ -24,10 +69,10 @@ static bool check(const struct ana_patterns *patterns, const struct tarry_patter
     if (pattern->unit > TARRY_BYTES || (!pattern->on_message && !pattern->on_collective))
         return error_set(err, "the pattern in %s needs a valid unit, and on_message or on_collective", file);
     for (uint32_t i = 0; i < patterns->count; i++)
-        if (strcmp(patterns->all[i].is.name, name) == 0)
+        if (patterns->all[i].is.name && strcmp(patterns->all[i].is.name, name) == 0)
             return error_set(err, "the pattern in %s is called %s, like another one", file, name);
-    return patterns->count < ANA_MOST_PATTERNS ||
-           error_set(err, "%s is one pattern too many: the limit is %d", file, ANA_MOST_PATTERNS - ANA_BUILTIN_COUNT);
+    return patterns->count < ANA_COLUMN_COUNT ||
+           error_set(err, "%s is one pattern too many: the limit is %d", file, ANA_MOST_USER_PATTERNS);
 }
 
 bool ana_patterns_load(struct ana_patterns *patterns, const char *file, struct error *err)

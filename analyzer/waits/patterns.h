@@ -1,50 +1,26 @@
-/* patterns.h - the built-in patterns and the user's. A pattern's index here is also its column of values. */
+/* patterns.h - the built-in patterns and the user's. A pattern's number is also its column of values: for a built-in
+ * one the id of its metric, and from METRIC_COUNT on the user's. */
 #ifndef ANALYZER_WAITS_PATTERNS_H
 #define ANALYZER_WAITS_PATTERNS_H
 #include "common/array.h"
 #include "common/error.h"
+#include "cube_writer/metrics.h"
 
 #include <stdint.h>
 #include <tarry/pattern.h>
 
-/* The kinds under which delay costs are filed. */
-enum ana_delay {
-    ANA_NO_DELAY, /* not a wait state */
-    ANA_DELAY_LATE_SENDER,
-    ANA_DELAY_LATE_RECEIVER,
-    ANA_DELAY_BARRIER,
-    ANA_DELAY_N_TO_ONE,
-    ANA_DELAY_ONE_TO_N,
-    ANA_DELAY_N_TO_N,
-    ANA_DELAY_OMP_BARRIER,
-    ANA_DELAY_OMP_IDLE,
-    ANA_DELAY_OTHER,
-    ANA_DELAY_KINDS
-};
-
 struct ana_pattern {
-    struct tarry_pattern is;
-    enum ana_delay delay;
+    struct tarry_pattern is; /* without a name for a metric that is no pattern */
+    unsigned ignored_shapes; /* a bit for each tarry_shape that on_collective is not shown */
+    enum delay_kind delay;
     bool is_part; /* of its parent, a wait state */
     bool is_users;
 };
 
-/* Parents come before their children. */
-enum ana_builtin {
-#define PATTERN(id) ANA_##id,
-#include "analyzer/waits/patterns/list.def"
-#undef PATTERN
-    ANA_BUILTIN_COUNT
-};
-
-#define PATTERN(id) extern const struct ana_pattern ana_pattern_##id;
-#include "analyzer/waits/patterns/list.def"
-#undef PATTERN
-
-enum { ANA_MOST_PATTERNS = 100 };
+enum { ANA_MOST_USER_PATTERNS = 60, ANA_COLUMN_COUNT = METRIC_COUNT + ANA_MOST_USER_PATTERNS };
 
 struct ana_patterns {
-    struct ana_pattern all[ANA_MOST_PATTERNS];
+    struct ana_pattern all[ANA_COLUMN_COUNT];
     uint32_t count;
 };
 

@@ -7,18 +7,19 @@ static uint64_t time_at(const struct analysis *analysis, uint32_t location, uint
     return pearl_time_of(analysis->trace, (struct pearl_place){location, event});
 }
 
-static enum pearl_kind kind_at(const struct analysis *analysis, uint32_t location, uint32_t event)
+static enum region_kind kind_at(const struct analysis *analysis, uint32_t location, uint32_t event)
 {
     const struct pearl_location *where = pearl_location(analysis->trace, location);
     uint32_t path = pearl_path_at(&where->line, event);
-    return path == PEARL_NO_PATH ? PEARL_USER_CODE : pearl_region_of(analysis->trace, where->process, path)->kind;
+    return path == PEARL_NO_PATH ? REGION_USER_CODE
+                                 : pearl_region_of(analysis->trace, where->process, path)->properties.kind;
 }
 
-static uint32_t idle_pattern(enum pearl_kind kind)
+static uint32_t idle_pattern(enum region_kind kind)
 {
-    if (kind == PEARL_OMP_TASKWAIT)
-        return ANA_OMP_TASKWAIT_WAIT;
-    return kind == PEARL_OMP_BARRIER ? ANA_OMP_BARRIER_WAIT : ANA_OMP_IMPLICIT_BARRIER_WAIT;
+    if (kind == REGION_OMP_TASKWAIT)
+        return METRIC_omp_taskwait_wait;
+    return kind == REGION_OMP_BARRIER ? METRIC_omp_ebarrier_wait : METRIC_omp_ibarrier_wait;
 }
 
 static void add_team_point(struct analysis *analysis, uint32_t location, uint32_t group, uint32_t event, uint32_t cut,
@@ -53,8 +54,8 @@ static void start_team(struct analysis *analysis, const struct pearl_process *pr
         const struct pearl_timeline *line = &location->trace->line;
         uint64_t starting = pearl_time(line, member->enter) - pearl_time(line, member->fork);
         uint64_t ending = pearl_time(line, member->join) - pearl_time(line, member->leave);
-        ana_add(location, ANA_OMP_FORK, member->enter, (double)starting);
-        ana_add(location, ANA_OMP_MANAGEMENT, member->enter, (double)(starting + ending));
+        ana_add(location, METRIC_omp_fork, member->enter, (double)starting);
+        ana_add(location, METRIC_omp_management, member->enter, (double)(starting + ending));
         add_team_point(analysis, member->location, team->group, member->enter, member->fork, earliest);
         if (member != forker)
             ana_send_wait(analysis, member->location,
@@ -169,16 +170,17 @@ static const struct pearl_place *last_task_end(const struct analysis *analysis, 
 }
 
 /* PEARL_NONE for a spin lock and the like. */
-static uint32_t pattern_of(const struct pearl_arrival *arrival, enum pearl_kind call)
+static uint32_t pattern_of(const struct pearl_arrival *arrival, enum region_kind call)
 {
     if (arrival->kind >= PEARL_TASK_STARTED)
         return idle_pattern(call);
     if (arrival->kind != PEARL_LOCK_ACQUIRED)
-        return ANA_JOIN_WAIT;
-    if (call == PEARL_OMP_CRITICAL || call == PEARL_OMP_OTHER)
-        return call == PEARL_OMP_CRITICAL ? ANA_OMP_CRITICAL_CONTENTION : ANA_OMP_LOCK_CONTENTION;
-    if (call == PEARL_PTHREAD_MUTEX || call == PEARL_PTHREAD_CONDITION)
-        return call == PEARL_PTHREAD_MUTEX ? ANA_MUTEX_CONTENTION : ANA_CONDITION_WAIT;
+        return METRIC_pthread_join_wait;
+    if (call == REGION_OMP_CRITICAL || call == REGION_OMP_LOCK || call == REGION_OMP_OTHER)
+        return call == REGION_OMP_CRITICAL ? METRIC_omp_lock_contention_critical : METRIC_omp_lock_contention_api;
+    if (call == REGION_PTHREAD_MUTEX || call == REGION_PTHREAD_CONDITION)
+        return call == REGION_PTHREAD_MUTEX ? METRIC_pthread_lock_contention_mutex_lock
+                                            : METRIC_pthread_lock_contention_conditional;
     return PEARL_NONE;
 }
 

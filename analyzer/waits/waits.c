@@ -25,15 +25,15 @@ struct pair_letter {
 
 static bool is_polling(uint32_t pattern)
 {
-    return pattern == ANA_POLLING || pattern == ANA_WINDOW_POLLING;
+    return pattern == METRIC_mpi_polling || pattern == METRIC_mpi_rma_polling;
 }
 
 struct ana_wait ana_wait_between(const struct analysis *analysis, uint32_t pattern, uint64_t ticks,
                                  const struct pearl_side *waiter, const struct pearl_side *cause)
 {
     /* Also a plain receive may have several: those that were freed while active complete in it. */
-    bool competes = is_polling(pattern) || pattern == ANA_LATE_SENDER ||
-                    pearl_kind_of(analysis->trace, waiter) == PEARL_MPI_WAIT_MANY;
+    bool competes = is_polling(pattern) || pattern == METRIC_mpi_latesender ||
+                    pearl_kind_of(analysis->trace, waiter) == REGION_MPI_WAIT_MANY;
     return (struct ana_wait){.ticks = ticks,
                              .resume = min_u64(waiter->leave, cause->leave),
                              .exit = waiter->time,
@@ -57,8 +57,8 @@ static bool compete(const struct ana_wait *a, const struct ana_wait *b)
 /* A late receiver yields to any other wait in its call, even a shorter one, as Scalasca has it. */
 static bool beats(const struct ana_wait *a, const struct ana_wait *b)
 {
-    if ((a->pattern == ANA_LATE_RECEIVER) != (b->pattern == ANA_LATE_RECEIVER))
-        return b->pattern == ANA_LATE_RECEIVER;
+    if ((a->pattern == METRIC_mpi_latereceiver) != (b->pattern == METRIC_mpi_latereceiver))
+        return b->pattern == METRIC_mpi_latereceiver;
     if (a->ticks != b->ticks)
         return a->ticks > b->ticks;
     return pearl_pair(a->order, a->cause_location) < pearl_pair(b->order, b->cause_location);
@@ -146,7 +146,7 @@ static void on_value(void *context, const void *bytes)
 {
     struct analysis *analysis = context;
     const struct value_letter *letter = bytes;
-    if (letter->column < ANA_MOST_PATTERNS)
+    if (analysis->patterns->all[letter->column].is.name)
         ana_count(analysis, letter->column, letter->cut, letter->instance);
     else
         ana_add(ana_location(analysis, letter->instance.location), letter->column, letter->cut,
@@ -155,7 +155,7 @@ static void on_value(void *context, const void *bytes)
 
 void ana_send_value(struct analysis *analysis, const struct pearl_side *call, uint32_t column, uint64_t value)
 {
-    if (value && pearl_kind_of(analysis->trace, call) != PEARL_MEASUREMENT_OFF)
+    if (value && pearl_kind_of(analysis->trace, call) != REGION_PAUSE)
         ANA_LETTER_TO(analysis, call->location, analysis->value_box, struct value_letter) = (struct value_letter){
             {value, call->enter, call->leave, call->location, PEARL_NONE}, call->enter_event, column};
 }
@@ -227,10 +227,10 @@ static void count_wait(struct analysis *analysis, struct ana_location *location,
     struct ana_tally *tally = ana_count(analysis, wait->pattern, wait->cut, instance);
     if (wait->flags & (ANA_OF_MESSAGE | ANA_THREADS))
         ana_keep_worse(&tally->severe, instance);
-    if (wait->pattern == ANA_LATE_SENDER)
-        ana_add(location, wait->flags & ANA_EMPTY ? ANA_EMPTY_LATE_SENDERS : ANA_LATE_SENDERS, wait->cut, 1);
-    else if (wait->pattern == ANA_LATE_RECEIVER)
-        ana_add(location, wait->flags & ANA_EMPTY ? ANA_EMPTY_LATE_RECEIVERS : ANA_LATE_RECEIVERS, wait->cut, 1);
+    if (wait->pattern == METRIC_mpi_latesender)
+        ana_add(location, wait->flags & ANA_EMPTY ? METRIC_mpi_sls_count : METRIC_mpi_cls_count, wait->cut, 1);
+    else if (wait->pattern == METRIC_mpi_latereceiver)
+        ana_add(location, wait->flags & ANA_EMPTY ? METRIC_mpi_slr_count : METRIC_mpi_clr_count, wait->cut, 1);
 }
 
 static void on_pair(void *analysis, const void *bytes)
@@ -257,9 +257,9 @@ static void tell_cause(struct analysis *analysis, struct ana_location *location,
                                        .flags = flags | ANA_CAUSE});
     uint32_t own = location->trace->process->rank;
     uint32_t other = pearl_process_of(analysis->trace->defs, wait->cause_location);
-    if (wait->pattern == ANA_LATE_SENDER)
+    if (wait->pattern == METRIC_mpi_latesender)
         ana_pair(analysis, other, own)->waiting += wait->ticks;
-    else if (wait->pattern == ANA_LATE_RECEIVER)
+    else if (wait->pattern == METRIC_mpi_latereceiver)
         EXCHANGE_MESSAGE(&analysis->mail, pearl_owner(analysis->trace, other), pair_box, struct pair_letter) =
             (struct pair_letter){wait->ticks, own, other};
 }
@@ -322,6 +322,6 @@ void ana_send_rma_wait(struct analysis *analysis, uint32_t pattern, uint64_t tic
 {
     struct ana_wait wait = ana_wait_between(analysis, pattern, ticks, waiter, cause);
     wait.flags |= ANA_COMPETES;
-    if (ticks && pearl_kind_of(analysis->trace, waiter) != PEARL_MEASUREMENT_OFF)
+    if (ticks && pearl_kind_of(analysis->trace, waiter) != REGION_PAUSE)
         ana_send_wait(analysis, waiter->location, &wait);
 }

@@ -56,9 +56,9 @@ static void count(struct search *search, const struct ana_wait *wait, uint32_t e
         same = pearl_group_rank(defs, &defs->groups.items[defs->comms.items[a.comm].group], a.peer) ==
                pearl_group_rank(defs, &defs->groups.items[defs->comms.items[b.comm].group], b.peer);
     }
-    ana_count(search->analysis, same ? ANA_WRONG_ORDER_SAME : ANA_WRONG_ORDER_DIFFERENT, wait->cut, instance);
-    ana_add(search->location, wait->flags & ANA_EMPTY ? ANA_EMPTY_WRONG_ORDERS : ANA_WRONG_ORDERS, wait->cut, 1);
-    struct ana_tally *tally = ana_count(search->analysis, ANA_WRONG_ORDER, wait->cut, instance);
+    ana_count(search->analysis, same ? METRIC_mpi_lswo_same : METRIC_mpi_lswo_different, wait->cut, instance);
+    ana_add(search->location, wait->flags & ANA_EMPTY ? METRIC_mpi_slswo_count : METRIC_mpi_clswo_count, wait->cut, 1);
+    struct ana_tally *tally = ana_count(search->analysis, METRIC_mpi_latesender_wo, wait->cut, instance);
     instance.enter = search->send_times[exposing] - 1;
     instance.leave = pearl_time(line, receives[exposing].completion.event);
     ana_keep_worse(&tally->severe, instance);

@@ -25,12 +25,6 @@ struct extras_process {
     struct map file_by_number;
 };
 
-/* The metrics of allocations, described as counters are. */
-#define EXTRAS_ALLOCATION_TEXTS                          \
-    "memory_allocations\0occ\0Allocations on the heap\0" \
-    "memory_bytes_allocated\0bytes\0Bytes that allocations asked for"
-#define EXTRAS_HIGH_WATER_TEXTS "memory_high_water\0bytes\0The process's largest heap after an allocation here"
-
 static inline const char *extras_next_text(const char *text)
 {
     return text + strlen(text) + 1;

@@ -1,6 +1,7 @@
 /* Counters and allocations become Metric records, and transfers become I/O operations. */
 #include "convert/conversion.h"
 #include "convert/extras/extras.h"
+#include "cube_writer/metrics.h"
 
 /* An identity is the module's id, a metric mode, and texts: those of a class's members, or a path. */
 enum { IDENTITY_MODE = 1, IDENTITY_TEXTS };
@@ -99,6 +100,20 @@ static void write_metric(struct convert_location *location, uint64_t time, OTF2_
     OTF2_EvtWriter_Metric(location->writer, NULL, time, metric, (uint8_t)count, types, values);
 }
 
+/* Describes metrics of the table as counters are described. */
+static OTF2_MetricRef define_metrics(struct convert_process *process, OTF2_MetricMode mode, const enum metric_id *ids)
+{
+    byte_array texts = {0};
+    for (; *ids; ids++) {
+        const char *parts[] = {metric_table[*ids].name, metric_unit(*ids), metric_table[*ids].description};
+        for (size_t i = 0; i < LENGTH(parts); i++)
+            array_append(&texts, parts[i], strlen(parts[i]) + 1);
+    }
+    OTF2_MetricRef defined = define(process, OTF2_MAPPING_METRIC, mode, texts.items, texts.count);
+    array_free(&texts);
+    return defined;
+}
+
 static void write_allocations(struct convert_location *location, const struct journal_record *record)
 {
     struct extras_location *own = location->state[CONVERT_EXTRAS];
@@ -107,10 +122,11 @@ static void write_allocations(struct convert_location *location, const struct jo
         return;
     memcpy(&totals, record->blob, sizeof totals);
     if (own->allocations == OTF2_UNDEFINED_METRIC) {
-        own->allocations = define(location->process, OTF2_MAPPING_METRIC, OTF2_METRIC_RELATIVE_POINT,
-                                  EXTRAS_ALLOCATION_TEXTS, sizeof EXTRAS_ALLOCATION_TEXTS);
-        own->high_water = define(location->process, OTF2_MAPPING_METRIC, OTF2_METRIC_ABSOLUTE_POINT,
-                                 EXTRAS_HIGH_WATER_TEXTS, sizeof EXTRAS_HIGH_WATER_TEXTS);
+        own->allocations =
+            define_metrics(location->process, OTF2_METRIC_RELATIVE_POINT,
+                           (enum metric_id[]){METRIC_memory_allocations, METRIC_memory_bytes_allocated, METRIC_none});
+        own->high_water = define_metrics(location->process, OTF2_METRIC_ABSOLUTE_POINT,
+                                         (enum metric_id[]){METRIC_memory_high_water, METRIC_none});
     }
     write_metric(location, location->time, own->allocations, 2, (uint64_t[]){totals.count, totals.bytes});
     write_metric(location, location->time, own->high_water, 1, &totals.high_water);

@@ -61,10 +61,15 @@ static void count_message(struct standing *own, const struct mpi_scope *comm, co
     }
 }
 
-static const char *innermost_call(const struct convert_location *location)
+static const struct convert_region *innermost_region(const struct convert_location *location)
 {
     size_t depth = convert_depth(location);
-    const struct convert_region *region = depth ? convert_open_at(location, depth - 1).region : NULL;
+    return depth ? convert_open_at(location, depth - 1).region : NULL;
+}
+
+static const char *innermost_call(const struct convert_location *location)
+{
+    const struct convert_region *region = innermost_region(location);
     return region && region->paradigm == OTF2_PARADIGM_MPI ? region->name : "";
 }
 
@@ -97,7 +102,8 @@ static uint64_t count_collective(struct convert_location *location, const struct
     sequence->kind = scope->kind;
     struct stand_call *call = &sequence->latest[sequence->count % STAND_HISTORY];
     const char *name = location->paused ? "" : innermost_call(location);
-    bool is_persistent = strncmp(name, "MPI_Start", strlen("MPI_Start")) == 0; /* these may start in any order */
+    bool is_persistent =
+        *name && innermost_region(location)->kind == REGION_MPI_START; /* these may start in any order */
     *call = (struct stand_call){.root = (uint32_t)root};
     memcpy(call->name, name, is_persistent ? 0 : strnlen(name, sizeof call->name - 1));
     return sequence->count++;

@@ -130,7 +130,7 @@ static bool is_known(const struct wait_node *node)
 
 static bool is_finalizing(const struct wait_node *node)
 {
-    return node->stand.state == STAND_IN_MPI && strcmp(node->call, "MPI_Finalize") == 0;
+    return node->stand.state == STAND_IN_MPI && call_named(node->call)->kind == REGION_MPI_FINALIZE;
 }
 
 /* The node of a collective; `await` is NULL for MPI_Finalize. Ranks of which nothing is known count as missing
@@ -261,9 +261,7 @@ static void find_sends(const struct wait_graph *graph, uint32_t rank, struct nee
 
 static void settle(struct wait_node *node, struct needs *needs)
 {
-    size_t length = strlen(node->call);
-    bool takes_any =
-        length > 4 && (!strcmp(node->call + length - 3, "any") || !strcmp(node->call + length - 4, "some"));
+    bool takes_any = call_named(node->call)->completes_any;
     bool is_one_target = !needs->has_open_choice;
     ARRAY_EACH (target, &needs->targets)
         is_one_target &= *target == needs->targets.items[0];

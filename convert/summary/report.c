@@ -7,43 +7,30 @@
 #include "cube_writer/tree.h"
 #include "cube_writer/write.h"
 
-static const struct cube_metric_definition metrics[METRIC_COUNTER] = {
-    [AMOUNT_SENT] = {.name = "bytes_sent"},
-    [AMOUNT_RECEIVED] = {.name = "bytes_rcvd"},
-    [AMOUNT_COLLECTIVE_OUT] = {.name = "bytes_cout"},
-    [AMOUNT_COLLECTIVE_IN] = {.name = "bytes_cin"},
-    [AMOUNT_PUT] = {.name = "bytes_put"},
-    [AMOUNT_GOT] = {.name = "bytes_get"},
-    [METRIC_TIME] = {.name = "time"},
-    [METRIC_VISITS] = {.name = "visits"},
-#define OWN(name, title, description, unit, type)        \
-    {                                                    \
-        name, NULL, title, description, unit, type, NULL \
-    }
-    [AMOUNT_WRITTEN] = OWN("io_bytes_written", "File bytes written", "Bytes written to files.", "bytes", CUBE_INTEGER),
-    [AMOUNT_READ] = OWN("io_bytes_read", "File bytes read", "Bytes read from files.", "bytes", CUBE_INTEGER),
-    [AMOUNT_TRANSFERS] = OWN("io_operations", "File operations", "Reads and writes of files.", "occ", CUBE_INTEGER),
-    [AMOUNT_ALLOCATIONS] = OWN("memory_allocations", "Allocations", "Allocations on the heap.", "occ", CUBE_INTEGER),
-    [AMOUNT_ALLOCATED] =
-        OWN("memory_bytes_allocated", "Bytes allocated", "Bytes that allocations asked for.", "bytes", CUBE_INTEGER),
-    [AMOUNT_HIGH_WATER] = OWN("memory_high_water", "Heap high-water mark",
-                              "The process's largest heap after an allocation here.", "bytes", CUBE_MAXIMUM),
-    [METRIC_SHORTEST] = OWN("min_time", "Shortest visit", "The shortest visit, with its callees.", "sec", CUBE_MINIMUM),
-    [METRIC_LONGEST] = OWN("max_time", "Longest visit", "The longest visit, with its callees.", "sec", CUBE_MAXIMUM),
-#define SIZE_CLASS(name, title)                                                                      \
-    {                                                                                                \
-        "messages_" name, "messages", title, "Messages sent of this size.", NULL, CUBE_INTEGER, NULL \
-    }
-    [AMOUNT_SIZE_CLASS] = SIZE_CLASS("to_64", "Up to 64 bytes"),
-    SIZE_CLASS("to_1k", "Up to 1 KiB"),
-    SIZE_CLASS("to_16k", "Up to 16 KiB"),
-    SIZE_CLASS("to_256k", "Up to 256 KiB"),
-    SIZE_CLASS("to_4m", "Up to 4 MiB"),
-    SIZE_CLASS("larger", "Larger"),
+static const enum metric_id column_metrics[COLUMN_COUNTER] = {
+    [AMOUNT_SENT] = METRIC_bytes_sent,
+    [AMOUNT_RECEIVED] = METRIC_bytes_rcvd,
+    [AMOUNT_COLLECTIVE_OUT] = METRIC_bytes_cout,
+    [AMOUNT_COLLECTIVE_IN] = METRIC_bytes_cin,
+    [AMOUNT_PUT] = METRIC_bytes_put,
+    [AMOUNT_GOT] = METRIC_bytes_get,
+    [AMOUNT_WRITTEN] = METRIC_io_bytes_written,
+    [AMOUNT_READ] = METRIC_io_bytes_read,
+    [AMOUNT_TRANSFERS] = METRIC_io_operations,
+    [AMOUNT_ALLOCATIONS] = METRIC_memory_allocations,
+    [AMOUNT_ALLOCATED] = METRIC_memory_bytes_allocated,
+    [AMOUNT_HIGH_WATER] = METRIC_memory_high_water,
+    [AMOUNT_SIZE_CLASS] = METRIC_messages_to_64,
+    [AMOUNT_SIZE_CLASS + 1] = METRIC_messages_to_1k,
+    [AMOUNT_SIZE_CLASS + 2] = METRIC_messages_to_16k,
+    [AMOUNT_SIZE_CLASS + 3] = METRIC_messages_to_256k,
+    [AMOUNT_SIZE_CLASS + 4] = METRIC_messages_to_4m,
+    [AMOUNT_SIZE_CLASS + 5] = METRIC_messages_larger,
+    [COLUMN_TIME] = METRIC_time,
+    [COLUMN_VISITS] = METRIC_visits,
+    [COLUMN_SHORTEST] = METRIC_min_time,
+    [COLUMN_LONGEST] = METRIC_max_time,
 };
-
-static const struct cube_metric_definition messages = {
-    "messages", NULL, "Messages by size", "Point-to-point messages sent.", "occ", CUBE_INTEGER, CUBE_SUM_OF_CHILDREN};
 
 /* What one rank of scout's numbers stand for. */
 struct sender {
@@ -55,7 +42,7 @@ struct report {
     const struct conversion *conversion;
     struct sender *senders;
     struct intern regions, paths;
-    uint32_t metrics[METRIC_COUNTER];
+    uint32_t metrics[COLUMN_COUNTER];
 };
 
 static void add_program(struct report *report)
@@ -64,13 +51,8 @@ static void add_program(struct report *report)
     for (size_t i = report->conversion->mail.count; i--;)
         if (report->conversion->mail.items[i].tag == MAIL_COMMAND)
             name = basename((const char *)report->conversion->mail.items[i].bytes);
-    struct cube_region program = {name,
-                                  name,
-                                  "",
-                                  cube_paradigm_word(OTF2_PARADIGM_MEASUREMENT_SYSTEM),
-                                  cube_role_word(OTF2_REGION_ROLE_ARTIFICIAL),
-                                  0,
-                                  0};
+    struct cube_region program = {name, .paradigm = cube_paradigm_word(OTF2_PARADIGM_MEASUREMENT_SYSTEM),
+                                  .role = cube_role_word(OTF2_REGION_ROLE_ARTIFICIAL)};
     cube_add_path(report->cube, CUBE_NONE, cube_add_region(report->cube, &program), NULL, 0);
     for (int i = 0; i < report->conversion->world->size; i++)
         array_push(&report->senders[i].paths, 0);
@@ -89,9 +71,14 @@ static void add_path(struct report *report, const struct mail *mail)
         path->parent = path->site_line = 0;
         uint32_t region = intern(&report->regions, path, (size_t)(site_file - (const char *)path)) + 1;
         if (region == report->cube->region_count)
-            cube_add_region(report->cube,
-                            &(struct cube_region){path->texts, canonical, file, cube_paradigm_word(path->paradigm),
-                                                  cube_role_word(path->role), (int)path->line, (int)path->last_line});
+            cube_add_region(report->cube, &(struct cube_region){path->texts,
+                                                                canonical,
+                                                                file,
+                                                                cube_paradigm_word(path->paradigm),
+                                                                cube_role_word(path->role),
+                                                                (int)path->line,
+                                                                (int)path->last_line,
+                                                                {.in_system_library = path->in_system_library}});
         cube_add_path(report->cube, parent, region, site_file, (int)site_line);
     }
     array_push(own, number);
@@ -131,31 +118,29 @@ static const struct cell *cells_end(const struct mail *mail)
 /* Beside the standard tree, only the metrics that have values. */
 static void add_metrics(struct report *report)
 {
-    bool is_used[METRIC_COUNTER] = {0}, has_messages = false;
+    bool is_used[COLUMN_COUNTER] = {0}, has_messages = false;
     cube_add_standard_metrics(report->cube, CUBE_FROM_PROFILE);
     ARRAY_EACH (mail, &report->conversion->mail) {
         const struct thread_mail *thread = mail->bytes;
         for (const struct cell *cell = thread->cells; mail->tag == MAIL_THREAD && cell < cells_end(mail); cell++)
-            if (cell->metric < METRIC_COUNTER)
+            if (cell->metric < COLUMN_COUNTER)
                 is_used[cell->metric] = true;
     }
     for (int i = 0; i < SIZE_CLASSES; i++)
         has_messages |= is_used[AMOUNT_SIZE_CLASS + i];
-    for (int i = 0; i < METRIC_COUNTER; i++) {
-        if (i == AMOUNT_SIZE_CLASS && has_messages)
-            cube_add_metric(report->cube, &messages);
-        bool is_wanted = is_used[i] || metrics[i].parent ||
-                         (i >= AMOUNT_WRITTEN && i < AMOUNT_TRANSFERS && is_used[AMOUNT_TRANSFERS]);
-        report->metrics[i] = metrics[i].title && is_wanted ? cube_add_metric(report->cube, &metrics[i])
-                                                           : cube_find_metric(report->cube, metrics[i].name);
-    }
+    for (int i = 0; i < SIZE_CLASSES; i++)
+        is_used[AMOUNT_SIZE_CLASS + i] = has_messages;
+    is_used[AMOUNT_WRITTEN] |= is_used[AMOUNT_TRANSFERS];
+    is_used[AMOUNT_READ] |= is_used[AMOUNT_TRANSFERS];
+    for (int i = 0; i < COLUMN_COUNTER; i++)
+        report->metrics[i] = is_used[i] ? cube_demand_metric(report->cube, column_metrics[i]) : CUBE_NONE;
     ARRAY_EACH (mail, &report->conversion->mail) {
         if (mail->tag != MAIL_COUNTER)
             continue;
         const char *name = mail->bytes, *unit = extras_next_text(name);
         array_push(&report->senders[mail->sender].counters,
-                   cube_add_metric(report->cube, &(struct cube_metric_definition)OWN(name, name, extras_next_text(unit),
-                                                                                     unit, CUBE_INTEGER)));
+                   cube_add_metric(report->cube, &(struct cube_metric_definition){
+                                                     name, NULL, name, extras_next_text(unit), unit, CUBE_INTEGER}));
     }
 }
 
@@ -168,8 +153,8 @@ static void add_values(struct report *report)
         const struct sender *sender = &report->senders[mail->sender];
         for (const struct cell *cell = ((const struct thread_mail *)mail->bytes)->cells; cell < cells_end(mail); cell++)
             cube_add_value(report->cube,
-                           cell->metric < METRIC_COUNTER ? report->metrics[cell->metric]
-                                                         : sender->counters.items[cell->metric - METRIC_COUNTER],
+                           cell->metric < COLUMN_COUNTER ? report->metrics[cell->metric]
+                                                         : sender->counters.items[cell->metric - COLUMN_COUNTER],
                            sender->paths.items[cell->path], location, cell->value);
         location++;
     }

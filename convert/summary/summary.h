@@ -11,13 +11,12 @@ enum { MAIL_PATH = MAIL_DEFINITION, MAIL_COUNTER, MAIL_THREAD };
 /* Path 0 is the program, and has no mail. */
 struct path_mail {
     uint32_t parent, site_line, line, last_line;
-    uint8_t paradigm, role;
-    uint16_t unused;
+    uint8_t paradigm, role, in_system_library, unused;
     char texts[]; /* name, canonical name, file and the site's file, each ended by a zero byte */
 };
 
-/* The metrics after the amounts; from METRIC_COUNTER on, those of the sender's MAIL_COUNTER. */
-enum { METRIC_TIME = AMOUNT_COUNTER, METRIC_VISITS, METRIC_SHORTEST, METRIC_LONGEST, METRIC_COUNTER };
+/* The columns of values after the amounts; from COLUMN_COUNTER on, those of the sender's MAIL_COUNTER. */
+enum { COLUMN_TIME = AMOUNT_COUNTER, COLUMN_VISITS, COLUMN_SHORTEST, COLUMN_LONGEST, COLUMN_COUNTER };
 
 struct cell {
     uint32_t metric, path;

@@ -63,7 +63,7 @@ static void name_counters(struct naming *naming)
     for (; naming->counter_count < extras->counter_count; naming->counter_count++) {
         const char *next = extras_next_text(extras_next_text(extras_next_text(texts)));
         naming->counters[naming->counter_count] =
-            METRIC_COUNTER + intern(&naming->names->counters, texts, (size_t)(next - texts));
+            COLUMN_COUNTER + intern(&naming->names->counters, texts, (size_t)(next - texts));
         texts = next;
     }
 }

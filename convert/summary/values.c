@@ -59,22 +59,22 @@ static void add_times(struct naming *naming, const struct thread *thread, const 
     if (share)
         share->time += seconds(naming, node->sum);
     else
-        add_cell(naming, METRIC_TIME, place->rest, seconds(naming, node->sum));
+        add_cell(naming, COLUMN_TIME, place->rest, seconds(naming, node->sum));
     if (node->kind == NODE_FLUSH)
         naming->process->overhead_ns += convert_duration(&naming->process->public, node->sum);
     if (place->is_hidden)
         return;
-    add_cell(naming, METRIC_VISITS, place->path, (double)node->count);
+    add_cell(naming, COLUMN_VISITS, place->path, (double)node->count);
     if (node->least <= node->most) {
-        add_cell(naming, METRIC_SHORTEST, place->path, seconds(naming, node->least));
-        add_cell(naming, METRIC_LONGEST, place->path, seconds(naming, node->most));
+        add_cell(naming, COLUMN_SHORTEST, place->path, seconds(naming, node->least));
+        add_cell(naming, COLUMN_LONGEST, place->path, seconds(naming, node->most));
     }
 }
 
 static void add_sample(struct naming *naming, struct share *share, uint32_t path, double count)
 {
     double part = count / share->samples;
-    add_cell(naming, METRIC_TIME, path, share->time * part);
+    add_cell(naming, COLUMN_TIME, path, share->time * part);
     share->time -= share->time * part;
     for (unsigned i = 0; i < naming->counter_count; i++) {
         double whole = (double)(uint64_t)(share->counters[i] * part + 0.5);

@@ -1,6 +1,6 @@
-"""Writes the MPI wrappers, from the table of calls and the library's preprocessed mpi.h.
+"""Writes the MPI wrappers, from the tables of calls and hooks and the library's preprocessed mpi.h.
 
-Usage: generate.py calls.def MPI.i DIRECTORY/c.c|fortran.c|imports.h
+Usage: generate.py calls.def hooks.def MPI.i DIRECTORY/c.c|fortran.c|imports.h
 """
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import re
 import sys
 from pathlib import Path
 
-KEYS = {"role", "before", "awaits", "after", "always", "misses", "skips", "first", "joins", "last", "collective"}
+KEYS = {"before", "awaits", "after", "always", "misses", "skips", "first", "joins", "last", "collective"}
 HEADERS = ("collectives", "files", "messages", "polling", "startup", "windows")
 
 # What the Fortran bindings append to a call's lower-case name: mpif.h and `use mpi`, then `use mpi_f08`. A call under
@@ -43,7 +43,13 @@ class Function:
         return self.region.split("_", 1)[1]
 
 
-def read_table(path: Path) -> tuple[dict[str, Entry], list[str]]:
+def read_roles(path: Path) -> dict[str, str]:
+    """OTF2's role of each call that has a row."""
+    rows = re.findall(r'^CALLS\(([^,]*),\s*(\w+),', path.read_text(), re.MULTILINE)
+    return {name: role for names, role in rows for name in re.findall(r"\w+", names)}
+
+
+def read_hooks(path: Path) -> tuple[dict[str, Entry], list[str]]:
     """The entries by call, and the patterns of the calls to leave out."""
     table: dict[str, Entry] = {}
     omitted: list[str] = []
@@ -76,13 +82,12 @@ def read_table(path: Path) -> tuple[dict[str, Entry], list[str]]:
 def collective_forms(call: str, entry: Entry) -> dict[str, Entry]:
     parameters = entry.parameters or []
     plan = "struct operation op;\n" + entry.keys["collective"]
-    role = {"role": entry.keys["role"]}
     created = plan + "\nrequest_created(call, &op, *request, REQUEST_{});"
     return {
-        call: Entry(parameters, {**role, "before": plan + "\ncollective_begins(call, &op);",
+        call: Entry(parameters, {"before": plan + "\ncollective_begins(call, &op);",
                                  "always": "collective_ends(call, &op);"}),
-        "I" + call.lower(): Entry([*parameters, "request"], {**role, "after": created.format("ONCE")}),
-        call + "_init": Entry([*parameters, "info", "request"], {**role, "after": created.format("PERSISTENT")}),
+        "I" + call.lower(): Entry([*parameters, "request"], {"after": created.format("ONCE")}),
+        call + "_init": Entry([*parameters, "info", "request"], {"after": created.format("PERSISTENT")}),
     }
 
 
@@ -229,10 +234,10 @@ static {result} wrap_{name}({', '.join('void *' + each for each in names) or 'vo
             f"const struct mpi_entries mpi_{language}_entries = {{entries, {len(self.entries)}}};"])
 
 
-def c_part(table: dict[str, Entry], functions: list[Function]) -> Part:
+def c_part(table: dict[str, Entry], functions: list[Function], roles: dict[str, str]) -> Part:
     part = Part()
-    for region, call in {function.region: function.call for function in functions}.items():
-        role = table.get(call, Entry()).keys.get("role", "FUNCTION")
+    for region in dict.fromkeys(function.region for function in functions):
+        role = roles.get(region, "FUNCTION")
         part.code.append(f'struct epk_region region_{region} = {{.name = "{region}", .file = "MPI", '
                          f".paradigm = OTF2_PARADIGM_MPI, .role = OTF2_REGION_ROLE_{role}}};")
     for function in functions:
@@ -272,8 +277,11 @@ def imports(header: str, functions: list[Function]) -> str:
 
 
 def main() -> None:
-    table_path, header_path, output = map(Path, sys.argv[1:])
-    table, omitted = read_table(table_path)
+    calls_path, hooks_path, header_path, output = map(Path, sys.argv[1:])
+    roles = read_roles(calls_path)
+    table, omitted = read_hooks(hooks_path)
+    for call in sorted(call for call in table if f"MPI_{call}" not in roles):
+        sys.exit(f"{hooks_path}: MPI_{call} has no row in {calls_path}")
     header = read_header(header_path)
     functions = read_functions(header)
     wrapped = [function for function in functions
@@ -281,8 +289,9 @@ def main() -> None:
     if output.stem == "imports":
         text = imports(header, functions)
     else:
-        text = {"c": c_part, "fortran": fortran_part}[output.stem](table, wrapped).text(output.stem)
-    output.write_text(f"/* Generated from {table_path}. */\n{text}\n")
+        part = c_part(table, wrapped, roles) if output.stem == "c" else fortran_part(table, wrapped)
+        text = part.text(output.stem)
+    output.write_text(f"/* Generated from {calls_path} and {hooks_path}. */\n{text}\n")
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ static void evaluate(const struct matching *matching, struct gathering *gatherin
         if (instance.root == PEARL_NONE && all[i].root != PEARL_NONE)
             instance.root = position_in(defs, instance.comm, all[i].root);
         instance.nonblocking |=
-            pearl_kind_of(matching->trace, &all[i].end) != PEARL_MEASUREMENT_OFF &&
+            pearl_kind_of(matching->trace, &all[i].end) != REGION_PAUSE &&
             (all[i].begin.enter_event != all[i].end.enter_event || all[i].begin.location != all[i].end.location);
     }
     pearl_assign_roles(defs, &instance);

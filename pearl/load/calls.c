@@ -40,9 +40,10 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
     uint32_t event = pearl_append_event(&loader->line, loader_now(loader), path);
     struct frame *frame = array_add(&loader->stack);
-    *frame = (struct frame){region, path, event, PEARL_NONE, event, loader->defs->regions.items[region].kind, false};
+    *frame = (struct frame){region, path, event, PEARL_NONE, event, loader->defs->regions.items[region].properties.kind,
+                            false};
     *pearl_column_at(&loader->visits, path) += (double)(int64_t)visits;
-    if (frame->kind == PEARL_OMP_PARALLEL)
+    if (frame->kind == REGION_OMP_PARALLEL)
         loader_enter_parallel(loader, frame);
 }
 
@@ -50,11 +51,11 @@ void loader_leave(struct loader *loader)
 {
     struct frame *frame = &loader->stack.items[--loader->stack.count];
     uint32_t event = loader_add_event(loader);
-    if (pearl_is_mpi(frame->kind))
+    if (region_is_mpi(frame->kind))
         loader_leave_mpi(loader, frame, event);
-    else if (frame->kind == PEARL_MEASUREMENT_OFF)
+    else if (frame->kind == REGION_PAUSE)
         loader->paused = false;
-    else if (frame->kind != PEARL_USER_CODE)
+    else if (region_model(frame->kind) == MODEL_OPENMP)
         loader_leave_openmp(loader, frame, event);
 }
 
@@ -67,7 +68,7 @@ static void note_unbalanced(struct loader *loader, uint32_t region, const char *
 
 static void close_unbalanced(struct loader *loader)
 {
-    if (loader_top(loader)->kind != PEARL_MEASUREMENT_OFF)
+    if (loader_top(loader)->kind != REGION_PAUSE)
         note_unbalanced(loader, loader_top(loader)->region, "never left");
     loader_leave(loader);
 }
@@ -182,7 +183,7 @@ static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef id)
     loader_enter(loader, region, found.site, found.visits);
     struct frame *frame = loader_top(loader);
     frame->polling = found.polling;
-    if (pearl_is_mpi(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
+    if (region_is_mpi(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
         loader_enter_mpi(loader, frame);
     return OTF2_CALLBACK_SUCCESS;
 }
@@ -199,9 +200,9 @@ static OTF2_CallbackCode on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
         note_unbalanced(loader, region, "never entered");
         return OTF2_CALLBACK_SUCCESS;
     }
-    if (loader_top(loader)->kind == PEARL_MPI_PROBE || loader_top(loader)->kind == PEARL_MPI_TEST)
+    if (loader_top(loader)->kind == REGION_MPI_PROBE || region_is_poll(loader_top(loader)->kind))
         loader_found_by_probe(loader, attributes);
-    else if (loader_top(loader)->kind == PEARL_MPI_COMM_CREATION)
+    else if (loader_top(loader)->kind == REGION_MPI_COMM_CREATION)
         loader_created_comm(loader, attributes);
     loader_leave(loader);
     return OTF2_CALLBACK_SUCCESS;

@@ -14,7 +14,7 @@ static inline bool shares_last_event(const struct loader *loader, const struct f
 {
     uint32_t last = pearl_event_count(&loader->line) - 1;
     bool may = sharing == STARTS_OPERATION ? last == frame->enter && frame->call == PEARL_NONE
-               : sharing == COMPLETES_SEND ? last != frame->enter && frame->kind == PEARL_MPI_WAIT_MANY &&
+               : sharing == COMPLETES_SEND ? last != frame->enter && frame->kind == REGION_MPI_WAIT_MANY &&
                                                  pearl_path_at(&loader->line, last) == frame->path
                                            : false;
     return may && pearl_time(&loader->line, last) == loader_now(loader);
@@ -24,7 +24,7 @@ static inline __attribute__((always_inline)) bool mark_event(struct loader *load
                                                              enum sharing sharing)
 {
     struct frame *frame = loader_top(loader);
-    if (__builtin_expect(!pearl_is_mpi(frame->kind) || loader->paused, 0)) {
+    if (__builtin_expect(!region_is_mpi(frame->kind) || loader->paused, 0)) {
         if (!loader->paused)
             return false;
         mark->event = loader_add_event(loader);
@@ -75,7 +75,7 @@ static void add_whole_call(struct loader *loader, struct frame *frame, uint32_t 
 void loader_call_is_collective(struct loader *loader, enum pearl_shape shape, uint32_t comm)
 {
     const struct pearl_defs *defs = loader->defs;
-    if (pearl_is_mpi(loader_top(loader)->kind) && comm != PEARL_NONE &&
+    if (region_is_mpi(loader_top(loader)->kind) && comm != PEARL_NONE &&
         !defs->groups.items[defs->comms.items[comm].group].of_threads) {
         loader->whole_call.shape = shape;
         loader->whole_call.comm = comm;
@@ -102,8 +102,8 @@ static void prolong_polling(struct loader *loader, uint32_t call)
 
 void loader_leave_mpi(struct loader *loader, struct frame *frame, uint32_t leave)
 {
-    if (frame->kind == PEARL_MPI_INIT || frame->kind == PEARL_MPI_FINALIZE)
-        add_whole_call(loader, frame, leave, frame->kind == PEARL_MPI_INIT ? PEARL_INIT : PEARL_FINALIZE,
+    if (frame->kind == REGION_MPI_INIT || frame->kind == REGION_MPI_FINALIZE)
+        add_whole_call(loader, frame, leave, frame->kind == REGION_MPI_INIT ? PEARL_INIT : PEARL_FINALIZE,
                        loader->defs->world);
     else if (loader->whole_call.shape != PEARL_UNFINISHED)
         add_whole_call(loader, frame, leave, loader->whole_call.shape, loader->whole_call.comm);
@@ -111,7 +111,7 @@ void loader_leave_mpi(struct loader *loader, struct frame *frame, uint32_t leave
     if (frame->call == PEARL_NONE)
         return;
     loader->process->calls.items[frame->call].leave = leave;
-    if (frame->kind == PEARL_MPI_TEST && leave == frame->enter + 1 &&
+    if (region_is_poll(frame->kind) && leave == frame->enter + 1 &&
         loader->process->calls.items[frame->call].after_polling)
         prolong_polling(loader, frame->call);
     if (loader->collective_begin.call == frame->call) {
@@ -252,9 +252,9 @@ static OTF2_CallbackCode on_cancelled(EVENT_PARAMETERS, uint64_t request)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static enum pearl_shape shape_of(OTF2_CollectiveOp operation, enum pearl_kind call)
+static enum pearl_shape shape_of(OTF2_CollectiveOp operation, enum region_kind call)
 {
-    if (call == PEARL_MPI_NEIGHBOURHOOD)
+    if (call == REGION_MPI_NEIGHBOURHOOD)
         return PEARL_IRREGULAR;
     switch (operation) {
     case OTF2_COLLECTIVE_OP_BARRIER:
@@ -285,11 +285,11 @@ static enum pearl_shape shape_of(OTF2_CollectiveOp operation, enum pearl_kind ca
     }
 }
 
-static enum pearl_kind kind_of_call(const struct loader *loader, struct pearl_mark mark)
+static enum region_kind kind_of_call(const struct loader *loader, struct pearl_mark mark)
 {
     uint32_t path = pearl_path_at(&loader->line, loader->process->calls.items[mark.call].enter);
-    return path == PEARL_NO_PATH ? PEARL_USER_CODE
-                                 : pearl_region_of(loader->shared->trace, loader->process, path)->kind;
+    return path == PEARL_NO_PATH ? REGION_USER_CODE
+                                 : pearl_region_of(loader->shared->trace, loader->process, path)->properties.kind;
 }
 
 /* Fills in what the record that ends a collective operation says. */
@@ -297,10 +297,10 @@ static void describe(struct loader *loader, struct pearl_collective *collective,
                      const OTF2_AttributeList *attributes)
 {
     const struct pearl_defs *defs = loader->defs;
-    enum pearl_kind call = kind_of_call(loader, collective->begin);
+    enum region_kind call = kind_of_call(loader, collective->begin);
     collective->scope = pearl_index(&defs->comm_ids, comm);
     collective->sources = collective->root = PEARL_NONE;
-    if (call == PEARL_MPI_INIT || call == PEARL_MPI_FINALIZE)
+    if (call == REGION_MPI_INIT || call == REGION_MPI_FINALIZE)
         return; /* these calls count as a whole, with or without records */
     if (collective->scope == PEARL_NONE || defs->groups.items[defs->comms.items[collective->scope].group].of_threads) {
         loader_bad_reference(loader, "a collective operation with an undefined communicator");

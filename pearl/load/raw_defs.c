@@ -51,7 +51,8 @@ static OTF2_CallbackCode on_region(void *data, OTF2_RegionRef self, OTF2_StringR
                                    OTF2_RegionFlag flags, OTF2_StringRef file, uint32_t begin_line, uint32_t end_line)
 {
     return keep(data, RAW_REGION,
-                (struct raw_def){self, name, .region = {canonical_name, file, begin_line, end_line, paradigm, role}});
+                (struct raw_def){self, name,
+                                 .region = {canonical_name, description, file, begin_line, end_line, paradigm, role}});
 }
 
 static OTF2_CallbackCode on_site(void *data, OTF2_SourceCodeLocationRef self, OTF2_StringRef file, uint32_t line)

@@ -30,7 +30,7 @@ struct raw_def {
     uint32_t name;
     union {
         struct {
-            uint32_t canonical_name, file, begin_line, end_line;
+            uint32_t canonical_name, description, file, begin_line, end_line;
             uint8_t paradigm, role;
         } region;
         struct {

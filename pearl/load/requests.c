@@ -91,7 +91,7 @@ static void complete(struct pearl_trace *trace, struct pearl_process *process, u
         *collective = process->collectives.items[holder];
         collective->begin = begin;
         struct pearl_side start = pearl_side_of(trace, process, begin);
-        if (collective->shape != PEARL_UNFINISHED && pearl_kind_of(trace, &start) == PEARL_MPI_NEIGHBOURHOOD)
+        if (collective->shape != PEARL_UNFINISHED && pearl_kind_of(trace, &start) == REGION_MPI_NEIGHBOURHOOD)
             collective->shape = PEARL_IRREGULAR;
         process->collectives.items[holder].shape = PEARL_UNFINISHED;
     }

@@ -5,7 +5,7 @@ static bool add_record(struct loader *loader, OTF2_RmaWinRef id, enum pearl_rma_
 {
     uint32_t window = pearl_index(&loader->defs->window_ids, id);
     struct pearl_mark mark;
-    if (!pearl_is_mpi(loader_top(loader)->kind) && !loader->paused)
+    if (!region_is_mpi(loader_top(loader)->kind) && !loader->paused)
         return false;
     if (window == PEARL_NONE ||
         loader->defs->groups.items[loader->defs->comms.items[loader->defs->windows.items[window]].group].of_threads) {
@@ -85,14 +85,20 @@ static OTF2_CallbackCode on_group_sync(EVENT_PARAMETERS, OTF2_RmaSyncLevel level
     if (!loader_accept(loader, timestamp) || level == OTF2_RMA_SYNC_LEVEL_NONE)
         return loader_skip(loader);
     uint32_t group = pearl_index(&loader->defs->group_ids, id);
-    enum pearl_kind call = loader_top(loader)->kind;
-    if (call < PEARL_MPI_WIN_POST || call > PEARL_MPI_WIN_TEST)
+    static const struct {
+        bool names_group;
+        enum pearl_rma_kind kind;
+    } calls[REGION_KIND_COUNT] = {
+        [REGION_MPI_WIN_POST] = {true, PEARL_RMA_POST},         [REGION_MPI_WIN_START] = {true, PEARL_RMA_START},
+        [REGION_MPI_WIN_COMPLETE] = {true, PEARL_RMA_COMPLETE}, [REGION_MPI_WIN_WAIT] = {true, PEARL_RMA_WAIT},
+        [REGION_MPI_WIN_TEST] = {true, PEARL_RMA_WAIT},
+    };
+    enum region_kind call = loader_top(loader)->kind;
+    if (!calls[call].names_group)
         return OTF2_CALLBACK_SUCCESS;
     if (group == PEARL_NONE || loader->defs->groups.items[group].of_threads)
         return loader_bad_reference(loader, "an undefined group");
-    static const enum pearl_rma_kind kinds[] = {PEARL_RMA_POST, PEARL_RMA_START, PEARL_RMA_COMPLETE, PEARL_RMA_WAIT,
-                                                PEARL_RMA_WAIT};
-    add_record(loader, window, kinds[call - PEARL_MPI_WIN_POST], group);
+    add_record(loader, window, calls[call].kind, group);
     return OTF2_CALLBACK_SUCCESS;
 }
 

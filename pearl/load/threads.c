@@ -51,11 +51,11 @@ static void add_barrier(struct pearl_process *process, struct pearl_member *memb
 void loader_leave_openmp(struct loader *loader, const struct frame *frame, uint32_t leave)
 {
     struct pearl_member *member = current_member(loader);
-    if (frame->kind == PEARL_OMP_TASKWAIT)
+    if (frame->kind == REGION_OMP_TASKWAIT)
         add_arrival(loader, PEARL_TASKS_AWAITED, 0, frame->idle, leave);
-    else if (member && frame->kind == PEARL_OMP_PARALLEL && member->enter == frame->enter)
+    else if (member && frame->kind == REGION_OMP_PARALLEL && member->enter == frame->enter)
         member->leave = leave;
-    else if (member && (frame->kind == PEARL_OMP_BARRIER || frame->kind == PEARL_OMP_IMPLICIT_BARRIER))
+    else if (member && (frame->kind == REGION_OMP_BARRIER || frame->kind == REGION_OMP_IMPLICIT_BARRIER))
         add_barrier(loader->process, member, (struct pearl_barrier){frame->enter, leave, frame->idle, PEARL_NONE});
 }
 
@@ -91,7 +91,8 @@ static frame_stack resume_task(struct loader *loader, const struct team_level *l
 
 static bool is_idle(const struct frame *frame)
 {
-    return frame->kind >= PEARL_OMP_BARRIER && frame->kind <= PEARL_OMP_TASKWAIT;
+    return frame->kind == REGION_OMP_BARRIER || frame->kind == REGION_OMP_IMPLICIT_BARRIER ||
+           frame->kind == REGION_OMP_TASKWAIT;
 }
 
 static void switch_task(struct loader *loader, uint64_t task)
@@ -103,7 +104,7 @@ static void switch_task(struct loader *loader, uint64_t task)
     if (is_idle(loader_top(loader)))
         add_arrival(loader, PEARL_TASK_STARTED, task, loader_top(loader)->idle, event);
     /* No call of MPI or barrier outlasts its thread's attention, but a damaged trace may say so. */
-    while (level->task && loader_top(loader)->region != PEARL_NONE && pearl_is_mpi(loader_top(loader)->kind))
+    while (level->task && loader_top(loader)->region != PEARL_NONE && region_is_mpi(loader_top(loader)->kind))
         loader_leave(loader);
     if (!level->task)
         level->implicit_task = loader->stack;
@@ -316,7 +317,7 @@ static OTF2_CallbackCode on_thread_end(EVENT_PARAMETERS, OTF2_CommRef contingent
 static OTF2_CallbackCode on_thread_wait(EVENT_PARAMETERS, OTF2_CommRef contingent, uint64_t number)
 {
     struct loader *loader = data;
-    if (loader_accept(loader, timestamp) && loader_top(loader)->kind == PEARL_PTHREAD_JOIN)
+    if (loader_accept(loader, timestamp) && loader_top(loader)->kind == REGION_PTHREAD_JOIN)
         add_arrival(loader, PEARL_THREAD_JOINED, key_of(KEY_THREAD_END, 0, number), loader_top(loader)->enter,
                     loader_add_event(loader));
     return loader_skip(loader);

@@ -71,27 +71,26 @@ TEST(values_follow_their_paths_and_ranks_into_the_files_order)
     cube_free(cube);
 }
 
-TEST(own_metrics_join_the_tree_with_sums_and_differences)
+TEST(further_metrics_join_the_tree_with_sums_and_differences)
 {
     struct cube *cube = with_ranks(1, 1);
     add_call(cube, CUBE_NONE, "MPI_Recv", "mpi", "point2point");
     cube_add_standard_metrics(cube, CUBE_FROM_TRACE);
-    uint32_t wait = cube_add_metric(cube, &(struct cube_metric_definition){"wait", .parent = "mpi_point2point"});
-    cube_add_metric(cube, &(struct cube_metric_definition){"kinds", .unit = "sec", .formula = CUBE_SUM_OF_CHILDREN});
-    uint32_t direct = cube_add_metric(cube, &(struct cube_metric_definition){"direct", .parent = "kinds"});
-    cube_add_metric(cube, &(struct cube_metric_definition){"rest", "kinds", .formula = "wait - direct + absent"});
+    cube_add_metric_groups(cube, METRICS_ANALYSIS | METRICS_CAUSES);
+    uint32_t wait = cube_metric(cube, METRIC_mpi_latesender);
+    uint32_t indirect = cube_metric(cube, METRIC_mpi_wait_indirect_latesender);
     uint32_t peak =
         cube_add_metric(cube, &(struct cube_metric_definition){"peak", .unit = "bytes", .type = CUBE_MAXIMUM});
     assert_int_equal(cube_add_metric(cube, &(struct cube_metric_definition){"lock", .parent = "omp_critical"}),
                      CUBE_NONE);
     cube_add_value(cube, wait, 0, 0, 7);
-    cube_add_value(cube, direct, 0, 0, 3);
+    cube_add_value(cube, indirect, 0, 0, 3);
     cube_add_value(cube, peak, 0, 0, 9);
     cube_add_value(cube, peak, 0, 0, 4);
 
     cube = through_file(cube, CUBE_PLAIN);
-    assert_true(value(cube, "rest", 0, 0, 0) == 4);
-    assert_true(value(cube, "kinds", 0, 0, 0) == 7);
+    assert_true(value(cube, "mpi_wait_direct_latesender", 0, 0, 0) == 4);
+    assert_true(value(cube, "waitstates_direct_vs_indirect", 0, 0, 0) == 7);
     assert_true(value(cube, "peak", 0, 0, 0) == 9);
     cube_free(cube);
 }
@@ -140,7 +139,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(values_follow_their_paths_and_ranks_into_the_files_order),
-        cmocka_unit_test(own_metrics_join_the_tree_with_sums_and_differences),
+        cmocka_unit_test(further_metrics_join_the_tree_with_sums_and_differences),
         cmocka_unit_test(a_call_tree_may_be_100000_deep),
         cmocka_unit_test(a_failed_write_keeps_the_earlier_report),
         cmocka_unit_test(cleaning_keeps_characters_and_drops_the_rest),

@@ -10,24 +10,6 @@
 
 #define FACTS_FORMAT 1
 
-/* Scalasca's wait states. Our own reports describe theirs in analysis.json. */
-static const struct wait_kind known_waits[] = {
-    {"mpi_latesender", "late sender", "delay_latesender_aggregate"},
-    {"mpi_latereceiver", "late receiver", "delay_latereceiver_aggregate"},
-    {"mpi_barrier_wait", "wait at barrier", "delay_barrier_aggregate"},
-    {"mpi_wait_nxn", "wait at N x N", "delay_n2n_aggregate"},
-    {"mpi_latebroadcast", "late broadcast", "delay_12n_aggregate"},
-    {"mpi_earlyreduce", "early reduce", "delay_n21_aggregate"},
-    {"mpi_earlyscan", "early scan", "delay_other"},
-    {"mpi_finalize_wait", "wait at MPI_Finalize", "delay_other"},
-    {"omp_ebarrier_wait", "wait at OpenMP barrier", "delay_ompbarrier_aggregate"},
-    {"omp_ibarrier_wait", "wait at implicit barrier", "delay_ompbarrier_aggregate"},
-    {"omp_lock_contention_critical", "contended critical section", "delay_other"},
-    {"omp_lock_contention_api", "contended OpenMP lock", "delay_other"},
-    {"pthread_lock_contention_mutex_lock", "contended mutex", "delay_other"},
-    {"pthread_lock_contention_conditional", "wait for a condition", "delay_other"},
-};
-
 /* Jansson bounds the depth of what it parses. */
 static void clean_strings(json_t *value)
 {
@@ -81,22 +63,9 @@ static void mask_command(json_t *run)
 
 static void find_waits(struct report *report)
 {
-    for (size_t i = 0; i < LENGTH(known_waits); i++)
-        if (report_has(report, known_waits[i].metric))
-            array_push(&report->waits, known_waits[i]);
-    size_t index;
-    const json_t *pattern;
-    json_array_foreach (json_object_get(report->analysis, "patterns"), index, pattern) {
-        const char *metric = text_at(pattern, "metric"), *title = text_at(pattern, "title");
-        bool wanted = strcmp(text_at(pattern, "role"), "wait") == 0 && report_has(report, metric);
-        ARRAY_EACH (wait, &report->waits)
-            wanted = wanted && strcmp(wait->metric, metric) != 0;
-        bool is_word = title[0] >= 'A' && title[0] <= 'Z' && title[1] >= 'a' && title[1] <= 'z';
-        if (wanted)
-            array_push(&report->waits,
-                       (struct wait_kind){metric, is_word ? say("%c%s", title[0] - 'A' + 'a', title + 1) : title,
-                                          "delay_other"});
-    }
+    EACH_METRIC (id)
+        if (metric_table[id].delay && report_has(report, id))
+            array_push(&report->waits, id);
 }
 
 static void count_threads(struct report *report)
@@ -121,9 +90,9 @@ static void find_teams(struct report *report)
     double *row = xcalloc(cube->location_count, sizeof *row);
     for (uint32_t path = 0; path < cube->path_count; path++) {
         uint32_t parent = cube->paths[path].links.parent;
-        if (strcmp(report_region(report, path)->role, "parallel") == 0 ||
-            (parent != CUBE_NONE && strcmp(report_region(report, parent)->role, "parallel") == 0))
-            cube_accumulate(cube, cube_find_metric(cube, "execution"), path, 1, row);
+        if (report_region(report, path)->properties.role == OTF2_REGION_ROLE_PARALLEL ||
+            (parent != CUBE_NONE && report_region(report, parent)->properties.role == OTF2_REGION_ROLE_PARALLEL))
+            cube_accumulate(cube, cube_metric(cube, METRIC_execution), path, 1, row);
     }
     report->in_team = xcalloc(cube->location_count, sizeof *report->in_team);
     report->team_sizes = xcalloc(cube->process_count, sizeof *report->team_sizes);
@@ -136,15 +105,15 @@ static void find_teams(struct report *report)
     free(row);
 }
 
-/* By process, a metric in the MPI calls whose name starts so, less `part` unless that is NULL. */
-static double *in_calls(struct report *report, const char *prefix, const char *metric, const char *part)
+/* By process, a metric in the calls of one kind, less `part`. */
+static double *in_calls(struct report *report, enum region_kind kind, enum metric_id metric, enum metric_id part)
 {
     struct cube *cube = report->cube;
     double *row = xcalloc(cube->location_count, sizeof *row);
     for (uint32_t path = 0; path < cube->path_count; path++)
-        if (strncmp(report_region(report, path)->name, prefix, strlen(prefix)) == 0) {
-            cube_accumulate(cube, cube_find_metric(cube, metric), path, 1, row);
-            cube_accumulate(cube, part ? cube_find_metric(cube, part) : CUBE_NONE, path, -1, row);
+        if (report_region(report, path)->properties.kind == kind) {
+            cube_accumulate(cube, cube_metric(cube, metric), path, 1, row);
+            cube_accumulate(cube, cube_metric(cube, part), path, -1, row);
         }
     double *sums = report_by_process(report, row);
     free(row);
@@ -157,8 +126,8 @@ static double window_of(struct report *report)
     const json_t *window = json_object_get(report->analysis, "window");
     if (window)
         return number_at(window, "end") - number_at(window, "begin");
-    double *in_init = in_calls(report, "MPI_Init", "critical_path", NULL);
-    double seconds = report_total(report, "critical_path") - sum_of(in_init, report->cube->process_count);
+    double *in_init = in_calls(report, REGION_MPI_INIT, METRIC_critical_path, METRIC_none);
+    double seconds = report_total(report, METRIC_critical_path) - sum_of(in_init, report->cube->process_count);
     free(in_init);
     return seconds;
 }
@@ -168,7 +137,7 @@ static double window_of(struct report *report)
 static double measure_outside(struct report *report, const double *lasted, const double *init, const double *finalize)
 {
     uint32_t count = report->cube->process_count;
-    double *leaving = in_calls(report, "MPI_Init", "mpi_init_completion", NULL);
+    double *leaving = in_calls(report, REGION_MPI_INIT, METRIC_mpi_init_completion, METRIC_none);
     double common = report->window_seconds + largest_of(leaving, count), held_up = 0;
     for (uint32_t i = 0; i < count; i++)
         report->outside_seconds[i] = fmax(0, lasted[i] - init[i] + leaving[i] - finalize[i] - common);
@@ -184,9 +153,9 @@ static double measure_outside(struct report *report, const double *lasted, const
 static void measure_run(struct report *report)
 {
     uint32_t count = report->cube->process_count;
-    double *time = report_row(report, "time", CUBE_NONE), *lasted = report_longest_by_process(report, time);
-    double *init = in_calls(report, "MPI_Init", "mpi_init_exit", NULL);
-    double *finalize = in_calls(report, "MPI_Finalize", "mpi_init_exit", "mpi_finalize_wait");
+    double *time = report_row(report, METRIC_time, CUBE_NONE), *lasted = report_longest_by_process(report, time);
+    double *init = in_calls(report, REGION_MPI_INIT, METRIC_mpi_init_exit, METRIC_none);
+    double *finalize = in_calls(report, REGION_MPI_FINALIZE, METRIC_mpi_init_exit, METRIC_mpi_finalize_wait);
     report->seconds = number_at(report->analysis, "seconds");
     if (report->seconds <= 0)
         report->seconds = largest_of(time, report->cube->location_count);
@@ -218,8 +187,8 @@ struct report *report_open(const char *file, bool to_judge, struct error *err)
         report_free(report);
         return NULL;
     }
-    if (report_has(report, "time") && !report_has(report, "execution"))
-        cube_add_standard_metrics(cube, report_has(report, "syncs_coll") ? CUBE_FROM_TRACE : CUBE_FROM_PROFILE);
+    if (report_has(report, METRIC_time) && !report_has(report, METRIC_execution))
+        cube_add_standard_metrics(cube, report_has(report, METRIC_syncs_coll) ? CUBE_FROM_TRACE : CUBE_FROM_PROFILE);
     report->totals = xcalloc(cube->metric_count + 1, sizeof *report->totals);
     report->selected = memset(xmalloc(cube->path_count), true, cube->path_count);
     report->coverage = coverage_read(cube, report->run, report->analysis, to_judge);
@@ -270,9 +239,9 @@ bool report_select(struct report *report, const char *pattern, struct error *err
                             say("%s", pattern));
 }
 
-bool report_has(const struct report *report, const char *metric)
+bool report_has(const struct report *report, enum metric_id metric)
 {
-    return cube_find_metric(report->cube, metric) != CUBE_NONE;
+    return cube_metric(report->cube, metric) != CUBE_NONE;
 }
 
 bool report_ended_normally(const struct report *report)
@@ -290,25 +259,24 @@ const char *report_why_partial(const struct report *report)
     return report_ended_normally(report) ? NULL : "did not end normally";
 }
 
-const double *report_totals(struct report *report, const char *metric)
+const double *report_totals_at(struct report *report, uint32_t number)
 {
-    uint32_t id = cube_find_metric(report->cube, metric);
-    double **totals = &report->totals[id == CUBE_NONE ? report->cube->metric_count : id];
+    double **totals = &report->totals[number == CUBE_NONE ? report->cube->metric_count : number];
     if (!*totals) {
         *totals = xcalloc(report->cube->path_count, sizeof **totals);
-        cube_path_totals(report->cube, id, *totals);
+        cube_path_totals(report->cube, number, *totals);
     }
     return *totals;
 }
 
-double report_total(struct report *report, const char *metric)
+double report_total_at(struct report *report, uint32_t number)
 {
-    return sum_of(report_totals(report, metric), report->cube->path_count);
+    return sum_of(report_totals_at(report, number), report->cube->path_count);
 }
 
-uint32_t report_largest(struct report *report, const char *metric)
+uint32_t report_largest_at(struct report *report, uint32_t number)
 {
-    const double *totals = report_totals(report, metric);
+    const double *totals = report_totals_at(report, number);
     uint32_t largest = CUBE_NONE;
     for (uint32_t path = 0; path < report->cube->path_count; path++)
         if (report->selected[path] && totals[path] > (largest == CUBE_NONE ? 0 : totals[largest]))
@@ -316,11 +284,26 @@ uint32_t report_largest(struct report *report, const char *metric)
     return largest;
 }
 
-double *report_row(struct report *report, const char *metric, uint32_t path)
+const double *report_totals(struct report *report, enum metric_id metric)
+{
+    return report_totals_at(report, cube_metric(report->cube, metric));
+}
+
+double report_total(struct report *report, enum metric_id metric)
+{
+    return report_total_at(report, cube_metric(report->cube, metric));
+}
+
+uint32_t report_largest(struct report *report, enum metric_id metric)
+{
+    return report_largest_at(report, cube_metric(report->cube, metric));
+}
+
+double *report_row(struct report *report, enum metric_id metric, uint32_t path)
 {
     struct cube *cube = report->cube;
     double *row = xcalloc(cube->location_count, sizeof *row);
-    uint32_t id = cube_find_metric(cube, metric), end = path == CUBE_NONE ? cube->path_count : path + 1;
+    uint32_t id = cube_metric(cube, metric), end = path == CUBE_NONE ? cube->path_count : path + 1;
     for (uint32_t each = path == CUBE_NONE ? 0 : path; each < end; each++)
         cube_accumulate(cube, id, each, 1, row);
     return row;
@@ -331,12 +314,6 @@ uint32_t report_path_of(const struct report *report, const json_t *object)
     const json_t *cnode = json_object_get(object, "cnode");
     json_int_t id = json_is_integer(cnode) ? json_integer_value(cnode) : -1;
     return id >= 0 && id < report->cube->path_count ? (uint32_t)id : CUBE_NONE;
-}
-
-static bool is_library_label(const char *file)
-{
-    return !*file || strcmp(file, "MPI") == 0 || strcmp(file, "OMP") == 0 || strcmp(file, "PTHREAD") == 0 ||
-           strcmp(file, "POSIX") == 0;
 }
 
 json_t *report_describe_path(const struct report *report, uint32_t path)
@@ -354,11 +331,12 @@ json_t *report_describe_path(const struct report *report, uint32_t path)
     const char *file = paths[path].file, *meaning = "call";
     int line = paths[path].line;
     if (!*file) {
-        bool in_library = is_library_label(region->file) && strcmp(region->paradigm, "sampling") != 0;
+        bool in_library =
+            (!*region->file || region->properties.is_api_call) && region->properties.paradigm != OTF2_PARADIGM_SAMPLING;
         meaning = in_library ? "caller" : "definition";
         if (in_library && paths[path].links.parent != CUBE_NONE)
             region = report_region(report, paths[path].links.parent);
-        file = is_library_label(region->file) ? "" : region->file;
+        file = region->properties.is_api_call ? "" : region->file;
         line = region->begin_line;
     }
     return json_pack("{sI so ss si ss}", "cnode", (json_int_t)path, "callpath", names, "file", file, "line", line,

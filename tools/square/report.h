@@ -8,17 +8,12 @@
 
 #define DIFFERENCE_ATTRIBUTE "Tarry difference" /* set in a report that holds differences, which are not ranked */
 
-struct wait_kind {
-    const char *metric, *words;
-    const char *delay; /* the metric that has its cost on the causing call paths */
-};
-
 struct report {
     const char *file;
     struct cube *cube;
     json_t *run, *analysis; /* run.json and analysis.json; NULL if absent */
     struct coverage coverage;
-    ARRAY(struct wait_kind) waits;                         /* the wait states that it measures; none in a profile */
+    ARRAY(enum metric_id) waits;                           /* the wait states that it measures; none in a profile */
     double seconds;                                        /* wall clock */
     double init_seconds, finalize_seconds, ranked_seconds; /* the last is the run without the first two */
     double window_seconds;   /* from MPI_Init to MPI_Finalize; 0 if unknown, as in a profile */
@@ -44,16 +39,20 @@ bool region_matches(const struct cube_region *region, const char *pattern);
 /* Narrows the selection, at first everything, to the matching regions and what they call. */
 bool report_select(struct report *report, const char *pattern, struct error *err);
 
-bool report_has(const struct report *report, const char *metric);
+bool report_has(const struct report *report, enum metric_id metric);
 bool report_ended_normally(const struct report *report);
 const char *
 report_why_partial(const struct report *report); /* "did not end normally" or the like; NULL if it is whole */
-const double *report_totals(struct report *report, const char *metric); /* exclusive, by call path */
-double report_total(struct report *report, const char *metric);
+const double *report_totals(struct report *report, enum metric_id metric); /* exclusive, by call path */
+double report_total(struct report *report, enum metric_id metric);
 /* The call path with the most of a metric among the selected ones, or CUBE_NONE. */
-uint32_t report_largest(struct report *report, const char *metric);
+uint32_t report_largest(struct report *report, enum metric_id metric);
+/* The same three for any metric of the cube, such as a counter, by its number there. */
+const double *report_totals_at(struct report *report, uint32_t number);
+double report_total_at(struct report *report, uint32_t number);
+uint32_t report_largest_at(struct report *report, uint32_t number);
 /* Values by location, on one call path or on all (CUBE_NONE). The caller frees them. */
-double *report_row(struct report *report, const char *metric, uint32_t path);
+double *report_row(struct report *report, enum metric_id metric, uint32_t path);
 
 static inline const struct cube_region *report_region(const struct report *report, uint32_t path)
 {

@@ -1,6 +1,6 @@
 /* A rank does nothing but poll until its partner is ready. The value is charged to the call that succeeds,
  * and analyzer/waits/waits.c moves it to the failed polls before. */
-#include "analyzer/waits/patterns.h"
+#include "analyzer/waits/patterns/builtin.h"
 
 static void charge_polls(struct tarry_sink *sink, const struct tarry_call *call, uint64_t ready)
 {
@@ -9,7 +9,7 @@ static void charge_polls(struct tarry_sink *sink, const struct tarry_call *call,
         sink->charge(sink, call, until - call->polling_since);
 }
 
-static void on_message(struct tarry_sink *sink, const struct tarry_message *message)
+void pattern_polling_message(struct tarry_sink *sink, const struct tarry_message *message)
 {
     if (message->probe)
         charge_polls(sink, message->probe, message->send->enter);
@@ -18,20 +18,8 @@ static void on_message(struct tarry_sink *sink, const struct tarry_message *mess
         charge_polls(sink, message->completion, message->posting->enter);
 }
 
-static void on_collective(struct tarry_sink *sink, const struct tarry_collective *collective)
+void pattern_polling_collective(struct tarry_sink *sink, const struct tarry_collective *collective)
 {
     if (collective->call->kind == TARRY_TEST || collective->call->kind == TARRY_WAIT)
         charge_polls(sink, collective->call, collective->awaited);
 }
-
-const struct ana_pattern ana_pattern_POLLING = {
-    .is.name = "mpi_polling",
-    .is.parent = "mpi_point2point",
-    .is.title = "Polling",
-    .is.meaning = "Time in a loop of failed tests or probes, with no work in between, before the partner was "
-                  "ready.",
-    .is.advice = "Do useful work between the polls, or make the partner ready earlier.",
-    .is.on_message = on_message,
-    .is.on_collective = on_collective,
-    .delay = ANA_DELAY_OTHER,
-};

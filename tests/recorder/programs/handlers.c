@@ -121,6 +121,7 @@ int main(int argc, char **argv)
     sigprocmask(SIG_BLOCK, NULL, &blocked);
     for (size_t i = 0; i < STACK_SIZE && !strcmp(scene, "unused"); i++)
         strays += given[i] != 0;
+    lowest = highest = 0;
     printf("strays %d blocked %d\n", strays, !sigisemptyset(&blocked));
     return 0;
 }

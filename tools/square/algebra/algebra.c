@@ -66,7 +66,7 @@ static uint32_t map_path(struct builder *builder, uint32_t parent, const struct 
 static bool is_program_root(const struct cube *cube)
 {
     return cube->path_count && cube->paths[0].links.next_sibling == CUBE_NONE &&
-           strcmp(cube->regions[cube->paths[0].region].role, "artificial") == 0;
+           cube->regions[cube->paths[0].region].properties.role == OTF2_REGION_ROLE_ARTIFICIAL;
 }
 
 static void map_paths(struct builder *builder, struct operand *operand)

@@ -19,19 +19,23 @@ static void add_seconds(json_t *table, const char *name, size_t side, double sec
 
 static void add_kinds(json_t *table, struct report *report, size_t side, bool with_waits)
 {
-    static const char *const plain[][2] = {{"comp", "computation"},
-                                           {"omp_idle_threads", "idle threads"},
-                                           {"io_time", "file I/O"},
-                                           {"overhead", "measurement"}};
-    double threads = report->threads, mpi = report_total(report, "mpi");
-    double runtime = report_total(report, "omp_time") + report_total(report, "pthread_time");
-    double edges = report_total(report, "mpi_init_exit") - (with_waits ? report_total(report, "mpi_finalize_wait") : 0);
+    static const struct {
+        enum metric_id metric;
+        const char *words;
+    } plain[] = {{METRIC_comp, "computation"},
+                 {METRIC_omp_idle_threads, "idle threads"},
+                 {METRIC_io_time, "file I/O"},
+                 {METRIC_overhead, "measurement"}};
+    double threads = report->threads, mpi = report_total(report, METRIC_mpi);
+    double runtime = report_total(report, METRIC_omp_time) + report_total(report, METRIC_pthread_time);
+    double edges =
+        report_total(report, METRIC_mpi_init_exit) - (with_waits ? report_total(report, METRIC_mpi_finalize_wait) : 0);
     for (size_t i = 0; i < LENGTH(plain); i++)
-        add_seconds(table, plain[i][1], side, ratio(report_total(report, plain[i][0]), threads));
+        add_seconds(table, plain[i].words, side, ratio(report_total(report, plain[i].metric), threads));
     for (size_t i = 0; with_waits && i < report->waits.count; i++) {
-        const struct wait_kind *wait = &report->waits.items[i];
-        add_seconds(table, wait->words, side, ratio(report_total(report, wait->metric), threads));
-        *(strncmp(wait->metric, "mpi", strlen("mpi")) == 0 ? &mpi : &runtime) -= report_total(report, wait->metric);
+        enum metric_id wait = report->waits.items[i];
+        add_seconds(table, metric_table[wait].words, side, ratio(report_total(report, wait), threads));
+        *(metric_model(wait) == MODEL_MPI ? &mpi : &runtime) -= report_total(report, wait);
     }
     add_seconds(table, "MPI start and end", side, ratio(edges, threads));
     add_seconds(table, with_waits ? "MPI apart from waiting" : "MPI", side, ratio(mpi - edges, threads));
@@ -42,15 +46,16 @@ static void add_kinds(json_t *table, struct report *report, size_t side, bool wi
 /* An MPI call says little without its caller. */
 static void add_regions(json_t *table, struct report *report, size_t side)
 {
-    const double *seconds = report_totals(report, report_has(report, "execution") ? "execution" : "time");
+    const double *seconds =
+        report_totals(report, report_has(report, METRIC_execution) ? METRIC_execution : METRIC_time);
     for (uint32_t path = 0; path < report->cube->path_count; path++) {
         const struct cube_region *region = report_region(report, path);
         uint32_t parent = report->cube->paths[path].links.parent;
         const char *name = region->name;
-        if (parent == CUBE_NONE && strcmp(region->role, "artificial") == 0)
+        if (parent == CUBE_NONE && region->properties.role == OTF2_REGION_ROLE_ARTIFICIAL)
             name = "(outside any recorded function)";
-        else if (parent != CUBE_NONE && strcmp(region->paradigm, "mpi") == 0 &&
-                 strcmp(report_region(report, parent)->role, "artificial") != 0)
+        else if (parent != CUBE_NONE && region->properties.paradigm == OTF2_PARADIGM_MPI &&
+                 report_region(report, parent)->properties.role != OTF2_REGION_ROLE_ARTIFICIAL)
             name = say("%s in %s", name, report_region(report, parent)->name);
         if (report->selected[path])
             add_seconds(table, name, side, ratio(seconds[path], report->threads));
@@ -99,7 +104,8 @@ static const char *why_partial(const struct report *before, const struct report 
 
 static bool is_own_function(const struct cube_region *region)
 {
-    return (strcmp(region->paradigm, "compiler") == 0 || strcmp(region->paradigm, "sampling") == 0) &&
+    return (region->properties.paradigm == OTF2_PARADIGM_COMPILER ||
+            region->properties.paradigm == OTF2_PARADIGM_SAMPLING) &&
            strcmp(region->name, "main") != 0;
 }
 

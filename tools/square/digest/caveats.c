@@ -118,7 +118,7 @@ json_t *digest_caveats(struct report *report)
 
     double overhead = number_at(report->run, "overhead_seconds");
     if (!report->run) {
-        double *row = report_row(report, "overhead", CUBE_NONE);
+        double *row = report_row(report, METRIC_overhead, CUBE_NONE);
         overhead = largest_of(row, report->cube->location_count);
         free(row);
     }

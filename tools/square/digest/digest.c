@@ -29,7 +29,7 @@ static void add_paused_work(struct report *report, double *useful)
     double *paused = xcalloc(cube->location_count, sizeof *paused);
     for (uint32_t path = 0; path < cube->path_count; path++)
         if (cube_is_pause(report_region(report, path)))
-            cube_accumulate(cube, cube_find_metric(cube, "comp"), path, 1, paused);
+            cube_accumulate(cube, cube_metric(cube, METRIC_comp), path, 1, paused);
     double *longest = report_longest_by_process(report, paused);
     for (uint32_t i = 0; i < cube->location_count; i++)
         if (report->in_team[i])
@@ -42,9 +42,10 @@ static void add_paused_work(struct report *report, double *useful)
 static json_t *estimate_efficiency(struct report *report)
 {
     uint32_t count = report->cube->location_count;
-    double *useful = report_row(report, "comp", CUBE_NONE), *ideal = report_row(report, "execution", CUBE_NONE);
-    double *mpi = report_row(report, "mpi", CUBE_NONE), *io = report_row(report, "mpi_io", CUBE_NONE);
-    double *edges = report_row(report, "mpi_init_exit", CUBE_NONE), longest = 0;
+    double *useful = report_row(report, METRIC_comp, CUBE_NONE),
+           *ideal = report_row(report, METRIC_execution, CUBE_NONE);
+    double *mpi = report_row(report, METRIC_mpi, CUBE_NONE), *io = report_row(report, METRIC_mpi_io, CUBE_NONE);
+    double *edges = report_row(report, METRIC_mpi_init_exit, CUBE_NONE), longest = 0;
     add_paused_work(report, useful);
     for (uint32_t i = 0; i < count; i++) {
         if (report->cube->locations[i].type != CUBE_THREAD)
@@ -53,8 +54,8 @@ static json_t *estimate_efficiency(struct report *report)
         ideal[i] -= mpi[i] - io[i];
     }
     ARRAY_EACH (wait, &report->waits) {
-        double *row = report_row(report, wait->metric, CUBE_NONE);
-        for (uint32_t i = 0; i < count && strncmp(wait->metric, "mpi", strlen("mpi")) == 0; i++)
+        double *row = report_row(report, *wait, CUBE_NONE);
+        for (uint32_t i = 0; i < count && metric_model(*wait) == MODEL_MPI; i++)
             ideal[i] += row[i];
         free(row);
     }
@@ -105,7 +106,8 @@ static json_t *efficiency_of(struct report *report)
 static json_t *hottest_code(struct report *report)
 {
     enum { TIME, VISITS, INSTRUCTIONS, CYCLES, COLUMNS };
-    static const char *const metrics[COLUMNS] = {"comp", "visits", "PAPI_TOT_INS", "PAPI_TOT_CYC"};
+    static const enum metric_id metrics[COLUMNS] = {METRIC_comp, METRIC_visits, METRIC_PAPI_TOT_INS,
+                                                    METRIC_PAPI_TOT_CYC};
     const struct cube *cube = report->cube;
     double *sums[COLUMNS];
     for (size_t column = 0; column < COLUMNS; column++) {
@@ -114,7 +116,7 @@ static json_t *hottest_code(struct report *report)
         for (uint32_t path = 0; path < cube->path_count; path++)
             sums[column][cube->paths[path].region] += report->selected[path] ? totals[path] : 0;
     }
-    double all = report_total(report, "comp");
+    double all = report_total(report, METRIC_comp);
     uint32_t *order = order_by_size(sums[TIME], cube->region_count);
     json_t *hottest = json_array();
     for (uint32_t i = 0; i < cube->region_count && i < HOTTEST_COUNT && ratio(sums[TIME][order[i]], all) > 0.005; i++) {
@@ -124,7 +126,7 @@ static json_t *hottest_code(struct report *report)
             continue;
         json_t *entry = json_pack("{ss ss si sf sf}", "name", region->name, "file", region->file, "line",
                                   region->begin_line, "seconds", sums[TIME][id], "share", sums[TIME][id] / all);
-        if (strcmp(region->paradigm, "sampling") != 0)
+        if (region->properties.paradigm != OTF2_PARADIGM_SAMPLING)
             json_object_set_new(entry, "visits", json_integer((json_int_t)fmin(sums[VISITS][id], 9e18)));
         if (sums[INSTRUCTIONS][id] > 0 && sums[CYCLES][id] > 0)
             json_object_set_new(entry, "instructions_per_cycle",
@@ -144,15 +146,16 @@ static json_t *user_patterns(struct report *report)
     const json_t *pattern;
     json_array_foreach (json_object_get(report->analysis, "patterns"), i, pattern) {
         const char *metric = text_at(pattern, "metric");
-        uint32_t path = flag_at(pattern, "user") ? report_largest(report, metric) : CUBE_NONE;
+        uint32_t number = cube_find_metric(report->cube, metric);
+        uint32_t path = flag_at(pattern, "user") ? report_largest_at(report, number) : CUBE_NONE;
         if (path == CUBE_NONE)
             continue;
         json_t *entry = report_describe_path(report, path);
-        const char *unit = report->cube->metrics[cube_find_metric(report->cube, metric)].unit;
-        const char *text = say("%s in %s", say_amount(report_total(report, metric), unit),
+        const char *unit = report->cube->metrics[number].unit;
+        const char *text = say("%s in %s", say_amount(report_total_at(report, number), unit),
                                say_counted(number_at(pattern, "instances"), "instance"));
         json_object_update_new(entry, json_pack("{ss ss sf ss ss}", "metric", metric, "title",
-                                                text_at(pattern, "title"), "value", report_total(report, metric),
+                                                text_at(pattern, "title"), "value", report_total_at(report, number),
                                                 "text", text, "advice", text_at(pattern, "advice")));
         json_array_append_new(found, entry);
     }
@@ -167,9 +170,8 @@ static json_t *linked_waits(struct report *report)
     size_t i, k;
     const json_t *wait, *cause;
     json_array_foreach (json_object_get(report->analysis, "waits"), i, wait) {
-        const char *words = NULL;
-        ARRAY_EACH (kind, &report->waits)
-            words = strcmp(kind->metric, text_at(wait, "metric")) == 0 ? kind->words : words;
+        enum metric_id metric = metric_named(text_at(wait, "metric"));
+        const char *words = report_has(report, metric) ? metric_table[metric].words : NULL;
         uint32_t path = report_path_of(report, wait);
         if (!words || path == CUBE_NONE || !report->selected[path] || json_array_size(waits) == MOST_WAITS)
             continue;
@@ -183,7 +185,7 @@ static json_t *linked_waits(struct report *report)
                                                    json_object_get(cause, "ranks")));
             json_array_append_new(causes, link);
         }
-        double *row = report_row(report, text_at(wait, "metric"), path), *by_process = report_by_process(report, row);
+        double *row = report_row(report, metric, path), *by_process = report_by_process(report, row);
         json_t *ranks = report_ranks_above(report, by_process, largest_of(by_process, report->cube->process_count) / 4);
         json_object_update_new(entry,
                                json_pack("{ss ss sf so so}", "metric", text_at(wait, "metric"), "title", words,
@@ -199,7 +201,7 @@ static const char *verdict_without_finding(struct report *report, const json_t *
 {
     if (cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE))
         return "This report holds differences; --flat, --tree and the page show them.";
-    if (report_total(report, "time") <= 0)
+    if (report_total(report, METRIC_time) <= 0)
         return "This report holds no times to rank; --flat and --tree show its metrics.";
     if (report->coverage.has_no_basis)
         return "Too much is missing to judge this run.";

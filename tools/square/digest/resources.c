@@ -15,27 +15,22 @@ static const char *append(const char *list, const char *separator, const char *i
     return say("%s%s%s", list, *list ? separator : "", item);
 }
 
-static const char *say_mostly(struct report *report, const char *metric)
+static const char *say_mostly(struct report *report, enum metric_id metric)
 {
     uint32_t path = report_largest(report, metric);
     if (path == CUBE_NONE)
         return "";
     uint32_t parent = report->cube->paths[path].links.parent;
     const struct cube_region *region = report_region(report, path);
-    if (parent != CUBE_NONE && (strcmp(region->file, "POSIX") == 0 || strcmp(region->file, "MPI") == 0))
+    if (parent != CUBE_NONE && region->properties.is_api_call)
         region = report_region(report, parent);
     return say(", most in %s", say_name(region->name, 36));
 }
 
 static bool is_counter(const struct cube_metric *metric)
 {
-    static const char *const others[] = {
-        "time",  "visits",     "min_time",  "max_time",           "syncs",     "comms", "bytes",   "mpi_",
-        "delay", "waitstates", "critical_", "performance_impact", "imbalance", "io_",   "memory_", "task_migration",
-        "omp_",  "pthread_",   "message",   "non_critical",       "hits"};
-    for (size_t i = 0; i < LENGTH(others); i++)
-        if (strncmp(metric->name, others[i], strlen(others[i])) == 0)
-            return false;
+    if (metric->id && !metric_table[metric->id].is_counter)
+        return false;
     return !metric->hidden && metric->type != CUBE_MINIMUM && metric->type != CUBE_MAXIMUM;
 }
 
@@ -52,27 +47,27 @@ static bool is_pattern(const struct report *report, const char *metric)
 static const char *say_counters(struct report *report)
 {
     const char *text = "";
-    double instructions = report_total(report, "PAPI_TOT_INS"), cycles = report_total(report, "PAPI_TOT_CYC");
+    double instructions = report_total(report, METRIC_PAPI_TOT_INS), cycles = report_total(report, METRIC_PAPI_TOT_CYC);
     if (instructions > 0 && cycles > 0)
         text = say("%.2f instructions per cycle", instructions / cycles);
     size_t count = 0;
     for (uint32_t id = 0; id != CUBE_NONE; id = report->cube->metrics[id].links.next_sibling) {
         const struct cube_metric *metric = &report->cube->metrics[id];
         if (is_counter(metric) && !is_pattern(report, metric->name) && count++ < LISTED_COUNTERS)
-            text = append(text, ", ",
-                          say("%s %s", say_within(metric->name, 40),
-                              say_amount(report_total(report, metric->name), metric->unit)));
+            text = append(
+                text, ", ",
+                say("%s %s", say_within(metric->name, 40), say_amount(report_total_at(report, id), metric->unit)));
     }
     return count > LISTED_COUNTERS ? say("%s, and %zu more", text, count - LISTED_COUNTERS) : text;
 }
 
 static const char *say_files(struct report *report)
 {
-    double read = report_total(report, "io_bytes_read"), written = report_total(report, "io_bytes_written");
+    double read = report_total(report, METRIC_io_bytes_read), written = report_total(report, METRIC_io_bytes_written);
     const char *text = "", *busiest = "";
     if (read + written > 0)
         text = say("%s read, %s written%s", say_bytes(read), say_bytes(written),
-                   say_mostly(report, read > written ? "io_bytes_read" : "io_bytes_written"));
+                   say_mostly(report, read > written ? METRIC_io_bytes_read : METRIC_io_bytes_written));
     const json_t *files = json_object_get(report->run, "files");
     for (size_t i = 0; i < json_array_size(files) && i < LISTED_FILES; i++) {
         const json_t *file = json_array_get(files, i);
@@ -98,12 +93,12 @@ static const char *say_memory(struct report *report)
     if (largest && json_array_size(processes) > 1)
         text = say("%s on rank %.0f, %s on average", text, number_at(largest, "rank"),
                    say_bytes(sum / json_array_size(processes)));
-    double allocations = report_total(report, "memory_allocations");
+    double allocations = report_total(report, METRIC_memory_allocations);
     if (allocations > 0)
         text = append(text, "; ",
                       say("%s of %s in all%s", say_counted(allocations, "allocation"),
-                          say_bytes(report_total(report, "memory_bytes_allocated")),
-                          say_mostly(report, "memory_bytes_allocated")));
+                          say_bytes(report_total(report, METRIC_memory_bytes_allocated)),
+                          say_mostly(report, METRIC_memory_bytes_allocated)));
     return text;
 }
 

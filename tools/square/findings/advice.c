@@ -24,20 +24,21 @@ const struct trouble_words trouble_words[TROUBLE_COUNT] = {
     [TROUBLE_OPENMP] = {"openmp_cost", "Cost of OpenMP's forks, barriers and locks", "Avoiding it"},
 };
 
-static double per_visit(struct report *report, const struct finding *finding, const char *metric)
+static double per_visit(struct report *report, const struct finding *finding, enum metric_id metric)
 {
     double amount = 0, visits = 0;
     ARRAY_EACH (cause, &finding->causes) {
         double here = report_totals(report, metric)[cause->path];
         amount += here;
-        visits += here > 0 ? report_totals(report, "visits")[cause->path] : 0;
+        visits += here > 0 ? report_totals(report, METRIC_visits)[cause->path] : 0;
     }
     return ratio(amount, visits);
 }
 
 static const char *against_messages(struct report *report)
 {
-    double count = report_total(report, "comms_send"), size = ratio(report_total(report, "bytes_sent"), count);
+    double count = report_total(report, METRIC_comms_send),
+           size = ratio(report_total(report, METRIC_bytes_sent), count);
     if (count > 0 && size < SMALL_MESSAGE_BYTES)
         return say("packing small messages into fewer, larger ones: there are %s, of %s on average", say_count(count),
                    say_bytes(size));
@@ -47,9 +48,10 @@ static const char *against_messages(struct report *report)
 
 static const char *against_io(struct report *report, const struct finding *finding)
 {
-    if (strcmp(finding->causes.items[0].metric, "mpi_mgmt_file") == 0)
+    if (finding->causes.items[0].metric == METRIC_mpi_mgmt_file)
         return "opening, closing and syncing files less often: keep them open, or put several steps into one file";
-    double size = per_visit(report, finding, "io_bytes_written") + per_visit(report, finding, "io_bytes_read");
+    double size =
+        per_visit(report, finding, METRIC_io_bytes_written) + per_visit(report, finding, METRIC_io_bytes_read);
     if (size > 0 && size < SMALL_WRITE_BYTES)
         return say("fewer, larger reads and writes: these move %s on average", say_bytes(size));
     return finding->trouble == TROUBLE_MPI_IO
@@ -59,17 +61,16 @@ static const char *against_io(struct report *report, const struct finding *findi
 
 const char *advice_for(struct report *report, const struct finding *finding, const char *busy, const char *waiting)
 {
-    const char *wait = finding->symptoms.count ? finding->symptoms.items[0].metric : "";
-    bool by_message = strcmp(wait, "mpi_latesender") == 0 || strcmp(wait, "mpi_latereceiver") == 0 ||
-                      strcmp(wait, "mpi_polling") == 0;
+    enum metric_id wait = finding->symptoms.count ? finding->symptoms.items[0].metric : METRIC_none;
+    bool by_message = wait == METRIC_mpi_latesender || wait == METRIC_mpi_latereceiver || wait == METRIC_mpi_polling;
     if (finding->causes.count && cube_is_pause(report_region(report, finding->causes.items[0].path)))
         return say("measuring this stretch too: the recording of %s was paused while the others waited", busy);
     switch (finding->trouble) {
     case TROUBLE_RANKS:
         return say("moving work from %s to %s%s", busy, waiting,
-                   by_message                              ? "; nonblocking calls would only move the wait"
-                   : strcmp(wait, "mpi_barrier_wait") == 0 ? "; removing the barrier would only move the wait"
-                                                           : "");
+                   by_message                        ? "; nonblocking calls would only move the wait"
+                   : wait == METRIC_mpi_barrier_wait ? "; removing the barrier would only move the wait"
+                                                     : "");
     case TROUBLE_ONE_RANK:
         return say("sharing this work among all ranks, or doing it less often, or giving %s less of the rest", busy);
     case TROUBLE_IO_RANKS:
@@ -85,9 +86,9 @@ const char *advice_for(struct report *report, const struct finding *finding, con
         if (by_message)
             return "sending before computing, or in smaller pieces, so that partners can start earlier; if instead "
                    "the load moves between ranks, rebalancing more often";
-        if (strncmp(wait, "pthread", strlen("pthread")) == 0)
+        if (metric_model(wait) == MODEL_PTHREAD)
             return "letting the threads work at the same time: hand over smaller pieces, or wait for them later";
-        return strncmp(wait, "omp", strlen("omp")) == 0
+        return metric_model(wait) == MODEL_OPENMP
                    ? "schedule(dynamic) or nowait: another thread is the slowest each time"
                    : "evening out each step, or synchronising less often: another rank is the slowest each time";
     case TROUBLE_THREADS:
@@ -97,13 +98,13 @@ const char *advice_for(struct report *report, const struct finding *finding, con
     case TROUBLE_LOCK:
         return "moving work out of the locked section, a reduction or private copies, or one lock per piece of data";
     case TROUBLE_SERIAL:
-        return report_has(report, "mpi")
+        return report_has(report, METRIC_mpi)
                    ? "running this code in a parallel region, or more ranks with fewer threads each"
                    : "running this code in a parallel region";
     case TROUBLE_MESSAGES:
         return against_messages(report);
     case TROUBLE_COLLECTIVES:
-        return strcmp(finding->causes.items[0].metric, "mpi_sync_collective") == 0
+        return finding->causes.items[0].metric == METRIC_mpi_sync_collective
                    ? "removing barriers that the program does not need"
                    : "combining several operations into one, calling them less often, or their nonblocking forms "
                      "behind computation";

@@ -1,18 +1,6 @@
 #include "tools/square/findings/blame.h"
 #include "common/map.h"
 
-#include <dlfcn.h>
-
-/* square links both libraries, so the loader knows their public names. Their inner ones start with an underscore,
- * or have only the library's name and an offset. */
-static bool is_in_system_library(const struct cube_region *region)
-{
-    const char *name = region->name;
-    return strcmp(region->paradigm, "sampling") == 0 &&
-           (name[0] == '_' || strncmp(name, "libc.so", strlen("libc.so")) == 0 ||
-            strncmp(name, "libm.so", strlen("libm.so")) == 0 || dlsym(RTLD_NEXT, name));
-}
-
 static int by_gain(const void *left, const void *right)
 {
     const struct blame *a = left, *b = right;
@@ -25,7 +13,8 @@ blame_array blames_of(const struct report *report, const struct finding *finding
     struct map numbers = {0};
     ARRAY_EACH (cause, &finding->causes) {
         uint32_t path = cause->path;
-        while (report->cube->paths[path].links.parent != CUBE_NONE && is_in_system_library(report_region(report, path)))
+        while (report->cube->paths[path].links.parent != CUBE_NONE &&
+               report_region(report, path)->properties.in_system_library)
             path = report->cube->paths[path].links.parent;
         if (report->cube->paths[path].links.parent == CUBE_NONE) /* no caller says more */
             path = cause->path;

@@ -1,5 +1,6 @@
 /* blame.h - a finding's causes as the user can change them.
- * Sampling also sees the insides of the C and maths libraries; their time is laid on the code that called them. */
+ * Sampling also sees the insides of the C library and the languages' runtimes; their time is laid on the code that
+ * called them. */
 #ifndef SQUARE_FINDINGS_BLAME_H
 #define SQUARE_FINDINGS_BLAME_H
 #include "tools/square/findings/findings.h"

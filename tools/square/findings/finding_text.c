@@ -120,13 +120,13 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
     const struct suspect *cause = blame->parts.items;
     double *row = xcalloc(cube->location_count, sizeof *row), caused = 0;
     ARRAY_EACH (part, &blame->parts) {
-        cube_accumulate(cube, cube_find_metric(cube, part->metric), part->path, 1, row);
-        caused += finding->trouble == TROUBLE_SERIAL ? report_totals(report, "omp_idle_threads")[part->path]
+        cube_accumulate(cube, cube_metric(cube, part->metric), part->path, 1, row);
+        caused += finding->trouble == TROUBLE_SERIAL ? report_totals(report, METRIC_omp_idle_threads)[part->path]
                                                      : waiting_caused_by(report, part->path);
     }
     if (TROUBLE_IS_COST(finding->trouble))
         ARRAY_EACH (wait, &report->waits)
-            cube_accumulate(cube, cube_find_metric(cube, wait->metric), cause->path, -1, row);
+            cube_accumulate(cube, cube_metric(cube, *wait), cause->path, -1, row);
     struct party busy = party_of(report, row, choice_for(finding, cause));
     const char *text =
         report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_seconds(busy.each);
@@ -135,12 +135,12 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
                    say_seconds(busy.others));
     else if (TROUBLE_IS_COST(finding->trouble))
         text = say("%s%s; %s in all", text, report->waits.count ? " apart from waiting" : "",
-                   say_counted(report_totals(report, "visits")[cause->path], "call"));
+                   say_counted(report_totals(report, METRIC_visits)[cause->path], "call"));
 
     json_t *object = report_describe_path(report, blame->path);
-    json_object_update_new(object, json_pack("{ss sf sf sf ss}", "metric", cause->metric, "seconds", caused,
-                                             "own_seconds", sum_of(row, report->cube->location_count), "gain_seconds",
-                                             blame->gain, "text", text));
+    json_object_update_new(object, json_pack("{ss sf sf sf ss}", "metric", metric_table[cause->metric].name, "seconds",
+                                             caused, "own_seconds", sum_of(row, report->cube->location_count),
+                                             "gain_seconds", blame->gain, "text", text));
     name_party(object, &busy);
     party_free(&busy);
     free(row);
@@ -184,7 +184,7 @@ static void drop_busy(const struct report *report, const struct finding *finding
 static const char *say_waiting(const struct report *report, const struct symptom *symptom, const struct party *waiters)
 {
     return say("%s %s%s %s (%s of the run)", waiters->name,
-               strcmp(symptom->metric, "omp_idle_threads") == 0 ? "idle" : "wait", waiters->size == 1 ? "s" : "",
+               symptom->metric == METRIC_omp_idle_threads ? "idle" : "wait", waiters->size == 1 ? "s" : "",
                say_each(waiters), say_percent(ratio(waiters->each, report->seconds)));
 }
 
@@ -201,11 +201,12 @@ static json_t *describe_symptom(struct report *report, const struct finding *fin
         add_waiting(report, finding, symptom, row);
     }
     struct party waiters = party_of(report, row, waits_as_thread(symptom) ? BY_THREAD : 0);
-    double instances = number_at(symptom->wait, "instances"), visits = report_totals(report, "visits")[symptom->path];
+    double instances = number_at(symptom->wait, "instances"),
+           visits = report_totals(report, METRIC_visits)[symptom->path];
     const char *text = say("%s: %s", symptom->words, say_waiting(report, symptom, &waiters));
     json_t *object = report_describe_path(report, symptom->path);
-    json_object_update_new(
-        object, json_pack("{ss sf ss}", "metric", symptom->metric, "seconds", symptom->seconds, "text", text));
+    json_object_update_new(object, json_pack("{ss sf ss}", "metric", metric_table[symptom->metric].name, "seconds",
+                                             symptom->seconds, "text", text));
     if (instances > 0 && instances <= visits && symptom->seconds > number_at(symptom->wait, "seconds") / 2)
         json_object_update_new(
             object, json_pack("{sI sI}", "instances", (json_int_t)instances, "visits", (json_int_t)fmin(visits, 9e18)));
@@ -275,7 +276,7 @@ static uint32_t rivals_work(struct report *report, const struct finding *finding
     struct cube *cube = report->cube;
     double *excess = xcalloc(cube->path_count, sizeof *excess);
     for (uint32_t path = 0; path < cube->path_count; path++) {
-        double *row = report_row(report, "comp", path);
+        double *row = report_row(report, METRIC_comp, path);
         excess[path] = row[finding->rival.location] - sum_of(row, cube->location_count) / report->threads;
         free(row);
     }

@@ -34,7 +34,7 @@ static uint32_t *find_scopes(const struct report *report)
     for (uint32_t path = 0; path < report->cube->path_count; path++) {
         uint32_t parent = report->cube->paths[path].links.parent;
         scopes[path] = parent == CUBE_NONE ? CUBE_NONE : scopes[parent];
-        if (scopes[path] == CUBE_NONE && strcmp(report_region(report, path)->role, "parallel") == 0)
+        if (scopes[path] == CUBE_NONE && report_region(report, path)->properties.role == OTF2_REGION_ROLE_PARALLEL)
             scopes[path] = report->cube->paths[path].region;
     }
     return scopes;
@@ -71,8 +71,8 @@ static void join(struct report *report, finding_array *findings, const struct su
     free(row);
 }
 
-static void add_symptom(struct finding *finding, const char *metric, const char *words, uint32_t path, double seconds,
-                        const json_t *wait)
+static void add_symptom(struct finding *finding, enum metric_id metric, const char *words, uint32_t path,
+                        double seconds, const json_t *wait)
 {
     if (path != CUBE_NONE && seconds > 1e-9)
         array_push(&finding->symptoms, (struct symptom){metric, words, path, seconds, wait});
@@ -95,13 +95,14 @@ static void add_likely_symptoms(struct report *report, struct finding *finding)
     bool threads = finding->trouble == TROUBLE_THREADS || finding->trouble == TROUBLE_ONE_THREAD;
     double at_most = finding->gain * (threads ? report->threads : report->ranks);
     ARRAY_EACH (kind, &report->waits) {
-        uint32_t path = report_largest(report, kind->metric);
-        if (path != CUBE_NONE && is_among_threads(kind->metric) == threads)
-            add_symptom(finding, kind->metric, kind->words, path,
-                        fmin(at_most, report_totals(report, kind->metric)[path]), NULL);
+        uint32_t path = report_largest(report, *kind);
+        if (path != CUBE_NONE && is_among_threads(*kind) == threads)
+            add_symptom(finding, *kind, metric_table[*kind].words, path,
+                        fmin(at_most, report_totals(report, *kind)[path]), NULL);
     }
-    static const char *const hiding_places[] = {"mpi_communication", "mpi_synchronization", "mpi_mgmt_file",
-                                                "mpi_io_collective", "omp_synchronization"};
+    static const enum metric_id hiding_places[] = {METRIC_mpi_communication, METRIC_mpi_synchronization,
+                                                   METRIC_mpi_mgmt_file, METRIC_mpi_io_collective,
+                                                   METRIC_omp_synchronization};
     for (size_t i = 0; i < LENGTH(hiding_places) && !report->waits.count; i++) {
         uint32_t path = report_largest(report, hiding_places[i]);
         if (path != CUBE_NONE && is_among_threads(hiding_places[i]) == threads &&
@@ -121,14 +122,14 @@ static void find_symptoms(struct report *report, const site_array *sites, struct
 {
     if (finding->trouble == TROUBLE_SERIAL) {
         ARRAY_EACH (cause, &finding->causes)
-            add_symptom(finding, "omp_idle_threads", "idle threads", cause->path,
-                        report_totals(report, "omp_idle_threads")[cause->path], NULL);
+            add_symptom(finding, METRIC_omp_idle_threads, "idle threads", cause->path,
+                        report_totals(report, METRIC_omp_idle_threads)[cause->path], NULL);
     } else if (finding->trouble != TROUBLE_OUTSIDE) {
         for (size_t i = 0; i < sites->count; i++) {
             const struct site *site = &sites->items[i];
-            add_symptom(finding, site->kind->metric, site->kind->words, site->path, caused[i], site->entry);
+            add_symptom(finding, site->metric, metric_table[site->metric].words, site->path, caused[i], site->entry);
         }
-        if (!finding->symptoms.count && !TROUBLE_IS_COST(finding->trouble) && report_total(report, "delay") <= 0)
+        if (!finding->symptoms.count && !TROUBLE_IS_COST(finding->trouble) && report_total(report, METRIC_delay) <= 0)
             add_likely_symptoms(report, finding);
     }
     array_sort(&finding->symptoms, by_seconds);
@@ -136,7 +137,7 @@ static void find_symptoms(struct report *report, const site_array *sites, struct
     /* Threads that got the lock early wait as long at the next barrier, but the lock is the point. */
     for (size_t i = 0; i < finding->symptoms.count && finding->trouble == TROUBLE_LOCK; i++) {
         struct symptom symptom = finding->symptoms.items[i];
-        if (strstr(symptom.metric, "lock_contention")) {
+        if (metric_table[symptom.metric].is_for_lock || symptom.metric == METRIC_pthread_lock_contention_conditional) {
             memmove(finding->symptoms.items + 1, finding->symptoms.items, i * sizeof symptom);
             finding->symptoms.items[0] = symptom;
             break;
@@ -149,13 +150,13 @@ static void find_symptoms(struct report *report, const site_array *sites, struct
 static bool ends_single(struct report *report, uint32_t barrier)
 {
     const struct cube_path *paths = report->cube->paths;
-    const double *visits = report_totals(report, "visits");
+    const double *visits = report_totals(report, METRIC_visits);
     uint32_t parent = paths[barrier].links.parent;
     if (parent == CUBE_NONE)
         return false;
-    bool found = strcmp(report_region(report, parent)->role, "single") == 0;
+    bool found = report_region(report, parent)->properties.role == OTF2_REGION_ROLE_SINGLE;
     for (uint32_t path = paths[parent].links.first_child; path != CUBE_NONE; path = paths[path].links.next_sibling)
-        found |= strcmp(report_region(report, path)->role, "single") == 0 &&
+        found |= report_region(report, path)->properties.role == OTF2_REGION_ROLE_SINGLE &&
                  (report_region(report, path)->begin_line == report_region(report, barrier)->begin_line ||
                   visits[barrier] == visits[path] + visits[parent]);
     return found;
@@ -201,9 +202,9 @@ static void add_unexplained(struct report *report, const site_array *sites, find
     struct finding finding = {.trouble = TROUBLE_UNEXPLAINED};
     ARRAY_EACH (site, sites)
         /* A thread that waits for a signal or for another thread's end is often meant to. */
-        if (!is_among_threads(site->kind->metric) && report->selected[site->path] &&
-            site->unexplained > site->seconds / 2) {
-            add_symptom(&finding, site->kind->metric, site->kind->words, site->path, site->unexplained, site->entry);
+        if (!is_among_threads(site->metric) && report->selected[site->path] && site->unexplained > site->seconds / 2) {
+            add_symptom(&finding, site->metric, metric_table[site->metric].words, site->path, site->unexplained,
+                        site->entry);
             finding.gain += ratio(site->unexplained, report->ranks);
         }
     array_sort(&finding.symptoms, by_seconds);

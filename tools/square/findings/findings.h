@@ -4,7 +4,8 @@
 #include "tools/square/findings/suspects.h"
 
 struct symptom {
-    const char *metric, *words;
+    enum metric_id metric;
+    const char *words;
     uint32_t path;
     double seconds;     /* the part of this wait that the finding causes */
     const json_t *wait; /* its entry in analysis.json, or NULL */

@@ -11,9 +11,9 @@ static double team_weight(struct report *report)
     double *row = xcalloc(report->cube->location_count, sizeof *row), plain = 0, weighted = 0;
     struct cube *cube = report->cube;
     for (uint32_t path = 0; path < cube->path_count && report->team_threads > report->ranks; path++) {
-        cube_accumulate(cube, cube_find_metric(cube, "mpi"), path, 1, row);
-        cube_accumulate(cube, cube_find_metric(cube, "mpi_init_exit"), path, -1, row);
-        cube_accumulate(cube, cube_find_metric(cube, "mpi_finalize_wait"), path, 1, row);
+        cube_accumulate(cube, cube_metric(cube, METRIC_mpi), path, 1, row);
+        cube_accumulate(cube, cube_metric(cube, METRIC_mpi_init_exit), path, -1, row);
+        cube_accumulate(cube, cube_metric(cube, METRIC_mpi_finalize_wait), path, 1, row);
     }
     for (uint32_t i = 0; i < cube->location_count; i++) {
         plain += ratio(row[i], report->ranks);
@@ -25,9 +25,9 @@ static double team_weight(struct report *report)
 
 struct limits limits_make(struct report *report, const site_array *sites)
 {
-    struct limits limits = {report, sites, report_row(report, "comp", CUBE_NONE), team_weight(report),
-                            report_has(report, "mpi") ? outside_idle_seconds(report) : 0};
-    double *io = report_row(report, "io_time", CUBE_NONE);
+    struct limits limits = {report, sites, report_row(report, METRIC_comp, CUBE_NONE), team_weight(report),
+                            report_has(report, METRIC_mpi) ? outside_idle_seconds(report) : 0};
+    double *io = report_row(report, METRIC_io_time, CUBE_NONE);
     for (uint32_t i = 0; i < report->cube->location_count; i++)
         limits.busy[i] += io[i];
     free(io);
@@ -39,7 +39,7 @@ void limits_free(struct limits *limits)
     free(limits->busy);
 }
 
-static double over_causes(struct report *report, const struct finding *finding, const char *metric)
+static double over_causes(struct report *report, const struct finding *finding, enum metric_id metric)
 {
     const double *totals = report_totals(report, metric);
     double sum = 0;
@@ -49,14 +49,14 @@ static double over_causes(struct report *report, const struct finding *finding, 
 }
 
 /* POSIX threads that end early record no waiting. Where several share the work, the joining one waits for all. */
-static double sharers_of_wait(const struct report *report, const struct finding *finding, const char *metric)
+static double sharers_of_wait(const struct report *report, const struct finding *finding, enum metric_id metric)
 {
-    if (strncmp(metric, "omp", strlen("omp")) == 0)
+    if (metric_model(metric) == MODEL_OPENMP)
         return report->team_threads;
     size_t workers = 0;
     for (uint32_t i = 0; i < report->cube->location_count; i++)
         workers += finding->work[i] > 0;
-    return strcmp(metric, "pthread_join_wait") == 0 && workers > report->ranks ? report->ranks : report->threads;
+    return metric == METRIC_pthread_join_wait && workers > report->ranks ? report->ranks : report->threads;
 }
 
 /* Evening out work only fills time in which others wait. Without this bound, two ranks that run different
@@ -69,25 +69,25 @@ static double room_for_gain(const struct limits *limits, const struct finding *f
     double per_rank = (finding->causes.items[0].in_parallel ? limits->team_weight : 1) / report->ranks;
     double room = 0, waiting = 0;
     ARRAY_EACH (kind, &report->waits) {
-        double total = report_total(report, kind->metric);
-        room +=
-            is_among_threads(kind->metric) ? total / sharers_of_wait(report, finding, kind->metric) : total * per_rank;
+        double total = report_total(report, *kind);
+        room += is_among_threads(*kind) ? total / sharers_of_wait(report, finding, *kind) : total * per_rank;
         waiting += total;
     }
     if (!report->waits.count)
-        room = (report_total(report, "mpi") - report_total(report, "mpi_init_exit")) * per_rank + limits->outside_idle +
-               report_total(report, "omp_synchronization") / report->team_threads +
-               report_total(report, "pthread_time") / report->threads;
-    double all = report_total(report, "delay_mpi") + report_total(report, "delay_other") +
-                 report_total(report, "delay_ompbarrier_aggregate");
+        room = (report_total(report, METRIC_mpi) - report_total(report, METRIC_mpi_init_exit)) * per_rank +
+               limits->outside_idle + report_total(report, METRIC_omp_synchronization) / report->team_threads +
+               report_total(report, METRIC_pthread_time) / report->threads;
+    double all = report_total(report, METRIC_delay_mpi) + report_total(report, METRIC_delay_other) +
+                 report_total(report, METRIC_delay_ompbarrier_aggregate);
     if (all > 0 && finding->trouble != TROUBLE_LOCK) {
         double own =
-            (over_causes(report, finding, "delay_mpi") + over_causes(report, finding, "delay_other")) * per_rank +
-            over_causes(report, finding, "delay_ompbarrier_aggregate") / report->team_threads;
+            (over_causes(report, finding, METRIC_delay_mpi) + over_causes(report, finding, METRIC_delay_other)) *
+                per_rank +
+            over_causes(report, finding, METRIC_delay_ompbarrier_aggregate) / report->team_threads;
         room = fmin(room, own * fmax(1, waiting / all));
     }
     bool in_team = finding->trouble == TROUBLE_THREADS || finding->trouble == TROUBLE_ONE_THREAD;
-    return room + (in_team ? report_total(report, "omp_limited_parallelism") / report->team_threads : 0);
+    return room + (in_team ? report_total(report, METRIC_omp_limited_parallelism) / report->team_threads : 0);
 }
 
 /* By location: the time that is left if it loses the finding's work, and all waiting that the fix could end. */
@@ -102,14 +102,14 @@ static double *time_that_stays(const struct limits *limits, const struct finding
     }
     /* Even work causes no waiting, so delay costs do not tell which waits its threading would shorten. */
     if (finding->trouble == TROUBLE_SERIAL || finding->trouble == TROUBLE_OUTSIDE ||
-        report_total(limits->report, "delay") <= 0)
+        report_total(limits->report, METRIC_delay) <= 0)
         return stays;
     for (size_t i = 0; i < limits->sites->count; i++) {
         const struct site *site = &limits->sites->items[i];
-        if (!is_among_threads(site->kind->metric) && caused[i] < TRIFLE * site->seconds &&
+        if (!is_among_threads(site->metric) && caused[i] < TRIFLE * site->seconds &&
             site->seconds > TRIFLE * finding->gain)
-            cube_accumulate(cube, cube_find_metric(cube, site->kind->metric), site->path,
-                            1 - site->unexplained / site->seconds, stays);
+            cube_accumulate(cube, cube_metric(cube, site->metric), site->path, 1 - site->unexplained / site->seconds,
+                            stays);
     }
     return stays;
 }

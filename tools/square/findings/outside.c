@@ -9,10 +9,10 @@ static bool *find_candidates(const struct report *report)
     const struct cube *cube = report->cube;
     bool *candidates = xcalloc(cube->path_count, sizeof *candidates), between = false;
     for (uint32_t path = 0; path != CUBE_NONE; path = cube_next_path(cube, path, CUBE_NONE)) {
-        const char *name = report_region(report, path)->name;
-        bool starts = strcmp(name, "MPI_Init") == 0 || strcmp(name, "MPI_Init_thread") == 0;
-        candidates[path] = !between && strncmp(name, "MPI_", strlen("MPI_")) != 0;
-        if (!starts && strcmp(name, "MPI_Finalize") != 0)
+        enum region_kind kind = report_region(report, path)->properties.kind;
+        bool starts = kind == REGION_MPI_INIT;
+        candidates[path] = !between && !region_is_mpi(kind);
+        if (!starts && kind != REGION_MPI_FINALIZE)
             continue;
         between = starts;
         for (uint32_t above = path; (above = cube->paths[above].links.parent) != CUBE_NONE && !candidates[above];)
@@ -25,8 +25,8 @@ static bool *find_candidates(const struct report *report)
 static void add_candidate(struct report *report, uint32_t path, double *row)
 {
     struct cube *cube = report->cube;
-    cube_accumulate(cube, cube_find_metric(cube, "execution"), path, 1, row);
-    cube_accumulate(cube, cube_find_metric(cube, "critical_path"), path, -1, row);
+    cube_accumulate(cube, cube_metric(cube, METRIC_execution), path, 1, row);
+    cube_accumulate(cube, cube_metric(cube, METRIC_critical_path), path, -1, row);
     for (uint32_t i = 0; i < cube->location_count; i++)
         row[i] = report->in_team[i] ? row[i] : 0;
 }
@@ -64,7 +64,8 @@ struct outside_work *outside_find(struct report *report)
 double outside_idle_seconds(struct report *report)
 {
     /* The rank that came last to both calls waited in neither. */
-    double *time = report_row(report, "time", CUBE_NONE), *calls = report_row(report, "mpi_init_exit", CUBE_NONE);
+    double *time = report_row(report, METRIC_time, CUBE_NONE),
+           *calls = report_row(report, METRIC_mpi_init_exit, CUBE_NONE);
     double *lasted = report_longest_by_process(report, time), *in_calls = report_by_process(report, calls);
     double idle = 0, least = INFINITY;
     for (uint32_t i = 0; i < report->cube->process_count; i++)

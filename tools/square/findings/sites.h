@@ -7,7 +7,7 @@
 #include "tools/square/report.h"
 
 struct site {
-    const struct wait_kind *kind;
+    enum metric_id metric;
     uint32_t path;
     double seconds;
     double unexplained, unlinked; /* the parts with no cause, and with causes that no link names */
@@ -23,8 +23,8 @@ double *sites_caused_by(struct report *report, const site_array *sites, const bo
 /* The seconds of waiting, over all locations, that a call path causes; 0 if the report does not say. */
 double waiting_caused_by(struct report *report, uint32_t path);
 
-static inline bool is_among_threads(const char *metric)
+static inline bool is_among_threads(enum metric_id metric)
 {
-    return strncmp(metric, "mpi", strlen("mpi")) != 0;
+    return model_is_threading(metric_model(metric));
 }
 #endif

@@ -88,7 +88,7 @@ static struct spread spread_of(const struct search *search, uint32_t path, const
     return spread;
 }
 
-static void note(struct search *search, uint32_t path, enum trouble trouble, const char *metric, double gain,
+static void note(struct search *search, uint32_t path, enum trouble trouble, enum metric_id metric, double gain,
                  const struct spread *spread)
 {
     if (gain > 1e-9)
@@ -99,7 +99,7 @@ static void note(struct search *search, uint32_t path, enum trouble trouble, con
 /* The part of a call path's time on the critical path that a metric accounts for. */
 static double critical_seconds(struct search *search, uint32_t path, double seconds, double waiting)
 {
-    double active = report_totals(search->report, "execution")[path] - waiting;
+    double active = report_totals(search->report, METRIC_execution)[path] - waiting;
     return (search->critical[path] + search->outside[path].slowest) * fmin(1, ratio(seconds, active));
 }
 
@@ -127,23 +127,24 @@ static void examine_computation(struct search *search, uint32_t path, const stru
 {
     double gain = critical - spread->mean;
     if (cube_is_pause(report_region(search->report, path))) { /* what the threads did meanwhile is not known */
-        note(search, path, TROUBLE_RANKS, "comp", gain, spread);
+        note(search, path, TROUBLE_RANKS, METRIC_comp, gain, spread);
         return;
     }
-    note(search, path, kind_of_imbalance(search, path, spread, gain), "comp", gain, spread);
+    note(search, path, kind_of_imbalance(search, path, spread, gain), METRIC_comp, gain, spread);
     /* What the root holds outside MPI is the loading of the program, which nobody can thread. */
     if (search->report->cube->paths[path].links.parent == CUBE_NONE)
         critical -= search->outside[path].slowest;
     if (search->report->team_threads > search->report->ranks && !spread->threaded && !spread->on_pthreads)
-        note(search, path, TROUBLE_SERIAL, "comp", critical * (1 - ratio(spread->parallel_mean, spread->mean)), spread);
+        note(search, path, TROUBLE_SERIAL, METRIC_comp, critical * (1 - ratio(spread->parallel_mean, spread->mean)),
+             spread);
 }
 
-static void examine(struct search *search, const char *metric, enum trouble trouble, const double *waiting)
+static void examine(struct search *search, enum metric_id metric, enum trouble trouble, const double *waiting)
 {
     struct report *report = search->report;
     struct cube *cube = report->cube;
     const double *totals = report_totals(report, metric);
-    uint32_t id = cube_find_metric(cube, metric);
+    uint32_t id = cube_metric(cube, metric);
     for (uint32_t path = 0; path < cube->path_count; path++) {
         if (!report->selected[path] || totals[path] <= 1e-9)
             continue;
@@ -158,7 +159,7 @@ static void examine(struct search *search, const char *metric, enum trouble trou
         }
         double own = fmax(0, totals[path] - waiting[path]);
         /* Where ranks open or access a file together, the one that takes longest has only waited longest. */
-        bool is_io = trouble == TROUBLE_IO || strcmp(metric, "mpi_io_individual") == 0;
+        bool is_io = trouble == TROUBLE_IO || metric == METRIC_mpi_io_individual;
         /* In a profile waiting hides in these calls. The rank that spends least there waited least. */
         double cost = search->critical            ? critical_seconds(search, path, own, waiting[path])
                       : is_io                     ? spread.slowest
@@ -174,11 +175,6 @@ static void examine(struct search *search, const char *metric, enum trouble trou
     }
 }
 
-static bool is_for_lock(const struct site *site)
-{
-    return strstr(site->kind->metric, "lock_contention") && !strstr(site->kind->metric, "conditional");
-}
-
 /* A call path holds a lock if much of the waiting that it causes is for one: the threads that got the lock early
  * wait as long again at the next barrier. */
 static void find_lock_holders(struct search *search, const site_array *sites)
@@ -188,10 +184,10 @@ static void find_lock_holders(struct search *search, const site_array *sites)
     double *for_lock = xcalloc(count, sizeof *for_lock), *linked = xcalloc(count, sizeof *linked);
     double unlinked = 0, unlinked_for_lock = 0;
     ARRAY_EACH (site, sites) {
-        if (strcmp(site->kind->delay, "delay_other") != 0)
+        if (metric_table[site->metric].delay != DELAY_OTHER)
             continue;
         unlinked += site->unlinked;
-        unlinked_for_lock += is_for_lock(site) ? site->unlinked : 0;
+        unlinked_for_lock += metric_table[site->metric].is_for_lock ? site->unlinked : 0;
         size_t i;
         const json_t *cause;
         json_array_foreach (json_object_get(site->entry, "causes"), i, cause) {
@@ -199,17 +195,23 @@ static void find_lock_holders(struct search *search, const site_array *sites)
             if (path == CUBE_NONE)
                 continue;
             linked[path] += number_at(cause, "seconds");
-            for_lock[path] += is_for_lock(site) ? number_at(cause, "seconds") : 0;
-            search->holds_up_pthreads[path] |= strncmp(site->kind->metric, "pthread", strlen("pthread")) == 0;
+            for_lock[path] += metric_table[site->metric].is_for_lock ? number_at(cause, "seconds") : 0;
+            search->holds_up_pthreads[path] |= metric_model(site->metric) == MODEL_PTHREAD;
         }
     }
     for (uint32_t path = 0; path < count; path++) {
-        double rest = fmax(0, report_totals(report, "delay_other")[path] - linked[path]);
+        double rest = fmax(0, report_totals(report, METRIC_delay_other)[path] - linked[path]);
         search->holds_lock[path] =
             for_lock[path] + rest * ratio(unlinked_for_lock, unlinked) > LOCK_SHARE * waiting_caused_by(report, path);
     }
     free(for_lock);
     free(linked);
+}
+
+static bool is_of_task(OTF2_RegionRole role)
+{
+    return role == OTF2_REGION_ROLE_TASK || role == OTF2_REGION_ROLE_TASK_UNTIED ||
+           role == OTF2_REGION_ROLE_TASK_CREATE || role == OTF2_REGION_ROLE_TASK_WAIT;
 }
 
 /* libgomp does not tell where a single construct ends, so its callees stand beside it. They are known by their
@@ -218,19 +220,19 @@ static void find_constructs(struct search *search)
 {
     struct report *report = search->report;
     const struct cube *cube = report->cube;
-    const double *visits = report_totals(report, "visits");
+    const double *visits = report_totals(report, METRIC_visits);
     double *passes = xcalloc(cube->path_count, sizeof *passes);
     for (uint32_t path = 0; path < cube->path_count; path++) {
-        const char *role = report_region(report, path)->role;
+        OTF2_RegionRole role = report_region(report, path)->properties.role;
         uint32_t parent = cube->paths[path].links.parent;
-        bool is_single = strcmp(role, "single") == 0;
+        bool is_single = role == OTF2_REGION_ROLE_SINGLE;
         search->in_parallel[path] =
-            strcmp(role, "parallel") == 0 || (parent != CUBE_NONE && search->in_parallel[parent]);
+            role == OTF2_REGION_ROLE_PARALLEL || (parent != CUBE_NONE && search->in_parallel[parent]);
         /* Any thread may run a task, and a nested team shares its work. */
-        if (parent == CUBE_NONE || strncmp(role, "task", strlen("task")) == 0 || strcmp(role, "parallel") == 0)
+        if (parent == CUBE_NONE || is_of_task(role) || role == OTF2_REGION_ROLE_PARALLEL)
             continue;
         search->in_single[path] =
-            is_single || strcmp(role, "master") == 0 || search->in_single[parent] ||
+            is_single || role == OTF2_REGION_ROLE_MASTER || search->in_single[parent] ||
             (passes[parent] > 0 && visits[path] * report->team_threads == passes[parent] * report->ranks);
         passes[parent] = is_single ? visits[path] : passes[parent];
     }
@@ -246,27 +248,27 @@ static int by_gain(const void *left, const void *right)
 suspect_array suspects_find(struct report *report, const site_array *sites)
 {
     static const struct {
-        const char *metric;
+        enum metric_id metric;
         enum trouble trouble;
     } kinds[] = {
-        {"comp", TROUBLE_RANKS},
-        {"mpi_point2point", TROUBLE_MESSAGES},
-        {"mpi_collective", TROUBLE_COLLECTIVES},
-        {"mpi_sync_collective", TROUBLE_COLLECTIVES},
-        {"mpi_rma_communication", TROUBLE_ONE_SIDED},
-        {"mpi_rma_synchronization", TROUBLE_ONE_SIDED},
-        {"mpi_mgmt_comm", TROUBLE_MPI_SETUP},
-        {"mpi_mgmt_win", TROUBLE_MPI_SETUP},
-        {"mpi_mgmt_file", TROUBLE_MPI_IO},
-        {"mpi_io_individual", TROUBLE_MPI_IO},
-        {"mpi_io_collective", TROUBLE_MPI_IO},
-        {"io_time", TROUBLE_IO},
-        {"omp_time", TROUBLE_OPENMP},
+        {METRIC_comp, TROUBLE_RANKS},
+        {METRIC_mpi_point2point, TROUBLE_MESSAGES},
+        {METRIC_mpi_collective, TROUBLE_COLLECTIVES},
+        {METRIC_mpi_sync_collective, TROUBLE_COLLECTIVES},
+        {METRIC_mpi_rma_communication, TROUBLE_ONE_SIDED},
+        {METRIC_mpi_rma_synchronization, TROUBLE_ONE_SIDED},
+        {METRIC_mpi_mgmt_comm, TROUBLE_MPI_SETUP},
+        {METRIC_mpi_mgmt_win, TROUBLE_MPI_SETUP},
+        {METRIC_mpi_mgmt_file, TROUBLE_MPI_IO},
+        {METRIC_mpi_io_individual, TROUBLE_MPI_IO},
+        {METRIC_mpi_io_collective, TROUBLE_MPI_IO},
+        {METRIC_io_time, TROUBLE_IO},
+        {METRIC_omp_time, TROUBLE_OPENMP},
     };
     uint32_t path_count = report->cube->path_count;
     struct search search = {
         .report = report,
-        .critical = report_total(report, "critical_path") > 0 ? report_totals(report, "critical_path") : NULL,
+        .critical = report_total(report, METRIC_critical_path) > 0 ? report_totals(report, METRIC_critical_path) : NULL,
         .outside = outside_find(report),
         .in_single = xcalloc(path_count, sizeof(bool)),
         .in_parallel = xcalloc(path_count, sizeof(bool)),

@@ -32,7 +32,7 @@ enum trouble {
 struct suspect {
     uint32_t path;
     enum trouble trouble;
-    const char *metric; /* the one that holds its time */
+    enum metric_id metric; /* the one that holds its time */
     double gain;
     bool threaded, in_parallel; /* threads could share it; those of an OpenMP team */
 };

@@ -1,5 +1,6 @@
 #include "tools/square/listing/listing.h"
 #include "common/memory.h"
+#include "cube_writer/metrics.h"
 
 #include <stdint.h>
 #include <string.h>
@@ -185,13 +186,14 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
                           (cause && flag_at(finding, "gain_is_bound") ? 5 * number_at(finding, "seconds") : longest))
             break;
         shown += seconds;
+        enum metric_id metric = metric_named(text_at(symptom, "metric"));
         /* A wait by polling is a whole loop of calls. */
-        const char *calls = json_object_get(symptom, "visits") && !strstr(text_at(symptom, "metric"), "polling")
+        const char *calls = json_object_get(symptom, "visits") && !metric_table[metric].is_by_polling
                                 ? say(", %s of %s", say_count(number_at(symptom, "instances")),
                                       say_counted(number_at(symptom, "visits"), "call"))
                                 : "";
         screen_text(screen, label(i ? "and" : "Symptom"), PLAIN, say("%s%s", text_at(symptom, "text"), calls));
-        if (strcmp(text_at(symptom, "metric"), "omp_idle_threads") != 0)
+        if (metric != METRIC_omp_idle_threads)
             screen_text(screen, label(""), PLAIN, say("in %s", say_where(symptom, BODY_WIDTH - 3)));
     }
     const json_t *waiting = json_object_get(finding, "waiting");

@@ -27,7 +27,7 @@ uint32_t next_metric(const struct cube *cube, uint32_t metric)
 double metric_total(struct report *report, uint32_t metric)
 {
     const struct cube *cube = report->cube;
-    const double *totals = report_totals(report, cube->metrics[metric].name);
+    const double *totals = report_totals_at(report, metric);
     double total = 0;
     for (uint32_t path = 0; path < cube->path_count; path++)
         total = report->selected[path] ? cube_combine(cube->metrics[metric].type, total, totals[path]) : total;
@@ -36,7 +36,7 @@ double metric_total(struct report *report, uint32_t metric)
 
 uint32_t tables_choose_metric(const struct report *report, const char *name, struct error *err)
 {
-    uint32_t metric = cube_find_metric(report->cube, name ? name : "time");
+    uint32_t metric = name ? cube_find_metric(report->cube, name) : cube_metric(report->cube, METRIC_time);
     if (metric == CUBE_NONE && name)
         error_set(err, "%s has no metric '%s'; --metrics lists them", report->file, say("%s", name));
     return metric == CUBE_NONE && !name ? 0 : metric;
@@ -77,7 +77,7 @@ void tables_print_flat(FILE *stream, struct report *report, uint32_t id, bool ev
 {
     const struct cube *cube = report->cube;
     const struct cube_metric *metric = &cube->metrics[id];
-    const double *totals = report_totals(report, metric->name), *path_visits = report_totals(report, "visits");
+    const double *totals = report_totals_at(report, id), *path_visits = report_totals(report, METRIC_visits);
     double *values = xcalloc(cube->region_count, sizeof *values), *visits = xcalloc(cube->region_count, sizeof *visits);
     double *sizes = xcalloc(cube->region_count, sizeof *sizes), total = metric_total(report, id);
     uint32_t *first_path =
@@ -110,7 +110,7 @@ void tables_print_flat(FILE *stream, struct report *report, uint32_t id, bool ev
             stream, "%10s %7s %10s %10s  %s%s\n", say_amount(values[order[i]], metric->unit),
             say_share(metric, values[order[i]], total),
             is_sum(metric) ? say_amount(region_peak(report, id, first_path[order[i]], next_path), metric->unit) : "",
-            strcmp(region->paradigm, "sampling") == 0 ? "sampled" : say_count(visits[order[i]]),
+            region->properties.paradigm == OTF2_PARADIGM_SAMPLING ? "sampled" : say_count(visits[order[i]]),
             everything ? region->name : say_name(region->name, text_width(place) > 26 ? 58 : 58 - text_width(place)),
             everything || text_width(place) <= 26 ? place : "");
     }
@@ -128,7 +128,7 @@ void tables_print_tree(FILE *stream, struct report *report, uint32_t id, bool ev
 {
     const struct cube *cube = report->cube;
     const struct cube_metric *metric = &cube->metrics[id];
-    const double *own = report_totals(report, metric->name);
+    const double *own = report_totals_at(report, id);
     double *inclusive = xcalloc(cube->path_count, sizeof *inclusive), *sizes = xcalloc(cube->path_count, sizeof *sizes);
     double total = metric_total(report, id);
     for (uint32_t path = cube->path_count; path-- > 0;) {

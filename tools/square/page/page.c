@@ -38,8 +38,9 @@ static void describe_program(json_t *data, const struct cube *cube, const struct
         const struct cube_path *path = &cube->paths[shown->kept[i]];
         const struct cube_region *region = &cube->regions[path->region];
         if (!numbers[path->region]) {
-            json_array_append_new(regions, json_pack("[ssib]", say_within(region->name, 400), region->file,
-                                                     region->begin_line, cube_activity_of(region) == CUBE_COMPUTING));
+            json_array_append_new(regions,
+                                  json_pack("[ssib]", say_within(region->name, 400), region->file, region->begin_line,
+                                            cube_activity_of(region->properties) == CUBE_COMPUTING));
             numbers[path->region] = json_array_size(regions);
         }
         json_array_append_new(

@@ -12,7 +12,7 @@
 
 struct page_paths page_paths_choose(struct cube *cube)
 {
-    uint32_t count = cube->path_count, time = cube_find_metric(cube, "time");
+    uint32_t count = cube->path_count, time = cube_metric(cube, METRIC_time);
     double *weights = xcalloc(count, sizeof *weights);
     if (count > MOST_PATHS) {
         cube_path_totals(cube, time == CUBE_NONE ? 0 : time, weights);

@@ -1,0 +1,101 @@
+#include "common/region.h"
+
+#include "common/memory.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static const struct known_call calls[] = {
+#define CALLS(names, role, ...) {names, OTF2_REGION_ROLE_##role, .kind = REGION_##__VA_ARGS__},
+#include "common/calls.def"
+#undef CALLS
+};
+
+static bool has_word(const char *words, const char *word, size_t length)
+{
+    for (size_t size; (size = strcspn(words, " ")); words += size + (words[size] == ' '))
+        if (size == length && strncasecmp(words, word, length) == 0)
+            return true;
+    return false;
+}
+
+static bool matches(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+const struct known_call *call_named(const char *name)
+{
+    static const struct known_call ordinary = {"", OTF2_REGION_ROLE_FUNCTION, REGION_MPI_OTHER, false};
+    size_t length = strlen(name) - (matches("*_c", name) ? strlen("_c") : 0);
+    for (size_t i = 0; i < LENGTH(calls); i++)
+        if (has_word(calls[i].names, name, length))
+            return &calls[i];
+    return &ordinary;
+}
+
+static enum region_kind kind_of_call(const char *name, enum region_kind otherwise)
+{
+    enum region_kind kind = call_named(name)->kind;
+    return region_model(kind) == region_model(otherwise) ? kind : otherwise;
+}
+
+/* Some producers give a construct only its name. */
+static enum region_kind openmp_kind(const char *name, OTF2_RegionRole role)
+{
+    if (role == OTF2_REGION_ROLE_PARALLEL || matches("!$omp parallel?( @*)", name))
+        return REGION_OMP_PARALLEL;
+    if (role == OTF2_REGION_ROLE_IMPLICIT_BARRIER || matches("!$omp i?(mplicit )barrier*", name))
+        return REGION_OMP_IMPLICIT_BARRIER;
+    if (role == OTF2_REGION_ROLE_BARRIER || matches("!$omp barrier*", name))
+        return REGION_OMP_BARRIER;
+    if (role == OTF2_REGION_ROLE_CRITICAL || role == OTF2_REGION_ROLE_CRITICAL_SBLOCK ||
+        role == OTF2_REGION_ROLE_ATOMIC)
+        return REGION_OMP_CRITICAL;
+    return role == OTF2_REGION_ROLE_TASK_WAIT ? REGION_OMP_TASKWAIT : kind_of_call(name, REGION_OMP_OTHER);
+}
+
+static enum region_kind kind_of(const char *name, const char *file, struct region_properties given)
+{
+    if (given.role == OTF2_REGION_ROLE_ARTIFICIAL && strcmp(name, "MEASUREMENT OFF") == 0)
+        return REGION_PAUSE;
+    if (given.role == OTF2_REGION_ROLE_ARTIFICIAL && (strcmp(name, "TASKS") == 0 || strcmp(name, "THREADS") == 0))
+        return REGION_THREAD_ROOT;
+    if (strcmp(file, "POSIX") == 0)
+        return REGION_FILE_IO;
+    switch (given.paradigm) {
+    case OTF2_PARADIGM_MEASUREMENT_SYSTEM:
+        return strcmp(name, "TRACE BUFFER FLUSH") == 0 || strcmp(name, "TRACING") == 0 ? REGION_OVERHEAD
+                                                                                       : REGION_USER_CODE;
+    case OTF2_PARADIGM_MPI: /* PARALLEL is Score-P's stand-in for a program without instrumented functions */
+        return strcmp(name, "PARALLEL") == 0 ? REGION_USER_CODE : kind_of_call(name, REGION_MPI_OTHER);
+    case OTF2_PARADIGM_OPENMP:
+        return openmp_kind(name, given.role);
+    case OTF2_PARADIGM_PTHREAD:
+        return kind_of_call(name, REGION_PTHREAD_OTHER);
+    case OTF2_PARADIGM_OPENACC:
+        return REGION_OPENACC;
+    case OTF2_PARADIGM_OPENCL:
+        return strcmp(name, "BUFFER FLUSH") == 0 ? REGION_OVERHEAD : REGION_OPENCL;
+    case OTF2_PARADIGM_CUDA:
+        return strcmp(name, "BUFFER FLUSH") == 0 ? REGION_OVERHEAD : REGION_CUDA;
+    default:
+        return REGION_USER_CODE;
+    }
+}
+
+/* Where the producer does not say, and in a static executable: names that C reserves for the implementation, and
+ * addresses without a name. */
+static bool has_system_name(const char *name, const char *file)
+{
+    return (name[0] == '_' && (name[1] == '_' || !*file)) || matches("lib[cm].so*", name);
+}
+
+struct region_properties region_classify(const char *name, const char *file, struct region_properties given)
+{
+    given.kind = kind_of(name, file, given);
+    given.is_api_call = strcmp(file, "MPI") == 0 || strcmp(file, "OMP") == 0 || strcmp(file, "PTHREAD") == 0 ||
+                        strcmp(file, "POSIX") == 0;
+    given.in_system_library |= given.paradigm == OTF2_PARADIGM_SAMPLING && has_system_name(name, file);
+    return given;
+}

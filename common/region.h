@@ -1,0 +1,80 @@
+/* region.h - what a region is: its programming model, its role, and whether it lies in a system library.
+ *
+ * The recorder writes down OTF2's paradigm and role, and the converter whether a function is a system library's. The
+ * finer kind follows from those and the name, here alone, by the table in calls.def. */
+#ifndef COMMON_REGION_H
+#define COMMON_REGION_H
+#include <otf2/OTF2_Definitions.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A region's description in a trace or a report, if it is a function of the C library or of a language's runtime. */
+#define REGION_SYSTEM_LIBRARY "system library"
+
+enum model {
+    MODEL_NONE,
+    MODEL_MEASUREMENT,
+    MODEL_MPI,
+    MODEL_OPENMP,
+    MODEL_PTHREAD,
+    MODEL_IO,
+    MODEL_OPENACC,
+    MODEL_OPENCL,
+    MODEL_CUDA,
+};
+
+enum region_kind {
+#define KIND(id, model) REGION_##id,
+#include "common/region_kinds.def"
+#undef KIND
+    REGION_KIND_COUNT
+};
+
+struct region_properties {
+    OTF2_Paradigm paradigm;
+    OTF2_RegionRole role;
+    bool in_system_library;
+    /* From region_classify() */
+    uint8_t kind;
+    bool is_api_call; /* its file is a label such as "MPI", not a source file */
+};
+
+/* Completes what a producer has written down. */
+struct region_properties region_classify(const char *name, const char *file, struct region_properties given);
+
+struct known_call {
+    const char *names;
+    OTF2_RegionRole role;
+    enum region_kind kind;
+    bool completes_any; /* one of its requests is enough */
+};
+
+/* The row of calls.def, or one for an ordinary MPI call. */
+const struct known_call *call_named(const char *name);
+
+static inline enum model region_model(enum region_kind kind)
+{
+    static const uint8_t models[] = {
+#define KIND(id, model) [REGION_##id] = MODEL_##model,
+#include "common/region_kinds.def"
+#undef KIND
+    };
+    return models[kind];
+}
+
+static inline bool region_is_mpi(enum region_kind kind)
+{
+    return region_model(kind) == MODEL_MPI;
+}
+
+/* A call that never blocks, and may find nothing. */
+static inline bool region_is_poll(enum region_kind kind)
+{
+    return kind == REGION_MPI_TEST || kind == REGION_MPI_REQUEST_STATUS;
+}
+
+static inline bool model_is_threading(enum model model)
+{
+    return model == MODEL_OPENMP || model == MODEL_PTHREAD;
+}
+#endif
