@@ -11,6 +11,22 @@ static const struct known_call calls[] = {
 #undef CALLS
 };
 
+static const char *const origins[] = {
+    [ORIGIN_UNKNOWN] = "", [ORIGIN_PROGRAM] = "program", [ORIGIN_SYSTEM_LIBRARY] = "system library"};
+
+const char *region_origin_words(enum region_origin origin)
+{
+    return origins[origin];
+}
+
+enum region_origin region_origin_of(const char *description)
+{
+    for (size_t i = 0; description && i < LENGTH(origins); i++)
+        if (strcmp(description, origins[i]) == 0)
+            return i;
+    return ORIGIN_UNKNOWN;
+}
+
 static bool has_word(const char *words, const char *word, size_t length)
 {
     for (size_t size; (size = strcspn(words, " ")); words += size + (words[size] == ' '))
@@ -84,11 +100,13 @@ static enum region_kind kind_of(const char *name, const char *file, struct regio
     }
 }
 
-/* Where the producer does not say, and in a static executable: names that C reserves for the implementation, and
- * addresses without a name. */
-static bool has_system_name(const char *name, const char *file)
+/* Where the producer does not say: the commonest of the names that C reserves for its library, and its addresses. */
+static bool has_system_name(const char *name)
 {
-    return (name[0] == '_' && (name[1] == '_' || !*file)) || matches("lib[cm].so*", name);
+    return matches("@(_*|lib[cm].so*|mem@(cpy|move|set|cmp)|str@(len|?(n)cmp|?(n)cpy)|@([mc]|re)alloc|free|qsort|rand|"
+                   "?(f|s|sn)printf|?(f|s)scanf|"
+                   "@(?(a)@(sin|cos|tan)?(h)|atan2|exp?(2|m1)|log?(2|10|1p)|pow|@(sq|cb)rt|hypot|erf?(c)|fmod)?([fl]))",
+                   name);
 }
 
 struct region_properties region_classify(const char *name, const char *file, struct region_properties given)
@@ -96,6 +114,7 @@ struct region_properties region_classify(const char *name, const char *file, str
     given.kind = kind_of(name, file, given);
     given.is_api_call = strcmp(file, "MPI") == 0 || strcmp(file, "OMP") == 0 || strcmp(file, "PTHREAD") == 0 ||
                         strcmp(file, "POSIX") == 0;
-    given.in_system_library |= given.paradigm == OTF2_PARADIGM_SAMPLING && has_system_name(name, file);
+    if (!given.origin && given.paradigm == OTF2_PARADIGM_SAMPLING && has_system_name(name))
+        given.origin = ORIGIN_SYSTEM_LIBRARY;
     return given;
 }

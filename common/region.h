@@ -8,8 +8,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A region's description in a trace or a report, if it is a function of the C library or of a language's runtime. */
-#define REGION_SYSTEM_LIBRARY "system library"
+/* Whose code a function is. Traces and reports hold it as the region's description. */
+enum region_origin {
+    ORIGIN_UNKNOWN,
+    ORIGIN_PROGRAM,
+    ORIGIN_SYSTEM_LIBRARY, /* the C library, or the runtime of a language */
+};
+
+const char *region_origin_words(enum region_origin origin);
+enum region_origin region_origin_of(const char *description); /* accepts NULL */
 
 enum model {
     MODEL_NONE,
@@ -33,7 +40,7 @@ enum region_kind {
 struct region_properties {
     OTF2_Paradigm paradigm;
     OTF2_RegionRole role;
-    bool in_system_library;
+    uint8_t origin;
     /* From region_classify() */
     uint8_t kind;
     bool is_api_call; /* its file is a label such as "MPI", not a source file */

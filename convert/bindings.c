@@ -1,16 +1,21 @@
 /* Names what a thread's slots stand for: hooked functions, calls with their sites, and unwound stacks. */
 #include "convert/conversion.h"
 
+/* Without debug information, a function may also be the C library's in a static executable. */
+static enum region_origin origin_of(const struct symbol_module *module, const struct symbol_function *function)
+{
+    return module_is_system_library(module) ? ORIGIN_SYSTEM_LIBRARY : *function->file ? ORIGIN_PROGRAM : ORIGIN_UNKNOWN;
+}
+
 static const struct region *function_region(struct process *process, struct symbol_module *module, uint64_t offset,
                                             OTF2_Paradigm paradigm)
 {
     const struct symbol_function *function = module_function(module, offset);
     if (function->is_hidden)
         return NULL;
-    return process_region(process,
-                          &(struct convert_region){function->name, function->symbol, function->file, function->line,
-                                                   function->line, paradigm, OTF2_REGION_ROLE_FUNCTION,
-                                                   .in_system_library = module_is_system_library(module)});
+    return process_region(process, &(struct convert_region){
+                                       function->name, function->symbol, function->file, function->line, function->line,
+                                       paradigm, OTF2_REGION_ROLE_FUNCTION, .origin = origin_of(module, function)});
 }
 
 static const struct region *region_named_by_site(struct process *process, struct convert_region description,

@@ -8,7 +8,7 @@
 struct host {
     struct journal_clock first, last;
     const struct journal_clock_offset *offsets;
-    struct journal_meetings meetings; /* when the first of its ranks left each */
+    struct journal_sync_points sync_points; /* when the first of its ranks left each */
     struct clock_map map;
 };
 
@@ -17,23 +17,23 @@ static const struct journal_clock *latest_clock(const struct journal_process *he
     return &head->clocks[head->latest != 0];
 }
 
-/* 0 if it does not have the meeting of that number. */
-static uint64_t meeting_ticks(const struct journal_meetings *meetings, uint64_t number)
+/* 0 if it does not have the synchronisation point of that number. */
+static uint64_t sync_point_ticks(const struct journal_sync_points *sync_points, uint64_t number)
 {
-    uint64_t index = number >> meetings->shift;
-    return index << meetings->shift == number && index < meetings->count ? meetings->ticks[index] : 0;
+    uint64_t index = number >> sync_points->shift;
+    return index << sync_points->shift == number && index < sync_points->count ? sync_points->ticks[index] : 0;
 }
 
 /* A rank may be held up on its way out of a call, but cannot leave early. */
-static void add_meetings(struct journal_meetings *host, const struct journal_meetings *rank)
+static void add_sync_points(struct journal_sync_points *host, const struct journal_sync_points *rank)
 {
-    struct journal_meetings other = *rank;
+    struct journal_sync_points other = *rank;
     if ((uint64_t)rank->count << rank->shift > (uint64_t)host->count << host->shift) {
         other = *host;
         *host = *rank;
     }
     for (uint64_t i = 0; i < host->count; i++) {
-        uint64_t ticks = meeting_ticks(&other, i << host->shift);
+        uint64_t ticks = sync_point_ticks(&other, i << host->shift);
         if (ticks && ticks < host->ticks[i])
             host->ticks[i] = ticks;
     }
@@ -47,7 +47,7 @@ static void add_process(struct host *host, const struct journal_process *head)
         host->last = *latest_clock(head);
     if (head->offsets[0].ticks)
         host->offsets = head->offsets;
-    add_meetings(&host->meetings, &head->meetings);
+    add_sync_points(&host->sync_points, &head->sync_points);
 }
 
 static double slope(uint64_t from_ticks, uint64_t to_ticks, uint64_t from_time, uint64_t to_time, double otherwise)
@@ -89,7 +89,7 @@ static int by_lag(const void *left, const void *right)
 /* Of an even number, the one that is nearer to the wall clock. */
 static struct reading median_between(const struct reading *readings, size_t count, uint64_t from, uint64_t to)
 {
-    struct reading chosen[JOURNAL_MEETINGS];
+    struct reading chosen[JOURNAL_SYNC_POINTS];
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (readings[i].ticks >= from && readings[i].ticks <= to)
@@ -100,14 +100,14 @@ static struct reading median_between(const struct reading *readings, size_t coun
 
 /* Tukey's resistant line: through the medians of the first and the last third. Where those lie close together in
  * the run, their scatter would outweigh any drift, and the host's own rate is kept. */
-static void map_by_meetings(struct host *host, const struct host *reference)
+static void map_by_sync_points(struct host *host, const struct host *reference)
 {
-    struct reading readings[JOURNAL_MEETINGS];
+    struct reading readings[JOURNAL_SYNC_POINTS];
     size_t count = 0;
     uint64_t first = UINT64_MAX, last = 0;
-    for (uint64_t i = 0; i < host->meetings.count; i++) {
-        uint64_t ticks = host->meetings.ticks[i],
-                 there = meeting_ticks(&reference->meetings, i << host->meetings.shift);
+    for (uint64_t i = 0; i < host->sync_points.count; i++) {
+        uint64_t ticks = host->sync_points.ticks[i],
+                 there = sync_point_ticks(&reference->sync_points, i << host->sync_points.shift);
         if (!there)
             continue;
         readings[count++] = (struct reading){
@@ -169,7 +169,7 @@ void census_align_clocks(struct census *census, uint64_t ended)
         if (i && has_reference && hosts[i].offsets)
             map_by_offsets(&hosts[i], &hosts[0].map);
         else if (i)
-            map_by_meetings(&hosts[i], &hosts[0]);
+            map_by_sync_points(&hosts[i], &hosts[0]);
     }
     ARRAY_EACH (entry, &census->all)
         if (*entry->name)

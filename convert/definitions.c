@@ -4,7 +4,7 @@
 /* The start of the core's identities. Its texts follow, each ended by a zero byte. */
 struct identity {
     uint8_t module, paradigm, role, type;
-    uint32_t in_system_library;
+    uint32_t origin;
     uint32_t line, last_line;
 };
 
@@ -36,7 +36,7 @@ OTF2_RegionRef define_region(struct process *process, const struct convert_regio
 {
     struct identity start = {.paradigm = region->paradigm,
                              .role = region->role,
-                             .in_system_library = region->in_system_library,
+                             .origin = region->origin,
                              .line = region->line,
                              .last_line = region->last_line};
     return define(process, OTF2_MAPPING_REGION, start,
@@ -47,15 +47,9 @@ struct convert_region region_of_identity(const void *bytes)
 {
     const struct identity *identity = bytes;
     const char *name = (const char *)(identity + 1), *canonical_name = strchr(name, '\0') + 1;
-    struct convert_region region = {name,
-                                    canonical_name,
-                                    strchr(canonical_name, '\0') + 1,
-                                    identity->line,
-                                    identity->last_line,
-                                    identity->paradigm,
-                                    identity->role,
-                                    identity->in_system_library,
-                                    REGION_USER_CODE};
+    struct convert_region region = {name,           canonical_name,      strchr(canonical_name, '\0') + 1,
+                                    identity->line, identity->last_line, identity->paradigm,
+                                    identity->role, identity->origin,    REGION_USER_CODE};
     struct region_properties given = {.paradigm = region.paradigm, .role = region.role};
     region.kind = region_classify(region.name, region.file, given).kind;
     return region;
@@ -80,7 +74,7 @@ static void write_region(struct convert_root *root, uint32_t id, struct convert_
 {
     OTF2_StringRef name = convert_global_string(root, region.name);
     OTF2_StringRef canonical_name = convert_global_string(root, region.canonical_name);
-    OTF2_StringRef description = convert_global_string(root, region.in_system_library ? REGION_SYSTEM_LIBRARY : "");
+    OTF2_StringRef description = convert_global_string(root, region_origin_words(region.origin));
     OTF2_StringRef file = convert_global_string(root, region.file);
     OTF2_GlobalDefWriter_WriteRegion(root->writer, id, name, canonical_name, description, region.role, region.paradigm,
                                      OTF2_REGION_FLAG_NONE, file, region.line, region.last_line);

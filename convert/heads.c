@@ -38,8 +38,8 @@ static bool read_entry(const char *journals, struct census_entry *entry, byte_ar
     if (readable && head->rank >= 0 && head->rank < MOST_RANKS && head->ranks < MOST_RANKS &&
         (!head->job || head->rank < head->ranks)) {
         head->host[sizeof head->host - 1] = '\0';
-        if (head->meetings.count > JOURNAL_MEETINGS || head->meetings.shift > MOST_SHIFT)
-            head->meetings = (struct journal_meetings){0};
+        if (head->sync_points.count > JOURNAL_SYNC_POINTS || head->sync_points.shift > MOST_SHIFT)
+            head->sync_points = (struct journal_sync_points){0};
         measure_threads(directory, entry);
         array_append(found, (const unsigned char *)entry, sizeof *entry);
     }

@@ -29,7 +29,7 @@ struct convert_region {
     uint32_t line, last_line;
     OTF2_Paradigm paradigm;
     OTF2_RegionRole role;
-    bool in_system_library;
+    enum region_origin origin;
     enum region_kind kind; /* the converter fills it in */
 };
 

@@ -78,7 +78,7 @@ static void read_region(struct process *process, const struct journal_record *re
     struct declared_region *declared = xmalloc(sizeof *declared);
     *declared =
         (struct declared_region){{name, name, strchr(name, '\0') + 1, (uint32_t)fields[4], (uint32_t)fields[5],
-                                  (OTF2_Paradigm)fields[1], (OTF2_RegionRole)fields[2], .in_system_library = false},
+                                  (OTF2_Paradigm)fields[1], (OTF2_RegionRole)fields[2], .origin = ORIGIN_UNKNOWN},
                                  (unsigned)fields[3],
                                  {strchr(name, '\0') + 1, (uint32_t)fields[4]}};
     array_push(&process->declared, declared);

@@ -120,7 +120,7 @@ uint32_t cube_add_region(struct cube *cube, const struct cube_region *region)
                .end_line = region->end_line > 0 ? region->end_line : 0,
            });
     struct cube_region *added = &cube->regions[cube->region_count - 1];
-    added->properties = cube_region_properties(added, region->properties.in_system_library);
+    added->properties = cube_region_properties(added, region->properties.origin);
     return cube->region_count - 1;
 }
 

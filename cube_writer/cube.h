@@ -28,7 +28,7 @@ struct cube_region {
     const char *name, *mangled_name, *file;
     const char *paradigm, *role;         /* CUBE's lower-case words; see otf2_words.h */
     int begin_line, end_line;            /* 0 if unknown */
-    struct region_properties properties; /* give in_system_library; the rest follows from the words */
+    struct region_properties properties; /* give origin; the rest follows from the words */
 };
 
 struct cube_path {

@@ -84,11 +84,11 @@ static uint8_t value_of(const char *const *words, size_t count, const char *word
     return 0;
 }
 
-struct region_properties cube_region_properties(const struct cube_region *region, bool in_system_library)
+struct region_properties cube_region_properties(const struct cube_region *region, enum region_origin origin)
 {
     struct region_properties given = {.paradigm = value_of(paradigms, LENGTH(paradigms), region->paradigm),
                                       .role = value_of(roles, LENGTH(roles), region->role),
-                                      .in_system_library = in_system_library};
+                                      .origin = origin};
     struct region_properties properties = region_classify(region->name, region->file, given);
     if (strcmp(region->paradigm, "io") == 0) /* OTF2 has no such paradigm */
         properties.kind = REGION_FILE_IO;

@@ -7,5 +7,5 @@ const char *cube_paradigm_word(OTF2_Paradigm paradigm);
 const char *cube_role_word(OTF2_RegionRole role);
 
 /* From the region's words and name. */
-struct region_properties cube_region_properties(const struct cube_region *region, bool in_system_library);
+struct region_properties cube_region_properties(const struct cube_region *region, enum region_origin origin);
 #endif

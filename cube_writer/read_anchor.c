@@ -145,8 +145,7 @@ static void define(struct parser *parser, struct element *element)
     } else if (element->tag == REGION) {
         struct cube_region region = {fields[NAME], fields[MANGLED], fields[FILE_NAME], fields[PARADIGM],
                                      fields[ROLE], element->begin,  element->end,      .properties = {0}};
-        region.properties.in_system_library =
-            fields[DESCRIPTION] && strcmp(fields[DESCRIPTION], REGION_SYSTEM_LIBRARY) == 0;
+        region.properties.origin = region_origin_of(fields[DESCRIPTION]);
         *map_at(&parser->regions, element->number) = cube_add_region(cube, &region);
     } else if (element->tag == LOCATION) {
         const char *type = fields[TYPE] ? fields[TYPE] : "thread";

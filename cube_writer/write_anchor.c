@@ -95,8 +95,7 @@ static void put_program(const struct cube *cube, FILE *stream)
         put_element(stream, "mangled_name", region->mangled_name);
         put_element(stream, "paradigm", region->paradigm);
         put_element(stream, "role", region->role);
-        fprintf(stream, "<url></url><descr>%s</descr>\n</region>\n",
-                region->properties.in_system_library ? REGION_SYSTEM_LIBRARY : "");
+        fprintf(stream, "<url></url><descr>%s</descr>\n</region>\n", region_origin_words(region->properties.origin));
     }
     for (uint32_t id = 0, number = 0; id != CUBE_NONE; number++) {
         const struct cube_path *path = &cube->paths[id];

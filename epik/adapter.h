@@ -111,7 +111,7 @@ EPK_EXPORT const char *epk_experiment(void); /* "" while asleep */
 EPK_EXPORT void epk_join_job(const char *mpi_library);
 EPK_EXPORT void epk_become_rank(int rank, int ranks);
 /* All ranks of the job leave a call at about this moment. They must note the same calls, one at a time. */
-EPK_EXPORT void epk_note_meeting(uint64_t ticks);
+EPK_EXPORT void epk_note_sync_point(uint64_t ticks);
 
 /* Zeroed pages that do not come from malloc, or NULL. */
 EPK_EXPORT void *epk_allocate(size_t size);

@@ -81,6 +81,20 @@ struct journal_head {
     uint64_t first_ticks; /* what the first record counts from */
 };
 
+/* The head of a thread's journal. The recorder keeps its own state in the gaps, and after it. */
+struct journal_thread {
+    struct journal_head head;
+    uint64_t gap[9];
+    uint64_t spills_in_format_1;
+    uint64_t second_gap;
+    uint64_t spills; /* how many buffers have been spilled or folded */
+};
+
+static inline uint64_t journal_spills(const struct journal_thread *thread)
+{
+    return thread->head.version == 1 ? thread->spills_in_format_1 : thread->spills;
+}
+
 enum { JOURNAL_STOPPED_AT_LIMIT = -1, JOURNAL_STOPPED_FOR_MPI = -2 };
 
 struct journal_clock {
@@ -92,12 +106,12 @@ struct journal_clock_offset {
     uint64_t ticks, reference_ticks;
 };
 
-enum { JOURNAL_MEETINGS = 64 };
+enum { JOURNAL_SYNC_POINTS = 64 };
 
 /* When the process left the calls that all ranks leave together. It has the first and then every 2^shift-th. */
-struct journal_meetings {
+struct journal_sync_points {
     uint32_t count, shift;
-    uint64_t ticks[JOURNAL_MEETINGS];
+    uint64_t ticks[JOURNAL_SYNC_POINTS];
 };
 
 enum journal_unsampled { JOURNAL_UNSAMPLED_KERNEL = 1, JOURNAL_UNSAMPLED_STACK = 2 };
@@ -124,7 +138,7 @@ struct journal_process {
     uint32_t threads;               /* how many journals of threads were made */
     uint32_t slurm_job, slurm_step; /* the step plus 1 */
     uint32_t unsampled;             /* journal_unsampled: why threads that were to be sampled were not */
-    struct journal_meetings meetings;
+    struct journal_sync_points sync_points;
 };
 
 static inline unsigned char *journal_put_number(unsigned char *at, uint64_t number)

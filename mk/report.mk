@@ -33,3 +33,9 @@ $(BUILD)/tests/rebuild $(BUILD)/tests/test_cube: PART_LIBS = $(CUBE_LIBS)
 $(BUILD)/tests/test_cube: $(CUBE)
 $(BUILD)/tests/rebuild: $(BUILD)/obj/tests/report/rebuild.o $(CUBE) $(COMMON)
 	$(link_program)
+
+TEST_PROGRAMS += $(BUILD)/tests/say
+$(BUILD)/obj/tests/report/say.o: PART_CFLAGS = $(JANSSON_CFLAGS)
+$(BUILD)/tests/say: PART_LIBS = $(JANSSON_LIBS) -lm
+$(BUILD)/tests/say: $(BUILD)/obj/tests/report/say.o $(BUILD)/obj/tools/square/words.o $(CUBE) $(COMMON)
+	$(link_program)

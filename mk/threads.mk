@@ -26,4 +26,4 @@ tsan-build:
 	$(MAKE) BUILD=$(BUILD)/tsan CFLAGS='-O1 -g -fsanitize=thread -Wno-tsan' $(BUILD)/tsan/lib/libtarry-threads.so
 test-programs: tsan-build
 # These are called before the sanitizer is ready.
-$(BUILD)/obj/epik/interposers/%.o: override CFLAGS += -fno-sanitize=thread
+$(BUILD)/obj/epik/interposers/%.o $(BUILD)/obj/common/linkage.o: override CFLAGS += -fno-sanitize=thread

@@ -21,7 +21,7 @@ static inline void take_part(struct member *member, const struct fork *fork, str
     member->outer = innermost_member;
     member->site = fork->site;
     member->instance = turn.instance;
-    member->size = size < THREADS_MOST_SEATS ? size : THREADS_MOST_SEATS;
+    member->size = size < THREADS_MOST_SLOTS ? size : THREADS_MOST_SLOTS;
     member->has_left = member->is_closing = false;
     innermost_member = member;
 }
@@ -88,7 +88,7 @@ EPK_INLINE struct member *team_begin_again(const struct fork *fork, struct turn 
     struct member *member = left_last;
     if (EPK_UNLIKELY(!member || !keeps_seat(member, fork, turn, index) || fork->region != &openmp.parallel ||
                      member->is_translated ||
-                     !epk_quick_note(epk_self, (struct epk_note){THREADS_TEAM_AGAIN, size}, fork->region, fork->site)))
+                     !epk_quick_note(epk_self, (struct epk_note){THREADS_TEAM_REPEAT, size}, fork->region, fork->site)))
         return team_begin(fork, turn, index, size);
     take_part(member, fork, turn, size);
     return member;

@@ -119,7 +119,7 @@ static void take_seat(const struct fork *fork, struct turn turn, unsigned index,
     if (atomic_load_explicit(holder, memory_order_relaxed) == thread->number + 1)
         return;
     atomic_store_explicit(holder, thread->number + 1, memory_order_relaxed);
-    epk_define(THREADS_SEAT, EPK_FIELDS(fork->team_number, turn.instance, index, thread->number), NULL, 0);
+    epk_define(THREADS_SLOT, EPK_FIELDS(fork->team_number, turn.instance, index, thread->number), NULL, 0);
 }
 
 static void record_beginning(const struct member *member, const struct fork *fork)
@@ -141,7 +141,7 @@ struct member *team_begin(const struct fork *fork, struct turn turn, unsigned in
         team_leave_previous(fork, turn, index);
     if (EPK_UNLIKELY(!epk_self) && epk_recording)
         epk_adopt_worker(index);
-    struct epk_thread *thread = fork->region && index < THREADS_MOST_SEATS ? epk_thread() : NULL;
+    struct epk_thread *thread = fork->region && index < THREADS_MOST_SLOTS ? epk_thread() : NULL;
     if (!thread)
         return NULL;
     bool stays = left_last && keeps_seat(left_last, fork, turn, index);
@@ -151,7 +151,7 @@ struct member *team_begin(const struct fork *fork, struct turn turn, unsigned in
     *member = (struct member){
         .thread = thread, .team = fork->team, .index = index, .is_translated = fork->region != &openmp.parallel};
     take_part(member, fork, turn, size);
-    if (!stays || !epk_note(thread, (struct epk_note){THREADS_TEAM_AGAIN, member->size}, fork->region, fork->site))
+    if (!stays || !epk_note(thread, (struct epk_note){THREADS_TEAM_REPEAT, member->size}, fork->region, fork->site))
         record_beginning(member, fork);
     epk_spill_together(thread);
     return member;

@@ -50,7 +50,7 @@ struct team {
     struct seat {
         _Atomic uint64_t end;    /* of the latest instance that had this seat */
         _Atomic uint32_t holder; /* the thread's number plus 1 */
-    } seats[THREADS_MOST_SEATS];
+    } seats[THREADS_MOST_SLOTS];
 };
 
 extern EPK_THREAD_LOCAL struct member *innermost_member;

@@ -1,7 +1,6 @@
 /* Reads a thread's saved profile and the rest of its buffer, also while its process still runs. */
 #include "convert/stream.h"
 #include "convert/summary/summary.h"
-#include "epik/adapter.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,12 +9,10 @@ enum { SNAPSHOT_TRIES = 100 };
 
 enum outcome { WHOLE, CHANGED, DAMAGED };
 
-/* The layout of the head page belongs to the journal's version. */
 static uint64_t spills_of(const struct stream *stream)
 {
-    uint64_t spills = 0;
-    return pread(stream->file, &spills, sizeof spills, offsetof(struct epk_thread, spills)) == sizeof spills ? spills
-                                                                                                             : 0;
+    struct journal_thread head;
+    return pread(stream->file, &head, sizeof head, 0) == sizeof head ? journal_spills(&head) : 0;
 }
 
 static bool refers_to(const struct profile *profile, uint64_t binding)
@@ -91,12 +88,12 @@ bool summary_load(struct process *process, uint32_t thread, struct profile *prof
     char *path = xformat("%s/%u", process->public.directory, thread);
     enum outcome outcome = CHANGED;
     for (int try = 0; outcome == CHANGED && try < SNAPSHOT_TRIES; try++) {
-        struct epk_thread before;
+        struct journal_thread before;
         struct error ignored;
         profile_release(profile);
         outcome = DAMAGED;
         if (stream_read_head(path, &before, sizeof before, &ignored) && stream_open(&stream, path, &ignored)) {
-            outcome = read_profile(process, thread, &stream, before.spills, profile);
+            outcome = read_profile(process, thread, &stream, journal_spills(&before), profile);
             stream_close(&stream);
         }
     }

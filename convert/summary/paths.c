@@ -4,14 +4,8 @@
 static uint32_t path_below(struct naming *naming, uint32_t parent, const struct convert_region *region,
                            const struct convert_site *site)
 {
-    struct path_mail start = {parent,
-                              site ? site->line : 0,
-                              region->line,
-                              region->last_line,
-                              region->paradigm,
-                              region->role,
-                              region->in_system_library,
-                              0};
+    struct path_mail start = {parent,           site ? site->line : 0, region->line,   region->last_line,
+                              region->paradigm, region->role,          region->origin, 0};
     const char *texts[] = {region->name, region->canonical_name, region->file, site ? site->file : ""};
     byte_array mail = {0};
     array_append(&mail, (const unsigned char *)&start, sizeof start);

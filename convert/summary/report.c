@@ -78,7 +78,7 @@ static void add_path(struct report *report, const struct mail *mail)
                                                                 cube_role_word(path->role),
                                                                 (int)path->line,
                                                                 (int)path->last_line,
-                                                                {.in_system_library = path->in_system_library}});
+                                                                {.origin = path->origin}});
         cube_add_path(report->cube, parent, region, site_file, (int)site_line);
     }
     array_push(own, number);

@@ -11,7 +11,7 @@ enum { MAIL_PATH = MAIL_DEFINITION, MAIL_COUNTER, MAIL_THREAD };
 /* Path 0 is the program, and has no mail. */
 struct path_mail {
     uint32_t parent, site_line, line, last_line;
-    uint8_t paradigm, role, in_system_library, unused;
+    uint8_t paradigm, role, origin, unused;
     char texts[]; /* name, canonical name, file and the site's file, each ended by a zero byte */
 };
 

@@ -44,7 +44,7 @@ static struct process *process_of(const struct convert_location *location)
 static void read_definition(struct convert_process *process, const struct journal_record *record)
 {
     struct process *own = process->state[CONVERT_THREADS];
-    if (record->type == THREADS_SEAT)
+    if (record->type == THREADS_SLOT)
         teams_add_seat(&own->teams, process, record);
 }
 
@@ -187,7 +187,7 @@ static void read_event(struct convert_location *location, const struct journal_r
     case THREADS_TEAM_BEGIN:
         begin_team(location, thread, fields);
         break;
-    case THREADS_TEAM_AGAIN:
+    case THREADS_TEAM_REPEAT:
         begin_team(location, thread,
                    (uint64_t[]){thread->left.in.team, (uint32_t)(thread->left.in.instance + 1), fields[0],
                                 thread->left.index});

@@ -41,7 +41,7 @@ static struct team *team_of(struct teams *teams, uint64_t number)
 void teams_add_seat(struct teams *teams, const struct convert_process *process, const struct journal_record *record)
 {
     uint64_t instance = record->fields[1], index = record->fields[2], thread = record->fields[3];
-    if (index >= THREADS_MOST_SEATS || thread >= process->threads)
+    if (index >= THREADS_MOST_SLOTS || thread >= process->threads)
         return;
     struct team *team = team_of(teams, record->fields[0]);
     array_extend(&team->seats, index + 1);

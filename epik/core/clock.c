@@ -99,20 +99,20 @@ void clock_sample_usage(void)
     system_unlock(&sampling);
 }
 
-void epk_note_meeting(uint64_t ticks)
+void epk_note_sync_point(uint64_t ticks)
 {
     static uint64_t seen;
-    struct journal_meetings *meetings = &epk_process()->meetings;
+    struct journal_sync_points *sync_points = &epk_process()->sync_points;
     if (seen == 1) /* by now every rank has surely found the experiment */
         experiment_leave();
-    if (seen++ != (uint64_t)meetings->count << meetings->shift)
+    if (seen++ != (uint64_t)sync_points->count << sync_points->shift)
         return;
-    if (meetings->count == JOURNAL_MEETINGS) {
-        for (size_t i = 0; i < JOURNAL_MEETINGS / 2; i++)
-            meetings->ticks[i] = meetings->ticks[2 * i];
-        meetings->count /= 2;
-        meetings->shift++;
+    if (sync_points->count == JOURNAL_SYNC_POINTS) {
+        for (size_t i = 0; i < JOURNAL_SYNC_POINTS / 2; i++)
+            sync_points->ticks[i] = sync_points->ticks[2 * i];
+        sync_points->count /= 2;
+        sync_points->shift++;
     }
-    meetings->ticks[meetings->count] = ticks;
-    __atomic_store_n(&meetings->count, meetings->count + 1, __ATOMIC_RELEASE);
+    sync_points->ticks[sync_points->count] = ticks;
+    __atomic_store_n(&sync_points->count, sync_points->count + 1, __ATOMIC_RELEASE);
 }

@@ -14,6 +14,7 @@ enum {
     MOST_LISTED = 4096,
 };
 
+_Static_assert(offsetof(struct epk_thread, spills) == offsetof(struct journal_thread, spills), "the format says where");
 _Static_assert(sizeof(struct thread) <= JOURNAL_BUFFER_OFFSET, "the thread lies in the head page");
 
 bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);

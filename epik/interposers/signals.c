@@ -4,10 +4,12 @@
 #include "epik/unwind/unwind.h"
 
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 EPK_EXPORT int sigaltstack(const stack_t *wanted, stack_t *earlier)
 {
-    return sampler_change_stack(wanted, earlier);
+    return epk_self ? sampler_change_stack(wanted, earlier) : (int)syscall(SYS_sigaltstack, wanted, earlier);
 }
 
 static void *_Atomic real_sigaction;
@@ -20,6 +22,8 @@ static void __attribute__((constructor(101))) find_sigaction(void)
 
 EPK_EXPORT int sigaction(int number, const struct sigaction *wanted, struct sigaction *earlier)
 {
+    if (!relay_is_possible)
+        return REAL(sigaction)(number, wanted, earlier);
     sighandler_t known = relay_handler_of(number);
     int result = REAL(sigaction)(number, wanted, earlier);
     if (result != 0)

@@ -52,7 +52,7 @@ static bool has_whole_job(const struct comm *comm)
 void plan_barrier(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle)
 {
     const struct comm *comm = plan(op, code, handle);
-    op->is_meeting = has_whole_job(comm);
+    op->is_sync_point = has_whole_job(comm);
 }
 
 /* The root has a block for each peer; the others have one. */
@@ -103,7 +103,7 @@ void plan_all_gather(struct operation *op, OTF2_CollectiveOp code, MPI_Comm hand
     op->sent = in_place ? (uint64_t)(peers - 1) * own : total(out, peers);
     op->received = total(in, peers) - own;
     uint64_t block = varies(in) ? 0 : block_at(in, 0);
-    op->is_meeting = block && block <= SHORT_BLOCK_BYTES && has_whole_job(comm);
+    op->is_sync_point = block && block <= SHORT_BLOCK_BYTES && has_whole_job(comm);
 }
 
 static bool is_predefined(MPI_Op reduction)
@@ -119,7 +119,7 @@ static bool is_predefined(MPI_Op reduction)
 void plan_all_reduce(struct operation *op, MPI_Comm handle, bool in_place, const struct blocks *data, MPI_Op reduction)
 {
     plan_all_gather(op, OTF2_COLLECTIVE_OP_ALLREDUCE, handle, in_place, data, data);
-    op->is_meeting &= is_predefined(reduction); /* the program's own may take any time, on any rank */
+    op->is_sync_point &= is_predefined(reduction); /* the program's own may take any time, on any rank */
 }
 
 /* The group of those who send data here. Block i comes from ranks[i], or from rank i. 0 if it is everybody. */

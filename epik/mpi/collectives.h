@@ -56,7 +56,7 @@ static inline void collective_ends(struct call *call, const struct operation *op
     if (op->kind != REQUEST_COLLECTIVE)
         return;
     epk_record(call_at_end(call), MPI_RECORD_COLLECTIVE_END, 0, NULL);
-    if (op->is_meeting)
-        epk_note_meeting(call->end);
+    if (op->is_sync_point)
+        epk_note_sync_point(call->end);
 }
 #endif

@@ -21,7 +21,7 @@ struct operation {
     uint32_t code; /* OTF2_CollectiveOp or OTF2_IoOperationMode */
     uint32_t root, sources;
     uint64_t sent, received;
-    bool is_meeting; /* no rank of the job can leave it before all have come */
+    bool is_sync_point; /* no rank of the job can leave it before all have come */
 };
 
 enum request_life { REQUEST_ONCE, REQUEST_PERSISTENT };

@@ -82,7 +82,7 @@ void startup_world_begins(void)
 {
     if (!mpi_is_up)
         return;
-    epk_note_meeting(epk_now());
+    epk_note_sync_point(epk_now());
     int level;
     MPI_Group world;
     PMPI_Query_thread(&level);

@@ -37,7 +37,7 @@ static uint32_t add_region(struct pearl_defs *defs, struct intern *known, struct
     /* Equal texts have one address. */
     uint64_t identity[] = {(uintptr_t)region.name,           (uintptr_t)region.canonical_name,
                            (uintptr_t)region.file,           pearl_pair(region.begin_line, region.end_line),
-                           pearl_pair(is.paradigm, is.role), is.in_system_library};
+                           pearl_pair(is.paradigm, is.role), is.origin};
     uint32_t index = intern(known, identity, sizeof identity);
     if (index == defs->regions.count)
         array_push(&defs->regions, region);
@@ -106,8 +106,7 @@ void resolve_regions(struct raw_defs *raw)
                                       .begin_line = def->region.begin_line,
                                       .end_line = def->region.end_line,
                                       .properties = {def->region.paradigm, def->region.role}};
-        region.properties.in_system_library =
-            strcmp(pearl_string(defs, def->region.description), REGION_SYSTEM_LIBRARY) == 0;
+        region.properties.origin = region_origin_of(pearl_string(defs, def->region.description));
         if (pearl_index(&defs->string_ids, def->name) == PEARL_NONE) {
             defs->bad_references++;
             region.name = pearl_keep_text(defs, "(unnamed)");

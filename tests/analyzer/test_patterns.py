@@ -284,9 +284,8 @@ def test_paused_rank_makes_no_false_wait(tmp_path):
 
 def test_manual_gives_each_pattern_as_the_analyzer_does():
     manual = (ROOT / "doc/metrics.md").read_text()
-    source = "".join(path.read_text() for path in (ROOT / "analyzer/patterns").glob("*.c"))
-    fields = [re.findall(rf'\.is\.{field} = "(.*)",', re.sub(r'"\s+"', "", re.sub(r'=\s+"', '= "', source)))
-              for field in ("name", "title", "meaning")]
-    assert len(fields[0]) == (ROOT / "analyzer/waits/patterns/list.def").read_text().count("\nPATTERN(")
-    for name, title, meaning in zip(*fields, strict=True):
+    table = re.sub(r'"\s+"', "", (ROOT / "cube_writer/metrics.def").read_text())
+    rows = re.findall(r'^METRIC\((\w+), \w+, "([^"]*)",(?:(?!METRIC\().)*?"([^"]*)",\s+TRY\(', table, re.M | re.S)
+    assert len(rows) == len(re.findall(r"^ +TRY\(", table, re.M)) > 0
+    for name, title, meaning in rows:
         assert f"| `{name}` | {title} | {meaning} |" in manual

@@ -235,3 +235,11 @@ def test_the_adapter_leaves_room_for_a_plugins_thread_local_data(tools, tmp_path
     plugin = tools.compile(tmp_path / "plugin.c", tmp_path / "plugin.so", "-shared", "-fPIC", skin=None, mpi=False)
     program = tools.compile(tmp_path / "app.c", tmp_path / "app", skin=None)
     assert tools.measure(tmp_path / "e", 1, program, plugin).result.stdout == "loaded\n"
+
+
+@needs("mpicc.mpich")
+def test_making_a_communicator_from_a_group_is_its_management(tmp_path):
+    experiment = MPICH.measure(tmp_path / "e", 2, MPICH.compile(PLANTED, tmp_path / "app", "-DSESSION", skin=None))
+    call = "MPI_Comm_create_from_group"
+    assert experiment.total("mpi_mgmt_comm", call) == pytest.approx(experiment.total("time", call))
+    assert experiment.total("time", call) > 0

@@ -64,3 +64,21 @@ def test_posix_threads_that_end_early(play):
     finding, _ = first(experiment)
     assert finding["kind"] == "thread_imbalance" and finding["gain_seconds"] == pytest.approx(0.6, rel=0.2)
     assert "OpenMP" not in text(experiment) and "schedule" not in text(experiment)
+
+
+def test_a_cause_is_the_users_function_whatever_its_name_and_never_the_maths_librarys(tools, tmp_path):
+    (tmp_path / "app.c").write_text("""#include <mpi.h>
+        double exp(double), pow(double, double);
+        volatile double x = 0.5;
+        __attribute__((noinline)) void compress(void) { for (long i = 0; i < 150000000; i++) x = 1 - x; }
+        __attribute__((noinline)) void _gamma(void) { for (long i = 0; i < 20000000; i++) x = pow(exp(-x), 1.1); }
+        int main(int argc, char **argv) { int rank; MPI_Init(&argc, &argv); MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+            if (rank) { compress(); _gamma(); }
+            MPI_Barrier(MPI_COMM_WORLD); return MPI_Finalize(); }""")
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", "-lm", skin=None)
+    for mode in "-t", "-s":
+        experiment = tools.measure(tmp_path / mode[1], 2, program, scan=[mode])
+        assert experiment.total("time", "main/_gamma/.+") > 0
+        causes = {tuple(cause["callpath"][-2:]) for finding in digest(experiment.directory)["findings"]
+                  for cause in finding["causes"] if cause["gain_seconds"] > 0.03}
+        assert causes == {("main", "compress"), ("main", "_gamma")}

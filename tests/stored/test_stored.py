@@ -36,3 +36,18 @@ def test_stored_experiment_opens_whole(tools, stored, version, name, options):
     if name != "summary":
         assert experiment.total("mpi_latesender", rank=1) == pytest.approx(0.3, rel=0.05)
         assert "step" in [finding["causes"][0]["callpath"][-1] for finding in listing["findings"]]
+
+
+def test_a_summary_of_format_1_keeps_what_followed_its_last_spill(tools, tmp_path):
+    """The stored runs are too short to spill. Format 1 differs in where the head counts the spills."""
+    (tmp_path / "app.c").write_text("""__attribute__((noinline)) void f(void) { __asm__ volatile(""); }
+        int main(void) { for (int i = 0; i < 500000; i++) f(); return 0; }""")
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", mpi=False)
+    run(program, env={"EPK_DIRECTORY": str(tmp_path / "e"), "EPK_SUMMARY": "1", "EPK_TRACE": "0", "EPK_THROTTLE": "0"})
+    [journal] = tmp_path.glob("e/journal/*/0")
+    old = bytearray(journal.read_bytes())
+    assert any(old[136:144])
+    old[8], old[120:144] = 1, old[136:144] + bytes(16)
+    journal.write_bytes(old)
+    run(tools.scout, tmp_path / "e")
+    assert Experiment(tmp_path / "e").total("visits", "main/f") == 500000

@@ -66,7 +66,7 @@ const char *say_count(double count)
     static const char *const units[] = {"", " k", " M", " G", " T", " P"};
     if (fabs(count) >= 1e7)
         return scaled(count, units, LENGTH(units));
-    return fabs(count) < 1000 && count != floor(count) ? say("%.4g", count) : say("%.0f", count);
+    return fabs(count) < 1000 && count != floor(count) ? three_digits(count, "") : say("%.0f", count);
 }
 
 const char *say_amount(double value, const char *unit)

@@ -11,7 +11,7 @@ int main(int argc, char **argv)
             return 1;
     Dl_info found;
     for (char name[256]; scanf("%255s", name) == 1;)
-        if (dladdr(dlsym(RTLD_DEFAULT, name), &found) && strstr(found.dli_fname, "libtarry"))
+        if (dladdr1(dlsym(RTLD_DEFAULT, name), &found, &(void *){0}, 0) && strstr(found.dli_fname, "libtarry"))
             puts(name);
     return 0;
 }

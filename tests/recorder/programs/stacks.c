@@ -72,7 +72,8 @@ static void with_signal_stack(size_t size)
     static char memory[2 * FENCE];
     sigaltstack(&(stack_t){memory + FENCE, 0, size}, NULL);
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm, .sa_flags = size < 8192 ? 0 : SA_ONSTACK}, NULL);
-    setitimer(ITIMER_REAL, &(struct itimerval){{0, 50}, {0, 50}}, NULL);
+    /* With a period that divides the kernel's tick, every sample of a run could fall into the handler. */
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 53}, {0, 53}}, NULL);
     compute();
     setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
     long changed = 0;

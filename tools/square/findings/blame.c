@@ -14,7 +14,7 @@ blame_array blames_of(const struct report *report, const struct finding *finding
     ARRAY_EACH (cause, &finding->causes) {
         uint32_t path = cause->path;
         while (report->cube->paths[path].links.parent != CUBE_NONE &&
-               report_region(report, path)->properties.in_system_library)
+               report_region(report, path)->properties.origin == ORIGIN_SYSTEM_LIBRARY)
             path = report->cube->paths[path].links.parent;
         if (report->cube->paths[path].links.parent == CUBE_NONE) /* no caller says more */
             path = cause->path;

@@ -69,9 +69,15 @@ function offerTooltip(node, textAt) {
   return node;
 }
 
+// Numbers read as in the listing (words.c). printf rounds an exact half to the even digit, and toFixed does not.
+function fixed(value, digits) {
+  const isHalf = Math.abs(value * 2 ** (digits + 1)) % 2 === 1;
+  return (isHalf ? (2 * Math.round((value * 10 ** digits) / 2)) / 10 ** digits : value).toFixed(digits);
+}
+
 function threeDigits(value) {
   const size = Math.abs(value);
-  return value.toFixed(size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
+  return fixed(value, size >= 99.95 ? 0 : size >= 9.995 ? 1 : 2);
 }
 
 function scaled(value, units) {
@@ -84,31 +90,34 @@ function seconds(value) {
   const size = Math.abs(value);
   if (size < 5e-9) return "0 s";
   if (size >= 0.09995) return `${threeDigits(value)} s`;
-  return size >= 0.9995e-3 ? `${threeDigits(value * 1e3)} ms` : `${threeDigits(value * 1e6)} µs`;
+  return size >= 0.9995e-3 ? `${threeDigits(value * 1e3)} ms` : `${threeDigits(value * 1e6)} us`;
 }
 
 function amount(value, unit) {
   const size = Math.abs(value);
   if (unit === "sec") return seconds(value);
   if (unit === "bytes")
-    return size < 999.5 ? `${Math.round(value)} B` : scaled(value, ["", "kB", "MB", "GB", "TB", "PB"]);
+    return size < 999.5 ? `${fixed(value, 0)} B` : scaled(value, ["", "kB", "MB", "GB", "TB", "PB"]);
   if (size >= 1e7) return scaled(value, ["", "k", "M", "G", "T", "P"]);
-  return String(size < 1000 ? Number(value.toPrecision(4)) : Math.round(value));
+  return size < 1000 && !Number.isInteger(value) ? threeDigits(value) : fixed(value, 0);
 }
 
 function percent(fraction) {
   const size = Math.abs(fraction);
-  return size < 0.0005 ? "0 %" : `${(100 * fraction).toFixed(size < 0.0995 ? 1 : 0)} %`;
+  if (fraction > 1e-9 && fraction < 0.0005) return "<0.1 %";
+  return size < 0.0005 ? "0 %" : `${fixed(100 * fraction, size < 0.0995 ? 1 : 0)} %`;
 }
 
 function counted(count, noun) {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+  return `${amount(count, "")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function rankList(ranges) {
-  const parts = (ranges || []).map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`));
-  const noun = parts.length === 1 && !parts[0].includes("-") ? "rank" : "ranks";
-  return `${noun} ${parts.slice(0, 12).join(", ")}${parts.length > 12 ? ", …" : ""}`;
+  const size = (ranges || []).reduce((sum, [first, last]) => sum + last - first + 1, 0);
+  if (!size) return "no rank";
+  const parts = ranges.slice(0, 4).map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`));
+  if (ranges.length > parts.length) return `${size} ranks (${parts.join(", ")}, ...)`;
+  return `${size === 1 ? "rank" : "ranks"} ${parts.join(", ")}`;
 }
 
 // A C++ name without its parameters and outer namespaces.

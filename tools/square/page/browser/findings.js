@@ -42,7 +42,7 @@ function gauge(title, value, explanation) {
     "div",
     {class: "gauge"},
     title,
-    element("b", {}, `${Math.round(100 * value)} %`),
+    element("b", {}, `${fixed(100 * value, 0)} %`),
     element(
       "div",
       {class: "meter"},
