@@ -71,7 +71,7 @@ static bool process_locked(const struct communicator *world, const struct scout_
 {
     const char *output = options->output ? options->output : directory;
     if (!is_anchor && root_says(world, experiment_has_journals(directory))) {
-        if (!prepare_output(world, output, err) || !epik_convert(world, directory, output, err))
+        if (!prepare_output(world, output, err) || !convert_experiment(world, directory, output, err))
             return false;
         directory = output;
     }

@@ -166,7 +166,7 @@ static void conversion_free(struct conversion *conversion)
     json_decref(conversion->run);
 }
 
-bool epik_convert(const struct communicator *world, const char *experiment, const char *output, struct error *err)
+bool convert_experiment(const struct communicator *world, const char *experiment, const char *output, struct error *err)
 {
     uint64_t in_place = !world->rank && path_is_same(experiment, output);
     communicator_reduce_u64(world, REDUCE_MAX, &in_place, 1);

@@ -7,5 +7,6 @@
  * result is whole and lacks nothing, and an interrupted call can be repeated. Another, existing directory gets a
  * snapshot, and the experiment, which may be running, is only read. ownership_results says where in `output` the result
  * lies. The caller holds the output's experiment_lock. Rank 0 prints the warnings. */
-bool epik_convert(const struct communicator *world, const char *experiment, const char *output, struct error *err);
+bool convert_experiment(const struct communicator *world, const char *experiment, const char *output,
+                        struct error *err);
 #endif

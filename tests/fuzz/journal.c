@@ -39,6 +39,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                   definitions);
     write_journal("in/" EXPERIMENT_JOURNALS "/p/0", &thread, sizeof thread, data + 2 + definitions,
                   size - 2 - definitions);
-    epik_convert(&(struct communicator){.size = 1}, "in", "out", &err);
+    convert_experiment(&(struct communicator){.size = 1}, "in", "out", &err);
     return 0;
 }
