@@ -157,8 +157,8 @@ bool communicator_exchange(const struct communicator *world, rank_buffers *outgo
     if (world->size == 1)
         return busy;
     bool any_busy = world->transport->exchange(outgoing, incoming, busy);
-    ARRAY_EACH (parcel, outgoing)
-        array_free(&parcel->bytes);
+    ARRAY_EACH (buffer, outgoing)
+        array_free(&buffer->bytes);
     outgoing->count = 0;
     array_sort(incoming, by_rank);
     return any_busy;

@@ -1,6 +1,6 @@
-/* communicator.h - the ranks of scout, and their bulk communication. All functions are collective, unless
- * stated, and belong to the main thread. Sizes are not limited to an int.
- * Started without a launcher, the team is one rank and MPI is not loaded, which saves its start-up. */
+/* communicator.h - the ranks of scout, and their bulk communication. All functions are collective, unless stated, and
+ * belong to the main thread. Sizes are not limited to an int. Started without a launcher, scout is one rank and MPI is
+ * not loaded, which saves its start-up. */
 #ifndef COMMON_COMMUNICATOR_H
 #define COMMON_COMMUNICATOR_H
 #include "common/array.h"
@@ -54,8 +54,8 @@ struct rank_buffer {
 };
 typedef ARRAY(struct rank_buffer) rank_buffers;
 
-/* Takes the outgoing parcels, at most one for each other rank, and gives the incoming ones in the order of their
- * senders. The cost follows the partners, not the size of the team. Returns whether any rank passed `busy`. */
+/* Takes the outgoing buffers, at most one for each other rank, and gives the incoming ones in the order of their
+ * senders. The cost follows the partners, not the number of ranks. Returns whether any rank passed `busy`. */
 bool communicator_exchange(const struct communicator *world, rank_buffers *outgoing, rank_buffers *incoming, bool busy);
 
 /* Takes rank 0's array for each rank, NULL elsewhere, and returns one's own. */

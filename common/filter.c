@@ -20,16 +20,18 @@ struct filter {
     ARRAY(struct rule) rules;
 };
 
-struct scanner {
+struct filter_scanner {
     const char *next;
     int line;
 };
 
-static const char *const begin_words[] = {NULL, "SCOREP_FILE_NAMES_BEGIN", "SCOREP_REGION_NAMES_BEGIN"};
-static const char *const end_words[] = {NULL, "SCOREP_FILE_NAMES_END", "SCOREP_REGION_NAMES_END"};
+static const char *const begin_words[] = {
+    [FILE_BLOCK] = "SCOREP_FILE_NAMES_BEGIN", [REGION_BLOCK] = "SCOREP_REGION_NAMES_BEGIN"};
+static const char *const end_words[] = {
+    [FILE_BLOCK] = "SCOREP_FILE_NAMES_END", [REGION_BLOCK] = "SCOREP_REGION_NAMES_END"};
 
 /* Backslashes stay in the word: fnmatch reads them the same way. NULL at the end of the text. */
-static char *next_word(struct scanner *scanner)
+static char *next_word(struct filter_scanner *scanner)
 {
     const char *at = scanner->next;
     for (; isspace((unsigned char)*at) || *at == '#'; at += *at == '#' ? strcspn(at, "\n") : 1)
@@ -62,8 +64,8 @@ static bool take_word(struct filter *filter, struct block_state *state, const ch
 {
     enum block block = state->rule.block;
     if (block == NO_BLOCK) {
-        for (block = FILE_BLOCK; block <= REGION_BLOCK; block++)
-            if (!strcasecmp(word, begin_words[block]))
+        for (block = 0; block < LENGTH(begin_words); block++)
+            if (begin_words[block] && !strcasecmp(word, begin_words[block]))
                 *state = (struct block_state){.rule.block = block, .begin_line = line};
         return state->rule.block != NO_BLOCK || error_set(err, "expected %s or %s, found '%s'",
                                                           begin_words[REGION_BLOCK], begin_words[FILE_BLOCK], word);
@@ -88,7 +90,7 @@ static bool take_word(struct filter *filter, struct block_state *state, const ch
     return true;
 }
 
-static bool parse_blocks(struct filter *filter, struct scanner *scanner, struct error *err)
+static bool parse_blocks(struct filter *filter, struct filter_scanner *scanner, struct error *err)
 {
     struct block_state state = {0};
     for (char *word; (word = next_word(scanner));) {
@@ -144,7 +146,7 @@ static void parse_lines(struct filter *filter, const char *text)
 }
 
 /* Any keyword marks the block grammar, so that a mistake in it is not read as a list of names. */
-static bool uses_blocks(struct scanner scanner)
+static bool uses_blocks(struct filter_scanner scanner)
 {
     bool found = false;
     for (char *word; !found && (word = next_word(&scanner)); free(word))
@@ -159,7 +161,7 @@ struct filter *filter_parse(const char *text, size_t size, const char *path, str
         return NULL;
     }
     char *copy = xformat("%.*s", (int)size, text);
-    struct scanner scanner = {.next = copy + (strncmp(copy, "\xef\xbb\xbf", 3) ? 0 : 3), .line = 1};
+    struct filter_scanner scanner = {.next = copy + (strncmp(copy, "\xef\xbb\xbf", 3) ? 0 : 3), .line = 1};
     struct filter *filter = xcalloc(1, sizeof *filter);
     if (!uses_blocks(scanner)) {
         parse_lines(filter, scanner.next);

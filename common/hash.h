@@ -1,4 +1,4 @@
-/* hash.h - fast, non-cryptographic hashing. */
+/* hash.h - fast, non-cryptographic hashing, by folding the two halves of a 128-bit product. */
 #ifndef COMMON_HASH_H
 #define COMMON_HASH_H
 #include <stddef.h>

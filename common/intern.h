@@ -1,4 +1,4 @@
-/* intern.h - numbers distinct byte strings from 0, in the order of their first appearance.
+/* intern.h - numbers distinct byte strings from 0, in the order of their first appearance, by a hash map.
  * A zeroed table is empty. Stored copies never move, are aligned for any type, and are followed by a zero byte. */
 #ifndef COMMON_INTERN_H
 #define COMMON_INTERN_H

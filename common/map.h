@@ -1,5 +1,5 @@
-/* map.h - a hash map from 64-bit keys to 64-bit values. A zeroed map is empty; any key is allowed.
- * A value's address holds until the next insertion or removal. */
+/* map.h - a hash map from 64-bit keys to 64-bit values, with open addressing and linear probing. A zeroed map is empty;
+ * any key is allowed. A value's address holds until the next insertion or removal. */
 #ifndef COMMON_MAP_H
 #define COMMON_MAP_H
 #include "common/hash.h"

@@ -50,14 +50,14 @@ static const char *version_in(const char *soname)
     return version ? version : soname;
 }
 
-struct choice {
+struct build_choice {
     const struct linkage *library;
     struct mpi_build *best;
 };
 
 static void consider(const struct mpi_build *build, void *context)
 {
-    const struct choice *choice = context;
+    const struct build_choice *choice = context;
     const char *family = family_of(choice->library), *soname = choice->library->soname;
     bool is_same_version = !strcmp(family, "other") ? !strcmp(soname, build->soname)
                                                     : !strcmp(version_in(soname), version_in(build->soname));
@@ -68,6 +68,6 @@ static void consider(const struct mpi_build *build, void *context)
 bool mpi_build_for(const char *lib, const struct linkage *library, struct mpi_build *build)
 {
     build->calls = 0;
-    mpi_builds_each(lib, consider, &(struct choice){library, build});
+    mpi_builds_each(lib, consider, &(struct build_choice){library, build});
     return build->calls;
 }

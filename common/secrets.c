@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <strings.h>
 
-struct span {
+struct text_span {
     const char *text;
     size_t size;
 };
@@ -23,7 +23,7 @@ enum context {
 
 #define NOTHING_SECRET SIZE_MAX
 
-static size_t find(struct span word, const char *part)
+static size_t find(struct text_span word, const char *part)
 {
     for (size_t at = 0, size = strlen(part); at + size <= word.size; at++)
         if (!strncasecmp(word.text + at, part, size))
@@ -37,7 +37,7 @@ static size_t earlier(size_t one, size_t other)
 }
 
 /* Where the value starts after the first of these separators. */
-static size_t after(struct span word, const char *separators)
+static size_t after(struct text_span word, const char *separators)
 {
     for (size_t at = 0; at < word.size; at++)
         if (strchr(separators, word.text[at]))
@@ -45,12 +45,12 @@ static size_t after(struct span word, const char *separators)
     return NOTHING_SECRET;
 }
 
-static struct span from(struct span word, size_t start)
+static struct text_span from(struct text_span word, size_t start)
 {
-    return (struct span){word.text + start, word.size - start};
+    return (struct text_span){word.text + start, word.size - start};
 }
 
-static bool is_one_of(struct span word, const char *const *names)
+static bool is_one_of(struct text_span word, const char *const *names)
 {
     for (; *names; names++)
         if (strlen(*names) == word.size && !memcmp(word.text, *names, word.size))
@@ -58,7 +58,7 @@ static bool is_one_of(struct span word, const char *const *names)
     return false;
 }
 
-static size_t find_secret_name(struct span word)
+static size_t find_secret_name(struct text_span word)
 {
     static const char *const names[] = {"passw", "passphrase", "token", "secret", "key", "credential", "authoriz"};
     size_t first = NOTHING_SECRET;
@@ -68,7 +68,7 @@ static size_t find_secret_name(struct span word)
 }
 
 /* A user and password come before an @; a query often carries a signature. */
-static size_t find_in_url(struct span word)
+static size_t find_in_url(struct text_span word)
 {
     size_t scheme = find(word, "://");
     if (scheme == NOTHING_SECRET)
@@ -77,7 +77,7 @@ static size_t find_in_url(struct span word)
     return after(from(word, host), "@") != NOTHING_SECRET ? host : query != NOTHING_SECRET ? host + query : query;
 }
 
-static size_t find_by_name(struct span word, enum context *next)
+static size_t find_by_name(struct text_span word, enum context *next)
 {
     size_t name = find_secret_name(word), value = after(word, "=:");
     if (name == NOTHING_SECRET)
@@ -93,7 +93,7 @@ static size_t find_by_name(struct span word, enum context *next)
 }
 
 /* Options by which launchers, batch systems and containers set variables. */
-static size_t find_in_variables(struct span word, enum context *next)
+static size_t find_in_variables(struct text_span word, enum context *next)
 {
     static const char *const options[] = {"-x",
                                           "--x",
@@ -118,16 +118,16 @@ static size_t find_in_variables(struct span word, enum context *next)
     size_t value = after(word, "=");
     if (value == NOTHING_SECRET)
         return NOTHING_SECRET;
-    if (is_one_of((struct span){word.text, value - 1}, options)) { /* --export=ALL,NAME=value */
+    if (is_one_of((struct text_span){word.text, value - 1}, options)) { /* --export=ALL,NAME=value */
         size_t inner = after(from(word, value), "=");
         return inner == NOTHING_SECRET ? inner : value + inner;
     }
-    return word.size > 2 && is_one_of((struct span){word.text, 2}, options) && isupper((unsigned char)word.text[2])
+    return word.size > 2 && is_one_of((struct text_span){word.text, 2}, options) && isupper((unsigned char)word.text[2])
                ? value /* -xNAME=value */
                : NOTHING_SECRET;
 }
 
-static size_t find_in_word(struct span word, enum context *context)
+static size_t find_in_word(struct text_span word, enum context *context)
 {
     static const char *const env_options[] = {"-u", "--unset", "-C", "--chdir", NULL};
     enum context now = *context;
@@ -154,7 +154,7 @@ static size_t find_in_word(struct span word, enum context *context)
 }
 
 /* An argument with blanks may be a command itself, as after `sh -c`, which can start with assignments. */
-static size_t find_in_argument(struct span argument, enum context *context)
+static size_t find_in_argument(struct text_span argument, enum context *context)
 {
     enum context inner = *context;
     if (inner == SECRET || after(argument, " \t\n") == NOTHING_SECRET)
@@ -164,9 +164,9 @@ static size_t find_in_argument(struct span argument, enum context *context)
     if (find_secret_name(argument) != NOTHING_SECRET && after(argument, "=:") == NOTHING_SECRET)
         *context = SECRET; /* it may be a name such as "api key" */
     for (size_t start = 0, size; start < argument.size; start += size + 1) {
-        struct span rest = from(argument, start);
+        struct text_span rest = from(argument, start);
         size = earlier(after(rest, " \t\n") - 1, rest.size);
-        size_t secret = size ? find_in_word((struct span){rest.text, size}, &inner) : NOTHING_SECRET;
+        size_t secret = size ? find_in_word((struct text_span){rest.text, size}, &inner) : NOTHING_SECRET;
         if (secret != NOTHING_SECRET)
             return start + secret;
         if (size && inner == ANYTHING && strchr(";&|", rest.text[size - 1]))
@@ -180,7 +180,7 @@ size_t secrets_mask(const char *words, size_t size, char *masked, size_t room)
     enum context context = ANYTHING;
     size_t used = 0;
     for (size_t at = 0; at < size;) {
-        struct span word = {words + at, strnlen(words + at, size - at)};
+        struct text_span word = {words + at, strnlen(words + at, size - at)};
         size_t secret = find_in_argument(word, &context);
         if (!at) { /* the program's name is no argument */
             secret = NOTHING_SECRET;

@@ -1,4 +1,5 @@
-/* secrets.h - takes what may be secret out of a command line, before it is stored. */
+/* secrets.h - takes what may be secret out of a command line, before it is stored: the values of exported
+ * variables, and of options whose names suggest a password, a token or a key. */
 #ifndef COMMON_SECRETS_H
 #define COMMON_SECRETS_H
 #include "common/array.h"

@@ -1,3 +1,4 @@
+/* Apart from secrets.c, since it allocates, which the recorder must not. */
 #include "common/secrets.h"
 
 string_array secrets_mask_list(const string_array *words)

@@ -9,26 +9,26 @@
 #include <libgen.h>
 #include <unistd.h>
 
-struct search {
+struct library_search {
     char *launcher; /* the directory of the program that started this one */
     char *library;
     size_t closeness;
 };
 
-static void offer(struct search *search, char *library, size_t closeness)
+static void offer(struct library_search *search, char *library, size_t closeness)
 {
     if (closeness <= search->closeness || access(library, R_OK) != 0) {
         free(library);
         return;
     }
     free(search->library);
-    *search = (struct search){search->launcher, library, closeness};
+    *search = (struct library_search){search->launcher, library, closeness};
 }
 
 /* The library beside the launcher is surely its own. Of the others, the one that lies nearest to it. */
 static void consider(const struct mpi_build *build, void *context)
 {
-    struct search *search = context;
+    struct library_search *search = context;
     const char *family = launch_mpi_family(), *version = strstr(build->soname, ".so");
     if (family && strcmp(family, build->family) != 0)
         return;
@@ -43,7 +43,7 @@ static void consider(const struct mpi_build *build, void *context)
 static char *library_of_launcher(const char *lib)
 {
     char *link = xformat("/proc/%d/exe", (int)getppid()), *parent = realpath(link, NULL);
-    struct search search = {.launcher = parent ? dirname(parent) : ""};
+    struct library_search search = {.launcher = parent ? dirname(parent) : ""};
     mpi_builds_each(lib, consider, &search);
     free(parent);
     free(link);

@@ -6,7 +6,7 @@
 enum transport_scope { TRANSPORT_ALL, TRANSPORT_HOST, TRANSPORT_LEADERS /* the first rank of each host */ };
 enum transport_type { TRANSPORT_UNSIGNED, TRANSPORT_SIGNED, TRANSPORT_DOUBLE }; /* all of 64 bits */
 
-/* Named as in team.h, where they are described. */
+/* Named as in communicator.h, where they are described. */
 struct transport {
     void (*start)(struct communicator *world);
     void (*end)(void);

@@ -1,5 +1,5 @@
-/* balance.h - the metrics that compare locations: idle threads and
- * computational imbalance. */
+/* balance.h - the metrics that compare locations, computed for one call path at a time: a worker is idle for as long as
+ * its master spends more time there, and computational imbalance is the distance from the mean. */
 #ifndef CUBE_WRITER_BALANCE_H
 #define CUBE_WRITER_BALANCE_H
 #include "cube_writer/cube.h"

@@ -18,8 +18,7 @@
 
 #define CUBE_NONE UINT32_MAX
 
-/* Where an entry stands in its tree. Roots are siblings too; the first root is
- * entry 0. */
+/* Where an entry stands in its tree. Roots are siblings too; the first root is entry 0. */
 struct cube_links {
     uint32_t parent, first_child, last_child, next_sibling;
 };
@@ -28,7 +27,7 @@ struct cube_region {
     const char *name, *mangled_name, *file;
     const char *paradigm, *role;         /* CUBE's lower-case words; see otf2_words.h */
     int begin_line, end_line;            /* 0 if unknown */
-    struct region_properties properties; /* give origin; the rest follows from the words */
+    struct region_properties properties; /* give `origin`; the rest follows from the words */
 };
 
 struct cube_path {
@@ -76,11 +75,9 @@ struct cube_topology {
 
 struct cube_metric_definition {
     const char *name;   /* unique */
-    const char *parent; /* its name; NULL for a root. A parent's values include
-                           its children's. */
+    const char *parent; /* its name; NULL for a root. A parent's values include its children's. */
     const char *title, *description;
-    const char *unit; /* "sec", "occ", "bytes", "#"; NULL takes unit and type from
-                         the parent */
+    const char *unit; /* "sec", "occ", "bytes", "#"; NULL takes unit and type from the parent */
     enum cube_type type;
 };
 
@@ -104,8 +101,7 @@ struct cube_member {
     size_t size;
 };
 
-/* Read the fields freely; change them only through the functions. Arrays move
- * when they grow. */
+/* Read the fields freely; change them only through the functions. Arrays move when they grow. */
 struct cube {
     struct cube_region *regions;
     struct cube_path *paths;
@@ -130,8 +126,7 @@ void cube_free(struct cube *cube); /* accepts NULL */
 bool cube_check(const struct cube *cube, struct error *err);
 
 uint32_t cube_add_region(struct cube *cube, const struct cube_region *region);
-/* parent is CUBE_NONE for a root. pyCubexR reads only reports with a single
- * root path and a single root node. */
+/* parent is CUBE_NONE for a root. pyCubexR reads only reports with a single root path and a single root node. */
 uint32_t cube_add_path(struct cube *cube, uint32_t parent, uint32_t region, const char *site_file, int site_line);
 uint32_t cube_add_node(struct cube *cube, uint32_t parent, const char *name, const char *class_name);
 uint32_t cube_add_process(struct cube *cube, uint32_t node, const char *name, int rank);
@@ -144,14 +139,12 @@ void cube_add_member(struct cube *cube, const char *name, const void *bytes, siz
 /* From now on the location is no thread, and all its values read as zero. */
 void cube_leave_out(struct cube *cube, uint32_t location);
 
-/* If the name exists, returns that metric unchanged. If the parent does not,
- * defines nothing and returns CUBE_NONE: so a pattern drops out together with
- * the subtree of an unused paradigm. tree.h defines those of the table. */
+/* If the name exists, returns that metric unchanged. If the parent does not, defines nothing and returns CUBE_NONE: so
+ * a pattern drops out together with the subtree of an unused paradigm. tree.h defines those of the table. */
 uint32_t cube_add_metric(struct cube *cube, const struct cube_metric_definition *definition);
 
-/* Adds to one cell (for CUBE_MINIMUM and CUBE_MAXIMUM: keeps the extreme). A
- * value leaves out the callees and includes the child metrics. Metric CUBE_NONE
- * and value 0 are ignored. A metric with a formula, or one that follows from
+/* Adds to one cell (for CUBE_MINIMUM and CUBE_MAXIMUM: keeps the extreme). A value leaves out the callees and includes
+ * the child metrics. Metric CUBE_NONE and value 0 are ignored. A metric with a formula, or one that follows from
  * regions, takes values too: they are added to its result. */
 void cube_add_value(struct cube *cube, uint32_t metric, uint32_t path, uint32_t location, double value);
 
@@ -165,17 +158,15 @@ uint32_t cube_find_metric(const struct cube *cube, const char *name); /* by a na
 const char *cube_attribute(const struct cube *cube, const char *key); /* or NULL */
 const struct cube_member *cube_find_member(const struct cube *cube, const char *name); /* or NULL */
 
-/* The call path after this one in depth-first order, staying below `top`
- * (CUBE_NONE: the whole forest); CUBE_NONE at the end. */
+/* The call path after this one in depth-first order, staying below `top` (CUBE_NONE: the whole forest); CUBE_NONE at
+ * the end. */
 uint32_t cube_next_path(const struct cube *cube, uint32_t path, uint32_t top);
 
-/* Adds factor x the metric's exclusive values on one call path to
- * row[location_count]. False means that nothing was added. Metric CUBE_NONE is
- * zero. */
+/* Adds factor x the metric's exclusive values on one call path to row[location_count]. False means that nothing was
+ * added. Metric CUBE_NONE is zero. */
 bool cube_accumulate(struct cube *cube, uint32_t metric, uint32_t path, double factor, double *row);
 
-/* Sets totals[path_count] to each call path's exclusive value over all
- * locations. */
+/* Sets totals[path_count] to each call path's exclusive value over all locations. */
 void cube_path_totals(struct cube *cube, uint32_t metric, double *totals);
 /* Turns exclusive sums per call path into inclusive ones, in place. */
 void cube_make_inclusive(const struct cube *cube, double *totals);

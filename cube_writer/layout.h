@@ -1,5 +1,4 @@
-/* layout.h - the order in which a file lists what a cube holds, and the anchor
- * that says so. */
+/* layout.h - the order in which a file lists what a cube holds, and the anchor that says so. */
 #ifndef CUBE_WRITER_LAYOUT_H
 #define CUBE_WRITER_LAYOUT_H
 #include "cube_writer/cube.h"
@@ -20,9 +19,8 @@ struct cube_layout {
 /* Writes anchor.xml and fills the layout, whose arrays the caller frees. */
 void cube_write_anchor(const struct cube *cube, FILE *stream, struct cube_layout *layout);
 
-/* Adds the definitions of an anchor to an empty cube. `members` gets, for each
- * metric of the cube, how its values are stored; the caller frees it, also
- * after a failure. */
+/* Adds the definitions of an anchor to an empty cube. `members` gets, for each metric of the cube, how its values are
+ * stored; the caller frees it, also after a failure. */
 struct cube_storage {
     char member[24]; /* the number in N.index and N.data */
     bool inclusive;

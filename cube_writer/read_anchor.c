@@ -1,5 +1,4 @@
-/* Parses anchor.xml with expat. Ids come from the attributes, whatever their
- * order. */
+/* Parses anchor.xml with expat. Ids come from the attributes, whatever their order. */
 #include "cube_writer/layout.h"
 #include "cube_writer/store.h"
 #include "cube_writer/text.h"
@@ -10,9 +9,16 @@
 
 #define CHUNK_BYTES (1 << 20)
 
-/* Elements with a meaning of their own, then those that only hold text for the
- * element around them. */
-enum tag { OTHER, CUBE, ATTR, METRIC, REGION, CNODE, NODE, GROUP, LOCATION, CART, DIM, COORD, FIRST_FIELD };
+/* The elements with a meaning of their own. */
+enum tag { OTHER, CUBE, ATTR, METRIC, REGION, CNODE, NODE, GROUP, LOCATION, CART, DIM, COORD, TAGS };
+static const char *const tags[TAGS] = {[CUBE] = "cube",           [ATTR] = "attr",
+                                       [METRIC] = "metric",       [REGION] = "region",
+                                       [CNODE] = "cnode",         [NODE] = "systemtreenode",
+                                       [GROUP] = "locationgroup", [LOCATION] = "location",
+                                       [CART] = "cart",           [DIM] = "dim",
+                                       [COORD] = "coord"};
+
+/* Those that only hold text for the element around them. */
 enum field {
     NAME,
     MANGLED,
@@ -29,11 +35,10 @@ enum field {
     FILE_NAME,
     FIELDS
 };
-static const char *const tags[] = {
-    "",          "cube",      "attr",  "metric", "region", "cnode",        "systemtreenode", "locationgroup",
-    "location",  "cart",      "dim",   "coord",  "name",   "mangled_name", "paradigm",       "role",
-    "disp_name", "uniq_name", "dtype", "uom",    "descr",  "class",        "rank",           "type",
-};
+static const char *const field_tags[FIELDS] = {
+    [NAME] = "name",         [MANGLED] = "mangled_name", [PARADIGM] = "paradigm", [ROLE] = "role",
+    [TITLE] = "disp_name",   [UNIQUE] = "uniq_name",     [DTYPE] = "dtype",       [UNIT] = "uom",
+    [DESCRIPTION] = "descr", [CLASS] = "class",          [RANK] = "rank",         [TYPE] = "type"};
 
 struct element {
     unsigned tag;
@@ -220,17 +225,18 @@ static void XMLCALL on_start(void *data, const char *name, const char **attribut
 {
     struct parser *parser = data;
     struct element element = {.id = CUBE_NONE, .parent = CUBE_NONE};
-    for (unsigned tag = 1; tag < LENGTH(tags) && !element.tag; tag++)
-        element.tag = strcmp(name, tags[tag]) == 0 ? tag : OTHER;
+    for (unsigned tag = 0; tag < TAGS; tag++)
+        if (tags[tag] && strcmp(name, tags[tag]) == 0)
+            element.tag = tag;
     if (!parser->open.count && element.tag != CUBE) {
         stop(parser, "its anchor.xml is not a CUBE document");
         return;
     }
     element.number = strtoll(attribute(attributes, "id"), NULL, 10);
 
-    static const unsigned holders[FIRST_FIELD] = {
+    static const unsigned holders[TAGS] = {
         [METRIC] = METRIC, [CNODE] = CNODE, [NODE] = NODE, [GROUP] = NODE, [LOCATION] = GROUP};
-    if (element.tag < FIRST_FIELD && holders[element.tag] && array_last(&parser->open)->tag == holders[element.tag]) {
+    if (holders[element.tag] && array_last(&parser->open)->tag == holders[element.tag]) {
         define(parser, array_last(&parser->open));
         element.parent = array_last(&parser->open)->id;
     }
@@ -249,15 +255,15 @@ static void add_coordinate(struct parser *parser, uint32_t location)
 
 static void XMLCALL on_end(void *data, const char *name)
 {
-    (void)name;
     struct parser *parser = data;
     if (!parser->open.count)
         return;
     struct element element = parser->open.items[--parser->open.count];
     array_push(&parser->text, '\0');
-    if (element.tag >= FIRST_FIELD)
-        array_last(&parser->open)->fields[element.tag - FIRST_FIELD] = cube_text(parser->cube, parser->text.items);
-    else if (element.tag == COORD && element.number >= 0)
+    for (unsigned field = 0; element.tag == OTHER && field < FIELDS; field++)
+        if (field_tags[field] && strcmp(name, field_tags[field]) == 0)
+            array_last(&parser->open)->fields[field] = cube_text(parser->cube, parser->text.items);
+    if (element.tag == COORD && element.number >= 0)
         add_coordinate(parser, element.number);
     else if (element.tag == CART &&
              parser->coordinates.count == parser->grid_locations.count * parser->dimensions.count)

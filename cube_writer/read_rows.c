@@ -10,8 +10,7 @@ enum { TABLE_AT = 19, ENTRY_BYTES = 24 }; /* in compressed data */
 
 struct cube_file {
     const char *name;
-    uint32_t *inclusive_order; /* the call path of each row number; for exclusive
-                                  metrics they are equal */
+    uint32_t *inclusive_order; /* the call path of each row number; for exclusive metrics they are equal */
     unsigned char *inflated;
 };
 
@@ -24,8 +23,7 @@ struct rows {
     const unsigned char *numbers; /* NULL if every row is there */
     const unsigned char *table, *data;
     size_t data_size;
-    uint32_t *slots; /* by call path: 1 + its place in the data, or 0. Made on
-                        first use. */
+    uint32_t *slots; /* by call path: 1 + its place in the data, or 0. Made on first use. */
 };
 
 static inline uint64_t load(const unsigned char *bytes, unsigned width, bool swapped)
@@ -62,8 +60,7 @@ static inline double value_at(const struct rows *rows, const unsigned char *byte
     return bits > UINT64_MAX - 1024 ? 0 : (double)bits; /* a counter that ran backwards, as Cube reads it */
 }
 
-/* An inclusive metric numbers a root, then all children of each call path in
- * depth-first order. */
+/* An inclusive metric numbers a root, then all children of each call path in depth-first order. */
 struct cube_file *cube_file_prepare(struct cube *cube, const char *name)
 {
     struct cube_file *file = cube_allocate(cube, 1, sizeof *file);

@@ -8,8 +8,7 @@
 struct cube_file;
 struct cube_file *cube_file_prepare(struct cube *cube, const char *name);
 
-/* False if the members do not fit each other or the anchor. Their bytes must
- * outlive the cube. */
+/* False if the members do not fit each other or the anchor. Their bytes must outlive the cube. */
 bool cube_file_attach(struct cube *cube, struct cube_file *file, uint32_t metric, const struct cube_storage *storage,
                       const struct tar_member *index, const struct tar_member *data);
 #endif

@@ -1,5 +1,4 @@
-/* source.h - metrics whose rows come from elsewhere: a file, a rule, another
- * cube. */
+/* source.h - metrics whose rows come from elsewhere: a file, a rule, another cube. */
 #ifndef CUBE_WRITER_SOURCE_H
 #define CUBE_WRITER_SOURCE_H
 #include "cube_writer/cube.h"
@@ -19,8 +18,7 @@ bool cube_fail(struct cube *cube, const char *format, ...) __attribute__((format
 /* True only if the metric is zero everywhere; known without reading a row. */
 bool cube_metric_is_empty(const struct cube *cube, uint32_t metric);
 
-/* Two values of one metric taken together. Zero means "no value" to a minimum
- * or maximum. */
+/* Two values of one metric taken together. Zero means "no value" to a minimum or maximum. */
 static inline double cube_combine(enum cube_type type, double a, double b)
 {
     if ((type != CUBE_MINIMUM && type != CUBE_MAXIMUM) || a == 0 || b == 0)

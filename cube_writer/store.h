@@ -1,4 +1,5 @@
-/* store.h - what the files of cube_writer share about a cube's insides. */
+/* store.h - what the files of cube_writer share of a cube: a metric's values are a list of cells, sorted by call path
+ * at the first read, plus a source and a sum of other metrics. */
 #ifndef CUBE_WRITER_STORE_H
 #define CUBE_WRITER_STORE_H
 #include "common/intern.h"
@@ -16,8 +17,7 @@ struct cube_term {
 
 struct cube_values {
     ARRAY(struct cube_cell) cells;
-    size_t *row_starts; /* into the cells, once they are sorted by call path; else
-                           NULL */
+    size_t *row_starts; /* into the cells, once they are sorted by call path; else NULL */
     uint32_t indexed_paths;
     cube_row_function *source;
     void *source_state;
@@ -36,19 +36,16 @@ struct cube_store {
     struct error failure;
 };
 
-/* A cleaned copy that lives as long as the cube. Equal texts have the same
- * address. */
+/* A cleaned copy that lives as long as the cube. Equal texts have the same address. */
 const char *cube_text(struct cube *cube, const char *text);
 
 /* Adds another metric to this one, or takes it off. CUBE_NONE counts as zero. */
 void cube_add_term(struct cube *cube, uint32_t metric, uint32_t term, double sign);
 /* Hides a metric under a new name, so that its old one is free. */
 void cube_set_aside(struct cube *cube, uint32_t metric, enum metric_id as);
-/* Hangs a root metric below another one, unless that would make a cycle or
- * displace the first root. */
+/* Hangs a root metric below another one, unless that would make a cycle or displace the first root. */
 void cube_adopt_metric(struct cube *cube, uint32_t metric, uint32_t parent);
 
-/* cube_accumulate() without the metric's formula. For `time` that is the time
- * as measured. */
+/* cube_accumulate() without the metric's formula. For `time` that is the time as measured. */
 bool cube_accumulate_own(struct cube *cube, uint32_t metric, uint32_t path, double factor, double *row);
 #endif

@@ -98,7 +98,6 @@ enum tar_status tar_next(const unsigned char *archive, size_t size, size_t *offs
             return TAR_MEMBER;
         announced = header->type == 'x' ? pax_size(member->bytes, member->size) : 0;
     }
-    /* Without the closing zeros, members may be missing, and their metrics would
-     * silently read as zero. */
+    /* Without the closing zeros, members may be missing, and their metrics would silently read as zero. */
     return size ? TAR_CUT : TAR_FOREIGN;
 }

@@ -1,5 +1,4 @@
-/* A metric's values: given cells, a source and a formula, added up one row at a
- * time. */
+/* A metric's values: given cells, a source and a formula, added up one row at a time. */
 #include "cube_writer/store.h"
 
 void cube_add_value(struct cube *cube, uint32_t metric, uint32_t path, uint32_t location, double value)
@@ -30,8 +29,7 @@ void cube_add_term(struct cube *cube, uint32_t metric, uint32_t term, double sig
         array_push(&cube->metrics[metric].values->terms, (struct cube_term){term, sign});
 }
 
-/* A counting sort: stable, so that sums do not depend on a library's way of
- * sorting. */
+/* A counting sort: stable, so that sums do not depend on a library's way of sorting. */
 static void index_rows(struct cube_values *values, uint32_t path_count)
 {
     size_t *starts = xcalloc((size_t)path_count + 2, sizeof *starts);

@@ -22,8 +22,7 @@ struct writer {
     double *row;
     union stored *stored;
     ARRAY(uint32_t) row_numbers;
-    /* Compressed rows follow a table whose length is known only at the end, so
-     * one metric's are held. */
+    /* Compressed rows follow a table whose length is known only at the end, so one metric's are held. */
     ARRAY(uint64_t) table;
     byte_array streams;
     z_stream zlib;
@@ -40,8 +39,7 @@ static int64_t nearest_integer(double value)
     return value > -9e18 && value < 9e18 ? (int64_t)(value + (value < 0 ? -0.5 : 0.5)) : 0;
 }
 
-/* Moves the row into the file's order and type. Returns whether it holds
- * anything. */
+/* Moves the row into the file's order and type. Returns whether it holds anything. */
 static bool encode_row(struct writer *writer, enum cube_type type)
 {
     bool any = false;

@@ -1,6 +1,5 @@
-/* Cube's parser is a fixed grammar, not an XML parser: the order and spelling
- * here are the ones it takes. Nothing is indented, as that would be quadratic
- * for deep call trees. */
+/* Cube's parser is a fixed grammar, not an XML parser: the order and spelling here are the ones it takes. Nothing is
+ * indented, as that would be quadratic for deep call trees. */
 #include "common/array.h"
 #include "cube_writer/layout.h"
 #include "cube_writer/write.h"
@@ -41,9 +40,8 @@ static void put_pair(FILE *stream, const char *key, const char *value)
     fputs("/>\n", stream);
 }
 
-/* The next entry of a tree in depth-first order, after closing the elements
- * that end here. The children of an entry that was not opened are passed over.
- */
+/* The next entry of a tree in depth-first order, after closing the elements that end here. The children of an entry
+ * that was not opened are passed over. */
 static uint32_t advance(FILE *stream, const char *closing, const void *entries, size_t size, uint32_t id, bool opened)
 {
 #define LINKS(index) ((const struct cube_links *)((const char *)entries + (index)*size))
@@ -61,7 +59,8 @@ static uint32_t advance(FILE *stream, const char *closing, const void *entries, 
 
 static void put_metrics(const struct cube *cube, FILE *stream, struct cube_layout *layout)
 {
-    static const char *const types[] = {"DOUBLE", "INT64", "MINDOUBLE", "MAXDOUBLE"};
+    static const char *const types[] = {
+        [CUBE_DOUBLE] = "DOUBLE", [CUBE_INTEGER] = "INT64", [CUBE_MINIMUM] = "MINDOUBLE", [CUBE_MAXIMUM] = "MAXDOUBLE"};
     layout->metrics = xcalloc(cube->metric_count, sizeof *layout->metrics);
     fputs("<metrics>\n", stream);
     for (uint32_t id = 0; id != CUBE_NONE;) {
@@ -129,7 +128,7 @@ static struct chains chain(uint32_t owner_count, uint32_t member_count, const ui
 
 static void put_nodes(const struct cube *cube, FILE *stream, struct cube_layout *layout)
 {
-    static const char *const types[] = {"thread", "gpu", "metric"};
+    static const char *const types[] = {[CUBE_THREAD] = "thread", [CUBE_GPU] = "gpu", [CUBE_METRIC_SOURCE] = "metric"};
     struct chains processes =
         chain(cube->node_count, cube->process_count, &cube->processes->node, sizeof *cube->processes);
     struct chains locations =
@@ -207,8 +206,7 @@ void cube_write_anchor(const struct cube *cube, FILE *stream, struct cube_layout
     for (size_t i = 0; i < LENGTH(fixed); i++)
         put_pair(stream, fixed[i].key, fixed[i].value);
     for (uint32_t i = 0; i < cube->attribute_count; i++) {
-        /* A clustered call tree is written as it is stored, so Cube must not expand
-         * it again. */
+        /* A clustered call tree is written as it is stored, so Cube must not expand it again. */
         bool wanted = strncmp(cube->attributes[i].key, "CLUSTER", strlen("CLUSTER")) != 0;
         for (size_t k = 0; k < LENGTH(fixed); k++)
             wanted = wanted && strcmp(cube->attributes[i].key, fixed[k].key) != 0;

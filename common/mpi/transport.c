@@ -86,48 +86,49 @@ static void finish(request_array *requests)
     array_free(requests);
 }
 
-/* The pieces of a parcel come in order, and the last one is short. */
-static void send_parcel(request_array *requests, const struct rank_buffer *parcel, int tag)
+/* The pieces of a buffer come in order, and the last one is short. */
+static void send_buffer(request_array *requests, const struct rank_buffer *buffer, int tag)
 {
-    for (size_t done = 0; done <= parcel->bytes.count; done += PIECE)
-        MPI_Issend(parcel->bytes.items + done, piece_at(done, parcel->bytes.count), MPI_BYTE, parcel->rank, tag,
+    for (size_t done = 0; done <= buffer->bytes.count; done += PIECE)
+        MPI_Issend(buffer->bytes.items + done, piece_at(done, buffer->bytes.count), MPI_BYTE, buffer->rank, tag,
                    MPI_COMM_WORLD, array_add(requests));
 }
 
-static void receive_any_parcel(rank_buffers *incoming, int tag)
+static void receive_any_buffer(rank_buffers *incoming, int tag)
 {
     int has_come, count;
     MPI_Status status;
     MPI_Iprobe(MPI_ANY_SOURCE, tag, MPI_COMM_WORLD, &has_come, &status);
     if (!has_come)
         return;
-    struct rank_buffer parcel = {status.MPI_SOURCE, {0}};
-    for (;; MPI_Probe(parcel.rank, tag, MPI_COMM_WORLD, &status)) {
+    struct rank_buffer buffer = {status.MPI_SOURCE, {0}};
+    for (;; MPI_Probe(buffer.rank, tag, MPI_COMM_WORLD, &status)) {
         MPI_Get_count(&status, MPI_BYTE, &count);
-        array_reserve(&parcel.bytes, parcel.bytes.count + (size_t)count);
-        MPI_Recv(parcel.bytes.items + parcel.bytes.count, count, MPI_BYTE, parcel.rank, tag, MPI_COMM_WORLD,
+        array_reserve(&buffer.bytes, buffer.bytes.count + (size_t)count);
+        MPI_Recv(buffer.bytes.items + buffer.bytes.count, count, MPI_BYTE, buffer.rank, tag, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
-        parcel.bytes.count += (size_t)count;
+        buffer.bytes.count += (size_t)count;
         if (count < PIECE)
             break;
     }
-    array_push(incoming, parcel);
+    array_push(incoming, buffer);
 }
 
 static void receive_until(MPI_Request *request, rank_buffers *incoming, int tag)
 {
     for (int done = 0; MPI_Test(request, &done, MPI_STATUS_IGNORE), !done;)
-        receive_any_parcel(incoming, tag);
+        receive_any_buffer(incoming, tag);
 }
 
-/* A rank votes once its parcels were received, so the vote ends when all have been. */
+/* A sparse exchange by non-blocking consensus: a rank joins the reduction once its synchronous sends were received, so
+ * the reduction ends when all have been. */
 static bool exchange(const rank_buffers *outgoing, rank_buffers *incoming, bool busy)
 {
     static unsigned round;
     int tag = 1 + (int)(round++ % 2); /* a partner may be a round ahead */
     request_array requests = {0};
-    ARRAY_EACH (parcel, outgoing)
-        send_parcel(&requests, parcel, tag);
+    ARRAY_EACH (buffer, outgoing)
+        send_buffer(&requests, buffer, tag);
     ARRAY_EACH (request, &requests)
         receive_until(request, incoming, tag);
     int any_busy = busy;

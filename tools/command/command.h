@@ -1,5 +1,5 @@
 /* command.h - finds, prints and starts other programs. A command is a list of words and never meets a shell.
- * A list borrows its words; most live as long as the tool does. */
+ * A list does not own its words; most live as long as the tool does. */
 #ifndef TOOLS_COMMAND_COMMAND_H
 #define TOOLS_COMMAND_COMMAND_H
 #include "common/array.h"

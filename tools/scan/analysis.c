@@ -12,7 +12,7 @@
 
 enum { LINGER_POLLS = 100, POLL_MICROSECONDS = 50 * 1000 };
 
-static string_array scout_command(const struct options *options, const char *path, const char *elsewhere,
+static string_array scout_command(const struct scan_options *options, const char *path, const char *elsewhere,
                                   const char *mpi_library)
 {
     string_array command = {0};
@@ -36,7 +36,7 @@ bool analysis_check_options(struct error *err)
 {
     if (!getenv("SCAN_ANALYZE_OPTS"))
         return true;
-    string_array command = scout_command(&(struct options){0}, "--version", NULL, NULL);
+    string_array command = scout_command(&(struct scan_options){0}, "--version", NULL, NULL);
     char *answer;
     setenv(LAUNCH_ALONE, "1", 1);
     bool ok = command_run(&command, &answer) == 0 ||
@@ -47,7 +47,7 @@ bool analysis_check_options(struct error *err)
     return ok;
 }
 
-void analysis_print_command(const struct options *options, const struct launch_line *line, const char *path)
+void analysis_print_command(const struct scan_options *options, const struct launch_line *line, const char *path)
 {
     string_array alone = scout_command(options, path, NULL, NULL), parallel = launch_line_with(line, &alone);
     command_print(stdout, parallel.count ? &parallel : &alone);
@@ -56,7 +56,7 @@ void analysis_print_command(const struct options *options, const struct launch_l
 }
 
 /* On a terminal the analyzer's progress shows; in a batch job only its failure does. */
-static struct ending run_scout(string_array *command, bool is_alone, const struct options *options, int log)
+static struct ending run_scout(string_array *command, bool is_alone, const struct scan_options *options, int log)
 {
     if (options->verbose)
         command_print(stderr, command);
@@ -91,7 +91,7 @@ static bool is_worth_another_try(struct ending ending)
 }
 
 /* With the MPI library that the run has just used. That of an earlier experiment may be anybody's file. */
-static string_array launched_scout(const struct options *options, const struct launch_line *line, const char *path)
+static string_array launched_scout(const struct scan_options *options, const struct launch_line *line, const char *path)
 {
     struct error ignored;
     char *note = path_join(path, EXPERIMENT_MPI_LIBRARY);
@@ -104,7 +104,7 @@ static string_array launched_scout(const struct options *options, const struct l
 }
 
 /* Writes the results to `elsewhere`, unless that is NULL. */
-static struct ending analyse(const struct options *options, const struct launch_line *line, const char *path,
+static struct ending analyse(const struct scan_options *options, const struct launch_line *line, const char *path,
                              const char *elsewhere)
 {
     const char *place = elsewhere ? elsewhere : path;
@@ -137,7 +137,7 @@ static struct ending analyse(const struct options *options, const struct launch_
 }
 
 /* The archive may not fit on the experiment's disk. Returns the directory that has the results, or NULL. */
-static char *analyse_elsewhere(const struct options *options, const struct launch_line *line, const char *path)
+static char *analyse_elsewhere(const struct scan_options *options, const struct launch_line *line, const char *path)
 {
     struct error err;
     char *elsewhere = temporary_directory("tarry", &err);
@@ -181,7 +181,7 @@ void analysis_suggest(const char *reason, const char *name)
     array_free(&command);
 }
 
-static bool show_top(const struct options *options, const char *name)
+static bool show_top(const struct scan_options *options, const char *name)
 {
     string_array square = {0};
     command_add(&square, install_path("bin/square"), "-s", "--top", "--", name);
@@ -192,7 +192,7 @@ static bool show_top(const struct options *options, const char *name)
     return ok;
 }
 
-static bool show_further_jobs(const struct options *options, const char *name)
+static bool show_further_jobs(const struct scan_options *options, const char *name)
 {
     string_array jobs = experiment_list_jobs(name);
     bool ok = true;
@@ -209,7 +209,8 @@ static bool show_further_jobs(const struct options *options, const char *name)
     return ok;
 }
 
-bool analysis_run(const struct options *options, const struct launch_line *line, const char *name, const char *path)
+bool analysis_run(const struct scan_options *options, const struct launch_line *line, const char *name,
+                  const char *path)
 {
     if (!has_come_to_rest(path)) {
         analysis_suggest("measured processes are still running; to analyse the run, then or now", name);

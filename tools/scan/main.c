@@ -117,7 +117,7 @@ static void say_nothing_recorded(const char *name, struct ending ending)
                  name);
 }
 
-static int measure(const struct options *options, const struct launch_line *line, const char *name, bool exact,
+static int measure(const struct scan_options *options, const struct launch_line *line, const char *name, bool exact,
                    const char *filter)
 {
     struct directory directory;
@@ -158,7 +158,7 @@ static int measure(const struct options *options, const struct launch_line *line
     return ending.status;
 }
 
-static int analyse_again(const struct options *options, const struct launch_line *line, const char *name,
+static int analyse_again(const struct scan_options *options, const struct launch_line *line, const char *name,
                          const char *filter)
 {
     struct error err;
@@ -181,7 +181,7 @@ static int analyse_again(const struct options *options, const struct launch_line
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-static int print_commands(const struct options *options, const struct launch_line *line, const char *name)
+static int print_commands(const struct scan_options *options, const struct launch_line *line, const char *name)
 {
     if (options->recording == RECORD_NOTHING && !options->analyse_only) {
         command_print(stdout, &line->words);
@@ -199,7 +199,7 @@ static int print_commands(const struct options *options, const struct launch_lin
     return EXIT_SUCCESS;
 }
 
-static char *usual_name(const struct options *options, const struct launch_line *line)
+static char *usual_name(const struct scan_options *options, const struct launch_line *line)
 {
     const char *kind = options->recording == RECORD_SUMMARY ? "sum" : "trace";
     char *label = job_is_array_task() ? job_label() : NULL;
@@ -215,7 +215,7 @@ int main(int argc, char **argv)
         handover_start_rank(argv + 2);
     if (argc == 1)
         handover_act_as_task_prolog();
-    struct options options = options_read(argc, argv);
+    struct scan_options options = options_read(argc, argv);
     struct launch_line line = launch_line_read(&options.words);
     bool exact = *setting_text(SETTING_DIRECTORY);
     const char *name = exact ? setting_text(SETTING_DIRECTORY) : usual_name(&options, &line);

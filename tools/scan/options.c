@@ -69,9 +69,9 @@ static _Noreturn void refuse_option(int kind, const char *word)
     exit(STATUS_USAGE);
 }
 
-struct options options_read(int argc, char **argv)
+struct scan_options options_read(int argc, char **argv)
 {
-    struct options options = {0};
+    struct scan_options options = {0};
     bool trace = false, summary = false, quiet = false;
     for (int option; (option = getopt_long(argc, argv, "+:tsqae:f:m:l:nvhR:M:P:LD:", long_options, NULL)) != -1;) {
         trace |= option == 't';

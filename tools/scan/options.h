@@ -7,7 +7,7 @@
 
 enum recording { RECORD_NOTHING, RECORD_SUMMARY, RECORD_TRACE };
 
-struct options {
+struct scan_options {
     string_array words; /* the launcher line */
     enum recording recording;
     const char *lock_file; /* or NULL */
@@ -17,5 +17,5 @@ struct options {
 
 /* Leaves the settings in the environment, where options and other tools' variables have become EPK_* ones.
  * Ends the command after help, or after a message about bad input. */
-struct options options_read(int argc, char **argv);
+struct scan_options options_read(int argc, char **argv);
 #endif

@@ -74,13 +74,13 @@ static void note_option(struct line *line, const char *word)
     line->uses_pthreads |= !strcmp(word, "-pthread");
 }
 
-struct reading {
+struct line_reader {
     const char *option; /* the one whose value comes next */
     bool has_language, has_input;
 };
 
 /* Returns whether our libraries must precede the word. */
-static bool note_word(struct line *line, struct reading *reading, size_t index)
+static bool note_word(struct line *line, struct line_reader *reading, size_t index)
 {
     char *word = line->expanded.items[index];
     const char *option = reading->option;
@@ -132,7 +132,7 @@ struct line line_read(const string_array *words)
     line.uses_mpi = is_among(name, "mpi* h5p[cf]*");
     line.is_cxx = is_among(name, "*++* *cxx* *CC CC.* mpiCC.* *icp[cx]");
 
-    struct reading reading = {0};
+    struct line_reader reading = {0};
     line.first_runtime = line.arguments.count;
     for (size_t i = 0, next = 0; i < line.arguments.count; i++) {
         size_t start = reading.option ? i - 1 : i;

@@ -5,7 +5,8 @@
 
 #include <stdbool.h>
 
-enum stage { STAGE_QUERY, STAGE_PREPROCESS, STAGE_COMPILE, STAGE_LINK }; /* the last one that runs */
+/* The last one that runs. The value counts the stages, so they compare. */
+enum stage { STAGE_QUERY = 0, STAGE_PREPROCESS = 1, STAGE_COMPILE = 2, STAGE_LINK = 3 };
 
 struct line {
     string_array compiler;    /* with ccache and the like in front */

@@ -24,13 +24,13 @@ static const char help[] = "Usage: skin [OPTION...] COMPILER ARGUMENT...\n"
                            "skin-mpicc, skin-gcc and the like stand for skin and that compiler.\n"
                            "SKIN_FLAGS holds options for them; SKIN_COMP, SKIN_MODE and SKIN_VERBOSE preset one.\n";
 
-struct options {
+struct skin_options {
     struct wishes wishes;
     const char *mode;
     bool print_cflags, print_libs;
 };
 
-static void take_option(struct options *options, const char *word)
+static void take_option(struct skin_options *options, const char *word)
 {
     if (is_among(word, "-comp=all -comp=none --compiler --nocompiler")) {
         options->wishes.functions = is_among(word, "-comp=all --compiler");
@@ -59,7 +59,7 @@ static void take_option(struct options *options, const char *word)
     }
 }
 
-static void take_presets(struct options *options)
+static void take_presets(struct skin_options *options)
 {
     const char *comp = getenv("SKIN_COMP"), *mode = getenv("SKIN_MODE"), *verbose = getenv("SKIN_VERBOSE");
     const char *flags = getenv("SKIN_FLAGS");
@@ -86,7 +86,7 @@ static struct line read_line(const string_array *words, const char *mode)
     return line;
 }
 
-static int print_flags(const struct options *options, string_array *words)
+static int print_flags(const struct skin_options *options, string_array *words)
 {
     command_add(words, "program.c");
     struct line line = read_line(words, options->mode);
@@ -104,7 +104,7 @@ static int print_flags(const struct options *options, string_array *words)
 
 int main(int argc, char **argv)
 {
-    struct options options = {.wishes.functions = true, .mode = "auto"};
+    struct skin_options options = {.wishes.functions = true, .mode = "auto"};
     string_array words = {0};
     int first = 1;
     take_presets(&options);

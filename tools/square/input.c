@@ -54,7 +54,7 @@ static size_t count_anchors(const char *directory)
 }
 
 /* The trace does not fit on the experiment's disk, but its report may. */
-static bool analyse_without_room(const char *subject, const struct options *options, struct input *input,
+static bool analyse_without_room(const char *subject, const struct square_options *options, struct input *input,
                                  struct error *err)
 {
     struct error ignored;
@@ -70,7 +70,7 @@ static bool analyse_without_room(const char *subject, const struct options *opti
     return true;
 }
 
-static bool analyse(const char *subject, bool aside, const struct options *options, struct input *input,
+static bool analyse(const char *subject, bool aside, const struct square_options *options, struct input *input,
                     struct error *err)
 {
     if ((aside || experiment_is_running(input->directory) || access(input->directory, W_OK) != 0) &&
@@ -83,7 +83,7 @@ static bool analyse(const char *subject, bool aside, const struct options *optio
     return input->report || error_set(err, "the analysis of %s left no report", subject);
 }
 
-bool input_find(const char *name, const struct options *options, struct input *input, struct error *err)
+bool input_find(const char *name, const struct square_options *options, struct input *input, struct error *err)
 {
     struct stat status;
     *input = (struct input){0};

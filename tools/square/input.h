@@ -9,7 +9,7 @@ struct input {
     char *scratch;   /* holds the report of an experiment that is running or cannot be written to; else NULL */
 };
 
-bool input_find(const char *name, const struct options *options, struct input *input, struct error *err);
+bool input_find(const char *name, const struct square_options *options, struct input *input, struct error *err);
 void input_free(struct input *input); /* also removes the scratch directory; accepts a zeroed one */
 
 bool input_can_write_to(const char *directory); /* there is the right, and room for a page */

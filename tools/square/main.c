@@ -17,7 +17,7 @@ enum status { SUCCESS, FAILURE, BAD_USAGE, ABOVE_THRESHOLD };
 
 /* The page goes into its experiment, and for a lone report into the working directory. Where that is not
  * ours to write to, it goes to a temporary directory. */
-static char *choose_page(const struct options *options, const struct input *input, struct error *err)
+static char *choose_page(const struct square_options *options, const struct input *input, struct error *err)
 {
     if (options->output)
         return xstrdup(options->output);
@@ -37,7 +37,7 @@ static char *choose_page(const struct options *options, const struct input *inpu
     return page;
 }
 
-static bool print_table(const struct options *options, struct report *report, struct error *err)
+static bool print_table(const struct square_options *options, struct report *report, struct error *err)
 {
     uint32_t metric = tables_choose_metric(report, options->metric, err);
     if (metric == CUBE_NONE)
@@ -56,8 +56,8 @@ static bool print_table(const struct options *options, struct report *report, st
     return cube_check(report->cube, err);
 }
 
-static bool write_page(const struct options *options, struct report *const *reports, json_t *digest, const char *page,
-                       struct error *err)
+static bool write_page(const struct square_options *options, struct report *const *reports, json_t *digest,
+                       const char *page, struct error *err)
 {
     if (!options->compare)
         return page_write(page, reports[0]->cube, digest, reports[0]->analysis, reports[0]->run, err);
@@ -69,8 +69,8 @@ static bool write_page(const struct options *options, struct report *const *repo
 }
 
 /* The listing comes even if the page cannot be written; but not from a report that proves damaged. */
-static bool print_listing(const struct options *options, const struct input *input, struct report *const *reports,
-                          json_t *digest, struct error *err)
+static bool print_listing(const struct square_options *options, const struct input *input,
+                          struct report *const *reports, json_t *digest, struct error *err)
 {
     bool wants_page = options->output || !options->region; /* the experiment's page shows the whole run */
     char *page = wants_page ? choose_page(options, input, err) : NULL;
@@ -89,7 +89,8 @@ static bool print_listing(const struct options *options, const struct input *inp
     return ok;
 }
 
-static bool can_be_held_to_threshold(const struct options *options, struct report *const *reports, struct error *err)
+static bool can_be_held_to_threshold(const struct square_options *options, struct report *const *reports,
+                                     struct error *err)
 {
     const char *partial = report_why_partial(reports[0]);
     const char *reason = options->compare ? compare_why_unlike(reports[0], reports[1])
@@ -98,7 +99,7 @@ static bool can_be_held_to_threshold(const struct options *options, struct repor
     return !reason || error_set(err, "--fail-above cannot judge: %s", reason);
 }
 
-static bool is_above_threshold(const struct options *options, const json_t *digest)
+static bool is_above_threshold(const struct square_options *options, const json_t *digest)
 {
     double share = options->compare ? number_at(digest, "change") : 0;
     size_t i;
@@ -116,7 +117,7 @@ static bool is_above_threshold(const struct options *options, const json_t *dige
     return true;
 }
 
-static enum status show(const struct options *options, const struct input *inputs, struct error *err)
+static enum status show(const struct square_options *options, const struct input *inputs, struct error *err)
 {
     struct report *reports[2] = {0};
     json_t *digest = NULL;
@@ -162,7 +163,7 @@ static bool mark_if_partial(struct cube *result, const struct input *inputs, siz
     return true;
 }
 
-static bool calculate(const struct options *options, const struct input *inputs, struct error *err)
+static bool calculate(const struct square_options *options, const struct input *inputs, struct error *err)
 {
     struct cube **cubes = xcalloc(options->input_count, sizeof *cubes), *result = NULL;
     bool ok = true;
@@ -184,7 +185,7 @@ static bool calculate(const struct options *options, const struct input *inputs,
     return ok;
 }
 
-static enum status act(const struct options *options, struct error *err)
+static enum status act(const struct square_options *options, struct error *err)
 {
     if (options->action == DONE)
         return SUCCESS;
@@ -209,7 +210,7 @@ static enum status act(const struct options *options, struct error *err)
 
 int main(int argc, char **argv)
 {
-    struct options options;
+    struct square_options options;
     struct error err = {0};
     enum status status = options_parse(argc, argv, &options, &err) ? act(&options, &err) : BAD_USAGE;
     if ((fflush(stdout) != 0 || ferror(stdout)) && status != FAILURE) {

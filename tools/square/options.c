@@ -31,8 +31,8 @@ static const char help[] =
     "  -h, --help, --version\n";
 
 enum {
-    ACTION = 256, /* plus an enum action */
-    TOP = ACTION + DONE,
+    ACTION = 256, /* plus an enum square_action */
+    TOP = ACTION + ACTION_COUNT,
     ALL,
     FINDINGS,
     REGION,
@@ -45,6 +45,7 @@ enum {
     TO,
     RANKS,
     VERSION,
+    OPTION_COUNT
 };
 
 static const struct option long_options[] = {
@@ -98,12 +99,20 @@ static bool parse_number(const char *option, const char *suffix, double least, d
            error_set(err, "%s takes a number from %g, not '%s'", option, least, say("%s", optarg));
 }
 
-static bool parse_action(enum action action, struct options *options, struct error *err)
+static const char *name_of(enum square_action action)
 {
-    static const char *const operations[] = {"diff", "merge", "mean", "cut"};
+    const struct option *option = long_options;
+    while (option->name && option->val != ACTION + (int)action)
+        option++;
+    return option->name;
+}
+
+static bool parse_action(enum square_action action, struct square_options *options, struct error *err)
+{
+    static const char *const operations[] = {
+        [ALGEBRA_DIFF] = "diff", [ALGEBRA_MERGE] = "merge", [ALGEBRA_MEAN] = "mean", [ALGEBRA_CUT] = "cut"};
     if (options->action != SHOW_LISTING && options->action != action)
-        return error_set(err, "--%s and --%s do not go together", long_options[options->action - 1].name,
-                         long_options[action - 1].name);
+        return error_set(err, "--%s and --%s do not go together", name_of(options->action), name_of(action));
     options->action = action;
     if (action == EXPORT_CHROME)
         options->chrome = optarg;
@@ -117,24 +126,24 @@ static bool parse_action(enum action action, struct options *options, struct err
     return error_set(err, "--algebra takes diff, merge, mean or cut, not '%s'", say("%s", optarg));
 }
 
-static bool parse_option(int option, struct options *options, struct error *err)
+static bool parse_option(int option, struct square_options *options, struct error *err)
 {
-    const char **texts[VERSION] = {
+    const char **texts[OPTION_COUNT] = {
         ['o'] = &options->output,          [REGION] = &options->region, [METRIC] = &options->metric,
         [PRUNE] = &options->algebra.prune, [FROM] = &options->from,     [TO] = &options->to,
         [RANKS] = &options->ranks};
-    bool *switches[VERSION] = {['s'] = &options->no_viewer,
-                               ['F'] = &options->reanalyse,
-                               ['v'] = &options->verbose,
-                               [DIFF] = &options->compare,
-                               [COMPRESS] = &options->compress};
+    bool *switches[OPTION_COUNT] = {['s'] = &options->no_viewer,
+                                    ['F'] = &options->reanalyse,
+                                    ['v'] = &options->verbose,
+                                    [DIFF] = &options->compare,
+                                    [COMPRESS] = &options->compress};
     double number = 0;
     bool ok = true;
     if (texts[option]) {
         *texts[option] = optarg;
     } else if (switches[option]) {
         *switches[option] = true;
-    } else if (option > ACTION && option < TOP) {
+    } else if (option >= ACTION && option < ACTION + ACTION_COUNT) {
         ok = parse_action(option - ACTION, options, err);
     } else if (option == TOP || option == ALL) {
         options->length = option == TOP ? LISTING_TOP : LISTING_ALL;
@@ -150,9 +159,9 @@ static bool parse_option(int option, struct options *options, struct error *err)
     return ok;
 }
 
-static bool check_algebra(const struct options *options, struct error *err)
+static bool check_algebra(const struct square_options *options, struct error *err)
 {
-    enum operation operation = options->algebra.operation;
+    enum algebra_operation operation = options->algebra.operation;
     if (!options->output)
         return error_set(err, "name the new report with -o");
     if ((options->copy || operation == ALGEBRA_CUT) && options->input_count != 1)
@@ -165,7 +174,7 @@ static bool check_algebra(const struct options *options, struct error *err)
     return true;
 }
 
-static bool check(const struct options *options, struct error *err)
+static bool check(const struct square_options *options, struct error *err)
 {
     bool reports_findings = options->action == SHOW_LISTING || options->action == SHOW_JSON;
     if (!options->input_count)
@@ -179,8 +188,7 @@ static bool check(const struct options *options, struct error *err)
     if (options->algebra.prune || options->compress)
         return error_set(err, "%s belongs to --algebra", options->compress ? "--compress" : "--prune");
     if (options->output && options->action != SHOW_LISTING)
-        return error_set(err, "-o names a page or a new report, and --%s writes neither",
-                         long_options[options->action - 1].name);
+        return error_set(err, "-o names a page or a new report, and --%s writes neither", name_of(options->action));
     const char *ending = options->output ? strrchr(options->output, '.') : NULL;
     if (ending && strcmp(ending, ".cubex") == 0)
         return error_set(err, "-o names the page here; a new report such as %s comes from --algebra", options->output);
@@ -192,9 +200,9 @@ static bool check(const struct options *options, struct error *err)
     return true;
 }
 
-bool options_parse(int argc, char **argv, struct options *options, struct error *err)
+bool options_parse(int argc, char **argv, struct square_options *options, struct error *err)
 {
-    *options = (struct options){.fail_above = -1};
+    *options = (struct square_options){.fail_above = -1};
     for (int option; (option = getopt_long(argc, argv, ":sFo:vhf:c:nC:x:S:T:AI", long_options, NULL)) != -1;) {
         if (option == 'h' || option == VERSION) {
             fputs(option == 'h' ? help : "square (Tarry) " TARRY_VERSION "\n", stdout);

@@ -5,7 +5,7 @@
 #include "tools/square/algebra/algebra.h"
 #include "tools/square/listing/listing.h"
 
-enum action {
+enum square_action {
     SHOW_LISTING,
     SHOW_JSON,
     SHOW_CSV,
@@ -15,11 +15,12 @@ enum action {
     START_CUBE,
     EXPORT_CHROME,
     APPLY_ALGEBRA,
-    DONE
+    DONE,
+    ACTION_COUNT
 };
 
-struct options {
-    enum action action;
+struct square_options {
+    enum square_action action;
     bool compare, no_viewer, reanalyse, verbose, compress;
     bool copy; /* --compress without --algebra */
     enum listing_length length;
@@ -33,5 +34,5 @@ struct options {
 };
 
 /* Prints help or version itself; the action is then DONE. The options point into argv. */
-bool options_parse(int argc, char **argv, struct options *options, struct error *err);
+bool options_parse(int argc, char **argv, struct square_options *options, struct error *err);
 #endif

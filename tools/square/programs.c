@@ -70,7 +70,7 @@ bool run_analyzer(const char *subject, const char *output_directory, bool verbos
     return run_scout(pairs, LENGTH(pairs), subject, verbose, err);
 }
 
-bool run_chrome_export(const struct options *options, struct error *err)
+bool run_chrome_export(const struct square_options *options, struct error *err)
 {
     const char *const pairs[][2] = {
         {"--chrome", options->chrome}, {"--from", options->from}, {"--to", options->to}, {"--ranks", options->ranks}};

@@ -12,7 +12,7 @@ struct operand {
     double *row;
 };
 
-struct term {
+struct algebra_term {
     struct operand *operand;
     uint32_t metric;
     double weight;
@@ -21,7 +21,7 @@ struct term {
 struct combination {
     enum cube_type type;
     size_t count;
-    struct term terms[];
+    struct algebra_term terms[];
 };
 
 /* Each table numbers the keys of one dimension as the result numbers its entries. */
@@ -132,7 +132,7 @@ static bool combined_row(struct cube *result, void *state, uint32_t target, doub
 {
     const struct combination *combination = state;
     bool touched = false;
-    for (const struct term *term = combination->terms; term < combination->terms + combination->count; term++) {
+    for (const struct algebra_term *term = combination->terms; term < combination->terms + combination->count; term++) {
         const struct operand *operand = term->operand;
         for (uint32_t path = operand->first_path[target]; path != CUBE_NONE; path = operand->next_path[path]) {
             if (!cube_accumulate(operand->cube, term->metric, path, factor * term->weight, operand->row))
@@ -155,13 +155,13 @@ static void add_metric(struct builder *builder, struct operand *operands, size_t
                        uint32_t id)
 {
     const struct cube_metric *metric = &input->metrics[id];
-    enum operation operation = builder->algebra->operation;
+    enum algebra_operation operation = builder->algebra->operation;
     bool is_extreme = metric->type == CUBE_MINIMUM || metric->type == CUBE_MAXIMUM;
     /* Differences of extremes do not add up along any tree. */
     if (cube_find_metric(builder->result, metric->name) != CUBE_NONE || (is_extreme && operation == ALGEBRA_DIFF))
         return;
     struct combination *combination =
-        cube_allocate(builder->result, 1, sizeof *combination + count * sizeof(struct term));
+        cube_allocate(builder->result, 1, sizeof *combination + count * sizeof(struct algebra_term));
     combination->type = operation == ALGEBRA_MEAN && !is_extreme ? CUBE_DOUBLE : metric->type;
     for (size_t i = 0; i < count; i++) {
         uint32_t own = cube_find_metric(operands[i].cube, metric->name);
@@ -171,7 +171,7 @@ static void add_metric(struct builder *builder, struct operand *operands, size_t
         if (own == CUBE_NONE || operands[i].cube->metrics[own].hidden)
             continue;
         if (!cube_metric_is_empty(operands[i].cube, own))
-            combination->terms[combination->count++] = (struct term){&operands[i], own, weight};
+            combination->terms[combination->count++] = (struct algebra_term){&operands[i], own, weight};
         if (operation == ALGEBRA_MERGE)
             break;
     }

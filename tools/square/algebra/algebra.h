@@ -5,7 +5,7 @@
 #define SQUARE_ALGEBRA_ALGEBRA_H
 #include "cube_writer/cube.h"
 
-enum operation {
+enum algebra_operation {
     ALGEBRA_DIFF,  /* the first less the second; call sites and source files do not tell call paths apart */
     ALGEBRA_MERGE, /* each metric from the first input that has it */
     ALGEBRA_MEAN,
@@ -13,7 +13,7 @@ enum operation {
 };
 
 struct algebra {
-    enum operation operation;
+    enum algebra_operation operation;
     const char *root;  /* cut: the regions that become the root, or NULL */
     const char *prune; /* cut: the regions that are removed with their callees, their values going to the caller */
 };

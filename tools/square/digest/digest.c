@@ -242,7 +242,7 @@ json_t *digest_make(struct report *report)
     /* Ranks that are overloaded in different code gain little each, yet the run is not balanced. */
     size_t leader = 0;
     for (size_t i = 0; i < found.count && !leads; i++) {
-        leads = !found.items[i].noise && found.items[i].rival.gain_without >= leading_gain(report);
+        leads = !found.items[i].noise && found.items[i].next_critical.gain_without >= leading_gain(report);
         leader = i;
     }
     findings_free(&found);

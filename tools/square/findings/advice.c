@@ -4,26 +4,6 @@
 #define SMALL_MESSAGE_BYTES 8192
 #define SMALL_WRITE_BYTES 65536
 
-const struct trouble_words trouble_words[TROUBLE_COUNT] = {
-    [TROUBLE_RANKS] = {"load_imbalance", "Load imbalance", "Even work"},
-    [TROUBLE_ONE_RANK] = {"single_rank", "Load imbalance: one rank works alone", "Sharing that work"},
-    [TROUBLE_IO_RANKS] = {"io_imbalance", "File I/O that others wait for", "Sharing the I/O"},
-    [TROUBLE_OUTSIDE] = {"imbalance_outside_mpi", "Load imbalance before MPI_Init or after MPI_Finalize", "Even work"},
-    [TROUBLE_TURNS] = {"serialisation", "Even work, but not at the same time", "Working in step"},
-    [TROUBLE_THREADS] = {"thread_imbalance", "Load imbalance among threads", "Even work"},
-    [TROUBLE_ONE_THREAD] = {"single_thread", "One thread of a team works alone", "Sharing that work"},
-    [TROUBLE_LOCK] = {"lock_contention", "Work done under a lock", "Doing it in parallel"},
-    [TROUBLE_SERIAL] = {"serial_code", "Serial code leaves threads idle", "Threading it"},
-    [TROUBLE_UNEXPLAINED] = {"unexplained_waiting", "Waiting without a known cause", "Ending it"},
-    [TROUBLE_MESSAGES] = {"message_cost", "Cost of messages", "Avoiding it"},
-    [TROUBLE_COLLECTIVES] = {"collective_cost", "Cost of collective operations", "Avoiding it"},
-    [TROUBLE_ONE_SIDED] = {"one_sided_cost", "Cost of one-sided communication", "Avoiding it"},
-    [TROUBLE_MPI_SETUP] = {"mpi_setup_cost", "Cost of making communicators and windows", "Avoiding it"},
-    [TROUBLE_MPI_IO] = {"mpi_io_cost", "Cost of MPI file I/O", "Avoiding it"},
-    [TROUBLE_IO] = {"io_cost", "Cost of file I/O", "Avoiding it"},
-    [TROUBLE_OPENMP] = {"openmp_cost", "Cost of OpenMP's forks, barriers and locks", "Avoiding it"},
-};
-
 static double per_visit(struct report *report, const struct finding *finding, enum metric_id metric)
 {
     double amount = 0, visits = 0;
@@ -54,9 +34,8 @@ static const char *against_io(struct report *report, const struct finding *findi
         per_visit(report, finding, METRIC_io_bytes_written) + per_visit(report, finding, METRIC_io_bytes_read);
     if (size > 0 && size < SMALL_WRITE_BYTES)
         return say("fewer, larger reads and writes: these move %s on average", say_bytes(size));
-    return finding->trouble == TROUBLE_MPI_IO
-               ? "collective calls on large pieces, or nonblocking I/O behind computation"
-               : "reading and writing less or less often, or on a faster file system";
+    return finding->kind == FINDING_MPI_IO ? "collective calls on large pieces, or nonblocking I/O behind computation"
+                                           : "reading and writing less or less often, or on a faster file system";
 }
 
 const char *advice_for(struct report *report, const struct finding *finding, const char *busy, const char *waiting)
@@ -65,24 +44,24 @@ const char *advice_for(struct report *report, const struct finding *finding, con
     bool by_message = wait == METRIC_mpi_latesender || wait == METRIC_mpi_latereceiver || wait == METRIC_mpi_polling;
     if (finding->causes.count && cube_is_pause(report_region(report, finding->causes.items[0].path)))
         return say("measuring this stretch too: the recording of %s was paused while the others waited", busy);
-    switch (finding->trouble) {
-    case TROUBLE_RANKS:
+    switch (finding->kind) {
+    case FINDING_RANKS:
         return say("moving work from %s to %s%s", busy, waiting,
                    by_message                        ? "; nonblocking calls would only move the wait"
                    : wait == METRIC_mpi_barrier_wait ? "; removing the barrier would only move the wait"
                                                      : "");
-    case TROUBLE_ONE_RANK:
+    case FINDING_ONE_RANK:
         return say("sharing this work among all ranks, or doing it less often, or giving %s less of the rest", busy);
-    case TROUBLE_IO_RANKS:
+    case FINDING_IO_RANKS:
         return say("letting every rank read or write its own part (MPI-IO, HDF5), or doing the I/O of %s while the "
                    "others compute",
                    busy);
-    case TROUBLE_OUTSIDE:
+    case FINDING_OUTSIDE:
         return say("moving this work of %s between MPI_Init and MPI_Finalize, and sharing it among all ranks", busy);
-    case TROUBLE_ONE_THREAD:
+    case FINDING_ONE_THREAD:
         return "sharing this work among the threads, as a loop or as tasks; or nowait, if the others do not need its "
                "result at once";
-    case TROUBLE_TURNS:
+    case FINDING_OUT_OF_STEP:
         if (by_message)
             return "sending before computing, or in smaller pieces, so that partners can start earlier; if instead "
                    "the load moves between ranks, rebalancing more often";
@@ -91,31 +70,31 @@ const char *advice_for(struct report *report, const struct finding *finding, con
         return metric_model(wait) == MODEL_OPENMP
                    ? "schedule(dynamic) or nowait: another thread is the slowest each time"
                    : "evening out each step, or synchronising less often: another rank is the slowest each time";
-    case TROUBLE_THREADS:
+    case FINDING_THREADS:
         return finding->scope == CUBE_NONE
                    ? "dividing the work evenly among the threads, or a shared queue of small pieces"
                    : "dividing the work evenly among all threads: for a loop, schedule(dynamic) or schedule(guided)";
-    case TROUBLE_LOCK:
+    case FINDING_LOCK:
         return "moving work out of the locked section, a reduction or private copies, or one lock per piece of data";
-    case TROUBLE_SERIAL:
+    case FINDING_SERIAL:
         return report_has(report, METRIC_mpi)
                    ? "running this code in a parallel region, or more ranks with fewer threads each"
                    : "running this code in a parallel region";
-    case TROUBLE_MESSAGES:
+    case FINDING_MESSAGES:
         return against_messages(report);
-    case TROUBLE_COLLECTIVES:
+    case FINDING_COLLECTIVES:
         return finding->causes.items[0].metric == METRIC_mpi_sync_collective
                    ? "removing barriers that the program does not need"
                    : "combining several operations into one, calling them less often, or their nonblocking forms "
                      "behind computation";
-    case TROUBLE_ONE_SIDED:
+    case FINDING_ONE_SIDED:
         return "more transfers per epoch, and larger ones";
-    case TROUBLE_MPI_SETUP:
+    case FINDING_MPI_SETUP:
         return "making each communicator or window once, and keeping it";
-    case TROUBLE_MPI_IO:
-    case TROUBLE_IO:
+    case FINDING_MPI_IO:
+    case FINDING_IO:
         return against_io(report, finding);
-    case TROUBLE_OPENMP:
+    case FINDING_OPENMP:
         return "joining small parallel regions into larger ones, nowait where a loop needs no barrier, and binding "
                "threads to cores";
     default:

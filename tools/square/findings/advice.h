@@ -1,14 +1,7 @@
-/* advice.h - what each kind of trouble is called, and what to try against it. */
+/* advice.h - what to try against a finding, chosen by its kind and its main wait state. */
 #ifndef SQUARE_FINDINGS_ADVICE_H
 #define SQUARE_FINDINGS_ADVICE_H
 #include "tools/square/findings/findings.h"
-
-struct trouble_words {
-    const char *key; /* for scripts */
-    const char *title;
-    const char *remedy; /* the subject of "... would save" */
-};
-extern const struct trouble_words trouble_words[TROUBLE_COUNT];
 
 /* `busy` and `waiting` name ranks or threads. The result completes "Try ...". */
 const char *advice_for(struct report *report, const struct finding *finding, const char *busy, const char *waiting);

@@ -1,5 +1,5 @@
 #include "tools/square/findings/findings.h"
-#include "tools/square/findings/limits.h"
+#include "tools/square/findings/bounds.h"
 
 #include <math.h>
 
@@ -41,15 +41,15 @@ static uint32_t *find_scopes(const struct report *report)
 }
 
 /* One decomposition overloads the same ranks in many functions, and one schedule a whole parallel region. */
-static void join(struct report *report, finding_array *findings, const struct suspect *suspect, uint32_t scope)
+static void join(struct report *report, finding_array *findings, const struct candidate *candidate, uint32_t scope)
 {
-    bool by_shape = suspect->trouble == TROUBLE_RANKS || suspect->trouble == TROUBLE_ONE_RANK;
-    double *row = report_row(report, suspect->metric, suspect->path), *by_process = report_by_process(report, row);
+    bool by_shape = candidate->kind == FINDING_RANKS || candidate->kind == FINDING_ONE_RANK;
+    double *row = report_row(report, candidate->metric, candidate->path), *by_process = report_by_process(report, row);
     struct finding *home = NULL;
     size_t shapes = 0;
     double best = -2;
     ARRAY_EACH (finding, findings) {
-        if (finding->trouble != suspect->trouble || finding->scope != scope)
+        if (finding->kind != candidate->kind || finding->scope != scope)
             continue;
         double fit = by_shape ? likeness(report, finding, by_process) : 1;
         shapes++;
@@ -61,10 +61,10 @@ static void join(struct report *report, finding_array *findings, const struct su
     if (!home || (best < SAME_SHAPE && shapes < MOST_SHAPES)) {
         home = array_add(findings);
         *home = (struct finding){
-            .trouble = suspect->trouble, .scope = scope, .work = xcalloc(report->cube->location_count, sizeof(double))};
+            .kind = candidate->kind, .scope = scope, .work = xcalloc(report->cube->location_count, sizeof(double))};
     }
-    array_push(&home->causes, *suspect);
-    home->gain += suspect->gain;
+    array_push(&home->causes, *candidate);
+    home->gain += candidate->gain;
     for (uint32_t i = 0; i < report->cube->location_count; i++)
         home->work[i] += row[i];
     free(by_process);
@@ -78,12 +78,12 @@ static void add_symptom(struct finding *finding, enum metric_id metric, const ch
         array_push(&finding->symptoms, (struct symptom){metric, words, path, seconds, wait});
 }
 
-static double *caused_by(struct report *report, const site_array *sites, const struct finding *finding)
+static double *caused_by(struct report *report, const wait_site_array *sites, const struct finding *finding)
 {
     bool *is_cause = xcalloc(report->cube->path_count, sizeof *is_cause);
     ARRAY_EACH (cause, &finding->causes)
         is_cause[cause->path] = true;
-    double *caused = sites_caused_by(report, sites, is_cause);
+    double *caused = wait_sites_caused_by(report, sites, is_cause);
     free(is_cause);
     return caused;
 }
@@ -92,7 +92,7 @@ static double *caused_by(struct report *report, const site_array *sites, const s
  * A profile knows only the time in MPI and in OpenMP's synchronisation. */
 static void add_likely_symptoms(struct report *report, struct finding *finding)
 {
-    bool threads = finding->trouble == TROUBLE_THREADS || finding->trouble == TROUBLE_ONE_THREAD;
+    bool threads = finding->kind == FINDING_THREADS || finding->kind == FINDING_ONE_THREAD;
     double at_most = finding->gain * (threads ? report->threads : report->ranks);
     ARRAY_EACH (kind, &report->waits) {
         uint32_t path = report_largest(report, *kind);
@@ -100,15 +100,15 @@ static void add_likely_symptoms(struct report *report, struct finding *finding)
             add_symptom(finding, *kind, metric_table[*kind].words, path,
                         fmin(at_most, report_totals(report, *kind)[path]), NULL);
     }
-    static const enum metric_id hiding_places[] = {METRIC_mpi_communication, METRIC_mpi_synchronization,
-                                                   METRIC_mpi_mgmt_file, METRIC_mpi_io_collective,
-                                                   METRIC_omp_synchronization};
-    for (size_t i = 0; i < LENGTH(hiding_places) && !report->waits.count; i++) {
-        uint32_t path = report_largest(report, hiding_places[i]);
-        if (path != CUBE_NONE && is_among_threads(hiding_places[i]) == threads &&
-            report_total(report, hiding_places[i]) > LIKELY_SHARE * at_most)
-            add_symptom(finding, hiding_places[i], "likely waiting", path,
-                        fmin(at_most, report_totals(report, hiding_places[i])[path]), NULL);
+    static const enum metric_id metrics_with_waiting[] = {METRIC_mpi_communication, METRIC_mpi_synchronization,
+                                                          METRIC_mpi_mgmt_file, METRIC_mpi_io_collective,
+                                                          METRIC_omp_synchronization};
+    for (size_t i = 0; i < LENGTH(metrics_with_waiting) && !report->waits.count; i++) {
+        uint32_t path = report_largest(report, metrics_with_waiting[i]);
+        if (path != CUBE_NONE && is_among_threads(metrics_with_waiting[i]) == threads &&
+            report_total(report, metrics_with_waiting[i]) > LIKELY_SHARE * at_most)
+            add_symptom(finding, metrics_with_waiting[i], "likely waiting", path,
+                        fmin(at_most, report_totals(report, metrics_with_waiting[i])[path]), NULL);
     }
 }
 
@@ -118,24 +118,26 @@ static int by_seconds(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-static void find_symptoms(struct report *report, const site_array *sites, struct finding *finding, const double *caused)
+static void find_symptoms(struct report *report, const wait_site_array *sites, struct finding *finding,
+                          const double *caused)
 {
-    if (finding->trouble == TROUBLE_SERIAL) {
+    if (finding->kind == FINDING_SERIAL) {
         ARRAY_EACH (cause, &finding->causes)
             add_symptom(finding, METRIC_omp_idle_threads, "idle threads", cause->path,
                         report_totals(report, METRIC_omp_idle_threads)[cause->path], NULL);
-    } else if (finding->trouble != TROUBLE_OUTSIDE) {
+    } else if (finding->kind != FINDING_OUTSIDE) {
         for (size_t i = 0; i < sites->count; i++) {
-            const struct site *site = &sites->items[i];
+            const struct wait_site *site = &sites->items[i];
             add_symptom(finding, site->metric, metric_table[site->metric].words, site->path, caused[i], site->entry);
         }
-        if (!finding->symptoms.count && !TROUBLE_IS_COST(finding->trouble) && report_total(report, METRIC_delay) <= 0)
+        if (!finding->symptoms.count && !finding_kinds[finding->kind].is_cost &&
+            report_total(report, METRIC_delay) <= 0)
             add_likely_symptoms(report, finding);
     }
     array_sort(&finding->symptoms, by_seconds);
 
     /* Threads that got the lock early wait as long at the next barrier, but the lock is the point. */
-    for (size_t i = 0; i < finding->symptoms.count && finding->trouble == TROUBLE_LOCK; i++) {
+    for (size_t i = 0; i < finding->symptoms.count && finding->kind == FINDING_LOCK; i++) {
         struct symptom symptom = finding->symptoms.items[i];
         if (metric_table[symptom.metric].is_for_lock || symptom.metric == METRIC_pthread_lock_contention_conditional) {
             memmove(finding->symptoms.items + 1, finding->symptoms.items, i * sizeof symptom);
@@ -189,17 +191,17 @@ static double busiest_without_core(const struct report *report, const struct fin
 static bool looks_like_noise(const struct report *report, const struct finding *finding)
 {
     bool disturbed = seconds_without_core(report) > finding->gain / 2;
-    if (finding->trouble == TROUBLE_OUTSIDE) /* those who wait in MPI_Init spin, so only its own loss counts */
+    if (finding->kind == FINDING_OUTSIDE) /* those who wait in MPI_Init spin, so only its own loss counts */
         return busiest_without_core(report, finding) > finding->gain;
-    if (finding->trouble == TROUBLE_TURNS)
+    if (finding->kind == FINDING_OUT_OF_STEP)
         return disturbed || finding->gain < JITTER_SHARE * largest_of(finding->work, report->cube->location_count);
-    return disturbed && (finding->trouble == TROUBLE_UNEXPLAINED || finding->trouble == TROUBLE_MESSAGES ||
-                         finding->trouble == TROUBLE_COLLECTIVES || finding->trouble == TROUBLE_OPENMP);
+    return disturbed && (finding->kind == FINDING_UNEXPLAINED || finding->kind == FINDING_MESSAGES ||
+                         finding->kind == FINDING_COLLECTIVES || finding->kind == FINDING_OPENMP);
 }
 
-static void add_unexplained(struct report *report, const site_array *sites, finding_array *findings)
+static void add_unexplained(struct report *report, const wait_site_array *sites, finding_array *findings)
 {
-    struct finding finding = {.trouble = TROUBLE_UNEXPLAINED};
+    struct finding finding = {.kind = FINDING_UNEXPLAINED};
     ARRAY_EACH (site, sites)
         /* A thread that waits for a signal or for another thread's end is often meant to. */
         if (!is_among_threads(site->metric) && report->selected[site->path] && site->unexplained > site->seconds / 2) {
@@ -225,18 +227,18 @@ static int by_rank(const void *left, const void *right)
 }
 
 /* Gives a finding its true gain and its symptoms. */
-static void weigh(const struct limits *limits, struct finding *finding)
+static void weigh(const struct gain_bounds *bounds, struct finding *finding)
 {
-    struct report *report = limits->report;
-    double *caused = caused_by(report, limits->sites, finding);
-    if (finding->trouble <= TROUBLE_SERIAL)
-        limits_apply(limits, finding, caused);
-    find_symptoms(report, limits->sites, finding, caused);
+    struct report *report = bounds->report;
+    double *caused = caused_by(report, bounds->sites, finding);
+    if (!is_gain_a_bound(finding->kind))
+        bounds_apply(bounds, finding, caused);
+    find_symptoms(report, bounds->sites, finding, caused);
     free(caused);
     /* Code that is inlined into a single construct shows only by where the others wait. */
-    if (finding->trouble == TROUBLE_TURNS && finding->symptoms.count &&
+    if (finding->kind == FINDING_OUT_OF_STEP && finding->symptoms.count &&
         ends_single(report, finding->symptoms.items[0].path))
-        finding->trouble = TROUBLE_ONE_THREAD;
+        finding->kind = FINDING_ONE_THREAD;
 }
 
 /* Waiting for a rank that is missing looks like the cost of MPI, so among ranks only measured waits are evidence. */
@@ -244,36 +246,36 @@ static bool rests_on_gap(const struct report *report, const struct finding *find
 {
     if (report->coverage.has_no_basis)
         return true;
-    bool is_within_rank = finding->trouble >= TROUBLE_THREADS && finding->trouble <= TROUBLE_SERIAL;
-    bool is_measured = finding->trouble < TROUBLE_THREADS && finding->symptoms.count;
+    bool is_within_rank = finding_kinds[finding->kind].is_within_rank;
+    bool is_measured = finding_kinds[finding->kind].is_among_ranks && finding->symptoms.count;
     return coverage_lacks_ranks(&report->coverage) && !is_within_rank && !is_measured;
 }
 
 finding_array findings_find(struct report *report)
 {
     finding_array all = {0}, kept = {0};
-    site_array sites = sites_find(report);
-    suspect_array suspects = suspects_find(report, &sites);
+    wait_site_array sites = wait_sites_find(report);
+    candidate_array candidates = candidates_find(report, &sites);
     uint32_t *scopes = find_scopes(report);
-    ARRAY_EACH (suspect, &suspects)
-        join(report, &all, suspect, suspect->trouble == TROUBLE_THREADS ? scopes[suspect->path] : CUBE_NONE);
+    ARRAY_EACH (candidate, &candidates)
+        join(report, &all, candidate, candidate->kind == FINDING_THREADS ? scopes[candidate->path] : CUBE_NONE);
     free(scopes);
-    array_free(&suspects);
+    array_free(&candidates);
     add_unexplained(report, &sites, &all);
 
-    struct limits limits = limits_make(report, &sites);
+    struct gain_bounds bounds = bounds_make(report, &sites);
     ARRAY_EACH (finding, &all) {
         if (finding->causes.count && finding->gain >= least_gain(report))
-            weigh(&limits, finding);
+            weigh(&bounds, finding);
         if (rests_on_gap(report, finding) ||
-            (finding->gain < least_gain(report) && finding->rival.gain_without < leading_gain(report))) {
+            (finding->gain < least_gain(report) && finding->next_critical.gain_without < leading_gain(report))) {
             free_finding(finding);
             continue;
         }
         finding->noise = looks_like_noise(report, finding);
         array_push(&kept, *finding);
     }
-    limits_free(&limits);
+    bounds_free(&bounds);
     array_free(&sites);
     array_free(&all);
     array_sort(&kept, by_rank);

@@ -1,7 +1,8 @@
-/* findings.h - suspects that one fix would cure, taken together, with the waiting that they cause. */
+/* findings.h - joins the candidates that one fix would cure, adds the waiting that they cause, and ranks them by gain.
+ * Candidates of one kind join if they overload the same ranks, which their correlation over the ranks tells. */
 #ifndef SQUARE_FINDINGS_FINDINGS_H
 #define SQUARE_FINDINGS_FINDINGS_H
-#include "tools/square/findings/suspects.h"
+#include "tools/square/findings/candidates.h"
 
 struct symptom {
     enum metric_id metric;
@@ -11,18 +12,18 @@ struct symptom {
     const json_t *wait; /* its entry in analysis.json, or NULL */
 };
 
-/* A thread whose other work is nearly as long, and so holds a gain down. */
-struct rival {
+/* The thread that would be critical next: its other work is nearly as long, and so holds a gain down. */
+struct next_critical {
     uint32_t location;
-    double gain_without; /* 0 if there is no rival */
+    double gain_without; /* 0 if there is no such thread */
 };
 
 struct finding {
-    enum trouble trouble;
-    suspect_array causes;           /* the largest gain first */
+    enum finding_kind kind;
+    candidate_array causes;         /* the largest gain first */
     ARRAY(struct symptom) symptoms; /* the longest first */
     double gain;
-    struct rival rival;
+    struct next_critical next_critical;
     double *work;   /* by location, on all its call paths */
     uint32_t scope; /* the parallel region, for an imbalance among threads */
     bool noise;     /* other work on the machine may account for it */
@@ -36,6 +37,6 @@ void findings_free(finding_array *findings);
 /* The longest time that a rank was runnable but had no core. */
 double seconds_without_core(const struct report *report);
 
-/* The finding as the listing, the page and scripts see it: a new object (finding_text.c). */
+/* The finding as the listing, the page and scripts see it: a new object (describe.c). */
 json_t *finding_describe(struct report *report, const struct finding *finding);
 #endif

@@ -14,7 +14,8 @@ static json_int_t index_or_none(uint32_t id)
 
 static json_t *describe_metrics(const struct cube *cube, const json_t *cells)
 {
-    static const char *const ways[] = {"sum", "sum", "min", "max"};
+    static const char *const ways[] = {
+        [CUBE_DOUBLE] = "sum", [CUBE_INTEGER] = "sum", [CUBE_MINIMUM] = "min", [CUBE_MAXIMUM] = "max"};
     json_t *metrics = json_array();
     uint32_t *numbers = xcalloc(cube->metric_count, sizeof *numbers);
     for (uint32_t id = next_metric(cube, CUBE_NONE); id != CUBE_NONE; id = next_metric(cube, id)) {

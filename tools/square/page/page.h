@@ -1,4 +1,5 @@
-/* page.h - the report as one HTML file that works offline. Its code is in browser/, embedded at build time. */
+/* page.h - the report as one HTML file that works offline: a template, filled with the digest as JSON and the values in
+ * base64. The code that runs in it is in browser/, embedded at build time. */
 #ifndef SQUARE_PAGE_PAGE_H
 #define SQUARE_PAGE_PAGE_H
 #include "cube_writer/cube.h"

@@ -1,4 +1,4 @@
-#include "tools/square/findings/sites.h"
+#include "tools/square/findings/wait_sites.h"
 #include "common/map.h"
 
 #include <math.h>
@@ -16,7 +16,7 @@ static struct map index_entries(const struct report *report, const json_t *entri
 }
 
 /* NULL stands for all causes. */
-static double linked_seconds(const struct report *report, const struct site *site, const bool *is_cause)
+static double linked_seconds(const struct report *report, const struct wait_site *site, const bool *is_cause)
 {
     double seconds = 0;
     size_t i;
@@ -29,9 +29,9 @@ static double linked_seconds(const struct report *report, const struct site *sit
     return seconds;
 }
 
-site_array sites_find(struct report *report)
+wait_site_array wait_sites_find(struct report *report)
 {
-    site_array sites = {0};
+    wait_site_array sites = {0};
     const json_t *entries = json_object_get(report->analysis, "waits");
     double *without_link = xcalloc(report->cube->path_count, sizeof *without_link);
     ARRAY_EACH (kind, &report->waits) {
@@ -41,7 +41,8 @@ site_array sites_find(struct report *report)
             if (totals[path] <= 1e-9)
                 continue;
             const uint64_t *index = map_find(&indices, path);
-            struct site site = {*kind, path, totals[path], .entry = index ? json_array_get(entries, *index) : NULL};
+            struct wait_site site = {*kind, path, totals[path],
+                                     .entry = index ? json_array_get(entries, *index) : NULL};
             site.unlinked = fmax(0, site.seconds - linked_seconds(report, &site, NULL));
             without_link[path] += site.unlinked;
             array_push(&sites, site);
@@ -58,7 +59,7 @@ site_array sites_find(struct report *report)
 }
 
 /* Several kinds of waiting may share a metric of delay costs, so accounts are kept by that. */
-double *sites_caused_by(struct report *report, const site_array *sites, const bool *is_cause)
+double *wait_sites_caused_by(struct report *report, const wait_site_array *sites, const bool *is_cause)
 {
     struct {
         double costs, unlinked;

@@ -1,4 +1,4 @@
-#include "tools/square/findings/suspects.h"
+#include "tools/square/findings/candidates.h"
 #include "cube_writer/tree.h"
 #include "tools/square/findings/outside.h"
 
@@ -11,9 +11,9 @@
 #define LOCK_SHARE (1.0 / 3)
 #define ALONE_SHARE 0.98
 
-struct search {
+struct candidate_search {
     struct report *report;
-    suspect_array found;
+    candidate_array found;
     const double *critical; /* NULL in a profile */
     struct outside_work *outside;
     bool *in_parallel, *in_single, *holds_lock, *holds_up_pthreads; /* by call path */
@@ -42,17 +42,17 @@ double leading_gain(const struct report *report)
     return fmax(LEADING_SHARE * report->ranked_seconds, least_gain(report));
 }
 
-static struct spread spread_of(const struct search *search, uint32_t path, const double *row)
+static struct spread spread_of(const struct candidate_search *search, uint32_t path, const double *row)
 {
     const struct report *report = search->report;
     const struct cube *cube = report->cube;
     struct spread spread = {.threaded = search->in_parallel[path], .widest = 1, .least = INFINITY};
-    struct team {
+    struct process_threads {
         double sum, slowest;
         uint32_t active;
     } *teams = xcalloc(cube->process_count, sizeof *teams);
     for (uint32_t i = 0; i < cube->location_count; i++) {
-        struct team *team = &teams[cube->locations[i].process];
+        struct process_threads *team = &teams[cube->locations[i].process];
         if (cube->locations[i].type != CUBE_THREAD || row[i] <= 0)
             continue;
         team->sum += row[i];
@@ -88,46 +88,47 @@ static struct spread spread_of(const struct search *search, uint32_t path, const
     return spread;
 }
 
-static void note(struct search *search, uint32_t path, enum trouble trouble, enum metric_id metric, double gain,
-                 const struct spread *spread)
+static void note(struct candidate_search *search, uint32_t path, enum finding_kind kind, enum metric_id metric,
+                 double gain, const struct spread *spread)
 {
     if (gain > 1e-9)
         array_push(&search->found,
-                   (struct suspect){path, trouble, metric, gain, spread->threaded, search->in_parallel[path]});
+                   (struct candidate){path, kind, metric, gain, spread->threaded, search->in_parallel[path]});
 }
 
 /* The part of a call path's time on the critical path that a metric accounts for. */
-static double critical_seconds(struct search *search, uint32_t path, double seconds, double waiting)
+static double critical_seconds(struct candidate_search *search, uint32_t path, double seconds, double waiting)
 {
     double active = report_totals(search->report, METRIC_execution)[path] - waiting;
     return (search->critical[path] + search->outside[path].slowest) * fmin(1, ratio(seconds, active));
 }
 
-static enum trouble kind_of_imbalance(const struct search *search, uint32_t path, const struct spread *spread,
-                                      double gain)
+static enum finding_kind kind_of_imbalance(const struct candidate_search *search, uint32_t path,
+                                           const struct spread *spread, double gain)
 {
     bool is_large = gain >= least_gain(search->report);
-    bool takes_turns = spread->rank_excess + spread->thread_excess < STEADY_SHARE * gain;
+    bool is_out_of_step = spread->rank_excess + spread->thread_excess < STEADY_SHARE * gain;
     bool among_threads = spread->thread_excess > spread->rank_excess;
     if (search->holds_lock[path] && spread->threaded)
-        return TROUBLE_LOCK;
+        return FINDING_LOCK;
     if (!among_threads && search->outside[path].excess > gain / 2)
-        return TROUBLE_OUTSIDE;
-    if (search->in_parallel[path] && (takes_turns || among_threads) &&
+        return FINDING_OUTSIDE;
+    if (search->in_parallel[path] && (is_out_of_step || among_threads) &&
         (search->in_single[path] || (is_large && among_threads && spread->widest == 1)))
-        return TROUBLE_ONE_THREAD;
-    if (takes_turns)
-        return TROUBLE_TURNS;
+        return FINDING_ONE_THREAD;
+    if (is_out_of_step)
+        return FINDING_OUT_OF_STEP;
     if (among_threads)
-        return TROUBLE_THREADS;
-    return is_large && spread->rank_share > ALONE_SHARE ? TROUBLE_ONE_RANK : TROUBLE_RANKS;
+        return FINDING_THREADS;
+    return is_large && spread->rank_share > ALONE_SHARE ? FINDING_ONE_RANK : FINDING_RANKS;
 }
 
-static void examine_computation(struct search *search, uint32_t path, const struct spread *spread, double critical)
+static void examine_computation(struct candidate_search *search, uint32_t path, const struct spread *spread,
+                                double critical)
 {
     double gain = critical - spread->mean;
     if (cube_is_pause(report_region(search->report, path))) { /* what the threads did meanwhile is not known */
-        note(search, path, TROUBLE_RANKS, METRIC_comp, gain, spread);
+        note(search, path, FINDING_RANKS, METRIC_comp, gain, spread);
         return;
     }
     note(search, path, kind_of_imbalance(search, path, spread, gain), METRIC_comp, gain, spread);
@@ -135,11 +136,12 @@ static void examine_computation(struct search *search, uint32_t path, const stru
     if (search->report->cube->paths[path].links.parent == CUBE_NONE)
         critical -= search->outside[path].slowest;
     if (search->report->team_threads > search->report->ranks && !spread->threaded && !spread->on_pthreads)
-        note(search, path, TROUBLE_SERIAL, METRIC_comp, critical * (1 - ratio(spread->parallel_mean, spread->mean)),
+        note(search, path, FINDING_SERIAL, METRIC_comp, critical * (1 - ratio(spread->parallel_mean, spread->mean)),
              spread);
 }
 
-static void examine(struct search *search, enum metric_id metric, enum trouble trouble, const double *waiting)
+static void examine(struct candidate_search *search, enum metric_id metric, enum finding_kind kind,
+                    const double *waiting)
 {
     struct report *report = search->report;
     struct cube *cube = report->cube;
@@ -151,7 +153,7 @@ static void examine(struct search *search, enum metric_id metric, enum trouble t
         memset(search->row, 0, cube->location_count * sizeof *search->row);
         cube_accumulate(cube, id, path, 1, search->row);
         struct spread spread = spread_of(search, path, search->row);
-        if (!TROUBLE_IS_COST(trouble)) {
+        if (!finding_kinds[kind].is_cost) {
             examine_computation(search, path, &spread,
                                 search->critical ? critical_seconds(search, path, totals[path], waiting[path])
                                                  : spread.slowest);
@@ -159,25 +161,25 @@ static void examine(struct search *search, enum metric_id metric, enum trouble t
         }
         double own = fmax(0, totals[path] - waiting[path]);
         /* Where ranks open or access a file together, the one that takes longest has only waited longest. */
-        bool is_io = trouble == TROUBLE_IO || metric == METRIC_mpi_io_individual;
+        bool is_io = kind == FINDING_IO || metric == METRIC_mpi_io_individual;
         /* In a profile waiting hides in these calls. The rank that spends least there waited least. */
-        double cost = search->critical            ? critical_seconds(search, path, own, waiting[path])
-                      : is_io                     ? spread.slowest
-                      : report->waits.count       ? spread.mean * ratio(own, totals[path])
-                      : trouble == TROUBLE_OPENMP ? 0
-                                                  : spread.least;
+        double cost = search->critical         ? critical_seconds(search, path, own, waiting[path])
+                      : is_io                  ? spread.slowest
+                      : report->waits.count    ? spread.mean * ratio(own, totals[path])
+                      : kind == FINDING_OPENMP ? 0
+                                               : spread.least;
         if (is_io && spread.rank_excess >= STEADY_SHARE * cost && cost > spread.mean)
             note(search, path,
-                 search->outside[path].excess > (cost - spread.mean) / 2 ? TROUBLE_OUTSIDE : TROUBLE_IO_RANKS, metric,
+                 search->outside[path].excess > (cost - spread.mean) / 2 ? FINDING_OUTSIDE : FINDING_IO_RANKS, metric,
                  cost - spread.mean, &spread);
         else if (is_io || report_ended_normally(report)) /* a hang is no cost of communication */
-            note(search, path, trouble, metric, cost, &spread);
+            note(search, path, kind, metric, cost, &spread);
     }
 }
 
 /* A call path holds a lock if much of the waiting that it causes is for one: the threads that got the lock early
  * wait as long again at the next barrier. */
-static void find_lock_holders(struct search *search, const site_array *sites)
+static void find_lock_holders(struct candidate_search *search, const wait_site_array *sites)
 {
     struct report *report = search->report;
     uint32_t count = report->cube->path_count;
@@ -216,7 +218,7 @@ static bool is_of_task(OTF2_RegionRole role)
 
 /* libgomp does not tell where a single construct ends, so its callees stand beside it. They are known by their
  * visits: one for each time that the whole team passes the construct. */
-static void find_constructs(struct search *search)
+static void find_constructs(struct candidate_search *search)
 {
     struct report *report = search->report;
     const struct cube *cube = report->cube;
@@ -241,32 +243,32 @@ static void find_constructs(struct search *search)
 
 static int by_gain(const void *left, const void *right)
 {
-    const struct suspect *a = left, *b = right;
+    const struct candidate *a = left, *b = right;
     return a->gain != b->gain ? (a->gain < b->gain) - (a->gain > b->gain) : (a->path > b->path) - (a->path < b->path);
 }
 
-suspect_array suspects_find(struct report *report, const site_array *sites)
+candidate_array candidates_find(struct report *report, const wait_site_array *sites)
 {
     static const struct {
         enum metric_id metric;
-        enum trouble trouble;
+        enum finding_kind kind;
     } kinds[] = {
-        {METRIC_comp, TROUBLE_RANKS},
-        {METRIC_mpi_point2point, TROUBLE_MESSAGES},
-        {METRIC_mpi_collective, TROUBLE_COLLECTIVES},
-        {METRIC_mpi_sync_collective, TROUBLE_COLLECTIVES},
-        {METRIC_mpi_rma_communication, TROUBLE_ONE_SIDED},
-        {METRIC_mpi_rma_synchronization, TROUBLE_ONE_SIDED},
-        {METRIC_mpi_mgmt_comm, TROUBLE_MPI_SETUP},
-        {METRIC_mpi_mgmt_win, TROUBLE_MPI_SETUP},
-        {METRIC_mpi_mgmt_file, TROUBLE_MPI_IO},
-        {METRIC_mpi_io_individual, TROUBLE_MPI_IO},
-        {METRIC_mpi_io_collective, TROUBLE_MPI_IO},
-        {METRIC_io_time, TROUBLE_IO},
-        {METRIC_omp_time, TROUBLE_OPENMP},
+        {METRIC_comp, FINDING_RANKS},
+        {METRIC_mpi_point2point, FINDING_MESSAGES},
+        {METRIC_mpi_collective, FINDING_COLLECTIVES},
+        {METRIC_mpi_sync_collective, FINDING_COLLECTIVES},
+        {METRIC_mpi_rma_communication, FINDING_ONE_SIDED},
+        {METRIC_mpi_rma_synchronization, FINDING_ONE_SIDED},
+        {METRIC_mpi_mgmt_comm, FINDING_MPI_SETUP},
+        {METRIC_mpi_mgmt_win, FINDING_MPI_SETUP},
+        {METRIC_mpi_mgmt_file, FINDING_MPI_IO},
+        {METRIC_mpi_io_individual, FINDING_MPI_IO},
+        {METRIC_mpi_io_collective, FINDING_MPI_IO},
+        {METRIC_io_time, FINDING_IO},
+        {METRIC_omp_time, FINDING_OPENMP},
     };
     uint32_t path_count = report->cube->path_count;
-    struct search search = {
+    struct candidate_search search = {
         .report = report,
         .critical = report_total(report, METRIC_critical_path) > 0 ? report_totals(report, METRIC_critical_path) : NULL,
         .outside = outside_find(report),
@@ -282,7 +284,7 @@ suspect_array suspects_find(struct report *report, const site_array *sites)
     find_constructs(&search);
     find_lock_holders(&search, sites);
     for (size_t i = 0; i < LENGTH(kinds) && report->ranks && !cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE); i++)
-        examine(&search, kinds[i].metric, kinds[i].trouble, waiting);
+        examine(&search, kinds[i].metric, kinds[i].kind, waiting);
     array_sort(&search.found, by_gain);
     free(waiting);
     free(search.outside);

@@ -1,6 +1,6 @@
 /* Puts a finding into words and numbers: who is busy, who waits where, and for how long. */
 #include "tools/square/findings/advice.h"
-#include "tools/square/findings/blame.h"
+#include "tools/square/findings/callers.h"
 
 #include <math.h>
 
@@ -9,7 +9,7 @@
 #define NOTABLE_SHARE 0.25 /* of the largest value, or of the largest excess, from which a rank is named */
 
 /* Some of the ranks, or some threads of the ranks, with their mean value and that of the rest. */
-struct party {
+struct rank_choice {
     json_t *ranks, *threads; /* the second is NULL unless threads are meant */
     const char *name;
     double each, others;
@@ -32,117 +32,113 @@ static json_t *thread_ranges(const struct cube *cube, const bool *chosen)
     return cube_json_ranks(&threads);
 }
 
-enum choice { ABOVE_MEAN = 1, BY_THREAD = 2, PER_THREAD = 4, IN_TEAM = 8 };
+enum rank_criteria { ABOVE_MEAN = 1, BY_THREAD = 2, PER_THREAD = 4, IN_TEAM = 8 };
 
-static double *per_process(const struct report *report, const double *row, unsigned choice)
+static double *per_process(const struct report *report, const double *row, unsigned criteria)
 {
     double *values = report_by_process(report, row);
-    const uint32_t *sharers = choice & IN_TEAM ? report->team_sizes : report->process_threads;
-    for (uint32_t i = 0; i < report->cube->process_count && choice & PER_THREAD; i++)
+    const uint32_t *sharers = criteria & IN_TEAM ? report->team_sizes : report->process_threads;
+    for (uint32_t i = 0; i < report->cube->process_count && criteria & PER_THREAD; i++)
         values[i] = ratio(values[i], sharers[i]);
     return values;
 }
 
 /* Those who have much of a row: compared with the mean, or else with nothing. */
-static struct party party_of(const struct report *report, const double *row, unsigned choice)
+static struct rank_choice choose_ranks(const struct report *report, const double *row, unsigned criteria)
 {
     const struct cube *cube = report->cube;
-    double *by_process = per_process(report, row, choice);
-    const double *values = choice & BY_THREAD ? row : by_process;
-    uint32_t count = choice & BY_THREAD ? cube->location_count : cube->process_count;
-    size_t members = !(choice & BY_THREAD) ? report->ranks : choice & IN_TEAM ? report->team_threads : report->threads;
-    double sum = sum_of(values, count), base = choice & ABOVE_MEAN ? ratio(sum, members) : 0;
+    double *by_process = per_process(report, row, criteria);
+    const double *values = criteria & BY_THREAD ? row : by_process;
+    uint32_t count = criteria & BY_THREAD ? cube->location_count : cube->process_count;
+    size_t members = !(criteria & BY_THREAD) ? report->ranks
+                     : criteria & IN_TEAM    ? report->team_threads
+                                             : report->threads;
+    double sum = sum_of(values, count), base = criteria & ABOVE_MEAN ? ratio(sum, members) : 0;
     double floor = base + NOTABLE_SHARE * (largest_of(values, count) - base) - 1e-12, chosen_sum = 0;
 
-    struct party party = {0};
+    struct rank_choice choice = {0};
     bool *chosen = xcalloc(count, sizeof *chosen);
-    double *hosts = party.hosts = xcalloc(cube->process_count, sizeof *hosts);
+    double *hosts = choice.hosts = xcalloc(cube->process_count, sizeof *hosts);
     for (uint32_t i = 0; i < count; i++) {
-        chosen[i] = values[i] > fmax(floor, 0) && (!(choice & BY_THREAD) || cube->locations[i].type == CUBE_THREAD);
-        hosts[choice & BY_THREAD ? cube->locations[i].process : i] += chosen[i];
+        chosen[i] = values[i] > fmax(floor, 0) && (!(criteria & BY_THREAD) || cube->locations[i].type == CUBE_THREAD);
+        hosts[criteria & BY_THREAD ? cube->locations[i].process : i] += chosen[i];
         chosen_sum += chosen[i] ? values[i] : 0;
-        party.size += chosen[i];
+        choice.size += chosen[i];
     }
-    party.ranks = report_ranks_above(report, hosts, 0);
-    party.name = say_ranges("rank", party.ranks);
-    if (choice & BY_THREAD) {
-        party.threads = thread_ranges(cube, chosen);
-        party.name =
-            say("%s%s", say_ranges("thread", party.threads), report->ranks > 1 ? say(" of %s", party.name) : "");
+    choice.ranks = report_ranks_above(report, hosts, 0);
+    choice.name = say_ranges("rank", choice.ranks);
+    if (criteria & BY_THREAD) {
+        choice.threads = thread_ranges(cube, chosen);
+        choice.name =
+            say("%s%s", say_ranges("thread", choice.threads), report->ranks > 1 ? say(" of %s", choice.name) : "");
     }
-    party.other_count = members - party.size;
-    party.each = ratio(chosen_sum, party.size);
-    party.others = ratio(sum - chosen_sum, party.other_count);
+    choice.other_count = members - choice.size;
+    choice.each = ratio(chosen_sum, choice.size);
+    choice.others = ratio(sum - chosen_sum, choice.other_count);
     free(chosen);
     free(by_process);
-    return party;
+    return choice;
 }
 
-static void party_free(struct party *party)
+static void rank_choice_free(struct rank_choice *choice)
 {
-    free(party->hosts);
-    json_decref(party->ranks);
-    json_decref(party->threads);
+    free(choice->hosts);
+    json_decref(choice->ranks);
+    json_decref(choice->threads);
 }
 
-static void name_party(json_t *object, const struct party *party)
+static void name_ranks(json_t *object, const struct rank_choice *choice)
 {
-    json_object_set(object, "ranks", party->ranks);
-    if (party->threads)
-        json_object_set(object, "threads", party->threads);
+    json_object_set(object, "ranks", choice->ranks);
+    if (choice->threads)
+        json_object_set(object, "threads", choice->threads);
 }
 
-static bool is_uneven(enum trouble trouble)
+static unsigned criteria_for(const struct finding *finding, const struct candidate *cause)
 {
-    return trouble == TROUBLE_RANKS || trouble == TROUBLE_ONE_RANK || trouble == TROUBLE_IO_RANKS ||
-           trouble == TROUBLE_OUTSIDE || trouble == TROUBLE_THREADS;
-}
-
-static unsigned choice_for(const struct finding *finding, const struct suspect *cause)
-{
-    bool by_thread = finding->trouble == TROUBLE_THREADS || finding->trouble == TROUBLE_LOCK;
-    if (finding->trouble == TROUBLE_ONE_THREAD)
+    bool by_thread = finding->kind == FINDING_THREADS || finding->kind == FINDING_LOCK;
+    if (finding->kind == FINDING_ONE_THREAD)
         return 0;
-    return (is_uneven(finding->trouble) ? ABOVE_MEAN : 0) | (cause->in_parallel ? IN_TEAM : 0) |
+    return (finding_kinds[finding->kind].is_uneven ? ABOVE_MEAN : 0) | (cause->in_parallel ? IN_TEAM : 0) |
            (by_thread         ? BY_THREAD
             : cause->threaded ? PER_THREAD
                               : 0);
 }
 
-static const char *say_each(const struct party *party)
+static const char *say_each(const struct rank_choice *choice)
 {
-    return say("%s%s", say_seconds(party->each), party->size > 1 ? " each" : "");
+    return say("%s%s", say_seconds(choice->each), choice->size > 1 ? " each" : "");
 }
 
-static json_t *describe_cause(struct report *report, const struct finding *finding, const struct blame *blame)
+static json_t *describe_cause(struct report *report, const struct finding *finding, const struct blamed_caller *caller)
 {
     struct cube *cube = report->cube;
-    const struct suspect *cause = blame->parts.items;
+    const struct candidate *cause = caller->parts.items;
     double *row = xcalloc(cube->location_count, sizeof *row), caused = 0;
-    ARRAY_EACH (part, &blame->parts) {
+    ARRAY_EACH (part, &caller->parts) {
         cube_accumulate(cube, cube_metric(cube, part->metric), part->path, 1, row);
-        caused += finding->trouble == TROUBLE_SERIAL ? report_totals(report, METRIC_omp_idle_threads)[part->path]
-                                                     : waiting_caused_by(report, part->path);
+        caused += finding->kind == FINDING_SERIAL ? report_totals(report, METRIC_omp_idle_threads)[part->path]
+                                                  : waiting_caused_by(report, part->path);
     }
-    if (TROUBLE_IS_COST(finding->trouble))
+    if (finding_kinds[finding->kind].is_cost)
         ARRAY_EACH (wait, &report->waits)
             cube_accumulate(cube, cube_metric(cube, *wait), cause->path, -1, row);
-    struct party busy = party_of(report, row, choice_for(finding, cause));
+    struct rank_choice busy = choose_ranks(report, row, criteria_for(finding, cause));
     const char *text =
         report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_seconds(busy.each);
-    if (is_uneven(finding->trouble) && busy.other_count)
+    if (finding_kinds[finding->kind].is_uneven && busy.other_count)
         text = say("%s, the other%s: %s", text, busy.other_count > 1 ? say(" %zu on average", busy.other_count) : "",
                    say_seconds(busy.others));
-    else if (TROUBLE_IS_COST(finding->trouble))
+    else if (finding_kinds[finding->kind].is_cost)
         text = say("%s%s; %s in all", text, report->waits.count ? " apart from waiting" : "",
                    say_counted(report_totals(report, METRIC_visits)[cause->path], "call"));
 
-    json_t *object = report_describe_path(report, blame->path);
+    json_t *object = report_describe_path(report, caller->path);
     json_object_update_new(object, json_pack("{ss sf sf sf ss}", "metric", metric_table[cause->metric].name, "seconds",
                                              caused, "own_seconds", sum_of(row, report->cube->location_count),
-                                             "gain_seconds", blame->gain, "text", text));
-    name_party(object, &busy);
-    party_free(&busy);
+                                             "gain_seconds", caller->gain, "text", text));
+    name_ranks(object, &busy);
+    rank_choice_free(&busy);
     free(row);
     return object;
 }
@@ -160,7 +156,7 @@ static void add_waiting(struct report *report, const struct finding *finding, co
     const struct cube *cube = report->cube;
     double *wait = report_row(report, symptom->metric, symptom->path), sums[2] = {0};
     bool *busy = xcalloc(cube->location_count, sizeof *busy);
-    double most = is_uneven(finding->trouble) ? largest_of(finding->work, cube->location_count) : 0;
+    double most = finding_kinds[finding->kind].is_uneven ? largest_of(finding->work, cube->location_count) : 0;
     for (uint32_t i = 0; i < cube->location_count; i++) {
         busy[i] = most > 0 && finding->work[i] > 0.95 * most;
         sums[busy[i]] += wait[i];
@@ -173,15 +169,17 @@ static void add_waiting(struct report *report, const struct finding *finding, co
 }
 
 /* A rank that is named as overloaded is not named as waiting too, though it may wait for one that is more so. */
-static void drop_busy(const struct report *report, const struct finding *finding, const struct party *busy, double *row)
+static void drop_busy(const struct report *report, const struct finding *finding, const struct rank_choice *busy,
+                      double *row)
 {
-    bool by_rank = is_uneven(finding->trouble) && busy->hosts && !busy->threads;
+    bool by_rank = finding_kinds[finding->kind].is_uneven && busy->hosts && !busy->threads;
     for (uint32_t i = 0; i < report->cube->location_count && by_rank; i++)
         if (busy->hosts[report->cube->locations[i].process] > 0)
             row[i] = 0;
 }
 
-static const char *say_waiting(const struct report *report, const struct symptom *symptom, const struct party *waiters)
+static const char *say_waiting(const struct report *report, const struct symptom *symptom,
+                               const struct rank_choice *waiters)
 {
     return say("%s %s%s %s (%s of the run)", waiters->name,
                symptom->metric == METRIC_omp_idle_threads ? "idle" : "wait", waiters->size == 1 ? "s" : "",
@@ -189,7 +187,7 @@ static const char *say_waiting(const struct report *report, const struct symptom
 }
 
 static json_t *describe_symptom(struct report *report, const struct finding *finding, const struct symptom *symptom,
-                                const struct party *busy)
+                                const struct rank_choice *busy)
 {
     uint32_t count = report->cube->location_count;
     double *row = xcalloc(count, sizeof *row);
@@ -200,7 +198,7 @@ static json_t *describe_symptom(struct report *report, const struct finding *fin
         memset(row, 0, count * sizeof *row);
         add_waiting(report, finding, symptom, row);
     }
-    struct party waiters = party_of(report, row, waits_as_thread(symptom) ? BY_THREAD : 0);
+    struct rank_choice waiters = choose_ranks(report, row, waits_as_thread(symptom) ? BY_THREAD : 0);
     double instances = number_at(symptom->wait, "instances"),
            visits = report_totals(report, METRIC_visits)[symptom->path];
     const char *text = say("%s: %s", symptom->words, say_waiting(report, symptom, &waiters));
@@ -210,14 +208,15 @@ static json_t *describe_symptom(struct report *report, const struct finding *fin
     if (instances > 0 && instances <= visits && symptom->seconds > number_at(symptom->wait, "seconds") / 2)
         json_object_update_new(
             object, json_pack("{sI sI}", "instances", (json_int_t)instances, "visits", (json_int_t)fmin(visits, 9e18)));
-    name_party(object, &waiters);
-    party_free(&waiters);
+    name_ranks(object, &waiters);
+    rank_choice_free(&waiters);
     free(row);
     return object;
 }
 
 /* Over all symptoms like the first. */
-static struct party all_waiters(struct report *report, const struct finding *finding, const struct party *busy)
+static struct rank_choice all_waiters(struct report *report, const struct finding *finding,
+                                      const struct rank_choice *busy)
 {
     double *row = xcalloc(report->cube->location_count, sizeof *row);
     bool threads = finding->symptoms.count && waits_as_thread(finding->symptoms.items);
@@ -226,7 +225,7 @@ static struct party all_waiters(struct report *report, const struct finding *fin
             add_waiting(report, finding, symptom, row);
     if (!threads)
         drop_busy(report, finding, busy, row);
-    struct party waiters = party_of(report, row, threads ? BY_THREAD : 0);
+    struct rank_choice waiters = choose_ranks(report, row, threads ? BY_THREAD : 0);
     free(row);
     return waiters;
 }
@@ -240,44 +239,44 @@ static const char *say_location(const struct report *report, uint32_t number)
                               : rank;
 }
 
-static const char *summary_of(const struct report *report, const struct finding *finding, const struct party *busy,
-                              const struct party *waiters)
+static const char *summary_of(const struct report *report, const struct finding *finding,
+                              const struct rank_choice *busy, const struct rank_choice *waiters)
 {
-    const struct trouble_words *words = &trouble_words[finding->trouble];
+    const struct finding_kind_row *words = &finding_kinds[finding->kind];
     const char *share = say_percent(ratio(waiters->each, report->seconds)), *opening = words->title;
     const char *who = say_capitalised(waiters->name), *plural = waiters->size == 1 ? "s" : "";
-    if (finding->trouble == TROUBLE_SERIAL)
+    if (finding->kind == FINDING_SERIAL)
         opening =
             say("Serial code leaves threads idle for %s of the run", say_percent(ratio(busy->each, report->seconds)));
-    else if (TROUBLE_IS_COST(finding->trouble))
+    else if (finding_kinds[finding->kind].is_cost)
         opening = say("The main loss is the c%s", words->title + 1);
     else if (!report->waits.count || !waiters->size)
         opening =
-            is_uneven(finding->trouble)
+            finding_kinds[finding->kind].is_uneven
                 ? say("%s ha%s more work %s", say_capitalised(busy->name), busy->size == 1 ? "s" : "ve",
-                      finding->trouble == TROUBLE_OUTSIDE ? "before MPI_Init or after MPI_Finalize" : "than the others")
+                      finding->kind == FINDING_OUTSIDE ? "before MPI_Init or after MPI_Finalize" : "than the others")
                 : opening;
-    else if (is_uneven(finding->trouble) && !waiters->threads && !busy->threads)
+    else if (finding_kinds[finding->kind].is_uneven && !waiters->threads && !busy->threads)
         opening = say("%s wait%s %s of the run for %s", who, plural, share, busy->name);
     else
         opening =
-            say("%s wait%s %s of the run%s", who, plural, share, finding->trouble == TROUBLE_LOCK ? " for a lock" : "");
+            say("%s wait%s %s of the run%s", who, plural, share, finding->kind == FINDING_LOCK ? " for a lock" : "");
     const char *gain = say("%s (%s)", say_seconds(finding->gain), say_percent(ratio(finding->gain, report->seconds)));
-    if (finding->rival.gain_without > 0)
+    if (finding->next_critical.gain_without > 0)
         return say("%s. %s would save only %s, as %s is nearly as busy.", opening, words->remedy, gain,
-                   say_location(report, finding->rival.location));
-    return say("%s. %s would save %s %s.", opening, words->remedy,
-               finding->trouble > TROUBLE_SERIAL ? "up to" : "about", gain);
+                   say_location(report, finding->next_critical.location));
+    return say("%s. %s would save %s %s.", opening, words->remedy, is_gain_a_bound(finding->kind) ? "up to" : "about",
+               gain);
 }
 
-/* The call path, none of the finding's, in which the rival most exceeds the mean. */
-static uint32_t rivals_work(struct report *report, const struct finding *finding)
+/* The call path, none of the finding's, in which the next critical thread most exceeds the mean. */
+static uint32_t next_critical_work(struct report *report, const struct finding *finding)
 {
     struct cube *cube = report->cube;
     double *excess = xcalloc(cube->path_count, sizeof *excess);
     for (uint32_t path = 0; path < cube->path_count; path++) {
         double *row = report_row(report, METRIC_comp, path);
-        excess[path] = row[finding->rival.location] - sum_of(row, cube->location_count) / report->threads;
+        excess[path] = row[finding->next_critical.location] - sum_of(row, cube->location_count) / report->threads;
         free(row);
     }
     ARRAY_EACH (cause, &finding->causes)
@@ -291,24 +290,24 @@ static uint32_t rivals_work(struct report *report, const struct finding *finding
 
 static const char *say_limit(struct report *report, const struct finding *finding)
 {
-    uint32_t path = rivals_work(report, finding);
+    uint32_t path = next_critical_work(report, finding);
     return say("%s has nearly as much %s; relieving it too would gain up to %s",
-               say_location(report, finding->rival.location),
+               say_location(report, finding->next_critical.location),
                path == CUBE_NONE ? "other work and waiting"
                                  : say("other work, most in %s", say_name(report_region(report, path)->name, 40)),
-               say_seconds(finding->rival.gain_without));
+               say_seconds(finding->next_critical.gain_without));
 }
 
 /* The ranks that have room for more work. */
 static const char *say_underloaded(const struct report *report, const struct finding *finding)
 {
     uint32_t count = report->cube->process_count;
-    double *spare = per_process(report, finding->work, choice_for(finding, finding->causes.items));
+    double *spare = per_process(report, finding->work, criteria_for(finding, finding->causes.items));
     for (uint32_t i = 0; i < count; i++)
         spare[i] = -spare[i];
     double mean = ratio(sum_of(spare, count), report->ranks);
-    if (finding->rival.gain_without > 0 && report->ranks > 2)
-        spare[report->cube->locations[finding->rival.location].process] = mean;
+    if (finding->next_critical.gain_without > 0 && report->ranks > 2)
+        spare[report->cube->locations[finding->next_critical.location].process] = mean;
     json_t *ranks = report_ranks_above(report, spare, mean);
     const char *name = json_array_size(ranks) > 3 || !json_array_size(ranks) ? "the others" : say_ranges("rank", ranks);
     json_decref(ranks);
@@ -318,7 +317,7 @@ static const char *say_underloaded(const struct report *report, const struct fin
 
 /* For waiting that is spread over more places than a reader is shown. */
 static json_t *describe_all_waiting(const struct report *report, const struct finding *finding,
-                                    const struct party *waiters)
+                                    const struct rank_choice *waiters)
 {
     double seconds = 0;
     ARRAY_EACH (symptom, &finding->symptoms)
@@ -330,37 +329,36 @@ static json_t *describe_all_waiting(const struct report *report, const struct fi
 json_t *finding_describe(struct report *report, const struct finding *finding)
 {
     json_t *causes = json_array(), *symptoms = json_array();
-    blame_array blames = blames_of(report, finding);
-    for (size_t i = 0; i < blames.count && i < MOST_CAUSES; i++)
-        json_array_append_new(causes, describe_cause(report, finding, &blames.items[i]));
-    struct party busy = {.name = ""};
+    caller_array callers = callers_of(report, finding);
+    for (size_t i = 0; i < callers.count && i < MOST_CAUSES; i++)
+        json_array_append_new(causes, describe_cause(report, finding, &callers.items[i]));
+    struct rank_choice busy = {.name = ""};
     if (finding->causes.count)
-        busy = party_of(report, finding->work, choice_for(finding, finding->causes.items));
+        busy = choose_ranks(report, finding->work, criteria_for(finding, finding->causes.items));
     for (size_t i = 0; i < finding->symptoms.count && i < MOST_SYMPTOMS; i++)
         json_array_append_new(symptoms, describe_symptom(report, finding, &finding->symptoms.items[i], &busy));
-    struct party waiters = all_waiters(report, finding, &busy);
+    struct rank_choice waiters = all_waiters(report, finding, &busy);
     const char *advice = advice_for(report, finding, busy.name, finding->work ? say_underloaded(report, finding) : "");
 
     /* The head of a finding repeats its main symptom; where time itself is the cost, that is its main cause. */
-    bool by_cause = TROUBLE_IS_COST(finding->trouble) || !finding->symptoms.count;
+    bool by_cause = finding_kinds[finding->kind].is_cost || !finding->symptoms.count;
     json_t *main = json_array_get(by_cause ? causes : symptoms, 0);
-    json_t *object =
-        json_pack("{ss ss sf sb sb ss sf}", "kind", trouble_words[finding->trouble].key, "title",
-                  trouble_words[finding->trouble].title, "gain_seconds", finding->gain, "gain_is_bound",
-                  finding->trouble > TROUBLE_SERIAL, "noise", finding->noise, "metric", text_at(main, "metric"),
-                  "seconds", number_at(main, by_cause ? "own_seconds" : "seconds"));
+    json_t *object = json_pack(
+        "{ss ss sf sb sb ss sf}", "kind", finding_kinds[finding->kind].key, "title", finding_kinds[finding->kind].title,
+        "gain_seconds", finding->gain, "gain_is_bound", is_gain_a_bound(finding->kind), "noise", finding->noise,
+        "metric", text_at(main, "metric"), "seconds", number_at(main, by_cause ? "own_seconds" : "seconds"));
     static const char *const repeated[] = {"callpath", "file", "line", "line_of", "ranks"};
     for (size_t i = 0; i < LENGTH(repeated); i++)
         json_object_set(object, repeated[i], json_object_get(main, repeated[i]));
     json_object_update_new(
         object, json_pack("{ss ss sI so so}", "summary", summary_of(report, finding, &busy, &waiters), "advice", advice,
-                          "cause_count", (json_int_t)blames.count, "causes", causes, "symptoms", symptoms));
+                          "cause_count", (json_int_t)callers.count, "causes", causes, "symptoms", symptoms));
     if (waiters.size)
         json_object_set_new(object, "waiting", describe_all_waiting(report, finding, &waiters));
-    if (finding->rival.gain_without > 0)
+    if (finding->next_critical.gain_without > 0)
         json_object_set_new(object, "limit", json_string(say_limit(report, finding)));
-    blames_free(&blames);
-    party_free(&busy);
-    party_free(&waiters);
+    callers_free(&callers);
+    rank_choice_free(&busy);
+    rank_choice_free(&waiters);
     return object;
 }

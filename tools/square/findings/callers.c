@@ -1,15 +1,15 @@
-#include "tools/square/findings/blame.h"
+#include "tools/square/findings/callers.h"
 #include "common/map.h"
 
 static int by_gain(const void *left, const void *right)
 {
-    const struct blame *a = left, *b = right;
+    const struct blamed_caller *a = left, *b = right;
     return a->gain != b->gain ? (a->gain < b->gain) - (a->gain > b->gain) : (a->path > b->path) - (a->path < b->path);
 }
 
-blame_array blames_of(const struct report *report, const struct finding *finding)
+caller_array callers_of(const struct report *report, const struct finding *finding)
 {
-    blame_array blames = {0};
+    caller_array callers = {0};
     struct map numbers = {0};
     ARRAY_EACH (cause, &finding->causes) {
         uint32_t path = cause->path;
@@ -19,21 +19,21 @@ blame_array blames_of(const struct report *report, const struct finding *finding
         if (report->cube->paths[path].links.parent == CUBE_NONE) /* no caller says more */
             path = cause->path;
         uint64_t *number = map_at(&numbers, path);
-        *number = *number ? *number : blames.count + 1;
-        array_extend(&blames, *number);
-        struct blame *blame = &blames.items[*number - 1];
-        blame->path = path;
-        blame->gain += cause->gain;
-        array_push(&blame->parts, *cause);
+        *number = *number ? *number : callers.count + 1;
+        array_extend(&callers, *number);
+        struct blamed_caller *caller = &callers.items[*number - 1];
+        caller->path = path;
+        caller->gain += cause->gain;
+        array_push(&caller->parts, *cause);
     }
     map_free(&numbers);
-    array_sort(&blames, by_gain);
-    return blames;
+    array_sort(&callers, by_gain);
+    return callers;
 }
 
-void blames_free(blame_array *blames)
+void callers_free(caller_array *callers)
 {
-    ARRAY_EACH (blame, blames)
-        array_free(&blame->parts);
-    array_free(blames);
+    ARRAY_EACH (caller, callers)
+        array_free(&caller->parts);
+    array_free(callers);
 }

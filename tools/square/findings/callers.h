@@ -1,0 +1,17 @@
+/* callers.h - a finding's causes as the user can change them. Sampling also sees the insides of the C library and the
+ * languages' runtimes; their time is laid on the nearest caller outside them. */
+#ifndef SQUARE_FINDINGS_CALLERS_H
+#define SQUARE_FINDINGS_CALLERS_H
+#include "tools/square/findings/findings.h"
+
+struct blamed_caller {
+    uint32_t path;
+    double gain;
+    candidate_array parts;
+};
+typedef ARRAY(struct blamed_caller) caller_array;
+
+/* The largest gain first. */
+caller_array callers_of(const struct report *report, const struct finding *finding);
+void callers_free(caller_array *callers);
+#endif

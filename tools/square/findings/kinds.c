@@ -1,0 +1,28 @@
+#include "tools/square/findings/kinds.h"
+
+const struct finding_kind_row finding_kinds[FINDING_KIND_COUNT] = {
+    [FINDING_RANKS] = {"load_imbalance", "Load imbalance", "Even work", .is_among_ranks = true, .is_uneven = true},
+    [FINDING_ONE_RANK] = {"single_rank", "Load imbalance: one rank works alone", "Sharing that work",
+                          .is_among_ranks = true, .is_uneven = true},
+    [FINDING_IO_RANKS] = {"io_imbalance", "File I/O that others wait for", "Sharing the I/O", .is_among_ranks = true,
+                          .is_uneven = true},
+    [FINDING_OUTSIDE] = {"imbalance_outside_mpi", "Load imbalance before MPI_Init or after MPI_Finalize", "Even work",
+                         .is_among_ranks = true, .is_uneven = true},
+    [FINDING_OUT_OF_STEP] = {"serialisation", "Even work, but not at the same time", "Working in step",
+                             .is_among_ranks = true},
+    [FINDING_THREADS] = {"thread_imbalance", "Load imbalance among threads", "Even work", .is_within_rank = true,
+                         .is_uneven = true},
+    [FINDING_ONE_THREAD] = {"single_thread", "One thread of a team works alone", "Sharing that work",
+                            .is_within_rank = true},
+    [FINDING_LOCK] = {"lock_contention", "Work done under a lock", "Doing it in parallel", .is_within_rank = true},
+    [FINDING_SERIAL] = {"serial_code", "Serial code leaves threads idle", "Threading it", .is_within_rank = true},
+    [FINDING_UNEXPLAINED] = {"unexplained_waiting", "Waiting without a known cause", "Ending it", .is_cost = false},
+    [FINDING_MESSAGES] = {"message_cost", "Cost of messages", "Avoiding it", .is_cost = true},
+    [FINDING_COLLECTIVES] = {"collective_cost", "Cost of collective operations", "Avoiding it", .is_cost = true},
+    [FINDING_ONE_SIDED] = {"one_sided_cost", "Cost of one-sided communication", "Avoiding it", .is_cost = true},
+    [FINDING_MPI_SETUP] = {"mpi_setup_cost", "Cost of making communicators and windows", "Avoiding it",
+                           .is_cost = true},
+    [FINDING_MPI_IO] = {"mpi_io_cost", "Cost of MPI file I/O", "Avoiding it", .is_cost = true},
+    [FINDING_IO] = {"io_cost", "Cost of file I/O", "Avoiding it", .is_cost = true},
+    [FINDING_OPENMP] = {"openmp_cost", "Cost of OpenMP's forks, barriers and locks", "Avoiding it", .is_cost = true},
+};
