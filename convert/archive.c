@@ -1,7 +1,8 @@
-/* Writes the OTF2 archive: every rank the events of its processes, rank 0 the definitions, then every rank the
- * tables that map its processes' ids to the global ones. */
+#include "convert/archive.h"
+
 #include "common/experiment.h"
 #include "common/transport.h"
+#include "convert/coverage.h"
 #include "convert/location.h"
 #include "convert/unify.h"
 
@@ -11,12 +12,12 @@
 enum { EVENT_CHUNK = 1 << 20, BYTES_PER_MEMBER = 10 };
 
 /* When a write fails, libotf2 frees the file's buffer but goes on using it, and frees it again as it closes the file.
- * So after its first error nothing more is flushed or closed, and an error within a closing call leaves that call. */
+ * So after its first error nothing more is flushed or closed, and an error within a closing call jumps out of it. */
 struct failure {
     bool *happened;
     struct error *err;
     const char *directory;
-    jmp_buf *way_out;
+    jmp_buf *escape;
 };
 
 static OTF2_ErrorCode on_error(void *data, const char *file, uint64_t line, const char *function, OTF2_ErrorCode code,
@@ -31,8 +32,8 @@ static OTF2_ErrorCode on_error(void *data, const char *file, uint64_t line, cons
                   OTF2_Error_GetDescription(code), detail);
         failure->err->code = code == OTF2_ERROR_ENOSPC ? ENOSPC : code == OTF2_ERROR_EDQUOT ? EDQUOT : 0;
         *failure->happened = true;
-        if (failure->way_out)
-            longjmp(*failure->way_out, 1);
+        if (failure->escape)
+            longjmp(*failure->escape, 1);
     }
     return code;
 }
@@ -41,11 +42,11 @@ static OTF2_ErrorCode on_error(void *data, const char *file, uint64_t line, cons
 static void close_unless_failed(struct failure *failure, OTF2_Archive *archive, OTF2_EvtWriter *events,
                                 OTF2_DefWriter *definitions)
 {
-    jmp_buf way_out;
+    jmp_buf escape;
     if (*failure->happened)
         return;
-    failure->way_out = &way_out;
-    if (!setjmp(way_out)) {
+    failure->escape = &escape;
+    if (!setjmp(escape)) {
         if (events)
             OTF2_Archive_CloseEvtWriter(archive, events);
         else if (definitions)
@@ -53,7 +54,7 @@ static void close_unless_failed(struct failure *failure, OTF2_Archive *archive, 
         else
             OTF2_Archive_Close(archive);
     }
-    failure->way_out = NULL;
+    failure->escape = NULL;
 }
 
 static OTF2_FlushType always_flush(void *data, OTF2_FileType type, OTF2_LocationRef location, void *writer, bool final)
@@ -111,7 +112,7 @@ static void configure(OTF2_Archive *archive, const struct communicator *world, s
 static void write_events(struct conversion *conversion, OTF2_Archive *archive, struct failure *failure)
 {
     OTF2_Archive_OpenEvtFiles(archive);
-    ARRAY_EACH (entry, &conversion->census.own) {
+    ARRAY_EACH (entry, &conversion->processes.own) {
         struct process process;
         process_open(&process, conversion, entry);
         for (uint32_t thread = 0; thread < entry->threads && !*failure->happened; thread++) {
@@ -130,7 +131,7 @@ static void write_events(struct conversion *conversion, OTF2_Archive *archive, s
 static uint64_t definition_chunk_size(const struct conversion *conversion)
 {
     uint64_t members = 0;
-    ARRAY_EACH (entry, &conversion->census.all)
+    ARRAY_EACH (entry, &conversion->processes.all)
         members += entry->threads;
     for (int kind = 0; kind < OTF2_MAPPING_MAX; kind++)
         if (conversion->definitions[kind].entries.count > members)
@@ -146,8 +147,8 @@ static byte_array write_global_definitions(struct conversion *conversion, OTF2_A
     const struct communicator *world = conversion->world;
     for (uint32_t kind = 0; kind < OTF2_MAPPING_MAX; kind++)
         ARRAY_EACH (identity, &conversion->definitions[kind].entries)
-            mail_post(conversion, MAIL_DEFINITION + kind, 0, identity->bytes, identity->size);
-    mail_deliver(conversion);
+            gather_add_of_kind(&conversion->gather, GATHER_DEFINITION, kind, 0, identity->bytes, identity->size);
+    conversion_gather(conversion);
     byte_array *global_ids = world->rank ? NULL : xcalloc((size_t)world->size, sizeof *global_ids);
     OTF2_GlobalDefWriter *writer = world->rank ? NULL : OTF2_Archive_GetGlobalDefWriter(archive);
     if (writer)
@@ -181,7 +182,7 @@ static void write_mappings(const struct conversion *conversion, OTF2_DefWriter *
 static void write_local_definitions(const struct conversion *conversion, OTF2_Archive *archive,
                                     const uint32_t *global_ids, struct failure *failure)
 {
-    const census_entries *own = &conversion->census.own;
+    const process_entries *own = &conversion->processes.own;
     OTF2_Archive_OpenDefFiles(archive);
     ARRAY_EACH (entry, own)
         for (uint32_t thread = 0; thread < entry->threads && !*failure->happened; thread++) {

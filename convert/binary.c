@@ -26,7 +26,7 @@ struct binary {
     bool has_local_symbols; /* as only a full symbol table has */
 };
 
-/* Of aliases the last is found: the one with the fewest leading underscores. */
+/* A search finds the last of several aliases, so the one with the fewest leading underscores is sorted last. */
 static int by_start(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;

@@ -1,4 +1,6 @@
-/* binary.h - an ELF file's symbols and debug information, also from a separate debug file.
+/* binary.h - looks up addresses in an ELF file's symbols and DWARF debug information, also from a separate debug
+ * file. It uses libdw, and binary search in sorted address ranges.
+ *
  * Addresses are the file's own. Constant strings live until binary_close; the caller frees the others. */
 #ifndef CONVERT_BINARY_H
 #define CONVERT_BINARY_H

@@ -1,5 +1,6 @@
-/* Names what a thread's slots stand for: hooked functions, calls with their sites, and unwound stacks. */
-#include "convert/conversion.h"
+#include "convert/bindings.h"
+
+#include "convert/definitions.h"
 
 /* Without debug information, a function may also be the C library's in a static executable. */
 static enum region_origin origin_of(const struct symbol_module *module, const struct symbol_function *function)
@@ -34,11 +35,11 @@ static const struct region *region_named_by_site(struct process *process, struct
 static const struct convert_site *site_at(struct process *process, uint64_t module, uint64_t offset)
 {
     if (module == JOURNAL_SCRIPT_MODULE)
-        return &process_declared_region(process, offset)->place;
+        return &process_declared_region(process, offset)->source;
     return offset ? module_site(process_module(process, module), offset) : NULL;
 }
 
-/* Annotated regions and the functions of scripts. */
+/* Of declared regions, a filter applies only to annotated ones and to the functions of scripts. */
 static bool is_filtered(const struct process *process, const struct convert_region *region)
 {
     return (region->paradigm == OTF2_PARADIGM_USER || region->paradigm == OTF2_PARADIGM_COMPILER) &&
@@ -69,7 +70,7 @@ static struct binding bind_declared(struct process *process, enum binding_kind k
 static struct binding bind_stack(struct process *process, enum binding_kind kind, const struct journal_record *record)
 {
     size_t count = record->blob_size / sizeof(struct journal_frame);
-    struct stack *stack = xcalloc(1, sizeof *stack + count * sizeof *stack->regions);
+    struct resolved_stack *stack = xcalloc(1, sizeof *stack + count * sizeof *stack->regions);
     stack->is_whole = record->fields[1];
     bool is_in_program = false; /* the C library counts only where the program called it */
     for (size_t i = count; i--;) {

@@ -1,6 +1,6 @@
-/* One linear map per host from its ticks to the run's time, so that the processes of a host never disagree.
- * It starts from the host's wall clock, and is then fitted to the moments at which all ranks left a call together. */
-#include "convert/census.h"
+#include "convert/clocks.h"
+
+#include "convert/process_list.h"
 
 /* Time 0 lies this far before the first process: room for hosts whose wall clocks are behind. */
 #define LEAD_NS (INT64_C(86400) * 1000000000)
@@ -8,21 +8,9 @@
 struct host {
     struct journal_clock first, last;
     const struct journal_clock_offset *offsets;
-    struct journal_sync_points sync_points; /* when the first of its ranks left each */
+    struct journal_sync_points sync_points; /* for each, the earliest time among its ranks */
     struct clock_map map;
 };
-
-static const struct journal_clock *latest_clock(const struct journal_process *head)
-{
-    return &head->clocks[head->latest != 0];
-}
-
-/* 0 if it does not have the synchronisation point of that number. */
-static uint64_t sync_point_ticks(const struct journal_sync_points *sync_points, uint64_t number)
-{
-    uint64_t index = number >> sync_points->shift;
-    return index << sync_points->shift == number && index < sync_points->count ? sync_points->ticks[index] : 0;
-}
 
 /* A rank may be held up on its way out of a call, but cannot leave early. */
 static void add_sync_points(struct journal_sync_points *host, const struct journal_sync_points *rank)
@@ -33,7 +21,7 @@ static void add_sync_points(struct journal_sync_points *host, const struct journ
         *host = *rank;
     }
     for (uint64_t i = 0; i < host->count; i++) {
-        uint64_t ticks = sync_point_ticks(&other, i << host->shift);
+        uint64_t ticks = journal_sync_point(&other, i << host->shift);
         if (ticks && ticks < host->ticks[i])
             host->ticks[i] = ticks;
     }
@@ -43,8 +31,8 @@ static void add_process(struct host *host, const struct journal_process *head)
 {
     if (!host->first.ticks || head->first_clock.ticks < host->first.ticks)
         host->first = head->first_clock;
-    if (latest_clock(head)->ticks > host->last.ticks)
-        host->last = *latest_clock(head);
+    if (journal_latest_clock(head)->ticks > host->last.ticks)
+        host->last = *journal_latest_clock(head);
     if (head->offsets[0].ticks)
         host->offsets = head->offsets;
     add_sync_points(&host->sync_points, &head->sync_points);
@@ -63,8 +51,7 @@ static void map_by_wall_clock(struct host *host, uint64_t origin)
         slope(host->first.ticks, host->last.ticks, host->first.monotonic_ns, host->last.monotonic_ns, 1)};
 }
 
-/* For journals whose ranks compared their clocks. With a second measurement, drift between the hosts is corrected too.
- */
+/* For older journals, whose ranks measured their offsets to rank 0. A second measurement corrects the drift too. */
 static void map_by_offsets(struct host *host, const struct clock_map *reference)
 {
     const struct journal_clock_offset *start = &host->offsets[0], *end = &host->offsets[1];
@@ -74,55 +61,56 @@ static void map_by_offsets(struct host *host, const struct clock_map *reference)
                             host->map.scale);
 }
 
-/* A moment by the host's map, and how far the reference's map was ahead of it then. */
-struct reading {
+/* A synchronisation point in the host's ticks, and how many nanoseconds later the reference host's map puts it. */
+struct offset_sample {
     uint64_t ticks;
-    int64_t lag;
+    int64_t offset;
 };
 
-static int by_lag(const void *left, const void *right)
+static int by_offset(const void *left, const void *right)
 {
-    const struct reading *a = left, *b = right;
-    return (a->lag > b->lag) - (a->lag < b->lag);
+    const struct offset_sample *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
 }
 
-/* Of an even number, the one that is nearer to the wall clock. */
-static struct reading median_between(const struct reading *readings, size_t count, uint64_t from, uint64_t to)
+/* The median offset in a range of ticks. Of two middle ones, that which corrects the wall clock less. */
+static struct offset_sample median_between(const struct offset_sample *samples, size_t count, uint64_t from,
+                                           uint64_t to)
 {
-    struct reading chosen[JOURNAL_SYNC_POINTS];
+    struct offset_sample chosen[JOURNAL_SYNC_POINTS];
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
-        if (readings[i].ticks >= from && readings[i].ticks <= to)
-            chosen[kept++] = readings[i];
-    qsort(chosen, kept, sizeof *chosen, by_lag);
-    return chosen[chosen[kept / 2].lag > 0 ? (kept - 1) / 2 : kept / 2];
+        if (samples[i].ticks >= from && samples[i].ticks <= to)
+            chosen[kept++] = samples[i];
+    qsort(chosen, kept, sizeof *chosen, by_offset);
+    return chosen[chosen[kept / 2].offset > 0 ? (kept - 1) / 2 : kept / 2];
 }
 
 /* Tukey's resistant line: through the medians of the first and the last third. Where those lie close together in
  * the run, their scatter would outweigh any drift, and the host's own rate is kept. */
 static void map_by_sync_points(struct host *host, const struct host *reference)
 {
-    struct reading readings[JOURNAL_SYNC_POINTS];
+    struct offset_sample samples[JOURNAL_SYNC_POINTS];
     size_t count = 0;
     uint64_t first = UINT64_MAX, last = 0;
     for (uint64_t i = 0; i < host->sync_points.count; i++) {
         uint64_t ticks = host->sync_points.ticks[i],
-                 there = sync_point_ticks(&reference->sync_points, i << host->sync_points.shift);
+                 there = journal_sync_point(&reference->sync_points, i << host->sync_points.shift);
         if (!there)
             continue;
-        readings[count++] = (struct reading){
+        samples[count++] = (struct offset_sample){
             ticks, (int64_t)(clock_map_time(&reference->map, there) - clock_map_time(&host->map, ticks))};
         first = ticks < first ? ticks : first;
         last = ticks > last ? ticks : last;
     }
     if (!count)
         return;
-    struct reading early = median_between(readings, count, first, first + (last - first) / 3),
-                   late = median_between(readings, count, last - (last - first) / 3, last);
+    struct offset_sample early = median_between(samples, count, first, first + (last - first) / 3),
+                         late = median_between(samples, count, last - (last - first) / 3, last);
     bool shows_drift = late.ticks - early.ticks > (host->last.ticks - host->first.ticks) / 4;
-    struct reading anchor = shows_drift ? early : median_between(readings, count, first, last);
-    uint64_t time = clock_map_time(&host->map, anchor.ticks) + (uint64_t)anchor.lag,
-             later = clock_map_time(&host->map, late.ticks) + (uint64_t)late.lag;
+    struct offset_sample anchor = shows_drift ? early : median_between(samples, count, first, last);
+    uint64_t time = clock_map_time(&host->map, anchor.ticks) + (uint64_t)anchor.offset,
+             later = clock_map_time(&host->map, late.ticks) + (uint64_t)late.offset;
     host->map = (struct clock_map){anchor.ticks, time,
                                    shows_drift ? slope(early.ticks, late.ticks, time, later, host->map.scale)
                                                : host->map.scale};
@@ -136,45 +124,45 @@ static uint32_t host_number(struct intern *names, const struct journal_process *
     return number;
 }
 
-static void set_end_times(struct census *census, uint64_t ended)
+static void set_end_times(struct process_list *processes, uint64_t ended)
 {
-    uint64_t run_end = ended > census->run.realtime_origin ? ended - census->run.realtime_origin : 0;
-    ARRAY_EACH (entry, &census->all) {
-        entry->exit_time = *entry->name ? clock_map_time(&entry->clock, latest_clock(&entry->head)->ticks) : 0;
+    uint64_t run_end = ended > processes->run.realtime_origin ? ended - processes->run.realtime_origin : 0;
+    ARRAY_EACH (entry, &processes->all) {
+        entry->exit_time = *entry->name ? clock_map_time(&entry->clock, journal_latest_clock(&entry->head)->ticks) : 0;
         run_end = entry->exit_time > run_end ? entry->exit_time : run_end;
     }
-    ARRAY_EACH (entry, &census->all) {
+    ARRAY_EACH (entry, &processes->all) {
         const struct journal_process *head = &entry->head;
-        if (!head->has_exited && !(census->run.ended_normally && head->has_finalized && !head->head.stopped))
+        if (!head->has_exited && !(processes->run.ended_normally && head->has_finalized && !head->head.stopped))
             entry->exit_time = run_end;
         if (head->head.stopped)
-            entry->end_time =
-                clock_map_time(&entry->clock, head->stopped_ticks ? head->stopped_ticks : latest_clock(head)->ticks);
+            entry->end_time = clock_map_time(&entry->clock, head->stopped_ticks ? head->stopped_ticks
+                                                                                : journal_latest_clock(head)->ticks);
         else
             entry->end_time = entry->exit_time;
     }
 }
 
-void census_align_clocks(struct census *census, uint64_t ended)
+void clocks_align(struct process_list *processes, uint64_t ended)
 {
     struct intern names = {0};
-    struct host *hosts = xcalloc(census->all.count, sizeof *hosts);
-    ARRAY_EACH (entry, &census->all)
+    struct host *hosts = xcalloc(processes->all.count, sizeof *hosts);
+    ARRAY_EACH (entry, &processes->all)
         if (*entry->name)
             add_process(&hosts[host_number(&names, &entry->head)], &entry->head);
-    census->run.realtime_origin = hosts[0].first.realtime_ns - LEAD_NS;
-    bool has_reference = *census->all.items[0].name; /* offsets are measured against rank 0, whose host is first */
+    processes->run.realtime_origin = hosts[0].first.realtime_ns - LEAD_NS;
+    bool has_reference = *processes->all.items[0].name; /* offsets are measured against rank 0, whose host is first */
     for (size_t i = 0; i < names.entries.count; i++) {
-        map_by_wall_clock(&hosts[i], census->run.realtime_origin);
+        map_by_wall_clock(&hosts[i], processes->run.realtime_origin);
         if (i && has_reference && hosts[i].offsets)
             map_by_offsets(&hosts[i], &hosts[0].map);
         else if (i)
             map_by_sync_points(&hosts[i], &hosts[0]);
     }
-    ARRAY_EACH (entry, &census->all)
+    ARRAY_EACH (entry, &processes->all)
         if (*entry->name)
             entry->clock = hosts[host_number(&names, &entry->head)].map;
-    set_end_times(census, ended);
+    set_end_times(processes, ended);
     intern_free(&names);
     free(hosts);
 }

@@ -1,7 +1,6 @@
-/* Whether a process's journals hold all that it wrote. */
+#include "convert/completeness.h"
+
 #include "common/experiment.h"
-#include "convert/conversion.h"
-#include "convert/stream.h"
 
 #include <stdarg.h>
 #include <unistd.h>
@@ -17,7 +16,7 @@ void process_lacks_events(struct process *process, const char *format, ...)
     va_end(arguments);
     convert_warn(&process->public, "%s", text);
     if (!process->lacks_events)
-        mail_post(process->conversion, MAIL_LACKS_EVENTS, process->public.rank, "", 0);
+        gather_add(&process->conversion->gather, GATHER_LACKS_EVENTS, process->public.rank, "", 0);
     process->lacks_events = true;
 }
 
@@ -33,18 +32,18 @@ static void await_write_back(struct process *process, const char *path)
 
 bool process_open_thread(struct process *process, uint32_t thread, struct stream *stream)
 {
-    const struct census_run *run = &process->conversion->census.run;
+    const struct run_properties *run = &process->conversion->processes.run;
     if (!*process->entry->name)
         return false;
     char *path = xformat("%s/%u", process->public.directory, thread);
     if (!run->is_running)
         await_write_back(process, path);
-    bool ok = stream_open(stream, path, &process->absence);
+    bool ok = stream_open(stream, path, &process->open_error);
     free(path);
     if (!ok)
         return false;
     if (!run->is_running && !run->is_summary)
-        stream_settle(stream);
+        stream_check_stale_head(stream);
     process->opened_threads++;
     process->opened_bytes += stream->body_size + stream->tail.count;
     return true;
@@ -56,8 +55,8 @@ void process_check_threads(struct process *process)
     const struct journal_process *head = process->public.head;
     uint32_t expected = head->threads || head->head.stopped ? head->threads : process->public.threads;
     if (process->opened_threads < expected)
-        process_lacks_events(process, "a thread's journal is missing%s%s", *process->absence.message ? ": " : "",
-                             process->absence.message);
+        process_lacks_events(process, "a thread's journal is missing%s%s", *process->open_error.message ? ": " : "",
+                             process->open_error.message);
     else if (process->opened_bytes < head->bytes_at_exit && !process->lacks_events)
         process_lacks_events(process, "the journals are shorter than what the process wrote");
 }

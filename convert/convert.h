@@ -1,4 +1,7 @@
-/* convert.h - turns an experiment's journals into its OTF2 archive or its summary, and writes run.json. */
+/* convert.h - turns an experiment's journals into its OTF2 archive or its summary, and writes run.json.
+ *
+ * This is the folder's only entry. The steps are process_list.h, then archive.h or summary/summary.h, then
+ * run_json.h and cleanup.h. */
 #ifndef CONVERT_CONVERT_H
 #define CONVERT_CONVERT_H
 #include "common/communicator.h"

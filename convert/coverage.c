@@ -1,18 +1,18 @@
-/* The part of run.json that says what the result lacks: a stretch of time, ranks' events, or binaries' names. */
-#include "convert/conversion.h"
+#include "convert/coverage.h"
+
 #include "cube_writer/json.h"
 
 /* A trace is analysed up to the first stop, but a summary cannot be cut: there a stopped rank is incomplete. */
 static json_t *list_incomplete_ranks(const struct conversion *conversion)
 {
-    const struct census *census = &conversion->census;
-    bool *is_incomplete = xcalloc(census->all.count, sizeof *is_incomplete);
-    ARRAY_EACH (mail, &conversion->mail)
-        if (mail->tag == MAIL_LACKS_EVENTS)
-            is_incomplete[mail->rank] = true;
+    const struct process_list *processes = &conversion->processes;
+    bool *is_incomplete = xcalloc(processes->all.count, sizeof *is_incomplete);
+    ARRAY_EACH (item, &conversion->gather.received)
+        if (item->tag == GATHER_LACKS_EVENTS)
+            is_incomplete[item->rank] = true;
     json_t *ranks = json_array();
-    ARRAY_EACH (entry, &census->all)
-        if (is_incomplete[entry->rank] || (entry->head.head.stopped && (census->run.is_summary || !entry->size)))
+    ARRAY_EACH (entry, &processes->all)
+        if (is_incomplete[entry->rank] || (entry->head.head.stopped && (processes->run.is_summary || !entry->size)))
             json_array_append_new(ranks, json_integer(entry->rank));
     free(is_incomplete);
     return ranks;
@@ -20,14 +20,14 @@ static json_t *list_incomplete_ranks(const struct conversion *conversion)
 
 static json_t *describe_extent(const struct conversion *conversion)
 {
-    const struct census *census = &conversion->census;
+    const struct process_list *processes = &conversion->processes;
     uint64_t start = UINT64_MAX, end = 0, stop = UINT64_MAX;
-    ARRAY_EACH (entry, &census->all) {
+    ARRAY_EACH (entry, &processes->all) {
         if (!*entry->name)
             continue;
-        start = census_start_time(entry) < start ? census_start_time(entry) : start;
+        start = process_start_time(entry) < start ? process_start_time(entry) : start;
         end = entry->exit_time > end ? entry->exit_time : end;
-        if (entry->head.head.stopped && !census->run.is_summary && entry->size && entry->end_time < stop)
+        if (entry->head.head.stopped && !processes->run.is_summary && entry->size && entry->end_time < stop)
             stop = entry->end_time;
     }
     json_t *coverage = json_pack("{sf so}", "run_seconds", end > start ? (double)(end - start) * 1e-9 : 0,
@@ -39,14 +39,14 @@ static json_t *describe_extent(const struct conversion *conversion)
     return coverage;
 }
 
-/* What the journals may yet yield, as keys that two conversions of them can compare. */
+/* What a later conversion might still find, as keys by which two conversions of the same journals can be compared. */
 static json_t *describe_missing(const struct conversion *conversion)
 {
     json_t *missing = json_object();
-    ARRAY_EACH (mail, &conversion->mail) {
-        char *text = mail->tag == MAIL_LACKS_EVENTS  ? xformat("events of rank %u", mail->rank)
-                     : mail->tag == MAIL_LACKS_NAMES ? xformat("names of %s", (const char *)mail->bytes)
-                                                     : NULL;
+    ARRAY_EACH (item, &conversion->gather.received) {
+        char *text = item->tag == GATHER_LACKS_EVENTS  ? xformat("events of rank %u", item->rank)
+                     : item->tag == GATHER_LACKS_NAMES ? xformat("names of %s", (const char *)item->bytes)
+                                                       : NULL;
         json_t *key = text ? cube_json_text(text) : NULL;
         if (key)
             json_object_set_new(missing, json_string_value(key), json_true());

@@ -1,8 +1,7 @@
-/* Definitions as identities: bytes that are equal wherever the definition is the same. */
-#include "convert/conversion.h"
+#include "convert/definitions.h"
 
 /* The start of the core's identities. Its texts follow, each ended by a zero byte. */
-struct identity {
+struct core_identity {
     uint8_t module, paradigm, role, type;
     uint32_t origin;
     uint32_t line, last_line;
@@ -20,10 +19,11 @@ uint32_t convert_define(struct convert_process *public, OTF2_MappingType kind, c
     return (uint32_t)(*local - 1);
 }
 
-static uint32_t define(struct process *process, OTF2_MappingType kind, struct identity start, const char *const *texts,
-                       size_t count)
+static uint32_t define(struct process *process, OTF2_MappingType kind, struct core_identity start,
+                       const char *const *texts, size_t count)
 {
     byte_array identity = {0};
+    start.module = CONVERT_CORE;
     array_append(&identity, (const unsigned char *)&start, sizeof start);
     for (size_t i = 0; i < count; i++)
         array_append(&identity, texts[i], strlen(texts[i]) + 1);
@@ -34,18 +34,18 @@ static uint32_t define(struct process *process, OTF2_MappingType kind, struct id
 
 OTF2_RegionRef define_region(struct process *process, const struct convert_region *region)
 {
-    struct identity start = {.paradigm = region->paradigm,
-                             .role = region->role,
-                             .origin = region->origin,
-                             .line = region->line,
-                             .last_line = region->last_line};
+    struct core_identity start = {.paradigm = region->paradigm,
+                                  .role = region->role,
+                                  .origin = region->origin,
+                                  .line = region->line,
+                                  .last_line = region->last_line};
     return define(process, OTF2_MAPPING_REGION, start,
                   (const char *[]){region->name, region->canonical_name, region->file}, 3);
 }
 
 struct convert_region region_of_identity(const void *bytes)
 {
-    const struct identity *identity = bytes;
+    const struct core_identity *identity = bytes;
     const char *name = (const char *)(identity + 1), *canonical_name = strchr(name, '\0') + 1;
     struct convert_region region = {name,           canonical_name,      strchr(canonical_name, '\0') + 1,
                                     identity->line, identity->last_line, identity->paradigm,
@@ -57,12 +57,13 @@ struct convert_region region_of_identity(const void *bytes)
 
 OTF2_SourceCodeLocationRef define_site(struct process *process, const struct convert_site *site)
 {
-    return define(process, OTF2_MAPPING_SOURCE_CODE_LOCATION, (struct identity){.line = site->line}, &site->file, 1);
+    return define(process, OTF2_MAPPING_SOURCE_CODE_LOCATION, (struct core_identity){.line = site->line}, &site->file,
+                  1);
 }
 
 OTF2_AttributeRef convert_attribute(struct convert_process *process, const char *name, OTF2_Type type)
 {
-    return define((struct process *)process, OTF2_MAPPING_ATTRIBUTE, (struct identity){.type = type}, &name, 1);
+    return define((struct process *)process, OTF2_MAPPING_ATTRIBUTE, (struct core_identity){.type = type}, &name, 1);
 }
 
 OTF2_StringRef define_string(struct process *process, const char *text)
@@ -82,7 +83,7 @@ static void write_region(struct convert_root *root, uint32_t id, struct convert_
 
 void write_core_definition(struct convert_root *root, OTF2_MappingType kind, uint32_t id, const void *bytes)
 {
-    const struct identity *identity = bytes;
+    const struct core_identity *identity = bytes;
     OTF2_StringRef text = convert_global_string(root, (const char *)(identity + 1));
     if (kind == OTF2_MAPPING_REGION)
         write_region(root, id, region_of_identity(identity));

@@ -1,8 +1,7 @@
-/* The open regions of a location, kept properly nested whatever the program did. */
+/* The stack of a location's open regions. It writes their Enter and Leave events, and keeps them properly nested
+ * whatever the program did: where a region ends below others, those are closed first and opened again afterwards. */
 #include "convert/location.h"
-
-/* A program that forgets to end its regions would otherwise carry ever more of them along. */
-enum { MOST_REOPENED = 16 };
+#include "convert/registry.h"
 
 static void switch_measurement(struct location *location, uint64_t time, OTF2_MeasurementMode mode)
 {
@@ -20,8 +19,8 @@ void frames_set_paused(struct location *location, bool paused)
 
 typedef OTF2_ErrorCode region_writer(OTF2_EvtWriter *, OTF2_AttributeList *, OTF2_TimeStamp, OTF2_RegionRef);
 
-/* The attributes that a module has left are for the recorded event, not for those of unwound functions. */
-static inline void write_event(struct location *location, region_writer *write, const struct frame *frame,
+/* The attributes that a module has added are for the recorded event, not for those of unwound functions. */
+static inline void write_event(struct location *location, region_writer *write, const struct location_frame *frame,
                                uint64_t time)
 {
     struct convert_location *public = &location->public;
@@ -42,7 +41,8 @@ static OTF2_AttributeRef attribute(struct location *location, OTF2_AttributeRef 
     return *known;
 }
 
-inline __attribute__((always_inline)) void frame_open(struct location *location, struct frame frame, uint64_t time)
+inline __attribute__((always_inline)) void frame_open(struct location *location, struct location_frame frame,
+                                                      uint64_t time)
 {
     if (frame.site)
         OTF2_AttributeList_AddSourceCodeLocationRef(
@@ -56,13 +56,13 @@ inline __attribute__((always_inline)) void frame_open(struct location *location,
 
 inline __attribute__((always_inline)) void frame_close_top(struct location *location, uint64_t time)
 {
-    struct frame *top = array_last(&location->frames);
+    struct location_frame *top = array_last(&location->frames);
     write_event(location, OTF2_EvtWriter_Leave, top, time);
-    top[-1].unseen += top->unseen;
+    top[-1].frameless += top->frameless;
     location->frames.count--;
 }
 
-static bool awaits_return(const struct frame *frame)
+static bool awaits_return(const struct location_frame *frame)
 {
     return frame->kind == BOUND_FUNCTION || frame->kind == BOUND_CALL;
 }
@@ -70,8 +70,8 @@ static bool awaits_return(const struct frame *frame)
 static void close_to(struct location *location, size_t count)
 {
     while (location->frames.count > count) {
-        struct frame *top = array_last(&location->frames);
-        top->unseen += awaits_return(top);
+        struct location_frame *top = array_last(&location->frames);
+        top->frameless += awaits_return(top);
         frame_close_top(location, location->public.time);
     }
 }
@@ -88,14 +88,14 @@ void convert_close_to(struct convert_location *public, size_t depth)
 /* Closes one frame. Those above it are closed and opened again, as the same visits. */
 static void remove_frame(struct location *location, size_t index)
 {
-    struct frame above[MOST_REOPENED];
+    struct location_frame above[JOURNAL_MOST_REOPENED];
     size_t count = 0;
-    close_to(location, index + 1 + MOST_REOPENED);
+    close_to(location, index + 1 + JOURNAL_MOST_REOPENED);
     while (location->frames.count > index + 1) {
-        struct frame *top = array_last(&location->frames);
+        struct location_frame *top = array_last(&location->frames);
         if (top->kind != BOUND_STACK) {
             above[count++] = *top;
-            top->unseen = 0;
+            top->frameless = 0;
         }
         frame_close_top(location, location->public.time);
     }
@@ -108,6 +108,7 @@ static void remove_frame(struct location *location, size_t index)
     }
 }
 
+/* A hash that tells one kind of event from another, for interval_close. */
 static uint64_t event_of(const void *region, const void *site)
 {
     return hash_add((uintptr_t)region, (uintptr_t)site);
@@ -120,14 +121,14 @@ static inline void frames_enter(struct location *location, const struct binding 
                        event_of(binding->region, binding->site));
     if (binding->region)
         frame_open(location,
-                   (struct frame){.region = binding->region,
-                                  .declared = binding->declared,
-                                  .site = binding->site,
-                                  .site_id = binding->site_id,
-                                  .kind = binding->kind},
+                   (struct location_frame){.region = binding->region,
+                                           .declared = binding->declared,
+                                           .site = binding->site,
+                                           .site_id = binding->site_id,
+                                           .kind = binding->kind},
                    location->public.time);
     else
-        array_last(&location->frames)->unseen++;
+        array_last(&location->frames)->frameless++;
 }
 
 void convert_enter_slot(struct convert_location *public, uint64_t slot)
@@ -135,27 +136,36 @@ void convert_enter_slot(struct convert_location *public, uint64_t slot)
     static const struct binding unknown = {.kind = BOUND_FUNCTION};
     struct location *location = (struct location *)public;
     const struct binding *binding = slot < location->slots.count ? &location->slots.items[slot] : &unknown;
-    if (binding->kind < BOUND_STACK) {
+    switch (binding->kind) {
+    case BOUND_TO_NOTHING:
+    case BOUND_FUNCTION:
+    case BOUND_CALL:
+    case BOUND_REGION:
         frames_enter(location, binding);
-    } else if (binding->kind == BOUND_SAMPLE) {
+        break;
+    case BOUND_SAMPLE:
         array_push(&location->interval.samples, binding->stack);
-    } else if (binding->kind == BOUND_STACK) {
+        break;
+    case BOUND_STACK:
         location->interval.closed_in = binding->stack;
         location->process->overhead_ns +=
             (UNWINDING_NS + FRAME_NS * (uint64_t)binding->walked_frames) / public->process->threads;
+        break;
+    case BOUND_IGNORED:
+        break;
     }
 }
 
 static void __attribute__((noinline)) return_slowly(struct location *location)
 {
     size_t index = location->frames.count - 1;
-    while (index && !location->frames.items[index].unseen && !awaits_return(&location->frames.items[index]))
+    while (index && !location->frames.items[index].frameless && !awaits_return(&location->frames.items[index]))
         index--;
-    struct frame *frame = &location->frames.items[index];
-    bool is_unseen = frame->unseen;
+    struct location_frame *frame = &location->frames.items[index];
+    bool is_frameless = frame->frameless;
     interval_end(location, LEAVE_FUNCTIONS, ~event_of(frame->region, frame->site));
-    if (is_unseen) /* the interval's end may have closed the frame that counted it */
-        location->frames.items[index < location->frames.count ? index : location->frames.count - 1].unseen--;
+    if (is_frameless) /* the interval's end may have closed the frame that counted it */
+        location->frames.items[index < location->frames.count ? index : location->frames.count - 1].frameless--;
     else if (index)
         remove_frame(location, index);
 }
@@ -163,8 +173,8 @@ static void __attribute__((noinline)) return_slowly(struct location *location)
 void convert_return(struct convert_location *public)
 {
     struct location *location = (struct location *)public;
-    const struct frame *top = array_last(&location->frames);
-    if (location->has_stacks || top->unseen || !awaits_return(top))
+    const struct location_frame *top = array_last(&location->frames);
+    if (location->has_stacks || top->frameless || !awaits_return(top))
         return_slowly(location);
     else
         frame_close_top(location, public->time);
@@ -174,8 +184,8 @@ void frames_resume(struct location *location, uint64_t open)
 {
     uint64_t awaited = 0;
     ARRAY_EACH (frame, &location->frames)
-        awaited += frame->unseen + awaits_return(frame);
-    array_last(&location->frames)->unseen += open > awaited; /* at most one enter was lost */
+        awaited += frame->frameless + awaits_return(frame);
+    array_last(&location->frames)->frameless += open > awaited; /* at most one enter was lost */
     for (; awaited > open; awaited--)
         convert_return(&location->public);
 }
@@ -183,7 +193,7 @@ void frames_resume(struct location *location, uint64_t open)
 void frames_end_region(struct location *location, const struct declared_region *declared)
 {
     for (size_t index = location->frames.count; --index;) {
-        const struct frame *frame = &location->frames.items[index];
+        const struct location_frame *frame = &location->frames.items[index];
         if (frame->kind == BOUND_REGION && frame->declared == declared) {
             interval_end(location, LEAVE_FUNCTIONS, ~event_of(frame->region, frame->site));
             remove_frame(location, index);
@@ -199,6 +209,6 @@ size_t convert_depth(const struct convert_location *public)
 
 struct convert_open convert_open_at(const struct convert_location *public, size_t index)
 {
-    const struct frame *frame = &((const struct location *)public)->frames.items[index + 1];
+    const struct location_frame *frame = &((const struct location *)public)->frames.items[index + 1];
     return (struct convert_open){&frame->region->description, frame->site, frame->enter_time};
 }

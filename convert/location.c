@@ -1,6 +1,10 @@
-/* Reads a thread's records, keeps its time, and hands each record to whom it concerns. */
+/* Decodes a thread's records, turns their ticks into times, and dispatches each to the stack of frames or to its
+ * module. */
 #include "convert/location.h"
 
+#include "convert/completeness.h"
+#include "convert/definitions.h"
+#include "convert/registry.h"
 #include "convert/stream.h"
 #include "journal/extras.h"
 
@@ -23,7 +27,7 @@ static void bind(struct location *location, const struct journal_record *record)
     }
 }
 
-/* Readers place a flush among the events by its times, so it shares them with none. */
+/* Readers sort a flush in among the events by its start and end, so neither may equal the time of an event. */
 static void write_spill(struct location *location, uint64_t end)
 {
     struct convert_location *public = &location->public;
@@ -61,7 +65,7 @@ static uint64_t read_general(struct location *location, const struct journal_rec
         frames_end_region(location, process_declared_region(location->process, record->fields[0]));
     } else if (record->type == JOURNAL_PAUSE) {
         frames_set_paused(location, record->fields[0]);
-    } else if (record->type <= JOURNAL_BIND_SAMPLE || record->type == JOURNAL_BIND_RECORD) {
+    } else if (journal_is_plain_binding(record->type) || record->type == JOURNAL_BIND_RECORD) {
         bind(location, record);
     }
     return 0;
@@ -128,7 +132,7 @@ static void begin_program(struct location *location)
 }
 
 /* A thread with nothing open has ended; the first lasts as long as its process. */
-static void stand_at_end(struct location *location)
+static void end_journal(struct location *location)
 {
     struct convert_location *public = &location->public;
     const struct convert_process *process = public->process;
@@ -139,7 +143,7 @@ static void stand_at_end(struct location *location)
         interval->closed_in = *array_last(&interval->samples);
     bool has_exited = process->head->has_exited && !process->head->head.stopped;
     interval_end(location, has_exited ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS, 0);
-    EACH_MODULE(location_stands, public);
+    EACH_MODULE(journal_end, public);
     frames_set_paused(location, false);
     convert_close_to(public, 0);
 }
@@ -152,7 +156,7 @@ static void read_stream(struct location *location, struct stream *stream)
         begin_program(location);
     EACH_MODULE(location_begin, public);
     read_records(location, stream);
-    stand_at_end(location);
+    end_journal(location);
     EACH_MODULE(location_end, public);
     if (!public->thread)
         OTF2_EvtWriter_ProgramEnd(public->writer, NULL, public->time,
@@ -172,20 +176,20 @@ void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *
         .visits_attribute = OTF2_UNDEFINED_ATTRIBUTE,
     };
     array_extend(&location.frames, 1);
-    struct location_mail mail = {.thread = thread};
+    struct location_item item = {.thread = thread};
     struct stream stream;
     if (process_open_thread(process, thread, &stream)) {
-        mail.first_time = location.public.time = convert_time(&process->public, stream.head.first_ticks);
+        item.first_time = location.public.time = convert_time(&process->public, stream.head.first_ticks);
         read_stream(&location, &stream);
-        mail.last_time = location.public.time;
+        item.last_time = location.public.time;
         if (stream.is_damaged)
             process_lacks_events(process, "%s/%u is damaged or short; the events up to there are kept",
                                  process->public.directory, thread);
         stream_close(&stream);
     }
-    OTF2_EvtWriter_GetNumberOfEvents(writer, &mail.events);
-    snprintf(mail.kind, sizeof mail.kind, "%s", location.public.kind);
-    mail_post(process->conversion, MAIL_LOCATION, process->public.rank, &mail, sizeof mail);
+    OTF2_EvtWriter_GetNumberOfEvents(writer, &item.events);
+    snprintf(item.kind, sizeof item.kind, "%s", location.public.kind);
+    gather_add(&process->conversion->gather, GATHER_LOCATION, process->public.rank, &item, sizeof item);
 
     OTF2_AttributeList_Delete(location.public.attributes);
     array_free(&location.frames);

@@ -1,58 +1,62 @@
-/* location.h - one thread's journal on its way to an OTF2 location. */
+/* location.h - converts one thread's journal into the events of an OTF2 location, in a single pass.
+ *
+ * location.c decodes the records, frames.c keeps the stack of open regions, and intervals.c adds the functions that
+ * were found by unwinding. */
 #ifndef CONVERT_LOCATION_H
 #define CONVERT_LOCATION_H
-#include "convert/conversion.h"
+#include "convert/bindings.h"
 
 /* What recording costs the program, roughly, for the estimate of overhead. */
 enum { EVENT_NS = 16, UNWINDING_NS = 20, FRAME_NS = 4, NEW_FRAME_NS = 40 };
 
 /* An open region. Its kind is BOUND_STACK for a function found by unwinding. */
-struct frame {
+struct location_frame {
     const struct region *region;
     const struct declared_region *declared;
     const struct convert_site *site;
     uint64_t enter_time;
     OTF2_SourceCodeLocationRef site_id;
     enum binding_kind kind;
-    size_t unseen; /* open functions and calls directly above it that have no frame, but whose returns will come */
+    size_t frameless; /* open functions and calls directly above it that have no frame, but will return */
 };
 
 /* The time since the latest event, which is shared among the samples in it. */
 struct interval {
-    uint64_t start, opened_by;
-    const struct stack *closed_in; /* where the thread is at its end, if that was recorded */
-    ARRAY(const struct stack *) samples;
+    uint64_t start, opened_by;              /* the second is a hash of the event at its start */
+    const struct resolved_stack *closed_in; /* where the thread is at its end, if that was recorded */
+    ARRAY(const struct resolved_stack *) samples;
     struct map last_samples; /* by the two events around an interval */
 };
 
 struct location {
     struct convert_location public;
     struct process *process;
-    ARRAY(struct frame) frames; /* the first stands for the thread itself */
+    ARRAY(struct location_frame) frames; /* the first is the thread itself */
     ARRAY(struct binding) slots;
     OTF2_AttributeRef site_attribute, visits_attribute;
     bool has_stacks;
     struct interval interval;
 };
 
-struct location_mail {
+/* What rank 0 needs to define the location. */
+struct location_item {
     uint64_t events, first_time, last_time;
     uint32_t thread;
     char kind[36];
 };
 
-/* location.c: writes the thread's events, and posts its location_mail. */
+/* location.c: writes the thread's events, and adds its location_item to the gather. */
 void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *writer);
 
 /* frames.c */
-void frame_open(struct location *location, struct frame frame, uint64_t time);
+void frame_open(struct location *location, struct location_frame frame, uint64_t time);
 void frame_close_top(struct location *location, uint64_t time);
 void frames_end_region(struct location *location, const struct declared_region *declared);
 void frames_resume(struct location *location, uint64_t open); /* so many returns are still to come */
 void frames_set_paused(struct location *location, bool paused);
 
 /* intervals.c: ends the interval at the location's time. The functions found by unwinding are then those of
- * `closed_in`; without it they stay, or are all closed. `event` tells apart what comes next. */
+ * `closed_in`; without it they stay, or are all closed. `event` is a hash of the next event, or 0. */
 enum interval_end { STAY_IN_FUNCTIONS, LEAVE_FUNCTIONS };
 void interval_close(struct location *location, enum interval_end end, uint64_t event);
 

@@ -1,12 +1,15 @@
-/* module.h - what the converter offers the modules that translate an adapter's records to OTF2.
+/* module.h - the interface between the converter's core and its modules. A module translates one adapter's records
+ * to OTF2, and is a table of callbacks that registry.c lists.
  *
  * Each rank of scout converts whole processes: first a process's definitions, then its threads in turn. Events use
- * ids that are local to the process. Then rank 0 unifies what all have defined and writes the global definitions.
- * Journals may be cut or garbled: a module checks each field before it indexes or allocates by it. */
+ * ids that are local to the process. Then rank 0 unifies what all have defined and writes the global definitions. No
+ * callback is collective. A module owns its entry in each `state` array. Journals may be cut or garbled: a module
+ * checks each field before it indexes or allocates by it. */
 #ifndef CONVERT_MODULE_H
 #define CONVERT_MODULE_H
 #include "common/intern.h"
 #include "common/region.h"
+#include "convert/gather.h"
 #include "journal/decode.h"
 
 #include <jansson.h>
@@ -55,14 +58,18 @@ static inline OTF2_LocationRef convert_location_id(uint32_t rank, uint32_t threa
     return (uint64_t)thread << 32 | rank;
 }
 
-/* The local id of a definition. Equal identities are one definition of the archive, whichever process gave them.
- * The identity's first byte is the module's id. Kinds: GROUP, COMM, RMA_WIN, METRIC, IO_FILE, IO_HANDLE. */
+/* The local id of a definition. An identity is any bytes that describe it, of which the first is the module's id.
+ * Equal identities are one definition of the archive, whichever process gave them.
+ * Kinds: GROUP, COMM, RMA_WIN, METRIC, IO_FILE, IO_HANDLE. */
 uint32_t convert_define(struct convert_process *process, OTF2_MappingType kind, const void *identity, size_t size);
 OTF2_AttributeRef convert_attribute(struct convert_process *process, const char *name, OTF2_Type type);
-/* Leaves bytes for the module's part on rank 0. */
-void convert_note(struct convert_process *process, enum convert_module_id module, const void *bytes, size_t size);
+/* Copies bytes into the gather, for the module's part on rank 0: it finds them in convert_root's `gathered`. */
+void convert_add_item(struct convert_process *process, enum convert_module_id module, const void *bytes, size_t size);
 /* A sentence for the user. Equal ones are merged, with their ranks. */
 void convert_warn(struct convert_process *process, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* Lists a function in run.json as throttled from `ticks` on. */
+void convert_add_throttled(struct convert_process *process, uint64_t ticks, const char *name, const char *file,
+                           uint64_t line);
 
 uint64_t convert_time(const struct convert_process *process, uint64_t ticks);
 uint64_t convert_duration(const struct convert_process *process, uint64_t ticks);
@@ -88,18 +95,12 @@ struct convert_open convert_open_at(const struct convert_location *location, siz
 
 /* On rank 0 */
 
-struct convert_note {
-    uint32_t rank;
-    const void *bytes; /* aligned for any type */
-    size_t size;
-};
-
 struct convert_root {
     OTF2_GlobalDefWriter *writer;
     uint32_t ranks;          /* every rank has a location for thread 0, even if its journal is missing */
     const uint32_t *threads; /* by rank; each number below it is a location */
     bool uses_mpi, run_ended_normally, is_running;
-    ARRAY(struct convert_note) notes[CONVERT_MODULES]; /* by rank, then in the order given */
+    ARRAY(struct gather_item) gathered[CONVERT_MODULES]; /* by rank, then in the order given */
     void *state[CONVERT_MODULES];
 };
 
@@ -114,8 +115,9 @@ struct convert_module {
     void (*location_begin)(struct convert_location *location);
     void (*event)(struct convert_location *location, const struct journal_record *record);
     void (*before_event)(struct convert_location *location, uint64_t time); /* before each Enter and Leave */
-    /* The journal has ended: what is still open is where the thread stood, and the time is that of its end. */
-    void (*location_stands)(struct convert_location *location);
+    /* The journal has ended: the regions still open are the thread's last call path, and the time is that of its end.
+     */
+    void (*journal_end)(struct convert_location *location);
     void (*location_end)(struct convert_location *location); /* after the core has closed those regions */
     void (*process_end)(struct convert_process *process);
 

@@ -1,9 +1,15 @@
-/* One measured process: its modules, regions and command, read from its own journal. */
+#include "convert/process.h"
+
 #include "common/experiment.h"
 #include "common/files.h"
 #include "common/secrets.h"
-#include "convert/conversion.h"
+#include "convert/completeness.h"
+#include "convert/definitions.h"
+#include "convert/registry.h"
+#include "convert/run_json.h"
 #include "convert/stream.h"
+
+#include <stdarg.h>
 
 enum { MOST_MODULES = 1 << 16, MOST_WORDS = 256 };
 
@@ -16,6 +22,38 @@ uint64_t convert_duration(const struct convert_process *process, uint64_t ticks)
 {
     struct clock_map from_zero = {.scale = ((const struct process *)process)->entry->clock.scale};
     return clock_map_time(&from_zero, ticks & INT64_MAX);
+}
+
+void convert_add_item(struct convert_process *process, enum convert_module_id module, const void *bytes, size_t size)
+{
+    gather_add_of_kind(&((struct process *)process)->conversion->gather, GATHER_MODULE, module, process->rank, bytes,
+                       size);
+}
+
+void convert_warn(struct convert_process *public, const char *format, ...)
+{
+    struct process *process = (struct process *)public;
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    size_t known = process->warnings.entries.count;
+    if (intern_text(&process->warnings, text) == known)
+        gather_add(&process->conversion->gather, GATHER_WARNING, public->rank, text, strlen(text));
+}
+
+void convert_add_throttled(struct convert_process *process, uint64_t ticks, const char *name, const char *file,
+                           uint64_t line)
+{
+    struct throttled_item start = {convert_time(process, ticks), line};
+    byte_array item = {0};
+    array_append(&item, (const unsigned char *)&start, sizeof start);
+    array_append(&item, name, strlen(name) + 1);
+    array_append(&item, file, strlen(file));
+    gather_add(&((struct process *)process)->conversion->gather, GATHER_THROTTLED, process->rank, item.items,
+               item.count);
+    array_free(&item);
 }
 
 const struct region *process_region(struct process *process, const struct convert_region *description)
@@ -49,7 +87,7 @@ static void report_missing_names(struct process *process)
             continue;
         const char *path = module_path(*module);
         convert_warn(&process->public, "%s", problem);
-        mail_post(process->conversion, MAIL_LACKS_NAMES, process->public.rank, path, strlen(path));
+        gather_add(&process->conversion->gather, GATHER_LACKS_NAMES, process->public.rank, path, strlen(path));
     }
 }
 
@@ -100,15 +138,8 @@ static void read_throttled(struct process *process, const struct journal_record 
 {
     const struct symbol_function *function =
         module_function(process_module(process, record->fields[0]), record->fields[1]);
-    if (function->is_hidden)
-        return;
-    struct throttled_mail start = {convert_time(&process->public, record->fields[2]), function->line};
-    byte_array mail = {0};
-    array_append(&mail, (const unsigned char *)&start, sizeof start);
-    array_append(&mail, function->name, strlen(function->name) + 1);
-    array_append(&mail, function->file, strlen(function->file));
-    mail_post(process->conversion, MAIL_THROTTLED, process->public.rank, mail.items, mail.count);
-    array_free(&mail);
+    if (!function->is_hidden)
+        convert_add_throttled(&process->public, record->fields[2], function->name, function->file, function->line);
 }
 
 static void read_definition(struct process *process, const struct journal_record *record)
@@ -149,9 +180,9 @@ static void read_definitions(struct process *process)
     free(path);
 }
 
-void process_open(struct process *process, struct conversion *conversion, const struct census_entry *entry)
+void process_open(struct process *process, struct conversion *conversion, const struct process_entry *entry)
 {
-    const struct census_run *run = &conversion->census.run;
+    const struct run_properties *run = &conversion->processes.run;
     *process = (struct process){
         .public = {.head = &entry->head,
                    .directory = xformat("%s/" EXPERIMENT_JOURNALS "/%s", conversion->experiment, entry->name),
@@ -162,7 +193,7 @@ void process_open(struct process *process, struct conversion *conversion, const 
                    .end_time = entry->end_time},
         .conversion = conversion,
         .entry = entry,
-        .shared_ids = conversion->shared_ids[entry - conversion->census.own.items],
+        .shared_ids = conversion->shared_ids[entry - conversion->processes.own.items],
     };
     EACH_MODULE(process_begin, &process->public);
     if (*entry->name)
@@ -174,8 +205,8 @@ void process_open(struct process *process, struct conversion *conversion, const 
     byte_array command = {0};
     ARRAY_EACH (word, &process->command)
         array_append(&command, *word, strlen(*word) + 1);
-    if (*entry->name && (entry == conversion->census.own.items || !*entry[-1].name))
-        mail_post(conversion, MAIL_COMMAND, entry->rank, command.items, command.count);
+    if (*entry->name && (entry == conversion->processes.own.items || !*entry[-1].name))
+        gather_add(&conversion->gather, GATHER_COMMAND, entry->rank, command.items, command.count);
     array_free(&command);
 }
 
@@ -185,8 +216,8 @@ void process_close(struct process *process)
     if (*process->entry->name)
         process_check_threads(process);
     report_missing_names(process);
-    mail_post(process->conversion, MAIL_OVERHEAD, process->public.rank, &process->overhead_ns,
-              sizeof process->overhead_ns);
+    gather_add(&process->conversion->gather, GATHER_OVERHEAD, process->public.rank, &process->overhead_ns,
+               sizeof process->overhead_ns);
     ARRAY_EACH (declared, &process->declared)
         free(*declared);
     ARRAY_EACH (region, &process->regions)

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIECE_SIZE = 1 << 17, SNAPSHOT_TRIES = 100 };
+enum { PIECE_SIZE = 1 << 17 };
 
 static bool read_head(int file, const char *path, void *bytes, size_t size, struct error *err)
 {
@@ -30,23 +30,19 @@ bool stream_read_head(const char *path, void *head, size_t size, struct error *e
     return ok;
 }
 
-static size_t buffered(const struct journal_head *head)
-{
-    return (uintptr_t)head->cursor - (uintptr_t)head->buffer;
-}
-
 static void copy_tail(struct stream *stream)
 {
-    size_t size = buffered(&stream->head) <= JOURNAL_BUFFER_SIZE ? buffered(&stream->head) : 0;
+    size_t size = journal_buffered(&stream->head) <= JOURNAL_BUFFER_SIZE ? journal_buffered(&stream->head) : 0;
     array_reserve(&stream->tail, size);
     ssize_t count = pread(stream->file, stream->tail.items, size, JOURNAL_BUFFER_OFFSET);
     stream->tail.count = count < 0 ? 0 : (size_t)count;
-    stream->is_damaged = stream->tail.count != buffered(&stream->head);
+    stream->is_damaged = stream->tail.count != journal_buffered(&stream->head);
 
     struct stat status = {0};
     stream->is_damaged |= fstat(stream->file, &status) != 0;
     uint64_t stored = status.st_size > JOURNAL_BODY_OFFSET ? (uint64_t)status.st_size - JOURNAL_BODY_OFFSET : 0;
-    stream->body_size = buffered(&stream->head) && stream->head.spilled <= stored ? stream->head.spilled : stored;
+    stream->body_size =
+        journal_buffered(&stream->head) && stream->head.spilled <= stored ? stream->head.spilled : stored;
     if (stream->head.spilled > stored) {
         stream->is_damaged = true;
         stream->tail.count = 0; /* it does not follow on what is left of the body */
@@ -54,9 +50,9 @@ static void copy_tail(struct stream *stream)
     stream->stored = stored;
 }
 
-void stream_settle(struct stream *stream)
+void stream_check_stale_head(struct stream *stream)
 {
-    if (!buffered(&stream->head) || stream->stored <= stream->head.spilled + buffered(&stream->head))
+    if (!journal_buffered(&stream->head) || stream->stored <= stream->head.spilled + journal_buffered(&stream->head))
         return;
     stream->is_damaged = true;
     stream->body_size = stream->stored;
@@ -71,9 +67,10 @@ bool stream_open(struct stream *stream, const char *path, struct error *err)
         struct journal_head after = {0};
         copy_tail(stream);
         ok = read_head(stream->file, path, &after, sizeof after, err);
-        if (!ok || (after.spilled == stream->head.spilled && buffered(&after) >= buffered(&stream->head)))
+        if (!ok ||
+            (after.spilled == stream->head.spilled && journal_buffered(&after) >= journal_buffered(&stream->head)))
             break;
-        if (try == SNAPSHOT_TRIES) { /* it spills faster than we copy: the body alone will do */
+        if (try == STREAM_SNAPSHOT_TRIES) { /* it spills faster than we copy: the body alone will do */
             stream->tail.count = 0;
             break;
         }

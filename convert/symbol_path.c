@@ -8,16 +8,16 @@ struct symbol_path symbol_path_start(const char *search_path)
 {
     struct symbol_path search = {0};
     char *copy = xstrdup(search_path);
-    for (char *rest = copy, *place; (place = strsep(&rest, ":"));)
-        if (*place)
-            array_push(&search.places, xstrdup(place));
+    for (char *rest = copy, *entry; (entry = strsep(&rest, ":"));)
+        if (*entry)
+            array_push(&search.entries, xstrdup(entry));
     free(copy);
     return search;
 }
 
 void symbol_path_free(struct symbol_path *search)
 {
-    string_array_free(&search->places);
+    string_array_free(&search->entries);
 }
 
 static bool is_complete(const struct binary *binary)
@@ -25,7 +25,13 @@ static bool is_complete(const struct binary *binary)
     return binary && binary_detail(binary) == BINARY_LINES;
 }
 
-/* Takes the path. */
+static bool says_more(const struct binary *binary, const struct binary *other)
+{
+    static const int worth[] = {[BINARY_STRIPPED] = 0, [BINARY_SYMBOLS] = 1, [BINARY_LINES] = 2};
+    return worth[binary_detail(binary)] > worth[binary_detail(other)];
+}
+
+/* Replaces *best if the file at `path` is the same binary, and says more. Frees the path. */
 static void consider(char *path, const struct binary_identity *identity, struct binary **best)
 {
     struct stat file;
@@ -33,7 +39,7 @@ static void consider(char *path, const struct binary_identity *identity, struct 
                   (identity->id_size ||
                    ((uint64_t)file.st_size == identity->size && (uint64_t)file.st_mtime == identity->modified));
     struct binary *binary = may_be ? binary_open(path, identity->build_id, identity->id_size) : NULL;
-    if (binary && (!*best || binary_detail(binary) > binary_detail(*best))) {
+    if (binary && (!*best || says_more(binary, *best))) {
         binary_close(*best);
         *best = binary;
     } else {
@@ -43,24 +49,24 @@ static void consider(char *path, const struct binary_identity *identity, struct 
 }
 
 /* The layout of debuggers and distributions: .build-id/ab/cdef.debug */
-static void consider_by_build_id(const char *place, const struct binary_identity *identity, struct binary **best)
+static void consider_by_build_id(const char *entry, const struct binary_identity *identity, struct binary **best)
 {
     char *digits = xcalloc(2 * identity->id_size + 3, 1);
     for (size_t i = 0; i < identity->id_size; i++)
         snprintf(digits + 2 * i, 3, "%02x", identity->build_id[i]);
-    consider(xformat("%s/.build-id/%.2s/%s.debug", place, digits, digits + 2), identity, best);
-    consider(xformat("%s/.build-id/%.2s/%s", place, digits, digits + 2), identity, best);
+    consider(xformat("%s/.build-id/%.2s/%s.debug", entry, digits, digits + 2), identity, best);
+    consider(xformat("%s/.build-id/%.2s/%s", entry, digits, digits + 2), identity, best);
     free(digits);
 }
 
-static void consider_directory(const char *place, const struct binary_identity *identity, struct binary **best)
+static void consider_directory(const char *entry, const struct binary_identity *identity, struct binary **best)
 {
     string_array names = {0};
-    struct error ignored; /* the place may be a file */
+    struct error ignored; /* the entry may be a file */
     if (!is_complete(*best))
-        directory_list(place, &names, &ignored);
+        directory_list(entry, &names, &ignored);
     ARRAY_EACH (name, &names)
-        consider(path_join(place, *name), identity, best);
+        consider(path_join(entry, *name), identity, best);
     string_array_free(&names);
 }
 
@@ -68,11 +74,11 @@ struct binary *symbol_path_find(const struct symbol_path *search, const struct b
 {
     struct binary *best = NULL;
     consider(xstrdup(identity->path), identity, &best);
-    ARRAY_EACH (place, &search->places) {
-        consider(xstrdup(*place), identity, &best);
-        consider(xformat("%s%s", *place, identity->path), identity, &best);
-        consider_by_build_id(*place, identity, &best);
-        consider_directory(*place, identity, &best);
+    ARRAY_EACH (entry, &search->entries) {
+        consider(xstrdup(*entry), identity, &best);
+        consider(xformat("%s%s", *entry, identity->path), identity, &best);
+        consider_by_build_id(*entry, identity, &best);
+        consider_directory(*entry, identity, &best);
     }
     return best;
 }

@@ -1,4 +1,5 @@
-/* symbol_path.h - finds the file that a process had loaded, or its debug file, wherever it is now. */
+/* symbol_path.h - finds the file that a process had loaded, or its debug file, wherever it is now. It tries the
+ * original path and then each entry of EPK_SYMBOL_PATH, and knows the file by its build id. */
 #ifndef CONVERT_SYMBOL_PATH_H
 #define CONVERT_SYMBOL_PATH_H
 #include "common/array.h"
@@ -13,13 +14,13 @@ struct binary_identity {
 };
 
 struct symbol_path {
-    string_array places; /* directories or files */
+    string_array entries; /* directories or files */
 };
 
-/* The places are separated by colons. */
+/* The entries are separated by colons. */
 struct symbol_path symbol_path_start(const char *search_path);
 void symbol_path_free(struct symbol_path *search);
 
-/* Of the files with that identity, the one that says most. NULL if there is none. */
+/* Of the files with that identity, the one with the most debug information, or NULL. The caller closes it. */
 struct binary *symbol_path_find(const struct symbol_path *search, const struct binary_identity *identity);
 #endif

@@ -1,5 +1,7 @@
-/* symbols.h - names and lines for offsets in the modules that the measured processes had loaded.
- * A module's file is opened at its first use. All results live until symbols_free. */
+/* symbols.h - resolves addresses to function names and source lines, applies the filter, and caches the answers.
+ *
+ * A module here is an executable or a shared library that a measured process had loaded. Its file is opened at its
+ * first use, once for all processes of a rank of scout. All results live until symbols_free. */
 #ifndef CONVERT_SYMBOLS_H
 #define CONVERT_SYMBOLS_H
 #include "common/filter.h"

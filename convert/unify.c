@@ -1,6 +1,8 @@
 #include "convert/unify.h"
 
+#include "convert/definitions.h"
 #include "convert/location.h"
+#include "convert/registry.h"
 
 struct root {
     struct convert_root public;
@@ -32,16 +34,16 @@ static OTF2_StringRef numbered(struct convert_root *root, const char *kind, uint
 static void write_clock(struct convert_root *root, const struct conversion *conversion)
 {
     uint64_t first = UINT64_MAX, last = 0;
-    ARRAY_EACH (mail, &conversion->mail) {
-        const struct location_mail *location = mail->bytes;
-        if (mail->tag == MAIL_LOCATION && location->events) {
+    ARRAY_EACH (item, &conversion->gather.received) {
+        const struct location_item *location = item->bytes;
+        if (item->tag == GATHER_LOCATION && location->events) {
             first = location->first_time < first ? location->first_time : first;
             last = location->last_time > last ? location->last_time : last;
         }
     }
     first = first < last ? first : last;
     OTF2_GlobalDefWriter_WriteClockProperties(root->writer, 1000000000, first, last - first,
-                                              conversion->census.run.realtime_origin + first);
+                                              conversion->processes.run.realtime_origin + first);
 }
 
 static void write_node(struct convert_root *root, uint32_t id, const char *name, const char *class)
@@ -57,7 +59,7 @@ static void write_system(struct convert_root *root, const struct conversion *con
 {
     struct intern hosts = {0};
     write_node(root, 0, "Linux", "machine");
-    ARRAY_EACH (entry, &conversion->census.all) {
+    ARRAY_EACH (entry, &conversion->processes.all) {
         const char *host = *entry->name ? entry->head.host : "unknown";
         size_t known = hosts.entries.count;
         uint32_t node = intern_text(&hosts, host);
@@ -70,14 +72,14 @@ static void write_system(struct convert_root *root, const struct conversion *con
                                                 node + 1, OTF2_UNDEFINED_LOCATION_GROUP);
     }
     intern_free(&hosts);
-    ARRAY_EACH (mail, &conversion->mail) {
-        const struct location_mail *location = mail->bytes;
-        if (mail->tag != MAIL_LOCATION)
+    ARRAY_EACH (item, &conversion->gather.received) {
+        const struct location_item *location = item->bytes;
+        if (item->tag != GATHER_LOCATION)
             continue;
         OTF2_StringRef name = location->thread ? numbered(root, location->kind, location->thread)
                                                : convert_global_string(root, "Master thread");
-        OTF2_GlobalDefWriter_WriteLocation(root->writer, convert_location_id(mail->rank, location->thread), name,
-                                           OTF2_LOCATION_TYPE_CPU_THREAD, location->events, mail->rank);
+        OTF2_GlobalDefWriter_WriteLocation(root->writer, convert_location_id(item->rank, location->thread), name,
+                                           OTF2_LOCATION_TYPE_CPU_THREAD, location->events, item->rank);
     }
 }
 
@@ -102,36 +104,36 @@ static void write_definitions(struct root *root)
 
 void unify_definitions(struct conversion *conversion, OTF2_GlobalDefWriter *writer, byte_array *global_ids)
 {
-    const struct census *census = &conversion->census;
-    uint32_t *threads = xcalloc(census->run.ranks, sizeof *threads);
-    ARRAY_EACH (entry, &census->all)
+    const struct process_list *processes = &conversion->processes;
+    uint32_t *threads = xcalloc(processes->run.ranks, sizeof *threads);
+    ARRAY_EACH (entry, &processes->all)
         threads[entry->rank] = entry->threads;
     struct root root = {.public = {.writer = writer,
-                                   .ranks = census->run.ranks,
+                                   .ranks = processes->run.ranks,
                                    .threads = threads,
-                                   .uses_mpi = census->run.uses_mpi,
-                                   .run_ended_normally = census->run.ended_normally,
-                                   .is_running = census->run.is_running}};
-    ARRAY_EACH (mail, &conversion->mail)
-        if (mail->tag < CONVERT_MODULES)
-            array_push(&root.public.notes[mail->tag], (struct convert_note){mail->rank, mail->bytes, mail->size});
+                                   .uses_mpi = processes->run.uses_mpi,
+                                   .run_ended_normally = processes->run.ended_normally,
+                                   .is_running = processes->run.is_running}};
+    ARRAY_EACH (item, &conversion->gather.received)
+        if (item->tag == GATHER_MODULE)
+            array_push(&root.public.gathered[item->kind], *item);
 
     write_clock(&root.public, conversion);
     write_system(&root.public, conversion);
     EACH_MODULE(prepare, &root.public);
-    ARRAY_EACH (mail, &conversion->mail) {
-        if (mail->tag < MAIL_DEFINITION)
+    ARRAY_EACH (item, &conversion->gather.received) {
+        if (item->tag != GATHER_DEFINITION)
             continue;
-        OTF2_MappingType kind = (OTF2_MappingType)(mail->tag - MAIL_DEFINITION);
-        uint32_t id = kind == OTF2_MAPPING_STRING ? convert_global_string(&root.public, mail->bytes)
-                                                  : convert_global_define(&root.public, kind, mail->bytes, mail->size);
-        array_append(&global_ids[mail->sender], (const unsigned char *)&id, sizeof id);
+        OTF2_MappingType kind = (OTF2_MappingType)item->kind;
+        uint32_t id = kind == OTF2_MAPPING_STRING ? convert_global_string(&root.public, item->bytes)
+                                                  : convert_global_define(&root.public, kind, item->bytes, item->size);
+        array_append(&global_ids[item->sender], (const unsigned char *)&id, sizeof id);
     }
     write_definitions(&root);
     EACH_MODULE(finish, &root.public, conversion->run);
 
     for (int module = 0; module < CONVERT_MODULES; module++)
-        array_free(&root.public.notes[module]);
+        array_free(&root.public.gathered[module]);
     for (int kind = 0; kind < OTF2_MAPPING_MAX; kind++)
         intern_free(&root.definitions[kind]);
     free(threads);

@@ -1,4 +1,4 @@
-/* decode.h - reads a journal's records from memory. Safe on any bytes; allocates nothing. */
+/* decode.h - decodes a journal's records (format.h) from memory. Safe on any bytes; allocates nothing. */
 #ifndef JOURNAL_DECODE_H
 #define JOURNAL_DECODE_H
 #include "journal/format.h"
@@ -6,19 +6,40 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum journal_shape { JOURNAL_INCOMPLETE, JOURNAL_RETURN, JOURNAL_ENTER, JOURNAL_GENERAL };
+enum journal_shape { JOURNAL_INCOMPLETE = 0, JOURNAL_RETURN, JOURNAL_ENTER, JOURNAL_GENERAL };
 
+/* A general record. */
 struct journal_record {
     unsigned type, count;
     uint64_t fields[JOURNAL_MAX_FIELDS]; /* those from `count` on are left from earlier records */
-    const unsigned char *blob;           /* not aligned */
+    const unsigned char *blob;           /* in the decoded bytes; not aligned */
     size_t blob_size;
 };
 
+/* An enter, or a return, which has no slot. */
 struct journal_step {
     unsigned ticks, slot;
 };
 
+/* Traces and summaries share these two limits, so that both count the same. */
+enum {
+    /* When a region ends out of order, at most so many above it are closed and opened again. A program that forgets to
+     * end its regions would otherwise carry ever more of them along. */
+    JOURNAL_MOST_REOPENED = 16,
+    /* A sample accounts for at most so many periods, which allows for a coarse kernel tick. Beyond that the thread was
+     * not running. */
+    JOURNAL_PERIODS_PER_SAMPLE = 8,
+};
+
+/* Whether a record binds a slot to a function, a call, a region or a stack. JOURNAL_BIND_RECORD, which only traces
+ * have, does not count. */
+static inline bool journal_is_plain_binding(unsigned type)
+{
+    return type == JOURNAL_BIND_FUNCTION || type == JOURNAL_BIND_CALL || type == JOURNAL_BIND_REGION ||
+           type == JOURNAL_BIND_STACK || type == JOURNAL_BIND_SAMPLE;
+}
+
+/* Unsigned LEB128. */
 static inline bool journal_get_number(const unsigned char **at, const unsigned char *end, uint64_t *number)
 {
     uint64_t value = 0;

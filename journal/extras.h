@@ -1,7 +1,10 @@
-/* extras.h - the journal records of the adapters for counters, I/O, memory and Python. */
+/* extras.h - the journal records of the adapters for counters, I/O, memory and Python. The enums' values and the
+ * structure's layout are part of the released format (format.h). */
 #ifndef JOURNAL_EXTRAS_H
 #define JOURNAL_EXTRAS_H
 #include "journal/format.h"
+
+#include <stdbool.h>
 
 enum extras_record_type {
     /* In a thread's journal */
@@ -20,6 +23,11 @@ enum extras_record_type {
 enum { EXTRAS_MOST_COUNTERS = 24, EXTRAS_MOST_FILES = 1 << 16 };
 
 enum extras_io_kind { EXTRAS_IO_READ, EXTRAS_IO_WRITE, EXTRAS_IO_OTHER };
+
+static inline bool extras_io_is_transfer(uint64_t kind)
+{
+    return kind == EXTRAS_IO_READ || kind == EXTRAS_IO_WRITE;
+}
 
 /* Consecutive allocations on one call path, updated in place. */
 struct extras_allocations {

@@ -1,22 +1,36 @@
-/* format.h - the journal: what a measured process writes and the converter reads.
+/* format.h - the journal: the files that a measured process writes and the converter reads.
  *
- * A process has a directory with a file for its definitions and one for each thread. Each file is a head page, a
- * buffer, and the body to which full buffers are spilled. Head and buffer are mapped, so they outlive the process.
+ * Files. Each process has a directory, journal/<host>.<pid>.<start> in the experiment. The file `process` in it is
+ * the process's journal, with its definitions. The files 0, 1, ... are its threads' journals, with their events.
+ * Each file has three parts:
+ *   head    at 0: a struct journal_process or a struct journal_thread
+ *   buffer  at JOURNAL_BUFFER_OFFSET: the latest records
+ *   body    at JOURNAL_BODY_OFFSET: the earlier records. A full buffer is appended to it, which is called a spill.
+ * Head and buffer are mapped into the process, so what it has stored there outlives a crash. In a summary, a
+ * thread's body holds a profile (profile/profile.h) in place of records.
  *
- * A stream is a sequence of little-endian records, told apart by their low bits:
+ * Records. They are little-endian, not aligned, and told apart by their low bits:
  *   return   16 bits: ticks << 1                     closes the innermost function or call
- *   enter    32 bits: ticks << 16 | slot << 2 | 1    a slot means what its latest JOURNAL_BIND_* record said
+ *   enter    32 bits: ticks << 16 | slot << 2 | 1    opens what the slot's latest JOURNAL_BIND_* record says
  *   general  a byte has_blob << 7 | count << 2 | 3, a type byte, `count` LEB128 fields, then size (LEB128) and blob
- * Ticks count from the previous record; general records have no time of their own. */
+ * A slot is an index into the thread's dictionary of functions, calls and stacks, which keeps enters short. Times
+ * are delta-encoded: the ticks of an enter or a return count from the record before. A general record has no time of
+ * its own. The comment on each type lists its fields in order, and then what its blob holds. Adapters have further
+ * types in mpi.h, threads.h and extras.h.
+ *
+ * The format is released. The values of the enums in journal/ and the layouts of the structures on disk are part of
+ * it: add at the end, and never reorder or remove. */
 #ifndef JOURNAL_FORMAT_H
 #define JOURNAL_FORMAT_H
 
 #define JOURNAL_SLOT_BITS 14
 #define JOURNAL_SLOTS (1 << JOURNAL_SLOT_BITS)
+/* The most ticks that a return and an enter hold. More take a JOURNAL_ADVANCE first. */
 #define JOURNAL_RETURN_TICKS 0x7fff
 #define JOURNAL_ENTER_TICKS 0xffff
 
 #ifndef __ASSEMBLER__
+#include <stddef.h>
 #include <stdint.h>
 
 #define JOURNAL_MAGIC "TARRYJNL"
@@ -32,54 +46,66 @@ enum {
     JOURNAL_SCRIPT_MODULE = 1 << 16, /* in a call's site: the offset is a region, which gives file and line */
 };
 
-/* An address is two fields: a module's number (0 if unknown) and the offset in it. */
+/* The types of general records; the values are stored. An address is two fields: the number of a module, which is an
+ * executable or a shared library (0 if unknown), and the offset in it. */
 enum journal_type {
     /* In a thread's journal */
-    JOURNAL_ADVANCE,       /* ticks */
+    JOURNAL_ADVANCE,       /* ticks by which the time moves on */
     JOURNAL_BIND_FUNCTION, /* slot, address in the function */
     JOURNAL_BIND_CALL,     /* slot, region, return address */
     JOURNAL_BIND_REGION,   /* the same, for a region that JOURNAL_REGION_END closes */
-    JOURNAL_BIND_STACK,    /* slot, is whole; blob: journal_frames, innermost first. Entering it locates the thread. */
-    JOURNAL_BIND_SAMPLE,   /* the same, from the timer */
-    JOURNAL_REGION_END,    /* region */
-    JOURNAL_SPILL,         /* ticks that it took */
-    JOURNAL_PAUSE,         /* 1 for off, 0 for on again */
+    JOURNAL_BIND_STACK,  /* slot, whether unwinding reached the end; blob: journal_frames, innermost first. Entering it
+                            says that the next event happens with this stack. */
+    JOURNAL_BIND_SAMPLE, /* the same, for a stack that the sampling timer found */
+    JOURNAL_REGION_END,  /* region */
+    JOURNAL_SPILL,       /* ticks that a spill took; the time moves on by them */
+    JOURNAL_PAUSE,       /* 1 if measurement is switched off, 0 if on again */
     /* In the process's journal */
     JOURNAL_MODULE,   /* number, file size, modification time, length of the build id; blob: build id, path */
-    JOURNAL_REGION,   /* number, paradigm, role, flags, line, last line; blob: name, zero byte, file */
+    JOURNAL_REGION,   /* number, OTF2_Paradigm, OTF2_RegionRole, flags, line, last line; blob: name, zero
+                         byte, file */
     JOURNAL_COMMAND,  /* blob: the arguments, each ended by a zero byte */
-    JOURNAL_THROTTLE, /* address in the function, the time in ticks */
+    JOURNAL_THROTTLE, /* address in a function that is no longer recorded, since when in ticks */
     /* In a thread's journal, since format 2 and not in a summary */
     JOURNAL_BIND_RECORD, /* slot, region, return address, type, field: entering it stands for an adapter's record of
                             that type with that one field, and then, unless the region is 0, for the call */
     /* In a thread's journal */
-    JOURNAL_RESUME, /* open functions and calls, the time in ticks: a jump has left the recorder amid a record */
+    JOURNAL_RESUME, /* how many functions and calls are open, the time in ticks. It restores both after the program has
+                       jumped out of the recorder in the middle of a record. */
 
-    /* Each adapter declares its types in a records.h of its own, from these on. */
+    /* Each adapter has the range of types from one of these up to the next. */
     JOURNAL_FIRST_MPI = 32,
     JOURNAL_FIRST_THREADS = 128,
     JOURNAL_FIRST_EXTRAS = 192,
 };
 
+/* The flags of a JOURNAL_REGION. */
 enum journal_region_flag {
     JOURNAL_NAMED_BY_SITE = 1, /* each site is a region "<name> @<file>:<line>", as OpenMP constructs are */
     JOURNAL_RUNS_PROGRAM = 2,  /* the program's own code runs directly inside, so samples there count */
 };
 
+/* An address in an unwound stack. */
 struct journal_frame {
     uint64_t offset : 48, module : 16;
 };
 
-/* The stream is the body's first `spilled` bytes, then the buffer up to `cursor`. A spill writes the body, resets
- * `cursor`, then raises `spilled`: so with an empty buffer the whole body counts. */
+/* The start of every file. Its records are the body's first `spilled` bytes, then the buffer up to `cursor`. A spill
+ * writes the body, resets `cursor`, then raises `spilled`: so with an empty buffer the whole body counts. */
 struct journal_head {
     char magic[8];
     uint32_t version;
-    int32_t stopped; /* why recording ended early: an errno value, one of those below, or 0 */
-    unsigned char *cursor, *buffer;
+    int32_t stopped;                /* why recording ended early: an errno value, a JOURNAL_STOPPED_*, or 0 */
+    unsigned char *cursor, *buffer; /* addresses in the writer; a reader uses only their difference */
     uint64_t spilled;
     uint64_t first_ticks; /* what the first record counts from */
 };
+
+/* How many bytes of records the buffer holds; in a garbled head, any number. */
+static inline size_t journal_buffered(const struct journal_head *head)
+{
+    return (uintptr_t)head->cursor - (uintptr_t)head->buffer;
+}
 
 /* The head of a thread's journal. The recorder keeps its own state in the gaps, and after it. */
 struct journal_thread {
@@ -95,8 +121,12 @@ static inline uint64_t journal_spills(const struct journal_thread *thread)
     return thread->head.version == 1 ? thread->spills_in_format_1 : thread->spills;
 }
 
-enum { JOURNAL_STOPPED_AT_LIMIT = -1, JOURNAL_STOPPED_FOR_MPI = -2 };
+enum {
+    JOURNAL_STOPPED_AT_LIMIT = -1, /* EPK_TRACE_LIMIT was reached */
+    JOURNAL_STOPPED_FOR_MPI = -2,  /* there was no adapter for the program's MPI */
+};
 
+/* One moment on three clocks, which relates ticks to nanoseconds and to the wall clock. */
 struct journal_clock {
     uint64_t ticks, monotonic_ns, realtime_ns;
 };
@@ -108,14 +138,28 @@ struct journal_clock_offset {
 
 enum { JOURNAL_SYNC_POINTS = 64 };
 
-/* When the process left the calls that all ranks leave together. It has the first and then every 2^shift-th. */
+/* Synchronisation points: when the process left the MPI calls that all ranks leave at nearly the same moment. The
+ * converter compares them between hosts to find the offset and drift of each host's clock.
+ * All ranks number these calls alike, from 0, and ticks[i] is the time of number i << shift. When the array is full,
+ * every other entry is dropped and `shift` grows by one, so the points stay spread over the whole run. */
 struct journal_sync_points {
     uint32_t count, shift;
     uint64_t ticks[JOURNAL_SYNC_POINTS];
 };
 
-enum journal_unsampled { JOURNAL_UNSAMPLED_KERNEL = 1, JOURNAL_UNSAMPLED_STACK = 2 };
+/* The time of the synchronisation point with that number in the run, or 0 if it was not kept. */
+static inline uint64_t journal_sync_point(const struct journal_sync_points *sync_points, uint64_t number)
+{
+    uint64_t index = number >> sync_points->shift;
+    return index << sync_points->shift == number && index < sync_points->count ? sync_points->ticks[index] : 0;
+}
 
+enum journal_unsampled {
+    JOURNAL_UNSAMPLED_KERNEL = 1, /* the kernel's timers can interrupt system calls */
+    JOURNAL_UNSAMPLED_STACK = 2,  /* the program gave a thread a signal stack that the sampler cannot replace */
+};
+
+/* What the process has used so far. `runqueue_ns` is how long its first thread was ready but had no core. */
 struct journal_usage {
     uint64_t cpu_ns, runqueue_ns, major_faults, minor_faults, peak_memory_bytes;
 };
@@ -127,19 +171,29 @@ struct journal_process {
     uint64_t job;        /* the same on all ranks of a job, and perhaps of the next; 0 before MPI has started */
     int32_t rank, ranks; /* until then as the launcher's variables say; ranks is 0 without a launcher */
     int32_t pid, exit_status;
-    uint8_t uses_tsc, is_summary, is_sampled, is_unwound, has_finalized, has_exited;
-    uint8_t latest; /* which of `clocks` is whole */
-    struct journal_clock first_clock, clocks[2];
-    struct journal_clock_offset offsets[2]; /* at start and end, measured for its host; only in older journals */
+    uint8_t uses_tsc; /* ticks come from the processor's counter; else they are nanoseconds */
+    uint8_t is_summary, is_sampled;
+    uint8_t is_unwound; /* call paths come from unwinding, not from instrumented functions */
+    uint8_t has_finalized, has_exited;
+    uint8_t latest;                              /* which of `clocks` is complete: they are written in turn */
+    struct journal_clock first_clock, clocks[2]; /* at its start, and the latest reading */
+    struct journal_clock_offset offsets[2];      /* at start and end, measured for its host; only in older journals */
     struct journal_usage usage;
     /* Zero where not known, as in older journals. */
     uint64_t stopped_ticks;         /* when recording ended early */
-    uint64_t bytes_at_exit;         /* the threads' streams together hold at least this many */
+    uint64_t bytes_at_exit;         /* the threads' records together take at least this many */
     uint32_t threads;               /* how many journals of threads were made */
     uint32_t slurm_job, slurm_step; /* the step plus 1 */
     uint32_t unsampled;             /* journal_unsampled: why threads that were to be sampled were not */
     struct journal_sync_points sync_points;
 };
+
+static inline const struct journal_clock *journal_latest_clock(const struct journal_process *process)
+{
+    return &process->clocks[process->latest != 0];
+}
+
+/* Encoding; decode.h is the reverse. */
 
 static inline unsigned char *journal_put_number(unsigned char *at, uint64_t number)
 {

@@ -1,9 +1,10 @@
-/* mpi.h - the journal records of the MPI adapter.
+/* mpi.h - the journal records of the MPI adapter. The values of the records' enums and the layouts of their blobs
+ * are part of the released format (format.h).
  *
- * A "scope" is a communicator, window or file, numbered within the process. Peers are ranks in the communicator.
- * A "group" is the number of a MPI_DEFINE_GROUP record, or 0 for none. A request's number is used again once it has
- * completed, unless several threads may call MPI. Every completion repeats what the converter needs of its start,
- * which may lie in another thread's journal. */
+ * A "scope" is a communicator, window or file, numbered within the process; its "identity" is a number that is the
+ * same on all its members. Peers are ranks in the communicator. A "group" is the number of a MPI_DEFINE_GROUP
+ * record, or 0 for none. A request's number is used again once it has completed, unless several threads may call
+ * MPI. Every completion repeats what the converter needs of its start, which may lie in another thread's journal. */
 #ifndef JOURNAL_MPI_H
 #define JOURNAL_MPI_H
 #include "journal/decode.h"
@@ -14,19 +15,19 @@ enum mpi_record_type {
     MPI_RECORD_ISEND,                    /* comm, peer, tag, bytes, request */
     MPI_RECORD_RECV,                     /* comm, peer, tag, bytes */
     MPI_RECORD_IRECV,                    /* comm, peer, tag, bytes, request */
-    MPI_RECORD_POSTED,                   /* request: a receive */
-    MPI_RECORD_SENT,                     /* request */
+    MPI_RECORD_POSTED,                   /* request: a nonblocking receive has started */
+    MPI_RECORD_SENT,                     /* request: a nonblocking send has completed */
     MPI_RECORD_CANCELLED,                /* request */
     MPI_RECORD_PROBED,                   /* comm, peer, tag */
     MPI_RECORD_COLLECTIVE, /* comm, OTF2_CollectiveOp, mpi_collective_root, bytes sent, received, group of sources */
     MPI_RECORD_COLLECTIVE_END,       /* no fields */
     MPI_RECORD_COLLECTIVE_STARTED,   /* comm, OTF2_CollectiveOp, mpi_collective_root, request */
     MPI_RECORD_COLLECTIVE_COMPLETED, /* as MPI_RECORD_COLLECTIVE, then request */
-    MPI_RECORD_JOIN,                 /* scope: a collective call on it that has no event in the trace */
+    MPI_RECORD_JOIN,                 /* scope: it joins a collective call that has no event in the trace */
     MPI_RECORD_MET,                  /* comm: its members have made a communicator in this call */
     MPI_RECORD_AWAIT,                /* mpi_await, scope, peer + 1, tag + 1 (0 for any), request */
-    MPI_RECORD_POLLS,                /* slot; blob: mpi_polls. It stands for the enters and returns. */
-    MPI_RECORD_ROUNDS,               /* blob: mpi_rounds. It stands for their returns and enters. */
+    MPI_RECORD_POLLS,                /* slot; blob: mpi_polls. It replaces the polls' enters and returns. */
+    MPI_RECORD_ROUNDS,               /* blob: mpi_rounds. It replaces the returns and enters between polls. */
     MPI_RECORD_RMA_COLLECTIVE,       /* scope */
     MPI_RECORD_RMA_COLLECTIVE_END,   /* window, OTF2_CollectiveOp */
     MPI_RECORD_RMA_TRANSFER,         /* window, target, mpi_transfer, bytes put, got, request + 1 or 0 */
@@ -53,16 +54,19 @@ enum mpi_record_type {
     MPI_DEFINE_THREADED, /* no fields: several threads may be inside MPI at once */
 };
 
+/* The numbers and identities of MPI_COMM_WORLD and MPI_COMM_SELF. */
 enum { MPI_SCOPE_WORLD, MPI_SCOPE_SELF };
 #define MPI_IDENTITY_WORLD UINT64_C(1)
 #define MPI_IDENTITY_SELF UINT64_C(2)
 
+/* The root of a collective. Rank r is stored as MPI_ROOT_IS_RANK + r. */
 enum mpi_collective_root {
     MPI_ROOT_IS_NONE,
     MPI_ROOT_IS_SELF,
     MPI_ROOT_IS_IN_THIS_GROUP,
-    MPI_ROOT_IS_RANK /* + the rank */
+    MPI_ROOT_IS_RANK,
 };
+
 enum mpi_transfer {
     MPI_TRANSFER_PUT,
     MPI_TRANSFER_GET,
@@ -71,11 +75,11 @@ enum mpi_transfer {
     MPI_TRANSFER_COMPARE_AND_SWAP,
 };
 
-/* What a call is about to block for. The record is taken back when the call returns, if nothing came after it.
- * For MPI_AWAIT_GROUP the peer field holds a group. */
+/* What a call is about to block for, so that a hang can be explained. The record is removed when the call returns, if
+ * nothing came after it. For MPI_AWAIT_GROUP the peer field holds a group. */
 enum mpi_await { MPI_AWAIT_MESSAGE, MPI_AWAIT_RECEIVER, MPI_AWAIT_COLLECTIVE, MPI_AWAIT_GROUP };
 
-/* One process's place in a communicator. The members arrive at the same identity without talking to each other. */
+/* One process's membership of a communicator. The members arrive at the same identity without talking to each other. */
 struct mpi_membership {
     uint64_t identity, parent_identity; /* the parent's is 0 if there is none */
     int32_t rank, size;
@@ -83,18 +87,20 @@ struct mpi_membership {
     int32_t side;        /* of an inter-communicator: 0 for the group whose leader has the lower world rank */
 };
 
-/* Failed polls of one call site, updated in place. The records of a run follow each other without a gap in time. */
+/* The failed polls of one call site in a run of polls, run-length encoded and updated in place. The records of a run
+ * follow each other without a gap in time. */
 struct mpi_polls {
     uint64_t visits;
     uint64_t ticks_inside; /* the calls */
     uint64_t ticks_idle;   /* the calls and the time between them; 0 if the program worked in between */
-    uint64_t first_ticks;  /* when the run began */
+    uint64_t first_ticks;  /* when the run of polls began */
     uint64_t last_ticks;   /* when the latest ended */
 };
 
 enum { MPI_ROUND_DEPTH = 4 };
 
-/* How often a run of polls left its innermost functions and entered them again; updated in place. */
+/* A round is the way of a polling loop out of its `depth` innermost functions and back into the same ones. This counts
+ * the rounds of a run of polls, and is updated in place. */
 struct mpi_rounds {
     uint32_t depth;
     uint16_t slots[MPI_ROUND_DEPTH]; /* outermost first */
@@ -102,7 +108,7 @@ struct mpi_rounds {
     uint64_t ticks[2 * MPI_ROUND_DEPTH - 1]; /* after each return and enter but the last; 0 in an idle run */
 };
 
-/* The bytes that a record adds to its call path. */
+/* The bytes that a record adds to its call path. This is derived from the record, and not stored. */
 struct mpi_traffic {
     enum {
         MPI_TRAFFIC_NONE,

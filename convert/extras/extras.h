@@ -33,6 +33,7 @@ static inline const char *extras_next_text(const char *text)
 /* files.c */
 void extras_define_file(struct extras_process *process, const struct journal_record *record);
 struct extras_file *extras_file(const struct extras_process *process, uint64_t number); /* or NULL */
-void extras_note_files(struct convert_process *process);                                /* and frees them */
-void extras_list_files(const struct convert_note *notes, size_t count, json_t *run);
+void extras_add_file_items(struct convert_process *process); /* to the gather; frees the files */
+/* On rank 0: adds the key "files" to run.json. */
+void extras_list_files(const struct gather_item *items, size_t count, json_t *run);
 #endif

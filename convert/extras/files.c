@@ -1,10 +1,10 @@
-/* What each file has cost, over all processes, for the list in run.json. */
+/* Sums the bytes and time of each file over all processes, and lists the files that took longest in run.json. */
 #include "convert/extras/extras.h"
 #include "cube_writer/json.h"
 
 enum { MOST_LISTED = 100 };
 
-struct file_note {
+struct file_item {
     struct extras_file_totals totals;
     char path[];
 };
@@ -22,15 +22,15 @@ struct extras_file *extras_file(const struct extras_process *process, uint64_t n
     return index ? &process->files.items[*index] : NULL;
 }
 
-void extras_note_files(struct convert_process *process)
+void extras_add_file_items(struct convert_process *process)
 {
     struct extras_process *own = process->state[CONVERT_EXTRAS];
     ARRAY_EACH (file, &own->files) {
-        byte_array note = {0};
-        array_append(&note, (const unsigned char *)&file->totals, sizeof file->totals);
-        array_append(&note, file->path, strlen(file->path) + 1);
-        convert_note(process, CONVERT_EXTRAS, note.items, note.count);
-        array_free(&note);
+        byte_array item = {0};
+        array_append(&item, (const unsigned char *)&file->totals, sizeof file->totals);
+        array_append(&item, file->path, strlen(file->path) + 1);
+        convert_add_item(process, CONVERT_EXTRAS, item.items, item.count);
+        array_free(&item);
         free(file->path);
     }
     array_free(&own->files);
@@ -43,20 +43,20 @@ static int by_time(const void *left, const void *right)
     return a->totals.ns != b->totals.ns ? (a->totals.ns < b->totals.ns ? 1 : -1) : strcmp(a->path, b->path);
 }
 
-void extras_list_files(const struct convert_note *notes, size_t count, json_t *run)
+void extras_list_files(const struct gather_item *items, size_t count, json_t *run)
 {
     struct intern paths = {0};
     ARRAY(struct extras_file) files = {0};
     for (size_t i = 0; i < count; i++) {
-        const struct file_note *note = notes[i].bytes;
-        uint32_t number = intern_text(&paths, note->path);
+        const struct file_item *item = items[i].bytes;
+        uint32_t number = intern_text(&paths, item->path);
         array_extend(&files, number + 1);
         struct extras_file *file = &files.items[number];
         file->path = paths.entries.items[number].bytes;
-        file->totals.bytes_read += note->totals.bytes_read;
-        file->totals.bytes_written += note->totals.bytes_written;
-        file->totals.operations += note->totals.operations;
-        file->totals.ns += note->totals.ns;
+        file->totals.bytes_read += item->totals.bytes_read;
+        file->totals.bytes_written += item->totals.bytes_written;
+        file->totals.operations += item->totals.operations;
+        file->totals.ns += item->totals.ns;
     }
     array_sort(&files, by_time);
     if (files.count)

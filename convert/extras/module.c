@@ -1,10 +1,11 @@
-/* Counters and allocations become Metric records, and transfers become I/O operations. */
-#include "convert/conversion.h"
+/* The module's callbacks: counters and allocations become OTF2 Metric records, and POSIX reads and writes become I/O
+ * operations. */
 #include "convert/extras/extras.h"
+#include "convert/process.h"
 #include "cube_writer/metrics.h"
 
-/* An identity is the module's id, a metric mode, and texts: those of a class's members, or a path. */
-enum { IDENTITY_MODE = 1, IDENTITY_TEXTS };
+/* Offsets in an identity. It is the module's id, a metric mode, and texts: those of a class's members, or a path. */
+enum { IDENTITY_MODE = 1, IDENTITY_TEXTS = 2 };
 
 struct extras_location {
     OTF2_MetricRef counters, allocations, high_water;
@@ -50,16 +51,13 @@ static void define_counter(struct extras_process *own, const struct journal_reco
     own->counter_count++;
 }
 
-static void note_throttled(struct convert_process *process, const struct journal_record *record)
+static void read_throttled(struct convert_process *process, const struct journal_record *record)
 {
     if (record->count < 2 || !memchr(record->blob, '\0', record->blob_size))
         return;
-    struct throttled_mail start = {.time = convert_time(process, record->fields[1]), .line = record->fields[0]};
-    byte_array mail = {0};
-    array_append(&mail, (const unsigned char *)&start, sizeof start);
-    array_append(&mail, record->blob, record->blob_size);
-    mail_post(((struct process *)process)->conversion, MAIL_THROTTLED, process->rank, mail.items, mail.count);
-    array_free(&mail);
+    char *name = memcpy(xcalloc(record->blob_size + 1, 1), record->blob, record->blob_size);
+    convert_add_throttled(process, record->fields[1], name, extras_next_text(name), record->fields[0]);
+    free(name);
 }
 
 static void definition(struct convert_process *process, const struct journal_record *record)
@@ -69,7 +67,7 @@ static void definition(struct convert_process *process, const struct journal_rec
     else if (record->type == EXTRAS_DEFINE_FILE)
         extras_define_file(process->state[CONVERT_EXTRAS], record);
     else if (record->type == EXTRAS_DEFINE_THROTTLED)
-        note_throttled(process, record);
+        read_throttled(process, record);
     else if (record->type == EXTRAS_DEFINE_OVERHEAD && record->count)
         ((struct process *)process)->overhead_ns += record->fields[0];
     else if (record->type == EXTRAS_DEFINE_WARNING)
@@ -100,11 +98,11 @@ static void write_metric(struct convert_location *location, uint64_t time, OTF2_
     OTF2_EvtWriter_Metric(location->writer, NULL, time, metric, (uint8_t)count, types, values);
 }
 
-/* Describes metrics of the table as counters are described. */
+/* Defines a class of metrics from the table, in the same form as a process's counters. `ids` ends with METRIC_none. */
 static OTF2_MetricRef define_metrics(struct convert_process *process, OTF2_MetricMode mode, const enum metric_id *ids)
 {
     byte_array texts = {0};
-    for (; *ids; ids++) {
+    for (; *ids != METRIC_none; ids++) {
         const char *parts[] = {metric_table[*ids].name, metric_unit(*ids), metric_table[*ids].description};
         for (size_t i = 0; i < LENGTH(parts); i++)
             array_append(&texts, parts[i], strlen(parts[i]) + 1);
@@ -149,7 +147,7 @@ static void begin_transfer(struct convert_location *location, const uint64_t *fi
     if (!file)
         return;
     file->totals.ns += convert_duration(location->process, fields[3]);
-    if (fields[1] > EXTRAS_IO_WRITE)
+    if (!extras_io_is_transfer(fields[1]))
         return;
     bool reads = fields[1] == EXTRAS_IO_READ;
     *(reads ? &file->totals.bytes_read : &file->totals.bytes_written) += fields[2];
@@ -208,7 +206,7 @@ static void location_end(struct convert_location *location)
 static void process_end(struct convert_process *process)
 {
     struct extras_process *own = process->state[CONVERT_EXTRAS];
-    extras_note_files(process);
+    extras_add_file_items(process);
     array_free(&own->counter_texts);
     free(own);
 }
@@ -273,7 +271,7 @@ static void write_definition(struct convert_root *root, OTF2_MappingType kind, u
 
 static void finish(struct convert_root *root, json_t *run)
 {
-    extras_list_files(root->notes[CONVERT_EXTRAS].items, root->notes[CONVERT_EXTRAS].count, run);
+    extras_list_files(root->gathered[CONVERT_EXTRAS].items, root->gathered[CONVERT_EXTRAS].count, run);
     free(root->state[CONVERT_EXTRAS]);
 }
 

@@ -1,6 +1,7 @@
-/* The events of messages, collectives, polls and files. */
+/* Translates the records of messages, collectives, polls and MPI-IO into OTF2 events. A run of failed polls becomes
+ * one visit, with their number as an attribute. */
 #include "convert/location.h"
-#include "convert/mpi/standing.h"
+#include "convert/mpi/last_state.h"
 
 static OTF2_AttributeRef attribute(struct convert_location *location, enum mpi_attribute which)
 {
@@ -119,14 +120,14 @@ void mpi_convert_collective(struct convert_location *location, const struct jour
 }
 
 /* An attribute of the Leave, because Scalasca 2.6 aborts on a collective record that creates a handle. */
-void mpi_convert_meeting(struct convert_location *location, const struct journal_record *record)
+void mpi_convert_comm_creation(struct convert_location *location, const struct journal_record *record)
 {
     const struct mpi_scope *comm = mpi_scope(mpi_process(location), record->fields[0], MPI_SCOPE_COMM);
     if (comm && !OTF2_AttributeList_TestAttributeByID(location->attributes, attribute(location, MPI_ATTRIBUTE_COMM)))
         OTF2_AttributeList_AddCommRef(location->attributes, attribute(location, MPI_ATTRIBUTE_COMM), comm->id);
 }
 
-static void spend(struct convert_location *location, uint64_t ticks)
+static void advance_by(struct convert_location *location, uint64_t ticks)
 {
     uint64_t length = convert_duration(location->process, ticks), end_of_run = location->process->end_time;
     if (end_of_run > location->time)
@@ -154,9 +155,9 @@ void mpi_convert_polls(struct convert_location *location, const struct journal_r
     if (polls.ticks_idle)
         OTF2_AttributeList_AddUint8(location->attributes, attribute(location, MPI_ATTRIBUTE_POLLING), 1);
     enter_folded(location, record->fields[0], polls.visits);
-    spend(location, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);
-    if (mpi_process(location)->standing && convert_depth(location) > depth)
-        standing_polls(location, &polls);
+    advance_by(location, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);
+    if (mpi_process(location)->tracker && convert_depth(location) > depth)
+        last_state_follow_polls(location, &polls);
     convert_return(location);
 }
 
@@ -168,7 +169,7 @@ void mpi_convert_rounds(struct convert_location *location, const struct journal_
     memcpy(&rounds, record->blob, sizeof rounds);
     for (uint32_t i = 0; rounds.visits && rounds.depth <= MPI_ROUND_DEPTH && i < 2 * rounds.depth; i++) {
         if (i)
-            spend(location, rounds.ticks[i - 1]);
+            advance_by(location, rounds.ticks[i - 1]);
         if (i < rounds.depth)
             convert_return(location);
         else

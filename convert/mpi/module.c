@@ -1,6 +1,7 @@
-/* The MPI module's entry points, and a process's definitions. */
+/* The MPI module's callbacks: it reads a process's communicators, windows, files and groups, and dispatches its
+ * records. */
+#include "convert/mpi/last_state.h"
 #include "convert/mpi/root.h"
-#include "convert/mpi/standing.h"
 
 /* Threads take their numbers in order, but may define them out of order. */
 enum { MOST_SKIPPED_NUMBERS = 1 << 12 };
@@ -19,22 +20,22 @@ byte_array mpi_group_identity(OTF2_GroupType type, const void *ranks, size_t cou
                              count * sizeof(uint32_t));
 }
 
-void mpi_note(struct convert_process *process, enum mpi_note_kind kind, uint64_t identity, const void *payload,
-              size_t size)
+void mpi_add_item(struct convert_process *process, enum mpi_item_kind kind, uint64_t identity, const void *payload,
+                  size_t size)
 {
-    struct mpi_note *note = xmalloc(sizeof *note + size);
-    *note = (struct mpi_note){kind, identity};
+    struct mpi_item *item = xmalloc(sizeof *item + size);
+    *item = (struct mpi_item){kind, identity};
     if (size)
-        memcpy(note->payload, payload, size);
-    convert_note(process, CONVERT_MPI, note, sizeof *note + size);
-    free(note);
+        memcpy(item->payload, payload, size);
+    convert_add_item(process, CONVERT_MPI, item, sizeof *item + size);
+    free(item);
 }
 
 static void process_begin(struct convert_process *process)
 {
     struct mpi_process *own = process->state[CONVERT_MPI] = xcalloc(1, sizeof *own);
     if (!process->run_ended_normally)
-        own->standing = standing_create();
+        own->tracker = last_state_create();
 }
 
 static void add_scope(struct mpi_process *own, uint64_t number, struct mpi_scope scope)
@@ -60,7 +61,7 @@ static void define_comm(struct convert_process *process, const struct journal_re
                                  (uint32_t)(member.remote_size ? member.remote_size : member.size), member.identity,
                                  member.identity});
     if (member.identity != MPI_IDENTITY_WORLD && member.identity != MPI_IDENTITY_SELF)
-        mpi_note(process, MPI_NOTE_MEMBER, member.identity, &member, sizeof member);
+        mpi_add_item(process, MPI_ITEM_MEMBER, member.identity, &member, sizeof member);
 }
 
 static uint32_t define_long(struct convert_process *process, OTF2_MappingType kind, byte_array identity)
@@ -102,7 +103,7 @@ static void define_group(struct convert_process *process, const struct journal_r
     if (is_sound)
         group.id = define_long(process, OTF2_MAPPING_GROUP,
                                mpi_group_identity(OTF2_GROUP_TYPE_COMM_GROUP, group.ranks.items, group.ranks.count));
-    if (!is_sound || !own->standing)
+    if (!is_sound || !own->tracker)
         array_free(&group.ranks);
     while (is_sound && own->groups.count <= number)
         array_push(&own->groups, (struct mpi_group){.id = OTF2_UNDEFINED_GROUP});
@@ -123,9 +124,9 @@ static void definition(struct convert_process *process, const struct journal_rec
     else if (record->type == MPI_DEFINE_GROUP)
         define_group(process, record);
     else if (record->type == MPI_DEFINE_NAME && scope)
-        mpi_note(process, MPI_NOTE_NAME, scope->identity, record->blob, record->blob_size);
+        mpi_add_item(process, MPI_ITEM_NAME, scope->identity, record->blob, record->blob_size);
     else if (record->type == MPI_DEFINE_CART && scope)
-        mpi_note(process, MPI_NOTE_CART, scope->identity, record->blob, record->blob_size);
+        mpi_add_item(process, MPI_ITEM_CART, scope->identity, record->blob, record->blob_size);
     else if (record->type == MPI_DEFINE_THREADED)
         own->is_threaded = true;
     else if (record->type == MPI_DEFINE_GAP)
@@ -136,39 +137,72 @@ static void definition(struct convert_process *process, const struct journal_rec
 static void location_begin(struct convert_location *location)
 {
     location->state[CONVERT_MPI] = xcalloc(1, sizeof(struct mpi_location));
-    location->wants_before_event |= mpi_process(location)->standing != NULL;
+    location->wants_before_event |= mpi_process(location)->tracker != NULL;
 }
 
 static void event(struct convert_location *location, const struct journal_record *record)
 {
-    if (record->type <= MPI_RECORD_PROBED)
+    switch (record->type) {
+    case MPI_RECORD_SEND:
+    case MPI_RECORD_ISEND:
+    case MPI_RECORD_RECV:
+    case MPI_RECORD_IRECV:
+    case MPI_RECORD_POSTED:
+    case MPI_RECORD_SENT:
+    case MPI_RECORD_CANCELLED:
+    case MPI_RECORD_PROBED:
         mpi_convert_message(location, record);
-    else if (record->type <= MPI_RECORD_COLLECTIVE_COMPLETED)
+        break;
+    case MPI_RECORD_COLLECTIVE:
+    case MPI_RECORD_COLLECTIVE_END:
+    case MPI_RECORD_COLLECTIVE_STARTED:
+    case MPI_RECORD_COLLECTIVE_COMPLETED:
         mpi_convert_collective(location, record);
-    else if (record->type == MPI_RECORD_MET)
-        mpi_convert_meeting(location, record);
-    else if (record->type == MPI_RECORD_POLLS)
+        break;
+    case MPI_RECORD_MET:
+        mpi_convert_comm_creation(location, record);
+        break;
+    case MPI_RECORD_POLLS:
         mpi_convert_polls(location, record);
-    else if (record->type == MPI_RECORD_ROUNDS)
+        break;
+    case MPI_RECORD_ROUNDS:
         mpi_convert_rounds(location, record);
-    else if (record->type >= MPI_RECORD_FILE_OPENED)
-        mpi_convert_file(location, record);
-    else if (record->type >= MPI_RECORD_RMA_COLLECTIVE)
+        break;
+    case MPI_RECORD_RMA_COLLECTIVE:
+    case MPI_RECORD_RMA_COLLECTIVE_END:
+    case MPI_RECORD_RMA_TRANSFER:
+    case MPI_RECORD_RMA_COMPLETED:
+    case MPI_RECORD_RMA_FLUSH:
+    case MPI_RECORD_RMA_GROUP_SYNC:
+    case MPI_RECORD_RMA_LOCK:
+    case MPI_RECORD_RMA_UNLOCK:
         mpi_convert_window(location, record);
-    if (mpi_process(location)->standing)
-        standing_follow(location, record);
+        break;
+    case MPI_RECORD_FILE_OPENED:
+    case MPI_RECORD_FILE_CLOSED:
+    case MPI_RECORD_FILE_SEEK:
+    case MPI_RECORD_FILE_BEGIN:
+    case MPI_RECORD_FILE_ISSUED:
+    case MPI_RECORD_FILE_COMPLETED:
+        mpi_convert_file(location, record);
+        break;
+    default: /* it has no event in the trace */
+        break;
+    }
+    if (mpi_process(location)->tracker)
+        last_state_follow_record(location, record);
 }
 
 static void before_event(struct convert_location *location, uint64_t time)
 {
-    if (mpi_process(location)->standing)
-        standing_move_on(location, time);
+    if (mpi_process(location)->tracker)
+        last_state_before_event(location, time);
 }
 
-static void location_stands(struct convert_location *location)
+static void journal_end(struct convert_location *location)
 {
-    if (mpi_process(location)->standing)
-        standing_take(location);
+    if (mpi_process(location)->tracker)
+        last_state_capture(location);
 }
 
 static void location_end(struct convert_location *location)
@@ -176,15 +210,15 @@ static void location_end(struct convert_location *location)
     struct mpi_location *own = location->state[CONVERT_MPI];
     array_free(&own->collectives);
     array_free(&own->transfers);
-    map_free(&own->transfer_places);
+    map_free(&own->transfer_indices);
     free(own);
 }
 
 static void process_end(struct convert_process *process)
 {
     struct mpi_process *own = process->state[CONVERT_MPI];
-    if (own->standing)
-        standing_hand_over(process);
+    if (own->tracker)
+        last_state_finish(process);
     ARRAY_EACH (group, &own->groups)
         array_free(&group->ranks);
     array_free(&own->groups);
@@ -196,7 +230,7 @@ static void finish(struct convert_root *root, json_t *run)
 {
     mpi_write_topologies(root);
     if (!root->run_ended_normally)
-        json_object_set_new(run, "standing", standing_explain(root));
+        json_object_set_new(run, "standing", last_state_explain(root));
     mpi_root_free(root);
 }
 
@@ -206,7 +240,7 @@ const struct convert_module convert_mpi = {
     .location_begin = location_begin,
     .event = event,
     .before_event = before_event,
-    .location_stands = location_stands,
+    .journal_end = journal_end,
     .location_end = location_end,
     .process_end = process_end,
     .prepare = mpi_prepare,

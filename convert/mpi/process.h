@@ -1,4 +1,5 @@
-/* process.h - what the MPI module keeps while it converts one process, and what it hands to rank 0. */
+/* process.h - what the MPI module keeps while it converts one process, and the items that it gathers on rank 0.
+ * journal/mpi.h explains scopes and their identities. */
 #ifndef CONVERT_MPI_PROCESS_H
 #define CONVERT_MPI_PROCESS_H
 #include "convert/module.h"
@@ -23,24 +24,25 @@ static inline struct mpi_identity mpi_identity(uint64_t own, uint64_t comm)
 byte_array mpi_long_identity(struct mpi_identity identity, const void *rest, size_t size);
 byte_array mpi_group_identity(OTF2_GroupType type, const void *ranks, size_t count);
 
-enum mpi_note_kind {
-    MPI_NOTE_MEMBER, /* an mpi_membership */
-    MPI_NOTE_NAME,   /* text */
-    MPI_NOTE_CART,   /* as in MPI_DEFINE_CART */
-    MPI_NOTE_STAND,  /* the rest: see standing.h */
-    MPI_NOTE_CHANNELS,
-    MPI_NOTE_SEQUENCE,
+enum mpi_item_kind {
+    MPI_ITEM_MEMBER, /* an mpi_membership */
+    MPI_ITEM_NAME,   /* text */
+    MPI_ITEM_CART,   /* as in MPI_DEFINE_CART */
+    MPI_ITEM_STATE,  /* the rest: see last_state.h */
+    MPI_ITEM_CHANNELS,
+    MPI_ITEM_HISTORY,
 };
 
-struct mpi_note {
+/* What the module sends to rank 0. `identity` is that of the scope that it is about, or 0. */
+struct mpi_item {
     uint64_t kind, identity;
     unsigned char payload[];
 };
 
-void mpi_note(struct convert_process *process, enum mpi_note_kind kind, uint64_t identity, const void *payload,
-              size_t size);
+void mpi_add_item(struct convert_process *process, enum mpi_item_kind kind, uint64_t identity, const void *payload,
+                  size_t size);
 
-enum mpi_scope_kind { MPI_SCOPE_UNKNOWN, MPI_SCOPE_COMM, MPI_SCOPE_WINDOW, MPI_SCOPE_FILE };
+enum mpi_scope_kind { MPI_SCOPE_UNKNOWN = 0, MPI_SCOPE_COMM, MPI_SCOPE_WINDOW, MPI_SCOPE_FILE };
 
 struct mpi_scope {
     enum mpi_scope_kind kind;
@@ -70,7 +72,7 @@ struct mpi_process {
     ARRAY(struct mpi_group) groups;
     OTF2_AttributeRef attributes[MPI_ATTRIBUTES]; /* plus 1; 0 until first used */
     bool is_threaded;
-    struct standing *standing; /* NULL if the run ended normally */
+    struct state_tracker *tracker; /* NULL if the run ended normally */
 };
 
 struct mpi_collective {
@@ -88,7 +90,7 @@ struct mpi_transfers {
 struct mpi_location {
     ARRAY(struct mpi_collective) collectives; /* under way; callbacks can nest them */
     ARRAY(struct mpi_transfers) transfers;
-    struct map transfer_places; /* window and target to the index in `transfers` */
+    struct map transfer_indices; /* window and target to the index in `transfers` */
     uint32_t last_transfer;
 };
 
@@ -100,7 +102,9 @@ static inline struct mpi_process *mpi_process(const struct convert_location *loc
 /* NULL unless the process has defined one of this number. */
 static inline const struct mpi_scope *mpi_any_scope(const struct mpi_process *process, uint64_t number)
 {
-    return number < process->scopes.count && process->scopes.items[number].kind ? &process->scopes.items[number] : NULL;
+    return number < process->scopes.count && process->scopes.items[number].kind != MPI_SCOPE_UNKNOWN
+               ? &process->scopes.items[number]
+               : NULL;
 }
 
 static inline const struct mpi_scope *mpi_scope(const struct mpi_process *process, uint64_t number,
@@ -120,7 +124,7 @@ static inline const struct mpi_group *mpi_group(const struct mpi_process *proces
 /* Each translates the records of its kind. */
 void mpi_convert_message(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_collective(struct convert_location *location, const struct journal_record *record);
-void mpi_convert_meeting(struct convert_location *location, const struct journal_record *record);
+void mpi_convert_comm_creation(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_rounds(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_window(struct convert_location *location, const struct journal_record *record);

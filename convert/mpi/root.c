@@ -2,12 +2,12 @@
 
 /* POSIX I/O takes the next number. */
 enum { IO_PARADIGM = 0 };
-#define NOBODY UINT32_MAX
+#define UNKNOWN_MEMBER UINT32_MAX
 
 struct mpi_comm *mpi_comm_of(const struct mpi_root *root, uint64_t identity)
 {
-    const uint64_t *place = map_find(&root->places, identity);
-    return place ? &root->comms.items[*place] : NULL;
+    const uint64_t *index = map_find(&root->indices, identity);
+    return index ? &root->comms.items[*index] : NULL;
 }
 
 const char *mpi_name_of(const struct mpi_root *root, uint64_t identity)
@@ -28,39 +28,39 @@ static struct mpi_comm *add_comm(struct mpi_root *own, const struct mpi_membersh
     if (mpi_comm_of(own, member->parent_identity))
         comm.parent_identity = member->parent_identity;
     for (int i = 0; i < member->size; i++)
-        array_push(&comm.sides[member->side], NOBODY);
+        array_push(&comm.sides[member->side], UNKNOWN_MEMBER);
     for (int i = 0; i < member->remote_size; i++)
-        array_push(&comm.sides[!member->side], NOBODY);
-    *map_at(&own->places, comm.identity) = own->comms.count;
+        array_push(&comm.sides[!member->side], UNKNOWN_MEMBER);
+    *map_at(&own->indices, comm.identity) = own->comms.count;
     array_push(&own->comms, comm);
     return array_last(&own->comms);
 }
 
-static void read_note(struct mpi_root *own, const struct convert_note *note)
+static void read_item(struct mpi_root *own, const struct gather_item *item)
 {
-    const struct mpi_note *head = note->bytes;
+    const struct mpi_item *head = item->bytes;
     struct mpi_comm *comm = mpi_comm_of(own, head->identity);
-    if (head->kind == MPI_NOTE_MEMBER) {
+    if (head->kind == MPI_ITEM_MEMBER) {
         const struct mpi_membership *member = (const void *)head->payload;
         rank_array *side = &(comm ? comm : add_comm(own, member))->sides[member->side];
         if ((size_t)member->rank < side->count)
-            side->items[member->rank] = note->rank;
-    } else if (head->kind == MPI_NOTE_NAME) {
-        add_name(own, head->identity, head->payload, mpi_payload_size(note));
-    } else if (head->kind == MPI_NOTE_CART && comm) {
-        comm->cart = note;
+            side->items[member->rank] = item->rank;
+    } else if (head->kind == MPI_ITEM_NAME) {
+        add_name(own, head->identity, head->payload, mpi_payload_size(item));
+    } else if (head->kind == MPI_ITEM_CART && comm) {
+        comm->cart = item;
     }
 }
 
-/* A member that was killed in time, or lost its journal, has not said where it belongs. Those that said least about
- * anything are the likeliest, and communicators tend to keep their parent's order. */
+/* Guesses the members that were killed before they recorded their rank, or lost their journal. The likeliest are ranks
+ * that recorded no communicator at all, and communicators tend to keep their parent's order. */
 static void fill_gaps(struct mpi_comm *comm, const struct mpi_comm *parent, const uint32_t *memberships)
 {
     struct map present = {0};
     size_t gaps = 0;
     for (int side = 0; side < 2; side++)
         ARRAY_EACH (rank, &comm->sides[side])
-            gaps += *rank == NOBODY;
+            gaps += *rank == UNKNOWN_MEMBER;
     if (!gaps)
         return;
     rank_array candidates = {0};
@@ -77,7 +77,7 @@ static void fill_gaps(struct mpi_comm *comm, const struct mpi_comm *parent, cons
     size_t next = 0;
     for (int side = 0; side < 2; side++)
         ARRAY_EACH (rank, &comm->sides[side])
-            if (*rank == NOBODY)
+            if (*rank == UNKNOWN_MEMBER)
                 *rank = next < candidates.count ? candidates.items[next++] : 0;
     array_free(&candidates);
     map_free(&present);
@@ -128,9 +128,9 @@ void mpi_prepare(struct convert_root *root)
     add_name(own, MPI_IDENTITY_SELF, "MPI_COMM_SELF", strlen("MPI_COMM_SELF"));
 
     uint32_t *memberships = xcalloc(root->ranks, sizeof *memberships);
-    ARRAY_EACH (note, &root->notes[CONVERT_MPI]) {
-        read_note(own, note);
-        memberships[note->rank] += mpi_note_of(note, MPI_NOTE_MEMBER) != NULL;
+    ARRAY_EACH (item, &root->gathered[CONVERT_MPI]) {
+        read_item(own, item);
+        memberships[item->rank] += mpi_item_of(item, MPI_ITEM_MEMBER) != NULL;
     }
     ARRAY_EACH (comm, &own->comms) {
         const struct mpi_comm *parent = mpi_comm_of(own, comm->parent_identity);
@@ -203,18 +203,18 @@ void mpi_write_definition(struct convert_root *root, OTF2_MappingType kind, uint
 /* MPI numbers a grid's ranks in row-major order. Returns false if the sizes do not fit the communicator. */
 static bool write_topology(struct convert_root *root, const struct mpi_comm *comm, uint32_t id, uint32_t *dimension_id)
 {
-    const int32_t *sizes = (const void *)((const struct mpi_note *)comm->cart->bytes)->payload;
+    const int32_t *sizes = (const void *)((const struct mpi_item *)comm->cart->bytes)->payload;
     size_t count = mpi_payload_size(comm->cart) / sizeof *sizes;
     uint32_t dimensions[UINT8_MAX], lengths[UINT8_MAX], coordinates[UINT8_MAX];
     if (!count || count > UINT8_MAX)
         return false;
-    uint64_t places = 1;
+    uint64_t points = 1;
     for (size_t i = 0; i < count; i++) {
-        places *= lengths[i] = (uint32_t)llabs(sizes[i]);
-        if (!places || places > UINT32_MAX)
+        points *= lengths[i] = (uint32_t)llabs(sizes[i]);
+        if (!points || points > UINT32_MAX)
             return false;
     }
-    if (places != comm->sides[0].count)
+    if (points != comm->sides[0].count)
         return false;
     for (size_t i = 0; i < count; i++)
         OTF2_GlobalDefWriter_WriteCartDimension(root->writer, dimensions[i] = (*dimension_id)++,
@@ -224,7 +224,7 @@ static bool write_topology(struct convert_root *root, const struct mpi_comm *com
     OTF2_GlobalDefWriter_WriteCartTopology(root->writer, id,
                                            convert_global_string(root, *name ? name : "MPI Cartesian"),
                                            comm_id(root, comm->identity), (uint8_t)count, dimensions);
-    for (uint32_t rank = 0; rank < places; rank++) {
+    for (uint32_t rank = 0; rank < points; rank++) {
         uint32_t rest = rank;
         for (size_t i = count; i--; rest /= lengths[i])
             coordinates[i] = rest % lengths[i];
@@ -241,7 +241,7 @@ void mpi_write_topologies(struct convert_root *root)
     ARRAY_EACH (comm, &own->comms) {
         if (!comm->cart)
             continue;
-        const struct mpi_note *cart = comm->cart->bytes;
+        const struct mpi_item *cart = comm->cart->bytes;
         uint64_t *seen =
             map_at(&written, hash_add(hash_bytes(cart->payload, mpi_payload_size(comm->cart)), comm->groups[0]));
         if (!(*seen)++)
@@ -258,7 +258,7 @@ void mpi_root_free(struct convert_root *root)
         array_free(&comm->sides[1]);
     }
     array_free(&own->comms);
-    map_free(&own->places);
+    map_free(&own->indices);
     map_free(&own->names);
     intern_free(&own->texts);
     free(own);

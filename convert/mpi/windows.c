@@ -1,9 +1,11 @@
-/* The events of one-sided communication. A request's number is its transfer's id; the shared ids lie above those. */
+/* Translates the records of one-sided communication into OTF2 events. A transfer with a request has the request's
+ * number as its id. The others share one id for each window and target until they complete; these ids lie above the
+ * requests'. */
 #include "convert/mpi/process.h"
 
 static const OTF2_RmaSyncLevel MEMORY_TOO = OTF2_RMA_SYNC_LEVEL_PROCESS | OTF2_RMA_SYNC_LEVEL_MEMORY;
 
-static uint64_t place_key(OTF2_RmaWinRef window, uint32_t target)
+static uint64_t transfer_key(OTF2_RmaWinRef window, uint32_t target)
 {
     return (uint64_t)window << 32 | target;
 }
@@ -11,21 +13,21 @@ static uint64_t place_key(OTF2_RmaWinRef window, uint32_t target)
 static void forget(struct mpi_location *own, size_t index)
 {
     struct mpi_transfers *gone = &own->transfers.items[index], last = own->transfers.items[--own->transfers.count];
-    *map_at(&own->transfer_places, place_key(last.window, last.target)) = index;
-    map_remove(&own->transfer_places, place_key(gone->window, gone->target), NULL);
+    *map_at(&own->transfer_indices, transfer_key(last.window, last.target)) = index;
+    map_remove(&own->transfer_indices, transfer_key(gone->window, gone->target), NULL);
     *gone = last;
 }
 
 static uint64_t shared_id(struct convert_location *location, OTF2_RmaWinRef window, uint32_t target)
 {
     struct mpi_location *own = location->state[CONVERT_MPI];
-    const uint64_t *place = map_find(&own->transfer_places, place_key(window, target));
-    if (place) {
-        own->transfers.items[*place].is_complete_here = false;
-        return own->transfers.items[*place].id;
+    const uint64_t *index = map_find(&own->transfer_indices, transfer_key(window, target));
+    if (index) {
+        own->transfers.items[*index].is_complete_here = false;
+        return own->transfers.items[*index].id;
     }
     uint64_t id = (uint64_t)(location->thread + 1) << 40 | ++own->last_transfer;
-    *map_at(&own->transfer_places, place_key(window, target)) = own->transfers.count;
+    *map_at(&own->transfer_indices, transfer_key(window, target)) = own->transfers.count;
     array_push(&own->transfers, (struct mpi_transfers){window, target, id, false});
     return id;
 }
@@ -64,9 +66,9 @@ static void complete(struct convert_location *location, size_t index, bool at_ta
 static void flush(struct convert_location *location, OTF2_RmaWinRef window, uint32_t target, bool at_target)
 {
     struct mpi_location *own = location->state[CONVERT_MPI];
-    const uint64_t *place = map_find(&own->transfer_places, place_key(window, target));
-    if (place)
-        complete(location, *place, at_target);
+    const uint64_t *index = map_find(&own->transfer_indices, transfer_key(window, target));
+    if (index)
+        complete(location, *index, at_target);
     for (size_t i = own->transfers.count; target == OTF2_UNDEFINED_UINT32 && i--;)
         if (own->transfers.items[i].window == window)
             complete(location, i, at_target);

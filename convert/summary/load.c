@@ -1,11 +1,11 @@
-/* Reads a thread's saved profile and the rest of its buffer, also while its process still runs. */
+/* Loads a thread's saved profile, checks it, and folds the rest of the buffer into it. The process may still be
+ * running, so the read is repeated if the count of spills has changed meanwhile. */
+#include "convert/completeness.h"
 #include "convert/stream.h"
 #include "convert/summary/summary.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum { SNAPSHOT_TRIES = 100 };
 
 enum outcome { WHOLE, CHANGED, DAMAGED };
 
@@ -31,8 +31,7 @@ static bool is_sound(const struct profile *profile)
               profile_nodes(profile)->kind == NODE_ROOT;
     for (size_t i = 1; i < count; i++) {
         const struct profile_node *node = &profile_nodes(profile)[i];
-        ok &=
-            node->parent < i && (node->kind < NODE_VISITS || node->kind > NODE_SAMPLE || refers_to(profile, node->key));
+        ok &= node->parent < i && (!profile_has_binding(node) || refers_to(profile, node->key));
     }
     for (size_t i = 0; i < profile_depth(profile); i++) {
         const struct profile_frame *frame = &profile_frames(profile)[i];
@@ -87,7 +86,7 @@ bool summary_load(struct process *process, uint32_t thread, struct profile *prof
     stream_close(&stream);
     char *path = xformat("%s/%u", process->public.directory, thread);
     enum outcome outcome = CHANGED;
-    for (int try = 0; outcome == CHANGED && try < SNAPSHOT_TRIES; try++) {
+    for (int try = 0; outcome == CHANGED && try < STREAM_SNAPSHOT_TRIES; try++) {
         struct journal_thread before;
         struct error ignored;
         profile_release(profile);

@@ -1,40 +1,44 @@
-/* naming.h - a process's profiles on their way to call paths with values. */
+/* naming.h - turns the profiles of one process, whose nodes know only addresses and region numbers, into named call
+ * paths with values. It first gives each node its call path, parents before children, and then turns the nodes' sums
+ * into values on those paths. */
 #ifndef CONVERT_SUMMARY_NAMING_H
 #define CONVERT_SUMMARY_NAMING_H
 #include "convert/summary/summary.h"
 
-/* What a node means in the report. */
-struct place {
-    uint32_t path;             /* of its visits, and of what was counted there */
-    uint32_t rest;             /* of its time that no sample accounts for */
-    uint32_t floor;            /* the path on which stacks within it are built */
-    const struct stack *shown; /* the outermost functions of those stacks that are on `floor` already */
-    const struct stack *stack; /* its own */
-    struct binding binding;    /* for NODE_BINDING */
+/* The call paths that a node of a profile has in the report. */
+struct node_paths {
+    uint32_t path;       /* of its visits, and of what was counted there */
+    uint32_t unsampled;  /* of its time that no sample accounts for */
+    uint32_t stack_base; /* the path on which unwound stacks within it are built */
+    /* The outermost functions of those stacks that are in `stack_base` already. */
+    const struct resolved_stack *base_functions;
+    const struct resolved_stack *stack; /* its own */
+    struct binding binding;             /* for NODE_BINDING */
     bool is_named, is_hidden, takes_samples;
 };
 
-struct thread {
+struct summary_thread {
     struct profile profile;
-    struct place *places; /* NULL without a profile */
-    uint64_t standing_ticks;
-    uint32_t standing_node;
+    struct node_paths *paths; /* by node; NULL without a profile */
+    uint64_t last_ticks;      /* how long it had been in last_node when its journal ended */
+    uint32_t last_node;
 };
 
+/* The state while one process is named. */
 struct naming {
     struct process *process;
     struct summary_names *names;
-    struct thread *threads;
+    struct summary_thread *threads;
     uint32_t counters[EXTRAS_MOST_COUNTERS]; /* their metrics */
     unsigned counter_count;
-    ARRAY(struct cell) cells;
+    ARRAY(struct summary_value) values;
 };
 
-/* paths.c: fills the places of all threads that have a profile. */
+/* paths.c: fills the `paths` of all threads that have a profile. */
 void naming_find_paths(struct naming *naming);
 /* The thread and node of a team's origin; NULL if there is none. */
-const struct thread *naming_master(const struct naming *naming, uint64_t origin, uint32_t *node);
+const struct summary_thread *naming_master(const struct naming *naming, uint64_t origin, uint32_t *node);
 
-/* values.c: appends the thread's cells, and adds to the totals of its files. */
-void naming_add_cells(struct naming *naming, const struct thread *thread);
+/* values.c: appends the thread's values, and adds to the totals of its files. */
+void naming_add_values(struct naming *naming, const struct summary_thread *thread);
 #endif

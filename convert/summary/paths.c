@@ -4,15 +4,15 @@
 static uint32_t path_below(struct naming *naming, uint32_t parent, const struct convert_region *region,
                            const struct convert_site *site)
 {
-    struct path_mail start = {parent,           site ? site->line : 0, region->line,   region->last_line,
+    struct path_item start = {parent,           site ? site->line : 0, region->line,   region->last_line,
                               region->paradigm, region->role,          region->origin, 0};
     const char *texts[] = {region->name, region->canonical_name, region->file, site ? site->file : ""};
-    byte_array mail = {0};
-    array_append(&mail, (const unsigned char *)&start, sizeof start);
+    byte_array item = {0};
+    array_append(&item, (const unsigned char *)&start, sizeof start);
     for (size_t i = 0; i < LENGTH(texts); i++)
-        array_append(&mail, texts[i], strlen(texts[i]) + 1);
-    uint32_t path = intern(&naming->names->paths, mail.items, mail.count) + 1;
-    array_free(&mail);
+        array_append(&item, texts[i], strlen(texts[i]) + 1);
+    uint32_t path = intern(&naming->names->paths, item.items, item.count) + 1;
+    array_free(&item);
     return path;
 }
 
@@ -23,7 +23,7 @@ static uint32_t artificial_below(struct naming *naming, uint32_t parent, const c
         &(struct convert_region){name, name, "", .paradigm = paradigm, .role = OTF2_REGION_ROLE_ARTIFICIAL}, NULL);
 }
 
-static size_t common_depth(const struct stack *one, const struct stack *other)
+static size_t common_depth(const struct resolved_stack *one, const struct resolved_stack *other)
 {
     size_t depth = 0;
     while (one && other && depth < one->depth && depth < other->depth && one->regions[depth] == other->regions[depth])
@@ -32,11 +32,11 @@ static size_t common_depth(const struct stack *one, const struct stack *other)
 }
 
 /* The path of a stack's outermost functions. */
-static uint32_t path_of_stack(struct naming *naming, const struct place *within, const struct stack *stack,
-                              size_t depth)
+static uint32_t path_of_stack(struct naming *naming, const struct node_paths *within,
+                              const struct resolved_stack *stack, size_t depth)
 {
-    uint32_t path = within->floor;
-    for (size_t i = common_depth(within->shown, stack); i < depth; i++)
+    uint32_t path = within->stack_base;
+    for (size_t i = common_depth(within->base_functions, stack); i < depth; i++)
         path = path_below(naming, path, &stack->regions[i]->description, NULL);
     return path;
 }
@@ -55,88 +55,89 @@ static struct binding read_binding(struct naming *naming, const struct profile *
                : (struct binding){0};
 }
 
-static struct place place_of_visits(struct naming *naming, const struct place *parent, const struct binding *binding)
+static struct node_paths paths_of_visits(struct naming *naming, const struct node_paths *parent,
+                                         const struct binding *binding)
 {
-    struct place place = {.path = parent->path, .is_hidden = !binding->region};
+    struct node_paths paths = {.path = parent->path, .is_hidden = !binding->region};
     if (binding->region)
-        place.path = path_below(naming, parent->path, &binding->region->description, binding->site);
-    place.rest = place.floor = place.path;
+        paths.path = path_below(naming, parent->path, &binding->region->description, binding->site);
+    paths.unsampled = paths.stack_base = paths.path;
     if (binding->kind != BOUND_FUNCTION)
-        place.shown = parent->stack ? parent->stack : parent->shown;
-    place.takes_samples = !binding->declared || (binding->declared->flags & JOURNAL_RUNS_PROGRAM);
-    return place;
+        paths.base_functions = parent->stack ? parent->stack : parent->base_functions;
+    paths.takes_samples = !binding->declared || (binding->declared->flags & JOURNAL_RUNS_PROGRAM);
+    return paths;
 }
 
-const struct thread *naming_master(const struct naming *naming, uint64_t origin, uint32_t *node)
+const struct summary_thread *naming_master(const struct naming *naming, uint64_t origin, uint32_t *node)
 {
-    uint64_t thread = (origin - 1) >> 32;
-    const struct thread *master = thread < naming->process->public.threads ? &naming->threads[thread] : NULL;
-    *node = (uint32_t)(origin - 1);
+    uint32_t thread = profile_origin_thread(origin);
+    const struct summary_thread *master = thread < naming->process->public.threads ? &naming->threads[thread] : NULL;
+    *node = profile_origin_node(origin);
     return master && master->profile.index.items && *node < profile_node_count(&master->profile) ? master : NULL;
 }
 
 /* Returns false if the node's parent or master has yet to be named. */
-static bool name_node(struct naming *naming, const struct thread *thread, size_t index, bool may_wait)
+static bool name_node(struct naming *naming, const struct summary_thread *thread, size_t index, bool may_wait)
 {
     const struct profile_node *node = &profile_nodes(&thread->profile)[index];
-    const struct place *parent = &thread->places[node->parent];
-    bool has_binding = node->kind >= NODE_VISITS && node->kind <= NODE_SAMPLE;
-    const struct binding *binding = &thread->places[has_binding ? node->key : 0].binding;
+    const struct node_paths *parent = &thread->paths[node->parent];
+    const struct binding *binding = &thread->paths[profile_has_binding(node) ? node->key : 0].binding;
     if (!parent->is_named)
         return false;
-    struct place place = {.path = parent->path, .rest = parent->rest};
+    struct node_paths paths = {.path = parent->path, .unsampled = parent->unsampled};
     if (node->kind == NODE_VISITS) {
-        place = place_of_visits(naming, parent, binding);
+        paths = paths_of_visits(naming, parent, binding);
     } else if (node->kind == NODE_STACK) {
-        place = *parent;
-        place.stack = binding->stack;
-        place.path = path_of_stack(naming, parent, place.stack, place.stack ? place.stack->depth : 0);
+        paths = *parent;
+        paths.stack = binding->stack;
+        paths.path = path_of_stack(naming, parent, paths.stack, paths.stack ? paths.stack->depth : 0);
     } else if (node->kind == NODE_GAP || node->kind == NODE_SLEEP) {
-        place.rest = path_of_stack(naming, parent, parent->stack, common_depth(parent->stack, binding->stack));
+        paths.unsampled = path_of_stack(naming, parent, parent->stack, common_depth(parent->stack, binding->stack));
     } else if (node->kind == NODE_SAMPLE) {
         bool is_whole = binding->stack && binding->stack->is_whole;
-        place.path = is_whole ? path_of_stack(naming, parent, binding->stack, binding->stack->depth) : parent->rest;
+        paths.path =
+            is_whole ? path_of_stack(naming, parent, binding->stack, binding->stack->depth) : parent->unsampled;
     } else if (node->kind == NODE_FLUSH) {
-        place.rest = place.path =
+        paths.unsampled = paths.path =
             artificial_below(naming, parent->path, "TRACE BUFFER FLUSH", OTF2_PARADIGM_MEASUREMENT_SYSTEM);
     } else if (node->kind == NODE_PAUSE) {
-        place.rest = place.path = artificial_below(naming, parent->path, "MEASUREMENT OFF", OTF2_PARADIGM_USER);
+        paths.unsampled = paths.path = artificial_below(naming, parent->path, "MEASUREMENT OFF", OTF2_PARADIGM_USER);
     } else if (node->kind == NODE_TEAM) {
         uint32_t fork;
-        const struct thread *master = naming_master(naming, node->key, &fork);
-        if (master && !master->places[fork].is_named && may_wait)
+        const struct summary_thread *master = naming_master(naming, node->key, &fork);
+        if (master && !master->paths[fork].is_named && may_wait)
             return false;
-        place.rest = place.floor = place.path = master ? master->places[fork].path : 0;
+        paths.unsampled = paths.stack_base = paths.path = master ? master->paths[fork].path : 0;
     } else if (node->kind == NODE_BINDING) {
-        return thread->places[index].is_named = true;
+        return thread->paths[index].is_named = true;
     }
-    place.is_named = true;
-    thread->places[index] = place;
+    paths.is_named = true;
+    thread->paths[index] = paths;
     return true;
 }
 
-/* What a further thread does outside teams has no caller. */
-static uint32_t root_path(struct naming *naming, const struct thread *thread)
+/* What a thread other than the first does outside teams has no caller, and goes below an artificial region. */
+static uint32_t root_path(struct naming *naming, const struct summary_thread *thread)
 {
     const struct profile_node *nodes = profile_nodes(&thread->profile);
     bool works_alone = nodes->sum;
     for (size_t i = 1; i < profile_node_count(&thread->profile); i++)
-        works_alone |= !nodes[i].parent && nodes[i].kind >= NODE_VISITS && nodes[i].kind <= NODE_SAMPLE;
+        works_alone |= !nodes[i].parent && profile_has_binding(&nodes[i]);
     return thread != naming->threads && works_alone
                ? artificial_below(naming, 0, "THREADS", OTF2_PARADIGM_MEASUREMENT_SYSTEM)
                : 0;
 }
 
-static void read_bindings(struct naming *naming, struct thread *thread)
+static void read_bindings(struct naming *naming, struct summary_thread *thread)
 {
     const struct profile *profile = &thread->profile;
-    thread->places = xcalloc(profile_node_count(profile), sizeof *thread->places);
+    thread->paths = xcalloc(profile_node_count(profile), sizeof *thread->paths);
     uint32_t root = root_path(naming, thread);
-    thread->places[0] =
-        (struct place){.path = root, .rest = root, .floor = root, .is_named = true, .takes_samples = true};
+    thread->paths[0] = (struct node_paths){
+        .path = root, .unsampled = root, .stack_base = root, .is_named = true, .takes_samples = true};
     for (size_t i = 1; i < profile_node_count(profile); i++)
         if (profile_nodes(profile)[i].kind == NODE_BINDING)
-            thread->places[i].binding = read_binding(naming, profile, &profile_nodes(profile)[i]);
+            thread->paths[i].binding = read_binding(naming, profile, &profile_nodes(profile)[i]);
 }
 
 /* Nested teams may refer from thread to thread in any order. */
@@ -150,9 +151,9 @@ void naming_find_paths(struct naming *naming)
     for (int round = 0; !is_done; round++) {
         is_done = true;
         for (uint32_t number = 0; number < naming->process->public.threads; number++) {
-            const struct thread *thread = &naming->threads[number];
-            for (size_t i = 1; thread->places && i < profile_node_count(&thread->profile); i++)
-                is_done &= thread->places[i].is_named || name_node(naming, thread, i, round < MOST_NESTING);
+            const struct summary_thread *thread = &naming->threads[number];
+            for (size_t i = 1; thread->paths && i < profile_node_count(&thread->profile); i++)
+                is_done &= thread->paths[i].is_named || name_node(naming, thread, i, round < MOST_NESTING);
         }
     }
 }

@@ -1,7 +1,9 @@
-/* Rank 0 unifies what all ranks of scout have named, and writes summary.cubex. */
+/* Drives the conversion of a summary. On rank 0 it unifies the call paths of all ranks of scout by interning them,
+ * and writes summary.cubex. */
 #include "common/experiment.h"
 #include "common/files.h"
 #include "convert/extras/extras.h"
+#include "convert/run_json.h"
 #include "convert/summary/summary.h"
 #include "cube_writer/otf2_words.h"
 #include "cube_writer/tree.h"
@@ -32,12 +34,12 @@ static const enum metric_id column_metrics[COLUMN_COUNTER] = {
     [COLUMN_LONGEST] = METRIC_max_time,
 };
 
-/* What one rank of scout's numbers stand for. */
+/* Maps the numbers that one rank of scout gave its paths and counters to those of the report. */
 struct sender {
     id_array paths, counters;
 };
 
-struct report {
+struct summary_report {
     struct cube *cube;
     const struct conversion *conversion;
     struct sender *senders;
@@ -45,12 +47,12 @@ struct report {
     uint32_t metrics[COLUMN_COUNTER];
 };
 
-static void add_program(struct report *report)
+static void add_program(struct summary_report *report)
 {
     const char *name = "unknown";
-    for (size_t i = report->conversion->mail.count; i--;)
-        if (report->conversion->mail.items[i].tag == MAIL_COMMAND)
-            name = basename((const char *)report->conversion->mail.items[i].bytes);
+    for (size_t i = report->conversion->gather.received.count; i--;)
+        if (report->conversion->gather.received.items[i].tag == GATHER_COMMAND)
+            name = basename((const char *)report->conversion->gather.received.items[i].bytes);
     struct cube_region program = {name, .paradigm = cube_paradigm_word(OTF2_PARADIGM_MEASUREMENT_SYSTEM),
                                   .role = cube_role_word(OTF2_REGION_ROLE_ARTIFICIAL)};
     cube_add_path(report->cube, CUBE_NONE, cube_add_region(report->cube, &program), NULL, 0);
@@ -59,14 +61,14 @@ static void add_program(struct report *report)
 }
 
 /* Region 0 and path 0 are the program's, and in no table. */
-static void add_path(struct report *report, const struct mail *mail)
+static void add_path(struct summary_report *report, const struct gather_item *item)
 {
-    id_array *own = &report->senders[mail->sender].paths;
-    struct path_mail *path = memcpy(xmalloc(mail->size), mail->bytes, mail->size);
+    id_array *own = &report->senders[item->sender].paths;
+    struct path_item *path = memcpy(xmalloc(item->size), item->bytes, item->size);
     const char *canonical = extras_next_text(path->texts), *file = extras_next_text(canonical);
     const char *site_file = extras_next_text(file);
     uint32_t parent = path->parent = own->items[path->parent], site_line = path->site_line;
-    uint32_t number = intern(&report->paths, path, mail->size) + 1;
+    uint32_t number = intern(&report->paths, path, item->size) + 1;
     if (number == report->cube->path_count) {
         path->parent = path->site_line = 0;
         uint32_t region = intern(&report->regions, path, (size_t)(site_file - (const char *)path)) + 1;
@@ -85,46 +87,47 @@ static void add_path(struct report *report, const struct mail *mail)
     free(path);
 }
 
-static void add_system(struct report *report)
+static void add_system(struct summary_report *report)
 {
-    const struct census *census = &report->conversion->census;
+    const struct process_list *processes = &report->conversion->processes;
     struct intern hosts = {0};
     char name[64];
     cube_add_node(report->cube, CUBE_NONE, "Linux", "machine");
-    ARRAY_EACH (entry, &census->all) {
+    ARRAY_EACH (entry, &processes->all) {
         const char *host = *entry->name ? entry->head.host : "unknown";
         uint32_t node = intern_text(&hosts, host) + 1;
         if (node == report->cube->node_count)
             cube_add_node(report->cube, 0, host, "node");
-        snprintf(name, sizeof name, "%s %u", census->run.uses_mpi ? "MPI Rank" : "Process", entry->rank);
+        snprintf(name, sizeof name, "%s %u", processes->run.uses_mpi ? "MPI Rank" : "Process", entry->rank);
         cube_add_process(report->cube, node, name, (int)entry->rank);
     }
     intern_free(&hosts);
-    ARRAY_EACH (mail, &report->conversion->mail) {
-        const struct thread_mail *thread = mail->bytes;
-        if (mail->tag != MAIL_THREAD)
+    ARRAY_EACH (item, &report->conversion->gather.received) {
+        const struct thread_item *thread = item->bytes;
+        if (item->tag != GATHER_THREAD)
             continue;
         snprintf(name, sizeof name, "%s thread %u", thread->is_worker ? "OMP" : "Pthread", thread->thread);
-        cube_add_location(report->cube, mail->rank, thread->thread ? name : "Master thread", (int)thread->thread,
+        cube_add_location(report->cube, item->rank, thread->thread ? name : "Master thread", (int)thread->thread,
                           CUBE_THREAD);
     }
 }
 
-static const struct cell *cells_end(const struct mail *mail)
+static const struct summary_value *values_end(const struct gather_item *item)
 {
-    return (const struct cell *)((const char *)mail->bytes + mail->size);
+    return (const struct summary_value *)((const char *)item->bytes + item->size);
 }
 
 /* Beside the standard tree, only the metrics that have values. */
-static void add_metrics(struct report *report)
+static void add_metrics(struct summary_report *report)
 {
     bool is_used[COLUMN_COUNTER] = {0}, has_messages = false;
     cube_add_standard_metrics(report->cube, CUBE_FROM_PROFILE);
-    ARRAY_EACH (mail, &report->conversion->mail) {
-        const struct thread_mail *thread = mail->bytes;
-        for (const struct cell *cell = thread->cells; mail->tag == MAIL_THREAD && cell < cells_end(mail); cell++)
-            if (cell->metric < COLUMN_COUNTER)
-                is_used[cell->metric] = true;
+    ARRAY_EACH (item, &report->conversion->gather.received) {
+        const struct thread_item *thread = item->bytes;
+        for (const struct summary_value *value = thread->values; item->tag == GATHER_THREAD && value < values_end(item);
+             value++)
+            if (value->metric < COLUMN_COUNTER)
+                is_used[value->metric] = true;
     }
     for (int i = 0; i < SIZE_CLASSES; i++)
         has_messages |= is_used[AMOUNT_SIZE_CLASS + i];
@@ -134,61 +137,63 @@ static void add_metrics(struct report *report)
     is_used[AMOUNT_READ] |= is_used[AMOUNT_TRANSFERS];
     for (int i = 0; i < COLUMN_COUNTER; i++)
         report->metrics[i] = is_used[i] ? cube_demand_metric(report->cube, column_metrics[i]) : CUBE_NONE;
-    ARRAY_EACH (mail, &report->conversion->mail) {
-        if (mail->tag != MAIL_COUNTER)
+    ARRAY_EACH (item, &report->conversion->gather.received) {
+        if (item->tag != GATHER_COUNTER)
             continue;
-        const char *name = mail->bytes, *unit = extras_next_text(name);
-        array_push(&report->senders[mail->sender].counters,
+        const char *name = item->bytes, *unit = extras_next_text(name);
+        array_push(&report->senders[item->sender].counters,
                    cube_add_metric(report->cube, &(struct cube_metric_definition){
                                                      name, NULL, name, extras_next_text(unit), unit, CUBE_INTEGER}));
     }
 }
 
-static void add_values(struct report *report)
+static void add_values(struct summary_report *report)
 {
     uint32_t location = 0;
-    ARRAY_EACH (mail, &report->conversion->mail) {
-        if (mail->tag != MAIL_THREAD)
+    ARRAY_EACH (item, &report->conversion->gather.received) {
+        if (item->tag != GATHER_THREAD)
             continue;
-        const struct sender *sender = &report->senders[mail->sender];
-        for (const struct cell *cell = ((const struct thread_mail *)mail->bytes)->cells; cell < cells_end(mail); cell++)
+        const struct sender *sender = &report->senders[item->sender];
+        for (const struct summary_value *value = ((const struct thread_item *)item->bytes)->values;
+             value < values_end(item); value++)
             cube_add_value(report->cube,
-                           cell->metric < COLUMN_COUNTER ? report->metrics[cell->metric]
-                                                         : sender->counters.items[cell->metric - COLUMN_COUNTER],
-                           sender->paths.items[cell->path], location, cell->value);
+                           value->metric < COLUMN_COUNTER ? report->metrics[value->metric]
+                                                          : sender->counters.items[value->metric - COLUMN_COUNTER],
+                           sender->paths.items[value->path], location, value->value);
         location++;
     }
 }
 
-static void add_facts(const struct report *report, struct conversion *conversion)
+static void add_run_json(const struct summary_report *report, struct conversion *conversion)
 {
-    ARRAY(struct convert_note) files = {0};
-    ARRAY(struct standing_place) places = {0};
+    ARRAY(struct gather_item) files = {0};
+    ARRAY(struct last_call_path) last_paths = {0};
     uint64_t trace_bytes = 0;
-    ARRAY_EACH (mail, &conversion->mail) {
-        if (mail->tag == CONVERT_EXTRAS)
-            array_push(&files, (struct convert_note){mail->rank, mail->bytes, mail->size});
-        if (mail->tag != MAIL_THREAD)
+    ARRAY_EACH (item, &conversion->gather.received) {
+        if (item->tag == GATHER_MODULE && item->kind == CONVERT_EXTRAS)
+            array_push(&files, *item);
+        if (item->tag != GATHER_THREAD)
             continue;
-        const struct thread_mail *thread = mail->bytes;
-        const struct census_entry *entry = &conversion->census.all.items[mail->rank];
+        const struct thread_item *thread = item->bytes;
+        const struct process_entry *entry = &conversion->processes.all.items[item->rank];
         trace_bytes += thread->trace_bytes;
         if (!thread->thread && *entry->name && !entry->head.has_exited && !entry->head.head.stopped)
-            array_push(&places, (struct standing_place){
-                                    mail->rank, report->senders[mail->sender].paths.items[thread->standing_path],
-                                    (double)thread->standing_ns * 1e-9});
+            array_push(&last_paths,
+                       (struct last_call_path){item->rank, report->senders[item->sender].paths.items[thread->last_path],
+                                               (double)thread->last_ns * 1e-9});
     }
     extras_list_files(files.items, files.count, conversion->run);
     json_object_set_new(conversion->run, "expected_trace_bytes", json_integer((json_int_t)trace_bytes));
-    if (!conversion->census.run.ended_normally && places.count)
-        json_object_set_new(conversion->run, "standing", summary_standing(report->cube, places.items, places.count));
+    if (!conversion->processes.run.ended_normally && last_paths.count)
+        json_object_set_new(conversion->run, "standing",
+                            summary_last_state(report->cube, last_paths.items, last_paths.count));
     array_free(&files);
-    array_free(&places);
+    array_free(&last_paths);
 
     /* The report is one file, so it holds its own copy of what run.json is about to say. */
     struct conversion copy = *conversion;
     copy.run = json_deep_copy(conversion->run);
-    facts_describe(&copy);
+    run_json_describe(&copy);
     char *text = json_dumps(copy.run, JSON_COMPACT | JSON_REAL_PRECISION(9));
     cube_add_member(report->cube, EXPERIMENT_RUN, text, strlen(text));
     free(text);
@@ -197,17 +202,17 @@ static void add_facts(const struct report *report, struct conversion *conversion
 
 static bool write_report(struct conversion *conversion, const char *directory, struct error *err)
 {
-    struct report report = {.cube = cube_create(),
-                            .conversion = conversion,
-                            .senders = xcalloc((size_t)conversion->world->size, sizeof *report.senders)};
+    struct summary_report report = {.cube = cube_create(),
+                                    .conversion = conversion,
+                                    .senders = xcalloc((size_t)conversion->world->size, sizeof *report.senders)};
     add_program(&report);
-    ARRAY_EACH (mail, &conversion->mail)
-        if (mail->tag == MAIL_PATH)
-            add_path(&report, mail);
+    ARRAY_EACH (item, &conversion->gather.received)
+        if (item->tag == GATHER_PATH)
+            add_path(&report, item);
     add_system(&report);
     add_metrics(&report);
     add_values(&report);
-    add_facts(&report, conversion);
+    add_run_json(&report, conversion);
     char *file = path_join(directory, EXPERIMENT_SUMMARY);
     bool ok = cube_write(report.cube, file, CUBE_PLAIN, err);
     free(file);
@@ -222,25 +227,25 @@ static bool write_report(struct conversion *conversion, const char *directory, s
     return ok;
 }
 
-static void post_names(struct conversion *conversion, uint32_t tag, struct intern *names)
+static void add_name_items(struct conversion *conversion, enum gather_tag tag, struct intern *names)
 {
     ARRAY_EACH (name, &names->entries)
-        mail_post(conversion, tag, 0, name->bytes, name->size);
+        gather_add(&conversion->gather, tag, 0, name->bytes, name->size);
     intern_free(names);
 }
 
 bool summary_convert(struct conversion *conversion, const char *directory, struct error *err)
 {
     struct summary_names names = {0};
-    ARRAY_EACH (entry, &conversion->census.own) {
+    ARRAY_EACH (entry, &conversion->processes.own) {
         struct process process;
         process_open(&process, conversion, entry);
-        summary_post_process(&process, &names);
+        summary_add_process(&process, &names);
         process_close(&process);
     }
-    post_names(conversion, MAIL_PATH, &names.paths);
-    post_names(conversion, MAIL_COUNTER, &names.counters);
-    mail_deliver(conversion);
+    add_name_items(conversion, GATHER_PATH, &names.paths);
+    add_name_items(conversion, GATHER_COUNTER, &names.counters);
+    conversion_gather(conversion);
     return communicator_all_ok(conversion->world, conversion->world->rank || write_report(conversion, directory, err),
                                err);
 }

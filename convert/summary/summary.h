@@ -1,34 +1,34 @@
-/* summary.h - from the threads' profiles to summary.cubex. Each rank of scout names the call paths of its own
- * processes, and mails them with their values to rank 0, which writes the report. */
+/* summary.h - from the threads' profiles (journal/profile/profile.h) to summary.cubex. Each rank of scout names the
+ * call paths of its own processes. One gather brings these and their values to rank 0, which writes the report. */
 #ifndef CONVERT_SUMMARY_SUMMARY_H
 #define CONVERT_SUMMARY_SUMMARY_H
-#include "convert/conversion.h"
+#include "convert/bindings.h"
 #include "journal/profile/profile.h"
 
-/* A summary mails no definitions. Paths and counters are numbered by each sender in the order of their mail. */
-enum { MAIL_PATH = MAIL_DEFINITION, MAIL_COUNTER, MAIL_THREAD };
+/* Collective, and includes the gather; all ranks return the same answer. */
+bool summary_convert(struct conversion *conversion, const char *directory, struct error *err);
 
-/* Path 0 is the program, and has no mail. */
-struct path_mail {
+/* Path 0 is the program, and has no item. */
+struct path_item {
     uint32_t parent, site_line, line, last_line;
     uint8_t paradigm, role, origin, unused;
     char texts[]; /* name, canonical name, file and the site's file, each ended by a zero byte */
 };
 
-/* The columns of values after the amounts; from COLUMN_COUNTER on, those of the sender's MAIL_COUNTER. */
+/* The columns of values after the amounts; from COLUMN_COUNTER on, those of the sender's GATHER_COUNTER. */
 enum { COLUMN_TIME = AMOUNT_COUNTER, COLUMN_VISITS, COLUMN_SHORTEST, COLUMN_LONGEST, COLUMN_COUNTER };
 
-struct cell {
+struct summary_value {
     uint32_t metric, path;
     double value;
 };
 
-struct thread_mail {
+struct thread_item {
     uint32_t thread, is_worker;
     uint64_t trace_bytes;
-    uint64_t standing_ns; /* how long it had been in standing_path when its journal ended */
-    uint32_t standing_path, unused;
-    struct cell cells[];
+    uint64_t last_ns; /* how long it had been in last_path when its journal ended */
+    uint32_t last_path, unused;
+    struct summary_value values[];
 };
 
 /* What one rank of scout has named so far. */
@@ -40,14 +40,14 @@ struct summary_names {
  * there is none. Release it either way. */
 bool summary_load(struct process *process, uint32_t thread, struct profile *profile);
 
-/* threads.c: posts the mail for all of a process's threads. */
-void summary_post_process(struct process *process, struct summary_names *names);
+/* threads.c: adds a thread_item to the gather for each of a process's threads. */
+void summary_add_process(struct process *process, struct summary_names *names);
 
-/* standing.c: on rank 0, the `standing` part of run.json, from the call path in which each rank's first thread was. */
+/* last_state.c: on rank 0, the key "standing" of run.json, from the last call path of each rank's first thread. */
 struct cube;
-struct standing_place {
+struct last_call_path {
     uint32_t rank, path;
     double seconds;
 };
-json_t *summary_standing(const struct cube *cube, const struct standing_place *places, size_t count);
+json_t *summary_last_state(const struct cube *cube, const struct last_call_path *last_paths, size_t count);
 #endif

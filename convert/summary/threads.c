@@ -1,4 +1,4 @@
-/* Loads the profiles of a process, ends them where the process ended, and mails their values. */
+/* Loads the profiles of a process, ends them where the process ended, and adds their values to the gather. */
 #include "convert/extras/extras.h"
 #include "convert/location.h"
 #include "convert/summary/naming.h"
@@ -10,7 +10,7 @@ static uint64_t end_of_team(const struct naming *naming, const struct profile *p
     if (!team || profile_nodes(profile)[team->node].kind != NODE_TEAM)
         return 0;
     uint32_t fork;
-    const struct thread *master = naming_master(naming, profile_nodes(profile)[team->node].key, &fork);
+    const struct summary_thread *master = naming_master(naming, profile_nodes(profile)[team->node].key, &fork);
     for (size_t i = fork; master && i < profile_node_count(&master->profile); i++) {
         const struct profile_node *node = &profile_nodes(&master->profile)[i];
         if (node->kind == NODE_JOIN && node->parent == fork && node->most >= team->enter_time)
@@ -22,7 +22,7 @@ static uint64_t end_of_team(const struct naming *naming, const struct profile *p
 /* A thread with nothing open has ended; the first lasts as long as its process. */
 static void finish(const struct naming *naming, uint32_t number)
 {
-    struct thread *thread = &naming->threads[number];
+    struct summary_thread *thread = &naming->threads[number];
     const struct convert_process *process = &naming->process->public;
     struct profile *profile = &thread->profile;
     uint64_t now = profile_state(profile)->time, end = end_of_team(naming, profile);
@@ -31,29 +31,31 @@ static void finish(const struct naming *naming, uint32_t number)
     if (!end && (!number || profile_depth(profile) > 1) && process->end_time > now_ns && ticks_left < 0x1p62)
         end = now + (uint64_t)ticks_left;
     const struct profile_frame *top = &profile_frames(profile)[profile_depth(profile) - 1];
-    thread->standing_node = top->node;
-    thread->standing_ticks = end > top->enter_time ? end - top->enter_time : 0;
+    thread->last_node = top->node;
+    thread->last_ticks = end > top->enter_time ? end - top->enter_time : 0;
     profile_finish(profile, end);
 }
 
-static void post_thread(struct naming *naming, uint32_t number)
+static void add_thread_item(struct naming *naming, uint32_t number)
 {
-    const struct thread *thread = &naming->threads[number];
-    struct thread_mail start = {.thread = number};
-    naming->cells.count = 0;
-    if (thread->places) {
-        naming_add_cells(naming, thread);
+    const struct summary_thread *thread = &naming->threads[number];
+    struct thread_item start = {.thread = number};
+    naming->values.count = 0;
+    if (thread->paths) {
+        naming_add_values(naming, thread);
         for (size_t i = 0; i < profile_node_count(&thread->profile); i++)
             start.is_worker |= profile_nodes(&thread->profile)[i].kind == NODE_TEAM;
         start.trace_bytes = profile_state(&thread->profile)->trace_bytes;
-        start.standing_path = thread->places[thread->standing_node].path;
-        start.standing_ns = convert_duration(&naming->process->public, thread->standing_ticks);
+        start.last_path = thread->paths[thread->last_node].path;
+        start.last_ns = convert_duration(&naming->process->public, thread->last_ticks);
     }
-    byte_array mail = {0};
-    array_append(&mail, (const unsigned char *)&start, sizeof start);
-    array_append(&mail, (const unsigned char *)naming->cells.items, naming->cells.count * sizeof(struct cell));
-    mail_post(naming->process->conversion, MAIL_THREAD, naming->process->public.rank, mail.items, mail.count);
-    array_free(&mail);
+    byte_array item = {0};
+    array_append(&item, (const unsigned char *)&start, sizeof start);
+    array_append(&item, (const unsigned char *)naming->values.items,
+                 naming->values.count * sizeof(struct summary_value));
+    gather_add(&naming->process->conversion->gather, GATHER_THREAD, naming->process->public.rank, item.items,
+               item.count);
+    array_free(&item);
 }
 
 static void name_counters(struct naming *naming)
@@ -68,7 +70,7 @@ static void name_counters(struct naming *naming)
     }
 }
 
-void summary_post_process(struct process *process, struct summary_names *names)
+void summary_add_process(struct process *process, struct summary_names *names)
 {
     uint32_t count = process->public.threads;
     struct naming naming = {.process = process, .names = names, .threads = xcalloc(count, sizeof *naming.threads)};
@@ -82,10 +84,10 @@ void summary_post_process(struct process *process, struct summary_names *names)
             finish(&naming, i);
     naming_find_paths(&naming);
     for (uint32_t i = 0; i < count; i++) {
-        post_thread(&naming, i);
+        add_thread_item(&naming, i);
         profile_release(&naming.threads[i].profile);
-        free(naming.threads[i].places);
+        free(naming.threads[i].paths);
     }
-    array_free(&naming.cells);
+    array_free(&naming.values);
     free(naming.threads);
 }

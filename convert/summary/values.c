@@ -2,10 +2,10 @@
 #include "convert/extras/extras.h"
 #include "convert/summary/naming.h"
 
-static void add_cell(struct naming *naming, uint32_t metric, uint32_t path, double value)
+static void add_value(struct naming *naming, uint32_t metric, uint32_t path, double value)
 {
     if (value > 0)
-        array_push(&naming->cells, (struct cell){metric, path, value});
+        array_push(&naming->values, (struct summary_value){metric, path, value});
 }
 
 static double seconds(const struct naming *naming, uint64_t ticks)
@@ -18,79 +18,82 @@ struct share {
     double samples, time, counters[EXTRAS_MOST_COUNTERS];
 };
 
-static struct share *share_of(const struct thread *thread, const struct map *shares, uint32_t index)
+static struct share *share_of(const struct summary_thread *thread, const struct map *shares, uint32_t index)
 {
     const struct profile_node *node = &profile_nodes(&thread->profile)[index];
     const uint64_t *share = map_find(shares, node->kind == NODE_GAP ? node->parent : index);
     return share ? (struct share *)(uintptr_t)*share : NULL;
 }
 
-static void add_amount(struct naming *naming, const struct thread *thread, const struct map *shares,
+static void add_amount(struct naming *naming, const struct summary_thread *thread, const struct map *shares,
                        const struct profile_node *node)
 {
-    const struct place *parent = &thread->places[node->parent];
+    const struct node_paths *parent = &thread->paths[node->parent];
     uint64_t counter = node->key - AMOUNT_COUNTER;
     struct share *share = share_of(thread, shares, node->parent);
     if (node->key < AMOUNT_COUNTER)
-        add_cell(naming, (uint32_t)node->key, parent->path, (double)node->sum);
+        add_value(naming, (uint32_t)node->key, parent->path, (double)node->sum);
     else if (counter < naming->counter_count && share)
         share->counters[counter] += (double)node->sum;
     else if (counter < naming->counter_count)
-        add_cell(naming, naming->counters[counter], parent->rest, (double)node->sum);
+        add_value(naming, naming->counters[counter], parent->unsampled, (double)node->sum);
 }
 
 static void add_file(const struct naming *naming, const struct profile_node *node)
 {
-    struct extras_file *file = extras_file(naming->process->public.state[CONVERT_EXTRAS], node->key >> 2);
+    struct extras_file *file =
+        extras_file(naming->process->public.state[CONVERT_EXTRAS], profile_file_number(node->key));
     if (!file)
         return;
     file->totals.ns += convert_duration(&naming->process->public, node->most);
-    if (node->key % 4 > EXTRAS_IO_WRITE)
+    uint64_t kind = profile_file_io_kind(node->key);
+    if (!extras_io_is_transfer(kind))
         return;
-    *(node->key % 4 == EXTRAS_IO_READ ? &file->totals.bytes_read : &file->totals.bytes_written) += node->sum;
+    *(kind == EXTRAS_IO_READ ? &file->totals.bytes_read : &file->totals.bytes_written) += node->sum;
     file->totals.operations += node->count;
 }
 
-static void add_times(struct naming *naming, const struct thread *thread, const struct map *shares, uint32_t index)
+static void add_times(struct naming *naming, const struct summary_thread *thread, const struct map *shares,
+                      uint32_t index)
 {
     const struct profile_node *node = &profile_nodes(&thread->profile)[index];
-    const struct place *place = &thread->places[index];
+    const struct node_paths *paths = &thread->paths[index];
     struct share *share = share_of(thread, shares, index);
     if (share)
         share->time += seconds(naming, node->sum);
     else
-        add_cell(naming, COLUMN_TIME, place->rest, seconds(naming, node->sum));
+        add_value(naming, COLUMN_TIME, paths->unsampled, seconds(naming, node->sum));
     if (node->kind == NODE_FLUSH)
         naming->process->overhead_ns += convert_duration(&naming->process->public, node->sum);
-    if (place->is_hidden)
+    if (paths->is_hidden)
         return;
-    add_cell(naming, COLUMN_VISITS, place->path, (double)node->count);
+    add_value(naming, COLUMN_VISITS, paths->path, (double)node->count);
     if (node->least <= node->most) {
-        add_cell(naming, COLUMN_SHORTEST, place->path, seconds(naming, node->least));
-        add_cell(naming, COLUMN_LONGEST, place->path, seconds(naming, node->most));
+        add_value(naming, COLUMN_SHORTEST, paths->path, seconds(naming, node->least));
+        add_value(naming, COLUMN_LONGEST, paths->path, seconds(naming, node->most));
     }
 }
 
 static void add_sample(struct naming *naming, struct share *share, uint32_t path, double count)
 {
     double part = count / share->samples;
-    add_cell(naming, COLUMN_TIME, path, share->time * part);
+    add_value(naming, COLUMN_TIME, path, share->time * part);
     share->time -= share->time * part;
     for (unsigned i = 0; i < naming->counter_count; i++) {
         double whole = (double)(uint64_t)(share->counters[i] * part + 0.5);
-        add_cell(naming, naming->counters[i], path, whole);
+        add_value(naming, naming->counters[i], path, whole);
         share->counters[i] -= whole;
     }
     share->samples -= count;
 }
 
-void naming_add_cells(struct naming *naming, const struct thread *thread)
+void naming_add_values(struct naming *naming, const struct summary_thread *thread)
 {
     const struct profile_node *nodes = profile_nodes(&thread->profile);
     uint32_t count = (uint32_t)profile_node_count(&thread->profile);
     struct map shares = {0};
     for (const struct profile_node *node = nodes; node < nodes + count; node++) {
-        if (node->kind != NODE_SAMPLE || !node->count || !thread->places[node->parent].takes_samples)
+        if (node->kind != NODE_SAMPLE || !node->count || !thread->paths[node->parent].takes_samples)
             continue;
         uint64_t *share = map_at(&shares, node->parent);
         *share = *share ? *share : (uintptr_t)xcalloc(1, sizeof(struct share));
@@ -107,7 +110,7 @@ void naming_add_cells(struct naming *naming, const struct thread *thread)
     for (uint32_t i = 0; i < count; i++) {
         struct share *share = nodes[i].kind == NODE_SAMPLE ? share_of(thread, &shares, nodes[i].parent) : NULL;
         if (share && nodes[i].count)
-            add_sample(naming, share, thread->places[i].path, (double)nodes[i].count);
+            add_sample(naming, share, thread->paths[i].path, (double)nodes[i].count);
     }
     for (size_t i = 0; i < shares.capacity; i++)
         if (shares.entries[i].used)

@@ -1,29 +1,30 @@
-/* Translates the records of OpenMP and POSIX threads. */
+/* The module for OpenMP and POSIX threads: translates their records into OTF2 events. A stack of open tasks for each
+ * thread keeps teams, tasks and regions properly nested, also where a journal ends early. */
 #include "convert/threads/teams.h"
 #include "journal/threads.h"
 
-struct instance {
+struct team_instance {
     uint64_t team, instance;
 };
 
-struct process {
+struct threads_process {
     struct teams teams;
-    struct join {
-        struct instance of;
+    struct latest_join {
+        struct team_instance of;
         uint64_t time;
     } * joins; /* by thread: the latest of a team that it worked in, if the master has been converted */
 };
 
 /* A task that the thread has begun: the implicit one of a team, or an explicit one. */
 struct open_task {
-    struct instance in;
+    struct team_instance in;
     OTF2_CommRef comm;
     uint32_t size, index;         /* of the team, and of this thread in it */
     uint32_t creator, generation; /* generation 0 for the implicit task */
     size_t depth;                 /* of the regions below it */
 };
 
-struct thread {
+struct threads_location {
     ARRAY(struct open_task) tasks;
     struct open_task left; /* the team that it left last, whose join follows */
     uint64_t forks;        /* not yet joined */
@@ -32,25 +33,25 @@ struct thread {
 
 static void begin_process(struct convert_process *process)
 {
-    struct process *own = process->state[CONVERT_THREADS] = xcalloc(1, sizeof *own);
+    struct threads_process *own = process->state[CONVERT_THREADS] = xcalloc(1, sizeof *own);
     own->joins = xcalloc(process->threads, sizeof *own->joins);
 }
 
-static struct process *process_of(const struct convert_location *location)
+static struct threads_process *process_of(const struct convert_location *location)
 {
     return location->process->state[CONVERT_THREADS];
 }
 
 static void read_definition(struct convert_process *process, const struct journal_record *record)
 {
-    struct process *own = process->state[CONVERT_THREADS];
+    struct threads_process *own = process->state[CONVERT_THREADS];
     if (record->type == THREADS_SLOT)
-        teams_add_seat(&own->teams, process, record);
+        teams_assign_slot(&own->teams, process, record);
 }
 
 static void end_process(struct convert_process *process)
 {
-    struct process *own = process->state[CONVERT_THREADS];
+    struct threads_process *own = process->state[CONVERT_THREADS];
     teams_finish(&own->teams, process);
     free(own->joins);
     free(own);
@@ -58,36 +59,37 @@ static void end_process(struct convert_process *process)
 
 static void begin_location(struct convert_location *location)
 {
-    location->state[CONVERT_THREADS] = xcalloc(1, sizeof(struct thread));
+    location->state[CONVERT_THREADS] = xcalloc(1, sizeof(struct threads_location));
 }
 
-static const struct lineup *lineup_of(struct convert_location *location, const struct open_task *task)
+static const struct team_composition *composition_of(struct convert_location *location, const struct open_task *task)
 {
-    return teams_lineup(&process_of(location)->teams, location->process, task->in.team, task->in.instance, task->size);
+    return teams_composition(&process_of(location)->teams, location->process, task->in.team, task->in.instance,
+                             task->size);
 }
 
-static void begin_team(struct convert_location *location, struct thread *thread, const uint64_t *fields)
+static void begin_team(struct convert_location *location, struct threads_location *thread, const uint64_t *fields)
 {
     struct open_task task = {.in = {fields[0], fields[1]},
                              .size = (uint32_t)fields[2],
                              .index = (uint32_t)fields[3],
                              .creator = (uint32_t)fields[3],
                              .depth = convert_depth(location)};
-    task.comm = lineup_of(location, &task)->comm;
+    task.comm = composition_of(location, &task)->comm;
     if (task.index)
         location->kind = "OMP thread";
     array_push(&thread->tasks, task);
     OTF2_EvtWriter_ThreadTeamBegin(location->writer, NULL, location->time, task.comm);
 }
 
-static void switch_to_top(struct convert_location *location, const struct thread *thread)
+static void switch_to_top(struct convert_location *location, const struct threads_location *thread)
 {
     const struct open_task *task = array_last(&thread->tasks);
     OTF2_EvtWriter_ThreadTaskSwitch(location->writer, NULL, location->time, task->comm, task->creator,
                                     task->generation);
 }
 
-static void begin_task(struct convert_location *location, struct thread *thread, const uint64_t *fields)
+static void begin_task(struct convert_location *location, struct threads_location *thread, const uint64_t *fields)
 {
     struct open_task task = *array_last(&thread->tasks);
     task.creator = fields[0] < task.size ? (uint32_t)fields[0] : task.index;
@@ -98,7 +100,7 @@ static void begin_task(struct convert_location *location, struct thread *thread,
 }
 
 /* Ends the innermost task, and with an implicit one the thread's part in its team. */
-static void end_task(struct convert_location *location, struct thread *thread, bool is_complete)
+static void end_task(struct convert_location *location, struct threads_location *thread, bool is_complete)
 {
     struct open_task task = thread->tasks.items[--thread->tasks.count];
     convert_close_to(location, task.depth);
@@ -113,28 +115,28 @@ static void end_task(struct convert_location *location, struct thread *thread, b
     switch_to_top(location, thread);
 }
 
-static void end_team(struct convert_location *location, struct thread *thread)
+static void end_team(struct convert_location *location, struct threads_location *thread)
 {
     while (array_last(&thread->tasks)->generation)
         end_task(location, thread, false);
     end_task(location, thread, true);
 }
 
-static void join(struct convert_location *location, struct thread *thread)
+static void join(struct convert_location *location, struct threads_location *thread)
 {
     thread->forks--;
     OTF2_EvtWriter_ThreadJoin(location->writer, NULL, location->time, OTF2_PARADIGM_OPENMP);
     if (thread->left.size < 2)
         return;
-    const thread_array *members = &lineup_of(location, &thread->left)->threads;
+    const thread_array *members = &composition_of(location, &thread->left)->threads;
     for (size_t i = 1; i < members->count; i++) {
-        struct join *latest = &process_of(location)->joins[members->items[i]];
+        struct latest_join *latest = &process_of(location)->joins[members->items[i]];
         if (location->time > latest->time)
-            *latest = (struct join){thread->left.in, location->time};
+            *latest = (struct latest_join){thread->left.in, location->time};
     }
 }
 
-static void finish_team(struct convert_location *location, struct thread *thread)
+static void finish_team(struct convert_location *location, struct threads_location *thread)
 {
     convert_return(location);
     end_team(location, thread);
@@ -142,7 +144,8 @@ static void finish_team(struct convert_location *location, struct thread *thread
         join(location, thread);
 }
 
-static void read_in_team(struct convert_location *location, struct thread *thread, const struct journal_record *record)
+static void read_in_team(struct convert_location *location, struct threads_location *thread,
+                         const struct journal_record *record)
 {
     const struct open_task *top = array_last(&thread->tasks);
     if (record->type == THREADS_TEAM_END)
@@ -166,7 +169,7 @@ static void write_pthread(struct convert_location *location, pthread_writer *wri
           number);
 }
 
-static void end_pthread(struct convert_location *location, struct thread *thread)
+static void end_pthread(struct convert_location *location, struct threads_location *thread)
 {
     if (!thread->number)
         return;
@@ -177,7 +180,7 @@ static void end_pthread(struct convert_location *location, struct thread *thread
 
 static void read_event(struct convert_location *location, const struct journal_record *record)
 {
-    struct thread *thread = location->state[CONVERT_THREADS];
+    struct threads_location *thread = location->state[CONVERT_THREADS];
     const uint64_t *fields = record->fields;
     switch (record->type) {
     case THREADS_FORK:
@@ -223,9 +226,9 @@ static void read_event(struct convert_location *location, const struct journal_r
 }
 
 /* A worker's journal ends inside its last closing barrier. If the master got past that, so did the worker. */
-static void end_finished_team(struct convert_location *location, struct thread *thread)
+static void end_finished_team(struct convert_location *location, struct threads_location *thread)
 {
-    const struct join *latest = &process_of(location)->joins[location->thread];
+    const struct latest_join *latest = &process_of(location)->joins[location->thread];
     const struct open_task *task = thread->tasks.items;
     if (thread->tasks.count != 1 || !task->index || !latest->time ||
         memcmp(&task->in, &latest->of, sizeof task->in) != 0 || convert_depth(location) <= task->depth)
@@ -237,20 +240,20 @@ static void end_finished_team(struct convert_location *location, struct thread *
 
 static void end_location(struct convert_location *location)
 {
-    struct thread *thread = location->state[CONVERT_THREADS];
+    struct threads_location *thread = location->state[CONVERT_THREADS];
     array_free(&thread->tasks);
     free(thread);
 }
 
-/* MPI's module has seen where the thread stood by now. Its teams and tasks end between its regions. */
+/* Ends the open teams and tasks, each after the regions inside it. MPI's module has seen those regions by now. */
 static void close_all(struct convert_location *location)
 {
-    struct thread *thread = location->state[CONVERT_THREADS];
+    struct threads_location *thread = location->state[CONVERT_THREADS];
     end_finished_team(location, thread);
     while (thread->tasks.count) {
         end_team(location, thread);
         if (!thread->left.index && thread->forks) {
-            thread->left.size = 0; /* its workers stood where their journals end */
+            thread->left.size = 0; /* no real join: its workers end where their journals do */
             join(location, thread);
         }
     }
@@ -265,7 +268,7 @@ const struct convert_module convert_threads = {
     .definition = read_definition,
     .location_begin = begin_location,
     .event = read_event,
-    .location_stands = close_all,
+    .journal_end = close_all,
     .location_end = end_location,
     .process_end = end_process,
     .prepare = teams_prepare,

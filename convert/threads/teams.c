@@ -3,56 +3,57 @@
 #include "common/search.h"
 #include "journal/threads.h"
 
-static const struct paradigm {
+static const struct {
     OTF2_Paradigm paradigm;
     OTF2_ParadigmClass class;
     const char *name, *comm_template;
-} paradigms[] = {
-    {OTF2_PARADIGM_OPENMP, OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN, "OpenMP", "Thread team ${id}"},
-    {OTF2_PARADIGM_PTHREAD, OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT, "Pthread", "Thread contingent ${id}"},
+} paradigms[TEAMS_PARADIGMS] = {
+    [TEAMS_OPENMP] = {OTF2_PARADIGM_OPENMP, OTF2_PARADIGM_CLASS_THREAD_FORK_JOIN, "OpenMP", "Thread team ${id}"},
+    [TEAMS_PTHREAD] = {OTF2_PARADIGM_PTHREAD, OTF2_PARADIGM_CLASS_THREAD_CREATE_WAIT, "Pthread",
+                       "Thread contingent ${id}"},
 };
-enum { OPENMP, PTHREAD };
 
-struct change {
+/* From this instance on, the slot holds this thread. */
+struct slot_assignment {
     uint64_t instance;
     uint32_t thread;
 };
-typedef ARRAY(struct change) seat;
+typedef ARRAY(struct slot_assignment) slot_history;
 
-struct team {
-    ARRAY(seat) seats;
-    struct lineup latest;
+struct team_history {
+    ARRAY(slot_history) slots;
+    struct team_composition latest;
 };
 
 /* Of a group and of the communicator over it. Without threads: the group of all locations. */
-struct identity {
+struct team_identity {
     uint8_t module, paradigm, unused[2];
     uint32_t rank, threads[];
 };
 
-static struct team *team_of(struct teams *teams, uint64_t number)
+static struct team_history *team_of(struct teams *teams, uint64_t number)
 {
     uint64_t *team = map_at(&teams->by_number, number);
     if (!*team)
-        *team = (uintptr_t)xcalloc(1, sizeof(struct team));
-    return (struct team *)(uintptr_t)*team;
+        *team = (uintptr_t)xcalloc(1, sizeof(struct team_history));
+    return (struct team_history *)(uintptr_t)*team;
 }
 
-void teams_add_seat(struct teams *teams, const struct convert_process *process, const struct journal_record *record)
+void teams_assign_slot(struct teams *teams, const struct convert_process *process, const struct journal_record *record)
 {
     uint64_t instance = record->fields[1], index = record->fields[2], thread = record->fields[3];
     if (index >= THREADS_MOST_SLOTS || thread >= process->threads)
         return;
-    struct team *team = team_of(teams, record->fields[0]);
-    array_extend(&team->seats, index + 1);
-    array_push(&team->seats.items[index], (struct change){instance, (uint32_t)thread});
+    struct team_history *team = team_of(teams, record->fields[0]);
+    array_extend(&team->slots, index + 1);
+    array_push(&team->slots.items[index], (struct slot_assignment){instance, (uint32_t)thread});
 }
 
 static OTF2_CommRef define_comm(struct teams *teams, struct convert_process *process, uint8_t paradigm,
                                 const thread_array *threads)
 {
     byte_array identity = {0};
-    struct identity head = {CONVERT_THREADS, paradigm, .rank = process->rank};
+    struct team_identity head = {CONVERT_THREADS, paradigm, .rank = process->rank};
     array_append(&identity, &head, sizeof head);
     array_append(&identity, threads->items, threads->count * sizeof *threads->items);
     convert_define(process, OTF2_MAPPING_GROUP, identity.items, identity.count);
@@ -62,43 +63,43 @@ static OTF2_CommRef define_comm(struct teams *teams, struct convert_process *pro
     return comm;
 }
 
-/* Adds the seat's holder, if it had one, and narrows the instances for which the lineup holds. */
-static void add_holder(struct lineup *lineup, const seat *changes, uint64_t instance)
+/* Adds the slot's thread, if it had one, and narrows the instances for which the composition holds. */
+static void add_slot_thread(struct team_composition *composition, const slot_history *assignments, uint64_t instance)
 {
-    size_t low = FIRST_WHERE(i, 0, changes->count, changes->items[i].instance > instance);
-    if (low < changes->count && changes->items[low].instance < lineup->end_instance)
-        lineup->end_instance = changes->items[low].instance;
+    size_t low = FIRST_WHERE(i, 0, assignments->count, assignments->items[i].instance > instance);
+    if (low < assignments->count && assignments->items[low].instance < composition->end_instance)
+        composition->end_instance = assignments->items[low].instance;
     if (!low)
         return;
-    if (changes->items[low - 1].instance > lineup->first_instance)
-        lineup->first_instance = changes->items[low - 1].instance;
-    array_push(&lineup->threads, changes->items[low - 1].thread);
+    if (assignments->items[low - 1].instance > composition->first_instance)
+        composition->first_instance = assignments->items[low - 1].instance;
+    array_push(&composition->threads, assignments->items[low - 1].thread);
 }
 
-const struct lineup *teams_lineup(struct teams *teams, struct convert_process *process, uint64_t number,
-                                  uint64_t instance, uint32_t size)
+const struct team_composition *teams_composition(struct teams *teams, struct convert_process *process, uint64_t number,
+                                                 uint64_t instance, uint32_t size)
 {
-    struct team *team = team_of(teams, number);
-    struct lineup *lineup = &team->latest;
-    if (lineup->size == size && lineup->first_instance <= instance && instance < lineup->end_instance)
-        return lineup;
-    *lineup = (struct lineup){.end_instance = UINT64_MAX, .size = size, .threads = lineup->threads};
-    lineup->threads.count = 0;
-    for (size_t index = 0; index < size && index < team->seats.count; index++)
-        add_holder(lineup, &team->seats.items[index], instance);
-    if (!lineup->threads.count) /* the process's journal is damaged */
-        array_push(&lineup->threads, 0);
-    lineup->comm = define_comm(teams, process, OPENMP, &lineup->threads);
-    return lineup;
+    struct team_history *team = team_of(teams, number);
+    struct team_composition *composition = &team->latest;
+    if (composition->size == size && composition->first_instance <= instance && instance < composition->end_instance)
+        return composition;
+    *composition = (struct team_composition){.end_instance = UINT64_MAX, .size = size, .threads = composition->threads};
+    composition->threads.count = 0;
+    for (size_t index = 0; index < size && index < team->slots.count; index++)
+        add_slot_thread(composition, &team->slots.items[index], instance);
+    if (!composition->threads.count) /* the process's journal is damaged */
+        array_push(&composition->threads, 0);
+    composition->comm = define_comm(teams, process, TEAMS_OPENMP, &composition->threads);
+    return composition;
 }
 
 OTF2_CommRef teams_contingent(struct teams *teams, struct convert_process *process)
 {
-    if (!teams->uses[PTHREAD]) {
+    if (!teams->uses[TEAMS_PTHREAD]) {
         thread_array threads = {0};
         for (uint32_t thread = 0; thread < process->threads; thread++)
             array_push(&threads, thread);
-        teams->contingent = define_comm(teams, process, PTHREAD, &threads);
+        teams->contingent = define_comm(teams, process, TEAMS_PTHREAD, &threads);
         array_free(&threads);
     }
     return teams->contingent;
@@ -106,15 +107,15 @@ OTF2_CommRef teams_contingent(struct teams *teams, struct convert_process *proce
 
 void teams_finish(struct teams *teams, struct convert_process *process)
 {
-    if (teams->uses[OPENMP] || teams->uses[PTHREAD])
-        convert_note(process, CONVERT_THREADS, teams->uses, sizeof teams->uses);
+    if (teams->uses[TEAMS_OPENMP] || teams->uses[TEAMS_PTHREAD])
+        convert_add_item(process, CONVERT_THREADS, teams->uses, sizeof teams->uses);
     for (size_t i = 0; i < teams->by_number.capacity; i++) {
         if (!teams->by_number.entries[i].used)
             continue;
-        struct team *team = (struct team *)(uintptr_t)teams->by_number.entries[i].value;
-        ARRAY_EACH (changes, &team->seats)
-            array_free(changes);
-        array_free(&team->seats);
+        struct team_history *team = (struct team_history *)(uintptr_t)teams->by_number.entries[i].value;
+        ARRAY_EACH (assignments, &team->slots)
+            array_free(assignments);
+        array_free(&team->slots);
         array_free(&team->latest.threads);
         free(team);
     }
@@ -129,8 +130,8 @@ void teams_prepare(struct convert_root *root)
         firsts[rank + 1] = firsts[rank] + root->threads[rank];
     for (size_t i = 0; i < LENGTH(paradigms); i++) {
         bool is_used = false;
-        ARRAY_EACH (note, &root->notes[CONVERT_THREADS])
-            is_used |= ((const bool *)note->bytes)[i];
+        ARRAY_EACH (item, &root->gathered[CONVERT_THREADS])
+            is_used |= ((const bool *)item->bytes)[i];
         if (!is_used)
             continue;
         OTF2_StringRef name = convert_global_string(root, paradigms[i].name);
@@ -138,7 +139,7 @@ void teams_prepare(struct convert_root *root)
         OTF2_GlobalDefWriter_WriteParadigm(root->writer, paradigms[i].paradigm, name, paradigms[i].class);
         OTF2_GlobalDefWriter_WriteParadigmProperty(
             root->writer, paradigms[i].paradigm, OTF2_PARADIGM_PROPERTY_COMM_NAME_TEMPLATE, OTF2_TYPE_STRING, template);
-        struct identity all = {.module = CONVERT_THREADS, .paradigm = i};
+        struct team_identity all = {.module = CONVERT_THREADS, .paradigm = i};
         convert_global_define(root, OTF2_MAPPING_GROUP, &all, sizeof all);
     }
 }
@@ -153,7 +154,7 @@ void teams_write_definition(struct convert_root *root, OTF2_MappingType kind, ui
                                        OTF2_UNDEFINED_COMM, OTF2_COMM_FLAG_NONE);
         return;
     }
-    const struct identity *identity = bytes;
+    const struct team_identity *identity = bytes;
     const uint64_t *firsts = root->state[CONVERT_THREADS];
     size_t count = (size - sizeof *identity) / sizeof *identity->threads;
     ARRAY(uint64_t) members = {0};

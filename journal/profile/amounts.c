@@ -1,4 +1,4 @@
-/* Bytes, messages, transfers, allocations and counters. */
+/* Adds to a profile what the adapters' records count: bytes, messages, transfers, allocations and counters. */
 #include "journal/mpi.h"
 #include "journal/profile/profile.h"
 
@@ -25,13 +25,19 @@ static unsigned size_class(uint64_t bytes)
 
 static void count_traffic(struct profile *profile, uint32_t node, struct mpi_traffic traffic)
 {
-    static const enum amount outgoing[] = {[MPI_TRAFFIC_SEND] = AMOUNT_SENT,
-                                           [MPI_TRAFFIC_RECV] = AMOUNT_SENT,
-                                           [MPI_TRAFFIC_COLLECTIVE] = AMOUNT_COLLECTIVE_OUT,
-                                           [MPI_TRAFFIC_RMA] = AMOUNT_PUT,
-                                           [MPI_TRAFFIC_FILE] = AMOUNT_WRITTEN};
-    add(profile, node, outgoing[traffic.kind], traffic.out);
-    add(profile, node, outgoing[traffic.kind] + 1, traffic.in);
+    static const struct {
+        enum amount out, in;
+    } amounts[] = {
+        [MPI_TRAFFIC_SEND] = {AMOUNT_SENT, AMOUNT_RECEIVED},
+        [MPI_TRAFFIC_RECV] = {AMOUNT_SENT, AMOUNT_RECEIVED},
+        [MPI_TRAFFIC_COLLECTIVE] = {AMOUNT_COLLECTIVE_OUT, AMOUNT_COLLECTIVE_IN},
+        [MPI_TRAFFIC_RMA] = {AMOUNT_PUT, AMOUNT_GOT},
+        [MPI_TRAFFIC_FILE] = {AMOUNT_WRITTEN, AMOUNT_READ},
+    };
+    if (traffic.kind == MPI_TRAFFIC_NONE)
+        return;
+    add(profile, node, amounts[traffic.kind].out, traffic.out);
+    add(profile, node, amounts[traffic.kind].in, traffic.in);
     add(profile, node, AMOUNT_TRANSFERS, traffic.kind == MPI_TRAFFIC_FILE);
     if (traffic.kind == MPI_TRAFFIC_SEND)
         add(profile, node, AMOUNT_SIZE_CLASS + size_class(traffic.out), 1);
@@ -39,8 +45,8 @@ static void count_traffic(struct profile *profile, uint32_t node, struct mpi_tra
 
 static void count_io(struct profile *profile, uint32_t node, const uint64_t *fields)
 {
-    uint64_t kind = fields[1] < EXTRAS_IO_OTHER ? fields[1] : EXTRAS_IO_OTHER;
-    uint32_t child = profile_child(profile, 0, NODE_FILE, fields[0] << 2 | kind);
+    uint64_t kind = extras_io_is_transfer(fields[1]) ? fields[1] : EXTRAS_IO_OTHER;
+    uint32_t child = profile_child(profile, 0, NODE_FILE, profile_file_key(fields[0], kind));
     struct profile_node *file = &profile_nodes(profile)[child];
     if (!child)
         return;

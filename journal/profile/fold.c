@@ -1,13 +1,12 @@
-/* Follows the open frames through the records by the converter's rules for a trace, so that both count the same. */
+/* Folds records into a profile. It replays them on a stack of open frames, and adds the time between two records to
+ * the node of the innermost frame. The rules are those of convert/frames.c for a trace, so that both count the same. */
 #include "common/hash.h"
 #include "journal/mpi.h"
 #include "journal/profile/profile.h"
 #include "journal/threads.h"
 
 enum {
-    MOST_REOPENED = 16,
-    PERIODS_PER_SAMPLE = 8, /* beyond these the thread was not running */
-    EVENT_BYTES = 11,       /* in a trace */
+    EVENT_BYTES = 11, /* in a trace */
     SITE_BYTES = 6,
 };
 
@@ -30,7 +29,7 @@ static void __attribute__((noinline)) charge_slowly(struct profile *profile, uin
         child(profile, here, NODE_PAUSE, 0)->sum += ticks;
         return;
     }
-    if (ticks / (state->samples ? state->samples : 1) > PERIODS_PER_SAMPLE * state->sample_period) {
+    if (ticks / (state->samples ? state->samples : 1) > JOURNAL_PERIODS_PER_SAMPLE * state->sample_period) {
         child(profile, here, NODE_SLEEP, next_stack)->sum += ticks - state->samples * state->sample_period;
         ticks = state->samples * state->sample_period;
     }
@@ -44,7 +43,7 @@ static inline bool is_idle(const struct profile *profile)
     return profile_state(profile)->is_idle && profile_depth(profile) == 1;
 }
 
-/* Books the time up to now where the thread has been. */
+/* Adds the time since the last call to the current node. `next_stack` is the binding of a new unwound stack, or 0. */
 static inline void charge(struct profile *profile, uint32_t next_stack)
 {
     struct profile_state *state = profile_state(profile);
@@ -60,7 +59,7 @@ static inline void charge(struct profile *profile, uint32_t next_stack)
     state->samples = 0;
 }
 
-static inline void note_length(struct profile_node *node, uint64_t ticks)
+static inline void update_extremes(struct profile_node *node, uint64_t ticks)
 {
     node->least = ticks < node->least ? ticks : node->least;
     node->most = ticks > node->most ? ticks : node->most;
@@ -77,7 +76,7 @@ static inline void pop(struct profile *profile)
 {
     const struct profile_frame *top = top_of(profile);
     if (top->binding)
-        note_length(&profile_nodes(profile)[top->node], profile_state(profile)->charged_until - top->enter_time);
+        update_extremes(&profile_nodes(profile)[top->node], profile_state(profile)->charged_until - top->enter_time);
     profile->parts[PROFILE_FRAMES].size -= sizeof *top;
 }
 
@@ -120,8 +119,8 @@ static void close_to(struct profile *profile, size_t depth)
 /* Closes one frame. Those above it are closed and opened again, as the same visits. */
 static void remove_frame(struct profile *profile, size_t index)
 {
-    struct profile_frame above[MOST_REOPENED];
-    close_to(profile, index + 1 + MOST_REOPENED);
+    struct profile_frame above[JOURNAL_MOST_REOPENED];
+    close_to(profile, index + 1 + JOURNAL_MOST_REOPENED);
     size_t count = profile_depth(profile) - index - 1;
     memcpy(above, profile_frames(profile) + index + 1, count * sizeof *above);
     close_to(profile, index);
@@ -215,7 +214,7 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
     uint64_t ticks = polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside;
     struct profile_node *node = &profile_nodes(profile)[top_of(profile)->node];
     node->sum += ticks;
-    note_length(node, ticks / polls.visits);
+    update_extremes(node, ticks / polls.visits);
     profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
     profile->parts[PROFILE_FRAMES].size -= sizeof(struct profile_frame);
@@ -249,7 +248,7 @@ static void begin_task(struct profile *profile)
         push(profile, profile_frames(profile)[team + 1].node, 0, THREADS_TASK_BEGIN);
 }
 
-/* Threads take over a location in turn, and one's samples say nothing about another. */
+/* POSIX threads may use one journal in turn, and the samples of one say nothing about the next. */
 static void end_pthread(struct profile *profile)
 {
     struct profile_state *state = profile_state(profile);
@@ -339,7 +338,7 @@ const unsigned char *profile_fold(struct profile *profile, const unsigned char *
             enter(profile, step.slot, 1);
         else if (shape == JOURNAL_RETURN)
             leave(profile);
-        else if (record.type >= JOURNAL_BIND_FUNCTION && record.type <= JOURNAL_BIND_SAMPLE)
+        else if (journal_is_plain_binding(record.type))
             bind(profile, &record, start, (size_t)(records - start));
         else
             fold_general(profile, &record);
@@ -353,5 +352,5 @@ void profile_finish(struct profile *profile, uint64_t ticks)
     state->time = ticks > state->time ? ticks : state->time;
     close_to(profile, 1);
     if (profile_nodes(profile)->count)
-        note_length(profile_nodes(profile), state->charged_until - profile_frames(profile)->enter_time);
+        update_extremes(profile_nodes(profile), state->charged_until - profile_frames(profile)->enter_time);
 }

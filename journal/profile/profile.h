@@ -1,32 +1,39 @@
-/* profile.h - one thread's records, folded into a tree whose size depends on the program and not on the run's length.
+/* profile.h - a summary's data: one thread's records, folded into a calling context tree, whose size depends on the
+ * program and not on the run's length.
  *
  * The recorder folds each full buffer and saves the tree in the body of the thread's journal. The converter loads it
- * and folds what was left in the buffer, so a run may end at any moment. Both number the nodes alike.
- * The tree knows addresses and region numbers, not names. Nothing here calls malloc. */
+ * and folds what was left in the buffer, so a run may end at any moment. Both number the nodes alike. The tree knows
+ * addresses and region numbers, not names. Nothing here calls malloc.
+ *
+ * On disk are a profile_header and the four parts: a profile_state, the profile_nodes, the profile_frames, and a
+ * pool of bytes with copies of JOURNAL_BIND_* records. Their layouts and the values of the enums here are part of
+ * the released format (journal/format.h). */
 #ifndef JOURNAL_PROFILE_PROFILE_H
 #define JOURNAL_PROFILE_PROFILE_H
 #include "journal/decode.h"
 #include "journal/extras.h"
 
-/* A node comes after its parent. `sum` is in ticks, without those of the children, unless stated. */
+/* What the fields of a node mean. A node comes after its parent. `sum` is in ticks, without those of the children,
+ * unless stated. A "binding" is the number of a NODE_BINDING. */
 enum node_kind {
     NODE_ROOT,
-    NODE_BINDING, /* what a slot meant. count: the record's type; sum: its region; least, most: its place in `pool` */
+    NODE_BINDING, /* a JOURNAL_BIND_* record. count: its type; sum: its region; least, most: its range in the pool */
     NODE_VISITS,  /* key: binding. count: visits; least, most: the ticks of one, with its children */
-    NODE_STACK,   /* key: binding. The thread was found there, within its parent. */
-    NODE_GAP,     /* key: the binding of the stack that it was found in next, or 0 */
+    NODE_STACK,   /* key: binding. An unwound stack that the thread had within its parent. */
+    NODE_GAP,     /* the time up to the next unwound stack. key: the binding of that stack, or 0 */
     NODE_SLEEP,   /* the same, for time that samples cannot account for */
     NODE_SAMPLE,  /* key: binding. count: samples */
-    NODE_TEAM,    /* key: the origin of a team that the thread worked in */
+    NODE_TEAM,    /* key: the profile_origin of a team that the thread worked in */
     NODE_JOIN,    /* most: the time of the latest join below its parent */
-    NODE_FLUSH,   /* count: visits */
-    NODE_PAUSE,   /* count: visits */
+    NODE_FLUSH,   /* spills. count: visits */
+    NODE_PAUSE,   /* measurement was off. count: visits */
     NODE_AMOUNT,  /* key: amount. sum: the amount */
-    NODE_FILE,    /* key: number << 2 | extras_io_kind. count: calls; sum: bytes; most: ticks */
+    NODE_FILE,    /* key: profile_file_key. count: calls; sum: bytes; most: ticks */
 };
 
 enum { SIZE_CLASSES = 6 }; /* up to 64 bytes, and each 16 times the one before; the last has no limit */
 
+/* What is counted on a call path. Size classes and counters are stored as the first of them plus an index. */
 enum amount {
     AMOUNT_SENT,
     AMOUNT_RECEIVED,
@@ -51,10 +58,33 @@ struct profile_node {
     uint64_t count, sum, least, most;
 };
 
-/* The first stands for the thread. Teams and tasks have frames without a binding. */
+/* Whether the node's key is the number of a NODE_BINDING, or 0. */
+static inline bool profile_has_binding(const struct profile_node *node)
+{
+    return node->kind == NODE_VISITS || node->kind == NODE_STACK || node->kind == NODE_GAP ||
+           node->kind == NODE_SLEEP || node->kind == NODE_SAMPLE;
+}
+
+/* The key of a NODE_FILE, and its two parts: the file's number and an extras_io_kind. */
+static inline uint64_t profile_file_key(uint64_t file, uint64_t io_kind)
+{
+    return file << 2 | io_kind;
+}
+
+static inline uint64_t profile_file_number(uint64_t key)
+{
+    return key >> 2;
+}
+
+static inline uint64_t profile_file_io_kind(uint64_t key)
+{
+    return key & 3;
+}
+
+/* An open region. The first frame is the thread itself. Teams and tasks have frames without a binding. */
 struct profile_frame {
-    uint32_t node, here; /* `here` is the node, or the stack within it */
-    uint32_t binding, type;
+    uint32_t node, here;    /* `here` gets the time: the node, or a NODE_STACK below it */
+    uint32_t binding, type; /* the type of the record that bound or began it */
     uint64_t enter_time;
 };
 
@@ -65,23 +95,24 @@ struct profile_array {
 
 struct profile_state {
     uint64_t time;          /* in ticks */
-    uint64_t charged_until; /* ahead of `time` after folded polls */
+    uint64_t charged_until; /* nodes hold the time up to here; ahead of `time` after folded polls */
     uint64_t samples;       /* since then */
     uint64_t events;        /* enters and returns */
     uint64_t trace_bytes;   /* an estimate of what a trace would take */
     uint64_t sample_period; /* in ticks, roughly */
-    uint32_t counted_in;    /* the gap that the next counter readings belong to, or 0 */
+    uint32_t counted_in;    /* the NODE_GAP that the next counter readings belong to, or 0 */
     uint32_t is_paused;
-    uint32_t is_idle; /* outside all frames: so for a thread that only works in teams */
-    uint32_t slots[JOURNAL_SLOTS];
+    uint32_t is_idle; /* time outside all frames does not count, as for a thread that only works in teams */
+    uint32_t slots[JOURNAL_SLOTS]; /* their bindings */
 };
 
 enum { PROFILE_STATE, PROFILE_NODES, PROFILE_FRAMES, PROFILE_POOL, PROFILE_PARTS };
 
+/* In memory. It owns its arrays. */
 struct profile {
     struct profile_array parts[PROFILE_PARTS];
-    struct profile_array index;
-    bool has_failed; /* it was out of memory, and is incomplete */
+    struct profile_array index; /* a hash table of the nodes by parent, kind and key; not saved */
+    bool has_failed;            /* it was out of memory, and is incomplete */
 };
 
 /* Lies at the start of the journal's body, and is written last. The parts follow each other from `offset`. */
@@ -132,9 +163,19 @@ void profile_finish(struct profile *profile, uint64_t ticks); /* closes all fram
 /* amounts.c: adds what an adapter's record counts to a node. */
 void profile_count(struct profile *profile, uint32_t node, const struct journal_record *record);
 
-/* A place in a process's profiles. Never 0. */
+/* The origin of a team: the thread that forked it, and the node in that thread's profile at which it did. Never 0. */
 static inline uint64_t profile_origin(uint32_t thread, uint32_t node)
 {
     return ((uint64_t)thread << 32 | node) + 1;
+}
+
+static inline uint32_t profile_origin_thread(uint64_t origin)
+{
+    return (uint32_t)((origin - 1) >> 32);
+}
+
+static inline uint32_t profile_origin_node(uint64_t origin)
+{
+    return (uint32_t)(origin - 1);
 }
 #endif

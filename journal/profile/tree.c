@@ -1,4 +1,4 @@
-/* A profile's memory, and the index of its nodes. */
+/* A profile's memory, which comes from mmap, and the index of its nodes: a hash table with linear probing. */
 #include "common/hash.h"
 #include "journal/profile/profile.h"
 

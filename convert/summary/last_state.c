@@ -1,15 +1,16 @@
-/* Where the ranks of an unfinished run stood. A summary keeps no messages, so it cannot say for whom they waited. */
+/* Groups the ranks of an unfinished run by their last call path. A summary keeps no MPI messages, so it cannot say
+ * for whom they waited. */
 #include "convert/summary/summary.h"
 #include "cube_writer/cube.h"
 #include "cube_writer/json.h"
 
-struct place_group {
+struct call_path_group {
     uint32_t path;
     double seconds;
     rank_set ranks;
 };
 
-static json_t *describe_group(const struct cube *cube, struct place_group *group)
+static json_t *describe_group(const struct cube *cube, struct call_path_group *group)
 {
     const struct cube_path *last = &cube->paths[group->path];
     const struct cube_region *region = &cube->regions[last->region];
@@ -25,18 +26,18 @@ static json_t *describe_group(const struct cube *cube, struct place_group *group
                      *last->file ? last->line : region->begin_line, "seconds", group->seconds, "waits_for", "");
 }
 
-json_t *summary_standing(const struct cube *cube, const struct standing_place *places, size_t count)
+json_t *summary_last_state(const struct cube *cube, const struct last_call_path *last_paths, size_t count)
 {
-    ARRAY(struct place_group) groups = {0};
+    ARRAY(struct call_path_group) groups = {0};
     struct map by_path = {0};
-    for (const struct standing_place *place = places; place < places + count; place++) {
-        uint64_t *number = map_at(&by_path, place->path);
+    for (const struct last_call_path *last = last_paths; last < last_paths + count; last++) {
+        uint64_t *number = map_at(&by_path, last->path);
         *number = *number ? *number : groups.count + 1;
         array_extend(&groups, *number);
-        struct place_group *group = &groups.items[*number - 1];
-        group->path = place->path;
-        group->seconds = place->seconds > group->seconds ? place->seconds : group->seconds;
-        rank_set_add(&group->ranks, place->rank);
+        struct call_path_group *group = &groups.items[*number - 1];
+        group->path = last->path;
+        group->seconds = last->seconds > group->seconds ? last->seconds : group->seconds;
+        rank_set_add(&group->ranks, last->rank);
     }
     json_t *list = json_array();
     ARRAY_EACH (group, &groups)

@@ -1,4 +1,4 @@
-#include "convert/retire.h"
+#include "convert/cleanup.h"
 
 #include "common/experiment.h"
 #include "common/files.h"
@@ -28,20 +28,20 @@ static bool move_journals(const char *experiment, const string_array *names, con
 }
 
 /* Part of the job may be there already, after an interrupted conversion or because a journal came late. */
-static bool is_place_for_job(const char *inner, const char *id)
+static bool can_hold_job(const char *inner, const char *id)
 {
     struct error ignored;
     char *path = path_join(inner, EXPERIMENT_JOB_MARK), *mark = file_read(path, NULL, &ignored);
-    bool is_place = mark ? !strcmp(mark, id) : access(inner, F_OK) != 0;
+    bool can_hold = mark ? !strcmp(mark, id) : access(inner, F_OK) != 0;
     free(mark);
     free(path);
-    return is_place;
+    return can_hold;
 }
 
 static bool move_job(const char *experiment, const struct other_job *job, struct error *err)
 {
     char *id = xformat("%" PRIx64, job->id), *inner = NULL;
-    for (int number = 2; !inner || !is_place_for_job(inner, id); number++) {
+    for (int number = 2; !inner || !can_hold_job(inner, id); number++) {
         free(inner);
         inner = xformat("%s/" EXPERIMENT_JOB "%d", experiment, number);
     }
@@ -51,48 +51,51 @@ static bool move_job(const char *experiment, const struct other_job *job, struct
     return ok;
 }
 
-static void say_where_others_are(struct census *census, const char *experiment, bool were_moved)
+static void warn_of_other_journals(struct process_list *processes, const char *experiment, bool were_moved)
 {
     string_array jobs = experiment_list_jobs(experiment);
-    size_t others = jobs.count + (were_moved ? 0 : census->other_jobs.count);
+    size_t others = jobs.count + (were_moved ? 0 : processes->other_jobs.count);
     if (jobs.count)
-        array_push(&census->warnings, xformat("the run had %zu MPI jobs; this is the longest, and the others are the "
-                                              "experiments " EXPERIMENT_JOB "* inside it",
-                                              others + 1));
+        array_push(&processes->warnings,
+                   xformat("the run had %zu MPI jobs; this is the longest, and the others are the "
+                           "experiments " EXPERIMENT_JOB "* inside it",
+                           others + 1));
     else if (others)
-        array_push(&census->warnings,
+        array_push(&processes->warnings,
                    xformat("the run had %zu MPI jobs, and only the longest is analysed", others + 1));
-    if (census->left_over.count && were_moved)
+    if (processes->left_over.count && were_moved)
         array_push(
-            &census->warnings,
+            &processes->warnings,
             xformat(
                 "other processes (%zu) are not analysed; their journals are the experiment %s/" EXPERIMENT_LEFT_OVER,
-                census->left_over.count, experiment));
-    if (census->unread.count && !census->run.is_running)
-        array_push(&census->warnings,
+                processes->left_over.count, experiment));
+    if (processes->unread.count && !processes->run.is_running)
+        array_push(&processes->warnings,
                    xformat("the journals of %zu process%s, such as %s, cannot be read or lie on another host's disk",
-                           census->unread.count, census->unread.count == 1 ? "" : "es", census->unread.items[0]));
+                           processes->unread.count, processes->unread.count == 1 ? "" : "es",
+                           processes->unread.items[0]));
     string_array_free(&jobs);
 }
 
-bool retire_others(struct conversion *conversion, bool in_place, struct error *err)
+bool cleanup_move_other_journals(struct conversion *conversion, bool in_place, struct error *err)
 {
-    struct census *census = &conversion->census;
+    struct process_list *processes = &conversion->processes;
     const char *experiment = conversion->experiment;
     /* A journal on another host's disk may belong to any job, and must not be parted from it. */
     bool moves = in_place, ok = true;
-    ARRAY_EACH (name, &census->unread) {
+    ARRAY_EACH (name, &processes->unread) {
         struct stat status;
         char *entry = xformat("%s/" EXPERIMENT_JOURNALS "/%s", experiment, *name);
         moves &= lstat(entry, &status) == 0 && !S_ISLNK(status.st_mode);
         free(entry);
     }
-    ARRAY_EACH (job, &census->other_jobs)
+    ARRAY_EACH (job, &processes->other_jobs)
         ok = ok && (!moves || move_job(experiment, job, err));
     char *inner = path_join(experiment, EXPERIMENT_LEFT_OVER);
-    ok = ok && (!moves || !census->left_over.count || move_journals(experiment, &census->left_over, inner, "", err));
+    ok = ok &&
+         (!moves || !processes->left_over.count || move_journals(experiment, &processes->left_over, inner, "", err));
     free(inner);
-    say_where_others_are(census, experiment, moves);
+    warn_of_other_journals(processes, experiment, moves);
     return ok;
 }
 
@@ -104,7 +107,7 @@ static bool has_new_journals(const struct conversion *conversion)
     struct error ignored;
     char *journals = path_join(conversion->experiment, EXPERIMENT_JOURNALS);
     bool any = !directory_list(journals, &names, &ignored);
-    ARRAY_EACH (name, &conversion->census.listed)
+    ARRAY_EACH (name, &conversion->processes.listed)
         intern_text(&known, *name);
     ARRAY_EACH (name, &names)
         any |= intern_find(&known, *name, strlen(*name)) == INTERN_NONE && journal_files_are_named(*name);
@@ -114,40 +117,38 @@ static bool has_new_journals(const struct conversion *conversion)
     return any;
 }
 
-enum fate { FATE_REMOVE, FATE_KEEP };
-
-static bool decide(const struct conversion *conversion, uint64_t *fate, struct error *err)
+/* Leaves a mark among the journals that says what was decided, unless new ones have come. */
+static bool decide(const struct conversion *conversion, uint64_t *removes, struct error *err)
 {
     const char *experiment = conversion->experiment;
-    *fate = FATE_KEEP;
     if (has_new_journals(conversion))
         return true;
-    if (json_object_size(json_object_get(conversion->run, "missing")) || conversion->census.unread.count) {
+    if (json_object_size(json_object_get(conversion->run, "missing")) || conversion->processes.unread.count) {
         complain("the journals are kept; `square -F` converts them again when what is missing is at hand");
         return file_write_text(experiment, EXPERIMENT_KEPT, "", err);
     }
-    *fate = FATE_REMOVE;
+    *removes = true;
     return file_write_text(experiment, EXPERIMENT_CONVERTED, "", err) &&
            ownership_remove(experiment, EXPERIMENT_HEARTBEAT, err);
 }
 
-bool retire_journals(const struct conversion *conversion, struct error *err)
+bool cleanup_journals(const struct conversion *conversion, struct error *err)
 {
     const struct communicator *world = conversion->world;
-    uint64_t fate = FATE_REMOVE;
-    if (!communicator_all_ok(world, world->rank || decide(conversion, &fate, err), err))
+    uint64_t removes = false;
+    if (!communicator_all_ok(world, world->rank || decide(conversion, &removes, err), err))
         return false;
-    communicator_reduce_u64(world, REDUCE_MAX, &fate, 1);
-    ARRAY_EACH (own, &conversion->census.own) {
+    communicator_reduce_u64(world, REDUCE_MAX, &removes, 1);
+    ARRAY_EACH (own, &conversion->processes.own) {
         char *entry = xformat("%s/" EXPERIMENT_JOURNALS "/%s", conversion->experiment, own->name);
-        if (*own->name && fate == FATE_REMOVE)
+        if (*own->name && removes)
             journal_files_remove(entry);
         else if (*own->name && !journal_files_fetch(entry)) /* a host's own disk is often wiped after the job */
             complain("cannot copy %s from its host's disk: %s", entry, strerror(errno));
         free(entry);
     }
     communicator_all_ok(world, true, err); /* waits for all */
-    if (world->rank == 0 && fate == FATE_REMOVE)
-        ownership_remove_journals(conversion->experiment, &conversion->census.listed);
+    if (world->rank == 0 && removes)
+        ownership_remove_journals(conversion->experiment, &conversion->processes.listed);
     return communicator_all_ok(world, true, err);
 }

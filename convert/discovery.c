@@ -1,4 +1,4 @@
-#include "convert/heads.h"
+#include "convert/discovery.h"
 
 #include "common/experiment.h"
 #include "common/files.h"
@@ -10,7 +10,7 @@
 
 enum { MOST_RANKS = 1 << 24, MOST_THREADS = 1 << 20, MOST_SHIFT = 48 };
 
-static void measure_threads(const char *directory, struct census_entry *entry)
+static void measure_threads(const char *directory, struct process_entry *entry)
 {
     string_array files = {0};
     struct error ignored;
@@ -30,7 +30,7 @@ static void measure_threads(const char *directory, struct census_entry *entry)
 }
 
 /* Fails only for a journal that is too new: one that cannot be read is left out. */
-static bool read_entry(const char *journals, struct census_entry *entry, byte_array *found, struct error *err)
+static bool read_entry(const char *journals, struct process_entry *entry, byte_array *found, struct error *err)
 {
     char *directory = path_join(journals, entry->name), *path = path_join(directory, EXPERIMENT_PROCESS_FILE);
     struct journal_process *head = &entry->head;
@@ -49,10 +49,10 @@ static bool read_entry(const char *journals, struct census_entry *entry, byte_ar
            head->head.version <= JOURNAL_VERSION;
 }
 
-static bool look_at(const struct communicator *world, const char *journals, const char *name, bool only_if_local,
+static bool examine(const struct communicator *world, const char *journals, const char *name, bool only_if_local,
                     byte_array *found, struct error *err)
 {
-    struct census_entry entry = {.owner = world->rank};
+    struct process_entry entry = {.owner = world->rank};
     struct stat status;
     char *path = path_join(journals, name);
     entry.is_local = lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
@@ -91,27 +91,27 @@ static struct names share_names(const struct communicator *world, const string_a
     return (struct names){communicator_share(world, &packed), width};
 }
 
-/* Each rank reads its share of the heads, and those on its host's own disk. */
+/* The names of a host's journals begin with the host's, so they follow each other. */
 static bool read_share(const struct communicator *world, const char *journals, const struct names *names,
                        byte_array *found, struct error *err)
 {
     size_t count = names->table.size / names->width, ranks = (size_t)world->size;
     bool ok = true;
     for (size_t i = (size_t)world->rank; ok && i < count; i += ranks)
-        ok = look_at(world, journals, name_at(names, i), false, found, err);
+        ok = examine(world, journals, name_at(names, i), false, found, err);
 
     struct utsname system;
     uname(&system);
     char *prefix = xformat("%s.", system.nodename);
     size_t first = FIRST_WHERE(i, 0, count, strcmp(name_at(names, i), prefix) >= 0);
     for (size_t i = first; ok && i < count && strncmp(name_at(names, i), prefix, strlen(prefix)) == 0; i++)
-        ok = i % ranks == (size_t)world->rank || look_at(world, journals, name_at(names, i), true, found, err);
+        ok = i % ranks == (size_t)world->rank || examine(world, journals, name_at(names, i), true, found, err);
     free(prefix);
     return ok;
 }
 
-bool heads_read(const struct communicator *world, const char *journals, const string_array *list, byte_array *found,
-                struct error *err)
+bool discover_journals(const struct communicator *world, const char *journals, const string_array *list,
+                       byte_array *found, struct error *err)
 {
     struct names names = share_names(world, list);
     bool ok = read_share(world, journals, &names, found, err);

@@ -1,5 +1,7 @@
-/* run.json: what the journals and scan's note say about the run as a whole. */
-#include "convert/conversion.h"
+#include "convert/run_json.h"
+
+#include "common/rank_set.h"
+#include "convert/coverage.h"
 #include "cube_writer/json.h"
 
 #include <signal.h>
@@ -7,44 +9,42 @@
 enum { RUN_FORMAT = 1, MOST_RANGES = 12 };
 
 /* Frees the ranks. */
-static json_t *sentence(const char *before, id_array *ranks, const char *after)
+static json_t *sentence(const char *before, rank_set *ranks, const char *after)
 {
-    rank_set set = rank_set_of(ranks->items, ranks->count);
-    char *named = rank_set_into_text(&set, "rank", MOST_RANGES), *text = xformat("%s%s%s", before, named, after);
+    char *named = rank_set_into_text(ranks, "rank", MOST_RANGES), *text = xformat("%s%s%s", before, named, after);
     free(named);
     json_t *string = cube_json_text(text);
     free(text);
-    array_free(ranks);
     return string;
 }
 
-static json_t *describe_failure(const struct census *census)
+static json_t *describe_failure(const struct process_list *processes)
 {
-    id_array exited = {0}, unfinished = {0};
+    rank_set exited = {0}, unfinished = {0};
     int status = 0;
-    ARRAY_EACH (entry, &census->all) {
+    ARRAY_EACH (entry, &processes->all) {
         const struct journal_process *head = &entry->head;
         if (!*entry->name)
             continue;
-        bool is_unfinished = census->run.uses_mpi && !head->head.stopped ? !head->has_finalized : !head->has_exited;
+        bool is_unfinished = processes->run.uses_mpi && !head->head.stopped ? !head->has_finalized : !head->has_exited;
         if (head->has_exited && (is_unfinished || head->exit_status) &&
             (!exited.count || head->exit_status == status)) {
             status = head->exit_status;
-            array_push(&exited, entry->rank);
+            rank_set_add(&exited, entry->rank);
         } else if (is_unfinished) {
-            array_push(&unfinished, entry->rank);
+            rank_set_add(&unfinished, entry->rank);
         }
     }
-    json_t *launcher_status = json_object_get(census->launch, "status");
+    json_t *launcher_status = json_object_get(processes->launch, "status");
     int code = (int)json_integer_value(launcher_status);
-    int signal = (int)json_integer_value(json_object_get(census->launch, "signal"));
+    int signal = (int)json_integer_value(json_object_get(processes->launch, "signal"));
     signal = signal || code <= 128 || code >= 128 + NSIG ? signal : code - 128;
     char *start = signal            ? xformat("The run was ended by signal %d (%s)", signal, strsignal(signal))
                   : launcher_status ? xformat("The run ended with status %d", code)
                                     : xstrdup(exited.count ? "The run failed" : "The run was killed or crashed");
     char *before = xformat("%s%s", start, exited.count || unfinished.count ? ": " : ".");
-    const struct journal_process *first = exited.count ? &census->all.items[*exited.items].head : NULL;
-    bool skipped_finalize = first && census->run.uses_mpi && !first->has_finalized && !first->head.stopped;
+    const struct journal_process *first = exited.count ? &processes->all.items[exited.items->first].head : NULL;
+    bool skipped_finalize = first && processes->run.uses_mpi && !first->has_finalized && !first->head.stopped;
     char *after = xformat(" exited with status %d%s.", status, skipped_finalize ? " without MPI_Finalize" : "");
     json_t *text = exited.count       ? sentence(before, &exited, after)
                    : unfinished.count ? sentence(before, &unfinished, " did not finish.")
@@ -56,36 +56,36 @@ static json_t *describe_failure(const struct census *census)
     return text;
 }
 
-static json_t *describe_ending(const struct census *census)
+static json_t *describe_ending(const struct process_list *processes)
 {
-    if (census->run.is_running)
+    if (processes->run.is_running)
         return json_pack("{ss ss}", "kind", "running", "text",
-                         census->run.is_seen_running
+                         processes->run.is_seen_running
                              ? "The program is still running."
                              : "The program is still running, or was killed within the last two minutes.");
-    if (census->run.ended_normally)
+    if (processes->run.ended_normally)
         return json_pack("{ss ss}", "kind", "normal", "text", "The run ended normally.");
-    return json_pack("{ss so}", "kind", "failed", "text", describe_failure(census));
+    return json_pack("{ss so}", "kind", "failed", "text", describe_failure(processes));
 }
 
 struct warnings {
     struct intern texts;
-    ARRAY(id_array) ranks;
+    ARRAY(rank_set) ranks;
 };
 
 static void add_warning(struct warnings *warnings, const char *text, uint32_t rank)
 {
     uint32_t number = intern_text(&warnings->texts, text);
     array_extend(&warnings->ranks, number + 1);
-    array_push(&warnings->ranks.items[number], rank);
+    rank_set_add(&warnings->ranks.items[number], rank);
 }
 
 static void describe_warnings(const struct conversion *conversion, json_t *list)
 {
     struct warnings warnings = {0};
-    ARRAY_EACH (text, &conversion->census.warnings)
+    ARRAY_EACH (text, &conversion->processes.warnings)
         json_array_append_new(list, cube_json_text(*text));
-    ARRAY_EACH (entry, &conversion->census.all) {
+    ARRAY_EACH (entry, &conversion->processes.all) {
         if (entry->head.unsampled & JOURNAL_UNSAMPLED_KERNEL)
             add_warning(&warnings,
                         "computation was not sampled, since this kernel's timers can interrupt system calls; "
@@ -106,9 +106,9 @@ static void describe_warnings(const struct conversion *conversion, json_t *list)
         add_warning(&warnings, text, entry->rank);
         free(text);
     }
-    ARRAY_EACH (mail, &conversion->mail)
-        if (mail->tag == MAIL_WARNING)
-            add_warning(&warnings, mail->bytes, mail->rank);
+    ARRAY_EACH (item, &conversion->gather.received)
+        if (item->tag == GATHER_WARNING)
+            add_warning(&warnings, item->bytes, item->rank);
     for (uint32_t i = 0; i < warnings.ranks.count; i++) {
         char *before = xformat("%s (", (const char *)intern_at(&warnings.texts, i));
         json_array_append_new(list, sentence(before, &warnings.ranks.items[i], ")"));
@@ -118,48 +118,48 @@ static void describe_warnings(const struct conversion *conversion, json_t *list)
     intern_free(&warnings.texts);
 }
 
-struct tally {
-    const struct throttled_mail *earliest;
+struct throttled_totals {
+    const struct throttled_item *earliest;
     uint32_t processes, last_rank;
 };
 
 static void describe_throttled(const struct conversion *conversion, json_t *list)
 {
     uint64_t origin = UINT64_MAX;
-    ARRAY_EACH (entry, &conversion->census.all)
-        if (*entry->name && census_start_time(entry) < origin)
-            origin = census_start_time(entry);
+    ARRAY_EACH (entry, &conversion->processes.all)
+        if (*entry->name && process_start_time(entry) < origin)
+            origin = process_start_time(entry);
     struct intern functions = {0};
-    ARRAY(struct tally) tallies = {0};
-    ARRAY_EACH (mail, &conversion->mail) {
-        if (mail->tag != MAIL_THROTTLED)
+    ARRAY(struct throttled_totals) all_totals = {0};
+    ARRAY_EACH (item, &conversion->gather.received) {
+        if (item->tag != GATHER_THROTTLED)
             continue;
-        const struct throttled_mail *throttled = mail->bytes;
-        uint32_t number = intern(&functions, throttled->texts, mail->size - sizeof *throttled);
-        array_extend(&tallies, number + 1);
-        struct tally *tally = &tallies.items[number];
-        tally->processes += !tally->earliest || tally->last_rank != mail->rank;
-        tally->last_rank = mail->rank;
-        if (!tally->earliest || throttled->time < tally->earliest->time)
-            tally->earliest = throttled;
+        const struct throttled_item *throttled = item->bytes;
+        uint32_t number = intern(&functions, throttled->texts, item->size - sizeof *throttled);
+        array_extend(&all_totals, number + 1);
+        struct throttled_totals *totals = &all_totals.items[number];
+        totals->processes += !totals->earliest || totals->last_rank != item->rank;
+        totals->last_rank = item->rank;
+        if (!totals->earliest || throttled->time < totals->earliest->time)
+            totals->earliest = throttled;
     }
-    ARRAY_EACH (tally, &tallies) {
-        const char *name = tally->earliest->texts;
+    ARRAY_EACH (totals, &all_totals) {
+        const char *name = totals->earliest->texts;
         json_array_append_new(list, json_pack("{so so sI sf sI}", "name", cube_json_text(name), "file",
                                               cube_json_text(strchr(name, '\0') + 1), "line",
-                                              (json_int_t)tally->earliest->line, "from_seconds",
-                                              (double)(tally->earliest->time - origin) * 1e-9, "processes",
-                                              (json_int_t)tally->processes));
+                                              (json_int_t)totals->earliest->line, "from_seconds",
+                                              (double)(totals->earliest->time - origin) * 1e-9, "processes",
+                                              (json_int_t)totals->processes));
     }
-    array_free(&tallies);
+    array_free(&all_totals);
     intern_free(&functions);
 }
 
-static json_t *describe_process(const struct census_entry *entry)
+static json_t *describe_process(const struct process_entry *entry)
 {
     const struct journal_usage *usage = &entry->head.usage;
     return json_pack("{sI sf sf sf sI sI sI}", "rank", (json_int_t)entry->rank, "seconds",
-                     (double)(entry->exit_time - census_start_time(entry)) * 1e-9, "cpu_seconds",
+                     (double)(entry->exit_time - process_start_time(entry)) * 1e-9, "cpu_seconds",
                      (double)usage->cpu_ns * 1e-9, "runqueue_seconds", (double)usage->runqueue_ns * 1e-9,
                      "major_faults", (json_int_t)usage->major_faults, "minor_faults", (json_int_t)usage->minor_faults,
                      "peak_memory_bytes", (json_int_t)usage->peak_memory_bytes);
@@ -167,21 +167,21 @@ static json_t *describe_process(const struct census_entry *entry)
 
 static void describe_command(const struct conversion *conversion, json_t *run)
 {
-    ARRAY_EACH (mail, &conversion->mail) {
-        if (mail->tag != MAIL_COMMAND)
+    ARRAY_EACH (item, &conversion->gather.received) {
+        if (item->tag != GATHER_COMMAND)
             continue;
         json_t *words = json_array();
-        for (const char *word = mail->bytes; word < (const char *)mail->bytes + mail->size; word += strlen(word) + 1)
+        for (const char *word = item->bytes; word < (const char *)item->bytes + item->size; word += strlen(word) + 1)
             json_array_append_new(words, cube_json_text(word));
         json_object_set_new(run, "command", words);
-        json_object_set_new(run, "program", cube_json_text(basename((const char *)mail->bytes)));
+        json_object_set_new(run, "program", cube_json_text(basename((const char *)item->bytes)));
         return;
     }
 }
 
-static void describe_slurm_step(const struct census *census, json_t *run)
+static void describe_slurm_step(const struct process_list *processes, json_t *run)
 {
-    ARRAY_EACH (entry, &census->all) {
+    ARRAY_EACH (entry, &processes->all) {
         if (!entry->head.slurm_job)
             continue;
         json_t *step = entry->head.slurm_step ? json_integer(entry->head.slurm_step - 1) : NULL;
@@ -197,9 +197,9 @@ static void name_unused_rules(const struct conversion *conversion, json_t *warni
     const struct filter *filter = conversion->symbols.filter;
     size_t count = filter_rule_count(filter), unused = 0;
     bool *has_matched = xcalloc(count, sizeof *has_matched);
-    ARRAY_EACH (mail, &conversion->mail)
-        for (size_t rule = 0; mail->tag == MAIL_FILTER_USE && rule < mail->size && rule < count; rule++)
-            has_matched[rule] |= ((const char *)mail->bytes)[rule];
+    ARRAY_EACH (item, &conversion->gather.received)
+        for (size_t rule = 0; item->tag == GATHER_FILTER_USE && rule < item->size && rule < count; rule++)
+            has_matched[rule] |= ((const char *)item->bytes)[rule];
     char *text;
     size_t size;
     FILE *stream = open_memstream(&text, &size);
@@ -227,27 +227,27 @@ static json_t *list_in(json_t *run, const char *key)
     return json_object_get(run, key);
 }
 
-void facts_describe(struct conversion *conversion)
+void run_json_describe(struct conversion *conversion)
 {
-    const struct census *census = &conversion->census;
+    const struct process_list *processes = &conversion->processes;
     json_t *run = conversion->run;
     bool is_sampled = false;
     uint64_t overhead = 0;
-    ARRAY_EACH (entry, &census->all) {
+    ARRAY_EACH (entry, &processes->all) {
         is_sampled |= entry->head.is_sampled;
         if (*entry->name)
             json_array_append_new(list_in(run, "processes"), describe_process(entry));
     }
-    ARRAY_EACH (mail, &conversion->mail)
-        if (mail->tag == MAIL_OVERHEAD && *(const uint64_t *)mail->bytes > overhead)
-            overhead = *(const uint64_t *)mail->bytes;
+    ARRAY_EACH (item, &conversion->gather.received)
+        if (item->tag == GATHER_OVERHEAD && *(const uint64_t *)item->bytes > overhead)
+            overhead = *(const uint64_t *)item->bytes;
     json_object_update_new(run, json_pack("{si sI so sb sf}", "format", RUN_FORMAT, "ranks",
-                                          (json_int_t)census->run.ranks, "ending", describe_ending(census), "sampled",
-                                          is_sampled, "overhead_seconds", (double)overhead * 1e-9));
+                                          (json_int_t)processes->run.ranks, "ending", describe_ending(processes),
+                                          "sampled", is_sampled, "overhead_seconds", (double)overhead * 1e-9));
     describe_command(conversion, run);
     describe_warnings(conversion, list_in(run, "warnings"));
     name_unused_rules(conversion, list_in(run, "warnings"));
-    describe_slurm_step(census, run);
+    describe_slurm_step(processes, run);
     coverage_describe(conversion, run);
     describe_throttled(conversion, list_in(run, "throttled"));
 }

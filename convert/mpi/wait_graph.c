@@ -1,4 +1,4 @@
-#include "convert/mpi/waits.h"
+#include "convert/mpi/wait_graph.h"
 
 #include "common/rank_set.h"
 
@@ -10,7 +10,7 @@ int compare_ranks(const void *left, const void *right)
     return (*(const uint32_t *)left > *(const uint32_t *)right) - (*(const uint32_t *)left < *(const uint32_t *)right);
 }
 
-void say_more(char **text, const char *separator, char *more)
+void phrase_append(char **text, const char *separator, char *more)
 {
     char *longer = xformat("%s%s%s", *text ? *text : "", *text ? separator : "", more);
     free(*text);
@@ -18,13 +18,13 @@ void say_more(char **text, const char *separator, char *more)
     *text = longer;
 }
 
-char *say_ranks(const rank_array *ranks)
+char *format_ranks(const rank_array *ranks)
 {
     rank_set set = rank_set_of(ranks->items, ranks->count);
     return rank_set_into_text(&set, "rank", MOST_RANGES);
 }
 
-char *say_scope(const struct wait_graph *graph, uint64_t identity, uint64_t comm_identity, enum mpi_scope_kind kind)
+char *format_scope(const struct wait_graph *graph, uint64_t identity, uint64_t comm_identity, enum mpi_scope_kind kind)
 {
     const struct mpi_root *own = graph->root->state[CONVERT_MPI];
     const struct mpi_comm *comm = mpi_comm_of(own, comm_identity);
@@ -35,7 +35,7 @@ char *say_scope(const struct wait_graph *graph, uint64_t identity, uint64_t comm
         return xformat("communicator %td of %zu ranks", comm ? comm - own->comms.items : 0,
                        comm ? comm->sides[0].count + comm->sides[1].count : 0);
     char *text = xstrdup(kind == MPI_SCOPE_WINDOW ? "a window on" : "a file on");
-    say_more(&text, " ", say_scope(graph, comm_identity, comm_identity, MPI_SCOPE_COMM));
+    phrase_append(&text, " ", format_scope(graph, comm_identity, comm_identity, MPI_SCOPE_COMM));
     return text;
 }
 
@@ -49,9 +49,9 @@ static uint64_t channel_key(uint64_t identity, uint32_t rank, uint32_t peer, int
     return hash_add(key_of(identity, (uint64_t)rank << 32 | peer), (uint32_t)tag);
 }
 
-const struct stand_sequence *wait_sequence(const struct wait_graph *graph, uint64_t identity, uint32_t rank)
+const struct collective_history *wait_graph_history(const struct wait_graph *graph, uint64_t identity, uint32_t rank)
 {
-    const uint64_t *found = map_find(&graph->sequences, key_of(identity, rank));
+    const uint64_t *found = map_find(&graph->histories, key_of(identity, rank));
     return found ? (const void *)(uintptr_t)*found : NULL;
 }
 
@@ -70,21 +70,21 @@ static uint32_t world_rank(const struct wait_graph *graph, uint64_t identity, ui
     return peers && (size_t)peer < peers->count ? peers->items[peer] : rank;
 }
 
-static void read_stand(struct wait_node *node, const struct convert_note *note)
+static void read_state(struct wait_node *node, const struct gather_item *item)
 {
-    const unsigned char *payload = ((const struct mpi_note *)note->bytes)->payload;
-    memcpy(&node->stand, payload, sizeof node->stand);
-    node->awaits = (const void *)(payload + sizeof node->stand);
-    node->file = (const char *)(node->awaits + node->stand.await_count);
-    node->text_size = (size_t)((const char *)payload + mpi_payload_size(note) - node->file);
+    const unsigned char *payload = ((const struct mpi_item *)item->bytes)->payload;
+    memcpy(&node->state, payload, sizeof node->state);
+    node->awaits = (const void *)(payload + sizeof node->state);
+    node->file = (const char *)(node->awaits + node->state.await_count);
+    node->text_size = (size_t)((const char *)payload + mpi_payload_size(item) - node->file);
     node->callpath = node->file + strlen(node->file) + 1;
     const char *name = node->callpath;
-    for (uint32_t i = 0; i < node->stand.depth; i++, name += strlen(name) + 1)
+    for (uint32_t i = 0; i < node->state.depth; i++, name += strlen(name) + 1)
         node->call = name;
 }
 
 /* A channel's entry is how many messages its sender has sent that its receiver has not accounted for. */
-static void count_under_way(struct wait_graph *graph, uint64_t identity, uint32_t from, uint32_t to, int32_t tag,
+static void count_in_flight(struct wait_graph *graph, uint64_t identity, uint32_t from, uint32_t to, int32_t tag,
                             uint64_t change)
 {
     if (!change)
@@ -94,54 +94,54 @@ static void count_under_way(struct wait_graph *graph, uint64_t identity, uint32_
         *map_at(&graph->channels, channel_key(identity, ANY_RANK, to, tag)) += change;
 }
 
-static void read_channels(struct wait_graph *graph, const struct convert_note *note)
+static void read_channels(struct wait_graph *graph, const struct gather_item *item)
 {
-    const struct stand_channel *channels = (const void *)((const struct mpi_note *)note->bytes)->payload;
-    for (size_t i = 0; i < mpi_payload_size(note) / sizeof *channels; i++) {
-        const struct stand_channel *channel = &channels[i];
-        uint32_t peer = world_rank(graph, channel->identity, note->rank, channel->peer);
-        count_under_way(graph, channel->identity, note->rank, peer, channel->tag, channel->sent);
-        count_under_way(graph, channel->identity, peer, note->rank, channel->tag, -channel->received);
+    const struct channel_counts *channels = (const void *)((const struct mpi_item *)item->bytes)->payload;
+    for (size_t i = 0; i < mpi_payload_size(item) / sizeof *channels; i++) {
+        const struct channel_counts *channel = &channels[i];
+        uint32_t peer = world_rank(graph, channel->identity, item->rank, channel->peer);
+        count_in_flight(graph, channel->identity, item->rank, peer, channel->tag, channel->sent);
+        count_in_flight(graph, channel->identity, peer, item->rank, channel->tag, -channel->received);
     }
 }
 
-static bool is_under_way(const struct wait_graph *graph, uint64_t identity, uint32_t from, uint32_t to, int32_t tag)
+static bool is_in_flight(const struct wait_graph *graph, uint64_t identity, uint32_t from, uint32_t to, int32_t tag)
 {
     const uint64_t *count = map_find(&graph->channels, channel_key(identity, from, to, tag));
     return count && (int64_t)*count > 0;
 }
 
-/* Whether a message that has been sent answers the receive, which then uses it up. */
-static bool claim_message(struct wait_graph *graph, uint32_t rank, const struct stand_await *await)
+/* Whether a message in flight matches the receive, which then uses it up. */
+static bool match_message(struct wait_graph *graph, uint32_t rank, const struct awaited_operation *await)
 {
-    uint32_t source = await->peer == STAND_ANY ? ANY_RANK : world_rank(graph, await->identity, rank, await->peer);
-    if (!is_under_way(graph, await->identity, source, rank, await->tag))
+    uint32_t source = await->peer == ANY_PEER_OR_TAG ? ANY_RANK : world_rank(graph, await->identity, rank, await->peer);
+    if (!is_in_flight(graph, await->identity, source, rank, await->tag))
         return false;
-    count_under_way(graph, await->identity, source, rank, await->tag, (uint64_t)-1);
-    if (await->tag != STAND_ANY)
-        count_under_way(graph, await->identity, source, rank, STAND_ANY, (uint64_t)-1);
+    count_in_flight(graph, await->identity, source, rank, await->tag, (uint64_t)-1);
+    if (await->tag != ANY_PEER_OR_TAG)
+        count_in_flight(graph, await->identity, source, rank, ANY_PEER_OR_TAG, (uint64_t)-1);
     return true;
 }
 
 static bool is_known(const struct wait_node *node)
 {
-    return node->stand.state != STAND_UNKNOWN && node->stand.state != STAND_STOPPED;
+    return node->state.activity != RANK_UNKNOWN && node->state.activity != RANK_STOPPED;
 }
 
 static bool is_finalizing(const struct wait_node *node)
 {
-    return node->stand.state == STAND_IN_MPI && call_named(node->call)->kind == REGION_MPI_FINALIZE;
+    return node->state.activity == RANK_IN_MPI && call_named(node->call)->kind == REGION_MPI_FINALIZE;
 }
 
 /* The node of a collective; `await` is NULL for MPI_Finalize. Ranks of which nothing is known count as missing
  * only if nobody else is. */
-static uint32_t collective_node(struct wait_graph *graph, uint32_t waiter, const struct stand_await *await)
+static uint32_t collective_node(struct wait_graph *graph, uint32_t waiter, const struct awaited_operation *await)
 {
-    uint64_t *place = map_at(&graph->collectives, await ? key_of(await->identity, await->position) : 0);
-    if (*place)
-        return (uint32_t)*place;
-    *place = graph->nodes.count;
-    const struct stand_sequence *own = await ? wait_sequence(graph, await->identity, waiter) : NULL;
+    uint64_t *index = map_at(&graph->collectives, await ? key_of(await->identity, await->position) : 0);
+    if (*index)
+        return (uint32_t)*index;
+    *index = graph->nodes.count;
+    const struct collective_history *own = await ? wait_graph_history(graph, await->identity, waiter) : NULL;
     const struct mpi_comm *comm = mpi_comm_of(graph->root->state[CONVERT_MPI], own     ? own->comm_identity
                                                                                : await ? 0
                                                                                        : MPI_IDENTITY_WORLD);
@@ -150,24 +150,27 @@ static uint32_t collective_node(struct wait_graph *graph, uint32_t waiter, const
         for (int side = 0; side < 2; side++)
             ARRAY_EACH (rank, &comm->sides[side]) {
                 const struct wait_node *member = &graph->nodes.items[*rank];
-                const struct stand_sequence *other = await ? wait_sequence(graph, await->identity, *rank) : NULL;
-                bool has_come = await ? other && other->count > await->position
-                                      : member->stand.has_finalized || is_finalizing(member);
-                if (!has_come && (unknown_too || is_known(member)))
+                const struct collective_history *other =
+                    await ? wait_graph_history(graph, await->identity, *rank) : NULL;
+                bool has_arrived = await ? other && other->count > await->position
+                                         : member->state.has_finalized || is_finalizing(member);
+                if (!has_arrived && (unknown_too || is_known(member)))
                     array_push(&node.targets, *rank);
             }
     if (node.targets.count) {
         array_sort(&node.targets, compare_ranks);
-        node.phrase = say_ranks(&node.targets);
+        node.phrase = format_ranks(&node.targets);
         if (own)
-            say_more(&node.phrase, " to join on ", say_scope(graph, await->identity, own->comm_identity, own->kind));
+            phrase_append(&node.phrase, " to join on ",
+                          format_scope(graph, await->identity, own->comm_identity, own->kind));
         else
-            say_more(&node.phrase, " to reach ", xstrdup("MPI_Finalize"));
+            phrase_append(&node.phrase, " to reach ", xstrdup("MPI_Finalize"));
     }
     array_push(&graph->nodes, node);
     return (uint32_t)graph->nodes.count - 1;
 }
 
+/* What one rank is still missing. */
 struct needs {
     rank_array targets;
     char *phrase;
@@ -181,12 +184,12 @@ static bool has_room(const struct needs *needs)
 }
 
 static void need_message(const struct wait_graph *graph, struct needs *needs, uint32_t rank,
-                         const struct stand_await *await)
+                         const struct awaited_operation *await)
 {
     const rank_array *peers = peers_of(graph, await->identity, rank);
     uint32_t peer = world_rank(graph, await->identity, rank, await->peer);
     needs->count++;
-    if (await->peer != STAND_ANY)
+    if (await->peer != ANY_PEER_OR_TAG)
         array_push(&needs->targets, peer);
     else if (peers && peers->count == 2 && (peers->items[0] == rank || peers->items[1] == rank))
         array_push(&needs->targets, peers->items[peers->items[0] == rank]);
@@ -194,19 +197,19 @@ static void need_message(const struct wait_graph *graph, struct needs *needs, ui
         needs->has_open_choice = true;
     if (!has_room(needs))
         return;
-    char *who = await->peer == STAND_ANY ? xstrdup("any rank") : xformat("rank %u", peer);
-    char *tag = await->tag == STAND_ANY ? xstrdup("any tag") : xformat("tag %d", await->tag);
-    char *comm = say_scope(graph, await->identity, await->identity, MPI_SCOPE_COMM);
-    say_more(&needs->phrase, "; ",
-             await->what == MPI_AWAIT_MESSAGE ? xformat("a message from %s (%s, %s)", who, tag, comm)
-                                              : xformat("%s to receive a message (%s, %s)", who, tag, comm));
+    char *who = await->peer == ANY_PEER_OR_TAG ? xstrdup("any rank") : xformat("rank %u", peer);
+    char *tag = await->tag == ANY_PEER_OR_TAG ? xstrdup("any tag") : xformat("tag %d", await->tag);
+    char *comm = format_scope(graph, await->identity, await->identity, MPI_SCOPE_COMM);
+    phrase_append(&needs->phrase, "; ",
+                  await->what == MPI_AWAIT_MESSAGE ? xformat("a message from %s (%s, %s)", who, tag, comm)
+                                                   : xformat("%s to receive a message (%s, %s)", who, tag, comm));
     free(who);
     free(tag);
     free(comm);
 }
 
 static void need_collective(struct wait_graph *graph, struct needs *needs, uint32_t rank,
-                            const struct stand_await *await)
+                            const struct awaited_operation *await)
 {
     uint32_t node = collective_node(graph, rank, await);
     if (!graph->nodes.items[node].phrase)
@@ -214,7 +217,7 @@ static void need_collective(struct wait_graph *graph, struct needs *needs, uint3
     needs->count++;
     array_push(&needs->targets, node);
     if (has_room(needs))
-        say_more(&needs->phrase, "; ", xstrdup(graph->nodes.items[node].phrase));
+        phrase_append(&needs->phrase, "; ", xstrdup(graph->nodes.items[node].phrase));
 }
 
 /* Which of an epoch's partners is missing is not recorded. */
@@ -225,16 +228,16 @@ static void need_partners(struct needs *needs, rank_array *partners)
     needs->has_open_choice |= partners->count > 1;
     if (partners->count == 1)
         array_push(&needs->targets, partners->items[0]);
-    say_more(&needs->phrase, "; ", say_ranks(partners));
-    say_more(&needs->phrase, " ", xstrdup("to do their part of a one-sided epoch"));
+    phrase_append(&needs->phrase, "; ", format_ranks(partners));
+    phrase_append(&needs->phrase, " ", xstrdup("to do their part of a one-sided epoch"));
 }
 
 static void find_receives(struct wait_graph *graph, uint32_t rank, struct needs *needs)
 {
     const struct wait_node node = graph->nodes.items[rank];
     rank_array partners = {0};
-    for (const struct stand_await *await = node.awaits; await < node.awaits + node.stand.await_count; await++)
-        if (await->what == MPI_AWAIT_MESSAGE && !claim_message(graph, rank, await))
+    for (const struct awaited_operation *await = node.awaits; await < node.awaits + node.state.await_count; await++)
+        if (await->what == MPI_AWAIT_MESSAGE && !match_message(graph, rank, await))
             need_message(graph, needs, rank, await);
         else if (await->what == MPI_AWAIT_COLLECTIVE)
             need_collective(graph, needs, rank, await);
@@ -252,14 +255,14 @@ static void find_receives(struct wait_graph *graph, uint32_t rank, struct needs 
 static void find_sends(const struct wait_graph *graph, uint32_t rank, struct needs *needs)
 {
     const struct wait_node *node = &graph->nodes.items[rank];
-    for (const struct stand_await *await = node->awaits; await < node->awaits + node->stand.await_count; await++)
+    for (const struct awaited_operation *await = node->awaits; await < node->awaits + node->state.await_count; await++)
         if (await->what == MPI_AWAIT_RECEIVER &&
-            is_under_way(graph, await->identity, rank, world_rank(graph, await->identity, rank, await->peer),
+            is_in_flight(graph, await->identity, rank, world_rank(graph, await->identity, rank, await->peer),
                          await->tag))
             need_message(graph, needs, rank, await);
 }
 
-static void settle(struct wait_node *node, struct needs *needs)
+static void set_edges(struct wait_node *node, struct needs *needs)
 {
     bool takes_any = call_named(node->call)->completes_any;
     bool is_one_target = !needs->has_open_choice;
@@ -268,7 +271,7 @@ static void settle(struct wait_node *node, struct needs *needs)
     if (takes_any && !is_one_target)
         array_free(&needs->targets);
     if (!has_room(needs))
-        say_more(&needs->phrase, "; ", xformat("and %zu more", needs->count - MOST_PHRASES));
+        phrase_append(&needs->phrase, "; ", xformat("and %zu more", needs->count - MOST_PHRASES));
     node->targets = needs->targets;
     node->phrase = needs->phrase;
     node->is_blocked = needs->count != 0;
@@ -279,20 +282,20 @@ void wait_graph_build(struct wait_graph *graph, const struct convert_root *root)
     const struct mpi_root *own = root->state[CONVERT_MPI];
     *graph = (struct wait_graph){.root = root, .ranks = root->ranks};
     array_extend(&graph->nodes, root->ranks);
-    static const struct stand_await none;
+    static const struct awaited_operation none;
     ARRAY_EACH (node, &graph->nodes)
         *node = (struct wait_node){.awaits = &none, .file = "", .callpath = "", .call = ""};
     ARRAY_EACH (comm, &own->comms)
         ARRAY_EACH (rank, &comm->sides[1])
             map_at(&graph->sides, key_of(comm->identity, *rank));
-    ARRAY_EACH (note, &root->notes[CONVERT_MPI]) {
-        const struct mpi_note *head = note->bytes;
-        if (head->kind == MPI_NOTE_STAND)
-            read_stand(&graph->nodes.items[note->rank], note);
-        else if (head->kind == MPI_NOTE_CHANNELS)
-            read_channels(graph, note);
-        else if (head->kind == MPI_NOTE_SEQUENCE)
-            *map_at(&graph->sequences, key_of(head->identity, note->rank)) = (uintptr_t)head->payload;
+    ARRAY_EACH (item, &root->gathered[CONVERT_MPI]) {
+        const struct mpi_item *head = item->bytes;
+        if (head->kind == MPI_ITEM_STATE)
+            read_state(&graph->nodes.items[item->rank], item);
+        else if (head->kind == MPI_ITEM_CHANNELS)
+            read_channels(graph, item);
+        else if (head->kind == MPI_ITEM_HISTORY)
+            *map_at(&graph->histories, key_of(head->identity, item->rank)) = (uintptr_t)head->payload;
     }
     struct needs *needs = xcalloc(root->ranks, sizeof *needs);
     for (uint32_t rank = 0; rank < root->ranks; rank++)
@@ -300,7 +303,7 @@ void wait_graph_build(struct wait_graph *graph, const struct convert_root *root)
     for (uint32_t rank = 0; rank < root->ranks; rank++) {
         if (!needs[rank].count)
             find_sends(graph, rank, &needs[rank]);
-        settle(&graph->nodes.items[rank], &needs[rank]);
+        set_edges(&graph->nodes.items[rank], &needs[rank]);
     }
     free(needs);
 }
@@ -313,7 +316,7 @@ void wait_graph_free(struct wait_graph *graph)
     }
     array_free(&graph->nodes);
     map_free(&graph->channels);
-    map_free(&graph->sequences);
+    map_free(&graph->histories);
     map_free(&graph->collectives);
     map_free(&graph->sides);
 }

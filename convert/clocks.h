@@ -1,0 +1,26 @@
+/* clocks.h - puts all processes on one time axis, by linear correction of offset and drift.
+ *
+ * Each host gets one linear map from its ticks to the run's time, so the processes of a host never disagree. The map
+ * starts from the host's wall clock. It is then fitted to rank 0's host by Tukey's resistant line through the
+ * synchronisation points: the moments at which all ranks left a collective together. */
+#ifndef CONVERT_CLOCKS_H
+#define CONVERT_CLOCKS_H
+#include <stdint.h>
+
+/* time = `time` + (ticks - `ticks`) * `scale` */
+struct clock_map {
+    uint64_t ticks, time;
+    double scale;
+};
+
+static inline uint64_t clock_map_time(const struct clock_map *map, uint64_t ticks)
+{
+    /* The bound keeps a garbled journal's arithmetic defined. */
+    int64_t since = (int64_t)(ticks - map->ticks) % (INT64_C(1) << 56);
+    return map->time + (uint64_t)(int64_t)((double)since * map->scale);
+}
+
+/* On rank 0: fills each entry's clock and end times, and the run's origin. `ended` is wall-clock nanoseconds, or 0. */
+struct process_list;
+void clocks_align(struct process_list *processes, uint64_t ended);
+#endif
