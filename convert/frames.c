@@ -131,28 +131,25 @@ static inline void frames_enter(struct location *location, const struct binding 
         array_last(&location->frames)->frameless++;
 }
 
+/* An unbound slot counts as a hidden function, since its return will come. */
+static inline bool opens_frame(enum binding_kind kind)
+{
+    return kind == BOUND_TO_NOTHING || kind == BOUND_FUNCTION || kind == BOUND_CALL || kind == BOUND_REGION;
+}
+
 void convert_enter_slot(struct convert_location *public, uint64_t slot)
 {
     static const struct binding unknown = {.kind = BOUND_FUNCTION};
     struct location *location = (struct location *)public;
     const struct binding *binding = slot < location->slots.count ? &location->slots.items[slot] : &unknown;
-    switch (binding->kind) {
-    case BOUND_TO_NOTHING:
-    case BOUND_FUNCTION:
-    case BOUND_CALL:
-    case BOUND_REGION:
+    if (opens_frame(binding->kind)) {
         frames_enter(location, binding);
-        break;
-    case BOUND_SAMPLE:
+    } else if (binding->kind == BOUND_SAMPLE) {
         array_push(&location->interval.samples, binding->stack);
-        break;
-    case BOUND_STACK:
+    } else if (binding->kind == BOUND_STACK) {
         location->interval.closed_in = binding->stack;
         location->process->overhead_ns +=
             (UNWINDING_NS + FRAME_NS * (uint64_t)binding->walked_frames) / public->process->threads;
-        break;
-    case BOUND_IGNORED:
-        break;
     }
 }
 
