@@ -5,7 +5,11 @@ RECORDER := $(BUILD)/lib/libtarry.so
 CONVERTER := $(BUILD)/obj/libconvert.a
 CONVERTER_LIBS = $(OTF2_LIBS) $(JANSSON_LIBS) $(call package_libs,libdw) -liberty
 
-RECORDER_PARTS += epik/core epik/compiler epik/unwind
+# The folder that epik/arch/arch.h chooses for the compiler's target.
+RECORDER_ARCH := $(patsubst %/inline.h,%,$(filter epik/arch/%/inline.h,\
+    $(shell $(CC) $(CPPFLAGS) -I. -MM -MG -x c epik/arch/arch.h 2>/dev/null)))
+
+RECORDER_PARTS += epik/core epik/compiler epik/unwind $(RECORDER_ARCH)
 CONVERTER_PARTS += convert
 
 HOOKS := $(BUILD)/lib/libtarry-hooks.a
@@ -30,7 +34,7 @@ $(BUILD)/obj/tarry-static.o: $$(call objects,$$(filter-out epik/counters,$$(RECO
 $(BUILD)/lib/libtarry.a: $(BUILD)/obj/tarry-static.o
 	$(archive)
 
-$(HOOKS): $(call objects,epik/compiler/stubs)
+$(HOOKS): $(call objects,epik/compiler/stubs $(RECORDER_ARCH:%=%/stubs))
 	$(archive)
 
 $(CONVERTER): $$(call objects,$$(CONVERTER_PARTS))

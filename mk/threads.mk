@@ -11,7 +11,7 @@ OMPT_INCLUDE := $(dir $(lastword $(wildcard /usr/lib*/clang/*/include/omp-tools.
 endif
 THREADS_PARTS := opari opari/gomp opari/pomp2 \
     $(if $(call compiles,-idirafter $(or $(OMPT_INCLUDE),.),omp-tools.h,ompt_callback_masked),opari/ompt)
-THREADS_VERSIONS := opari/versions.map $(wildcard opari/versions-$(shell uname -m).map)
+THREADS_VERSIONS := opari/versions.map $(wildcard $(RECORDER_ARCH)/glibc_versions.map)
 
 $(BUILD)/obj/opari/%.o: PART_CFLAGS += -fno-semantic-interposition
 $(BUILD)/obj/opari/ompt/%.o: PART_CFLAGS += -idirafter $(OMPT_INCLUDE)

@@ -1,7 +1,7 @@
 /* A row of ever larger hash tables. An address lies in the first one that had room near its hash. */
 #include "opari/addresses.h"
 
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 
 enum { TABLES = 10, FIRST_TABLE = 1 << 10, PROBES = 8 };
 

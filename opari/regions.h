@@ -1,7 +1,7 @@
 /* regions.h - the regions of OpenMP that the runtime reports. Each construct is named after its site. */
 #ifndef OPARI_REGIONS_H
 #define OPARI_REGIONS_H
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 
 #include <otf2/OTF2_Definitions.h>
 

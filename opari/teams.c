@@ -1,6 +1,6 @@
 #include "opari/teams.h"
 
-#include "epik/summary/summary.h"
+#include "epik/adapter/summary.h"
 #include "opari/again.h"
 
 #include <sched.h>

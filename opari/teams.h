@@ -6,7 +6,7 @@
  * All functions work on the calling thread. */
 #ifndef OPARI_TEAMS_H
 #define OPARI_TEAMS_H
-#include "epik/quick.h"
+#include "epik/adapter/fast_path.h"
 #include "journal/threads.h"
 #include "opari/regions.h"
 

@@ -2,19 +2,7 @@
  * those stubs, so these names and their meaning never change. */
 #ifndef EPIK_COMPILER_HOOKS_H
 #define EPIK_COMPILER_HOOKS_H
-
-/* Offsets in struct epk_thread, for the assembler; hooks.c checks them. */
-#define THREAD_CURSOR 16
-#define THREAD_FAST_END 48
-#define THREAD_TIME 64
-#define THREAD_SLOTS 72
-#define THREAD_TOP 80
-#define THREAD_LAST_FRAME 88
-#define THREAD_BUSY 96
-#define THREAD_BUSY_STACK 144
-
-#ifndef __ASSEMBLER__
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 
 /* `address` is any in the module's code. */
 EPK_EXPORT void epk_module_loaded(const void *address);
@@ -30,5 +18,4 @@ EPK_EXPORT void epk_function_exit(const void *function);
 /* The slow paths of the hooks in assembler: `site` follows the hook's call, `stack` holds the return address. */
 void hook_enter_slowly(uintptr_t site, uintptr_t stack);
 void hook_return_slowly(uintptr_t site, uintptr_t stack);
-#endif
 #endif

@@ -5,9 +5,6 @@
 #include "epik/unwind/frame_rule.h"
 #include "journal/decode.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 enum { CALLS_PER_DECISION = 5000, LONGEST_MEAN_NS = 5000, DEPTH = 1024, MOST_SILENT = 8192 };
 
 struct tally {
@@ -38,31 +35,6 @@ static struct {
 static _Atomic unsigned silenced_count;
 static atomic_flag patching = ATOMIC_FLAG_INIT;
 
-/* One byte turns `call rel32` or `call *disp32(%rip)` into a `test` of the same length, whatever other threads run. */
-static bool patch_out_call(uintptr_t site)
-{
-#ifdef __x86_64__
-    KEEP_ERRNO;
-    unsigned char *after = (unsigned char *)site;
-    if (after[-5] == 0xa9)
-        return true;
-    bool is_direct = after[-5] == 0xe8;
-    if (!is_direct && (after[-6] != 0xff || after[-5] != 0x15))
-        return false;
-    unsigned char *opcode = after - (is_direct ? 5 : 6);
-    size_t page_size = (size_t)getpagesize();
-    void *page = opcode - (uintptr_t)opcode % page_size;
-    if (mprotect(page, page_size, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
-        return false;
-    *(volatile unsigned char *)opcode = is_direct ? 0xa9 : 0x85;
-    mprotect(page, page_size, PROT_READ | PROT_EXEC);
-    return true;
-#else
-    (void)site;
-    return false;
-#endif
-}
-
 static bool is_silent(uintptr_t key)
 {
     for (unsigned i = silenced_count; i--;)
@@ -79,7 +51,7 @@ static bool silence(uintptr_t key)
     if (is_new) {
         /* -finstrument-functions names a function by its start. Hooks that cannot be patched return early. */
         if (function && function != key)
-            patch_out_call(key);
+            arch_patch_out_call(key);
         silenced[silenced_count].key = key;
         silenced[silenced_count].function = function;
         silenced_count++;
@@ -98,7 +70,7 @@ bool throttle_silence_return(uintptr_t site)
     bool done = false;
     system_lock(&patching);
     for (unsigned i = 0; function && i < silenced_count && !done; i++)
-        done = silenced[i].function == function && patch_out_call(site);
+        done = silenced[i].function == function && arch_patch_out_call(site);
     system_unlock(&patching);
     return done;
 }

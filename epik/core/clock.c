@@ -40,17 +40,19 @@ static struct journal_clock read_all_clocks(void)
     return best;
 }
 
-void clock_start(struct journal_process *process)
+/* The kernel keeps time by the counter only if it is steady and agrees between the cores. */
+static bool is_cycle_counter_trusted(void)
 {
-#ifdef __x86_64__
-    /* The kernel keeps time by the counter only if it is steady and agrees between the cores. */
     char source[32];
     size_t length;
-    bool trusted = system_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
-                                    sizeof source, &length) &&
-                   !strcmp(source, "tsc\n");
-    epk_uses_tsc = setting_on_or(SETTING_TSC, trusted);
-#endif
+    return system_read_text("/sys/devices/system/clocksource/clocksource0/current_clocksource", source, sizeof source,
+                            &length) &&
+           !strcmp(source, ARCH_CLOCKSOURCE "\n");
+}
+
+void clock_start(struct journal_process *process)
+{
+    epk_uses_tsc = ARCH_HAS_CYCLE_COUNTER && setting_on_or(SETTING_TSC, is_cycle_counter_trusted());
     process->uses_tsc = epk_uses_tsc;
     process->clocks[0] = process->first_clock = read_all_clocks();
 }

@@ -2,7 +2,7 @@
  * a signal handler, and a function that takes a thread expects it to be marked busy. */
 #ifndef EPIK_CORE_H
 #define EPIK_CORE_H
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 
 #include <errno.h>
 #include <signal.h>

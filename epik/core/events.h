@@ -1,8 +1,8 @@
 /* events.h - slots, open frames, and the enter and return records. The thread must be marked busy. */
 #ifndef EPIK_CORE_EVENTS_H
 #define EPIK_CORE_EVENTS_H
+#include "epik/adapter/slots.h"
 #include "epik/core/core.h"
-#include "epik/core/slots.h"
 
 #define BOTTOM_OF_STACK (1ULL << 62)
 

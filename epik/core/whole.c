@@ -14,7 +14,7 @@ static EPK_THREAD_LOCAL struct {
 void whole_begin(void)
 {
     if (!whole.depth)
-        whole.stack = epk_stack_pointer();
+        whole.stack = arch_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
     whole.depth++;
     atomic_signal_fence(memory_order_seq_cst);
@@ -38,16 +38,11 @@ uintptr_t whole_stack(void)
 
 void whole_finish_first(void (*jump)(void))
 {
-#ifdef __x86_64__
-    uintptr_t shadow_stack = 0; /* with one, a handler can only return the usual way */
-    __asm__ volatile(".byte 0xf3, 0x48, 0x0f, 0x1e, 0xc8 /* rdsspq %%rax */" : "+a"(shadow_stack));
-    const void *context = shadow_stack ? NULL : unwind_find_interruption(whole.stack);
+    const ucontext_t *context =
+        ARCH_CAN_UNWIND && arch_can_return_from_signal() ? unwind_find_interruption(whole.stack) : NULL;
     if (!context)
         return;
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, &whole.mask, sizeof whole.mask);
     whole.jump = jump;
-    __asm__ volatile("mov %0, %%rsp; syscall" : : "r"(context), "a"(SYS_rt_sigreturn) : "memory");
-#else
-    (void)jump;
-#endif
+    arch_return_from_signal(context);
 }

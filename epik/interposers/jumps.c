@@ -21,13 +21,13 @@ static void jump_now(void)
 
 static _Noreturn void jump(jump_function *real, jmp_buf target, int value)
 {
-    if (jump_leaves_whole_work(jump_target(target))) {
+    if (jump_leaves_whole_work(arch_jump_stack_pointer(target))) {
         static EPK_THREAD_LOCAL jmp_buf copy; /* the handler's frames are about to go */
         postponed = (__typeof__(postponed)){real, memmove(copy, target, sizeof copy), value};
         whole_finish_first(jump_now);
         process_stop(EINTR);
     }
-    epk_stack_cut(jump_target(target));
+    epk_stack_cut(arch_jump_stack_pointer(target));
     real(target, value);
     __builtin_unreachable();
 }
@@ -61,6 +61,6 @@ static void __attribute__((constructor(101))) find_checked_jump(void)
 void __longjmp_chk(jmp_buf target, int value)
 {
     bool is_unknown_stack = epk_self && epk_self->head.buffer &&
-                            stack_holds(&private_part(epk_self)->program_signal_stack, epk_stack_pointer());
+                            stack_holds(&private_part(epk_self)->program_signal_stack, arch_stack_pointer());
     jump(is_unknown_stack ? REAL(siglongjmp) : REAL(__longjmp_chk), target, value);
 }

@@ -7,7 +7,7 @@
 #undef _TIME_BITS
 
 #include "common/linkage.h"
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 #include "journal/extras.h"
 
 #include <dlfcn.h>

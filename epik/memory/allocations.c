@@ -1,7 +1,7 @@
 /* Wraps the allocator that comes next, which may be the program's own choice. The heap's level is kept from the
  * process's start and for all threads, so that it holds whoever frees a block. */
 #include "common/linkage.h"
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 #include "journal/extras.h"
 
 #include <dlfcn.h>

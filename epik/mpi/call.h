@@ -3,7 +3,7 @@
  * Hooks run while the thread's library_depth is raised, so they may allocate and may ask MPI through PMPI_*. */
 #ifndef EPIK_MPI_CALL_H
 #define EPIK_MPI_CALL_H
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 #include "epik/mpi/binder/table.h"
 #include "epik/mpi/library.h"
 #include "journal/mpi.h"

@@ -5,7 +5,7 @@
  * the lock around every use of a table. */
 #ifndef EPIK_MPI_HANDLES_H
 #define EPIK_MPI_HANDLES_H
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 
 #include <pthread.h>
 

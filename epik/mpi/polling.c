@@ -9,11 +9,10 @@
 
 enum {
     MOST_SITES = 8,
-    IDLE_GAP_NS = 300,      /* a loop that only polls is back sooner */
-    WARM_UP_NS = 1000,      /* the first rounds of such a loop are slower */
-    LONG_NS = 100000,       /* worth a record, or a system call */
-    STRAY_SHARE = 8,        /* interrupts and the like may take an eighth of an idle run */
-    NOMINAL_TSC_PER_NS = 3, /* near enough for thresholds */
+    IDLE_GAP_NS = 300, /* a loop that only polls is back sooner */
+    WARM_UP_NS = 1000, /* the first rounds of such a loop are slower */
+    LONG_NS = 100000,  /* worth a record, or a system call */
+    STRAY_SHARE = 8,   /* interrupts and the like may take an eighth of an idle run */
 };
 
 struct poll_site {
@@ -60,7 +59,7 @@ static void __attribute__((constructor)) create_run_key(void)
 
 static inline uint64_t ticks(uint64_t ns)
 {
-    return epk_uses_tsc ? ns * NOMINAL_TSC_PER_NS : ns;
+    return epk_uses_tsc ? ns * ARCH_CYCLES_PER_NS : ns;
 }
 
 static void note_core_use(void)

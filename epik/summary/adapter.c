@@ -1,7 +1,7 @@
 /* Folds each full buffer into the thread's profile, and saves that in place of spilling. */
 #include "common/settings.h"
+#include "epik/adapter/summary.h"
 #include "epik/core/core.h"
-#include "epik/summary/summary.h"
 #include "journal/profile/profile.h"
 
 #include <fcntl.h>

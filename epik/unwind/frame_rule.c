@@ -5,7 +5,7 @@
 
 #include <dwarf.h>
 
-enum { RBP = 6, RSP = 7, RETURN_ADDRESS = 16, MOST_REMEMBERED = 8 };
+enum { MOST_REMEMBERED = 8 };
 
 typedef const unsigned char *bytes;
 
@@ -120,13 +120,13 @@ struct machine {
 
 static uint8_t base_register(uint64_t number)
 {
-    return number == RSP ? FRAME_FROM_RSP : number == RBP ? FRAME_FROM_RBP : FRAME_UNKNOWN;
+    return number == ARCH_DWARF_SP ? FRAME_FROM_SP : number == ARCH_DWARF_FP ? FRAME_FROM_FP : FRAME_UNKNOWN;
 }
 
 static void set_saved(struct machine *machine, uint64_t number, int64_t factored)
 {
-    if (number == RBP)
-        machine->rule.rbp_offset = (int16_t)(factored * machine->entry->data_factor);
+    if (number == ARCH_DWARF_FP)
+        machine->rule.fp_offset = (int16_t)(factored * machine->entry->data_factor);
 }
 
 /* Compilers write two expressions: for a realigned stack, and for the entries of a PLT. */
@@ -136,12 +136,11 @@ static void set_base_expression(struct machine *machine, bytes at, uint64_t leng
     machine->rule.base = FRAME_UNKNOWN;
     unsigned char first = *at++;
     machine->rule.offset = (int32_t)leb128(&at, true);
-    if (first == DW_OP_breg0 + RBP && *at == DW_OP_deref && at + 1 == end) {
+    if (first == DW_OP_breg0 + ARCH_DWARF_FP && *at == DW_OP_deref && at + 1 == end)
         machine->rule.base = FRAME_REALIGNED;
-    } else if (first == DW_OP_breg0 + RSP && *at == DW_OP_breg0 + RETURN_ADDRESS && length == 11) {
-        machine->rule.base = FRAME_FROM_RSP;
-        machine->rule.offset += (int)(machine->address & 15) >= at[4] - DW_OP_lit0 ? 8 : 0;
-    }
+    else if (first == DW_OP_breg0 + ARCH_DWARF_SP &&
+             arch_read_plt_expression(at, length, machine->address, &machine->rule.offset))
+        machine->rule.base = FRAME_FROM_SP;
 }
 
 static bool execute_extended(struct machine *machine, unsigned char operation, bytes *at)
@@ -176,7 +175,7 @@ static bool execute_extended(struct machine *machine, unsigned char operation, b
         set_saved(machine, number, (int64_t)leb128(at, operation == DW_CFA_offset_extended_sf));
         return true;
     case DW_CFA_undefined:
-        machine->is_outermost |= leb128(at, false) == RETURN_ADDRESS;
+        machine->is_outermost |= leb128(at, false) == ARCH_DWARF_RETURN_ADDRESS;
         return true;
     case DW_CFA_restore_extended:
     case DW_CFA_same_value:
@@ -188,7 +187,7 @@ static bool execute_extended(struct machine *machine, unsigned char operation, b
         number = leb128(at, false);
         length = leb128(at, false);
         *at += operation == DW_CFA_register ? 0 : length;
-        return number != RETURN_ADDRESS;
+        return number != ARCH_DWARF_RETURN_ADDRESS;
     case DW_CFA_GNU_args_size:
         leb128(at, false);
         return true;

@@ -10,17 +10,17 @@
 
 /* Where the caller's stack pointer is; the return address lies just below it. */
 enum frame_base {
-    FRAME_UNKNOWN,
+    FRAME_UNKNOWN = 0,
     FRAME_OUTERMOST,
-    FRAME_FROM_RSP,
-    FRAME_FROM_RBP,
-    FRAME_REALIGNED, /* stored at rbp + offset; rbp points at the caller's rbp */
+    FRAME_FROM_SP,
+    FRAME_FROM_FP,
+    FRAME_REALIGNED, /* stored at the frame pointer plus `offset`; the frame pointer points at the caller's */
 };
 
 struct frame_rule {
     uint32_t into_function; /* the instruction's distance from the function's start */
     int32_t offset;
-    int16_t rbp_offset; /* of the caller's rbp from its stack pointer; 0 if rbp is unchanged */
+    int16_t fp_offset; /* of the caller's saved frame pointer from its stack pointer; 0 if unchanged */
     uint8_t base;
 };
 

@@ -1,6 +1,5 @@
 #include "epik/unwind/sample_signal.h"
 
-#ifdef __x86_64__
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -8,9 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SAMPLE_SIGNAL = __SIGRTMIN, HAS_RESTORER = 0x04000000 };
-
-void signal_return(void);
+enum { SAMPLE_SIGNAL = __SIGRTMIN };
 
 static signal_handler *_Atomic library_handler;
 static void (*_Atomic sample_handler)(const ucontext_t *context);
@@ -43,8 +40,8 @@ static struct kernel_action install(unsigned long flags)
     struct kernel_action earlier = signal_action(SAMPLE_SIGNAL, NULL);
     if (earlier.flags & SA_SIGINFO && earlier.handler != on_signal && (uintptr_t)earlier.handler > (uintptr_t)SIG_IGN)
         library_handler = earlier.handler;
-    flags |= SA_SIGINFO | SA_RESTART | HAS_RESTORER;
-    signal_action(SAMPLE_SIGNAL, &(struct kernel_action){on_signal, flags, signal_return, ~let_through});
+    struct kernel_action action = arch_signal_action(on_signal, flags | SA_SIGINFO | SA_RESTART, ~let_through);
+    signal_action(SAMPLE_SIGNAL, &action);
     return earlier;
 }
 
@@ -118,4 +115,3 @@ void sample_signal_let_through(int signal)
     if (!(atomic_fetch_or(&let_through, signal_bit(signal)) & signal_bit(signal)))
         sample_signal_reclaim();
 }
-#endif

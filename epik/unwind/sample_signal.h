@@ -6,18 +6,6 @@
 #define EPIK_UNWIND_SAMPLE_SIGNAL_H
 #include "epik/core/core.h"
 
-#include <ucontext.h>
-
-typedef void signal_handler(int signal, siginfo_t *info, void *context);
-
-/* As the system call has it. */
-struct kernel_action {
-    signal_handler *handler;
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
-};
-
 /* Sets the action unless it is NULL, and returns the earlier one. */
 struct kernel_action signal_action(int signal, const struct kernel_action *action);
 
@@ -35,7 +23,4 @@ void sample_signal_let_through(int signal);
 
 int sample_timer_start(long period_ns); /* for the calling thread; negative on failure */
 void sample_timer_delete(int timer);
-
-/* Enters a handler as the kernel does, with the stack pointer at its frame. */
-_Noreturn void jump_to_handler(int signal, uintptr_t info, uintptr_t context, signal_handler *handler, uintptr_t frame);
 #endif

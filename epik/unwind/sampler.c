@@ -4,7 +4,6 @@
 #include "epik/unwind/signal_relay.h"
 #include "epik/unwind/unwind.h"
 
-#ifdef __x86_64__
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -31,17 +30,17 @@ static void on_sample(const ucontext_t *context)
         return;
     KEEP_ERRNO;
     struct thread *own = private_part(thread);
-    const greg_t *saved = context->uc_mcontext.gregs;
+    struct arch_registers interrupted = arch_registers_of(context);
     if (!stack_holds(&own->signal_stack, (uintptr_t)context)) { /* the program has replaced it unseen */
         stop_timer(own);
         note_unsampled(JOURNAL_UNSAMPLED_STACK);
         return;
     }
-    if (stack_holds(&own->signal_stack, saved[REG_RSP]) || stack_holds(&own->program_signal_stack, saved[REG_RSP]))
+    if (stack_holds(&own->signal_stack, interrupted.sp) || stack_holds(&own->program_signal_stack, interrupted.sp))
         return;
     own->is_in_sample = true;
     epk_set_busy(thread, true);
-    unwind_sample(thread, (struct registers){saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]});
+    unwind_sample(thread, interrupted);
     epk_set_busy(thread, false);
     own->is_in_sample = false;
 }
@@ -103,7 +102,7 @@ int sampler_change_stack(const stack_t *wanted, stack_t *earlier)
         present.ss_sp != thread->signal_stack.ss_sp)
         return system_signal_stack(wanted, earlier);
     stack_t given = thread->program_signal_stack;
-    given.ss_flags |= stack_holds(&given, epk_stack_pointer()) ? SS_ONSTACK : 0;
+    given.ss_flags |= stack_holds(&given, arch_stack_pointer()) ? SS_ONSTACK : 0;
     if (wanted && given.ss_flags & SS_ONSTACK) {
         errno = EPERM;
         return -1;
@@ -130,28 +129,3 @@ void sampler_reclaim_signal(void)
     KEEP_ERRNO;
     sample_signal_reclaim();
 }
-#else
-void sampler_switch(bool on)
-{
-    (void)on;
-}
-
-void sampler_adopt(struct thread *thread)
-{
-    (void)thread;
-}
-
-void sampler_release(struct thread *thread)
-{
-    (void)thread;
-}
-
-int sampler_change_stack(const stack_t *wanted, stack_t *earlier)
-{
-    return system_signal_stack(wanted, earlier);
-}
-
-void sampler_reclaim_signal(void)
-{
-}
-#endif

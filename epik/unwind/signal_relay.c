@@ -2,14 +2,12 @@
 #include "epik/unwind/sample_signal.h"
 #include "epik/unwind/unwind.h"
 
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 bool relay_is_possible;
 
-#ifdef __x86_64__
-enum { LAST_SIGNAL = 64, RED_ZONE = 128, FRAME_ALIGNMENT = 64 };
+enum { LAST_SIGNAL = 64 };
 
 static _Atomic bool is_started;
 static signal_handler *_Atomic handlers[LAST_SIGNAL + 1];
@@ -35,20 +33,18 @@ static void defer(int signal, siginfo_t *info, ucontext_t *interrupted)
         syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), signal);
 }
 
-/* The kernel's frame reaches from the return address below the context to the end of the sampler's stack. Returns only
+/* The kernel's frame reaches to the end of the sampler's stack. Returns only
  * if the program's signal stack is too small for it. */
 static void move_frame(const struct thread *thread, int signal, siginfo_t *info, ucontext_t *context)
 {
     const stack_t *given = &thread->program_signal_stack;
-    uintptr_t below = (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
-    uintptr_t top = given->ss_size && !stack_holds(given, below) ? stack_end(given) : below - RED_ZONE;
-    uintptr_t start = (uintptr_t)context - sizeof(void *), end = stack_end(&thread->signal_stack);
-    uintptr_t shift = top / FRAME_ALIGNMENT * FRAME_ALIGNMENT - end;
+    uintptr_t below = arch_registers_of(context).sp;
+    uintptr_t top = given->ss_size && !stack_holds(given, below) ? stack_end(given) : below - ARCH_RED_ZONE;
+    uintptr_t start = arch_signal_frame_start(context), end = stack_end(&thread->signal_stack);
+    uintptr_t shift = top / ARCH_SIGNAL_FRAME_ALIGNMENT * ARCH_SIGNAL_FRAME_ALIGNMENT - end;
     if (stack_holds(given, top - 1) && !stack_holds(given, start + shift))
         return;
-    context->uc_mcontext.fpregs = (void *)((uintptr_t)context->uc_mcontext.fpregs + shift);
-    memcpy((void *)(start + shift), (const void *)start, end - start);
-    jump_to_handler(signal, (uintptr_t)info + shift, (uintptr_t)context + shift, handlers[signal], start + shift);
+    arch_move_signal_frame(signal, info, context, handlers[signal], end, shift);
 }
 
 static void relay(int signal, siginfo_t *info, void *context)
@@ -56,9 +52,9 @@ static void relay(int signal, siginfo_t *info, void *context)
     const struct thread *thread = epk_self && epk_self->head.buffer ? private_part(epk_self) : NULL;
     ucontext_t *interrupted = context;
     /* A handler that was set unseen may call this one as its predecessor, with any arguments. */
-    bool is_from_kernel = context == __builtin_dwarf_cfa();
+    bool is_from_kernel = context == arch_signal_context((uintptr_t)__builtin_dwarf_cfa());
     if (thread && is_from_kernel && stack_holds(&thread->signal_stack, (uintptr_t)context)) {
-        if (!stack_holds(&thread->signal_stack, (uintptr_t)interrupted->uc_mcontext.gregs[REG_RSP])) {
+        if (!stack_holds(&thread->signal_stack, arch_registers_of(interrupted).sp)) {
             move_frame(thread, signal, info, interrupted);
         } else if (!is_fault(signal)) {
             defer(signal, info, interrupted);
@@ -103,20 +99,3 @@ sighandler_t relay_action_changed(int signal, bool was_set, sighandler_t reporte
         adopt(signal);
     return (uintptr_t)reported == (uintptr_t)relay ? known : reported;
 }
-#else
-void relay_start(void)
-{
-}
-
-sighandler_t relay_handler_of(int signal)
-{
-    (void)signal;
-    return SIG_DFL;
-}
-
-sighandler_t relay_action_changed(int signal, bool was_set, sighandler_t reported, sighandler_t known)
-{
-    (void)signal, (void)was_set, (void)known;
-    return reported;
-}
-#endif

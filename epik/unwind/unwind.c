@@ -9,7 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { RULE_BITS = 11, MOST_FRAMES = 512, RED_ZONE = 128 };
+enum { RULE_BITS = 11, MOST_FRAMES = 512 };
 
 #define UNKNOWN_STACK_SIZE (1ULL << 36)
 
@@ -43,12 +43,10 @@ static void switch_unwinding(bool at_calls, bool samples)
 
 void unwind_start(bool is_skin_program)
 {
-#ifdef __x86_64__
+    if (!ARCH_CAN_UNWIND)
+        return;
     bool at_calls = setting_on_or(SETTING_UNWIND, !is_skin_program);
     switch_unwinding(at_calls, setting_on_or(SETTING_SAMPLING, at_calls));
-#else
-    (void)is_skin_program;
-#endif
 }
 
 void epk_stop_unwinding(void)
@@ -99,34 +97,34 @@ static inline __attribute__((no_sanitize("address", "thread"))) bool load(uintpt
 }
 
 /* Moves to the caller's frame, reading only the stack from `low` to `high`. */
-static inline bool step(struct registers *at, const struct frame_rule *rule, uintptr_t low, uintptr_t high)
+static inline bool step(struct arch_registers *at, const struct frame_rule *rule, uintptr_t low, uintptr_t high)
 {
-    uintptr_t caller = (rule->base == FRAME_FROM_RSP ? at->rsp : at->rbp) + (uintptr_t)rule->offset;
+    uintptr_t caller = (rule->base == FRAME_FROM_SP ? at->sp : at->fp) + (uintptr_t)rule->offset;
     if (EPK_UNLIKELY(rule->base == FRAME_REALIGNED)) {
-        if (!load(caller, low, high, &caller) || !load(at->rbp, low, high, &at->rbp))
+        if (!load(caller, low, high, &caller) || !load(at->fp, low, high, &at->fp))
             return false;
-    } else if (rule->base < FRAME_FROM_RSP ||
-               (rule->rbp_offset && !load(caller + (uintptr_t)rule->rbp_offset, low, high, &at->rbp))) {
+    } else if (rule->base == FRAME_UNKNOWN || rule->base == FRAME_OUTERMOST ||
+               (rule->fp_offset && !load(caller + (uintptr_t)rule->fp_offset, low, high, &at->fp))) {
         return false;
     }
-    if (caller <= at->rsp || !load(caller - sizeof caller, low, high, &at->rip))
+    if (caller <= at->sp || !load(caller - ARCH_RETURN_ADDRESS_DEPTH, low, high, &at->pc))
         return false;
-    at->rip--; /* within the call: a function may end with one */
-    at->rsp = caller;
+    at->pc--; /* within the call: a function may end with one */
+    at->sp = caller;
     return true;
 }
 
-static inline struct stack walk(struct unwinder *unwinder, struct registers at, uintptr_t hooked)
+static inline struct stack walk(struct unwinder *unwinder, struct arch_registers at, uintptr_t hooked)
 {
     struct stack stack = {0};
-    uintptr_t low = at.rsp - RED_ZONE, high = unwinder->stack_end;
-    if (high - at.rsp > unwinder->stack_size)
+    uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
+    if (high - at.sp > unwinder->stack_size)
         return stack; /* a coroutine's stack, whose bounds are unknown */
     for (bool goes_on = true; goes_on && stack.depth < MOST_FRAMES;) {
-        const struct frame_rule *rule = cached_rule(unwinder, at.rip);
-        uintptr_t function = at.rip - rule->into_function;
+        const struct frame_rule *rule = cached_rule(unwinder, at.pc);
+        uintptr_t function = at.pc - rule->into_function;
         goes_on = step(&at, rule, low, high);
-        if ((stack.is_whole = rule->base == FRAME_OUTERMOST || at.rsp > hooked))
+        if ((stack.is_whole = rule->base == FRAME_OUTERMOST || at.sp > hooked))
             break;
         unwinder->functions[stack.depth++] = function;
         stack.hash = (stack.hash << 23 | stack.hash >> 41) + function * SLOT_MULTIPLIER;
@@ -146,7 +144,8 @@ bind_stack(struct epk_thread *thread, enum journal_type type, uint64_t key, stru
     return slot;
 }
 
-static inline void record_stack(struct epk_thread *thread, enum journal_type type, struct registers at, uint64_t ticks)
+static inline void record_stack(struct epk_thread *thread, enum journal_type type, struct arch_registers at,
+                                uint64_t ticks)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
     if (!unwinder)
@@ -168,45 +167,29 @@ static inline void record_stack(struct epk_thread *thread, enum journal_type typ
     write_enter(thread, slot, ticks);
 }
 
-static inline __attribute__((always_inline)) struct registers registers_here(void)
-{
-    struct registers here = {0};
-#ifdef __x86_64__
-    __asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0" : "=a"(here.rip), "=c"(here.rsp), "=d"(here.rbp));
-#endif
-    return here;
-}
-
 void unwind_here(struct epk_thread *thread, uint64_t ticks)
 {
-    record_stack(thread, JOURNAL_BIND_STACK, registers_here(), ticks);
+    record_stack(thread, JOURNAL_BIND_STACK, arch_registers_here(), ticks);
 }
 
-const void *unwind_find_interruption(uintptr_t stack)
+const ucontext_t *unwind_find_interruption(uintptr_t stack)
 {
-#ifdef __x86_64__
     enum { LARGEST_FRAME = 1 << 16 };
-    static const unsigned char signal_return[] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
     const ucontext_t *latest = NULL;
-    struct registers at = registers_here();
-    while (!latest || at.rsp - stack > LARGEST_FRAME) {
-        struct frame_rule rule = frame_rule_at(at.rip);
+    struct arch_registers at = arch_registers_here();
+    while (!latest || at.sp - stack > LARGEST_FRAME) {
+        struct frame_rule rule = frame_rule_at(at.pc);
         if (!step(&at, &rule, 0, UINTPTR_MAX))
             return NULL;
-        if (!memcmp((const void *)(at.rip + 1), signal_return, sizeof signal_return)) {
-            latest = (const ucontext_t *)at.rsp;
-            const greg_t *saved = latest->uc_mcontext.gregs;
-            at = (struct registers){saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]};
+        if (arch_is_signal_return(at.pc + 1)) {
+            latest = arch_signal_context(at.sp);
+            at = arch_registers_of(latest);
         }
     }
     return latest;
-#else
-    (void)stack;
-    return NULL;
-#endif
 }
 
-void unwind_sample(struct epk_thread *thread, struct registers registers)
+void unwind_sample(struct epk_thread *thread, struct arch_registers registers)
 {
     const unsigned char *before = thread->head.cursor;
     uint64_t spills = thread->spills;

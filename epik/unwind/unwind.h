@@ -3,10 +3,6 @@
 #define EPIK_UNWIND_H
 #include "epik/core/core.h"
 
-struct registers {
-    uintptr_t rip, rsp, rbp;
-};
-
 extern _Atomic bool unwind_at_calls;
 
 /* Applies the settings; again once the program turns out to be built with skin. */
@@ -16,10 +12,10 @@ void unwind_release(struct thread *thread); /* on that thread */
 
 /* Record the functions on the stack that are newer than the innermost hooked one. The thread must be marked busy. */
 void unwind_here(struct epk_thread *thread, uint64_t ticks);
-void unwind_sample(struct epk_thread *thread, struct registers registers);
+void unwind_sample(struct epk_thread *thread, struct arch_registers registers);
 
 /* From within signal handlers: the context of the one that interrupted the frame at `stack` or its callees, or NULL. */
-const void *unwind_find_interruption(uintptr_t stack);
+const ucontext_t *unwind_find_interruption(uintptr_t stack);
 
 static inline bool stack_holds(const stack_t *stack, uintptr_t address)
 {

@@ -1,6 +1,6 @@
 /* The functions behind the annotation macros. Programs keep calling them, so their names and meaning never change. */
 #pragma GCC visibility push(default)
-#include "include/tarry/user.h"
+#include <tarry/user.h>
 #pragma GCC visibility pop
 
 #include "epik/user/named.h"

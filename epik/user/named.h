@@ -1,7 +1,7 @@
 /* named.h - regions whose descriptions are only known at run time. */
 #ifndef EPIK_USER_NAMED_H
 #define EPIK_USER_NAMED_H
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 
 /* The one lasting region with this name, file and line; its other members are those of the first `like`. The name
  * has `length` bytes. NULL without memory. Thread-safe, and calls no malloc. */

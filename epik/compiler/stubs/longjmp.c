@@ -6,7 +6,7 @@
     _Noreturn void __wrap_##name(jmp_buf target, int value); \
     void __wrap_##name(jmp_buf target, int value)            \
     {                                                        \
-        epk_stack_cut(jump_target(target));                  \
+        epk_stack_cut(arch_jump_stack_pointer(target));      \
         __real_##name(target, value);                        \
     }
 

@@ -2,7 +2,7 @@
  * scan preloads and skin links for MPI: a process that loads none finds neither an MPI nor one of its names here. */
 #include "common/mpi_builds.h"
 #include "common/settings.h"
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 #include "epik/mpi/binder/redirect.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 /* slots.h - how a thread finds the slot of a key; shared with the hooks in assembler. */
-#ifndef EPIK_CORE_SLOTS_H
-#define EPIK_CORE_SLOTS_H
+#ifndef EPIK_ADAPTER_SLOTS_H
+#define EPIK_ADAPTER_SLOTS_H
 #include "journal/format.h"
 
 #define SLOT_MULTIPLIER 0x9e3779b97f4a7c15
@@ -10,7 +10,7 @@
 #define SILENT_AFTER_SLOTS (JOURNAL_SLOTS * 8)
 
 #ifndef __ASSEMBLER__
-#include "epik/adapter.h"
+#include "epik/adapter/adapter.h"
 
 /* A function's key is an address in it. Other keys are hashes, marked in their top bits. */
 #define KEY_FREE 0

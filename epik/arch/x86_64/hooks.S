@@ -1,8 +1,7 @@
 /* The hooks that GCC calls at a function's first instruction and before each return. They keep every register.
- * What they cannot do in a few instructions goes to hooks.c, with the vector registers saved. */
-#ifdef __x86_64__
-#include "epik/compiler/hooks.h"
-#include "epik/core/slots.h"
+ * What they cannot do in a few instructions goes to epik/compiler/hooks.c, with the vector registers saved. */
+#include "epik/adapter/slots.h"
+#include "epik/arch/x86_64/offsets.h"
 
 #define POP_R10 0x5a41      /* follows the hook in a contained procedure, which pushed its static chain */
 #define XSAVE_PARTS 0xe7    /* x87, SSE, AVX and AVX-512 */
@@ -196,6 +195,5 @@ call_keeping_registers:
     ret
     .cfi_endproc
     .size call_keeping_registers, . - call_keeping_registers
-#endif
 
     .section .note.GNU-stack, "", %progbits

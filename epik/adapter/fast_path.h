@@ -3,9 +3,9 @@
  * Quick records come in runs, which any other record ends. The core starts a run after it has seen to all that these
  * functions leave out, such as throttling's study, and never while it unwinds or reads counters. Regions must be
  * named by their sites, as a script's line plays no part. The thread must not be busy. */
-#ifndef EPIK_QUICK_H
-#define EPIK_QUICK_H
-#include "epik/core/slots.h"
+#ifndef EPIK_ADAPTER_FAST_PATH_H
+#define EPIK_ADAPTER_FAST_PATH_H
+#include "epik/adapter/slots.h"
 
 /* Free in the buffer after a beginning. Its end may be recorded late, and a spill then would move the time on. */
 enum { QUICK_ROOM = 256 };
@@ -27,18 +27,14 @@ EPK_EXPORT void epk_spill_together(struct epk_thread *thread); /* if that is due
 /* Right only where the functions below succeed with it. */
 EPK_INLINE uint64_t epk_quick_now(void)
 {
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
-#else
-    return 0;
-#endif
+    return arch_cycles();
 }
 
 /* Unlike epk_set_busy it does not load the flag. */
 EPK_INLINE void quick_set_busy(struct epk_thread *thread, bool busy)
 {
     if (busy)
-        thread->busy_stack = epk_stack_pointer();
+        thread->busy_stack = arch_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
     thread->busy = busy;
     atomic_signal_fence(memory_order_seq_cst);

@@ -1,4 +1,4 @@
-#include "epik/quick.h"
+#include "epik/adapter/fast_path.h"
 
 #include "epik/compiler/throttle.h"
 #include "epik/core/events.h"

@@ -1,7 +1,7 @@
 /* summary.h - what summary mode needs from the thread adapters. */
-#ifndef EPIK_SUMMARY_SUMMARY_H
-#define EPIK_SUMMARY_SUMMARY_H
-#include "epik/adapter.h"
+#ifndef EPIK_ADAPTER_SUMMARY_H
+#define EPIK_ADAPTER_SUMMARY_H
+#include "epik/adapter/adapter.h"
 
 /* Directly after the record of a fork: names the thread's call path, for the workers to record with their part in
  * the team. They fold their records at other times than their master, and cannot find it out later. 0 in a trace. */

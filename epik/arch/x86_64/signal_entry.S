@@ -1,5 +1,4 @@
-/* What the sampler's handler needs below C. */
-#ifdef __x86_64__
+/* Entering and leaving a signal handler as the kernel and the C library do, which C cannot express. */
     .text
 
 /* Where a handler returns to. It has no unwind table: unwinders know a signal's frame by these very bytes. */
@@ -10,7 +9,7 @@ signal_return:
     movq $15, %rax /* rt_sigreturn */
     syscall
 
-/* See sample_signal.h. */
+/* Enters a handler as the kernel does, with the stack pointer at its frame. frames.c has the prototype. */
     .globl jump_to_handler
     .hidden jump_to_handler
     .type jump_to_handler, @function
@@ -19,6 +18,5 @@ jump_to_handler:
     xor %eax, %eax
     jmp *%rcx
     .size jump_to_handler, . - jump_to_handler
-#endif
 
     .section .note.GNU-stack, "", %progbits

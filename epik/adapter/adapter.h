@@ -13,9 +13,10 @@
  *
  * Nothing here fails, changes errno, calls malloc or goes through a function that an adapter may intercept.
  * Once recording has stopped, records are dropped. A thread's functions belong to that thread. */
-#ifndef EPIK_ADAPTER_H
-#define EPIK_ADAPTER_H
+#ifndef EPIK_ADAPTER_ADAPTER_H
+#define EPIK_ADAPTER_ADAPTER_H
 #include "common/hash.h"
+#include "epik/arch/arch.h"
 #include "journal/format.h"
 
 #include <stdatomic.h>
@@ -138,10 +139,8 @@ static inline struct epk_thread *epk_thread(void)
 
 static inline uint64_t epk_now(void)
 {
-#ifdef __x86_64__
-    if (EPK_LIKELY(epk_uses_tsc))
-        return __builtin_ia32_rdtsc();
-#endif
+    if (ARCH_HAS_CYCLE_COUNTER && EPK_LIKELY(epk_uses_tsc))
+        return arch_cycles();
     return epk_monotonic_ns();
 }
 
@@ -149,23 +148,12 @@ static inline uint64_t epk_now(void)
 
 EPK_EXPORT bool epk_make_room(struct epk_thread *thread, size_t blob_size);
 
-EPK_INLINE uintptr_t epk_stack_pointer(void)
-{
-#ifdef __x86_64__
-    uintptr_t pointer;
-    __asm__ volatile("mov %%rsp, %0" : "=r"(pointer));
-    return pointer;
-#else
-    return (uintptr_t)__builtin_frame_address(0);
-#endif
-}
-
 static inline bool epk_set_busy(struct epk_thread *thread, bool busy)
 {
     atomic_signal_fence(memory_order_seq_cst);
     bool was_busy = thread->busy;
     if (!was_busy)
-        thread->busy_stack = epk_stack_pointer();
+        thread->busy_stack = arch_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
     thread->busy = busy;
     atomic_signal_fence(memory_order_seq_cst);
@@ -176,7 +164,7 @@ static inline bool epk_set_busy(struct epk_thread *thread, bool busy)
 EPK_INLINE void epk_enter_library(struct epk_thread *thread, bool has_frame)
 {
     if (EPK_LIKELY(!thread->library_depth)) {
-        thread->library_stack = epk_stack_pointer();
+        thread->library_stack = arch_stack_pointer();
         thread->library_has_frame = has_frame;
     }
     atomic_signal_fence(memory_order_seq_cst);

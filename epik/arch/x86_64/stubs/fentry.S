@@ -1,5 +1,4 @@
 /* Hidden in every module, so that the compiler's calls are direct: a PLT's lazy resolver would change registers. */
-#ifdef __x86_64__
 .macro stub name, hook
     .globl \name
     .hidden \name
@@ -15,6 +14,5 @@
     .text
     stub epk_enter, epk_enter_hook
     stub __return__, epk_return_hook
-#endif
 
     .section .note.GNU-stack, "", %progbits

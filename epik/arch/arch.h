@@ -1,0 +1,85 @@
+/* arch.h - all that the recorder needs to know of the processor and its ABI.
+ *
+ * A port is a folder here, with a line in the #if below; the build takes the folder from that line. It holds:
+ *   inline.h             the constants, and the functions that are declared static here
+ *   *.c, *.S             the other functions, and any function hooks in assembler (see epik/compiler/hooks.h)
+ *   stubs/               optional: what libtarry-hooks.a needs to reach those hooks
+ *   glibc_versions.map   optional: the symbol versions of glibc that opari/ must name
+ * portable/ serves every other processor, and any if ARCH_PORTABLE is defined. It has neither a cycle counter nor
+ * patching nor unwinding. Everything here may run in a signal handler. */
+#ifndef EPIK_ARCH_ARCH_H
+#define EPIK_ARCH_ARCH_H
+#include <setjmp.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define ARCH_INLINE static inline __attribute__((always_inline))
+
+/* The cycle counter. It is read only if ARCH_HAS_CYCLE_COUNTER. ARCH_CLOCKSOURCE is the kernel's name for it, and
+ * ARCH_CYCLES_PER_NS its rate, near enough for thresholds. */
+
+ARCH_INLINE uint64_t arch_cycles(void);
+
+/* Stack pointers */
+
+ARCH_INLINE uintptr_t arch_stack_pointer(void);
+/* The one with which a longjmp goes on. 0 if it is not known: the next hook then finds the dead frames. */
+ARCH_INLINE uintptr_t arch_jump_stack_pointer(const jmp_buf target);
+
+/* Patching */
+
+/* Disables the call of a hook that returns to `site`, while other threads may run it. True if it is disabled now.
+ * Callers take turns. Leaves errno alone. */
+bool arch_patch_out_call(uintptr_t site);
+
+/* Unwinding and sampling. Nothing below has any effect unless ARCH_CAN_UNWIND. The constants are:
+ *   ARCH_DWARF_SP, ARCH_DWARF_FP, ARCH_DWARF_RETURN_ADDRESS   DWARF's register numbers
+ *   ARCH_RETURN_ADDRESS_DEPTH     how far below the caller's stack pointer a return address lies
+ *   ARCH_RED_ZONE                 how far below its stack pointer a function may keep data
+ *   ARCH_SIGNAL_FRAME_ALIGNMENT   a signal's frame may be moved by multiples of this */
+
+struct arch_registers {
+    uintptr_t pc, sp, fp; /* program counter, stack pointer, frame pointer */
+};
+
+ARCH_INLINE struct arch_registers arch_registers_here(void);
+struct arch_registers arch_registers_of(const ucontext_t *context);
+
+/* Whether a DWARF expression for the frame's base is the one that linkers write for a PLT. `rest` follows its first
+ * operation, which adds `*offset` to the stack pointer; `length` is that of the whole. If so, corrects `*offset` for
+ * the instruction at `address`. */
+bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintptr_t address, int32_t *offset);
+
+typedef void signal_handler(int signal, siginfo_t *info, void *context);
+
+/* The argument of the system call rt_sigaction. */
+struct kernel_action {
+    signal_handler *handler;
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+/* Adds what the C library's sigaction would: the code to which the handler returns. */
+struct kernel_action arch_signal_action(signal_handler *handler, unsigned long flags, uint64_t mask);
+bool arch_is_signal_return(uintptr_t return_address); /* whether it leads to such code */
+
+/* The kernel's frame for a signal: its context, given the handler's canonical frame address; and its lowest byte. */
+const ucontext_t *arch_signal_context(uintptr_t frame_address);
+uintptr_t arch_signal_frame_start(const ucontext_t *context);
+/* Copies the frame, up to `end`, by `shift` bytes, and enters the handler on the copy as the kernel would. */
+_Noreturn void arch_move_signal_frame(int signal, siginfo_t *info, ucontext_t *context, signal_handler *handler,
+                                      uintptr_t end, uintptr_t shift);
+
+/* Goes back to the code that a signal interrupted, from any depth inside its handler. A shadow stack forbids that. */
+bool arch_can_return_from_signal(void);
+_Noreturn void arch_return_from_signal(const ucontext_t *context);
+
+#if defined(__x86_64__) && !defined(ARCH_PORTABLE)
+#include "epik/arch/x86_64/inline.h"
+#else
+#include "epik/arch/portable/inline.h"
+#endif
+#endif
