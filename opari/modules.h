@@ -1,18 +1,15 @@
-/* modules.h - which loaded file an address lies in. */
+/* modules.h - recognises loaded libraries, such as OpenMP runtimes, by the beginnings of their file names. */
 #ifndef OPARI_MODULES_H
 #define OPARI_MODULES_H
 #include <stdbool.h>
-#include <stdint.h>
 
-struct loaded_module {
-    uintptr_t start, end;
-    const char *path;         /* empty for the program */
-    unsigned runtime_count;   /* of OpenMP runtimes in the whole process */
-    const void *last_runtime; /* an address in the last of them */
+struct loaded_runtimes {
+    unsigned count;
+    const void *last; /* an address in the last of them, or NULL */
 };
 
-/* Unlike dladdr, it does not wait for a dlopen that is running constructors. */
-bool loaded_module_at(const void *address, struct loaded_module *module);
+/* The OpenMP runtimes of the whole process. Does not wait for a dlopen that is running constructors. */
+struct loaded_runtimes loaded_runtimes(void);
 /* Whether the file's name begins with one of the words, which end with NULL. */
 bool is_named(const char *path, const char *const *prefixes);
 #endif

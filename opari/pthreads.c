@@ -2,12 +2,12 @@
  * recorded is turned away after a load or two. */
 #include "common/linkage.h"
 #include "common/settings.h"
+#include "epik/adapter/interpose.h"
 #include "opari/addresses.h"
 #include "opari/locks.h"
 #include "opari/modules.h"
 #include "opari/teams.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -17,15 +17,7 @@ enum { VERDICT_BITS = 9 };
 static _Atomic bool is_on, has_threads;
 static EPK_THREAD_LOCAL uint32_t own_number; /* 0 unless a recorded pthread_create started this thread */
 
-/* Looked up at the first call, which may come before any constructor. */
-#define REAL(name)                                                                                          \
-    ({                                                                                                      \
-        static __typeof__(name) *_Atomic known;                                                             \
-        __typeof__(name) *function = atomic_load_explicit(&known, memory_order_relaxed);                    \
-        if (EPK_UNLIKELY(!function))                                                                        \
-            known = function = (__typeof__(name) *)linkage_present_version(dlsym(RTLD_NEXT, #name), #name); \
-        function;                                                                                           \
-    })
+#define REAL(name) EPK_NEXT(name, #name)
 
 #define REGION(name_, role_)                                                                 \
     static struct epk_region region = {#name_, "PTHREAD", .paradigm = OTF2_PARADIGM_PTHREAD, \
@@ -44,8 +36,8 @@ static bool is_in_program(const void *caller)
     _Atomic uintptr_t *known = &verdicts[hash_add(0, (uintptr_t)caller) >> (64 - VERDICT_BITS)];
     uintptr_t verdict = atomic_load_explicit(known, memory_order_relaxed);
     if (EPK_UNLIKELY(verdict >> 1 != key)) {
-        struct loaded_module module;
-        bool answer = loaded_module_at(caller, &module) &&
+        struct linkage module;
+        bool answer = linkage_at(caller, &module) &&
                       !is_named(*module.path ? module.path : program_invocation_short_name, runtimes);
         verdict = key << 1 | answer;
         atomic_store_explicit(known, verdict, memory_order_relaxed);

@@ -1,8 +1,7 @@
 /* Which module lies at an address. A sample must not ask the loader, whose lock the thread may be about to take, so
  * we keep a list of our own. Its entries never move, and are written under the loader's lock. */
+#include "common/linkage.h"
 #include "epik/core/core.h"
-
-#include <link.h>
 
 enum { MOST_LOADED = 4096 };
 
@@ -18,16 +17,11 @@ static _Atomic size_t entry_count;
 static int see_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    struct module_span span = {UINTPTR_MAX, 0, module->dlpi_addr, module->dlpi_name, NULL};
-    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
-        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+    struct linkage linkage = linkage_read(module);
+    struct module_span span = {linkage.start, linkage.end, linkage.bias, linkage.path, NULL};
+    for (const ElfW(Phdr) *segment = linkage.segments; segment < linkage.segments + linkage.segment_count; segment++)
         if (segment->p_type == PT_GNU_EH_FRAME)
-            span.frame_index = (const unsigned char *)start;
-        if (segment->p_type == PT_LOAD) {
-            span.start = start < span.start ? start : span.start;
-            span.end = start + segment->p_memsz;
-        }
-    }
+            span.frame_index = (const unsigned char *)(linkage.bias + segment->p_vaddr);
     struct entry *end = entries + entry_count, *spare = end;
     for (struct entry *entry = entries; entry < end; entry++) {
         if (!entry->is_loaded) {

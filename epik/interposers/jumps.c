@@ -32,30 +32,20 @@ static _Noreturn void jump(jump_function *real, jmp_buf target, int value)
     __builtin_unreachable();
 }
 
-/* Looked up by a constructor, because a signal handler may be the first to jump. */
-#define INTERPOSE(name)                                             \
-    EPK_EXPORT _Noreturn void name(jmp_buf target, int value);      \
-    static void *_Atomic real_##name;                               \
-    static void __attribute__((constructor(101))) find_##name(void) \
-    {                                                               \
-        (void)REAL(name);                                           \
-    }                                                               \
-    void name(jmp_buf target, int value)                            \
-    {                                                               \
-        jump(REAL(name), target, value);                            \
+#define INTERPOSE_JUMP(name)                                   \
+    EPK_EXPORT _Noreturn void name(jmp_buf target, int value); \
+    FIND_REAL_EARLY(name)                                      \
+    void name(jmp_buf target, int value)                       \
+    {                                                          \
+        jump(REAL(name), target, value);                       \
     }
 
-INTERPOSE(longjmp)
-INTERPOSE(_longjmp)
-INTERPOSE(siglongjmp)
+INTERPOSE_JUMP(longjmp)
+INTERPOSE_JUMP(_longjmp)
+INTERPOSE_JUMP(siglongjmp)
 
 EPK_EXPORT _Noreturn void __longjmp_chk(jmp_buf target, int value);
-static void *_Atomic real___longjmp_chk;
-
-static void __attribute__((constructor(101))) find_checked_jump(void)
-{
-    (void)REAL(__longjmp_chk);
-}
+FIND_REAL_EARLY(__longjmp_chk)
 
 /* The check lets a jump off a signal stack pass, but asks the kernel, which knows only the sampler's. */
 void __longjmp_chk(jmp_buf target, int value)

@@ -34,14 +34,9 @@ EPK_EXPORT int sigaction(int number, const struct sigaction *wanted, struct siga
     return 0;
 }
 
-/* Looked up by a constructor, because a signal handler may be the first to call it. */
-#define INTERPOSE(name)                                                                  \
+#define INTERPOSE_SIGNAL(name)                                                           \
     EPK_EXPORT sighandler_t own_##name(int number, sighandler_t handler) __asm__(#name); \
-    static void *_Atomic real_##name;                                                    \
-    static void __attribute__((constructor(101))) find_##name(void)                      \
-    {                                                                                    \
-        real_function(&real_##name, #name);                                              \
-    }                                                                                    \
+    FIND_REAL_EARLY(name)                                                                \
     sighandler_t own_##name(int number, sighandler_t handler)                            \
     {                                                                                    \
         sighandler_t known = relay_handler_of(number);                                   \
@@ -50,12 +45,12 @@ EPK_EXPORT int sigaction(int number, const struct sigaction *wanted, struct siga
         return relay_action_changed(number, earlier != SIG_ERR, earlier, known);         \
     }
 
-INTERPOSE(signal)
-INTERPOSE(bsd_signal)
-INTERPOSE(ssignal)
-INTERPOSE(sysv_signal)
-INTERPOSE(__sysv_signal)
-INTERPOSE(sigset)
+INTERPOSE_SIGNAL(signal)
+INTERPOSE_SIGNAL(bsd_signal)
+INTERPOSE_SIGNAL(ssignal)
+INTERPOSE_SIGNAL(sysv_signal)
+INTERPOSE_SIGNAL(__sysv_signal)
+INTERPOSE_SIGNAL(sigset)
 
 /* The first cancellation makes the C library install its handler for the signal that we share with it. */
 EPK_EXPORT int pthread_cancel(pthread_t thread)

@@ -6,11 +6,9 @@
 #undef _FILE_OFFSET_BITS
 #undef _TIME_BITS
 
-#include "common/linkage.h"
-#include "epik/adapter/adapter.h"
+#include "epik/adapter/interpose.h"
 #include "journal/extras.h"
 
-#include <dlfcn.h>
 #include <otf2/OTF2_Definitions.h>
 
 struct io_call {
@@ -41,14 +39,7 @@ void io_forget(int descriptor); /* it may now stand for another file */
     EPK_EXPORT type wrap_##symbol parameters __asm__(#symbol); \
     type wrap_##symbol parameters
 
-#define IO_REAL(symbol)                                                                     \
-    ({                                                                                      \
-        static void *_Atomic cache;                                                         \
-        void *function = atomic_load_explicit(&cache, memory_order_relaxed);                \
-        if (EPK_UNLIKELY(!function))                                                        \
-            cache = function = linkage_present_version(dlsym(RTLD_NEXT, #symbol), #symbol); \
-        (__typeof__(wrap_##symbol) *)function;                                              \
-    })
+#define IO_REAL(symbol) EPK_NEXT(wrap_##symbol, #symbol)
 
 /* `bytes` may use `result`. */
 #define IO_CALL(type, symbol, title, kind, parameters, arguments, descriptor, bytes) \

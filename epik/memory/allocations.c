@@ -1,10 +1,8 @@
 /* Wraps the allocator that comes next, which may be the program's own choice. The heap's level is kept from the
  * process's start and for all threads, so that it holds whoever frees a block. */
-#include "common/linkage.h"
-#include "epik/adapter/adapter.h"
+#include "epik/adapter/interpose.h"
 #include "journal/extras.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
 #include <stdlib.h>
@@ -31,10 +29,10 @@ static EPK_THREAD_LOCAL struct {
 /* The first allocation comes before any thread. dlsym may allocate, and copes with a failure. */
 static bool is_ready(void)
 {
-    static volatile enum { UNKNOWN, LOOKING, FOUND } state;
+    static volatile enum { UNKNOWN, LOOKING, FOUND } state = UNKNOWN;
     if (EPK_UNLIKELY(state == UNKNOWN)) {
         state = LOOKING;
-#define FIND(name) real.name = linkage_present_version(dlsym(RTLD_NEXT, #name), #name);
+#define FIND(name) real.name = EPK_FIND_NEXT(#name);
         EACH_FUNCTION(FIND)
         state = FOUND;
     }

@@ -5,7 +5,7 @@
 #include "epik/mpi/scopes.h"
 
 enum request_kind {
-    REQUEST_SILENT, /* leaves no record, but may share its handle with one that does */
+    REQUEST_SILENT = 0, /* leaves no record, but may share its handle with one that does */
     REQUEST_SEND,
     REQUEST_RECV,
     REQUEST_EXCHANGE, /* the receiving half of MPI_Isendrecv, whose status need not be filled in */

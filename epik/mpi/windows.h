@@ -3,7 +3,7 @@
 #define EPIK_MPI_WINDOWS_H
 #include "epik/mpi/requests.h"
 
-enum window_epoch { WINDOW_ACCESS, WINDOW_EXPOSURE };
+enum window_epoch { WINDOW_ACCESS, WINDOW_EXPOSURE, WINDOW_EPOCHS };
 enum { WINDOW_ALL_TARGETS = INT32_MIN };
 
 struct window {
@@ -13,7 +13,7 @@ struct window {
         MPI_Group handle;
         uint64_t groups_freed; /* until then; a freed handle may come back as another group */
         uint32_t group;
-    } partners[2]; /* of the latest epochs */
+    } partners[WINDOW_EPOCHS]; /* of the latest epochs */
 };
 
 struct window *window_find(MPI_Win handle);

@@ -23,7 +23,8 @@ static struct epk_region import_region = {.name = "import",
                                           .paradigm = OTF2_PARADIGM_COMPILER,
                                           .role = OTF2_REGION_ROLE_FUNCTION,
                                           .flags = JOURNAL_RUNS_PROGRAM};
-static struct function import = {.region = &import_region, .is_import = true}, unknown = {.kind = FUNCTION_SKIPPED};
+static struct function import = {.region = &import_region, .kind = FUNCTION_RECORDED, .is_import = true};
+static struct function unknown = {.kind = FUNCTION_SKIPPED};
 
 /* A bytes object, or NULL. */
 static PyObject *text_of(PyObject *code, const char *attribute)

@@ -22,9 +22,9 @@ static struct caller {
 /* `scope` is a handle for dlsym. The runtime stays loaded from now on. */
 static bool load(struct gomp *runtime, void *scope)
 {
-    struct loaded_module module;
+    struct linkage module;
     void *anchor = dlsym(scope, "omp_get_thread_num");
-    if (anchor && loaded_module_at(anchor, &module))
+    if (anchor && linkage_at(anchor, &module))
         runtime->library = dlopen(module.path, RTLD_LAZY | RTLD_NOLOAD);
     if (runtime->library) {
         runtime->has_ompt = dlsym(runtime->library, "__kmpc_fork_call");
@@ -47,10 +47,10 @@ static const struct gomp *any_runtime(void)
 }
 
 /* As the loader does: first among the libraries that all can see, then among the module's own. */
-static bool load_for(struct gomp *runtime, const struct loaded_module *module)
+static bool load_for(struct gomp *runtime, const struct linkage *module)
 {
     /* Spares a worker the loader's lock, which its master holds if the team was started by a constructor. */
-    const struct gomp *only = module->runtime_count == 1 ? any_runtime() : NULL;
+    const struct gomp *only = loaded_runtimes().count == 1 ? any_runtime() : NULL;
     if (only) {
         *runtime = *only;
         return true;
@@ -66,14 +66,14 @@ static bool load_for(struct gomp *runtime, const struct loaded_module *module)
 
 static const struct caller *add_caller(const void *address)
 {
-    struct loaded_module module;
-    struct caller *caller = loaded_module_at(address, &module) ? epk_allocate(sizeof *caller) : NULL;
+    struct linkage module;
+    struct caller *caller = linkage_at(address, &module) ? epk_allocate(sizeof *caller) : NULL;
     if (!caller)
         return NULL;
     caller->unloads = epk_unloads;
     caller->start = module.start;
     caller->end = module.end;
-    bool is_ours = (uintptr_t)add_caller - module.start < module.end - module.start;
+    bool is_ours = linkage_holds(&module, (uintptr_t)add_caller);
     caller->has_runtime = !is_ours && load_for(&caller->runtime, &module);
     caller->next = callers;
     while (!atomic_compare_exchange_weak(&callers, &caller->next, caller))
@@ -97,9 +97,8 @@ const struct gomp *gomp_search(const void *address)
     /* A tail call hides its true caller. */
     if (gomp_latest || (gomp_latest = any_runtime()))
         return gomp_latest;
-    struct loaded_module module;
-    loaded_module_at(NULL, &module);
-    if (module.last_runtime && (caller = add_caller(module.last_runtime)) && caller->has_runtime)
+    const void *last_runtime = loaded_runtimes().last;
+    if (last_runtime && (caller = add_caller(last_runtime)) && caller->has_runtime)
         return gomp_latest = &caller->runtime;
     epk_warn("the program calls OpenMP but has no runtime for it; link it with -fopenmp");
     _exit(127);

@@ -146,6 +146,16 @@ static void on_task_schedule(ompt_data_t *prior_data, ompt_task_status_t status,
     }
 }
 
+static bool is_simple_lock(ompt_mutex_t kind)
+{
+    return kind == ompt_mutex_lock || kind == ompt_mutex_test_lock;
+}
+
+static bool is_lock(ompt_mutex_t kind)
+{
+    return is_simple_lock(kind) || kind == ompt_mutex_nest_lock || kind == ompt_mutex_test_nest_lock;
+}
+
 /* A failed test has no end, and may be reported as a set: so a lock call is recorded once it has succeeded. */
 static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation, ompt_wait_id_t lock,
                              const void *site)
@@ -156,7 +166,7 @@ static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implemen
         critical_wait(site);
     else if (kind == ompt_mutex_ordered && member)
         epk_call_begin(member->thread, &openmp.ordered, site);
-    else if (kind < ompt_mutex_critical)
+    else if (is_lock(kind))
         lock_asked_at = epk_now();
 }
 
@@ -172,7 +182,7 @@ static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void
         critical_enter(site, lock);
     } else if (kind == ompt_mutex_ordered && member) {
         epk_call_begin(member->thread, &openmp.ordered_block, site);
-    } else if (kind < ompt_mutex_critical && (thread = thread_unless_paused())) {
+    } else if (is_lock(kind) && (thread = thread_unless_paused())) {
         epk_call_begin_at(thread, calls[kind], site, lock_asked_at);
         lock_call_end(thread, OTF2_PARADIGM_OPENMP, lock, true);
     }
@@ -188,8 +198,8 @@ static void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void
     } else if (kind == ompt_mutex_ordered && member) {
         epk_call_end(member->thread);
         epk_call_end_at(member->thread, member->thread->time);
-    } else if (kind < ompt_mutex_critical && (thread = thread_unless_paused())) {
-        epk_call_begin(thread, kind < ompt_mutex_nest_lock ? &openmp.unset_lock : &openmp.unset_nest_lock, site);
+    } else if (is_lock(kind) && (thread = thread_unless_paused())) {
+        epk_call_begin(thread, is_simple_lock(kind) ? &openmp.unset_lock : &openmp.unset_nest_lock, site);
         lock_released(thread, OTF2_PARADIGM_OPENMP, lock);
         epk_call_end_at(thread, thread->time);
     }
