@@ -1,28 +1,27 @@
-/* A row of ever larger hash tables. An address lies in the first one that had room near its hash. */
 #include "opari/addresses.h"
 
 #include "epik/adapter/adapter.h"
 
 enum { TABLES = 10, FIRST_TABLE = 1 << 10, PROBES = 8 };
 
-struct entry {
+struct address_entry {
     _Atomic uintptr_t address;
     _Atomic uint32_t counter;
 };
 
-static struct entry *_Atomic tables[TABLES];
+static struct address_entry *_Atomic tables[TABLES];
 
 static uint32_t size_of(unsigned level)
 {
     return (uint32_t)FIRST_TABLE << 2 * level;
 }
 
-static struct entry *table_at(unsigned level)
+static struct address_entry *table_at(unsigned level)
 {
-    struct entry *table = atomic_load_explicit(&tables[level], memory_order_acquire);
+    struct address_entry *table = atomic_load_explicit(&tables[level], memory_order_acquire);
     if (EPK_LIKELY(table))
         return table;
-    struct entry *fresh = epk_allocate(size_of(level) * sizeof *fresh);
+    struct address_entry *fresh = epk_allocate(size_of(level) * sizeof *fresh);
     if (!fresh || atomic_compare_exchange_strong(&tables[level], &table, fresh))
         return fresh;
     epk_release(fresh, size_of(level) * sizeof *fresh);
@@ -32,7 +31,7 @@ static struct entry *table_at(unsigned level)
 _Atomic uint32_t *address_counter(uintptr_t address, uint32_t *number)
 {
     uint64_t hash = hash_add(0, address);
-    struct entry *table;
+    struct address_entry *table;
     for (uint32_t level = 0, first = 0; level < TABLES && (table = table_at(level)); first += size_of(level++)) {
         for (unsigned probe = 0; probe < PROBES; probe++) {
             uint32_t index = (hash + probe) & (size_of(level) - 1);

@@ -1,4 +1,6 @@
-/* addresses.h - a counter and a small number for any address, shared by all threads. Takes no lock, forgets nothing. */
+/* addresses.h - a counter and a small number for any address, shared by all threads. It is a lock-free hash table
+ * that only grows: a series of ever larger tables, of which an address lies in the first that had room near its
+ * hash. */
 #ifndef OPARI_ADDRESSES_H
 #define OPARI_ADDRESSES_H
 #include <stdatomic.h>

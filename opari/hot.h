@@ -1,4 +1,5 @@
-/* hot.h - throttles short constructs that a program runs by the million. */
+/* hot.h - throttles short constructs that a program runs by the million: once one thread has counted HOT_VISITS of a
+ * kind, the process stops recording that kind. */
 #ifndef OPARI_HOT_H
 #define OPARI_HOT_H
 #include "opari/regions.h"

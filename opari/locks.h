@@ -1,4 +1,5 @@
-/* locks.h - the order in which threads get each lock, mutex and critical section. A lock is known by its address. */
+/* locks.h - the order in which threads get each lock, mutex and critical section. A lock is known by its address,
+ * and has a counter that numbers its acquisitions, so that the analysis can pair each with the release before it. */
 #ifndef OPARI_LOCKS_H
 #define OPARI_LOCKS_H
 #include "opari/regions.h"

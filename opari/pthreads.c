@@ -1,5 +1,6 @@
-/* The program's own POSIX threads, mutexes and conditions. Every library's calls pass through here, so what is not
- * recorded is turned away after a load or two. */
+/* The adapter for POSIX threads: wraps the program's own calls on threads, mutexes and conditions. Those of runtime
+ * libraries are told apart by the caller's module. Every library's calls pass through here, so what is not recorded
+ * is passed on after a load or two. */
 #include "common/linkage.h"
 #include "common/settings.h"
 #include "epik/adapter/interpose.h"
@@ -12,7 +13,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { VERDICT_BITS = 9 };
+enum { CACHE_BITS = 9 };
 
 static _Atomic bool is_on, has_threads;
 static EPK_THREAD_LOCAL uint32_t own_number; /* 0 unless a recorded pthread_create started this thread */
@@ -30,19 +31,19 @@ static bool is_in_program(const void *caller)
         "libmpi",  "libopen-",    "libmca_",  "mca_",        "libpmi",    "libevent",  "libuc",      "libfabric",
         "libpsm",  "libibverbs",  "libhwloc", "libpapi",     "libunwind", "libpython", "python",     "libjemalloc",
         "libcuda", "libopenblas", "libmkl",   "libtsan",     "libasan",   NULL};
-    static _Atomic uintptr_t verdicts[1 << VERDICT_BITS]; /* the key, then the answer in the lowest bit */
+    static _Atomic uintptr_t cache[1 << CACHE_BITS]; /* the key, then the answer in the lowest bit */
     uintptr_t key =
         (uintptr_t)caller + ((uintptr_t)(atomic_load_explicit(&epk_unloads, memory_order_relaxed) % 0x8000) << 48);
-    _Atomic uintptr_t *known = &verdicts[hash_add(0, (uintptr_t)caller) >> (64 - VERDICT_BITS)];
-    uintptr_t verdict = atomic_load_explicit(known, memory_order_relaxed);
-    if (EPK_UNLIKELY(verdict >> 1 != key)) {
+    _Atomic uintptr_t *known = &cache[hash_add(0, (uintptr_t)caller) >> (64 - CACHE_BITS)];
+    uintptr_t entry = atomic_load_explicit(known, memory_order_relaxed);
+    if (EPK_UNLIKELY(entry >> 1 != key)) {
         struct linkage module;
         bool answer = linkage_at(caller, &module) &&
                       !is_named(*module.path ? module.path : program_invocation_short_name, runtimes);
-        verdict = key << 1 | answer;
-        atomic_store_explicit(known, verdict, memory_order_relaxed);
+        entry = key << 1 | answer;
+        atomic_store_explicit(known, entry, memory_order_relaxed);
     }
-    return verdict & 1;
+    return entry & 1;
 }
 
 /* A thread that has no journal yet is a library's. */
@@ -82,7 +83,7 @@ static void *start_thread(void *argument)
     struct start start = *(struct start *)argument;
     epk_release(argument, sizeof start);
     if (!epk_self && epk_recording)
-        epk_adopt_created();
+        epk_attach_created();
     struct epk_thread *thread = epk_thread();
     if (thread) {
         epk_advance(thread, epk_now());

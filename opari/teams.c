@@ -1,16 +1,16 @@
 #include "opari/teams.h"
 
 #include "epik/adapter/summary.h"
-#include "opari/again.h"
+#include "opari/repeated_team.h"
 
 #include <sched.h>
 
 EPK_THREAD_LOCAL struct member *innermost_member;
 EPK_THREAD_LOCAL struct epk_region *announced_region;
-EPK_THREAD_LOCAL struct member *left_last;
+EPK_THREAD_LOCAL struct member *previous_member;
 EPK_THREAD_LOCAL struct team *spare_teams;
 
-static EPK_THREAD_LOCAL struct member as_worker; /* a thread works in one team, and is master of all further in */
+static EPK_THREAD_LOCAL struct member as_worker; /* a thread is a worker in at most one team, its outermost */
 static EPK_THREAD_LOCAL uint32_t generation;
 
 static struct team *orphans; /* of threads that have ended */
@@ -49,13 +49,13 @@ struct team *team_fork(const void *site, unsigned threads_asked_for)
     struct epk_region *region = announced_region ? announced_region : &openmp.parallel;
     announced_region = NULL;
     struct epk_thread *thread = epk_thread();
-    if (EPK_UNLIKELY(!thread) && epk_wake())
+    if (EPK_UNLIKELY(!thread) && epk_start_recording())
         thread = epk_thread();
     struct team *team = thread ? take_team() : NULL;
     if (!team)
         return NULL;
     if (team_member() || thread_unless_paused()) {
-        if (!epk_note(thread, (struct epk_note){THREADS_FORK, threads_asked_for}, NULL, NULL)) {
+        if (!epk_record_short(thread, (struct epk_short_record){THREADS_FORK, threads_asked_for}, NULL, NULL)) {
             epk_locate(thread, site, epk_now());
             EPK_RECORD(thread, THREADS_FORK, threads_asked_for);
             if (epk_fold)
@@ -72,7 +72,7 @@ struct team *team_fork(const void *site, unsigned threads_asked_for)
 static void leave_at(struct member *member, uint64_t ticks)
 {
     struct epk_thread *thread = member->thread;
-    /* The core would put a pause that began meanwhile first, and with it the present time. */
+    /* If a pause has begun meanwhile, the core would record that first, and move the time to the present. */
     bool ends_first = member->index && thread->paused != atomic_load_explicit(&epk_paused, memory_order_relaxed);
     if (EPK_UNLIKELY(ends_first)) {
         epk_advance(thread, ticks);
@@ -94,32 +94,34 @@ void team_leave(struct member *member)
     leave_at(member, epk_now());
 }
 
-/* `end` is too early if the master has not yet seen the team's end, which then has only just come. */
+/* Ends a worker's part in its team. `end` is too early if the master has not yet seen the team's end, which then has
+ * only just come. */
 static void stop_working(uint64_t end)
 {
-    if (!as_worker.has_left && !leave_quickly(&as_worker, end))
+    if (!as_worker.has_left && !leave_on_fast_path(&as_worker, end))
         leave_at(&as_worker, end > as_worker.thread->time ? end : epk_now());
     innermost_member = NULL;
 }
 
-static uint64_t end_of_seat(void)
+static uint64_t end_of_slot(void)
 {
-    return atomic_load_explicit(&as_worker.team->seats[as_worker.index].end, memory_order_relaxed);
+    return atomic_load_explicit(&as_worker.team->slots[as_worker.index].end, memory_order_relaxed);
 }
 
-void team_leave_previous(const struct fork *fork, struct turn turn, unsigned index)
+void team_leave_previous(const struct fork *fork, struct fork_instance instance, unsigned index)
 {
     if (innermost_member)
-        stop_working(keeps_seat(&as_worker, fork, turn, index) ? turn.previous_end : end_of_seat());
+        stop_working(keeps_slot(&as_worker, fork, instance, index) ? instance.previous_end : end_of_slot());
 }
 
-static void take_seat(const struct fork *fork, struct turn turn, unsigned index, const struct epk_thread *thread)
+static void take_slot(const struct fork *fork, struct fork_instance instance, unsigned index,
+                      const struct epk_thread *thread)
 {
-    _Atomic uint32_t *holder = &fork->team->seats[index].holder;
+    _Atomic uint32_t *holder = &fork->team->slots[index].holder;
     if (atomic_load_explicit(holder, memory_order_relaxed) == thread->number + 1)
         return;
     atomic_store_explicit(holder, thread->number + 1, memory_order_relaxed);
-    epk_define(THREADS_SLOT, EPK_FIELDS(fork->team_number, turn.instance, index, thread->number), NULL, 0);
+    epk_define(THREADS_SLOT, EPK_FIELDS(fork->team_number, instance.number, index, thread->number), NULL, 0);
 }
 
 static void record_beginning(const struct member *member, const struct fork *fork)
@@ -135,23 +137,24 @@ static void record_beginning(const struct member *member, const struct fork *for
     epk_call_begin_at(thread, fork->region, fork->site, now);
 }
 
-struct member *team_begin(const struct fork *fork, struct turn turn, unsigned index, unsigned size)
+struct member *team_begin(const struct fork *fork, struct fork_instance instance, unsigned index, unsigned size)
 {
     if (index)
-        team_leave_previous(fork, turn, index);
+        team_leave_previous(fork, instance, index);
     if (EPK_UNLIKELY(!epk_self) && epk_recording)
-        epk_adopt_worker(index);
+        epk_attach_worker(index);
     struct epk_thread *thread = fork->region && index < THREADS_MOST_SLOTS ? epk_thread() : NULL;
     if (!thread)
         return NULL;
-    bool stays = left_last && keeps_seat(left_last, fork, turn, index);
+    bool stays = previous_member && keeps_slot(previous_member, fork, instance, index);
     if (!stays)
-        take_seat(fork, turn, index, thread);
+        take_slot(fork, instance, index, thread);
     struct member *member = index ? &as_worker : &fork->team->master;
     *member = (struct member){
         .thread = thread, .team = fork->team, .index = index, .is_translated = fork->region != &openmp.parallel};
-    take_part(member, fork, turn, size);
-    if (!stays || !epk_note(thread, (struct epk_note){THREADS_TEAM_REPEAT, member->size}, fork->region, fork->site))
+    enter_team(member, fork, instance, size);
+    if (!stays || !epk_record_short(thread, (struct epk_short_record){THREADS_TEAM_REPEAT, member->size}, fork->region,
+                                    fork->site))
         record_beginning(member, fork);
     epk_spill_together(thread);
     return member;
@@ -163,11 +166,11 @@ void team_end(struct team *team)
     if (!member || member->team != team)
         return;
     if (member->index) {
-        stop_working(end_of_seat());
+        stop_working(end_of_slot());
         return;
     }
     uint64_t end = epk_now();
-    tell_end(team, end);
+    publish_end(team, end);
     if (!member->has_left)
         leave_at(member, end);
     innermost_member = member->outer;
@@ -177,10 +180,10 @@ void team_join(struct team *team)
 {
     if (team->fork.region) {
         if (team->master.is_translated)
-            epk_advance(epk_self, team->turn.previous_end);
+            epk_advance(epk_self, team->instance.previous_end);
         epk_record(epk_self, THREADS_JOIN, 0, NULL);
     }
-    put_back(team);
+    recycle_team(team);
 }
 
 void workshare_begin(struct member *member, struct epk_region *region, const void *site)
@@ -216,7 +219,7 @@ static void on_thread_end(struct epk_thread *thread)
 {
     (void)thread;
     if (innermost_member == &as_worker)
-        stop_working(end_of_seat());
+        stop_working(end_of_slot());
     innermost_member = NULL;
     while (spare_teams)
         move_one(&spare_teams, &orphans);

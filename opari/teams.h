@@ -1,9 +1,10 @@
-/* teams.h - the one set of OpenMP events, onto which the libgomp, OMPT and POMP2 adapters map.
+/* teams.h - the one set of OpenMP events (fork and join, teams, barriers, work-sharing, tasks), onto which the
+ * libgomp, OMPT and POMP2 adapters map.
  *
  * The runtime's adapter, libgomp or OMPT, starts and ends teams. The constructs inside a team come from that adapter
- * too, unless the translator announced the team: then they come from POMP2. So nothing is recorded twice.
- * Whether a team is recorded is settled at its fork, so that its members' barriers match even across a pause.
- * All functions work on the calling thread. */
+ * too, unless OPARI2's translation announced the team: then they come from POMP2. So nothing is recorded twice.
+ * Whether a team is recorded is settled at its fork, so that its members' barriers match even across a pause. All
+ * functions work on the calling thread. */
 #ifndef OPARI_TEAMS_H
 #define OPARI_TEAMS_H
 #include "epik/adapter/fast_path.h"
@@ -12,7 +13,7 @@
 
 #include <stddef.h>
 
-enum { APART = 512 }; /* beyond what a processor prefetches along with a cache line */
+enum { FALSE_SHARING_GAP = 512 }; /* beyond what a processor prefetches along with a cache line */
 
 /* One thread's part in a recorded team. */
 struct member {
@@ -26,7 +27,7 @@ struct member {
     bool is_closing; /* it has finished the body under libgomp, and only the next fork will tell it more */
 };
 
-/* What members need to know of a fork: that which recurs, and that which does not. */
+/* What members need to know of a fork, and what usually stays the same from one to the next. */
 struct fork {
     struct team *team;
     struct epk_region *region; /* NULL if this instance is not recorded */
@@ -35,22 +36,24 @@ struct fork {
     uint32_t team_number;
 };
 
-struct turn {
-    uint64_t previous_end;
-    uint32_t instance;
+/* What changes with each fork. */
+struct fork_instance {
+    uint64_t previous_end; /* when the instance before it ended */
+    uint32_t number;
 };
 
-/* Never freed: a worker may look at it long after the join. */
+/* A thread's forks at one depth of nesting. Each is an instance, and a team slot is a member's index in it. Never
+ * freed: a worker may look at it long after the join. */
 struct team {
     struct fork fork; /* the latest */
-    struct turn turn;
-    char gap[APART];
+    struct fork_instance instance;
+    char gap[FALSE_SHARING_GAP];
     struct member master;
     struct team *next_spare;
-    struct seat {
-        _Atomic uint64_t end;    /* of the latest instance that had this seat */
+    struct team_slot_state {
+        _Atomic uint64_t end;    /* of the latest instance that used this slot */
         _Atomic uint32_t holder; /* the thread's number plus 1 */
-    } seats[THREADS_MOST_SLOTS];
+    } slots[THREADS_MOST_SLOTS];
 };
 
 extern EPK_THREAD_LOCAL struct member *innermost_member;
@@ -79,10 +82,10 @@ static inline struct epk_thread *thread_unless_paused(void)
     return thread && !thread->library_depth && !atomic_load_explicit(&epk_paused, memory_order_relaxed) ? thread : NULL;
 }
 
-/* Wakes the recorder. NULL if it does not record; then none of the calls below follows. */
+/* Starts the recorder. NULL if it does not record; then none of the calls below follows. */
 struct team *team_fork(const void *site, unsigned threads_asked_for);
 /* On each member. NULL if the instance is not recorded. */
-struct member *team_begin(const struct fork *fork, struct turn turn, unsigned index, unsigned size);
+struct member *team_begin(const struct fork *fork, struct fork_instance instance, unsigned index, unsigned size);
 /* Ends the member's records. A barrier that it is in lasts until the team's end. */
 void team_leave(struct member *member);
 /* On each member; does nothing if the thread is not in that team. A worker may call it late, or not at all: no
@@ -92,15 +95,15 @@ void team_join(struct team *team);
 
 EPK_INLINE void barrier_begin(struct member *member, struct epk_region *region, const void *site)
 {
-    if (!epk_quick_begin(member->thread, region, site))
-        epk_begin_meeting(member->thread, region, site);
+    if (!epk_fast_begin_barrier(member->thread, region, site))
+        epk_begin_barrier(member->thread, region, site);
     member->is_in_barrier = true;
 }
 
 EPK_INLINE void barrier_end(struct member *member)
 {
     member->is_in_barrier = false;
-    epk_quick_end(member->thread);
+    epk_fast_end_barrier(member->thread);
 }
 
 /* Work-sharing constructs do not nest. A beginning ends the previous one, and an end without one is ignored. */

@@ -1,4 +1,14 @@
-/* adapter.h - what the recorder's core offers its adapters. Private to the toolset's libraries.
+/* adapter.h - the recorder's interface for adapters, which turn the calls of one programming model or library into
+ * records of a journal. Private to the toolset's libraries.
+ *
+ * To add an adapter:
+ *
+ *   1. Give it a folder, epik/NAME/, whose wrappers include of the recorder only the headers in epik/adapter/.
+ *   2. Declare its records in journal/NAME.h, in a range of types that begins at a JOURNAL_FIRST_* of journal/format.h.
+ *      Calls and regions alone need no records of their own, and no step 3.
+ *   3. Translate them in a module, convert/NAME/; see convert/module.h.
+ *   4. In mk/NAME.mk, add the module's folder to CONVERTER_PARTS. Add the adapter's to RECORDER_PARTS if it belongs in
+ *      libtarry.so, or give it a library of its own for scan to preload, as mk/extras.mk does for epik/io/.
  *
  * A wrapper looks like this:
  *
@@ -11,8 +21,8 @@
  *     int result = real(...);
  *     epk_call_end(thread);
  *
- * Nothing here fails, changes errno, calls malloc or goes through a function that an adapter may intercept.
- * Once recording has stopped, records are dropped. A thread's functions belong to that thread. */
+ * Nothing here fails, changes errno, calls malloc or goes through a function that an adapter may intercept. Once
+ * recording has stopped, records are dropped. Only a thread itself may call the functions that take it. */
 #ifndef EPIK_ADAPTER_ADAPTER_H
 #define EPIK_ADAPTER_ADAPTER_H
 #include "common/hash.h"
@@ -55,33 +65,33 @@ struct epk_thread {
     bool paused;                        /* as of its latest event */
     uint32_t library_depth;             /* adapters raise it inside MPI and the like, where nothing else is recorded */
     uint32_t number;                    /* within the process; 0 for the first thread */
-    unsigned char *quick_cursor;        /* where quick.h may go on, or NULL */
-    struct epk_frame *quick_top;        /* up to here the frames of its calls are filled in */
+    unsigned char *fast_cursor;         /* where the sequence of fast_path.h continues, or NULL */
+    struct epk_frame *fast_top;         /* the frames for that sequence are filled in up to here */
     uint64_t sample_bytes, spills;
     /* For a jump, which may leave the recorder or a library: where the stack was when the thread went in. */
     uintptr_t busy_stack, library_stack;
     bool library_has_frame;
 };
 
-/* Life of the process. The library sleeps until an adapter or a skin-built module wakes it. */
+/* Life of the process. The library is inactive until an adapter or a skin-built module starts it. */
 
-EPK_EXPORT extern _Atomic bool epk_recording; /* false while asleep, after a stop, and in a forked child */
+EPK_EXPORT extern _Atomic bool epk_recording; /* false before the start, after a stop, and in a forked child */
 EPK_EXPORT extern _Atomic bool epk_paused;
 EPK_EXPORT extern bool epk_uses_tsc;
 EPK_EXPORT extern EPK_THREAD_LOCAL struct epk_thread *epk_self; /* NULL until the thread's first event */
 
 /* Starts recording unless that was tried before or is switched off. Returns epk_recording. May call malloc. */
-EPK_EXPORT bool epk_wake(void);
+EPK_EXPORT bool epk_start_recording(void);
 /* Prints "tarry: <text>" as one line on standard error. */
 EPK_EXPORT void epk_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* For all threads. While paused, adapters begin no call or region, but end those that they began. */
 EPK_EXPORT void epk_set_paused(bool paused);
 
-/* All members are optional. `start` runs on waking, or at registration if that is later. */
+/* All members are optional. `start` runs when recording starts, or at registration if that is later. */
 struct epk_adapter {
     void (*start)(void);
     void (*thread_start)(struct epk_thread *thread); /* on that thread; also for the one that registers late */
-    void (*thread_end)(struct epk_thread *thread);   /* not for threads that the process's end takes */
+    void (*thread_end)(struct epk_thread *thread);   /* not for threads that live until the process ends */
     void (*at_exit)(void);                           /* recording goes on afterwards */
     struct epk_adapter *next;
 };
@@ -94,18 +104,19 @@ EPK_EXPORT extern void (*epk_before_event)(struct epk_thread *thread);
 EPK_EXPORT extern bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);
 
 /* For a process that cannot be measured: it records nothing more, and one of the run's processes gives the reason. */
-EPK_EXPORT void epk_stand_back(const char *format, ...) __attribute__((format(printf, 1, 2)));
+EPK_EXPORT void epk_disable_recording(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Gets an address in each module that is loaded, after its relocation and before its constructors. The binder's
- * function is there from the start, since MPI's module may come before the binder's constructor. */
+/* Is called with an address in each module that is loaded, after its relocation and before its constructors. It
+ * points to the MPI binder's epk_module_starts from the start, since MPI may be loaded before the binder's
+ * constructor runs. */
 EPK_EXPORT extern void (*epk_on_module_start)(const void *address);
 EPK_EXPORT void epk_module_starts(const void *address);
 /* Counts the times that modules were unloaded. What is remembered of an address holds while this stays the same. */
 EPK_EXPORT extern _Atomic unsigned epk_unloads;
 
-/* The process's head, for job and has_finalized. Never NULL; a dummy while asleep. */
+/* The process's head, for job and has_finalized. Never NULL; a dummy before recording starts. */
 EPK_EXPORT struct journal_process *epk_process(void);
-EPK_EXPORT const char *epk_experiment(void); /* "" while asleep */
+EPK_EXPORT const char *epk_experiment(void); /* "" before recording starts */
 
 /* The ranks of a job, which know of each other only through their launcher. Without scan each process starts in an
  * experiment of its own, and epk_join_job, before MPI starts, moves it to that of the first. */
@@ -120,21 +131,22 @@ EPK_EXPORT void epk_release(void *pages, size_t size);
 
 /* Threads and time */
 
-EPK_EXPORT struct epk_thread *epk_adopt_thread(void);
+/* These give the calling thread a journal. NULL on failure. */
+EPK_EXPORT struct epk_thread *epk_attach_thread(void);
 /* For a runtime's worker, which the runtime may replace at will: it continues the journal of one that has ended.
  * Its number is its index in the team, unless a living thread has that. */
-EPK_EXPORT struct epk_thread *epk_adopt_worker(uint32_t index);
+EPK_EXPORT struct epk_thread *epk_attach_worker(uint32_t index);
 /* For a thread whose beginning and end the caller records: it continues the journal of another such that has ended. */
-EPK_EXPORT struct epk_thread *epk_adopt_created(void);
+EPK_EXPORT struct epk_thread *epk_attach_created(void);
 EPK_EXPORT uint64_t epk_monotonic_ns(void);
 
-/* The calling thread, adopted if need be. NULL if nothing is to be recorded now. */
+/* The calling thread, which gets a journal if it has none. NULL if nothing is to be recorded now. */
 static inline struct epk_thread *epk_thread(void)
 {
     if (!atomic_load_explicit(&epk_recording, memory_order_relaxed))
         return NULL;
     struct epk_thread *thread = epk_self;
-    return EPK_LIKELY(thread) ? (thread->busy ? NULL : thread) : epk_adopt_thread();
+    return EPK_LIKELY(thread) ? (thread->busy ? NULL : thread) : epk_attach_thread();
 }
 
 static inline uint64_t epk_now(void)
@@ -171,7 +183,7 @@ EPK_INLINE void epk_enter_library(struct epk_thread *thread, bool has_frame)
     thread->library_depth++;
 }
 
-/* Never below 0, whatever a jump between coroutines was taken for. */
+/* Never below 0, even if a jump between coroutines was mistaken for one out of the library. */
 EPK_INLINE void epk_leave_library(struct epk_thread *thread)
 {
     thread->library_depth -= thread->library_depth != 0;

@@ -1,4 +1,6 @@
-/* slots.h - how a thread finds the slot of a key; shared with the hooks in assembler. */
+/* slots.h - the table that lets an enter record name a function, call site or call stack by a short number, its
+ * slot. Each thread has its own: a hash table with Fibonacci hashing and linear probing. The hooks in assembler
+ * search it too. */
 #ifndef EPIK_ADAPTER_SLOTS_H
 #define EPIK_ADAPTER_SLOTS_H
 #include "journal/format.h"
@@ -7,7 +9,7 @@
 #define SLOT_SHIFT (64 - JOURNAL_SLOT_BITS)
 
 /* The bytes from the keys to a flag for each slot: its function is throttled. */
-#define SILENT_AFTER_SLOTS (JOURNAL_SLOTS * 8)
+#define THROTTLED_AFTER_SLOTS (JOURNAL_SLOTS * 8)
 
 #ifndef __ASSEMBLER__
 #include "epik/adapter/adapter.h"
@@ -16,7 +18,7 @@
 #define KEY_FREE 0
 #define KEY_FORGOTTEN 1
 #define KEY_CALL (1ULL << 62)
-#define KEY_REGION (2ULL << 62) /* and stacks and notes */
+#define KEY_REGION (2ULL << 62) /* also for stacks and short records */
 #define KEY_SAMPLE (3ULL << 62)
 
 static inline uint64_t key_of_hash(uint64_t mark, uint64_t hash)

@@ -1,4 +1,5 @@
-/* summary.h - what summary mode needs from the thread adapters. */
+/* summary.h - what a thread adapter must do in summary mode, so that the workers' profiles can be placed below the
+ * call path of their fork. */
 #ifndef EPIK_ADAPTER_SUMMARY_H
 #define EPIK_ADAPTER_SUMMARY_H
 #include "epik/adapter/adapter.h"

@@ -31,7 +31,7 @@ ARCH_INLINE uintptr_t arch_jump_stack_pointer(const jmp_buf target);
 /* Patching */
 
 /* Disables the call of a hook that returns to `site`, while other threads may run it. True if it is disabled now.
- * Callers take turns. Leaves errno alone. */
+ * Not for two threads at once. Leaves errno alone. */
 bool arch_patch_out_call(uintptr_t site);
 
 /* Unwinding and sampling. Nothing below has any effect unless ARCH_CAN_UNWIND. The constants are:

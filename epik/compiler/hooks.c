@@ -18,7 +18,7 @@ static unsigned __attribute__((noinline)) bind_function(struct epk_thread *threa
 {
     struct journal_frame address = module_address(key);
     unsigned slot = slot_claim(thread, key);
-    private_part(thread)->silent[slot] = throttle_watch(private_part(thread), key);
+    private_part(thread)->is_throttled[slot] = throttle_register(private_part(thread), key);
     EPK_RECORD(thread, JOURNAL_BIND_FUNCTION, slot, address.module, address.offset);
     return slot;
 }
@@ -31,7 +31,7 @@ static bool is_on_signal_stack(const struct epk_thread *thread, uintptr_t stack)
     return thread->top->stack < stack && sampler_change_stack(NULL, &current) == 0 && (current.ss_flags & SS_ONSTACK);
 }
 
-/* Frames at or below `dead` have ended unseen. */
+/* Frames at or below the stack pointer `dead` have ended without a return hook. */
 static inline void enter_function(uintptr_t key, uintptr_t stack, uintptr_t dead)
 {
     struct epk_thread *thread = begin_event();
@@ -42,7 +42,7 @@ static inline void enter_function(uintptr_t key, uintptr_t stack, uintptr_t dead
         unsigned slot;
         if (EPK_UNLIKELY(!slot_find(thread, key, &slot)))
             slot = bind_function(thread, key);
-        if (!private_part(thread)->silent[slot])
+        if (!private_part(thread)->is_throttled[slot])
             open_frame(thread, (struct epk_frame){stack, key}, slot, epk_now());
     }
     epk_set_busy(thread, false);
@@ -63,8 +63,8 @@ void hook_return_slowly(uintptr_t site, uintptr_t stack)
         catch_up(thread, stack - 1);
         if (thread->top->stack == stack)
             close_frame(thread, epk_now());
-        else if (!slot_find(thread, site, &slot) && !throttle_silence_return(site))
-            slot_claim(thread, site); /* a thunk's, say: the fast path ignores it from now on */
+        else if (!slot_find(thread, site, &slot) && !throttle_patch_out_return(site))
+            slot_claim(thread, site); /* such as a thunk's return: the assembler hook ignores it from now on */
     }
     epk_set_busy(thread, false);
 }
@@ -76,7 +76,7 @@ void epk_function_enter(const void *function, uintptr_t stack)
         enter_function((uintptr_t)function, stack, stack - 1);
 }
 
-/* The compiler may make this a tail call, so the function counts and not the stack pointer. */
+/* The compiler may make this a tail call, so the frame is found by its function and not by the stack pointer. */
 void epk_function_exit(const void *function)
 {
     struct epk_thread *thread = atomic_load_explicit(&epk_returns_on, memory_order_relaxed) ? begin_event() : NULL;
@@ -86,7 +86,7 @@ void epk_function_exit(const void *function)
     struct epk_frame *frame = thread->top, *bottom = private_part(thread)->frames;
     unsigned slot;
     if (frame->function != (uintptr_t)function &&
-        (!slot_find(thread, (uintptr_t)function, &slot) || private_part(thread)->silent[slot] || thread->paused))
+        (!slot_find(thread, (uintptr_t)function, &slot) || private_part(thread)->is_throttled[slot] || thread->paused))
         frame = bottom;
     while (frame > bottom && frame->function != (uintptr_t)function)
         frame--;

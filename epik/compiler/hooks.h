@@ -1,5 +1,8 @@
-/* hooks.h - the entry points that skin-built modules reach through the stubs linked into them. Programs keep
- * those stubs, so these names and their meaning never change. */
+/* hooks.h - the function hooks: the entry points that skin-built modules reach through the stubs linked into them.
+ * Programs keep those stubs, so these names and their meaning never change.
+ *
+ * Each thread has a shadow stack of its open functions. Returns are paired with entries by the stack pointer and not
+ * by count, since exceptions and longjmp skip returns, and C++ thunks add them. */
 #ifndef EPIK_COMPILER_HOOKS_H
 #define EPIK_COMPILER_HOOKS_H
 #include "epik/adapter/adapter.h"
@@ -15,7 +18,7 @@ EPK_EXPORT void epk_stack_cut(uintptr_t stack);
 EPK_EXPORT void epk_function_enter(const void *function, uintptr_t stack);
 EPK_EXPORT void epk_function_exit(const void *function);
 
-/* The slow paths of the hooks in assembler: `site` follows the hook's call, `stack` holds the return address. */
+/* The slow paths of the hooks in epik/arch/: `site` follows the hook's call, `stack` holds the return address. */
 void hook_enter_slowly(uintptr_t site, uintptr_t stack);
 void hook_return_slowly(uintptr_t site, uintptr_t stack);
 #endif

@@ -1,5 +1,5 @@
-/* A catch or a longjmp: the frames that it skips end, and so does whatever the recorder was doing in them. */
 #include "epik/compiler/jump.h"
+
 #include "epik/core/events.h"
 #include "epik/unwind/unwind.h"
 
@@ -8,19 +8,20 @@ static bool leaves(uintptr_t frame, uintptr_t target)
 {
     KEEP_ERRNO;
     stack_t present;
-    bool is_in_sample = epk_self && epk_self->head.buffer && private_part(epk_self)->is_in_sample; /* on our stack */
+    /* A sample runs on the sampler's stack, whose addresses say nothing about the thread's own. */
+    bool is_in_sample = epk_self && epk_self->head.buffer && private_part(epk_self)->is_in_sample;
     return (target > frame || is_in_sample) &&
            !(sampler_change_stack(NULL, &present) == 0 && present.ss_flags & SS_ONSTACK &&
              target - (uintptr_t)present.ss_sp < present.ss_size);
 }
 
-/* A signal has interrupted the recorder for good. Of its last event, the time, the frame, the slot and the record may
- * each be there or not; so one record says how things stand now. */
+/* A signal handler has jumped out of the recorder. The time, the frame, the slot and the record of its last event
+ * may each be updated or not, so one record states the present depth and time. */
 static void resume(struct epk_thread *thread, uintptr_t target)
 {
     struct thread *own = private_part(thread);
     thread_forget_slot(own, own->latest_slot);
-    thread->quick_cursor = NULL;
+    thread->fast_cursor = NULL;
     while (thread->top->stack < target)
         thread->top--;
     if (thread->head.cursor < thread->end || epk_make_room(thread, 0)) {
@@ -29,15 +30,15 @@ static void resume(struct epk_thread *thread, uintptr_t target)
     }
 }
 
-bool jump_leaves_whole_work(uintptr_t target)
+bool jump_leaves_guarded_section(uintptr_t target)
 {
-    return whole_stack() && leaves(whole_stack(), target);
+    return jump_guard_stack() && leaves(jump_guard_stack(), target);
 }
 
 void epk_stack_cut(uintptr_t stack)
 {
     struct epk_thread *thread = epk_self;
-    if (!epk_returns_on || !thread || !thread->head.buffer || stack >= BOTTOM_OF_STACK || whole_stack())
+    if (!epk_returns_on || !thread || !thread->head.buffer || stack >= BOTTOM_OF_STACK || jump_guard_stack())
         return;
     if (thread->busy && !leaves(thread->busy_stack, stack))
         return;

@@ -1,7 +1,8 @@
-/* jump.h - where a longjmp goes on, which tells the recorder what frames have ended. */
+/* jump.h - non-local jumps. A catch or a longjmp ends the frames that it skips, which the stack pointer at its
+ * target identifies, and also whatever the recorder was doing in them. */
 #ifndef EPIK_COMPILER_JUMP_H
 #define EPIK_COMPILER_JUMP_H
 #include "epik/compiler/hooks.h"
 
-bool jump_leaves_whole_work(uintptr_t target); /* see whole_begin */
+bool jump_leaves_guarded_section(uintptr_t target); /* see jump_guard_begin */
 #endif

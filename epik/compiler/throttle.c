@@ -5,16 +5,16 @@
 #include "epik/unwind/frame_rule.h"
 #include "journal/decode.h"
 
-enum { CALLS_PER_DECISION = 5000, LONGEST_MEAN_NS = 5000, DEPTH = 1024, MOST_SILENT = 8192 };
+enum { CALLS_PER_DECISION = 5000, LONGEST_MEAN_NS = 5000, DEPTH = 1024, MOST_THROTTLED = 8192 };
 
-struct tally {
+struct throttle_counts {
     uint64_t ticks;
     uint32_t calls;
     bool is_needed; /* it has led to a recorded call */
 };
 
-/* Of a function that has led to no recorded call so far. */
-struct visit {
+/* An open visit of a function that has led to no recorded call so far. */
+struct throttle_visit {
     uint64_t start;
     uint32_t slot;
 };
@@ -23,38 +23,38 @@ struct throttle {
     const unsigned char *next;
     uint64_t time;
     size_t depth;
-    struct visit visits[DEPTH]; /* the innermost ones, as a ring */
-    struct tally tallies[JOURNAL_SLOTS];
-    unsigned followed; /* how many silent functions the thread knows */
+    struct throttle_visit visits[DEPTH]; /* the innermost ones, as a ring */
+    struct throttle_counts counts[JOURNAL_SLOTS];
+    unsigned applied; /* how many of the throttled functions the thread has marked */
 };
 
 /* Only appended to, under the lock. A forgotten entry is zero. */
 static struct {
     _Atomic uintptr_t key, function;
-} silenced[MOST_SILENT];
-static _Atomic unsigned silenced_count;
+} throttled[MOST_THROTTLED];
+static _Atomic unsigned throttled_count;
 static atomic_flag patching = ATOMIC_FLAG_INIT;
 
-static bool is_silent(uintptr_t key)
+static bool is_throttled(uintptr_t key)
 {
-    for (unsigned i = silenced_count; i--;)
-        if (silenced[i].key == key)
+    for (unsigned i = throttled_count; i--;)
+        if (throttled[i].key == key)
             return true;
     return false;
 }
 
-static bool silence(uintptr_t key)
+static bool throttle_function(uintptr_t key)
 {
     uintptr_t function = frame_function_start(key);
     system_lock(&patching);
-    bool is_new = !is_silent(key) && silenced_count < MOST_SILENT;
+    bool is_new = !is_throttled(key) && throttled_count < MOST_THROTTLED;
     if (is_new) {
         /* -finstrument-functions names a function by its start. Hooks that cannot be patched return early. */
         if (function && function != key)
             arch_patch_out_call(key);
-        silenced[silenced_count].key = key;
-        silenced[silenced_count].function = function;
-        silenced_count++;
+        throttled[throttled_count].key = key;
+        throttled[throttled_count].function = function;
+        throttled_count++;
     }
     system_unlock(&patching);
     if (is_new) {
@@ -64,47 +64,47 @@ static bool silence(uintptr_t key)
     return is_new;
 }
 
-bool throttle_silence_return(uintptr_t site)
+bool throttle_patch_out_return(uintptr_t site)
 {
     uintptr_t function = frame_function_start(site - 1);
     bool done = false;
     system_lock(&patching);
-    for (unsigned i = 0; function && i < silenced_count && !done; i++)
-        done = silenced[i].function == function && arch_patch_out_call(site);
+    for (unsigned i = 0; function && i < throttled_count && !done; i++)
+        done = throttled[i].function == function && arch_patch_out_call(site);
     system_unlock(&patching);
     return done;
 }
 
 void throttle_forget_module(uintptr_t start, uintptr_t end)
 {
-    for (unsigned i = 0; i < silenced_count; i++)
-        if (silenced[i].key - start < end - start)
-            silenced[i].key = silenced[i].function = 0;
+    for (unsigned i = 0; i < throttled_count; i++)
+        if (throttled[i].key - start < end - start)
+            throttled[i].key = throttled[i].function = 0;
 }
 
-void throttle_follow(struct thread *thread)
+void throttle_apply(struct thread *thread)
 {
     struct throttle *throttle = thread->throttle;
-    for (; throttle && throttle->followed < silenced_count; throttle->followed++) {
-        uintptr_t key = silenced[throttle->followed].key;
+    for (; throttle && throttle->applied < throttled_count; throttle->applied++) {
+        uintptr_t key = throttled[throttle->applied].key;
         unsigned slot;
         if (key && slot_find(&thread->public, key, &slot))
-            thread->silent[slot] = true;
-        /* Their returns may be gone, so they count as dead once nothing is open above them. */
+            thread->is_throttled[slot] = true;
+        /* Their return hooks may be patched out, so they count as dead once nothing is open above them. */
         for (struct epk_frame *frame = thread->public.top; key && frame > thread->frames; frame--)
             if (frame->function == key)
                 frame->stack = 0;
     }
 }
 
-bool throttle_watch(struct thread *thread, uintptr_t key)
+bool throttle_register(struct thread *thread, uintptr_t key)
 {
     static _Atomic signed char wanted = -1;
     if (wanted < 0)
         wanted = (signed char)setting_on(SETTING_THROTTLE);
     if (wanted && !thread->throttle && (thread->throttle = epk_allocate(sizeof *thread->throttle)))
         throttle_skip_to_cursor(thread);
-    return is_silent(key);
+    return is_throttled(key);
 }
 
 /* The open functions have led to a recorded call, so their returns no longer matter. */
@@ -113,7 +113,7 @@ static inline void note_needed(struct throttle *throttle)
     for (size_t kept = throttle->depth < DEPTH ? throttle->depth : DEPTH; kept; kept--) {
         uint32_t slot = throttle->visits[throttle->depth-- % DEPTH].slot;
         if (slot != JOURNAL_SLOTS)
-            throttle->tallies[slot].is_needed = true;
+            throttle->counts[slot].is_needed = true;
     }
     throttle->depth = 0;
 }
@@ -121,17 +121,17 @@ static inline void note_needed(struct throttle *throttle)
 static void note_enter(struct throttle *throttle, unsigned slot, uint64_t key)
 {
     if (key < KEY_CALL)
-        throttle->visits[++throttle->depth % DEPTH] = (struct visit){throttle->time, slot};
+        throttle->visits[++throttle->depth % DEPTH] = (struct throttle_visit){throttle->time, slot};
     else if (key < KEY_SAMPLE)
         note_needed(throttle);
 }
 
 static void decide(struct thread *thread, unsigned slot)
 {
-    struct tally *tally = &thread->throttle->tallies[slot];
+    struct throttle_counts *counts = &thread->throttle->counts[slot];
     uint64_t key = __atomic_load_n(&thread->public.slots[slot], __ATOMIC_RELAXED);
-    if (key > KEY_FORGOTTEN && (double)tally->ticks * clock_ns_per_tick() < (double)LONGEST_MEAN_NS * tally->calls &&
-        silence(key))
+    if (key > KEY_FORGOTTEN && (double)counts->ticks * clock_ns_per_tick() < (double)LONGEST_MEAN_NS * counts->calls &&
+        throttle_function(key))
         threads_announce_change();
 }
 
@@ -140,18 +140,18 @@ static inline void note_return(struct thread *thread)
     struct throttle *throttle = thread->throttle;
     if (!throttle->depth)
         return;
-    struct visit visit = throttle->visits[throttle->depth-- % DEPTH];
+    struct throttle_visit visit = throttle->visits[throttle->depth-- % DEPTH];
     /* Once the ring has wrapped, the caller finds this entry again: let that count against no function. */
     throttle->visits[(throttle->depth + 1) % DEPTH].slot = JOURNAL_SLOTS;
     if (visit.slot == JOURNAL_SLOTS)
         return;
-    struct tally *tally = &throttle->tallies[visit.slot];
-    tally->ticks += throttle->time - visit.start;
-    if (!tally->is_needed && ++tally->calls % CALLS_PER_DECISION == 0)
+    struct throttle_counts *counts = &throttle->counts[visit.slot];
+    counts->ticks += throttle->time - visit.start;
+    if (!counts->is_needed && ++counts->calls % CALLS_PER_DECISION == 0)
         decide(thread, visit.slot);
 }
 
-void throttle_study(struct thread *thread)
+void throttle_scan(struct thread *thread)
 {
     struct throttle *throttle = thread->throttle;
     if (!throttle)
@@ -159,9 +159,9 @@ void throttle_study(struct thread *thread)
     struct journal_step step;
     struct journal_record record;
     const unsigned char *next = throttle->next, *end = thread->public.head.cursor;
-    /* Quick records follow a call that has been studied, so no visit is open and they could change nothing. */
-    if (thread->public.quick_cursor && thread->public.quick_cursor > next)
-        next = thread->public.quick_cursor;
+    /* A fast-path sequence follows a call that has been scanned, so no visit is open and it could change nothing. */
+    if (thread->public.fast_cursor && thread->public.fast_cursor > next)
+        next = thread->public.fast_cursor;
     for (enum journal_shape shape; (shape = journal_next(&next, end, &step, &record));) {
         if (shape == JOURNAL_ENTER) {
             throttle->time += step.ticks;
@@ -188,7 +188,7 @@ void throttle_forget_slots(struct thread *thread)
 {
     if (!thread->throttle)
         return;
-    memset(thread->throttle->tallies, 0, sizeof thread->throttle->tallies);
+    memset(thread->throttle->counts, 0, sizeof thread->throttle->counts);
     for (size_t i = 0; i < DEPTH; i++)
         thread->throttle->visits[i].slot = JOURNAL_SLOTS;
 }

@@ -1,4 +1,6 @@
-/* Timestamps, and the readings in the process's head by which the converter turns them into time. */
+/* Timestamps, from the processor's cycle counter or else CLOCK_MONOTONIC. The process's head keeps simultaneous
+ * readings of the clocks, between which the converter interpolates, and an evenly thinned sample of the moments at
+ * which all ranks synchronised. */
 #include "common/settings.h"
 #include "epik/core/core.h"
 
@@ -24,7 +26,7 @@ uint64_t epk_monotonic_ns(void)
     return read_clock(CLOCK_MONOTONIC);
 }
 
-/* The tightest of a few tries, since an interrupt can fall between two readings. */
+/* The try that took the least time counts, since an interrupt can fall between two readings. */
 static struct journal_clock read_all_clocks(void)
 {
     struct journal_clock best = {0};

@@ -1,5 +1,6 @@
-/* core.h - what the parts of libtarry.so share beyond the adapters' interface. Unless stated, all of it may run in
- * a signal handler, and a function that takes a thread expects it to be marked busy. */
+/* core.h - what the parts of libtarry.so share beyond the adapters' interface; each file of epik/core/ says what it
+ * does. Unless stated, all of it may run in a signal handler, and a function that takes a thread expects it to be
+ * marked busy. */
 #ifndef EPIK_CORE_H
 #define EPIK_CORE_H
 #include "epik/adapter/adapter.h"
@@ -9,7 +10,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
-/* A thread of the last two kinds may continue the journal of an ended one of its kind. */
+/* THREAD_CREATED and THREAD_WORKER may continue the journal of an ended thread of the same kind. */
 enum thread_kind { THREAD_UNANNOUNCED, THREAD_CREATED, THREAD_WORKER };
 
 /* What a journal's head page holds besides the public part. */
@@ -17,19 +18,19 @@ struct thread {
     struct epk_thread public;
     struct thread *next;
     struct epk_frame *frames;
-    size_t backed;  /* how much of the buffer has disk space behind it */
-    unsigned epoch; /* of the latest change of the process that it has followed */
+    size_t preallocated; /* bytes of the buffer that have disk space */
+    unsigned epoch;      /* of the latest change of the process that it has applied */
     unsigned slots_used, latest_slot, spill_round;
-    bool *silent; /* by slot: throttled functions */
+    bool *is_throttled; /* by slot */
     struct throttle *throttle;
     struct unwinder *unwinder;
     struct summary *summary;
     _Atomic int timer;            /* the sampler's, plus 1 */
     stack_t signal_stack;         /* the sampler's */
-    stack_t program_signal_stack; /* the one that it stands in for */
+    stack_t program_signal_stack; /* the program's, which it replaces */
     bool is_in_sample;
     enum thread_kind kind;
-    bool is_spare; /* a worker that has ended */
+    bool is_spare; /* it has ended, and another thread may continue its journal */
 };
 
 static inline struct thread *private_part(struct epk_thread *thread)
@@ -54,18 +55,18 @@ void system_lock(atomic_flag *lock);
 bool system_try_lock(atomic_flag *lock);
 void system_unlock(atomic_flag *lock);
 
-/* whole.c: work that must be done whole, as under a lock. A signal handler that jumps out of it is made to return, and
- * the jump follows at the end. Blocking signals instead would send those for the process to another thread. */
+/* jump_guard.c: guarded sections, which a longjmp from a signal handler must not cut short */
 
-void whole_begin(void); /* they nest */
-void whole_end(void);
-uintptr_t whole_stack(void); /* where the outermost began, or 0 */
-/* Goes back into the work, if it can. `jump` runs at its end, with the present signal mask. */
-void whole_finish_first(void (*jump)(void));
+void jump_guard_begin(void); /* they nest */
+void jump_guard_end(void);
+uintptr_t jump_guard_stack(void); /* where the outermost began, or 0 */
+/* From a signal handler: resumes the section and does not return, if it can. `jump` runs at the section's end, with
+ * the present signal mask. */
+void jump_guard_defer(void (*jump)(void));
 
 /* process.c */
 
-extern _Atomic bool epk_enters_on, epk_returns_on; /* the function hooks' gates */
+extern _Atomic bool epk_enters_on, epk_returns_on; /* what the function hooks test first */
 void process_stop(int cause);                      /* see journal_head.stopped */
 void process_built_with_skin(bool is_program);
 struct epk_adapter *process_adapters(void);
@@ -74,7 +75,7 @@ struct epk_adapter *process_adapters(void);
 
 bool experiment_enter(const struct journal_process *process); /* makes the journal directory; not in a handler */
 bool experiment_claim_warning(int rank);                      /* true for about one process of the run */
-bool experiment_claim_reason(void); /* the same for a run that is not measured; also while asleep */
+bool experiment_claim_reason(void); /* the same for a run that is not measured; also before the start */
 void experiment_join(uint64_t job);
 void experiment_leave(void);
 void experiment_note_mpi(const char *library);
@@ -111,12 +112,12 @@ void journal_detach_threads(void); /* in a forked child: keeps their memory, lea
 /* thread.c */
 
 void threads_start(void);
-void threads_announce_change(void); /* sends every thread's next event through thread_follow_changes */
+void threads_announce_change(void); /* sends every thread's next event through thread_apply_changes */
 void threads_each(void (*visit)(struct thread *thread));
-uint64_t threads_recorded_bytes(void);                    /* at least; never waits */
+uint64_t threads_recorded_bytes(void);                    /* a lower bound; never waits */
 void threads_forget_keys(uintptr_t start, uintptr_t end); /* of the functions there, and of all calls and stacks */
 void thread_forget_slot(struct thread *thread, unsigned slot);
-void thread_follow_changes(struct epk_thread *thread);
+void thread_apply_changes(struct epk_thread *thread);
 void thread_open_fast_path(struct epk_thread *thread);
 
 /* loaded.c, modules.c */
@@ -127,7 +128,7 @@ struct module_span {
     const unsigned char *frame_index; /* .eh_frame_hdr, or NULL */
 };
 extern _Atomic unsigned modules_changes;
-void modules_follow_loader(void); /* not in a sample */
+void modules_refresh(void); /* not in a sample */
 bool module_find(uintptr_t address, struct module_span *span);
 struct journal_frame module_address(uintptr_t address); /* defines the module on its first use */
 #endif

@@ -12,7 +12,7 @@ unsigned slot_claim(struct epk_thread *thread, uint64_t key)
 {
     struct thread *own = private_part(thread);
     if (++own->slots_used > JOURNAL_SLOTS * 3 / 4) {
-        throttle_study(own); /* while the slots still mean what the buffer says */
+        throttle_scan(own); /* while the slots still mean what the buffer says */
         throttle_forget_slots(own);
         for (unsigned slot = 0; slot < JOURNAL_SLOTS; slot++)
             __atomic_store_n(&thread->slots[slot], KEY_FREE, __ATOMIC_RELAXED);
@@ -23,7 +23,7 @@ unsigned slot_claim(struct epk_thread *thread, uint64_t key)
     own->latest_slot = slot;
     atomic_signal_fence(memory_order_seq_cst);
     __atomic_store_n(&thread->slots[slot], key, __ATOMIC_RELAXED);
-    own->silent[slot] = false;
+    own->is_throttled[slot] = false;
     return slot;
 }
 
@@ -82,7 +82,7 @@ static bool __attribute__((noinline)) grow_frames(struct epk_thread *thread)
     KEEP_ERRNO;
     struct thread *own = private_part(thread);
     size_t count = (size_t)(thread->last_frame + 1 - own->frames), size = count * sizeof *own->frames;
-    whole_begin();
+    jump_guard_begin();
     struct epk_frame *frames = mremap(own->frames, size, 2 * size, MREMAP_MAYMOVE);
     if (frames == MAP_FAILED) {
         process_stop(ENOMEM);
@@ -91,7 +91,7 @@ static bool __attribute__((noinline)) grow_frames(struct epk_thread *thread)
         thread->top = frames + count - 1;
         thread->last_frame = frames + 2 * count - 1;
     }
-    whole_end();
+    jump_guard_end();
     return frames != MAP_FAILED;
 }
 
@@ -210,7 +210,7 @@ void epk_call_end_at(struct epk_thread *thread, uint64_t ticks)
 {
     bool was_busy = epk_set_busy(thread, true);
     if (EPK_UNLIKELY(!__atomic_load_n(&thread->fast_end, __ATOMIC_RELAXED)))
-        thread_follow_changes(thread);
+        thread_apply_changes(thread);
     while (EPK_UNLIKELY(thread->top->function))
         close_frame(thread, thread->time);
     if (EPK_LIKELY(thread->top != private_part(thread)->frames))
@@ -237,7 +237,7 @@ void epk_region_end(struct epk_thread *thread, struct epk_region *region, uint64
 {
     bool was_busy = epk_set_busy(thread, true);
     locate(thread, NULL, ticks);
-    uint32_t number = region_number(region); /* a twin of the same description may have begun it */
+    uint32_t number = region_number(region); /* another region of the same description may have begun it */
     if (ready_for_event(thread)) {
         step_to(thread, ticks, 0);
         epk_commit(thread, journal_put_fields(thread->head.cursor, JOURNAL_REGION_END, EPK_FIELDS(number), false));

@@ -1,4 +1,5 @@
-/* events.h - slots, open frames, and the enter and return records. The thread must be marked busy. */
+/* events.h - the enter and return records, with the slots that they name and the thread's shadow stack of open
+ * frames. Times are delta-encoded. The thread must be marked busy. */
 #ifndef EPIK_CORE_EVENTS_H
 #define EPIK_CORE_EVENTS_H
 #include "epik/adapter/slots.h"
@@ -6,7 +7,8 @@
 
 #define BOTTOM_OF_STACK (1ULL << 62)
 
-/* For a key that has none. The caller then records what it means. */
+/* Gives a slot to a key that has none, and empties the table first if it is too full. The caller then records what
+ * the slot means. */
 unsigned slot_claim(struct epk_thread *thread, uint64_t key);
 
 uint32_t region_number(struct epk_region *region); /* defines it on its first use */
@@ -28,11 +30,12 @@ static inline void close_dead_frames(struct epk_thread *thread, uintptr_t stack)
         close_frame(thread, thread->time);
 }
 
-/* Comes first in any event: follows changes, and closes the frames that they or the stack pointer show as dead. */
+/* Comes first in any event: applies the process's changes, and closes the frames that they or the stack pointer show
+ * as dead. */
 static inline void catch_up(struct epk_thread *thread, uintptr_t stack)
 {
     if (EPK_UNLIKELY(!__atomic_load_n(&thread->fast_end, __ATOMIC_RELAXED)))
-        thread_follow_changes(thread);
+        thread_apply_changes(thread);
     close_dead_frames(thread, stack);
 }
 #endif

@@ -1,4 +1,6 @@
-/* Where this process's journals go. No descriptor stays open: the program may close or reuse any. */
+/* Chooses and makes the directory for this process's journals. Processes agree through atomic operations on files,
+ * such as symlink, unlink and O_EXCL, and send no message. No descriptor stays open: the program may close or reuse
+ * any. */
 #include "common/experiment.h"
 #include "common/journal_files.h"
 #include "common/launch.h"
@@ -16,7 +18,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static char experiment[PATH_MAX], journals[PATH_MAX], signpost[PATH_MAX], process_name[128];
+static char experiment[PATH_MAX], journals[PATH_MAX], job_link[PATH_MAX], process_name[128];
 static bool is_own, is_first_rank, has_joined, is_local, is_unmappable;
 static atomic_flag moving = ATOMIC_FLAG_INIT;
 
@@ -25,7 +27,7 @@ static const char *__attribute__((format(printf, 2, 3))) format_path(char *path,
     va_list arguments;
     va_start(arguments, format);
     if (vsnprintf(path, PATH_MAX, format, arguments) >= PATH_MAX)
-        *path = '\0'; /* no call takes it for another file */
+        *path = '\0'; /* a truncated path could name another file */
     va_end(arguments);
     return path;
 }
@@ -96,7 +98,7 @@ static bool refuses_mapping(int file)
     return page == MAP_FAILED && errno != ENOMEM;
 }
 
-/* Empty for the experiment's own. */
+/* The directory on a local disk for the journals; empty if they go into the experiment. */
 static const char *choose_disk(void)
 {
     char path[PATH_MAX];
@@ -170,13 +172,13 @@ void experiment_join(uint64_t job)
     if (!is_own)
         return;
     static char first[PATH_MAX];
-    format_path(signpost, "%.*s.epik_job_%016" PRIx64, (int)(basename(experiment) - experiment), experiment, job);
-    for (int try = 0; try < 2 && !(is_first_rank = symlink(experiment, signpost) == 0); try++) {
-        ssize_t length = readlink(signpost, first, sizeof first - 1);
+    format_path(job_link, "%.*s.epik_job_%016" PRIx64, (int)(basename(experiment) - experiment), experiment, job);
+    for (int try = 0; try < 2 && !(is_first_rank = symlink(experiment, job_link) == 0); try++) {
+        ssize_t length = readlink(job_link, first, sizeof first - 1);
         first[length < 0 ? 0 : length] = '\0';
         if (*first && !is_taken(first) && (has_joined = move_into(first)))
             break;
-        unlink(signpost); /* a run that was killed has left it */
+        unlink(job_link); /* a run that was killed has left it */
     }
     if (epk_process()->rank == 0)
         copy_filter();
@@ -186,8 +188,8 @@ void experiment_leave(void)
 {
     KEEP_ERRNO;
     if (is_first_rank || has_joined)
-        unlink(signpost);
-    *signpost = '\0';
+        unlink(job_link);
+    *job_link = '\0';
 }
 
 void experiment_note_mpi(const char *library)

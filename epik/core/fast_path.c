@@ -1,3 +1,5 @@
+/* The core's side of epik/adapter/fast_path.h: starts sequences of fast records, and lets the threads in a barrier
+ * spill together. */
 #include "epik/adapter/fast_path.h"
 
 #include "epik/compiler/throttle.h"
@@ -5,7 +7,7 @@
 #include "epik/unwind/unwind.h"
 
 /* Unwinding and counters put records of their own before an event, and a summary knows only the general forms. */
-static bool may_be_quick(void)
+static bool allows_fast_path(void)
 {
     return !atomic_load_explicit(&unwind_at_calls, memory_order_relaxed) && !epk_before_event && !epk_fold;
 }
@@ -18,8 +20,9 @@ static bool is_spill_due(struct epk_thread *thread)
     return private_part(thread)->spill_round != atomic_load_explicit(&spill_round, memory_order_relaxed);
 }
 
-/* A run's calls all lie in one function, so their frames are alike: a team's and its barrier's are filled in now. */
-static void start_run(struct epk_thread *thread)
+/* A sequence's calls all lie in one function, so their frames are alike: a team's and its barrier's are filled in
+ * now. */
+static void start_sequence(struct epk_thread *thread)
 {
     const struct epk_frame *around = thread->top;
     while (!around->function && around > private_part(thread)->frames)
@@ -28,23 +31,23 @@ static void start_run(struct epk_thread *thread)
     if (is_throttled || thread->top + 2 > thread->last_frame || is_spill_due(thread))
         return;
     thread->top[1] = thread->top[2] = frame_of_call(thread->top);
-    thread->quick_top = thread->top + 2;
-    throttle_study(private_part(thread));
-    thread->quick_cursor = thread->head.cursor;
+    thread->fast_top = thread->top + 2;
+    throttle_scan(private_part(thread));
+    thread->fast_cursor = thread->head.cursor;
 }
 
-void epk_begin_meeting(struct epk_thread *thread, struct epk_region *region, const void *site)
+void epk_begin_barrier(struct epk_thread *thread, struct epk_region *region, const void *site)
 {
     bool was_busy = epk_set_busy(thread, true);
-    if (thread->head.cursor + QUICK_ROOM >= thread->end)
-        epk_make_room(thread, QUICK_ROOM);
+    if (thread->head.cursor + FAST_PATH_ROOM >= thread->end)
+        epk_make_room(thread, FAST_PATH_ROOM);
     epk_call_begin(thread, region, site);
     if (epk_recording && journal_is_nearly_full(private_part(thread)) && !is_spill_due(thread)) {
         spill_round++;
         threads_announce_change();
     }
-    if (may_be_quick())
-        start_run(thread);
+    if (allows_fast_path())
+        start_sequence(thread);
     epk_set_busy(thread, was_busy);
 }
 
@@ -58,31 +61,33 @@ void epk_spill_together(struct epk_thread *thread)
     epk_set_busy(thread, was_busy);
 }
 
-static unsigned note_slot(struct epk_thread *thread, struct epk_note note, uint32_t region, const void *site)
+static unsigned short_record_slot(struct epk_thread *thread, struct epk_short_record record, uint32_t region,
+                                  const void *site)
 {
-    uint64_t key = key_of_note(note, region, site);
+    uint64_t key = key_of_short_record(record, region, site);
     unsigned slot;
     if (slot_find(thread, key, &slot))
         return slot;
     struct journal_frame address = site ? module_address((uintptr_t)site) : (struct journal_frame){0};
     slot = slot_claim(thread, key);
-    EPK_RECORD(thread, JOURNAL_BIND_RECORD, slot, region, address.module, address.offset, note.type, note.field);
+    EPK_RECORD(thread, JOURNAL_BIND_RECORD, slot, region, address.module, address.offset, record.type, record.field);
     return slot;
 }
 
-bool epk_note(struct epk_thread *thread, struct epk_note note, struct epk_region *region, const void *site)
+bool epk_record_short(struct epk_thread *thread, struct epk_short_record record, struct epk_region *region,
+                      const void *site)
 {
-    if (!may_be_quick())
+    if (!allows_fast_path())
         return false;
     epk_set_busy(thread, true);
     uint64_t ticks = epk_now();
     catch_up(thread, 0);
-    unsigned slot = note_slot(thread, note, region ? region_number(region) : 0, site);
+    unsigned slot = short_record_slot(thread, record, region ? region_number(region) : 0, site);
     if (region)
         open_frame(thread, frame_of_call(thread->top), slot, ticks);
     else
         write_enter(thread, slot, ticks);
-    start_run(thread);
+    start_sequence(thread);
     epk_set_busy(thread, false);
     return true;
 }

@@ -1,4 +1,4 @@
-/* Which job a rank belongs to, from what its launcher has told all of them alike. */
+/* Identifies a rank's job without a message, by a hash of what its launcher has told all ranks alike. */
 #include "common/launch.h"
 #include "epik/core/core.h"
 
@@ -42,8 +42,8 @@ static uint64_t job_of_hydra(void)
     return 0;
 }
 
-/* Only the innermost launcher counts: the variables of one around it differ between the hosts. 0 if it tells nothing.
- */
+/* Only the innermost launcher counts: the variables of one around it differ between the hosts. Returns 0 if the
+ * launcher names no job. */
 static uint64_t job_of_launcher(void)
 {
     static const char *const variables[][2] = {

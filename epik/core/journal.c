@@ -1,4 +1,6 @@
-/* Journal files: creating them, backing their buffers with disk space, and spilling. */
+/* Journal files. Each starts with a head and a buffer that are memory-mapped, so that records outlive a crash. The
+ * buffer's disk space is preallocated in growing steps; a full buffer is spilled, that is, appended to the file's
+ * body. */
 #include "common/experiment.h"
 #include "epik/compiler/throttle.h"
 #include "epik/core/core.h"
@@ -8,9 +10,9 @@
 #include <sys/mman.h>
 
 enum {
-    FIRST_BACKING = 1 << 16, /* small, as a program may start thousands of threads */
-    BATCH = 1 << 15,         /* throttling looks this often, so that little is recorded of a hot function */
-    HEADROOM = 512,          /* for a record of the most fields, with the records that move the time on */
+    FIRST_PREALLOCATION = 1 << 16, /* small, as a program may start thousands of threads */
+    BATCH = 1 << 15,               /* throttling scans this often, so that little of a hot function is recorded */
+    HEADROOM = 512,                /* for a record of the most fields, with the records that move the time on */
     MOST_LISTED = 4096,
 };
 
@@ -20,15 +22,16 @@ _Static_assert(sizeof(struct thread) <= JOURNAL_BUFFER_OFFSET, "the thread lies 
 bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);
 
 static struct journal_head *definitions;
-static size_t definitions_backed;
+static size_t definitions_preallocated;
 static atomic_flag defining = ATOMIC_FLAG_INIT;
-/* By number, for a forked child: the list of threads lies in the journals, which its parent goes on changing. */
+/* The threads by number, for a forked child. It cannot use their linked list, which lies in the journals that its
+ * parent goes on changing. */
 static struct thread *_Atomic listed[MOST_LISTED];
 
 /* A store to a mapped page without disk space behind it would raise SIGBUS, so pages are written first. */
-static bool back(int file, size_t from, size_t to)
+static bool preallocate(int file, size_t from, size_t to)
 {
-    static char zeros[FIRST_BACKING];
+    static char zeros[FIRST_PREALLOCATION];
     for (size_t at = from; at < to; at += sizeof zeros)
         if (!system_write_at(file, zeros, to - at < sizeof zeros ? to - at : sizeof zeros, at))
             return false;
@@ -44,7 +47,8 @@ static void *create(const char *name, bool is_essential)
     /* The mapping keeps the lock alive without a descriptor. It shows that the process lives, and on NFS only its
      * release writes the mapped pages back. A file system without locks shows no run as live. */
     fcntl(file, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET});
-    bool ok = (is_essential || space_take(file, FIRST_BACKING)) && back(file, 0, JOURNAL_BUFFER_OFFSET + FIRST_BACKING);
+    bool ok = (is_essential || space_take(file, FIRST_PREALLOCATION)) &&
+              preallocate(file, 0, JOURNAL_BUFFER_OFFSET + FIRST_PREALLOCATION);
     struct journal_head *head =
         ok ? mmap(NULL, JOURNAL_BODY_OFFSET, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0) : MAP_FAILED;
     system_close(file);
@@ -56,7 +60,7 @@ static void *create(const char *name, bool is_essential)
     return head;
 }
 
-static void mark_whole(struct journal_head *head)
+static void mark_valid(struct journal_head *head)
 {
     atomic_signal_fence(memory_order_seq_cst);
     memcpy(head->magic, JOURNAL_MAGIC, sizeof head->magic);
@@ -69,11 +73,11 @@ struct thread *journal_create(uint32_t number)
     struct thread *thread = create(name, !number);
     if (!thread)
         return NULL;
-    thread->backed = FIRST_BACKING;
+    thread->preallocated = FIRST_PREALLOCATION;
     thread->public.number = number;
     thread->public.time = thread->public.head.first_ticks;
     thread->public.end = thread->public.head.buffer + BATCH;
-    mark_whole(&thread->public.head);
+    mark_valid(&thread->public.head);
     __atomic_fetch_add(&epk_process()->threads, 1, __ATOMIC_RELEASE);
     if (number < MOST_LISTED)
         listed[number] = thread;
@@ -88,9 +92,9 @@ struct journal_process *journal_create_process(void)
     struct journal_head head = process->head;
     *process = *epk_process();
     process->head = head;
-    mark_whole(&process->head);
+    mark_valid(&process->head);
     definitions = &process->head;
-    definitions_backed = FIRST_BACKING;
+    definitions_preallocated = FIRST_PREALLOCATION;
     return process;
 }
 
@@ -133,18 +137,18 @@ static void empty(struct journal_head *head, size_t spilled)
     __atomic_store_n(&head->spilled, head->spilled + spilled, __ATOMIC_RELEASE);
 }
 
-/* Backs more of the buffer while there is more, then spills. `thread` is NULL for the process's journal. */
-static bool enlarge(const char *name, struct journal_head *head, size_t *backed, size_t wanted,
+/* Preallocates more of the buffer, or spills once it has its full size. `thread` is NULL for the process's journal. */
+static bool enlarge(const char *name, struct journal_head *head, size_t *preallocated, size_t wanted,
                     struct epk_thread *thread)
 {
     int file = experiment_open(name, O_WRONLY);
     bool ok = file >= 0;
     size_t used;
-    while (ok && (used = (size_t)(head->cursor - head->buffer)) + wanted + 2 * (size_t)HEADROOM > *backed) {
-        if (*backed < JOURNAL_BUFFER_SIZE) {
-            ok = space_take(file, 3 * *backed) &&
-                 back(file, JOURNAL_BUFFER_OFFSET + *backed, JOURNAL_BUFFER_OFFSET + 4 * *backed);
-            *backed *= ok ? 4 : 1;
+    while (ok && (used = (size_t)(head->cursor - head->buffer)) + wanted + 2 * (size_t)HEADROOM > *preallocated) {
+        if (*preallocated < JOURNAL_BUFFER_SIZE) {
+            ok = space_take(file, 3 * *preallocated) &&
+                 preallocate(file, JOURNAL_BUFFER_OFFSET + *preallocated, JOURNAL_BUFFER_OFFSET + 4 * *preallocated);
+            *preallocated *= ok ? 4 : 1;
         } else if (thread && epk_fold) {
             errno = ENOMEM;
             if ((ok = epk_fold(thread, head->buffer, used)))
@@ -161,15 +165,15 @@ static bool enlarge(const char *name, struct journal_head *head, size_t *backed,
     return ok;
 }
 
-static unsigned char *backed_end(const struct thread *thread)
+static unsigned char *preallocated_end(const struct thread *thread)
 {
-    return thread->public.head.buffer + thread->backed - HEADROOM;
+    return thread->public.head.buffer + thread->preallocated - HEADROOM;
 }
 
 static void set_end(struct thread *thread, size_t blob_size)
 {
     unsigned char *batch_end = thread->public.head.cursor + blob_size + BATCH;
-    thread->public.end = batch_end < backed_end(thread) ? batch_end : backed_end(thread);
+    thread->public.end = batch_end < preallocated_end(thread) ? batch_end : preallocated_end(thread);
     thread_open_fast_path(&thread->public);
 }
 
@@ -180,14 +184,14 @@ static bool spill(struct thread *own, size_t wanted, size_t blob_size)
     uint64_t start = epk_now();
     char name[16];
     snprintf(name, sizeof name, "%u", thread->number);
-    whole_begin();
-    bool ok = enlarge(name, &thread->head, &own->backed, wanted, thread);
+    jump_guard_begin();
+    bool ok = enlarge(name, &thread->head, &own->preallocated, wanted, thread);
     if (ok) {
         throttle_skip_to_cursor(own);
         thread->spills++;
         set_end(own, blob_size);
     }
-    whole_end();
+    jump_guard_end();
     if (!ok)
         return false;
     clock_sample_usage();
@@ -201,8 +205,8 @@ static bool spill(struct thread *own, size_t wanted, size_t blob_size)
 
 static void end_batch(struct thread *thread)
 {
-    throttle_study(thread);
-    thread->public.quick_cursor = NULL;
+    throttle_scan(thread);
+    thread->public.fast_cursor = NULL;
 }
 
 bool epk_make_room(struct epk_thread *thread, size_t blob_size)
@@ -212,7 +216,7 @@ bool epk_make_room(struct epk_thread *thread, size_t blob_size)
         return false;
     struct thread *own = private_part(thread);
     end_batch(own);
-    if (thread->head.cursor + blob_size + HEADROOM >= backed_end(own))
+    if (thread->head.cursor + blob_size + HEADROOM >= preallocated_end(own))
         return spill(own, blob_size, blob_size);
     set_end(own, blob_size);
     return true;
@@ -223,19 +227,19 @@ static size_t bytes_used(const struct thread *thread)
     return (size_t)(thread->public.head.cursor - thread->public.head.buffer);
 }
 
-/* More than a batch, as a run of quick records looks only that often. */
+/* The margin is more than a batch, as a fast-path sequence checks only once for each. */
 bool journal_is_nearly_full(const struct thread *thread)
 {
-    return bytes_used(thread) + BATCH + BATCH / 4 > thread->backed;
+    return bytes_used(thread) + BATCH + BATCH / 4 > thread->preallocated;
 }
 
 void journal_spill_early(struct thread *thread)
 {
     KEEP_ERRNO;
-    if (!epk_recording || bytes_used(thread) < thread->backed / 4)
+    if (!epk_recording || bytes_used(thread) < thread->preallocated / 4)
         return;
     end_batch(thread);
-    spill(thread, thread->backed - bytes_used(thread), 0);
+    spill(thread, thread->preallocated - bytes_used(thread), 0);
 }
 
 /* Returns where the blob went. */
@@ -272,8 +276,8 @@ void epk_define(unsigned type, unsigned count, const uint64_t *fields, const voi
     system_lock(&defining);
     if (size > JOURNAL_MAX_BLOB)
         process_stop(EMSGSIZE);
-    else if (definitions->cursor + size + HEADROOM < definitions->buffer + definitions_backed ||
-             enlarge(EXPERIMENT_PROCESS_FILE, definitions, &definitions_backed, size, NULL))
+    else if (definitions->cursor + size + HEADROOM < definitions->buffer + definitions_preallocated ||
+             enlarge(EXPERIMENT_PROCESS_FILE, definitions, &definitions_preallocated, size, NULL))
         append(definitions, type, count, fields, blob, size);
     system_unlock(&defining);
     if (thread)

@@ -1,5 +1,6 @@
-/* Which module lies at an address. A sample must not ask the loader, whose lock the thread may be about to take, so
- * we keep a list of our own. Its entries never move, and are written under the loader's lock. */
+/* Which module lies at an address. A sample must not call dl_iterate_phdr, whose lock the thread may be about to
+ * take, so this is a copy of the loader's list that is read without a lock. Its entries never move, and are written
+ * under the loader's lock. */
 #include "common/linkage.h"
 #include "epik/core/core.h"
 
@@ -7,7 +8,7 @@ enum { MOST_LOADED = 4096 };
 
 _Atomic unsigned epk_unloads, modules_changes;
 
-static struct entry {
+static struct loaded_entry {
     struct module_span span;
     _Atomic bool is_loaded;
     bool is_seen;
@@ -22,8 +23,8 @@ static int see_module(struct dl_phdr_info *module, size_t size, void *unused)
     for (const ElfW(Phdr) *segment = linkage.segments; segment < linkage.segments + linkage.segment_count; segment++)
         if (segment->p_type == PT_GNU_EH_FRAME)
             span.frame_index = (const unsigned char *)(linkage.bias + segment->p_vaddr);
-    struct entry *end = entries + entry_count, *spare = end;
-    for (struct entry *entry = entries; entry < end; entry++) {
+    struct loaded_entry *end = entries + entry_count, *spare = end;
+    for (struct loaded_entry *entry = entries; entry < end; entry++) {
         if (!entry->is_loaded) {
             spare = entry;
         } else if (!memcmp(&entry->span, &span, sizeof span)) {
@@ -50,7 +51,7 @@ static int renew_list(struct dl_phdr_info *module, size_t size, void *has_unload
     loads = module->dlpi_adds;
     unloads = module->dlpi_subs;
     dl_iterate_phdr(see_module, NULL);
-    for (struct entry *entry = entries; entry < entries + entry_count; entry++) {
+    for (struct loaded_entry *entry = entries; entry < entries + entry_count; entry++) {
         entry->is_loaded = entry->is_seen;
         entry->is_seen = false;
     }
@@ -58,13 +59,13 @@ static int renew_list(struct dl_phdr_info *module, size_t size, void *has_unload
     return 1;
 }
 
-void modules_follow_loader(void)
+void modules_refresh(void)
 {
     KEEP_ERRNO;
     bool has_unloaded = false;
     struct epk_thread *thread = epk_self;
     bool was_busy = thread && epk_set_busy(thread, true);
-    whole_begin();
+    jump_guard_begin();
     dl_iterate_phdr(renew_list, &has_unloaded);
     if (has_unloaded && epk_recording) {
         epk_unloads++;
@@ -72,12 +73,12 @@ void modules_follow_loader(void)
     }
     if (thread)
         epk_set_busy(thread, was_busy);
-    whole_end();
+    jump_guard_end();
 }
 
 static bool look_up(uintptr_t address, struct module_span *span)
 {
-    for (const struct entry *entry = entries, *end = entries + entry_count; entry < end; entry++)
+    for (const struct loaded_entry *entry = entries, *end = entries + entry_count; entry < end; entry++)
         if (entry->is_loaded && address >= entry->span.start && address < entry->span.end) {
             *span = entry->span;
             return true;
@@ -91,6 +92,6 @@ bool module_find(uintptr_t address, struct module_span *span)
         return true;
     if (epk_self && epk_self->head.buffer && private_part(epk_self)->is_in_sample)
         return false;
-    modules_follow_loader(); /* not every module announces itself */
+    modules_refresh(); /* not every module announces itself */
     return look_up(address, span);
 }

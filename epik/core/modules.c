@@ -1,4 +1,5 @@
-/* Turns addresses into (module, offset), and describes each module so that the converter can find and check it. */
+/* Turns addresses into (module, offset), and records each module's path and build id, so that the converter can find
+ * the file and check that it is the same. */
 #include "epik/core/core.h"
 
 #include <limits.h>

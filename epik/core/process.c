@@ -1,4 +1,4 @@
-/* The life of a measured process: waking, stopping, forking and exiting. */
+/* The life of a measured process: starting, pausing and stopping the recording, forking and exiting. */
 #include "common/launch.h"
 #include "common/secrets.h"
 #include "common/settings.h"
@@ -17,7 +17,7 @@ _Atomic bool epk_recording, epk_paused, epk_enters_on, epk_returns_on;
 
 static struct journal_process unmapped, *process = &unmapped;
 static struct epk_adapter *_Atomic adapters;
-static atomic_flag waking = ATOMIC_FLAG_INIT, stopped = ATOMIC_FLAG_INIT;
+static atomic_flag starting = ATOMIC_FLAG_INIT, stopped = ATOMIC_FLAG_INIT;
 static _Atomic bool has_tried;
 static bool is_skin_program;
 
@@ -39,18 +39,18 @@ void epk_set_paused(bool paused)
     epk_set_busy(thread, true);
     epk_enters_on = !paused;
     threads_announce_change();
-    thread_follow_changes(thread);
+    thread_apply_changes(thread);
     epk_set_busy(thread, false);
 }
 
-static void close_gates(void)
+static void switch_off(void)
 {
     epk_recording = epk_enters_on = epk_returns_on = false;
 }
 
 void process_stop(int cause)
 {
-    close_gates();
+    switch_off();
     if (atomic_flag_test_and_set(&stopped))
         return;
     clock_sample_usage();
@@ -67,11 +67,11 @@ void process_stop(int cause)
                  strerror(cause));
 }
 
-void epk_stand_back(const char *format, ...)
+void epk_disable_recording(const char *format, ...)
 {
-    static atomic_flag has_stood_back = ATOMIC_FLAG_INIT;
+    static atomic_flag is_disabled = ATOMIC_FLAG_INIT;
     KEEP_ERRNO;
-    if (atomic_flag_test_and_set(&has_stood_back))
+    if (atomic_flag_test_and_set(&is_disabled))
         return;
     bool was_recording = epk_recording, had_tried = atomic_exchange(&has_tried, true);
     if (was_recording)
@@ -91,7 +91,7 @@ void epk_stand_back(const char *format, ...)
 static void in_forked_child(void)
 {
     KEEP_ERRNO;
-    close_gates();
+    switch_off();
     journal_detach_threads();
     if (process != &unmapped)
         epk_release(process, JOURNAL_BODY_OFFSET);
@@ -118,7 +118,7 @@ static void at_exit(int status, void *unused)
         experiment_say_how_to_finish();
     experiment_leave();
     if (experiment_is_unmappable()) {
-        close_gates();
+        switch_off();
         experiment_fetch_journals();
     }
 }
@@ -165,7 +165,7 @@ static void start(void)
     }
     process = mapped;
     epk_recording = true;
-    modules_follow_loader();
+    modules_refresh();
     define_command();
     threads_start();
     unwind_start(is_skin_program);
@@ -179,18 +179,18 @@ static void start(void)
     epk_enters_on = epk_returns_on = epk_recording;
 }
 
-bool epk_wake(void)
+bool epk_start_recording(void)
 {
-    static EPK_THREAD_LOCAL bool is_waking; /* an adapter's start may come back here */
+    static EPK_THREAD_LOCAL bool is_starting; /* an adapter's start may come back here */
     KEEP_ERRNO;
-    if (has_tried || is_waking)
+    if (has_tried || is_starting)
         return epk_recording;
-    is_waking = true;
-    system_lock(&waking);
+    is_starting = true;
+    system_lock(&starting);
     if (!has_tried && (setting_on(SETTING_TRACE) || setting_on(SETTING_SUMMARY)))
         start();
     has_tried = true;
-    system_unlock(&waking);
+    system_unlock(&starting);
     return epk_recording;
 }
 
@@ -224,16 +224,16 @@ void process_built_with_skin(bool is_program)
         unwind_start(true);
     if (is_configure_probe())
         has_tried = true;
-    epk_wake();
+    epk_start_recording();
 }
 
-static void __attribute__((constructor)) wake_if_target(void)
+static void __attribute__((constructor)) start_if_target(void)
 {
     KEEP_ERRNO;
     char program[PATH_MAX];
     const char *target = setting_text(SETTING_TARGET);
     if (!strncmp(basename(target), "python", strlen("python")))
-        return; /* its adapter wakes it, once the interpreter has started */
+        return; /* its adapter starts the recording, once the interpreter is up */
     if (*target && realpath("/proc/self/exe", program) && !strcmp(program, target))
-        epk_wake();
+        epk_start_recording();
 }

@@ -1,4 +1,5 @@
-/* How much the journals may take: no more than EPK_TRACE_LIMIT, and not the room that others need on their disk. */
+/* Limits the journals' size: to EPK_TRACE_LIMIT, and so that their disk keeps room for the archive and the program.
+ * The free space is checked at geometrically growing intervals. */
 #include "epik/core/core.h"
 
 #include <sys/statfs.h>
@@ -7,11 +8,11 @@ enum {
     LEAST_FREE = 1 << 20,      /* for a report, and some output */
     ARCHIVE_FACTOR = 5,        /* the size of an archive, over that of its journals */
     ARCHIVE_IN_TEMP = 1 << 30, /* one up to this size can be made under TMPDIR instead */
-    LOOKS_PER_DOUBLING = 16,   /* on a parallel file system each look asks the servers */
+    CHECKS_PER_DOUBLING = 16,  /* on a parallel file system each check asks the servers */
 };
 
 static uint64_t limit, free_at_start;
-static _Atomic uint64_t taken, next_look;
+static _Atomic uint64_t taken, next_check;
 
 void space_set_limit(uint64_t bytes)
 {
@@ -50,9 +51,9 @@ bool space_take(int file, size_t more)
         errno = JOURNAL_STOPPED_AT_LIMIT;
         return false;
     }
-    if (own < next_look)
+    if (own < next_check)
         return true;
-    next_look = own + own / LOOKS_PER_DOUBLING;
+    next_check = own + own / CHECKS_PER_DOUBLING;
     if (leaves_room(file, own, more))
         return true;
     errno = ENOSPC;

@@ -1,3 +1,4 @@
+/* Files, spin locks, memory and warnings by raw system calls, which bypass the adapters' wrappers and malloc. */
 #include "epik/core/core.h"
 
 #include <fcntl.h>
@@ -56,24 +57,24 @@ int system_signal_stack(const stack_t *wanted, stack_t *earlier)
 
 void system_lock(atomic_flag *lock)
 {
-    whole_begin();
+    jump_guard_begin();
     while (atomic_flag_test_and_set_explicit(lock, memory_order_acquire))
         sched_yield();
 }
 
 bool system_try_lock(atomic_flag *lock)
 {
-    whole_begin();
+    jump_guard_begin();
     bool is_taken = atomic_flag_test_and_set_explicit(lock, memory_order_acquire);
     if (is_taken)
-        whole_end();
+        jump_guard_end();
     return !is_taken;
 }
 
 void system_unlock(atomic_flag *lock)
 {
     atomic_flag_clear_explicit(lock, memory_order_release);
-    whole_end();
+    jump_guard_end();
 }
 
 void *epk_allocate(size_t size)

@@ -1,4 +1,6 @@
-/* Threads: adopted at their first event, released at their end, and told of changes to the process. */
+/* Threads: each gets a journal at its first event, and releases it or leaves it to a successor at its end. A change
+ * to the process, such as a pause, raises an epoch counter and closes every thread's fast path; each thread then
+ * applies the change itself at its next event. */
 #include "epik/compiler/throttle.h"
 #include "epik/core/events.h"
 #include "epik/unwind/unwind.h"
@@ -6,11 +8,15 @@
 #include <pthread.h>
 #include <unistd.h>
 
-enum { FIRST_FRAMES = 4096, MOST_WISHED = 4096, SLOT_TABLE_SIZE = JOURNAL_SLOTS * (sizeof(uint64_t) + sizeof(bool)) };
+enum {
+    FIRST_FRAMES = 4096,
+    MOST_PREFERRED = 4096,
+    SLOT_TABLE_SIZE = JOURNAL_SLOTS * (sizeof(uint64_t) + sizeof(bool))
+};
 
 EPK_THREAD_LOCAL struct epk_thread *epk_self;
 
-/* Stands in while a thread is being adopted and after its end, so that its events are dropped. */
+/* Stands in while a thread is being attached and after its end, so that its events are dropped. */
 static EPK_THREAD_LOCAL struct epk_thread absent = {.busy = true};
 
 static struct thread *threads;
@@ -56,14 +62,14 @@ void threads_announce_change(void)
     threads_each(close_fast_path);
 }
 
-void thread_follow_changes(struct epk_thread *thread)
+void thread_apply_changes(struct epk_thread *thread)
 {
     unsigned latest = epoch;
     if (private_part(thread)->epoch == latest)
         return;
     private_part(thread)->epoch = latest;
-    thread->quick_cursor = NULL;
-    throttle_follow(private_part(thread));
+    thread->fast_cursor = NULL;
+    throttle_apply(private_part(thread));
     if (thread->paused != epk_paused) {
         thread->paused = !thread->paused;
         epk_advance(thread, epk_now());
@@ -74,8 +80,8 @@ void thread_follow_changes(struct epk_thread *thread)
     thread_open_fast_path(thread);
 }
 
-/* A hash may stem from any address. Its mark stays, for throttling's study of the records that used it.
- * The owner may be rebuilding its table, so a slot that has changed meanwhile is left alone. */
+/* A hashed key may stem from any address, so all are forgotten. Its mark stays, for throttling's scan of the records
+ * that used it. The owner may be rebuilding its table, so a slot that has changed meanwhile is left alone. */
 static void forget_key(uint64_t *place, uintptr_t start, uintptr_t end)
 {
     uint64_t key = __atomic_load_n(place, __ATOMIC_RELAXED);
@@ -116,14 +122,14 @@ static void keep_as_spare(struct thread *thread)
     system_unlock(&listing);
 }
 
-/* The one with the wished number, or else the lowest. */
-static struct thread *take_spare(enum thread_kind kind, uint32_t wished)
+/* The spare thread with the preferred number, or else the lowest. */
+static struct thread *take_spare(enum thread_kind kind, uint32_t preferred)
 {
     struct thread *best = NULL;
     system_lock(&listing);
-    for (struct thread *thread = threads; thread && !(best && best->public.number == wished); thread = thread->next)
+    for (struct thread *thread = threads; thread && !(best && best->public.number == preferred); thread = thread->next)
         if (thread->is_spare && thread->kind == kind &&
-            (!best || thread->public.number == wished || thread->public.number < best->public.number))
+            (!best || thread->public.number == preferred || thread->public.number < best->public.number))
             best = thread;
     if (best)
         best->is_spare = false;
@@ -133,8 +139,8 @@ static struct thread *take_spare(enum thread_kind kind, uint32_t wished)
 
 static bool claim_number(uint32_t number)
 {
-    static _Atomic bool is_taken[MOST_WISHED];
-    return number >= MOST_WISHED || !atomic_exchange(&is_taken[number], true);
+    static _Atomic bool is_taken[MOST_PREFERRED];
+    return number >= MOST_PREFERRED || !atomic_exchange(&is_taken[number], true);
 }
 
 static uint32_t claim_lowest_number(void)
@@ -192,7 +198,7 @@ static struct thread *create_thread(uint32_t number)
         errno = ENOMEM;
         return NULL;
     }
-    thread->silent = (bool *)thread->public.slots + SILENT_AFTER_SLOTS;
+    thread->is_throttled = (bool *)thread->public.slots + THROTTLED_AFTER_SLOTS;
     thread->frames[0] = (struct epk_frame){.stack = BOTTOM_OF_STACK};
     thread->public.top = thread->frames;
     thread->public.last_frame = thread->frames + FIRST_FRAMES - 1;
@@ -203,27 +209,27 @@ static struct thread *create_thread(uint32_t number)
     return thread;
 }
 
-static struct thread *find_place(enum thread_kind kind, uint32_t index)
+static struct thread *find_journal(enum thread_kind kind, uint32_t index)
 {
-    if (index && index < MOST_WISHED && claim_number(index))
+    if (index && index < MOST_PREFERRED && claim_number(index))
         return create_thread(index);
     struct thread *spare = take_spare(kind, index);
     return spare ? spare : create_thread(claim_lowest_number());
 }
 
 /* `index` is a worker's in its team, and 0 for other threads. */
-static struct epk_thread *take_place(enum thread_kind kind, uint32_t index)
+static struct epk_thread *attach_journal(enum thread_kind kind, uint32_t index)
 {
     epk_self = &absent;
     atomic_signal_fence(memory_order_seq_cst);
-    struct thread *thread = find_place(kind, index);
+    struct thread *thread = find_journal(kind, index);
     if (!thread) {
         process_stop(errno);
         return NULL;
     }
     thread->kind = kind;
     pthread_setspecific(at_thread_end, thread);
-    unwind_adopt(thread);
+    unwind_attach(thread);
     atomic_signal_fence(memory_order_seq_cst);
     epk_self = &thread->public;
     for (struct epk_adapter *adapter = process_adapters(); adapter; adapter = adapter->next)
@@ -233,26 +239,26 @@ static struct epk_thread *take_place(enum thread_kind kind, uint32_t index)
     return &thread->public;
 }
 
-static struct epk_thread *adopt(enum thread_kind kind, uint32_t index)
+static struct epk_thread *attach(enum thread_kind kind, uint32_t index)
 {
     KEEP_ERRNO;
-    whole_begin();
-    struct epk_thread *thread = take_place(kind, index);
-    whole_end();
+    jump_guard_begin();
+    struct epk_thread *thread = attach_journal(kind, index);
+    jump_guard_end();
     return thread;
 }
 
-struct epk_thread *epk_adopt_thread(void)
+struct epk_thread *epk_attach_thread(void)
 {
-    return adopt(THREAD_UNANNOUNCED, 0);
+    return attach(THREAD_UNANNOUNCED, 0);
 }
 
-struct epk_thread *epk_adopt_created(void)
+struct epk_thread *epk_attach_created(void)
 {
-    return adopt(THREAD_CREATED, 0);
+    return attach(THREAD_CREATED, 0);
 }
 
-struct epk_thread *epk_adopt_worker(uint32_t index)
+struct epk_thread *epk_attach_worker(uint32_t index)
 {
-    return adopt(index ? THREAD_WORKER : THREAD_UNANNOUNCED, index);
+    return attach(index ? THREAD_WORKER : THREAD_UNANNOUNCED, index);
 }

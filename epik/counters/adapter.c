@@ -1,4 +1,4 @@
-/* Reads the counters before every event, and records how far they have grown. */
+/* The adapter for counters: reads them before every enter and return, and records the differences. */
 #include "common/settings.h"
 #include "epik/core/core.h"
 #include "epik/counters/counters.h"

@@ -1,4 +1,4 @@
-/* The list of counter names, and those that getrusage gives. */
+/* Parses the list of counter names, and reads the counters that getrusage gives. */
 #include "common/memory.h"
 #include "epik/counters/counters.h"
 

@@ -1,4 +1,5 @@
-/* interposers.h - functions of the C library that the recorder must know of. Only the shared library has them. */
+/* interposers.h - wrappers, by symbol interposition, of the functions of the C library that the core must know of.
+ * Only the shared library has them. */
 #ifndef EPIK_INTERPOSERS_H
 #define EPIK_INTERPOSERS_H
 #include "common/linkage.h"
@@ -6,7 +7,7 @@
 
 #include <dlfcn.h>
 
-/* Where only a library needs this one, the C library comes before it and not after. */
+/* If only a library and not the program links libtarry.so, the C library comes before it in the search order. */
 static inline void *real_function(void *_Atomic *cache, const char *name)
 {
     if (!*cache) {

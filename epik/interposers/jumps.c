@@ -1,4 +1,5 @@
-/* A jump may leave hooked functions, an MPI call or, from a signal handler, the recorder itself. */
+/* Wraps longjmp and its variants: a jump may leave hooked functions, an MPI call or, from a signal handler, the
+ * recorder itself. */
 #undef _FORTIFY_SOURCE /* it would give all of these one name */
 #include "epik/compiler/jump.h"
 #include "epik/interposers/interposers.h"
@@ -21,10 +22,10 @@ static void jump_now(void)
 
 static _Noreturn void jump(jump_function *real, jmp_buf target, int value)
 {
-    if (jump_leaves_whole_work(arch_jump_stack_pointer(target))) {
+    if (jump_leaves_guarded_section(arch_jump_stack_pointer(target))) {
         static EPK_THREAD_LOCAL jmp_buf copy; /* the handler's frames are about to go */
         postponed = (__typeof__(postponed)){real, memmove(copy, target, sizeof copy), value};
-        whole_finish_first(jump_now);
+        jump_guard_defer(jump_now);
         process_stop(EINTR);
     }
     epk_stack_cut(arch_jump_stack_pointer(target));
@@ -47,7 +48,8 @@ INTERPOSE_JUMP(siglongjmp)
 EPK_EXPORT _Noreturn void __longjmp_chk(jmp_buf target, int value);
 FIND_REAL_EARLY(__longjmp_chk)
 
-/* The check lets a jump off a signal stack pass, but asks the kernel, which knows only the sampler's. */
+/* glibc's check allows a jump off a signal stack. But it asks the kernel, which knows only the sampler's and not the
+ * program's. */
 void __longjmp_chk(jmp_buf target, int value)
 {
     bool is_unknown_stack = epk_self && epk_self->head.buffer &&

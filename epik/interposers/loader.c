@@ -1,4 +1,5 @@
-/* Learns of modules as they come and go. dlopen itself cannot be wrapped: where it searches depends on its caller. */
+/* Learns of modules as they are loaded and unloaded, through __gmon_start__ and dlclose. dlopen itself cannot be
+ * wrapped: where it searches depends on its caller. */
 #include "epik/interposers/interposers.h"
 
 #pragma weak epk_module_starts
@@ -10,7 +11,7 @@ void __gmon_start__(void)
 {
     KEEP_ERRNO;
     if (epk_recording)
-        modules_follow_loader();
+        modules_refresh();
     if (epk_on_module_start)
         epk_on_module_start(__builtin_return_address(0));
 }
@@ -20,6 +21,6 @@ EPK_EXPORT int dlclose(void *handle)
     static void *_Atomic real_dlclose;
     int result = REAL(dlclose)(handle);
     if (epk_recording)
-        modules_follow_loader();
+        modules_refresh();
     return result;
 }

@@ -1,4 +1,5 @@
-/* Keeps the sampler's signal stack and its handler out of the program's way. */
+/* Wraps sigaction, sigaltstack and their relatives, so that the program sees neither the sampler's signal stack nor
+ * the relay that stands in for its handlers. */
 #include "epik/interposers/interposers.h"
 #include "epik/unwind/signal_relay.h"
 #include "epik/unwind/unwind.h"

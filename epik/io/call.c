@@ -1,6 +1,7 @@
+/* The records around each wrapped call. Calls from inside MPI, or inside another I/O call, are left out. */
 #include "epik/io/io.h"
 
-/* It adopts no thread: those that no other adapter knows belong to MPI or another runtime. */
+/* It attaches no thread: those that no other adapter knows belong to MPI or another runtime. */
 struct io_call io_begin(struct epk_region *region, const void *site, int descriptor)
 {
     struct epk_thread *thread = epk_self ? epk_thread() : NULL;

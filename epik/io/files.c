@@ -1,5 +1,6 @@
-/* Which file a descriptor stands for. The kernel is asked once after each opening, so inherited and duplicated
- * descriptors and relative paths need no care. Safe in a signal handler. */
+/* Which file a descriptor stands for. /proc/self/fd is read once after each opening, so inherited and duplicated
+ * descriptors and relative paths need no care. Paths are numbered in a lock-free hash table. Safe in a signal
+ * handler. */
 #include "epik/io/io.h"
 
 #include <errno.h>

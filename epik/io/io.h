@@ -1,4 +1,5 @@
-/* io.h - what the wrappers of POSIX and stdio calls share. */
+/* io.h - the adapter for file I/O: what the preloaded wrappers of POSIX and stdio calls share. Each call is a region
+ * with a record of its file, bytes and time. */
 #ifndef EPIK_IO_IO_H
 #define EPIK_IO_IO_H
 /* The wrappers define each symbol under its own name, which the headers must not redirect or inline. */

@@ -1,4 +1,4 @@
-/* The calls on descriptors. Large-file and fortified forms are recorded under the plain name. */
+/* The wrappers of the calls on descriptors. Large-file and fortified forms are recorded under the plain name. */
 #include "epik/io/io.h"
 
 #include <fcntl.h>

@@ -1,5 +1,6 @@
-/* Wraps the allocator that comes next, which may be the program's own choice. The heap's level is kept from the
- * process's start and for all threads, so that it holds whoever frees a block. */
+/* The adapter for memory: wraps the next allocator in the search order, which may be the program's own choice. One
+ * atomic counter has the heap's size, from the process's start and for all threads, so that it is right whichever
+ * thread frees a block. */
 #include "epik/adapter/interpose.h"
 #include "journal/extras.h"
 
@@ -68,7 +69,7 @@ static int64_t size_of(void *block)
     return block ? (int64_t)real.malloc_usable_size(block) : 0;
 }
 
-/* It adopts no thread: those that no other adapter knows belong to MPI or another runtime. */
+/* It attaches no thread: those that no other adapter knows belong to MPI or another runtime. */
 EPK_INLINE void *allocated(void *block, size_t size, int64_t released)
 {
     if (!block)

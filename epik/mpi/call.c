@@ -32,8 +32,8 @@ bool pass_on_for_program(struct epk_region *region, const void *site)
 void call_is_unknown(const char *name)
 {
     if (!is_inside_call())
-        epk_stand_back("the program calls %s, which is newer than Tarry's adapter for %s. " MPI_HOW_TO_ADD, name,
-                       epk_mpi_table.library);
+        epk_disable_recording("the program calls %s, which is newer than Tarry's adapter for %s. " MPI_HOW_TO_ADD, name,
+                              epk_mpi_table.library);
 }
 
 struct plain_call plain_begin(struct epk_region *region, const void *site)

@@ -1,6 +1,9 @@
-/* call.h - what every wrapper does around the real call. The wrappers themselves are generated from calls.def.
+/* call.h - what every MPI wrapper does around the real call. generate.py writes the wrappers, from mpi.h,
+ * common/calls.def and hooks.def.
  *
- * Hooks run while the thread's library_depth is raised, so they may allocate and may ask MPI through PMPI_*. */
+ * What a call sends or waits for is recorded ahead of it, so that a hang or a crash can be explained, and is
+ * retracted if it turns out not to hold. Hooks run while the thread's library_depth is raised, so they may allocate
+ * and may ask MPI through PMPI_*. */
 #ifndef EPIK_MPI_CALL_H
 #define EPIK_MPI_CALL_H
 #include "epik/adapter/adapter.h"
@@ -22,7 +25,7 @@ struct call {
     bool is_file_call;        /* what the library itself calls meanwhile is not recorded */
     uint64_t begin, end;      /* ticks; `begin` only for polls, `end` is 0 until the clock has been read */
     unsigned char *from, *to; /* the records written ahead of the real call */
-    uint64_t history;         /* when they began */
+    uint64_t stamp;           /* journal_stamp at `from` */
 };
 
 struct mpi_thread {
@@ -36,8 +39,8 @@ extern bool mpi_is_up; /* from the beginning of MPI_Init or a session to the end
 extern const struct mpi_entries mpi_c_entries, mpi_fortran_entries;
 EPK_EXPORT extern struct mpi_table epk_mpi_table;
 
-/* Whether a call by its PMPI_ name is the program's or a layer's, and not the library's own. Its wrapper must follow.
- */
+/* Whether a call by its PMPI_ name is the program's or a layer's, and not the library's own. If so, the caller must
+ * call its wrapper next. */
 bool pass_on_for_program(struct epk_region *region, const void *site);
 /* For a call that this adapter cannot record. Recording stops, as later messages might be paired wrongly. */
 void call_is_unknown(const char *name);
@@ -56,23 +59,23 @@ struct plain_call {
 struct plain_call plain_begin(struct epk_region *region, const void *site);
 void plain_end(const struct plain_call *call);
 
-/* Changes with a sample, a spill, and when the throttle has read the records. None can be taken back past these. */
-EPK_INLINE uint64_t upkeep_of(const struct epk_thread *thread)
+/* Changes with a sample, a spill, and a scan by throttling. No record can be retracted past one of these. */
+EPK_INLINE uint64_t bookkeeping_stamp(const struct epk_thread *thread)
 {
     return thread->sample_bytes + ((uintptr_t)thread->end << 20) + (thread->spills << 44);
 }
 
 /* Also changes with whatever a signal handler records. */
-EPK_INLINE uint64_t history_of(const struct epk_thread *thread)
+EPK_INLINE uint64_t journal_stamp(const struct epk_thread *thread)
 {
-    return thread->time + upkeep_of(thread);
+    return thread->time + bookkeeping_stamp(thread);
 }
 
 /* What has been recorded so far stays, whatever becomes of the call. */
 EPK_INLINE void call_keep_records(struct call *call)
 {
     call->from = call->thread->head.cursor;
-    call->history = history_of(call->thread);
+    call->stamp = journal_stamp(call->thread);
 }
 
 /* Whether the hooks are to run. They also do inside the program's callbacks, whose messages have partners. */
@@ -121,12 +124,12 @@ EPK_INLINE void call_ready(struct call *call)
     call->to = thread->head.cursor;
 }
 
-/* Takes back the records written ahead of the real call, unless something has come after them. */
+/* Retracts the records written ahead of the real call, unless something has come after them. */
 EPK_INLINE void call_retract(struct call *call)
 {
     struct epk_thread *thread = call->thread;
     bool was_busy = epk_set_busy(thread, true);
-    if (thread->head.cursor == call->to && history_of(thread) == call->history)
+    if (thread->head.cursor == call->to && journal_stamp(thread) == call->stamp)
         epk_commit(thread, call->from);
     epk_set_busy(thread, was_busy);
 }

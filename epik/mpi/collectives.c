@@ -32,12 +32,12 @@ static uint64_t total(const struct blocks *blocks, int count)
     return blocks->types ? sum : bytes_of((MPI_Count)sum, blocks->type);
 }
 
-static struct comm *plan(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle)
+static struct comm *plan(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle)
 {
     struct comm *comm = comm_find(handle);
-    *op = (struct operation){0};
+    *op = (struct request_operation){0};
     if (comm)
-        *op = (struct operation){.kind = REQUEST_COLLECTIVE, .scope = comm->scope.number, .code = code};
+        *op = (struct request_operation){.kind = REQUEST_COLLECTIVE, .scope = comm->scope.number, .code = code};
     return comm;
 }
 
@@ -49,14 +49,14 @@ static bool has_whole_job(const struct comm *comm)
     return comm == &comm_world || (comm && comm->member.size == comm_world.member.size && !comms_are_concurrent);
 }
 
-void plan_barrier(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle)
+void plan_barrier(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle)
 {
     const struct comm *comm = plan(op, code, handle);
     op->is_sync_point = has_whole_job(comm);
 }
 
 /* The root has a block for each peer; the others have one. */
-static void plan_rooted(struct operation *op, const struct comm *comm, int root, bool in_place,
+static void plan_rooted(struct request_operation *op, const struct comm *comm, int root, bool in_place,
                         const struct blocks *all, uint64_t *all_bytes, const struct blocks *one, uint64_t *one_bytes)
 {
     if (comm->member.remote_size && (root == MPI_ROOT || root == MPI_PROC_NULL)) {
@@ -65,7 +65,7 @@ static void plan_rooted(struct operation *op, const struct comm *comm, int root,
         return;
     }
     if (root < 0 || root >= comm_peers(comm)) {
-        op->kind = REQUEST_SILENT;
+        op->kind = REQUEST_UNRECORDED;
         return;
     }
     bool is_root = !comm->member.remote_size && root == comm->member.rank;
@@ -76,7 +76,7 @@ static void plan_rooted(struct operation *op, const struct comm *comm, int root,
         *one_bytes = block_at(one, 0);
 }
 
-void plan_one_to_all(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
+void plan_one_to_all(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
                      const struct blocks *out, const struct blocks *in)
 {
     struct comm *comm = plan(op, code, handle);
@@ -84,7 +84,7 @@ void plan_one_to_all(struct operation *op, OTF2_CollectiveOp code, MPI_Comm hand
         plan_rooted(op, comm, root, in_place, out, &op->sent, in, &op->received);
 }
 
-void plan_all_to_one(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
+void plan_all_to_one(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
                      const struct blocks *out, const struct blocks *in)
 {
     struct comm *comm = plan(op, code, handle);
@@ -92,7 +92,7 @@ void plan_all_to_one(struct operation *op, OTF2_CollectiveOp code, MPI_Comm hand
         plan_rooted(op, comm, root, in_place, in, &op->received, out, &op->sent);
 }
 
-void plan_all_gather(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
+void plan_all_gather(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
                      const struct blocks *out, const struct blocks *in)
 {
     struct comm *comm = plan(op, code, handle);
@@ -116,7 +116,8 @@ static bool is_predefined(MPI_Op reduction)
     return false;
 }
 
-void plan_all_reduce(struct operation *op, MPI_Comm handle, bool in_place, const struct blocks *data, MPI_Op reduction)
+void plan_all_reduce(struct request_operation *op, MPI_Comm handle, bool in_place, const struct blocks *data,
+                     MPI_Op reduction)
 {
     plan_all_gather(op, OTF2_COLLECTIVE_OP_ALLREDUCE, handle, in_place, data, data);
     op->is_sync_point &= is_predefined(reduction); /* the program's own may take any time, on any rank */
@@ -142,7 +143,7 @@ static uint32_t sources_of(MPI_Comm handle, const struct comm *comm, const struc
     return group;
 }
 
-void plan_all_to_all(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
+void plan_all_to_all(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
                      const struct blocks *out, const struct blocks *in)
 {
     struct comm *comm = plan(op, code, handle);
@@ -155,7 +156,7 @@ void plan_all_to_all(struct operation *op, OTF2_CollectiveOp code, MPI_Comm hand
         op->sources = sources_of(handle, comm, in, NULL, peers);
 }
 
-void plan_reduce_scatter(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
+void plan_reduce_scatter(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
                          const struct blocks *parts)
 {
     struct comm *comm = plan(op, code, handle);
@@ -166,7 +167,8 @@ void plan_reduce_scatter(struct operation *op, OTF2_CollectiveOp code, MPI_Comm 
     op->received = (uint64_t)(comm_peers(comm) - in_place) * own;
 }
 
-void plan_scan(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place, const struct blocks *block)
+void plan_scan(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
+               const struct blocks *block)
 {
     struct comm *comm = plan(op, code, handle);
     if (!comm)
@@ -217,7 +219,7 @@ static uint64_t total_over(const struct blocks *blocks, const int *ranks, int co
     return sum;
 }
 
-void plan_neighbours(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, const struct blocks *out,
+void plan_neighbours(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, const struct blocks *out,
                      const struct blocks *in)
 {
     struct comm *comm = plan(op, code, handle);

@@ -24,26 +24,27 @@ struct blocks {
 #define VARYING(array, datatype) (&(struct blocks){COUNTS(array), .type = (datatype)})
 #define TYPED(array, datatypes) (&(struct blocks){COUNTS(array), .types = (datatypes)})
 
-/* Each describes the operation in *op, which stays silent for a communicator that is not recorded. */
-void plan_barrier(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle);
-void plan_one_to_all(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
+/* Each describes the operation in *op, which stays REQUEST_UNRECORDED for a communicator that is not recorded. */
+void plan_barrier(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle);
+void plan_one_to_all(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
                      const struct blocks *out, const struct blocks *in);
-void plan_all_to_one(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
+void plan_all_to_one(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, int root, bool in_place,
                      const struct blocks *out, const struct blocks *in);
 /* Everyone sends the same block to all. */
-void plan_all_reduce(struct operation *op, MPI_Comm handle, bool in_place, const struct blocks *data, MPI_Op reduction);
-void plan_all_gather(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
+void plan_all_reduce(struct request_operation *op, MPI_Comm handle, bool in_place, const struct blocks *data,
+                     MPI_Op reduction);
+void plan_all_gather(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
                      const struct blocks *out, const struct blocks *in);
-void plan_all_to_all(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
+void plan_all_to_all(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
                      const struct blocks *out, const struct blocks *in);
-void plan_reduce_scatter(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
+void plan_reduce_scatter(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
                          const struct blocks *parts);
-void plan_scan(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
+void plan_scan(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, bool in_place,
                const struct blocks *block);
-void plan_neighbours(struct operation *op, OTF2_CollectiveOp code, MPI_Comm handle, const struct blocks *out,
+void plan_neighbours(struct request_operation *op, OTF2_CollectiveOp code, MPI_Comm handle, const struct blocks *out,
                      const struct blocks *in);
 
-static inline void collective_begins(struct call *call, const struct operation *op)
+static inline void collective_begins(struct call *call, const struct request_operation *op)
 {
     if (op->kind == REQUEST_COLLECTIVE)
         EPK_RECORD(call->thread, MPI_RECORD_COLLECTIVE, op->scope, op->code, op->root, op->sent, op->received,
@@ -51,7 +52,7 @@ static inline void collective_begins(struct call *call, const struct operation *
 }
 
 /* Also for a call that failed after a record had followed its beginning; the converter ignores a lone end. */
-static inline void collective_ends(struct call *call, const struct operation *op)
+static inline void collective_ends(struct call *call, const struct request_operation *op)
 {
     if (op->kind != REQUEST_COLLECTIVE)
         return;

@@ -48,19 +48,20 @@ void file_moved(struct call *call, const struct file *file, MPI_Offset offset, i
 }
 
 /* The operation's `sent` holds the number that its records share. */
-void file_transfer_begins(struct call *call, struct operation *op, const struct file *file, OTF2_IoOperationMode mode,
-                          OTF2_IoOperationFlag flags, uint64_t bytes)
+void file_transfer_begins(struct call *call, struct request_operation *op, const struct file *file,
+                          OTF2_IoOperationMode mode, OTF2_IoOperationFlag flags, uint64_t bytes)
 {
-    *op = (struct operation){0};
+    *op = (struct request_operation){0};
     if (file && flags & OTF2_IO_OPERATION_FLAG_COLLECTIVE)
         scope_join(call, &file->scope);
     if (!file || !call->entered)
         return;
-    *op = (struct operation){.kind = REQUEST_FILE, .scope = file->scope.number, .code = mode, .sent = ++last_transfer};
+    *op = (struct request_operation){
+        .kind = REQUEST_FILE, .scope = file->scope.number, .code = mode, .sent = ++last_transfer};
     EPK_RECORD(call->thread, MPI_RECORD_FILE_BEGIN, op->scope, mode, flags, bytes, op->sent);
 }
 
-void file_transfer_issued(struct call *call, const struct operation *op, const MPI_Request *request)
+void file_transfer_issued(struct call *call, const struct request_operation *op, const MPI_Request *request)
 {
     if (request)
         request_created(call, op, *request, REQUEST_ONCE);
@@ -68,7 +69,7 @@ void file_transfer_issued(struct call *call, const struct operation *op, const M
         EPK_RECORD(call_at_end(call), MPI_RECORD_FILE_ISSUED, op->scope, op->sent);
 }
 
-void file_transfer_ends(struct call *call, const struct operation *op, const MPI_Status *status)
+void file_transfer_ends(struct call *call, const struct request_operation *op, const MPI_Status *status)
 {
     if (op->kind == REQUEST_FILE)
         EPK_RECORD(call_at_end(call), MPI_RECORD_FILE_COMPLETED, op->scope, status_bytes(status), op->sent, op->code);

@@ -81,7 +81,7 @@ def read_hooks(path: Path) -> tuple[dict[str, Entry], list[str]]:
 
 def collective_forms(call: str, entry: Entry) -> dict[str, Entry]:
     parameters = entry.parameters or []
-    plan = "struct operation op;\n" + entry.keys["collective"]
+    plan = "struct request_operation op;\n" + entry.keys["collective"]
     created = plan + "\nrequest_created(call, &op, *request, REQUEST_{});"
     return {
         call: Entry(parameters, {"before": plan + "\ncollective_begins(call, &op);",

@@ -1,17 +1,18 @@
-/* Sets of ranks that events name: the sources of an irregular collective, and the partners of an RMA epoch. */
+/* Sets of ranks that events name: the sources of an irregular collective, and the partners of an RMA epoch. Each is
+ * defined by its world ranks, and found by its hash in a direct-mapped cache. */
 #include "epik/mpi/scopes.h"
 
 #include <stdlib.h>
 
-enum { REMEMBERED = 1024, CHUNK = 256 };
+enum { CACHED_GROUPS = 1024, CHUNK = 256 };
 
 static MPI_Group world;
 
-/* A forgotten group is just defined again. */
+/* A group that has been evicted is just defined again. */
 static struct {
     uint64_t hash;
     uint32_t number;
-} remembered[REMEMBERED];
+} cache[CACHED_GROUPS];
 static uint32_t last_number;
 
 void groups_use(MPI_Group whole_job)
@@ -45,10 +46,10 @@ uint64_t group_hash(MPI_Group group)
     return hash;
 }
 
-static uint32_t recall(uint64_t hash)
+static uint32_t cached_number(uint64_t hash)
 {
     handles_lock();
-    uint32_t number = remembered[hash % REMEMBERED].hash == hash ? remembered[hash % REMEMBERED].number : 0;
+    uint32_t number = cache[hash % CACHED_GROUPS].hash == hash ? cache[hash % CACHED_GROUPS].number : 0;
     handles_unlock();
     return number;
 }
@@ -67,8 +68,8 @@ static uint32_t define(uint64_t hash, MPI_Group group, const int *ranks, int cou
         PMPI_Group_translate_ranks(group, count, in_group, world, in_world);
     handles_lock();
     uint32_t number = ++last_number;
-    remembered[hash % REMEMBERED].hash = hash;
-    remembered[hash % REMEMBERED].number = number;
+    cache[hash % CACHED_GROUPS].hash = hash;
+    cache[hash % CACHED_GROUPS].number = number;
     handles_unlock();
     epk_define(MPI_DEFINE_GROUP, EPK_FIELDS(number), in_world, size);
     free(in_world);
@@ -78,7 +79,7 @@ static uint32_t define(uint64_t hash, MPI_Group group, const int *ranks, int cou
 uint32_t group_of_ranks(MPI_Comm handle, const struct comm *comm, const int *ranks, int count)
 {
     uint64_t hash = hash_add(hash_bytes(ranks, (size_t)count * sizeof *ranks), comm->member.identity);
-    uint32_t number = recall(hash);
+    uint32_t number = cached_number(hash);
     if (number)
         return number;
     MPI_Group group;
@@ -95,6 +96,6 @@ uint32_t group_of_handle(MPI_Group group)
         return 0;
     PMPI_Group_size(group, &size);
     uint64_t hash = group_hash(group);
-    uint32_t number = recall(hash);
+    uint32_t number = cached_number(hash);
     return number || (size && !hash) ? number : define(hash, group, NULL, size);
 }

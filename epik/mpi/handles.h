@@ -1,4 +1,4 @@
-/* handles.h - tables from MPI's handles to what the adapter knows of them.
+/* handles.h - chained hash tables from MPI's handles to what the adapter knows of them.
  *
  * A handle may be in a table several times: libraries give out one handle for all requests that completed at once,
  * and another thread may get a freed handle before its old entry is gone. Entries belong to the caller, who holds

@@ -1,4 +1,5 @@
-/* messages.h - the hooks of point-to-point calls. */
+/* messages.h - the hooks of blocking point-to-point calls and probes, which record each message's communicator,
+ * peer, tag and size. */
 #ifndef EPIK_MPI_MESSAGES_H
 #define EPIK_MPI_MESSAGES_H
 #include "epik/mpi/requests.h"
@@ -20,7 +21,7 @@ static inline void received(struct call *call, const struct comm *comm, const MP
 {
     if (!comm || status->MPI_SOURCE < 0)
         return;
-    abandoned_look_for(call, comm->scope.number, status);
+    abandoned_poll_matching(call, comm->scope.number, status);
     EPK_RECORD(call_at_end(call), MPI_RECORD_RECV, comm->scope.number, (uint32_t)status->MPI_SOURCE,
                (uint32_t)status->MPI_TAG, status_bytes(status));
 }

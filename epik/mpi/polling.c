@@ -9,10 +9,10 @@
 
 enum {
     MOST_SITES = 8,
-    IDLE_GAP_NS = 300, /* a loop that only polls is back sooner */
-    WARM_UP_NS = 1000, /* the first rounds of such a loop are slower */
-    LONG_NS = 100000,  /* worth a record, or a system call */
-    STRAY_SHARE = 8,   /* interrupts and the like may take an eighth of an idle run */
+    IDLE_GAP_NS = 300,      /* a loop that only polls is back sooner */
+    WARM_UP_NS = 1000,      /* the first rounds of such a loop are slower */
+    LONG_NS = 100000,       /* worth a record, or a system call */
+    INTERRUPTION_SHARE = 8, /* interrupts and the like may take an eighth of an idle run */
 };
 
 struct poll_site {
@@ -31,9 +31,9 @@ struct core_use {
 struct poll_run {
     struct journal_mark mark; /* after its records */
     uint64_t spills;
-    uint64_t first, last; /* where the run began, and its latest poll ended */
-    uint64_t quiet_since; /* the end of the latest long gap */
-    uint64_t stray;       /* long gaps that an idle run has put up with */
+    uint64_t first, last;   /* where the run began, and its latest poll ended */
+    uint64_t quiet_since;   /* the end of the latest long gap */
+    uint64_t interruptions; /* the sum of the long gaps in an idle run */
     bool is_open, is_idle, has_use;
     struct core_use use;
     struct mpi_rounds latest_round, rounds;
@@ -72,7 +72,7 @@ static void note_core_use(void)
             (struct core_use){epk_monotonic_ns(), cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_nsec, usage.ru_nvcsw};
 }
 
-/* Whether the thread spent the gap waiting for a core, neither working nor asleep. */
+/* Whether the thread spent the gap waiting for a core, neither working nor sleeping. */
 static bool was_preempted(uint64_t gap)
 {
     struct core_use before = run->use;
@@ -97,21 +97,21 @@ static void start_run(bool is_idle, uint64_t at)
 {
     run->is_idle = is_idle;
     run->first = run->last = run->quiet_since = at;
-    run->stray = 0;
+    run->interruptions = 0;
     run->site_count = 0;
     run->rounds_record = NULL;
     run->has_use = false;
 }
 
-/* What a gap between two polls means for the run. */
+/* A long gap between two polls ends the idleness of a run, unless preemption or interrupts explain it. */
 static void after_long_gap(uint64_t begin)
 {
     uint64_t gap = begin - run->last, length = run->last - run->first;
     run->quiet_since = begin;
     if (!run->is_idle || (gap > ticks(LONG_NS) && was_preempted(gap)))
         return;
-    run->stray += gap;
-    if (run->stray <= length / STRAY_SHARE + ticks(WARM_UP_NS))
+    run->interruptions += gap;
+    if (run->interruptions <= length / INTERRUPTION_SHARE + ticks(WARM_UP_NS))
         return;
     if (length > ticks(LONG_NS)) {
         start_run(false, begin);
@@ -180,7 +180,7 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         record_single(call);
         return false;
     }
-    if (EPK_UNLIKELY(has_events) && !round_take_back(call->thread, &run->mark, &run->latest_round, &round)) {
+    if (EPK_UNLIKELY(has_events) && !round_retract(call->thread, &run->mark, &run->latest_round, &round)) {
         record_single(call);
         return false;
     }
@@ -208,7 +208,7 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     memcpy(site->record, &site->polls, sizeof site->polls);
     run->last = end;
 
-    /* A core lost inside the call must not excuse a later gap. */
+    /* Time that the thread was preempted inside the call must not be credited to a later gap. */
     if (EPK_UNLIKELY(run->is_idle && (run->has_use ? end - call->begin : 16 * (end - run->first)) > ticks(LONG_NS))) {
         note_core_use();
         run->last = epk_now();
@@ -216,7 +216,8 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     }
     if (EPK_UNLIKELY(!site->has_awaits && end - run->first > ticks(LONG_NS)))
         return site->has_awaits = true;
-    /* The hooks are quick only while the thread's time is recent. This record is taken back with the next round. */
+    /* The function hooks take their fast path only while the thread's time is recent. This record is retracted with
+     * the next round. */
     if (EPK_UNLIKELY(has_events))
         epk_advance(call->thread, end);
     return false;

@@ -1,8 +1,9 @@
-/* polling.h - folds runs of failed polls into a record per call site, which is updated in place.
+/* polling.h - run-length encoding of polling loops: a run of failed polls, such as MPI_Test, becomes one record for
+ * each call site, which is updated in place.
  *
- * A poll is entered only once it has returned. The first failed one is an ordinary visit; those that follow with no
- * other event in between, or only a round, form a run. A run is idle while the program does next to nothing between the
- * calls. */
+ * A poll's enter record is written only once it has returned. The first failed one is an ordinary visit; those that
+ * follow with no other event in between, or only a round (see rounds.h), form a run. A run is idle, and counts as
+ * waiting, while the program does next to nothing between the calls. */
 #ifndef EPIK_MPI_POLLING_H
 #define EPIK_MPI_POLLING_H
 #include "epik/mpi/call.h"

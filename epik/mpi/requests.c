@@ -7,7 +7,7 @@ enum { MOST_ALTERNATIVES = 16 };
 
 struct request {
     struct handle handle;
-    struct operation operation;
+    struct request_operation operation;
     uint64_t number;
     MPI_Comm comm; /* of a receive */
     MPI_Request abandoned;
@@ -24,7 +24,7 @@ static _Atomic bool any_cancelled;
 
 /* The caller holds the lock for these four. */
 
-/* Its operation is left from its last use. */
+/* Takes a request from the free list; its operation is stale. */
 static inline struct request *acquire(enum request_life life)
 {
     struct request *request = (struct request *)spare;
@@ -51,7 +51,7 @@ static inline void enter(struct request *request, MPI_Request handle)
     handle_add(&requests, &request->handle, handles_are_shared);
 }
 
-/* Alone, a thread gets the oldest request with this handle. Among others it gets the newest that it can mean. */
+/* With one thread, the oldest request with this handle. With several, the newest whose number is at most `newest`. */
 static inline struct request *find(MPI_Request handle, uint64_t newest)
 {
     struct handle *entry = handle_find(&requests, HANDLE_KEY(handle));
@@ -62,7 +62,7 @@ static inline struct request *find(MPI_Request handle, uint64_t newest)
 
 EPK_INLINE void record_start(struct epk_thread *thread, const struct request *request)
 {
-    const struct operation *op = &request->operation;
+    const struct request_operation *op = &request->operation;
     uint64_t number = request->number;
     if (op->kind == REQUEST_SEND)
         EPK_RECORD(thread, MPI_RECORD_ISEND, op->scope, (uint32_t)op->peer, (uint32_t)op->tag, op->sent, number);
@@ -80,8 +80,8 @@ static bool was_cancelled(const MPI_Status *status)
 
 EPK_INLINE void record_completion(struct call *call, const struct request *request, const MPI_Status *status)
 {
-    const struct operation *op = &request->operation;
-    if (op->kind == REQUEST_SILENT)
+    const struct request_operation *op = &request->operation;
+    if (op->kind == REQUEST_UNRECORDED)
         return;
     struct epk_thread *thread = call_at_end(call);
     if ((op->kind == REQUEST_SEND || op->kind == REQUEST_RECV) && was_cancelled(status))
@@ -103,7 +103,7 @@ EPK_INLINE void record_completion(struct call *call, const struct request *reque
         EPK_RECORD(thread, MPI_RECORD_FILE_COMPLETED, op->scope, status_bytes(status), op->sent, op->code);
 }
 
-uint64_t request_created(struct call *call, const struct operation *operation, MPI_Request handle,
+uint64_t request_created(struct call *call, const struct request_operation *operation, MPI_Request handle,
                          enum request_life life)
 {
     handles_lock();
@@ -125,8 +125,8 @@ void transfer_requested(struct call *call, enum request_kind kind, const struct 
     handles_lock();
     struct request *request = acquire(life);
     if (EPK_LIKELY(request)) {
-        struct operation *op = &request->operation;
-        op->kind = comm && peer != MPI_PROC_NULL ? kind : REQUEST_SILENT;
+        struct request_operation *op = &request->operation;
+        op->kind = comm && peer != MPI_PROC_NULL ? kind : REQUEST_UNRECORDED;
         op->scope = comm ? comm->scope.number : 0;
         request->comm = comm ? comm->handle : MPI_COMM_NULL;
         op->peer = peer;
@@ -161,7 +161,7 @@ void message_matched(struct call *call, const struct comm *comm, MPI_Message mes
 {
     if (!comm || message == MPI_MESSAGE_NO_PROC)
         return;
-    struct operation operation = {
+    struct request_operation operation = {
         .kind = REQUEST_RECV, .scope = comm->scope.number, .peer = status->MPI_SOURCE, .tag = status->MPI_TAG};
     handles_lock();
     struct request *request = acquire(REQUEST_ONCE);
@@ -192,7 +192,7 @@ void message_received(struct call *call, struct request *request, int result, co
         return;
     bool received = took_place(result);
     if (received) {
-        abandoned_look_for(call, request->operation.scope, status);
+        abandoned_poll_matching(call, request->operation.scope, status);
         record_completion(call, request, status);
     }
     handles_lock();
@@ -253,7 +253,7 @@ void batch_close(struct batch *batch)
 
 static inline void record_awaited(struct call *call, const struct request *request)
 {
-    const struct operation *op = &request->operation;
+    const struct request_operation *op = &request->operation;
     if (op->kind == REQUEST_SEND)
         record_await(call, MPI_AWAIT_RECEIVER, op->scope, op->peer, op->tag);
     else if (op->kind == REQUEST_RECV || op->kind == REQUEST_EXCHANGE)
@@ -302,7 +302,7 @@ EPK_INLINE void complete(struct call *call, struct batch *batch, int index, int 
         return;
     /* Without the lock, since it asks MPI, whose own lock a callback may hold while it waits for ours. */
     if (is_done && request->is_active && request->operation.kind == REQUEST_RECV)
-        abandoned_look_for(call, request->operation.scope, status);
+        abandoned_poll_matching(call, request->operation.scope, status);
     if (is_done && request->is_active)
         record_completion(call, request, status);
     request->is_active = false;
@@ -374,8 +374,9 @@ static bool is_complete(const struct request *request, MPI_Status *status)
     return took_place(result) && is_done;
 }
 
-/* Records it, and frees it, if it has completed. One thread at a time, or the handlers would not come back. */
-static bool settle(struct call *call, struct request *request)
+/* Records and frees the request if it has completed. One thread at a time, or the error handlers would not be
+ * restored. */
+static bool try_to_complete(struct call *call, struct request *request)
 {
     static atomic_flag asking = ATOMIC_FLAG_INIT;
     MPI_Status status;
@@ -392,7 +393,7 @@ static bool settle(struct call *call, struct request *request)
     return true;
 }
 
-/* In turn, so that one that is never answered does not hold up the others. */
+/* Round robin, so that a receive that never completes does not hold up the others. */
 static void queue_abandoned(struct request *request)
 {
     request->handle.key = 0;
@@ -412,18 +413,18 @@ static struct request *next_abandoned(void)
     return (struct request *)entry;
 }
 
-static bool could_take(const struct operation *op, const struct envelope *envelope)
+static bool matches(const struct request_operation *op, const struct receive_filter *filter)
 {
-    return !envelope || (op->scope == envelope->scope &&
-                         (!envelope->status || ((op->peer < 0 || op->peer == envelope->status->MPI_SOURCE) &&
-                                                (op->tag < 0 || op->tag == envelope->status->MPI_TAG))));
+    return !filter || (op->scope == filter->scope &&
+                       (!filter->status || ((op->peer < 0 || op->peer == filter->status->MPI_SOURCE) &&
+                                            (op->tag < 0 || op->tag == filter->status->MPI_TAG))));
 }
 
-static void settle_some(struct call *call, size_t most, const struct envelope *envelope, bool gives_up)
+static void complete_abandoned(struct call *call, size_t most, const struct receive_filter *filter, bool gives_up)
 {
     struct request *request;
     for (size_t left = most < abandoned_count ? most : abandoned_count; left && (request = next_abandoned()); left--) {
-        bool is_meant = could_take(&request->operation, envelope), is_done = is_meant && settle(call, request);
+        bool is_meant = matches(&request->operation, filter), is_done = is_meant && try_to_complete(call, request);
         if (is_meant && !is_done && gives_up) {
             PMPI_Request_free(&request->abandoned);
             request->number = 0; /* it never gets a completion */
@@ -438,20 +439,20 @@ static void settle_some(struct call *call, size_t most, const struct envelope *e
     }
 }
 
-void abandoned_settle(struct call *call, size_t most, const struct envelope *envelope)
+void abandoned_complete(struct call *call, size_t most, const struct receive_filter *filter)
 {
-    settle_some(call, most, envelope, false);
+    complete_abandoned(call, most, filter, false);
 }
 
 void abandoned_release(struct call *call, const struct comm *comm)
 {
     if (comm)
-        settle_some(call, SIZE_MAX, &(struct envelope){comm->scope.number, NULL}, true);
+        complete_abandoned(call, SIZE_MAX, &(struct receive_filter){comm->scope.number, NULL}, true);
 }
 
 void abandoned_finish(struct call *call)
 {
-    settle_some(call, SIZE_MAX, NULL, true);
+    complete_abandoned(call, SIZE_MAX, NULL, true);
 }
 
 bool abandon_receive(struct call *call, MPI_Request *handle)
@@ -468,7 +469,7 @@ bool abandon_receive(struct call *call, MPI_Request *handle)
         queue_abandoned(request);
         handles_unlock();
     }
-    abandoned_look(call);
+    abandoned_poll(call);
     return is_kept;
 }
 

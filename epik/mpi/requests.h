@@ -1,11 +1,12 @@
-/* requests.h - operations that begin in one call and complete in another.
- * A request keeps numbers only, so its datatype and communicator may be freed while it is pending. */
+/* requests.h - request tracking, for operations that begin in one call and complete in another. A table by handle
+ * keeps each operation, and a request number links its two records. It keeps numbers only, so a datatype or
+ * communicator may be freed while the request is pending. */
 #ifndef EPIK_MPI_REQUESTS_H
 #define EPIK_MPI_REQUESTS_H
 #include "epik/mpi/scopes.h"
 
 enum request_kind {
-    REQUEST_SILENT = 0, /* leaves no record, but may share its handle with one that does */
+    REQUEST_UNRECORDED = 0, /* leaves no record, but may share its handle with one that does */
     REQUEST_SEND,
     REQUEST_RECV,
     REQUEST_EXCHANGE, /* the receiving half of MPI_Isendrecv, whose status need not be filled in */
@@ -14,7 +15,7 @@ enum request_kind {
     REQUEST_FILE,
 };
 
-struct operation {
+struct request_operation {
     enum request_kind kind;
     uint32_t scope;
     int peer, tag;
@@ -27,7 +28,7 @@ struct operation {
 enum request_life { REQUEST_ONCE, REQUEST_PERSISTENT };
 
 /* Records the start, unless it is persistent. Returns the request's number. */
-uint64_t request_created(struct call *call, const struct operation *operation, MPI_Request handle,
+uint64_t request_created(struct call *call, const struct request_operation *operation, MPI_Request handle,
                          enum request_life life);
 /* The same for a send or a receive. */
 void transfer_requested(struct call *call, enum request_kind kind, const struct comm *comm, int peer, int tag,
@@ -76,31 +77,32 @@ bool batch_is_idle(const struct batch *batch);
 
 void batch_freed(struct batch *batch);
 
-/* A receive that is freed while active still uses up a message, and only its status tells which. So we keep it, and
- * return true. Its completion is recorded in a later call that looks for it. */
+/* A receive that is freed while active is abandoned. It still consumes a message, and only its status tells which.
+ * So this keeps the request and returns true; a later call polls it and records its completion. */
 bool abandon_receive(struct call *call, MPI_Request *handle);
 
-struct envelope {
+struct receive_filter {
     uint32_t scope;
     const MPI_Status *status; /* or NULL for any */
 };
-void abandoned_settle(struct call *call, size_t most, const struct envelope *envelope); /* NULL for all */
+void abandoned_complete(struct call *call, size_t most, const struct receive_filter *filter); /* NULL for all */
 /* These free what has not completed by then. */
 void abandoned_release(struct call *call, const struct comm *comm); /* before it is freed; accepts NULL */
 void abandoned_finish(struct call *call);                           /* before MPI ends */
 extern _Atomic size_t abandoned_count;
 
-static inline void abandoned_look(struct call *call)
+static inline void abandoned_poll(struct call *call)
 {
     if (EPK_UNLIKELY(atomic_load_explicit(&abandoned_count, memory_order_relaxed)))
-        abandoned_settle(call, 2, NULL); /* more than one, so that they do not pile up */
+        abandoned_complete(call, 2, NULL); /* more than one, so that they do not pile up */
 }
 
-/* When a message has been received: those that took earlier ones go first, as the run may fail at any moment. */
-static inline void abandoned_look_for(struct call *call, uint32_t scope, const MPI_Status *status)
+/* When a message has been received: abandoned receives that took earlier ones are recorded first, as the run may
+ * fail at any moment. */
+static inline void abandoned_poll_matching(struct call *call, uint32_t scope, const MPI_Status *status)
 {
     if (EPK_UNLIKELY(atomic_load_explicit(&abandoned_count, memory_order_relaxed)))
-        abandoned_settle(call, SIZE_MAX, &(struct envelope){scope, status});
+        abandoned_complete(call, SIZE_MAX, &(struct receive_filter){scope, status});
 }
 
 static inline void record_await(struct call *call, enum mpi_await what, uint32_t scope, int peer, int tag)

@@ -28,13 +28,13 @@ static bool read_round(const unsigned char *next, const unsigned char *end, stru
     return entered == round->depth;
 }
 
-bool round_take_back(struct epk_thread *thread, const struct journal_mark *since, struct mpi_rounds *latest,
-                     struct mpi_rounds *round)
+bool round_retract(struct epk_thread *thread, const struct journal_mark *since, struct mpi_rounds *latest,
+                   struct mpi_rounds *round)
 {
     bool was_busy = epk_set_busy(thread, true);
     /* A summary takes no space for events, and counts its visits from them. */
-    bool is_round =
-        !epk_fold && upkeep_of(thread) == since->upkeep && read_round(since->cursor, thread->head.cursor, round);
+    bool is_round = !epk_fold && bookkeeping_stamp(thread) == since->bookkeeping &&
+                    read_round(since->cursor, thread->head.cursor, round);
     bool is_repeated =
         is_round &&
         (!round->depth || (round->depth == latest->depth && !memcmp(round->slots, latest->slots, sizeof round->slots)));

@@ -94,14 +94,14 @@ uint64_t comm_next_identity(struct comm *parent)
 /* Tells apart the communicators that have the same members and tag. 0 on failure. */
 static uint64_t identity_from_members(uint64_t members)
 {
-    static HANDLE_TABLE(tallies);
-    struct tally {
+    static HANDLE_TABLE(counters);
+    struct membership_counter {
         struct scope scope;
         _Atomic uint64_t count;
-    } *tally = scope_find(&tallies, members);
-    if (!tally)
-        tally = scope_create(&tallies, members, sizeof *tally);
-    return tally ? hash_add(members, tally->count++) : 0;
+    } *counter = scope_find(&counters, members);
+    if (!counter)
+        counter = scope_create(&counters, members, sizeof *counter);
+    return counter ? hash_add(members, counter->count++) : 0;
 }
 
 static void add(MPI_Comm handle, struct mpi_membership member)
@@ -160,7 +160,7 @@ void comm_copied(struct comm *parent, MPI_Comm handle)
     add(handle, member);
 }
 
-void comm_met(struct call *call, const struct comm *comm)
+void comm_record_participants(struct call *call, const struct comm *comm)
 {
     if (comm && call->entered)
         EPK_RECORD(call->thread, MPI_RECORD_MET, comm->scope.number);

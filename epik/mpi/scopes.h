@@ -1,6 +1,6 @@
-/* scopes.h - communicators, and what windows and files share with them.
+/* scopes.h - scopes: the communicators, windows and files over which calls can be collective.
  *
- * A scope's identity follows from its parent's and from how many were made of that before, so the members agree on it
+ * A scope's identity is a hash of its parent's and of how many were made of that before, so the members agree on it
  * without a message. Each journals only its own rank; the converter puts the groups together. */
 #ifndef EPIK_MPI_SCOPES_H
 #define EPIK_MPI_SCOPES_H
@@ -62,7 +62,7 @@ void comm_created(struct comm *parent, MPI_Comm handle, uint64_t tag);
 /* For a duplicate that must not be asked anything yet. */
 void comm_copied(struct comm *parent, MPI_Comm handle);
 /* Names the communicator whose members the call had to wait for. Accepts NULL. */
-void comm_met(struct call *call, const struct comm *comm);
+void comm_record_participants(struct call *call, const struct comm *comm);
 void comm_describe_cart(MPI_Comm handle);
 void comm_freed(struct comm *comm);
 

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 
 /* MPI_Init or a session. Each gives a group of the whole job, which must not outlive it. */
-static struct instance {
+static struct world_or_session {
     uint64_t session; /* its key; 0 for MPI_Init */
     MPI_Group world;
-    struct instance *next;
+    struct world_or_session *next;
 } * instances;
 
 static pthread_mutex_t starting = PTHREAD_MUTEX_INITIALIZER;
@@ -20,7 +20,7 @@ void startup_prepare(void)
     /* A process is a rank of one job, even if it has two MPIs. */
     if (!is_first && !epk_process()->job) {
         is_first = true;
-        epk_wake();
+        epk_start_recording();
         epk_join_job(epk_mpi_table.library);
     }
     mpi_is_up = is_first;
@@ -29,10 +29,10 @@ void startup_prepare(void)
 
 static void begin(uint64_t session, MPI_Group world, int thread_level)
 {
-    struct instance *instance = malloc(sizeof *instance);
+    struct world_or_session *instance = malloc(sizeof *instance);
     pthread_mutex_lock(&starting);
     if (instance) {
-        *instance = (struct instance){session, world, instances};
+        *instance = (struct world_or_session){session, world, instances};
         instances = instance;
     }
     groups_use(world);
@@ -54,7 +54,7 @@ static MPI_Group forget(uint64_t session)
 {
     MPI_Group world = MPI_GROUP_NULL;
     pthread_mutex_lock(&starting);
-    struct instance **link = &instances, *instance;
+    struct world_or_session **link = &instances, *instance;
     while ((instance = *link) && instance->session != session)
         link = &instance->next;
     if (instance) {

@@ -3,7 +3,7 @@
 #define EPIK_MPI_STARTUP_H
 #include "epik/mpi/library.h"
 
-/* Wakes the recorder, ahead of the real call. */
+/* Starts the recorder, ahead of the real call. */
 void startup_prepare(void);
 void startup_world_begins(void);
 void startup_world_ended(void);

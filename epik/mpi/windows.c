@@ -3,7 +3,7 @@
 static HANDLE_TABLE(windows);
 static _Atomic uint64_t groups_freed;
 
-struct window *window_find(MPI_Win handle)
+struct recorded_window *window_find(MPI_Win handle)
 {
     return scope_find(&windows, HANDLE_KEY(handle));
 }
@@ -14,7 +14,7 @@ void window_collective_begins(struct call *call, const struct scope *scope)
         EPK_RECORD(call->thread, MPI_RECORD_RMA_COLLECTIVE, scope->number);
 }
 
-static void collective_ends(struct call *call, const struct window *window, OTF2_CollectiveOp code)
+static void collective_ends(struct call *call, const struct recorded_window *window, OTF2_CollectiveOp code)
 {
     EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_COLLECTIVE_END, window->scope.number, code);
 }
@@ -24,7 +24,7 @@ void window_created(struct call *call, struct comm *comm, MPI_Win handle, bool i
     if (!comm)
         return;
     uint64_t identity = comm_next_identity(comm);
-    struct window *window = scope_create(&windows, HANDLE_KEY(handle), sizeof *window);
+    struct recorded_window *window = scope_create(&windows, HANDLE_KEY(handle), sizeof *window);
     if (!window)
         return;
     window->is_allocated = is_allocated;
@@ -33,14 +33,14 @@ void window_created(struct call *call, struct comm *comm, MPI_Win handle, bool i
                     is_allocated ? OTF2_COLLECTIVE_OP_CREATE_HANDLE_AND_ALLOCATE : OTF2_COLLECTIVE_OP_CREATE_HANDLE);
 }
 
-void window_fenced(struct call *call, const struct window *window)
+void window_fenced(struct call *call, const struct recorded_window *window)
 {
     window_flushed(call, window, WINDOW_ALL_TARGETS, false);
     if (window)
         collective_ends(call, window, OTF2_COLLECTIVE_OP_BARRIER);
 }
 
-void window_freed(struct call *call, struct window *window)
+void window_freed(struct call *call, struct recorded_window *window)
 {
     if (!window)
         return;
@@ -50,18 +50,18 @@ void window_freed(struct call *call, struct window *window)
     scope_destroy(&windows, &window->scope);
 }
 
-void window_transfer(struct call *call, const struct window *window, int target, enum mpi_transfer kind, uint64_t put,
-                     uint64_t got, const MPI_Request *request)
+void window_transfer(struct call *call, const struct recorded_window *window, int target, enum mpi_transfer kind,
+                     uint64_t put, uint64_t got, const MPI_Request *request)
 {
-    struct operation operation = {0};
+    struct request_operation operation = {0};
     if (window && target >= 0 && call->entered)
-        operation = (struct operation){.kind = REQUEST_RMA, .scope = window->scope.number};
+        operation = (struct request_operation){.kind = REQUEST_RMA, .scope = window->scope.number};
     uint64_t number = request ? request_created(call, &operation, *request, REQUEST_ONCE) + 1 : 0;
     if (operation.kind == REQUEST_RMA)
         EPK_RECORD(call->thread, MPI_RECORD_RMA_TRANSFER, operation.scope, (uint32_t)target, kind, put, got, number);
 }
 
-static bool names_targets(const struct window *window, int target)
+static bool names_targets(const struct recorded_window *window, int target)
 {
     return window && (target >= 0 || target == WINDOW_ALL_TARGETS);
 }
@@ -71,19 +71,19 @@ static uint32_t target_field(int target)
     return target == WINDOW_ALL_TARGETS ? 0 : target + 1U;
 }
 
-void window_flushed(struct call *call, const struct window *window, int target, bool at_target)
+void window_flushed(struct call *call, const struct recorded_window *window, int target, bool at_target)
 {
     if (names_targets(window, target))
         EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_FLUSH, window->scope.number, target_field(target), at_target);
 }
 
-void window_lock(struct call *call, const struct window *window, int target, bool is_exclusive)
+void window_lock(struct call *call, const struct recorded_window *window, int target, bool is_exclusive)
 {
     if (names_targets(window, target))
         EPK_RECORD(call->thread, MPI_RECORD_RMA_LOCK, window->scope.number, target_field(target), is_exclusive);
 }
 
-void window_unlocked(struct call *call, const struct window *window, int target)
+void window_unlocked(struct call *call, const struct recorded_window *window, int target)
 {
     window_flushed(call, window, target, true);
     if (names_targets(window, target))
@@ -95,7 +95,7 @@ void window_forget_groups(void)
     groups_freed++;
 }
 
-void window_set_partners(struct window *window, enum window_epoch epoch, MPI_Group group)
+void window_set_partners(struct recorded_window *window, enum window_epoch epoch, MPI_Group group)
 {
     if (!window)
         return;
@@ -105,14 +105,15 @@ void window_set_partners(struct window *window, enum window_epoch epoch, MPI_Gro
         *partners = (struct window_partners){group, groups_freed, group_of_handle(group)};
 }
 
-void window_await_partners(struct call *call, const struct window *window, enum window_epoch epoch)
+void window_await_partners(struct call *call, const struct recorded_window *window, enum window_epoch epoch)
 {
     if (window)
         EPK_RECORD(call->thread, MPI_RECORD_AWAIT, MPI_AWAIT_GROUP, window->scope.number, window->partners[epoch].group,
                    0);
 }
 
-void window_synchronised(struct call *call, const struct window *window, enum window_epoch epoch, bool ends_epoch)
+void window_synchronised(struct call *call, const struct recorded_window *window, enum window_epoch epoch,
+                         bool ends_epoch)
 {
     if (ends_epoch && epoch == WINDOW_ACCESS)
         window_flushed(call, window, WINDOW_ALL_TARGETS, false);

@@ -1,4 +1,5 @@
-/* windows.h - the hooks of one-sided calls. Each accepts a NULL communicator or window, and then does nothing. */
+/* windows.h - the hooks of one-sided calls (RMA): transfers, fences, epochs and locks. Each accepts a NULL
+ * communicator or window, and then does nothing. */
 #ifndef EPIK_MPI_WINDOWS_H
 #define EPIK_MPI_WINDOWS_H
 #include "epik/mpi/requests.h"
@@ -6,32 +7,33 @@
 enum window_epoch { WINDOW_ACCESS, WINDOW_EXPOSURE, WINDOW_EPOCHS };
 enum { WINDOW_ALL_TARGETS = INT32_MIN };
 
-struct window {
+struct recorded_window {
     struct scope scope;
     bool is_allocated;
     struct window_partners {
         MPI_Group handle;
-        uint64_t groups_freed; /* until then; a freed handle may come back as another group */
+        uint64_t groups_freed; /* when it was cached: a freed handle may come back as another group */
         uint32_t group;
     } partners[WINDOW_EPOCHS]; /* of the latest epochs */
 };
 
-struct window *window_find(MPI_Win handle);
+struct recorded_window *window_find(MPI_Win handle);
 
 void window_collective_begins(struct call *call, const struct scope *scope);
 void window_created(struct call *call, struct comm *comm, MPI_Win handle, bool is_allocated);
-void window_fenced(struct call *call, const struct window *window);
-void window_freed(struct call *call, struct window *window);
+void window_fenced(struct call *call, const struct recorded_window *window);
+void window_freed(struct call *call, struct recorded_window *window);
 
 /* `request` is NULL for the forms that have none. */
-void window_transfer(struct call *call, const struct window *window, int target, enum mpi_transfer kind, uint64_t put,
-                     uint64_t got, const MPI_Request *request);
-void window_flushed(struct call *call, const struct window *window, int target, bool at_target);
-void window_lock(struct call *call, const struct window *window, int target, bool is_exclusive);
-void window_unlocked(struct call *call, const struct window *window, int target);
+void window_transfer(struct call *call, const struct recorded_window *window, int target, enum mpi_transfer kind,
+                     uint64_t put, uint64_t got, const MPI_Request *request);
+void window_flushed(struct call *call, const struct recorded_window *window, int target, bool at_target);
+void window_lock(struct call *call, const struct recorded_window *window, int target, bool is_exclusive);
+void window_unlocked(struct call *call, const struct recorded_window *window, int target);
 
 void window_forget_groups(void);
-void window_set_partners(struct window *window, enum window_epoch epoch, MPI_Group group);
-void window_await_partners(struct call *call, const struct window *window, enum window_epoch epoch);
-void window_synchronised(struct call *call, const struct window *window, enum window_epoch epoch, bool ends_epoch);
+void window_set_partners(struct recorded_window *window, enum window_epoch epoch, MPI_Group group);
+void window_await_partners(struct call *call, const struct recorded_window *window, enum window_epoch epoch);
+void window_synchronised(struct call *call, const struct recorded_window *window, enum window_epoch epoch,
+                         bool ends_epoch);
 #endif

@@ -1,4 +1,5 @@
-/* What each code object is called, and whether it is worth recording. */
+/* Maps Python's code objects to regions, in a hash table with linear probing, and throttles the functions that are
+ * short and called very often. */
 #include "epik/python/python.h"
 
 #include "common/settings.h"
@@ -9,7 +10,7 @@
 enum { TABLE_SIZE = 1 << 16, MOST_CODES = TABLE_SIZE * 3 / 4, LEAST_CALLS = 10000, LONGEST_MEAN_NS = 10000 };
 
 /* The table owns a reference, so that no other code comes to have the address. */
-static struct entry {
+static struct code_entry {
     PyObject *code;
     struct function *function;
 } table[TABLE_SIZE];
@@ -51,8 +52,9 @@ static bool ends_with(const char *text, const char *end)
     return length >= strlen(end) && !strcmp(text + length - strlen(end), end);
 }
 
-/* Comprehensions are part of their function, as they are to Python itself from 3.12 on. */
-static bool is_machinery(const char *name, const char *file)
+/* What the user did not write as a function. Comprehensions are part of theirs, as they are to Python itself from
+ * 3.12 on. */
+static bool is_internal(const char *name, const char *file)
 {
     return ends_with(name, "comp>") || ends_with(name, "<genexpr>") || ends_with(file, "<frozen runpy>") ||
            ends_with(file, "/runpy.py") || ends_with(file, "/tarry/python/tarry.py") ||
@@ -76,7 +78,7 @@ static struct function *describe(const char *name, const char *file, uint32_t li
         return &unknown;
     struct function *function = spare_count ? spares[--spare_count] : &functions[function_count++];
     *function =
-        (struct function){.region = region, .kind = is_machinery(name, file) ? FUNCTION_SKIPPED : FUNCTION_RECORDED};
+        (struct function){.region = region, .kind = is_internal(name, file) ? FUNCTION_SKIPPED : FUNCTION_RECORDED};
     return function;
 }
 
@@ -104,12 +106,12 @@ static size_t place_of(const PyObject *code)
 /* Each eval and exec makes a code object, which soon nobody but the table holds. */
 static void forget_dead_codes(void)
 {
-    static struct entry old[TABLE_SIZE];
+    static struct code_entry old[TABLE_SIZE];
     memcpy(old, table, sizeof table);
     memset(table, 0, sizeof table);
     size_t dead = 0;
     for (size_t i = 0; i < TABLE_SIZE; i++) {
-        struct entry entry = old[i];
+        struct code_entry entry = old[i];
         if (entry.code && Py_REFCNT(entry.code) > 1) {
             table[place_of(entry.code)] = entry;
         } else if (entry.code) {

@@ -1,4 +1,5 @@
-/* What sitecustomize.py and tarry.py call. A script runs at full speed until its process begins to record. */
+/* The functions that sitecustomize.py and tarry.py call. No hook is set, and a script runs at full speed, until its
+ * process begins to record. */
 #include "epik/python/python.h"
 
 #include <otf2/OTF2_Definitions.h>
@@ -9,14 +10,14 @@ static int follow_main_thread(void *unused)
     (void)unused;
     PyObject *getter = PySys_GetObject("getprofile"), *present = getter ? PyObject_CallObject(getter, NULL) : NULL;
     if (present == Py_None)
-        profile_follow();
+        profile_install_hook();
     Py_DecRef(present);
     PyErr_Clear();
     return 0;
 }
 
 /* It may run inside MPI_Init, without the interpreter's lock. */
-static void on_waking(void)
+static void on_start(void)
 {
     if (!Py_IsInitialized())
         return;
@@ -28,13 +29,13 @@ static void on_waking(void)
 static PyObject *start(PyObject *module, PyObject *is_target)
 {
     (void)module;
-    static struct epk_adapter adapter = {.start = on_waking};
+    static struct epk_adapter adapter = {.start = on_start};
     static bool is_registered;
     if (!is_registered)
         epk_register(&adapter);
     is_registered = true;
     if (is_target == Py_True)
-        epk_wake();
+        epk_start_recording();
     return none();
 }
 
@@ -42,9 +43,9 @@ static PyObject *follow_thread(PyObject *module, PyObject *arguments)
 {
     (void)module, (void)arguments;
     if (epk_recording)
-        profile_follow();
+        profile_install_hook();
     else
-        profile_leave_alone();
+        profile_remove_hook();
     return none();
 }
 

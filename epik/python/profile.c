@@ -1,4 +1,5 @@
-/* Follows a thread's Python calls through the interpreter's profile hook. A generator's every resumption is a call. */
+/* Records a thread's Python calls through the interpreter's profile hook, with a shadow stack of its frames. Each
+ * resumption of a generator is a call. */
 #include "epik/python/python.h"
 
 #include "journal/extras.h"
@@ -11,15 +12,15 @@ enum { EVENT_CALL = 0, EVENT_RETURN = 3 };
 /* What the interpreter takes to call the hook, roughly, and how often that is told to the journal. */
 enum { HOOK_NS = 80, HOOKS_PER_NOTE = 1 << 16 };
 
-struct visit {
+struct python_visit {
     PyFrameObject *frame; /* owned */
     struct function *function;
     uint64_t begin; /* 0 if it is not recorded */
     bool is_needed;
 };
 
-static EPK_THREAD_LOCAL struct stack {
-    struct visit *visits;
+static EPK_THREAD_LOCAL struct python_stack {
+    struct python_visit *visits;
     size_t depth, capacity;
     PyObject *owner; /* a capsule, whose end tells that the hook was replaced or the thread is over */
 } stack;
@@ -29,7 +30,7 @@ static bool has_room(void)
     if (EPK_LIKELY(stack.depth < stack.capacity))
         return true;
     size_t capacity = stack.capacity ? 2 * stack.capacity : 1024;
-    struct visit *visits = epk_allocate(capacity * sizeof *visits), *old = stack.visits;
+    struct python_visit *visits = epk_allocate(capacity * sizeof *visits), *old = stack.visits;
     if (!visits)
         return false;
     stack.visits = old ? memcpy(visits, old, stack.depth * sizeof *visits) : visits;
@@ -47,7 +48,7 @@ static void push(PyFrameObject *frame)
 {
     if (is_importing() || !has_room())
         return;
-    struct visit visit = {.frame = frame, .function = function_of(frame)};
+    struct python_visit visit = {.frame = frame, .function = function_of(frame)};
     struct epk_thread *thread = visit.function->kind == FUNCTION_RECORDED && !epk_paused ? epk_thread() : NULL;
     if (thread)
         epk_call_begin_at(thread, visit.function->region, NULL, visit.begin = epk_now());
@@ -59,7 +60,7 @@ static void push(PyFrameObject *frame)
 
 static void pop(void)
 {
-    struct visit visit = stack.visits[--stack.depth];
+    struct python_visit visit = stack.visits[--stack.depth];
     if (visit.is_needed) {
         visit.function->is_needed = true;
         profile_mark_needed();
@@ -112,7 +113,7 @@ struct epk_region *profile_line(void)
 {
     profile_mark_needed();
     size_t depth = stack.depth - is_importing();
-    const struct visit *visit = depth ? &stack.visits[depth - 1] : NULL;
+    const struct python_visit *visit = depth ? &stack.visits[depth - 1] : NULL;
     int line = visit && visit->function->region ? PyFrame_GetLineNumber(visit->frame) : 0;
     if (line <= 0)
         return NULL;
@@ -127,7 +128,7 @@ static void release(PyObject *owner)
     while (stack.depth)
         pop();
     epk_release(stack.visits, stack.capacity * sizeof *stack.visits);
-    stack = (struct stack){0};
+    stack = (struct python_stack){0};
 }
 
 static void push_open_frames(void)
@@ -146,20 +147,21 @@ static void push_open_frames(void)
     Py_DecRef(frames);
 }
 
-static PyObject *follow_again(PyObject *owner, PyObject *arguments)
+static PyObject *reinstall_hook(PyObject *owner, PyObject *arguments)
 {
     (void)owner, (void)arguments;
-    profile_follow();
+    profile_install_hook();
     return none();
 }
 
-void profile_follow(void)
+void profile_install_hook(void)
 {
-    /* sys.getprofile gives the owner away, and a profiler may put it back: so it is a function that leads here. */
-    static PyMethodDef again = {"follow", follow_again, METH_VARARGS, NULL};
+    /* sys.getprofile returns the owner, and a profiler may later pass it to sys.setprofile. So the owner is a
+     * function that installs this hook again. */
+    static PyMethodDef method = {"follow", reinstall_hook, METH_VARARGS, NULL};
     release(stack.owner);
-    PyObject *capsule = PyCapsule_New(&again, NULL, release);
-    PyObject *owner = capsule ? PyCFunction_NewEx(&again, capsule, NULL) : NULL;
+    PyObject *capsule = PyCapsule_New(&method, NULL, release);
+    PyObject *owner = capsule ? PyCFunction_NewEx(&method, capsule, NULL) : NULL;
     if (owner) {
         PyEval_SetProfile(on_event, owner);
         stack.owner = capsule;
@@ -170,7 +172,7 @@ void profile_follow(void)
     PyErr_Clear();
 }
 
-void profile_leave_alone(void)
+void profile_remove_hook(void)
 {
     PyEval_SetProfile(NULL, NULL);
 }

@@ -1,5 +1,5 @@
-/* python.h - the module _tarry. It keeps to Python's stable ABI, so one build serves every CPython from 3.9 on.
- * All functions need the interpreter's lock. */
+/* python.h - the adapter for Python, the extension module _tarry. It keeps to Python's stable ABI, so one build
+ * serves every CPython from 3.9 on. All functions need the interpreter's lock. */
 #ifndef EPIK_PYTHON_PYTHON_H
 #define EPIK_PYTHON_PYTHON_H
 #define Py_LIMITED_API 0x03090000
@@ -21,7 +21,7 @@ static inline PyObject *none(void)
 
 enum function_kind {
     FUNCTION_RECORDED,
-    FUNCTION_SKIPPED, /* throttled, or part of the machinery: its callees count as its caller's */
+    FUNCTION_SKIPPED, /* throttled, or internal to Python or Tarry: its callees count as its caller's */
 };
 
 struct function {
@@ -36,9 +36,9 @@ struct function {
 struct function *function_of(PyFrameObject *frame);
 void function_count_call(struct function *function, uint64_t ticks); /* and throttles it */
 
-/* profile.c: follows the calling thread from now on, beginning with the frames that it is in. */
-void profile_follow(void);
-void profile_leave_alone(void);
+/* profile.c: records the calling thread from now on, beginning with the frames that it is in. */
+void profile_install_hook(void);
+void profile_remove_hook(void);
 void profile_mark_needed(void);
 struct epk_region *profile_line(void); /* for epk_script_line; needs no lock */
 #endif

@@ -1,4 +1,5 @@
-/* Folds each full buffer into the thread's profile, and saves that in place of spilling. */
+/* Summary mode: folds each full buffer into the thread's call-path profile, and saves that in place of spilling. A
+ * new profile never overwrites the one before it, so a crash leaves one that is complete. */
 #include "common/settings.h"
 #include "epik/adapter/summary.h"
 #include "epik/core/core.h"
@@ -28,7 +29,7 @@ static struct summary *catch_up(struct epk_thread *thread)
     return summary->profile.has_failed ? NULL : summary;
 }
 
-/* The earlier profile stays whole until the header names the new one. */
+/* The earlier profile stays intact until the header names the new one. */
 static bool save(struct summary *summary, int file, uint64_t spills)
 {
     const struct profile_array *parts = summary->profile.parts;
@@ -68,9 +69,9 @@ uint64_t epk_summary_origin(struct epk_thread *thread)
     KEEP_ERRNO;
     bool was_busy = epk_set_busy(thread, true);
     uint64_t origin = 0;
-    whole_begin();
+    jump_guard_begin();
     const struct summary *summary = catch_up(thread);
-    whole_end();
+    jump_guard_end();
     if (summary)
         origin = profile_origin(thread->number,
                                 profile_frames(&summary->profile)[profile_depth(&summary->profile) - 1].here);

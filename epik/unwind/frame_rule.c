@@ -10,7 +10,7 @@ enum { MOST_REMEMBERED = 8 };
 typedef const unsigned char *bytes;
 
 /* A function's entry (FDE), with what its common entry (CIE) says. */
-struct entry {
+struct frame_description {
     uintptr_t start;
     bytes common, common_end, own, own_end; /* the two programs */
     uint64_t code_factor;
@@ -52,7 +52,7 @@ static uintptr_t pointer(bytes *at, unsigned char encoding)
     }
 }
 
-static bool read_common(bytes at, struct entry *entry)
+static bool read_common(bytes at, struct frame_description *entry)
 {
     uint64_t length = fixed(&at, 4);
     entry->common_end = at + length;
@@ -78,7 +78,7 @@ static bool read_common(bytes at, struct entry *entry)
     return true;
 }
 
-static bool find_entry(uintptr_t address, struct entry *entry)
+static bool find_entry(uintptr_t address, struct frame_description *entry)
 {
     struct module_span span;
     if (!module_find(address, &span) || !span.frame_index || span.frame_index[2] != DW_EH_PE_udata4 ||
@@ -106,12 +106,12 @@ static bool find_entry(uintptr_t address, struct entry *entry)
 
 uintptr_t frame_function_start(uintptr_t address)
 {
-    struct entry entry;
+    struct frame_description entry;
     return find_entry(address, &entry) ? entry.start : 0;
 }
 
-struct machine {
-    const struct entry *entry;
+struct cfi_interpreter {
+    const struct frame_description *entry;
     uintptr_t address, reached;
     struct frame_rule rule, remembered[MOST_REMEMBERED];
     unsigned depth;
@@ -123,29 +123,29 @@ static uint8_t base_register(uint64_t number)
     return number == ARCH_DWARF_SP ? FRAME_FROM_SP : number == ARCH_DWARF_FP ? FRAME_FROM_FP : FRAME_UNKNOWN;
 }
 
-static void set_saved(struct machine *machine, uint64_t number, int64_t factored)
+static void set_saved(struct cfi_interpreter *interpreter, uint64_t number, int64_t factored)
 {
     if (number == ARCH_DWARF_FP)
-        machine->rule.fp_offset = (int16_t)(factored * machine->entry->data_factor);
+        interpreter->rule.fp_offset = (int16_t)(factored * interpreter->entry->data_factor);
 }
 
 /* Compilers write two expressions: for a realigned stack, and for the entries of a PLT. */
-static void set_base_expression(struct machine *machine, bytes at, uint64_t length)
+static void set_base_expression(struct cfi_interpreter *interpreter, bytes at, uint64_t length)
 {
     bytes end = at + length;
-    machine->rule.base = FRAME_UNKNOWN;
+    interpreter->rule.base = FRAME_UNKNOWN;
     unsigned char first = *at++;
-    machine->rule.offset = (int32_t)leb128(&at, true);
+    interpreter->rule.offset = (int32_t)leb128(&at, true);
     if (first == DW_OP_breg0 + ARCH_DWARF_FP && *at == DW_OP_deref && at + 1 == end)
-        machine->rule.base = FRAME_REALIGNED;
+        interpreter->rule.base = FRAME_REALIGNED;
     else if (first == DW_OP_breg0 + ARCH_DWARF_SP &&
-             arch_read_plt_expression(at, length, machine->address, &machine->rule.offset))
-        machine->rule.base = FRAME_FROM_SP;
+             arch_read_plt_expression(at, length, interpreter->address, &interpreter->rule.offset))
+        interpreter->rule.base = FRAME_FROM_SP;
 }
 
-static bool execute_extended(struct machine *machine, unsigned char operation, bytes *at)
+static bool execute_extended(struct cfi_interpreter *interpreter, unsigned char operation, bytes *at)
 {
-    struct frame_rule *rule = &machine->rule;
+    struct frame_rule *rule = &interpreter->rule;
     uint64_t number, length;
     switch (operation) {
     case DW_CFA_nop:
@@ -153,7 +153,7 @@ static bool execute_extended(struct machine *machine, unsigned char operation, b
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
     case DW_CFA_advance_loc4:
-        machine->reached += fixed(at, 1U << (operation - DW_CFA_advance_loc1)) * machine->entry->code_factor;
+        interpreter->reached += fixed(at, 1U << (operation - DW_CFA_advance_loc1)) * interpreter->entry->code_factor;
         return true;
     case DW_CFA_def_cfa:
         rule->base = base_register(leb128(at, false));
@@ -166,20 +166,20 @@ static bool execute_extended(struct machine *machine, unsigned char operation, b
         return true;
     case DW_CFA_def_cfa_expression:
         length = leb128(at, false);
-        set_base_expression(machine, *at, length);
+        set_base_expression(interpreter, *at, length);
         *at += length;
         return true;
     case DW_CFA_offset_extended:
     case DW_CFA_offset_extended_sf:
         number = leb128(at, false);
-        set_saved(machine, number, (int64_t)leb128(at, operation == DW_CFA_offset_extended_sf));
+        set_saved(interpreter, number, (int64_t)leb128(at, operation == DW_CFA_offset_extended_sf));
         return true;
     case DW_CFA_undefined:
-        machine->is_outermost |= leb128(at, false) == ARCH_DWARF_RETURN_ADDRESS;
+        interpreter->is_outermost |= leb128(at, false) == ARCH_DWARF_RETURN_ADDRESS;
         return true;
     case DW_CFA_restore_extended:
     case DW_CFA_same_value:
-        set_saved(machine, leb128(at, false), 0);
+        set_saved(interpreter, leb128(at, false), 0);
         return true;
     case DW_CFA_register:
     case DW_CFA_expression:
@@ -192,27 +192,27 @@ static bool execute_extended(struct machine *machine, unsigned char operation, b
         leb128(at, false);
         return true;
     case DW_CFA_remember_state:
-        machine->remembered[machine->depth++ % MOST_REMEMBERED] = *rule;
-        return machine->depth <= MOST_REMEMBERED;
+        interpreter->remembered[interpreter->depth++ % MOST_REMEMBERED] = *rule;
+        return interpreter->depth <= MOST_REMEMBERED;
     case DW_CFA_restore_state:
-        *rule = machine->remembered[--machine->depth % MOST_REMEMBERED];
-        return machine->depth < MOST_REMEMBERED;
+        *rule = interpreter->remembered[--interpreter->depth % MOST_REMEMBERED];
+        return interpreter->depth < MOST_REMEMBERED;
     default:
         return false;
     }
 }
 
-static bool execute(struct machine *machine, bytes at, bytes end)
+static bool execute(struct cfi_interpreter *interpreter, bytes at, bytes end)
 {
-    while (at < end && machine->reached <= machine->address) {
+    while (at < end && interpreter->reached <= interpreter->address) {
         unsigned char operation = *at++, operand = operation & 0x3f;
         if ((operation & 0xc0) == DW_CFA_advance_loc)
-            machine->reached += operand * machine->entry->code_factor;
+            interpreter->reached += operand * interpreter->entry->code_factor;
         else if ((operation & 0xc0) == DW_CFA_offset)
-            set_saved(machine, operand, (int64_t)leb128(&at, false));
+            set_saved(interpreter, operand, (int64_t)leb128(&at, false));
         else if ((operation & 0xc0) == DW_CFA_restore)
-            set_saved(machine, operand, 0);
-        else if (!execute_extended(machine, operation, &at))
+            set_saved(interpreter, operand, 0);
+        else if (!execute_extended(interpreter, operation, &at))
             return false;
     }
     return true;
@@ -220,14 +220,14 @@ static bool execute(struct machine *machine, bytes at, bytes end)
 
 struct frame_rule frame_rule_at(uintptr_t address)
 {
-    struct entry entry;
+    struct frame_description entry;
     if (!find_entry(address, &entry))
         return (struct frame_rule){.base = FRAME_UNKNOWN};
-    struct machine machine = {.entry = &entry, .address = address, .reached = entry.start};
-    if (!execute(&machine, entry.common, entry.common_end) || !execute(&machine, entry.own, entry.own_end))
-        machine.rule.base = FRAME_UNKNOWN;
-    if (machine.is_outermost)
-        machine.rule.base = FRAME_OUTERMOST;
-    machine.rule.into_function = (uint32_t)(address - entry.start);
-    return machine.rule;
+    struct cfi_interpreter interpreter = {.entry = &entry, .address = address, .reached = entry.start};
+    if (!execute(&interpreter, entry.common, entry.common_end) || !execute(&interpreter, entry.own, entry.own_end))
+        interpreter.rule.base = FRAME_UNKNOWN;
+    if (interpreter.is_outermost)
+        interpreter.rule.base = FRAME_OUTERMOST;
+    interpreter.rule.into_function = (uint32_t)(address - entry.start);
+    return interpreter.rule;
 }

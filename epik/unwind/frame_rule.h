@@ -1,14 +1,15 @@
-/* frame_rule.h - how to get from an instruction's frame to its caller's, from the module's .eh_frame.
+/* frame_rule.h - an interpreter of DWARF's call frame information (CFI) in a module's .eh_frame: how to get from an
+ * instruction's frame to its caller's. It follows only the stack pointer, the frame pointer and the return address.
  *
- * Ours and not a library's, because it runs in a signal handler of a program that must not notice: it takes no
- * lock, allocates nothing and opens no descriptor, and its caller checks each address against the stack, so the
- * wrong rules of hand-written assembler cannot fault. The rules are those of x86-64. */
+ * Ours and not a library's, because it runs in a signal handler of a program that must not notice: it takes no lock,
+ * allocates nothing and opens no descriptor, and its caller checks each address against the stack, so the wrong
+ * rules of hand-written assembler cannot fault. The registers' numbers come from epik/arch/arch.h. */
 #ifndef EPIK_UNWIND_FRAME_RULE_H
 #define EPIK_UNWIND_FRAME_RULE_H
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Where the caller's stack pointer is; the return address lies just below it. */
+/* Where the caller's stack pointer is, which DWARF calls the canonical frame address. */
 enum frame_base {
     FRAME_UNKNOWN = 0,
     FRAME_OUTERMOST,

@@ -11,7 +11,7 @@ enum { SAMPLE_SIGNAL = __SIGRTMIN };
 
 static signal_handler *_Atomic library_handler;
 static void (*_Atomic sample_handler)(const ucontext_t *context);
-static _Atomic uint64_t let_through;
+static _Atomic uint64_t unblocked;
 static volatile sig_atomic_t probe_hits;
 
 struct kernel_action signal_action(int signal, const struct kernel_action *action)
@@ -40,7 +40,7 @@ static struct kernel_action install(unsigned long flags)
     struct kernel_action earlier = signal_action(SAMPLE_SIGNAL, NULL);
     if (earlier.flags & SA_SIGINFO && earlier.handler != on_signal && (uintptr_t)earlier.handler > (uintptr_t)SIG_IGN)
         library_handler = earlier.handler;
-    struct kernel_action action = arch_signal_action(on_signal, flags | SA_SIGINFO | SA_RESTART, ~let_through);
+    struct kernel_action action = arch_signal_action(on_signal, flags | SA_SIGINFO | SA_RESTART, ~unblocked);
     signal_action(SAMPLE_SIGNAL, &action);
     return earlier;
 }
@@ -67,27 +67,27 @@ void sample_timer_delete(int timer)
 static bool timers_wait_for_calls(void)
 {
     enum { PIECES = 1024, PIECE = 1 << 14, HITS = 2, MOST_READS = 1000, SHORTEST_PERIOD_NS = 100000 };
-    struct reading {
+    struct probe_buffers {
         struct iovec pieces[PIECES];
         char bytes[PIECE];
-    } *reading = epk_allocate(sizeof *reading);
+    } *buffers = epk_allocate(sizeof *buffers);
     int zero = system_open("/dev/zero", O_RDONLY);
-    int timer = reading && zero >= 0 ? sample_timer_start(SHORTEST_PERIOD_NS) : -1, whole_with_hit = 0,
+    int timer = buffers && zero >= 0 ? sample_timer_start(SHORTEST_PERIOD_NS) : -1, complete_with_hit = 0,
         cut_with_hit = 0;
     for (int i = 0; timer >= 0 && i < PIECES; i++)
-        reading->pieces[i] = (struct iovec){reading->bytes, PIECE};
-    for (int reads = 0; timer >= 0 && reads < MOST_READS && whole_with_hit < HITS; reads++) {
+        buffers->pieces[i] = (struct iovec){buffers->bytes, PIECE};
+    for (int reads = 0; timer >= 0 && reads < MOST_READS && complete_with_hit < HITS; reads++) {
         int before = probe_hits;
-        bool is_whole = syscall(SYS_readv, zero, reading->pieces, PIECES) == (long)PIECES * PIECE;
-        if (probe_hits != before && !is_whole && ++cut_with_hit > HITS) /* another signal may have cut it */
+        bool is_complete = syscall(SYS_readv, zero, buffers->pieces, PIECES) == (long)PIECES * PIECE;
+        if (probe_hits != before && !is_complete && ++cut_with_hit > HITS) /* another signal may have cut it */
             break;
-        whole_with_hit += probe_hits != before && is_whole;
+        complete_with_hit += probe_hits != before && is_complete;
     }
     if (timer >= 0)
         sample_timer_delete(timer);
     system_close(zero);
-    epk_release(reading, sizeof *reading);
-    return whole_with_hit == HITS;
+    epk_release(buffers, sizeof *buffers);
+    return complete_with_hit == HITS;
 }
 
 bool sample_signal_take(void (*on_sample)(const ucontext_t *context))
@@ -110,8 +110,8 @@ void sample_signal_reclaim(void)
         install(SA_ONSTACK);
 }
 
-void sample_signal_let_through(int signal)
+void sample_signal_unblock(int signal)
 {
-    if (!(atomic_fetch_or(&let_through, signal_bit(signal)) & signal_bit(signal)))
+    if (!(atomic_fetch_or(&unblocked, signal_bit(signal)) & signal_bit(signal)))
         sample_signal_reclaim();
 }

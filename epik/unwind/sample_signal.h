@@ -1,7 +1,7 @@
-/* sample_signal.h - the signal that brings samples, and the timers on a thread's CPU time that send it.
+/* sample_signal.h - the signal that triggers samples, and the POSIX timers on a thread's CPU time that send it.
  *
- * It is the one that glibc keeps for cancelling threads. Its functions refuse to handle, ignore, block or wait for it,
- * so no program sees or disturbs it. Cancellations are passed on to glibc's handler. */
+ * It is SIGCANCEL, which glibc keeps for cancelling threads. Its functions refuse to handle, ignore, block or wait
+ * for it, so no program sees or disturbs it. Cancellations are passed on to glibc's handler. */
 #ifndef EPIK_UNWIND_SAMPLE_SIGNAL_H
 #define EPIK_UNWIND_SAMPLE_SIGNAL_H
 #include "epik/core/core.h"
@@ -18,8 +18,8 @@ static inline uint64_t signal_bit(int signal)
  * system call. */
 bool sample_signal_take(void (*on_sample)(const ucontext_t *context));
 void sample_signal_reclaim(void);
-/* All other signals wait for the end of a sample, except those named here, which signal_relay.h looks after. */
-void sample_signal_let_through(int signal);
+/* Signals are blocked during a sample, except those named here, which signal_relay.h defers instead. */
+void sample_signal_unblock(int signal);
 
 int sample_timer_start(long period_ns); /* for the calling thread; negative on failure */
 void sample_timer_delete(int timer);

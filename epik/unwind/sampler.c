@@ -1,5 +1,6 @@
-/* Samples each thread by its CPU time, on a stack of our own. That stays the thread's signal stack for the kernel; one
- * that the program gives is only noted, and signal_relay.h takes its handlers there. */
+/* Statistical sampling of each thread's call stack by its CPU time. The handler runs on a stack of our own, which
+ * the kernel keeps as the thread's signal stack. One that the program gives is only noted, and signal_relay.h moves
+ * its handlers there. */
 #include "epik/unwind/sample_signal.h"
 #include "epik/unwind/signal_relay.h"
 #include "epik/unwind/unwind.h"
@@ -7,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { STACK_SIZE = 1 << 20 }; /* handlers that were set unseen may run there too */
+enum { STACK_SIZE = 1 << 20 }; /* handlers that were set past the interposers may run there too */
 
 static _Atomic bool is_on;
 
@@ -26,12 +27,13 @@ static void note_unsampled(enum journal_unsampled reason)
 static void on_sample(const ucontext_t *context)
 {
     struct epk_thread *thread = epk_self;
-    if (!is_on || !thread || thread->busy || !epk_recording || thread->library_depth || epk_paused || whole_stack())
+    if (!is_on || !thread || thread->busy || !epk_recording || thread->library_depth || epk_paused ||
+        jump_guard_stack())
         return;
     KEEP_ERRNO;
     struct thread *own = private_part(thread);
     struct arch_registers interrupted = arch_registers_of(context);
-    if (!stack_holds(&own->signal_stack, (uintptr_t)context)) { /* the program has replaced it unseen */
+    if (!stack_holds(&own->signal_stack, (uintptr_t)context)) { /* the program has replaced it past the interposers */
         stop_timer(own);
         note_unsampled(JOURNAL_UNSAMPLED_STACK);
         return;
@@ -72,7 +74,7 @@ static void start_timer(struct thread *thread)
         thread->timer = sample_timer_start(JOURNAL_SAMPLE_PERIOD_NS) + 1;
 }
 
-void sampler_adopt(struct thread *thread)
+void sampler_attach(struct thread *thread)
 {
     void *stack = is_on ? epk_allocate(STACK_SIZE) : NULL;
     if (!stack)

@@ -51,7 +51,7 @@ static void relay(int signal, siginfo_t *info, void *context)
 {
     const struct thread *thread = epk_self && epk_self->head.buffer ? private_part(epk_self) : NULL;
     ucontext_t *interrupted = context;
-    /* A handler that was set unseen may call this one as its predecessor, with any arguments. */
+    /* A handler that was set past the interposers may call this one as its predecessor, with any arguments. */
     bool is_from_kernel = context == arch_signal_context((uintptr_t)__builtin_dwarf_cfa());
     if (thread && is_from_kernel && stack_holds(&thread->signal_stack, (uintptr_t)context)) {
         if (!stack_holds(&thread->signal_stack, arch_registers_of(interrupted).sp)) {
@@ -64,7 +64,7 @@ static void relay(int signal, siginfo_t *info, void *context)
     handlers[signal](signal, info, context);
 }
 
-static void adopt(int signal)
+static void install_relay(int signal)
 {
     KEEP_ERRNO;
     for (struct kernel_action action = signal_action(signal, NULL);
@@ -72,7 +72,7 @@ static void adopt(int signal)
         handlers[signal] = action.handler;
         relayed[signal] = (struct kernel_action){relay, action.flags, action.restorer, action.mask};
         struct kernel_action replaced = signal_action(signal, &relayed[signal]);
-        sample_signal_let_through(signal);
+        sample_signal_unblock(signal);
         if (replaced.handler == action.handler)
             break;
         signal_action(signal, &replaced); /* it has changed meanwhile */
@@ -85,7 +85,7 @@ void relay_start(void)
     is_started = relay_is_possible;
     for (int signal = 1; is_started && signal <= LAST_SIGNAL; signal++)
         if (!handlers[signal] && (signal < __SIGRTMIN || signal >= SIGRTMIN))
-            adopt(signal);
+            install_relay(signal);
 }
 
 sighandler_t relay_handler_of(int signal)
@@ -96,6 +96,6 @@ sighandler_t relay_handler_of(int signal)
 sighandler_t relay_action_changed(int signal, bool was_set, sighandler_t reported, sighandler_t known)
 {
     if (is_started && was_set)
-        adopt(signal);
+        install_relay(signal);
     return (uintptr_t)reported == (uintptr_t)relay ? known : reported;
 }

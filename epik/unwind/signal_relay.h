@@ -1,9 +1,9 @@
 /* signal_relay.h - keeps the program's signal handlers off the sampler's stack.
  *
- * The kernel calls a relay in place of each handler. A signal that interrupts a sample is queued again for the same
- * thread, and arrives once the sample is over; blocking it instead would hand it to another thread. A frame that the
- * kernel has put on the sampler's stack, because the handler asks for a signal stack, is moved to where it would be
- * without Tarry. */
+ * The kernel calls a trampoline, the relay, in place of each handler. A signal that interrupts a sample is queued
+ * again for the same thread, and arrives once the sample is over; blocking it instead would hand it to another
+ * thread. A frame that the kernel has put on the sampler's stack, because the handler asks for a signal stack, is
+ * moved to where it would be without Tarry. */
 #ifndef EPIK_UNWIND_SIGNAL_RELAY_H
 #define EPIK_UNWIND_SIGNAL_RELAY_H
 #include <signal.h>

@@ -24,10 +24,10 @@ struct unwinder {
     struct journal_frame frames[MOST_FRAMES];
 };
 
-struct stack {
+struct unwound_stack {
     size_t depth;
     uint64_t hash;
-    bool is_whole;
+    bool is_complete;
 };
 
 extern void *__libc_stack_end;
@@ -54,7 +54,7 @@ void epk_stop_unwinding(void)
     switch_unwinding(false, false);
 }
 
-void unwind_adopt(struct thread *thread)
+void unwind_attach(struct thread *thread)
 {
     if (!unwind_at_calls && !epk_process()->is_sampled)
         return;
@@ -68,7 +68,7 @@ void unwind_adopt(struct thread *thread)
     unwinder->stack_size = UNKNOWN_STACK_SIZE;
     if (is_initial && getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < unwinder->stack_size)
         unwinder->stack_size = limit.rlim_cur;
-    sampler_adopt(thread);
+    sampler_attach(thread);
 }
 
 void unwind_release(struct thread *thread)
@@ -114,9 +114,9 @@ static inline bool step(struct arch_registers *at, const struct frame_rule *rule
     return true;
 }
 
-static inline struct stack walk(struct unwinder *unwinder, struct arch_registers at, uintptr_t hooked)
+static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_registers at, uintptr_t hooked)
 {
-    struct stack stack = {0};
+    struct unwound_stack stack = {0};
     uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
     if (high - at.sp > unwinder->stack_size)
         return stack; /* a coroutine's stack, whose bounds are unknown */
@@ -124,7 +124,7 @@ static inline struct stack walk(struct unwinder *unwinder, struct arch_registers
         const struct frame_rule *rule = cached_rule(unwinder, at.pc);
         uintptr_t function = at.pc - rule->into_function;
         goes_on = step(&at, rule, low, high);
-        if ((stack.is_whole = rule->base == FRAME_OUTERMOST || at.sp > hooked))
+        if ((stack.is_complete = rule->base == FRAME_OUTERMOST || at.sp > hooked))
             break;
         unwinder->functions[stack.depth++] = function;
         stack.hash = (stack.hash << 23 | stack.hash >> 41) + function * SLOT_MULTIPLIER;
@@ -133,13 +133,13 @@ static inline struct stack walk(struct unwinder *unwinder, struct arch_registers
 }
 
 static unsigned __attribute__((noinline))
-bind_stack(struct epk_thread *thread, enum journal_type type, uint64_t key, struct stack stack)
+bind_stack(struct epk_thread *thread, enum journal_type type, uint64_t key, struct unwound_stack stack)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
     for (size_t i = 0; i < stack.depth; i++)
         unwinder->frames[i] = module_address(unwinder->functions[i]);
     unsigned slot = slot_claim(thread, key);
-    epk_record_blob(thread, type, EPK_FIELDS(slot, stack.is_whole), unwinder->frames,
+    epk_record_blob(thread, type, EPK_FIELDS(slot, stack.is_complete), unwinder->frames,
                     stack.depth * sizeof *unwinder->frames);
     return slot;
 }
@@ -158,9 +158,9 @@ static inline void record_stack(struct epk_thread *thread, enum journal_type typ
     const struct epk_frame *hooked = thread->top;
     while (!hooked->stack)
         hooked--;
-    struct stack stack = walk(unwinder, at, hooked->stack + 1); /* a call's frame lies 1 below its function's */
+    struct unwound_stack stack = walk(unwinder, at, hooked->stack + 1); /* a call's frame lies 1 below its function's */
     uint64_t key =
-        key_of_hash(type == JOURNAL_BIND_SAMPLE ? KEY_SAMPLE : KEY_REGION, hash_add(stack.hash, stack.is_whole));
+        key_of_hash(type == JOURNAL_BIND_SAMPLE ? KEY_SAMPLE : KEY_REGION, hash_add(stack.hash, stack.is_complete));
     unsigned slot;
     if (EPK_UNLIKELY(!slot_find(thread, key, &slot)))
         slot = bind_stack(thread, type, key, stack);

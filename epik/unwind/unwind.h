@@ -1,4 +1,7 @@
-/* unwind.h - call paths from the stack, at recorded calls and at a CPU-time timer's samples. */
+/* unwind.h - stack unwinding, which gives the call paths of code without hooks: at recorded calls, and at the
+ * samples of a CPU-time timer. Each thread caches the rules of frame_rule.h by address. A stack is hashed, and
+ * recorded in full only when it gets a slot. Where the processor has no port (ARCH_CAN_UNWIND), none of it is
+ * switched on. */
 #ifndef EPIK_UNWIND_H
 #define EPIK_UNWIND_H
 #include "epik/core/core.h"
@@ -7,7 +10,7 @@ extern _Atomic bool unwind_at_calls;
 
 /* Applies the settings; again once the program turns out to be built with skin. */
 void unwind_start(bool is_skin_program);
-void unwind_adopt(struct thread *thread);
+void unwind_attach(struct thread *thread);
 void unwind_release(struct thread *thread); /* on that thread */
 
 /* Record the functions on the stack that are newer than the innermost hooked one. The thread must be marked busy. */
@@ -29,7 +32,7 @@ static inline uintptr_t stack_end(const stack_t *stack)
 
 /* sampler.c */
 void sampler_switch(bool on);
-void sampler_adopt(struct thread *thread);
+void sampler_attach(struct thread *thread);
 void sampler_release(struct thread *thread);
 int sampler_change_stack(const stack_t *wanted, stack_t *earlier); /* sigaltstack, as if there were none of ours */
 void sampler_reclaim_signal(void);

@@ -1,4 +1,5 @@
-/* The functions behind the annotation macros. Programs keep calling them, so their names and meaning never change. */
+/* The adapter for the program's own regions: the functions behind the annotation macros. Programs keep calling them,
+ * so their names and meaning never change. */
 #pragma GCC visibility push(default)
 #include <tarry/user.h>
 #pragma GCC visibility pop
@@ -19,7 +20,7 @@ static struct epk_region *region_of(const char *name, size_t length, const char 
                                     .paradigm = OTF2_PARADIGM_USER,
                                     .role = OTF2_REGION_ROLE_CODE,
                                     .flags = JOURNAL_RUNS_PROGRAM};
-    return name && (epk_recording || epk_wake()) ? epk_named_region(&like, length) : NULL;
+    return name && (epk_recording || epk_start_recording()) ? epk_named_region(&like, length) : NULL;
 }
 
 static struct epk_region *region_of_handle(void *const *handle)

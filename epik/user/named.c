@@ -4,17 +4,17 @@
 
 enum { BUCKETS = 1 << 12, CHUNK = 1 << 16, LONGEST_TEXT = 4096 };
 
-struct entry {
+struct named_region {
     struct epk_region region;
-    struct entry *next;
+    struct named_region *next;
     size_t length;
     char texts[];
 };
 
-static struct entry *_Atomic buckets[BUCKETS];
+static struct named_region *_Atomic buckets[BUCKETS];
 static atomic_flag adding = ATOMIC_FLAG_INIT;
 
-static struct entry *find(struct entry *entry, const struct epk_region *like, size_t length)
+static struct named_region *find(struct named_region *entry, const struct epk_region *like, size_t length)
 {
     while (entry && (entry->length != length || entry->region.line != like->line ||
                      entry->region.paradigm != like->paradigm || memcmp(entry->texts, like->name, length) != 0 ||
@@ -23,7 +23,7 @@ static struct entry *find(struct entry *entry, const struct epk_region *like, si
     return entry;
 }
 
-static struct entry *allocate(size_t size)
+static struct named_region *allocate(size_t size)
 {
     static char *chunk;
     static size_t left;
@@ -32,13 +32,13 @@ static struct entry *allocate(size_t size)
         chunk = epk_allocate(CHUNK);
         left = chunk ? CHUNK : 0;
     }
-    return chunk ? (struct entry *)(chunk + (left -= size)) : NULL;
+    return chunk ? (struct named_region *)(chunk + (left -= size)) : NULL;
 }
 
-static struct entry *add(struct entry *_Atomic *bucket, const struct epk_region *like, size_t length)
+static struct named_region *add(struct named_region *_Atomic *bucket, const struct epk_region *like, size_t length)
 {
     size_t file_length = strnlen(like->file, LONGEST_TEXT);
-    struct entry *entry = allocate(sizeof *entry + length + file_length + 2);
+    struct named_region *entry = allocate(sizeof *entry + length + file_length + 2);
     if (!entry)
         return NULL;
     entry->region = *like;
@@ -53,8 +53,8 @@ static struct entry *add(struct entry *_Atomic *bucket, const struct epk_region 
 struct epk_region *epk_named_region(const struct epk_region *like, size_t length)
 {
     length = length < LONGEST_TEXT ? length : LONGEST_TEXT;
-    struct entry *_Atomic *bucket = &buckets[hash_add(hash_bytes(like->name, length), like->line) % BUCKETS];
-    struct entry *entry = find(*bucket, like, length);
+    struct named_region *_Atomic *bucket = &buckets[hash_add(hash_bytes(like->name, length), like->line) % BUCKETS];
+    struct named_region *entry = find(*bucket, like, length);
     if (!entry) {
         system_lock(&adding);
         entry = find(*bucket, like, length);

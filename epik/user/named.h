@@ -1,4 +1,5 @@
-/* named.h - regions whose descriptions are only known at run time. */
+/* named.h - interns regions whose descriptions are only known at run time, in a chained hash table that is read
+ * without a lock. */
 #ifndef EPIK_USER_NAMED_H
 #define EPIK_USER_NAMED_H
 #include "epik/adapter/adapter.h"

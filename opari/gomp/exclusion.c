@@ -1,4 +1,4 @@
-/* Critical, atomic and ordered sections. */
+/* The wrappers of libgomp's critical, atomic and ordered sections. */
 #include "opari/critical.h"
 #include "opari/gomp/runtime.h"
 

@@ -1,4 +1,5 @@
-/* OpenMP's lock functions. Once simple locks are throttled, only those are recorded that somebody waits for. */
+/* The wrappers of OpenMP's lock functions. Once simple locks are throttled, each is tried first, and only those with
+ * contention are recorded. */
 #include "common/hash.h"
 #include "opari/gomp/runtime.h"
 #include "opari/hot.h"
@@ -31,7 +32,7 @@ static bool skips_free_lock(void)
     return hot_skips(&free_locks, &visits, "OpenMP locks without contention");
 }
 
-static bool was_taken_unseen(const void *lock)
+static bool was_taken_unrecorded(const void *lock)
 {
     return atomic_load_explicit(&free_locks.is_throttled, memory_order_relaxed) && !lock_may_be_held((uintptr_t)lock);
 }
@@ -69,13 +70,13 @@ static bool was_taken_unseen(const void *lock)
     {                                                                                    \
         const struct gomp *runtime = gomp_for(CALLER);                                   \
         struct epk_thread *thread = recorded_thread(runtime);                            \
-        bool is_unseen = thread && is_simple && was_taken_unseen(lock);                  \
-        if (!thread || (is_unseen && !*waiters_for(lock))) {                             \
+        bool is_unrecorded = thread && is_simple && was_taken_unrecorded(lock);          \
+        if (!thread || (is_unrecorded && !*waiters_for(lock))) {                         \
             runtime->omp_unset_##kind##suffix(lock);                                     \
             return;                                                                      \
         }                                                                                \
         begin(thread, &openmp.unset_##kind, CALLER);                                     \
-        if (is_unseen) /* the waiting thread needs it as its cause */                    \
+        if (is_unrecorded) /* the waiting thread needs it as its cause */                \
             lock_acquired(thread, OTF2_PARADIGM_OPENMP, (uintptr_t)lock);                \
         lock_released(thread, OTF2_PARADIGM_OPENMP, (uintptr_t)lock);                    \
         runtime->omp_unset_##kind##suffix(lock);                                         \

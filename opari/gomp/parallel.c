@@ -1,10 +1,11 @@
-/* Parallel regions, as GCC hands them to libgomp.
+/* The wrappers of libgomp's parallel regions. Each replaces the region's outlined body with a function that records
+ * the member's beginning and end around it.
  *
  * A cache line that the master writes and a worker then reads costs more than all the records of a region. So what
- * stays the same from fork to fork is kept in a launch, and what changes travels in the one word that libgomp hands to
- * each member anyway. */
-#include "opari/again.h"
+ * stays the same from fork to fork is cached in a struct launch, and what changes is packed into the one word that
+ * libgomp hands to each member anyway. */
 #include "opari/gomp/runtime.h"
+#include "opari/repeated_team.h"
 
 #include <limits.h>
 
@@ -15,10 +16,10 @@ struct launch {
     const struct gomp *runtime;
     unsigned size; /* 0 if only the runtime can tell */
     struct fork fork;
-    struct turn turn;
+    struct fork_instance instance;
 };
 
-/* A later fork, as its distance from a kept launch. */
+/* A later fork, as its difference from a cached launch. */
 union relaunch {
     void *word;
     struct {
@@ -27,22 +28,22 @@ union relaunch {
     };
 };
 
-enum { LAUNCH_BITS = 6, KEEPING_TEAMS = 32 };
+enum { LAUNCH_BITS = 6, CACHED_TEAMS = 32 };
 
 /* Members read theirs only between fork and join, so a team's master may change them at any fork. */
 static struct {
     _Alignas(128) struct launch launch;
-} kept[KEEPING_TEAMS << LAUNCH_BITS];
+} cached[CACHED_TEAMS << LAUNCH_BITS];
 
 /* libgomp's closing barrier follows the return from here. */
-EPK_INLINE void run_member(const struct launch *launch, struct turn turn)
+EPK_INLINE void run_member(const struct launch *launch, struct fork_instance instance)
 {
     const struct gomp *runtime = launch->runtime;
     if (EPK_UNLIKELY(!gomp_linked))
         gomp_latest = runtime;
     unsigned index = runtime->omp_get_thread_num();
     unsigned size = index && launch->size ? launch->size : (unsigned)runtime->omp_get_num_threads();
-    struct member *member = team_begin_again(&launch->fork, turn, index, size);
+    struct member *member = team_begin_repeated(&launch->fork, instance, index, size);
     launch->body(launch->data);
     if (!member || member->has_left)
         return;
@@ -55,19 +56,19 @@ EPK_INLINE void run_member(const struct launch *launch, struct turn turn)
 static CALLS_BODY void run_launch(void *argument)
 {
     const struct launch *launch = argument;
-    run_member(launch, launch->turn);
+    run_member(launch, launch->instance);
 }
 
 static CALLS_BODY void run_relaunch(void *word)
 {
     union relaunch relaunch = {word};
-    const struct launch *launch = &kept[relaunch.launch].launch;
-    run_member(launch,
-               (struct turn){launch->turn.previous_end + relaunch.ticks, launch->turn.instance + relaunch.instances});
+    const struct launch *launch = &cached[relaunch.launch].launch;
+    run_member(launch, (struct fork_instance){launch->instance.previous_end + relaunch.ticks,
+                                              launch->instance.number + relaunch.instances});
 }
 
-/* Asking for the size would cost a worker a line that libgomp has just written. By OpenMP's rules a team that has
- * workers gets the threads it asked for, unless their number is dynamic or limited. */
+/* Asking for the size would cost a worker a miss on a cache line that libgomp has just written. By OpenMP's rules a
+ * team that has workers gets the threads it asked for, unless their number is dynamic or limited. */
 EPK_INLINE unsigned size_with_workers(const struct gomp *runtime, unsigned threads)
 {
     if (runtime->omp_get_dynamic() || runtime->omp_get_thread_limit() != INT_MAX)
@@ -76,35 +77,35 @@ EPK_INLINE unsigned size_with_workers(const struct gomp *runtime, unsigned threa
 }
 
 /* What libgomp is to run in place of the program's body. */
-struct stand_in {
+struct wrapped_body {
     gomp_body *body;
     void *data;
 };
 
-EPK_INLINE struct stand_in prepare(struct launch *spare, const struct team *team, const struct gomp *runtime,
-                                   gomp_body *body, void *data, unsigned threads)
+EPK_INLINE struct wrapped_body prepare(struct launch *spare, const struct team *team, const struct gomp *runtime,
+                                       gomp_body *body, void *data, unsigned threads)
 {
     unsigned size = size_with_workers(runtime, threads);
     const struct fork *fork = &team->fork;
     unsigned place = fork->team_number << LAUNCH_BITS | (uintptr_t)body * SLOT_MULTIPLIER >> (64 - LAUNCH_BITS);
     struct launch *launch = spare;
-    if (EPK_LIKELY(fork->team_number < KEEPING_TEAMS)) {
-        launch = &kept[place].launch;
-        uint32_t instances = team->turn.instance - launch->turn.instance;
-        uint64_t ticks = team->turn.previous_end - launch->turn.previous_end;
+    if (EPK_LIKELY(fork->team_number < CACHED_TEAMS)) {
+        launch = &cached[place].launch;
+        uint32_t instances = team->instance.number - launch->instance.number;
+        uint64_t ticks = team->instance.previous_end - launch->instance.previous_end;
         if (EPK_LIKELY(launch->body == body && launch->data == data && launch->runtime == runtime &&
                        launch->size == size && launch->fork.region == fork->region &&
                        launch->fork.origin == fork->origin && instances <= UINT16_MAX && ticks <= UINT32_MAX))
-            return (struct stand_in){run_relaunch,
-                                     (union relaunch){.launch = place, .instances = instances, .ticks = ticks}.word};
+            return (struct wrapped_body){
+                run_relaunch, (union relaunch){.launch = place, .instances = instances, .ticks = ticks}.word};
     }
-    *launch = (struct launch){NULL, body, data, runtime, size, *fork, team->turn};
-    return (struct stand_in){run_launch, launch};
+    *launch = (struct launch){NULL, body, data, runtime, size, *fork, team->instance};
+    return (struct wrapped_body){run_launch, launch};
 }
 
 EPK_INLINE struct team *fork_team(const struct gomp *runtime, gomp_body *body, unsigned threads)
 {
-    return runtime->has_ompt ? NULL : team_fork_again(site_of_body(body), threads);
+    return runtime->has_ompt ? NULL : team_fork_repeated(site_of_body(body), threads);
 }
 
 #undef TEAM
@@ -118,8 +119,8 @@ EPK_INLINE struct team *fork_team(const struct gomp *runtime, gomp_body *body, u
             return;                                                                         \
         }                                                                                   \
         struct launch spare;                                                                \
-        struct stand_in stand_in = prepare(&spare, team, runtime, body, data, threads);     \
-        runtime->name(stand_in.body, stand_in.data, threads, WORDS_##words(WORD_ARGUMENT)); \
+        struct wrapped_body wrapped = prepare(&spare, team, runtime, body, data, threads);  \
+        runtime->name(wrapped.body, wrapped.data, threads, WORDS_##words(WORD_ARGUMENT));   \
         team_end_and_join(team);                                                            \
     }
 #undef LOOP
@@ -133,7 +134,7 @@ unsigned GOMP_parallel_reductions(gomp_body *body, void *data, unsigned threads,
     struct team *team = fork_team(runtime, body, threads);
     if (!team)
         return runtime->GOMP_parallel_reductions(body, data, threads, flags);
-    struct launch launch = {*(void **)data, body, data, runtime, 0, team->fork, team->turn};
+    struct launch launch = {*(void **)data, body, data, runtime, 0, team->fork, team->instance};
     unsigned size = runtime->GOMP_parallel_reductions(run_launch, &launch, threads, flags);
     team_end_and_join(team);
     return size;

@@ -10,10 +10,10 @@
 const struct gomp *_Atomic gomp_linked;
 EPK_THREAD_LOCAL const struct gomp *gomp_latest;
 
-/* The code that has called so far. The list only grows. */
+/* The modules that have called so far. The list only grows. */
 static struct caller {
     uintptr_t start, end;
-    unsigned unloads; /* after another, the addresses may be another module's */
+    unsigned unloads; /* after a further unload, the addresses may be another module's */
     bool has_runtime;
     struct gomp runtime;
     struct caller *next;

@@ -1,5 +1,6 @@
-/* runtime.h - finds the OpenMP runtime that a call was meant for. This library links none: the program may have none,
- * load one later with dlopen, or have a private copy for each of its plug-ins. Thread-safe. */
+/* runtime.h - the adapter for libgomp interposes its GOMP_* entry points; this finds the runtime that a call was
+ * meant for, by the caller's module. This library links none: the program may have none, load one later with dlopen,
+ * or have a private copy for each of its plug-ins. Thread-safe. */
 #ifndef OPARI_GOMP_RUNTIME_H
 #define OPARI_GOMP_RUNTIME_H
 #include "opari/teams.h"

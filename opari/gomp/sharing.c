@@ -1,4 +1,4 @@
-/* Work-sharing and barriers, as GCC hands them to libgomp. */
+/* The wrappers of libgomp's work-sharing constructs and barriers. */
 #include "opari/gomp/runtime.h"
 
 #undef TEAM
@@ -47,14 +47,14 @@ EPK_INLINE struct barrier begin_barrier(const struct gomp *runtime, const void *
     if (EPK_UNLIKELY(!member))
         return (struct barrier){0};
     struct barrier barrier = {member, epk_self};
-    if (!epk_quick_begin(barrier.thread, &openmp.implicit_barrier, caller))
-        epk_begin_meeting(barrier.thread, &openmp.implicit_barrier, site_in_team(member, caller));
+    if (!epk_fast_begin_barrier(barrier.thread, &openmp.implicit_barrier, caller))
+        epk_begin_barrier(barrier.thread, &openmp.implicit_barrier, site_in_team(member, caller));
     return barrier;
 }
 
 EPK_INLINE void end_barrier(struct barrier barrier)
 {
-    epk_quick_end(barrier.thread);
+    epk_fast_end_barrier(barrier.thread);
     workshare_end(barrier.member);
 }
 

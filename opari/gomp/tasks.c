@@ -1,4 +1,5 @@
-/* Tasks. libgomp runs a task's body on a copy of its data, so the task's identity travels in front of that data. */
+/* The wrappers of libgomp's tasks. It runs a task's body on a copy of its data, so the task's identity travels in a
+ * header in front of that data. */
 #include "opari/gomp/runtime.h"
 
 #include <alloca.h>
@@ -7,20 +8,20 @@
 enum { UNTIED = 1 << 0, HAS_REDUCTION = 1 << 12, HAS_DETACH = 1 << 13 };
 enum { MOST_COPIED = 1 << 15 }; /* onto the stack */
 
-struct envelope {
+struct task_header {
     /* libgomp takes these for the data's first words. It stores a detach event, or a loop's bounds, in them, and
      * reads a loop's reductions from the third. */
     uint64_t words[3];
     gomp_body *body;
-    struct task task;    /* generation 0 for the tasks of a loop, which share the envelope */
+    struct task task;    /* generation 0 for the tasks of a loop, which share the header */
     uint32_t offset;     /* of the data */
     uint8_t stored_size; /* of what libgomp stores in the words */
     bool is_untied;
 };
 
 /* A task's data as the program gave it. */
-struct parcel {
-    struct envelope envelope;
+struct task_arguments {
+    struct task_header header;
     gomp_copy *copy;
     void *data;
     long size, alignment;
@@ -28,57 +29,57 @@ struct parcel {
 
 static CALLS_BODY void run_task(void *argument)
 {
-    const struct envelope *envelope = argument;
-    void *data = (char *)argument + envelope->offset;
-    memcpy(data, envelope->words, envelope->stored_size);
+    const struct task_header *header = argument;
+    void *data = (char *)argument + header->offset;
+    memcpy(data, header->words, header->stored_size);
     struct member *member = team_member();
     if (member) {
-        struct task task = envelope->task;
+        struct task task = header->task;
         if (!task.generation) {
             epk_advance(member->thread, epk_now());
             task = task_create(member);
         }
-        task_begin(member, task, envelope->is_untied, site_of_body(envelope->body));
+        task_begin(member, task, header->is_untied, site_of_body(header->body));
     }
-    envelope->body(data);
+    header->body(data);
     if (member)
         task_end(member, true);
 }
 
-static void copy_parcel(void *to, void *from)
+static void copy_task(void *to, void *from)
 {
-    const struct parcel *parcel = from;
-    struct envelope *envelope = to;
-    *envelope = parcel->envelope;
-    if (envelope->task.generation) { /* the program's function moves a detach event to wherever it belongs */
-        memcpy(parcel->data, envelope->words, envelope->stored_size);
-        envelope->stored_size = 0;
+    const struct task_arguments *arguments = from;
+    struct task_header *header = to;
+    *header = arguments->header;
+    if (header->task.generation) { /* the program's function moves a detach event to wherever it belongs */
+        memcpy(arguments->data, header->words, header->stored_size);
+        header->stored_size = 0;
     }
-    parcel->copy((char *)to + envelope->offset, parcel->data);
+    arguments->copy((char *)to + header->offset, arguments->data);
 }
 
-/* Size and alignment become those with the envelope. Returns the stack space that `pack` needs. */
-static size_t add_envelope(struct parcel *parcel, gomp_body *body, unsigned flags)
+/* Size and alignment become those with the header. Returns the stack space that `pack` needs. */
+static size_t add_header(struct task_arguments *arguments, gomp_body *body, unsigned flags)
 {
-    if (parcel->alignment < (long)_Alignof(struct envelope))
-        parcel->alignment = _Alignof(struct envelope);
-    parcel->envelope.body = body;
-    parcel->envelope.is_untied = flags & UNTIED;
-    parcel->envelope.offset = (sizeof(struct envelope) + parcel->alignment - 1) & -parcel->alignment;
-    parcel->size += parcel->envelope.offset;
-    return parcel->copy ? 1 : parcel->size + parcel->alignment;
+    if (arguments->alignment < (long)_Alignof(struct task_header))
+        arguments->alignment = _Alignof(struct task_header);
+    arguments->header.body = body;
+    arguments->header.is_untied = flags & UNTIED;
+    arguments->header.offset = (sizeof(struct task_header) + arguments->alignment - 1) & -arguments->alignment;
+    arguments->size += arguments->header.offset;
+    return arguments->copy ? 1 : arguments->size + arguments->alignment;
 }
 
 /* libgomp treats a task that has a copy function differently, in cancellation for one, so none is added. */
-static void *pack(struct parcel *parcel, void *space)
+static void *pack(struct task_arguments *arguments, void *space)
 {
-    if (parcel->copy)
-        return parcel;
-    struct envelope *envelope = (void *)(((uintptr_t)space + parcel->alignment - 1) & -parcel->alignment);
-    *envelope = parcel->envelope;
-    if (parcel->data)
-        memcpy((char *)envelope + envelope->offset, parcel->data, parcel->size - envelope->offset);
-    return envelope;
+    if (arguments->copy)
+        return arguments;
+    struct task_header *header = (void *)(((uintptr_t)space + arguments->alignment - 1) & -arguments->alignment);
+    *header = arguments->header;
+    if (arguments->data)
+        memcpy((char *)header + header->offset, arguments->data, arguments->size - header->offset);
+    return header;
 }
 
 static struct member *creator(const struct gomp *runtime, gomp_copy *copy, long size)
@@ -96,35 +97,35 @@ void GOMP_task(gomp_body *body, void *data, gomp_copy *copy, long size, long ali
         return;
     }
     epk_call_begin(member->thread, &openmp.create_task, site_of_body(body));
-    struct parcel parcel = {{.task = task_create(member)}, copy, data, size, alignment};
+    struct task_arguments arguments = {{.task = task_create(member)}, copy, data, size, alignment};
     if ((flags & HAS_DETACH) && data)
-        parcel.envelope.stored_size = sizeof(void *);
-    size_t space = add_envelope(&parcel, body, flags);
+        arguments.header.stored_size = sizeof(void *);
+    size_t space = add_header(&arguments, body, flags);
     void *packed = alloca(space);
-    runtime->GOMP_task(run_task, pack(&parcel, packed), copy ? copy_parcel : NULL, parcel.size, parcel.alignment,
+    runtime->GOMP_task(run_task, pack(&arguments, packed), copy ? copy_task : NULL, arguments.size, arguments.alignment,
                        may_defer, flags, dependences, priority, event);
     epk_call_end(member->thread);
 }
 
-#define TASK_LOOP(name)                                                                                          \
-    void name(gomp_body *body, void *data, gomp_copy *copy, long size, long alignment, unsigned flags,           \
-              WORDS_5(WORD_PARAMETER))                                                                           \
-    {                                                                                                            \
-        const struct gomp *runtime = gomp_for(body);                                                             \
-        struct member *member = creator(runtime, copy, size);                                                    \
-        if (!member) {                                                                                           \
-            runtime->name(body, data, copy, size, alignment, flags, WORDS_5(WORD_ARGUMENT));                     \
-            return;                                                                                              \
-        }                                                                                                        \
-        epk_call_begin(member->thread, &openmp.taskloop, site_of_body(body));                                    \
-        struct parcel parcel = {{.stored_size = 2 * sizeof(uint64_t)}, copy, data, size, alignment};             \
-        if (flags & HAS_REDUCTION)                                                                               \
-            parcel.envelope.words[2] = ((const uint64_t *)data)[2];                                              \
-        size_t space = add_envelope(&parcel, body, flags);                                                       \
-        void *packed = alloca(space);                                                                            \
-        runtime->name(run_task, pack(&parcel, packed), copy ? copy_parcel : NULL, parcel.size, parcel.alignment, \
-                      flags, WORDS_5(WORD_ARGUMENT));                                                            \
-        epk_call_end(member->thread);                                                                            \
+#define TASK_LOOP(name)                                                                                         \
+    void name(gomp_body *body, void *data, gomp_copy *copy, long size, long alignment, unsigned flags,          \
+              WORDS_5(WORD_PARAMETER))                                                                          \
+    {                                                                                                           \
+        const struct gomp *runtime = gomp_for(body);                                                            \
+        struct member *member = creator(runtime, copy, size);                                                   \
+        if (!member) {                                                                                          \
+            runtime->name(body, data, copy, size, alignment, flags, WORDS_5(WORD_ARGUMENT));                    \
+            return;                                                                                             \
+        }                                                                                                       \
+        epk_call_begin(member->thread, &openmp.taskloop, site_of_body(body));                                   \
+        struct task_arguments arguments = {{.stored_size = 2 * sizeof(uint64_t)}, copy, data, size, alignment}; \
+        if (flags & HAS_REDUCTION)                                                                              \
+            arguments.header.words[2] = ((const uint64_t *)data)[2];                                            \
+        size_t space = add_header(&arguments, body, flags);                                                     \
+        void *packed = alloca(space);                                                                           \
+        runtime->name(run_task, pack(&arguments, packed), copy ? copy_task : NULL, arguments.size,              \
+                      arguments.alignment, flags, WORDS_5(WORD_ARGUMENT));                                      \
+        epk_call_end(member->thread);                                                                           \
     }
 TASK_LOOP(GOMP_taskloop)
 TASK_LOOP(GOMP_taskloop_ull)

@@ -1,4 +1,4 @@
-/* The adapter for runtimes that offer the OpenMP tool interface, as LLVM's does. */
+/* The adapter for runtimes that offer the callbacks of the OpenMP tool interface (OMPT), as LLVM's does. */
 #include "common/settings.h"
 #include "opari/addresses.h"
 #include "opari/critical.h"
@@ -45,7 +45,7 @@ static void on_implicit_task(ompt_scope_endpoint_t endpoint, ompt_data_t *parall
     struct team *team = parallel->ptr;
     task->ptr = index ? NULL : team;
     if (team)
-        team_begin(&team->fork, team->turn, index, size);
+        team_begin(&team->fork, team->instance, index, size);
 }
 
 static void on_work(ompt_work_t kind, ompt_scope_endpoint_t endpoint, ompt_data_t *parallel, ompt_data_t *task,

@@ -1,5 +1,5 @@
-/* The POMP2 interface, which OPARI2's translation calls. Teams, tasks and locks come from the runtime's adapter, which
- * sees all of them; this one names the team, and records the constructs in it. */
+/* The adapter for POMP2, the interface that OPARI2's source translation calls. Teams, tasks and locks come from the
+ * runtime's adapter, which sees all of them; this one names the team, and records the constructs in it. */
 #include "opari/gomp/runtime.h"
 #include "opari/hot.h"
 #include "opari/locks.h"
@@ -44,20 +44,20 @@ static struct member *translated_member(void)
     }
 
 /* These hold no other construct, so one flag remembers whether the thread's present one is recorded. */
-static EPK_THREAD_LOCAL bool is_in_brief;
+static EPK_THREAD_LOCAL bool is_recording_hot;
 
-#define BRIEF(name, fortran_name)                                                                     \
+#define THROTTLED(name, fortran_name)                                                                 \
     POMP2(void, name##_enter, fortran_name##_enter, (pomp2_handle * handle, const char *description)) \
     {                                                                                                 \
         static struct hot hot;                                                                        \
         static EPK_THREAD_LOCAL uint32_t visits;                                                      \
         struct member *member = translated_member();                                                  \
-        if ((is_in_brief = member && !hot_skips(&hot, &visits, "omp " #fortran_name)))                \
+        if ((is_recording_hot = member && !hot_skips(&hot, &visits, "omp " #fortran_name)))           \
             epk_call_begin(member->thread, &construct_of(handle, description)->main, NULL);           \
     }                                                                                                 \
     POMP2(void, name##_exit, fortran_name##_exit, (void))                                             \
     {                                                                                                 \
-        if (is_in_brief)                                                                              \
+        if (is_recording_hot)                                                                         \
             epk_call_end(epk_self);                                                                   \
     }
 
@@ -77,7 +77,7 @@ BEGINS(Ordered_enter, ordered_enter, main)     ENDS(Ordered_exit, ordered_exit)
 BEGINS_BLOCK(Ordered_begin, ordered_begin)     ENDS(Ordered_end, ordered_end)
 BEGINS(Critical_enter, critical_enter, main)   ENDS(Critical_exit, critical_exit)
 BEGINS(Master_begin, master_begin, main)       ENDS(Master_end, master_end)
-BRIEF(Atomic, atomic)                          BRIEF(Flush, flush)
+THROTTLED(Atomic, atomic)                          THROTTLED(Flush, flush)
 ENDS(Barrier_exit, barrier_exit)               ENDS(Implicit_barrier_exit, implicit_barrier_exit)
 
 /* The runtime's adapter records these. */
@@ -176,7 +176,7 @@ LOCK_LIFE(Destroy_nest_lock, destroy_nest_lock)
 
 POMP2(void, Init, init, (void))
 {
-    epk_wake();
+    epk_start_recording();
 }
 
 POMP2(void, Off, off, (void))

@@ -225,7 +225,7 @@ def test_hot_locks_are_throttled_but_not_their_contention(tools, tmp_path, comma
 
 
 def test_waiting_for_one_lock_leaves_the_others_throttled(tools, tmp_path):
-    experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, "skin gcc", "many.c"), "bystander")
+    experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, "skin gcc", "many.c"), "two_locks")
     assert experiment.total("visits") < 400000
 
 

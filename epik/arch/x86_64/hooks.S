@@ -21,14 +21,14 @@
 .endm
 
 /* Leaves the thread in rcx, the site in rdi, and the function's stack pointer in rsi. */
-.macro begin_hook name, gate
+.macro begin_hook name, enabled
     .globl \name
     .type \name, @function
     .p2align 5
 \name:
     .cfi_startproc
     endbr64
-    cmpb $0, \gate(%rip)
+    cmpb $0, \enabled(%rip)
     jne 1f
     ret
 1:  save rax, rcx, rdx, rsi, rdi, r8
@@ -88,8 +88,8 @@
     mov %rsp, THREAD_BUSY_STACK(%rcx)
     movb $1, THREAD_BUSY(%rcx)
     find_slot .Lenter_slowly
-    cmpb $0, SILENT_AFTER_SLOTS(%rdx,%r8)
-    jne .Lsilent
+    cmpb $0, THROTTLED_AFTER_SLOTS(%rdx,%r8)
+    jne .Lthrottled
     mov THREAD_TOP(%rcx), %rax
     cmp (%rax), %rsi
     jae .Lenter_slowly
@@ -106,7 +106,7 @@
     mov %rsi, (%rax)
     mov %rdi, 8(%rax)
     mov %rax, THREAD_TOP(%rcx)
-.Lsilent:
+.Lthrottled:
     movb $0, THREAD_BUSY(%rcx)
 .Lentered:
     leave_hook

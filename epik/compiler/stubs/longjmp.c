@@ -1,4 +1,4 @@
-/* Reached through the linker's --wrap in a static program. */
+/* Reached through the linker's --wrap in a static program: tells when the frames that a longjmp skips have ended. */
 #include "epik/compiler/jump.h"
 
 #define WRAP(name)                                           \

@@ -1,4 +1,4 @@
-/* Linked into every module that skin links: it wakes the recorder. */
+/* Linked into every module that skin links: starts the recorder, and forwards the hooks of -finstrument-functions. */
 #include "epik/compiler/hooks.h"
 
 void epk_built_with_skin(void);

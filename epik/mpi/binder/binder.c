@@ -1,5 +1,6 @@
-/* Watches for an MPI library to be loaded, and puts the adapter for its ABI directly above it. This is all that
- * scan preloads and skin links for MPI: a process that loads none finds neither an MPI nor one of its names here. */
+/* Late binding to MPI: watches for an MPI library to be loaded, loads the adapter for its ABI, and puts that
+ * directly above it. This is all that scan preloads and skin links for MPI: a process that loads none finds neither
+ * an MPI nor one of its names here. */
 #include "common/mpi_builds.h"
 #include "common/settings.h"
 #include "epik/adapter/adapter.h"
@@ -14,7 +15,8 @@
 static struct mpi_table *table; /* of the latest library; its Fortran bindings come after it */
 static struct linkage adapter;
 
-/* A stand-in for MPI, as in sequential MUMPS, has no profiling names. One that is redirected lies elsewhere. */
+/* A stub MPI, as in sequential MUMPS, has no profiling names. A symbol that is redirected already points outside the
+ * module. */
 static bool has_function(const struct linkage *module, const char *name)
 {
     const ElfW(Sym) *symbol = linkage_symbol(module, name);
@@ -44,7 +46,7 @@ static int note_layer(struct dl_phdr_info *info, size_t size, void *context)
 
 static bool redirect(const struct linkage *module, const struct mpi_entries *entries)
 {
-    /* The wrappers keep its addresses. */
+    /* The library must never be unloaded, as the wrappers keep its addresses. */
     dlopen(module->path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
     if (table->module_count < MPI_MOST_MODULES) {
         table->modules[table->module_count].start = module->start;
@@ -66,18 +68,18 @@ static void attach(const struct linkage *library)
     static char path[2 * PATH_MAX];
     const char *name = *library->path ? library->path : program_invocation_name;
     if (!find_build(library, &build)) {
-        epk_stand_back("Tarry has no adapter for the MPI library %s. " MPI_HOW_TO_ADD, name);
+        epk_disable_recording("Tarry has no adapter for the MPI library %s. " MPI_HOW_TO_ADD, name);
         return;
     }
     snprintf(path, sizeof path, "%s/" MPI_BUILD_ADAPTER, build.directory);
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     struct mpi_table *found = handle ? dlsym(handle, MPI_TABLE_SYMBOL) : NULL;
     if (!found) {
-        epk_stand_back("cannot load the adapter for %s: %s", name, dlerror());
+        epk_disable_recording("cannot load the adapter for %s: %s", name, dlerror());
         return;
     }
     if (*found->library) {
-        epk_stand_back("the program has loaded both %s and %s", found->library, name);
+        epk_disable_recording("the program has loaded both %s and %s", found->library, name);
         return;
     }
     table = found;
@@ -85,7 +87,7 @@ static void attach(const struct linkage *library)
     if (!realpath(name, table->library))
         snprintf(table->library, sizeof table->library, "%s", name);
     if (!redirect_bind_adapter(&adapter, library) || !redirect(library, table->c))
-        epk_stand_back("cannot get between the program and %s: %s", name, strerror(errno));
+        epk_disable_recording("cannot get between the program and %s: %s", name, strerror(errno));
     dl_iterate_phdr(note_layer, NULL);
 }
 
@@ -135,7 +137,7 @@ EPK_EXPORT int dladdr(const void *address, Dl_info *info)
     return found;
 }
 
-struct search {
+struct module_search {
     bool (*fits)(const struct linkage *module);
     uintptr_t after, found; /* starts of modules */
 };
@@ -143,7 +145,7 @@ struct search {
 static int find_next(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    struct search *search = context;
+    struct module_search *search = context;
     struct linkage module = linkage_read(info);
     if (module.start > search->after && (!search->found || module.start < search->found) && search->fits(&module))
         search->found = module.start;
@@ -153,7 +155,8 @@ static int find_next(struct dl_phdr_info *info, size_t size, void *context)
 /* One at a time, as nothing may be loaded from within dl_iterate_phdr. */
 static void start_each(bool (*fits)(const struct linkage *module))
 {
-    for (struct search search = {.fits = fits}; dl_iterate_phdr(find_next, &search), search.found; search.found = 0)
+    for (struct module_search search = {.fits = fits}; dl_iterate_phdr(find_next, &search), search.found;
+         search.found = 0)
         epk_module_starts((const void *)(search.after = search.found));
 }
 

@@ -17,7 +17,8 @@ static const ElfW(Phdr) * segment_at(const struct linkage *module, unsigned type
     return NULL;
 }
 
-/* As the loader has left it, which protects the whole pages of the part that is read-only after relocation. */
+/* The page with the protection that the loader gave it. Of the RELRO segment, it makes only complete pages
+ * read-only. */
 static struct pages page_at(const struct linkage *module, uintptr_t address)
 {
     uintptr_t size = (uintptr_t)getpagesize();
@@ -87,7 +88,8 @@ static bool rebind(const struct linkage *module, uintptr_t (*decide)(const struc
     return ok;
 }
 
-/* A function is the library's own. An object that the loader has found may be the program's copy, which counts. */
+/* A function is always bound to the library's. An object that the loader has bound stays, as it may be the program's
+ * copy relocation. */
 static uintptr_t definition_in(const struct reference *reference, const void *context)
 {
     const struct linkage *library = context;

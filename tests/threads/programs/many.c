@@ -71,7 +71,7 @@ static void locks(void)
 }
 
 /* One thread takes a free lock a million times while the other waits for a different one. */
-static void bystander(void)
+static void two_locks(void)
 {
     omp_lock_t held, unwanted;
     omp_init_lock(&held);
@@ -98,8 +98,8 @@ int main(int count, char **arguments)
         threads();
     else if (count > 1 && !strcmp(arguments[1], "successors"))
         successors();
-    else if (count > 1 && !strcmp(arguments[1], "bystander"))
-        bystander();
+    else if (count > 1 && !strcmp(arguments[1], "two_locks"))
+        two_locks();
     else
         locks();
     return 0;

@@ -101,16 +101,16 @@ static void *serve(void *argument)
 
 static _Thread_local struct kept_worker *pool[4];
 
-static void wake(struct place *seat)
+static void wake(struct place *slot)
 {
-    struct kept_worker *worker = pool[seat->index];
+    struct kept_worker *worker = pool[slot->index];
     if (!worker) {
-        worker = pool[seat->index] = malloc(sizeof *worker);
+        worker = pool[slot->index] = malloc(sizeof *worker);
         sem_init(&worker->start, 0, 0);
         sem_init(&worker->done, 0, 0);
-        pthread_create(&seat->thread, NULL, serve, worker);
+        pthread_create(&slot->thread, NULL, serve, worker);
     }
-    worker->place = seat;
+    worker->place = slot;
     sem_post(&worker->start);
 }
 
