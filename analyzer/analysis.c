@@ -13,7 +13,7 @@ struct analysis *ana_create(struct pearl_trace *trace, const struct ana_patterns
         analysis->locations[i].number = trace->first_location + i;
     }
     analysis->send_times = xcalloc(trace->processes.count, sizeof *analysis->send_times);
-    exchange_open(&analysis->mail, trace->world);
+    exchange_open(&analysis->exchange, trace->world);
     ana_open_wait_boxes(analysis);
     return analysis;
 }
@@ -44,20 +44,20 @@ void ana_free(struct analysis *analysis)
     array_free(&analysis->pairs);
     map_free(&analysis->tally_numbers);
     map_free(&analysis->pair_numbers);
-    exchange_close(&analysis->mail);
+    exchange_close(&analysis->exchange);
     free(analysis->send_times);
     free(analysis->locations);
     free(analysis);
 }
 
-struct tarry_call ana_public_call(const struct pearl_trace *trace, const struct pearl_side *side)
+struct tarry_call ana_public_call(const struct pearl_trace *trace, const struct pearl_endpoint *endpoint)
 {
     static const uint8_t kinds[REGION_KIND_COUNT] = {
         [REGION_MPI_SEND] = TARRY_SEND, [REGION_MPI_WAIT_ONE] = TARRY_WAIT,       [REGION_MPI_WAIT_MANY] = TARRY_WAIT,
         [REGION_MPI_TEST] = TARRY_TEST, [REGION_MPI_REQUEST_STATUS] = TARRY_TEST, [REGION_MPI_PROBE] = TARRY_PROBE,
     };
-    const struct pearl_region *region = &trace->defs->regions.items[side->region];
-    return (struct tarry_call){region->name, side->enter, side->leave, side->polling_since,
+    const struct pearl_region *region = &trace->defs->regions.items[endpoint->region];
+    return (struct tarry_call){region->name, endpoint->enter, endpoint->leave, endpoint->polling_since,
                                kinds[region->properties.kind]};
 }
 
@@ -92,7 +92,7 @@ void ana_keep_worse(struct ana_instance *kept, struct ana_instance candidate)
 struct ana_tally *ana_count(struct analysis *analysis, uint32_t pattern, uint32_t cut, struct ana_instance instance)
 {
     struct ana_location *location = ana_location(analysis, instance.location);
-    uint32_t path = pearl_path_at(&location->trace->line, cut);
+    uint32_t path = pearl_path_at(&location->trace->timeline, cut);
     ana_column(location, pattern)[path] += (double)instance.value;
     if (pattern < METRIC_COUNT)
         *array_add(&analysis->samples[pattern]) = instance.value;
@@ -148,7 +148,7 @@ void ana_add_profile(struct analysis *analysis)
     {
         ticks.count = 0;
         array_extend(&ticks, ana_path_count(location));
-        pearl_add_profile(&location->trace->line, 0, UINT64_MAX, ticks.items);
+        pearl_add_profile(&location->trace->timeline, 0, UINT64_MAX, ticks.items);
         double *time = ana_column(location, METRIC_time);
         for (size_t path = 0; path < ticks.count; path++)
             time[path] = (double)ticks.items[path];

@@ -9,6 +9,7 @@
 #include "common/exchange.h"
 #include "pearl/clocks.h"
 #include "pearl/trace.h"
+#include "pearl/violations.h"
 
 enum ana_flags {
     ANA_THREADS = 1,     /* among the threads of a process, not through MPI */
@@ -84,7 +85,7 @@ struct ana_link {
 struct analysis {
     struct pearl_trace *trace;
     const struct ana_patterns *patterns;
-    struct exchange mail;
+    struct exchange exchange;
     uint32_t wait_box, value_box, point_box, subset_box;
     struct ana_location *locations;
     ARRAY(index_array) subsets; /* the processes that took part in an operation, where not all did */
@@ -103,7 +104,7 @@ struct analysis {
     bool corrected;
     uint64_t finalized; /* whether all ranks reached MPI_Finalize */
     uint64_t last_init_leave, last_finalize_enter, init_ticks, finalize_ticks;
-    struct pearl_place path_start; /* the last Enter of MPI_Finalize, on one rank; else PEARL_NONE */
+    struct pearl_event_id path_start; /* the last Enter of MPI_Finalize, on one rank; else PEARL_NONE */
     double unattributed;
 };
 
@@ -163,29 +164,30 @@ static inline double *ana_column(struct ana_location *location, uint32_t column)
 /* Adds to the call path in which an event happened. */
 static inline void ana_add(struct ana_location *location, uint32_t column, uint32_t event, double value)
 {
-    uint32_t path = pearl_path_at(&location->trace->line, event);
+    uint32_t path = pearl_path_at(&location->trace->timeline, event);
     if (path != PEARL_NO_PATH && value != 0)
         ana_column(location, column)[path] += value;
 }
 
 /* A letter to the rank that holds a location, as an lvalue. */
-#define ANA_LETTER_TO(analysis, location, box, type) \
-    EXCHANGE_MESSAGE_ON(&(analysis)->mail, pearl_location_owner((analysis)->trace, location), box, location, type)
+#define ANA_LETTER_TO(analysis, location, handler, type)                                                             \
+    EXCHANGE_MESSAGE_ON(&(analysis)->exchange, pearl_location_owner((analysis)->trace, location), handler, location, \
+                        type)
 
 /* The location may be on any rank. */
 void ana_send_wait(struct analysis *analysis, uint32_t location, const struct ana_wait *wait);
 void ana_send_point(struct analysis *analysis, uint32_t location, const struct ana_point *point);
 /* The value of a pattern's column counts as an instance. */
-void ana_send_value(struct analysis *analysis, const struct pearl_side *call, uint32_t column, uint64_t value);
+void ana_send_value(struct analysis *analysis, const struct pearl_endpoint *call, uint32_t column, uint64_t value);
 void ana_open_wait_boxes(struct analysis *analysis);
 
 /* A wait of one call for the start of another. */
 struct ana_wait ana_wait_between(const struct analysis *analysis, uint32_t pattern, uint64_t ticks,
-                                 const struct pearl_side *waiter, const struct pearl_side *cause);
+                                 const struct pearl_endpoint *waiter, const struct pearl_endpoint *cause);
 /* The same, sent; of several in one call, the longest counts. */
-void ana_send_rma_wait(struct analysis *analysis, uint32_t pattern, uint64_t ticks, const struct pearl_side *waiter,
-                       const struct pearl_side *cause);
-struct tarry_call ana_public_call(const struct pearl_trace *trace, const struct pearl_side *side);
+void ana_send_rma_wait(struct analysis *analysis, uint32_t pattern, uint64_t ticks, const struct pearl_endpoint *waiter,
+                       const struct pearl_endpoint *cause);
+struct tarry_call ana_public_call(const struct pearl_trace *trace, const struct pearl_endpoint *endpoint);
 
 /* Adds an instance to the pattern's column and statistics; `cut` gives its call path. */
 struct ana_tally *ana_count(struct analysis *analysis, uint32_t pattern, uint32_t cut, struct ana_instance instance);

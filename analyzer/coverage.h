@@ -1,7 +1,7 @@
 /* coverage.h - the part of the run that a trace holds for all who took part in it. */
+#include "pearl/load/load.h"
 #ifndef ANALYZER_COVERAGE_H
 #define ANALYZER_COVERAGE_H
-#include "pearl/trace.h"
 
 /* Collective. Loads the trace up to where the first rank stopped recording, and marks the processes whose events
  * the converter found incomplete. Both facts come from run.json, or without that from the archive. */

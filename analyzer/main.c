@@ -142,7 +142,7 @@ static bool process_further_jobs(const struct communicator *world, const struct 
 
 static bool run(const struct communicator *world, const struct scout_options *options, struct error *err)
 {
-    if (options->action >= SCOUT_HELP) {
+    if (scout_only_prints(options->action)) {
         if (world->rank == 0)
             fputs(options->action == SCOUT_HELP ? scout_help : "scout (Tarry) " TARRY_VERSION "\n", stdout);
         return true;

@@ -1,6 +1,7 @@
 #include "analyzer/options.h"
 
 #include <getopt.h>
+#include <limits.h>
 
 const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|ANCHOR.otf2\n"
                           "Find the wait states in a trace and their causes, and write trace.cubex and trace.stat.\n"
@@ -25,7 +26,7 @@ const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|AN
                           "  --version             show the version\n";
 
 enum {
-    PATTERN = 256,
+    PATTERN = UCHAR_MAX + 1,
     CORRECT,
     NO_CORRECT,
     STATISTICS,
@@ -130,17 +131,21 @@ static void apply(struct scout_options *options, int option)
 
 bool scout_parse_options(int argc, char **argv, struct scout_options *options, struct error *err)
 {
-    *options = (struct scout_options){.statistics = true, .critical_path = true, .root_causes = true};
+    *options = (struct scout_options){.action = SCOUT_ANALYSE,
+                                      .correction = PEARL_CORRECT_IF_NEEDED,
+                                      .statistics = true,
+                                      .critical_path = true,
+                                      .root_causes = true};
     opterr = 0;
     for (int option; (option = getopt_long(argc, argv, ":o:vh", long_options, NULL)) != -1;) {
         if (option == ':')
             return error_set(err, "%s needs a value", argv[optind - 1]);
-        if (option == '?' && optopt && optopt < PATTERN)
+        if (option == '?' && optopt && optopt <= UCHAR_MAX)
             return error_set(err, "unknown option -%c; see scout --help", optopt);
         if (option == '?')
             return error_set(err, "unknown option %s; see scout --help", argv[optind - 1]);
         apply(options, option);
-        if (options->action >= SCOUT_HELP)
+        if (scout_only_prints(options->action))
             return true;
     }
     if (!options->chrome.file && (options->chrome.from || options->chrome.to || options->chrome.ranks))

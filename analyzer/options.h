@@ -19,6 +19,11 @@ struct scout_options {
     bool statistics, critical_path, root_causes, progress, verbose;
 };
 
+static inline bool scout_only_prints(enum scout_action action)
+{
+    return action == SCOUT_HELP || action == SCOUT_VERSION;
+}
+
 extern const char scout_help[];
 
 bool scout_parse_options(int argc, char **argv, struct scout_options *options, struct error *err);

@@ -130,7 +130,7 @@ bool ana_run(const struct communicator *world, const struct scout_options *optio
     }
     begin_step(&progress, "writing the report");
     if (trace->ends_early)
-        pearl_forget_open_ends(&trace->problems);
+        pearl_ignore_truncation(&trace->problems);
     pearl_gather_problems(&trace->problems, world);
     char *place = world->rank ? NULL : ownership_make_place(output, RESULT_REPORT, err);
     struct ana_report_options wanted = {place, options->statistics, options->critical_path, options->root_causes};

@@ -1,110 +1,112 @@
 #include "common/exchange.h"
 
-void exchange_open(struct exchange *mail, const struct communicator *world)
+void exchange_open(struct exchange *exchange, const struct communicator *world)
 {
-    *mail = (struct exchange){.world = world, .parcel_for = xcalloc((size_t)world->size, sizeof *mail->parcel_for)};
+    *exchange =
+        (struct exchange){.world = world, .buffer_for = xcalloc((size_t)world->size, sizeof *exchange->buffer_for)};
 }
 
-void exchange_close(struct exchange *mail)
+void exchange_close(struct exchange *exchange)
 {
-    array_free(&mail->outgoing);
-    array_free(&mail->incoming);
-    free(mail->parcel_for);
-    array_free(&mail->own);
-    array_free(&mail->delivering);
-    array_free(&mail->boxes);
+    array_free(&exchange->outgoing);
+    array_free(&exchange->incoming);
+    free(exchange->buffer_for);
+    array_free(&exchange->local);
+    array_free(&exchange->delivering);
+    array_free(&exchange->handlers);
 }
 
-uint32_t exchange_add_handler(struct exchange *mail, exchange_function handler, void *context)
+uint32_t exchange_add_handler(struct exchange *exchange, exchange_function function, void *context)
 {
-    array_push(&mail->boxes, (struct exchange_handler){handler, context});
-    return (uint32_t)mail->boxes.count - 1;
+    array_push(&exchange->handlers, (struct exchange_handler){function, context});
+    return (uint32_t)exchange->handlers.count - 1;
 }
 
-static const struct exchange_header *first_in(const byte_array *bag)
+static const struct exchange_header *first_in(const byte_array *buffer)
 {
-    return (const struct exchange_header *)bag->items;
+    return (const struct exchange_header *)buffer->items;
 }
 
-static const struct exchange_header *end_of(const byte_array *bag)
+static const struct exchange_header *end_of(const byte_array *buffer)
 {
-    return first_in(bag) + bag->count / sizeof(struct exchange_header);
+    return first_in(buffer) + buffer->count / sizeof(struct exchange_header);
 }
 
-static void hand_over(const struct exchange *mail, const struct exchange_header *envelope)
+static void dispatch(const struct exchange *exchange, const struct exchange_header *header)
 {
-    const struct exchange_handler *box = &mail->boxes.items[envelope->box];
-    box->handler(box->context, envelope + 1);
+    const struct exchange_handler *handler = &exchange->handlers.items[header->handler];
+    handler->function(handler->context, header + 1);
 }
 
-static void deliver_by_topic(const struct exchange *mail, const byte_array *bag)
+/* A counting sort, which keeps the order within each topic. */
+static void deliver_by_topic(const struct exchange *exchange, const byte_array *buffer)
 {
     enum { AHEAD = 8 };
-    uint32_t piles = (uint32_t)mail->scatter;
-    size_t *starts = xcalloc(piles + 1, sizeof *starts);
-    for (const struct exchange_header *each = first_in(bag); each < end_of(bag); each += 1 + each->words)
-        starts[each->topic % piles + 1]++;
-    for (size_t pile = 0; pile < piles; pile++)
-        starts[pile + 1] += starts[pile];
-    size_t count = starts[piles];
+    uint32_t buckets = (uint32_t)exchange->topic_count;
+    size_t *starts = xcalloc(buckets + 1, sizeof *starts);
+    for (const struct exchange_header *each = first_in(buffer); each < end_of(buffer); each += 1 + each->words)
+        starts[each->topic % buckets + 1]++;
+    for (size_t bucket = 0; bucket < buckets; bucket++)
+        starts[bucket + 1] += starts[bucket];
+    size_t count = starts[buckets];
     const struct exchange_header **sorted = xcalloc(count + AHEAD, sizeof *sorted);
-    for (const struct exchange_header *each = first_in(bag); each < end_of(bag); each += 1 + each->words)
-        sorted[starts[each->topic % piles]++] = each;
+    for (const struct exchange_header *each = first_in(buffer); each < end_of(buffer); each += 1 + each->words)
+        sorted[starts[each->topic % buckets]++] = each;
     for (size_t i = 0; i < count; i++) {
         __builtin_prefetch(sorted[i + AHEAD]);
-        hand_over(mail, sorted[i]);
+        dispatch(exchange, sorted[i]);
     }
     free(sorted);
     free(starts);
 }
 
-static void deliver(const struct exchange *mail, byte_array *bag)
+static void deliver(const struct exchange *exchange, byte_array *buffer)
 {
-    if (!bag->count)
+    if (!buffer->count)
         return;
-    if (mail->scatter && bag->count > 64 * mail->scatter)
-        deliver_by_topic(mail, bag);
+    if (exchange->topic_count && buffer->count > 64 * exchange->topic_count)
+        deliver_by_topic(exchange, buffer);
     else
-        for (const struct exchange_header *each = first_in(bag); each < end_of(bag); each += 1 + each->words)
-            hand_over(mail, each);
-    bag->count = 0;
+        for (const struct exchange_header *each = first_in(buffer); each < end_of(buffer); each += 1 + each->words)
+            dispatch(exchange, each);
+    buffer->count = 0;
 }
 
-/* Follows chains of letters within this rank to their end, so that only crossings cost an exchange. */
-static void deliver_own(struct exchange *mail)
+/* Also delivers what the handlers send to this rank in turn, so that only a change of rank costs communication. */
+static void deliver_local(struct exchange *exchange)
 {
-    while (mail->own.count) {
-        byte_array empty = mail->delivering;
-        mail->delivering = mail->own;
-        mail->own = empty;
-        mail->waiting_bytes -= mail->delivering.count;
-        deliver(mail, &mail->delivering);
+    while (exchange->local.count) {
+        byte_array empty = exchange->delivering;
+        exchange->delivering = exchange->local;
+        exchange->local = empty;
+        exchange->waiting_bytes -= exchange->delivering.count;
+        deliver(exchange, &exchange->delivering);
     }
 }
 
-/* Returns whether any rank had letters or was still writing. */
-static bool exchange(struct exchange *mail, bool still_writing)
+/* Returns whether any rank had active messages or was still sending. */
+static bool exchange_once(struct exchange *exchange, bool still_sending)
 {
-    deliver_own(mail);
-    ARRAY_EACH (parcel, &mail->outgoing)
-        mail->parcel_for[parcel->rank] = 0;
-    bool busy =
-        communicator_exchange(mail->world, &mail->outgoing, &mail->incoming, still_writing || mail->waiting_bytes);
-    mail->waiting_bytes = 0;
-    ARRAY_EACH (parcel, &mail->incoming) {
-        deliver(mail, &parcel->bytes);
-        array_free(&parcel->bytes);
+    deliver_local(exchange);
+    ARRAY_EACH (buffer, &exchange->outgoing)
+        exchange->buffer_for[buffer->rank] = 0;
+    bool busy = communicator_exchange(exchange->world, &exchange->outgoing, &exchange->incoming,
+                                      still_sending || exchange->waiting_bytes);
+    exchange->waiting_bytes = 0;
+    ARRAY_EACH (buffer, &exchange->incoming) {
+        deliver(exchange, &buffer->bytes);
+        array_free(&buffer->bytes);
     }
     return busy;
 }
 
-void exchange_deliver_batch(struct exchange *mail)
+void exchange_deliver_batch(struct exchange *exchange)
 {
-    exchange(mail, true);
+    exchange_once(exchange, true);
 }
 
-void exchange_finish(struct exchange *mail)
+void exchange_finish(struct exchange *exchange)
 {
-    while (exchange(mail, false))
+    while (exchange_once(exchange, false))
         continue;
 }

@@ -1,10 +1,11 @@
-/* Clock correction. Whatever must precede something else is an edge between two events. Where many
- * precede many, the edges pass through a hub, so that their number stays linear. The forward pass replays
- * the locations in the order of these edges, and the backward pass smooths the jumps that it made. */
+/* Each happened-before relation is an edge between two events. Where many events precede many, as in a barrier, the
+ * edges pass through an added vertex, a hub, so that their number stays linear. */
 #include "pearl/clocks.h"
 
 #include "common/sort.h"
-#include "pearl/ramp.h"
+#include "pearl/amortisation.h"
+#include "pearl/edges/collectives.h"
+#include "pearl/edges/messages.h"
 
 #include <math.h>
 
@@ -13,113 +14,110 @@
 #define MPI_LATENCY_SECONDS 1e-6
 #define THREAD_LATENCY_SECONDS 1e-8
 
-/* Places past the last location stand for the analyzer's ranks, and their events are that rank's hubs. */
-struct edge {
+/* Each edge is kept at both ends. Location numbers past the last one stand for the analyzer's ranks, and their
+ * events are that rank's hubs. */
+struct clock_edge {
     uint32_t event; /* of the end at which the edge is kept */
-    struct pearl_place other;
+    struct pearl_event_id other;
     uint32_t latency;
 };
-typedef ARRAY(struct edge) edge_array;
+typedef ARRAY(struct clock_edge) clock_edge_array;
 
-struct gate {
+/* How early an event may be, by the edges into it; `missing` of them have not been replayed yet. */
+struct earliest_time {
     uint64_t time;
     uint32_t missing;
 };
 
-struct track {
-    edge_array in, out;
-    ARRAY(struct gate) gates; /* of the events with edges in, or of all hubs */
-    pearl_limit_array limits; /* of the events with edges out */
+struct location_clock {
+    clock_edge_array in, out;
+    ARRAY(struct earliest_time) bounds; /* of the events with edges in, or of all hubs */
+    pearl_limit_array limits;           /* of the events with edges out */
     pearl_jump_array jumps;
-    uint32_t next_event, next_gate, next_out;
+    uint32_t next_event, next_in, next_out;
     uint64_t previous; /* the recorded time of the last corrected event */
     double lead;       /* of the corrected clock at that event */
 };
 
-struct correction {
+struct clock_correction {
     struct pearl_trace *trace;
-    struct exchange mail;
-    struct track *tracks; /* per location */
-    struct track hubs;
+    struct exchange exchange;
+    struct location_clock *clocks; /* per location */
+    struct location_clock hubs;
     uint32_t *hub_outs; /* per hub: its edges out that have not reported back */
     uint64_t *hub_limits;
-    uint32_t hub_count, hub_place;
+    uint32_t hub_count, hub_location;
     uint32_t step, mpi_latency, thread_latency;
-    uint32_t edge_box, time_box, limit_box;
+    uint32_t edge_handler, time_handler, limit_handler;
 };
 
-struct edge_letter {
-    struct edge edge;
-    uint32_t place;
+struct edge_payload {
+    struct clock_edge edge;
+    uint32_t location;
     bool incoming;
 };
 
-struct time_letter {
+struct time_payload {
     uint64_t time;
-    struct pearl_place place;
+    struct pearl_event_id at;
 };
 
-void pearl_check_instance(struct pearl_violations *violations, const struct pearl_instance *instance)
-{
-    /* Some libraries let a rank leave MPI_Finalize early, which says nothing about clocks. */
-    if (instance->shape == PEARL_IRREGULAR || instance->shape == PEARL_FINALIZE)
-        return;
-    const struct pearl_participant *all = instance->participants;
-    for (const struct pearl_participant *each = all; each < all + instance->count; each++)
-        if (each->cause != PEARL_NONE)
-            pearl_check_order(violations, all[each->cause].begin.time, each->end.time);
-}
-
-static int owner_of(const struct correction *correction, uint32_t place)
+static int owner_of(const struct clock_correction *correction, uint32_t location)
 {
     size_t locations = correction->trace->defs->locations.count;
-    return place < locations ? pearl_location_owner(correction->trace, place) : (int)(place - locations);
+    return location < locations ? pearl_location_owner(correction->trace, location) : (int)(location - locations);
 }
 
-static struct track *track_of(struct correction *correction, uint32_t place)
+static struct location_clock *clock_of(struct clock_correction *correction, uint32_t location)
 {
-    return place == correction->hub_place ? &correction->hubs
-                                          : &correction->tracks[place - correction->trace->first_location];
+    return location == correction->hub_location ? &correction->hubs
+                                                : &correction->clocks[location - correction->trace->first_location];
 }
 
 static void on_edge(void *context, const void *bytes)
 {
-    const struct edge_letter *letter = bytes;
-    struct track *track = track_of(context, letter->place);
-    edge_array *edges = letter->incoming ? &track->in : &track->out;
-    *array_add(edges) = letter->edge;
+    const struct edge_payload *payload = bytes;
+    struct location_clock *clock = clock_of(context, payload->location);
+    clock_edge_array *edges = payload->incoming ? &clock->in : &clock->out;
+    *array_add(edges) = payload->edge;
 }
 
-static void add_edge(struct correction *correction, struct pearl_place from, struct pearl_place to, uint32_t latency)
+static void add_edge(struct clock_correction *correction, struct pearl_event_id from, struct pearl_event_id to,
+                     uint32_t latency)
 {
-    EXCHANGE_MESSAGE(&correction->mail, owner_of(correction, from.location), correction->edge_box, struct edge_letter) =
-        (struct edge_letter){{from.event, to, latency}, from.location, false};
-    EXCHANGE_MESSAGE(&correction->mail, owner_of(correction, to.location), correction->edge_box, struct edge_letter) =
-        (struct edge_letter){{to.event, from, latency}, to.location, true};
+    EXCHANGE_MESSAGE(&correction->exchange, owner_of(correction, from.location), correction->edge_handler,
+                     struct edge_payload) = (struct edge_payload){{from.event, to, latency}, from.location, false};
+    EXCHANGE_MESSAGE(&correction->exchange, owner_of(correction, to.location), correction->edge_handler,
+                     struct edge_payload) = (struct edge_payload){{to.event, from, latency}, to.location, true};
 }
 
-static struct pearl_place new_hub(struct correction *correction)
+static struct pearl_event_id new_hub(struct clock_correction *correction)
 {
-    return (struct pearl_place){correction->hub_place, correction->hub_count++};
+    return (struct pearl_event_id){correction->hub_location, correction->hub_count++};
 }
 
-static struct pearl_place place_of(const struct pearl_side *side)
+static struct pearl_event_id event_of(const struct pearl_endpoint *endpoint)
 {
-    return (struct pearl_place){side->location, side->event};
+    return (struct pearl_event_id){endpoint->location, endpoint->event};
 }
 
 static void on_message(void *context, const struct pearl_message *message)
 {
-    struct correction *correction = context;
-    add_edge(correction, place_of(message->send), place_of(message->receive), correction->mpi_latency);
+    struct clock_correction *correction = context;
+    add_edge(correction, event_of(message->send), event_of(message->receive), correction->mpi_latency);
+}
+
+static bool orders_clocks(enum pearl_shape shape)
+{
+    return shape == PEARL_INIT || (pearl_shape_is_communication(shape) && shape != PEARL_IRREGULAR);
 }
 
 static void on_instance(void *context, const struct pearl_instance *instance)
 {
-    struct correction *correction = context;
-    if (instance->shape >= PEARL_IRREGULAR && instance->shape != PEARL_INIT)
+    struct clock_correction *correction = context;
+    if (!orders_clocks(instance->shape))
         return;
-    struct pearl_place hubs[2] = {new_hub(correction)};
+    struct pearl_event_id hubs[2] = {new_hub(correction)};
     hubs[1] = instance->second_group < instance->count ? new_hub(correction) : hubs[0];
     for (uint32_t i = 0; i < instance->count; i++) {
         if (instance->shape == PEARL_PREFIX && i) {
@@ -129,41 +127,41 @@ static void on_instance(void *context, const struct pearl_instance *instance)
         }
         bool second = i >= instance->second_group;
         if (pearl_contributes(instance, i))
-            add_edge(correction, place_of(&instance->participants[i].begin), hubs[second], 0);
+            add_edge(correction, event_of(&instance->participants[i].begin), hubs[second], 0);
         if (pearl_depends(instance, i) || (instance->shape == PEARL_PREFIX && instance->participants[i].sent))
-            add_edge(correction, hubs[!second], place_of(&instance->participants[i].end), correction->mpi_latency);
+            add_edge(correction, hubs[!second], event_of(&instance->participants[i].end), correction->mpi_latency);
     }
 }
 
-static void connect_team(struct correction *correction, const struct pearl_process *process,
+static void connect_team(struct clock_correction *correction, const struct pearl_process *process,
                          const struct pearl_team *team)
 {
     const struct pearl_member *members = process->members.items;
     const struct pearl_member *forker = team->forker == PEARL_NONE ? NULL : &members[team->forker];
     uint32_t first_hub = correction->hub_count;
-    struct pearl_place closing = new_hub(correction);
+    struct pearl_event_id closing = new_hub(correction);
     for (uint32_t index = team->first_member; index != PEARL_NONE; index = members[index].next_member) {
         const struct pearl_member *member = &members[index];
         uint32_t location = member->location;
         if (forker && member != forker) {
-            add_edge(correction, (struct pearl_place){forker->location, forker->fork},
-                     (struct pearl_place){location, member->begin}, correction->thread_latency);
-            add_edge(correction, (struct pearl_place){location, member->end},
-                     (struct pearl_place){forker->location, forker->join}, correction->thread_latency);
+            add_edge(correction, (struct pearl_event_id){forker->location, forker->fork},
+                     (struct pearl_event_id){location, member->begin}, correction->thread_latency);
+            add_edge(correction, (struct pearl_event_id){location, member->end},
+                     (struct pearl_event_id){forker->location, forker->join}, correction->thread_latency);
         }
         uint32_t number = 1;
         for (uint32_t i = member->first_barrier; i != PEARL_NONE; i = process->barriers.items[i].next, number++) {
-            struct pearl_place hub = closing;
+            struct pearl_event_id hub = closing;
             if (i != member->last_barrier)
                 hub.event = first_hub + number < correction->hub_count ? first_hub + number : new_hub(correction).event;
-            add_edge(correction, (struct pearl_place){location, process->barriers.items[i].idle}, hub, 0);
-            add_edge(correction, hub, (struct pearl_place){location, process->barriers.items[i].leave},
+            add_edge(correction, (struct pearl_event_id){location, process->barriers.items[i].idle}, hub, 0);
+            add_edge(correction, hub, (struct pearl_event_id){location, process->barriers.items[i].leave},
                      correction->thread_latency);
         }
     }
 }
 
-static size_t first_edge_at(const edge_array *edges, uint32_t event)
+static size_t first_edge_at(const clock_edge_array *edges, uint32_t event)
 {
     return FIRST_WHERE(i, 0, edges->count, edges->items[i].event >= event);
 }
@@ -171,92 +169,91 @@ static size_t first_edge_at(const edge_array *edges, uint32_t event)
 static uint64_t edge_key(const void *edge, const void *unused)
 {
     (void)unused;
-    return ((const struct edge *)edge)->event;
+    return ((const struct clock_edge *)edge)->event;
 }
 
-/* A gate or a limit has the index of the first edge of its event. */
-static void arrange(struct track *track)
+/* Sorts the edges by event. An event's bound or limit has the index of its first edge. */
+static void index_edges(struct location_clock *clock)
 {
-    stable_sort_array(&track->in, edge_key, NULL);
-    stable_sort_array(&track->out, edge_key, NULL);
-    array_extend(&track->gates, track->in.count);
-    for (size_t i = 0, first = 0; i < track->in.count; i++) {
-        first = track->in.items[i].event == track->in.items[first].event ? first : i;
-        track->gates.items[first].missing++;
+    stable_sort_array(&clock->in, edge_key, NULL);
+    stable_sort_array(&clock->out, edge_key, NULL);
+    array_extend(&clock->bounds, clock->in.count);
+    for (size_t i = 0, first = 0; i < clock->in.count; i++) {
+        first = clock->in.items[i].event == clock->in.items[first].event ? first : i;
+        clock->bounds.items[first].missing++;
     }
-    ARRAY_EACH (edge, &track->out)
-        array_push(&track->limits, (struct pearl_limit){UINT64_MAX, edge->event});
+    ARRAY_EACH (edge, &clock->out)
+        array_push(&clock->limits, (struct pearl_limit){UINT64_MAX, edge->event});
 }
 
-static void send_time(struct correction *correction, uint32_t box, struct pearl_place place, uint64_t time)
+static void send_time(struct clock_correction *correction, uint32_t handler, struct pearl_event_id at, uint64_t time)
 {
-    EXCHANGE_MESSAGE(&correction->mail, owner_of(correction, place.location), box, struct time_letter) =
-        (struct time_letter){time, place};
+    EXCHANGE_MESSAGE(&correction->exchange, owner_of(correction, at.location), handler, struct time_payload) =
+        (struct time_payload){time, at};
 }
 
-static void advance(struct correction *correction, uint32_t location)
+static void advance(struct clock_correction *correction, uint32_t location)
 {
-    struct track *track = track_of(correction, location);
-    struct pearl_timeline *line = &pearl_location(correction->trace, location)->line;
-    for (; track->next_event < pearl_event_count(line); track->next_event++) {
-        uint32_t event = track->next_event;
+    struct location_clock *clock = clock_of(correction, location);
+    struct pearl_timeline *timeline = &pearl_location(correction->trace, location)->timeline;
+    for (; clock->next_event < pearl_event_count(timeline); clock->next_event++) {
+        uint32_t event = clock->next_event;
         uint64_t earliest = 0;
-        for (; track->next_gate < track->in.count && track->in.items[track->next_gate].event == event;
-             track->next_gate++) {
-            if (track->gates.items[track->next_gate].missing)
+        for (; clock->next_in < clock->in.count && clock->in.items[clock->next_in].event == event; clock->next_in++) {
+            if (clock->bounds.items[clock->next_in].missing)
                 return;
-            earliest = max_u64(earliest, track->gates.items[track->next_gate].time);
+            earliest = max_u64(earliest, clock->bounds.items[clock->next_in].time);
         }
-        uint64_t recorded = pearl_time(line, event);
-        track->lead = fmax(0, track->lead - (1 - CLOCK_RATE) * (double)(recorded - track->previous));
+        uint64_t recorded = pearl_time(timeline, event);
+        clock->lead = fmax(0, clock->lead - (1 - CLOCK_RATE) * (double)(recorded - clock->previous));
         uint64_t time =
-            max_u64(recorded + (uint64_t)track->lead, event ? pearl_time(line, event - 1) + correction->step : 0);
+            max_u64(recorded + (uint64_t)clock->lead, event ? pearl_time(timeline, event - 1) + correction->step : 0);
         if (earliest > time)
-            array_push(&track->jumps, (struct pearl_jump){time, earliest - time, event});
+            array_push(&clock->jumps, (struct pearl_jump){time, earliest - time, event});
         time = max_u64(time, earliest);
-        track->lead = fmax(track->lead, (double)(time - recorded));
-        track->previous = recorded;
-        pearl_set_time(line, event, time);
-        for (; track->next_out < track->out.count && track->out.items[track->next_out].event == event;
-             track->next_out++)
-            send_time(correction, correction->time_box, track->out.items[track->next_out].other,
-                      time + track->out.items[track->next_out].latency);
+        clock->lead = fmax(clock->lead, (double)(time - recorded));
+        clock->previous = recorded;
+        pearl_set_time(timeline, event, time);
+        for (; clock->next_out < clock->out.count && clock->out.items[clock->next_out].event == event;
+             clock->next_out++)
+            send_time(correction, correction->time_handler, clock->out.items[clock->next_out].other,
+                      time + clock->out.items[clock->next_out].latency);
     }
 }
 
-static void open_hub(struct correction *correction, uint32_t hub, uint64_t time)
+static void forward_from_hub(struct clock_correction *correction, uint32_t hub, uint64_t time)
 {
-    const edge_array *out = &correction->hubs.out;
+    const clock_edge_array *out = &correction->hubs.out;
     for (size_t i = first_edge_at(out, hub); i < out->count && out->items[i].event == hub; i++)
-        send_time(correction, correction->time_box, out->items[i].other, time ? time + out->items[i].latency : 0);
+        send_time(correction, correction->time_handler, out->items[i].other, time ? time + out->items[i].latency : 0);
 }
 
 static void on_time(void *context, const void *bytes)
 {
-    struct correction *correction = context;
-    const struct time_letter *letter = bytes;
-    struct track *track = track_of(correction, letter->place.location);
-    struct gate *gate = &track->gates.items[first_edge_at(&track->in, letter->place.event)];
-    gate->time = max_u64(gate->time, letter->time);
-    if (!gate->missing || --gate->missing)
+    struct clock_correction *correction = context;
+    const struct time_payload *payload = bytes;
+    struct location_clock *clock = clock_of(correction, payload->at.location);
+    struct earliest_time *bound = &clock->bounds.items[first_edge_at(&clock->in, payload->at.event)];
+    bound->time = max_u64(bound->time, payload->time);
+    if (!bound->missing || --bound->missing)
         return;
-    if (track == &correction->hubs)
-        open_hub(correction, letter->place.event, gate->time);
+    if (clock == &correction->hubs)
+        forward_from_hub(correction, payload->at.event, bound->time);
     else
-        advance(correction, letter->place.location);
+        advance(correction, payload->at.location);
 }
 
-/* Only wrongly matched records can make edges run in a circle. The earliest blocked event then goes ahead. */
-static bool break_cycle(struct correction *correction)
+/* Only wrongly matched records can make the edges form a cycle. The earliest blocked event then goes ahead. */
+static bool break_cycle(struct clock_correction *correction)
 {
     const struct pearl_trace *trace = correction->trace;
     uint64_t earliest = UINT64_MAX;
     uint32_t blocked = PEARL_NONE;
     for (uint32_t i = 0; i < trace->locations.count; i++) {
-        const struct pearl_timeline *line = &trace->locations.items[i].line;
-        uint32_t event = correction->tracks[i].next_event;
-        if (event < pearl_event_count(line) && pearl_time(line, event) < earliest) {
-            earliest = pearl_time(line, event);
+        const struct pearl_timeline *timeline = &trace->locations.items[i].timeline;
+        uint32_t event = correction->clocks[i].next_event;
+        if (event < pearl_event_count(timeline) && pearl_time(timeline, event) < earliest) {
+            earliest = pearl_time(timeline, event);
             blocked = trace->first_location + i;
         }
     }
@@ -265,48 +262,48 @@ static bool break_cycle(struct correction *correction)
     uint64_t chosen = earliest == earliest_of_all ? blocked : PEARL_NONE;
     communicator_reduce_u64(trace->world, REDUCE_MIN, &chosen, 1);
     if (chosen != PEARL_NONE && chosen == blocked) {
-        struct track *track = track_of(correction, blocked);
-        track->gates.items[track->next_gate].missing = 0;
+        struct location_clock *clock = clock_of(correction, blocked);
+        clock->bounds.items[clock->next_in].missing = 0;
         advance(correction, blocked);
     }
     return chosen != PEARL_NONE;
 }
 
-static void close_hub(struct correction *correction, uint32_t hub)
+static void backward_from_hub(struct clock_correction *correction, uint32_t hub)
 {
-    const edge_array *in = &correction->hubs.in;
+    const clock_edge_array *in = &correction->hubs.in;
     for (size_t i = first_edge_at(in, hub); i < in->count && in->items[i].event == hub; i++)
-        send_time(correction, correction->limit_box, in->items[i].other, correction->hub_limits[hub]);
+        send_time(correction, correction->limit_handler, in->items[i].other, correction->hub_limits[hub]);
 }
 
 static void on_limit(void *context, const void *bytes)
 {
-    struct correction *correction = context;
-    const struct time_letter *letter = bytes;
-    struct track *track = track_of(correction, letter->place.location);
-    uint32_t event = letter->place.event;
-    uint64_t *limit = track == &correction->hubs ? &correction->hub_limits[event]
-                                                 : &track->limits.items[first_edge_at(&track->out, event)].time;
-    *limit = min_u64(*limit, letter->time);
-    if (track == &correction->hubs && --correction->hub_outs[event] == 0)
-        close_hub(correction, event);
+    struct clock_correction *correction = context;
+    const struct time_payload *payload = bytes;
+    struct location_clock *clock = clock_of(correction, payload->at.location);
+    uint32_t event = payload->at.event;
+    uint64_t *limit = clock == &correction->hubs ? &correction->hub_limits[event]
+                                                 : &clock->limits.items[first_edge_at(&clock->out, event)].time;
+    *limit = min_u64(*limit, payload->time);
+    if (clock == &correction->hubs && --correction->hub_outs[event] == 0)
+        backward_from_hub(correction, event);
 }
 
-static void go_forward(struct correction *correction)
+static void forward_pass(struct clock_correction *correction)
 {
     const struct pearl_trace *trace = correction->trace;
-    const edge_array *in = &correction->hubs.in;
+    const clock_edge_array *in = &correction->hubs.in;
     for (uint32_t hub = 0; hub < correction->hub_count; hub++)
         if (first_edge_at(in, hub) == first_edge_at(in, hub + 1))
-            open_hub(correction, hub, 0);
+            forward_from_hub(correction, hub, 0);
     for (uint32_t i = 0; i < trace->locations.count; i++)
         advance(correction, trace->first_location + i);
     do
-        exchange_finish(&correction->mail);
+        exchange_finish(&correction->exchange);
     while (break_cycle(correction));
 }
 
-static void go_backward(struct correction *correction)
+static void backward_pass(struct clock_correction *correction)
 {
     const struct pearl_trace *trace = correction->trace;
     correction->hub_outs = xcalloc(correction->hub_count, sizeof *correction->hub_outs);
@@ -316,29 +313,29 @@ static void go_backward(struct correction *correction)
     for (uint32_t hub = 0; hub < correction->hub_count; hub++) {
         correction->hub_limits[hub] = UINT64_MAX;
         if (!correction->hub_outs[hub])
-            close_hub(correction, hub);
+            backward_from_hub(correction, hub);
     }
     for (uint32_t i = 0; i < trace->locations.count; i++)
-        ARRAY_EACH (edge, &correction->tracks[i].in) {
-            send_time(correction, correction->limit_box, edge->other,
-                      excess_u64(pearl_time(&trace->locations.items[i].line, edge->event), edge->latency));
-            exchange_progress(&correction->mail);
+        ARRAY_EACH (edge, &correction->clocks[i].in) {
+            send_time(correction, correction->limit_handler, edge->other,
+                      excess_u64(pearl_time(&trace->locations.items[i].timeline, edge->event), edge->latency));
+            exchange_progress(&correction->exchange);
         }
-    exchange_finish(&correction->mail);
+    exchange_finish(&correction->exchange);
     for (uint32_t i = 0; i < trace->locations.count; i++)
-        pearl_smooth_jumps(&trace->locations.items[i].line, &correction->tracks[i].jumps,
-                           &correction->tracks[i].limits);
+        pearl_amortise_jumps(&trace->locations.items[i].timeline, &correction->clocks[i].jumps,
+                             &correction->clocks[i].limits);
     free(correction->hub_outs);
     free(correction->hub_limits);
 }
 
-static void free_track(struct track *track)
+static void free_clock(struct location_clock *clock)
 {
-    array_free(&track->in);
-    array_free(&track->out);
-    array_free(&track->gates);
-    array_free(&track->limits);
-    array_free(&track->jumps);
+    array_free(&clock->in);
+    array_free(&clock->out);
+    array_free(&clock->bounds);
+    array_free(&clock->limits);
+    array_free(&clock->jumps);
 }
 
 static uint32_t ticks_of(const struct pearl_defs *defs, double seconds)
@@ -348,31 +345,32 @@ static uint32_t ticks_of(const struct pearl_defs *defs, double seconds)
 
 void pearl_correct_clocks(struct pearl_trace *trace)
 {
-    struct correction correction = {.trace = trace,
-                                    .tracks = xcalloc(trace->locations.count, sizeof *correction.tracks),
-                                    .hub_place = (uint32_t)trace->defs->locations.count + (uint32_t)trace->world->rank,
-                                    .step = ticks_of(trace->defs, SMALLEST_STEP_SECONDS),
-                                    .mpi_latency = ticks_of(trace->defs, MPI_LATENCY_SECONDS),
-                                    .thread_latency = ticks_of(trace->defs, THREAD_LATENCY_SECONDS)};
-    exchange_open(&correction.mail, trace->world);
-    correction.edge_box = exchange_add_handler(&correction.mail, on_edge, &correction);
-    correction.time_box = exchange_add_handler(&correction.mail, on_time, &correction);
-    correction.limit_box = exchange_add_handler(&correction.mail, on_limit, &correction);
+    struct clock_correction correction = {.trace = trace,
+                                          .clocks = xcalloc(trace->locations.count, sizeof *correction.clocks),
+                                          .hub_location =
+                                              (uint32_t)trace->defs->locations.count + (uint32_t)trace->world->rank,
+                                          .step = ticks_of(trace->defs, SMALLEST_STEP_SECONDS),
+                                          .mpi_latency = ticks_of(trace->defs, MPI_LATENCY_SECONDS),
+                                          .thread_latency = ticks_of(trace->defs, THREAD_LATENCY_SECONDS)};
+    exchange_open(&correction.exchange, trace->world);
+    correction.edge_handler = exchange_add_handler(&correction.exchange, on_edge, &correction);
+    correction.time_handler = exchange_add_handler(&correction.exchange, on_time, &correction);
+    correction.limit_handler = exchange_add_handler(&correction.exchange, on_limit, &correction);
     ARRAY_EACH (process, &trace->processes)
         ARRAY_EACH (team, &process->teams)
             connect_team(&correction, process, team);
-    pearl_match_messages(trace, &correction.mail, on_message, &correction);
-    pearl_match_collectives(trace, &correction.mail, on_instance, &correction);
-    arrange(&correction.hubs);
+    pearl_match_messages(trace, &correction.exchange, on_message, &correction);
+    pearl_match_collectives(trace, &correction.exchange, on_instance, &correction);
+    index_edges(&correction.hubs);
     for (size_t i = 0; i < trace->locations.count; i++)
-        arrange(&correction.tracks[i]);
-    go_forward(&correction);
-    go_backward(&correction);
-    pearl_trace_settle_times(trace);
+        index_edges(&correction.clocks[i]);
+    forward_pass(&correction);
+    backward_pass(&correction);
+    pearl_trace_update_times(trace);
 
-    free_track(&correction.hubs);
+    free_clock(&correction.hubs);
     for (size_t i = 0; i < trace->locations.count; i++)
-        free_track(&correction.tracks[i]);
-    free(correction.tracks);
-    exchange_close(&correction.mail);
+        free_clock(&correction.clocks[i]);
+    free(correction.clocks);
+    exchange_close(&correction.exchange);
 }

@@ -1,36 +1,14 @@
-/* clocks.h - finds effects that seem to precede their causes, and moves timestamps until none does. */
+/* clocks.h - corrects timestamps so that no effect precedes its cause, with the controlled logical clock.
+ *
+ * The forward pass replays all locations in happened-before order, and moves an event that is too early to just
+ * after its causes. The location's clock then returns slowly to the recorded time (forward amortisation). The
+ * backward pass spreads each jump over the events before it (backward amortisation, amortisation.h). */
+#include "pearl/trace.h"
 #ifndef PEARL_CLOCKS_H
 #define PEARL_CLOCKS_H
-#include "pearl/edges/collectives.h"
-#include "pearl/edges/messages.h"
 
 enum pearl_correction { PEARL_CORRECT_IF_NEEDED, PEARL_CORRECT_ALWAYS, PEARL_CORRECT_NEVER };
 
-struct pearl_violations {
-    uint64_t count, worst;
-};
-
-static inline void pearl_check_order(struct pearl_violations *violations, uint64_t cause, uint64_t effect)
-{
-    if (cause > effect) {
-        violations->count++;
-        violations->worst = max_u64(violations->worst, cause - effect);
-    }
-}
-
-/* A buffer flush within the call can hold up the record of a message that has already left. */
-static inline uint64_t pearl_departure(const struct pearl_message *message)
-{
-    return message->send->event > message->send->enter_event + 1 ? message->send->enter : message->send->time;
-}
-
-static inline void pearl_check_message(struct pearl_violations *violations, const struct pearl_message *message)
-{
-    pearl_check_order(violations, pearl_departure(message), message->receive->time);
-}
-
-void pearl_check_instance(struct pearl_violations *violations, const struct pearl_instance *instance);
-
-/* Collective. The controlled logical clock, with forward and backward amortisation. */
+/* Collective. Changes the timelines in place. */
 void pearl_correct_clocks(struct pearl_trace *trace);
 #endif

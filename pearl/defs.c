@@ -1,7 +1,7 @@
 #include "pearl/defs.h"
 
-#include "pearl/load/lending.h"
 #include "pearl/load/raw_defs.h"
+#include "pearl/load/shared_defs.h"
 
 #include <math.h>
 #include <otf2/OTF2_Definitions.h>
@@ -120,7 +120,7 @@ struct pearl_defs *pearl_defs_read(const struct communicator *world, const char 
         pearl_defs_free(defs);
         return NULL;
     }
-    pearl_lend_defs(world, defs);
+    pearl_share_defs(world, defs);
     return defs;
 }
 
@@ -128,7 +128,7 @@ void pearl_defs_free(struct pearl_defs *defs)
 {
     if (!defs)
         return;
-    pearl_free_lendable(defs);
+    pearl_free_shared_defs(defs);
     ARRAY_EACH (topology, &defs->topologies) {
         array_free(&topology->dimensions);
         array_free(&topology->locations);

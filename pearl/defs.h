@@ -1,5 +1,5 @@
-/* defs.h - an archive's global definitions, with its opaque ids replaced by indices from 0.
- * Rank 0 of the analyzer reads them, and the others borrow them from one copy per host. They never change. */
+/* defs.h - an archive's global definitions, with its opaque ids replaced by indices from 0. Rank 0 of the analyzer
+ * reads them, and the others share one copy per host (load/shared_defs.h). They never change. */
 #ifndef PEARL_DEFS_H
 #define PEARL_DEFS_H
 #include "common/communicator.h"
@@ -8,7 +8,7 @@
 #include "common/region.h"
 #include "pearl/store.h"
 
-#define PEARL_MAX_NAME 65536      /* longer names are cut */
+#define PEARL_MAX_NAME 65536      /* longer names are truncated */
 #define PEARL_MAX_REGIONS 4000000 /* and as many call sites */
 
 struct pearl_region {
@@ -147,7 +147,7 @@ struct pearl_defs {
     struct intern texts;
     struct pearl_ids string_ids;
 
-    struct shared_table lender; /* elsewhere: what holds the texts and the arrays without pointers */
+    struct shared_table shared_copy; /* on the other ranks: holds the texts and the arrays without pointers */
 };
 
 /* Collective. On failure all ranks get NULL; *err names the file and the cause. */

@@ -16,18 +16,18 @@ static const struct {
     [PEARL_BAD_REFERENCES] = {"bad_references", "Records skipped because they refer to nothing"},
 };
 
-void pearl_note_problem(struct pearl_problems *problems, enum pearl_problem_kind kind, uint64_t count, uint64_t place,
-                        const char *format, ...)
+void pearl_note_problem(struct pearl_problems *problems, enum pearl_problem_kind kind, uint64_t count,
+                        uint64_t position, const char *format, ...)
 {
     struct pearl_problem *problem = &problems->of[kind];
 #pragma omp critical(pearl_problems)
     {
-        if (!problem->count || place < problem->place) {
+        if (!problem->count || position < problem->position) {
             va_list arguments;
             va_start(arguments, format);
             vsnprintf(problem->example, sizeof problem->example, format, arguments);
             va_end(arguments);
-            problem->place = place;
+            problem->position = position;
         }
         problem->count += count;
     }
@@ -40,7 +40,7 @@ void pearl_note_damage(struct pearl_problems *problems, const char *file, const 
     array_push(&problems->damaged_files, sentence);
 }
 
-void pearl_forget_open_ends(struct pearl_problems *problems)
+void pearl_ignore_truncation(struct pearl_problems *problems)
 {
     static const enum pearl_problem_kind open[] = {PEARL_UNMATCHED_SENDS, PEARL_UNMATCHED_RECEIVES,
                                                    PEARL_UNMATCHED_COLLECTIVES, PEARL_UNBALANCED_REGIONS};
@@ -64,7 +64,8 @@ void pearl_gather_problems(struct pearl_problems *problems, const struct communi
         const struct pearl_problem *theirs = (const struct pearl_problem *)all[rank].items;
         for (int kind = 0; kind < PEARL_PROBLEM_KINDS; kind++)
             if (theirs[kind].count)
-                pearl_note_problem(problems, kind, theirs[kind].count, theirs[kind].place, "%s", theirs[kind].example);
+                pearl_note_problem(problems, kind, theirs[kind].count, theirs[kind].position, "%s",
+                                   theirs[kind].example);
         const char *text = (const char *)all[rank].items;
         for (size_t at = sizeof problems->of; at < all[rank].count; at += strlen(text + at) + 1)
             array_push(&problems->damaged_files, xstrdup(text + at));

@@ -1,4 +1,5 @@
-/* problems.h - what was wrong with a trace: counted, with one example of each kind. */
+/* problems.h - what was wrong with a trace: counted, with one example of each kind. Each rank keeps its own until
+ * they are gathered. */
 #ifndef PEARL_PROBLEMS_H
 #define PEARL_PROBLEMS_H
 #include "common/communicator.h"
@@ -16,7 +17,7 @@ enum pearl_problem_kind {
 
 struct pearl_problem {
     uint64_t count;
-    uint64_t place; /* of the example: the lowest is kept, so that it does not depend on the analyzer's size */
+    uint64_t position; /* of the example: the lowest is kept, so that it does not depend on the analyzer's size */
     char example[400];
 };
 
@@ -26,12 +27,12 @@ struct pearl_problems {
 };
 
 /* Both may be called from any thread. */
-void pearl_note_problem(struct pearl_problems *problems, enum pearl_problem_kind kind, uint64_t count, uint64_t place,
-                        const char *format, ...) __attribute__((format(printf, 5, 6)));
+void pearl_note_problem(struct pearl_problems *problems, enum pearl_problem_kind kind, uint64_t count,
+                        uint64_t position, const char *format, ...) __attribute__((format(printf, 5, 6)));
 void pearl_note_damage(struct pearl_problems *problems, const char *file, const char *what);
 
 /* For a trace that ends before its run: what is unmatched or unbalanced there is no fault. */
-void pearl_forget_open_ends(struct pearl_problems *problems);
+void pearl_ignore_truncation(struct pearl_problems *problems);
 
 /* Collective. Leaves the problems of all ranks on rank 0. */
 void pearl_gather_problems(struct pearl_problems *problems, const struct communicator *world);

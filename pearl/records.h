@@ -12,8 +12,8 @@ struct pearl_call {
     uint32_t after_polling : 1; /* the thread's previous calls are a run of failed polls */
 };
 
-/* A record's event, and the call around it. */
-struct pearl_mark {
+/* An event reference: a record's event in its thread's timeline, and the call around it among the process's. */
+struct pearl_event_ref {
     uint32_t event, call;
 };
 
@@ -23,31 +23,31 @@ struct pearl_address {
     uint32_t tag;
 };
 
-/* What many messages of a process have in common. A receive's label has no size. */
-struct pearl_label {
+/* The envelope and size that many messages of a process have in common. That of a receive has no size. */
+struct pearl_envelope {
     struct pearl_address address;
     uint64_t bytes;
 } __attribute__((packed, aligned(4)));
 
-#define PEARL_NO_LABEL 0 /* a process's first label, which has no peer */
+#define PEARL_NO_ENVELOPE 0 /* a process's first envelope, which has no peer */
 
 struct pearl_send {
-    struct pearl_mark start, completion;
-    uint32_t label;
+    struct pearl_event_ref start, completion;
+    uint32_t envelope;
 };
 
 struct pearl_receive {
-    struct pearl_mark posting, completion;
-    uint32_t label;
+    struct pearl_event_ref posting, completion;
+    uint32_t envelope;
 };
 
 struct pearl_probe {
-    struct pearl_mark found;
+    struct pearl_event_ref found;
     struct pearl_address from;
 };
 
 enum pearl_shape {
-    PEARL_UNFINISHED,
+    PEARL_UNFINISHED = 0,
     PEARL_BARRIER,
     PEARL_ONE_TO_N,
     PEARL_N_TO_ONE,
@@ -55,19 +55,38 @@ enum pearl_shape {
     PEARL_PREFIX,
     PEARL_IRREGULAR,
     PEARL_HANDLE, /* creation or release of a communicator */
-    /* These three follow from a call and its communicator, without collective records. */
     PEARL_COMM_CREATION,
     PEARL_FILE_MANAGEMENT,
     PEARL_FILE_TRANSFER,
     PEARL_INIT,
     PEARL_FINALIZE,
-    PEARL_WINDOW_CREATE, /* from here on the operation belongs to a window */
+    PEARL_WINDOW_CREATE,
     PEARL_WINDOW_FREE,
     PEARL_FENCE,
+    PEARL_SHAPE_COUNT
 };
 
+/* A barrier, or an operation that moves data among the ranks of a communicator. Each of the other shapes needs all
+ * ranks alike, whatever bytes its records give. */
+static inline bool pearl_shape_is_communication(enum pearl_shape shape)
+{
+    return shape == PEARL_BARRIER || shape == PEARL_ONE_TO_N || shape == PEARL_N_TO_ONE || shape == PEARL_N_TO_N ||
+           shape == PEARL_PREFIX || shape == PEARL_IRREGULAR;
+}
+
+/* The operation follows from a call and its communicator, without collective records. */
+static inline bool pearl_shape_is_inferred(enum pearl_shape shape)
+{
+    return shape == PEARL_COMM_CREATION || shape == PEARL_FILE_MANAGEMENT || shape == PEARL_FILE_TRANSFER;
+}
+
+static inline bool pearl_shape_is_on_window(enum pearl_shape shape)
+{
+    return shape == PEARL_WINDOW_CREATE || shape == PEARL_WINDOW_FREE || shape == PEARL_FENCE;
+}
+
 struct pearl_collective {
-    struct pearl_mark begin, end; /* in different calls if it is non-blocking */
+    struct pearl_event_ref begin, end; /* in different calls if it is non-blocking */
     uint64_t sent, received;
     uint32_t scope;   /* its communicator or window */
     uint32_t root;    /* a process, or PEARL_NONE */
@@ -89,14 +108,14 @@ enum pearl_rma_kind {
 };
 
 struct pearl_rma {
-    struct pearl_mark mark;
+    struct pearl_event_ref ref;
     uint32_t window;
     uint32_t partner; /* a process, or for post to wait a group; PEARL_NONE for all */
     enum pearl_rma_kind kind;
 };
 
-/* An event of some location. */
-struct pearl_place {
+/* Identifies an event in the whole trace. */
+struct pearl_event_id {
     uint32_t location, event;
 };
 
@@ -107,7 +126,7 @@ struct pearl_team {
     uint32_t forker, first_member, last_member;
 };
 
-/* A thread's part in a team. On a worker, `fork` and `join` are events added to echo the forker's. */
+/* A thread's part in a team. On a worker, `fork` and `join` are added events that get the forking thread's times. */
 struct pearl_member {
     uint32_t location, next_member;
     uint32_t fork, begin, enter, leave, end, join; /* enter and leave: of the parallel region, if any */
@@ -125,7 +144,7 @@ struct pearl_barrier {
  * a thread's creation and its start, its end and its joining, a task's creation and its start. */
 struct pearl_signal {
     uint64_t key;
-    struct pearl_place place;
+    struct pearl_event_id at;
 };
 
 enum pearl_arrival_kind {
@@ -138,7 +157,7 @@ enum pearl_arrival_kind {
 
 struct pearl_arrival {
     uint64_t key;
-    struct pearl_place place;
+    struct pearl_event_id at;
     uint32_t since; /* the event from which the thread may have waited */
     enum pearl_arrival_kind kind;
 };

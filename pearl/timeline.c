@@ -1,27 +1,27 @@
 #include "pearl/timeline.h"
 #include "common/search.h"
 
-void pearl_set_time(struct pearl_timeline *line, uint32_t event, uint64_t time)
+void pearl_set_time(struct pearl_timeline *timeline, uint32_t event, uint64_t time)
 {
-    line->steps.items[event] = time << PEARL_PATH_BITS | pearl_path_at(line, event);
+    timeline->events.items[event] = time << PEARL_PATH_BITS | pearl_path_at(timeline, event);
     if (time >> PEARL_TIME_BITS)
-        array_extend(&line->eras, (size_t)event + 1);
-    if (event < line->eras.count)
-        line->eras.items[event] = (uint32_t)(time >> PEARL_TIME_BITS);
+        array_extend(&timeline->high_bits, (size_t)event + 1);
+    if (event < timeline->high_bits.count)
+        timeline->high_bits.items[event] = (uint32_t)(time >> PEARL_TIME_BITS);
 }
 
-uint32_t pearl_event_at(const struct pearl_timeline *line, uint64_t time)
+uint32_t pearl_event_at(const struct pearl_timeline *timeline, uint64_t time)
 {
-    return FIRST_WHERE(i, 1, pearl_event_count(line), pearl_time(line, i) > time) - 1;
+    return FIRST_WHERE(i, 1, pearl_event_count(timeline), pearl_time(timeline, i) > time) - 1;
 }
 
-void pearl_add_profile(const struct pearl_timeline *line, uint64_t begin, uint64_t end, uint64_t *ticks)
+void pearl_add_profile(const struct pearl_timeline *timeline, uint64_t begin, uint64_t end, uint64_t *ticks)
 {
-    if (!line->steps.count)
+    if (!timeline->events.count)
         return;
-    const struct pearl_timeline view = *line; /* which the sums cannot alias */
+    const struct pearl_timeline view = *timeline; /* which the sums cannot alias */
     uint32_t event = pearl_event_at(&view, begin);
-    for (uint64_t from = max_u64(begin, pearl_time(&view, event)); from < end && event + 1 < view.steps.count;
+    for (uint64_t from = max_u64(begin, pearl_time(&view, event)); from < end && event + 1 < view.events.count;
          event++) {
         uint64_t until = min_u64(end, pearl_time(&view, event + 1));
         uint32_t path = pearl_path_at(&view, event);

@@ -1,6 +1,6 @@
-/* timeline.h - the events of one location, at 8 bytes each: when it happened, and the call path
- * in which the location was from then on. An event is known by its index. Times are ticks from the
- * start of the trace and never decrease. */
+/* timeline.h - the events of one location, packed into 8 bytes each: when it happened, and the call path in which
+ * the location was from then on. An event is known by its index. Times are ticks from the start of the trace and
+ * never decrease. */
 #ifndef PEARL_TIMELINE_H
 #define PEARL_TIMELINE_H
 #include "pearl/tree.h"
@@ -8,47 +8,47 @@
 #define PEARL_TIME_BITS (64 - PEARL_PATH_BITS)
 
 struct pearl_timeline {
-    tick_array steps; /* the low bits of the time, then the call path */
-    index_array eras; /* the time's other bits; empty unless the trace is hours long */
+    tick_array events;     /* the low bits of the time, then the call path */
+    index_array high_bits; /* the time's other bits; empty unless the trace is hours long */
 };
 
-static inline uint32_t pearl_event_count(const struct pearl_timeline *line)
+static inline uint32_t pearl_event_count(const struct pearl_timeline *timeline)
 {
-    return (uint32_t)line->steps.count;
+    return (uint32_t)timeline->events.count;
 }
 
-static inline uint64_t pearl_time(const struct pearl_timeline *line, uint32_t event)
+static inline uint64_t pearl_time(const struct pearl_timeline *timeline, uint32_t event)
 {
-    uint64_t time = line->steps.items[event] >> PEARL_PATH_BITS;
-    if (__builtin_expect(event < line->eras.count, 0))
-        time |= (uint64_t)line->eras.items[event] << PEARL_TIME_BITS;
+    uint64_t time = timeline->events.items[event] >> PEARL_PATH_BITS;
+    if (__builtin_expect(event < timeline->high_bits.count, 0))
+        time |= (uint64_t)timeline->high_bits.items[event] << PEARL_TIME_BITS;
     return time;
 }
 
-static inline uint32_t pearl_path_at(const struct pearl_timeline *line, uint32_t event)
+static inline uint32_t pearl_path_at(const struct pearl_timeline *timeline, uint32_t event)
 {
-    return line->steps.items[event] & PEARL_NO_PATH;
+    return timeline->events.items[event] & PEARL_NO_PATH;
 }
 
-void pearl_set_time(struct pearl_timeline *line, uint32_t event, uint64_t time);
+void pearl_set_time(struct pearl_timeline *timeline, uint32_t event, uint64_t time);
 
-static inline void pearl_set_path(struct pearl_timeline *line, uint32_t event, uint32_t path)
+static inline void pearl_set_path(struct pearl_timeline *timeline, uint32_t event, uint32_t path)
 {
-    line->steps.items[event] = (line->steps.items[event] & ~(uint64_t)PEARL_NO_PATH) | path;
+    timeline->events.items[event] = (timeline->events.items[event] & ~(uint64_t)PEARL_NO_PATH) | path;
 }
 
-static inline uint32_t pearl_append_event(struct pearl_timeline *line, uint64_t time, uint32_t path)
+static inline uint32_t pearl_append_event(struct pearl_timeline *timeline, uint64_t time, uint32_t path)
 {
-    uint32_t event = pearl_event_count(line);
-    *array_add(&line->steps) = time << PEARL_PATH_BITS | path;
+    uint32_t event = pearl_event_count(timeline);
+    *array_add(&timeline->events) = time << PEARL_PATH_BITS | path;
     if (__builtin_expect(time >> PEARL_TIME_BITS, 0))
-        pearl_set_time(line, event, time);
+        pearl_set_time(timeline, event, time);
     return event;
 }
 
 /* The last event that is not later than `time`, or else the first. The timeline must not be empty. */
-uint32_t pearl_event_at(const struct pearl_timeline *line, uint64_t time);
+uint32_t pearl_event_at(const struct pearl_timeline *timeline, uint64_t time);
 
 /* Adds to ticks[path] what each call path took between two times. */
-void pearl_add_profile(const struct pearl_timeline *line, uint64_t begin, uint64_t end, uint64_t *ticks);
+void pearl_add_profile(const struct pearl_timeline *timeline, uint64_t begin, uint64_t end, uint64_t *ticks);
 #endif

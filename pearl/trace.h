@@ -1,6 +1,6 @@
-/* trace.h - the share of a trace that one rank of the analyzer holds: whole, consecutive processes.
- * Processes and locations keep their numbers from the definitions. Call paths are numbered per
- * process, and `global_path` gives their numbers in the tree of the whole trace. */
+/* trace.h - the partition of a trace that one rank of the analyzer holds in memory: whole, consecutive processes.
+ * Processes and locations keep their numbers from the definitions. Call paths are numbered per process, and
+ * `global_path` gives their numbers in the tree of the whole trace. load/load.h makes it. */
 #ifndef PEARL_TRACE_H
 #define PEARL_TRACE_H
 #include "common/search.h"
@@ -21,7 +21,7 @@ enum pearl_amount {
 };
 
 struct pearl_location {
-    struct pearl_timeline line;
+    struct pearl_timeline timeline;
     struct pearl_process *process;
     ARRAY(pearl_column) amounts; /* as many as were used */
     index_array memberships;     /* among the process's members of teams */
@@ -36,7 +36,7 @@ struct pearl_process {
 
     ARRAY(struct pearl_call) calls;
     struct map polling; /* from a call that is after_polling to the first call of the run */
-    ARRAY(struct pearl_label) labels;
+    ARRAY(struct pearl_envelope) envelopes;
     ARRAY(struct pearl_send) sends;       /* in the order of starting */
     ARRAY(struct pearl_receive) receives; /* in the order of posting */
     ARRAY(struct pearl_probe) probes;
@@ -48,10 +48,10 @@ struct pearl_process {
     ARRAY(struct pearl_barrier) barriers;
     ARRAY(struct pearl_signal) signals;
     ARRAY(struct pearl_arrival) arrivals;
-    ARRAY(struct pearl_place) task_ends;
+    ARRAY(struct pearl_event_id) task_ends;
 };
 
-struct pearl_share {
+struct pearl_partition {
     uint64_t expected_events; /* as estimated before reading */
     uint32_t first_process;
 };
@@ -59,7 +59,7 @@ struct pearl_share {
 struct pearl_trace {
     const struct communicator *world;
     struct pearl_defs *defs;
-    struct shared_table shares; /* one per rank of the analyzer, and one more */
+    struct shared_table partitions; /* one per rank of the analyzer, and one more */
     ARRAY(struct pearl_process) processes;
     ARRAY(struct pearl_location) locations;
     uint32_t first_process, first_location;
@@ -71,34 +71,23 @@ struct pearl_trace {
     bool ends_early; /* the run went on, so calls and messages are open at the end */
 };
 
-struct pearl_load_options {
-    const bool *(*select)(const struct pearl_defs *defs, void *context); /* which processes to read; NULL for all */
-    void (*progress)(double fraction, void *context);                    /* may be NULL; called on the main thread */
-    void *context;
-    uint64_t until; /* unless 0, the timestamp at which every location is taken to end */
-};
-
-/* Collective. Reads what is sound and notes the rest in `problems`. If nothing is, or the trace
- * is too large, all ranks get NULL and the same *err. */
-struct pearl_trace *pearl_trace_load(const struct communicator *world, const char *anchor,
-                                     const struct pearl_load_options *options, struct error *err);
 void pearl_trace_free(struct pearl_trace *trace); /* accepts NULL */
 
 /* Frees the MPI records, once nothing will be matched any more. */
 void pearl_trace_drop_records(struct pearl_trace *trace);
 
-/* Collective. Brings what follows from timestamps up to date: the trace's length, and the echoes of forks and joins. */
-void pearl_trace_settle_times(struct pearl_trace *trace);
+/* Collective. Updates what follows from timestamps: the trace's length, and the workers' copies of forks and joins. */
+void pearl_trace_update_times(struct pearl_trace *trace);
 
-static inline const struct pearl_share *pearl_share_of(const struct pearl_trace *trace, int rank)
+static inline const struct pearl_partition *pearl_partition_of(const struct pearl_trace *trace, int rank)
 {
-    return (const struct pearl_share *)trace->shares.bytes + rank;
+    return (const struct pearl_partition *)trace->partitions.bytes + rank;
 }
 
 /* The rank of the analyzer that holds a process. */
 static inline int pearl_owner(const struct pearl_trace *trace, uint32_t process)
 {
-    return (int)FIRST_WHERE(rank, 1, trace->world->size, pearl_share_of(trace, rank)->first_process > process) - 1;
+    return (int)FIRST_WHERE(rank, 1, trace->world->size, pearl_partition_of(trace, rank)->first_process > process) - 1;
 }
 
 static inline int pearl_location_owner(const struct pearl_trace *trace, uint32_t location)
@@ -123,19 +112,19 @@ static inline uint32_t pearl_location_number(const struct pearl_trace *trace, co
     return trace->first_location + (uint32_t)(location - trace->locations.items);
 }
 
-static inline uint64_t pearl_time_of(const struct pearl_trace *trace, struct pearl_place place)
+static inline uint64_t pearl_time_of(const struct pearl_trace *trace, struct pearl_event_id at)
 {
-    return pearl_time(&pearl_location(trace, place.location)->line, place.event);
+    return pearl_time(&pearl_location(trace, at.location)->timeline, at.event);
 }
 
-static inline struct pearl_place pearl_place_of(const struct pearl_process *process, struct pearl_mark mark)
+static inline struct pearl_event_id pearl_event_id_of(const struct pearl_process *process, struct pearl_event_ref ref)
 {
-    return (struct pearl_place){process->first_location + process->calls.items[mark.call].thread, mark.event};
+    return (struct pearl_event_id){process->first_location + process->calls.items[ref.call].thread, ref.event};
 }
 
 static inline struct pearl_address pearl_source_of(const struct pearl_process *process, uint32_t receive)
 {
-    return process->labels.items[process->receives.items[receive].label].address;
+    return process->envelopes.items[process->receives.items[receive].envelope].address;
 }
 
 /* The region of a call path of this process. */
@@ -148,8 +137,8 @@ static inline const struct pearl_region *pearl_region_of(const struct pearl_trac
 /* Whether a location ever works in a team that another one forked. */
 bool pearl_is_worker(const struct pearl_trace *trace, const struct pearl_location *location);
 
-/* A record with the times of its call: all that another rank needs to know of it. */
-struct pearl_side {
+/* One end of a communication: a record with the times of its call, which is all that another rank needs to know. */
+struct pearl_endpoint {
     uint64_t time, enter, leave;
     uint64_t polling_since; /* `enter` unless failed polls led up to the call */
     uint32_t location, event;
@@ -159,27 +148,27 @@ struct pearl_side {
 
 uint64_t pearl_polling_since(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t call);
 
-static inline struct pearl_side pearl_side_of(const struct pearl_trace *trace, const struct pearl_process *process,
-                                              struct pearl_mark mark)
+static inline struct pearl_endpoint pearl_endpoint_of(const struct pearl_trace *trace,
+                                                      const struct pearl_process *process, struct pearl_event_ref ref)
 {
-    const struct pearl_call *call = &process->calls.items[mark.call];
+    const struct pearl_call *call = &process->calls.items[ref.call];
     uint32_t location = process->first_location + call->thread;
-    const struct pearl_timeline *line = &pearl_location(trace, location)->line;
-    uint64_t enter = pearl_time(line, call->enter);
-    return (struct pearl_side){
-        .time = pearl_time(line, mark.event),
+    const struct pearl_timeline *timeline = &pearl_location(trace, location)->timeline;
+    uint64_t enter = pearl_time(timeline, call->enter);
+    return (struct pearl_endpoint){
+        .time = pearl_time(timeline, ref.event),
         .enter = enter,
-        .leave = pearl_time(line, call->leave),
-        .polling_since = call->after_polling ? pearl_polling_since(trace, process, mark.call) : enter,
+        .leave = pearl_time(timeline, call->leave),
+        .polling_since = call->after_polling ? pearl_polling_since(trace, process, ref.call) : enter,
         .location = location,
-        .event = mark.event,
+        .event = ref.event,
         .enter_event = call->enter,
         .region = call->paused ? trace->defs->off_region
-                               : process->tree.paths.items[pearl_path_at(line, call->enter)].region};
+                               : process->tree.paths.items[pearl_path_at(timeline, call->enter)].region};
 }
 
-static inline enum region_kind pearl_kind_of(const struct pearl_trace *trace, const struct pearl_side *side)
+static inline enum region_kind pearl_kind_of(const struct pearl_trace *trace, const struct pearl_endpoint *endpoint)
 {
-    return trace->defs->regions.items[side->region].properties.kind;
+    return trace->defs->regions.items[endpoint->region].properties.kind;
 }
 #endif

@@ -1,5 +1,5 @@
-/* tree.h - a call tree. A call path is (parent, region, call site); parents are numbered before
- * their children. A zeroed tree is empty. */
+/* tree.h - a call tree, in which a hash table with linear probing for each path finds its children. A call path is
+ * (parent, region, call site); parents are numbered before their children. A zeroed tree is empty. */
 #ifndef PEARL_TREE_H
 #define PEARL_TREE_H
 #include "common/hash.h"
@@ -13,8 +13,9 @@ struct pearl_path {
     uint32_t site; /* or PEARL_NONE */
 };
 
-/* The children of one path, as a hash table among the tree's slots. A table for each keeps a search near the last. */
-struct pearl_brood {
+/* The children of one path, as a hash table among the tree's slots. A table per path keeps consecutive lookups close
+ * together in memory. */
+struct pearl_child_table {
     uint32_t first_slot;
     uint32_t bits : 8; /* of the table's size; 0 while it has none */
     uint32_t count : 24;
@@ -22,8 +23,8 @@ struct pearl_brood {
 
 struct pearl_tree {
     ARRAY(struct pearl_path) paths;
-    ARRAY(struct pearl_brood) broods; /* the roots', then each path's */
-    index_array slots;                /* 1 + a path, or 0 */
+    ARRAY(struct pearl_child_table) child_tables; /* the roots', then each path's */
+    index_array slots;                            /* 1 + a path, or 0 */
 };
 
 static inline bool pearl_same_path(struct pearl_path a, struct pearl_path b)
@@ -31,16 +32,17 @@ static inline bool pearl_same_path(struct pearl_path a, struct pearl_path b)
     return a.parent == b.parent && a.region == b.region && a.site == b.site;
 }
 
-static inline size_t pearl_brood_of(struct pearl_path path)
+static inline size_t pearl_child_table_of(struct pearl_path path)
 {
     return (path.parent + 1) & PEARL_NO_PATH;
 }
 
 /* The slot that holds the path, or else the free one for it. */
-static inline uint32_t *pearl_tree_slot(const struct pearl_tree *tree, struct pearl_brood brood, struct pearl_path path)
+static inline uint32_t *pearl_tree_slot(const struct pearl_tree *tree, struct pearl_child_table table,
+                                        struct pearl_path path)
 {
-    uint32_t *slots = tree->slots.items + brood.first_slot;
-    uint32_t mask = (1U << brood.bits) - 1;
+    uint32_t *slots = tree->slots.items + table.first_slot;
+    uint32_t mask = (1U << table.bits) - 1;
     uint32_t i = hash_add(0, pearl_pair(path.site, path.region)) & mask;
     while (slots[i] && !pearl_same_path(tree->paths.items[slots[i] - 1], path))
         i = (i + 1) & mask;
@@ -52,9 +54,9 @@ uint32_t pearl_tree_grow(struct pearl_tree *tree, struct pearl_path path);
 /* Finds or adds a call path. PEARL_NO_PATH if the tree is full. */
 static inline uint32_t pearl_tree_add(struct pearl_tree *tree, struct pearl_path path)
 {
-    size_t brood = pearl_brood_of(path);
-    uint32_t found = brood < tree->broods.count && tree->broods.items[brood].bits
-                         ? *pearl_tree_slot(tree, tree->broods.items[brood], path)
+    size_t table = pearl_child_table_of(path);
+    uint32_t found = table < tree->child_tables.count && tree->child_tables.items[table].bits
+                         ? *pearl_tree_slot(tree, tree->child_tables.items[table], path)
                          : 0;
     return found ? found - 1 : pearl_tree_grow(tree, path);
 }

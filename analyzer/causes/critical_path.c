@@ -30,7 +30,7 @@ struct walk {
 };
 
 struct question {
-    struct pearl_place cause;
+    struct pearl_event_id cause;
     uint32_t cause_cut;
     struct position from; /* of the wait; its location is PEARL_NONE for the start of the walk */
 };
@@ -41,7 +41,7 @@ struct hop {
 
 static int slice_of(const struct analysis *analysis, const struct ana_location *location, uint32_t wait)
 {
-    uint64_t time = pearl_time(&location->trace->line, location->waits.items[wait].event);
+    uint64_t time = pearl_time(&location->trace->timeline, location->waits.items[wait].event);
     int ranks = analysis->trace->world->size;
     return (int)min_u64((uint64_t)((double)time / (double)(analysis->trace->length + 1) * ranks), (uint64_t)ranks - 1);
 }
@@ -60,10 +60,10 @@ static uint32_t waits_before(struct walk *walk, const struct ana_location *locat
     return *guess = ana_waits_before_among(location, event, low, high);
 }
 
-static void on_question(void *context, const void *letter)
+static void on_question(void *context, const void *payload)
 {
     struct walk *walk = context;
-    const struct question *question = letter;
+    const struct question *question = payload;
     const struct ana_location *location = ana_location(walk->analysis, question->cause.location);
     struct position to = {location->number, question->cause_cut,
                           waits_before(walk, location, question->cause.event) - 1, 0};
@@ -72,15 +72,15 @@ static void on_question(void *context, const void *letter)
     if (question->from.location == PEARL_NONE)
         walk->next = to;
     else
-        EXCHANGE_MESSAGE_ON(&walk->analysis->mail, question->from.slice, walk->hop_box, question->from.location,
+        EXCHANGE_MESSAGE_ON(&walk->analysis->exchange, question->from.slice, walk->hop_box, question->from.location,
                             struct hop) = (struct hop){question->from, to};
 }
 
 /* A location's first wait in a slice comes first, and says how many follow. */
-static void on_hop(void *context, const void *letter)
+static void on_hop(void *context, const void *payload)
 {
     struct walk *walk = context;
-    const struct hop *hop = letter;
+    const struct hop *hop = payload;
     const uint64_t *number = map_find(&walk->run_numbers, hop->from.location);
     if (number) {
         struct run *run = &walk->runs.items[*number];
@@ -96,15 +96,15 @@ static void on_hop(void *context, const void *letter)
     array_push(&walk->runs, run);
 }
 
-static void on_step(void *context, const void *letter)
+static void on_step(void *context, const void *payload)
 {
-    ((struct walk *)context)->next = *(const struct position *)letter;
+    ((struct walk *)context)->next = *(const struct position *)payload;
 }
 
-static void on_stretch(void *context, const void *letter)
+static void on_stretch(void *context, const void *payload)
 {
     struct walk *walk = context;
-    const struct position *end = letter;
+    const struct position *end = payload;
     struct ana_location *location = ana_location(walk->analysis, end->location);
     struct ana_interval interval = {.end_event = end->cut};
     if (end->wait != PEARL_NONE)
@@ -123,7 +123,7 @@ static void announce_runs(struct walk *walk, struct ana_location *location)
         end = FIRST_WHERE(i, end, location->waits.count, slice_of(walk->analysis, location, i) > slice);
         for (uint32_t wait = first; wait < end; wait++)
             location->waits.items[wait].slice = slice;
-        EXCHANGE_MESSAGE(&walk->analysis->mail, slice, walk->hop_box, struct hop) =
+        EXCHANGE_MESSAGE(&walk->analysis->exchange, slice, walk->hop_box, struct hop) =
             (struct hop){{.location = location->number, .wait = first}, {.wait = end}};
     }
 }
@@ -171,14 +171,14 @@ static void ask_for_start(struct walk *walk)
 {
     const struct analysis *analysis = walk->analysis;
     const struct pearl_trace *trace = analysis->trace;
-    struct pearl_place start = analysis->path_start;
+    struct pearl_event_id start = analysis->path_start;
     uint64_t latest = may_visit(walk, start.location) ? UINT64_MAX : 0;
     ARRAY_EACH (process, &trace->processes) {
-        const struct pearl_timeline *line = &pearl_location(trace, process->first_location)->line;
-        uint32_t count = pearl_event_count(line);
-        if (count && may_visit(walk, process->first_location) && pearl_time(line, count - 1) + 1 > latest) {
-            latest = pearl_time(line, count - 1) + 1;
-            start = (struct pearl_place){process->first_location, count - 1};
+        const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location)->timeline;
+        uint32_t count = pearl_event_count(timeline);
+        if (count && may_visit(walk, process->first_location) && pearl_time(timeline, count - 1) + 1 > latest) {
+            latest = pearl_time(timeline, count - 1) + 1;
+            start = (struct pearl_event_id){process->first_location, count - 1};
         }
     }
     uint64_t latest_of_all = latest;
@@ -197,7 +197,7 @@ static void walk_on(struct walk *walk)
     walk->next.location = PEARL_NONE;
     while (at.location != PEARL_NONE) {
         if (at.wait != PEARL_NONE && at.slice != analysis->trace->world->rank) {
-            EXCHANGE_MESSAGE(&analysis->mail, at.slice, walk->step_box, struct position) = at;
+            EXCHANGE_MESSAGE(&analysis->exchange, at.slice, walk->step_box, struct position) = at;
             return;
         }
         ANA_LETTER_TO(analysis, at.location, walk->stretch_box, struct position) = at;
@@ -207,29 +207,29 @@ static void walk_on(struct walk *walk)
         struct position *onward = &run->onward.items[at.wait - run->first_wait];
         at = *onward;
         onward->location = PEARL_NONE;
-        exchange_progress(&analysis->mail);
+        exchange_progress(&analysis->exchange);
     }
 }
 
 void ana_follow_critical_path(struct analysis *analysis)
 {
-    struct exchange *mail = &analysis->mail;
+    struct exchange *exchange = &analysis->exchange;
     struct walk walk = {.analysis = analysis,
                         .next.location = PEARL_NONE,
                         .avoided = find_avoided(analysis->trace),
                         .guesses = xcalloc(analysis->trace->locations.count, sizeof *walk.guesses)};
     ana_vector_open(&walk.work, analysis->trace->tree.paths.count);
-    walk.question_box = exchange_add_handler(mail, on_question, &walk);
-    walk.hop_box = exchange_add_handler(mail, on_hop, &walk);
-    walk.step_box = exchange_add_handler(mail, on_step, &walk);
-    walk.stretch_box = exchange_add_handler(mail, on_stretch, &walk);
+    walk.question_box = exchange_add_handler(exchange, on_question, &walk);
+    walk.hop_box = exchange_add_handler(exchange, on_hop, &walk);
+    walk.step_box = exchange_add_handler(exchange, on_step, &walk);
+    walk.stretch_box = exchange_add_handler(exchange, on_stretch, &walk);
     ANA_EACH_LOCATION(location, analysis)
     announce_runs(&walk, location);
-    exchange_finish(mail);
+    exchange_finish(exchange);
     ask_for_start(&walk);
     ana_visit_waits(analysis, ANA_FORWARDS, ask_for_cause, &walk);
     for (uint64_t walking = 1; walking;) {
-        exchange_finish(mail);
+        exchange_finish(exchange);
         walking = walk.next.location != PEARL_NONE;
         communicator_reduce_u64(analysis->trace->world, REDUCE_MAX, &walking, 1);
         walk_on(&walk);

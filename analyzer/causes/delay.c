@@ -67,10 +67,10 @@ static uint64_t measure(struct delays *delays, struct delay_location *at, uint32
     if (since == PEARL_NONE)
         return waiting;
     const struct ana_point *start = &at->location->points.items[since];
-    const struct pearl_timeline *line = &at->location->trace->line;
-    uint32_t path = pearl_path_at(line, start->cut);
+    const struct pearl_timeline *timeline = &at->location->trace->timeline;
+    uint32_t path = pearl_path_at(timeline, start->cut);
     if (path != PEARL_NO_PATH) {
-        ana_vector_add(&delays->work, path, (int64_t)(pearl_time(line, start->cut) - start->resume));
+        ana_vector_add(&delays->work, path, (int64_t)(pearl_time(timeline, start->cut) - start->resume));
         if (delays->work.ticks[path] < 0)
             delays->work.ticks[path] = 0;
     }
@@ -126,12 +126,12 @@ static void send_claim(struct delays *delays, struct delay_location *at, uint32_
     struct ana_rate costs[LABELS];
     uint32_t cost_count = legacy ? inherit(delays, wait, legacy, costs) : 0;
     const uint64_t *victim = map_find(
-        &delays->victims, pearl_pair(wait->pattern, global_path[pearl_path_at(&location->trace->line, wait->cut)]));
+        &delays->victims, pearl_pair(wait->pattern, global_path[pearl_path_at(&location->trace->timeline, wait->cut)]));
     const struct ana_vector *work = &delays->work;
     /* Claims need no order, so those on a long timeline are delivered stretch by stretch, the latest first. */
     uint32_t topic = wait->cause_location - wait->cause_event / 1024;
     struct claim *claim = exchange_reserve_on(
-        &analysis->mail, pearl_location_owner(analysis->trace, wait->cause_location), delays->claim_box, topic,
+        &analysis->exchange, pearl_location_owner(analysis->trace, wait->cause_location), delays->claim_box, topic,
         sizeof *claim + work->count * sizeof(struct ana_share) + cost_count * sizeof *costs);
     *claim = (struct claim){wait->ticks,
                             wait->cause_location,
@@ -256,11 +256,11 @@ static void add_rate(struct ana_legacy *legacy, struct ana_rate added)
     legacy->rates[place] = added;
 }
 
-static void on_claim(void *context, const void *letter)
+static void on_claim(void *context, const void *payload)
 {
     struct delays *delays = context;
     struct analysis *analysis = delays->analysis;
-    const struct claim *claim = letter;
+    const struct claim *claim = payload;
     const struct ana_rate *costs =
         (const struct ana_rate *)((const struct ana_share *)(claim + 1) + claim->share_count);
     struct delay_location *at = &delays->locations[claim->cause_location - analysis->trace->first_location];
@@ -295,10 +295,10 @@ static void on_claim(void *context, const void *letter)
     ana_heirs_pay(&at->heirs, interval.first_wait, interval.end_wait, waiting > 0 ? passed : NULL);
 }
 
-static void on_reply(void *context, const void *letter)
+static void on_reply(void *context, const void *payload)
 {
     struct delays *delays = context;
-    const struct reply *reply = letter;
+    const struct reply *reply = payload;
     struct ana_location *location = ana_location(delays->analysis, reply->waiter);
     ana_add(location,
             reply->kind == DELAY_LATE_SENDER ? METRIC_mpi_wait_indirect_latesender
@@ -328,7 +328,7 @@ static void charge_idle_threads(struct delays *delays, const struct pearl_proces
 {
     struct delay_location *at = &delays->locations[process->first_location - delays->analysis->trace->first_location];
     uint32_t workers = count_workers(delays->analysis->trace, process);
-    uint32_t last_event = (uint32_t)excess_u64(pearl_event_count(&at->location->trace->line), 1);
+    uint32_t last_event = (uint32_t)excess_u64(pearl_event_count(&at->location->trace->timeline), 1);
     uint32_t first = 0;
     for (size_t i = 0; workers && i <= process->members.count; i++) {
         const struct pearl_member *member = i < process->members.count ? &process->members.items[i] : NULL;
@@ -362,7 +362,7 @@ static bool break_cycle(struct delays *delays)
         if (!at->unclaimed_end)
             continue;
         uint64_t time =
-            1 + pearl_time(&at->location->trace->line, at->location->waits.items[at->unclaimed_end - 1].event);
+            1 + pearl_time(&at->location->trace->timeline, at->location->waits.items[at->unclaimed_end - 1].event);
         if (time > latest) {
             latest = time;
             chosen = at;
@@ -410,8 +410,8 @@ void ana_add_delay_costs(struct analysis *analysis)
                             .waiters_work = xcalloc(trace->tree.paths.count, sizeof(int64_t)),
                             .passed = xmalloc(sizeof *delays.passed + LABELS * sizeof(struct ana_rate))};
     ana_vector_open(&delays.work, trace->tree.paths.count);
-    delays.claim_box = exchange_add_handler(&analysis->mail, on_claim, &delays);
-    delays.reply_box = exchange_add_handler(&analysis->mail, on_reply, &delays);
+    delays.claim_box = exchange_add_handler(&analysis->exchange, on_claim, &delays);
+    delays.reply_box = exchange_add_handler(&analysis->exchange, on_reply, &delays);
     for (uint32_t i = 0; i < analysis->victims.count; i++) {
         const struct ana_tally *victim = &analysis->victims.items[i];
         *map_at(&delays.victims, pearl_pair(victim->pattern, victim->path)) = i;
@@ -427,7 +427,7 @@ void ana_add_delay_costs(struct analysis *analysis)
         charge_idle_threads(&delays, process, true);
     ana_visit_waits(analysis, ANA_BACKWARDS, start_wait, &delays);
     do
-        exchange_finish(&analysis->mail);
+        exchange_finish(&analysis->exchange);
     while (break_cycle(&delays));
 
     for (size_t i = 0; i < trace->locations.count; i++) {

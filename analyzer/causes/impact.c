@@ -36,14 +36,15 @@ static void add_work(const struct analysis *analysis, const struct ana_location 
 /* A worker's time from the closing barrier to the join belongs to no activity. */
 static void remove_tails(const struct pearl_process *process, const struct ana_location *location, double *active)
 {
-    const struct pearl_timeline *line = &location->trace->line;
+    const struct pearl_timeline *timeline = &location->trace->timeline;
     ARRAY_EACH (index, &location->trace->memberships) {
         const struct pearl_member *member = &process->members.items[*index];
         if (!member->outermost || member->first_barrier == PEARL_NONE)
             continue;
         for (uint32_t event = process->barriers.items[member->last_barrier].idle; event < member->join; event++)
-            if (pearl_path_at(line, event) != PEARL_NO_PATH)
-                active[pearl_path_at(line, event)] -= (double)(pearl_time(line, event + 1) - pearl_time(line, event));
+            if (pearl_path_at(timeline, event) != PEARL_NO_PATH)
+                active[pearl_path_at(timeline, event)] -=
+                    (double)(pearl_time(timeline, event + 1) - pearl_time(timeline, event));
     }
 }
 

@@ -29,13 +29,13 @@ typedef int64_t (*scanner)(const struct ana_location *location, size_t first, si
 
 static int64_t scan_events(const struct ana_location *location, size_t first, size_t end, struct ana_vector *sum)
 {
-    const struct pearl_timeline line = location->trace->line;
+    const struct pearl_timeline timeline = location->trace->timeline;
     struct ana_vector own = *sum; /* which the stores cannot alias */
     int64_t total = 0;
-    uint64_t from = first < end ? pearl_time(&line, (uint32_t)first) : 0;
+    uint64_t from = first < end ? pearl_time(&timeline, (uint32_t)first) : 0;
     for (uint32_t event = (uint32_t)first; event < end; event++) {
-        uint32_t path = pearl_path_at(&line, event);
-        uint64_t until = pearl_time(&line, event + 1);
+        uint32_t path = pearl_path_at(&timeline, event);
+        uint64_t until = pearl_time(&timeline, event + 1);
         if (path != PEARL_NO_PATH) {
             ana_vector_add(&own, path, (int64_t)(until - from));
             total += (int64_t)(until - from);
@@ -52,7 +52,7 @@ static int64_t scan_waits(const struct ana_location *location, size_t first, siz
     for (size_t i = first; i < end; i++) {
         const struct ana_wait *wait = &location->waits.items[i];
         if (wait->ticks)
-            ana_vector_add(sum, pearl_path_at(&location->trace->line, wait->cut), -(int64_t)wait->ticks);
+            ana_vector_add(sum, pearl_path_at(&location->trace->timeline, wait->cut), -(int64_t)wait->ticks);
         total -= (int64_t)wait->ticks;
     }
     return total;
@@ -119,7 +119,7 @@ uint64_t ana_work_in(const struct ana_location *location, struct ana_blocks *blo
                      struct ana_vector *work)
 {
     ana_vector_clear(work);
-    add_range(location, scan_events, excess_u64(pearl_event_count(&location->trace->line), 1), &blocks->of_events,
+    add_range(location, scan_events, excess_u64(pearl_event_count(&location->trace->timeline), 1), &blocks->of_events,
               interval.first_event, interval.end_event, work);
     int64_t waiting = -add_range(location, scan_waits, location->waits.count, &blocks->of_waits, interval.first_wait,
                                  interval.end_wait, work);

@@ -72,7 +72,7 @@ json_t *report_waiting_over_time(const struct report *report)
         uint64_t *row = waiting[location->trace->process->rank / bin];
         row[STEPS] += defs->locations.items[location->number].type == PEARL_CPU_THREAD;
         ARRAY_EACH (wait, &location->waits) {
-            uint64_t begin = pearl_time(&location->trace->line, wait->cut);
+            uint64_t begin = pearl_time(&location->trace->timeline, wait->cut);
             uint64_t end = begin + wait->ticks;
             for (uint64_t i = begin / step; i < STEPS && i * step < end; i++)
                 row[i] += min_u64(end, (i + 1) * step) - max_u64(begin, i * step);
@@ -118,19 +118,20 @@ static void add_segment(segment_array *segments, struct segment segment)
         array_push(segments, segment);
 }
 
-static void add_stretch(const struct pearl_timeline *line, struct segment window, size_t most, segment_array *segments)
+static void add_stretch(const struct pearl_timeline *timeline, struct segment window, size_t most,
+                        segment_array *segments)
 {
-    for (uint32_t event = pearl_event_at(line, window.begin);
-         event + 1 < pearl_event_count(line) && pearl_time(line, event) < window.end && segments->count <= most;
+    for (uint32_t event = pearl_event_at(timeline, window.begin);
+         event + 1 < pearl_event_count(timeline) && pearl_time(timeline, event) < window.end && segments->count <= most;
          event++)
-        add_segment(segments, (struct segment){max_u64(window.begin, pearl_time(line, event)),
-                                               min_u64(window.end, pearl_time(line, event + 1)), window.lane,
-                                               pearl_path_at(line, event)});
+        add_segment(segments, (struct segment){max_u64(window.begin, pearl_time(timeline, event)),
+                                               min_u64(window.end, pearl_time(timeline, event + 1)), window.lane,
+                                               pearl_path_at(timeline, event)});
 }
 
 static void coarsen(const struct ana_location *location, struct segment window, segment_array *segments)
 {
-    const struct pearl_timeline *line = &location->trace->line;
+    const struct pearl_timeline *timeline = &location->trace->timeline;
     struct ana_vector ticks;
     struct ana_blocks unused = {0};
     ana_vector_open(&ticks, ana_path_count(location));
@@ -138,14 +139,14 @@ static void coarsen(const struct ana_location *location, struct segment window, 
     uint64_t step = (window.end - window.begin + MOST_SEGMENTS - 1) / MOST_SEGMENTS;
     for (uint64_t begin = window.begin; begin < window.end; begin += step) {
         struct segment part = {begin, min_u64(begin + step, window.end), window.lane, PEARL_NO_PATH};
-        uint32_t first = pearl_event_at(line, part.begin);
-        uint32_t last = pearl_event_at(line, part.end);
+        uint32_t first = pearl_event_at(timeline, part.begin);
+        uint32_t last = pearl_event_at(timeline, part.end);
         ana_work_in(location, &unused, (struct ana_interval){.first_event = first + 1, .end_event = last}, &ticks);
-        if (pearl_path_at(line, first) != PEARL_NO_PATH)
-            ana_vector_add(&ticks, pearl_path_at(line, first),
-                           (int64_t)((first < last ? pearl_time(line, first + 1) : part.end) - part.begin));
-        if (first < last && pearl_path_at(line, last) != PEARL_NO_PATH)
-            ana_vector_add(&ticks, pearl_path_at(line, last), (int64_t)(part.end - pearl_time(line, last)));
+        if (pearl_path_at(timeline, first) != PEARL_NO_PATH)
+            ana_vector_add(&ticks, pearl_path_at(timeline, first),
+                           (int64_t)((first < last ? pearl_time(timeline, first + 1) : part.end) - part.begin));
+        if (first < last && pearl_path_at(timeline, last) != PEARL_NO_PATH)
+            ana_vector_add(&ticks, pearl_path_at(timeline, last), (int64_t)(part.end - pearl_time(timeline, last)));
         for (size_t i = 0; i < ticks.count; i++)
             if (part.path == PEARL_NO_PATH || ticks.ticks[ticks.paths[i]] > ticks.ticks[part.path])
                 part.path = ticks.paths[i];
@@ -161,7 +162,7 @@ static void draw_lane(const struct report *report, uint32_t number, struct segme
         return;
     const struct ana_location *location = ana_location(report->analysis, number);
     segment_array segments = {0};
-    add_stretch(&location->trace->line, window, MOST_SEGMENTS, &segments);
+    add_stretch(&location->trace->timeline, window, MOST_SEGMENTS, &segments);
     if (segments.count > MOST_SEGMENTS)
         coarsen(location, window, &segments);
     ARRAY_EACH (segment, &segments)

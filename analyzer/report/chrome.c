@@ -1,9 +1,9 @@
 #include "analyzer/report/chrome.h"
 
-#include "analyzer/report/parts.h"
 #include "common/files.h"
 #include "cube_writer/json.h"
-#include "pearl/clocks.h"
+#include "pearl/load/load.h"
+#include "pearl/violations.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -91,29 +91,31 @@ static void move(const struct chrome *chrome, uint32_t location, uint32_t from, 
 static void write_location(const struct chrome *chrome, uint32_t location)
 {
     const struct pearl_defs *defs = chrome->trace->defs;
-    const struct pearl_timeline *line = &pearl_location(chrome->trace, location)->line;
-    if (!pearl_event_count(line))
+    const struct pearl_timeline *timeline = &pearl_location(chrome->trace, location)->timeline;
+    if (!pearl_event_count(timeline))
         return;
     if (pearl_thread_of(defs, location) == 0)
         write_name(chrome, location, "process_name", defs->process_names.items[pearl_process_of(defs, location)]);
     write_name(chrome, location, "thread_name", defs->location_names.items[location]);
     index_array entered = {0};
-    uint32_t path = PEARL_NO_PATH, event = chrome->from ? pearl_event_at(line, chrome->from) : 0;
-    for (; event < pearl_event_count(line) && pearl_time(line, event) <= chrome->to; event++) {
-        move(chrome, location, path, pearl_path_at(line, event), max_u64(pearl_time(line, event), chrome->from),
+    uint32_t path = PEARL_NO_PATH, event = chrome->from ? pearl_event_at(timeline, chrome->from) : 0;
+    for (; event < pearl_event_count(timeline) && pearl_time(timeline, event) <= chrome->to; event++) {
+        move(chrome, location, path, pearl_path_at(timeline, event), max_u64(pearl_time(timeline, event), chrome->from),
              &entered);
-        path = pearl_path_at(line, event);
+        path = pearl_path_at(timeline, event);
     }
     move(chrome, location, path, PEARL_NO_PATH, chrome->to, &entered);
     array_free(&entered);
 }
 
 /* A viewer attaches an arrow to the call around its end, so the end must not lie on that call's edge. */
-static void write_arrow_end(const struct chrome *chrome, char phase, const struct pearl_side *side, uint64_t time,
-                            uint64_t bytes)
+static void write_arrow_end(const struct chrome *chrome, char phase, const struct pearl_endpoint *endpoint,
+                            uint64_t time, uint64_t bytes)
 {
-    uint64_t margin = min_u64(chrome->trace->defs->ticks_per_second / 500000000 + 1, (side->leave - side->enter) / 2);
-    begin_event(chrome, phase, side->location, min_u64(max_u64(time, side->enter + margin), side->leave - margin));
+    uint64_t margin =
+        min_u64(chrome->trace->defs->ticks_per_second / 500000000 + 1, (endpoint->leave - endpoint->enter) / 2);
+    begin_event(chrome, phase, endpoint->location,
+                min_u64(max_u64(time, endpoint->enter + margin), endpoint->leave - margin));
     fprintf(chrome->stream,
             ",\"name\":\"message\",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"bp\":\"e\",\"args\":{\"bytes\":%" PRIu64 "}}",
             chrome->arrows, bytes);
@@ -122,10 +124,10 @@ static void write_arrow_end(const struct chrome *chrome, char phase, const struc
 static void write_arrow(void *context, const struct pearl_message *message)
 {
     struct chrome *chrome = context;
-    if (pearl_departure(message) < chrome->from || message->receive->time > chrome->to)
+    if (pearl_send_time(message) < chrome->from || message->receive->time > chrome->to)
         return;
     chrome->arrows++;
-    write_arrow_end(chrome, 's', message->send, pearl_departure(message), message->bytes);
+    write_arrow_end(chrome, 's', message->send, pearl_send_time(message), message->bytes);
     write_arrow_end(chrome, 'f', message->receive, message->receive->time, message->bytes);
 }
 
@@ -142,10 +144,10 @@ static bool write_file(struct chrome *chrome, const char *file, struct error *er
           chrome->stream);
     for (uint32_t location = 0; location < chrome->trace->locations.count; location++)
         write_location(chrome, location);
-    struct exchange mail;
-    exchange_open(&mail, chrome->trace->world);
-    pearl_match_messages(chrome->trace, &mail, write_arrow, chrome);
-    exchange_close(&mail);
+    struct exchange exchange;
+    exchange_open(&exchange, chrome->trace->world);
+    pearl_match_messages(chrome->trace, &exchange, write_arrow, chrome);
+    exchange_close(&exchange);
     fputs("\n]}\n", chrome->stream);
     return output_commit(&output, err);
 }
@@ -165,11 +167,11 @@ static void correct_clocks(struct pearl_trace *trace, enum pearl_correction corr
 {
     struct pearl_violations violations = {0};
     if (correction == PEARL_CORRECT_IF_NEEDED) {
-        struct exchange mail;
-        exchange_open(&mail, trace->world);
-        pearl_match_messages(trace, &mail, check_message, &violations);
-        pearl_match_collectives(trace, &mail, check_instance, &violations);
-        exchange_close(&mail);
+        struct exchange exchange;
+        exchange_open(&exchange, trace->world);
+        pearl_match_messages(trace, &exchange, check_message, &violations);
+        pearl_match_collectives(trace, &exchange, check_instance, &violations);
+        exchange_close(&exchange);
     }
     if (violations.count || correction == PEARL_CORRECT_ALWAYS)
         pearl_correct_clocks(trace);

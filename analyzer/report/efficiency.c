@@ -20,13 +20,13 @@ static enum cube_activity activity_of(const struct report *report, uint8_t *know
 
 static double management_in(const struct ana_location *location, uint64_t begin, uint64_t end)
 {
-    const struct pearl_timeline *line = &location->trace->line;
+    const struct pearl_timeline *timeline = &location->trace->timeline;
     uint64_t ticks = 0;
     ARRAY_EACH (index, &location->trace->memberships) {
         const struct pearl_member *member = &location->trace->process->members.items[*index];
         if (member->enter != PEARL_NONE && member->leave != PEARL_NONE)
-            ticks += overlap(pearl_time(line, member->fork), pearl_time(line, member->enter), begin, end) +
-                     overlap(pearl_time(line, member->leave), pearl_time(line, member->join), begin, end);
+            ticks += overlap(pearl_time(timeline, member->fork), pearl_time(timeline, member->enter), begin, end) +
+                     overlap(pearl_time(timeline, member->leave), pearl_time(timeline, member->join), begin, end);
     }
     return (double)ticks;
 }
@@ -44,12 +44,12 @@ static bool is_pause_outside_teams(const struct pearl_trace *trace, const struct
 static void measure(const struct report *report, const struct ana_location *location, uint8_t *known, uint64_t begin,
                     uint64_t end, double *pause, double figures[FIGURES])
 {
-    const struct pearl_timeline *line = &location->trace->line;
+    const struct pearl_timeline *timeline = &location->trace->timeline;
     const struct pearl_process *process = location->trace->process;
     /* The window is most of the run, so it is quicker to take off what lies outside. */
     uint64_t *outside = xcalloc(ana_path_count(location), sizeof *outside);
-    pearl_add_profile(line, 0, begin, outside);
-    pearl_add_profile(line, end, UINT64_MAX, outside);
+    pearl_add_profile(timeline, 0, begin, outside);
+    pearl_add_profile(timeline, end, UINT64_MAX, outside);
     double spent[CUBE_ACTIVITY_COUNT] = {0};
     double all = 0;
     bool is_master = location->number == process->first_location;
@@ -69,14 +69,14 @@ static void measure(const struct report *report, const struct ana_location *loca
     double waiting = 0;
     ARRAY_EACH (wait, &location->waits)
         if (!(wait->flags & ANA_THREADS))
-            waiting +=
-                (double)overlap(pearl_time(line, wait->cut), pearl_time(line, wait->cut) + wait->ticks, begin, end);
+            waiting += (double)overlap(pearl_time(timeline, wait->cut), pearl_time(timeline, wait->cut) + wait->ticks,
+                                       begin, end);
     figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING] - management_in(location, begin, end));
     figures[EXECUTION] = all - spent[CUBE_IN_OVERHEAD];
     figures[IDEAL] = figures[EXECUTION] - fmax(0, spent[CUBE_IN_MPI] - waiting);
     figures[OUTSIDE_MPI] = figures[EXECUTION] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO];
-    figures[THREADS] = line->steps.count > 0;
-    figures[MASTERS] = is_master && line->steps.count;
+    figures[THREADS] = timeline->events.count > 0;
+    figures[MASTERS] = is_master && timeline->events.count;
 }
 
 static double ratio(double part, double whole)

@@ -119,13 +119,13 @@ static void move_time(const struct report *report, const struct cell *cell, uint
 static void on_cells(void *context, const void *bytes)
 {
     const struct filling *filling = context;
-    const struct cells_letter *letter = bytes;
-    for (const struct cell *cell = letter->cells; cell < letter->cells + letter->count; cell++) {
+    const struct cells_letter *payload = bytes;
+    for (const struct cell *cell = payload->cells; cell < payload->cells + payload->count; cell++) {
         const struct target *target = &filling->targets[cell->source];
-        cube_add_value(filling->report->cube, target->metric, cell->path, letter->location,
+        cube_add_value(filling->report->cube, target->metric, cell->path, payload->location,
                        cell->value * target->scale);
         if (cell->source < METRIC_COUNT && filling->report->analysis->patterns->all[cell->source].is.on_collective)
-            move_time(filling->report, cell, letter->location, cell->value * target->scale);
+            move_time(filling->report, cell, payload->location, cell->value * target->scale);
     }
 }
 
@@ -162,11 +162,11 @@ static void find_targets(const struct filling *filling, size_t count)
 
 void report_add_values(struct report *report)
 {
-    struct exchange *mail = &report->analysis->mail;
+    struct exchange *exchange = &report->analysis->exchange;
     size_t sources = ANA_COLUMN_COUNT + PEARL_FIRST_COUNTER + report->defs->counters.count;
     struct filling filling = {report, xcalloc(sources, sizeof *filling.targets)};
     find_targets(&filling, sources);
-    uint32_t box = exchange_add_handler(mail, on_cells, &filling);
+    uint32_t handler = exchange_add_handler(exchange, on_cells, &filling);
     cell_array cells = {0};
     ANA_EACH_LOCATION(location, report->analysis)
     {
@@ -179,13 +179,13 @@ void report_add_values(struct report *report)
         }
         if (!cells.count)
             continue;
-        struct cells_letter *letter =
-            exchange_reserve(mail, 0, box, sizeof *letter + cells.count * sizeof *cells.items);
-        *letter = (struct cells_letter){location->number, (uint32_t)cells.count};
-        memcpy(letter->cells, cells.items, cells.count * sizeof *cells.items);
-        exchange_progress(mail);
+        struct cells_letter *payload =
+            exchange_reserve(exchange, 0, handler, sizeof *payload + cells.count * sizeof *cells.items);
+        *payload = (struct cells_letter){location->number, (uint32_t)cells.count};
+        memcpy(payload->cells, cells.items, cells.count * sizeof *cells.items);
+        exchange_progress(exchange);
     }
-    exchange_finish(mail);
+    exchange_finish(exchange);
     array_free(&cells);
     free(filling.targets);
 }

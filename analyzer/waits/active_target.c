@@ -14,7 +14,7 @@ struct note_key {
 struct note {
     struct note_key key;
     uint32_t writer;
-    struct pearl_side call;
+    struct pearl_endpoint call;
     uint64_t last_transfer; /* when the writer's last transfer to the reader returned, or 0 */
 };
 
@@ -29,17 +29,17 @@ struct window {
 struct epochs {
     struct analysis *analysis;
     bool reading; /* in the second pass */
-    uint32_t box;
+    uint32_t handler;
     struct intern keys;
     ARRAY(ARRAY(struct note)) notes; /* by key */
     struct intern counted;           /* keys whose `epoch` is 0 */
     index_array counts;
 };
 
-static void on_note(void *context, const void *letter)
+static void on_note(void *context, const void *payload)
 {
     struct epochs *epochs = context;
-    const struct note *note = letter;
+    const struct note *note = payload;
     uint32_t number = intern(&epochs->keys, &note->key, sizeof note->key);
     array_extend(&epochs->notes, (size_t)number + 1);
     array_push(&epochs->notes.items[number], *note);
@@ -48,8 +48,8 @@ static void on_note(void *context, const void *letter)
 static void write_note(struct epochs *epochs, struct note note)
 {
     if (note.key.reader != PEARL_NONE)
-        EXCHANGE_MESSAGE(&epochs->analysis->mail, pearl_owner(epochs->analysis->trace, note.key.reader), epochs->box,
-                         struct note) = note;
+        EXCHANGE_MESSAGE(&epochs->analysis->exchange, pearl_owner(epochs->analysis->trace, note.key.reader),
+                         epochs->handler, struct note) = note;
 }
 
 static const struct note *find_notes(const struct epochs *epochs, struct note_key key, size_t *count)
@@ -81,7 +81,7 @@ static struct partners partners_of(const struct epochs *epochs, const struct pea
     return (struct partners){pearl_members(defs, group), group->size};
 }
 
-static void count_partners(struct analysis *analysis, const struct pearl_side *call, size_t partners, size_t used)
+static void count_partners(struct analysis *analysis, const struct pearl_endpoint *call, size_t partners, size_t used)
 {
     ana_send_value(analysis, call, METRIC_mpi_rma_pairsync_count, partners);
     ana_send_value(analysis, call, METRIC_mpi_rma_pairsync_unneeded_count, excess_u64(partners, used));
@@ -90,7 +90,7 @@ static void count_partners(struct analysis *analysis, const struct pearl_side *c
 static void tell_partners(struct epochs *epochs, const struct pearl_process *process, const struct pearl_rma *record,
                           enum topic topic, const struct map *transfers)
 {
-    struct pearl_side call = pearl_side_of(epochs->analysis->trace, process, record->mark);
+    struct pearl_endpoint call = pearl_endpoint_of(epochs->analysis->trace, process, record->ref);
     struct partners partners = partners_of(epochs, record);
     ARRAY_EACH (partner, &partners) {
         const uint64_t *last = transfers ? map_find(transfers, *partner) : NULL;
@@ -126,9 +126,9 @@ static struct news hear_partners(struct epochs *epochs, const struct pearl_proce
 
 /* MPI may hold up any call of an access epoch until the targets have posted. */
 static bool blame_post(struct analysis *analysis, const struct pearl_process *process, const struct pearl_rma *record,
-                       const struct pearl_side *post)
+                       const struct pearl_endpoint *post)
 {
-    struct pearl_side call = pearl_side_of(analysis->trace, process, record->mark);
+    struct pearl_endpoint call = pearl_endpoint_of(analysis->trace, process, record->ref);
     bool transfer = record->kind == PEARL_RMA_TRANSFER;
     uint64_t begin = transfer ? call.time : call.enter;
     if (post->enter <= begin || post->enter >= (transfer ? call.leave : call.time))
@@ -146,7 +146,7 @@ static void complete(struct epochs *epochs, const struct pearl_process *process,
         tell_partners(epochs, process, record, COMPLETED, &window->since_start);
         return;
     }
-    struct pearl_side call = pearl_side_of(analysis->trace, process, record->mark);
+    struct pearl_endpoint call = pearl_endpoint_of(analysis->trace, process, record->ref);
     count_partners(analysis, &call, partners_of(epochs, record).count, window->since_start.count);
     const struct note *post = hear_partners(epochs, process, record, POSTED).latest;
     if (!post || blame_post(analysis, process, record, &post->call) ||
@@ -160,7 +160,7 @@ static void complete(struct epochs *epochs, const struct pearl_process *process,
 static void wait_for_origins(struct epochs *epochs, const struct pearl_process *process, const struct pearl_rma *record)
 {
     struct analysis *analysis = epochs->analysis;
-    struct pearl_side call = pearl_side_of(analysis->trace, process, record->mark);
+    struct pearl_endpoint call = pearl_endpoint_of(analysis->trace, process, record->ref);
     struct news news = hear_partners(epochs, process, record, COMPLETED);
     count_partners(analysis, &call, partners_of(epochs, record).count, news.transferring);
     if (!news.latest)
@@ -197,7 +197,7 @@ static void fence(struct epochs *epochs, const struct pearl_process *process, co
         used += !map_find(&window->since_fence, notes[i].writer);
         last_transfer = max_u64(last_transfer, notes[i].last_transfer);
     }
-    struct pearl_side call = pearl_side_of(analysis->trace, process, record->mark);
+    struct pearl_endpoint call = pearl_endpoint_of(analysis->trace, process, record->ref);
     count_partners(analysis, &call,
                    defs->groups.items[defs->comms.items[defs->windows.items[record->window]].group].size, used);
     const uint64_t *waited = map_find(fence_waits, pearl_pair(call.location, call.event));
@@ -210,7 +210,7 @@ static void step(struct epochs *epochs, const struct pearl_process *process, con
                  struct window *window, const struct map *fence_waits)
 {
     if (record->kind == PEARL_RMA_TRANSFER && record->partner != PEARL_NONE) {
-        uint64_t leave = max_u64(1, pearl_side_of(epochs->analysis->trace, process, record->mark).leave);
+        uint64_t leave = max_u64(1, pearl_endpoint_of(epochs->analysis->trace, process, record->ref).leave);
         *map_at(window->start ? &window->since_start : &window->since_fence, record->partner) = leave;
         if (window->start)
             array_push(&window->transfers, (uint32_t)(record - process->rma.items));
@@ -250,7 +250,7 @@ static void go_through(struct epochs *epochs, const struct pearl_process *proces
             *number = windows.count + 1;
         array_extend(&windows, *number);
         step(epochs, process, record, &windows.items[*number - 1], &fence_waits);
-        exchange_progress(&epochs->analysis->mail);
+        exchange_progress(&epochs->analysis->exchange);
     }
     ARRAY_EACH (window, &windows) {
         map_free(&window->since_fence);
@@ -267,13 +267,13 @@ static void go_through(struct epochs *epochs, const struct pearl_process *proces
 void ana_find_in_active_target(struct analysis *analysis)
 {
     struct epochs epochs = {.analysis = analysis};
-    epochs.box = exchange_add_handler(&analysis->mail, on_note, &epochs);
+    epochs.handler = exchange_add_handler(&analysis->exchange, on_note, &epochs);
     for (int pass = 0; pass < 2; pass++) {
         epochs.reading = pass;
         ARRAY_EACH (process, &analysis->trace->processes)
             if (process->rma.count)
                 go_through(&epochs, process);
-        exchange_finish(&analysis->mail);
+        exchange_finish(&analysis->exchange);
     }
     ARRAY_EACH (notes, &epochs.notes)
         array_free(notes);

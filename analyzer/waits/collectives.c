@@ -52,7 +52,7 @@ static void charge(struct tarry_sink *base, const struct tarry_call *call, uint6
         return;
     }
     const struct pearl_participant *cause = &sink->instance->participants[waiter->cause];
-    struct pearl_side start = cause->begin;
+    struct pearl_endpoint start = cause->begin;
     if (sink->in_group)
         start.event = cause->end.event;
     struct ana_wait wait = ana_wait_between(analysis, sink->pattern, value, &waiter->end, &start);
@@ -131,18 +131,18 @@ static uint64_t process_key(const void *process, const void *unused)
 /* The points that follow this letter, and whose peer is PEARL_NONE, meet these processes. */
 static void send_subset(struct collective_sink *sink, int rank)
 {
-    uint32_t *letter = exchange_reserve(&sink->analysis->mail, rank, sink->analysis->subset_box,
-                                        (sink->subset.count + 1) * sizeof *letter);
-    letter[0] = (uint32_t)sink->subset.count;
-    memcpy(letter + 1, sink->subset.items, sink->subset.count * sizeof *letter);
+    uint32_t *payload = exchange_reserve(&sink->analysis->exchange, rank, sink->analysis->subset_box,
+                                         (sink->subset.count + 1) * sizeof *payload);
+    payload[0] = (uint32_t)sink->subset.count;
+    memcpy(payload + 1, sink->subset.items, sink->subset.count * sizeof *payload);
 }
 
 static void on_subset(void *context, const void *bytes)
 {
     struct analysis *analysis = context;
-    const uint32_t *letter = bytes;
+    const uint32_t *payload = bytes;
     index_array subset = {0};
-    array_append(&subset, letter + 1, letter[0]);
+    array_append(&subset, payload + 1, payload[0]);
     array_push(&analysis->subsets, subset);
 }
 
@@ -196,8 +196,8 @@ static void on_instance(void *context, const struct pearl_instance *instance)
     if (sink->in_group)
         send_points(sink);
     if (instance->shape == PEARL_FINALIZE) {
-        const struct pearl_side *last = &instance->participants[instance->participants[0].cause].begin;
-        analysis->path_start = (struct pearl_place){last->location, last->enter_event};
+        const struct pearl_endpoint *last = &instance->participants[instance->participants[0].cause].begin;
+        analysis->path_start = (struct pearl_event_id){last->location, last->enter_event};
         analysis->finalized = true;
     }
 }
@@ -205,26 +205,25 @@ static void on_instance(void *context, const struct pearl_instance *instance)
 static void count_operation(struct analysis *analysis, const struct pearl_process *process,
                             const struct pearl_collective *record)
 {
-    struct pearl_side side = pearl_side_of(analysis->trace, process, record->begin);
-    struct ana_location *location = ana_location(analysis, side.location);
+    struct pearl_endpoint endpoint = pearl_endpoint_of(analysis->trace, process, record->begin);
+    struct ana_location *location = ana_location(analysis, endpoint.location);
     if (record->shape == PEARL_INIT) {
-        analysis->last_init_leave = max_u64(analysis->last_init_leave, side.leave);
-        analysis->init_ticks = max_u64(analysis->init_ticks, side.leave - side.enter);
+        analysis->last_init_leave = max_u64(analysis->last_init_leave, endpoint.leave);
+        analysis->init_ticks = max_u64(analysis->init_ticks, endpoint.leave - endpoint.enter);
         *array_add(&location->waits) = (struct ana_wait){.event = record->end.event,
-                                                         .cut = side.enter_event,
+                                                         .cut = endpoint.enter_event,
                                                          .cause_location = PEARL_NONE,
                                                          .receive = PEARL_NONE,
                                                          .flags = ANA_PATH_ENDS | ANA_IN_GROUP};
     } else if (record->shape == PEARL_FINALIZE) {
-        analysis->last_finalize_enter = max_u64(analysis->last_finalize_enter, side.enter);
-        analysis->finalize_ticks = max_u64(analysis->finalize_ticks, side.leave - side.enter);
-    } else if (record->shape != PEARL_UNFINISHED && record->shape < PEARL_HANDLE &&
-               !process->calls.items[record->begin.call].paused) {
+        analysis->last_finalize_enter = max_u64(analysis->last_finalize_enter, endpoint.enter);
+        analysis->finalize_ticks = max_u64(analysis->finalize_ticks, endpoint.leave - endpoint.enter);
+    } else if (pearl_shape_is_communication(record->shape) && !process->calls.items[record->begin.call].paused) {
         static const uint32_t columns[2][2] = {{METRIC_syncs_coll, METRIC_comms_cdst},
                                                {METRIC_comms_csrc, METRIC_comms_cxch}};
-        ana_add(location, columns[record->sent > 0][record->received > 0], side.event, 1);
-        ana_add(location, METRIC_bytes_cout, side.event, (double)record->sent);
-        ana_add(location, METRIC_bytes_cin, side.event, (double)record->received);
+        ana_add(location, columns[record->sent > 0][record->received > 0], endpoint.event, 1);
+        ana_add(location, METRIC_bytes_cout, endpoint.event, (double)record->sent);
+        ana_add(location, METRIC_bytes_cin, endpoint.event, (double)record->received);
     }
 }
 
@@ -238,8 +237,8 @@ void ana_find_in_collectives(struct analysis *analysis)
     ARRAY_EACH (process, &trace->processes)
         ARRAY_EACH (record, &process->collectives)
             count_operation(analysis, process, record);
-    analysis->subset_box = exchange_add_handler(&analysis->mail, on_subset, analysis);
-    pearl_match_collectives(trace, &analysis->mail, on_instance, &sink);
+    analysis->subset_box = exchange_add_handler(&analysis->exchange, on_subset, analysis);
+    pearl_match_collectives(trace, &analysis->exchange, on_instance, &sink);
     array_free(&sink.patterns);
     array_free(&sink.subset);
 

@@ -17,18 +17,18 @@ static void charge(struct tarry_sink *base, const struct tarry_call *call, uint6
     struct message_sink *sink = (struct message_sink *)base;
     struct analysis *analysis = sink->analysis;
     const struct pearl_message *message = sink->message;
-    const struct pearl_side *sides[ROLES] = {message->send, message->completion, message->posting, message->receive,
-                                             message->probe};
+    const struct pearl_endpoint *endpoints[ROLES] = {message->send, message->completion, message->posting,
+                                                     message->receive, message->probe};
     size_t role = ((uintptr_t)call - (uintptr_t)sink->calls) / sizeof *call;
-    if (role >= ROLES || !sides[role] || !value || pearl_kind_of(analysis->trace, sides[role]) == REGION_PAUSE)
+    if (role >= ROLES || !endpoints[role] || !value || pearl_kind_of(analysis->trace, endpoints[role]) == REGION_PAUSE)
         return;
     if (!analysis->patterns->all[sink->pattern].delay) {
-        ana_send_value(analysis, sides[role], sink->pattern, value);
+        ana_send_value(analysis, endpoints[role], sink->pattern, value);
         return;
     }
     bool sender_waits = role <= COMPLETION;
-    struct ana_wait wait =
-        ana_wait_between(analysis, sink->pattern, value, sides[role], sender_waits ? message->posting : message->send);
+    struct ana_wait wait = ana_wait_between(analysis, sink->pattern, value, endpoints[role],
+                                            sender_waits ? message->posting : message->send);
     wait.flags |= ANA_OF_MESSAGE | (message->bytes ? 0 : ANA_EMPTY);
     if (sender_waits) {
         wait.order = UINT32_MAX - message->send->event; /* the send issued last wins a tie */
@@ -36,7 +36,7 @@ static void charge(struct tarry_sink *base, const struct tarry_call *call, uint6
     } else if (role == RECEIVE && sink->pattern == METRIC_mpi_latesender) {
         wait.receive = message->index;
     }
-    ana_send_wait(analysis, sides[role]->location, &wait);
+    ana_send_wait(analysis, endpoints[role]->location, &wait);
 }
 
 static void on_message(void *context, const struct pearl_message *message)
@@ -82,8 +82,8 @@ static void count_sends(struct analysis *analysis, const struct pearl_process *p
     ARRAY_EACH (send, &process->sends) {
         if (process->calls.items[send->start.call].paused)
             continue;
-        struct ana_location *location = ana_location(analysis, pearl_place_of(process, send->start).location);
-        uint64_t bytes = process->labels.items[send->label].bytes;
+        struct ana_location *location = ana_location(analysis, pearl_event_id_of(process, send->start).location);
+        uint64_t bytes = process->envelopes.items[send->envelope].bytes;
         ana_add(location, bytes ? METRIC_comms_send : METRIC_syncs_send, send->start.event, 1);
         ana_add(location, METRIC_bytes_sent, send->start.event, (double)bytes);
     }
@@ -100,6 +100,6 @@ void ana_find_in_messages(struct analysis *analysis)
         count_sends(analysis, process);
         analysis->send_times[process - trace->processes.items] = xcalloc(process->receives.count, sizeof(uint64_t));
     }
-    pearl_match_messages(trace, &analysis->mail, on_message, &sink);
+    pearl_match_messages(trace, &analysis->exchange, on_message, &sink);
     array_free(&sink.patterns);
 }

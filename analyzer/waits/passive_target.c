@@ -3,7 +3,7 @@
 #include "analyzer/analysis.h"
 
 struct epoch_call {
-    struct pearl_side side;
+    struct pearl_endpoint endpoint;
     bool is_transfer;
 };
 typedef ARRAY(struct epoch_call) call_array;
@@ -25,7 +25,7 @@ struct target {
 
 struct locks {
     struct analysis *analysis;
-    uint32_t box;
+    uint32_t handler;
     ARRAY(struct epoch) epochs; /* whose targets this rank holds */
     call_array calls;
     struct shared_table contested; /* struct target: all that any rank locks exclusively */
@@ -36,12 +36,12 @@ struct open_epoch {
     index_array records;
 };
 
-static void on_epoch(void *context, const void *letter)
+static void on_epoch(void *context, const void *payload)
 {
     struct locks *locks = context;
-    struct epoch epoch = *(const struct epoch *)letter;
+    struct epoch epoch = *(const struct epoch *)payload;
     epoch.first_call = locks->calls.count;
-    array_append(&locks->calls, (const struct epoch *)letter + 1, epoch.call_count);
+    array_append(&locks->calls, (const struct epoch *)payload + 1, epoch.call_count);
     array_push(&locks->epochs, epoch);
 }
 
@@ -55,21 +55,21 @@ static void send_epoch(struct locks *locks, const struct pearl_process *process,
         const struct pearl_rma *record = &process->rma.items[*index];
         if (record->kind == PEARL_RMA_TRANSFER && record->partner != target)
             continue;
-        calls.count -= calls.count && record->mark.call == previous;
-        previous = record->mark.call;
-        array_push(&calls, (struct epoch_call){pearl_side_of(trace, process, record->mark),
+        calls.count -= calls.count && record->ref.call == previous;
+        previous = record->ref.call;
+        array_push(&calls, (struct epoch_call){pearl_endpoint_of(trace, process, record->ref),
                                                record->kind == PEARL_RMA_TRANSFER});
     }
     if (!calls.count)
         return;
-    struct epoch *letter = exchange_reserve(&locks->analysis->mail, pearl_owner(trace, target), locks->box,
-                                            sizeof *letter + calls.count * sizeof *calls.items);
-    *letter = open->epoch;
-    letter->target = target;
-    letter->idle = idle;
-    letter->unlocked = array_last(&calls)->side.time;
-    letter->call_count = (uint32_t)calls.count;
-    memcpy(letter + 1, calls.items, calls.count * sizeof *calls.items);
+    struct epoch *payload = exchange_reserve(&locks->analysis->exchange, pearl_owner(trace, target), locks->handler,
+                                             sizeof *payload + calls.count * sizeof *calls.items);
+    *payload = open->epoch;
+    payload->target = target;
+    payload->idle = idle;
+    payload->unlocked = array_last(&calls)->endpoint.time;
+    payload->call_count = (uint32_t)calls.count;
+    memcpy(payload + 1, calls.items, calls.count * sizeof *calls.items);
     array_free(&calls);
 }
 
@@ -95,6 +95,11 @@ static void close_epoch(struct locks *locks, const struct pearl_process *process
     map_free(&targets);
 }
 
+static bool continues_lock_epoch(enum pearl_rma_kind kind)
+{
+    return kind == PEARL_RMA_TRANSFER || kind == PEARL_RMA_FLUSH || kind == PEARL_RMA_UNLOCK;
+}
+
 static void send_epochs(struct locks *locks, const struct pearl_process *process)
 {
     ARRAY(struct open_epoch) open = {0};
@@ -105,7 +110,7 @@ static void send_epochs(struct locks *locks, const struct pearl_process *process
                                                             .window = record->window,
                                                             .origin = process->rank,
                                                             .exclusive = record->kind == PEARL_RMA_LOCK_EXCLUSIVE}});
-        else if (record->kind > PEARL_RMA_FLUSH && record->kind != PEARL_RMA_UNLOCK)
+        else if (!continues_lock_epoch(record->kind))
             continue;
         for (size_t i = open.count; i-- > (locking ? open.count - 1 : 0);) {
             struct open_epoch *each = &open.items[i];
@@ -119,7 +124,7 @@ static void send_epochs(struct locks *locks, const struct pearl_process *process
                 *each = open.items[--open.count];
             }
         }
-        exchange_progress(&locks->analysis->mail);
+        exchange_progress(&locks->analysis->exchange);
     }
     ARRAY_EACH (each, &open)
         array_free(&each->records);
@@ -129,13 +134,13 @@ static void send_epochs(struct locks *locks, const struct pearl_process *process
 /* The release happens somewhere within the unlocking call, so a call may be let go a little before its record. */
 static const struct epoch_call *compete(struct locks *locks, const struct epoch *epoch, const struct epoch *holder)
 {
-    const struct pearl_side *unlock = &locks->calls.items[holder->first_call + holder->call_count - 1].side;
+    const struct pearl_endpoint *unlock = &locks->calls.items[holder->first_call + holder->call_count - 1].endpoint;
     const struct epoch_call *calls = locks->calls.items + epoch->first_call;
     const struct epoch_call *blocked = NULL;
     uint64_t longest = 0;
     for (const struct epoch_call *call = calls; call < calls + epoch->call_count; call++) {
-        uint64_t ticks = excess_u64(min_u64(holder->unlocked, call->side.leave), call->side.enter);
-        if (call->side.leave >= unlock->enter && ticks > longest) {
+        uint64_t ticks = excess_u64(min_u64(holder->unlocked, call->endpoint.leave), call->endpoint.enter);
+        if (call->endpoint.leave >= unlock->enter && ticks > longest) {
             longest = ticks;
             blocked = call;
         }
@@ -144,13 +149,13 @@ static const struct epoch_call *compete(struct locks *locks, const struct epoch 
         ana_send_rma_wait(locks->analysis,
                           blocked->is_transfer ? METRIC_mpi_rma_comm_lock_competition
                                                : METRIC_mpi_rma_sync_lock_competition,
-                          longest, &blocked->side, unlock);
+                          longest, &blocked->endpoint, unlock);
     return blocked;
 }
 
 static bool in_mpi(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t event)
 {
-    uint32_t path = pearl_path_at(&location->line, event);
+    uint32_t path = pearl_path_at(&location->timeline, event);
     return path != PEARL_NO_PATH && region_is_mpi(pearl_region_of(trace, location->process, path)->properties.kind);
 }
 
@@ -158,20 +163,21 @@ static void await_progress(struct analysis *analysis, uint32_t target, const str
 {
     const struct pearl_trace *trace = analysis->trace;
     const struct pearl_process *process = pearl_process(trace, target);
-    struct pearl_side first = {.enter = UINT64_MAX};
+    struct pearl_endpoint first = {.enter = UINT64_MAX};
     for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
          number++) {
         const struct pearl_location *location = pearl_location(trace, number);
-        if (!location->line.steps.count)
+        if (!location->timeline.events.count)
             continue;
-        for (uint32_t event = pearl_event_at(&location->line, call->side.enter);
-             event < pearl_event_count(&location->line) && pearl_time(&location->line, event) <= call->side.leave;
+        for (uint32_t event = pearl_event_at(&location->timeline, call->endpoint.enter);
+             event < pearl_event_count(&location->timeline) &&
+             pearl_time(&location->timeline, event) <= call->endpoint.leave;
              event++) {
             if (!in_mpi(trace, location, event))
                 continue;
-            uint64_t time = pearl_time(&location->line, event);
+            uint64_t time = pearl_time(&location->timeline, event);
             if (time < first.enter)
-                first = (struct pearl_side){
+                first = (struct pearl_endpoint){
                     .enter = time, .leave = time, .location = number, .event = event, .enter_event = event};
             break;
         }
@@ -179,7 +185,7 @@ static void await_progress(struct analysis *analysis, uint32_t target, const str
     if (first.enter != UINT64_MAX)
         ana_send_rma_wait(
             analysis, call->is_transfer ? METRIC_mpi_rma_comm_wait_for_progress : METRIC_mpi_rma_sync_wait_for_progress,
-            excess_u64(first.enter, call->side.enter), &call->side, &first);
+            excess_u64(first.enter, call->endpoint.enter), &call->endpoint, &first);
 }
 
 static int compare_epochs(const void *left, const void *right)
@@ -200,12 +206,12 @@ static bool let_go(const struct locks *locks, const struct epoch *holder, const 
     if (holder->origin == other->origin || !(holder->exclusive || other->exclusive))
         return false;
     const struct epoch_call *held = locks->calls.items + holder->first_call;
-    uint64_t unlocking = held[holder->call_count - 1].side.enter;
+    uint64_t unlocking = held[holder->call_count - 1].endpoint.enter;
     bool flushed = false;
     for (uint32_t i = 1; i + 1 < holder->call_count && !flushed; i++)
         flushed = !held[i].is_transfer;
     for (uint32_t i = 0; i + 1 < other->call_count && (flushed || !i); i++) {
-        const struct pearl_side *call = &locks->calls.items[other->first_call + i].side;
+        const struct pearl_endpoint *call = &locks->calls.items[other->first_call + i].endpoint;
         if (call->enter < unlocking && unlocking <= call->leave)
             return true;
     }
@@ -219,7 +225,7 @@ static void put_holders_first(struct locks *locks)
     struct epoch *epochs = locks->epochs.items;
     for (size_t late = 1; late < locks->epochs.count; late++) {
         struct epoch holder = epochs[late];
-        uint64_t unlocking = locks->calls.items[holder.first_call + holder.call_count - 1].side.enter;
+        uint64_t unlocking = locks->calls.items[holder.first_call + holder.call_count - 1].endpoint.enter;
         size_t place = late;
         for (size_t i = late; i-- > excess_u64(late, MOST_OVERTAKERS) && epochs[i].target == holder.target &&
                               epochs[i].window == holder.window && epochs[i].unlocked >= unlocking;)
@@ -258,11 +264,11 @@ static void find_contested(struct locks *locks)
 void ana_find_in_passive_target(struct analysis *analysis)
 {
     struct locks locks = {.analysis = analysis};
-    locks.box = exchange_add_handler(&analysis->mail, on_epoch, &locks);
+    locks.handler = exchange_add_handler(&analysis->exchange, on_epoch, &locks);
     find_contested(&locks);
     ARRAY_EACH (process, &analysis->trace->processes)
         send_epochs(&locks, process);
-    exchange_finish(&analysis->mail);
+    exchange_finish(&analysis->exchange);
     array_sort(&locks.epochs, compare_epochs);
     put_holders_first(&locks);
     const struct epoch *previous = NULL;
@@ -278,9 +284,9 @@ void ana_find_in_passive_target(struct analysis *analysis)
                 await_progress(analysis, epoch->target, &locks.calls.items[epoch->first_call + i]);
         previous = epoch;
         previous_exclusive = epoch->exclusive ? epoch : previous_exclusive;
-        exchange_progress(&analysis->mail);
+        exchange_progress(&analysis->exchange);
     }
-    exchange_finish(&analysis->mail);
+    exchange_finish(&analysis->exchange);
     array_free(&locks.epochs);
     array_free(&locks.calls);
     shared_table_free(&locks.contested);

@@ -4,13 +4,13 @@
 
 static uint64_t time_at(const struct analysis *analysis, uint32_t location, uint32_t event)
 {
-    return pearl_time_of(analysis->trace, (struct pearl_place){location, event});
+    return pearl_time_of(analysis->trace, (struct pearl_event_id){location, event});
 }
 
 static enum region_kind kind_at(const struct analysis *analysis, uint32_t location, uint32_t event)
 {
     const struct pearl_location *where = pearl_location(analysis->trace, location);
-    uint32_t path = pearl_path_at(&where->line, event);
+    uint32_t path = pearl_path_at(&where->timeline, event);
     return path == PEARL_NO_PATH ? REGION_USER_CODE
                                  : pearl_region_of(analysis->trace, where->process, path)->properties.kind;
 }
@@ -51,9 +51,9 @@ static void start_team(struct analysis *analysis, const struct pearl_process *pr
         if (member->enter == PEARL_NONE || member->leave == PEARL_NONE)
             continue;
         struct ana_location *location = ana_location(analysis, member->location);
-        const struct pearl_timeline *line = &location->trace->line;
-        uint64_t starting = pearl_time(line, member->enter) - pearl_time(line, member->fork);
-        uint64_t ending = pearl_time(line, member->join) - pearl_time(line, member->leave);
+        const struct pearl_timeline *timeline = &location->trace->timeline;
+        uint64_t starting = pearl_time(timeline, member->enter) - pearl_time(timeline, member->fork);
+        uint64_t ending = pearl_time(timeline, member->join) - pearl_time(timeline, member->leave);
         ana_add(location, METRIC_omp_fork, member->enter, (double)starting);
         ana_add(location, METRIC_omp_management, member->enter, (double)(starting + ending));
         add_team_point(analysis, member->location, team->group, member->enter, member->fork, earliest);
@@ -113,7 +113,7 @@ static void meet(struct analysis *analysis, const struct pearl_process *process,
         whole.value += wait.ticks;
         whole.location = location;
         pattern = wait.pattern;
-        path = pearl_path_at(&pearl_location(analysis->trace, location)->line, barrier->enter);
+        path = pearl_path_at(&pearl_location(analysis->trace, location)->timeline, barrier->enter);
     }
     if (whole.value)
         ana_keep_worse(&ana_tally(analysis, pattern, process->global_path[path])->severe, whole);
@@ -154,25 +154,30 @@ static void find_in_teams(struct analysis *analysis, const struct pearl_process 
     array_free(&present);
 }
 
-static uint64_t place_time(const void *place, const void *trace)
+static uint64_t event_time(const void *at, const void *trace)
 {
-    return pearl_time_of(trace, *(const struct pearl_place *)place);
+    return pearl_time_of(trace, *(const struct pearl_event_id *)at);
 }
 
 /* The last task that another thread finished while this one was idle. */
-static const struct pearl_place *last_task_end(const struct analysis *analysis, const struct pearl_process *process,
-                                               uint32_t location, uint64_t begin, uint64_t end)
+static const struct pearl_event_id *last_task_end(const struct analysis *analysis, const struct pearl_process *process,
+                                                  uint32_t location, uint64_t begin, uint64_t end)
 {
-    const struct pearl_place *ends = process->task_ends.items;
+    const struct pearl_event_id *ends = process->task_ends.items;
     size_t low = FIRST_WHERE(i, 0, process->task_ends.count, pearl_time_of(analysis->trace, ends[i]) > end);
     bool found = low && ends[low - 1].location != location && pearl_time_of(analysis->trace, ends[low - 1]) > begin;
     return found ? &ends[low - 1] : NULL;
 }
 
+static bool waits_for_tasks(const struct pearl_arrival *arrival)
+{
+    return arrival->kind == PEARL_TASK_STARTED || arrival->kind == PEARL_TASKS_AWAITED;
+}
+
 /* PEARL_NONE for a spin lock and the like. */
 static uint32_t pattern_of(const struct pearl_arrival *arrival, enum region_kind call)
 {
-    if (arrival->kind >= PEARL_TASK_STARTED)
+    if (waits_for_tasks(arrival))
         return idle_pattern(call);
     if (arrival->kind != PEARL_LOCK_ACQUIRED)
         return METRIC_pthread_join_wait;
@@ -185,27 +190,27 @@ static uint32_t pattern_of(const struct pearl_arrival *arrival, enum region_kind
 }
 
 static void arrive(struct analysis *analysis, const struct pearl_process *process, const struct pearl_arrival *arrival,
-                   const struct pearl_place *signal)
+                   const struct pearl_event_id *signal)
 {
-    uint32_t location = arrival->place.location;
+    uint32_t location = arrival->at.location;
     uint32_t pattern = pattern_of(arrival, kind_at(analysis, location, arrival->since));
     uint64_t begin = time_at(analysis, location, arrival->since);
-    uint64_t end = pearl_time_of(analysis->trace, arrival->place);
+    uint64_t end = pearl_time_of(analysis->trace, arrival->at);
     bool starts = arrival->kind == PEARL_THREAD_STARTED;
     if (signal && !starts && pearl_time_of(analysis->trace, *signal) <= begin)
         signal = NULL;
     /* The trace has no dependences, so a task that was created earlier is taken to have needed the last to end. */
-    if (!signal && arrival->kind >= PEARL_TASK_STARTED)
+    if (!signal && waits_for_tasks(arrival))
         signal = last_task_end(analysis, process, location, begin, end);
     /* All the time before a task starts is waiting, even with nobody to blame. */
     if (arrival->kind == PEARL_TASK_STARTED && !signal)
-        signal = &arrival->place;
+        signal = &arrival->at;
     if (!signal || pattern == PEARL_NONE)
         return;
     uint64_t until = arrival->kind == PEARL_TASK_STARTED ? end : min_u64(end, pearl_time_of(analysis->trace, *signal));
     struct ana_wait wait = {.ticks = starts ? 0 : until - begin,
                             .exit = end,
-                            .event = arrival->place.event,
+                            .event = arrival->at.event,
                             .cut = arrival->since,
                             .cause_location = signal->location == location ? PEARL_NONE : signal->location,
                             .cause_event = signal->event,
@@ -234,10 +239,10 @@ static void find_in_signals(struct analysis *analysis, struct pearl_process *pro
     /* Of a nested lock's releases, which share a number, the last one counts. */
     ARRAY_EACH (signal, &process->signals)
         *map_at(&signals, signal->key) = (uint64_t)(signal - process->signals.items);
-    stable_sort_array(&process->task_ends, place_time, analysis->trace);
+    stable_sort_array(&process->task_ends, event_time, analysis->trace);
     ARRAY_EACH (arrival, &process->arrivals) {
         const uint64_t *signal = arrival->key ? map_find(&signals, arrival->key) : NULL;
-        arrive(analysis, process, arrival, signal ? &process->signals.items[*signal].place : NULL);
+        arrive(analysis, process, arrival, signal ? &process->signals.items[*signal].at : NULL);
     }
     map_free(&signals);
 }

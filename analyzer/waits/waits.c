@@ -1,7 +1,7 @@
 /* Brings findings to the locations they concern, and settles which of them are wait states. */
 #include "analyzer/analysis.h"
 #include "common/sort.h"
-#include "pearl/edges/turns.h"
+#include "pearl/edges/tiling.h"
 
 struct wait_letter {
     struct ana_wait wait;
@@ -29,7 +29,7 @@ static bool is_polling(uint32_t pattern)
 }
 
 struct ana_wait ana_wait_between(const struct analysis *analysis, uint32_t pattern, uint64_t ticks,
-                                 const struct pearl_side *waiter, const struct pearl_side *cause)
+                                 const struct pearl_endpoint *waiter, const struct pearl_endpoint *cause)
 {
     /* Also a plain receive may have several: those that were freed while active complete in it. */
     bool competes = is_polling(pattern) || pattern == METRIC_mpi_latesender ||
@@ -98,7 +98,7 @@ static void drop_losers(struct ana_location *location)
 
 static void add_wait(struct ana_location *location, const struct ana_wait *wait)
 {
-    if (pearl_path_at(&location->trace->line, wait->cut) == PEARL_NO_PATH)
+    if (pearl_path_at(&location->trace->timeline, wait->cut) == PEARL_NO_PATH)
         return;
     /* The messages of one call come in at different times. Most of their waits lose, and need no room. */
     if (location->waits.count == location->waits.capacity && wait->flags & ANA_COMPETES &&
@@ -111,8 +111,8 @@ static void add_wait(struct ana_location *location, const struct ana_wait *wait)
 
 static void on_wait(void *analysis, const void *bytes)
 {
-    const struct wait_letter *letter = bytes;
-    add_wait(ana_location(analysis, letter->location), &letter->wait);
+    const struct wait_letter *payload = bytes;
+    add_wait(ana_location(analysis, payload->location), &payload->wait);
 }
 
 void ana_send_wait(struct analysis *analysis, uint32_t location, const struct ana_wait *wait)
@@ -127,9 +127,9 @@ void ana_send_wait(struct analysis *analysis, uint32_t location, const struct an
 static void on_point(void *context, const void *bytes)
 {
     struct analysis *analysis = context;
-    const struct point_letter *letter = bytes;
-    struct ana_point *point = array_add(&ana_location(analysis, letter->location)->points);
-    *point = letter->point;
+    const struct point_letter *payload = bytes;
+    struct ana_point *point = array_add(&ana_location(analysis, payload->location)->points);
+    *point = payload->point;
     if (point->peer == PEARL_NONE)
         point->peer = (uint32_t)(analysis->trace->defs->groups.count + analysis->subsets.count - 1);
 }
@@ -137,7 +137,7 @@ static void on_point(void *context, const void *bytes)
 void ana_send_point(struct analysis *analysis, uint32_t location, const struct ana_point *point)
 {
     /* One that refers to the last subset must stay in line with the subsets' letters. */
-    EXCHANGE_MESSAGE_ON(&analysis->mail, pearl_location_owner(analysis->trace, location), analysis->point_box,
+    EXCHANGE_MESSAGE_ON(&analysis->exchange, pearl_location_owner(analysis->trace, location), analysis->point_box,
                         point->peer == PEARL_NONE ? 0 : location, struct point_letter) =
         (struct point_letter){*point, location};
 }
@@ -145,15 +145,15 @@ void ana_send_point(struct analysis *analysis, uint32_t location, const struct a
 static void on_value(void *context, const void *bytes)
 {
     struct analysis *analysis = context;
-    const struct value_letter *letter = bytes;
-    if (analysis->patterns->all[letter->column].is.name)
-        ana_count(analysis, letter->column, letter->cut, letter->instance);
+    const struct value_letter *payload = bytes;
+    if (analysis->patterns->all[payload->column].is.name)
+        ana_count(analysis, payload->column, payload->cut, payload->instance);
     else
-        ana_add(ana_location(analysis, letter->instance.location), letter->column, letter->cut,
-                (double)letter->instance.value);
+        ana_add(ana_location(analysis, payload->instance.location), payload->column, payload->cut,
+                (double)payload->instance.value);
 }
 
-void ana_send_value(struct analysis *analysis, const struct pearl_side *call, uint32_t column, uint64_t value)
+void ana_send_value(struct analysis *analysis, const struct pearl_endpoint *call, uint32_t column, uint64_t value)
 {
     if (value && pearl_kind_of(analysis->trace, call) != REGION_PAUSE)
         ANA_LETTER_TO(analysis, call->location, analysis->value_box, struct value_letter) = (struct value_letter){
@@ -162,16 +162,16 @@ void ana_send_value(struct analysis *analysis, const struct pearl_side *call, ui
 
 void ana_open_wait_boxes(struct analysis *analysis)
 {
-    analysis->wait_box = exchange_add_handler(&analysis->mail, on_wait, analysis);
-    analysis->point_box = exchange_add_handler(&analysis->mail, on_point, analysis);
-    analysis->value_box = exchange_add_handler(&analysis->mail, on_value, analysis);
+    analysis->wait_box = exchange_add_handler(&analysis->exchange, on_wait, analysis);
+    analysis->point_box = exchange_add_handler(&analysis->exchange, on_point, analysis);
+    analysis->value_box = exchange_add_handler(&analysis->exchange, on_value, analysis);
 }
 
 /* Makes a wait of each polling region in the run before the successful call. */
 static void spread_polling(struct ana_location *location, const struct map *runs)
 {
     const struct pearl_process *process = location->trace->process;
-    const struct pearl_timeline *line = &location->trace->line;
+    const struct pearl_timeline *timeline = &location->trace->timeline;
     struct ana_location before = *location;
     memset(&location->waits, 0, sizeof location->waits);
     ARRAY_EACH (wait, &before.waits) {
@@ -181,13 +181,14 @@ static void spread_polling(struct ana_location *location, const struct map *runs
         }
         uint64_t call = *map_find(runs, pearl_pair(location->number, wait->cut));
         const struct pearl_call *poll = &process->calls.items[*map_find(&process->polling, call)];
-        uint64_t until = pearl_time(line, poll->enter) + wait->ticks;
+        uint64_t until = pearl_time(timeline, poll->enter) + wait->ticks;
         for (; poll < process->calls.items + call; poll++) {
             if (process->first_location + poll->thread != location->number)
                 continue;
             struct ana_wait part = *wait;
-            part.ticks = excess_u64(min_u64(until, pearl_time(line, poll->leave)), pearl_time(line, poll->enter));
-            part.exit = pearl_time(line, poll->leave);
+            part.ticks =
+                excess_u64(min_u64(until, pearl_time(timeline, poll->leave)), pearl_time(timeline, poll->enter));
+            part.exit = pearl_time(timeline, poll->leave);
             part.event = part.cut = poll->enter;
             part.flags &= ~ANA_COMPETES;
             if (part.ticks)
@@ -221,8 +222,8 @@ static void settle_process(struct analysis *analysis, const struct pearl_process
 
 static void count_wait(struct analysis *analysis, struct ana_location *location, const struct ana_wait *wait)
 {
-    const struct pearl_timeline *line = &location->trace->line;
-    struct ana_instance instance = {wait->ticks, pearl_time(line, wait->cut), wait->exit, location->number,
+    const struct pearl_timeline *timeline = &location->trace->timeline;
+    struct ana_instance instance = {wait->ticks, pearl_time(timeline, wait->cut), wait->exit, location->number,
                                     wait->cause_location};
     struct ana_tally *tally = ana_count(analysis, wait->pattern, wait->cut, instance);
     if (wait->flags & (ANA_OF_MESSAGE | ANA_THREADS))
@@ -235,8 +236,8 @@ static void count_wait(struct analysis *analysis, struct ana_location *location,
 
 static void on_pair(void *analysis, const void *bytes)
 {
-    const struct pair_letter *letter = bytes;
-    ana_pair(analysis, letter->sender, letter->receiver)->waiting += letter->ticks;
+    const struct pair_letter *payload = bytes;
+    ana_pair(analysis, payload->sender, payload->receiver)->waiting += payload->ticks;
 }
 
 static void tell_cause(struct analysis *analysis, struct ana_location *location, const struct ana_wait *wait,
@@ -260,25 +261,25 @@ static void tell_cause(struct analysis *analysis, struct ana_location *location,
     if (wait->pattern == METRIC_mpi_latesender)
         ana_pair(analysis, other, own)->waiting += wait->ticks;
     else if (wait->pattern == METRIC_mpi_latereceiver)
-        EXCHANGE_MESSAGE(&analysis->mail, pearl_owner(analysis->trace, other), pair_box, struct pair_letter) =
+        EXCHANGE_MESSAGE(&analysis->exchange, pearl_owner(analysis->trace, other), pair_box, struct pair_letter) =
             (struct pair_letter){wait->ticks, own, other};
 }
 
 void ana_visit_waits(struct analysis *analysis, enum ana_direction direction, ana_wait_visitor visit, void *context)
 {
-    struct pearl_lists lists = {0};
+    struct pearl_list_sizes lists = {0};
     ANA_EACH_LOCATION(location, analysis)
     pearl_add_list(&lists, location->waits.count);
-    size_t turns = pearl_plan_turns(&analysis->mail, lists);
-    for (size_t done = 0; done < turns; done++) {
-        size_t turn = direction == ANA_FORWARDS ? done : turns - 1 - done;
+    size_t tiles = pearl_plan_tiles(&analysis->exchange, lists);
+    for (size_t done = 0; done < tiles; done++) {
+        size_t tile = direction == ANA_FORWARDS ? done : tiles - 1 - done;
         ANA_EACH_LOCATION(location, analysis)
         {
-            size_t first = pearl_turn_start(location->waits.count, turn, turns);
-            size_t end = pearl_turn_start(location->waits.count, turn + 1, turns);
+            size_t first = pearl_tile_start(location->waits.count, tile, tiles);
+            size_t end = pearl_tile_start(location->waits.count, tile + 1, tiles);
             for (size_t i = 0; i < end - first; i++) {
                 visit(context, location, (uint32_t)(direction == ANA_FORWARDS ? first + i : end - 1 - i));
-                exchange_progress(&analysis->mail);
+                exchange_progress(&analysis->exchange);
             }
         }
     }
@@ -307,9 +308,9 @@ void ana_settle_waits(struct analysis *analysis)
     ARRAY_EACH (process, &analysis->trace->processes)
         settle_process(analysis, process);
     pearl_trace_drop_records(analysis->trace);
-    struct announcing announcing = {analysis, exchange_add_handler(&analysis->mail, on_pair, analysis)};
+    struct announcing announcing = {analysis, exchange_add_handler(&analysis->exchange, on_pair, analysis)};
     ana_visit_waits(analysis, ANA_FORWARDS, announce_wait, &announcing);
-    exchange_finish(&analysis->mail);
+    exchange_finish(&analysis->exchange);
 }
 
 uint32_t ana_waits_before_among(const struct ana_location *location, uint32_t event, size_t low, size_t high)
@@ -317,8 +318,8 @@ uint32_t ana_waits_before_among(const struct ana_location *location, uint32_t ev
     return FIRST_WHERE(i, low, high, location->waits.items[i].event >= event);
 }
 
-void ana_send_rma_wait(struct analysis *analysis, uint32_t pattern, uint64_t ticks, const struct pearl_side *waiter,
-                       const struct pearl_side *cause)
+void ana_send_rma_wait(struct analysis *analysis, uint32_t pattern, uint64_t ticks, const struct pearl_endpoint *waiter,
+                       const struct pearl_endpoint *cause)
 {
     struct ana_wait wait = ana_wait_between(analysis, pattern, ticks, waiter, cause);
     wait.flags |= ANA_COMPETES;

@@ -18,12 +18,13 @@ struct search {
 static uint64_t completion_key(const void *receive, const void *context)
 {
     const struct pearl_process *process = context;
-    struct pearl_place place = pearl_place_of(process, process->receives.items[*(const uint32_t *)receive].completion);
+    struct pearl_event_id place =
+        pearl_event_id_of(process, process->receives.items[*(const uint32_t *)receive].completion);
     return pearl_pair(place.location, place.event);
 }
 
 /* A late sender in MPI_Waitall becomes pending when the call ends, so that its own messages cannot expose it. */
-static void admit_waits(struct search *search, struct pearl_mark receive)
+static void admit_waits(struct search *search, struct pearl_event_ref receive)
 {
     uint32_t enter = search->process->calls.items[receive.call].enter;
     for (; search->next_wait < search->location->waits.count; search->next_wait++) {
@@ -44,8 +45,8 @@ static void admit_waits(struct search *search, struct pearl_mark receive)
 static void count(struct search *search, const struct ana_wait *wait, uint32_t exposing)
 {
     const struct pearl_receive *receives = search->process->receives.items;
-    const struct pearl_timeline *line = &search->location->trace->line;
-    struct ana_instance instance = {wait->ticks, pearl_time(line, wait->cut), wait->exit, search->location->number,
+    const struct pearl_timeline *timeline = &search->location->trace->timeline;
+    struct ana_instance instance = {wait->ticks, pearl_time(timeline, wait->cut), wait->exit, search->location->number,
                                     wait->cause_location};
     struct pearl_address a = pearl_source_of(search->process, wait->receive);
     struct pearl_address b = pearl_source_of(search->process, exposing);
@@ -60,7 +61,7 @@ static void count(struct search *search, const struct ana_wait *wait, uint32_t e
     ana_add(search->location, wait->flags & ANA_EMPTY ? METRIC_mpi_slswo_count : METRIC_mpi_clswo_count, wait->cut, 1);
     struct ana_tally *tally = ana_count(search->analysis, METRIC_mpi_latesender_wo, wait->cut, instance);
     instance.enter = search->send_times[exposing] - 1;
-    instance.leave = pearl_time(line, receives[exposing].completion.event);
+    instance.leave = pearl_time(timeline, receives[exposing].completion.event);
     ana_keep_worse(&tally->severe, instance);
 }
 
@@ -93,13 +94,13 @@ void ana_find_wrong_order(struct analysis *analysis, const struct pearl_process 
             array_push(&order, receive);
     stable_sort_array(&order, completion_key, process);
     ARRAY_EACH (receive, &order) {
-        struct pearl_mark mark = process->receives.items[*receive].completion;
-        struct ana_location *location = ana_location(analysis, pearl_place_of(process, mark).location);
+        struct pearl_event_ref ref = process->receives.items[*receive].completion;
+        struct ana_location *location = ana_location(analysis, pearl_event_id_of(process, ref).location);
         if (location != search.location) {
             search.location = location;
             search.next_wait = search.pending_count = 0;
         }
-        admit_waits(&search, mark);
+        admit_waits(&search, ref);
         expose(&search, *receive);
     }
     array_free(&order);

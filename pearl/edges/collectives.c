@@ -1,20 +1,20 @@
 #include "pearl/edges/collectives.h"
 
-enum { BATCH = 1024 }; /* operations per process and turn, so that few instances are incomplete at a time */
+enum { BATCH = 1024 }; /* operations of a process that are sent together; few, so that few instances are pending */
 
-struct gathering {
+struct pending_instance {
     uint32_t comm, arrived, expected;
     struct pearl_participant participants[];
 };
 
-struct matching {
+struct collective_matching {
     struct pearl_trace *trace;
     struct map open; /* from (series, number) to its gathering */
     pearl_instance_visitor visit;
     void *context;
 };
 
-struct participant_letter {
+struct participant_payload {
     struct pearl_participant participant;
     uint64_t instance;
     uint32_t comm, position;
@@ -48,16 +48,16 @@ static void note_unmatched(struct pearl_trace *trace, const struct pearl_partici
                        trace->defs->regions.items[example->begin.region].name, example->process, why);
 }
 
-static void evaluate(const struct matching *matching, struct gathering *gathering)
+static void evaluate(const struct collective_matching *matching, struct pending_instance *pending)
 {
     const struct pearl_defs *defs = matching->trace->defs;
-    struct pearl_participant *all = gathering->participants;
+    struct pearl_participant *all = pending->participants;
     struct pearl_instance instance = {.shape = all[0].shape,
-                                      .comm = gathering->comm,
+                                      .comm = pending->comm,
                                       .participants = all,
-                                      .count = gathering->arrived,
+                                      .count = pending->arrived,
                                       .second_group =
-                                          (uint32_t)min_u64(gathering->arrived, group_of(defs, gathering->comm)->size),
+                                          (uint32_t)min_u64(pending->arrived, group_of(defs, pending->comm)->size),
                                       .root = PEARL_NONE};
     for (uint32_t i = 0; i < instance.count; i++) {
         if (all[i].operation != all[0].operation && (all[i].shape != PEARL_HANDLE || all[0].shape != PEARL_HANDLE)) {
@@ -78,33 +78,38 @@ static void evaluate(const struct matching *matching, struct gathering *gatherin
 
 static void on_participant(void *context, const void *bytes)
 {
-    struct matching *matching = context;
-    const struct participant_letter *letter = bytes;
-    uint64_t *slot = map_at(&matching->open, letter->instance);
-    struct gathering *gathering = (struct gathering *)(uintptr_t)*slot;
-    if (!gathering) {
-        uint32_t size = size_of(matching->trace->defs, letter->comm);
-        gathering = xcalloc(1, sizeof *gathering + size * sizeof *gathering->participants);
-        gathering->comm = letter->comm;
-        gathering->expected = size;
-        *slot = (uintptr_t)gathering;
+    struct collective_matching *matching = context;
+    const struct participant_payload *payload = bytes;
+    uint64_t *slot = map_at(&matching->open, payload->instance);
+    struct pending_instance *pending = (struct pending_instance *)(uintptr_t)*slot;
+    if (!pending) {
+        uint32_t size = size_of(matching->trace->defs, payload->comm);
+        pending = xcalloc(1, sizeof *pending + size * sizeof *pending->participants);
+        pending->comm = payload->comm;
+        pending->expected = size;
+        *slot = (uintptr_t)pending;
     }
-    gathering->participants[letter->position] = letter->participant;
-    if (++gathering->arrived < gathering->expected)
+    pending->participants[payload->position] = payload->participant;
+    if (++pending->arrived < pending->expected)
         return;
-    map_remove(&matching->open, letter->instance, NULL);
-    evaluate(matching, gathering);
-    free(gathering);
+    map_remove(&matching->open, payload->instance, NULL);
+    evaluate(matching, pending);
+    free(pending);
 }
 
-/* Only operations with collective records are counted together: a paused rank has no others, and would fall out of
- * step. */
+/* The k-th operation of a series on one rank matches the k-th on the others. Each communicator has several series,
+ * and each window one. Only operations with collective records share a series: a paused rank has no others, and would
+ * fall out of step. */
+enum { SERIES_PER_COMM = 6 };
+
 static uint32_t series_of(const struct pearl_defs *defs, const struct pearl_collective *record)
 {
-    uint32_t comms = (uint32_t)defs->comms.count;
-    if (record->shape >= PEARL_WINDOW_CREATE)
-        return (PEARL_WINDOW_CREATE - PEARL_HANDLE) * comms + record->scope;
-    return (uint32_t)excess_u64(record->shape, PEARL_HANDLE) * comms + record->scope;
+    static const uint8_t series[PEARL_SHAPE_COUNT] = {
+        [PEARL_COMM_CREATION] = 1, [PEARL_FILE_MANAGEMENT] = 2, [PEARL_FILE_TRANSFER] = 3,
+        [PEARL_INIT] = 4,          [PEARL_FINALIZE] = 5,
+    };
+    uint32_t block = pearl_shape_is_on_window(record->shape) ? SERIES_PER_COMM : series[record->shape];
+    return block * (uint32_t)defs->comms.count + record->scope;
 }
 
 /* Says for each of the process's operations how many of its series came before. Leaves `counts` zero. */
@@ -120,22 +125,22 @@ static uint32_t *number_records(const struct pearl_defs *defs, const struct pear
     return numbers;
 }
 
-static void send_record(struct pearl_trace *trace, struct exchange *mail, uint32_t box,
+static void send_record(struct pearl_trace *trace, struct exchange *exchange, uint32_t handler,
                         const struct pearl_process *process, const struct pearl_collective *record, uint32_t number)
 {
     const struct pearl_defs *defs = trace->defs;
     if (record->shape == PEARL_UNFINISHED)
         return;
-    uint32_t comm = record->shape >= PEARL_WINDOW_CREATE ? defs->windows.items[record->scope] : record->scope;
+    uint32_t comm = pearl_shape_is_on_window(record->shape) ? defs->windows.items[record->scope] : record->scope;
     uint32_t position = position_in(defs, comm, process->rank);
     if (comm != defs->world && (size_of(defs, comm) < 2 || group_of(defs, comm)->is_self))
         return;
     uint32_t series = series_of(defs, record);
     if (comm == defs->world && (number || position == PEARL_NONE))
         return;
-    struct pearl_side end = pearl_side_of(trace, process, record->end);
-    uint32_t path = pearl_path_at(&pearl_location(trace, end.location)->line, end.enter_event);
-    struct pearl_participant participant = {.begin = pearl_side_of(trace, process, record->begin),
+    struct pearl_endpoint end = pearl_endpoint_of(trace, process, record->end);
+    uint32_t path = pearl_path_at(&pearl_location(trace, end.location)->timeline, end.enter_event);
+    struct pearl_participant participant = {.begin = pearl_endpoint_of(trace, process, record->begin),
                                             .end = end,
                                             .sent = record->sent,
                                             .received = record->received,
@@ -149,28 +154,28 @@ static void send_record(struct pearl_trace *trace, struct exchange *mail, uint32
         note_unmatched(trace, &participant, "which is not in its communicator");
         return;
     }
-    /* One of its members' ranks takes the instance, so that a small communicator's stay near. */
+    /* The instance goes to the rank that holds one of its members, so that small communicators cause little traffic. */
     const struct pearl_group *group = group_of(defs, comm);
     uint32_t host = group->size ? pearl_members(defs, group)[hash_add(series, number) % group->size] : 0;
-    EXCHANGE_MESSAGE(mail, host == PEARL_NONE ? 0 : pearl_owner(trace, host), box, struct participant_letter) =
-        (struct participant_letter){participant, pearl_pair(series, number), comm, position};
+    EXCHANGE_MESSAGE(exchange, host == PEARL_NONE ? 0 : pearl_owner(trace, host), handler, struct participant_payload) =
+        (struct participant_payload){participant, pearl_pair(series, number), comm, position};
 }
 
-static void finish_incomplete(const struct matching *matching, struct gathering *gathering)
+static void finish_incomplete(const struct collective_matching *matching, struct pending_instance *pending)
 {
     uint32_t present = 0;
-    for (uint32_t i = 0; i < gathering->expected; i++)
-        if (gathering->participants[i].shape != PEARL_UNFINISHED)
-            gathering->participants[present++] = gathering->participants[i];
+    for (uint32_t i = 0; i < pending->expected; i++)
+        if (pending->participants[i].shape != PEARL_UNFINISHED)
+            pending->participants[present++] = pending->participants[i];
     /* A rank without MPI_Init lost its events; the others still started together. */
-    if (gathering->participants[0].shape == PEARL_INIT)
-        evaluate(matching, gathering);
-    else if (gathering->participants[0].shape <= PEARL_HANDLE || gathering->participants[0].shape > PEARL_INIT)
-        note_unmatched(matching->trace, gathering->participants, "which not all ranks completed");
-    free(gathering);
+    if (pending->participants[0].shape == PEARL_INIT)
+        evaluate(matching, pending);
+    else if (!pearl_shape_is_inferred(pending->participants[0].shape))
+        note_unmatched(matching->trace, pending->participants, "which not all ranks completed");
+    free(pending);
 }
 
-void pearl_match_collectives(struct pearl_trace *trace, struct exchange *mail, pearl_instance_visitor visit,
+void pearl_match_collectives(struct pearl_trace *trace, struct exchange *exchange, pearl_instance_visitor visit,
                              void *context)
 {
     if (!trace->collectives_matched)
@@ -178,11 +183,10 @@ void pearl_match_collectives(struct pearl_trace *trace, struct exchange *mail, p
     trace->problems.of[PEARL_UNMATCHED_COLLECTIVES].count = trace->unfinished_collectives;
     trace->collectives_matched = true;
 
-    struct matching matching = {.trace = trace, .visit = visit, .context = context};
-    uint32_t box = exchange_add_handler(mail, on_participant, &matching);
+    struct collective_matching matching = {.trace = trace, .visit = visit, .context = context};
+    uint32_t handler = exchange_add_handler(exchange, on_participant, &matching);
     uint32_t **numbers = xcalloc(trace->processes.count, sizeof *numbers);
-    uint32_t *counts = xcalloc(
-        (PEARL_WINDOW_CREATE - PEARL_HANDLE) * trace->defs->comms.count + trace->defs->windows.count, sizeof *counts);
+    uint32_t *counts = xcalloc(SERIES_PER_COMM * trace->defs->comms.count + trace->defs->windows.count, sizeof *counts);
     for (size_t i = 0; i < trace->processes.count; i++)
         numbers[i] = number_records(trace->defs, &trace->processes.items[i], counts);
     free(counts);
@@ -195,20 +199,20 @@ void pearl_match_collectives(struct pearl_trace *trace, struct exchange *mail, p
         ARRAY_EACH (index, &busy) {
             const struct pearl_process *process = &trace->processes.items[*index];
             for (size_t i = first; i < min_u64(first + batch, process->collectives.count); i++)
-                send_record(trace, mail, box, process, &process->collectives.items[i], numbers[*index][i]);
+                send_record(trace, exchange, handler, process, &process->collectives.items[i], numbers[*index][i]);
             if (first + batch < process->collectives.count)
                 busy.items[still_busy++] = *index;
             else
                 free(numbers[*index]);
-            exchange_progress(mail);
+            exchange_progress(exchange);
         }
         busy.count = still_busy;
     }
-    exchange_finish(mail);
+    exchange_finish(exchange);
     for (size_t i = 0; i < matching.open.capacity; i++)
         if (matching.open.entries[i].used)
-            finish_incomplete(&matching, (struct gathering *)(uintptr_t)matching.open.entries[i].value);
-    exchange_finish(mail);
+            finish_incomplete(&matching, (struct pending_instance *)(uintptr_t)matching.open.entries[i].value);
+    exchange_finish(exchange);
     map_free(&matching.open);
     array_free(&busy);
     free(numbers);

@@ -1,12 +1,13 @@
-/* collectives.h - brings the members of each collective operation together on one rank, and works
- * out who depends on whom. */
+/* collectives.h - matches collective operations: the k-th operation on a communicator is the same on all its
+ * members. Their records are sent to one rank of the analyzer, chosen by a hash, which works out who depends on
+ * whom. */
 #ifndef PEARL_EDGES_COLLECTIVES_H
 #define PEARL_EDGES_COLLECTIVES_H
 #include "common/exchange.h"
 #include "pearl/trace.h"
 
 struct pearl_participant {
-    struct pearl_side begin, end;
+    struct pearl_endpoint begin, end;
     uint64_t sent, received;
     uint32_t process, root, sources;
     uint32_t path; /* of the call that ends it, in the tree of the whole trace */
@@ -30,9 +31,9 @@ struct pearl_instance {
 
 typedef void (*pearl_instance_visitor)(void *context, const struct pearl_instance *instance);
 
-/* Collective. Visits every complete instance once, on some rank, with its roles assigned, and
- * notes the others in the trace's problems. The visitor may write letters. */
-void pearl_match_collectives(struct pearl_trace *trace, struct exchange *mail, pearl_instance_visitor visit,
+/* Collective. Visits every complete instance once, on some rank, with its roles assigned, and notes the others in
+ * the trace's problems. The visitor may send on the exchange. */
+void pearl_match_collectives(struct pearl_trace *trace, struct exchange *exchange, pearl_instance_visitor visit,
                              void *context);
 
 void pearl_assign_roles(const struct pearl_defs *defs, struct pearl_instance *instance);

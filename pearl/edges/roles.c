@@ -1,8 +1,9 @@
-/* Who depends on whom in a collective operation. Ties go to the lowest rank. */
+/* Works out who depends on whom in a collective operation: each participant needs the last to start among those
+ * whose data it receives. Ties go to the lowest rank. */
 #include "common/sort.h"
 #include "pearl/edges/collectives.h"
 
-struct span {
+struct participant_range {
     uint32_t first, end;
 };
 
@@ -10,7 +11,7 @@ bool pearl_contributes(const struct pearl_instance *instance, uint32_t participa
 {
     if (instance->shape == PEARL_ONE_TO_N && participant != instance->root)
         return false;
-    return instance->shape == PEARL_BARRIER || instance->shape >= PEARL_HANDLE ||
+    return instance->shape == PEARL_BARRIER || !pearl_shape_is_communication(instance->shape) ||
            instance->participants[participant].sent;
 }
 
@@ -18,7 +19,7 @@ bool pearl_depends(const struct pearl_instance *instance, uint32_t participant)
 {
     if (instance->shape == PEARL_N_TO_ONE && participant != instance->root)
         return false;
-    return instance->shape == PEARL_BARRIER || instance->shape >= PEARL_HANDLE ||
+    return instance->shape == PEARL_BARRIER || !pearl_shape_is_communication(instance->shape) ||
            instance->participants[participant].received;
 }
 
@@ -32,7 +33,7 @@ static uint32_t later_of(const struct pearl_instance *instance, uint32_t best, u
     return best == PEARL_NONE || start_of(instance, candidate) > start_of(instance, best) ? candidate : best;
 }
 
-static uint32_t last_contributor(const struct pearl_instance *instance, struct span among)
+static uint32_t last_contributor(const struct pearl_instance *instance, struct participant_range among)
 {
     uint32_t last = PEARL_NONE;
     for (uint32_t i = among.first; i < among.end; i++)
@@ -49,7 +50,8 @@ static void depend_on(struct pearl_instance *instance, uint32_t waiter, uint32_t
     instance->participants[waiter].takes_part = instance->participants[cause].takes_part = true;
 }
 
-static void follow_data(struct pearl_instance *instance, struct span receivers, struct span senders)
+static void follow_data(struct pearl_instance *instance, struct participant_range receivers,
+                        struct participant_range senders)
 {
     uint32_t cause = last_contributor(instance, senders);
     for (uint32_t i = receivers.first; i < receivers.end; i++)
@@ -74,7 +76,7 @@ static uint64_t start_key(const void *participant, const void *instance)
 }
 
 static uint32_t last_named_source(const struct pearl_defs *defs, const struct pearl_instance *instance, uint32_t waiter,
-                                  struct span senders)
+                                  struct participant_range senders)
 {
     const struct pearl_comm *comm = &defs->comms.items[instance->comm];
     const struct pearl_group *group = &defs->groups.items[senders.first ? comm->other_group : comm->group];
@@ -89,8 +91,8 @@ static uint32_t last_named_source(const struct pearl_defs *defs, const struct pe
 }
 
 /* Where the trace does not name a participant's sources, they are the senders that started before it ended. */
-static void follow_sources(const struct pearl_defs *defs, struct pearl_instance *instance, struct span receivers,
-                           struct span senders)
+static void follow_sources(const struct pearl_defs *defs, struct pearl_instance *instance,
+                           struct participant_range receivers, struct participant_range senders)
 {
     index_array by_start = {0};
     for (uint32_t i = senders.end; i-- > senders.first;)
@@ -110,8 +112,8 @@ static void follow_sources(const struct pearl_defs *defs, struct pearl_instance 
     array_free(&by_start);
 }
 
-static void follow(const struct pearl_defs *defs, struct pearl_instance *instance, struct span receivers,
-                   struct span senders)
+static void follow(const struct pearl_defs *defs, struct pearl_instance *instance, struct participant_range receivers,
+                   struct participant_range senders)
 {
     if (instance->shape == PEARL_IRREGULAR)
         follow_sources(defs, instance, receivers, senders);
@@ -134,26 +136,26 @@ static uint32_t common_cause(const struct pearl_instance *instance)
     }
     if (instance->shape == PEARL_BARRIER || instance->shape == PEARL_INIT || instance->shape == PEARL_FINALIZE)
         return last;
-    bool symmetric = instance->shape == PEARL_N_TO_N || instance->shape >= PEARL_HANDLE;
+    bool symmetric = instance->shape == PEARL_N_TO_N || !pearl_shape_is_communication(instance->shape);
     return symmetric && sends && receives && first_end > start_of(instance, last) ? last : PEARL_NONE;
 }
 
 void pearl_assign_roles(const struct pearl_defs *defs, struct pearl_instance *instance)
 {
-    bool inter = instance->second_group < instance->count && instance->shape < PEARL_HANDLE;
+    bool inter = instance->second_group < instance->count && pearl_shape_is_communication(instance->shape);
     uint32_t cause = inter ? PEARL_NONE : common_cause(instance);
     for (uint32_t i = 0; i < instance->count; i++) {
         instance->participants[i].cause = cause;
         instance->participants[i].takes_part = cause != PEARL_NONE;
     }
-    struct span first = {0, instance->second_group};
-    struct span second = {instance->second_group, instance->count};
+    struct participant_range first = {0, instance->second_group};
+    struct participant_range second = {instance->second_group, instance->count};
     if (inter) {
         follow(defs, instance, first, second);
         follow(defs, instance, second, first);
     } else if (instance->shape == PEARL_PREFIX) {
         follow_prefix(instance);
-    } else if (cause == PEARL_NONE && instance->shape < PEARL_HANDLE) {
+    } else if (cause == PEARL_NONE && pearl_shape_is_communication(instance->shape)) {
         follow(defs, instance, first, first);
     }
     uint64_t first_end = UINT64_MAX;

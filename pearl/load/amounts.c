@@ -1,5 +1,7 @@
-/* Sums counters and file operations per call path, and notes the file operations that ranks make together. */
-#include "pearl/load/loader.h"
+#include "pearl/load/amounts.h"
+
+#include "pearl/load/calls.h"
+#include "pearl/load/mpi.h"
 
 #include <math.h>
 
@@ -40,7 +42,7 @@ static OTF2_CallbackCode on_counters(EVENT_PARAMETERS, OTF2_MetricRef id, uint8_
     if (set == PEARL_NONE || loader->defs->counter_sets.items[set].count != count)
         return loader_bad_reference(loader, "an undefined counter");
     /* A reading comes just before an Enter or Leave, so what it adds belongs to the region that is still on top. */
-    const struct frame *frame = loader_top(loader);
+    const struct loader_frame *frame = loader_top(loader);
     uint32_t path = frame->path;
     if (frame->region == PEARL_NONE && !array_last(&loader->levels)->task)
         path = PEARL_NO_PATH;

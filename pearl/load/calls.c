@@ -1,18 +1,8 @@
-/* Builds the call tree and the timeline from Enter and Leave, and from the records that stand for them. */
-#include "pearl/load/loader.h"
+#include "pearl/load/calls.h"
 
-void loader_note(struct loader *loader, enum pearl_problem_kind kind, const char *what)
-{
-    pearl_note_problem(&loader->shared->trace->problems, kind, 1,
-                       pearl_pair(loader->number, pearl_event_count(&loader->line)), "%.200s on rank %u", what,
-                       loader->process->rank);
-}
-
-OTF2_CallbackCode loader_bad_reference(struct loader *loader, const char *what)
-{
-    loader_note(loader, PEARL_BAD_REFERENCES, what);
-    return OTF2_CALLBACK_SUCCESS;
-}
+#include "pearl/load/messages.h"
+#include "pearl/load/mpi.h"
+#include "pearl/load/threads.h"
 
 static uint32_t child_path(struct loader *loader, uint32_t parent, uint32_t region, uint32_t site)
 {
@@ -20,11 +10,12 @@ static uint32_t child_path(struct loader *loader, uint32_t parent, uint32_t regi
     if (__builtin_expect(path != PEARL_NO_PATH, 1))
         return path;
     loader->shared->exceeded = "1048575 call paths or levels of call depth";
-    loader->calm_until = 0;
+    loader->fast_path_until = 0;
     return 0;
 }
 
-/* Threads that no OpenMP team started continue nobody's call path. */
+/* The parent of a thread's outermost call paths. A thread that no OpenMP team started continues no other's call
+ * path. */
 static uint32_t thread_root(struct loader *loader)
 {
     if (!loader->thread)
@@ -38,10 +29,10 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
 {
     uint32_t parent = loader_top(loader)->path;
     uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
-    uint32_t event = pearl_append_event(&loader->line, loader_now(loader), path);
-    struct frame *frame = array_add(&loader->stack);
-    *frame = (struct frame){region, path, event, PEARL_NONE, event, loader->defs->regions.items[region].properties.kind,
-                            false};
+    uint32_t event = pearl_append_event(&loader->timeline, loader_now(loader), path);
+    struct loader_frame *frame = array_add(&loader->stack);
+    *frame = (struct loader_frame){
+        region, path, event, PEARL_NONE, event, loader->defs->regions.items[region].properties.kind, false};
     *pearl_column_at(&loader->visits, path) += (double)(int64_t)visits;
     if (frame->kind == REGION_OMP_PARALLEL)
         loader_enter_parallel(loader, frame);
@@ -49,7 +40,7 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
 
 void loader_leave(struct loader *loader)
 {
-    struct frame *frame = &loader->stack.items[--loader->stack.count];
+    struct loader_frame *frame = &loader->stack.items[--loader->stack.count];
     uint32_t event = loader_add_event(loader);
     if (region_is_mpi(frame->kind))
         loader_leave_mpi(loader, frame, event);
@@ -83,7 +74,7 @@ void loader_unwind(struct loader *loader)
 static bool unwind_to(struct loader *loader, uint32_t region)
 {
     enum { DEEPEST_SEARCH = 1000 }; /* keeps stray Leave records in a deep recursion linear */
-    const struct frame *frame = loader_top(loader);
+    const struct loader_frame *frame = loader_top(loader);
     for (int depth = 0; frame->region != region; frame--, depth++)
         if (frame->region == PEARL_NONE || depth == DEEPEST_SEARCH)
             return false;
@@ -100,7 +91,7 @@ static void add_flush(struct loader *loader, uint64_t next_timestamp)
     loader->latest = max_u64(loader->latest, min_u64(loader->flush_stop, next_timestamp));
     loader_leave(loader);
     loader->flush_stop = 0;
-    loader->calm_until = loader->last_allowed;
+    loader->fast_path_until = loader->last_allowed;
 }
 
 bool loader_accept_unusual_time(struct loader *loader, uint64_t timestamp)
@@ -137,10 +128,10 @@ static OTF2_CallbackCode on_flush(EVENT_PARAMETERS, OTF2_TimeStamp stop)
     struct loader *loader = data;
     if (!loader_accept(loader, timestamp))
         return OTF2_CALLBACK_INTERRUPT;
-    loader->flush_start = loader->calm_until = timestamp;
+    loader->flush_start = loader->fast_path_until = timestamp;
     loader->flush_stop = stop;
     if (!stop)
-        loader->calm_until = loader->last_allowed;
+        loader->fast_path_until = loader->last_allowed;
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -181,7 +172,7 @@ static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef id)
     if (loader->defs->has_attributes)
         found = read_attributes(loader->defs, attributes);
     loader_enter(loader, region, found.site, found.visits);
-    struct frame *frame = loader_top(loader);
+    struct loader_frame *frame = loader_top(loader);
     frame->polling = found.polling;
     if (region_is_mpi(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
         loader_enter_mpi(loader, frame);
@@ -320,8 +311,8 @@ static OTF2_CallbackCode on_unknown(EVENT_PARAMETERS)
     return skip_record(data, timestamp, "a record that this OTF2 library does not know");
 }
 
-/* These stand for waiting that the analysis cannot follow. Records that only describe, such as parameters, pass in
- * silence. */
+/* These stand for waiting that the analysis cannot follow. Records that only describe, such as parameters, are
+ * skipped without a warning. */
 
 static OTF2_CallbackCode on_wait_change(EVENT_PARAMETERS, OTF2_RmaWinRef window)
 {

@@ -1,4 +1,5 @@
-/* Resolves groups, communicators, windows and topologies. */
+/* Resolves the raw definitions of groups, communicators, windows and topologies into indices. A group that is not
+ * consecutive also gets a sorted copy of its members, for binary search. */
 #include "common/sort.h"
 #include "pearl/load/raw_defs.h"
 

@@ -6,10 +6,10 @@
 
 static _Thread_local OTF2_ErrorCode last_error;
 
-static OTF2_ErrorCode keep_error(void *data, const char *file, uint64_t line, const char *function, OTF2_ErrorCode code,
-                                 const char *format, va_list arguments)
+static OTF2_ErrorCode keep_error(void *data, const char *file, uint64_t timeline, const char *function,
+                                 OTF2_ErrorCode code, const char *format, va_list arguments)
 {
-    (void)data, (void)file, (void)line, (void)function, (void)format, (void)arguments;
+    (void)data, (void)file, (void)timeline, (void)function, (void)format, (void)arguments;
     if (code > OTF2_SUCCESS)
         last_error = code;
     return code;
@@ -30,7 +30,7 @@ OTF2_Reader *pearl_open_reader(const char *anchor)
     return reader;
 }
 
-const char *pearl_library_complaint(void)
+const char *pearl_library_error(void)
 {
     return last_error ? OTF2_Error_GetDescription(last_error) : "unreadable";
 }
@@ -44,12 +44,12 @@ enum pearl_file_state pearl_inspect_file(const char *path, uint64_t *size)
     struct stat status;
     if (fstat(file, &status) == 0 && S_ISREG(status.st_mode))
         *size = (uint64_t)status.st_size;
-    /* A finished file ends with the library's marks for the end of the file and of the buffer. */
+    /* A finished file ends with the library's markers for the end of the file and of the buffer. */
     unsigned char tail[2] = {0};
     bool whole = *size >= sizeof tail && pread(file, tail, sizeof tail, (off_t)(*size - sizeof tail)) == sizeof tail &&
                  tail[0] == 2 && tail[1] == 1;
     close(file);
     if (!*size)
         return PEARL_FILE_EMPTY;
-    return whole ? PEARL_FILE_WHOLE : PEARL_FILE_CUT;
+    return whole ? PEARL_FILE_COMPLETE : PEARL_FILE_TRUNCATED;
 }

@@ -1,4 +1,5 @@
-/* library.h - opens archives through libotf2, and keeps its complaints for our own messages. */
+/* library.h - opens archives through libotf2, and keeps its errors for our own messages instead of letting it print
+ * them. */
 #ifndef PEARL_LOAD_LIBRARY_H
 #define PEARL_LOAD_LIBRARY_H
 #include <otf2/otf2.h>
@@ -8,11 +9,11 @@
 /* A reader for one thread, or NULL. Call it once on the main thread before any other thread does. */
 OTF2_Reader *pearl_open_reader(const char *anchor);
 
-/* What the library last said on this thread. */
-const char *pearl_library_complaint(void);
+/* The library's last error on this thread. */
+const char *pearl_library_error(void);
 
-enum pearl_file_state { PEARL_FILE_WHOLE, PEARL_FILE_CUT, PEARL_FILE_EMPTY, PEARL_FILE_MISSING };
+enum pearl_file_state { PEARL_FILE_COMPLETE, PEARL_FILE_TRUNCATED, PEARL_FILE_EMPTY, PEARL_FILE_MISSING };
 
-/* The library reads past the end of a file that was cut short, so look first. */
+/* The library reads past the end of a truncated file, so check first. */
 enum pearl_file_state pearl_inspect_file(const char *path, uint64_t *size);
 #endif

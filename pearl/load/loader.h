@@ -1,10 +1,8 @@
-/* loader.h - the state while one process's events are decoded. Private to loading.
- * A process is loaded by one thread, a location at a time; a worker that reaches a team whose fork
- * has not been read yet stands back until it has. */
+/* loader.h - the state that the OTF2 callbacks share while one process's events are decoded. Private to pearl/load/.
+ * One thread owns a process_loader, and a loader for each of its locations. */
+#include "pearl/load/process.h"
 #ifndef PEARL_LOAD_LOADER_H
 #define PEARL_LOAD_LOADER_H
-#include "pearl/load/library.h"
-#include "pearl/trace.h"
 
 #include <stdio.h>
 
@@ -14,8 +12,9 @@
     OTF2_LocationRef location_id, OTF2_TimeStamp timestamp, uint64_t position, void *data, \
         OTF2_AttributeList *attributes
 
-/* An open region, or with region PEARL_NONE a floor that no Leave goes below: that of a thread, a team or a task. */
-struct frame {
+/* An open region. With region PEARL_NONE it is a sentinel that no Leave pops: the bottom of the stack of a thread, a
+ * team or a task. */
+struct loader_frame {
     uint32_t region, path;
     uint32_t enter;
     uint32_t call; /* once it holds a record */
@@ -23,20 +22,21 @@ struct frame {
     uint8_t kind;
     bool polling;
 };
-typedef ARRAY(struct frame) frame_stack;
+typedef ARRAY(struct loader_frame) loader_stack;
 
+/* The thread's state in one of the nested teams that it is in. */
 struct team_level {
     uint32_t member, team;
-    frame_stack implicit_task; /* while an explicit one runs */
-    uint64_t task;             /* 0 for the implicit one */
+    loader_stack implicit_task; /* while an explicit one runs */
+    uint64_t task;              /* 0 for the implicit one */
 };
 
 /* One end of a request whose other end is not on the same thread. */
-struct loose_end {
+struct unpaired_request {
     uint64_t id, time;
-    uint64_t request; /* an opening: what it opened. A completion: the record that holds it, or 0. */
-    struct pearl_mark mark;
-    uint8_t ending; /* enum request_ending; 0 for an opening */
+    uint64_t request; /* of a start: its type and record. Of a completion: the record that holds its data, if any. */
+    struct pearl_event_ref ref;
+    uint8_t ending; /* enum request_ending; REQUEST_OPEN for a start */
 };
 
 struct counter_total {
@@ -44,45 +44,40 @@ struct counter_total {
     bool known;
 };
 
-/* How far the reading of this rank's share has got, on all threads. */
-struct pearl_meter {
-    const struct pearl_load_options *options;
-    uint64_t expected;
-    _Atomic uint64_t events;
-};
-
-/* A label that was used lately, by the archive's words for its address. */
-struct recent_label {
+/* An envelope that was used lately, found by the communicator and rank as the archive gives them. */
+struct cached_envelope {
     uint64_t bytes;
     uint32_t comm, rank, tag;
-    uint32_t label;
+    uint32_t envelope;
 };
 
+/* What the locations of a process share. */
 struct process_loader {
     struct pearl_trace *trace;
     struct pearl_process *process;
-    struct pearl_meter *meter;
+    struct pearl_load_progress *progress;
     uint32_t program_path;
-    ARRAY(struct loose_end) loose_ends;
+    ARRAY(struct unpaired_request) unpaired_requests;
     struct map teams;      /* from (communicator, execution) */
-    struct map task_slots; /* from a suspended task to its place in `task_stacks` */
-    ARRAY(frame_stack) task_stacks;
+    struct map task_slots; /* from a suspended task to its index in `task_stacks` */
+    ARRAY(loader_stack) task_stacks;
     index_array free_task_slots;
-    struct recent_label recent_labels[256];
+    struct cached_envelope envelope_cache[256];
     const char *exceeded; /* the limit that the process went beyond */
 };
 
+/* The state of one location. */
 struct loader {
     struct process_loader *shared;
     const struct pearl_defs *defs;
     struct pearl_process *process;
     struct pearl_location *location;
-    struct pearl_timeline line;
+    struct pearl_timeline timeline;
     pearl_column visits;
     uint32_t number, thread;
-    frame_stack stack;
+    loader_stack stack;
 
-    uint64_t latest, calm_until; /* timestamps between these need no special care */
+    uint64_t latest, fast_path_until; /* timestamps between these need no further check */
     uint64_t last_allowed;
     bool ends_early;                  /* a later timestamp is then no damage, but the end of what is analysed */
     uint64_t flush_start, flush_stop; /* a flush that is not in the timeline yet, if flush_stop is not 0 */
@@ -92,7 +87,7 @@ struct loader {
 
     struct map requests;
     uint32_t polling_run; /* first call of the run of failed polls that just ended, or PEARL_NONE */
-    struct pearl_mark collective_begin;
+    struct pearl_event_ref collective_begin;
     struct {
         enum pearl_shape shape; /* PEARL_UNFINISHED unless the open MPI call has turned out to be collective */
         uint32_t comm;
@@ -102,7 +97,7 @@ struct loader {
     struct map executions;           /* per communicator of a team */
     uint32_t fork;                   /* event of a fork whose team has not begun */
     uint32_t forked_member;          /* of the team that has ended but is not joined */
-    uint32_t awaited_team;           /* its communicator, while the loader stands back */
+    uint32_t awaited_team;           /* its communicator, while the loader is suspended */
 
     ARRAY(struct counter_total) counter_totals;
     struct map file_operations;
@@ -114,16 +109,9 @@ struct loader {
     bool finished;
 };
 
-bool loader_accept_unusual_time(struct loader *loader, uint64_t timestamp);
-
-/* Every callback that adds an event starts with this, and stops the reading if it fails. */
-static inline bool loader_accept(struct loader *loader, uint64_t timestamp)
-{
-    if (__builtin_expect(timestamp < loader->latest || timestamp > loader->calm_until, 0))
-        return loader_accept_unusual_time(loader, timestamp);
-    loader->latest = timestamp;
-    return true;
-}
+/* Counts a problem of the trace, with `what` and this location's rank as its example. */
+void loader_note(struct loader *loader, enum pearl_problem_kind kind, const char *what);
+OTF2_CallbackCode loader_bad_reference(struct loader *loader, const char *what);
 
 /* What a callback returns for a record that it does not use. */
 static inline OTF2_CallbackCode loader_skip(const struct loader *loader)
@@ -136,64 +124,19 @@ static inline uint64_t loader_now(const struct loader *loader)
     return excess_u64(loader->latest, loader->defs->origin);
 }
 
-static inline struct frame *loader_top(const struct loader *loader)
+static inline struct loader_frame *loader_top(const struct loader *loader)
 {
     return array_last(&loader->stack);
 }
 
 static inline uint32_t loader_add_event(struct loader *loader)
 {
-    return pearl_append_event(&loader->line, loader_now(loader), loader_top(loader)->path);
+    return pearl_append_event(&loader->timeline, loader_now(loader), loader_top(loader)->path);
 }
 
-static inline struct frame floor_frame(uint32_t path)
+static inline struct loader_frame sentinel_frame(uint32_t path)
 {
-    return (struct frame){.region = PEARL_NONE, .path = path, .call = PEARL_NONE};
+    return (struct loader_frame){.region = PEARL_NONE, .path = path, .call = PEARL_NONE};
 }
 
-/* calls.c */
-void loader_register_calls(OTF2_EvtReaderCallbacks *callbacks);
-void loader_leave(struct loader *loader);
-void loader_unwind(struct loader *loader); /* closes what is open above the top floor, as unbalanced */
-void loader_close_regions(struct loader *loader);
-void loader_note(struct loader *loader, enum pearl_problem_kind kind, const char *what);
-OTF2_CallbackCode loader_bad_reference(struct loader *loader, const char *what);
-
-/* requests.c */
-enum request_type { REQUEST_SEND = 1, REQUEST_RECEIVE, REQUEST_COLLECTIVE };
-enum request_ending { REQUEST_OPEN, REQUEST_COMPLETED, REQUEST_CANCELLED };
-void loader_open_request(struct loader *loader, uint64_t id, enum request_type type, size_t index);
-/* The record that the request opened, if this thread did; else PEARL_NONE. */
-uint32_t loader_close_request(struct loader *loader, uint64_t id, enum request_type type);
-/* Leaves a completion for the thread that opened the request. `index` is a record that holds its data. */
-void loader_complete_elsewhere(struct loader *loader, uint64_t id, enum request_type type, uint32_t index,
-                               struct pearl_mark mark);
-void loader_cancel_request(struct loader *loader, uint64_t id);
-void loader_abandon_requests(struct loader *loader);
-void loader_join_threads(struct process_loader *shared); /* once all locations are read */
-
-/* mpi.c */
-void loader_register_mpi(OTF2_EvtReaderCallbacks *callbacks);
-bool loader_mark(struct loader *loader, struct pearl_mark *mark); /* adds an event; false outside an MPI call */
-void loader_enter_mpi(struct loader *loader, struct frame *frame);
-void loader_leave_mpi(struct loader *loader, struct frame *frame, uint32_t leave);
-void loader_call_is_collective(struct loader *loader, enum pearl_shape shape, uint32_t comm);
-void loader_created_comm(struct loader *loader, const OTF2_AttributeList *attributes);
-void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attributes);
-
-/* threads.c */
-void loader_register_threads(OTF2_EvtReaderCallbacks *callbacks);
-void loader_enter_parallel(struct loader *loader, const struct frame *frame);
-void loader_leave_openmp(struct loader *loader, const struct frame *frame, uint32_t leave);
-bool loader_resume_team(struct loader *loader, bool without_fork); /* false if it must stand back longer */
-void loader_close_teams(struct loader *loader);
-
-/* rma.c, amounts.c */
-void loader_register_rma(OTF2_EvtReaderCallbacks *callbacks);
-void loader_register_amounts(OTF2_EvtReaderCallbacks *callbacks);
-double *loader_amount(struct loader *loader, uint32_t amount, uint32_t path);
-
-/* process.c: returns the limit that was exceeded, or NULL. */
-const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *process, OTF2_Reader *reader,
-                               struct pearl_meter *meter);
 #endif

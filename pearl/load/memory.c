@@ -6,16 +6,16 @@
 #include <sys/resource.h>
 
 /* The number that follows `label` in a file of the kernel, or UINT64_MAX. */
-static uint64_t kernel_number(const char *file, const char *label)
+static uint64_t kernel_number(const char *file, const char *prefix)
 {
     uint64_t number = UINT64_MAX;
     FILE *stream = fopen(file, "r");
     char line[256];
     while (stream && fgets(line, sizeof line, stream))
-        if (strncmp(line, label, strlen(label)) == 0) {
+        if (strncmp(line, prefix, strlen(prefix)) == 0) {
             char *end;
-            uint64_t parsed = strtoull(line + strlen(label), &end, 10);
-            number = end == line + strlen(label) ? UINT64_MAX : parsed;
+            uint64_t parsed = strtoull(line + strlen(prefix), &end, 10);
+            number = end == line + strlen(prefix) ? UINT64_MAX : parsed;
             break;
         }
     if (stream)

@@ -1,4 +1,4 @@
-/* memory.h - how much memory the analysis may take. */
+/* memory.h - finds how much memory the analysis may take, from /proc, the control groups and the resource limits. */
 #ifndef PEARL_LOAD_MEMORY_H
 #define PEARL_LOAD_MEMORY_H
 #include "common/communicator.h"

@@ -1,5 +1,12 @@
-/* Reads the files of one process, as far as they are sound. */
-#include "pearl/load/loader.h"
+#include "pearl/load/process.h"
+
+#include "pearl/load/amounts.h"
+#include "pearl/load/calls.h"
+#include "pearl/load/collectives.h"
+#include "pearl/load/messages.h"
+#include "pearl/load/requests.h"
+#include "pearl/load/rma.h"
+#include "pearl/load/threads.h"
 
 #include <inttypes.h>
 #include <omp.h>
@@ -31,8 +38,8 @@ static enum pearl_file_state inspect(const struct loader *loader, const char *su
 }
 
 static const char *const state_words[] = {
-    [PEARL_FILE_WHOLE] = "is damaged",
-    [PEARL_FILE_CUT] = "is cut short",
+    [PEARL_FILE_COMPLETE] = "is damaged",
+    [PEARL_FILE_TRUNCATED] = "is cut short",
     [PEARL_FILE_EMPTY] = "is empty",
     [PEARL_FILE_MISSING] = "is missing",
 };
@@ -70,7 +77,7 @@ static bool read_local_definitions(struct loader *loader, OTF2_Reader *reader)
     if (state == PEARL_FILE_MISSING && !loader->shared->trace->has_local_definitions)
         return true;
     bool sound = false;
-    if (state == PEARL_FILE_WHOLE) {
+    if (state == PEARL_FILE_COMPLETE) {
         OTF2_DefReader *definitions =
             OTF2_Reader_GetDefReader(reader, loader->defs->locations.items[loader->number].id);
         sound = definitions && read_translations(loader, reader, definitions, size);
@@ -90,7 +97,7 @@ static bool open_events(struct loader *loader, OTF2_Reader *reader, const OTF2_E
     enum pearl_file_state state = inspect(loader, "evt", &size);
     if (state == PEARL_FILE_MISSING && !def->declared_events)
         return false;
-    if (state == PEARL_FILE_WHOLE || state == PEARL_FILE_CUT)
+    if (state == PEARL_FILE_COMPLETE || state == PEARL_FILE_TRUNCATED)
         loader->events = OTF2_Reader_GetEvtReader(reader, def->id);
     if (!loader->events) {
         report_damage(loader, "evt", state_words[state], "it was left out");
@@ -102,19 +109,20 @@ static bool open_events(struct loader *loader, OTF2_Reader *reader, const OTF2_E
     OTF2_EvtReader_ApplyClockOffsets(loader->events, loader->has_clock_offsets);
     OTF2_EvtReader_ApplyMappingTables(loader->events, loader->maps_ids || loader->maps_strings);
     OTF2_Reader_RegisterEvtCallbacks(reader, loader->events, callbacks, loader);
-    /* Past the end of a cut file the library decodes stale bytes, without end. */
+    /* Past the end of a truncated file the library decodes stale bytes, without end. */
     loader->events_left = min_u64(size / 2, MOST_EVENTS);
     /* Some producers declare too short a trace, so only a time far outside it proves damage. */
     uint64_t length = min_u64(defs->declared_length, UINT64_MAX / 8);
-    uint64_t slack = state == PEARL_FILE_CUT ? 0 : length + min_u64(defs->ticks_per_second, UINT64_MAX >> 20) * 3600;
+    uint64_t slack =
+        state == PEARL_FILE_TRUNCATED ? 0 : length + min_u64(defs->ticks_per_second, UINT64_MAX >> 20) * 3600;
     loader->last_allowed =
         length && defs->origin + length + slack > defs->origin ? defs->origin + length + slack : UINT64_MAX;
-    uint64_t until = loader->shared->meter->options->until;
+    uint64_t until = loader->shared->progress->options->until;
     loader->ends_early = until && until < loader->last_allowed;
-    loader->calm_until = loader->last_allowed = loader->ends_early ? until : loader->last_allowed;
-    if (state == PEARL_FILE_CUT)
+    loader->fast_path_until = loader->last_allowed = loader->ends_early ? until : loader->last_allowed;
+    if (state == PEARL_FILE_TRUNCATED)
         loader->damage = state_words[state];
-    array_reserve(&loader->line.steps, min_u64(def->declared_events, size / 2) + 16);
+    array_reserve(&loader->timeline.events, min_u64(def->declared_events, size / 2) + 16);
     return true;
 }
 
@@ -124,8 +132,8 @@ static void finish(struct loader *loader, OTF2_Reader *reader)
         OTF2_Reader_CloseEvtReader(reader, loader->events);
     loader_close_regions(loader);
     loader_abandon_requests(loader);
-    pearl_trim(&loader->line.steps);
-    loader->location->line = loader->line;
+    pearl_trim(&loader->timeline.events);
+    loader->location->timeline = loader->timeline;
     array_extend(&loader->location->amounts, PEARL_VISIT_COUNT + 1);
     loader->location->amounts.items[PEARL_VISIT_COUNT] = loader->visits;
     array_free(&loader->stack);
@@ -140,23 +148,23 @@ static void finish(struct loader *loader, OTF2_Reader *reader)
 static OTF2_ErrorCode read_in_portions(struct loader *loader, OTF2_Reader *reader)
 {
     enum { PORTION = 1 << 20 };
-    struct pearl_meter *meter = loader->shared->meter;
+    struct pearl_load_progress *progress = loader->shared->progress;
     for (;;) {
         uint64_t count = 0;
         OTF2_ErrorCode code =
             OTF2_Reader_ReadLocalEvents(reader, loader->events, min_u64(loader->events_left, PORTION), &count);
         loader->events_left -= min_u64(count, loader->events_left);
         loader->location->events_read += count - (count && loader->stopped); /* not the one that was refused */
-        uint64_t done = atomic_fetch_add(&meter->events, count) + count;
-        if (meter->options->progress && omp_get_thread_num() == 0)
-            meter->options->progress((double)done / (double)meter->expected, meter->options->context);
+        uint64_t done = atomic_fetch_add(&progress->events, count) + count;
+        if (progress->options->progress && omp_get_thread_num() == 0)
+            progress->options->progress((double)done / (double)progress->expected, progress->options->context);
         if (code != OTF2_SUCCESS || count < PORTION)
             return code;
     }
 }
 
-/* Reads until the location ends, or must stand back. */
-static void read_on(struct loader *loader, OTF2_Reader *reader)
+/* Reads until the location ends, or is suspended to wait for a fork. */
+static void continue_reading(struct loader *loader, OTF2_Reader *reader)
 {
     OTF2_ErrorCode code = read_in_portions(loader, reader);
     if (code == OTF2_ERROR_INTERRUPTED_BY_CALLBACK && !loader->stopped)
@@ -164,7 +172,7 @@ static void read_on(struct loader *loader, OTF2_Reader *reader)
     if (loader->location->events_read >= MOST_EVENTS)
         loader->shared->exceeded = "2147483647 events on one thread";
     else if (!loader->damage && !loader->stopped && (code != OTF2_SUCCESS || !loader->events_left))
-        loader->damage = state_words[PEARL_FILE_WHOLE];
+        loader->damage = state_words[PEARL_FILE_COMPLETE];
     if (loader->damage)
         report_damage(loader, "evt", loader->damage, "the events before that were analysed");
     finish(loader, reader);
@@ -184,7 +192,7 @@ static void start(struct loader *loader, struct process_loader *shared, uint32_t
                               .fork = PEARL_NONE,
                               .forked_member = PEARL_NONE,
                               .awaited_team = PEARL_NONE};
-    array_push(&loader->stack, floor_frame(PEARL_NO_PATH));
+    array_push(&loader->stack, sentinel_frame(PEARL_NO_PATH));
     array_push(&loader->levels, (struct team_level){.member = PEARL_NONE, .team = PEARL_NONE});
 }
 
@@ -196,7 +204,7 @@ static void read_waiting_locations(struct loader *loaders, uint32_t count, OTF2_
         waiting = false;
         for (struct loader *loader = loaders; loader < loaders + count; loader++) {
             if (!loader->finished && loader_resume_team(loader, stuck && !moved)) {
-                read_on(loader, reader);
+                continue_reading(loader, reader);
                 moved = true;
             }
             waiting |= !loader->finished;
@@ -209,41 +217,43 @@ static void trim(struct pearl_process *process)
 {
     pearl_tree_seal(&process->tree);
     pearl_trim(&process->calls);
-    pearl_trim(&process->labels);
+    pearl_trim(&process->envelopes);
     pearl_trim(&process->sends);
     pearl_trim(&process->receives);
     pearl_trim(&process->collectives);
 }
 
 const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *process, OTF2_Reader *reader,
-                               struct pearl_meter *meter)
+                               struct pearl_load_progress *progress)
 {
     OTF2_EvtReaderCallbacks *callbacks = OTF2_EvtReaderCallbacks_New();
     loader_register_calls(callbacks);
-    loader_register_mpi(callbacks);
+    loader_register_messages(callbacks);
+    loader_register_collectives(callbacks);
     loader_register_rma(callbacks);
     loader_register_threads(callbacks);
     loader_register_amounts(callbacks);
 
-    struct process_loader shared = {.trace = trace, .process = process, .meter = meter, .program_path = PEARL_NO_PATH};
-    array_push(&process->labels, (struct pearl_label){.address.peer = PEARL_NONE});
+    struct process_loader shared = {
+        .trace = trace, .process = process, .progress = progress, .program_path = PEARL_NO_PATH};
+    array_push(&process->envelopes, (struct pearl_envelope){.address.peer = PEARL_NONE});
     struct loader *loaders = xcalloc(process->location_count, sizeof *loaders);
     for (uint32_t thread = 0; thread < process->location_count; thread++) {
         start(&loaders[thread], &shared, thread);
         if (open_events(&loaders[thread], reader, callbacks))
-            read_on(&loaders[thread], reader);
+            continue_reading(&loaders[thread], reader);
         else
             finish(&loaders[thread], reader);
     }
     read_waiting_locations(loaders, process->location_count, reader);
-    loader_join_threads(&shared);
+    loader_merge_threads(&shared);
     trim(process);
 
     ARRAY_EACH (stack, &shared.task_stacks)
         array_free(stack);
     array_free(&shared.task_stacks);
     array_free(&shared.free_task_slots);
-    array_free(&shared.loose_ends);
+    array_free(&shared.unpaired_requests);
     map_free(&shared.task_slots);
     map_free(&shared.teams);
     free(loaders);

@@ -1,4 +1,3 @@
-/* Collects the global definition records. */
 #include "pearl/load/raw_defs.h"
 
 #include "pearl/load/library.h"
@@ -194,7 +193,7 @@ static bool read_records(OTF2_Reader *reader, const char *file, struct raw_defs 
     enum pearl_file_state state = pearl_inspect_file(file, &size);
     if (state == PEARL_FILE_MISSING)
         return error_errno(err, "cannot read the trace's definitions, %s", file);
-    if (state != PEARL_FILE_WHOLE)
+    if (state != PEARL_FILE_COMPLETE)
         return error_set(err, "the trace's definitions, %s, are cut short or damaged", file);
     OTF2_GlobalDefReader *definitions = OTF2_Reader_GetGlobalDefReader(reader);
     uint64_t count = 0;
@@ -203,7 +202,7 @@ static bool read_records(OTF2_Reader *reader, const char *file, struct raw_defs 
     /* No file holds as many records as bytes; the bound ends a reader that runs in circles. */
     if (!definitions || OTF2_Reader_ReadGlobalDefinitions(reader, definitions, size, &count) != OTF2_SUCCESS ||
         count == size)
-        return error_set(err, "the trace's definitions, %s, are damaged: %s", file, pearl_library_complaint());
+        return error_set(err, "the trace's definitions, %s, are damaged: %s", file, pearl_library_error());
     if (!raw->defs->ticks_per_second)
         return error_set(err, "%s defines no clock", file);
     if (!raw->of[RAW_LOCATION].count)

@@ -1,13 +1,13 @@
-/* Links the two ends of each request, also across the threads of a process. */
+#include "pearl/load/requests.h"
+
 #include "common/sort.h"
-#include "pearl/load/loader.h"
 
 static enum request_type type_of(uint64_t request)
 {
     return (enum request_type)(request >> 32);
 }
 
-static struct pearl_mark opening_of(const struct pearl_process *process, uint64_t request)
+static struct pearl_event_ref opening_of(const struct pearl_process *process, uint64_t request)
 {
     uint32_t index = (uint32_t)request;
     if (type_of(request) == REQUEST_SEND)
@@ -20,9 +20,9 @@ static void abandon(struct loader *loader, uint64_t id, uint64_t request)
 {
     if (loader->process->location_count == 1)
         return;
-    struct pearl_mark mark = opening_of(loader->process, request);
-    array_push(&loader->shared->loose_ends,
-               (struct loose_end){id, pearl_time(&loader->line, mark.event), request, mark, REQUEST_OPEN});
+    struct pearl_event_ref ref = opening_of(loader->process, request);
+    array_push(&loader->shared->unpaired_requests,
+               (struct unpaired_request){id, pearl_time(&loader->timeline, ref.event), request, ref, REQUEST_OPEN});
 }
 
 void loader_open_request(struct loader *loader, uint64_t id, enum request_type type, size_t index)
@@ -40,11 +40,11 @@ uint32_t loader_close_request(struct loader *loader, uint64_t id, enum request_t
 }
 
 void loader_complete_elsewhere(struct loader *loader, uint64_t id, enum request_type type, uint32_t index,
-                               struct pearl_mark mark)
+                               struct pearl_event_ref ref)
 {
     if (loader->process->location_count > 1)
-        array_push(&loader->shared->loose_ends,
-                   (struct loose_end){id, loader_now(loader), pearl_pair(type, index), mark, REQUEST_COMPLETED});
+        array_push(&loader->shared->unpaired_requests,
+                   (struct unpaired_request){id, loader_now(loader), pearl_pair(type, index), ref, REQUEST_COMPLETED});
 }
 
 static void cancel(struct pearl_process *process, uint64_t request)
@@ -52,8 +52,9 @@ static void cancel(struct pearl_process *process, uint64_t request)
     if (type_of(request) != REQUEST_SEND)
         return;
     struct pearl_send *send = &process->sends.items[(uint32_t)request];
-    array_push(&process->labels, (struct pearl_label){{.peer = PEARL_NONE}, process->labels.items[send->label].bytes});
-    send->label = (uint32_t)process->labels.count - 1;
+    array_push(&process->envelopes,
+               (struct pearl_envelope){{.peer = PEARL_NONE}, process->envelopes.items[send->envelope].bytes});
+    send->envelope = (uint32_t)process->envelopes.count - 1;
 }
 
 void loader_cancel_request(struct loader *loader, uint64_t id)
@@ -62,8 +63,8 @@ void loader_cancel_request(struct loader *loader, uint64_t id)
     if (map_remove(&loader->requests, id, &request))
         cancel(loader->process, request);
     else
-        array_push(&loader->shared->loose_ends,
-                   (struct loose_end){.id = id, .time = loader_now(loader), .ending = REQUEST_CANCELLED});
+        array_push(&loader->shared->unpaired_requests,
+                   (struct unpaired_request){.id = id, .time = loader_now(loader), .ending = REQUEST_CANCELLED});
 }
 
 void loader_abandon_requests(struct loader *loader)
@@ -76,21 +77,21 @@ void loader_abandon_requests(struct loader *loader)
 
 /* Moves what a completion on another thread recorded into the record that the request opened. */
 static void complete(struct pearl_trace *trace, struct pearl_process *process, uint32_t opened,
-                     const struct loose_end *end)
+                     const struct unpaired_request *end)
 {
     uint32_t holder = (uint32_t)end->request;
     if (type_of(end->request) == REQUEST_SEND) {
-        process->sends.items[opened].completion = end->mark;
+        process->sends.items[opened].completion = end->ref;
     } else if (type_of(end->request) == REQUEST_RECEIVE) {
-        process->receives.items[opened].completion = end->mark;
-        process->receives.items[opened].label = process->receives.items[holder].label;
-        process->receives.items[holder].label = PEARL_NO_LABEL;
+        process->receives.items[opened].completion = end->ref;
+        process->receives.items[opened].envelope = process->receives.items[holder].envelope;
+        process->receives.items[holder].envelope = PEARL_NO_ENVELOPE;
     } else {
         struct pearl_collective *collective = &process->collectives.items[opened];
-        struct pearl_mark begin = collective->begin;
+        struct pearl_event_ref begin = collective->begin;
         *collective = process->collectives.items[holder];
         collective->begin = begin;
-        struct pearl_side start = pearl_side_of(trace, process, begin);
+        struct pearl_endpoint start = pearl_endpoint_of(trace, process, begin);
         if (collective->shape != PEARL_UNFINISHED && pearl_kind_of(trace, &start) == REGION_MPI_NEIGHBOURHOOD)
             collective->shape = PEARL_IRREGULAR;
         process->collectives.items[holder].shape = PEARL_UNFINISHED;
@@ -99,31 +100,32 @@ static void complete(struct pearl_trace *trace, struct pearl_process *process, u
 
 static int compare_ends(const void *left, const void *right)
 {
-    const struct loose_end *a = left;
-    const struct loose_end *b = right;
+    const struct unpaired_request *a = left;
+    const struct unpaired_request *b = right;
     if (a->id != b->id)
         return a->id < b->id ? -1 : 1;
     if (a->time != b->time)
         return a->time < b->time ? -1 : 1;
-    return a->ending - b->ending;
+    static const int order[] = {[REQUEST_OPEN] = 0, [REQUEST_COMPLETED] = 1, [REQUEST_CANCELLED] = 2};
+    return order[a->ending] - order[b->ending];
 }
 
-/* Every kind of record starts with the mark by which it is ordered. */
+/* Every kind of record starts with the event reference by which it is ordered. */
 static uint64_t start_time(const void *record, const void *context)
 {
     const struct process_loader *shared = context;
-    return pearl_time_of(shared->trace, pearl_place_of(shared->process, *(const struct pearl_mark *)record));
+    return pearl_time_of(shared->trace, pearl_event_id_of(shared->process, *(const struct pearl_event_ref *)record));
 }
 
-void loader_join_threads(struct process_loader *shared)
+void loader_merge_threads(struct process_loader *shared)
 {
     struct pearl_process *process = shared->process;
     if (process->location_count == 1)
         return;
-    array_sort(&shared->loose_ends, compare_ends);
-    for (size_t i = 1; i < shared->loose_ends.count; i++) {
-        const struct loose_end *opening = &shared->loose_ends.items[i - 1];
-        const struct loose_end *end = opening + 1;
+    array_sort(&shared->unpaired_requests, compare_ends);
+    for (size_t i = 1; i < shared->unpaired_requests.count; i++) {
+        const struct unpaired_request *opening = &shared->unpaired_requests.items[i - 1];
+        const struct unpaired_request *end = opening + 1;
         if (opening->ending != REQUEST_OPEN || opening->id != end->id)
             continue;
         if (end->ending == REQUEST_CANCELLED)

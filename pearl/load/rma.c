@@ -1,10 +1,13 @@
-/* Keeps the records of one-sided communication. */
-#include "pearl/load/loader.h"
+#include "pearl/load/rma.h"
+
+#include "pearl/load/amounts.h"
+#include "pearl/load/calls.h"
+#include "pearl/load/mpi.h"
 
 static bool add_record(struct loader *loader, OTF2_RmaWinRef id, enum pearl_rma_kind kind, uint32_t partner)
 {
     uint32_t window = pearl_index(&loader->defs->window_ids, id);
-    struct pearl_mark mark;
+    struct pearl_event_ref ref;
     if (!region_is_mpi(loader_top(loader)->kind) && !loader->paused)
         return false;
     if (window == PEARL_NONE ||
@@ -12,9 +15,9 @@ static bool add_record(struct loader *loader, OTF2_RmaWinRef id, enum pearl_rma_
         loader_bad_reference(loader, "an undefined window");
         return false;
     }
-    if (!loader_mark(loader, &mark))
+    if (!loader_record_event(loader, &ref, OWN_EVENT))
         return false;
-    *array_add(&loader->process->rma) = (struct pearl_rma){mark, window, partner, kind};
+    *array_add(&loader->process->rma) = (struct pearl_rma){ref, window, partner, kind};
     return true;
 }
 
@@ -105,9 +108,9 @@ static OTF2_CallbackCode on_group_sync(EVENT_PARAMETERS, OTF2_RmaSyncLevel level
 static OTF2_CallbackCode on_collective_begin(EVENT_PARAMETERS)
 {
     struct loader *loader = data;
-    struct pearl_mark mark;
-    if (loader_accept(loader, timestamp) && loader_mark(loader, &mark))
-        loader->collective_begin = mark;
+    struct pearl_event_ref ref;
+    if (loader_accept(loader, timestamp) && loader_record_event(loader, &ref, OWN_EVENT))
+        loader->collective_begin = ref;
     return loader_skip(loader);
 }
 
@@ -124,16 +127,16 @@ static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp o
                                            OTF2_RmaWinRef window, uint32_t root, uint64_t sent, uint64_t received)
 {
     struct loader *loader = data;
-    struct pearl_mark begin = loader->collective_begin;
+    struct pearl_event_ref begin = loader->collective_begin;
     loader->collective_begin.call = PEARL_NONE;
     if (!loader_accept(loader, timestamp) || !add_record(loader, window, PEARL_RMA_FENCE, PEARL_NONE))
         return loader_skip(loader);
     struct pearl_process *process = loader->process;
     struct pearl_rma record = *array_last(&process->rma);
     if (begin.call == PEARL_NONE)
-        begin = (struct pearl_mark){process->calls.items[record.mark.call].enter, record.mark.call};
+        begin = (struct pearl_event_ref){process->calls.items[record.ref.call].enter, record.ref.call};
     *array_add(&process->collectives) = (struct pearl_collective){.begin = begin,
-                                                                  .end = record.mark,
+                                                                  .end = record.ref,
                                                                   .scope = record.window,
                                                                   .root = PEARL_NONE,
                                                                   .sources = PEARL_NONE,

@@ -1,4 +1,4 @@
-/* Numbers hosts, processes and locations. */
+/* Resolves the system tree: numbers hosts, processes and locations in the order that pearl/defs.h describes. */
 #include "common/sort.h"
 #include "pearl/load/raw_defs.h"
 
@@ -51,7 +51,7 @@ static struct pearl_ids resolve_nodes(struct raw_defs *raw)
     return indices;
 }
 
-struct numbering {
+struct system_numbering {
     struct raw_defs *raw;
     struct pearl_ids group_positions, location_positions, nodes;
     struct pearl_ids processes; /* by location group */
@@ -59,21 +59,21 @@ struct numbering {
     bool *is_master;
 };
 
-static const struct raw_def *location_group(const struct numbering *numbering, uint32_t id)
+static const struct raw_def *location_group(const struct system_numbering *numbering, uint32_t id)
 {
     uint32_t position = pearl_index(&numbering->group_positions, id);
     return position == PEARL_NONE ? NULL : &numbering->raw->of[RAW_PROCESS].items[position];
 }
 
 /* An accelerator's group belongs to the process that created it. */
-static uint32_t group_of(const struct numbering *numbering, const struct raw_def *location)
+static uint32_t group_of(const struct system_numbering *numbering, const struct raw_def *location)
 {
     const struct raw_def *group = location_group(numbering, location->location.process);
     return group && location_group(numbering, group->process.creator) ? group->process.creator
                                                                       : location->location.process;
 }
 
-static uint32_t add_process(struct numbering *numbering, uint32_t group_id)
+static uint32_t add_process(struct system_numbering *numbering, uint32_t group_id)
 {
     struct pearl_defs *defs = numbering->raw->defs;
     const struct raw_def *group = location_group(numbering, group_id);
@@ -87,7 +87,7 @@ static uint32_t add_process(struct numbering *numbering, uint32_t group_id)
     return process;
 }
 
-static void number_mpi_processes(struct numbering *numbering)
+static void number_mpi_processes(struct system_numbering *numbering)
 {
     struct raw_defs *raw = numbering->raw;
     const struct raw_def *world = raw_locations_of(raw, OTF2_PARADIGM_MPI);
@@ -106,7 +106,7 @@ static void number_mpi_processes(struct numbering *numbering)
 
 static uint64_t group_key(const void *item, const void *context)
 {
-    const struct numbering *numbering = context;
+    const struct system_numbering *numbering = context;
     return group_of(numbering, &numbering->raw->of[RAW_LOCATION].items[*(const uint32_t *)item]);
 }
 
@@ -120,14 +120,16 @@ static enum pearl_location_type type_of(const struct raw_def *location)
 /* Within a process: the master, other threads, then the rest, each in the order of definition. */
 static uint64_t location_key(const void *item, const void *context)
 {
-    const struct numbering *numbering = context;
+    static const uint32_t order_of_type[] = {[PEARL_CPU_THREAD] = 2, [PEARL_GPU] = 3, [PEARL_METRIC_SOURCE] = 4};
+    const struct system_numbering *numbering = context;
     uint32_t position = *(const uint32_t *)item;
     const struct raw_def *def = &numbering->raw->of[RAW_LOCATION].items[position];
-    uint32_t order = strcmp(pearl_string(numbering->raw->defs, def->name), "Master thread") == 0 ? 1 : 2 + type_of(def);
+    uint32_t order =
+        strcmp(pearl_string(numbering->raw->defs, def->name), "Master thread") == 0 ? 1 : order_of_type[type_of(def)];
     return pearl_pair(numbering->process_of[position], numbering->is_master[position] ? 0 : order);
 }
 
-static void number_locations(struct numbering *numbering)
+static void number_locations(struct system_numbering *numbering)
 {
     struct raw_defs *raw = numbering->raw;
     struct pearl_defs *defs = raw->defs;
@@ -160,12 +162,12 @@ static void number_locations(struct numbering *numbering)
 void resolve_system(struct raw_defs *raw)
 {
     size_t count = raw->of[RAW_LOCATION].count;
-    struct numbering numbering = {.raw = raw,
-                                  .group_positions = positions_of(raw, RAW_PROCESS),
-                                  .location_positions = positions_of(raw, RAW_LOCATION),
-                                  .nodes = resolve_nodes(raw),
-                                  .process_of = xcalloc(count, sizeof(uint32_t)),
-                                  .is_master = xcalloc(count, sizeof(bool))};
+    struct system_numbering numbering = {.raw = raw,
+                                         .group_positions = positions_of(raw, RAW_PROCESS),
+                                         .location_positions = positions_of(raw, RAW_LOCATION),
+                                         .nodes = resolve_nodes(raw),
+                                         .process_of = xcalloc(count, sizeof(uint32_t)),
+                                         .is_master = xcalloc(count, sizeof(bool))};
     number_mpi_processes(&numbering);
     number_locations(&numbering);
     pearl_ids_free(&numbering.group_positions);

@@ -1,5 +1,6 @@
-/* Keeps the records of teams, tasks, locks and POSIX threads. */
-#include "pearl/load/loader.h"
+#include "pearl/load/threads.h"
+
+#include "pearl/load/calls.h"
 
 enum key_space { KEY_LOCK = 1, KEY_THREAD_START, KEY_THREAD_END, KEY_TASK };
 
@@ -26,14 +27,14 @@ static void add_arrival(struct loader *loader, enum pearl_arrival_kind kind, uin
 }
 
 /* The time from the fork to the region's Enter, and from its Leave to the join, is the region's own. */
-void loader_enter_parallel(struct loader *loader, const struct frame *frame)
+void loader_enter_parallel(struct loader *loader, const struct loader_frame *frame)
 {
     struct pearl_member *member = current_member(loader);
     if (!member || member->enter != PEARL_NONE || frame[-1].region != PEARL_NONE || array_last(&loader->levels)->task)
         return;
     member->enter = frame->enter;
-    pearl_set_path(&loader->line, member->fork, frame->path);
-    pearl_set_path(&loader->line, member->begin, frame->path);
+    pearl_set_path(&loader->timeline, member->fork, frame->path);
+    pearl_set_path(&loader->timeline, member->begin, frame->path);
     loader->stack.items[loader->stack.count - 2].path = frame->path;
 }
 
@@ -48,7 +49,7 @@ static void add_barrier(struct pearl_process *process, struct pearl_member *memb
     member->last_barrier = index;
 }
 
-void loader_leave_openmp(struct loader *loader, const struct frame *frame, uint32_t leave)
+void loader_leave_openmp(struct loader *loader, const struct loader_frame *frame, uint32_t leave)
 {
     struct pearl_member *member = current_member(loader);
     if (frame->kind == REGION_OMP_TASKWAIT)
@@ -59,7 +60,7 @@ void loader_leave_openmp(struct loader *loader, const struct frame *frame, uint3
         add_barrier(loader->process, member, (struct pearl_barrier){frame->enter, leave, frame->idle, PEARL_NONE});
 }
 
-static void suspend_task(struct process_loader *shared, uint64_t task, frame_stack stack)
+static void suspend_task(struct process_loader *shared, uint64_t task, loader_stack stack)
 {
     uint32_t slot = (uint32_t)shared->task_stacks.count;
     if (shared->free_task_slots.count)
@@ -71,25 +72,25 @@ static void suspend_task(struct process_loader *shared, uint64_t task, frame_sta
 }
 
 /* Explicit tasks hang below their parallel region, wherever a thread happens to run them. */
-static frame_stack resume_task(struct loader *loader, const struct team_level *level, uint64_t task)
+static loader_stack resume_task(struct loader *loader, const struct team_level *level, uint64_t task)
 {
     struct process_loader *shared = loader->shared;
-    frame_stack stack = {0};
+    loader_stack stack = {0};
     uint64_t slot;
     if (map_remove(&shared->task_slots, task, &slot)) {
         stack = shared->task_stacks.items[slot];
-        shared->task_stacks.items[slot] = (frame_stack){0};
+        shared->task_stacks.items[slot] = (loader_stack){0};
         array_push(&shared->free_task_slots, (uint32_t)slot);
         return stack;
     }
-    const struct frame *base = array_last(&level->implicit_task);
+    const struct loader_frame *base = array_last(&level->implicit_task);
     while (level->member != PEARL_NONE && base->region != PEARL_NONE)
         base--;
-    array_push(&stack, floor_frame(base->path));
+    array_push(&stack, sentinel_frame(base->path));
     return stack;
 }
 
-static bool is_idle(const struct frame *frame)
+static bool is_idle(const struct loader_frame *frame)
 {
     return frame->kind == REGION_OMP_BARRIER || frame->kind == REGION_OMP_IMPLICIT_BARRIER ||
            frame->kind == REGION_OMP_TASKWAIT;
@@ -100,10 +101,10 @@ static void switch_task(struct loader *loader, uint64_t task)
     struct team_level *level = array_last(&loader->levels);
     if (task == level->task)
         return;
-    uint32_t event = pearl_event_count(&loader->line);
+    uint32_t event = pearl_event_count(&loader->timeline);
     if (is_idle(loader_top(loader)))
         add_arrival(loader, PEARL_TASK_STARTED, task, loader_top(loader)->idle, event);
-    /* No call of MPI or barrier outlasts its thread's attention, but a damaged trace may say so. */
+    /* A task cannot be suspended inside an MPI call, but a damaged trace may say so. */
     while (level->task && loader_top(loader)->region != PEARL_NONE && region_is_mpi(loader_top(loader)->kind))
         loader_leave(loader);
     if (!level->task)
@@ -116,7 +117,7 @@ static void switch_task(struct loader *loader, uint64_t task)
     level->task = task;
     event = loader_add_event(loader);
     /* An untied task may come from another thread, whose events its frames must not name. */
-    for (struct frame *frame = loader_top(loader); task && frame->region != PEARL_NONE; frame--) {
+    for (struct loader_frame *frame = loader_top(loader); task && frame->region != PEARL_NONE; frame--) {
         frame->enter = event;
         frame->call = PEARL_NONE;
     }
@@ -146,7 +147,7 @@ static OTF2_CallbackCode on_task_complete(EVENT_PARAMETERS, OTF2_CommRef team, u
 {
     struct loader *loader = data;
     if (loader_accept(loader, timestamp) && generation)
-        *array_add(&loader->process->task_ends) = (struct pearl_place){loader->number, loader_add_event(loader)};
+        *array_add(&loader->process->task_ends) = (struct pearl_event_id){loader->number, loader_add_event(loader)};
     return loader_skip(loader);
 }
 
@@ -169,7 +170,7 @@ static void join_team(struct loader *loader, uint32_t team_index, uint32_t fork)
         process->members.items[team->last_member].next_member = index;
     team->last_member = index;
     array_push(&loader->location->memberships, index);
-    array_push(&loader->stack, floor_frame(team->path));
+    array_push(&loader->stack, sentinel_frame(team->path));
     if (fork == PEARL_NONE)
         fork = loader_add_event(loader);
     *array_add(&process->members) = (struct pearl_member){.location = loader->number,
@@ -230,7 +231,7 @@ static void end_team(struct loader *loader)
     struct team_level level = loader->levels.items[--loader->levels.count];
     member->end = loader_add_event(loader);
     loader->stack.count--;
-    /* Stands for the join until the real one, or on a worker its time, is known. */
+    /* A placeholder: on the forking thread the real join replaces it, and on a worker it gets that join's time. */
     member->join = loader_add_event(loader);
     if (loader->process->teams.items[level.team].forker == level.member)
         loader->forked_member = level.member;
@@ -251,7 +252,7 @@ static OTF2_CallbackCode on_join(EVENT_PARAMETERS, OTF2_Paradigm paradigm)
         return OTF2_CALLBACK_INTERRUPT;
     if (loader->forked_member != PEARL_NONE) {
         struct pearl_member *member = &loader->process->members.items[loader->forked_member];
-        pearl_set_path(&loader->line, member->join, pearl_path_at(&loader->line, member->end));
+        pearl_set_path(&loader->timeline, member->join, pearl_path_at(&loader->timeline, member->end));
         member->join = loader_add_event(loader);
     }
     loader->fork = loader->forked_member = PEARL_NONE;

@@ -1,4 +1,4 @@
-#include "pearl/load/shares.h"
+#include "pearl/load/partition.h"
 
 #include "common/search.h"
 #include "pearl/load/memory.h"
@@ -34,20 +34,20 @@ static uint64_t expected_events(const struct pearl_defs *defs, uint32_t location
 }
 
 /* Fills each rank with consecutive processes up to `most`, and returns how many ranks that takes. */
-static uint32_t pack(const uint64_t *weights, size_t count, uint64_t most, struct pearl_share *shares)
+static uint32_t pack(const uint64_t *weights, size_t count, uint64_t most, struct pearl_partition *partitions)
 {
     uint32_t ranks = 1;
     uint64_t load = 0;
     for (uint32_t process = 0; process < count; process++) {
         if (load && load + weights[process] > most) {
-            if (shares)
-                shares[ranks].first_process = process;
+            if (partitions)
+                partitions[ranks].first_process = process;
             ranks++;
             load = 0;
         }
         load += weights[process];
-        if (shares)
-            shares[ranks - 1].expected_events = load;
+        if (partitions)
+            partitions[ranks - 1].expected_events = load;
     }
     return ranks;
 }
@@ -69,7 +69,7 @@ static bool refuse(const struct pearl_trace *trace, const uint64_t *weights, uin
                      enough);
 }
 
-/* Each rank looks at the files of a stretch of processes. Rank 0 gets the weights of all. */
+/* Each rank looks at the files of a range of processes. Rank 0 gets the weights of all. */
 static byte_array weigh_processes(struct pearl_trace *trace, const bool *selected)
 {
     const struct pearl_defs *defs = trace->defs;
@@ -103,21 +103,21 @@ static bool divide(const struct pearl_trace *trace, const uint64_t *weights, uin
         largest = max_u64(largest, weights[process]);
         total += weights[process];
     }
-    uint64_t share = FIRST_WHERE(tried, largest, total, pack(weights, count, tried, NULL) <= ranks);
-    array_extend(table, (ranks + 1) * sizeof(struct pearl_share));
-    struct pearl_share *shares = (struct pearl_share *)table->items;
-    for (size_t rank = pack(weights, count, share, shares); rank <= ranks; rank++)
-        shares[rank].first_process = (uint32_t)count;
-    return share <= available / BYTES_PER_EVENT || refuse(trace, weights, largest, available, err);
+    uint64_t capacity = FIRST_WHERE(tried, largest, total, pack(weights, count, tried, NULL) <= ranks);
+    array_extend(table, (ranks + 1) * sizeof(struct pearl_partition));
+    struct pearl_partition *partitions = (struct pearl_partition *)table->items;
+    for (size_t rank = pack(weights, count, capacity, partitions); rank <= ranks; rank++)
+        partitions[rank].first_process = (uint32_t)count;
+    return capacity <= available / BYTES_PER_EVENT || refuse(trace, weights, largest, available, err);
 }
 
-bool pearl_plan_shares(struct pearl_trace *trace, const bool *selected, struct error *err)
+bool pearl_partition_processes(struct pearl_trace *trace, const bool *selected, struct error *err)
 {
     const struct communicator *world = trace->world;
     byte_array weights = weigh_processes(trace, selected), table = {0};
     uint64_t available = pearl_memory_of_each_rank(world);
     bool ok = world->rank || divide(trace, (const uint64_t *)weights.items, available, &table, err);
     array_free(&weights);
-    trace->shares = communicator_share(world, &table);
+    trace->partitions = communicator_share(world, &table);
     return communicator_all_ok(world, ok, err);
 }

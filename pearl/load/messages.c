@@ -1,0 +1,147 @@
+#include "pearl/load/messages.h"
+
+#include "pearl/load/calls.h"
+#include "pearl/load/mpi.h"
+#include "pearl/load/requests.h"
+
+static inline struct pearl_address address_of(struct loader *loader, OTF2_CommRef id, uint32_t rank, uint32_t tag)
+{
+    uint32_t comm = pearl_index(&loader->defs->comm_ids, id);
+    uint32_t peer = pearl_peer(loader->defs, comm, loader->process->rank, rank);
+    if (peer == PEARL_NONE)
+        loader_bad_reference(loader, "a message with an undefined communicator or rank");
+    return (struct pearl_address){comm, peer, tag};
+}
+
+static inline uint32_t envelope_of(struct loader *loader, OTF2_CommRef comm, uint32_t rank, uint32_t tag,
+                                   uint64_t bytes)
+{
+    uint64_t hash = hash_add(pearl_pair(comm, rank), bytes ^ (uint64_t)tag << 20);
+    struct cached_envelope *cached = &loader->shared->envelope_cache[hash % LENGTH(loader->shared->envelope_cache)];
+    if (cached->envelope != PEARL_NO_ENVELOPE && cached->comm == comm && cached->rank == rank && cached->tag == tag &&
+        cached->bytes == bytes)
+        return cached->envelope;
+    uint32_t envelope = (uint32_t)loader->process->envelopes.count;
+    struct pearl_address address = address_of(loader, comm, rank, tag);
+    array_push(&loader->process->envelopes, (struct pearl_envelope){address, bytes});
+    if (address.peer != PEARL_NONE)
+        *cached = (struct cached_envelope){bytes, comm, rank, tag, envelope};
+    return envelope;
+}
+
+void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attributes)
+{
+    const uint32_t *ids = loader->defs->attributes;
+    OTF2_CommRef comm;
+    uint32_t source;
+    uint32_t tag;
+    struct pearl_event_ref found;
+    if (ids[PEARL_PROBE_COMM] != PEARL_NONE &&
+        OTF2_AttributeList_TestAttributeByID(attributes, ids[PEARL_PROBE_COMM]) &&
+        OTF2_AttributeList_GetCommRef(attributes, ids[PEARL_PROBE_COMM], &comm) == OTF2_SUCCESS &&
+        OTF2_AttributeList_GetUint32(attributes, ids[PEARL_PROBE_SOURCE], &source) == OTF2_SUCCESS &&
+        OTF2_AttributeList_GetUint32(attributes, ids[PEARL_PROBE_TAG], &tag) == OTF2_SUCCESS &&
+        loader_record_event(loader, &found, OWN_EVENT))
+        *array_add(&loader->process->probes) = (struct pearl_probe){found, address_of(loader, comm, source, tag)};
+}
+
+static OTF2_CallbackCode on_send(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
+{
+    struct loader *loader = data;
+    struct pearl_event_ref ref;
+    if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, STARTS_OPERATION))
+        return loader_skip(loader);
+    struct pearl_send send = {ref, ref, envelope_of(loader, comm, receiver, tag, bytes)};
+    *array_add(&loader->process->sends) = send;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_isend(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
+                                  uint64_t request)
+{
+    struct loader *loader = data;
+    struct pearl_event_ref ref;
+    if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, STARTS_OPERATION))
+        return loader_skip(loader);
+    loader_open_request(loader, request, REQUEST_SEND, loader->process->sends.count);
+    struct pearl_send send = {ref, ref, envelope_of(loader, comm, receiver, tag, bytes)};
+    *array_add(&loader->process->sends) = send;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_isend_complete(EVENT_PARAMETERS, uint64_t request)
+{
+    struct loader *loader = data;
+    struct pearl_event_ref ref;
+    if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, COMPLETES_SEND))
+        return loader_skip(loader);
+    uint32_t send = loader_close_request(loader, request, REQUEST_SEND);
+    if (send == PEARL_NONE)
+        loader_complete_elsewhere(loader, request, REQUEST_SEND, PEARL_NONE, ref);
+    else
+        loader->process->sends.items[send].completion = ref;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static uint32_t add_receive(struct loader *loader, struct pearl_event_ref ref, uint32_t envelope)
+{
+    *array_add(&loader->process->receives) = (struct pearl_receive){ref, ref, envelope};
+    return (uint32_t)loader->process->receives.count - 1;
+}
+
+static OTF2_CallbackCode on_receive(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
+{
+    struct loader *loader = data;
+    struct pearl_event_ref ref;
+    if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, OWN_EVENT))
+        return loader_skip(loader);
+    add_receive(loader, ref, envelope_of(loader, comm, sender, tag, 0));
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_irecv_request(EVENT_PARAMETERS, uint64_t request)
+{
+    struct loader *loader = data;
+    struct pearl_event_ref ref;
+    if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, STARTS_OPERATION))
+        return loader_skip(loader);
+    loader_open_request(loader, request, REQUEST_RECEIVE, add_receive(loader, ref, PEARL_NO_ENVELOPE));
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_irecv(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
+                                  uint64_t request)
+{
+    struct loader *loader = data;
+    struct pearl_event_ref ref;
+    if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, OWN_EVENT))
+        return loader_skip(loader);
+    uint32_t envelope = envelope_of(loader, comm, sender, tag, 0);
+    uint32_t receive = loader_close_request(loader, request, REQUEST_RECEIVE);
+    if (receive == PEARL_NONE) {
+        loader_complete_elsewhere(loader, request, REQUEST_RECEIVE, add_receive(loader, ref, envelope), ref);
+    } else {
+        loader->process->receives.items[receive].completion = ref;
+        loader->process->receives.items[receive].envelope = envelope;
+    }
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_cancelled(EVENT_PARAMETERS, uint64_t request)
+{
+    if (!loader_accept(data, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    loader_cancel_request(data, request);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+void loader_register_messages(OTF2_EvtReaderCallbacks *callbacks)
+{
+    OTF2_EvtReaderCallbacks_SetMpiSendCallback(callbacks, on_send);
+    OTF2_EvtReaderCallbacks_SetMpiIsendCallback(callbacks, on_isend);
+    OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(callbacks, on_isend_complete);
+    OTF2_EvtReaderCallbacks_SetMpiRecvCallback(callbacks, on_receive);
+    OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(callbacks, on_irecv_request);
+    OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(callbacks, on_irecv);
+    OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(callbacks, on_cancelled);
+}
