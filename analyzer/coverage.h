@@ -1,4 +1,5 @@
-/* coverage.h - the part of the run that a trace holds for all who took part in it. */
+/* coverage.h - limits the analysis to the part of the run that the trace holds for all ranks, since a rank that
+ * stopped recording early would otherwise leave its partners' messages unmatched. */
 #include "pearl/load/load.h"
 #ifndef ANALYZER_COVERAGE_H
 #define ANALYZER_COVERAGE_H

@@ -1,4 +1,5 @@
-/* scout: finishes an experiment's trace, and analyses it. */
+/* scout's main: finds the trace or the journals that the command line means, has the journals converted, and starts
+ * the analysis or the export. */
 #include "analyzer/run.h"
 #include "common/experiment.h"
 #include "common/files.h"
@@ -13,7 +14,7 @@
 #include <unistd.h>
 
 /* Rank 0 looks and tells the others, whose view of a shared file system may lag. */
-static bool root_says(const struct communicator *world, bool answer)
+static bool broadcast_flag(const struct communicator *world, bool answer)
 {
     uint64_t shared = world->rank == 0 && answer;
     communicator_reduce_u64(world, REDUCE_MAX, &shared, 1);
@@ -70,15 +71,15 @@ static bool process_locked(const struct communicator *world, const struct scout_
                            struct error *err)
 {
     const char *output = options->output ? options->output : directory;
-    if (!is_anchor && root_says(world, experiment_has_journals(directory))) {
+    if (!is_anchor && broadcast_flag(world, experiment_has_journals(directory))) {
         if (!prepare_output(world, output, err) || !convert_experiment(world, directory, output, err))
             return false;
         directory = output;
     }
     char *results = find_results(world, directory), *anchor = NULL;
     /* The converter has done all there is to do for a summary. */
-    bool is_summary = !is_anchor && root_says(world, path_exists(results, EXPERIMENT_SUMMARY) &&
-                                                         !path_exists(results, EXPERIMENT_ANCHOR));
+    bool is_summary = !is_anchor && broadcast_flag(world, path_exists(results, EXPERIMENT_SUMMARY) &&
+                                                              !path_exists(results, EXPERIMENT_ANCHOR));
     if (!is_summary)
         anchor = is_anchor ? xstrdup(options->input) : find_anchor(results, err);
     bool ok = communicator_all_ok(world, is_summary || anchor, err);
@@ -129,10 +130,10 @@ static bool process_further_jobs(const struct communicator *world, const struct 
 {
     string_array jobs = world->rank ? (string_array){0} : experiment_list_jobs(directory);
     bool ok = true;
-    for (size_t i = 0; root_says(world, i < jobs.count); i++) {
+    for (size_t i = 0; broadcast_flag(world, i < jobs.count); i++) {
         struct error later;
         char *job = communicator_share_text(world, world->rank ? NULL : path_join(directory, jobs.items[i]));
-        if (root_says(world, experiment_has_journals(job) || path_exists(job, EXPERIMENT_ANCHOR)))
+        if (broadcast_flag(world, experiment_has_journals(job) || path_exists(job, EXPERIMENT_ANCHOR)))
             ok &= process(world, options, patterns, job, false, ok ? err : &later);
         free(job);
     }

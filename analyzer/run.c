@@ -1,10 +1,22 @@
 #include "analyzer/run.h"
 
+#include "analyzer/causes/critical_path.h"
+#include "analyzer/causes/delay.h"
+#include "analyzer/causes/impact.h"
 #include "analyzer/coverage.h"
 #include "analyzer/report/report.h"
+#include "analyzer/waits/active_target.h"
+#include "analyzer/waits/collectives.h"
+#include "analyzer/waits/counting.h"
+#include "analyzer/waits/messages.h"
+#include "analyzer/waits/passive_target.h"
+#include "analyzer/waits/ranking.h"
+#include "analyzer/waits/selection.h"
+#include "analyzer/waits/threads.h"
 #include "common/experiment.h"
 #include "common/ownership.h"
 #include "cube_writer/text.h"
+#include "pearl/clocks.h"
 
 #include <inttypes.h>
 #include <omp.h>
@@ -14,7 +26,7 @@
 
 #define TOLERATED_VIOLATION_SECONDS 50e-6
 
-struct progress {
+struct progress_display {
     bool verbose, visible;
     int percent;
     const char *step;
@@ -23,14 +35,14 @@ struct progress {
 
 static void show_fraction(double fraction, void *context)
 {
-    struct progress *progress = context;
+    struct progress_display *progress = context;
     int percent = fraction < 1 ? (int)(100 * fraction) : 100;
     if (progress->visible && percent > progress->percent)
         fprintf(stderr, "\r\033[Kscout: %s, %d %%", progress->step, progress->percent = percent);
 }
 
 /* NULL ends the last step. */
-static void begin_step(struct progress *progress, const char *step)
+static void begin_step(struct progress_display *progress, const char *step)
 {
     if (progress->visible)
         fputs("\r\033[K", stderr);
@@ -44,33 +56,54 @@ static void begin_step(struct progress *progress, const char *step)
         fprintf(stderr, "scout: %s", step);
 }
 
-static struct analysis *match(struct pearl_trace *trace, const struct ana_patterns *patterns, struct progress *progress)
+/* What matching makes. It all depends on timestamps, so it is made again if they are corrected. */
+struct matched_trace {
+    struct ana_values *values;
+    struct ana_statistics *statistics;
+    struct ana_sync_points *points;
+    struct ana_collector *collector; /* fills the three above */
+    struct ana_message_results messages;
+    struct ana_run_window window;
+    struct pearl_violations violations;
+};
+
+static struct matched_trace match(struct pearl_trace *trace, const struct ana_patterns *patterns,
+                                  struct progress_display *progress)
 {
-    struct analysis *analysis = ana_create(trace, patterns);
+    struct matched_trace matched = {.values = ana_values_create(trace),
+                                    .statistics = ana_statistics_create(),
+                                    .points = ana_sync_points_create(trace)};
+    matched.collector = ana_collector_create(trace, patterns, matched.values, matched.statistics, matched.points);
     begin_step(progress, "matching messages");
-    ana_find_in_messages(analysis);
+    matched.messages = ana_find_in_messages(matched.collector);
     begin_step(progress, "matching collective operations");
-    ana_find_in_collectives(analysis);
-    analysis->remaining = analysis->violations;
-    return analysis;
+    struct ana_collective_results collectives = ana_find_in_collectives(matched.collector);
+    matched.window = collectives.window;
+    matched.violations = pearl_total_violations(trace->world, matched.messages.violations, collectives.violations);
+    return matched;
 }
 
 /* Clocks are nearly always right, so the first matching is a real one, and is thrown away if they are not. */
-static struct analysis *match_on_right_clocks(struct pearl_trace *trace, const struct scout_options *options,
-                                              const struct ana_patterns *patterns, struct progress *progress)
+static struct matched_trace match_on_right_clocks(struct pearl_trace *trace, const struct scout_options *options,
+                                                  const struct ana_patterns *patterns,
+                                                  struct progress_display *progress, struct ana_clock_check *clocks)
 {
-    struct analysis *analysis = match(trace, patterns, progress);
-    struct pearl_violations found = analysis->violations;
-    bool needed = pearl_seconds(trace->defs, (double)found.worst) > TOLERATED_VIOLATION_SECONDS;
+    struct matched_trace matched = match(trace, patterns, progress);
+    *clocks = (struct ana_clock_check){.recorded = matched.violations, .remaining = matched.violations};
+    bool needed = pearl_seconds(trace->defs, (double)clocks->recorded.worst) > TOLERATED_VIOLATION_SECONDS;
     if (options->correction == PEARL_CORRECT_NEVER || (options->correction == PEARL_CORRECT_IF_NEEDED && !needed))
-        return analysis;
-    ana_free(analysis);
+        return matched;
+    ana_collector_free(matched.collector);
+    ana_message_results_free(&matched.messages);
+    ana_sync_points_free(matched.points);
+    ana_statistics_free(matched.statistics);
+    ana_values_free(matched.values);
     begin_step(progress, "correcting timestamps");
     pearl_correct_clocks(trace);
-    analysis = match(trace, patterns, progress);
-    analysis->violations = found;
-    analysis->corrected = true;
-    return analysis;
+    matched = match(trace, patterns, progress);
+    clocks->remaining = matched.violations;
+    clocks->corrected = true;
+    return matched;
 }
 
 static void warn(char *sentence)
@@ -79,9 +112,9 @@ static void warn(char *sentence)
     complain("warning: %s", sentence);
 }
 
-static void print_warnings(const struct analysis *analysis)
+static void print_warnings(const struct pearl_trace *trace, const struct ana_clock_check *clocks)
 {
-    const struct pearl_problems *problems = &analysis->trace->problems;
+    const struct pearl_problems *problems = &trace->problems;
     ARRAY_EACH (sentence, &problems->damaged_files)
         warn(*sentence);
     for (int kind = 0; kind < PEARL_PROBLEM_KINDS; kind++) {
@@ -91,19 +124,90 @@ static void print_warnings(const struct analysis *analysis)
         warn(sentence);
         free(sentence);
     }
-    if (analysis->violations.count)
+    if (clocks->recorded.count)
         complain("warning: Clock violations: %" PRIu64 ", the worst of %.1f us. Timestamps were %s.",
-                 analysis->violations.count,
-                 1e6 * pearl_seconds(analysis->trace->defs, (double)analysis->violations.worst),
-                 analysis->corrected ? "corrected" : "left as recorded; --time-correct corrects them");
+                 clocks->recorded.count, 1e6 * pearl_seconds(trace->defs, (double)clocks->recorded.worst),
+                 clocks->corrected ? "corrected" : "left as recorded; --time-correct corrects them");
+}
+
+static bool report(const struct ana_results *results, const struct scout_options *options, const char *output,
+                   struct progress_display *progress, struct error *err)
+{
+    const struct pearl_trace *trace = results->trace;
+    const struct communicator *world = trace->world;
+    char *directory = world->rank ? NULL : ownership_make_place(output, RESULT_REPORT, err);
+    struct ana_report_options wanted = {directory, options->statistics, options->critical_path, options->root_causes};
+    bool ok = communicator_all_ok(world, world->rank || directory, err) && ana_write_report(results, &wanted, err);
+    begin_step(progress, NULL);
+    if (ok && world->rank == 0) {
+        print_warnings(trace, results->clocks);
+        printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s: %s/%s\n", trace->event_count,
+               trace->defs->processes.count, trace->defs->processes.count == 1 ? "" : "es",
+               omp_get_wtime() - progress->started, directory, EXPERIMENT_REPORT);
+    }
+    free(directory);
+    return ok;
+}
+
+static bool analyse(struct pearl_trace *trace, const struct scout_options *options, const struct ana_patterns *patterns,
+                    const char *output, struct progress_display *progress, struct error *err)
+{
+    struct ana_clock_check clocks;
+    struct matched_trace matched = match_on_right_clocks(trace, options, patterns, progress, &clocks);
+
+    begin_step(progress, "finding wait states");
+    ana_find_in_active_target(matched.collector);
+    ana_find_in_passive_target(matched.collector);
+    ana_find_in_threads(matched.collector);
+    struct ana_waits *waits = ana_select_waits(matched.collector, &matched.messages.send_times);
+    ana_count_waits(matched.collector, waits, &matched.messages.traffic);
+    ana_collector_free(matched.collector);
+    struct ana_ranking ranking = ana_rank_waiting_paths(trace->world, patterns, matched.statistics);
+    ana_add_time(matched.values);
+
+    struct ana_delay_costs delay_costs = {0};
+    if (options->root_causes) {
+        begin_step(progress, "tracing waits to their causes");
+        delay_costs = ana_compute_delay_costs(trace, patterns, waits, matched.points, &ranking, matched.values);
+    }
+    ana_sync_points_free(matched.points);
+    if (options->critical_path) {
+        begin_step(progress, "following the critical path");
+        ana_follow_critical_path(trace, waits, matched.window.last_finalize, matched.values);
+        ana_add_impact(trace, patterns, matched.values);
+    }
+
+    begin_step(progress, "writing the report");
+    if (trace->ends_early)
+        pearl_ignore_truncation(&trace->problems);
+    pearl_gather_problems(&trace->problems, trace->world);
+    struct ana_results results = {.trace = trace,
+                                  .patterns = patterns,
+                                  .values = matched.values,
+                                  .statistics = matched.statistics,
+                                  .ranking = &ranking,
+                                  .waits = waits,
+                                  .traffic = &matched.messages.traffic,
+                                  .window = &matched.window,
+                                  .clocks = &clocks,
+                                  .delay_costs = &delay_costs};
+    bool ok = report(&results, options, output, progress, err);
+
+    ana_delay_costs_free(&delay_costs);
+    ana_ranking_free(&ranking);
+    ana_waits_free(waits);
+    ana_message_results_free(&matched.messages);
+    ana_statistics_free(matched.statistics);
+    ana_values_free(matched.values);
+    return ok;
 }
 
 bool ana_run(const struct communicator *world, const struct scout_options *options, const struct ana_patterns *patterns,
              const char *anchor, const char *output, struct error *err)
 {
-    struct progress progress = {.verbose = options->verbose && world->rank == 0,
-                                .visible = world->rank == 0 && (options->progress || isatty(STDERR_FILENO)),
-                                .started = omp_get_wtime()};
+    struct progress_display progress = {.verbose = options->verbose && world->rank == 0,
+                                        .visible = world->rank == 0 && (options->progress || isatty(STDERR_FILENO)),
+                                        .started = omp_get_wtime()};
     begin_step(&progress, "reading the trace");
     struct pearl_trace *trace = ana_load_covered(
         world, anchor, (struct pearl_load_options){.progress = show_fraction, .context = &progress}, err);
@@ -111,39 +215,7 @@ bool ana_run(const struct communicator *world, const struct scout_options *optio
         begin_step(&progress, NULL);
         return false;
     }
-    struct analysis *analysis = match_on_right_clocks(trace, options, patterns, &progress);
-    begin_step(&progress, "finding wait states");
-    ana_find_in_active_target(analysis);
-    ana_find_in_passive_target(analysis);
-    ana_find_in_threads(analysis);
-    ana_settle_waits(analysis);
-    ana_rank_victims(analysis);
-    ana_add_profile(analysis);
-    if (options->root_causes) {
-        begin_step(&progress, "tracing waits to their causes");
-        ana_add_delay_costs(analysis);
-    }
-    if (options->critical_path) {
-        begin_step(&progress, "following the critical path");
-        ana_follow_critical_path(analysis);
-        ana_add_impact(analysis);
-    }
-    begin_step(&progress, "writing the report");
-    if (trace->ends_early)
-        pearl_ignore_truncation(&trace->problems);
-    pearl_gather_problems(&trace->problems, world);
-    char *place = world->rank ? NULL : ownership_make_place(output, RESULT_REPORT, err);
-    struct ana_report_options wanted = {place, options->statistics, options->critical_path, options->root_causes};
-    bool ok = communicator_all_ok(world, world->rank || place, err) && ana_write_report(analysis, &wanted, err);
-    begin_step(&progress, NULL);
-    if (ok && world->rank == 0) {
-        print_warnings(analysis);
-        printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s: %s/%s\n", trace->event_count,
-               trace->defs->processes.count, trace->defs->processes.count == 1 ? "" : "es",
-               omp_get_wtime() - progress.started, place, EXPERIMENT_REPORT);
-    }
-    free(place);
-    ana_free(analysis);
+    bool ok = analyse(trace, options, patterns, output, &progress, err);
     pearl_trace_free(trace);
     return ok;
 }

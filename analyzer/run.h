@@ -1,4 +1,4 @@
-/* run.h - one analysis, from the trace to the report, with what the user sees meanwhile. */
+/* run.h - one analysis: runs the phases in order, from the trace to the report, and shows the user their progress. */
 #ifndef ANALYZER_RUN_H
 #define ANALYZER_RUN_H
 #include "analyzer/options.h"

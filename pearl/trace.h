@@ -3,6 +3,7 @@
  * `global_path` gives their numbers in the tree of the whole trace. load/load.h makes it. */
 #ifndef PEARL_TRACE_H
 #define PEARL_TRACE_H
+#include "common/exchange.h"
 #include "common/search.h"
 #include "pearl/defs.h"
 #include "pearl/problems.h"
@@ -95,6 +96,10 @@ static inline int pearl_location_owner(const struct pearl_trace *trace, uint32_t
     return pearl_owner(trace, pearl_process_of(trace->defs, location));
 }
 
+/* Sends an active message to the rank that holds a location, and is its payload as an lvalue. */
+#define PEARL_SEND_TO_LOCATION(exchange, trace, location, handler, type) \
+    EXCHANGE_MESSAGE_ON(exchange, pearl_location_owner(trace, location), handler, location, type)
+
 /* The following take processes and locations that this rank holds. */
 
 static inline struct pearl_process *pearl_process(const struct pearl_trace *trace, uint32_t process)
@@ -110,6 +115,12 @@ static inline struct pearl_location *pearl_location(const struct pearl_trace *tr
 static inline uint32_t pearl_location_number(const struct pearl_trace *trace, const struct pearl_location *location)
 {
     return trace->first_location + (uint32_t)(location - trace->locations.items);
+}
+
+/* The number of call paths of the location's process. */
+static inline size_t pearl_path_count(const struct pearl_location *location)
+{
+    return location->process->tree.paths.count;
 }
 
 static inline uint64_t pearl_time_of(const struct pearl_trace *trace, struct pearl_event_id at)

@@ -10,3 +10,13 @@ void pearl_check_instance(struct pearl_violations *violations, const struct pear
         if (each->cause != PEARL_NONE)
             pearl_check_order(violations, all[each->cause].begin.time, each->end.time);
 }
+
+struct pearl_violations pearl_total_violations(const struct communicator *world, struct pearl_violations in_messages,
+                                               struct pearl_violations in_collectives)
+{
+    struct pearl_violations total = {in_messages.count + in_collectives.count,
+                                     max_u64(in_messages.worst, in_collectives.worst)};
+    communicator_reduce_u64(world, REDUCE_SUM, &total.count, 1);
+    communicator_reduce_u64(world, REDUCE_MAX, &total.worst, 1);
+    return total;
+}

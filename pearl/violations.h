@@ -29,4 +29,8 @@ static inline void pearl_check_message(struct pearl_violations *violations, cons
 }
 
 void pearl_check_instance(struct pearl_violations *violations, const struct pearl_instance *instance);
+
+/* Collective. Gives every rank the violations of all. */
+struct pearl_violations pearl_total_violations(const struct communicator *world, struct pearl_violations in_messages,
+                                               struct pearl_violations in_collectives);
 #endif

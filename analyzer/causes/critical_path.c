@@ -1,130 +1,144 @@
-/* The critical path: backwards from the end, along each location until it waited, then on along the cause.
- *
- * Hopping between ranks at every wait would cost an exchange each time. So the waits are first dealt out
- * by time, a slice of the run to each rank, and the walk changes rank once per slice. */
-#include "analyzer/causes/profile.h"
-#include "common/search.h"
+#include "analyzer/causes/critical_path.h"
 
-/* Where the walk stands: on a location at `cut`, with the wait before that, which rank `slice` knows. */
-struct position {
-    uint32_t location, cut;
+#include "analyzer/causes/gallop.h"
+#include "analyzer/causes/profile.h"
+
+/* Where the walk stands: on a location at `enter_event`, with the wait before that, whose edge rank `slice` has. */
+struct path_position {
+    uint32_t location, enter_event;
     uint32_t wait; /* or PEARL_NONE */
     int slice;
 };
 
-/* The waits of one location within one slice, each as the position that it leads to. */
-struct run {
+/* The waits of one location within this rank's slice, each as the position that it leads to. */
+struct slice_waits {
     uint32_t first_wait;
-    ARRAY(struct position) onward;
+    ARRAY(struct path_position) onward;
 };
 
-struct walk {
-    struct analysis *analysis;
-    struct map run_numbers;
-    ARRAY(struct run) runs;
-    struct ana_vector work;
-    struct position next; /* if this rank must go on from there */
-    uint32_t question_box, hop_box, step_box, stretch_box;
+struct path_location {
+    int *slices;    /* per wait */
+    uint32_t guess; /* the answer to the last query */
+};
+
+struct path_walk {
+    const struct pearl_trace *trace;
+    const struct ana_waits *waits;
+    struct ana_values *values;
+    struct exchange exchange;
+    struct path_location *locations;
+    ARRAY(struct slice_waits) in_slice;
+    struct map slice_indices; /* from a location to its index in `in_slice` */
+    struct ana_profile work;
+    struct path_position next; /* if this rank must go on from there */
+    uint32_t range_handler, query_handler, edge_handler, step_handler, segment_handler;
     uint64_t *avoided; /* a bit per process */
-    uint32_t *guesses; /* per location: the answer to its last question */
 };
 
-struct question {
+/* Tells a slice's rank which waits of a location lie in the slice. */
+struct wait_range {
+    uint32_t location, first, end;
+};
+
+/* Asks the cause's rank for the position that a wait leads to. */
+struct cause_query {
     struct pearl_event_id cause;
-    uint32_t cause_cut;
-    struct position from; /* of the wait; its location is PEARL_NONE for the start of the walk */
+    uint32_t cause_enter_event;
+    struct path_position from; /* of the wait; its location is PEARL_NONE for the start of the walk */
 };
 
-struct hop {
-    struct position from, to;
+struct path_edge {
+    struct path_position from, to;
 };
 
-static int slice_of(const struct analysis *analysis, const struct ana_location *location, uint32_t wait)
+static struct path_location *state_of(const struct path_walk *walk, uint32_t location)
+{
+    return &walk->locations[location - walk->trace->first_location];
+}
+
+static int slice_of(const struct pearl_trace *trace, const struct ana_location_waits *location, uint32_t wait)
 {
     uint64_t time = pearl_time(&location->trace->timeline, location->waits.items[wait].event);
-    int ranks = analysis->trace->world->size;
-    return (int)min_u64((uint64_t)((double)time / (double)(analysis->trace->length + 1) * ranks), (uint64_t)ranks - 1);
+    int ranks = trace->world->size;
+    return (int)min_u64((uint64_t)((double)time / (double)(trace->length + 1) * ranks), (uint64_t)ranks - 1);
 }
 
-/* Questions mostly come in order, so the search spreads from where the last one ended. */
-static uint32_t waits_before(struct walk *walk, const struct ana_location *location, uint32_t event)
+static void on_range(void *context, const void *payload)
 {
-    uint32_t *guess = &walk->guesses[location - walk->analysis->locations];
-    const struct ana_wait *waits = location->waits.items;
-    size_t low = *guess;
-    size_t high = *guess;
-    for (size_t step = 1; low && waits[low - 1].event >= event; step *= 2)
-        low = excess_u64(low, step);
-    for (size_t step = 1; high < location->waits.count && waits[high].event < event; step *= 2)
-        high = min_u64(location->waits.count, high + step);
-    return *guess = ana_waits_before_among(location, event, low, high);
+    struct path_walk *walk = context;
+    const struct wait_range *range = payload;
+    struct slice_waits waits = {.first_wait = range->first};
+    array_reserve(&waits.onward, range->end - range->first);
+    waits.onward.count = range->end - range->first;
+    for (size_t i = 0; i < waits.onward.count; i++)
+        waits.onward.items[i].location = PEARL_NONE;
+    *map_at(&walk->slice_indices, range->location) = walk->in_slice.count;
+    array_push(&walk->in_slice, waits);
 }
 
-static void on_question(void *context, const void *payload)
+/* Where a wait of this rank's slice leads to. */
+static struct path_position *onward_from(const struct path_walk *walk, struct path_position from)
 {
-    struct walk *walk = context;
-    const struct question *question = payload;
-    const struct ana_location *location = ana_location(walk->analysis, question->cause.location);
-    struct position to = {location->number, question->cause_cut,
-                          waits_before(walk, location, question->cause.event) - 1, 0};
+    const struct slice_waits *waits = &walk->in_slice.items[*map_find(&walk->slice_indices, from.location)];
+    return &waits->onward.items[from.wait - waits->first_wait];
+}
+
+static void on_query(void *context, const void *payload)
+{
+    struct path_walk *walk = context;
+    const struct cause_query *query = payload;
+    const struct ana_location_waits *location = ana_waits_at(walk->waits, query->cause.location);
+    struct path_location *state = state_of(walk, location->number);
+    state->guess =
+        FIRST_WHERE_NEAR(i, state->guess, location->waits.count, location->waits.items[i].event >= query->cause.event);
+    struct path_position to = {location->number, query->cause_enter_event, state->guess - 1, 0};
     if (to.wait != PEARL_NONE)
-        to.slice = location->waits.items[to.wait].slice;
-    if (question->from.location == PEARL_NONE)
+        to.slice = state->slices[to.wait];
+    if (query->from.location == PEARL_NONE)
         walk->next = to;
     else
-        EXCHANGE_MESSAGE_ON(&walk->analysis->exchange, question->from.slice, walk->hop_box, question->from.location,
-                            struct hop) = (struct hop){question->from, to};
+        EXCHANGE_MESSAGE_ON(&walk->exchange, query->from.slice, walk->edge_handler, query->from.location,
+                            struct path_edge) = (struct path_edge){query->from, to};
 }
 
-/* A location's first wait in a slice comes first, and says how many follow. */
-static void on_hop(void *context, const void *payload)
+static void on_edge(void *walk, const void *payload)
 {
-    struct walk *walk = context;
-    const struct hop *hop = payload;
-    const uint64_t *number = map_find(&walk->run_numbers, hop->from.location);
-    if (number) {
-        struct run *run = &walk->runs.items[*number];
-        run->onward.items[hop->from.wait - run->first_wait] = hop->to;
-        return;
-    }
-    struct run run = {.first_wait = hop->from.wait};
-    array_reserve(&run.onward, hop->to.wait - hop->from.wait);
-    run.onward.count = hop->to.wait - hop->from.wait;
-    for (size_t i = 0; i < run.onward.count; i++)
-        run.onward.items[i].location = PEARL_NONE;
-    *map_at(&walk->run_numbers, hop->from.location) = walk->runs.count;
-    array_push(&walk->runs, run);
+    const struct path_edge *edge = payload;
+    *onward_from(walk, edge->from) = edge->to;
 }
 
 static void on_step(void *context, const void *payload)
 {
-    ((struct walk *)context)->next = *(const struct position *)payload;
+    ((struct path_walk *)context)->next = *(const struct path_position *)payload;
 }
 
-static void on_stretch(void *context, const void *payload)
+/* Adds the segment of the path that ends at a position, back to the wait before it. */
+static void on_segment(void *context, const void *payload)
 {
-    struct walk *walk = context;
-    const struct position *end = payload;
-    struct ana_location *location = ana_location(walk->analysis, end->location);
-    struct ana_interval interval = {.end_event = end->cut};
+    struct path_walk *walk = context;
+    const struct path_position *end = payload;
+    const struct ana_location_waits *location = ana_waits_at(walk->waits, end->location);
+    struct ana_interval interval = {.end_event = end->enter_event};
     if (end->wait != PEARL_NONE)
-        interval = (struct ana_interval){location->waits.items[end->wait].cut, end->cut, end->wait, end->wait + 1};
-    struct ana_blocks unused = {0}; /* the stretches do not overlap, so scanning them is linear */
+        interval = (struct ana_interval){location->waits.items[end->wait].enter_event, end->enter_event, end->wait,
+                                         end->wait + 1};
+    struct ana_blocks unused = {0}; /* the segments do not overlap, so scanning them is linear */
     ana_work_in(location, &unused, interval, &walk->work);
-    double *values = ana_column(location, METRIC_critical_path);
+    double *values = ana_column(ana_values_at(walk->values, end->location), METRIC_critical_path);
     for (size_t i = 0; i < walk->work.count; i++)
         values[walk->work.paths[i]] += (double)walk->work.ticks[walk->work.paths[i]];
 }
 
-static void announce_runs(struct walk *walk, struct ana_location *location)
+static void assign_slices(struct path_walk *walk, const struct ana_location_waits *location)
 {
+    int *slices = state_of(walk, location->number)->slices = xcalloc(location->waits.count, sizeof *slices);
     for (uint32_t first = 0, end = 0; first < location->waits.count; first = end) {
-        int slice = slice_of(walk->analysis, location, first);
-        end = FIRST_WHERE(i, end, location->waits.count, slice_of(walk->analysis, location, i) > slice);
+        int slice = slice_of(walk->trace, location, first);
+        end = FIRST_WHERE(i, end, location->waits.count, slice_of(walk->trace, location, i) > slice);
         for (uint32_t wait = first; wait < end; wait++)
-            location->waits.items[wait].slice = slice;
-        EXCHANGE_MESSAGE(&walk->analysis->exchange, slice, walk->hop_box, struct hop) =
-            (struct hop){{.location = location->number, .wait = first}, {.wait = end}};
+            slices[wait] = slice;
+        EXCHANGE_MESSAGE(&walk->exchange, slice, walk->range_handler, struct wait_range) =
+            (struct wait_range){location->number, first, end};
     }
 }
 
@@ -143,35 +157,35 @@ static uint64_t *find_avoided(const struct pearl_trace *trace)
     return bits;
 }
 
-static bool may_visit(const struct walk *walk, uint32_t location)
+static bool may_visit(const struct path_walk *walk, uint32_t location)
 {
     if (location == PEARL_NONE)
         return false;
-    uint32_t process = walk->analysis->trace->defs->locations.items[location].process;
+    uint32_t process = walk->trace->defs->locations.items[location].process;
     return !(walk->avoided[process / 64] >> process % 64 & 1);
 }
 
-static void ask(struct walk *walk, struct question question)
+static void send_query(struct path_walk *walk, struct cause_query query)
 {
-    ANA_LETTER_TO(walk->analysis, question.cause.location, walk->question_box, struct question) = question;
+    PEARL_SEND_TO_LOCATION(&walk->exchange, walk->trace, query.cause.location, walk->query_handler,
+                           struct cause_query) = query;
 }
 
-static void ask_for_cause(void *walk, struct ana_location *location, uint32_t index)
+static void query_cause(void *walk, const struct ana_location_waits *location, uint32_t index)
 {
     const struct ana_wait *wait = &location->waits.items[index];
-    struct position from = {location->number, 0, index, wait->slice};
+    struct path_position from = {location->number, 0, index, state_of(walk, location->number)->slices[index]};
     if (may_visit(walk, wait->cause_location))
-        ask(walk, (struct question){{wait->cause_location, wait->cause_event}, wait->cause_cut, from});
-    else if (!(wait->flags & ANA_PATH_ENDS))
-        ask(walk, (struct question){{location->number, wait->event}, wait->cut, from});
+        send_query(walk,
+                   (struct cause_query){{wait->cause_location, wait->cause_event}, wait->cause_enter_event, from});
+    else if (!(wait->flags & ANA_WAIT_STARTS_PATH))
+        send_query(walk, (struct cause_query){{location->number, wait->event}, wait->enter_event, from});
 }
 
-/* Without a complete MPI_Finalize, the path starts where the last master thread ends. */
-static void ask_for_start(struct walk *walk)
+/* Without a complete MPI_Finalize, the walk starts where the last master thread ends. */
+static void query_start(struct path_walk *walk, struct pearl_event_id start)
 {
-    const struct analysis *analysis = walk->analysis;
-    const struct pearl_trace *trace = analysis->trace;
-    struct pearl_event_id start = analysis->path_start;
+    const struct pearl_trace *trace = walk->trace;
     uint64_t latest = may_visit(walk, start.location) ? UINT64_MAX : 0;
     ARRAY_EACH (process, &trace->processes) {
         const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location)->timeline;
@@ -186,59 +200,66 @@ static void ask_for_start(struct walk *walk)
     uint64_t first = latest == latest_of_all ? start.location : PEARL_NONE;
     communicator_reduce_u64(trace->world, REDUCE_MIN, &first, 1);
     if (latest && latest == latest_of_all && first == start.location)
-        ask(walk, (struct question){start, start.event, {.location = PEARL_NONE}});
+        send_query(walk, (struct cause_query){start, start.event, {.location = PEARL_NONE}});
 }
 
 /* Each wait is passed at most once, so that skewed clocks cannot send the walk in circles. */
-static void walk_on(struct walk *walk)
+static void walk_slice(struct path_walk *walk)
 {
-    struct analysis *analysis = walk->analysis;
-    struct position at = walk->next;
+    struct path_position at = walk->next;
     walk->next.location = PEARL_NONE;
     while (at.location != PEARL_NONE) {
-        if (at.wait != PEARL_NONE && at.slice != analysis->trace->world->rank) {
-            EXCHANGE_MESSAGE(&analysis->exchange, at.slice, walk->step_box, struct position) = at;
+        if (at.wait != PEARL_NONE && at.slice != walk->trace->world->rank) {
+            EXCHANGE_MESSAGE(&walk->exchange, at.slice, walk->step_handler, struct path_position) = at;
             return;
         }
-        ANA_LETTER_TO(analysis, at.location, walk->stretch_box, struct position) = at;
+        PEARL_SEND_TO_LOCATION(&walk->exchange, walk->trace, at.location, walk->segment_handler, struct path_position) =
+            at;
         if (at.wait == PEARL_NONE)
             return;
-        struct run *run = &walk->runs.items[*map_find(&walk->run_numbers, at.location)];
-        struct position *onward = &run->onward.items[at.wait - run->first_wait];
+        struct path_position *onward = onward_from(walk, at);
         at = *onward;
         onward->location = PEARL_NONE;
-        exchange_progress(&analysis->exchange);
+        exchange_progress(&walk->exchange);
     }
 }
 
-void ana_follow_critical_path(struct analysis *analysis)
+void ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_waits *waits,
+                              struct pearl_event_id last_finalize, struct ana_values *values)
 {
-    struct exchange *exchange = &analysis->exchange;
-    struct walk walk = {.analysis = analysis,
-                        .next.location = PEARL_NONE,
-                        .avoided = find_avoided(analysis->trace),
-                        .guesses = xcalloc(analysis->trace->locations.count, sizeof *walk.guesses)};
-    ana_vector_open(&walk.work, analysis->trace->tree.paths.count);
-    walk.question_box = exchange_add_handler(exchange, on_question, &walk);
-    walk.hop_box = exchange_add_handler(exchange, on_hop, &walk);
-    walk.step_box = exchange_add_handler(exchange, on_step, &walk);
-    walk.stretch_box = exchange_add_handler(exchange, on_stretch, &walk);
-    ANA_EACH_LOCATION(location, analysis)
-    announce_runs(&walk, location);
+    struct path_walk walk = {.trace = trace,
+                             .waits = waits,
+                             .values = values,
+                             .locations = xcalloc(trace->locations.count, sizeof *walk.locations),
+                             .next.location = PEARL_NONE,
+                             .avoided = find_avoided(trace)};
+    struct exchange *exchange = &walk.exchange;
+    ana_profile_open(&walk.work, trace->tree.paths.count);
+    exchange_open(exchange, trace->world);
+    walk.range_handler = exchange_add_handler(exchange, on_range, &walk);
+    walk.query_handler = exchange_add_handler(exchange, on_query, &walk);
+    walk.edge_handler = exchange_add_handler(exchange, on_edge, &walk);
+    walk.step_handler = exchange_add_handler(exchange, on_step, &walk);
+    walk.segment_handler = exchange_add_handler(exchange, on_segment, &walk);
+    ARRAY_EACH (location, &waits->locations)
+        assign_slices(&walk, location);
     exchange_finish(exchange);
-    ask_for_start(&walk);
-    ana_visit_waits(analysis, ANA_FORWARDS, ask_for_cause, &walk);
+    query_start(&walk, last_finalize);
+    ana_visit_waits(waits, exchange, ANA_FORWARDS, query_cause, &walk);
     for (uint64_t walking = 1; walking;) {
         exchange_finish(exchange);
         walking = walk.next.location != PEARL_NONE;
-        communicator_reduce_u64(analysis->trace->world, REDUCE_MAX, &walking, 1);
-        walk_on(&walk);
+        communicator_reduce_u64(trace->world, REDUCE_MAX, &walking, 1);
+        walk_slice(&walk);
     }
-    ARRAY_EACH (run, &walk.runs)
-        array_free(&run->onward);
-    array_free(&walk.runs);
-    map_free(&walk.run_numbers);
-    ana_vector_close(&walk.work);
+    ARRAY_EACH (each, &walk.in_slice)
+        array_free(&each->onward);
+    for (size_t i = 0; i < trace->locations.count; i++)
+        free(walk.locations[i].slices);
+    array_free(&walk.in_slice);
+    map_free(&walk.slice_indices);
+    exchange_close(exchange);
+    ana_profile_close(&walk.work);
     free(walk.avoided);
-    free(walk.guesses);
+    free(walk.locations);
 }

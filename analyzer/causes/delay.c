@@ -1,200 +1,216 @@
-/* Delay costs: charges each wait to the call paths in which its cause worked longer than the waiter since
- * they last met, and to the cause's own waits in that interval, which pass the cost on in turn.
- *
- * Costs carry a label, so that they reach the report by kind and by the waiting call path at the end of
- * their chain: the index of one of the longest victims, or ANA_FOLLOWED_VICTIMS plus a kind. */
-#include "analyzer/causes/inheritance.h"
+#include "analyzer/causes/delay.h"
+
+#include "analyzer/causes/gallop.h"
+#include "analyzer/causes/intervals.h"
 #include "analyzer/causes/profile.h"
-#include "common/search.h"
+#include "analyzer/causes/segment_tree.h"
 
 #include <math.h>
 
-enum { LABELS = ANA_FOLLOWED_VICTIMS + DELAY_KIND_COUNT };
+/* Each cost keeps its origin, so that it reaches the report by kind and by the waiting call path at the end of its
+ * chain. An origin is the index of a followed waiting call path, or ANA_FOLLOWED_PATHS plus a delay kind. */
+enum { ORIGINS = ANA_FOLLOWED_PATHS + DELAY_KIND_COUNT };
 
-/* Shares of a victim below this part of a tick are followed by their kind alone, which keeps the labels few. */
+/* A cost below this part of a tick keeps only its kind as its origin, so that the origins stay few. */
 #define NEGLIGIBLE_TICKS 1e-3
 
 struct delay_location {
-    struct ana_heirs heirs;
-    struct ana_location *location;
+    struct ana_segment_tree tree;
+    const struct ana_location_waits *location;
+    struct ana_location_values *values;
+    const ana_sync_point_array *points;
+    struct ana_intervals intervals;
     struct ana_blocks blocks;
-    bool *claimed;
-    uint32_t unclaimed_end; /* no wait from here on is unclaimed */
-    uint32_t last_point;    /* where the last search ended */
+    bool *requested;
+    uint32_t unrequested_end; /* all waits from here on have been requested */
+    uint32_t last_point;      /* where the last search ended */
 };
 
-struct delays {
-    struct analysis *analysis;
+struct delay_analysis {
+    const struct pearl_trace *trace;
+    const struct ana_patterns *patterns;
+    struct ana_delay_costs result;
+    struct exchange exchange;
     struct delay_location *locations;
-    struct map victims, links;
-    enum delay_kind kinds[LABELS];
-    struct ana_vector work;
+    struct map waiting_paths; /* from (pattern, path) to the index in the ranking */
+    struct map links;         /* to the index in the result */
+    enum delay_kind kinds[ORIGINS];
+    struct ana_profile work;
     int64_t *waiters_work; /* by the paths of the whole trace; zero between uses */
-    struct ana_legacy *passed;
-    struct ana_legacy_pool pool;
-    uint32_t claim_box, reply_box;
+    struct ana_propagated_cost *passed;
+    struct ana_cost_pool pool;
+    uint32_t request_handler, reply_handler;
 };
 
-/* Followed by the waiter's work as shares, then by what it inherited as rates, in ticks. */
-struct claim {
+/* Asks the cause's location to explain a wait. It is followed by the waiter's work (struct ana_path_ticks), and then
+ * by the costs that were propagated to the wait (struct origin_cost). */
+struct delay_request {
     uint64_t ticks;
-    uint32_t cause_location, cause_event, waiter, cut;
-    uint32_t victim, kind;
-    uint32_t share_count, cost_count;
+    uint32_t cause_location, cause_event, waiter, enter_event;
+    uint32_t waiting_path, kind;
+    uint32_t work_count, cost_count;
 };
 
-struct reply {
+struct origin_cost {
+    double ticks;
+    uint32_t origin;
+};
+
+struct delay_reply {
     double indirect, unattributed;
-    uint32_t waiter, cut, kind;
+    uint32_t waiter, enter_event, kind;
 };
 
-static struct ana_interval interval_before(const struct ana_location *location, uint32_t since, uint32_t cut,
+static struct delay_location *location_of(const struct delay_analysis *delays, uint32_t location)
+{
+    return &delays->locations[location - delays->trace->first_location];
+}
+
+static struct ana_interval interval_before(const struct delay_location *at, uint32_t since, uint32_t enter_event,
                                            uint32_t end_wait)
 {
     if (since == PEARL_NONE)
-        return (struct ana_interval){0, cut, 0, end_wait};
-    const struct ana_point *start = &location->points.items[since];
-    uint32_t first_wait = start->waits_before;
-    while (first_wait < end_wait && location->waits.items[first_wait].event == start->event)
+        return (struct ana_interval){0, enter_event, 0, end_wait};
+    const struct ana_sync_point *start = &at->points->items[since];
+    uint32_t first_wait = at->intervals.of_point[since].waits_before;
+    while (first_wait < end_wait && at->location->waits.items[first_wait].event == start->event)
         first_wait++;
-    return (struct ana_interval){start->cut, cut, first_wait, end_wait};
+    return (struct ana_interval){start->enter_event, enter_event, first_wait, end_wait};
 }
 
 /* Leaves the work in delays->work and returns the waiting. The synchronisation that opens the interval is no work. */
-static uint64_t measure(struct delays *delays, struct delay_location *at, uint32_t since, struct ana_interval interval)
+static uint64_t measure(struct delay_analysis *delays, struct delay_location *at, uint32_t since,
+                        struct ana_interval interval)
 {
     uint64_t waiting = ana_work_in(at->location, &at->blocks, interval, &delays->work);
     if (since == PEARL_NONE)
         return waiting;
-    const struct ana_point *start = &at->location->points.items[since];
+    const struct ana_sync_point *start = &at->points->items[since];
     const struct pearl_timeline *timeline = &at->location->trace->timeline;
-    uint32_t path = pearl_path_at(timeline, start->cut);
+    uint32_t path = pearl_path_at(timeline, start->enter_event);
     if (path != PEARL_NO_PATH) {
-        ana_vector_add(&delays->work, path, (int64_t)(pearl_time(timeline, start->cut) - start->resume));
+        ana_profile_add(&delays->work, path, (int64_t)(pearl_time(timeline, start->enter_event) - start->resume));
         if (delays->work.ticks[path] < 0)
             delays->work.ticks[path] = 0;
     }
     return waiting;
 }
 
-static void lose(struct delays *delays, struct ana_location *location, uint32_t cut, double ticks)
+static void add_unattributed(struct delay_analysis *delays, struct ana_location_values *location, uint32_t enter_event,
+                             double ticks)
 {
-    ana_add(location, METRIC_delay_unattributed, cut, ticks);
-    delays->analysis->unattributed += ticks;
+    ana_add(location, METRIC_delay_unattributed, enter_event, ticks);
+    delays->result.unattributed += ticks;
 }
 
-static double total_rate(const struct ana_legacy *legacy)
+static double total_rate(const struct ana_propagated_cost *propagated)
 {
     double total = 0;
-    for (uint32_t i = 0; legacy && i < legacy->count; i++)
-        total += legacy->rates[i].rate;
+    for (uint32_t i = 0; propagated && i < propagated->count; i++)
+        total += propagated->rates[i].rate;
     return total;
 }
 
-static uint32_t inherit(const struct delays *delays, const struct ana_wait *wait, const struct ana_legacy *legacy,
-                        struct ana_rate *costs)
+static uint32_t propagated_ticks(const struct delay_analysis *delays, const struct ana_wait *wait,
+                                 const struct ana_propagated_cost *propagated, struct origin_cost *costs)
 {
     double by_kind[DELAY_KIND_COUNT] = {0};
     uint32_t count = 0;
-    for (const struct ana_rate *each = legacy->rates; each < legacy->rates + legacy->count; each++) {
+    for (const struct ana_cost_rate *each = propagated->rates; each < propagated->rates + propagated->count; each++) {
         double cost = each->rate * (double)wait->ticks;
-        /* Scalasca drops what MPI_Finalize inherits, so its kinds must not get it. */
+        /* Scalasca drops the costs that are propagated to MPI_Finalize, so its kinds must not get them. */
         if (wait->pattern == METRIC_mpi_finalize_wait)
             by_kind[DELAY_OTHER] += cost;
-        else if (each->label >= ANA_FOLLOWED_VICTIMS || cost < NEGLIGIBLE_TICKS)
-            by_kind[delays->kinds[each->label]] += cost;
+        else if (each->origin >= ANA_FOLLOWED_PATHS || cost < NEGLIGIBLE_TICKS)
+            by_kind[delays->kinds[each->origin]] += cost;
         else
-            costs[count++] = (struct ana_rate){cost, each->label};
+            costs[count++] = (struct origin_cost){cost, each->origin};
     }
     for (uint32_t kind = 0; kind < DELAY_KIND_COUNT; kind++)
         if (by_kind[kind] > 0)
-            costs[count++] = (struct ana_rate){by_kind[kind], ANA_FOLLOWED_VICTIMS + kind};
+            costs[count++] = (struct origin_cost){by_kind[kind], ANA_FOLLOWED_PATHS + kind};
     return count;
 }
 
-static void send_claim(struct delays *delays, struct delay_location *at, uint32_t index,
-                       const struct ana_legacy *legacy)
+static void send_request(struct delay_analysis *delays, struct delay_location *at, uint32_t index,
+                         const struct ana_propagated_cost *propagated)
 {
-    struct analysis *analysis = delays->analysis;
-    const struct ana_location *location = at->location;
+    const struct ana_location_waits *location = at->location;
     const struct ana_wait *wait = &location->waits.items[index];
     const uint32_t *global_path = location->trace->process->global_path;
     uint32_t earlier = index;
     while (earlier && location->waits.items[earlier - 1].event == wait->event)
         earlier--;
-    measure(delays, at, wait->order, interval_before(location, wait->order, wait->cut, earlier));
-    struct ana_rate costs[LABELS];
-    uint32_t cost_count = legacy ? inherit(delays, wait, legacy, costs) : 0;
-    const uint64_t *victim = map_find(
-        &delays->victims, pearl_pair(wait->pattern, global_path[pearl_path_at(&location->trace->timeline, wait->cut)]));
-    const struct ana_vector *work = &delays->work;
-    /* Claims need no order, so those on a long timeline are delivered stretch by stretch, the latest first. */
+    uint32_t since = at->intervals.wait_since[index];
+    measure(delays, at, since, interval_before(at, since, wait->enter_event, earlier));
+    struct origin_cost costs[ORIGINS];
+    uint32_t cost_count = propagated ? propagated_ticks(delays, wait, propagated, costs) : 0;
+    const uint64_t *waiting_path =
+        map_find(&delays->waiting_paths,
+                 pearl_pair(wait->pattern, global_path[pearl_path_at(&location->trace->timeline, wait->enter_event)]));
+    const struct ana_profile *work = &delays->work;
+    /* Requests need no order, so those on a long timeline are delivered part by part, the latest first. */
     uint32_t topic = wait->cause_location - wait->cause_event / 1024;
-    struct claim *claim = exchange_reserve_on(
-        &analysis->exchange, pearl_location_owner(analysis->trace, wait->cause_location), delays->claim_box, topic,
-        sizeof *claim + work->count * sizeof(struct ana_share) + cost_count * sizeof *costs);
-    *claim = (struct claim){wait->ticks,
-                            wait->cause_location,
-                            wait->cause_event,
-                            location->number,
-                            wait->cut,
-                            victim ? (uint32_t)*victim : PEARL_NONE,
-                            analysis->patterns->all[wait->pattern].delay,
-                            (uint32_t)work->count,
-                            cost_count};
-    struct ana_share *shares = (struct ana_share *)(claim + 1);
+    struct delay_request *request = exchange_reserve_on(
+        &delays->exchange, pearl_location_owner(delays->trace, wait->cause_location), delays->request_handler, topic,
+        sizeof *request + work->count * sizeof(struct ana_path_ticks) + cost_count * sizeof *costs);
+    *request = (struct delay_request){wait->ticks,
+                                      wait->cause_location,
+                                      wait->cause_event,
+                                      location->number,
+                                      wait->enter_event,
+                                      waiting_path ? (uint32_t)*waiting_path : PEARL_NONE,
+                                      delays->patterns->all[wait->pattern].delay,
+                                      (uint32_t)work->count,
+                                      cost_count};
+    struct ana_path_ticks *work_done = (struct ana_path_ticks *)(request + 1);
     for (size_t i = 0; i < work->count; i++)
-        shares[i] = (struct ana_share){work->ticks[work->paths[i]], global_path[work->paths[i]]};
-    memcpy(shares + work->count, costs, cost_count * sizeof *costs);
+        work_done[i] = (struct ana_path_ticks){work->ticks[work->paths[i]], global_path[work->paths[i]]};
+    memcpy(work_done + work->count, costs, cost_count * sizeof *costs);
 }
 
-static void on_release(void *context, struct ana_heirs *heirs, uint32_t index, const struct ana_legacy *legacy)
+static void on_release(void *context, struct ana_segment_tree *tree, uint32_t index,
+                       const struct ana_propagated_cost *propagated)
 {
-    struct delays *delays = context;
-    struct delay_location *at = (struct delay_location *)heirs;
+    struct delay_analysis *delays = context;
+    struct delay_location *at = (struct delay_location *)tree;
     const struct ana_wait *wait = &at->location->waits.items[index];
-    bool claimed = at->claimed[index];
-    at->claimed[index] = true;
+    bool requested = at->requested[index];
+    at->requested[index] = true;
     if (!wait->ticks)
         return;
     double ticks = (double)wait->ticks;
-    if (legacy && (wait->pattern == METRIC_mpi_latesender || wait->pattern == METRIC_mpi_latereceiver))
-        ana_add(at->location,
+    if (propagated && (wait->pattern == METRIC_mpi_latesender || wait->pattern == METRIC_mpi_latereceiver))
+        ana_add(at->values,
                 wait->pattern == METRIC_mpi_latesender ? METRIC_mpi_wait_propagating_ls
                                                        : METRIC_mpi_wait_propagating_lr,
-                wait->cut, legacy->propagating * ticks);
-    if (claimed || wait->cause_location == PEARL_NONE)
-        lose(delays, at->location, wait->cut, ticks * (total_rate(legacy) + !claimed));
+                wait->enter_event, propagated->propagating * ticks);
+    if (requested || wait->cause_location == PEARL_NONE)
+        add_unattributed(delays, at->values, wait->enter_event, ticks * (total_rate(propagated) + !requested));
     else
-        send_claim(delays, at, index, legacy);
+        send_request(delays, at, index, propagated);
 }
 
-/* Claims mostly come in order, so the search spreads from where the last one ended. */
-static const struct ana_point *find_cause(struct delay_location *at, const struct claim *claim)
+/* The index of the cause's synchronisation point. */
+static uint32_t find_cause(struct delay_location *at, const struct delay_request *request)
 {
-    const struct ana_point *points = at->location->points.items;
-    size_t count = at->location->points.count;
-    uint64_t wanted = pearl_pair(claim->cause_event, claim->waiter);
-    size_t low = at->last_point;
-    size_t high = at->last_point;
-    for (size_t step = 2; low && pearl_pair(points[low].event, points[low].peer) >= wanted; step *= 2)
-        low = excess_u64(low, step);
-    for (size_t step = 2; high < count && pearl_pair(points[high].event, points[high].peer) < wanted; step *= 2)
-        high = min_u64(count, high + step);
-    low = FIRST_WHERE(i, low, high, pearl_pair(points[i].event, points[i].peer) >= wanted);
-    while (!(points[low].flags & ANA_CAUSE))
-        low++;
-    at->last_point = (uint32_t)low;
-    return &points[low];
+    const struct ana_sync_point *points = at->points->items;
+    uint64_t wanted = pearl_pair(request->cause_event, request->waiter);
+    uint32_t found =
+        FIRST_WHERE_NEAR(i, at->last_point, at->points->count, pearl_pair(points[i].event, points[i].peer) >= wanted);
+    while (!(points[found].flags & ANA_POINT_CAUSE))
+        found++;
+    return at->last_point = found;
 }
 
 /* Reduces delays->work to what exceeds the waiter's, and returns its sum. */
-static int64_t subtract_waiter(struct delays *delays, const uint32_t *global_path, const struct claim *claim)
+static int64_t subtract_waiter(struct delay_analysis *delays, const uint32_t *global_path,
+                               const struct delay_request *request)
 {
-    const struct ana_share *shares = (const struct ana_share *)(claim + 1);
-    struct ana_vector *work = &delays->work;
-    for (uint32_t i = 0; i < claim->share_count; i++)
-        delays->waiters_work[shares[i].path] = shares[i].ticks;
+    const struct ana_path_ticks *work_done = (const struct ana_path_ticks *)(request + 1);
+    struct ana_profile *work = &delays->work;
+    for (uint32_t i = 0; i < request->work_count; i++)
+        delays->waiters_work[work_done[i].path] = work_done[i].ticks;
     int64_t sum = 0;
     for (size_t i = 0; i < work->count; i++) {
         int64_t *ticks = &work->ticks[work->paths[i]];
@@ -202,31 +218,31 @@ static int64_t subtract_waiter(struct delays *delays, const uint32_t *global_pat
         *ticks = *ticks < 0 ? 0 : *ticks;
         sum += *ticks;
     }
-    for (uint32_t i = 0; i < claim->share_count; i++)
-        delays->waiters_work[shares[i].path] = 0;
+    for (uint32_t i = 0; i < request->work_count; i++)
+        delays->waiters_work[work_done[i].path] = 0;
     return sum;
 }
 
-static struct ana_link *link_of(struct delays *delays, const struct pearl_process *process, uint32_t victim,
-                                uint32_t path)
+static struct ana_delay_link *link_of(struct delay_analysis *delays, const struct pearl_process *process,
+                                      uint32_t waiting_path, uint32_t path)
 {
-    struct analysis *analysis = delays->analysis;
-    uint64_t key = pearl_pair(process->rank, victim << PEARL_PATH_BITS | path);
+    uint64_t key = pearl_pair(process->rank, waiting_path << PEARL_PATH_BITS | path);
     const uint64_t *number = map_find(&delays->links, key);
     if (number)
-        return &analysis->links.items[*number];
-    *map_at(&delays->links, key) = analysis->links.count;
-    array_push(&analysis->links,
-               (struct ana_link){.victim = victim, .path = process->global_path[path], .process = process->rank});
-    return array_last(&analysis->links);
+        return &delays->result.links.items[*number];
+    *map_at(&delays->links, key) = delays->result.links.count;
+    array_push(&delays->result.links, (struct ana_delay_link){.waiting_path = waiting_path,
+                                                              .path = process->global_path[path],
+                                                              .process = process->rank});
+    return array_last(&delays->result.links);
 }
 
-enum term { SHORT_TERM, LONG_TERM };
+enum cost_term { SHORT_TERM, LONG_TERM };
 
-static void charge_work(struct delays *delays, struct ana_location *location, enum term term, enum delay_kind kind,
-                        uint32_t victim, double rate)
+static void charge_work(struct delay_analysis *delays, struct ana_location_values *location, enum cost_term term,
+                        enum delay_kind kind, uint32_t waiting_path, double rate)
 {
-    const struct ana_vector *work = &delays->work;
+    const struct ana_profile *work = &delays->work;
     double *values =
         ana_column(location, term == LONG_TERM ? delay_metrics[kind].long_term : delay_metrics[kind].short_term);
     for (size_t i = 0; i < work->count; i++) {
@@ -235,76 +251,80 @@ static void charge_work(struct delays *delays, struct ana_location *location, en
             continue;
         double cost = rate * (double)work->ticks[path];
         values[path] += cost;
-        if (victim == PEARL_NONE)
+        if (waiting_path == PEARL_NONE)
             continue;
-        struct ana_link *link = link_of(delays, location->trace->process, victim, path);
+        struct ana_delay_link *link = link_of(delays, location->trace->process, waiting_path, path);
         link->ticks += cost;
         link->direct += term == SHORT_TERM ? cost : 0;
     }
 }
 
-static void add_rate(struct ana_legacy *legacy, struct ana_rate added)
+static void add_rate(struct ana_propagated_cost *propagated, struct ana_cost_rate added)
 {
-    uint32_t place = 0;
-    while (place < legacy->count && legacy->rates[place].label < added.label)
-        place++;
-    if (place < legacy->count && legacy->rates[place].label == added.label) {
-        legacy->rates[place].rate += added.rate;
+    uint32_t position = 0;
+    while (position < propagated->count && propagated->rates[position].origin < added.origin)
+        position++;
+    if (position < propagated->count && propagated->rates[position].origin == added.origin) {
+        propagated->rates[position].rate += added.rate;
         return;
     }
-    memmove(legacy->rates + place + 1, legacy->rates + place, (legacy->count++ - place) * sizeof added);
-    legacy->rates[place] = added;
+    memmove(propagated->rates + position + 1, propagated->rates + position,
+            (propagated->count++ - position) * sizeof added);
+    propagated->rates[position] = added;
 }
 
-static void on_claim(void *context, const void *payload)
+static void on_request(void *context, const void *payload)
 {
-    struct delays *delays = context;
-    struct analysis *analysis = delays->analysis;
-    const struct claim *claim = payload;
-    const struct ana_rate *costs =
-        (const struct ana_rate *)((const struct ana_share *)(claim + 1) + claim->share_count);
-    struct delay_location *at = &delays->locations[claim->cause_location - analysis->trace->first_location];
-    const struct ana_point *cause = find_cause(at, claim);
-    struct ana_interval interval = interval_before(at->location, cause->since, cause->cut, cause->waits_before);
+    struct delay_analysis *delays = context;
+    const struct delay_request *request = payload;
+    const struct origin_cost *costs =
+        (const struct origin_cost *)((const struct ana_path_ticks *)(request + 1) + request->work_count);
+    struct delay_location *at = location_of(delays, request->cause_location);
+    uint32_t point = find_cause(at, request);
+    const struct ana_point_interval *cause = &at->intervals.of_point[point];
+    struct ana_interval interval =
+        interval_before(at, cause->since, at->points->items[point].enter_event, cause->waits_before);
     double waiting = (double)measure(delays, at, cause->since, interval);
-    double whole = waiting + (double)subtract_waiter(delays, at->location->trace->process->global_path, claim);
+    double whole = waiting + (double)subtract_waiter(delays, at->location->trace->process->global_path, request);
 
-    bool of_message = claim->kind == DELAY_LATE_SENDER || claim->kind == DELAY_LATE_RECEIVER;
-    double ticks = (double)claim->ticks;
+    bool of_message = request->kind == DELAY_LATE_SENDER || request->kind == DELAY_LATE_RECEIVER;
+    double ticks = (double)request->ticks;
     double explained = whole > 0 && !of_message ? ticks : fmin(ticks, whole);
-    double share = whole > 0 ? explained / whole : 0;
-    struct reply reply = {of_message ? share * waiting : 0, ticks - explained, claim->waiter, claim->cut, claim->kind};
-    struct ana_legacy *passed = delays->passed;
-    passed->propagating = of_message ? share : 0;
+    double fraction = whole > 0 ? explained / whole : 0;
+    struct delay_reply reply = {of_message ? fraction * waiting : 0, ticks - explained, request->waiter,
+                                request->enter_event, request->kind};
+    struct ana_propagated_cost *passed = delays->passed;
+    passed->propagating = of_message ? fraction : 0;
     passed->count = 0;
-    for (const struct ana_rate *cost = costs; cost < costs + claim->cost_count; cost++) {
+    for (const struct origin_cost *cost = costs; cost < costs + request->cost_count; cost++) {
         if (whole == 0) {
-            reply.unattributed += cost->rate;
+            reply.unattributed += cost->ticks;
             continue;
         }
-        charge_work(delays, at->location, LONG_TERM, delays->kinds[cost->label],
-                    cost->label < ANA_FOLLOWED_VICTIMS ? cost->label : PEARL_NONE, cost->rate / whole);
-        passed->rates[passed->count++] = (struct ana_rate){cost->rate / whole, cost->label};
+        charge_work(delays, at->values, LONG_TERM, delays->kinds[cost->origin],
+                    cost->origin < ANA_FOLLOWED_PATHS ? cost->origin : PEARL_NONE, cost->ticks / whole);
+        passed->rates[passed->count++] = (struct ana_cost_rate){cost->ticks / whole, cost->origin};
     }
-    charge_work(delays, at->location, SHORT_TERM, claim->kind, claim->victim, share);
+    charge_work(delays, at->values, SHORT_TERM, request->kind, request->waiting_path, fraction);
     if (reply.indirect > 0 || reply.unattributed > 0)
-        ANA_LETTER_TO(analysis, claim->waiter, delays->reply_box, struct reply) = reply;
-    add_rate(passed,
-             (struct ana_rate){share, claim->victim < ANA_FOLLOWED_VICTIMS ? claim->victim
-                                                                           : ANA_FOLLOWED_VICTIMS + claim->kind});
-    ana_heirs_pay(&at->heirs, interval.first_wait, interval.end_wait, waiting > 0 ? passed : NULL);
+        PEARL_SEND_TO_LOCATION(&delays->exchange, delays->trace, request->waiter, delays->reply_handler,
+                               struct delay_reply) = reply;
+    add_rate(passed, (struct ana_cost_rate){fraction, request->waiting_path < ANA_FOLLOWED_PATHS
+                                                          ? request->waiting_path
+                                                          : ANA_FOLLOWED_PATHS + request->kind});
+    ana_segment_tree_update(&at->tree, interval.first_wait, interval.end_wait, waiting > 0 ? passed : NULL);
 }
 
 static void on_reply(void *context, const void *payload)
 {
-    struct delays *delays = context;
-    const struct reply *reply = payload;
-    struct ana_location *location = ana_location(delays->analysis, reply->waiter);
+    struct delay_analysis *delays = context;
+    const struct delay_reply *reply = payload;
+    struct ana_location_values *location = location_of(delays, reply->waiter)->values;
     ana_add(location,
             reply->kind == DELAY_LATE_SENDER ? METRIC_mpi_wait_indirect_latesender
                                              : METRIC_mpi_wait_indirect_latereceiver,
-            reply->cut, reply->indirect);
-    lose(delays, location, reply->cut, reply->unattributed);
+            reply->enter_event, reply->indirect);
+    add_unattributed(delays, location, reply->enter_event, reply->unattributed);
 }
 
 static uint32_t count_workers(const struct pearl_trace *trace, const struct pearl_process *process)
@@ -315,19 +335,20 @@ static uint32_t count_workers(const struct pearl_trace *trace, const struct pear
     return count;
 }
 
-/* Nothing is known of a pause, so it is no idleness. */
-static void forget_pauses(const struct pearl_trace *trace, const struct pearl_process *process, struct ana_vector *work)
+/* Nothing is known of a pause, so it does not count as idle time. */
+static void exclude_pauses(const struct pearl_trace *trace, const struct pearl_process *process,
+                           struct ana_profile *work)
 {
     for (size_t i = 0; i < work->count; i++)
         if (pearl_region_of(trace, process, work->paths[i])->properties.kind == REGION_PAUSE)
             work->ticks[work->paths[i]] = 0;
 }
 
-/* The master's serial stretches keep all its workers idle. Called once to expect, and once to pay. */
-static void charge_idle_threads(struct delays *delays, const struct pearl_process *process, bool paying)
+/* The master's serial phases keep all its workers idle. Called once to expect the updates, and once to make them. */
+static void charge_idle_threads(struct delay_analysis *delays, const struct pearl_process *process, bool charging)
 {
-    struct delay_location *at = &delays->locations[process->first_location - delays->analysis->trace->first_location];
-    uint32_t workers = count_workers(delays->analysis->trace, process);
+    struct delay_location *at = location_of(delays, process->first_location);
+    uint32_t workers = count_workers(delays->trace, process);
     uint32_t last_event = (uint32_t)excess_u64(pearl_event_count(&at->location->trace->timeline), 1);
     uint32_t first = 0;
     for (size_t i = 0; workers && i <= process->members.count; i++) {
@@ -337,32 +358,32 @@ static void charge_idle_threads(struct delays *delays, const struct pearl_proces
         struct ana_interval serial = {first, member ? member->fork : last_event, ana_waits_before(at->location, first),
                                       ana_waits_before(at->location, member ? member->fork : last_event + 1)};
         first = member ? member->join : 0;
-        if (!paying) {
-            ana_heirs_expect(&at->heirs, serial.first_wait, serial.end_wait);
+        if (!charging) {
+            ana_segment_tree_expect(&at->tree, serial.first_wait, serial.end_wait);
             continue;
         }
         ana_work_in(at->location, &at->blocks, serial, &delays->work);
-        forget_pauses(delays->analysis->trace, process, &delays->work);
-        charge_work(delays, at->location, SHORT_TERM, DELAY_OMP_IDLE, PEARL_NONE, workers);
-        *delays->passed = (struct ana_legacy){.count = 1};
-        delays->passed->rates[0] = (struct ana_rate){workers, ANA_FOLLOWED_VICTIMS + DELAY_OMP_IDLE};
-        ana_heirs_pay(&at->heirs, serial.first_wait, serial.end_wait, delays->passed);
+        exclude_pauses(delays->trace, process, &delays->work);
+        charge_work(delays, at->values, SHORT_TERM, DELAY_OMP_IDLE, PEARL_NONE, workers);
+        *delays->passed = (struct ana_propagated_cost){.count = 1};
+        delays->passed->rates[0] = (struct ana_cost_rate){workers, ANA_FOLLOWED_PATHS + DELAY_OMP_IDLE};
+        ana_segment_tree_update(&at->tree, serial.first_wait, serial.end_wait, delays->passed);
     }
 }
 
-/* Skewed clocks can make waits each other's causes. The latest then goes ahead without its inheritance. */
-static bool break_cycle(struct delays *delays)
+/* Skewed clocks can make waits each other's causes. The latest then goes ahead without its propagated costs. */
+static bool break_cycle(struct delay_analysis *delays)
 {
-    const struct pearl_trace *trace = delays->analysis->trace;
+    const struct pearl_trace *trace = delays->trace;
     uint64_t latest = 0;
     struct delay_location *chosen = NULL;
     for (struct delay_location *at = delays->locations; at < delays->locations + trace->locations.count; at++) {
-        while (at->unclaimed_end && at->claimed[at->unclaimed_end - 1])
-            at->unclaimed_end--;
-        if (!at->unclaimed_end)
+        while (at->unrequested_end && at->requested[at->unrequested_end - 1])
+            at->unrequested_end--;
+        if (!at->unrequested_end)
             continue;
         uint64_t time =
-            1 + pearl_time(&at->location->trace->timeline, at->location->waits.items[at->unclaimed_end - 1].event);
+            1 + pearl_time(&at->location->trace->timeline, at->location->waits.items[at->unrequested_end - 1].event);
         if (time > latest) {
             latest = time;
             chosen = at;
@@ -373,75 +394,94 @@ static bool break_cycle(struct delays *delays)
     uint64_t location = chosen && latest == latest_of_all ? chosen->location->number : UINT64_MAX;
     communicator_reduce_u64(trace->world, REDUCE_MIN, &location, 1);
     if (chosen && chosen->location->number == location)
-        on_release(delays, &chosen->heirs, chosen->unclaimed_end - 1, NULL);
+        on_release(delays, &chosen->tree, chosen->unrequested_end - 1, NULL);
     return latest_of_all;
 }
 
-static void prepare(struct delays *delays, struct delay_location *at, struct ana_location *location)
+static void prepare(struct delay_analysis *delays, const struct ana_location_waits *location,
+                    struct ana_sync_points *points, struct ana_values *values)
 {
+    struct delay_location *at = location_of(delays, location->number);
     uint32_t count = (uint32_t)location->waits.count;
     *at = (struct delay_location){
-        .heirs = {.pool = &delays->pool, .count = count, .release = on_release, .context = delays},
+        .tree = {.pool = &delays->pool, .count = count, .release = on_release, .context = delays},
         .location = location,
-        .claimed = xcalloc(count, sizeof(bool)),
-        .unclaimed_end = count};
-    ana_find_intervals(delays->analysis, location);
-    ARRAY_EACH (point, &location->points)
-        if (point->flags & ANA_CAUSE) {
-            struct ana_interval interval = interval_before(location, point->since, point->cut, point->waits_before);
-            ana_heirs_expect(&at->heirs, interval.first_wait, interval.end_wait);
+        .values = ana_values_at(values, location->number),
+        .points = ana_sync_points_at(points, location->number),
+        .intervals = ana_find_intervals(delays->trace->defs, points, location),
+        .requested = xcalloc(count, sizeof(bool)),
+        .unrequested_end = count};
+    ARRAY_EACH (point, at->points)
+        if (point->flags & ANA_POINT_CAUSE) {
+            const struct ana_point_interval *cause = &at->intervals.of_point[point - at->points->items];
+            struct ana_interval interval = interval_before(at, cause->since, point->enter_event, cause->waits_before);
+            ana_segment_tree_expect(&at->tree, interval.first_wait, interval.end_wait);
         }
     if (location->number == location->trace->process->first_location)
         charge_idle_threads(delays, location->trace->process, false);
-    ana_heirs_seal(&at->heirs);
+    ana_segment_tree_seal(&at->tree);
 }
 
-static void start_wait(void *context, struct ana_location *location, uint32_t wait)
+static void start_wait(void *delays, const struct ana_location_waits *location, uint32_t wait)
 {
-    struct delays *delays = context;
-    ana_heirs_start(&delays->locations[location - delays->analysis->locations].heirs, wait);
+    ana_segment_tree_start(&location_of(delays, location->number)->tree, wait);
 }
 
-void ana_add_delay_costs(struct analysis *analysis)
+static void number_origins(struct delay_analysis *delays, const struct ana_ranking *ranking)
 {
-    const struct pearl_trace *trace = analysis->trace;
-    struct delays delays = {.analysis = analysis,
-                            .locations = xcalloc(trace->locations.count, sizeof *delays.locations),
-                            .waiters_work = xcalloc(trace->tree.paths.count, sizeof(int64_t)),
-                            .passed = xmalloc(sizeof *delays.passed + LABELS * sizeof(struct ana_rate))};
-    ana_vector_open(&delays.work, trace->tree.paths.count);
-    delays.claim_box = exchange_add_handler(&analysis->exchange, on_claim, &delays);
-    delays.reply_box = exchange_add_handler(&analysis->exchange, on_reply, &delays);
-    for (uint32_t i = 0; i < analysis->victims.count; i++) {
-        const struct ana_tally *victim = &analysis->victims.items[i];
-        *map_at(&delays.victims, pearl_pair(victim->pattern, victim->path)) = i;
-        if (i < ANA_FOLLOWED_VICTIMS)
-            delays.kinds[i] = analysis->patterns->all[victim->pattern].delay;
+    for (uint32_t i = 0; i < ranking->longest.count; i++) {
+        const struct ana_path_statistics *waiting = &ranking->longest.items[i];
+        *map_at(&delays->waiting_paths, pearl_pair(waiting->pattern, waiting->path)) = i;
+        if (i < ANA_FOLLOWED_PATHS)
+            delays->kinds[i] = delays->patterns->all[waiting->pattern].delay;
     }
     for (uint32_t kind = 0; kind < DELAY_KIND_COUNT; kind++)
-        delays.kinds[ANA_FOLLOWED_VICTIMS + kind] = kind;
+        delays->kinds[ANA_FOLLOWED_PATHS + kind] = kind;
+}
 
-    for (size_t i = 0; i < trace->locations.count; i++)
-        prepare(&delays, &delays.locations[i], &analysis->locations[i]);
+struct ana_delay_costs ana_compute_delay_costs(const struct pearl_trace *trace, const struct ana_patterns *patterns,
+                                               const struct ana_waits *waits, struct ana_sync_points *points,
+                                               const struct ana_ranking *ranking, struct ana_values *values)
+{
+    struct delay_analysis delays = {.trace = trace,
+                                    .patterns = patterns,
+                                    .locations = xcalloc(trace->locations.count, sizeof *delays.locations),
+                                    .waiters_work = xcalloc(trace->tree.paths.count, sizeof(int64_t)),
+                                    .passed = xmalloc(sizeof *delays.passed + ORIGINS * sizeof(struct ana_cost_rate))};
+    ana_profile_open(&delays.work, trace->tree.paths.count);
+    exchange_open(&delays.exchange, trace->world);
+    delays.request_handler = exchange_add_handler(&delays.exchange, on_request, &delays);
+    delays.reply_handler = exchange_add_handler(&delays.exchange, on_reply, &delays);
+    number_origins(&delays, ranking);
+
+    ARRAY_EACH (location, &waits->locations)
+        prepare(&delays, location, points, values);
     ARRAY_EACH (process, &trace->processes)
         charge_idle_threads(&delays, process, true);
-    ana_visit_waits(analysis, ANA_BACKWARDS, start_wait, &delays);
+    ana_visit_waits(waits, &delays.exchange, ANA_BACKWARDS, start_wait, &delays);
     do
-        exchange_finish(&analysis->exchange);
+        exchange_finish(&delays.exchange);
     while (break_cycle(&delays));
+    communicator_reduce_double(trace->world, REDUCE_SUM, &delays.result.unattributed, 1);
 
     for (size_t i = 0; i < trace->locations.count; i++) {
-        ana_heirs_free(&delays.locations[i].heirs);
+        ana_segment_tree_free(&delays.locations[i].tree);
+        ana_intervals_free(&delays.locations[i].intervals);
         ana_blocks_free(&delays.locations[i].blocks);
-        free(delays.locations[i].claimed);
-        array_free(&analysis->locations[i].points);
+        free(delays.locations[i].requested);
     }
-    communicator_reduce_double(trace->world, REDUCE_SUM, &analysis->unattributed, 1);
-    ana_vector_close(&delays.work);
-    map_free(&delays.victims);
+    exchange_close(&delays.exchange);
+    ana_profile_close(&delays.work);
+    map_free(&delays.waiting_paths);
     map_free(&delays.links);
-    ana_legacy_pool_free(&delays.pool);
+    ana_cost_pool_free(&delays.pool);
     free(delays.passed);
     free(delays.waiters_work);
     free(delays.locations);
+    return delays.result;
+}
+
+void ana_delay_costs_free(struct ana_delay_costs *costs)
+{
+    array_free(&costs->links);
 }

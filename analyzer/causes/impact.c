@@ -1,40 +1,40 @@
-/* What the critical path says about the other locations: its imbalance, and each call path's impact. */
-#include "analyzer/analysis.h"
+#include "analyzer/causes/impact.h"
 
 #include <math.h>
 #include <otf2/OTF2_Definitions.h>
 
 /* Per call path of the whole trace. */
-struct totals {
+struct impact_totals {
     size_t count;
     double *critical, *work;
     double *imbalance, *absence; /* corrections to `critical` times the rates below */
     double length, imbalance_rate, absence_rate;
 };
 
-static bool is_thread(const struct analysis *analysis, const struct ana_location *location)
+static bool is_thread(const struct pearl_trace *trace, const struct ana_location_values *location)
 {
-    return analysis->trace->defs->locations.items[location->number].type == PEARL_CPU_THREAD;
+    return trace->defs->locations.items[location->number].type == PEARL_CPU_THREAD;
 }
 
-static void add_column(const struct ana_location *location, uint32_t column, double factor, double *global)
+static void add_column(const struct ana_location_values *location, uint32_t column, double factor, double *global)
 {
     const double *values = ana_find_column(location, column);
-    for (size_t path = 0; values && path < ana_path_count(location); path++)
+    for (size_t path = 0; values && path < pearl_path_count(location->trace); path++)
         global[location->trace->process->global_path[path]] += factor * values[path];
 }
 
-static void add_work(const struct analysis *analysis, const struct ana_location *location, double *work)
+static void add_work(const struct ana_patterns *patterns, const struct ana_location_values *location, double *work)
 {
     add_column(location, METRIC_time, 1, work);
     add_column(location, METRIC_omp_management, -1, work);
     for (uint32_t pattern = 0; pattern < METRIC_COUNT; pattern++)
-        if (analysis->patterns->all[pattern].delay)
+        if (patterns->all[pattern].delay)
             add_column(location, pattern, -1, work);
 }
 
 /* A worker's time from the closing barrier to the join belongs to no activity. */
-static void remove_tails(const struct pearl_process *process, const struct ana_location *location, double *active)
+static void remove_time_after_barrier(const struct pearl_process *process, const struct ana_location_values *location,
+                                      double *active)
 {
     const struct pearl_timeline *timeline = &location->trace->timeline;
     ARRAY_EACH (index, &location->trace->memberships) {
@@ -48,17 +48,18 @@ static void remove_tails(const struct pearl_process *process, const struct ana_l
     }
 }
 
-static void add_activities(const struct analysis *analysis, struct ana_location *location, struct totals *totals)
+static void add_activities(const struct ana_patterns *patterns, struct ana_location_values *location,
+                           struct impact_totals *totals)
 {
     const struct pearl_process *process = location->trace->process;
-    size_t count = ana_path_count(location);
+    size_t count = pearl_path_count(location->trace);
     double *active = ana_column(location, METRIC_non_critical_path_activities);
     double *critical = ana_column(location, METRIC_critical_path_activities);
     memcpy(active, ana_column(location, METRIC_time), count * sizeof *active);
     if (location->number != process->first_location)
-        remove_tails(process, location, active);
+        remove_time_after_barrier(process, location, active);
     for (uint32_t pattern = 0; pattern < METRIC_COUNT; pattern++) {
-        const double *waits = analysis->patterns->all[pattern].delay ? ana_find_column(location, pattern) : NULL;
+        const double *waits = patterns->all[pattern].delay ? ana_find_column(location, pattern) : NULL;
         for (size_t path = 0; waits && path < count; path++)
             active[path] -= waits[path];
     }
@@ -88,68 +89,69 @@ static void add_activities(const struct analysis *analysis, struct ana_location 
     }
 }
 
-/* Turns `work` into the share of each call path's critical time that exceeds the mean, callees included. */
-static void find_imbalance(const struct pearl_trace *trace, struct totals *totals)
+/* Per call path, the fraction of its critical time that exceeds the mean, callees included. The caller frees it. */
+static double *find_imbalance(const struct pearl_trace *trace, const struct impact_totals *totals)
 {
     double threads = trace->defs->cpu_thread_count;
+    double *fractions = xcalloc(totals->count, sizeof *fractions);
     double *critical = xcalloc(totals->count, sizeof *critical);
+    double *work = xcalloc(totals->count, sizeof *work);
     for (size_t path = 0; path < totals->count; path++)
-        if (trace->defs->regions.items[trace->tree.paths.items[path].region].properties.role ==
+        if (trace->defs->regions.items[trace->tree.paths.items[path].region].properties.role !=
             OTF2_REGION_ROLE_ORDERED)
-            totals->work[path] = 0;
+            work[path] = totals->work[path];
     for (size_t path = totals->count; path-- > 0;) {
         uint32_t parent = trace->tree.paths.items[path].parent;
         critical[path] += totals->critical[path];
         if (parent != PEARL_NO_PATH) {
             critical[parent] += critical[path];
-            totals->work[parent] += totals->work[path];
+            work[parent] += work[path];
         }
-        totals->work[path] =
-            critical[path] > 0 ? fmax(0, critical[path] - totals->work[path] / threads) / critical[path] : 0;
+        fractions[path] = critical[path] > 0 ? fmax(0, critical[path] - work[path] / threads) / critical[path] : 0;
     }
+    free(work);
     free(critical);
+    return fractions;
 }
 
-void ana_add_impact(struct analysis *analysis)
+void ana_add_impact(const struct pearl_trace *trace, const struct ana_patterns *patterns, struct ana_values *values)
 {
-    const struct pearl_trace *trace = analysis->trace;
     size_t count = trace->tree.paths.count;
     double *block = xcalloc(4 * count, sizeof *block);
-    struct totals totals = {.count = count,
-                            .critical = block,
-                            .work = block + count,
-                            .imbalance = block + 2 * count,
-                            .absence = block + 3 * count};
-    ANA_EACH_LOCATION(location, analysis)
-    {
+    struct impact_totals totals = {.count = count,
+                                   .critical = block,
+                                   .work = block + count,
+                                   .imbalance = block + 2 * count,
+                                   .absence = block + 3 * count};
+    ARRAY_EACH (location, &values->locations) {
         add_column(location, METRIC_critical_path, 1, totals.critical);
-        if (is_thread(analysis, location))
-            add_work(analysis, location, totals.work);
+        if (is_thread(trace, location))
+            add_work(patterns, location, totals.work);
     }
     communicator_reduce_double(trace->world, REDUCE_SUM, totals.critical, 2 * count);
     for (size_t path = 0; path < count; path++)
         totals.length += totals.critical[path];
-    ANA_EACH_LOCATION(location, analysis)
-    if (is_thread(analysis, location))
-        add_activities(analysis, location, &totals);
+    ARRAY_EACH (location, &values->locations)
+        if (is_thread(trace, location))
+            add_activities(patterns, location, &totals);
     for (size_t path = 0; path < count; path++) {
         totals.imbalance[path] += totals.imbalance_rate * totals.critical[path];
         totals.absence[path] += totals.absence_rate * totals.critical[path];
     }
     communicator_reduce_double(trace->world, REDUCE_SUM, totals.imbalance, 2 * count);
-    find_imbalance(trace, &totals);
-    ANA_EACH_LOCATION(location, analysis)
-    {
+    double *imbalanced = find_imbalance(trace, &totals);
+    ARRAY_EACH (location, &values->locations) {
         const double *own = ana_find_column(location, METRIC_critical_path);
-        for (size_t path = 0; own && path < ana_path_count(location); path++) {
+        for (size_t path = 0; own && path < pearl_path_count(location->trace); path++) {
             uint32_t global = location->trace->process->global_path[path];
             if (own[path] <= 0)
                 continue;
-            double share = own[path] / totals.critical[global];
-            ana_column(location, METRIC_critical_path_imbalance)[path] = own[path] * totals.work[global];
-            ana_column(location, METRIC_critical_imbalance_impact)[path] = fmax(0, totals.imbalance[global] * share);
-            ana_column(location, METRIC_inter_partition_imbalance)[path] = fmax(0, totals.absence[global] * share);
+            double fraction = own[path] / totals.critical[global];
+            ana_column(location, METRIC_critical_path_imbalance)[path] = own[path] * imbalanced[global];
+            ana_column(location, METRIC_critical_imbalance_impact)[path] = fmax(0, totals.imbalance[global] * fraction);
+            ana_column(location, METRIC_inter_partition_imbalance)[path] = fmax(0, totals.absence[global] * fraction);
         }
     }
+    free(imbalanced);
     free(block);
 }

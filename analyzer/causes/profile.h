@@ -1,38 +1,38 @@
-/* profile.h - what each call path took within an interval of one location, less its waiting.
- * Long intervals are answered from sums over blocks, so the cost follows the number of call paths
- * in the interval, not its length. */
+/* profile.h - the time that each call path took within an interval of one location, less its waiting. Long intervals
+ * are answered from a hierarchy of sums over blocks, so the cost follows the number of call paths in the interval,
+ * not its length. Nothing here is collective. */
+#include "analyzer/waits/waits.h"
 #ifndef ANALYZER_CAUSES_PROFILE_H
 #define ANALYZER_CAUSES_PROFILE_H
-#include "analyzer/analysis.h"
 
-/* Ticks per call path; only the listed paths may have any. */
-struct ana_vector {
+/* A sparse vector of ticks per call path: only the listed paths may have any. */
+struct ana_profile {
     int64_t *ticks;
     bool *listed;
     uint32_t *paths;
     size_t count;
 };
 
-void ana_vector_open(struct ana_vector *vector, size_t path_count);
-void ana_vector_close(struct ana_vector *vector);
+void ana_profile_open(struct ana_profile *profile, size_t path_count);
+void ana_profile_close(struct ana_profile *profile);
 
-static inline void ana_vector_add(struct ana_vector *vector, uint32_t path, int64_t ticks)
+static inline void ana_profile_add(struct ana_profile *profile, uint32_t path, int64_t ticks)
 {
-    if (!vector->listed[path]) {
-        vector->listed[path] = true;
-        vector->paths[vector->count++] = path;
+    if (!profile->listed[path]) {
+        profile->listed[path] = true;
+        profile->paths[profile->count++] = path;
     }
-    vector->ticks[path] += ticks;
+    profile->ticks[path] += ticks;
 }
 
-struct ana_share {
+struct ana_path_ticks {
     int64_t ticks;
     uint32_t path;
 };
 
 struct ana_block_level {
-    ARRAY(struct ana_share) shares;
-    ARRAY(size_t) starts; /* of each block's shares, and the end of the last */
+    ARRAY(struct ana_path_ticks) sums;
+    ARRAY(size_t) starts; /* of each block's sums, and the end of the last */
 };
 
 typedef struct {
@@ -53,7 +53,7 @@ struct ana_interval {
     uint32_t first_wait, end_wait;
 };
 
-/* Sets the vector to the work in the interval, nowhere below zero, and returns the waiting in it. */
-uint64_t ana_work_in(const struct ana_location *location, struct ana_blocks *blocks, struct ana_interval interval,
-                     struct ana_vector *work);
+/* Sets `work` to the work in the interval, nowhere below zero, and returns the waiting in it. */
+uint64_t ana_work_in(const struct ana_location_waits *location, struct ana_blocks *blocks, struct ana_interval interval,
+                     struct ana_profile *work);
 #endif

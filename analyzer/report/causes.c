@@ -1,4 +1,5 @@
-/* The waiting call paths, each with the call paths and ranks that caused it. */
+/* The waiting call paths of analysis.json, each with the call paths and ranks that caused it. The delay links are
+ * first summed over processes to choose the largest causes, and only those causes' links go to rank 0. */
 #include "analyzer/report/parts.h"
 #include "common/sort.h"
 #include "cube_writer/json.h"
@@ -8,34 +9,38 @@
 enum { MOST_CAUSES = 16, MOST_RANGES = 64, MOST_NAMED_RANKS = 8 };
 #define ENOUGH_OF_A_CAUSE 0.9
 
-typedef ARRAY(struct ana_link) link_array;
+typedef ARRAY(struct ana_delay_link) delay_link_array;
 
-static uint64_t cause_key(const struct ana_link *link)
+static uint64_t cause_key(const struct ana_delay_link *link)
 {
-    return pearl_pair(link->victim, link->path);
+    return pearl_pair(link->waiting_path, link->path);
 }
 
 /* Whole ticks decide, so that rounding, which varies with the number of ranks, does not. */
-static int by_size(const void *left, const void *right)
+static int larger_first(double a, double b)
 {
-    const struct ana_link *a = left;
-    const struct ana_link *b = right;
-    if (a->victim != b->victim)
-        return a->victim < b->victim ? -1 : 1;
-    if (round(a->ticks) != round(b->ticks))
-        return a->ticks > b->ticks ? -1 : 1;
-    return pearl_pair(a->path, a->process) < pearl_pair(b->path, b->process) ? -1 : 1;
+    return (round(a) < round(b)) - (round(a) > round(b));
 }
 
-static link_array sum_over_ranks(const struct ana_link *links, size_t count)
+static int by_size(const void *left, const void *right)
 {
-    link_array sums = {0};
+    const struct ana_delay_link *a = left;
+    const struct ana_delay_link *b = right;
+    if (a->waiting_path != b->waiting_path)
+        return a->waiting_path < b->waiting_path ? -1 : 1;
+    int order = larger_first(a->ticks, b->ticks);
+    return order ? order : a->path < b->path ? -1 : 1;
+}
+
+static delay_link_array sum_over_ranks(const struct ana_delay_link *links, size_t count)
+{
+    delay_link_array sums = {0};
     struct map numbers = {0};
     array_reserve(&sums, 1);
-    for (const struct ana_link *link = links; count && link < links + count; link++) {
+    for (const struct ana_delay_link *link = links; count && link < links + count; link++) {
         uint64_t *number = map_at(&numbers, cause_key(link));
         if (!*number) {
-            array_push(&sums, (struct ana_link){.victim = link->victim, .path = link->path});
+            array_push(&sums, (struct ana_delay_link){.waiting_path = link->waiting_path, .path = link->path});
             *number = sums.count;
         }
         sums.items[*number - 1].ticks += link->ticks;
@@ -45,19 +50,20 @@ static link_array sum_over_ranks(const struct ana_link *links, size_t count)
     return sums;
 }
 
-/* Gives every rank the largest causes of each victim, in order. */
-static link_array choose_causes(const struct report *report)
+/* Gives every rank the largest causes of each waiting call path, in order. */
+static delay_link_array choose_causes(const struct report_writer *report)
 {
-    link_array sums = sum_over_ranks(report->analysis->links.items, report->analysis->links.count);
+    delay_link_array sums =
+        sum_over_ranks(report->results->delay_costs->links.items, report->results->delay_costs->links.count);
     byte_array bytes = {0};
     array_append(&bytes, sums.items, sums.count * sizeof *sums.items);
     array_free(&sums);
     byte_array all = communicator_concatenate(report->trace->world, &bytes);
-    sums = sum_over_ranks((struct ana_link *)all.items, all.count / sizeof *sums.items);
+    sums = sum_over_ranks((struct ana_delay_link *)all.items, all.count / sizeof *sums.items);
     array_sort(&sums, by_size);
     for (size_t i = 0; i < sums.count; i++)
         if (round(sums.items[i].ticks) > 0 &&
-            (i < MOST_CAUSES || sums.items[i - MOST_CAUSES].victim != sums.items[i].victim))
+            (i < MOST_CAUSES || sums.items[i - MOST_CAUSES].waiting_path != sums.items[i].waiting_path))
             array_append(&bytes, &sums.items[i], sizeof *sums.items);
     communicator_broadcast(report->trace->world, 0, &bytes);
     sums.count = 0;
@@ -67,15 +73,31 @@ static link_array choose_causes(const struct report *report)
     return sums;
 }
 
-static uint64_t process_key(const void *link, const void *unused)
+/* What one process contributes to a chosen cause. */
+struct cause_part {
+    uint32_t cause, process;
+    double ticks;
+};
+
+static int parts_by_size(const void *left, const void *right)
+{
+    const struct cause_part *a = left;
+    const struct cause_part *b = right;
+    if (a->cause != b->cause)
+        return a->cause < b->cause ? -1 : 1;
+    int order = larger_first(a->ticks, b->ticks);
+    return order ? order : a->process < b->process ? -1 : 1;
+}
+
+static uint64_t process_key(const void *part, const void *unused)
 {
     (void)unused;
-    return ((const struct ana_link *)link)->process;
+    return ((const struct cause_part *)part)->process;
 }
 
 /* `ranks` are the cause's parts, the largest first. */
-static json_t *describe_cause(const struct report *report, const struct ana_link *cause, struct ana_link *ranks,
-                              size_t count)
+static json_t *describe_cause(const struct report_writer *report, const struct ana_delay_link *cause,
+                              struct cause_part *ranks, size_t count)
 {
     json_t *largest = json_array();
     for (size_t i = 0; i < min_u64(count, MOST_NAMED_RANKS); i++)
@@ -94,7 +116,7 @@ static json_t *describe_cause(const struct report *report, const struct ana_link
                      "ranks", cube_json_ranks(&causing), "by_rank", largest);
 }
 
-static json_t *describe_worst(const struct report *report, const struct ana_instance *worst)
+static json_t *describe_worst(const struct report_writer *report, const struct ana_instance *worst)
 {
     const struct pearl_defs *defs = report->defs;
     json_t *object = json_pack(
@@ -109,54 +131,55 @@ static json_t *describe_worst(const struct report *report, const struct ana_inst
     return object;
 }
 
-/* Gives rank 0 the parts of the chosen causes, with the cause's index as their `victim`, sorted by size. */
-static byte_array gather_parts(const struct report *report, const link_array *causes)
+/* Gives rank 0 the parts of the chosen causes, sorted by cause and size. */
+static byte_array gather_parts(const struct report_writer *report, const delay_link_array *causes)
 {
     struct map chosen = {0};
     ARRAY_EACH (cause, causes)
         *map_at(&chosen, cause_key(cause)) = (uint64_t)(cause - causes->items);
     byte_array bytes = {0};
-    ARRAY_EACH (link, &report->analysis->links) {
+    ARRAY_EACH (link, &report->results->delay_costs->links) {
         const uint64_t *cause = map_find(&chosen, cause_key(link));
-        struct ana_link part = {cause ? (uint32_t)*cause : 0, link->path, link->process, link->ticks, link->direct};
+        struct cause_part part = {cause ? (uint32_t)*cause : 0, link->process, link->ticks};
         if (cause)
             array_append(&bytes, &part, sizeof part);
     }
     map_free(&chosen);
     byte_array all = communicator_concatenate(report->trace->world, &bytes);
     if (all.count)
-        qsort(all.items, all.count / sizeof(struct ana_link), sizeof(struct ana_link), by_size);
+        qsort(all.items, all.count / sizeof(struct cause_part), sizeof(struct cause_part), parts_by_size);
     return all;
 }
 
-json_t *report_waits(const struct report *report)
+json_t *report_waits(const struct report_writer *report)
 {
-    const struct analysis *analysis = report->analysis;
-    link_array causes = choose_causes(report);
+    const struct ana_results *results = report->results;
+    delay_link_array causes = choose_causes(report);
     byte_array bytes = gather_parts(report, &causes);
-    struct ana_link *parts = (struct ana_link *)bytes.items;
+    struct cause_part *parts = (struct cause_part *)bytes.items;
     json_t *waits = report->is_root ? json_array() : NULL;
-    for (size_t victim = 0, cause = 0, part = 0; waits && victim < analysis->victims.count; victim++) {
+    for (size_t waiting_path = 0, cause = 0, part = 0; waits && waiting_path < results->ranking->longest.count;
+         waiting_path++) {
         json_t *list = json_array();
         double listed = 0;
-        for (; cause < causes.count && causes.items[cause].victim == victim; cause++) {
+        for (; cause < causes.count && causes.items[cause].waiting_path == waiting_path; cause++) {
             size_t first = part;
-            while (part < bytes.count / sizeof *parts && parts[part].victim == cause)
+            while (part < bytes.count / sizeof *parts && parts[part].cause == cause)
                 part++;
             listed += causes.items[cause].ticks;
             json_array_append_new(list, describe_cause(report, &causes.items[cause], parts + first, part - first));
         }
-        const struct ana_tally *tally = &analysis->victims.items[victim];
+        const struct ana_path_statistics *entry = &results->ranking->longest.items[waiting_path];
         json_array_append_new(
-            waits, json_pack("{ss si so sI so so}", "metric", analysis->patterns->all[tally->pattern].is.name, "cnode",
-                             (int)report->cnodes[tally->path], "seconds", report_seconds(report, (double)tally->total),
-                             "instances", (json_int_t)tally->count, "causes", list, "worst",
-                             describe_worst(report, &tally->worst)));
-        if (report->options->root_causes && analysis->patterns->all[tally->pattern].delay)
-            json_object_update_new(json_array_get(waits, victim),
+            waits, json_pack("{ss si so sI so so}", "metric", results->patterns->all[entry->pattern].is.name, "cnode",
+                             (int)report->cnodes[entry->path], "seconds", report_seconds(report, (double)entry->total),
+                             "instances", (json_int_t)entry->count, "causes", list, "worst",
+                             describe_worst(report, &entry->worst)));
+        if (report->options->root_causes && results->patterns->all[entry->pattern].delay)
+            json_object_update_new(json_array_get(waits, waiting_path),
                                    json_pack("{so sb}", "unlisted_seconds",
-                                             report_seconds(report, fmax(0, (double)tally->total - listed)),
-                                             "chains_followed", victim < ANA_FOLLOWED_VICTIMS));
+                                             report_seconds(report, fmax(0, (double)entry->total - listed)),
+                                             "chains_followed", waiting_path < ANA_FOLLOWED_PATHS));
     }
     array_free(&bytes);
     array_free(&causes);

@@ -9,7 +9,7 @@
 #include <jansson.h>
 #include <math.h>
 
-struct chrome {
+struct chrome_writer {
     rank_set ranges; /* empty for all ranks */
     bool *selected;
     size_t rank_count;
@@ -28,7 +28,7 @@ static bool parse_seconds(const char *option, const char *text, double *seconds,
     return (end != text && !*end && *seconds >= 0) || error_set(err, "%s takes seconds, not '%s'", option, text);
 }
 
-static bool parse_ranks(struct chrome *chrome, const char *text, struct error *err)
+static bool parse_ranks(struct chrome_writer *chrome, const char *text, struct error *err)
 {
     return rank_set_parse(&chrome->ranges, text) ||
            error_set(err, "--ranks takes a list such as 0-3,7, not '%s'", text);
@@ -36,7 +36,7 @@ static bool parse_ranks(struct chrome *chrome, const char *text, struct error *e
 
 static const bool *select_ranks(const struct pearl_defs *defs, void *context)
 {
-    struct chrome *chrome = context;
+    struct chrome_writer *chrome = context;
     chrome->rank_count = defs->processes.count;
     chrome->selected = xcalloc(defs->processes.count, sizeof *chrome->selected);
     for (size_t rank = 0; rank < defs->processes.count; rank++)
@@ -53,14 +53,14 @@ static char *quoted(const char *text)
 }
 
 /* Leaves the event's object open. */
-static void begin_event(const struct chrome *chrome, char phase, uint32_t location, uint64_t ticks)
+static void begin_event(const struct chrome_writer *chrome, char phase, uint32_t location, uint64_t ticks)
 {
     const struct pearl_defs *defs = chrome->trace->defs;
     fprintf(chrome->stream, ",\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u,\"ts\":%.3f", phase,
             pearl_process_of(defs, location), location, 1e6 * pearl_seconds(defs, (double)ticks));
 }
 
-static void write_name(const struct chrome *chrome, uint32_t location, const char *kind, const char *name)
+static void write_name(const struct chrome_writer *chrome, uint32_t location, const char *kind, const char *name)
 {
     char *json = quoted(name);
     begin_event(chrome, 'M', location, 0);
@@ -69,8 +69,8 @@ static void write_name(const struct chrome *chrome, uint32_t location, const cha
 }
 
 /* A parent's number is below its children's, so the higher of two paths is never their common ancestor. */
-static void move(const struct chrome *chrome, uint32_t location, uint32_t from, uint32_t to, uint64_t ticks,
-                 index_array *entered)
+static void change_path(const struct chrome_writer *chrome, uint32_t location, uint32_t from, uint32_t to,
+                        uint64_t ticks, index_array *entered)
 {
     const struct pearl_path *paths = pearl_location(chrome->trace, location)->process->tree.paths.items;
     while (from != to)
@@ -88,7 +88,7 @@ static void move(const struct chrome *chrome, uint32_t location, uint32_t from, 
     }
 }
 
-static void write_location(const struct chrome *chrome, uint32_t location)
+static void write_location(const struct chrome_writer *chrome, uint32_t location)
 {
     const struct pearl_defs *defs = chrome->trace->defs;
     const struct pearl_timeline *timeline = &pearl_location(chrome->trace, location)->timeline;
@@ -100,16 +100,16 @@ static void write_location(const struct chrome *chrome, uint32_t location)
     index_array entered = {0};
     uint32_t path = PEARL_NO_PATH, event = chrome->from ? pearl_event_at(timeline, chrome->from) : 0;
     for (; event < pearl_event_count(timeline) && pearl_time(timeline, event) <= chrome->to; event++) {
-        move(chrome, location, path, pearl_path_at(timeline, event), max_u64(pearl_time(timeline, event), chrome->from),
-             &entered);
+        change_path(chrome, location, path, pearl_path_at(timeline, event),
+                    max_u64(pearl_time(timeline, event), chrome->from), &entered);
         path = pearl_path_at(timeline, event);
     }
-    move(chrome, location, path, PEARL_NO_PATH, chrome->to, &entered);
+    change_path(chrome, location, path, PEARL_NO_PATH, chrome->to, &entered);
     array_free(&entered);
 }
 
 /* A viewer attaches an arrow to the call around its end, so the end must not lie on that call's edge. */
-static void write_arrow_end(const struct chrome *chrome, char phase, const struct pearl_endpoint *endpoint,
+static void write_arrow_end(const struct chrome_writer *chrome, char phase, const struct pearl_endpoint *endpoint,
                             uint64_t time, uint64_t bytes)
 {
     uint64_t margin =
@@ -123,7 +123,7 @@ static void write_arrow_end(const struct chrome *chrome, char phase, const struc
 
 static void write_arrow(void *context, const struct pearl_message *message)
 {
-    struct chrome *chrome = context;
+    struct chrome_writer *chrome = context;
     if (pearl_send_time(message) < chrome->from || message->receive->time > chrome->to)
         return;
     chrome->arrows++;
@@ -131,7 +131,7 @@ static void write_arrow(void *context, const struct pearl_message *message)
     write_arrow_end(chrome, 'f', message->receive, message->receive->time, message->bytes);
 }
 
-static bool write_file(struct chrome *chrome, const char *file, struct error *err)
+static bool write_file(struct chrome_writer *chrome, const char *file, struct error *err)
 {
     struct output output;
     if (!output_open(&output, file, err))
@@ -162,7 +162,7 @@ static void check_instance(void *violations, const struct pearl_instance *instan
     pearl_check_instance(violations, instance);
 }
 
-/* Unlike the analysis, a picture suffers from the smallest violation. */
+/* Unlike the analysis, a timeline view shows even the smallest violation, as an arrow that points backwards. */
 static void correct_clocks(struct pearl_trace *trace, enum pearl_correction correction)
 {
     struct pearl_violations violations = {0};
@@ -177,7 +177,7 @@ static void correct_clocks(struct pearl_trace *trace, enum pearl_correction corr
         pearl_correct_clocks(trace);
 }
 
-static bool has_ranks(const struct chrome *chrome, struct error *err)
+static bool has_ranks(const struct chrome_writer *chrome, struct error *err)
 {
     ARRAY_EACH (range, &chrome->ranges)
         if (chrome->selected && range->last >= (int64_t)chrome->rank_count)
@@ -186,7 +186,7 @@ static bool has_ranks(const struct chrome *chrome, struct error *err)
     return true;
 }
 
-static bool fit_window(struct chrome *chrome, double from, double to, struct error *err)
+static bool fit_window(struct chrome_writer *chrome, double from, double to, struct error *err)
 {
     const struct pearl_trace *trace = chrome->trace;
     double length = pearl_seconds(trace->defs, (double)trace->length);
@@ -201,7 +201,7 @@ bool chrome_export(const char *anchor, const struct chrome_options *options, enu
                    struct error *err)
 {
     const struct communicator alone = {.size = 1};
-    struct chrome chrome = {0};
+    struct chrome_writer chrome = {0};
     double from = 0, to = INFINITY;
     bool ok = parse_seconds("--from", options->from, &from, err) && parse_seconds("--to", options->to, &to, err) &&
               (!options->ranks || parse_ranks(&chrome, options->ranks, err));

@@ -1,4 +1,5 @@
-/* chrome.h - exports a part of a trace as Chrome trace JSON, which Perfetto shows. */
+/* chrome.h - exports a part of a trace as Chrome trace JSON, which Perfetto shows. Each change of call path becomes
+ * the ends and begins that lead there through the common ancestor, and each message an arrow. */
 #ifndef ANALYZER_REPORT_CHROME_H
 #define ANALYZER_REPORT_CHROME_H
 #include "pearl/clocks.h"

@@ -1,24 +1,26 @@
-/* The POP efficiencies, over a window of the run. */
+/* The POP efficiencies over a window of the run: parallel efficiency as load balance times communication efficiency,
+ * and the latter as serialisation times transfer. A thread's ideal time is its time without the part of MPI that is
+ * not waiting. */
 #include "analyzer/report/parts.h"
 #include "cube_writer/tree.h"
 
 #include <math.h>
 
-enum figure { OUTSIDE_MPI, USEFUL, EXECUTION, IDEAL, THREADS, MASTERS, FIGURES };
+enum efficiency_figure { OUTSIDE_MPI, USEFUL, EXECUTION, IDEAL, THREADS, MASTERS, FIGURES };
 
 static uint64_t overlap(uint64_t first, uint64_t last, uint64_t begin, uint64_t end)
 {
     return excess_u64(min_u64(last, end), max_u64(first, begin));
 }
 
-static enum cube_activity activity_of(const struct report *report, uint8_t *known, uint32_t region)
+static enum cube_activity activity_of(const struct report_writer *report, uint8_t *known, uint32_t region)
 {
     if (!known[region])
         known[region] = (uint8_t)(1 + cube_activity_of(report->defs->regions.items[region].properties));
     return known[region] - 1;
 }
 
-static double management_in(const struct ana_location *location, uint64_t begin, uint64_t end)
+static double management_in(const struct ana_location_waits *location, uint64_t begin, uint64_t end)
 {
     const struct pearl_timeline *timeline = &location->trace->timeline;
     uint64_t ticks = 0;
@@ -41,20 +43,21 @@ static bool is_pause_outside_teams(const struct pearl_trace *trace, const struct
 }
 
 /* A pause counts as computation. Between teams only the master records it, and sets `*pause` for its workers. */
-static void measure(const struct report *report, const struct ana_location *location, uint8_t *known, uint64_t begin,
-                    uint64_t end, double *pause, double figures[FIGURES])
+static void measure(const struct report_writer *report, const struct ana_location_waits *location, uint8_t *known,
+                    uint64_t begin, uint64_t end, double *pause, double figures[FIGURES])
 {
     const struct pearl_timeline *timeline = &location->trace->timeline;
     const struct pearl_process *process = location->trace->process;
     /* The window is most of the run, so it is quicker to take off what lies outside. */
-    uint64_t *outside = xcalloc(ana_path_count(location), sizeof *outside);
+    uint64_t *outside = xcalloc(pearl_path_count(location->trace), sizeof *outside);
     pearl_add_profile(timeline, 0, begin, outside);
     pearl_add_profile(timeline, end, UINT64_MAX, outside);
     double spent[CUBE_ACTIVITY_COUNT] = {0};
+    const double *time = ana_find_column(ana_values_at(report->results->values, location->number), METRIC_time);
     double all = 0;
     bool is_master = location->number == process->first_location;
-    for (size_t path = 0; path < ana_path_count(location); path++) {
-        double ticks = ana_find_column(location, METRIC_time)[path] - (double)outside[path];
+    for (size_t path = 0; path < pearl_path_count(location->trace); path++) {
+        double ticks = time[path] - (double)outside[path];
         spent[activity_of(report, known, process->tree.paths.items[path].region)] += ticks;
         all += ticks;
         if (is_master && is_pause_outside_teams(report->trace, process, (uint32_t)path))
@@ -68,9 +71,9 @@ static void measure(const struct report *report, const struct ana_location *loca
     free(outside);
     double waiting = 0;
     ARRAY_EACH (wait, &location->waits)
-        if (!(wait->flags & ANA_THREADS))
-            waiting += (double)overlap(pearl_time(timeline, wait->cut), pearl_time(timeline, wait->cut) + wait->ticks,
-                                       begin, end);
+        if (!(wait->flags & ANA_WAIT_AMONG_THREADS))
+            waiting += (double)overlap(pearl_time(timeline, wait->enter_event),
+                                       pearl_time(timeline, wait->enter_event) + wait->ticks, begin, end);
     figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING] - management_in(location, begin, end));
     figures[EXECUTION] = all - spent[CUBE_IN_OVERHEAD];
     figures[IDEAL] = figures[EXECUTION] - fmax(0, spent[CUBE_IN_MPI] - waiting);
@@ -90,7 +93,7 @@ static json_t *factors(double balance, double communication)
                      communication);
 }
 
-json_t *report_efficiency(const struct report *report, uint64_t begin, uint64_t end)
+json_t *report_efficiency(const struct report_writer *report, uint64_t begin, uint64_t end)
 {
     double sum[FIGURES] = {0};
     double most[FIGURES] = {0};
@@ -106,10 +109,12 @@ json_t *report_efficiency(const struct report *report, uint64_t begin, uint64_t 
              number++) {
             double figures[FIGURES] = {0};
             if (begin < end && report->defs->locations.items[number].type == PEARL_CPU_THREAD)
-                measure(report, ana_location(report->analysis, number), known, begin, end, &pause, figures);
+                measure(report, ana_waits_at(report->results->waits, number), known, begin, end, &pause, figures);
             outside_mpi = fmax(outside_mpi, figures[MASTERS] > 0 ? figures[OUTSIDE_MPI] : figures[USEFUL]);
             threads += figures[THREADS];
-            for (int i = OUTSIDE_MPI + 1; i < FIGURES; i++) {
+            for (int i = 0; i < FIGURES; i++) {
+                if (i == OUTSIDE_MPI)
+                    continue; /* counted per process, below */
                 sum[i] += figures[i];
                 most[i] = fmax(most[i], figures[i]);
             }

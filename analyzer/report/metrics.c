@@ -1,15 +1,7 @@
-/* The report's metric tree, and the values that go into it. */
+/* Defines the report's metric tree: the groups of cube_writer/metrics.def that the analysis has filled, and the
+ * user's patterns. */
 #include "analyzer/report/parts.h"
 #include "cube_writer/tree.h"
-
-static const enum metric_id amounts[PEARL_FIRST_COUNTER] = {
-    [PEARL_VISIT_COUNT] = METRIC_visits,
-    [PEARL_BYTES_PUT] = METRIC_bytes_put,
-    [PEARL_BYTES_GOT] = METRIC_bytes_get,
-    [PEARL_FILE_BYTES_READ] = METRIC_io_bytes_read,
-    [PEARL_FILE_BYTES_WRITTEN] = METRIC_io_bytes_written,
-    [PEARL_FILE_OPERATIONS] = METRIC_io_operations,
-};
 
 static bool has_metric(const struct cube *cube, enum metric_id id)
 {
@@ -34,10 +26,10 @@ static bool define_user_pattern(struct cube *cube, const struct tarry_pattern *i
     return true;
 }
 
-bool report_define_metrics(struct report *report, struct error *err)
+bool report_define_metrics(struct report_writer *report, struct error *err)
 {
     struct cube *cube = report->cube;
-    const struct ana_patterns *patterns = report->analysis->patterns;
+    const struct ana_patterns *patterns = report->results->patterns;
     cube_add_standard_metrics(cube, CUBE_FROM_TRACE);
     unsigned groups = METRICS_ANALYSIS;
     if (has_metric(cube, METRIC_mpi) || has_metric(cube, METRIC_omp_time) || has_metric(cube, METRIC_pthread_time))
@@ -48,144 +40,4 @@ bool report_define_metrics(struct report *report, struct error *err)
         if (!define_user_pattern(cube, &patterns->all[i].is, err))
             return false;
     return true;
-}
-
-/* Where the values of a column or amount go. */
-struct target {
-    uint32_t metric;
-    double scale;
-};
-
-struct cell {
-    double value;
-    uint32_t path, source; /* a column, or ANA_COLUMN_COUNT plus an amount */
-};
-
-struct cells_letter {
-    uint32_t location, count;
-    struct cell cells[];
-};
-
-struct filling {
-    struct report *report;
-    struct target *targets;
-};
-
-/* Counters are defined only once they turn out to have values. */
-static uint32_t amount_metric(const struct report *report, uint32_t amount)
-{
-    if (amount < PEARL_FIRST_COUNTER)
-        return cube_demand_metric(report->cube, amounts[amount]);
-    const struct pearl_counter *counter = &report->defs->counters.items[amount - PEARL_FIRST_COUNTER];
-    enum cube_type type = counter->is_integer ? CUBE_INTEGER : CUBE_DOUBLE;
-    char *name =
-        xformat("%s%s", cube_find_metric(report->cube, counter->name) == CUBE_NONE && *counter->name ? "" : "counter_",
-                counter->name);
-    uint32_t metric = cube_add_metric(
-        report->cube, &(struct cube_metric_definition){name, NULL, counter->name, counter->description,
-                                                       *counter->unit ? counter->unit : "#",
-                                                       counter->mode == PEARL_LEVEL ? CUBE_MAXIMUM : type});
-    free(name);
-    return metric;
-}
-
-static struct target target_of(const struct report *report, uint32_t source)
-{
-    double tick = pearl_seconds(report->defs, 1);
-    if (source >= ANA_COLUMN_COUNT)
-        return (struct target){amount_metric(report, source - ANA_COLUMN_COUNT), 1};
-    if (source < METRIC_COUNT)
-        return (struct target){cube_metric(report->cube, source), strcmp(metric_unit(source), "sec") == 0 ? tick : 1};
-    const struct tarry_pattern *pattern = &report->analysis->patterns->all[source].is;
-    return (struct target){cube_find_metric(report->cube, pattern->name), pattern->unit == TARRY_TICKS ? tick : 1};
-}
-
-/* A wait must not exceed its parent metric. So a collective's wait in MPI_Wait takes that much of the call's time
- * along, and polling in a call that no class of MPI time claims counts as point-to-point. */
-static void move_time(const struct report *report, const struct cell *cell, uint32_t location, double seconds)
-{
-    const struct pearl_region *region =
-        &report->defs->regions.items[report->trace->tree.paths.items[cell->path].region];
-    bool unclaimed = region->properties.kind == REGION_MPI_REQUEST_STATUS;
-    bool completes = region->properties.kind == REGION_MPI_WAIT_ONE || region->properties.kind == REGION_MPI_WAIT_MANY;
-    if (cell->source == METRIC_mpi_polling ? !unclaimed : !completes)
-        return;
-    if (completes)
-        cube_add_value(report->cube, cube_metric(report->cube, METRIC_mpi_point2point), cell->path, location, -seconds);
-    cube_add_value(report->cube, cube_metric(report->cube, metric_table[cell->source].parent), cell->path, location,
-                   seconds);
-}
-
-static void on_cells(void *context, const void *bytes)
-{
-    const struct filling *filling = context;
-    const struct cells_letter *payload = bytes;
-    for (const struct cell *cell = payload->cells; cell < payload->cells + payload->count; cell++) {
-        const struct target *target = &filling->targets[cell->source];
-        cube_add_value(filling->report->cube, target->metric, cell->path, payload->location,
-                       cell->value * target->scale);
-        if (cell->source < METRIC_COUNT && filling->report->analysis->patterns->all[cell->source].is.on_collective)
-            move_time(filling->report, cell, payload->location, cell->value * target->scale);
-    }
-}
-
-typedef ARRAY(struct cell) cell_array;
-
-static void collect(cell_array *cells, const struct ana_location *location, uint32_t source, const double *values,
-                    size_t count)
-{
-    for (size_t path = 0; values && path < count; path++)
-        if (values[path] != 0)
-            array_push(cells, (struct cell){values[path], location->trace->process->global_path[path], source});
-}
-
-/* Marks the sources that some location has, so that their metrics are defined in an order that never varies. */
-static void find_targets(const struct filling *filling, size_t count)
-{
-    const struct report *report = filling->report;
-    uint64_t *used = xcalloc(count, sizeof *used);
-    ANA_EACH_LOCATION(location, report->analysis)
-    {
-        for (uint32_t column = 0; column < ANA_COLUMN_COUNT; column++)
-            used[column] |= location->column_slot[column];
-        for (size_t amount = 0; amount < location->trace->amounts.count; amount++)
-            used[ANA_COLUMN_COUNT + amount] |= location->trace->amounts.items[amount].count;
-    }
-    used[ANA_COLUMN_COUNT + PEARL_FILE_BYTES_READ] = used[ANA_COLUMN_COUNT + PEARL_FILE_BYTES_WRITTEN] =
-        used[ANA_COLUMN_COUNT + PEARL_FILE_OPERATIONS];
-    communicator_reduce_u64(report->trace->world, REDUCE_MAX, used, count);
-    for (uint32_t source = 0; report->is_root && source < count; source++)
-        if (used[source])
-            filling->targets[source] = target_of(report, source);
-    free(used);
-}
-
-void report_add_values(struct report *report)
-{
-    struct exchange *exchange = &report->analysis->exchange;
-    size_t sources = ANA_COLUMN_COUNT + PEARL_FIRST_COUNTER + report->defs->counters.count;
-    struct filling filling = {report, xcalloc(sources, sizeof *filling.targets)};
-    find_targets(&filling, sources);
-    uint32_t handler = exchange_add_handler(exchange, on_cells, &filling);
-    cell_array cells = {0};
-    ANA_EACH_LOCATION(location, report->analysis)
-    {
-        cells.count = 0;
-        for (uint32_t column = 0; column < ANA_COLUMN_COUNT; column++)
-            collect(&cells, location, column, ana_find_column(location, column), ana_path_count(location));
-        for (uint32_t amount = 0; amount < location->trace->amounts.count; amount++) {
-            const pearl_column *values = &location->trace->amounts.items[amount];
-            collect(&cells, location, ANA_COLUMN_COUNT + amount, values->items, values->count);
-        }
-        if (!cells.count)
-            continue;
-        struct cells_letter *payload =
-            exchange_reserve(exchange, 0, handler, sizeof *payload + cells.count * sizeof *cells.items);
-        *payload = (struct cells_letter){location->number, (uint32_t)cells.count};
-        memcpy(payload->cells, cells.items, cells.count * sizeof *cells.items);
-        exchange_progress(exchange);
-    }
-    exchange_finish(exchange);
-    array_free(&cells);
-    free(filling.targets);
 }

@@ -8,8 +8,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-struct report {
-    struct analysis *analysis;
+struct report_writer {
+    const struct ana_results *results;
     const struct ana_report_options *options;
     const struct pearl_trace *trace;
     const struct pearl_defs *defs;
@@ -19,16 +19,16 @@ struct report {
 };
 
 /* On rank 0 alone. */
-bool report_define_metrics(struct report *report, struct error *err);
-json_t *report_seconds(const struct report *report, double ticks);
+bool report_define_metrics(struct report_writer *report, struct error *err);
+json_t *report_seconds(const struct report_writer *report, double ticks);
 
-void report_add_values(struct report *report);
-char *report_statistics(const struct report *report); /* the text of trace.stat; the caller frees it */
-json_t *report_analysis(const struct report *report);
-json_t *report_waits(const struct report *report);
-json_t *report_efficiency(const struct report *report, uint64_t begin,
+void report_add_values(struct report_writer *report);
+char *report_statistics(const struct report_writer *report); /* the text of trace.stat; the caller frees it */
+json_t *report_analysis(const struct report_writer *report);
+json_t *report_waits(const struct report_writer *report);
+json_t *report_efficiency(const struct report_writer *report, uint64_t begin,
                           uint64_t end); /* NULL also if the window is empty */
-json_t *report_matrix(const struct report *report);
-json_t *report_waiting_over_time(const struct report *report);
-void report_add_timelines(const struct report *report, json_t *waits);
+json_t *report_matrix(const struct report_writer *report);
+json_t *report_waiting_over_time(const struct report_writer *report);
+void report_add_timelines(const struct report_writer *report, json_t *waits);
 #endif

@@ -20,7 +20,7 @@ static struct cube_region report_region(const struct pearl_region *region)
                                 region->properties};
 }
 
-static void define_paths(struct report *report)
+static void define_paths(struct report_writer *report)
 {
     const struct pearl_defs *defs = report->defs;
     uint32_t *regions = xcalloc(defs->regions.count, sizeof *regions); /* one more than the cube's id */
@@ -52,7 +52,7 @@ static void define_topology(struct cube *cube, const struct pearl_topology *topo
     free(dimensions);
 }
 
-static void report_define_dimensions(struct report *report)
+static void report_define_dimensions(struct report_writer *report)
 {
     static const enum cube_location_type types[] = {
         [PEARL_CPU_THREAD] = CUBE_THREAD, [PEARL_GPU] = CUBE_GPU, [PEARL_METRIC_SOURCE] = CUBE_METRIC_SOURCE};
@@ -71,7 +71,7 @@ static void report_define_dimensions(struct report *report)
         define_topology(report->cube, topology);
 }
 
-static bool add_run(const struct report *report, struct error *err)
+static bool add_run(const struct report_writer *report, struct error *err)
 {
     char *path = ana_find_run(report->defs->anchor);
     size_t size = 0;
@@ -84,9 +84,10 @@ static bool add_run(const struct report *report, struct error *err)
     return ok;
 }
 
-static bool write_files(const struct report *report, const json_t *analysis, const char *statistics, struct error *err)
+static bool write_files(const struct report_writer *report, const json_t *summary, const char *statistics,
+                        struct error *err)
 {
-    char *text = json_dumps(analysis, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    char *text = json_dumps(summary, JSON_COMPACT | JSON_REAL_PRECISION(12));
     if (!text)
         return error_set(err, "out of memory");
     cube_add_member(report->cube, "analysis.json", text, strlen(text));
@@ -103,10 +104,10 @@ static bool write_files(const struct report *report, const json_t *analysis, con
     return ok;
 }
 
-bool ana_write_report(struct analysis *analysis, const struct ana_report_options *options, struct error *err)
+bool ana_write_report(const struct ana_results *results, const struct ana_report_options *options, struct error *err)
 {
-    const struct communicator *world = analysis->trace->world;
-    struct report report = {analysis, options, analysis->trace, analysis->trace->defs, .is_root = world->rank == 0};
+    const struct communicator *world = results->trace->world;
+    struct report_writer report = {results, options, results->trace, results->trace->defs, .is_root = world->rank == 0};
     bool ok = true;
     if (report.is_root) {
         report.cube = cube_create();

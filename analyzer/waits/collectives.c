@@ -1,14 +1,15 @@
-/* Shows each rank's part in a collective operation to the patterns, and marks where ranks met. */
-#include "analyzer/analysis.h"
+#include "analyzer/waits/collectives.h"
+
 #include "common/sort.h"
 
 struct collective_sink {
     struct tarry_sink sink;
-    struct analysis *analysis;
+    struct ana_collector *collector;
+    struct ana_collective_results results;
     const struct pearl_instance *instance;
     const struct pearl_participant *participant;
     uint32_t pattern;
-    bool in_group; /* its participants meet as a group, not in pairs */
+    bool in_group; /* its participants synchronise as a group, not in pairs */
     struct {
         uint64_t sum, largest;
         const struct pearl_participant *worst;
@@ -38,7 +39,7 @@ static const enum tarry_shape public_shapes[] = {
 static void charge(struct tarry_sink *base, const struct tarry_call *call, uint64_t value)
 {
     struct collective_sink *sink = (struct collective_sink *)base;
-    struct analysis *analysis = sink->analysis;
+    struct ana_collector *collector = sink->collector;
     const struct pearl_participant *waiter = sink->participant;
     if (!call || !value)
         return;
@@ -47,17 +48,18 @@ static void charge(struct tarry_sink *base, const struct tarry_call *call, uint6
         sink->found[sink->pattern].largest = value;
         sink->found[sink->pattern].worst = waiter;
     }
-    if (!analysis->patterns->all[sink->pattern].delay) {
-        ana_send_value(analysis, &waiter->end, sink->pattern, value);
+    if (!collector->patterns->all[sink->pattern].delay) {
+        ana_send_value(collector, &waiter->end, sink->pattern, value);
         return;
     }
     const struct pearl_participant *cause = &sink->instance->participants[waiter->cause];
     struct pearl_endpoint start = cause->begin;
     if (sink->in_group)
         start.event = cause->end.event;
-    struct ana_wait wait = ana_wait_between(analysis, sink->pattern, value, &waiter->end, &start);
-    wait.flags |= sink->in_group ? ANA_IN_GROUP : 0;
-    ana_send_wait(analysis, waiter->end.location, &wait);
+    struct ana_candidate candidate =
+        ana_candidate_between(collector->trace, sink->pattern, value, &waiter->end, &start);
+    candidate.wait.flags |= sink->in_group ? ANA_WAIT_IN_GROUP : 0;
+    ana_send_candidate(collector, waiter->end.location, &candidate);
 }
 
 static uint64_t awaited_by(const struct pearl_instance *instance, const struct pearl_participant *participant)
@@ -71,10 +73,10 @@ static uint64_t release_of(const struct pearl_instance *instance, const struct p
     return min_u64(end, max_u64(participant->first_end, awaited_by(instance, participant)));
 }
 
-static void show(struct collective_sink *sink, const struct pearl_participant *participant)
+static void show_to_patterns(struct collective_sink *sink, const struct pearl_participant *participant)
 {
     const struct pearl_instance *instance = sink->instance;
-    struct tarry_call call = ana_public_call(sink->analysis->trace, &participant->end);
+    struct tarry_call call = ana_public_call(sink->collector->trace, &participant->end);
     bool completes = sink->in_group && participant->takes_part;
     struct tarry_collective view = {.call = &call,
                                     .begin = instance->nonblocking ? call.enter : participant->begin.time,
@@ -89,7 +91,7 @@ static void show(struct collective_sink *sink, const struct pearl_participant *p
     sink->participant = participant;
     ARRAY_EACH (pattern, &sink->patterns) {
         sink->pattern = *pattern;
-        const struct ana_pattern *shown = &sink->analysis->patterns->all[*pattern];
+        const struct ana_pattern *shown = &sink->collector->patterns->all[*pattern];
         if (!(shown->ignored_shapes & 1U << view.shape))
             shown->is.on_collective(&sink->sink, &view);
     }
@@ -117,7 +119,7 @@ static void keep_severe(struct collective_sink *sink)
             severe.enter = worst->begin.time;
             severe.leave = worst->end.time;
         }
-        ana_keep_worse(&ana_tally(sink->analysis, *pattern, worst->path)->severe, severe);
+        ana_keep_worse(&ana_statistics_of(sink->collector->statistics, *pattern, worst->path)->severe, severe);
         memset(&sink->found[*pattern], 0, sizeof *sink->found);
     }
 }
@@ -128,28 +130,10 @@ static uint64_t process_key(const void *process, const void *unused)
     return *(const uint32_t *)process;
 }
 
-/* The points that follow this letter, and whose peer is PEARL_NONE, meet these processes. */
-static void send_subset(struct collective_sink *sink, int rank)
-{
-    uint32_t *payload = exchange_reserve(&sink->analysis->exchange, rank, sink->analysis->subset_box,
-                                         (sink->subset.count + 1) * sizeof *payload);
-    payload[0] = (uint32_t)sink->subset.count;
-    memcpy(payload + 1, sink->subset.items, sink->subset.count * sizeof *payload);
-}
-
-static void on_subset(void *context, const void *bytes)
-{
-    struct analysis *analysis = context;
-    const uint32_t *payload = bytes;
-    index_array subset = {0};
-    array_append(&subset, payload + 1, payload[0]);
-    array_push(&analysis->subsets, subset);
-}
-
 static void send_points(struct collective_sink *sink)
 {
     const struct pearl_instance *instance = sink->instance;
-    const struct pearl_trace *trace = sink->analysis->trace;
+    const struct pearl_trace *trace = sink->collector->trace;
     const struct pearl_participant *all = instance->participants;
     bool rooted = instance->shape == PEARL_ONE_TO_N || instance->shape == PEARL_N_TO_ONE;
     sink->subset.count = 0;
@@ -162,62 +146,62 @@ static void send_points(struct collective_sink *sink)
     int informed = -1;
     for (size_t i = 0; partial && !rooted && i < sink->subset.count; i++)
         if (pearl_owner(trace, sink->subset.items[i]) != informed)
-            send_subset(sink, informed = pearl_owner(trace, sink->subset.items[i]));
+            ana_send_subset(sink->collector, informed = pearl_owner(trace, sink->subset.items[i]), &sink->subset);
     for (uint32_t i = 0; i < instance->count; i++) {
         if (!all[i].takes_part)
             continue;
-        struct ana_point point = {.resume = all[i].end.leave - (all[i].end.time - release_of(instance, &all[i])),
-                                  .event = all[i].end.event,
-                                  .cut = all[i].end.enter_event,
-                                  .peer = partial ? PEARL_NONE : trace->defs->comms.items[instance->comm].group,
-                                  .flags = ANA_IN_GROUP};
+        struct ana_sync_point point = {.resume = all[i].end.leave - (all[i].end.time - release_of(instance, &all[i])),
+                                       .event = all[i].end.event,
+                                       .enter_event = all[i].end.enter_event,
+                                       .peer = partial ? PEARL_NONE : trace->defs->comms.items[instance->comm].group,
+                                       .flags = ANA_POINT_OF_GROUP};
         if (rooted && i != instance->root) {
             point.peer = all[instance->root].end.location;
             point.flags = 0;
         } else if (rooted && partial) {
-            send_subset(sink, pearl_owner(trace, all[i].process));
+            ana_send_subset(sink->collector, pearl_owner(trace, all[i].process), &sink->subset);
         }
-        ana_send_point(sink->analysis, all[i].end.location, &point);
+        ana_send_sync_point(sink->collector, all[i].end.location, &point);
     }
 }
 
 static void on_instance(void *context, const struct pearl_instance *instance)
 {
     struct collective_sink *sink = context;
-    struct analysis *analysis = sink->analysis;
+    struct ana_collector *collector = sink->collector;
     sink->instance = instance;
     sink->in_group = !instance->nonblocking && instance->second_group == instance->count &&
                      instance->shape != PEARL_PREFIX && instance->shape != PEARL_IRREGULAR;
-    pearl_check_instance(&analysis->violations, instance);
+    pearl_check_instance(&sink->results.violations, instance);
     for (uint32_t i = 0; i < instance->count; i++)
-        if (pearl_kind_of(analysis->trace, &instance->participants[i].end) != REGION_PAUSE)
-            show(sink, &instance->participants[i]);
+        if (pearl_kind_of(collector->trace, &instance->participants[i].end) != REGION_PAUSE)
+            show_to_patterns(sink, &instance->participants[i]);
     keep_severe(sink);
     if (sink->in_group)
         send_points(sink);
     if (instance->shape == PEARL_FINALIZE) {
         const struct pearl_endpoint *last = &instance->participants[instance->participants[0].cause].begin;
-        analysis->path_start = (struct pearl_event_id){last->location, last->enter_event};
-        analysis->finalized = true;
+        sink->results.window.last_finalize = (struct pearl_event_id){last->location, last->enter_event};
+        sink->results.window.finalized = true;
     }
 }
 
-static void count_operation(struct analysis *analysis, const struct pearl_process *process,
-                            const struct pearl_collective *record)
+static void count_operation(struct ana_collector *collector, struct ana_run_window *window,
+                            const struct pearl_process *process, const struct pearl_collective *record)
 {
-    struct pearl_endpoint endpoint = pearl_endpoint_of(analysis->trace, process, record->begin);
-    struct ana_location *location = ana_location(analysis, endpoint.location);
+    struct pearl_endpoint endpoint = pearl_endpoint_of(collector->trace, process, record->begin);
+    struct ana_location_values *location = ana_values_at(collector->values, endpoint.location);
     if (record->shape == PEARL_INIT) {
-        analysis->last_init_leave = max_u64(analysis->last_init_leave, endpoint.leave);
-        analysis->init_ticks = max_u64(analysis->init_ticks, endpoint.leave - endpoint.enter);
-        *array_add(&location->waits) = (struct ana_wait){.event = record->end.event,
-                                                         .cut = endpoint.enter_event,
-                                                         .cause_location = PEARL_NONE,
-                                                         .receive = PEARL_NONE,
-                                                         .flags = ANA_PATH_ENDS | ANA_IN_GROUP};
+        window->last_init_leave = max_u64(window->last_init_leave, endpoint.leave);
+        window->init_ticks = max_u64(window->init_ticks, endpoint.leave - endpoint.enter);
+        *array_add(ana_candidates_at(collector, endpoint.location)) =
+            ana_sole_candidate((struct ana_wait){.event = record->end.event,
+                                                 .enter_event = endpoint.enter_event,
+                                                 .cause_location = PEARL_NONE,
+                                                 .flags = ANA_WAIT_STARTS_PATH | ANA_WAIT_IN_GROUP});
     } else if (record->shape == PEARL_FINALIZE) {
-        analysis->last_finalize_enter = max_u64(analysis->last_finalize_enter, endpoint.enter);
-        analysis->finalize_ticks = max_u64(analysis->finalize_ticks, endpoint.leave - endpoint.enter);
+        window->last_finalize_enter = max_u64(window->last_finalize_enter, endpoint.enter);
+        window->finalize_ticks = max_u64(window->finalize_ticks, endpoint.leave - endpoint.enter);
     } else if (pearl_shape_is_communication(record->shape) && !process->calls.items[record->begin.call].paused) {
         static const uint32_t columns[2][2] = {{METRIC_syncs_coll, METRIC_comms_cdst},
                                                {METRIC_comms_csrc, METRIC_comms_cxch}};
@@ -227,24 +211,26 @@ static void count_operation(struct analysis *analysis, const struct pearl_proces
     }
 }
 
-void ana_find_in_collectives(struct analysis *analysis)
+struct ana_collective_results ana_find_in_collectives(struct ana_collector *collector)
 {
-    struct pearl_trace *trace = analysis->trace;
-    struct collective_sink sink = {.sink = {charge, trace->defs->ticks_per_second}, .analysis = analysis};
-    for (uint32_t pattern = 0; pattern < analysis->patterns->count; pattern++)
-        if (analysis->patterns->all[pattern].is.on_collective)
+    struct pearl_trace *trace = collector->trace;
+    struct collective_sink sink = {.sink = {charge, trace->defs->ticks_per_second},
+                                   .collector = collector,
+                                   .results.window.last_finalize.location = PEARL_NONE};
+    struct ana_run_window *window = &sink.results.window;
+    for (uint32_t pattern = 0; pattern < collector->patterns->count; pattern++)
+        if (collector->patterns->all[pattern].is.on_collective)
             array_push(&sink.patterns, pattern);
     ARRAY_EACH (process, &trace->processes)
         ARRAY_EACH (record, &process->collectives)
-            count_operation(analysis, process, record);
-    analysis->subset_box = exchange_add_handler(&analysis->exchange, on_subset, analysis);
-    pearl_match_collectives(trace, &analysis->exchange, on_instance, &sink);
+            count_operation(collector, window, process, record);
+    pearl_match_collectives(trace, &collector->exchange, on_instance, &sink);
     array_free(&sink.patterns);
     array_free(&sink.subset);
 
-    uint64_t *largest[] = {&analysis->last_init_leave, &analysis->last_finalize_enter, &analysis->init_ticks,
-                           &analysis->finalize_ticks,  &analysis->violations.worst,    &analysis->finalized};
+    uint64_t *largest[] = {&window->last_init_leave, &window->last_finalize_enter, &window->init_ticks,
+                           &window->finalize_ticks, &window->finalized};
     for (size_t i = 0; i < LENGTH(largest); i++)
         communicator_reduce_u64(trace->world, REDUCE_MAX, largest[i], 1);
-    communicator_reduce_u64(trace->world, REDUCE_SUM, &analysis->violations.count, 1);
+    return sink.results;
 }

@@ -1,11 +1,11 @@
-/* Shows each matched message to the patterns, and counts messages and bytes. */
-#include "analyzer/analysis.h"
+#include "analyzer/waits/messages.h"
 
-enum role { SEND, COMPLETION, POSTING, RECEIVE, PROBE, ROLES };
+enum message_role { SEND, COMPLETION, POSTING, RECEIVE, PROBE, ROLES };
 
 struct message_sink {
     struct tarry_sink sink;
-    struct analysis *analysis;
+    struct ana_collector *collector;
+    struct ana_message_results results;
     index_array patterns; /* those that look at messages */
     uint32_t pattern;
     const struct pearl_message *message;
@@ -15,42 +15,47 @@ struct message_sink {
 static void charge(struct tarry_sink *base, const struct tarry_call *call, uint64_t value)
 {
     struct message_sink *sink = (struct message_sink *)base;
-    struct analysis *analysis = sink->analysis;
+    struct ana_collector *collector = sink->collector;
     const struct pearl_message *message = sink->message;
-    const struct pearl_endpoint *endpoints[ROLES] = {message->send, message->completion, message->posting,
-                                                     message->receive, message->probe};
+    const struct pearl_endpoint *endpoints[ROLES] = {[SEND] = message->send,
+                                                     [COMPLETION] = message->completion,
+                                                     [POSTING] = message->posting,
+                                                     [RECEIVE] = message->receive,
+                                                     [PROBE] = message->probe};
     size_t role = ((uintptr_t)call - (uintptr_t)sink->calls) / sizeof *call;
-    if (role >= ROLES || !endpoints[role] || !value || pearl_kind_of(analysis->trace, endpoints[role]) == REGION_PAUSE)
+    if (role >= ROLES || !endpoints[role] || !value || pearl_kind_of(collector->trace, endpoints[role]) == REGION_PAUSE)
         return;
-    if (!analysis->patterns->all[sink->pattern].delay) {
-        ana_send_value(analysis, endpoints[role], sink->pattern, value);
+    if (!collector->patterns->all[sink->pattern].delay) {
+        ana_send_value(collector, endpoints[role], sink->pattern, value);
         return;
     }
-    bool sender_waits = role <= COMPLETION;
-    struct ana_wait wait = ana_wait_between(analysis, sink->pattern, value, endpoints[role],
-                                            sender_waits ? message->posting : message->send);
-    wait.flags |= ANA_OF_MESSAGE | (message->bytes ? 0 : ANA_EMPTY);
+    bool sender_waits = role == SEND || role == COMPLETION;
+    struct ana_candidate candidate = ana_candidate_between(collector->trace, sink->pattern, value, endpoints[role],
+                                                           sender_waits ? message->posting : message->send);
+    candidate.wait.flags |= ANA_WAIT_FOR_MESSAGE | (message->bytes ? 0 : ANA_WAIT_EMPTY_MESSAGE);
     if (sender_waits) {
-        wait.order = UINT32_MAX - message->send->event; /* the send issued last wins a tie */
-        wait.exit = message->receive->time;
+        candidate.tie_break = UINT32_MAX - message->send->event; /* the send issued last wins a tie */
+        candidate.wait.exit = message->receive->time;
     } else if (role == RECEIVE && sink->pattern == METRIC_mpi_latesender) {
-        wait.receive = message->index;
+        candidate.receive = message->index;
     }
-    ana_send_wait(analysis, endpoints[role]->location, &wait);
+    ana_send_candidate(collector, endpoints[role]->location, &candidate);
 }
 
 static void on_message(void *context, const struct pearl_message *message)
 {
     struct message_sink *sink = context;
-    struct analysis *analysis = sink->analysis;
-    const struct pearl_trace *trace = analysis->trace;
-    pearl_check_message(&analysis->violations, message);
+    struct ana_collector *collector = sink->collector;
+    const struct pearl_trace *trace = collector->trace;
+    pearl_check_message(&sink->results.violations, message);
     if (pearl_kind_of(trace, message->receive) != REGION_PAUSE) {
-        struct ana_location *location = ana_location(analysis, message->receive->location);
+        struct ana_location_values *location = ana_values_at(collector->values, message->receive->location);
         ana_add(location, message->bytes ? METRIC_comms_recv : METRIC_syncs_recv, message->receive->event, 1);
         ana_add(location, METRIC_bytes_rcvd, message->receive->event, (double)message->bytes);
-        analysis->send_times[message->receiver - trace->processes.items][message->index] = message->send->time + 1;
-        struct ana_pair *pair = ana_pair(analysis, message->sender, message->receiver->rank);
+        sink->results.send_times.items[message->receiver - trace->processes.items].items[message->index] =
+            message->send->time + 1;
+        struct ana_rank_pair *pair =
+            ana_traffic_between(&sink->results.traffic, message->sender, message->receiver->rank);
         pair->messages++;
         pair->bytes += message->bytes;
     }
@@ -73,33 +78,46 @@ static void on_message(void *context, const struct pearl_message *message)
     sink->message = message;
     ARRAY_EACH (pattern, &sink->patterns) {
         sink->pattern = *pattern;
-        analysis->patterns->all[*pattern].is.on_message(&sink->sink, &view);
+        collector->patterns->all[*pattern].is.on_message(&sink->sink, &view);
     }
 }
 
-static void count_sends(struct analysis *analysis, const struct pearl_process *process)
+static void count_sends(struct ana_collector *collector, const struct pearl_process *process)
 {
     ARRAY_EACH (send, &process->sends) {
         if (process->calls.items[send->start.call].paused)
             continue;
-        struct ana_location *location = ana_location(analysis, pearl_event_id_of(process, send->start).location);
+        struct ana_location_values *location =
+            ana_values_at(collector->values, pearl_event_id_of(process, send->start).location);
         uint64_t bytes = process->envelopes.items[send->envelope].bytes;
         ana_add(location, bytes ? METRIC_comms_send : METRIC_syncs_send, send->start.event, 1);
         ana_add(location, METRIC_bytes_sent, send->start.event, (double)bytes);
     }
 }
 
-void ana_find_in_messages(struct analysis *analysis)
+struct ana_message_results ana_find_in_messages(struct ana_collector *collector)
 {
-    struct pearl_trace *trace = analysis->trace;
-    struct message_sink sink = {.sink = {charge, trace->defs->ticks_per_second}, .analysis = analysis};
-    for (uint32_t pattern = 0; pattern < analysis->patterns->count; pattern++)
-        if (analysis->patterns->all[pattern].is.on_message)
+    struct pearl_trace *trace = collector->trace;
+    struct message_sink sink = {.sink = {charge, trace->defs->ticks_per_second}, .collector = collector};
+    for (uint32_t pattern = 0; pattern < collector->patterns->count; pattern++)
+        if (collector->patterns->all[pattern].is.on_message)
             array_push(&sink.patterns, pattern);
+    array_extend(&sink.results.send_times, trace->processes.count);
     ARRAY_EACH (process, &trace->processes) {
-        count_sends(analysis, process);
-        analysis->send_times[process - trace->processes.items] = xcalloc(process->receives.count, sizeof(uint64_t));
+        count_sends(collector, process);
+        size_t count = process->receives.count;
+        sink.results.send_times.items[process - trace->processes.items] =
+            (tick_array){xcalloc(count, sizeof(uint64_t)), count, count};
     }
-    pearl_match_messages(trace, &analysis->exchange, on_message, &sink);
+    pearl_match_messages(trace, &collector->exchange, on_message, &sink);
     array_free(&sink.patterns);
+    return sink.results;
+}
+
+void ana_message_results_free(struct ana_message_results *results)
+{
+    ARRAY_EACH (times, &results->send_times)
+        array_free(times);
+    array_free(&results->send_times);
+    ana_traffic_free(&results->traffic);
 }

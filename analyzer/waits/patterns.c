@@ -92,3 +92,14 @@ bool ana_patterns_load(struct ana_patterns *patterns, const char *file, struct e
     patterns->all[patterns->count++] = (struct ana_pattern){is, .is_users = true};
     return true;
 }
+
+struct tarry_call ana_public_call(const struct pearl_trace *trace, const struct pearl_endpoint *endpoint)
+{
+    static const uint8_t kinds[REGION_KIND_COUNT] = {
+        [REGION_MPI_SEND] = TARRY_SEND, [REGION_MPI_WAIT_ONE] = TARRY_WAIT,       [REGION_MPI_WAIT_MANY] = TARRY_WAIT,
+        [REGION_MPI_TEST] = TARRY_TEST, [REGION_MPI_REQUEST_STATUS] = TARRY_TEST, [REGION_MPI_PROBE] = TARRY_PROBE,
+    };
+    const struct pearl_region *region = &trace->defs->regions.items[endpoint->region];
+    return (struct tarry_call){region->name, endpoint->enter, endpoint->leave, endpoint->polling_since,
+                               kinds[region->properties.kind]};
+}

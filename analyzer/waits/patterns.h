@@ -1,10 +1,12 @@
-/* patterns.h - the built-in patterns and the user's. A pattern's number is also its column of values: for a built-in
- * one the id of its metric, and from METRIC_COUNT on the user's. */
+/* patterns.h - the table of patterns: the built-in ones, from cube_writer/metrics.def, and the user's, from shared
+ * objects. A pattern's number is also its column of values: for a built-in one the id of its metric, and from
+ * METRIC_COUNT on the user's. */
 #ifndef ANALYZER_WAITS_PATTERNS_H
 #define ANALYZER_WAITS_PATTERNS_H
 #include "common/array.h"
 #include "common/error.h"
 #include "cube_writer/metrics.h"
+#include "pearl/trace.h"
 
 #include <stdint.h>
 #include <tarry/pattern.h>
@@ -27,4 +29,7 @@ struct ana_patterns {
 void ana_patterns_start(struct ana_patterns *patterns);
 /* The file stays loaded for good. */
 bool ana_patterns_load(struct ana_patterns *patterns, const char *file, struct error *err);
+
+/* A call as the patterns see it. */
+struct tarry_call ana_public_call(const struct pearl_trace *trace, const struct pearl_endpoint *endpoint);
 #endif

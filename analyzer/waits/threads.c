@@ -1,18 +1,18 @@
-/* Finds waiting among the threads of a process: at forks, barriers, locks, joins, and for tasks. */
-#include "analyzer/analysis.h"
+#include "analyzer/waits/threads.h"
+
 #include "common/sort.h"
 
-static uint64_t time_at(const struct analysis *analysis, uint32_t location, uint32_t event)
+static uint64_t time_at(const struct ana_collector *collector, uint32_t location, uint32_t event)
 {
-    return pearl_time_of(analysis->trace, (struct pearl_event_id){location, event});
+    return pearl_time_of(collector->trace, (struct pearl_event_id){location, event});
 }
 
-static enum region_kind kind_at(const struct analysis *analysis, uint32_t location, uint32_t event)
+static enum region_kind kind_at(const struct ana_collector *collector, uint32_t location, uint32_t event)
 {
-    const struct pearl_location *where = pearl_location(analysis->trace, location);
+    const struct pearl_location *where = pearl_location(collector->trace, location);
     uint32_t path = pearl_path_at(&where->timeline, event);
     return path == PEARL_NO_PATH ? REGION_USER_CODE
-                                 : pearl_region_of(analysis->trace, where->process, path)->properties.kind;
+                                 : pearl_region_of(collector->trace, where->process, path)->properties.kind;
 }
 
 static uint32_t idle_pattern(enum region_kind kind)
@@ -22,22 +22,32 @@ static uint32_t idle_pattern(enum region_kind kind)
     return kind == REGION_OMP_BARRIER ? METRIC_omp_ebarrier_wait : METRIC_omp_ibarrier_wait;
 }
 
-static void add_team_point(struct analysis *analysis, uint32_t location, uint32_t group, uint32_t event, uint32_t cut,
-                           uint64_t resume)
+static void add_wait(struct ana_collector *collector, uint32_t location, struct ana_wait wait)
 {
-    *array_add(&ana_location(analysis, location)->points) = (struct ana_point){
-        .resume = resume, .event = event, .cut = cut, .peer = group, .flags = ANA_THREADS | ANA_IN_GROUP};
+    struct ana_candidate candidate = ana_sole_candidate(wait);
+    ana_send_candidate(collector, location, &candidate);
 }
 
-/* A thread that has reached the barrier, or its place in the team's list of them. */
-struct attendee {
+static void add_team_point(struct ana_collector *collector, uint32_t location, uint32_t group, uint32_t event,
+                           uint32_t enter_event, uint64_t resume)
+{
+    *array_add(ana_sync_points_at(collector->points, location)) =
+        (struct ana_sync_point){.resume = resume,
+                                .event = event,
+                                .enter_event = enter_event,
+                                .peer = group,
+                                .flags = ANA_POINT_AMONG_THREADS | ANA_POINT_OF_GROUP};
+}
+
+/* A member of a team, and the barrier that it is at in its list of them. */
+struct barrier_cursor {
     const struct pearl_member *member;
     uint32_t barrier;
 };
-typedef ARRAY(struct attendee) attendee_array;
+typedef ARRAY(struct barrier_cursor) barrier_cursor_array;
 
-static void start_team(struct analysis *analysis, const struct pearl_process *process, const struct pearl_team *team,
-                       const attendee_array *members)
+static void find_in_fork(struct ana_collector *collector, const struct pearl_process *process,
+                         const struct pearl_team *team, const barrier_cursor_array *members)
 {
     if (team->forker == PEARL_NONE)
         return;
@@ -45,47 +55,46 @@ static void start_team(struct analysis *analysis, const struct pearl_process *pr
     uint64_t earliest = UINT64_MAX;
     ARRAY_EACH (each, members)
         if (each->member->enter != PEARL_NONE)
-            earliest = min_u64(earliest, time_at(analysis, each->member->location, each->member->enter));
+            earliest = min_u64(earliest, time_at(collector, each->member->location, each->member->enter));
     ARRAY_EACH (each, members) {
         const struct pearl_member *member = each->member;
         if (member->enter == PEARL_NONE || member->leave == PEARL_NONE)
             continue;
-        struct ana_location *location = ana_location(analysis, member->location);
+        struct ana_location_values *location = ana_values_at(collector->values, member->location);
         const struct pearl_timeline *timeline = &location->trace->timeline;
         uint64_t starting = pearl_time(timeline, member->enter) - pearl_time(timeline, member->fork);
         uint64_t ending = pearl_time(timeline, member->join) - pearl_time(timeline, member->leave);
         ana_add(location, METRIC_omp_fork, member->enter, (double)starting);
         ana_add(location, METRIC_omp_management, member->enter, (double)(starting + ending));
-        add_team_point(analysis, member->location, team->group, member->enter, member->fork, earliest);
+        add_team_point(collector, member->location, team->group, member->enter, member->fork, earliest);
         if (member != forker)
-            ana_send_wait(analysis, member->location,
-                          &(struct ana_wait){.event = member->enter,
-                                             .cut = member->fork,
-                                             .cause_location = forker->location,
-                                             .cause_event = forker->fork,
-                                             .cause_cut = forker->fork,
-                                             .receive = PEARL_NONE,
-                                             .flags = ANA_THREADS | ANA_IN_GROUP});
+            add_wait(collector, member->location,
+                     (struct ana_wait){.event = member->enter,
+                                       .enter_event = member->fork,
+                                       .cause_location = forker->location,
+                                       .cause_event = forker->fork,
+                                       .cause_enter_event = forker->fork,
+                                       .flags = ANA_WAIT_AMONG_THREADS | ANA_WAIT_IN_GROUP});
     }
 }
 
 /* A thread is ready when it has run its last task in the barrier, and the barrier opens when all are. */
-static void meet(struct analysis *analysis, const struct pearl_process *process, uint32_t group,
-                 const attendee_array *present)
+static void find_in_barrier(struct ana_collector *collector, const struct pearl_process *process, uint32_t group,
+                            const barrier_cursor_array *present)
 {
     const struct pearl_barrier *barriers = process->barriers.items;
-    const struct attendee *last = NULL;
+    const struct barrier_cursor *last = NULL;
     uint64_t ready = 0;
     struct ana_instance whole = {.enter = UINT64_MAX, .cause_location = PEARL_NONE};
     ARRAY_EACH (each, present) {
         uint32_t location = each->member->location;
-        uint64_t time = time_at(analysis, location, barriers[each->barrier].idle);
+        uint64_t time = time_at(collector, location, barriers[each->barrier].idle);
         if (!last || time > ready || (time == ready && location < last->member->location)) {
             last = each;
             ready = time;
         }
-        whole.enter = min_u64(whole.enter, time_at(analysis, location, barriers[each->barrier].enter));
-        whole.leave = max_u64(whole.leave, time_at(analysis, location, barriers[each->barrier].leave));
+        whole.enter = min_u64(whole.enter, time_at(collector, location, barriers[each->barrier].enter));
+        whole.leave = max_u64(whole.leave, time_at(collector, location, barriers[each->barrier].leave));
     }
     if (!last)
         return;
@@ -94,34 +103,33 @@ static void meet(struct analysis *analysis, const struct pearl_process *process,
     ARRAY_EACH (each, present) {
         const struct pearl_barrier *barrier = &barriers[each->barrier];
         uint32_t location = each->member->location;
-        uint64_t leave = time_at(analysis, location, barrier->leave);
-        add_team_point(analysis, location, group, barrier->leave, barrier->idle, leave);
+        uint64_t leave = time_at(collector, location, barrier->leave);
+        add_team_point(collector, location, group, barrier->leave, barrier->idle, leave);
         if (each == last)
             continue;
-        struct ana_wait wait = {.ticks = min_u64(ready, leave) - time_at(analysis, location, barrier->idle),
+        struct ana_wait wait = {.ticks = min_u64(ready, leave) - time_at(collector, location, barrier->idle),
                                 .resume = leave,
                                 .exit = leave,
                                 .event = barrier->leave,
-                                .cut = barrier->idle,
+                                .enter_event = barrier->idle,
                                 .cause_location = last->member->location,
                                 .cause_event = barriers[last->barrier].leave,
-                                .cause_cut = barriers[last->barrier].idle,
-                                .receive = PEARL_NONE,
-                                .pattern = (uint16_t)idle_pattern(kind_at(analysis, location, barrier->enter)),
-                                .flags = ANA_THREADS | ANA_IN_GROUP};
-        ana_send_wait(analysis, location, &wait);
+                                .cause_enter_event = barriers[last->barrier].idle,
+                                .pattern = (uint16_t)idle_pattern(kind_at(collector, location, barrier->enter)),
+                                .flags = ANA_WAIT_AMONG_THREADS | ANA_WAIT_IN_GROUP};
+        add_wait(collector, location, wait);
         whole.value += wait.ticks;
         whole.location = location;
         pattern = wait.pattern;
-        path = pearl_path_at(&pearl_location(analysis->trace, location)->timeline, barrier->enter);
+        path = pearl_path_at(&pearl_location(collector->trace, location)->timeline, barrier->enter);
     }
     if (whole.value)
-        ana_keep_worse(&ana_tally(analysis, pattern, process->global_path[path])->severe, whole);
+        ana_keep_worse(&ana_statistics_of(collector->statistics, pattern, process->global_path[path])->severe, whole);
 }
 
 /* Barriers pair up by count. After a cancellation the counts differ, but each member's last one closes the region. */
-static void pass_barriers(struct analysis *analysis, const struct pearl_process *process, uint32_t group,
-                          attendee_array *members, attendee_array *present)
+static void find_in_barriers(struct ana_collector *collector, const struct pearl_process *process, uint32_t group,
+                             barrier_cursor_array *members, barrier_cursor_array *present)
 {
     for (bool closing = false; !closing;) {
         present->count = 0;
@@ -134,38 +142,39 @@ static void pass_barriers(struct analysis *analysis, const struct pearl_process 
         ARRAY_EACH (each, members)
             if (closing && each->barrier != PEARL_NONE)
                 array_push(present, *each);
-        meet(analysis, process, group, present);
+        find_in_barrier(collector, process, group, present);
     }
 }
 
-static void find_in_teams(struct analysis *analysis, const struct pearl_process *process)
+static void find_in_teams(struct ana_collector *collector, const struct pearl_process *process)
 {
-    attendee_array members = {0};
-    attendee_array present = {0};
+    barrier_cursor_array members = {0};
+    barrier_cursor_array present = {0};
     ARRAY_EACH (team, &process->teams) {
         members.count = 0;
         for (uint32_t i = team->first_member; i != PEARL_NONE; i = process->members.items[i].next_member)
             array_push(&members,
-                       (struct attendee){&process->members.items[i], process->members.items[i].first_barrier});
-        start_team(analysis, process, team, &members);
-        pass_barriers(analysis, process, team->group, &members, &present);
+                       (struct barrier_cursor){&process->members.items[i], process->members.items[i].first_barrier});
+        find_in_fork(collector, process, team, &members);
+        find_in_barriers(collector, process, team->group, &members, &present);
     }
     array_free(&members);
     array_free(&present);
 }
 
-static uint64_t event_time(const void *at, const void *trace)
+static uint64_t event_time(const void *event, const void *trace)
 {
-    return pearl_time_of(trace, *(const struct pearl_event_id *)at);
+    return pearl_time_of(trace, *(const struct pearl_event_id *)event);
 }
 
 /* The last task that another thread finished while this one was idle. */
-static const struct pearl_event_id *last_task_end(const struct analysis *analysis, const struct pearl_process *process,
-                                                  uint32_t location, uint64_t begin, uint64_t end)
+static const struct pearl_event_id *last_task_end(const struct ana_collector *collector,
+                                                  const struct pearl_process *process, uint32_t location,
+                                                  uint64_t begin, uint64_t end)
 {
     const struct pearl_event_id *ends = process->task_ends.items;
-    size_t low = FIRST_WHERE(i, 0, process->task_ends.count, pearl_time_of(analysis->trace, ends[i]) > end);
-    bool found = low && ends[low - 1].location != location && pearl_time_of(analysis->trace, ends[low - 1]) > begin;
+    size_t low = FIRST_WHERE(i, 0, process->task_ends.count, pearl_time_of(collector->trace, ends[i]) > end);
+    bool found = low && ends[low - 1].location != location && pearl_time_of(collector->trace, ends[low - 1]) > begin;
     return found ? &ends[low - 1] : NULL;
 }
 
@@ -189,68 +198,67 @@ static uint32_t pattern_of(const struct pearl_arrival *arrival, enum region_kind
     return PEARL_NONE;
 }
 
-static void arrive(struct analysis *analysis, const struct pearl_process *process, const struct pearl_arrival *arrival,
-                   const struct pearl_event_id *signal)
+static void find_in_arrival(struct ana_collector *collector, const struct pearl_process *process,
+                            const struct pearl_arrival *arrival, const struct pearl_event_id *signal)
 {
     uint32_t location = arrival->at.location;
-    uint32_t pattern = pattern_of(arrival, kind_at(analysis, location, arrival->since));
-    uint64_t begin = time_at(analysis, location, arrival->since);
-    uint64_t end = pearl_time_of(analysis->trace, arrival->at);
+    uint32_t pattern = pattern_of(arrival, kind_at(collector, location, arrival->since));
+    uint64_t begin = time_at(collector, location, arrival->since);
+    uint64_t end = pearl_time_of(collector->trace, arrival->at);
     bool starts = arrival->kind == PEARL_THREAD_STARTED;
-    if (signal && !starts && pearl_time_of(analysis->trace, *signal) <= begin)
+    if (signal && !starts && pearl_time_of(collector->trace, *signal) <= begin)
         signal = NULL;
     /* The trace has no dependences, so a task that was created earlier is taken to have needed the last to end. */
     if (!signal && waits_for_tasks(arrival))
-        signal = last_task_end(analysis, process, location, begin, end);
-    /* All the time before a task starts is waiting, even with nobody to blame. */
+        signal = last_task_end(collector, process, location, begin, end);
+    /* All the time before a task starts is waiting, even if its cause is unknown. */
     if (arrival->kind == PEARL_TASK_STARTED && !signal)
         signal = &arrival->at;
     if (!signal || pattern == PEARL_NONE)
         return;
-    uint64_t until = arrival->kind == PEARL_TASK_STARTED ? end : min_u64(end, pearl_time_of(analysis->trace, *signal));
+    uint64_t until = arrival->kind == PEARL_TASK_STARTED ? end : min_u64(end, pearl_time_of(collector->trace, *signal));
     struct ana_wait wait = {.ticks = starts ? 0 : until - begin,
                             .exit = end,
                             .event = arrival->at.event,
-                            .cut = arrival->since,
+                            .enter_event = arrival->since,
                             .cause_location = signal->location == location ? PEARL_NONE : signal->location,
                             .cause_event = signal->event,
-                            .cause_cut = signal->event,
-                            .receive = PEARL_NONE,
+                            .cause_enter_event = signal->event,
                             .pattern = (uint16_t)pattern,
-                            .flags = ANA_THREADS};
+                            .flags = ANA_WAIT_AMONG_THREADS};
     wait.resume = begin + wait.ticks;
     if (starts) {
         /* A thread's first event is in no call path; it still hands the critical path to its creator. */
-        *array_add(&ana_location(analysis, location)->waits) = wait;
-        *array_add(&ana_location(analysis, signal->location)->points) =
-            (struct ana_point){.resume = pearl_time_of(analysis->trace, *signal),
-                               .event = signal->event,
-                               .cut = signal->event,
-                               .peer = location,
-                               .flags = ANA_THREADS};
+        *array_add(ana_candidates_at(collector, location)) = ana_sole_candidate(wait);
+        *array_add(ana_sync_points_at(collector->points, signal->location)) =
+            (struct ana_sync_point){.resume = pearl_time_of(collector->trace, *signal),
+                                    .event = signal->event,
+                                    .enter_event = signal->event,
+                                    .peer = location,
+                                    .flags = ANA_POINT_AMONG_THREADS};
     } else if (wait.ticks) {
-        ana_send_wait(analysis, location, &wait);
+        add_wait(collector, location, wait);
     }
 }
 
-static void find_in_signals(struct analysis *analysis, struct pearl_process *process)
+static void find_in_signals(struct ana_collector *collector, struct pearl_process *process)
 {
     struct map signals = {0};
     /* Of a nested lock's releases, which share a number, the last one counts. */
     ARRAY_EACH (signal, &process->signals)
         *map_at(&signals, signal->key) = (uint64_t)(signal - process->signals.items);
-    stable_sort_array(&process->task_ends, event_time, analysis->trace);
+    stable_sort_array(&process->task_ends, event_time, collector->trace);
     ARRAY_EACH (arrival, &process->arrivals) {
         const uint64_t *signal = arrival->key ? map_find(&signals, arrival->key) : NULL;
-        arrive(analysis, process, arrival, signal ? &process->signals.items[*signal].at : NULL);
+        find_in_arrival(collector, process, arrival, signal ? &process->signals.items[*signal].at : NULL);
     }
     map_free(&signals);
 }
 
-void ana_find_in_threads(struct analysis *analysis)
+void ana_find_in_threads(struct ana_collector *collector)
 {
-    ARRAY_EACH (process, &analysis->trace->processes) {
-        find_in_teams(analysis, process);
-        find_in_signals(analysis, process);
+    ARRAY_EACH (process, &collector->trace->processes) {
+        find_in_teams(collector, process);
+        find_in_signals(collector, process);
     }
 }

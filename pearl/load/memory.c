@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
-/* The number that follows `label` in a file of the kernel, or UINT64_MAX. */
+/* The number that follows `prefix` in a file of the kernel, or UINT64_MAX. */
 static uint64_t kernel_number(const char *file, const char *prefix)
 {
     uint64_t number = UINT64_MAX;

@@ -1,5 +1,5 @@
 /* A rank does nothing but poll until its partner is ready. The value is charged to the call that succeeds,
- * and analyzer/waits/waits.c moves it to the failed polls before. */
+ * and analyzer/waits/selection.c moves it to the failed polls before. */
 #include "analyzer/waits/patterns/builtin.h"
 
 static void charge_polls(struct tarry_sink *sink, const struct tarry_call *call, uint64_t ready)

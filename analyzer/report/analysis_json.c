@@ -1,4 +1,4 @@
-/* analysis.json, as doc/report-format.md describes it. */
+/* Assembles analysis.json, as doc/report-format.md describes it, from the parts that the files beside this one make. */
 #include "analyzer/report/parts.h"
 #include "cube_writer/json.h"
 
@@ -6,23 +6,23 @@
 
 enum { FORMAT = 1, MOST_DAMAGED_FILES = 1000 };
 
-json_t *report_seconds(const struct report *report, double ticks)
+json_t *report_seconds(const struct report_writer *report, double ticks)
 {
     return json_real(pearl_seconds(report->defs, round(ticks)));
 }
 
-static json_t *list_patterns(const struct report *report)
+static json_t *list_patterns(const struct report_writer *report)
 {
-    const struct ana_patterns *patterns = report->analysis->patterns;
+    const struct ana_patterns *patterns = report->results->patterns;
     json_t *list = json_array();
     for (uint32_t i = 0; i < patterns->count; i++) {
         const struct ana_pattern *pattern = &patterns->all[i];
         uint64_t count = 0;
         uint64_t total = 0;
-        ARRAY_EACH (tally, &report->analysis->all_tallies)
-            if (tally->pattern == i) {
-                count += tally->count;
-                total += pattern->is.unit == TARRY_TICKS ? tally->total : 0;
+        ARRAY_EACH (entry, &report->results->ranking->all)
+            if (entry->pattern == i) {
+                count += entry->count;
+                total += pattern->is.unit == TARRY_TICKS ? entry->total : 0;
             }
         if (count)
             json_array_append_new(
@@ -64,7 +64,7 @@ static json_t *list_problems(const struct pearl_problems *problems)
     return list;
 }
 
-static json_t *list_incomplete_ranks(const struct report *report)
+static json_t *list_incomplete_ranks(const struct report_writer *report)
 {
     byte_array own = {0};
     ARRAY_EACH (process, &report->trace->processes)
@@ -78,12 +78,12 @@ static json_t *list_incomplete_ranks(const struct report *report)
     return ranks;
 }
 
-json_t *report_analysis(const struct report *report)
+json_t *report_analysis(const struct report_writer *report)
 {
-    const struct analysis *analysis = report->analysis;
+    const struct ana_results *results = report->results;
     const struct pearl_trace *trace = report->trace;
-    uint64_t begin = analysis->last_init_leave;
-    uint64_t end = analysis->finalized ? max_u64(begin, analysis->last_finalize_enter) : trace->length;
+    uint64_t begin = results->window->last_init_leave;
+    uint64_t end = results->window->finalized ? max_u64(begin, results->window->last_finalize_enter) : trace->length;
     json_t *efficiency = report_efficiency(report, begin, end);
     json_t *waits = report_waits(report);
     report_add_timelines(report, waits);
@@ -95,17 +95,18 @@ json_t *report_analysis(const struct report *report)
     json_int_t threads = report->defs->cpu_thread_count;
     json_t *window = json_pack("{so so so so}", "begin", report_seconds(report, (double)begin), "end",
                                report_seconds(report, (double)end), "init_seconds",
-                               report_seconds(report, (double)analysis->init_ticks), "finalize_seconds",
-                               report_seconds(report, (double)analysis->finalize_ticks));
-    json_t *clocks = json_pack("{sI so sb sI}", "violations", (json_int_t)analysis->violations.count, "worst_seconds",
-                               report_seconds(report, (double)analysis->violations.worst), "corrected",
-                               analysis->corrected, "remaining", (json_int_t)analysis->remaining.count);
+                               report_seconds(report, (double)results->window->init_ticks), "finalize_seconds",
+                               report_seconds(report, (double)results->window->finalize_ticks));
+    json_t *clocks =
+        json_pack("{sI so sb sI}", "violations", (json_int_t)results->clocks->recorded.count, "worst_seconds",
+                  report_seconds(report, (double)results->clocks->recorded.worst), "corrected",
+                  results->clocks->corrected, "remaining", (json_int_t)results->clocks->remaining.count);
     return json_pack("{si so sI sI sI so so* so so so so so so so so sb}", "format", FORMAT, "seconds",
                      report_seconds(report, (double)trace->length), "processes",
                      (json_int_t)report->defs->processes.count, "threads", threads, "events",
                      (json_int_t)trace->event_count, "window", window, "efficiency", efficiency, "patterns",
                      list_patterns(report), "waits", waits, "unattributed_seconds",
-                     report_seconds(report, analysis->unattributed), "matrix", matrix, "waiting_over_time", over_time,
-                     "clocks", clocks, "problems", list_problems(&trace->problems), "incomplete_ranks", incomplete,
-                     "ends_early", trace->ends_early);
+                     report_seconds(report, results->delay_costs->unattributed), "matrix", matrix, "waiting_over_time",
+                     over_time, "clocks", clocks, "problems", list_problems(&trace->problems), "incomplete_ranks",
+                     incomplete, "ends_early", trace->ends_early);
 }

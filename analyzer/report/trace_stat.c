@@ -1,4 +1,5 @@
-/* trace.stat: the distribution of each pattern's instances, and the most severe ones. */
+/* trace.stat: the distribution of each pattern's instances, and the most severe ones. The quartiles are exact: a
+ * distributed radix selection finds them, so the samples stay on their ranks. */
 #include "analyzer/report/parts.h"
 #include "common/sort.h"
 
@@ -26,49 +27,54 @@ static const enum metric_id listed[] = {
     METRIC_pthread_lock_contention_conditional,
 };
 
-struct distribution {
+struct sample_distribution {
     uint64_t count, sum, minimum, maximum;
     double variance, quartiles[QUANTILES];
 };
 
-/* Replaces each place in the order of all ranks' samples by the sample there, a digit at a time. Drops samples. */
+/* Finds the samples at the given positions in the sorted order of all ranks' samples, a digit at a time. Those that
+ * are still in question move to the front. */
 static void select_samples(const struct communicator *world, tick_array *samples, uint64_t maximum,
-                           uint64_t places[WANTED])
+                           const uint64_t positions[WANTED], uint64_t found[WANTED])
 {
-    uint64_t found[WANTED] = {0};
+    uint64_t remaining[WANTED]; /* the positions among the samples that start with the digits found so far */
+    memcpy(remaining, positions, sizeof remaining);
+    memset(found, 0, WANTED * sizeof *found);
+    size_t in_question = samples->count;
     int shift = 0;
     while (maximum >> shift >= DIGITS)
         shift += DIGIT_BITS;
     for (; shift >= 0; shift -= DIGIT_BITS) {
         uint64_t counts[WANTED][DIGITS] = {0};
         size_t kept = 0;
-        ARRAY_EACH (sample, samples) {
+        for (size_t i = 0; i < in_question; i++) {
+            uint64_t sample = samples->items[i];
             int first = 0;
-            while (first < WANTED && *sample >> shift >> DIGIT_BITS != found[first])
+            while (first < WANTED && sample >> shift >> DIGIT_BITS != found[first])
                 first++;
             if (first < WANTED) {
-                counts[first][*sample >> shift & (DIGITS - 1)]++;
-                samples->items[kept++] = *sample;
+                counts[first][sample >> shift & (DIGITS - 1)]++;
+                samples->items[i] = samples->items[kept];
+                samples->items[kept++] = sample;
             }
         }
-        samples->count = kept;
+        in_question = kept;
         communicator_reduce_u64(world, REDUCE_SUM, (uint64_t *)counts, (size_t)WANTED * DIGITS);
         for (int i = WANTED; i-- > 0;) {
             int first = 0;
             while (found[first] != found[i])
                 first++;
             uint64_t digit = 0;
-            for (; places[i] >= counts[first][digit]; digit++)
-                places[i] -= counts[first][digit];
+            for (; remaining[i] >= counts[first][digit]; digit++)
+                remaining[i] -= counts[first][digit];
             found[i] = found[i] << DIGIT_BITS | digit;
         }
     }
-    memcpy(places, found, sizeof found);
 }
 
-static struct distribution describe(const struct communicator *world, tick_array *samples)
+static struct sample_distribution describe(const struct communicator *world, tick_array *samples)
 {
-    struct distribution result = {.count = samples->count, .minimum = UINT64_MAX};
+    struct sample_distribution result = {.count = samples->count, .minimum = UINT64_MAX};
     communicator_reduce_u64(world, REDUCE_SUM, &result.count, 1);
     if (!result.count)
         return result;
@@ -85,28 +91,29 @@ static struct distribution describe(const struct communicator *world, tick_array
         result.variance += ((double)*sample - mean) * ((double)*sample - mean);
     communicator_reduce_double(world, REDUCE_SUM, &result.variance, 1);
     result.variance /= (double)result.count;
-    uint64_t around[WANTED];
+    uint64_t positions[WANTED], around[WANTED];
     for (size_t i = 0; i < QUANTILES; i++) {
-        around[2 * i] = (result.count - 1) * (i + 1) / 4;
-        around[2 * i + 1] = min_u64(around[2 * i] + 1, result.count - 1);
+        positions[2 * i] = (result.count - 1) * (i + 1) / 4;
+        positions[2 * i + 1] = min_u64(positions[2 * i] + 1, result.count - 1);
     }
-    select_samples(world, samples, result.maximum, around);
+    select_samples(world, samples, result.maximum, positions, around);
     for (size_t i = 0; i < QUANTILES; i++)
         result.quartiles[i] = (double)around[2 * i] + (double)((result.count - 1) * (i + 1) % 4) / 4 *
                                                           (double)(around[2 * i + 1] - around[2 * i]);
     return result;
 }
 
-static uint64_t mildness(const void *tally, const void *unused)
+static uint64_t most_severe_first(const void *entry, const void *unused)
 {
     (void)unused;
-    return UINT64_MAX - (*(const struct ana_tally *const *)tally)->severe.value;
+    return UINT64_MAX - (*(const struct ana_path_statistics *const *)entry)->severe.value;
 }
 
-static void print_block(const struct report *report, FILE *stream, uint32_t pattern, const struct distribution *found)
+static void print_block(const struct report_writer *report, FILE *stream, uint32_t pattern,
+                        const struct sample_distribution *found)
 {
     double tick = pearl_seconds(report->defs, 1);
-    fprintf(stream, "%-26s %9" PRIu64 " %.7f %.7f %.10f %.10f %.10f", report->analysis->patterns->all[pattern].is.name,
+    fprintf(stream, "%-26s %9" PRIu64 " %.7f %.7f %.10f %.10f %.10f", report->results->patterns->all[pattern].is.name,
             found->count, tick * (double)found->sum / (double)found->count, tick * found->quartiles[1],
             tick * (double)found->minimum, tick * (double)found->maximum, tick * (double)found->sum);
     if (found->count >= 2)
@@ -114,22 +121,22 @@ static void print_block(const struct report *report, FILE *stream, uint32_t patt
     if (found->count >= 5)
         fprintf(stream, " %.10f %.10f", tick * found->quartiles[0], tick * found->quartiles[2]);
     fputc('\n', stream);
-    ARRAY(const struct ana_tally *) tallies = {0};
-    ARRAY_EACH (tally, &report->analysis->all_tallies)
-        if (tally->pattern == pattern && tally->severe.value)
-            array_push(&tallies, tally);
-    stable_sort_array(&tallies, mildness, NULL);
-    for (size_t i = 0; i < min_u64(tallies.count, MOST_SEVERE); i++) {
-        const struct ana_instance *severe = &tallies.items[i]->severe;
+    ARRAY(const struct ana_path_statistics *) entries = {0};
+    ARRAY_EACH (entry, &report->results->ranking->all)
+        if (entry->pattern == pattern && entry->severe.value)
+            array_push(&entries, entry);
+    stable_sort_array(&entries, most_severe_first, NULL);
+    for (size_t i = 0; i < min_u64(entries.count, MOST_SEVERE); i++) {
+        const struct ana_instance *severe = &entries.items[i]->severe;
         fprintf(stream, "- cnode %u enter: %.10f exit: %.10f duration: %.10f rank: %u\n",
-                report->cnodes[tallies.items[i]->path], tick * (double)severe->enter, tick * (double)severe->leave,
+                report->cnodes[entries.items[i]->path], tick * (double)severe->enter, tick * (double)severe->leave,
                 tick * (double)severe->value, pearl_process_of(report->defs, severe->location));
     }
     fputc('\n', stream);
-    array_free(&tallies);
+    array_free(&entries);
 }
 
-char *report_statistics(const struct report *report)
+char *report_statistics(const struct report_writer *report)
 {
     char *text = NULL;
     size_t size = 0;
@@ -139,7 +146,8 @@ char *report_statistics(const struct report *report)
               "Quartil25    Quartil75\n",
               stream);
     for (size_t i = 0; i < LENGTH(listed); i++) {
-        struct distribution found = describe(report->trace->world, &report->analysis->samples[listed[i]]);
+        struct sample_distribution found =
+            describe(report->trace->world, &report->results->statistics->samples[listed[i]]);
         if (stream && found.count)
             print_block(report, stream, listed[i], &found);
     }

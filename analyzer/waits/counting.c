@@ -1,0 +1,86 @@
+#include "analyzer/waits/counting.h"
+
+struct wait_counting {
+    struct ana_collector *collector;
+    struct ana_traffic *traffic;
+    uint32_t pair_handler;
+};
+
+struct pair_payload {
+    uint64_t ticks;
+    uint32_t sender, receiver;
+};
+
+static void count_wait(struct ana_collector *collector, struct ana_location_values *location,
+                       const struct ana_wait *wait)
+{
+    const struct pearl_timeline *timeline = &location->trace->timeline;
+    struct ana_instance instance = {wait->ticks, pearl_time(timeline, wait->enter_event), wait->exit, location->number,
+                                    wait->cause_location};
+    struct ana_path_statistics *entry =
+        ana_count(collector->statistics, collector->values, wait->pattern, wait->enter_event, instance);
+    if (wait->flags & (ANA_WAIT_FOR_MESSAGE | ANA_WAIT_AMONG_THREADS))
+        ana_keep_worse(&entry->severe, instance);
+    if (wait->pattern == METRIC_mpi_latesender)
+        ana_add(location, wait->flags & ANA_WAIT_EMPTY_MESSAGE ? METRIC_mpi_sls_count : METRIC_mpi_cls_count,
+                wait->enter_event, 1);
+    else if (wait->pattern == METRIC_mpi_latereceiver)
+        ana_add(location, wait->flags & ANA_WAIT_EMPTY_MESSAGE ? METRIC_mpi_slr_count : METRIC_mpi_clr_count,
+                wait->enter_event, 1);
+}
+
+static void on_pair(void *traffic, const void *bytes)
+{
+    const struct pair_payload *payload = bytes;
+    ana_traffic_between(traffic, payload->sender, payload->receiver)->waiting += payload->ticks;
+}
+
+static void add_sync_points(struct ana_collector *collector, uint32_t location, const struct ana_wait *wait)
+{
+    /* A group has points of its own, at which intervals start; these two then only say where intervals end. */
+    uint32_t flags = (wait->flags & ANA_WAIT_AMONG_THREADS ? ANA_POINT_AMONG_THREADS : 0) |
+                     (wait->flags & ANA_WAIT_IN_GROUP ? ANA_POINT_END_ONLY : 0);
+    *array_add(ana_sync_points_at(collector->points, location)) =
+        (struct ana_sync_point){.resume = wait->resume,
+                                .event = wait->event,
+                                .enter_event = wait->enter_event,
+                                .peer = wait->cause_location,
+                                .flags = flags | ANA_POINT_WAITER};
+    ana_send_sync_point(collector, wait->cause_location,
+                        &(struct ana_sync_point){.resume = wait->resume,
+                                                 .event = wait->cause_event,
+                                                 .enter_event = wait->cause_enter_event,
+                                                 .peer = location,
+                                                 .flags = flags | ANA_POINT_CAUSE});
+}
+
+static void add_to_traffic(const struct wait_counting *counting, uint32_t own, const struct ana_wait *wait)
+{
+    struct ana_collector *collector = counting->collector;
+    uint32_t other = pearl_process_of(collector->trace->defs, wait->cause_location);
+    if (wait->pattern == METRIC_mpi_latesender)
+        ana_traffic_between(counting->traffic, other, own)->waiting += wait->ticks;
+    else if (wait->pattern == METRIC_mpi_latereceiver)
+        EXCHANGE_MESSAGE(&collector->exchange, pearl_owner(collector->trace, other), counting->pair_handler,
+                         struct pair_payload) = (struct pair_payload){wait->ticks, own, other};
+}
+
+static void visit_wait(void *context, const struct ana_location_waits *location, uint32_t index)
+{
+    const struct wait_counting *counting = context;
+    const struct ana_wait *wait = &location->waits.items[index];
+    if (!wait->ticks)
+        return;
+    count_wait(counting->collector, ana_values_at(counting->collector->values, location->number), wait);
+    if (wait->cause_location == PEARL_NONE)
+        return;
+    add_sync_points(counting->collector, location->number, wait);
+    add_to_traffic(counting, location->trace->process->rank, wait);
+}
+
+void ana_count_waits(struct ana_collector *collector, const struct ana_waits *waits, struct ana_traffic *traffic)
+{
+    struct wait_counting counting = {collector, traffic, exchange_add_handler(&collector->exchange, on_pair, traffic)};
+    ana_visit_waits(waits, &collector->exchange, ANA_FORWARDS, visit_wait, &counting);
+    exchange_finish(&collector->exchange);
+}

@@ -1,0 +1,89 @@
+#include "analyzer/waits/selection.h"
+
+/* Makes a wait of each polling region in the run before the successful call. `successful` leads from a location and
+ * Enter event to that call. */
+static void spread_polling(const struct pearl_trace *trace, uint32_t location, const struct map *successful,
+                           ana_candidate_array *candidates)
+{
+    const struct pearl_process *process = pearl_location(trace, location)->process;
+    const struct pearl_timeline *timeline = &pearl_location(trace, location)->timeline;
+    ana_candidate_array before = *candidates;
+    *candidates = (ana_candidate_array){0};
+    ARRAY_EACH (candidate, &before) {
+        if (!ana_is_polling(candidate->wait.pattern)) {
+            *array_add(candidates) = *candidate;
+            continue;
+        }
+        uint64_t call = *map_find(successful, pearl_pair(location, candidate->wait.enter_event));
+        const struct pearl_call *poll = &process->calls.items[*map_find(&process->polling, call)];
+        uint64_t until = pearl_time(timeline, poll->enter) + candidate->wait.ticks;
+        for (; poll < process->calls.items + call; poll++) {
+            if (process->first_location + poll->thread != location)
+                continue;
+            struct ana_wait part = candidate->wait;
+            part.ticks =
+                excess_u64(min_u64(until, pearl_time(timeline, poll->leave)), pearl_time(timeline, poll->enter));
+            part.exit = pearl_time(timeline, poll->leave);
+            part.event = part.enter_event = poll->enter;
+            part.flags &= ~ANA_WAIT_COMPETES;
+            if (part.ticks)
+                *array_add(candidates) = ana_sole_candidate(part);
+        }
+    }
+    array_free(&before);
+}
+
+static void select_in_process(const struct ana_collector *collector, const struct pearl_process *process)
+{
+    struct map successful = {0};
+    for (size_t i = 0; i < process->polling.capacity; i++) {
+        const struct map_entry *entry = &process->polling.entries[i];
+        if (entry->used)
+            *map_at(&successful, pearl_pair(process->first_location + process->calls.items[entry->key].thread,
+                                            process->calls.items[entry->key].enter)) = entry->key;
+    }
+    for (uint32_t thread = 0; thread < process->location_count; thread++) {
+        ana_candidate_array *candidates = ana_candidates_at(collector, process->first_location + thread);
+        ana_drop_losers(candidates);
+        if (successful.count) {
+            spread_polling(collector->trace, process->first_location + thread, &successful, candidates);
+            ana_sort_candidates(candidates);
+        }
+    }
+    map_free(&successful);
+}
+
+/* A wait is smaller than a candidate, so the waits are packed into the candidates' own memory. */
+static void take_winners(struct ana_location_waits *location, ana_candidate_array *candidates)
+{
+    location->waits.items = (struct ana_wait *)candidates->items;
+    location->waits.count = candidates->count;
+    for (size_t i = 0; i < candidates->count; i++)
+        memmove(&location->waits.items[i], &candidates->items[i].wait, sizeof(struct ana_wait));
+    *candidates = (ana_candidate_array){0};
+    pearl_trim(&location->waits);
+}
+
+struct ana_waits *ana_select_waits(struct ana_collector *collector, ana_send_times *send_times)
+{
+    struct pearl_trace *trace = collector->trace;
+    struct ana_waits *waits = xcalloc(1, sizeof *waits);
+    waits->first_location = trace->first_location;
+    array_reserve(&waits->locations, trace->locations.count);
+    ARRAY_EACH (process, &trace->processes)
+        array_free(&process->sends);
+    ARRAY_EACH (process, &trace->processes) {
+        tick_array *times = &send_times->items[process - trace->processes.items];
+        select_in_process(collector, process);
+        ana_find_wrong_order(collector, process, times->items);
+        array_free(times);
+        for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
+             number++) {
+            array_push(&waits->locations,
+                       (struct ana_location_waits){.trace = pearl_location(trace, number), .number = number});
+            take_winners(array_last(&waits->locations), ana_candidates_at(collector, number));
+        }
+    }
+    pearl_trace_drop_records(trace);
+    return waits;
+}
