@@ -15,13 +15,13 @@ enum { ORIGINS = ANA_FOLLOWED_PATHS + DELAY_KIND_COUNT };
 #define NEGLIGIBLE_TICKS 1e-3
 
 struct delay_location {
-    struct ana_segment_tree tree;
+    struct ana_segment_tree tree; /* first, so that on_release finds the rest */
     const struct ana_location_waits *location;
     struct ana_location_values *values;
     const ana_sync_point_array *points;
     struct ana_intervals intervals;
     struct ana_blocks blocks;
-    bool *requested;
+    bool *requested;          /* per wait: it has been released, and sent to its cause if it has one */
     uint32_t unrequested_end; /* all waits from here on have been requested */
     uint32_t last_point;      /* where the last search ended */
 };

@@ -49,7 +49,7 @@ static uint32_t add_artificial(struct pearl_defs *defs, struct intern *known, co
     name = pearl_keep_text(defs, name);
     return add_region(defs, known,
                       (struct pearl_region){name, name, pearl_keep_text(defs, ""),
-                                            .properties = {paradigm, OTF2_REGION_ROLE_ARTIFICIAL}});
+                                            .properties = {.paradigm = paradigm, .role = OTF2_REGION_ROLE_ARTIFICIAL}});
 }
 
 static void resolve_sites(struct raw_defs *raw)
@@ -105,7 +105,7 @@ void resolve_regions(struct raw_defs *raw)
                                       .file = pearl_string(defs, def->region.file),
                                       .begin_line = def->region.begin_line,
                                       .end_line = def->region.end_line,
-                                      .properties = {def->region.paradigm, def->region.role}};
+                                      .properties = {.paradigm = def->region.paradigm, .role = def->region.role}};
         region.properties.origin = region_origin_of(pearl_string(defs, def->region.description));
         if (pearl_index(&defs->string_ids, def->name) == PEARL_NONE) {
             defs->bad_references++;
