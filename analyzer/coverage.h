@@ -1,8 +1,8 @@
 /* coverage.h - limits the analysis to the part of the run that the trace holds for all ranks, since a rank that
  * stopped recording early would otherwise leave its partners' messages unmatched. */
-#include "pearl/load/load.h"
 #ifndef ANALYZER_COVERAGE_H
 #define ANALYZER_COVERAGE_H
+#include "pearl/load/load.h"
 
 /* Collective. Loads the trace up to where the first rank stopped recording, and marks the processes whose events
  * the converter found incomplete. Both facts come from run.json, or without that from the archive. */

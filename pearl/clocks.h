@@ -3,9 +3,9 @@
  * The forward pass replays all locations in happened-before order, and moves an event that is too early to just
  * after its causes. The location's clock then returns slowly to the recorded time (forward amortisation). The
  * backward pass spreads each jump over the events before it (backward amortisation, amortisation.h). */
-#include "pearl/trace.h"
 #ifndef PEARL_CLOCKS_H
 #define PEARL_CLOCKS_H
+#include "pearl/trace.h"
 
 enum pearl_correction { PEARL_CORRECT_IF_NEEDED, PEARL_CORRECT_ALWAYS, PEARL_CORRECT_NEVER };
 

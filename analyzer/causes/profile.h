@@ -1,9 +1,9 @@
 /* profile.h - the time that each call path took within an interval of one location, less its waiting. Long intervals
  * are answered from a hierarchy of sums over blocks, so the cost follows the number of call paths in the interval,
  * not its length. Nothing here is collective. */
-#include "analyzer/waits/waits.h"
 #ifndef ANALYZER_CAUSES_PROFILE_H
 #define ANALYZER_CAUSES_PROFILE_H
+#include "analyzer/waits/waits.h"
 
 /* A sparse vector of ticks per call path: only the listed paths may have any. */
 struct ana_profile {

@@ -1,10 +1,10 @@
 /* report.h - turns the results of an analysis into trace.cubex, with analysis.json inside, and trace.stat. All ranks
  * send their parts to rank 0, which writes the files. */
+#ifndef ANALYZER_REPORT_REPORT_H
+#define ANALYZER_REPORT_REPORT_H
 #include "analyzer/causes/delay.h"
 #include "analyzer/waits/collectives.h"
 #include "analyzer/waits/traffic.h"
-#ifndef ANALYZER_REPORT_REPORT_H
-#define ANALYZER_REPORT_REPORT_H
 
 struct ana_clock_check {
     struct pearl_violations recorded, remaining; /* before and after any correction */

@@ -90,7 +90,11 @@ static void check_pending(struct wrong_order_search *search, uint32_t receive)
 void ana_find_wrong_order(struct ana_collector *collector, const struct pearl_process *process,
                           const uint64_t *send_times)
 {
-    struct wrong_order_search search = {.collector = collector, .process = process, .send_times = send_times};
+    struct wrong_order_search search = {.collector = collector,
+                                        .process = process,
+                                        .send_times = send_times,
+                                        .location = ana_values_at(collector->values, process->first_location),
+                                        .winners = ana_candidates_at(collector, process->first_location)};
     index_array order = {0};
     array_reserve(&order, process->receives.count);
     for (uint32_t receive = 0; receive < process->receives.count; receive++)

@@ -1,8 +1,8 @@
 /* loader.h - the state that the OTF2 callbacks share while one process's events are decoded. Private to pearl/load/.
  * One thread owns a process_loader, and a loader for each of its locations. */
-#include "pearl/load/process.h"
 #ifndef PEARL_LOAD_LOADER_H
 #define PEARL_LOAD_LOADER_H
+#include "pearl/load/process.h"
 
 #include <stdio.h>
 
