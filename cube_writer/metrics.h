@@ -67,19 +67,17 @@ struct metric_filter {
 
 /* metrics.def explains the fields. */
 struct metric_row {
-    const char *name, *title, *description, *advice;
-    enum metric_id parent;
-    enum metric_group group;
-    const char *unit; /* of a root */
-    enum cube_type type;
-    enum model needs;
-    bool is_traced, is_sum, is_counter;
+    const char *name, *title, *description, *advice, *words;
+    const char *unit;                 /* of a root */
     const enum metric_id *difference; /* ends with METRIC_none */
     struct metric_filter filter;
+    enum metric_id parent;
+    enum metric_group group;
+    enum cube_type type;
+    enum model needs;
     enum balance_rule balance;
     enum delay_kind delay;
-    const char *words;
-    bool is_part, is_for_lock, is_by_polling;
+    bool is_traced, is_sum, is_counter, is_part, is_for_lock, is_by_polling;
 };
 extern const struct metric_row metric_table[METRIC_COUNT];
 
