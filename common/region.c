@@ -6,7 +6,7 @@
 #include <string.h>
 
 static const struct known_call calls[] = {
-#define CALLS(names, role, ...) {names, OTF2_REGION_ROLE_##role, .kind = REGION_##__VA_ARGS__},
+#define CALLS(names, otf2_role, ...) {names, .role = OTF2_REGION_ROLE_##otf2_role, .kind = REGION_##__VA_ARGS__},
 #include "common/calls.def"
 #undef CALLS
 };
@@ -42,7 +42,7 @@ static bool matches(const char *pattern, const char *name)
 
 const struct known_call *call_named(const char *name)
 {
-    static const struct known_call ordinary = {"", OTF2_REGION_ROLE_FUNCTION, REGION_MPI_OTHER, false};
+    static const struct known_call ordinary = {"", REGION_MPI_OTHER, OTF2_REGION_ROLE_FUNCTION, false};
     size_t length = strlen(name) - (matches("*_c", name) ? strlen("_c") : 0);
     for (size_t i = 0; i < LENGTH(calls); i++)
         if (has_word(calls[i].names, name, length))

@@ -51,8 +51,8 @@ struct region_properties region_classify(const char *name, const char *file, str
 
 struct known_call {
     const char *names;
-    OTF2_RegionRole role;
     enum region_kind kind;
+    OTF2_RegionRole role;
     bool completes_any; /* one of its requests is enough */
 };
 

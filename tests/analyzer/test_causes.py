@@ -36,7 +36,7 @@ def test_chain_is_charged_to_its_slow_first_rank(tmp_path, ranks):
 
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_master_of_many_workers(tmp_path, ranks):
-    """So lopsided that the analyzer's letters are delivered by topic. Only the master's waits have a direct cause."""
+    """So lopsided that the exchange delivers its messages by topic. Only the master's waits have a direct cause."""
     workers, rounds = 256, 8
     trace, time = Trace(1 + workers, end=None, mpi=False), 0
     idle_since = dict.fromkeys(range(1, 1 + workers), 0)
@@ -72,10 +72,10 @@ def test_what_the_listed_causes_leave_is_stated(tmp_path):
         trace[0].call(f"cause{cause}", cause, cause + 1)
     trace[0].send(1, 20, 20)
     trace[1].recv(0, 0, 20)
-    for victim in range(70):
-        time = 21 + 3 * victim
+    for waiter in range(70):
+        time = 21 + 3 * waiter
         trace[0].call("late", time, time + 2).send(2, time + 2, time + 2)
-        trace[2].enter(f"victim{victim}", time).recv(0, time, time + 2).leave(f"victim{victim}", time + 2)
+        trace[2].enter(f"waiter{waiter}", time).recv(0, time, time + 2).leave(f"waiter{waiter}", time + 2)
     waits = trace.analyse(tmp_path).findings["waits"]
     assert (len(waits[0]["causes"]), waits[0]["seconds"], waits[0]["unlisted_seconds"]) == (16, 20, 4)
     assert [wait["chains_followed"] for wait in waits] == [True] * 64 + [False] * 7

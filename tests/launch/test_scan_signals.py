@@ -30,11 +30,11 @@ def parent_of(pid):
         return int(status.read().rpartition(")")[2].split()[1])
 
 
-@pytest.mark.parametrize("victim, number", [("scan", signal.SIGTERM), ("group", signal.SIGINT),
+@pytest.mark.parametrize("target, number", [("scan", signal.SIGTERM), ("group", signal.SIGINT),
                                             ("launcher", signal.SIGKILL)])
-def test_an_interrupted_run_is_analysed_and_leaves_no_process(tools, planted, tmp_path, victim, number):
+def test_an_interrupted_run_is_analysed_and_leaves_no_process(tools, planted, tmp_path, target, number):
     process, ranks = start_hung(tools, planted, tmp_path / "e")
-    os.kill({"scan": process.pid, "group": -process.pid, "launcher": parent_of(ranks[0])}[victim], number)
+    os.kill({"scan": process.pid, "group": -process.pid, "launcher": parent_of(ranks[0])}[target], number)
     result = finish(process)
     launch = json.loads((tmp_path / "e/launch.json").read_text())
     assert result.returncode == launch["status"] != 0 and launch["signal"] == number

@@ -58,9 +58,9 @@ int main(int argc, char **argv)
         prepare(number && strcmp(number, "1") == 0 ? 2000 : 0);
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (strcmp(scene, "rival") == 0 && rank == 0)
+    if (strcmp(scene, "limit") == 0 && rank == 0)
         ocean(1500);
-    else if (strcmp(scene, "rival") == 0 && rank == 1)
+    else if (strcmp(scene, "limit") == 0 && rank == 1)
         air(1300);
     else if (strcmp(scene, "scattered") == 0)
         descend(60);

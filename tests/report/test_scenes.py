@@ -41,7 +41,7 @@ def test_uneven_work_outside_mpi_is_found(play, scene, function):
 
 
 def test_a_gain_ends_where_another_rank_becomes_the_slowest(play):
-    experiment = play("rival", 4)
+    experiment = play("limit", 4)
     finding, cause = first(experiment)
     assert cause == "ocean" and finding["gain_seconds"] == pytest.approx(0.2, abs=0.12)
     assert "Limit rank 1 has nearly as much other work, most in air" in text(experiment)
