@@ -100,13 +100,26 @@ static enum region_kind kind_of(const char *name, const char *file, struct regio
     }
 }
 
-/* Where the producer does not say: the commonest of the names that C reserves for its library, and its addresses. */
+/* Where the producer does not say: the functions of C and POSIX in which programs spend time, and bare addresses. */
 static bool has_system_name(const char *name)
 {
-    return matches("@(_*|lib[cm].so*|mem@(cpy|move|set|cmp)|str@(len|?(n)cmp|?(n)cpy)|@([mc]|re)alloc|free|qsort|rand|"
-                   "?(f|s|sn)printf|?(f|s)scanf|"
-                   "@(?(a)@(sin|cos|tan)?(h)|atan2|exp?(2|m1)|log?(2|10|1p)|pow|@(sq|cb)rt|hypot|erf?(c)|fmod)?([fl]))",
-                   name);
+    static const char *const patterns[] = {
+        "@(_*|lib[cm].so*|@(pthread|sem|sched|clock|posix)_*)",
+        "@(mem@(?(p)cpy|move|set|cmp|?(r)chr|mem)|st[rp]?(n)@(len|?(case)cmp|cpy|cat|dup))",
+        "str@(?(r)chr?(nul)|str|?(c)spn|pbrk|tok?(_r)|coll|ftime|to@(d|f|l|ld|ll|ul|ull))",
+        "@(@([mc]|re|aligned_)alloc|free|?(s)brk|m@(map|unmap|remap|protect|advise)?(64))",
+        "@(?(s)rand?(om)|[delnmj]rand48|qsort|bsearch)?(_r)",
+        "@(?(v)?(f|s|sn|as)@(printf|scanf)|?(f)@(put[cs]|get[cs])|getline|ato[fil])",
+        "f@(open|close|flush|seek|tell|sync)",
+        "@(?(f|p)@(read|write)?(v)|open|close|lseek)?(64)",
+        "@(?(u|nano)sleep|?(e)poll?(_wait)|select|syscall|gettimeofday|getrusage|clock|time)",
+        "?(c)@(?(a)@(sin|cos|tan)?(h)|exp|log|pow|sqrt)?([fl])",
+        "@(atan2|sincos|exp@(2|10|m1)|log@(2|10|1p)|cbrt|hypot|cabs|erf?(c)|[lt]gamma|[jy][01n])?([fl])",
+        "@(fm@(od|a|ax|in)|remainder|@(ld|fr)exp|modf|floor|ceil|trunc|?(l|ll)@(round|rint))?([fl])"};
+    for (size_t i = 0; i < LENGTH(patterns); i++)
+        if (fnmatch(patterns[i], name, FNM_EXTMATCH) == 0)
+            return true;
+    return false;
 }
 
 struct region_properties region_classify(const char *name, const char *file, struct region_properties given)

@@ -1,7 +1,8 @@
 /* region.h - what a region is: its programming model, its role, and whether it lies in a system library.
  *
  * The recorder writes down OTF2's paradigm and role, and the converter whether a function is a system library's. The
- * finer kind follows from those and the name, here alone, by the table in calls.def. */
+ * finer kind follows from those and the name, here alone, by the table in calls.def. Where another producer has left
+ * out the paradigm, pearl/load/regions.c first fills it in. */
 #ifndef COMMON_REGION_H
 #define COMMON_REGION_H
 #include <otf2/OTF2_Definitions.h>

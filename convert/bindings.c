@@ -2,10 +2,11 @@
 
 #include "convert/definitions.h"
 
-/* Without debug information, a function may also be the C library's in a static executable. */
+/* A compiler links helpers into the program, such as __muldc3. They have reserved names and no debug information. */
 static enum region_origin origin_of(const struct symbol_module *module, const struct symbol_function *function)
 {
-    return module_is_system_library(module) ? ORIGIN_SYSTEM_LIBRARY : *function->file ? ORIGIN_PROGRAM : ORIGIN_UNKNOWN;
+    bool is_helper = !*function->file && strncmp(function->name, "__", 2) == 0;
+    return is_helper || module_is_system_library(module) ? ORIGIN_SYSTEM_LIBRARY : ORIGIN_PROGRAM;
 }
 
 static const struct region *function_region(struct process *process, struct symbol_module *module, uint64_t offset,

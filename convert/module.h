@@ -1,5 +1,5 @@
 /* module.h - the interface between the converter's core and its modules. A module translates one adapter's records
- * to OTF2, and is a table of callbacks that registry.c lists.
+ * to OTF2, and is a table of callbacks that modules.def lists.
  *
  * Each rank of scout converts whole processes: first a process's definitions, then its threads in turn. Events use
  * ids that are local to the process. Then rank 0 unifies what all have defined and writes the global definitions. No
@@ -15,7 +15,13 @@
 #include <jansson.h>
 #include <otf2/otf2.h>
 
-enum convert_module_id { CONVERT_CORE, CONVERT_MPI, CONVERT_THREADS, CONVERT_EXTRAS, CONVERT_MODULES };
+enum convert_module_id {
+    CONVERT_CORE,
+#define MODULE(id, ...) id,
+#include "convert/modules.def"
+#undef MODULE
+    CONVERT_MODULES
+};
 
 /* Times are nanoseconds on rank 0's clock. */
 struct convert_process {
@@ -131,5 +137,7 @@ struct convert_module {
     void (*finish)(struct convert_root *root, json_t *run);
 };
 
-extern const struct convert_module convert_mpi, convert_threads, convert_extras;
+#define MODULE(id, module, ...) extern const struct convert_module module;
+#include "convert/modules.def"
+#undef MODULE
 #endif

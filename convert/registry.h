@@ -1,4 +1,4 @@
-/* registry.h - the list of the converter's modules (module.h), and which of them gets a record. */
+/* registry.h - calls the converter's modules (modules.def), and says which of them gets a record. */
 #ifndef CONVERT_REGISTRY_H
 #define CONVERT_REGISTRY_H
 #include "convert/module.h"
@@ -16,9 +16,11 @@ extern const struct convert_module *const convert_call_order[CONVERT_MODULES - 1
 /* The format gives each adapter a range of record types. */
 static inline enum convert_module_id module_of_type(unsigned type)
 {
-    return type < JOURNAL_FIRST_MPI       ? CONVERT_CORE
-           : type < JOURNAL_FIRST_THREADS ? CONVERT_MPI
-           : type < JOURNAL_FIRST_EXTRAS  ? CONVERT_THREADS
-                                          : CONVERT_EXTRAS;
+#define MODULE(id, module, first, end)   \
+    if (type >= (first) && type < (end)) \
+        return id;
+#include "convert/modules.def"
+#undef MODULE
+    return CONVERT_CORE;
 }
 #endif

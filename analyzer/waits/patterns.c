@@ -41,7 +41,7 @@ void ana_patterns_start(struct ana_patterns *patterns)
     *patterns = (struct ana_patterns){.count = METRIC_COUNT};
     EACH_METRIC (id) {
         const struct metric_row *row = &metric_table[id];
-        if (!row->advice)
+        if (!row->advice && !row->delay && !callbacks[id].is.on_message && !callbacks[id].is.on_collective)
             continue;
         struct ana_pattern *pattern = &patterns->all[id];
         *pattern = callbacks[id];
@@ -49,7 +49,7 @@ void ana_patterns_start(struct ana_patterns *patterns)
         pattern->is.parent = metric_table[row->parent].name;
         pattern->is.title = row->title;
         pattern->is.meaning = row->description;
-        pattern->is.advice = row->advice;
+        pattern->is.advice = row->advice ? row->advice : "";
         pattern->delay = row->delay;
         pattern->is_part = row->is_part;
     }

@@ -4,11 +4,14 @@
  * To add an adapter:
  *
  *   1. Give it a folder, epik/NAME/, whose wrappers include of the recorder only the headers in epik/adapter/.
- *   2. Declare its records in journal/NAME.h, in a range of types that begins at a JOURNAL_FIRST_* of journal/format.h.
+ *   2. Declare its records in journal/NAME.h. Their types begin at a new JOURNAL_FIRST_* of journal/format.h, in the
+ *      unused end of another range. Below JOURNAL_FIRST_EXTRAS, a record keeps its callers from being throttled.
  *      Calls and regions alone need no records of their own, and no step 3.
- *   3. Translate them in a module, convert/NAME/; see convert/module.h.
+ *   3. Translate them in a module, convert/NAME/ (convert/module.h), with a row in convert/modules.def. For summaries,
+ *      fold them in journal/profile/fold.c.
  *   4. In mk/NAME.mk, add the module's folder to CONVERTER_PARTS. Add the adapter's to RECORDER_PARTS if it belongs in
- *      libtarry.so, or give it a library of its own for scan to preload, as mk/extras.mk does for epik/io/.
+ *      libtarry.so, or give it a library of its own, as mk/extras.mk does for epik/io/, which
+ *      tools/scan/handover.c then preloads.
  *
  * A wrapper looks like this:
  *

@@ -6,10 +6,10 @@
 
 static _Thread_local OTF2_ErrorCode last_error;
 
-static OTF2_ErrorCode keep_error(void *data, const char *file, uint64_t timeline, const char *function,
-                                 OTF2_ErrorCode code, const char *format, va_list arguments)
+static OTF2_ErrorCode keep_error(void *data, const char *file, uint64_t line, const char *function, OTF2_ErrorCode code,
+                                 const char *format, va_list arguments)
 {
-    (void)data, (void)file, (void)timeline, (void)function, (void)format, (void)arguments;
+    (void)data, (void)file, (void)line, (void)function, (void)format, (void)arguments;
     if (code > OTF2_SUCCESS)
         last_error = code;
     return code;

@@ -11,6 +11,9 @@ from xml.sax.saxutils import escape, quoteattr
 from support import DEFAULT, run
 
 ROLES = {"MPI_Recv": "point2point", "MPI_Send": "point2point", "MPI_Barrier": "barrier", "MPI_Allreduce": "all2all"}
+SYSTEM_NAMES = ["exp", "random", "drand48_r", "pthread_mutex_lock", "brk", "strtod", "vfprintf", "tgammaf", "write"]
+OWN_NAMES = ["compress", "gamma", "stress", "read_input", "timestep", "Select"]
+SAMPLED = ["react", "__exp_fma", *SYSTEM_NAMES, *OWN_NAMES]
 CODES = {"DOUBLE": "d", "MAXDOUBLE": "d", "UINT64": "Q", "INT32": "i"}
 
 
@@ -20,7 +23,7 @@ def region_element(number, name):
         file, paradigm, role, line = "MPI", "mpi", ROLES.get(name, "function"), -1
     elif name.startswith("!$omp "):
         paradigm, role = "openmp", name.removeprefix("!$omp ")
-    elif name in ("react", "exp", "__exp_fma"):
+    elif name in SAMPLED:
         paradigm = "sampling"
     elif name == "fwrite":
         file, paradigm, role, line = "POSIX", "none", "file io", -1

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from reports import Sketch, digest, lopsided, square
+from reports import OWN_NAMES, SYSTEM_NAMES, Sketch, digest, lopsided, square
 from support import DEFAULT, ENVIRONMENT
 
 
@@ -207,6 +207,13 @@ def test_time_sampled_in_system_libraries_is_laid_on_the_caller(tmp_path):
     sketch = Sketch(2).add("main|react", [2, 1]).add("main|react|exp", [2, 1]).add("main|react|exp|__exp_fma", [4, 2])
     (cause,) = findings(sketch.add("main|MPI_Barrier", [0, 4]), tmp_path)[0]["causes"]
     assert (cause["callpath"], cause["gain_seconds"], cause["own_seconds"]) == (["main", "react"], 2, 12)
+
+
+@pytest.mark.parametrize("name", SYSTEM_NAMES + OWN_NAMES)
+def test_where_a_report_does_not_say_whose_a_function_is_its_name_decides(tmp_path, name):
+    sketch = Sketch(2).add(f"main|react|{name}", [8, 4]).add("main|MPI_Barrier", [0, 4])
+    (cause,) = findings(sketch, tmp_path)[0]["causes"]
+    assert cause["callpath"][-1] == (name if name in OWN_NAMES else "react")
 
 
 def crowded():

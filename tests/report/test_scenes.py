@@ -66,7 +66,8 @@ def test_posix_threads_that_end_early(play):
     assert "OpenMP" not in text(experiment) and "schedule" not in text(experiment)
 
 
-def test_a_cause_is_the_users_function_whatever_its_name_and_never_the_maths_librarys(tools, tmp_path):
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_a_cause_is_the_users_function_whatever_its_name_and_never_the_maths_librarys(tools, tmp_path, debug):
     (tmp_path / "app.c").write_text("""#include <mpi.h>
         double exp(double), pow(double, double);
         volatile double x = 0.5;
@@ -75,7 +76,7 @@ def test_a_cause_is_the_users_function_whatever_its_name_and_never_the_maths_lib
         int main(int argc, char **argv) { int rank; MPI_Init(&argc, &argv); MPI_Comm_rank(MPI_COMM_WORLD, &rank);
             if (rank) { compress(); _gamma(); }
             MPI_Barrier(MPI_COMM_WORLD); return MPI_Finalize(); }""")
-    program = tools.compile(tmp_path / "app.c", tmp_path / "app", "-lm", skin=None)
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", debug, "-lm", skin=None)
     for mode in "-t", "-s":
         experiment = tools.measure(tmp_path / mode[1], 2, program, scan=[mode])
         assert experiment.total("time", "main/_gamma/.+") > 0
