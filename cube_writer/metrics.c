@@ -34,6 +34,8 @@
 #define COUNTER .is_counter = true,
 #define TRY(text) .advice = text
 
+/* GCC 10 takes a nested designator, such as .filter.source, for an initializer that lacks fields. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 const struct metric_row metric_table[METRIC_COUNT] = {
     [METRIC_none] = {.name = ""},
 #define METRIC(name_, parent_, title_, rules, ...)                                                        \
