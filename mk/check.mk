@@ -37,6 +37,9 @@ MAKE_SANITIZED = $(MAKE) BUILD=$(SANITIZED) CC=clang \
     CFLAGS='-O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all'
 
 .PHONY: check-sanitized fuzz
+# Clang 14's LeakSanitizer takes the bytes before a dynamic TLS block for a header of glibc 2.19 if the block lies 16
+# bytes into a page, and then crashes at exit. Leaks are still found without that interceptor.
+check-sanitized fuzz: export LSAN_OPTIONS = intercept_tls_get_addr=0
 check-sanitized:
 	+$(MAKE_SANITIZED) $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(filter $(BUILD)/include/%,$(PRODUCTS)) $(BUILD)/bin/scout $(BUILD)/bin/square) transports
 	TARRY_BUILD=$(SANITIZED) $(TEST_PYTHON) -m pytest -n 2 -m 'not live' tests/test_units.py tests/analyzer tests/recorder/test_full_disk.py
