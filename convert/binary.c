@@ -117,6 +117,22 @@ const char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *sta
     return function ? function->symbol : NULL;
 }
 
+bool binary_is_plt(struct binary *binary, uint64_t address)
+{
+    GElf_Addr bias;
+    size_t names;
+    Elf *elf = dwfl_module_getelf(binary->module, &bias);
+    if (!elf || elf_getshdrstrndx(elf, &names) != 0)
+        return false;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        if (name && !strncmp(name, ".plt", strlen(".plt")) && address - bias - header.sh_addr < header.sh_size)
+            return true;
+    }
+    return false;
+}
+
 static char *full_path(Dwarf_Die *unit, const char *file)
 {
     Dwarf_Attribute attribute;

@@ -25,6 +25,7 @@ enum binary_detail binary_detail(const struct binary *binary);
 
 /* The function that holds the address, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *start);
+bool binary_is_plt(struct binary *binary, uint64_t address); /* the linker's stubs for calls into libraries */
 struct binary_declaration binary_declaration(struct binary *binary, uint64_t start);
 char *binary_line(struct binary *binary, uint64_t address, uint32_t *line); /* the file, or NULL */
 #endif

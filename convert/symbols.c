@@ -155,6 +155,7 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
     function->file = "";
     if (!symbol) {
         function->name = function->symbol = address_name(module, offset);
+        function->is_hidden = module->binary && binary_is_plt(module->binary, offset);
         if (is_stripped_by_user(module))
             set_problem(module, "is stripped", "its debug file");
         return;

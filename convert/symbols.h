@@ -25,7 +25,7 @@ enum module_role {
 struct symbol_function {
     const char *name, *symbol, *file;
     uint32_t line;
-    bool is_hidden; /* filtered, or the body of an OpenMP construct */
+    bool is_hidden; /* filtered, a stub of the linker's, or the body of an OpenMP construct */
 };
 
 /* `filter` may be NULL. */

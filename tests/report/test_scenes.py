@@ -83,3 +83,13 @@ def test_a_cause_is_the_users_function_whatever_its_name_and_never_the_maths_lib
         causes = {tuple(cause["callpath"][-2:]) for finding in digest(experiment.directory)["findings"]
                   for cause in finding["causes"] if cause["gain_seconds"] > 0.03}
         assert causes == {("main", "compress"), ("main", "_gamma")}
+
+
+@pytest.mark.parametrize("flags", [[], ["-no-pie"], ["-fcf-protection", "-Wl,-z,ibtplt"]], ids=" ".join)
+def test_the_linkers_stubs_count_as_their_caller(tools, tmp_path, flags):
+    (tmp_path / "app.c").write_text("""#include <stdlib.h>
+        volatile long x;
+        int main(void) { for (long i = 0; i < 300000000; i++) x = labs(i); }""")
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", "-fno-builtin", *flags, skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "run", None, program)
+    assert experiment.total("time", "main") > 0 and experiment.total("time", "main/app.0x.*") == 0
