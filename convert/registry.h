@@ -5,13 +5,12 @@
 
 /* By id; NULL for the core. */
 extern const struct convert_module *const convert_modules[CONVERT_MODULES];
-/* The order in which their hooks are called. */
-extern const struct convert_module *const convert_call_order[CONVERT_MODULES - 1];
 
-#define EACH_MODULE(hook, ...)                                                \
-    for (size_t module_ = 0; module_ < LENGTH(convert_call_order); module_++) \
-        if (convert_call_order[module_]->hook)                                \
-    convert_call_order[module_]->hook(__VA_ARGS__)
+/* In the order of modules.def. */
+#define EACH_MODULE(hook, ...)                                                    \
+    for (size_t module_ = CONVERT_CORE + 1; module_ < CONVERT_MODULES; module_++) \
+        if (convert_modules[module_]->hook)                                       \
+    convert_modules[module_]->hook(__VA_ARGS__)
 
 /* The format gives each adapter a range of record types. */
 static inline enum convert_module_id module_of_type(unsigned type)
