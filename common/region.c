@@ -42,7 +42,7 @@ static bool matches(const char *pattern, const char *name)
 
 const struct known_call *call_named(const char *name)
 {
-    static const struct known_call ordinary = {"", REGION_MPI_OTHER, OTF2_REGION_ROLE_FUNCTION, false};
+    static const struct known_call ordinary = {"", REGION_MPI_OTHER, .role = OTF2_REGION_ROLE_FUNCTION};
     size_t length = strlen(name) - (matches("*_c", name) ? strlen("_c") : 0);
     for (size_t i = 0; i < LENGTH(calls); i++)
         if (has_word(calls[i].names, name, length))
@@ -68,6 +68,8 @@ static enum region_kind openmp_kind(const char *name, OTF2_RegionRole role)
     if (role == OTF2_REGION_ROLE_CRITICAL || role == OTF2_REGION_ROLE_CRITICAL_SBLOCK ||
         role == OTF2_REGION_ROLE_ATOMIC)
         return REGION_OMP_CRITICAL;
+    if (role == OTF2_REGION_ROLE_ORDERED)
+        return REGION_OMP_ORDERED;
     return role == OTF2_REGION_ROLE_TASK_WAIT ? REGION_OMP_TASKWAIT : kind_of_call(name, REGION_OMP_OTHER);
 }
 

@@ -50,10 +50,13 @@ struct region_properties {
 /* Completes what a producer has written down. */
 struct region_properties region_classify(const char *name, const char *file, struct region_properties given);
 
+enum send_mode { SEND_STANDARD, SEND_SYNCHRONOUS, SEND_BUFFERED };
+
 struct known_call {
     const char *names;
     enum region_kind kind;
     OTF2_RegionRole role;
+    enum send_mode send_mode;
     bool completes_any; /* one of its requests is enough */
 };
 
