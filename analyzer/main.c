@@ -154,6 +154,8 @@ static bool run(const struct communicator *world, const struct scout_options *op
     bool ok = stat(options->input, &status) == 0 || error_errno(err, "cannot read %s", options->input);
     ARRAY_EACH (file, &options->pattern_files)
         ok = ok && ana_patterns_load(&patterns, *file, err);
+    ARRAY_EACH (list, &options->skipped)
+        ok = ok && ana_patterns_skip(&patterns, *list, err);
     if (!communicator_all_ok(world, ok, err))
         return false;
     char *input = xstrdup(options->input);
@@ -179,6 +181,8 @@ int main(int argc, char **argv)
     if (!ok && world.rank == 0)
         complain("%s", err.message);
     array_free(&options.pattern_files);
+    array_free(&options.skipped);
+    array_free(&options.what_ifs);
     communicator_end(&world);
     return ok ? EXIT_SUCCESS : err.code == ENOSPC || err.code == EDQUOT ? EXPERIMENT_STATUS_NO_ROOM : EXIT_FAILURE;
 }

@@ -9,6 +9,8 @@ const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|AN
                           "\n"
                           "  -o, --output DIR      write to DIR, and leave the experiment as it is\n"
                           "  --pattern FILE.so     also look for a pattern of your own; may be repeated\n"
+                          "  --skip METRIC,...     leave out these wait states, and the needs behind them\n"
+                          "  --what-if CHANGES     also replay the run with these changes; may be repeated\n"
                           "  --time-correct        correct timestamps, even if no clock violation exceeds 50 us\n"
                           "  --no-time-correct     never correct them\n"
                           "  --no-statistics       write no trace.stat\n"
@@ -27,6 +29,8 @@ const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|AN
 
 enum {
     PATTERN = UCHAR_MAX + 1,
+    SKIP,
+    WHAT_IF,
     CORRECT,
     NO_CORRECT,
     STATISTICS,
@@ -49,6 +53,8 @@ enum {
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
     {"pattern", required_argument, NULL, PATTERN},
+    {"skip", required_argument, NULL, SKIP},
+    {"what-if", required_argument, NULL, WHAT_IF},
     {"time-correct", no_argument, NULL, CORRECT},
     {"no-time-correct", no_argument, NULL, NO_CORRECT},
     {"statistics", no_argument, NULL, STATISTICS},
@@ -79,6 +85,12 @@ static void apply(struct scout_options *options, int option)
         break;
     case PATTERN:
         array_push(&options->pattern_files, optarg);
+        break;
+    case SKIP:
+        array_push(&options->skipped, optarg);
+        break;
+    case WHAT_IF:
+        array_push(&options->what_ifs, optarg);
         break;
     case CORRECT:
     case NO_CORRECT:

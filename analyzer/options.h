@@ -7,13 +7,13 @@
 
 enum scout_action { SCOUT_ANALYSE, SCOUT_CONVERT, SCOUT_EXPORT, SCOUT_HELP, SCOUT_VERSION };
 
-/* The texts belong to argv. The caller frees `pattern_files`. */
+/* The texts belong to argv. The caller frees the arrays. */
 struct scout_options {
     const char *mpi_library; /* or NULL */
     enum scout_action action;
     const char *input;
     const char *output; /* or NULL */
-    ARRAY(const char *) pattern_files;
+    ARRAY(const char *) pattern_files, skipped, what_ifs;
     struct chrome_options chrome;
     enum pearl_correction correction;
     bool statistics, critical_path, root_causes, progress, verbose;

@@ -5,14 +5,10 @@
 #include "analyzer/causes/impact.h"
 #include "analyzer/coverage.h"
 #include "analyzer/report/report.h"
-#include "analyzer/waits/active_target.h"
-#include "analyzer/waits/collectives.h"
 #include "analyzer/waits/counting.h"
-#include "analyzer/waits/messages.h"
-#include "analyzer/waits/passive_target.h"
 #include "analyzer/waits/ranking.h"
+#include "analyzer/waits/search.h"
 #include "analyzer/waits/selection.h"
-#include "analyzer/waits/threads.h"
 #include "common/experiment.h"
 #include "common/ownership.h"
 #include "cube_writer/text.h"
@@ -23,8 +19,6 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#define TOLERATED_VIOLATION_SECONDS 50e-6
 
 struct progress_display {
     bool verbose, visible;
@@ -62,9 +56,7 @@ struct matched_trace {
     struct ana_statistics *statistics;
     struct ana_sync_points *points;
     struct ana_collector *collector; /* fills the three above */
-    struct ana_message_results messages;
-    struct ana_run_window window;
-    struct pearl_violations violations;
+    struct ana_search_results found;
 };
 
 static struct matched_trace match(struct pearl_trace *trace, const struct ana_patterns *patterns,
@@ -74,12 +66,8 @@ static struct matched_trace match(struct pearl_trace *trace, const struct ana_pa
                                     .statistics = ana_statistics_create(),
                                     .points = ana_sync_points_create(trace)};
     matched.collector = ana_collector_create(trace, patterns, matched.values, matched.statistics, matched.points);
-    begin_step(progress, "matching messages");
-    matched.messages = ana_find_in_messages(matched.collector);
-    begin_step(progress, "matching collective operations");
-    struct ana_collective_results collectives = ana_find_in_collectives(matched.collector);
-    matched.window = collectives.window;
-    matched.violations = pearl_total_violations(trace->world, matched.messages.violations, collectives.violations);
+    begin_step(progress, "building the graph");
+    matched.found = ana_search(matched.collector);
     return matched;
 }
 
@@ -89,19 +77,23 @@ static struct matched_trace match_on_right_clocks(struct pearl_trace *trace, con
                                                   struct progress_display *progress, struct ana_clock_check *clocks)
 {
     struct matched_trace matched = match(trace, patterns, progress);
-    *clocks = (struct ana_clock_check){.recorded = matched.violations, .remaining = matched.violations};
-    bool needed = pearl_seconds(trace->defs, (double)clocks->recorded.worst) > TOLERATED_VIOLATION_SECONDS;
+    *clocks = (struct ana_clock_check){.recorded = matched.found.graph->violations,
+                                       .remaining = matched.found.graph->violations};
+    bool needed = pearl_seconds(trace->defs, (double)clocks->recorded.worst) > PEARL_TOLERATED_VIOLATION_SECONDS;
     if (options->correction == PEARL_CORRECT_NEVER || (options->correction == PEARL_CORRECT_IF_NEEDED && !needed))
         return matched;
     ana_collector_free(matched.collector);
-    ana_message_results_free(&matched.messages);
+    pearl_graph_free(matched.found.graph);
+    ana_message_results_free(&matched.found.messages);
     ana_sync_points_free(matched.points);
     ana_statistics_free(matched.statistics);
     ana_values_free(matched.values);
     begin_step(progress, "correcting timestamps");
-    pearl_correct_clocks(trace);
+    struct pearl_graph *graph = pearl_graph_build_for_clocks(trace);
+    pearl_correct_clocks(graph);
+    pearl_graph_free(graph);
     matched = match(trace, patterns, progress);
-    clocks->remaining = matched.violations;
+    clocks->remaining = matched.found.graph->violations;
     clocks->corrected = true;
     return matched;
 }
@@ -156,11 +148,9 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     struct matched_trace matched = match_on_right_clocks(trace, options, patterns, progress, &clocks);
 
     begin_step(progress, "finding wait states");
-    ana_find_in_active_target(matched.collector);
-    ana_find_in_passive_target(matched.collector);
-    ana_find_in_threads(matched.collector);
-    struct ana_waits *waits = ana_select_waits(matched.collector, &matched.messages.send_times);
-    ana_count_waits(matched.collector, waits, &matched.messages.traffic);
+    struct ana_waits *waits =
+        ana_select_waits(matched.collector, matched.found.graph, &matched.found.messages.send_times);
+    ana_count_waits(matched.collector, waits, &matched.found.messages.traffic);
     ana_collector_free(matched.collector);
     struct ana_ranking ranking = ana_rank_waiting_paths(trace->world, patterns, matched.statistics);
     ana_add_time(matched.values);
@@ -173,7 +163,7 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     ana_sync_points_free(matched.points);
     if (options->critical_path) {
         begin_step(progress, "following the critical path");
-        ana_follow_critical_path(trace, waits, matched.window.last_finalize, matched.values);
+        ana_follow_critical_path(trace, waits, matched.found.window.last_finalize, matched.values);
         ana_add_impact(trace, patterns, matched.values);
     }
 
@@ -187,8 +177,8 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
                                   .statistics = matched.statistics,
                                   .ranking = &ranking,
                                   .waits = waits,
-                                  .traffic = &matched.messages.traffic,
-                                  .window = &matched.window,
+                                  .traffic = &matched.found.messages.traffic,
+                                  .window = &matched.found.window,
                                   .clocks = &clocks,
                                   .delay_costs = &delay_costs};
     bool ok = report(&results, options, output, progress, err);
@@ -196,7 +186,8 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     ana_delay_costs_free(&delay_costs);
     ana_ranking_free(&ranking);
     ana_waits_free(waits);
-    ana_message_results_free(&matched.messages);
+    pearl_graph_free(matched.found.graph);
+    ana_message_results_free(&matched.found.messages);
     ana_statistics_free(matched.statistics);
     ana_values_free(matched.values);
     return ok;

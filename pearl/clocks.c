@@ -1,11 +1,7 @@
-/* Each happened-before relation is an edge between two events. Where many events precede many, as in a barrier, the
- * edges pass through an added vertex, a hub, so that their number stays linear. */
 #include "pearl/clocks.h"
 
 #include "common/sort.h"
 #include "pearl/amortisation.h"
-#include "pearl/edges/collectives.h"
-#include "pearl/edges/messages.h"
 
 #include <math.h>
 
@@ -91,74 +87,34 @@ static void add_edge(struct clock_correction *correction, struct pearl_event_id 
                      struct edge_payload) = (struct edge_payload){{to.event, from, latency}, to.location, true};
 }
 
-static struct pearl_event_id new_hub(struct clock_correction *correction)
+static struct pearl_event_id vertex_of(const struct clock_correction *correction, struct pearl_event_id id)
 {
-    return (struct pearl_event_id){correction->hub_location, correction->hub_count++};
+    const struct pearl_trace *trace = correction->trace;
+    if (!(id.event & PEARL_HUB))
+        return id;
+    return (struct pearl_event_id){(uint32_t)trace->defs->locations.count +
+                                       (uint32_t)pearl_location_owner(trace, id.location),
+                                   id.event & ~PEARL_HUB};
 }
 
-static struct pearl_event_id event_of(const struct pearl_endpoint *endpoint)
+/* Takes the graph's edges. */
+static void connect(struct clock_correction *correction, struct pearl_graph *graph)
 {
-    return (struct pearl_event_id){endpoint->location, endpoint->event};
-}
-
-static void on_message(void *context, const struct pearl_message *message)
-{
-    struct clock_correction *correction = context;
-    add_edge(correction, event_of(message->send), event_of(message->receive), correction->mpi_latency);
-}
-
-static bool orders_clocks(enum pearl_shape shape)
-{
-    return shape == PEARL_INIT || (pearl_shape_is_communication(shape) && shape != PEARL_IRREGULAR);
-}
-
-static void on_instance(void *context, const struct pearl_instance *instance)
-{
-    struct clock_correction *correction = context;
-    if (!orders_clocks(instance->shape))
-        return;
-    struct pearl_event_id hubs[2] = {new_hub(correction)};
-    hubs[1] = instance->second_group < instance->count ? new_hub(correction) : hubs[0];
-    for (uint32_t i = 0; i < instance->count; i++) {
-        if (instance->shape == PEARL_PREFIX && i) {
-            hubs[0] = new_hub(correction);
-            add_edge(correction, hubs[1], hubs[0], 0);
-            hubs[1] = hubs[0];
+    for (uint32_t i = 0; i < graph->locations.count; i++) {
+        ARRAY_EACH (edge, &graph->locations.items[i].edges) {
+            add_edge(correction, vertex_of(correction, edge->source),
+                     (struct pearl_event_id){correction->trace->first_location + i, edge->at},
+                     pearl_need_is_among_threads(edge->kind) ? correction->thread_latency : correction->mpi_latency);
+            exchange_progress(&correction->exchange);
         }
-        bool second = i >= instance->second_group;
-        if (pearl_contributes(instance, i))
-            add_edge(correction, event_of(&instance->participants[i].begin), hubs[second], 0);
-        if (pearl_depends(instance, i) || (instance->shape == PEARL_PREFIX && instance->participants[i].sent))
-            add_edge(correction, hubs[!second], event_of(&instance->participants[i].end), correction->mpi_latency);
+        array_free(&graph->locations.items[i].edges);
     }
-}
-
-static void connect_team(struct clock_correction *correction, const struct pearl_process *process,
-                         const struct pearl_team *team)
-{
-    const struct pearl_member *members = process->members.items;
-    const struct pearl_member *forker = team->forker == PEARL_NONE ? NULL : &members[team->forker];
-    uint32_t first_hub = correction->hub_count;
-    struct pearl_event_id closing = new_hub(correction);
-    for (uint32_t index = team->first_member; index != PEARL_NONE; index = members[index].next_member) {
-        const struct pearl_member *member = &members[index];
-        uint32_t location = member->location;
-        if (forker && member != forker) {
-            add_edge(correction, (struct pearl_event_id){forker->location, forker->fork},
-                     (struct pearl_event_id){location, member->begin}, correction->thread_latency);
-            add_edge(correction, (struct pearl_event_id){location, member->end},
-                     (struct pearl_event_id){forker->location, forker->join}, correction->thread_latency);
-        }
-        uint32_t number = 1;
-        for (uint32_t i = member->first_barrier; i != PEARL_NONE; i = process->barriers.items[i].next, number++) {
-            struct pearl_event_id hub = closing;
-            if (i != member->last_barrier)
-                hub.event = first_hub + number < correction->hub_count ? first_hub + number : new_hub(correction).event;
-            add_edge(correction, (struct pearl_event_id){location, process->barriers.items[i].idle}, hub, 0);
-            add_edge(correction, hub, (struct pearl_event_id){location, process->barriers.items[i].leave},
-                     correction->thread_latency);
-        }
+    ARRAY_EACH (edge, &graph->of_hubs.edges) {
+        add_edge(correction, vertex_of(correction, edge->source),
+                 (struct pearl_event_id){correction->hub_location, edge->at & ~PEARL_HUB}, 0);
+        exchange_progress(&correction->exchange);
     }
+    exchange_finish(&correction->exchange);
 }
 
 static size_t first_edge_at(const clock_edge_array *edges, uint32_t event)
@@ -225,7 +181,7 @@ static void forward_from_hub(struct clock_correction *correction, uint32_t hub, 
 {
     const clock_edge_array *out = &correction->hubs.out;
     for (size_t i = first_edge_at(out, hub); i < out->count && out->items[i].event == hub; i++)
-        send_time(correction, correction->time_handler, out->items[i].other, time ? time + out->items[i].latency : 0);
+        send_time(correction, correction->time_handler, out->items[i].other, time + out->items[i].latency);
 }
 
 static void on_time(void *context, const void *bytes)
@@ -243,7 +199,8 @@ static void on_time(void *context, const void *bytes)
         advance(correction, payload->at.location);
 }
 
-/* Only wrongly matched records can make the edges form a cycle. The earliest blocked event then goes ahead. */
+/* Only wrongly matched records, or needs that wrong clocks have suggested, can make the edges form a cycle. The
+ * earliest blocked event then goes ahead. */
 static bool break_cycle(struct clock_correction *correction)
 {
     const struct pearl_trace *trace = correction->trace;
@@ -292,10 +249,6 @@ static void on_limit(void *context, const void *bytes)
 static void forward_pass(struct clock_correction *correction)
 {
     const struct pearl_trace *trace = correction->trace;
-    const clock_edge_array *in = &correction->hubs.in;
-    for (uint32_t hub = 0; hub < correction->hub_count; hub++)
-        if (first_edge_at(in, hub) == first_edge_at(in, hub + 1))
-            forward_from_hub(correction, hub, 0);
     for (uint32_t i = 0; i < trace->locations.count; i++)
         advance(correction, trace->first_location + i);
     do
@@ -343,10 +296,12 @@ static uint32_t ticks_of(const struct pearl_defs *defs, double seconds)
     return (uint32_t)fmin(round(seconds * (double)defs->ticks_per_second), UINT32_MAX);
 }
 
-void pearl_correct_clocks(struct pearl_trace *trace)
+void pearl_correct_clocks(struct pearl_graph *graph)
 {
+    struct pearl_trace *trace = graph->trace;
     struct clock_correction correction = {.trace = trace,
                                           .clocks = xcalloc(trace->locations.count, sizeof *correction.clocks),
+                                          .hub_count = (uint32_t)graph->hubs.count,
                                           .hub_location =
                                               (uint32_t)trace->defs->locations.count + (uint32_t)trace->world->rank,
                                           .step = ticks_of(trace->defs, SMALLEST_STEP_SECONDS),
@@ -356,11 +311,7 @@ void pearl_correct_clocks(struct pearl_trace *trace)
     correction.edge_handler = exchange_add_handler(&correction.exchange, on_edge, &correction);
     correction.time_handler = exchange_add_handler(&correction.exchange, on_time, &correction);
     correction.limit_handler = exchange_add_handler(&correction.exchange, on_limit, &correction);
-    ARRAY_EACH (process, &trace->processes)
-        ARRAY_EACH (team, &process->teams)
-            connect_team(&correction, process, team);
-    pearl_match_messages(trace, &correction.exchange, on_message, &correction);
-    pearl_match_collectives(trace, &correction.exchange, on_instance, &correction);
+    connect(&correction, graph);
     index_edges(&correction.hubs);
     for (size_t i = 0; i < trace->locations.count; i++)
         index_edges(&correction.clocks[i]);

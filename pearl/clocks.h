@@ -5,10 +5,10 @@
  * backward pass spreads each jump over the events before it (backward amortisation, amortisation.h). */
 #ifndef PEARL_CLOCKS_H
 #define PEARL_CLOCKS_H
-#include "pearl/trace.h"
+#include "pearl/graph.h"
 
 enum pearl_correction { PEARL_CORRECT_IF_NEEDED, PEARL_CORRECT_ALWAYS, PEARL_CORRECT_NEVER };
 
-/* Collective. Changes the timelines in place. */
-void pearl_correct_clocks(struct pearl_trace *trace);
+/* Collective. Changes the timelines in place. It uses up the edges of a graph from pearl_graph_build_for_clocks(). */
+void pearl_correct_clocks(struct pearl_graph *graph);
 #endif

@@ -153,6 +153,14 @@ enum pearl_arrival_kind {
     PEARL_THREAD_JOINED,
     PEARL_TASK_STARTED, /* or resumed, by a thread that was idle in a barrier or taskwait */
     PEARL_TASKS_AWAITED,
+    PEARL_BARRIER_PASSED,
+};
+struct pearl_task {
+    uint64_t key, parent;
+    struct pearl_event_id created, begin, end;
+};
+struct pearl_dependence {
+    uint64_t earlier, later;
 };
 
 struct pearl_arrival {

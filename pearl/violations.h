@@ -2,8 +2,10 @@
  * operation cannot end before a rank that it needs has begun. Each rank counts the violations among what it matches. */
 #ifndef PEARL_VIOLATIONS_H
 #define PEARL_VIOLATIONS_H
-#include "pearl/edges/collectives.h"
-#include "pearl/edges/messages.h"
+#include "pearl/match/collectives.h"
+#include "pearl/match/messages.h"
+
+#define PEARL_TOLERATED_VIOLATION_SECONDS 50e-6 /* smaller ones are not worth a correction */
 
 struct pearl_violations {
     uint64_t count, worst;
@@ -28,9 +30,14 @@ static inline void pearl_check_message(struct pearl_violations *violations, cons
     pearl_check_order(violations, pearl_send_time(message), message->receive->time);
 }
 
+/* Some libraries let a rank leave MPI_Finalize early, and the other shapes' needs are concluded from timestamps. */
+static inline bool pearl_shape_orders_clocks(enum pearl_shape shape)
+{
+    return shape == PEARL_INIT || (pearl_shape_is_communication(shape) && shape != PEARL_IRREGULAR);
+}
+
 void pearl_check_instance(struct pearl_violations *violations, const struct pearl_instance *instance);
 
 /* Collective. Gives every rank the violations of all. */
-struct pearl_violations pearl_total_violations(const struct communicator *world, struct pearl_violations in_messages,
-                                               struct pearl_violations in_collectives);
+void pearl_total_violations(const struct communicator *world, struct pearl_violations *violations);
 #endif

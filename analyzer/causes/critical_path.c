@@ -120,8 +120,8 @@ static void on_segment(void *context, const void *payload)
     const struct ana_location_waits *location = ana_waits_at(walk->waits, end->location);
     struct ana_interval interval = {.end_event = end->enter_event};
     if (end->wait != PEARL_NONE)
-        interval = (struct ana_interval){location->waits.items[end->wait].enter_event, end->enter_event, end->wait,
-                                         end->wait + 1};
+        interval = (struct ana_interval){location->waits.items[end->wait].enter_event, end->enter_event,
+                                         ana_first_in_call(location, end->wait), end->wait + 1};
     struct ana_blocks unused = {0}; /* the segments do not overlap, so scanning them is linear */
     ana_work_in(location, &unused, interval, &walk->work);
     double *values = ana_column(ana_values_at(walk->values, end->location), METRIC_critical_path);

@@ -152,29 +152,15 @@ static bool write_file(struct chrome_writer *chrome, const char *file, struct er
     return output_commit(&output, err);
 }
 
-static void check_message(void *violations, const struct pearl_message *message)
-{
-    pearl_check_message(violations, message);
-}
-
-static void check_instance(void *violations, const struct pearl_instance *instance)
-{
-    pearl_check_instance(violations, instance);
-}
-
 /* Unlike the analysis, a timeline view shows even the smallest violation, as an arrow that points backwards. */
 static void correct_clocks(struct pearl_trace *trace, enum pearl_correction correction)
 {
-    struct pearl_violations violations = {0};
-    if (correction == PEARL_CORRECT_IF_NEEDED) {
-        struct exchange exchange;
-        exchange_open(&exchange, trace->world);
-        pearl_match_messages(trace, &exchange, check_message, &violations);
-        pearl_match_collectives(trace, &exchange, check_instance, &violations);
-        exchange_close(&exchange);
-    }
-    if (violations.count || correction == PEARL_CORRECT_ALWAYS)
-        pearl_correct_clocks(trace);
+    if (correction == PEARL_CORRECT_NEVER)
+        return;
+    struct pearl_graph *graph = pearl_graph_build_for_clocks(trace);
+    if (graph->violations.count || correction == PEARL_CORRECT_ALWAYS)
+        pearl_correct_clocks(graph);
+    pearl_graph_free(graph);
 }
 
 static bool has_ranks(const struct chrome_writer *chrome, struct error *err)

@@ -5,6 +5,7 @@
 #include "analyzer/causes/delay.h"
 #include "analyzer/waits/collectives.h"
 #include "analyzer/waits/traffic.h"
+#include "pearl/violations.h"
 
 struct ana_clock_check {
     struct pearl_violations recorded, remaining; /* before and after any correction */

@@ -89,7 +89,7 @@ static void on_cells(void *context, const void *bytes)
         const struct metric_target *target = &filling->targets[cell->source];
         cube_add_value(filling->report->cube, target->metric, cell->path, payload->location,
                        cell->value * target->scale);
-        if (cell->source < METRIC_COUNT && filling->report->results->patterns->all[cell->source].is.on_collective)
+        if (cell->source < METRIC_COUNT && filling->report->results->patterns->all[cell->source].delay)
             move_time(filling->report, cell, payload->location, cell->value * target->scale);
     }
 }

@@ -17,7 +17,7 @@ json_t *report_waiting_over_time(const struct report_writer *report)
         uint64_t *row = waiting[location->trace->process->rank / bin];
         row[STEPS] += defs->locations.items[location->number].type == PEARL_CPU_THREAD;
         ARRAY_EACH (wait, &location->waits) {
-            uint64_t begin = pearl_time(&location->trace->timeline, wait->enter_event);
+            uint64_t begin = ana_wait_begin(location, wait);
             uint64_t end = begin + wait->ticks;
             for (uint64_t i = begin / step; i < STEPS && i * step < end; i++)
                 row[i] += min_u64(end, (i + 1) * step) - max_u64(begin, i * step);

@@ -2,26 +2,6 @@
 
 #include "common/sort.h"
 
-struct ana_candidate ana_candidate_between(const struct pearl_trace *trace, uint32_t pattern, uint64_t ticks,
-                                           const struct pearl_endpoint *waiter, const struct pearl_endpoint *cause)
-{
-    /* Even a plain receive may have several: requests that were freed while active complete in it. */
-    bool competes = ana_is_polling(pattern) || pattern == METRIC_mpi_latesender ||
-                    pearl_kind_of(trace, waiter) == REGION_MPI_WAIT_MANY;
-    return (struct ana_candidate){.wait = {.ticks = ticks,
-                                           .resume = min_u64(waiter->leave, cause->leave),
-                                           .exit = waiter->time,
-                                           .event = waiter->event,
-                                           .enter_event = waiter->enter_event,
-                                           .cause_location = cause->location,
-                                           .cause_event = cause->event,
-                                           .cause_enter_event = cause->enter_event,
-                                           .pattern = (uint16_t)pattern,
-                                           .flags = competes ? ANA_WAIT_COMPETES : 0},
-                                  .tie_break = waiter->event,
-                                  .receive = PEARL_NONE};
-}
-
 static bool compete(const struct ana_wait *a, const struct ana_wait *b)
 {
     return a->flags & b->flags & ANA_WAIT_COMPETES && a->enter_event == b->enter_event &&
@@ -38,13 +18,14 @@ static bool beats(const struct ana_candidate *a, const struct ana_candidate *b)
     return pearl_pair(a->tie_break, a->wait.cause_location) < pearl_pair(b->tie_break, b->wait.cause_location);
 }
 
-/* Polling comes before the call that it is charged to. */
+/* Polling comes before the call that it is charged to, and a wait that continues others after them. */
 static uint64_t candidate_key(const void *item, const void *unused)
 {
     (void)unused;
     const struct ana_wait *wait = &((const struct ana_candidate *)item)->wait;
-    return ana_is_polling(wait->pattern) ? pearl_pair(wait->enter_event, 0)
-                                         : pearl_pair(wait->event, 1 + wait->pattern);
+    return ana_is_polling(wait->pattern)
+               ? pearl_pair(wait->enter_event, 0)
+               : pearl_pair(wait->event, 1 + wait->pattern + (wait->flags & ANA_WAIT_CONTINUES ? METRIC_COUNT : 0));
 }
 
 static void append_or_compete(ana_candidate_array *candidates, const struct ana_candidate *candidate)

@@ -23,10 +23,6 @@ static inline struct ana_candidate ana_sole_candidate(struct ana_wait wait)
     return (struct ana_candidate){.wait = wait, .receive = PEARL_NONE};
 }
 
-/* A wait of one call for the start of another. */
-struct ana_candidate ana_candidate_between(const struct pearl_trace *trace, uint32_t pattern, uint64_t ticks,
-                                           const struct pearl_endpoint *waiter, const struct pearl_endpoint *cause);
-
 /* These take the candidates of one location. Adding may already drop some that have lost. */
 void ana_add_candidate(ana_candidate_array *candidates, const struct ana_candidate *candidate);
 void ana_sort_candidates(ana_candidate_array *candidates);

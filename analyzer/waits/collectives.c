@@ -1,11 +1,12 @@
 #include "analyzer/waits/collectives.h"
 
+#include "analyzer/waits/needs.h"
 #include "common/sort.h"
 
-struct collective_sink {
+struct ana_collective_sink {
     struct tarry_sink sink;
     struct ana_collector *collector;
-    struct ana_collective_results results;
+    struct ana_run_window window;
     const struct pearl_instance *instance;
     const struct pearl_participant *participant;
     uint32_t pattern;
@@ -14,6 +15,7 @@ struct collective_sink {
         uint64_t sum, largest;
         const struct pearl_participant *worst;
     } found[ANA_COLUMN_COUNT];
+    index_array charged;  /* the patterns that have found something in this operation */
     index_array patterns; /* those that look at collective operations */
     index_array subset;
 };
@@ -36,30 +38,25 @@ static const enum tarry_shape public_shapes[] = {
     [PEARL_FENCE] = TARRY_FENCE,
 };
 
+void ana_add_to_instance(struct ana_collective_sink *sink, uint32_t pattern,
+                         const struct pearl_participant *participant, uint64_t value)
+{
+    if (!sink->found[pattern].sum)
+        array_push(&sink->charged, pattern);
+    sink->found[pattern].sum += value;
+    if (value > sink->found[pattern].largest) {
+        sink->found[pattern].largest = value;
+        sink->found[pattern].worst = participant;
+    }
+}
+
 static void charge(struct tarry_sink *base, const struct tarry_call *call, uint64_t value)
 {
-    struct collective_sink *sink = (struct collective_sink *)base;
-    struct ana_collector *collector = sink->collector;
-    const struct pearl_participant *waiter = sink->participant;
+    struct ana_collective_sink *sink = (struct ana_collective_sink *)base;
     if (!call || !value)
         return;
-    sink->found[sink->pattern].sum += value;
-    if (value > sink->found[sink->pattern].largest) {
-        sink->found[sink->pattern].largest = value;
-        sink->found[sink->pattern].worst = waiter;
-    }
-    if (!collector->patterns->all[sink->pattern].delay) {
-        ana_send_value(collector, &waiter->end, sink->pattern, value);
-        return;
-    }
-    const struct pearl_participant *cause = &sink->instance->participants[waiter->cause];
-    struct pearl_endpoint start = cause->begin;
-    if (sink->in_group)
-        start.event = cause->end.event;
-    struct ana_candidate candidate =
-        ana_candidate_between(collector->trace, sink->pattern, value, &waiter->end, &start);
-    candidate.wait.flags |= sink->in_group ? ANA_WAIT_IN_GROUP : 0;
-    ana_send_candidate(collector, waiter->end.location, &candidate);
+    ana_add_to_instance(sink, sink->pattern, sink->participant, value);
+    ana_send_value(sink->collector, &sink->participant->end, sink->pattern, value);
 }
 
 static uint64_t awaited_by(const struct pearl_instance *instance, const struct pearl_participant *participant)
@@ -69,11 +66,12 @@ static uint64_t awaited_by(const struct pearl_instance *instance, const struct p
 
 static uint64_t release_of(const struct pearl_instance *instance, const struct pearl_participant *participant)
 {
-    uint64_t end = participant->end.time;
-    return min_u64(end, max_u64(participant->first_end, awaited_by(instance, participant)));
+    /* On skewed clocks, another rank may seem to have left before this one came. */
+    uint64_t others = max_u64(participant->first_end, awaited_by(instance, participant));
+    return min_u64(participant->end.time, max_u64(participant->begin.time, others));
 }
 
-static void show_to_patterns(struct collective_sink *sink, const struct pearl_participant *participant)
+static void show_to_patterns(struct ana_collective_sink *sink, const struct pearl_participant *participant)
 {
     const struct pearl_instance *instance = sink->instance;
     struct tarry_call call = ana_public_call(sink->collector->trace, &participant->end);
@@ -97,7 +95,7 @@ static void show_to_patterns(struct collective_sink *sink, const struct pearl_pa
     }
 }
 
-static void keep_severe(struct collective_sink *sink)
+static void keep_severe(struct ana_collective_sink *sink)
 {
     const struct pearl_instance *instance = sink->instance;
     uint64_t begin = UINT64_MAX;
@@ -109,10 +107,8 @@ static void keep_severe(struct collective_sink *sink)
         enter = min_u64(enter, each->begin.enter);
         end = max_u64(end, each->end.time);
     }
-    ARRAY_EACH (pattern, &sink->patterns) {
+    ARRAY_EACH (pattern, &sink->charged) {
         const struct pearl_participant *worst = sink->found[*pattern].worst;
-        if (!worst)
-            continue;
         struct ana_instance severe = {sink->found[*pattern].sum, *pattern == METRIC_mpi_wait_nxn ? enter : begin, end,
                                       worst->end.location, PEARL_NONE};
         if (*pattern == METRIC_mpi_earlyreduce) {
@@ -122,6 +118,7 @@ static void keep_severe(struct collective_sink *sink)
         ana_keep_worse(&ana_statistics_of(sink->collector->statistics, *pattern, worst->path)->severe, severe);
         memset(&sink->found[*pattern], 0, sizeof *sink->found);
     }
+    sink->charged.count = 0;
 }
 
 static uint64_t process_key(const void *process, const void *unused)
@@ -130,7 +127,7 @@ static uint64_t process_key(const void *process, const void *unused)
     return *(const uint32_t *)process;
 }
 
-static void send_points(struct collective_sink *sink)
+static void send_points(struct ana_collective_sink *sink)
 {
     const struct pearl_instance *instance = sink->instance;
     const struct pearl_trace *trace = sink->collector->trace;
@@ -165,14 +162,11 @@ static void send_points(struct collective_sink *sink)
     }
 }
 
-static void on_instance(void *context, const struct pearl_instance *instance)
+void ana_see_instance(struct ana_collective_sink *sink, const struct pearl_instance *instance)
 {
-    struct collective_sink *sink = context;
     struct ana_collector *collector = sink->collector;
     sink->instance = instance;
-    sink->in_group = !instance->nonblocking && instance->second_group == instance->count &&
-                     instance->shape != PEARL_PREFIX && instance->shape != PEARL_IRREGULAR;
-    pearl_check_instance(&sink->results.violations, instance);
+    sink->in_group = ana_synchronises_group(instance);
     for (uint32_t i = 0; i < instance->count; i++)
         if (pearl_kind_of(collector->trace, &instance->participants[i].end) != REGION_PAUSE)
             show_to_patterns(sink, &instance->participants[i]);
@@ -181,8 +175,8 @@ static void on_instance(void *context, const struct pearl_instance *instance)
         send_points(sink);
     if (instance->shape == PEARL_FINALIZE) {
         const struct pearl_endpoint *last = &instance->participants[instance->participants[0].cause].begin;
-        sink->results.window.last_finalize = (struct pearl_event_id){last->location, last->enter_event};
-        sink->results.window.finalized = true;
+        sink->window.last_finalize = (struct pearl_event_id){last->location, last->enter_event};
+        sink->window.finalized = true;
     }
 }
 
@@ -211,26 +205,31 @@ static void count_operation(struct ana_collector *collector, struct ana_run_wind
     }
 }
 
-struct ana_collective_results ana_find_in_collectives(struct ana_collector *collector)
+struct ana_collective_sink *ana_open_collectives(struct ana_collector *collector)
 {
-    struct pearl_trace *trace = collector->trace;
-    struct collective_sink sink = {.sink = {charge, trace->defs->ticks_per_second},
-                                   .collector = collector,
-                                   .results.window.last_finalize.location = PEARL_NONE};
-    struct ana_run_window *window = &sink.results.window;
+    struct ana_collective_sink *sink = xmalloc(sizeof *sink);
+    *sink = (struct ana_collective_sink){.sink = {charge, collector->trace->defs->ticks_per_second},
+                                         .collector = collector,
+                                         .window.last_finalize.location = PEARL_NONE};
     for (uint32_t pattern = 0; pattern < collector->patterns->count; pattern++)
         if (collector->patterns->all[pattern].is.on_collective)
-            array_push(&sink.patterns, pattern);
-    ARRAY_EACH (process, &trace->processes)
+            array_push(&sink->patterns, pattern);
+    ARRAY_EACH (process, &collector->trace->processes)
         ARRAY_EACH (record, &process->collectives)
-            count_operation(collector, window, process, record);
-    pearl_match_collectives(trace, &collector->exchange, on_instance, &sink);
-    array_free(&sink.patterns);
-    array_free(&sink.subset);
+            count_operation(collector, &sink->window, process, record);
+    return sink;
+}
 
-    uint64_t *largest[] = {&window->last_init_leave, &window->last_finalize_enter, &window->init_ticks,
-                           &window->finalize_ticks, &window->finalized};
+struct ana_run_window ana_close_collectives(struct ana_collective_sink *sink)
+{
+    struct ana_run_window window = sink->window;
+    uint64_t *largest[] = {&window.last_init_leave, &window.last_finalize_enter, &window.init_ticks,
+                           &window.finalize_ticks, &window.finalized};
     for (size_t i = 0; i < LENGTH(largest); i++)
-        communicator_reduce_u64(trace->world, REDUCE_MAX, largest[i], 1);
-    return sink.results;
+        communicator_reduce_u64(sink->collector->trace->world, REDUCE_MAX, largest[i], 1);
+    array_free(&sink->charged);
+    array_free(&sink->patterns);
+    array_free(&sink->subset);
+    free(sink);
+    return window;
 }

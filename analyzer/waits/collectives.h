@@ -1,10 +1,9 @@
-/* collectives.h - the search in collective operations: matches them, shows each rank's part to the patterns, gives
- * the participants synchronisation points, and counts operations and bytes. MPI_Init and MPI_Finalize also give the
- * run's window. */
+/* collectives.h - counts collective operations and their bytes, shows each rank's part to the patterns, and gives the
+ * participants synchronisation points. MPI_Init and MPI_Finalize also give the run's window. */
 #ifndef ANALYZER_WAITS_COLLECTIVES_H
 #define ANALYZER_WAITS_COLLECTIVES_H
 #include "analyzer/waits/collector.h"
-#include "pearl/violations.h"
+#include "pearl/match/collectives.h"
 
 /* The part of the run between MPI_Init and MPI_Finalize. The times are the same on all ranks. */
 struct ana_run_window {
@@ -15,11 +14,11 @@ struct ana_run_window {
         last_finalize; /* the last Enter of MPI_Finalize, on one rank; else its location is PEARL_NONE */
 };
 
-struct ana_collective_results {
-    struct ana_run_window window;
-    struct pearl_violations violations; /* this rank's */
-};
-
-/* Collective. */
-struct ana_collective_results ana_find_in_collectives(struct ana_collector *collector);
+struct ana_collective_sink *ana_open_collectives(struct ana_collector *collector);
+/* Adds a participant's value to the operation that is seen next, which counts as one instance among the worst. */
+void ana_add_to_instance(struct ana_collective_sink *sink, uint32_t pattern,
+                         const struct pearl_participant *participant, uint64_t value);
+void ana_see_instance(struct ana_collective_sink *sink, const struct pearl_instance *instance);
+/* Collective. Frees the sink. */
+struct ana_run_window ana_close_collectives(struct ana_collective_sink *sink);
 #endif

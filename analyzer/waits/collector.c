@@ -38,15 +38,6 @@ void ana_send_candidate(struct ana_collector *collector, uint32_t location, cons
                                struct candidate_payload) = (struct candidate_payload){*candidate, location};
 }
 
-void ana_send_rma_wait(struct ana_collector *collector, uint32_t pattern, uint64_t ticks,
-                       const struct pearl_endpoint *waiter, const struct pearl_endpoint *cause)
-{
-    struct ana_candidate candidate = ana_candidate_between(collector->trace, pattern, ticks, waiter, cause);
-    candidate.wait.flags |= ANA_WAIT_COMPETES;
-    if (ticks && pearl_kind_of(collector->trace, waiter) != REGION_PAUSE)
-        ana_send_candidate(collector, waiter->location, &candidate);
-}
-
 static void on_value(void *context, const void *bytes)
 {
     struct ana_collector *collector = context;

@@ -36,10 +36,6 @@ static inline ana_candidate_array *ana_candidates_at(const struct ana_collector 
 /* A candidate outside all call paths is dropped. */
 void ana_send_candidate(struct ana_collector *collector, uint32_t location, const struct ana_candidate *candidate);
 
-/* A wait of one call for the start of another; of several in one call, the longest counts. */
-void ana_send_rma_wait(struct ana_collector *collector, uint32_t pattern, uint64_t ticks,
-                       const struct pearl_endpoint *waiter, const struct pearl_endpoint *cause);
-
 /* In a pattern's column, the value also counts as an instance. */
 void ana_send_value(struct ana_collector *collector, const struct pearl_endpoint *call, uint32_t column,
                     uint64_t value);

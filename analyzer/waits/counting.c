@@ -11,11 +11,11 @@ struct pair_payload {
     uint32_t sender, receiver;
 };
 
-static void count_wait(struct ana_collector *collector, struct ana_location_values *location,
+static void count_wait(struct ana_collector *collector, const struct ana_location_waits *waits,
                        const struct ana_wait *wait)
 {
-    const struct pearl_timeline *timeline = &location->trace->timeline;
-    struct ana_instance instance = {wait->ticks, pearl_time(timeline, wait->enter_event), wait->exit, location->number,
+    struct ana_location_values *location = ana_values_at(collector->values, waits->number);
+    struct ana_instance instance = {wait->ticks, ana_wait_begin(waits, wait), wait->exit, location->number,
                                     wait->cause_location};
     struct ana_path_statistics *entry =
         ana_count(collector->statistics, collector->values, wait->pattern, wait->enter_event, instance);
@@ -60,7 +60,7 @@ static void add_to_traffic(const struct wait_counting *counting, uint32_t own, c
     uint32_t other = pearl_process_of(collector->trace->defs, wait->cause_location);
     if (wait->pattern == METRIC_mpi_latesender)
         ana_traffic_between(counting->traffic, other, own)->waiting += wait->ticks;
-    else if (wait->pattern == METRIC_mpi_latereceiver)
+    else if (wait->pattern == METRIC_mpi_latereceiver || wait->pattern == METRIC_mpi_latereceiver_combined)
         EXCHANGE_MESSAGE(&collector->exchange, pearl_owner(collector->trace, other), counting->pair_handler,
                          struct pair_payload) = (struct pair_payload){wait->ticks, own, other};
 }
@@ -71,7 +71,7 @@ static void visit_wait(void *context, const struct ana_location_waits *location,
     const struct ana_wait *wait = &location->waits.items[index];
     if (!wait->ticks)
         return;
-    count_wait(counting->collector, ana_values_at(counting->collector->values, location->number), wait);
+    count_wait(counting->collector, location, wait);
     if (wait->cause_location == PEARL_NONE)
         return;
     add_sync_points(counting->collector, location->number, wait);

@@ -2,7 +2,7 @@
 
 enum message_role { SEND, COMPLETION, POSTING, RECEIVE, PROBE, ROLES };
 
-struct message_sink {
+struct ana_message_sink {
     struct tarry_sink sink;
     struct ana_collector *collector;
     struct ana_message_results results;
@@ -14,7 +14,7 @@ struct message_sink {
 
 static void charge(struct tarry_sink *base, const struct tarry_call *call, uint64_t value)
 {
-    struct message_sink *sink = (struct message_sink *)base;
+    struct ana_message_sink *sink = (struct ana_message_sink *)base;
     struct ana_collector *collector = sink->collector;
     const struct pearl_message *message = sink->message;
     const struct pearl_endpoint *endpoints[ROLES] = {[SEND] = message->send,
@@ -23,31 +23,14 @@ static void charge(struct tarry_sink *base, const struct tarry_call *call, uint6
                                                      [RECEIVE] = message->receive,
                                                      [PROBE] = message->probe};
     size_t role = ((uintptr_t)call - (uintptr_t)sink->calls) / sizeof *call;
-    if (role >= ROLES || !endpoints[role] || !value || pearl_kind_of(collector->trace, endpoints[role]) == REGION_PAUSE)
-        return;
-    if (!collector->patterns->all[sink->pattern].delay) {
+    if (role < ROLES && endpoints[role])
         ana_send_value(collector, endpoints[role], sink->pattern, value);
-        return;
-    }
-    bool sender_waits = role == SEND || role == COMPLETION;
-    struct ana_candidate candidate = ana_candidate_between(collector->trace, sink->pattern, value, endpoints[role],
-                                                           sender_waits ? message->posting : message->send);
-    candidate.wait.flags |= ANA_WAIT_FOR_MESSAGE | (message->bytes ? 0 : ANA_WAIT_EMPTY_MESSAGE);
-    if (sender_waits) {
-        candidate.tie_break = UINT32_MAX - message->send->event; /* the send issued last wins a tie */
-        candidate.wait.exit = message->receive->time;
-    } else if (role == RECEIVE && sink->pattern == METRIC_mpi_latesender) {
-        candidate.receive = message->index;
-    }
-    ana_send_candidate(collector, endpoints[role]->location, &candidate);
 }
 
-static void on_message(void *context, const struct pearl_message *message)
+void ana_see_message(struct ana_message_sink *sink, const struct pearl_message *message)
 {
-    struct message_sink *sink = context;
     struct ana_collector *collector = sink->collector;
     const struct pearl_trace *trace = collector->trace;
-    pearl_check_message(&sink->results.violations, message);
     if (pearl_kind_of(trace, message->receive) != REGION_PAUSE) {
         struct ana_location_values *location = ana_values_at(collector->values, message->receive->location);
         ana_add(location, message->bytes ? METRIC_comms_recv : METRIC_syncs_recv, message->receive->event, 1);
@@ -59,6 +42,8 @@ static void on_message(void *context, const struct pearl_message *message)
         pair->messages++;
         pair->bytes += message->bytes;
     }
+    if (!sink->patterns.count)
+        return;
     struct tarry_call *calls = sink->calls;
     calls[SEND] = ana_public_call(trace, message->send);
     calls[COMPLETION] = ana_public_call(trace, message->completion);
@@ -95,23 +80,30 @@ static void count_sends(struct ana_collector *collector, const struct pearl_proc
     }
 }
 
-struct ana_message_results ana_find_in_messages(struct ana_collector *collector)
+struct ana_message_sink *ana_open_messages(struct ana_collector *collector)
 {
     struct pearl_trace *trace = collector->trace;
-    struct message_sink sink = {.sink = {charge, trace->defs->ticks_per_second}, .collector = collector};
+    struct ana_message_sink *sink = xmalloc(sizeof *sink);
+    *sink = (struct ana_message_sink){.sink = {charge, trace->defs->ticks_per_second}, .collector = collector};
     for (uint32_t pattern = 0; pattern < collector->patterns->count; pattern++)
         if (collector->patterns->all[pattern].is.on_message)
-            array_push(&sink.patterns, pattern);
-    array_extend(&sink.results.send_times, trace->processes.count);
+            array_push(&sink->patterns, pattern);
+    array_extend(&sink->results.send_times, trace->processes.count);
     ARRAY_EACH (process, &trace->processes) {
         count_sends(collector, process);
         size_t count = process->receives.count;
-        sink.results.send_times.items[process - trace->processes.items] =
+        sink->results.send_times.items[process - trace->processes.items] =
             (tick_array){xcalloc(count, sizeof(uint64_t)), count, count};
     }
-    pearl_match_messages(trace, &collector->exchange, on_message, &sink);
-    array_free(&sink.patterns);
-    return sink.results;
+    return sink;
+}
+
+struct ana_message_results ana_close_messages(struct ana_message_sink *sink)
+{
+    struct ana_message_results results = sink->results;
+    array_free(&sink->patterns);
+    free(sink);
+    return results;
 }
 
 void ana_message_results_free(struct ana_message_results *results)

@@ -1,39 +1,23 @@
 #include "analyzer/waits/patterns.h"
 
-#include "analyzer/waits/patterns/builtin.h"
-
 #include <dlfcn.h>
 
-#define WAIT_IN(shape)                                                                  \
-    {                                                                                   \
-        .is.on_collective = pattern_collective_wait, .ignored_shapes = ~(1U << (shape)) \
-    }
-#define COMPLETION_OF(shape)                                                                  \
-    {                                                                                         \
-        .is.on_collective = pattern_collective_completion, .ignored_shapes = ~(1U << (shape)) \
+static void find_completion(struct tarry_sink *sink, const struct tarry_collective *collective)
+{
+    if (collective->end > collective->released)
+        sink->charge(sink, collective->call, collective->end - collective->released);
+}
+
+#define COMPLETION_OF(shape)                                                    \
+    {                                                                           \
+        .is.on_collective = find_completion, .ignored_shapes = ~(1U << (shape)) \
     }
 
-/* The other wait states span several calls or threads; the files beside this one find them. */
+/* Wait states come from needs; see needs.h. */
 static const struct ana_pattern callbacks[METRIC_COUNT] = {
-    [METRIC_mpi_latesender] = {.is.on_message = pattern_late_sender},
-    [METRIC_mpi_latereceiver] = {.is.on_message = pattern_late_receiver},
-    [METRIC_mpi_polling] = {.is.on_message = pattern_polling_message, .is.on_collective = pattern_polling_collective},
     [METRIC_mpi_init_completion] = COMPLETION_OF(TARRY_INIT),
-    [METRIC_mpi_finalize_wait] = WAIT_IN(TARRY_FINALIZE),
-    [METRIC_mpi_barrier_wait] = WAIT_IN(TARRY_BARRIER),
     [METRIC_mpi_barrier_completion] = COMPLETION_OF(TARRY_BARRIER),
-    [METRIC_mpi_earlyreduce] = WAIT_IN(TARRY_N_TO_ONE),
-    [METRIC_mpi_earlyscan] = WAIT_IN(TARRY_PREFIX),
-    [METRIC_mpi_latebroadcast] = WAIT_IN(TARRY_ONE_TO_N),
-    [METRIC_mpi_wait_nxn] = WAIT_IN(TARRY_N_TO_N),
     [METRIC_mpi_nxn_completion] = COMPLETION_OF(TARRY_N_TO_N),
-    [METRIC_mpi_wait_irregular] = WAIT_IN(TARRY_IRREGULAR),
-    [METRIC_mpi_mgmt_comm_wait] = WAIT_IN(TARRY_COMMUNICATOR),
-    [METRIC_mpi_mgmt_file_wait] = WAIT_IN(TARRY_FILE_MANAGEMENT),
-    [METRIC_mpi_io_collective_wait] = WAIT_IN(TARRY_FILE_TRANSFER),
-    [METRIC_mpi_rma_wait_at_create] = WAIT_IN(TARRY_WINDOW_CREATE),
-    [METRIC_mpi_rma_wait_at_free] = WAIT_IN(TARRY_WINDOW_FREE),
-    [METRIC_mpi_rma_wait_at_fence] = WAIT_IN(TARRY_FENCE),
 };
 
 void ana_patterns_start(struct ana_patterns *patterns)
@@ -41,7 +25,7 @@ void ana_patterns_start(struct ana_patterns *patterns)
     *patterns = (struct ana_patterns){.count = METRIC_COUNT};
     EACH_METRIC (id) {
         const struct metric_row *row = &metric_table[id];
-        if (!row->advice && !row->delay && !callbacks[id].is.on_message && !callbacks[id].is.on_collective)
+        if (!row->advice && !row->delay)
             continue;
         struct ana_pattern *pattern = &patterns->all[id];
         *pattern = callbacks[id];
@@ -53,6 +37,19 @@ void ana_patterns_start(struct ana_patterns *patterns)
         pattern->delay = row->delay;
         pattern->is_part = row->is_part;
     }
+}
+
+bool ana_patterns_skip(struct ana_patterns *patterns, const char *list, struct error *err)
+{
+    char *copy = xstrdup(list), *rest;
+    bool ok = true;
+    for (const char *name = strtok_r(copy, ", ", &rest); ok && name; name = strtok_r(NULL, ", ", &rest)) {
+        struct ana_pattern *pattern = &patterns->all[metric_named(name)];
+        ok = pattern->delay || error_set(err, "--skip takes wait states, such as mpi_wait_progress; %s is none", name);
+        pattern->is_skipped = ok;
+    }
+    free(copy);
+    return ok;
 }
 
 static bool check(const struct ana_patterns *patterns, const struct tarry_pattern *pattern, const char *file,

@@ -17,6 +17,7 @@ struct ana_pattern {
     enum delay_kind delay;
     bool is_part; /* of its parent, a wait state */
     bool is_users;
+    bool is_skipped; /* together with the needs behind it */
 };
 
 enum { ANA_MOST_USER_PATTERNS = 60, ANA_COLUMN_COUNT = METRIC_COUNT + ANA_MOST_USER_PATTERNS };
@@ -27,6 +28,8 @@ struct ana_patterns {
 };
 
 void ana_patterns_start(struct ana_patterns *patterns);
+/* Takes the names of wait states, with commas between them. */
+bool ana_patterns_skip(struct ana_patterns *patterns, const char *list, struct error *err);
 /* The file stays loaded for good. */
 bool ana_patterns_load(struct ana_patterns *patterns, const char *file, struct error *err);
 

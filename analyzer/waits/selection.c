@@ -1,5 +1,7 @@
 #include "analyzer/waits/selection.h"
 
+#include "analyzer/waits/needs.h"
+
 /* Makes a wait of each polling region in the run before the successful call. `successful` leads from a location and
  * Enter event to that call. */
 static void spread_polling(const struct pearl_trace *trace, uint32_t location, const struct map *successful,
@@ -64,7 +66,8 @@ static void take_winners(struct ana_location_waits *location, ana_candidate_arra
     pearl_trim(&location->waits);
 }
 
-struct ana_waits *ana_select_waits(struct ana_collector *collector, ana_send_times *send_times)
+struct ana_waits *ana_select_waits(struct ana_collector *collector, const struct pearl_graph *graph,
+                                   ana_send_times *send_times)
 {
     struct pearl_trace *trace = collector->trace;
     struct ana_waits *waits = xcalloc(1, sizeof *waits);
@@ -81,6 +84,7 @@ struct ana_waits *ana_select_waits(struct ana_collector *collector, ana_send_tim
              number++) {
             array_push(&waits->locations,
                        (struct ana_location_waits){.trace = pearl_location(trace, number), .number = number});
+            ana_add_further_waits(collector, graph, number, ana_candidates_at(collector, number));
             take_winners(array_last(&waits->locations), ana_candidates_at(collector, number));
         }
     }

@@ -1,6 +1,6 @@
 #include "analyzer/waits/waits.h"
 
-#include "pearl/edges/tiling.h"
+#include "pearl/match/tiling.h"
 
 void ana_waits_free(struct ana_waits *waits)
 {

@@ -13,6 +13,7 @@ enum ana_wait_flags {
     ANA_WAIT_FOR_MESSAGE = 8,
     ANA_WAIT_EMPTY_MESSAGE = 16, /* that message has no data */
     ANA_WAIT_STARTS_PATH = 32,   /* the critical path goes back no further */
+    ANA_WAIT_CONTINUES = 64,     /* it begins where the waits before it in the same call end */
 };
 
 /* With no ticks, it only hands the critical path over to its cause. */
@@ -49,6 +50,25 @@ static inline const struct ana_location_waits *ana_waits_at(const struct ana_wai
 static inline uint32_t ana_waits_before(const struct ana_location_waits *location, uint32_t event)
 {
     return FIRST_WHERE(i, 0, location->waits.count, location->waits.items[i].event >= event);
+}
+
+/* The first of the waits that follow each other in one call. */
+static inline uint32_t ana_first_in_call(const struct ana_location_waits *location, uint32_t wait)
+{
+    const struct ana_wait *all = location->waits.items;
+    while (wait && all[wait].flags & ANA_WAIT_CONTINUES && all[wait - 1].enter_event == all[wait].enter_event)
+        wait--;
+    return wait;
+}
+
+static inline uint64_t ana_wait_begin(const struct ana_location_waits *location, const struct ana_wait *wait)
+{
+    const struct ana_wait *all = location->waits.items;
+    uint64_t time = pearl_time(&location->trace->timeline, wait->enter_event);
+    for (const struct ana_wait *earlier = all + ana_first_in_call(location, (uint32_t)(wait - all)); earlier < wait;
+         earlier++)
+        time += earlier->ticks;
+    return time;
 }
 
 enum ana_direction { ANA_FORWARDS, ANA_BACKWARDS };

@@ -2,8 +2,6 @@
 
 #include "common/sort.h"
 
-enum { MOST_PENDING = 100 };
-
 struct wrong_order_search {
     struct ana_collector *collector;
     const struct pearl_process *process;
@@ -11,9 +9,7 @@ struct wrong_order_search {
     struct ana_location_values *location;
     const ana_candidate_array *winners; /* of that location */
     size_t next_wait;
-    const struct ana_candidate *pending[MOST_PENDING];
-    size_t pending_count;
-    uint64_t latest_send; /* of the pending ones, at most */
+    index_array pending; /* among the winners; the later, the later their sends */
 };
 
 static uint64_t completion_key(const void *receive, const void *context)
@@ -33,14 +29,8 @@ static void add_pending(struct wrong_order_search *search, struct pearl_event_re
         const struct ana_wait *wait = &winner->wait;
         if (wait->event >= receive.event || (wait->flags & ANA_WAIT_COMPETES && wait->enter_event == enter))
             return;
-        if (winner->receive == PEARL_NONE)
-            continue;
-        if (search->pending_count == MOST_PENDING) {
-            search->pending_count--;
-            memmove(search->pending, search->pending + 1, search->pending_count * sizeof *search->pending);
-        }
-        search->pending[search->pending_count++] = winner;
-        search->latest_send = max_u64(search->latest_send, search->send_times[winner->receive]);
+        if (winner->receive != PEARL_NONE)
+            array_push(&search->pending, (uint32_t)search->next_wait);
     }
 }
 
@@ -52,15 +42,8 @@ static void count_wrong_order(struct wrong_order_search *search, const struct an
     const struct pearl_timeline *timeline = &search->location->trace->timeline;
     struct ana_instance instance = {wait->ticks, pearl_time(timeline, wait->enter_event), wait->exit,
                                     search->location->number, wait->cause_location};
-    struct pearl_address a = pearl_source_of(search->process, winner->receive);
-    struct pearl_address b = pearl_source_of(search->process, overtaken);
-    bool same = a.peer == b.peer;
-    if (a.comm != b.comm) {
-        /* Scalasca compares ranks within the messages' communicators. */
-        const struct pearl_defs *defs = search->collector->trace->defs;
-        same = pearl_group_rank(defs, &defs->groups.items[defs->comms.items[a.comm].group], a.peer) ==
-               pearl_group_rank(defs, &defs->groups.items[defs->comms.items[b.comm].group], b.peer);
-    }
+    bool same =
+        pearl_source_of(search->process, winner->receive).peer == pearl_source_of(search->process, overtaken).peer;
     ana_count(search->collector->statistics, search->collector->values,
               same ? METRIC_mpi_lswo_same : METRIC_mpi_lswo_different, wait->enter_event, instance);
     ana_add(search->location, wait->flags & ANA_WAIT_EMPTY_MESSAGE ? METRIC_mpi_slswo_count : METRIC_mpi_clswo_count,
@@ -74,17 +57,12 @@ static void count_wrong_order(struct wrong_order_search *search, const struct an
 
 static void check_pending(struct wrong_order_search *search, uint32_t receive)
 {
-    if (search->latest_send <= search->send_times[receive])
-        return;
-    size_t kept = 0;
-    for (size_t i = 0; i < search->pending_count; i++) {
-        if (search->send_times[search->pending[i]->receive] > search->send_times[receive])
-            count_wrong_order(search, search->pending[i], receive);
-        else
-            search->pending[kept++] = search->pending[i];
+    for (; search->pending.count; search->pending.count--) {
+        const struct ana_candidate *winner = &search->winners->items[*array_last(&search->pending)];
+        if (search->send_times[winner->receive] <= search->send_times[receive])
+            return;
+        count_wrong_order(search, winner, receive);
     }
-    search->pending_count = kept;
-    search->latest_send = search->send_times[receive];
 }
 
 void ana_find_wrong_order(struct ana_collector *collector, const struct pearl_process *process,
@@ -108,10 +86,11 @@ void ana_find_wrong_order(struct ana_collector *collector, const struct pearl_pr
         if (location != search.location) {
             search.location = location;
             search.winners = ana_candidates_at(collector, location->number);
-            search.next_wait = search.pending_count = 0;
+            search.next_wait = search.pending.count = 0;
         }
         add_pending(&search, ref);
         check_pending(&search, *receive);
     }
+    array_free(&search.pending);
     array_free(&order);
 }

@@ -1,219 +1,184 @@
-#include "pearl/edges/collectives.h"
+/* The needs of collective operations: each participant needs the starts of those whose data it receives. */
+#include "common/sort.h"
+#include "pearl/edges/builder.h"
 
-enum { BATCH = 1024 }; /* operations of a process that are sent together; few, so that few instances are pending */
-
-struct pending_instance {
-    uint32_t comm, arrived, expected;
-    struct pearl_participant participants[];
+struct collective_needs {
+    struct pearl_builder *builder;
+    const struct pearl_instance *instance;
+    pearl_source_array sources;
 };
 
-struct collective_matching {
-    struct pearl_trace *trace;
-    struct map open; /* from (series, number) to its gathering */
-    pearl_instance_visitor visit;
-    void *context;
-};
-
-struct participant_payload {
-    struct pearl_participant participant;
-    uint64_t instance;
-    uint32_t comm, position;
-};
-
-static const struct pearl_group *group_of(const struct pearl_defs *defs, uint32_t comm)
+static struct pearl_source start_of(const struct pearl_participant *participant)
 {
-    return &defs->groups.items[defs->comms.items[comm].group];
+    return (struct pearl_source){{participant->begin.location, participant->begin.event}, participant->begin.time};
 }
 
-static uint32_t size_of(const struct pearl_defs *defs, uint32_t comm)
+static struct pearl_need need_of(const struct pearl_instance *instance, enum pearl_need_kind kind, uint32_t waiter,
+                                 uint32_t cause)
 {
-    uint32_t other = defs->comms.items[comm].other_group;
-    return group_of(defs, comm)->size + (other == PEARL_NONE ? 0 : defs->groups.items[other].size);
+    const struct pearl_participant *own = &instance->participants[waiter];
+    struct pearl_need need = {.kind = kind,
+                              .waiter = &own->end,
+                              .begin = instance->nonblocking ? own->end.enter : own->begin.time,
+                              .until = instance->nonblocking ? own->end.leave : own->end.time,
+                              .is_covered = cause == PEARL_NONE,
+                              .instance = instance,
+                              .participant = own,
+                              .since = instance->nonblocking ? own->end.enter_event : own->begin.event,
+                              .at = own->end.event};
+    if (cause != PEARL_NONE) {
+        need.cause = &instance->participants[cause].begin;
+        need.ready = need.cause->time;
+    }
+    return need;
 }
 
-static uint32_t position_in(const struct pearl_defs *defs, uint32_t comm, uint32_t process)
+static void need_sources(struct collective_needs *needs, uint32_t waiter, const struct pearl_source *sources,
+                         size_t count)
 {
-    uint32_t position = pearl_group_rank(defs, group_of(defs, comm), process);
-    uint32_t other = defs->comms.items[comm].other_group;
-    if (position != PEARL_NONE || other == PEARL_NONE)
-        return position;
-    position = pearl_group_rank(defs, &defs->groups.items[other], process);
-    return position == PEARL_NONE ? position : position + group_of(defs, comm)->size;
+    const struct pearl_instance *instance = needs->instance;
+    pearl_state_needs(needs->builder,
+                      need_of(instance, PEARL_NEED_COLLECTIVE, waiter, instance->participants[waiter].cause), sources,
+                      count);
 }
 
-static void note_unmatched(struct pearl_trace *trace, const struct pearl_participant *example, const char *why)
+static void add_contributors(struct collective_needs *needs, struct pearl_participant_range senders, bool all)
 {
-    pearl_note_problem(&trace->problems, PEARL_UNMATCHED_COLLECTIVES, 1,
-                       pearl_pair(example->begin.location, example->begin.event), "%.100s on rank %u, %s",
-                       trace->defs->regions.items[example->begin.region].name, example->process, why);
+    needs->sources.count = 0;
+    for (uint32_t i = senders.first; i < senders.end; i++)
+        if (all || pearl_contributes(needs->instance, i))
+            array_push(&needs->sources, start_of(&needs->instance->participants[i]));
 }
 
-static void evaluate(const struct collective_matching *matching, struct pending_instance *pending)
+/* With `all`, the operation held up everybody, whatever bytes the records give. */
+static void follow_data(struct collective_needs *needs, struct pearl_participant_range receivers,
+                        struct pearl_participant_range senders, bool all)
 {
-    const struct pearl_defs *defs = matching->trace->defs;
-    struct pearl_participant *all = pending->participants;
-    struct pearl_instance instance = {.shape = all[0].shape,
-                                      .comm = pending->comm,
-                                      .participants = all,
-                                      .count = pending->arrived,
-                                      .second_group =
-                                          (uint32_t)min_u64(pending->arrived, group_of(defs, pending->comm)->size),
-                                      .root = PEARL_NONE};
-    for (uint32_t i = 0; i < instance.count; i++) {
-        if (all[i].operation != all[0].operation && (all[i].shape != PEARL_HANDLE || all[0].shape != PEARL_HANDLE)) {
-            note_unmatched(matching->trace, &all[i], "which meets another operation");
-            return;
+    size_t waiters = 0;
+    for (uint32_t i = receivers.first; i < receivers.end; i++)
+        waiters += all || pearl_depends(needs->instance, i);
+    add_contributors(needs, senders, all);
+    pearl_bundle(needs->builder, &needs->sources, waiters);
+    for (uint32_t i = receivers.first; i < receivers.end; i++)
+        if (all || pearl_depends(needs->instance, i))
+            need_sources(needs, i, needs->sources.items, needs->sources.count);
+}
+
+/* Makes each source stand for itself and all before it. */
+static void accumulate(struct collective_needs *needs)
+{
+    struct pearl_source *sources = needs->sources.items;
+    for (size_t i = 1; i < needs->sources.count; i++)
+        sources[i] = pearl_add_hub(needs->builder, sources[0].id.location, &sources[i - 1], 2);
+}
+
+static void follow_prefix(struct collective_needs *needs)
+{
+    const struct pearl_instance *instance = needs->instance;
+    add_contributors(needs, (struct pearl_participant_range){0, instance->count - 1}, false);
+    accumulate(needs);
+    for (uint32_t i = 0, lower = 0; i < instance->count; lower += pearl_contributes(instance, i++))
+        if (lower && (instance->participants[i].sent || instance->participants[i].received))
+            need_sources(needs, i, &needs->sources.items[lower - 1], 1);
+}
+
+static uint64_t time_key(const void *source, const void *unused)
+{
+    (void)unused;
+    return ((const struct pearl_source *)source)->time;
+}
+
+/* Where the trace does not name a participant's sources, they are the senders that started before it ended. */
+static void follow_sources(struct collective_needs *needs, struct pearl_participant_range receivers,
+                           struct pearl_participant_range senders)
+{
+    const struct pearl_instance *instance = needs->instance;
+    const struct pearl_defs *defs = needs->builder->trace->defs;
+    pearl_source_array named = {0};
+    needs->sources.count = 0;
+    for (uint32_t i = receivers.first; i < receivers.end; i++) {
+        const struct pearl_participant *own = &instance->participants[i];
+        if (own->sources != PEARL_NONE) {
+            named.count = 0;
+            for (uint32_t k = 0; k < defs->groups.items[own->sources].size; k++) {
+                uint32_t sender = pearl_named_source(defs, instance, i, k, senders);
+                if (sender != PEARL_NONE)
+                    array_push(&named, start_of(&instance->participants[sender]));
+            }
+            need_sources(needs, i, named.items, named.count);
+        } else if (pearl_depends(instance, i)) {
+            if (!needs->sources.count) {
+                add_contributors(needs, senders, false);
+                stable_sort_array(&needs->sources, time_key, NULL);
+                accumulate(needs);
+            }
+            size_t started = FIRST_WHERE(k, 0, needs->sources.count, needs->sources.items[k].time >= own->end.time);
+            if (started)
+                need_sources(needs, i, &needs->sources.items[started - 1], 1);
         }
-        if (all[i].shape == PEARL_IRREGULAR)
-            instance.shape = PEARL_IRREGULAR;
-        if (instance.root == PEARL_NONE && all[i].root != PEARL_NONE)
-            instance.root = position_in(defs, instance.comm, all[i].root);
-        instance.nonblocking |=
-            pearl_kind_of(matching->trace, &all[i].end) != REGION_PAUSE &&
-            (all[i].begin.enter_event != all[i].end.enter_event || all[i].begin.location != all[i].end.location);
     }
-    pearl_assign_roles(defs, &instance);
-    matching->visit(matching->context, &instance);
+    array_free(&named);
 }
 
-static void on_participant(void *context, const void *bytes)
+static void follow(struct collective_needs *needs, struct pearl_participant_range receivers,
+                   struct pearl_participant_range senders)
 {
-    struct collective_matching *matching = context;
-    const struct participant_payload *payload = bytes;
-    uint64_t *slot = map_at(&matching->open, payload->instance);
-    struct pending_instance *pending = (struct pending_instance *)(uintptr_t)*slot;
-    if (!pending) {
-        uint32_t size = size_of(matching->trace->defs, payload->comm);
-        pending = xcalloc(1, sizeof *pending + size * sizeof *pending->participants);
-        pending->comm = payload->comm;
-        pending->expected = size;
-        *slot = (uintptr_t)pending;
+    if (needs->instance->shape == PEARL_IRREGULAR)
+        follow_sources(needs, receivers, senders);
+    else
+        follow_data(needs, receivers, senders, false);
+}
+
+/* Large messages are not buffered, so those who send may have to wait for those who receive. */
+static void state_rooted(struct collective_needs *needs, struct pearl_participant_range others)
+{
+    const struct pearl_instance *instance = needs->instance;
+    const struct pearl_trace *trace = needs->builder->trace;
+    const struct pearl_participant *all = instance->participants;
+    for (uint32_t i = others.first; i < others.end; i++) {
+        bool to_root = instance->shape == PEARL_N_TO_ONE;
+        uint32_t waiter = to_root ? i : instance->root, awaited = to_root ? instance->root : i;
+        uint64_t bytes = to_root ? all[i].sent : all[i].received;
+        if (i == instance->root || !bytes || pearl_kind_of(trace, &all[waiter].end) == REGION_PAUSE ||
+            pearl_kind_of(trace, &all[awaited].begin) == REGION_PAUSE)
+            continue;
+        struct pearl_need need = need_of(instance, PEARL_NEED_ROOTED, waiter, awaited);
+        need.doubt = pearl_pair_doubt(all[waiter].process, all[awaited].process, all[i].operation, bytes);
+        struct pearl_source source = start_of(&all[awaited]);
+        pearl_state_needs(needs->builder, need, &source, 1);
     }
-    pending->participants[payload->position] = payload->participant;
-    if (++pending->arrived < pending->expected)
-        return;
-    map_remove(&matching->open, payload->instance, NULL);
-    evaluate(matching, pending);
-    free(pending);
 }
 
-/* The k-th operation of a series on one rank matches the k-th on the others. Each communicator has several series,
- * and each window one. Only operations with collective records share a series: a paused rank has no others, and would
- * fall out of step. */
-enum { SERIES_PER_COMM = 6 };
-
-static uint32_t series_of(const struct pearl_defs *defs, const struct pearl_collective *record)
+static void on_instance(void *context, const struct pearl_instance *instance)
 {
-    static const uint8_t series[PEARL_SHAPE_COUNT] = {
-        [PEARL_COMM_CREATION] = 1, [PEARL_FILE_MANAGEMENT] = 2, [PEARL_FILE_TRANSFER] = 3,
-        [PEARL_INIT] = 4,          [PEARL_FINALIZE] = 5,
-    };
-    uint32_t block = pearl_shape_is_on_window(record->shape) ? SERIES_PER_COMM : series[record->shape];
-    return block * (uint32_t)defs->comms.count + record->scope;
-}
-
-/* Says for each of the process's operations how many of its series came before. Leaves `counts` zero. */
-static uint32_t *number_records(const struct pearl_defs *defs, const struct pearl_process *process, uint32_t *counts)
-{
-    uint32_t *numbers = xcalloc(process->collectives.count, sizeof *numbers);
-    ARRAY_EACH (record, &process->collectives)
-        if (record->shape != PEARL_UNFINISHED)
-            numbers[record - process->collectives.items] = counts[series_of(defs, record)]++;
-    ARRAY_EACH (record, &process->collectives)
-        if (record->shape != PEARL_UNFINISHED)
-            counts[series_of(defs, record)] = 0;
-    return numbers;
-}
-
-static void send_record(struct pearl_trace *trace, struct exchange *exchange, uint32_t handler,
-                        const struct pearl_process *process, const struct pearl_collective *record, uint32_t number)
-{
-    const struct pearl_defs *defs = trace->defs;
-    if (record->shape == PEARL_UNFINISHED)
-        return;
-    uint32_t comm = pearl_shape_is_on_window(record->shape) ? defs->windows.items[record->scope] : record->scope;
-    uint32_t position = position_in(defs, comm, process->rank);
-    if (comm != defs->world && (size_of(defs, comm) < 2 || group_of(defs, comm)->is_self))
-        return;
-    uint32_t series = series_of(defs, record);
-    if (comm == defs->world && (number || position == PEARL_NONE))
-        return;
-    struct pearl_endpoint end = pearl_endpoint_of(trace, process, record->end);
-    uint32_t path = pearl_path_at(&pearl_location(trace, end.location)->timeline, end.enter_event);
-    struct pearl_participant participant = {.begin = pearl_endpoint_of(trace, process, record->begin),
-                                            .end = end,
-                                            .sent = record->sent,
-                                            .received = record->received,
-                                            .process = process->rank,
-                                            .root = record->root,
-                                            .sources = record->sources,
-                                            .path = path == PEARL_NO_PATH ? 0 : process->global_path[path],
-                                            .shape = record->shape,
-                                            .operation = record->operation};
-    if (position == PEARL_NONE) {
-        note_unmatched(trace, &participant, "which is not in its communicator");
-        return;
+    struct collective_needs *needs = context;
+    struct pearl_builder *builder = needs->builder;
+    needs->instance = instance;
+    pearl_check_instance(&builder->graph->violations, instance);
+    struct pearl_participant_range first = {0, instance->second_group};
+    struct pearl_participant_range second = {instance->second_group, instance->count};
+    bool inter = second.first < second.end && pearl_shape_is_communication(instance->shape);
+    if (inter) {
+        follow(needs, first, second);
+        follow(needs, second, first);
+    } else if (instance->shape == PEARL_PREFIX) {
+        follow_prefix(needs);
+    } else if (instance->held_up_all && !(builder->is_for_clocks && instance->shape == PEARL_N_TO_N)) {
+        struct pearl_participant_range everybody = {0, instance->count};
+        follow_data(needs, everybody, everybody, true);
+    } else if (pearl_shape_is_communication(instance->shape)) {
+        follow(needs, first, first);
     }
-    /* The instance goes to the rank that holds one of its members, so that small communicators cause little traffic. */
-    const struct pearl_group *group = group_of(defs, comm);
-    uint32_t host = group->size ? pearl_members(defs, group)[hash_add(series, number) % group->size] : 0;
-    EXCHANGE_MESSAGE(exchange, host == PEARL_NONE ? 0 : pearl_owner(trace, host), handler, struct participant_payload) =
-        (struct participant_payload){participant, pearl_pair(series, number), comm, position};
+    if (builder->is_for_clocks)
+        return;
+    if ((instance->shape == PEARL_N_TO_ONE || instance->shape == PEARL_ONE_TO_N) && instance->root < instance->count)
+        state_rooted(needs, inter && instance->root < second.first ? second : first);
+    builder->observer->on_instance(builder->observer->context, instance);
 }
 
-static void finish_incomplete(const struct collective_matching *matching, struct pending_instance *pending)
+void pearl_state_collectives(struct pearl_builder *builder)
 {
-    uint32_t present = 0;
-    for (uint32_t i = 0; i < pending->expected; i++)
-        if (pending->participants[i].shape != PEARL_UNFINISHED)
-            pending->participants[present++] = pending->participants[i];
-    /* A rank without MPI_Init lost its events; the others still started together. */
-    if (pending->participants[0].shape == PEARL_INIT)
-        evaluate(matching, pending);
-    else if (!pearl_shape_is_inferred(pending->participants[0].shape))
-        note_unmatched(matching->trace, pending->participants, "which not all ranks completed");
-    free(pending);
-}
-
-void pearl_match_collectives(struct pearl_trace *trace, struct exchange *exchange, pearl_instance_visitor visit,
-                             void *context)
-{
-    if (!trace->collectives_matched)
-        trace->unfinished_collectives = trace->problems.of[PEARL_UNMATCHED_COLLECTIVES].count;
-    trace->problems.of[PEARL_UNMATCHED_COLLECTIVES].count = trace->unfinished_collectives;
-    trace->collectives_matched = true;
-
-    struct collective_matching matching = {.trace = trace, .visit = visit, .context = context};
-    uint32_t handler = exchange_add_handler(exchange, on_participant, &matching);
-    uint32_t **numbers = xcalloc(trace->processes.count, sizeof *numbers);
-    uint32_t *counts = xcalloc(SERIES_PER_COMM * trace->defs->comms.count + trace->defs->windows.count, sizeof *counts);
-    for (size_t i = 0; i < trace->processes.count; i++)
-        numbers[i] = number_records(trace->defs, &trace->processes.items[i], counts);
-    free(counts);
-    size_t batch = max_u64(1, BATCH * 64 / max_u64(64, trace->processes.count));
-    index_array busy = {0};
-    for (uint32_t i = 0; i < trace->processes.count; i++)
-        array_push(&busy, i);
-    for (size_t first = 0; busy.count; first += batch) {
-        size_t still_busy = 0;
-        ARRAY_EACH (index, &busy) {
-            const struct pearl_process *process = &trace->processes.items[*index];
-            for (size_t i = first; i < min_u64(first + batch, process->collectives.count); i++)
-                send_record(trace, exchange, handler, process, &process->collectives.items[i], numbers[*index][i]);
-            if (first + batch < process->collectives.count)
-                busy.items[still_busy++] = *index;
-            else
-                free(numbers[*index]);
-            exchange_progress(exchange);
-        }
-        busy.count = still_busy;
-    }
-    exchange_finish(exchange);
-    for (size_t i = 0; i < matching.open.capacity; i++)
-        if (matching.open.entries[i].used)
-            finish_incomplete(&matching, (struct pending_instance *)(uintptr_t)matching.open.entries[i].value);
-    exchange_finish(exchange);
-    map_free(&matching.open);
-    array_free(&busy);
-    free(numbers);
+    struct collective_needs needs = {.builder = builder};
+    pearl_match_collectives(builder->trace, builder->exchange, on_instance, &needs);
+    array_free(&needs.sources);
 }

@@ -1,202 +1,148 @@
-#include "pearl/edges/messages.h"
+/* The needs of point-to-point messages. */
+#include "pearl/edges/builder.h"
 
-#include "pearl/edges/tiling.h"
-
-struct receive_channel {
-    struct pearl_address from;
-    uint32_t first, last; /* of the receives that are still unmatched */
-    uint32_t last_sender; /* the location of the last send, and when its call ended */
-    uint64_t last_send_end;
+/* The stretch of a timeline that the last search found to be outside MPI. */
+struct mpi_gap {
+    uint32_t first, end;
 };
 
-/* A process's receives, queued per channel. */
-struct receive_queues {
-    ARRAY(struct receive_channel) channels;
-    struct map by_address;
-    uint32_t *next;
-    struct map probes; /* from a receive */
+struct message_needs {
+    struct pearl_builder *builder;
+    struct mpi_gap *gaps; /* per location */
+    uint8_t *send_modes;  /* per region: 1 + its mode, once known */
+    uint32_t query_handler;
 };
 
-struct message_matching {
-    struct pearl_trace *trace;
-    struct receive_queues *queues;
-    pearl_message_visitor visit;
-    void *context;
+/* Asks the partner's rank for its next MPI call. */
+struct progress_query {
+    struct pearl_endpoint waiter;
+    struct pearl_event_id start; /* the partner's record */
+    uint64_t from, doubt;
 };
 
-struct send_payload {
-    struct pearl_endpoint send, completion;
-    uint64_t bytes;
-    struct pearl_address from;
-    uint32_t receiver;
-};
-
-/* Leaves in *key where a missing channel belongs. */
-static struct receive_channel *find_channel(const struct receive_queues *queues, struct pearl_address from,
-                                            uint64_t *key)
+static bool makes_progress(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t event)
 {
-    for (*key = hash_add(pearl_pair(from.comm, from.peer), (uint64_t)from.tag << 20);; ++*key) {
-        const uint64_t *index = map_find(&queues->by_address, *key);
-        if (!index)
-            return NULL;
-        struct receive_channel *channel = &queues->channels.items[*index];
-        if (channel->from.comm == from.comm && channel->from.peer == from.peer && channel->from.tag == from.tag)
-            return channel;
+    uint32_t path = pearl_path_at(&location->timeline, event);
+    return path != PEARL_NO_PATH && region_is_mpi(pearl_region_of(trace, location->process, path)->properties.kind);
+}
+
+static void on_query(void *context, const void *payload)
+{
+    const struct message_needs *needs = context;
+    const struct progress_query *query = payload;
+    const struct pearl_trace *trace = needs->builder->trace;
+    const struct pearl_location *partner = pearl_location(trace, query->start.location);
+    const struct pearl_timeline *timeline = &partner->timeline;
+    struct mpi_gap *gap = &needs->gaps[query->start.location - trace->first_location];
+    uint32_t event = pearl_event_at(timeline, query->from);
+    if (event < gap->first || event > gap->end) {
+        *gap = (struct mpi_gap){event, event};
+        while (gap->end < pearl_event_count(timeline) && !makes_progress(trace, partner, gap->end))
+            gap->end++;
     }
-}
-
-static void note_if_ambiguous(struct pearl_trace *trace, const struct pearl_process *process, uint32_t earlier,
-                              uint32_t later)
-{
-    struct pearl_endpoint a = pearl_endpoint_of(trace, process, process->receives.items[earlier].posting);
-    struct pearl_endpoint b = pearl_endpoint_of(trace, process, process->receives.items[later].posting);
-    if (a.location != b.location && b.enter < a.leave)
-        pearl_note_problem(&trace->problems, PEARL_AMBIGUOUS_MESSAGES, 1, pearl_pair(b.location, b.event),
-                           "two threads of rank %u receiving tag %u from rank %u at once", process->rank,
-                           pearl_source_of(process, later).tag, pearl_source_of(process, later).peer);
-}
-
-/* A probe finds the message of the next receive that is posted on its channel; a matched probe posts that itself. */
-static void attach_probes(const struct pearl_trace *trace, const struct pearl_process *process,
-                          struct receive_queues *queues)
-{
-    struct map cursors = {0};
-    ARRAY_EACH (probe, &process->probes) {
-        uint64_t key;
-        const struct receive_channel *channel = find_channel(queues, probe->from, &key);
-        if (!channel)
-            continue;
-        struct pearl_endpoint found = pearl_endpoint_of(trace, process, probe->found);
-        uint32_t receive = map_find(&cursors, key) ? (uint32_t)*map_find(&cursors, key) : channel->first;
-        for (; receive != PEARL_NONE; receive = queues->next[receive]) {
-            struct pearl_endpoint posting = pearl_endpoint_of(trace, process, process->receives.items[receive].posting);
-            if (posting.location == found.location ? posting.event >= found.enter_event : posting.time >= found.time)
-                break;
-        }
-        *map_at(&cursors, key) = receive;
-        if (receive != PEARL_NONE && !map_find(&queues->probes, receive))
-            *map_at(&queues->probes, receive) = (uint64_t)(probe - process->probes.items);
-    }
-    map_free(&cursors);
-}
-
-static void queue_receives(struct pearl_trace *trace, const struct pearl_process *process,
-                           struct receive_queues *queues)
-{
-    queues->next = xrealloc(NULL, process->receives.count, sizeof *queues->next);
-    for (uint32_t index = 0; index < process->receives.count; index++) {
-        struct pearl_address from = pearl_source_of(process, index);
-        queues->next[index] = PEARL_NONE;
-        if (from.peer == PEARL_NONE)
-            continue;
-        uint64_t key;
-        struct receive_channel *channel = find_channel(queues, from, &key);
-        if (channel) {
-            if (process->location_count > 1)
-                note_if_ambiguous(trace, process, channel->last, index);
-            channel->last = queues->next[channel->last] = index;
-        } else {
-            *map_at(&queues->by_address, key) = queues->channels.count;
-            array_push(&queues->channels, (struct receive_channel){.from = from, .first = index, .last = index});
-        }
-    }
-    attach_probes(trace, process, queues);
-}
-
-static void on_send(void *context, const void *bytes)
-{
-    const struct message_matching *matching = context;
-    const struct send_payload *payload = bytes;
-    struct pearl_trace *trace = matching->trace;
-    struct pearl_process *process = pearl_process(trace, payload->receiver);
-    struct receive_queues *queues = &matching->queues[payload->receiver - trace->first_process];
-    uint64_t key;
-    struct receive_channel *channel = find_channel(queues, payload->from, &key);
-    if (!channel || channel->first == PEARL_NONE) {
-        pearl_note_problem(
-            &trace->problems, PEARL_UNMATCHED_SENDS, 1, pearl_pair(payload->send.location, payload->send.event),
-            "%.100s from rank %u to rank %u with tag %u", trace->defs->regions.items[payload->send.region].name,
-            payload->from.peer, payload->receiver, payload->from.tag);
+    if ((event = gap->end) == pearl_event_count(timeline))
         return;
-    }
-    if (payload->send.location != channel->last_sender && payload->send.enter < channel->last_send_end)
-        pearl_note_problem(&trace->problems, PEARL_AMBIGUOUS_MESSAGES, 1,
-                           pearl_pair(payload->send.location, payload->send.event),
-                           "two threads of rank %u sending tag %u to rank %u at once", payload->from.peer,
-                           payload->from.tag, payload->receiver);
-    channel->last_sender = payload->send.location;
-    channel->last_send_end = payload->send.leave;
-    uint32_t index = channel->first;
-    channel->first = queues->next[index];
-    struct pearl_endpoint posting = pearl_endpoint_of(trace, process, process->receives.items[index].posting);
-    struct pearl_endpoint receive = pearl_endpoint_of(trace, process, process->receives.items[index].completion);
-    struct pearl_endpoint probe;
-    const uint64_t *probed = map_find(&queues->probes, index);
-    if (probed)
-        probe = pearl_endpoint_of(trace, process, process->probes.items[*probed].found);
-    matching->visit(matching->context, &(struct pearl_message){&payload->send, &payload->completion, &posting, &receive,
-                                                               probed ? &probe : NULL, payload->bytes,
-                                                               payload->from.peer, payload->from.tag, process, index});
+    while (event - 1 > query->start.event && pearl_path_at(timeline, event - 1) == pearl_path_at(timeline, event))
+        event--;
+    uint64_t time = pearl_time(timeline, event);
+    struct pearl_endpoint call = {time, time, time, time, query->start.location, event, event, PEARL_NONE};
+    struct pearl_need need = pearl_need_between(PEARL_NEED_PROGRESS, &query->waiter, &call);
+    need.doubt = query->doubt;
+    pearl_state_need(needs->builder, &need);
 }
 
-static void send_to_receiver(const struct pearl_trace *trace, struct exchange *exchange, uint32_t handler,
-                             const struct pearl_process *process, const struct pearl_send *send)
+static bool is_same_call(const struct pearl_endpoint *a, const struct pearl_endpoint *b)
 {
-    struct pearl_address to = process->envelopes.items[send->envelope].address;
-    if (to.peer == PEARL_NONE)
+    return a->location == b->location && a->enter_event == b->enter_event;
+}
+
+static void ask_for_progress(struct message_needs *needs, const struct pearl_message *message,
+                             const struct pearl_endpoint *waiter, const struct pearl_endpoint *start, uint64_t doubt)
+{
+    struct pearl_builder *builder = needs->builder;
+    uint64_t from = max_u64(start->leave, max_u64(message->send->enter, message->posting->enter));
+    if (!pearl_is_contradicted(&builder->doubts, doubt))
+        PEARL_SEND_TO_LOCATION(builder->exchange, builder->trace, start->location, needs->query_handler,
+                               struct progress_query) =
+            (struct progress_query){*waiter, {start->location, start->event}, from, doubt};
+}
+
+static enum send_mode send_mode_of(const struct message_needs *needs, const struct pearl_endpoint *send)
+{
+    uint8_t *mode = &needs->send_modes[send->region];
+    if (!*mode)
+        *mode = (uint8_t)(1 + call_named(needs->builder->trace->defs->regions.items[send->region].name)->send_mode);
+    return *mode - 1;
+}
+
+/* A send that is never completed names its start as its completion. */
+static bool waits_for_completion(enum region_kind kind)
+{
+    return kind == REGION_MPI_SEND || kind == REGION_MPI_SENDRECV || kind == REGION_MPI_WAIT_ONE ||
+           kind == REGION_MPI_WAIT_MANY || region_is_poll(kind);
+}
+
+static void state_doubtful(struct message_needs *needs, const struct pearl_message *message)
+{
+    const struct pearl_trace *trace = needs->builder->trace;
+    const struct pearl_endpoint *send = message->send, *posting = message->posting;
+    bool crosses = pearl_host_of(trace->defs, send->location) != pearl_host_of(trace->defs, posting->location);
+    bool completes = waits_for_completion(pearl_kind_of(trace, message->completion));
+    /* A paused rank has records, but not the times of its calls. */
+    bool is_timed = pearl_kind_of(trace, send) != REGION_PAUSE && pearl_kind_of(trace, posting) != REGION_PAUSE &&
+                    pearl_kind_of(trace, message->receive) != REGION_PAUSE &&
+                    send_mode_of(needs, send) != SEND_BUFFERED;
+    if (completes) {
+        struct pearl_need need = pearl_need_between(PEARL_NEED_POSTING, message->completion, posting);
+        need.message = message;
+        if (send_mode_of(needs, send) != SEND_SYNCHRONOUS)
+            need.doubt = pearl_message_doubt(PEARL_RENDEZVOUS, message->bytes, crosses);
+        if (!is_timed)
+            need.source.location = PEARL_NONE;
+        pearl_state_need(needs->builder, &need);
+    }
+    if (is_timed && !is_same_call(send, message->completion))
+        ask_for_progress(needs, message, message->receive, send,
+                         pearl_message_doubt(PEARL_PROGRESS_OF_SENDER, message->bytes, crosses));
+    if (is_timed && completes && !is_same_call(posting, message->receive))
+        ask_for_progress(needs, message, message->completion, posting,
+                         pearl_message_doubt(PEARL_PROGRESS_OF_RECEIVER, message->bytes, crosses));
+}
+
+static void need_send(struct pearl_builder *builder, const struct pearl_message *message,
+                      const struct pearl_endpoint *waiter)
+{
+    struct pearl_need need = pearl_need_between(PEARL_NEED_SEND, waiter, message->send);
+    need.message = message;
+    if (builder->is_for_clocks)
+        need.source.event = message->send->event;
+    pearl_state_need(builder, &need);
+}
+
+static void on_message(void *context, const struct pearl_message *message)
+{
+    struct message_needs *needs = context;
+    struct pearl_builder *builder = needs->builder;
+    pearl_check_message(&builder->graph->violations, message);
+    if (message->probe)
+        need_send(builder, message, message->probe);
+    need_send(builder, message, message->receive);
+    if (builder->is_for_clocks)
         return;
-    struct send_payload *payload =
-        exchange_reserve_on(exchange, pearl_owner(trace, to.peer), handler, to.peer, sizeof *payload);
-    payload->send = pearl_endpoint_of(trace, process, send->start);
-    payload->completion = pearl_endpoint_of(trace, process, send->completion);
-    payload->bytes = process->envelopes.items[send->envelope].bytes;
-    payload->from = (struct pearl_address){to.comm, process->rank, to.tag};
-    payload->receiver = to.peer;
-    exchange_progress(exchange);
+    state_doubtful(needs, message);
+    builder->observer->on_message(builder->observer->context, message);
 }
 
-static void note_unmatched_receives(struct pearl_trace *trace, const struct pearl_process *process,
-                                    const struct receive_queues *queues)
+void pearl_state_messages(struct pearl_builder *builder)
 {
-    ARRAY_EACH (channel, &queues->channels) {
-        uint64_t count = 0;
-        for (uint32_t index = channel->first; index != PEARL_NONE; index = queues->next[index])
-            count++;
-        if (count)
-            pearl_note_problem(&trace->problems, PEARL_UNMATCHED_RECEIVES, count,
-                               pearl_pair(process->rank, channel->first), "one on rank %u from rank %u with tag %u",
-                               process->rank, channel->from.peer, channel->from.tag);
-    }
-}
-
-void pearl_match_messages(struct pearl_trace *trace, struct exchange *exchange, pearl_message_visitor visit,
-                          void *context)
-{
-    trace->problems.of[PEARL_UNMATCHED_SENDS].count = trace->problems.of[PEARL_UNMATCHED_RECEIVES].count = 0;
-    trace->problems.of[PEARL_AMBIGUOUS_MESSAGES].count = 0;
-    struct message_matching matching = {trace, xcalloc(trace->processes.count, sizeof(struct receive_queues)), visit,
-                                        context};
-    uint32_t handler = exchange_add_handler(exchange, on_send, &matching);
-    for (size_t i = 0; i < trace->processes.count; i++)
-        queue_receives(trace, &trace->processes.items[i], &matching.queues[i]);
-    struct pearl_list_sizes lists = {0};
-    ARRAY_EACH (process, &trace->processes)
-        pearl_add_list(&lists, process->sends.count);
-    size_t tiles = pearl_plan_tiles(exchange, lists);
-    for (size_t tile = 0; tile < tiles; tile++)
-        ARRAY_EACH (process, &trace->processes)
-            for (size_t i = pearl_tile_start(process->sends.count, tile, tiles),
-                        end = pearl_tile_start(process->sends.count, tile + 1, tiles);
-                 i < end; i++)
-                send_to_receiver(trace, exchange, handler, process, &process->sends.items[i]);
-    exchange_finish(exchange);
-    for (size_t i = 0; i < trace->processes.count; i++) {
-        struct receive_queues *queues = &matching.queues[i];
-        note_unmatched_receives(trace, &trace->processes.items[i], queues);
-        array_free(&queues->channels);
-        map_free(&queues->by_address);
-        map_free(&queues->probes);
-        free(queues->next);
-    }
-    free(matching.queues);
+    struct pearl_trace *trace = builder->trace;
+    struct message_needs needs = {.builder = builder,
+                                  .gaps = xcalloc(trace->locations.count, sizeof *needs.gaps),
+                                  .send_modes = xcalloc(trace->defs->regions.count, sizeof *needs.send_modes)};
+    for (size_t i = 0; i < trace->locations.count; i++)
+        needs.gaps[i].first = PEARL_NONE;
+    needs.query_handler = exchange_add_handler(builder->exchange, on_query, &needs);
+    pearl_match_messages(trace, builder->exchange, on_message, &needs);
+    free(needs.gaps);
+    free(needs.send_modes);
 }

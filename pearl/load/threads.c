@@ -147,7 +147,8 @@ static OTF2_CallbackCode on_task_complete(EVENT_PARAMETERS, OTF2_CommRef team, u
 {
     struct loader *loader = data;
     if (loader_accept(loader, timestamp) && generation)
-        *array_add(&loader->process->task_ends) = (struct pearl_event_id){loader->number, loader_add_event(loader)};
+        *array_add(&loader->process->tasks) =
+            (struct pearl_task){0, 0, {PEARL_NONE, 0}, {PEARL_NONE, 0}, {loader->number, loader_add_event(loader)}};
     return loader_skip(loader);
 }
 

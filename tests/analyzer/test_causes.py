@@ -125,7 +125,7 @@ def test_progress_shows_on_a_terminal_or_on_request_and_is_wiped(tmp_path):
     os.close(screen)
     os.close(terminal)
     assert re.search(rb"\r\033\[Kscout: reading the trace, \d+ %\r", shown) and b"\n" not in shown
-    assert "matching messages" in analyse(anchor, tmp_path / "report", "--progress", ranks=2).result.stderr
+    assert "building the graph" in analyse(anchor, tmp_path / "report", "--progress", ranks=2).result.stderr
     assert analyse(anchor, tmp_path / "report").result.stderr == ""
 
 

@@ -8,10 +8,11 @@ import pytest
 import cubex
 from random_traces import MODELLED, random_trace
 from support import DEFAULT, SHARED, needs_shared, run
-from traces import analyse
+from traces import AS_SCALASCA, analyse
 
 WAITS = ["mpi_latesender", "mpi_latereceiver", "mpi_barrier_wait", "mpi_wait_nxn", "mpi_latebroadcast",
-         "mpi_earlyreduce", "mpi_earlyscan", "mpi_wait_irregular", "mpi_finalize_wait"]
+         "mpi_earlyreduce", "mpi_earlyscan", "mpi_wait_irregular", "mpi_finalize_wait", "mpi_latereceiver_combined",
+         "mpi_wait_progress", "mpi_wait_rooted"]
 KINDS = dict(zip(["latesender", "latereceiver", "barrier", "n2n", "12n", "n21"], WAITS))
 SLACK = 1e-9
 
@@ -65,7 +66,7 @@ def test_result_does_not_depend_on_ranks_or_threads(tmp_path, seed):
 @needs_shared
 @pytest.mark.parametrize("seed", range(200, 204))
 def test_model_agrees(tmp_path, seed):
-    result = random_trace(seed, MODELLED).analyse(tmp_path)
+    result = random_trace(seed, MODELLED).analyse(tmp_path, *AS_SCALASCA)
     run("/usr/bin/python3", SHARED / "tools/model.py", tmp_path / "trace/traces.otf2", result.directory / "trace.cubex")
 
 

@@ -11,7 +11,7 @@ import pytest
 import cubex
 from printed import assert_profile_is_as_printed
 from support import SHARED, needs_shared, run
-from traces import analyse
+from traces import AS_SCALASCA, analyse
 
 PACKED = ["blocking", "collectives", "hybrid"]
 GOLDEN = sorted(SHARED.glob("traces/golden/*/traces.otf2"))
@@ -40,7 +40,7 @@ def golden(tmp_path_factory):
 @pytest.mark.parametrize("trace", sorted({*PACKED, *map(name, GOLDEN)}))
 def test_golden_trace_agrees_with_scalasca(tmp_path, golden, trace, ranks):
     anchor = golden[trace]
-    result = analyse(anchor, tmp_path, "--no-time-correct", ranks=ranks)
+    result = analyse(anchor, tmp_path, "--no-time-correct", *AS_SCALASCA, ranks=ranks)
     expected = cubex.Report(str(anchor.parent / "trace.cubex"))
     agreed = (anchor.parent / "agree").read_text().strip().split("|")
     wrong = {metric: cubex.differences(expected, result.report, metric)[:1] for metric in agreed}
@@ -54,7 +54,7 @@ def test_golden_trace_agrees_with_scalasca(tmp_path, golden, trace, ranks):
 @needs_shared
 @pytest.mark.parametrize("anchor", MODELLED, ids=map(name, MODELLED))
 def test_model_accepts_the_whole_report(tmp_path, anchor):
-    analyse(anchor, tmp_path)
+    analyse(anchor, tmp_path, *AS_SCALASCA)
     run("/usr/bin/python3", SHARED / "tools/model.py", anchor, tmp_path / "trace.cubex")
 
 

@@ -8,6 +8,7 @@ from support import DEFAULT, Experiment, run
 
 NONE = 0xFFFFFFFF
 WORLD = 0
+AS_SCALASCA = "--skip", "mpi_latereceiver_combined,mpi_wait_progress,mpi_wait_rooted"
 MPI, OPENMP, PTHREAD = otf2.PARADIGM_MPI, otf2.PARADIGM_OPENMP, otf2.PARADIGM_PTHREAD
 ROLES = {
     "MPI_I?barrier": "BARRIER", "MPI_I?(bcast|scatterv?)": "COLL_ONE2ALL", "MPI_I?(reduce|gatherv?)": "COLL_ALL2ONE",

@@ -1,4 +1,6 @@
-#include "analyzer/waits/passive_target.h"
+/* The needs of one-sided communication under locks. Each lock epoch goes to the rank that holds its target, where the
+ * epochs are put in the order in which they had the lock. */
+#include "pearl/edges/builder.h"
 
 struct epoch_call {
     struct pearl_endpoint endpoint;
@@ -22,7 +24,7 @@ struct lock_target {
 };
 
 struct passive_target_search {
-    struct ana_collector *collector;
+    struct pearl_builder *builder;
     uint32_t handler;
     ARRAY(struct lock_epoch) epochs; /* whose targets this rank holds */
     epoch_call_array calls;
@@ -46,7 +48,7 @@ static void on_epoch(void *context, const void *payload)
 static void send_epoch(struct passive_target_search *search, const struct pearl_process *process,
                        const struct open_epoch *open, uint32_t target, bool unused)
 {
-    const struct pearl_trace *trace = search->collector->trace;
+    const struct pearl_trace *trace = search->builder->trace;
     epoch_call_array calls = {0};
     uint32_t previous = PEARL_NONE;
     ARRAY_EACH (index, &open->records) {
@@ -60,7 +62,7 @@ static void send_epoch(struct passive_target_search *search, const struct pearl_
     }
     if (!calls.count)
         return;
-    struct lock_epoch *payload = exchange_reserve(&search->collector->exchange, pearl_owner(trace, target),
+    struct lock_epoch *payload = exchange_reserve(search->builder->exchange, pearl_owner(trace, target),
                                                   search->handler, sizeof *payload + calls.count * sizeof *calls.items);
     *payload = open->epoch;
     payload->target = target;
@@ -123,7 +125,7 @@ static void send_epochs(struct passive_target_search *search, const struct pearl
                 *each = open.items[--open.count];
             }
         }
-        exchange_progress(&search->collector->exchange);
+        exchange_progress(search->builder->exchange);
     }
     ARRAY_EACH (each, &open)
         array_free(&each->records);
@@ -145,11 +147,14 @@ static const struct epoch_call *find_lock_contention(struct passive_target_searc
             blocked = call;
         }
     }
-    if (blocked)
-        ana_send_rma_wait(search->collector,
-                          blocked->is_transfer ? METRIC_mpi_rma_comm_lock_competition
-                                               : METRIC_mpi_rma_sync_lock_competition,
-                          longest, &blocked->endpoint, unlock);
+    /* If no call was held up, the last one would have been by a later holder. */
+    const struct epoch_call *waiter = blocked ? blocked : &calls[epoch->call_count - 1];
+    struct pearl_need need = pearl_need_between(PEARL_NEED_WINDOW_LOCK, &waiter->endpoint, unlock);
+    need.ready = holder->unlocked;
+    need.in_transfer = waiter->is_transfer;
+    need.is_covered = !blocked;
+    if (blocked || unlock->enter <= need.begin)
+        pearl_state_need(search->builder, &need);
     return blocked;
 }
 
@@ -159,9 +164,9 @@ static bool in_mpi(const struct pearl_trace *trace, const struct pearl_location 
     return path != PEARL_NO_PATH && region_is_mpi(pearl_region_of(trace, location->process, path)->properties.kind);
 }
 
-static void find_wait_for_progress(struct ana_collector *collector, uint32_t target, const struct epoch_call *call)
+static void find_wait_for_progress(struct pearl_builder *builder, uint32_t target, const struct epoch_call *call)
 {
-    const struct pearl_trace *trace = collector->trace;
+    const struct pearl_trace *trace = builder->trace;
     const struct pearl_process *process = pearl_process(trace, target);
     struct pearl_endpoint first = {.enter = UINT64_MAX};
     for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
@@ -182,11 +187,11 @@ static void find_wait_for_progress(struct ana_collector *collector, uint32_t tar
             break;
         }
     }
-    if (first.enter != UINT64_MAX)
-        ana_send_rma_wait(collector,
-                          call->is_transfer ? METRIC_mpi_rma_comm_wait_for_progress
-                                            : METRIC_mpi_rma_sync_wait_for_progress,
-                          excess_u64(first.enter, call->endpoint.enter), &call->endpoint, &first);
+    if (first.enter == UINT64_MAX || first.enter <= call->endpoint.enter)
+        return;
+    struct pearl_need need = pearl_need_between(PEARL_NEED_TARGET_PROGRESS, &call->endpoint, &first);
+    need.in_transfer = call->is_transfer;
+    pearl_state_need(builder, &need);
 }
 
 static int compare_epochs(const void *left, const void *right)
@@ -246,7 +251,7 @@ static void add_target(struct map *known, byte_array *targets, struct lock_targe
 
 static void find_contested(struct passive_target_search *search)
 {
-    const struct pearl_trace *trace = search->collector->trace;
+    const struct pearl_trace *trace = search->builder->trace;
     struct map known = {0};
     byte_array targets = {0};
     ARRAY_EACH (process, &trace->processes)
@@ -263,14 +268,14 @@ static void find_contested(struct passive_target_search *search)
     map_free(&known);
 }
 
-void ana_find_in_passive_target(struct ana_collector *collector)
+void pearl_state_passive_target(struct pearl_builder *builder)
 {
-    struct passive_target_search search = {.collector = collector};
-    search.handler = exchange_add_handler(&collector->exchange, on_epoch, &search);
+    struct passive_target_search search = {.builder = builder};
+    search.handler = exchange_add_handler(builder->exchange, on_epoch, &search);
     find_contested(&search);
-    ARRAY_EACH (process, &collector->trace->processes)
+    ARRAY_EACH (process, &builder->trace->processes)
         send_epochs(&search, process);
-    exchange_finish(&collector->exchange);
+    exchange_finish(builder->exchange);
     array_sort(&search.epochs, compare_epochs);
     put_holders_first(&search);
     const struct lock_epoch *previous = NULL;
@@ -283,12 +288,12 @@ void ana_find_in_passive_target(struct ana_collector *collector)
             holder && holder->origin != epoch->origin ? find_lock_contention(&search, epoch, holder) : NULL;
         for (uint32_t i = 0; !epoch->unused && epoch->origin != epoch->target && i < epoch->call_count; i++)
             if (&search.calls.items[epoch->first_call + i] != blocked)
-                find_wait_for_progress(collector, epoch->target, &search.calls.items[epoch->first_call + i]);
+                find_wait_for_progress(builder, epoch->target, &search.calls.items[epoch->first_call + i]);
         previous = epoch;
         previous_exclusive = epoch->exclusive ? epoch : previous_exclusive;
-        exchange_progress(&collector->exchange);
+        exchange_progress(builder->exchange);
     }
-    exchange_finish(&collector->exchange);
+    exchange_finish(builder->exchange);
     array_free(&search.epochs);
     array_free(&search.calls);
     shared_table_free(&search.contested);

@@ -1,8 +1,8 @@
 /* messages.h - matches sends with receives by MPI's non-overtaking rule: the k-th send on a channel (communicator,
  * sender, receiver, tag) belongs to the k-th receive posted on it. Each send's record goes to the rank of the
  * analyzer that holds its receiver, where the receives are queued per channel. */
-#ifndef PEARL_EDGES_MESSAGES_H
-#define PEARL_EDGES_MESSAGES_H
+#ifndef PEARL_MATCH_MESSAGES_H
+#define PEARL_MATCH_MESSAGES_H
 #include "common/exchange.h"
 #include "pearl/trace.h"
 

@@ -1,4 +1,7 @@
-#include "analyzer/waits/active_target.h"
+/* The needs of one-sided communication with post, start, complete and wait. In a first pass each call notifies its
+ * partners, and in a second it reads their notifications for the same epoch. A fence is a collective operation; here
+ * it only learns of the transfers that it completes. */
+#include "pearl/edges/builder.h"
 
 enum notification_kind { POSTED, COMPLETED, TRANSFERRED };
 
@@ -22,13 +25,14 @@ struct window_epochs {
 };
 
 struct active_target_search {
-    struct ana_collector *collector;
+    struct pearl_builder *builder;
     bool second_pass;
     uint32_t handler;
     struct intern keys;
     ARRAY(ARRAY(struct rma_notification)) notifications; /* by key */
     struct intern counted;                               /* keys whose `epoch` is 0 */
     index_array counts;
+    pearl_source_array sources; /* the calls of the partners that were summarised last */
 };
 
 static void on_notification(void *context, const void *payload)
@@ -43,7 +47,7 @@ static void on_notification(void *context, const void *payload)
 static void notify(struct active_target_search *search, struct rma_notification notification)
 {
     if (notification.key.receiver != PEARL_NONE)
-        EXCHANGE_MESSAGE(&search->collector->exchange, pearl_owner(search->collector->trace, notification.key.receiver),
+        EXCHANGE_MESSAGE(search->builder->exchange, pearl_owner(search->builder->trace, notification.key.receiver),
                          search->handler, struct rma_notification) = notification;
 }
 
@@ -72,22 +76,22 @@ struct epoch_partners {
 
 static struct epoch_partners partners_of(const struct active_target_search *search, const struct pearl_rma *record)
 {
-    const struct pearl_defs *defs = search->collector->trace->defs;
+    const struct pearl_defs *defs = search->builder->trace->defs;
     const struct pearl_group *group = &defs->groups.items[record->partner];
     return (struct epoch_partners){pearl_members(defs, group), group->size};
 }
 
-static void count_partners(struct ana_collector *collector, const struct pearl_endpoint *call, size_t partners,
-                           size_t used)
+static void show(const struct active_target_search *search, const struct pearl_epoch_end *end)
 {
-    ana_send_value(collector, call, METRIC_mpi_rma_pairsync_count, partners);
-    ana_send_value(collector, call, METRIC_mpi_rma_pairsync_unneeded_count, excess_u64(partners, used));
+    const struct pearl_observer *observer = search->builder->observer;
+    if (observer->on_epoch_end)
+        observer->on_epoch_end(observer->context, end);
 }
 
 static void notify_partners(struct active_target_search *search, const struct pearl_process *process,
                             const struct pearl_rma *record, enum notification_kind kind, const struct map *transfers)
 {
-    struct pearl_endpoint call = pearl_endpoint_of(search->collector->trace, process, record->ref);
+    struct pearl_endpoint call = pearl_endpoint_of(search->builder->trace, process, record->ref);
     struct epoch_partners partners = partners_of(search, record);
     ARRAY_EACH (partner, &partners) {
         const uint64_t *last = transfers ? map_find(transfers, *partner) : NULL;
@@ -107,6 +111,7 @@ static struct partner_summary summarise_partners(struct active_target_search *se
                                                  enum notification_kind kind)
 {
     struct partner_summary summary = {0};
+    search->sources.count = 0;
     struct epoch_partners partners = partners_of(search, record);
     ARRAY_EACH (partner, &partners) {
         size_t count;
@@ -114,6 +119,8 @@ static struct partner_summary summarise_partners(struct active_target_search *se
             find_notifications(search, next_key(search, process->rank, record->window, kind, *partner), &count);
         if (!notification)
             continue;
+        const struct pearl_endpoint *call = &notification->call;
+        array_push(&search->sources, (struct pearl_source){{call->location, call->enter_event}, call->enter});
         if (!summary.latest || notification->call.enter > summary.latest->call.enter)
             summary.latest = notification;
         summary.last_transfer = max_u64(summary.last_transfer, notification->last_transfer);
@@ -123,64 +130,62 @@ static struct partner_summary summarise_partners(struct active_target_search *se
 }
 
 /* MPI may hold up any call of an access epoch until the targets have posted. */
-static bool charge_late_post(struct ana_collector *collector, const struct pearl_process *process,
-                             const struct pearl_rma *record, const struct pearl_endpoint *post)
+static bool waits_for_post(struct active_target_search *search, const struct pearl_process *process,
+                           const struct pearl_rma *record, const struct pearl_endpoint *post)
 {
-    struct pearl_endpoint call = pearl_endpoint_of(collector->trace, process, record->ref);
-    bool transfer = record->kind == PEARL_RMA_TRANSFER;
-    uint64_t begin = transfer ? call.time : call.enter;
-    if (post->enter <= begin || post->enter >= (transfer ? call.leave : call.time))
+    struct pearl_endpoint call = pearl_endpoint_of(search->builder->trace, process, record->ref);
+    struct pearl_need need = pearl_need_between(PEARL_NEED_POST, &call, post);
+    need.in_transfer = record->kind == PEARL_RMA_TRANSFER;
+    need.begin = need.in_transfer ? call.time : call.enter;
+    need.until = need.in_transfer ? call.leave : call.time;
+    if (need.ready <= need.begin || need.ready >= need.until)
         return false;
-    ana_send_rma_wait(collector, transfer ? METRIC_mpi_rma_comm_late_post : METRIC_mpi_rma_sync_late_post,
-                      post->enter - begin, &call, post);
+    pearl_state_needs(search->builder, need, search->sources.items, search->sources.count);
     return true;
 }
 
 static void complete(struct active_target_search *search, const struct pearl_process *process,
                      const struct pearl_rma *record, const struct window_epochs *window)
 {
-    struct ana_collector *collector = search->collector;
     if (!search->second_pass) {
         notify_partners(search, process, record, COMPLETED, &window->since_start);
         return;
     }
-    struct pearl_endpoint call = pearl_endpoint_of(collector->trace, process, record->ref);
-    count_partners(collector, &call, partners_of(search, record).count, window->since_start.count);
+    struct pearl_endpoint call = pearl_endpoint_of(search->builder->trace, process, record->ref);
+    show(search, &(struct pearl_epoch_end){record->kind, call, partners_of(search, record).count,
+                                           .used = window->since_start.count});
     const struct rma_notification *post = summarise_partners(search, process, record, POSTED).latest;
-    if (!post || charge_late_post(collector, process, record, &post->call) ||
-        (window->start && charge_late_post(collector, process, window->start, &post->call)))
+    if (!post || waits_for_post(search, process, record, &post->call) ||
+        (window->start && waits_for_post(search, process, window->start, &post->call)))
         return;
     ARRAY_EACH (transfer, &window->transfers)
-        if (charge_late_post(collector, process, &process->rma.items[*transfer], &post->call))
+        if (waits_for_post(search, process, &process->rma.items[*transfer], &post->call))
             return;
+    /* No call was held up. Had the targets been later, the last one would have been. */
+    struct pearl_need need = pearl_need_between(PEARL_NEED_POST, &call, &post->call);
+    need.is_covered = true;
+    pearl_state_needs(search->builder, need, search->sources.items, search->sources.count);
 }
 
 static void wait_for_origins(struct active_target_search *search, const struct pearl_process *process,
                              const struct pearl_rma *record)
 {
-    struct ana_collector *collector = search->collector;
-    struct pearl_endpoint call = pearl_endpoint_of(collector->trace, process, record->ref);
+    struct pearl_builder *builder = search->builder;
+    struct pearl_endpoint call = pearl_endpoint_of(builder->trace, process, record->ref);
     struct partner_summary summary = summarise_partners(search, process, record, COMPLETED);
-    count_partners(collector, &call, partners_of(search, record).count, summary.transferring);
+    show(search, &(struct pearl_epoch_end){record->kind, call, partners_of(search, record).count, summary.transferring,
+                                           summary.last_transfer, summary.latest ? summary.latest->call.enter : 0});
     if (!summary.latest)
         return;
-    ana_send_rma_wait(collector, METRIC_mpi_rma_polling,
-                      excess_u64(min_u64(summary.latest->call.enter, call.enter), call.polling_since), &call,
-                      &summary.latest->call);
-    if (pearl_kind_of(collector->trace, &call) != REGION_MPI_WIN_WAIT)
-        return;
-    uint64_t until = min_u64(summary.latest->call.enter, call.leave);
-    ana_send_rma_wait(collector, METRIC_mpi_rma_early_wait, excess_u64(until, call.enter), &call,
-                      &summary.latest->call);
-    ana_send_value(collector, &call, METRIC_mpi_rma_late_complete,
-                   excess_u64(until, max_u64(summary.last_transfer, call.enter)));
+    pearl_check_order(&builder->graph->violations, summary.latest->call.enter, call.time);
+    pearl_state_needs(builder, pearl_need_between(PEARL_NEED_COMPLETE, &call, &summary.latest->call),
+                      search->sources.items, search->sources.count);
 }
 
 static void fence(struct active_target_search *search, const struct pearl_process *process,
-                  const struct pearl_rma *record, const struct window_epochs *window, const struct map *fence_waits)
+                  const struct pearl_rma *record, const struct window_epochs *window)
 {
-    struct ana_collector *collector = search->collector;
-    const struct pearl_defs *defs = collector->trace->defs;
+    const struct pearl_defs *defs = search->builder->trace->defs;
     struct notification_key key = {process->rank, record->window, TRANSFERRED, PEARL_NONE, window->fences};
     for (size_t i = 0; !search->second_pass && i < window->since_fence.capacity; i++) {
         const struct map_entry *target = &window->since_fence.entries[i];
@@ -197,25 +202,22 @@ static void fence(struct active_target_search *search, const struct pearl_proces
         used += !map_find(&window->since_fence, notifications[i].sender);
         last_transfer = max_u64(last_transfer, notifications[i].last_transfer);
     }
-    struct pearl_endpoint call = pearl_endpoint_of(collector->trace, process, record->ref);
-    count_partners(collector, &call,
-                   defs->groups.items[defs->comms.items[defs->windows.items[record->window]].group].size, used);
-    const uint64_t *waited = map_find(fence_waits, pearl_pair(call.location, call.event));
-    if (waited && last_transfer <= call.time)
-        ana_send_value(collector, &call, METRIC_mpi_rma_early_fence,
-                       min_u64(*waited, excess_u64(last_transfer, call.enter)));
+    uint32_t comm = defs->windows.items[record->window];
+    show(search, &(struct pearl_epoch_end){
+                     record->kind, pearl_endpoint_of(search->builder->trace, process, record->ref),
+                     defs->groups.items[defs->comms.items[comm].group].size, used, .last_transfer = last_transfer});
 }
 
-static void replay_record(struct active_target_search *search, const struct pearl_process *process,
-                          const struct pearl_rma *record, struct window_epochs *window, const struct map *fence_waits)
+static void follow_record(struct active_target_search *search, const struct pearl_process *process,
+                          const struct pearl_rma *record, struct window_epochs *window)
 {
     if (record->kind == PEARL_RMA_TRANSFER && record->partner != PEARL_NONE) {
-        uint64_t leave = max_u64(1, pearl_endpoint_of(search->collector->trace, process, record->ref).leave);
+        uint64_t leave = max_u64(1, pearl_endpoint_of(search->builder->trace, process, record->ref).leave);
         *map_at(window->start ? &window->since_start : &window->since_fence, record->partner) = leave;
         if (window->start)
             array_push(&window->transfers, (uint32_t)(record - process->rma.items));
     } else if (record->kind == PEARL_RMA_FENCE) {
-        fence(search, process, record, window, fence_waits);
+        fence(search, process, record, window);
         window->fences++;
         map_free(&window->since_fence);
     } else if (record->kind == PEARL_RMA_START) {
@@ -234,14 +236,8 @@ static void replay_record(struct active_target_search *search, const struct pear
     }
 }
 
-static void replay_process(struct active_target_search *search, const struct pearl_process *process)
+static void follow_process(struct active_target_search *search, const struct pearl_process *process)
 {
-    struct map fence_waits = {0};
-    for (uint32_t location = process->first_location;
-         search->second_pass && location < process->first_location + process->location_count; location++)
-        ARRAY_EACH (candidate, ana_candidates_at(search->collector, location))
-            if (candidate->wait.pattern == METRIC_mpi_rma_wait_at_fence)
-                *map_at(&fence_waits, pearl_pair(location, candidate->wait.event)) = candidate->wait.ticks;
     ARRAY(struct window_epochs) windows = {0};
     struct map numbers = {0};
     ARRAY_EACH (record, &process->rma) {
@@ -249,8 +245,8 @@ static void replay_process(struct active_target_search *search, const struct pea
         if (!*number)
             *number = windows.count + 1;
         array_extend(&windows, *number);
-        replay_record(search, process, record, &windows.items[*number - 1], &fence_waits);
-        exchange_progress(&search->collector->exchange);
+        follow_record(search, process, record, &windows.items[*number - 1]);
+        exchange_progress(search->builder->exchange);
     }
     ARRAY_EACH (window, &windows) {
         map_free(&window->since_fence);
@@ -259,25 +255,25 @@ static void replay_process(struct active_target_search *search, const struct pea
     }
     array_free(&windows);
     map_free(&numbers);
-    map_free(&fence_waits);
     intern_free(&search->counted);
     search->counts.count = 0;
 }
 
-void ana_find_in_active_target(struct ana_collector *collector)
+void pearl_state_active_target(struct pearl_builder *builder)
 {
-    struct active_target_search search = {.collector = collector};
-    search.handler = exchange_add_handler(&collector->exchange, on_notification, &search);
+    struct active_target_search search = {.builder = builder};
+    search.handler = exchange_add_handler(builder->exchange, on_notification, &search);
     for (int pass = 0; pass < 2; pass++) {
         search.second_pass = pass;
-        ARRAY_EACH (process, &collector->trace->processes)
+        ARRAY_EACH (process, &builder->trace->processes)
             if (process->rma.count)
-                replay_process(&search, process);
-        exchange_finish(&collector->exchange);
+                follow_process(&search, process);
+        exchange_finish(builder->exchange);
     }
     ARRAY_EACH (notifications, &search.notifications)
         array_free(notifications);
     array_free(&search.notifications);
     array_free(&search.counts);
+    array_free(&search.sources);
     intern_free(&search.keys);
 }

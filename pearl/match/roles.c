@@ -1,11 +1,7 @@
 /* Works out who depends on whom in a collective operation: each participant needs the last to start among those
  * whose data it receives. Ties go to the lowest rank. */
 #include "common/sort.h"
-#include "pearl/edges/collectives.h"
-
-struct participant_range {
-    uint32_t first, end;
-};
+#include "pearl/match/collectives.h"
 
 bool pearl_contributes(const struct pearl_instance *instance, uint32_t participant)
 {
@@ -33,7 +29,7 @@ static uint32_t later_of(const struct pearl_instance *instance, uint32_t best, u
     return best == PEARL_NONE || start_of(instance, candidate) > start_of(instance, best) ? candidate : best;
 }
 
-static uint32_t last_contributor(const struct pearl_instance *instance, struct participant_range among)
+static uint32_t last_contributor(const struct pearl_instance *instance, struct pearl_participant_range among)
 {
     uint32_t last = PEARL_NONE;
     for (uint32_t i = among.first; i < among.end; i++)
@@ -50,8 +46,8 @@ static void depend_on(struct pearl_instance *instance, uint32_t waiter, uint32_t
     instance->participants[waiter].takes_part = instance->participants[cause].takes_part = true;
 }
 
-static void follow_data(struct pearl_instance *instance, struct participant_range receivers,
-                        struct participant_range senders)
+static void follow_data(struct pearl_instance *instance, struct pearl_participant_range receivers,
+                        struct pearl_participant_range senders)
 {
     uint32_t cause = last_contributor(instance, senders);
     for (uint32_t i = receivers.first; i < receivers.end; i++)
@@ -75,24 +71,31 @@ static uint64_t start_key(const void *participant, const void *instance)
     return start_of(instance, *(const uint32_t *)participant);
 }
 
-static uint32_t last_named_source(const struct pearl_defs *defs, const struct pearl_instance *instance, uint32_t waiter,
-                                  struct participant_range senders)
+uint32_t pearl_named_source(const struct pearl_defs *defs, const struct pearl_instance *instance, uint32_t waiter,
+                            uint32_t k, struct pearl_participant_range senders)
 {
     const struct pearl_comm *comm = &defs->comms.items[instance->comm];
     const struct pearl_group *group = &defs->groups.items[senders.first ? comm->other_group : comm->group];
-    uint32_t last = PEARL_NONE;
     const struct pearl_group *sources = &defs->groups.items[instance->participants[waiter].sources];
-    for (uint32_t i = 0; i < sources->size; i++) {
-        uint32_t rank = pearl_group_rank(defs, group, pearl_members(defs, sources)[i]);
-        if (rank != PEARL_NONE)
-            last = later_of(instance, last, senders.first + rank);
+    uint32_t rank = pearl_group_rank(defs, group, pearl_members(defs, sources)[k]);
+    return rank == PEARL_NONE ? rank : senders.first + rank;
+}
+
+static uint32_t last_named_source(const struct pearl_defs *defs, const struct pearl_instance *instance, uint32_t waiter,
+                                  struct pearl_participant_range senders)
+{
+    uint32_t last = PEARL_NONE;
+    for (uint32_t k = 0; k < defs->groups.items[instance->participants[waiter].sources].size; k++) {
+        uint32_t sender = pearl_named_source(defs, instance, waiter, k, senders);
+        if (sender != PEARL_NONE)
+            last = later_of(instance, last, sender);
     }
     return last;
 }
 
 /* Where the trace does not name a participant's sources, they are the senders that started before it ended. */
 static void follow_sources(const struct pearl_defs *defs, struct pearl_instance *instance,
-                           struct participant_range receivers, struct participant_range senders)
+                           struct pearl_participant_range receivers, struct pearl_participant_range senders)
 {
     index_array by_start = {0};
     for (uint32_t i = senders.end; i-- > senders.first;)
@@ -112,8 +115,8 @@ static void follow_sources(const struct pearl_defs *defs, struct pearl_instance 
     array_free(&by_start);
 }
 
-static void follow(const struct pearl_defs *defs, struct pearl_instance *instance, struct participant_range receivers,
-                   struct participant_range senders)
+static void follow(const struct pearl_defs *defs, struct pearl_instance *instance,
+                   struct pearl_participant_range receivers, struct pearl_participant_range senders)
 {
     if (instance->shape == PEARL_IRREGULAR)
         follow_sources(defs, instance, receivers, senders);
@@ -144,12 +147,13 @@ void pearl_assign_roles(const struct pearl_defs *defs, struct pearl_instance *in
 {
     bool inter = instance->second_group < instance->count && pearl_shape_is_communication(instance->shape);
     uint32_t cause = inter ? PEARL_NONE : common_cause(instance);
+    instance->held_up_all = cause != PEARL_NONE;
     for (uint32_t i = 0; i < instance->count; i++) {
         instance->participants[i].cause = cause;
         instance->participants[i].takes_part = cause != PEARL_NONE;
     }
-    struct participant_range first = {0, instance->second_group};
-    struct participant_range second = {instance->second_group, instance->count};
+    struct pearl_participant_range first = {0, instance->second_group};
+    struct pearl_participant_range second = {instance->second_group, instance->count};
     if (inter) {
         follow(defs, instance, first, second);
         follow(defs, instance, second, first);

@@ -1,7 +1,7 @@
 /* tiling.h - loop tiling over lists whose items refer to each other, such as the sends of all processes. Each tile
  * takes the same fraction of every list, so that what belongs to one period of the run is in the cache together. */
-#ifndef PEARL_EDGES_TILING_H
-#define PEARL_EDGES_TILING_H
+#ifndef PEARL_MATCH_TILING_H
+#define PEARL_MATCH_TILING_H
 #include "common/exchange.h"
 #include "pearl/store.h"
 

@@ -1,8 +1,8 @@
 /* collectives.h - matches collective operations: the k-th operation on a communicator is the same on all its
  * members. Their records are sent to one rank of the analyzer, chosen by a hash, which works out who depends on
  * whom. */
-#ifndef PEARL_EDGES_COLLECTIVES_H
-#define PEARL_EDGES_COLLECTIVES_H
+#ifndef PEARL_MATCH_COLLECTIVES_H
+#define PEARL_MATCH_COLLECTIVES_H
 #include "common/exchange.h"
 #include "pearl/trace.h"
 
@@ -27,6 +27,11 @@ struct pearl_instance {
     uint32_t second_group; /* the first participant of an inter-communicator's other group, or `count` */
     uint32_t root;         /* a participant, or PEARL_NONE */
     bool nonblocking;
+    bool held_up_all; /* until the last had started; set by pearl_assign_roles */
+};
+
+struct pearl_participant_range {
+    uint32_t first, end;
 };
 
 typedef void (*pearl_instance_visitor)(void *context, const struct pearl_instance *instance);
@@ -41,4 +46,8 @@ void pearl_assign_roles(const struct pearl_defs *defs, struct pearl_instance *in
 /* Whether data, or in a barrier the permission to go on, leaves and reaches a participant. */
 bool pearl_contributes(const struct pearl_instance *instance, uint32_t participant);
 bool pearl_depends(const struct pearl_instance *instance, uint32_t participant);
+
+/* The participant that is the k-th of those which the trace names as the waiter's sources, or PEARL_NONE. */
+uint32_t pearl_named_source(const struct pearl_defs *defs, const struct pearl_instance *instance, uint32_t waiter,
+                            uint32_t k, struct pearl_participant_range senders);
 #endif

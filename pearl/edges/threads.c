@@ -1,0 +1,289 @@
+/* The needs among the threads of a process: teams, barriers, locks, tasks and POSIX threads. */
+#include "common/sort.h"
+#include "pearl/edges/builder.h"
+#include "pearl/match/barriers.h"
+
+struct thread_needs {
+    struct pearl_builder *builder;
+    const struct pearl_process *process;
+    pearl_source_array sources;
+    struct map signals, tasks;     /* from a key to the index */
+    index_array by_end, by_parent; /* of the tasks that ended; the second by their ends too */
+    struct map awaited;            /* from a task to how many of its children it has waited for */
+    index_array dependences;       /* by the later task */
+};
+
+static struct pearl_source source_at(const struct thread_needs *needs, struct pearl_event_id id)
+{
+    return (struct pearl_source){id, pearl_time_of(needs->builder->trace, id)};
+}
+
+/* The stretch between two events, as if it were a call. */
+static struct pearl_endpoint stretch(const struct thread_needs *needs, uint32_t location, uint32_t since, uint32_t at)
+{
+    const struct pearl_timeline *timeline = &pearl_location(needs->builder->trace, location)->timeline;
+    uint64_t begin = pearl_time(timeline, since), end = pearl_time(timeline, at);
+    uint32_t path = pearl_path_at(timeline, since);
+    return (struct pearl_endpoint){.time = end,
+                                   .enter = begin,
+                                   .leave = end,
+                                   .polling_since = begin,
+                                   .location = location,
+                                   .event = at,
+                                   .enter_event = since,
+                                   .region = path == PEARL_NO_PATH ? needs->builder->trace->defs->threads_region
+                                                                   : needs->process->tree.paths.items[path].region};
+}
+
+static struct pearl_need need_of_event(const struct thread_needs *needs, enum pearl_need_kind kind,
+                                       const struct pearl_endpoint *waiter, struct pearl_event_id event,
+                                       struct pearl_endpoint *cause)
+{
+    *cause = stretch(needs, event.location, event.event, event.event);
+    return pearl_need_between(kind, waiter, cause);
+}
+
+static void state_fork_and_join(struct thread_needs *needs, const struct pearl_team *team)
+{
+    const struct pearl_member *members = needs->process->members.items, *forker = &members[team->forker];
+    struct pearl_endpoint join = stretch(needs, forker->location, forker->end, forker->join), cause;
+    for (uint32_t i = team->first_member; i != PEARL_NONE; i = members[i].next_member) {
+        const struct pearl_member *worker = &members[i];
+        if (worker == forker)
+            continue;
+        struct pearl_endpoint start =
+            stretch(needs, worker->location, worker->fork, worker->enter == PEARL_NONE ? worker->begin : worker->enter);
+        struct pearl_need need = need_of_event(needs, PEARL_NEED_FORK, &start,
+                                               (struct pearl_event_id){forker->location, forker->fork}, &cause);
+        need.at = worker->begin;
+        need.is_covered = worker->enter == PEARL_NONE || worker->leave == PEARL_NONE;
+        pearl_state_need(needs->builder, &need);
+        /* No runtime tells a worker when the closing barrier ends, so its end says no more than that barrier. */
+        if (worker->first_barrier != PEARL_NONE && !needs->builder->is_for_clocks)
+            continue;
+        need = need_of_event(needs, PEARL_NEED_JOIN, &join, (struct pearl_event_id){worker->location, worker->end},
+                             &cause);
+        pearl_state_need(needs->builder, &need);
+    }
+}
+
+/* The sources are the arrivals of all, or their hub. */
+static void need_all(struct thread_needs *needs, const struct pearl_endpoint *waiter, struct pearl_endpoint last)
+{
+    last.leave = waiter->leave; /* each goes on at its own time */
+    struct pearl_need need = pearl_need_between(PEARL_NEED_BARRIER, waiter, &last);
+    need.is_covered = waiter->location == last.location;
+    pearl_state_needs(needs->builder, need, needs->sources.items, needs->sources.count);
+}
+
+static struct pearl_endpoint stay_of(const struct thread_needs *needs, const struct pearl_attendee *attendee)
+{
+    return stretch(needs, attendee->member->location, attendee->barrier->idle, attendee->barrier->leave);
+}
+
+static void on_barrier(void *context, const struct pearl_team_barrier *barrier)
+{
+    struct thread_needs *needs = context;
+    needs->sources.count = 0;
+    ARRAY_EACH (each, &barrier->attendees)
+        array_push(&needs->sources,
+                   source_at(needs, (struct pearl_event_id){each->member->location, each->barrier->idle}));
+    pearl_bundle(needs->builder, &needs->sources, barrier->attendees.count);
+    struct pearl_endpoint last = stay_of(needs, barrier->last);
+    ARRAY_EACH (each, &barrier->attendees) {
+        struct pearl_endpoint stay = stay_of(needs, each);
+        need_all(needs, &stay, last);
+    }
+}
+
+static uint64_t arrival_key(const void *index, const void *process)
+{
+    return ((const struct pearl_process *)process)->arrivals.items[*(const uint32_t *)index].key;
+}
+
+static struct pearl_endpoint stretch_of(const struct thread_needs *needs, const struct pearl_arrival *arrival)
+{
+    return stretch(needs, arrival->at.location, arrival->since, arrival->at.event);
+}
+
+/* Takes the indices of the arrivals at POSIX barriers. */
+static void state_posix_barriers(struct thread_needs *needs, index_array *passed)
+{
+    const struct pearl_arrival *arrivals = needs->process->arrivals.items;
+    stable_sort_array(passed, arrival_key, needs->process);
+    for (size_t first = 0, end = 0; first < passed->count; first = end) {
+        struct pearl_endpoint last = stretch_of(needs, &arrivals[passed->items[first]]);
+        needs->sources.count = 0;
+        for (; end < passed->count && arrivals[passed->items[end]].key == arrivals[passed->items[first]].key; end++) {
+            struct pearl_endpoint stay = stretch_of(needs, &arrivals[passed->items[end]]);
+            array_push(&needs->sources, (struct pearl_source){{stay.location, stay.enter_event}, stay.enter});
+            last = stay.enter > last.enter ? stay : last;
+        }
+        pearl_bundle(needs->builder, &needs->sources, end - first);
+        for (size_t i = first; i < end; i++) {
+            struct pearl_endpoint stay = stretch_of(needs, &arrivals[passed->items[i]]);
+            need_all(needs, &stay, last);
+        }
+    }
+    array_free(passed);
+}
+
+static uint64_t end_key(const void *index, const void *context)
+{
+    const struct thread_needs *needs = context;
+    return pearl_time_of(needs->builder->trace, needs->process->tasks.items[*(const uint32_t *)index].end);
+}
+
+static uint64_t parent_key(const void *index, const void *process)
+{
+    return ((const struct pearl_process *)process)->tasks.items[*(const uint32_t *)index].parent;
+}
+
+static uint64_t later_key(const void *index, const void *process)
+{
+    return ((const struct pearl_process *)process)->dependences.items[*(const uint32_t *)index].later;
+}
+
+static void add_predecessors(struct thread_needs *needs, uint64_t task)
+{
+    const struct pearl_process *process = needs->process;
+    const index_array *order = &needs->dependences;
+    for (size_t i = FIRST_WHERE(k, 0, order->count, later_key(&order->items[k], process) >= task);
+         i < order->count && later_key(&order->items[i], process) == task; i++) {
+        const uint64_t *earlier = map_find(&needs->tasks, process->dependences.items[order->items[i]].earlier);
+        if (earlier)
+            array_push(&needs->sources, source_at(needs, process->tasks.items[*earlier].end));
+    }
+}
+
+static void add_children(struct thread_needs *needs, uint64_t task, uint64_t until)
+{
+    const struct pearl_process *process = needs->process;
+    const index_array *order = &needs->by_parent;
+    size_t first = FIRST_WHERE(k, 0, order->count, parent_key(&order->items[k], process) >= task);
+    uint64_t *awaited = map_at(&needs->awaited, task);
+    for (; first + *awaited < order->count; ++*awaited) {
+        const uint32_t *child = &order->items[first + *awaited];
+        if (parent_key(child, process) != task || end_key(child, needs) > until)
+            break;
+        array_push(&needs->sources, source_at(needs, process->tasks.items[*child].end));
+    }
+}
+
+/* Where the trace does not say what an idle thread waited for, it was the last task that another thread finished. */
+static void add_last_task(struct thread_needs *needs, const struct pearl_endpoint *waiter)
+{
+    const index_array *order = &needs->by_end;
+    size_t ended = FIRST_WHERE(i, 0, order->count, end_key(&order->items[i], needs) > waiter->leave);
+    if (!ended)
+        return;
+    struct pearl_source last = source_at(needs, needs->process->tasks.items[order->items[ended - 1]].end);
+    if (last.id.location != waiter->location && last.time > waiter->enter)
+        array_push(&needs->sources, last);
+}
+
+static const struct pearl_source *latest_of(const pearl_source_array *sources)
+{
+    const struct pearl_source *latest = NULL;
+    ARRAY_EACH (source, sources)
+        latest = !latest || source->time > latest->time ? source : latest;
+    return latest;
+}
+
+static void state_task(struct thread_needs *needs, const struct pearl_arrival *arrival, const uint64_t *signal)
+{
+    struct pearl_endpoint waiter = stretch_of(needs, arrival), cause;
+    bool starts = arrival->kind == PEARL_TASK_STARTED;
+    pearl_source_array *sources = &needs->sources;
+    sources->count = 0;
+    if (starts && signal)
+        array_push(sources, source_at(needs, needs->process->signals.items[*signal].at));
+    if (starts)
+        add_predecessors(needs, arrival->key);
+    else if (arrival->key)
+        add_children(needs, arrival->key, waiter.leave);
+    if (!sources->count || latest_of(sources)->time <= waiter.enter)
+        add_last_task(needs, &waiter);
+    const struct pearl_source *latest = latest_of(sources);
+    if (latest && latest->time <= waiter.enter)
+        latest = NULL;
+    ARRAY_EACH (source, sources) {
+        bool is_creation = starts && signal && source == sources->items;
+        struct pearl_need need =
+            need_of_event(needs, is_creation ? PEARL_NEED_CREATION : PEARL_NEED_TASK, &waiter, source->id, &cause);
+        need.is_covered = source != latest;
+        /* All the time before a task starts is waiting. */
+        if (starts)
+            need.ready = cause.leave = waiter.leave;
+        pearl_state_need(needs->builder, &need);
+    }
+    if (starts && !latest) {
+        struct pearl_need need = need_of_event(needs, PEARL_NEED_CREATION, &waiter, arrival->at, &cause);
+        need.cause = NULL;
+        pearl_state_need(needs->builder, &need);
+    }
+}
+
+static void index_tasks(struct thread_needs *needs)
+{
+    const struct pearl_process *process = needs->process;
+    for (uint32_t i = 0; i < process->tasks.count; i++) {
+        if (process->tasks.items[i].end.location == PEARL_NONE)
+            continue;
+        array_push(&needs->by_end, i);
+        if (process->dependences.count)
+            *map_at(&needs->tasks, process->tasks.items[i].key) = i;
+    }
+    stable_sort_array(&needs->by_end, end_key, needs);
+    array_append(&needs->by_parent, needs->by_end.items, needs->by_end.count);
+    stable_sort_array(&needs->by_parent, parent_key, process);
+    for (uint32_t i = 0; i < process->dependences.count; i++)
+        array_push(&needs->dependences, i);
+    stable_sort_array(&needs->dependences, later_key, process);
+}
+
+static void state_arrivals(struct thread_needs *needs)
+{
+    static const enum pearl_need_kind kinds[] = {[PEARL_LOCK_ACQUIRED] = PEARL_NEED_LOCK,
+                                                 [PEARL_THREAD_STARTED] = PEARL_NEED_THREAD_START,
+                                                 [PEARL_THREAD_JOINED] = PEARL_NEED_THREAD_END};
+    const struct pearl_process *process = needs->process;
+    index_array passed = {0};
+    /* Of a nested lock's releases, which share a number, the last one counts. */
+    ARRAY_EACH (signal, &process->signals)
+        *map_at(&needs->signals, signal->key) = (uint64_t)(signal - process->signals.items);
+    ARRAY_EACH (arrival, &process->arrivals) {
+        const uint64_t *signal = arrival->key ? map_find(&needs->signals, arrival->key) : NULL;
+        if (arrival->kind == PEARL_BARRIER_PASSED) {
+            array_push(&passed, (uint32_t)(arrival - process->arrivals.items));
+        } else if (arrival->kind == PEARL_TASK_STARTED || arrival->kind == PEARL_TASKS_AWAITED) {
+            state_task(needs, arrival, signal);
+        } else if (signal) {
+            struct pearl_endpoint waiter = stretch_of(needs, arrival), cause;
+            struct pearl_need need =
+                need_of_event(needs, kinds[arrival->kind], &waiter, process->signals.items[*signal].at, &cause);
+            pearl_state_need(needs->builder, &need);
+        }
+    }
+    state_posix_barriers(needs, &passed);
+}
+
+void pearl_state_threads(struct pearl_builder *builder)
+{
+    ARRAY_EACH (process, &builder->trace->processes) {
+        struct thread_needs needs = {.builder = builder, .process = process};
+        ARRAY_EACH (team, &process->teams)
+            if (team->forker != PEARL_NONE)
+                state_fork_and_join(&needs, team);
+        pearl_match_barriers(builder->trace, process, on_barrier, &needs);
+        index_tasks(&needs);
+        state_arrivals(&needs);
+        array_free(&needs.sources);
+        array_free(&needs.by_end);
+        array_free(&needs.by_parent);
+        array_free(&needs.dependences);
+        map_free(&needs.signals);
+        map_free(&needs.tasks);
+        map_free(&needs.awaited);
+    }
+}

@@ -1,0 +1,288 @@
+#include "common/sort.h"
+#include "pearl/edges/builder.h"
+
+struct edge_payload {
+    struct pearl_edge edge;
+    uint32_t location;
+    uint64_t doubt;
+    uint64_t polling_since; /* if failed polls led up to the call; else UINT64_MAX */
+    bool is_contradicted;
+};
+
+struct outlet_payload {
+    struct pearl_outlet outlet;
+    uint32_t location;
+};
+
+static uint64_t gate_key(const void *edge, const void *unused)
+{
+    (void)unused;
+    return ((const struct pearl_edge *)edge)->since;
+}
+
+/* By location, the latest event first. */
+static uint64_t source_key(const void *item, const void *unused)
+{
+    (void)unused;
+    const struct pearl_edge *edge = item;
+    return pearl_pair(edge->source.location, ~edge->source.event) << 5 | edge->kind;
+}
+
+/* Who needs an event needs all before it on that location. A scenario may take away some kinds of need, and a doubt
+ * may turn out true, so only a send implies needs of another kind. */
+static bool implies(const struct pearl_edge *later, const struct pearl_edge *earlier)
+{
+    return !(later->source.event & PEARL_HUB) &&
+           (later->kind == PEARL_NEED_SEND || (later->kind == earlier->kind && later->doubt == earlier->doubt));
+}
+
+/* Sorts the edges, and removes those that others imply. */
+static void reduce(pearl_edge_array *edges)
+{
+    stable_sort_array(edges, gate_key, NULL);
+    struct pearl_edge *all = edges->items;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < edges->count; first = end) {
+        while (end < edges->count && all[end].since == all[first].since)
+            end++;
+        if (end - first > 1)
+            stable_sort(all + first, end - first, sizeof *all, source_key, NULL);
+        for (size_t i = first, gate = kept; i < end; i++) {
+            size_t other = kept;
+            while (other > gate && all[other - 1].source.location == all[i].source.location &&
+                   !implies(&all[other - 1], &all[i]))
+                other--;
+            if (other == gate || all[other - 1].source.location != all[i].source.location)
+                all[kept++] = all[i];
+        }
+    }
+    edges->count = kept;
+}
+
+static void add_edge(void *context, const void *bytes)
+{
+    struct pearl_builder *builder = context;
+    const struct edge_payload *payload = bytes;
+    struct pearl_edge edge = payload->edge;
+    if (payload->doubt) {
+        edge.doubt = pearl_doubt_number(&builder->doubts, payload->doubt);
+        if ((builder->doubts.classes.items[edge.doubt].is_contradicted |= payload->is_contradicted))
+            return;
+    }
+    if (payload->polling_since != UINT64_MAX)
+        edge.since =
+            pearl_event_at(&pearl_location(builder->trace, payload->location)->timeline, payload->polling_since);
+    pearl_edge_array *edges = &pearl_graph_at(builder->graph, payload->location)->edges;
+    if (edges->count == edges->capacity && !builder->is_for_clocks) {
+        reduce(edges);
+        array_reserve(edges, edges->count * 3 / 2 + 16);
+    }
+    *array_add(edges) = edge;
+}
+
+/* Where MPI itself does not guarantee the order, or one clock has timed both, a contradiction says nothing of clocks.
+ */
+static bool proves_clock_error(const struct pearl_need *need)
+{
+    if (need->kind == PEARL_NEED_COLLECTIVE)
+        return pearl_shape_orders_clocks(need->instance->shape);
+    return need->kind == PEARL_NEED_SEND || need->kind == PEARL_NEED_COMPLETE || need->kind == PEARL_NEED_FORK ||
+           need->kind == PEARL_NEED_JOIN || need->kind == PEARL_NEED_BARRIER;
+}
+
+static bool is_contradicted(const struct pearl_builder *builder, const struct pearl_need *need)
+{
+    if (need->source_time <= need->until)
+        return false;
+    if (builder->is_for_clocks)
+        return !proves_clock_error(need);
+    /* A thread may write the record of a release or a creation after the other has gone on. */
+    if (pearl_need_is_among_threads(need->kind))
+        return false;
+    const struct pearl_defs *defs = builder->trace->defs;
+    bool is_exact =
+        need->doubt && pearl_host_of(defs, need->waiter->location) == pearl_host_of(defs, need->source.location);
+    return is_exact || need->source_time - need->until > builder->tolerance;
+}
+
+void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *need)
+{
+    const struct pearl_trace *trace = builder->trace;
+    const struct pearl_endpoint *waiter = need->waiter;
+    bool is_program_order = need->source.location == waiter->location && !(need->source.event & PEARL_HUB);
+    if (!builder->observer->on_need(builder->observer->context, need) || need->source.location == PEARL_NONE ||
+        is_program_order || (need->doubt && pearl_is_contradicted(&builder->doubts, need->doubt)))
+        return;
+    struct edge_payload payload = {
+        .edge = {min_u64(need->source_time, need->until), need->since, need->at, need->source, need->kind, 0},
+        .location = waiter->location,
+        .doubt = need->doubt,
+        .polling_since = waiter->polling_since < waiter->enter && need->since == waiter->enter_event
+                             ? waiter->polling_since
+                             : UINT64_MAX,
+        .is_contradicted = is_contradicted(builder, need)};
+    if (payload.is_contradicted && !need->doubt)
+        return;
+    if (waiter->location - trace->first_location < trace->locations.count) {
+        add_edge(builder, &payload);
+        return;
+    }
+    /* The waiter's rank still hears of it, so that it stops asking about the class. */
+    if (payload.is_contradicted && need->doubt < PEARL_SHARED_DOUBTS)
+        add_edge(builder, &payload);
+    PEARL_SEND_TO_LOCATION(builder->exchange, trace, waiter->location, builder->edge_handler, struct edge_payload) =
+        payload;
+}
+
+void pearl_state_needs(struct pearl_builder *builder, struct pearl_need need, const struct pearl_source *sources,
+                       size_t count)
+{
+    need.source.location = PEARL_NONE;
+    if (!count)
+        pearl_state_need(builder, &need);
+    for (size_t i = 0; i < count; i++) {
+        need.source = sources[i].id;
+        need.source_time = sources[i].time;
+        pearl_state_need(builder, &need);
+        need.is_covered = true;
+    }
+}
+
+struct pearl_source pearl_add_hub(struct pearl_builder *builder, uint32_t near, const struct pearl_source *sources,
+                                  size_t count)
+{
+    struct pearl_graph *graph = builder->graph;
+    const struct pearl_trace *trace = builder->trace;
+    uint32_t name = PEARL_HUB | (uint32_t)graph->hubs.count;
+    struct pearl_hub hub = {.host =
+                                near - trace->first_location < trace->locations.count ? near : trace->first_location,
+                            .first_edge = (uint32_t)graph->of_hubs.edges.count};
+    for (const struct pearl_source *source = sources; source < sources + count; source++) {
+        hub.time = max_u64(hub.time, source->time);
+        *array_add(&graph->of_hubs.edges) =
+            (struct pearl_edge){source->time, name, name, source->id, PEARL_NEED_COLLECTIVE, 0};
+    }
+    array_push(&graph->hubs, hub);
+    return (struct pearl_source){{hub.host, name}, hub.time};
+}
+
+void pearl_bundle(struct pearl_builder *builder, pearl_source_array *sources, size_t waiters)
+{
+    /* The waiters are mostly the sources themselves, and need no edge to their own. */
+    if (!waiters || !sources->count || (sources->count - 1) * waiters <= sources->count + waiters)
+        return;
+    sources->items[0] = pearl_add_hub(builder, sources->items[0].id.location, sources->items, sources->count);
+    sources->count = 1;
+}
+
+static void add_outlet(void *context, const void *bytes)
+{
+    struct pearl_graph *graph = context;
+    const struct outlet_payload *payload = bytes;
+    pearl_outlet_array *outlets = payload->outlet.event & PEARL_HUB
+                                      ? &graph->of_hubs.outlets
+                                      : &pearl_graph_at(graph, payload->location)->outlets;
+    *array_add(outlets) = payload->outlet;
+}
+
+static uint64_t outlet_key(const void *item, const void *unused)
+{
+    (void)unused;
+    const struct pearl_outlet *outlet = item;
+    return pearl_pair(outlet->event, (uint32_t)outlet->target << 5 | outlet->kind);
+}
+
+static void send_outlet(struct pearl_builder *builder, uint32_t handler, const struct pearl_edge *edge, uint32_t target)
+{
+    const struct pearl_trace *trace = builder->trace;
+    struct outlet_payload payload = {{edge->source.event, edge->kind, target}, edge->source.location};
+    if (payload.location - trace->first_location < trace->locations.count)
+        add_outlet(builder->graph, &payload);
+    else
+        PEARL_SEND_TO_LOCATION(builder->exchange, trace, payload.location, handler, struct outlet_payload) = payload;
+    exchange_progress(builder->exchange);
+}
+
+static void add_outlets(struct pearl_builder *builder)
+{
+    struct pearl_graph *graph = builder->graph;
+    uint32_t handler = exchange_add_handler(builder->exchange, add_outlet, graph);
+    for (uint32_t i = 0; i < graph->locations.count; i++)
+        ARRAY_EACH (edge, &graph->locations.items[i].edges)
+            send_outlet(builder, handler, edge, builder->trace->first_location + i);
+    ARRAY_EACH (edge, &graph->of_hubs.edges)
+        send_outlet(builder, handler, edge, graph->hubs.items[edge->at & ~PEARL_HUB].host);
+    exchange_finish(builder->exchange);
+    ARRAY_EACH (location, &graph->locations) {
+        stable_sort_array(&location->outlets, outlet_key, NULL);
+        pearl_trim(&location->outlets);
+    }
+    stable_sort_array(&graph->of_hubs.outlets, outlet_key, NULL);
+}
+
+static struct pearl_graph *state_all(struct pearl_builder *builder)
+{
+    struct pearl_trace *trace = builder->trace;
+    struct pearl_graph *graph = builder->graph = xcalloc(1, sizeof *graph);
+    graph->trace = trace;
+    array_extend(&graph->locations, trace->locations.count);
+    builder->tolerance = (uint64_t)(PEARL_TOLERATED_VIOLATION_SECONDS * (double)trace->defs->ticks_per_second);
+    builder->edge_handler = exchange_add_handler(builder->exchange, add_edge, builder);
+    pearl_state_messages(builder);
+    pearl_state_collectives(builder);
+    pearl_state_active_target(builder);
+    pearl_state_passive_target(builder);
+    pearl_state_threads(builder);
+    exchange_finish(builder->exchange);
+    pearl_total_violations(trace->world, &graph->violations);
+    return graph;
+}
+
+struct pearl_graph *pearl_graph_build(struct pearl_trace *trace, struct exchange *exchange,
+                                      const struct pearl_observer *observer)
+{
+    struct pearl_builder builder = {.trace = trace, .exchange = exchange, .observer = observer};
+    struct pearl_graph *graph = state_all(&builder);
+    ARRAY_EACH (location, &graph->locations)
+        reduce(&location->edges);
+    pearl_settle_doubts(&builder.doubts, graph);
+    add_outlets(&builder);
+    return graph;
+}
+
+/* What was concluded from timestamps may be wrong with them. */
+static bool holds_on_any_clocks(void *unused, const struct pearl_need *need)
+{
+    (void)unused;
+    return !need->doubt && need->kind != PEARL_NEED_TARGET_PROGRESS &&
+           (need->kind != PEARL_NEED_COLLECTIVE || need->instance->shape != PEARL_IRREGULAR);
+}
+
+struct pearl_graph *pearl_graph_build_for_clocks(struct pearl_trace *trace)
+{
+    struct exchange exchange;
+    exchange_open(&exchange, trace->world);
+    struct pearl_graph *graph =
+        state_all(&(struct pearl_builder){.trace = trace,
+                                          .exchange = &exchange,
+                                          .observer = &(struct pearl_observer){.on_need = holds_on_any_clocks},
+                                          .is_for_clocks = true});
+    exchange_close(&exchange);
+    return graph;
+}
+
+static void free_location(struct pearl_location_graph *location)
+{
+    array_free(&location->edges);
+    array_free(&location->outlets);
+}
+
+void pearl_graph_free(struct pearl_graph *graph)
+{
+    ARRAY_EACH (location, &graph->locations)
+        free_location(location);
+    free_location(&graph->of_hubs);
+    array_free(&graph->locations);
+    array_free(&graph->hubs);
+    free(graph);
+}
