@@ -1,5 +1,6 @@
 /* scout's main: finds the trace or the journals that the command line means, has the journals converted, and starts
  * the analysis or the export. */
+#include "analyzer/findings/what_if.h"
 #include "analyzer/run.h"
 #include "common/experiment.h"
 #include "common/files.h"
@@ -154,6 +155,8 @@ static bool run(const struct communicator *world, const struct scout_options *op
     bool ok = stat(options->input, &status) == 0 || error_errno(err, "cannot read %s", options->input);
     ARRAY_EACH (file, &options->pattern_files)
         ok = ok && ana_patterns_load(&patterns, *file, err);
+    ARRAY_EACH (question, &options->what_ifs)
+        ok = ok && ana_check_question(*question, err);
     ARRAY_EACH (list, &options->skipped)
         ok = ok && ana_patterns_skip(&patterns, *list, err);
     if (!communicator_all_ok(world, ok, err))

@@ -133,9 +133,12 @@ static bool report(const struct ana_results *results, const struct scout_options
     begin_step(progress, NULL);
     if (ok && world->rank == 0) {
         print_warnings(trace, results->clocks);
-        printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s: %s/%s\n", trace->event_count,
+        /* The report of a what-if is mostly a scratch copy of square's. */
+        char *place = options->what_ifs.count ? xstrdup("") : xformat(": %s/%s", directory, EXPERIMENT_REPORT);
+        printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s%s\n", trace->event_count,
                trace->defs->processes.count, trace->defs->processes.count == 1 ? "" : "es",
-               omp_get_wtime() - progress->started, directory, EXPERIMENT_REPORT);
+               omp_get_wtime() - progress->started, place);
+        free(place);
     }
     free(directory);
     return ok;
@@ -167,7 +170,13 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
         ana_add_impact(trace, patterns, matched.values);
     }
 
-    begin_step(progress, "writing the report");
+    begin_step(progress, "replaying the remedies");
+    struct ana_evidence evidence = {matched.found.graph,       patterns, matched.values, waits, &ranking, &delay_costs,
+                                    ana_ticks_per_event(trace)};
+    struct ana_conclusions *conclusions =
+        ana_conclude(&evidence, options->what_ifs.items, options->what_ifs.count, err);
+
+    begin_step(progress, conclusions ? "writing the report" : NULL);
     if (trace->ends_early)
         pearl_ignore_truncation(&trace->problems);
     pearl_gather_problems(&trace->problems, trace->world);
@@ -180,9 +189,11 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
                                   .traffic = &matched.found.messages.traffic,
                                   .window = &matched.found.window,
                                   .clocks = &clocks,
-                                  .delay_costs = &delay_costs};
-    bool ok = report(&results, options, output, progress, err);
+                                  .delay_costs = &delay_costs,
+                                  .conclusions = conclusions};
+    bool ok = conclusions && report(&results, options, output, progress, err);
 
+    ana_conclusions_free(conclusions);
     ana_delay_costs_free(&delay_costs);
     ana_ranking_free(&ranking);
     ana_waits_free(waits);

@@ -29,6 +29,7 @@
 #define TRACED .is_traced = true,
 #define WAIT(kind, words_) .delay = DELAY_##kind, .words = words_,
 #define FOR_LOCK .is_for_lock = true,
+#define FOR_PROGRESS .is_for_progress = true,
 #define BY_POLLING .is_by_polling = true,
 #define PART .is_part = true,
 #define COUNTER .is_counter = true,

@@ -84,7 +84,7 @@ json_t *report_analysis(const struct report_writer *report)
     const struct pearl_trace *trace = report->trace;
     uint64_t begin = results->window->last_init_leave;
     uint64_t end = results->window->finalized ? max_u64(begin, results->window->last_finalize_enter) : trace->length;
-    json_t *efficiency = report_efficiency(report, begin, end);
+    json_t *efficiency = report_efficiency(report);
     json_t *waits = report_waits(report);
     report_add_timelines(report, waits);
     json_t *matrix = report_matrix(report);
@@ -101,12 +101,12 @@ json_t *report_analysis(const struct report_writer *report)
         json_pack("{sI so sb sI}", "violations", (json_int_t)results->clocks->recorded.count, "worst_seconds",
                   report_seconds(report, (double)results->clocks->recorded.worst), "corrected",
                   results->clocks->corrected, "remaining", (json_int_t)results->clocks->remaining.count);
-    return json_pack("{si so sI sI sI so so* so so so so so so so so sb}", "format", FORMAT, "seconds",
+    return json_pack("{si so sI sI sI so so* so so so so so so so so sb so}", "format", FORMAT, "seconds",
                      report_seconds(report, (double)trace->length), "processes",
                      (json_int_t)report->defs->processes.count, "threads", threads, "events",
                      (json_int_t)trace->event_count, "window", window, "efficiency", efficiency, "patterns",
                      list_patterns(report), "waits", waits, "unattributed_seconds",
                      report_seconds(report, results->delay_costs->unattributed), "matrix", matrix, "waiting_over_time",
                      over_time, "clocks", clocks, "problems", list_problems(&trace->problems), "incomplete_ranks",
-                     incomplete, "ends_early", trace->ends_early);
+                     incomplete, "ends_early", trace->ends_early, "replay", report_conclusions(report));
 }

@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum { MOST_CAUSES = 16, MOST_RANGES = 64, MOST_NAMED_RANKS = 8 };
+enum { NOTABLE_PART = 10 }; /* of the mean wait */
 #define ENOUGH_OF_A_CAUSE 0.9
 
 typedef ARRAY(struct ana_delay_link) delay_link_array;
@@ -151,12 +152,36 @@ static byte_array gather_parts(const struct report_writer *report, const delay_l
     return all;
 }
 
+/* By waiting call path: how many of its waits are long enough to matter. The caller frees the result. */
+static uint64_t *count_notable(const struct report_writer *report)
+{
+    const ana_path_statistics_array *longest = &report->results->ranking->longest;
+    uint64_t *counts = xcalloc(longest->count + 1, sizeof *counts);
+    struct map numbers = {0};
+    ARRAY_EACH (entry, longest)
+        *map_at(&numbers, pearl_pair(entry->pattern, entry->path)) = (uint64_t)(entry - longest->items);
+    ARRAY_EACH (location, &report->results->waits->locations)
+        ARRAY_EACH (wait, &location->waits) {
+            const uint64_t *number =
+                wait->ticks
+                    ? map_find(&numbers, pearl_pair(wait->pattern, ana_global_path(location->trace, wait->enter_event)))
+                    : NULL;
+            if (number)
+                counts[*number] +=
+                    wait->ticks >= longest->items[*number].total / longest->items[*number].count / NOTABLE_PART;
+        }
+    map_free(&numbers);
+    communicator_reduce_u64(report->trace->world, REDUCE_SUM, counts, longest->count);
+    return counts;
+}
+
 json_t *report_waits(const struct report_writer *report)
 {
     const struct ana_results *results = report->results;
     delay_link_array causes = choose_causes(report);
     byte_array bytes = gather_parts(report, &causes);
     struct cause_part *parts = (struct cause_part *)bytes.items;
+    uint64_t *notable = count_notable(report);
     json_t *waits = report->is_root ? json_array() : NULL;
     for (size_t waiting_path = 0, cause = 0, part = 0; waits && waiting_path < results->ranking->longest.count;
          waiting_path++) {
@@ -175,12 +200,16 @@ json_t *report_waits(const struct report_writer *report)
                              (int)report->cnodes[entry->path], "seconds", report_seconds(report, (double)entry->total),
                              "instances", (json_int_t)entry->count, "causes", list, "worst",
                              describe_worst(report, &entry->worst)));
+        if (results->patterns->all[entry->pattern].delay)
+            json_object_set_new(json_array_get(waits, waiting_path), "notable_instances",
+                                json_integer((json_int_t)notable[waiting_path]));
         if (report->options->root_causes && results->patterns->all[entry->pattern].delay)
             json_object_update_new(json_array_get(waits, waiting_path),
                                    json_pack("{so sb}", "unlisted_seconds",
                                              report_seconds(report, fmax(0, (double)entry->total - listed)),
                                              "chains_followed", waiting_path < ANA_FOLLOWED_PATHS));
     }
+    free(notable);
     array_free(&bytes);
     array_free(&causes);
     return waits;

@@ -1,36 +1,17 @@
-/* The POP efficiencies over a window of the run: parallel efficiency as load balance times communication efficiency,
- * and the latter as serialisation times transfer. A thread's ideal time is its time without the part of MPI that is
- * not waiting. */
+/* The POP efficiencies over all of the run's work: parallel efficiency as load balance times communication efficiency,
+ * and the latter as serialisation times transfer. The run time and the ideal one come from the replay. */
 #include "analyzer/report/parts.h"
 #include "cube_writer/tree.h"
 
 #include <math.h>
 
-enum efficiency_figure { OUTSIDE_MPI, USEFUL, EXECUTION, IDEAL, THREADS, MASTERS, FIGURES };
-
-static uint64_t overlap(uint64_t first, uint64_t last, uint64_t begin, uint64_t end)
-{
-    return excess_u64(min_u64(last, end), max_u64(first, begin));
-}
+enum efficiency_figure { OUTSIDE_MPI, USEFUL, THREADS, MASTERS, FIGURES };
 
 static enum cube_activity activity_of(const struct report_writer *report, uint8_t *known, uint32_t region)
 {
     if (!known[region])
         known[region] = (uint8_t)(1 + cube_activity_of(report->defs->regions.items[region].properties));
     return known[region] - 1;
-}
-
-static double management_in(const struct ana_location_waits *location, uint64_t begin, uint64_t end)
-{
-    const struct pearl_timeline *timeline = &location->trace->timeline;
-    uint64_t ticks = 0;
-    ARRAY_EACH (index, &location->trace->memberships) {
-        const struct pearl_member *member = &location->trace->process->members.items[*index];
-        if (member->enter != PEARL_NONE && member->leave != PEARL_NONE)
-            ticks += overlap(pearl_time(timeline, member->fork), pearl_time(timeline, member->enter), begin, end) +
-                     overlap(pearl_time(timeline, member->leave), pearl_time(timeline, member->join), begin, end);
-    }
-    return (double)ticks;
 }
 
 static bool is_pause_outside_teams(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t path)
@@ -43,43 +24,28 @@ static bool is_pause_outside_teams(const struct pearl_trace *trace, const struct
 }
 
 /* A pause counts as computation. Between teams only the master records it, and sets `*pause` for its workers. */
-static void measure(const struct report_writer *report, const struct ana_location_waits *location, uint8_t *known,
-                    uint64_t begin, uint64_t end, double *pause, double figures[FIGURES])
+static void measure(const struct report_writer *report, const struct ana_location_values *location, uint8_t *known,
+                    double *pause, double figures[FIGURES])
 {
-    const struct pearl_timeline *timeline = &location->trace->timeline;
     const struct pearl_process *process = location->trace->process;
-    /* The window is most of the run, so it is quicker to take off what lies outside. */
-    uint64_t *outside = xcalloc(pearl_path_count(location->trace), sizeof *outside);
-    pearl_add_profile(timeline, 0, begin, outside);
-    pearl_add_profile(timeline, end, UINT64_MAX, outside);
+    const double *time = ana_find_column(location, METRIC_time);
+    const double *management = ana_find_column(location, METRIC_omp_management);
     double spent[CUBE_ACTIVITY_COUNT] = {0};
-    const double *time = ana_find_column(ana_values_at(report->results->values, location->number), METRIC_time);
     double all = 0;
     bool is_master = location->number == process->first_location;
     for (size_t path = 0; path < pearl_path_count(location->trace); path++) {
-        double ticks = time[path] - (double)outside[path];
-        spent[activity_of(report, known, process->tree.paths.items[path].region)] += ticks;
-        all += ticks;
+        spent[activity_of(report, known, process->tree.paths.items[path].region)] += time[path];
+        spent[CUBE_COMPUTING] -= management ? management[path] : 0;
+        all += time[path];
         if (is_master && is_pause_outside_teams(report->trace, process, (uint32_t)path))
-            *pause += ticks;
+            *pause += time[path];
     }
-    if (pearl_is_worker(report->trace, location->trace)) {
-        double unseen = fmin(*pause, (double)(end - begin) - all);
-        spent[CUBE_COMPUTING] += unseen;
-        all += unseen;
-    }
-    free(outside);
-    double waiting = 0;
-    ARRAY_EACH (wait, &location->waits)
-        if (!(wait->flags & ANA_WAIT_AMONG_THREADS))
-            waiting += (double)overlap(pearl_time(timeline, wait->enter_event),
-                                       pearl_time(timeline, wait->enter_event) + wait->ticks, begin, end);
-    figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING] - management_in(location, begin, end));
-    figures[EXECUTION] = all - spent[CUBE_IN_OVERHEAD];
-    figures[IDEAL] = figures[EXECUTION] - fmax(0, spent[CUBE_IN_MPI] - waiting);
-    figures[OUTSIDE_MPI] = figures[EXECUTION] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO];
-    figures[THREADS] = timeline->events.count > 0;
-    figures[MASTERS] = is_master && timeline->events.count;
+    if (pearl_is_worker(report->trace, location->trace))
+        spent[CUBE_COMPUTING] += fmax(0, fmin(*pause, report->results->conclusions->judged - all));
+    figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING]);
+    figures[OUTSIDE_MPI] = all - spent[CUBE_IN_OVERHEAD] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO];
+    figures[THREADS] = location->trace->timeline.events.count > 0;
+    figures[MASTERS] = is_master && location->trace->timeline.events.count;
 }
 
 static double ratio(double part, double whole)
@@ -93,7 +59,7 @@ static json_t *factors(double balance, double communication)
                      communication);
 }
 
-json_t *report_efficiency(const struct report_writer *report, uint64_t begin, uint64_t end)
+json_t *report_efficiency(const struct report_writer *report)
 {
     double sum[FIGURES] = {0};
     double most[FIGURES] = {0};
@@ -108,8 +74,8 @@ json_t *report_efficiency(const struct report_writer *report, uint64_t begin, ui
         for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
              number++) {
             double figures[FIGURES] = {0};
-            if (begin < end && report->defs->locations.items[number].type == PEARL_CPU_THREAD)
-                measure(report, ana_waits_at(report->results->waits, number), known, begin, end, &pause, figures);
+            if (report->defs->locations.items[number].type == PEARL_CPU_THREAD)
+                measure(report, ana_values_at(report->results->values, number), known, &pause, figures);
             outside_mpi = fmax(outside_mpi, figures[MASTERS] > 0 ? figures[OUTSIDE_MPI] : figures[USEFUL]);
             threads += figures[THREADS];
             for (int i = 0; i < FIGURES; i++) {
@@ -125,20 +91,23 @@ json_t *report_efficiency(const struct report_writer *report, uint64_t begin, ui
     free(known);
     communicator_reduce_double(report->trace->world, REDUCE_SUM, sum, FIGURES);
     communicator_reduce_double(report->trace->world, REDUCE_MAX, most, FIGURES);
-    if (!report->is_root || most[EXECUTION] <= 0)
+    /* A thread that nobody waits for can outlast the replay. */
+    double ideal = fmax(report->results->conclusions->ideal, most[USEFUL]);
+    double run_time = fmax(fmax(report->results->conclusions->judged, ideal), most[OUTSIDE_MPI]);
+    if (!report->is_root || run_time <= 0)
         return NULL;
     double mean = ratio(sum[USEFUL], sum[THREADS]);
     double balance = ratio(mean, most[USEFUL]);
-    double communication = most[USEFUL] / most[EXECUTION];
+    double communication = most[USEFUL] / run_time;
     json_t *efficiency = factors(balance, communication);
-    json_object_set_new(efficiency, "serialisation", json_real(ratio(most[USEFUL], most[IDEAL])));
-    json_object_set_new(efficiency, "transfer", json_real(most[IDEAL] / most[EXECUTION]));
+    json_object_set_new(efficiency, "serialisation", json_real(ratio(most[USEFUL], ideal)));
+    json_object_set_new(efficiency, "transfer", json_real(ideal / run_time));
     json_object_set_new(efficiency, "useful_mean_seconds", report_seconds(report, mean));
     json_object_set_new(efficiency, "useful_max_seconds", report_seconds(report, most[USEFUL]));
     if (report->defs->mpi_process_count && sum[THREADS] > sum[MASTERS] &&
         cube_metric(report->cube, METRIC_mpi) != CUBE_NONE) {
         double mpi_balance = ratio(ratio(sum[OUTSIDE_MPI], sum[THREADS]), most[OUTSIDE_MPI]);
-        double mpi_communication = most[OUTSIDE_MPI] / most[EXECUTION];
+        double mpi_communication = most[OUTSIDE_MPI] / run_time;
         json_object_set_new(efficiency, "mpi", factors(mpi_balance, mpi_communication));
         /* Threads can be better balanced than their processes; the whole loss then counts as communication. */
         double thread_balance = fmin(1, ratio(balance, mpi_balance));

@@ -21,13 +21,13 @@ struct report_writer {
 /* On rank 0 alone. */
 bool report_define_metrics(struct report_writer *report, struct error *err);
 json_t *report_seconds(const struct report_writer *report, double ticks);
+json_t *report_conclusions(const struct report_writer *report);
 
 void report_add_values(struct report_writer *report);
 char *report_statistics(const struct report_writer *report); /* the text of trace.stat; the caller frees it */
 json_t *report_analysis(const struct report_writer *report);
 json_t *report_waits(const struct report_writer *report);
-json_t *report_efficiency(const struct report_writer *report, uint64_t begin,
-                          uint64_t end); /* NULL also if the window is empty */
+json_t *report_efficiency(const struct report_writer *report); /* NULL also if the run is empty */
 json_t *report_matrix(const struct report_writer *report);
 json_t *report_waiting_over_time(const struct report_writer *report);
 void report_add_timelines(const struct report_writer *report, json_t *waits);

@@ -3,6 +3,7 @@
 #ifndef ANALYZER_REPORT_REPORT_H
 #define ANALYZER_REPORT_REPORT_H
 #include "analyzer/causes/delay.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/waits/collectives.h"
 #include "analyzer/waits/traffic.h"
 #include "pearl/violations.h"
@@ -24,6 +25,7 @@ struct ana_results {
     const struct ana_run_window *window;
     const struct ana_clock_check *clocks;
     const struct ana_delay_costs *delay_costs; /* empty without `root_causes` */
+    const struct ana_conclusions *conclusions;
 };
 
 struct ana_report_options {

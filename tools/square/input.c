@@ -61,7 +61,7 @@ static bool analyse_without_room(const char *subject, const struct square_option
     if (!(input->scratch = temporary_directory("square", err)))
         return false;
     complain("making the trace in %s instead", input->scratch);
-    if (!run_analyzer(subject, input->scratch, options->verbose, err))
+    if (!run_analyzer(subject, input->scratch, options, err))
         return false;
     if (ownership_adopt_report(input->directory, input->scratch, &ignored) && tree_remove(input->scratch, &ignored)) {
         free(input->scratch);
@@ -76,7 +76,7 @@ static bool analyse(const char *subject, bool aside, const struct square_options
     if ((aside || experiment_is_running(input->directory) || access(input->directory, W_OK) != 0) &&
         !(input->scratch = temporary_directory("square", err)))
         return false;
-    if (!run_analyzer(subject, input->scratch, options->verbose, err) &&
+    if (!run_analyzer(subject, input->scratch, options, err) &&
         (input->scratch || err->code != ENOSPC || !analyse_without_room(subject, options, input, err)))
         return false;
     input->report = find_report(input->scratch ? input->scratch : input->directory, false);
@@ -92,8 +92,9 @@ bool input_find(const char *name, const struct square_options *options, struct i
     bool is_anchor = !S_ISDIR(status.st_mode) && ends_with(name, ".otf2");
     if (!S_ISDIR(status.st_mode) && !is_anchor) {
         input->report = xstrdup(name);
-        return !options->reanalyse ||
-               error_set(err, "-F needs an experiment directory, and %s is a report", say("%s", name));
+        return (!options->reanalyse && !options->questions.count) ||
+               error_set(err, "%s needs an experiment directory, and %s is a report",
+                         options->reanalyse ? "-F" : "--what-if", say("%s", name));
     }
     char *copy = xstrdup(name);
     input->directory = xstrdup(is_anchor ? dirname(copy) : name);
@@ -106,6 +107,9 @@ bool input_find(const char *name, const struct square_options *options, struct i
     anchors += strcmp(results, input->directory) != 0 && path_exists(results, EXPERIMENT_ANCHOR);
     free(results);
     bool has_journals = experiment_has_journals(input->directory);
+    if (options->questions.count)
+        return anchors || has_journals ? analyse(input->directory, true, options, input, err)
+                                       : error_set(err, "--what-if needs a trace, and %s holds none", say("%s", name));
     bool is_converted = !has_journals || path_exists(input->directory, EXPERIMENT_KEPT);
     if (is_converted && !(options->reanalyse && (anchors || has_journals)))
         input->report = find_report(input->directory, anchors);

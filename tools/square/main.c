@@ -134,9 +134,15 @@ static enum status show(const struct square_options *options, const struct input
     } else if (ok) {
         digest = options->compare ? compare_make(reports[0], reports[1]) : digest_make(reports[0]);
         ok = cube_check(reports[0]->cube, err) && cube_check(reports[last]->cube, err);
+        if (ok && options->questions.count &&
+            (!json_array_size(json_object_get(digest, "what_if")) || reports[0]->coverage.has_no_basis))
+            ok = error_set(err, "--what-if needs a trace with a whole rank, and %s holds none",
+                           say("%s", options->inputs[0]));
         if (ok && options->action == SHOW_JSON) {
             json_dumpf(digest, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
             putchar('\n');
+        } else if (ok && options->questions.count) {
+            listing_print_answers(stdout, digest);
         } else if (ok) {
             ok = print_listing(options, &inputs[last], reports, digest, err);
         }
@@ -219,5 +225,6 @@ int main(int argc, char **argv)
     }
     if ((status == FAILURE || status == BAD_USAGE) && err.message[0])
         complain("%s", say("%s", err.message));
+    array_free(&options.questions);
     return status;
 }

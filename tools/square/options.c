@@ -15,6 +15,9 @@ static const char help[] =
     "  --findings N        show N findings in full\n"
     "  --all               leave nothing out; also lists each wait with its causes\n"
     "  --region NAME       only this region and what it calls; wildcards work\n"
+    "  --what-if CHANGES   replay the run with changes, such as 'balance=react,faster=diffuse:2'; may be repeated.\n"
+    "                      balance=REGION, balance_each_step=REGION, faster=REGION:FACTOR,\n"
+    "                      remove_barrier=FILE:LINE, wait_later=FILE:LINE, network=ideal or LATENCY:BANDWIDTH\n"
     "  --flat, --tree      the flat profile, or the call tree\n"
     "  --metric NAME       their metric, in place of time; with --csv, the only one\n"
     "  --metrics           the metric tree with totals\n"
@@ -36,6 +39,7 @@ enum {
     ALL,
     FINDINGS,
     REGION,
+    WHAT_IF,
     METRIC,
     FAIL_ABOVE,
     DIFF,
@@ -61,6 +65,7 @@ static const struct option long_options[] = {
     {"all", no_argument, NULL, ALL},
     {"findings", required_argument, NULL, FINDINGS},
     {"region", required_argument, NULL, REGION},
+    {"what-if", required_argument, NULL, WHAT_IF},
     {"metric", required_argument, NULL, METRIC},
     {"fail-above", required_argument, NULL, FAIL_ABOVE},
     {"diff", no_argument, NULL, DIFF},
@@ -147,6 +152,8 @@ static bool parse_option(int option, struct square_options *options, struct erro
         ok = parse_action(option - ACTION, options, err);
     } else if (option == TOP || option == ALL) {
         options->length = option == TOP ? LISTING_TOP : LISTING_ALL;
+    } else if (option == WHAT_IF) {
+        array_push(&options->questions, optarg);
     } else if (option == FINDINGS) {
         ok = parse_number("--findings", "", 1, &number, err);
         options->findings = ok ? (size_t)number : 0;
@@ -183,6 +190,9 @@ static bool check(const struct square_options *options, struct error *err)
         return error_set(err, "--from, --to and --ranks belong to --chrome");
     if (!reports_findings && (options->compare || options->fail_above >= 0))
         return error_set(err, "%s goes only with the listing or --json", options->compare ? "--diff" : "--fail-above");
+    if (options->questions.count &&
+        (!reports_findings || options->compare || options->region || options->output || options->fail_above >= 0))
+        return error_set(err, "--what-if goes with no other view or option than --json");
     if (options->action == APPLY_ALGEBRA)
         return check_algebra(options, err);
     if (options->algebra.prune || options->compress)

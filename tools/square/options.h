@@ -1,6 +1,7 @@
 /* options.h - square's command line. */
 #ifndef SQUARE_OPTIONS_H
 #define SQUARE_OPTIONS_H
+#include "common/array.h"
 #include "common/error.h"
 #include "tools/square/algebra/algebra.h"
 #include "tools/square/listing/listing.h"
@@ -28,6 +29,7 @@ struct square_options {
     double fail_above; /* a fraction; negative if not asked for */
     const char *metric, *region, *output;
     const char *chrome, *from, *to, *ranks;
+    ARRAY(const char *) questions; /* of --what-if; the caller frees the array */
     struct algebra algebra;
     char **inputs;
     size_t input_count;

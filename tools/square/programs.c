@@ -64,10 +64,18 @@ static bool run_scout(const char *const (*pairs)[2], size_t count, const char *s
     return ok;
 }
 
-bool run_analyzer(const char *subject, const char *output_directory, bool verbose, struct error *err)
+bool run_analyzer(const char *subject, const char *output_directory, const struct square_options *options,
+                  struct error *err)
 {
-    const char *const pairs[][2] = {{"-o", output_directory}};
-    return run_scout(pairs, LENGTH(pairs), subject, verbose, err);
+    size_t count = options->questions.count + 1;
+    const char *(*pairs)[2] = xcalloc(count, sizeof *pairs);
+    for (size_t i = 0; i < count; i++) {
+        pairs[i][0] = i ? "--what-if" : "-o";
+        pairs[i][1] = i ? options->questions.items[i - 1] : output_directory;
+    }
+    bool ok = run_scout((const char *const(*)[2])pairs, count, subject, options->verbose, err);
+    free(pairs);
+    return ok;
 }
 
 bool run_chrome_export(const struct square_options *options, struct error *err)

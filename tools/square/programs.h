@@ -5,7 +5,8 @@
 
 /* These wait for the program. Where it has explained its failure itself, *err is left empty.
  * `output_directory` may be NULL. */
-bool run_analyzer(const char *subject, const char *output_directory, bool verbose, struct error *err);
+bool run_analyzer(const char *subject, const char *output_directory, const struct square_options *options,
+                  struct error *err);
 bool run_chrome_export(const struct square_options *options, struct error *err);
 bool run_cube(const char *report, bool verbose, struct error *err);
 

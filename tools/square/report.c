@@ -88,9 +88,12 @@ static void find_teams(struct report *report)
 {
     struct cube *cube = report->cube;
     double *row = xcalloc(cube->location_count, sizeof *row);
+    report->in_parallel = xcalloc(cube->path_count, sizeof *report->in_parallel);
     for (uint32_t path = 0; path < cube->path_count; path++) {
         uint32_t parent = cube->paths[path].links.parent;
-        if (report_region(report, path)->properties.role == OTF2_REGION_ROLE_PARALLEL ||
+        bool is_parallel = report_region(report, path)->properties.role == OTF2_REGION_ROLE_PARALLEL;
+        report->in_parallel[path] = is_parallel || (parent != CUBE_NONE && report->in_parallel[parent]);
+        if (is_parallel ||
             (parent != CUBE_NONE && report_region(report, parent)->properties.role == OTF2_REGION_ROLE_PARALLEL))
             cube_accumulate(cube, cube_metric(cube, METRIC_execution), path, 1, row);
     }
@@ -215,6 +218,7 @@ void report_free(struct report *report)
     free(report->outside_seconds);
     free(report->process_threads);
     free(report->in_team);
+    free(report->in_parallel);
     free(report->team_sizes);
     free(report->processes_by_rank);
     free(report->selected);

@@ -23,6 +23,7 @@ struct report {
     uint32_t ranks, threads;   /* with a CPU thread; CPU threads of all ranks */
     uint32_t *process_threads; /* by process */
     bool *in_team;             /* by location: a master or an OpenMP thread */
+    bool *in_parallel;         /* by call path: at or below a parallel region */
     uint32_t *team_sizes;      /* by process: how many of those */
     uint32_t team_threads;
     uint32_t *processes_by_rank;

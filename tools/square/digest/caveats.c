@@ -133,5 +133,7 @@ json_t *digest_caveats(struct report *report)
     if (!report->waits.count && !report->analysis && report->threads > 1)
         add(caveats, "profile",
             "A profile shows no wait states, so gains are rough; a trace tells who waits for whom.");
+    else if (!json_object_get(report->analysis, "replay") && report->threads > 1)
+        add(caveats, "no_replay", "This report has no replayed gains, so they are rough; square -F replays the trace.");
     return caveats;
 }

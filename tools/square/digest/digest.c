@@ -76,10 +76,11 @@ static json_t *estimate_efficiency(struct report *report)
     return efficiency;
 }
 
-/* Where nearly all the work lies before MPI_Init or after MPI_Finalize, the time between them says nothing. */
+/* A report without replay has its efficiencies from MPI_Init to MPI_Finalize. Where nearly all the work lies outside,
+ * that time says nothing. */
 static bool is_judged_by_window(const struct report *report)
 {
-    return json_object_get(report->analysis, "window") &&
+    return !replay_of(report) && json_object_get(report->analysis, "window") &&
            report->window_seconds >= LEAST_WINDOW * report->ranked_seconds;
 }
 
@@ -93,7 +94,8 @@ static json_t *efficiency_of(struct report *report)
             return NULL;
     if (report->coverage.has_no_basis)
         return NULL;
-    bool is_stated = report->analysis && (is_judged_by_window(report) || !json_object_get(report->analysis, "window"));
+    bool is_stated = report->analysis &&
+                     (replay_of(report) || is_judged_by_window(report) || !json_object_get(report->analysis, "window"));
     json_t *efficiency =
         is_stated ? json_deep_copy(json_object_get(report->analysis, "efficiency")) : estimate_efficiency(report);
     if (coverage_lacks_ranks(&report->coverage)) { /* waiting for those would pass for slow transfers too */
@@ -101,6 +103,17 @@ static json_t *efficiency_of(struct report *report)
         json_object_del(efficiency, "transfer");
     }
     return efficiency;
+}
+
+static void add_speed_up(const struct report *report, uint32_t region, json_t *entry)
+{
+    size_t i;
+    const json_t *speed_up;
+    json_array_foreach (json_object_get(replay_of(report), "speed_ups"), i, speed_up) {
+        uint32_t path = report_path_of(report, speed_up);
+        if (path != CUBE_NONE && report->cube->paths[path].region == region && !report->coverage.has_no_basis)
+            json_object_set_new(entry, "gain_seconds", json_real(number_at(speed_up, "gain_seconds")));
+    }
 }
 
 static json_t *hottest_code(struct report *report)
@@ -131,6 +144,7 @@ static json_t *hottest_code(struct report *report)
         if (sums[INSTRUCTIONS][id] > 0 && sums[CYCLES][id] > 0)
             json_object_set_new(entry, "instructions_per_cycle",
                                 json_real(ratio(sums[INSTRUCTIONS][id], sums[CYCLES][id])));
+        add_speed_up(report, id, entry);
         json_array_append_new(hottest, entry);
     }
     free(order);
@@ -216,6 +230,10 @@ static const char *verdict_without_finding(struct report *report, const json_t *
     if (json_array_size(findings) && seconds_without_core(report) > least_gain(report) &&
         number_at(efficiency, "parallel") < EFFICIENT_FROM)
         return "No steady imbalance. The ranks lacked free cores, which may explain the waiting.";
+    const json_t *pool = json_object_get(replay_of(report), "pool");
+    if (pool && number_at(efficiency, "parallel") >= EFFICIENT_FROM * ratio(report->ranks - 1, report->ranks))
+        return say("Rank %.0f keeps its %s busy. To make the run faster, speed up its hottest code.",
+                   number_at(pool, "rank"), say_counted(number_at(pool, "workers"), "worker"));
     double judged = is_judged_by_window(report) ? fmin(1, ratio(report->window_seconds, report->ranked_seconds)) : 1;
     if (efficiency && (1 - number_at(efficiency, "parallel")) * (judged < WHOLE_FROM ? judged : 1) > 1 - EFFICIENT_FROM)
         return "Much time is lost, but no single fix was found that would gain much of it.";
@@ -232,24 +250,35 @@ static uint32_t most_threads(const struct report *report)
     return most;
 }
 
+/* NULL unless it was replayed for just these findings. */
+static json_t *gain_together(const struct report *report, const finding_array *findings)
+{
+    bool is_bound = false;
+    ARRAY_EACH (finding, findings) {
+        const json_t *first = json_array_get(json_object_get(finding->stored, "remedies"), 0);
+        if (!first || number_at(first, "gain_seconds") != gain_of(finding))
+            return NULL;
+        is_bound |= finding->remedies.items->is_bound;
+    }
+    if (!findings->count || findings->count != json_array_size(json_object_get(replay_of(report), "findings")))
+        return NULL;
+    return json_pack("{sf sb}", "gain_seconds", number_at(replay_of(report), "gain_together_seconds"), "gain_is_bound",
+                     is_bound);
+}
+
 json_t *digest_make(struct report *report)
 {
     finding_array found = findings_find(report);
     json_t *findings = json_array();
     ARRAY_EACH (finding, &found)
         json_array_append_new(findings, finding_describe(report, finding));
-    bool leads = found.count && !found.items[0].noise && found.items[0].gain >= leading_gain(report);
-    /* Ranks that are overloaded in different code gain little each, yet the run is not balanced. */
-    size_t leader = 0;
-    for (size_t i = 0; i < found.count && !leads; i++) {
-        leads = !found.items[i].noise && found.items[i].next_critical.gain_without >= leading_gain(report);
-        leader = i;
-    }
+    bool leads = found.count && !found.items[0].noise && gain_of(found.items) >= leading_gain(report);
+    json_t *together = gain_together(report, &found);
     findings_free(&found);
 
     json_t *efficiency = efficiency_of(report);
-    const char *verdict = leads ? text_at(json_array_get(findings, leader), "summary")
-                                : verdict_without_finding(report, efficiency, findings);
+    const char *verdict =
+        leads ? text_at(json_array_get(findings, 0), "summary") : verdict_without_finding(report, efficiency, findings);
     json_t *digest = json_pack(
         "{si ss ss ss sI sI sf sf sf sO* sO* so* ss sb so so so so so so}", "format", DIGEST_FORMAT, "report",
         report->file, "kind", report->waits.count || report->analysis ? "trace" : "profile", "command",
@@ -260,6 +289,7 @@ json_t *digest_make(struct report *report)
         "findings", findings, "waits", linked_waits(report), "user_patterns", user_patterns(report), "hottest",
         hottest_code(report), "resources", digest_resources(report), "caveats", digest_caveats(report));
     json_object_set_new(digest, "has_bottleneck", json_boolean(leads));
+    json_object_update_new(digest, json_pack("{so* so}", "together", together, "what_if", digest_what_if(report)));
     json_object_set_new(digest, "most_threads", json_integer(most_threads(report)));
     json_object_set_new(digest, "coverage",
                         coverage_describe(&report->coverage, report->seconds, report->ranks, report->threads));
@@ -267,7 +297,7 @@ json_t *digest_make(struct report *report)
         json_object_set(digest, "slurm", json_object_get(report->run, "slurm"));
     if (is_judged_by_window(report) && report->window_seconds < WHOLE_FROM * report->ranked_seconds)
         json_object_set_new(digest, "efficiency_seconds", json_real(report->window_seconds));
-    else if (json_object_get(report->analysis, "window") && !is_judged_by_window(report))
+    else if (!replay_of(report) && json_object_get(report->analysis, "window") && !is_judged_by_window(report))
         json_object_set_new(digest, "window_seconds", json_real(report->window_seconds));
     return digest;
 }

@@ -10,7 +10,8 @@ json_t *digest_make(struct report *report);
 
 /* Its parts that live in files of their own. Each returns a new value. */
 json_t *digest_resources(struct report *report); /* counters, I/O, memory */
-json_t *digest_caveats(struct report *report);   /* what limits trust */
+json_t *digest_what_if(struct report *report);
+json_t *digest_caveats(struct report *report); /* what limits trust */
 
 /* "rank 3 reaches MPI_Init ... late"; NULL unless that costs much of the run. */
 const char *say_late_start(const struct report *report);

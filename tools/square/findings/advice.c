@@ -1,13 +1,115 @@
 #include "tools/square/findings/advice.h"
 #include "cube_writer/tree.h"
+#include "tools/square/findings/callers.h"
+#include "tools/square/findings/rank_choice.h"
 
-#define SMALL_MESSAGE_BYTES 8192
-#define SMALL_WRITE_BYTES 65536
+#define FUTILE_SHARE 0.1 /* of a finding's gain */
 
-static double per_visit(struct report *report, const struct finding *finding, enum metric_id metric)
+const char *say_code(const struct report *report, uint32_t path)
+{
+    if (path == CUBE_NONE)
+        return "this code";
+    json_t *entry = report_describe_path(report, blamed_path(report, path));
+    const char *name = say_name(report_region(report, blamed_path(report, path))->name, 40);
+    const char *place = say_place(text_at(entry, "file"), (int)number_at(entry, "line"));
+    const char *text =
+        !*place || strstr(name, " @")
+            ? name
+            : say("%s (%s%s)", name, strcmp(text_at(entry, "line_of"), "caller") == 0 ? "caller at " : "", place);
+    json_decref(entry);
+    return text;
+}
+
+static const char *name_of(const struct report *report, uint32_t path)
+{
+    return say_name(report_region(report, blamed_path(report, path))->name, 32);
+}
+
+static enum region_kind kind_at(const struct report *report, uint32_t path)
+{
+    return path == CUBE_NONE ? REGION_USER_CODE : report_region(report, path)->properties.kind;
+}
+
+/* The ranks that have too much of a cause's function, and those that have room. */
+struct direction {
+    const char *from, *to;
+    bool is_their_own; /* the others never run it */
+};
+
+static struct direction direction_of(const struct report *report, const struct offered_remedy *remedy,
+                                     const cause_array *parts)
+{
+    unsigned criteria = criteria_for(report, remedy->kind, parts->items->path);
+    double *row = work_of(report, parts);
+    struct rank_choice busy = choose_ranks(report, row, criteria);
+    struct direction direction = {busy.name, say_underloaded(report, row, criteria), busy.size > 1 && busy.others <= 0};
+    rank_choice_free(&busy);
+    free(row);
+    return direction;
+}
+
+static const char *for_balance(struct report *report, const struct offered_remedy *remedy, const cause_array *causes)
+{
+    const char *code = say_code(report, remedy->path);
+    if (!causes->count)
+        return "giving all ranks the same amount of work";
+    caller_array callers = callers_of(report, causes);
+    struct direction first = direction_of(report, remedy, &callers.items[0].parts);
+    const char *text = first.is_their_own ? say("giving %s more ranks than %s", code, first.from)
+                                          : say("moving work in %s from %s to %s", code, first.from, first.to);
+    /* Those that were balanced together, but overload other ranks. */
+    for (size_t i = 1; json_object_get(remedy->stored, "gain_alone_seconds") && i < callers.count; i++) {
+        struct direction next = direction_of(report, remedy, &callers.items[i].parts);
+        if (strcmp(next.from, first.from) != 0) {
+            text = say("%s, and evening out %s as well", text, say_code(report, callers.items[i].path));
+            break;
+        }
+    }
+    callers_free(&callers);
+    if (cube_is_pause(report_region(report, causes->items->path)))
+        return say("measuring this stretch too: the recording of %s was paused while the others waited", first.from);
+    if (remedy->kind == FINDING_ONE_RANK)
+        return say("sharing the work of %s among all ranks, or doing it less often, or giving %s less of the rest",
+                   code, first.from);
+    if (remedy->kind == FINDING_IO_RANKS)
+        return say("letting every rank read or write its own part (MPI-IO, HDF5), or doing the I/O of %s while the "
+                   "others compute",
+                   first.from);
+    if (remedy->kind == FINDING_OUTSIDE)
+        return say("moving %s of %s between MPI_Init and MPI_Finalize, and sharing it among all ranks", code,
+                   first.from);
+    return text;
+}
+
+static const char *for_waiting_later(struct report *report, const struct finding *finding,
+                                     const struct offered_remedy *remedy)
+{
+    const char *call = say_code(report, remedy->path);
+    enum region_kind kind = kind_at(report, remedy->path);
+    if (kind == REGION_MPI_RECV || kind == REGION_MPI_PROBE)
+        return say("doing %s before %s, or MPI_Irecv and a later wait, if it does not need the message; if it does, "
+                   "sending smaller pieces, so that the next rank can start earlier",
+                   finding->causes.count && json_object_get(finding->stored, "turns")
+                       ? name_of(report, finding->causes.items->path)
+                       : "the work that follows",
+                   call);
+    if (kind == REGION_MPI_SEND)
+        return say("MPI_Isend in place of %s, waiting for it only before the buffer is used again", call);
+    if (kind == REGION_MPI_SENDRECV)
+        return say("MPI_Irecv and MPI_Isend in place of %s, with the wait after the work that follows, if that does "
+                   "not need the message",
+                   call);
+    if (kind == REGION_MPI_WAIT_ONE || kind == REGION_MPI_WAIT_MANY || region_is_poll(kind))
+        return say("moving %s behind the work that follows, if that does not need the data", call);
+    return say(
+        "the non-blocking form of %s, with the wait after the work that follows, if that does not need the result",
+        call);
+}
+
+static double per_visit(struct report *report, const cause_array *causes, enum metric_id metric)
 {
     double amount = 0, visits = 0;
-    ARRAY_EACH (cause, &finding->causes) {
+    ARRAY_EACH (cause, causes) {
         double here = report_totals(report, metric)[cause->path];
         amount += here;
         visits += here > 0 ? report_totals(report, METRIC_visits)[cause->path] : 0;
@@ -15,90 +117,191 @@ static double per_visit(struct report *report, const struct finding *finding, en
     return ratio(amount, visits);
 }
 
-static const char *against_messages(struct report *report)
+static const char *for_messages(struct report *report, const struct offered_remedy *remedy)
 {
-    double count = report_total(report, METRIC_comms_send),
-           size = ratio(report_total(report, METRIC_bytes_sent), count);
-    if (count > 0 && size < SMALL_MESSAGE_BYTES)
-        return say("packing small messages into fewer, larger ones: there are %s, of %s on average", say_count(count),
-                   say_bytes(size));
-    return say("sending less%s, or computing between MPI_Isend/MPI_Irecv and the wait; placing partners on one node",
-               count > 0 ? say(" (messages average %s)", say_bytes(size)) : "");
+    const char *call = say_code(report, remedy->path);
+    double count = report_total(report, METRIC_comms_send), bytes = report_total(report, METRIC_bytes_sent);
+    const char *size =
+        count > 0 ? say(": there are %s, of %s on average", say_counted(count, "message"), say_bytes(bytes / count))
+                  : "";
+    return remedy->remedy == REMEDY_COMBINE_CALLS
+               ? say("packing the messages of %s into fewer, larger ones%s", call, size)
+               : say("sending less through %s, or placing partners on one node%s", call, size);
 }
 
-static const char *against_io(struct report *report, const struct finding *finding)
+static const char *for_files(struct report *report, const struct finding *finding, const struct offered_remedy *remedy)
 {
-    if (finding->causes.items[0].metric == METRIC_mpi_mgmt_file)
-        return "opening, closing and syncing files less often: keep them open, or put several steps into one file";
-    double size =
-        per_visit(report, finding, METRIC_io_bytes_written) + per_visit(report, finding, METRIC_io_bytes_read);
-    if (size > 0 && size < SMALL_WRITE_BYTES)
-        return say("fewer, larger reads and writes: these move %s on average", say_bytes(size));
-    return finding->kind == FINDING_MPI_IO ? "collective calls on large pieces, or nonblocking I/O behind computation"
-                                           : "reading and writing less or less often, or on a faster file system";
+    enum region_kind kind = kind_at(report, remedy->path);
+    const char *call = say_code(report, remedy->path);
+    if (kind == REGION_MPI_FILE_JOINT_MANAGEMENT || kind == REGION_MPI_FILE_LOCAL_MANAGEMENT)
+        return say("calling %s less often: keep files open, or put several steps into one file", call);
+    double size = per_visit(report, &finding->causes, METRIC_io_bytes_written) +
+                  per_visit(report, &finding->causes, METRIC_io_bytes_read);
+    if (remedy->remedy == REMEDY_COMBINE_CALLS)
+        return say("fewer, larger reads and writes than those of %s%s", call,
+                   size > 0 ? say(": these move %s on average", say_bytes(size)) : "");
+    return say("moving less data through %s, or less often, or %s", call,
+               remedy->kind == FINDING_MPI_IO ? "non-blocking I/O behind computation" : "a faster file system");
 }
 
-const char *advice_for(struct report *report, const struct finding *finding, const char *busy, const char *waiting)
+static const char *for_costs(struct report *report, const struct finding *finding, const struct offered_remedy *remedy)
 {
-    enum metric_id wait = finding->symptoms.count ? finding->symptoms.items[0].metric : METRIC_none;
-    bool by_message = wait == METRIC_mpi_latesender || wait == METRIC_mpi_latereceiver || wait == METRIC_mpi_polling;
-    if (finding->causes.count && cube_is_pause(report_region(report, finding->causes.items[0].path)))
-        return say("measuring this stretch too: the recording of %s was paused while the others waited", busy);
-    switch (finding->kind) {
-    case FINDING_RANKS:
-        return say("moving work from %s to %s%s", busy, waiting,
-                   by_message                        ? "; nonblocking calls would only move the wait"
-                   : wait == METRIC_mpi_barrier_wait ? "; removing the barrier would only move the wait"
-                                                     : "");
-    case FINDING_ONE_RANK:
-        return say("sharing this work among all ranks, or doing it less often, or giving %s less of the rest", busy);
-    case FINDING_IO_RANKS:
-        return say("letting every rank read or write its own part (MPI-IO, HDF5), or doing the I/O of %s while the "
-                   "others compute",
-                   busy);
-    case FINDING_OUTSIDE:
-        return say("moving this work of %s between MPI_Init and MPI_Finalize, and sharing it among all ranks", busy);
-    case FINDING_ONE_THREAD:
-        return "sharing this work among the threads, as a loop or as tasks; or nowait, if the others do not need its "
-               "result at once";
-    case FINDING_OUT_OF_STEP:
-        if (by_message)
-            return "sending before computing, or in smaller pieces, so that partners can start earlier; if instead "
-                   "the load moves between ranks, rebalancing more often";
-        if (metric_model(wait) == MODEL_PTHREAD)
-            return "letting the threads work at the same time: hand over smaller pieces, or wait for them later";
-        return metric_model(wait) == MODEL_OPENMP
-                   ? "schedule(dynamic) or nowait: another thread is the slowest each time"
-                   : "evening out each step, or synchronising less often: another rank is the slowest each time";
-    case FINDING_THREADS:
-        return finding->scope == CUBE_NONE
-                   ? "dividing the work evenly among the threads, or a shared queue of small pieces"
-                   : "dividing the work evenly among all threads: for a loop, schedule(dynamic) or schedule(guided)";
-    case FINDING_LOCK:
-        return "moving work out of the locked section, a reduction or private copies, or one lock per piece of data";
-    case FINDING_SERIAL:
-        return report_has(report, METRIC_mpi)
-                   ? "running this code in a parallel region, or more ranks with fewer threads each"
-                   : "running this code in a parallel region";
+    const char *call = say_code(report, remedy->path);
+    bool combines = remedy->remedy == REMEDY_COMBINE_CALLS;
+    switch (remedy->kind) {
     case FINDING_MESSAGES:
-        return against_messages(report);
+        return for_messages(report, remedy);
     case FINDING_COLLECTIVES:
-        return finding->causes.items[0].metric == METRIC_mpi_sync_collective
-                   ? "removing barriers that the program does not need"
-                   : "combining several operations into one, calling them less often, or their nonblocking forms "
-                     "behind computation";
+        if (remedy->path != CUBE_NONE &&
+            report_region(report, remedy->path)->properties.role == OTF2_REGION_ROLE_BARRIER)
+            return say("calling %s less often, or not at all if nothing relies on it", call);
+        return combines ? say("combining several calls of %s into one, or making it less often", call)
+                        : say("moving less data through %s, or its non-blocking form behind computation", call);
     case FINDING_ONE_SIDED:
-        return "more transfers per epoch, and larger ones";
+        return combines ? say("fewer calls of %s: more transfers per epoch, and larger ones", call)
+                        : say("moving less data through %s", call);
     case FINDING_MPI_SETUP:
-        return "making each communicator or window once, and keeping it";
-    case FINDING_MPI_IO:
-    case FINDING_IO:
-        return against_io(report, finding);
-    case FINDING_OPENMP:
-        return "joining small parallel regions into larger ones, nowait where a loop needs no barrier, and binding "
-               "threads to cores";
+        return say("calling %s less often: make each communicator or window once, and keep it", call);
     default:
-        return "looking at the worst instance on the page: the partner was late, but not through extra work that the "
-               "trace shows";
+        return for_files(report, finding, remedy);
     }
+}
+
+static const char *for_lock(const struct report *report, const struct finding *finding,
+                            const struct offered_remedy *remedy)
+{
+    const char *work = finding->causes.count ? say_code(report, finding->causes.items->path) : "work";
+    const char *lock = say_code(report, remedy->path);
+    enum region_kind kind = kind_at(report, remedy->path);
+    if (kind == REGION_OMP_ORDERED)
+        return say("moving %s out of what %s keeps in order, if the iterations do not need each other's results", work,
+                   lock);
+    if (region_is_mpi(kind))
+        return say("holding the window lock of %s for less time, or shared locks, or atomic operations", lock);
+    return say("moving %s out of the section that %s locks: a reduction or private copies, or one lock for each "
+               "piece of data",
+               work, lock);
+}
+
+static const char *for_threads(const struct report *report, const struct offered_remedy *remedy)
+{
+    const char *code = say_code(report, remedy->path);
+    if (remedy->kind == FINDING_ONE_THREAD)
+        return say("sharing the work that one thread does in %s among all, as a loop or as tasks", code);
+    if (remedy->path == CUBE_NONE || !report->in_parallel[remedy->path])
+        return say("dividing the work of %s evenly among the threads, or a shared queue of small pieces", code);
+    return say("dividing the work of %s evenly among the threads: for a loop, schedule(dynamic) or schedule(guided)",
+               code);
+}
+
+const char *advice_for(struct report *report, const struct finding *finding, const struct offered_remedy *remedy)
+{
+    const char *code = say_code(report, remedy->path);
+    switch (remedy->remedy) {
+    case REMEDY_BALANCE: {
+        cause_array own = causes_read(report, remedy->stored);
+        const char *text = for_balance(report, remedy, own.count ? &own : &finding->causes);
+        array_free(&own);
+        return text;
+    }
+    case REMEDY_BALANCE_EACH_STEP:
+        return say("rebalancing %s as the run goes: its load moves, so no fixed division fits all steps", code);
+    case REMEDY_REMOVE_BARRIER:
+        return kind_at(report, remedy->path) == REGION_OMP_IMPLICIT_BARRIER
+                   ? say("nowait, or removing the barrier, at %s, if no thread needs the others' results at once", code)
+                   : say("removing %s, if nothing relies on it", code);
+    case REMEDY_WAIT_LATER:
+        return for_waiting_later(report, finding, remedy);
+    case REMEDY_RECEIVE_ANY_ORDER:
+        return say("%s %s, if the messages may be handled in any order",
+                   kind_at(report, remedy->path) == REGION_MPI_WAIT_ONE ? "MPI_Waitany in place of"
+                                                                        : "MPI_ANY_SOURCE in",
+                   code);
+    case REMEDY_MAKE_PROGRESS:
+        return say("completing the transfer before %s, or calling MPI_Test during it, or the MPI library's "
+                   "asynchronous progress",
+                   code);
+    case REMEDY_SMALLER_TASKS:
+        return say("splitting the tasks that run %s into more and smaller ones%s", code,
+                   flag_at(json_object_get(remedy->stored, "pieces"), "dependences")
+                       ? ", with fewer dependences between them"
+                       : "");
+    case REMEDY_LONGEST_TASK_FIRST:
+        return say("starting the longest of the tasks that run %s first, if their order is free", code);
+    case REMEDY_RELIEVE_MASTER:
+        return remedy->kind == FINDING_MASTER
+                   ? say("moving %s from the master to the workers, or handing out larger pieces", code)
+                   : say("moving %s into the tasks, or creating them on several threads", code);
+    case REMEDY_USE_THREADS:
+        return say("running %s in a parallel region%s", code,
+                   report_has(report, METRIC_mpi) ? ", or more ranks with fewer threads each" : "");
+    case REMEDY_BALANCE_THREADS:
+        return for_threads(report, remedy);
+    case REMEDY_OVERLAP_WITH_THREADS:
+        return say("calling %s on one thread of the next parallel region while the others work, with "
+                   "schedule(dynamic), if that work does not need the data",
+                   code);
+    case REMEDY_LOCK_LESS:
+        return for_lock(report, finding, remedy);
+    case REMEDY_COARSER_PARALLELISM:
+        return say("fewer, larger constructs than %s: join small parallel regions, use nowait where a loop needs no "
+                   "barrier, and bind threads to cores",
+                   code);
+    default:
+        return for_costs(report, finding, remedy);
+    }
+}
+
+static const char *say_turns(const json_t *turns)
+{
+    const json_t *first = json_object_get(turns, "first");
+    size_t count = (size_t)number_at(turns, "count"), shown = count > json_array_size(first) ? 3 : count;
+    const char *text = "";
+    for (size_t i = 0; i < shown; i++)
+        text = say("%s%s%.0f", text, i ? " > " : "", json_number_value(json_array_get(first, i)));
+    return say("Ranks %s%s take turns", text, shown < count ? say(" > ... > %.0f", number_at(turns, "last")) : "");
+}
+
+const char *story_of(const struct report *report, const struct finding *finding)
+{
+    const struct offered_remedy *remedy = finding->remedies.items;
+    const json_t *pieces = json_object_get(remedy->stored, "pieces"),
+                 *turns = json_object_get(finding->stored, "turns");
+    if (remedy->remedy == REMEDY_RELIEVE_MASTER)
+        return say("%s cannot hand out work as fast as %s do it",
+                   remedy->kind == FINDING_MASTER ? say("Rank %.0f", number_at(pieces, "rank")) : "One thread",
+                   remedy->kind == FINDING_MASTER ? say("its %s", say_counted(number_at(pieces, "workers"), "worker"))
+                                                  : "the others");
+    if (pieces)
+        return say("There %s %s for %s%s; the longest takes %s", number_at(pieces, "count") == 1 ? "is" : "are",
+                   say_counted(number_at(pieces, "count"), "task"),
+                   say_counted(number_at(pieces, "workers"), remedy->kind == FINDING_RANKS ? "worker" : "thread"),
+                   flag_at(pieces, "dependences") ? ", with dependences" : "",
+                   say_seconds(number_at(pieces, "longest_seconds")));
+    if (turns)
+        return say_turns(turns);
+    if (remedy->remedy == REMEDY_RECEIVE_ANY_ORDER)
+        return "Messages are received in another order than they come";
+    if (remedy->remedy == REMEDY_MAKE_PROGRESS && finding->causes.count)
+        return say("Data does not move while the partner is in %s", name_of(report, finding->causes.items->path));
+    if (remedy->remedy == REMEDY_REMOVE_BARRIER)
+        return "Those who wait at a barrier are the late ones after it";
+    if (finding->kind == FINDING_OUT_OF_STEP && remedy->remedy != REMEDY_WAIT_LATER)
+        return say("Another %s is the slowest each time", remedy->remedy == REMEDY_BALANCE_THREADS ? "thread" : "rank");
+    return NULL;
+}
+
+const char *say_futile(const struct report *report, const struct finding *finding)
+{
+    size_t i;
+    const json_t *entry;
+    json_array_foreach (json_object_get(replay_of(report), "tried"), i, entry) {
+        struct offered_remedy tried;
+        if (remedy_read(report, entry, &tried) && finding->symptoms.count &&
+            tried.path == finding->symptoms.items->path && tried.gain < FUTILE_SHARE * gain_of(finding) &&
+            !finding_kinds[finding->kind].is_cost)
+            return tried.remedy == REMEDY_REMOVE_BARRIER ? "removing the barrier would only move the wait"
+                                                         : "waiting later would only move the wait";
+    }
+    return NULL;
 }

@@ -7,17 +7,22 @@ static int by_gain(const void *left, const void *right)
     return a->gain != b->gain ? (a->gain < b->gain) - (a->gain > b->gain) : (a->path > b->path) - (a->path < b->path);
 }
 
-caller_array callers_of(const struct report *report, const struct finding *finding)
+uint32_t blamed_path(const struct report *report, uint32_t path)
+{
+    const struct cube_path *paths = report->cube->paths;
+    uint32_t caller = path;
+    while (paths[caller].links.parent != CUBE_NONE &&
+           report_region(report, caller)->properties.origin == ORIGIN_SYSTEM_LIBRARY)
+        caller = paths[caller].links.parent;
+    return paths[caller].links.parent == CUBE_NONE ? path : caller; /* a root says no more */
+}
+
+caller_array callers_of(const struct report *report, const cause_array *causes)
 {
     caller_array callers = {0};
     struct map numbers = {0};
-    ARRAY_EACH (cause, &finding->causes) {
-        uint32_t path = cause->path;
-        while (report->cube->paths[path].links.parent != CUBE_NONE &&
-               report_region(report, path)->properties.origin == ORIGIN_SYSTEM_LIBRARY)
-            path = report->cube->paths[path].links.parent;
-        if (report->cube->paths[path].links.parent == CUBE_NONE) /* no caller says more */
-            path = cause->path;
+    ARRAY_EACH (cause, causes) {
+        uint32_t path = blamed_path(report, cause->path);
         uint64_t *number = map_at(&numbers, path);
         *number = *number ? *number : callers.count + 1;
         array_extend(&callers, *number);

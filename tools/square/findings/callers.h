@@ -1,4 +1,4 @@
-/* callers.h - a finding's causes as the user can change them. Sampling also sees the insides of the C library and the
+/* callers.h - causes as the user can change them. Sampling also sees the insides of the C library and the
  * languages' runtimes; their time is laid on the nearest caller outside them. */
 #ifndef SQUARE_FINDINGS_CALLERS_H
 #define SQUARE_FINDINGS_CALLERS_H
@@ -7,11 +7,13 @@
 struct blamed_caller {
     uint32_t path;
     double gain;
-    candidate_array parts;
+    cause_array parts;
 };
 typedef ARRAY(struct blamed_caller) caller_array;
 
+uint32_t blamed_path(const struct report *report, uint32_t path);
+
 /* The largest gain first. */
-caller_array callers_of(const struct report *report, const struct finding *finding);
+caller_array callers_of(const struct report *report, const cause_array *causes);
 void callers_free(caller_array *callers);
 #endif

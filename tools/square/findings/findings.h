@@ -1,8 +1,16 @@
-/* findings.h - joins the candidates that one fix would cure, adds the waiting that they cause, and ranks them by gain.
- * Candidates of one kind join if they overload the same ranks, which their correlation over the ranks tells. */
+/* findings.h - a report's findings, with the waiting that they cause. scout has concluded them by replay; only a report
+ * without those gets an estimate. */
 #ifndef SQUARE_FINDINGS_FINDINGS_H
 #define SQUARE_FINDINGS_FINDINGS_H
-#include "tools/square/findings/candidates.h"
+#include "cube_writer/findings.h"
+#include "tools/square/findings/wait_sites.h"
+
+struct cause {
+    uint32_t path;
+    enum metric_id metric; /* the one that holds its time */
+    double gain;           /* its share of the finding's */
+};
+typedef ARRAY(struct cause) cause_array;
 
 struct symptom {
     enum metric_id metric;
@@ -12,28 +20,54 @@ struct symptom {
     const json_t *wait; /* its entry in analysis.json, or NULL */
 };
 
-/* The thread that would be critical next: its other work is nearly as long, and so holds a gain down. */
-struct next_critical {
-    uint32_t location;
-    double gain_without; /* 0 if there is no such thread */
+struct offered_remedy {
+    enum remedy remedy;
+    enum finding_kind kind; /* of the loss as it sees it */
+    uint32_t path;          /* the place to change, or CUBE_NONE */
+    double gain;
+    bool is_bound;
+    const json_t *stored; /* its entry in analysis.json, or NULL */
 };
 
 struct finding {
     enum finding_kind kind;
-    candidate_array causes;         /* the largest gain first */
-    ARRAY(struct symptom) symptoms; /* the longest first */
-    double gain;
-    struct next_critical next_critical;
-    double *work;   /* by location, on all its call paths */
-    uint32_t scope; /* the parallel region, for an imbalance among threads */
-    bool noise;     /* other work on the machine may account for it */
+    cause_array causes;                    /* the largest gain first */
+    ARRAY(struct symptom) symptoms;        /* the longest first */
+    ARRAY(struct offered_remedy) remedies; /* at least one; the first gives the finding its gain */
+    const json_t *stored;                  /* its entry in analysis.json, or NULL */
+    bool noise;                            /* other work on the machine may account for it */
 };
 typedef ARRAY(struct finding) finding_array;
 
-/* The largest gain first, but noise last. */
+static inline double gain_of(const struct finding *finding)
+{
+    return finding->remedies.items[0].gain;
+}
+
+/* Among the selected call paths. The largest gain first, but noise last. */
 finding_array findings_find(struct report *report);
 void findings_free(finding_array *findings);
 
+/* What scout has concluded, or NULL. */
+static inline const json_t *replay_of(const struct report *report)
+{
+    return json_object_get(report->analysis, "replay");
+}
+
+/* The two sources of findings (stored.c, estimate.c). They have no symptoms yet. */
+finding_array findings_read(struct report *report);
+finding_array findings_estimate(struct report *report);
+
+/* False if the entry of analysis.json is no remedy that this release knows. */
+bool remedy_read(const struct report *report, const json_t *stored, struct offered_remedy *remedy);
+cause_array causes_read(const struct report *report, const json_t *stored);
+
+void findings_add_symptoms(struct report *report, finding_array *findings); /* symptoms.c */
+
+/* A gain below this is not worth a reader's attention. */
+double least_gain(const struct report *report);
+/* One below this is too small to lead the listing. */
+double leading_gain(const struct report *report);
 /* The longest time that a rank was runnable but had no core. */
 double seconds_without_core(const struct report *report);
 

@@ -50,10 +50,8 @@ wait_site_array wait_sites_find(struct report *report)
         map_free(&indices);
     }
     const double *unattributed = report_totals(report, METRIC_delay_unattributed);
-    ARRAY_EACH (site, &sites) {
-        site->unexplained = site->unlinked * fmin(1, ratio(unattributed[site->path], without_link[site->path]));
-        site->unlinked -= site->unexplained;
-    }
+    ARRAY_EACH (site, &sites)
+        site->unlinked *= 1 - fmin(1, ratio(unattributed[site->path], without_link[site->path]));
     free(without_link);
     return sites;
 }

@@ -10,8 +10,8 @@ struct wait_site {
     enum metric_id metric;
     uint32_t path;
     double seconds;
-    double unexplained, unlinked; /* the parts with no cause, and with causes that no link names */
-    const json_t *entry;          /* in analysis.json, or NULL */
+    double unlinked;     /* the part with causes that no link names */
+    const json_t *entry; /* in analysis.json, or NULL */
 };
 typedef ARRAY(struct wait_site) wait_site_array;
 

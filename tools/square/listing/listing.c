@@ -2,6 +2,7 @@
 #include "common/memory.h"
 #include "cube_writer/metrics.h"
 
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@
 
 /* How many of each kind of entry are shown. */
 struct extent {
-    size_t groups, verdicts, full, brief, causes, symptoms, hottest, waits, patterns, resources, caveats;
+    size_t groups, verdicts, full, brief, causes, symptoms, remedies, hottest, waits, patterns, resources, caveats;
 };
 
 static const char *label(const char *text)
@@ -176,6 +177,8 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
         return;
     }
     screen_ends(screen, STRONG, title, STRONG, say_gain(digest, finding));
+    if (*text_at(finding, "story") && strcmp(text_at(finding, "summary"), text_at(digest, "verdict")) != 0)
+        screen_text(screen, label("What"), PLAIN, text_at(finding, "story"));
     print_causes(screen, finding, extent->causes);
     size_t i;
     double longest = number_at(json_array_get(symptoms, 0), "seconds"), shown = 0;
@@ -203,6 +206,10 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
     if (*text_at(finding, "limit"))
         screen_text(screen, label("Limit"), PLAIN, text_at(finding, "limit"));
     screen_text(screen, label("Try"), PLAIN, text_at(finding, "advice"));
+    const json_t *remedy;
+    json_array_foreach (json_object_get(finding, "remedies"), i, remedy)
+        if (i && i < extent->remedies)
+            screen_text(screen, label("Or"), PLAIN, say("%s: %s", text_at(remedy, "text"), say_gain(digest, remedy)));
 }
 
 static void print_findings(struct screen *screen, const json_t *digest, const struct extent *extent)
@@ -215,27 +222,38 @@ static void print_findings(struct screen *screen, const json_t *digest, const st
     }
     if (extent->brief)
         print_rest(screen, i, count, "finding");
+    if (extent->brief && count > 1 && json_object_get(digest, "together"))
+        screen_ends(screen, STRONG, say("All %zu together", count), STRONG,
+                    say_gain(digest, json_object_get(digest, "together")));
 }
 
 static void print_hottest(struct screen *screen, const json_t *digest, size_t limit)
 {
     size_t i;
     const json_t *entry;
+    bool has_gains = json_object_get(json_array_get(json_object_get(digest, "hottest"), 0), "gain_seconds");
     json_array_foreach (json_object_get(digest, "hottest"), i, entry) {
         if (i >= limit)
             break;
         if (i == 0) {
             screen_blank(screen);
-            screen_ends(screen, STRONG, "Hottest code", FAINT, "own time per thread, share of all computation");
+            screen_ends(
+                screen, STRONG, "Hottest code", FAINT,
+                say("own time per thread, share of all computation%s", has_gains ? ", gain if twice as fast" : ""));
         }
         const char *place = place_of(entry, text_at(entry, "name"));
         double per_cycle = number_at(entry, "instructions_per_cycle");
-        const char *name = say_name(text_at(entry, "name"), (per_cycle > 0 ? 66 : 76) - text_width(place));
+        const char *name =
+            say_name(text_at(entry, "name"), (per_cycle > 0 ? 66 : 76) - (has_gains ? 10 : 0) - text_width(place));
         screen_ends(screen, PLAIN, say("   %s  %s", name, place), PLAIN,
-                    say("%s%9s %7s", per_cycle > 0 ? say("IPC %.2f ", per_cycle) : "",
+                    say("%s%9s %7s%s", per_cycle > 0 ? say("IPC %.2f ", per_cycle) : "",
                         say_seconds(ratio(number_at(entry, "seconds"),
                                           number_at(json_object_get(digest, "coverage"), "threads"))),
-                        say_percent(number_at(entry, "share"))));
+                        say_percent(number_at(entry, "share")),
+                        !has_gains ? ""
+                                   : say(" %9s", json_object_get(entry, "gain_seconds")
+                                                     ? say_seconds(number_at(entry, "gain_seconds"))
+                                                     : "")));
     }
 }
 
@@ -303,19 +321,48 @@ static void print_notes(struct screen *screen, const json_t *digest, const struc
         print_rest(screen, extent->caveats, json_array_size(caveats), "caveat");
 }
 
+static void print_answers(struct screen *screen, const json_t *digest)
+{
+    size_t i;
+    const json_t *answer;
+    json_array_foreach (json_object_get(digest, "what_if"), i, answer) {
+        double gain = number_at(answer, "gain_seconds");
+        screen_blank(screen);
+        screen_text(screen, "", STRONG, say("What if %s", text_at(answer, "changes")));
+        screen_text(screen, label("Run"), PLAIN,
+                    say("%s: a %s of %s (%s)", say_seconds(number_at(answer, "seconds")), gain < 0 ? "loss" : "gain",
+                        say_seconds(fabs(gain)), say_percent(ratio(fabs(gain), number_at(digest, "seconds")))));
+        screen_text(screen, label("Then"), PLAIN, text_at(json_object_get(answer, "bottleneck"), "text"));
+    }
+}
+
+static void print_head(struct screen *screen, const json_t *digest)
+{
+    print_title(screen, digest);
+    const char *covered = text_at(json_object_get(digest, "coverage"), "text");
+    if (*covered)
+        screen_text(screen, "", BAD, covered);
+}
+
+void listing_print_answers(FILE *stream, const json_t *digest)
+{
+    struct screen screen = screen_on(stream);
+    print_head(&screen, digest);
+    print_standing(&screen, digest, &(struct extent){.groups = 6, .verdicts = 4});
+    print_answers(&screen, digest);
+}
+
 static size_t render(struct screen screen, const json_t *digest, const struct extent *extent, const char *footer)
 {
     bool balanced = !flag_at(digest, "has_bottleneck");
-    print_title(&screen, digest);
-    const char *covered = text_at(json_object_get(digest, "coverage"), "text");
-    if (*covered)
-        screen_text(&screen, "", BAD, covered);
+    print_head(&screen, digest);
     print_standing(&screen, digest, extent);
     print_efficiency(&screen, digest);
     screen_text(&screen, "", STRONG, text_at(digest, "verdict"));
     if (balanced)
         print_hottest(&screen, digest, extent->hottest);
     print_findings(&screen, digest, extent);
+    print_answers(&screen, digest);
     print_waits(&screen, digest, extent->waits);
     print_patterns(&screen, digest, extent->patterns);
     if (!balanced)
@@ -332,15 +379,16 @@ static void fit_screen(const json_t *digest, struct extent *extent, const char *
     const struct {
         size_t *count, floor;
     } steps[] = {
-        {&extent->full, 3},      {&extent->hottest, flag_at(digest, "has_bottleneck") ? 0 : 5},
-        {&extent->symptoms, 1},  {&extent->causes, 2},
-        {&extent->full, 2},      {&extent->brief, 3},
-        {&extent->full, 1},      {&extent->groups, 6},
-        {&extent->patterns, 1},  {&extent->caveats, 5},
-        {&extent->causes, 1},    {&extent->hottest, 0},
-        {&extent->full, 0},      {&extent->brief, 1},
-        {&extent->resources, 0}, {&extent->caveats, 1},
-        {&extent->verdicts, 1},  {&extent->groups, 1},
+        {&extent->full, 3},     {&extent->hottest, flag_at(digest, "has_bottleneck") ? 3 : 5},
+        {&extent->symptoms, 1}, {&extent->causes, 2},
+        {&extent->full, 2},     {&extent->brief, 3},
+        {&extent->full, 1},     {&extent->groups, 6},
+        {&extent->patterns, 1}, {&extent->caveats, 5},
+        {&extent->causes, 1},   {&extent->remedies, 1},
+        {&extent->hottest, 0},  {&extent->full, 0},
+        {&extent->brief, 1},    {&extent->resources, 0},
+        {&extent->caveats, 1},  {&extent->verdicts, 1},
+        {&extent->groups, 1},
     };
     for (size_t i = 0; i < LENGTH(steps); i++)
         while (*steps[i].count > steps[i].floor && render((struct screen){0}, digest, extent, footer) > SCREEN_LINES)
@@ -356,6 +404,7 @@ void listing_print(FILE *stream, const json_t *digest, enum listing_length lengt
                             .brief = 5,
                             .causes = 3,
                             .symptoms = 2,
+                            .remedies = 3,
                             .hottest = balanced ? 8 : 3,
                             .patterns = 4,
                             .resources = 4,
@@ -368,6 +417,7 @@ void listing_print(FILE *stream, const json_t *digest, enum listing_length lengt
                                  .full = !balanced,
                                  .causes = 2,
                                  .symptoms = 1,
+                                 .remedies = 3,
                                  .hottest = balanced ? 3 : 0,
                                  .caveats = 4};
     if (findings)

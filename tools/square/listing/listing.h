@@ -14,4 +14,7 @@ void listing_print(FILE *stream, const json_t *digest, enum listing_length lengt
 
 /* "2 ranks x 4 threads" */
 const char *say_size(const json_t *digest);
+
+/* Only the answers to --what-if. */
+void listing_print_answers(FILE *stream, const json_t *digest);
 #endif

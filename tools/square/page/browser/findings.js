@@ -92,18 +92,22 @@ function leading(entries, total, size, draw) {
   ];
 }
 
+function gainText(digest, {gain_seconds: gain, gain_is_bound: isBound}) {
+  return `gain ${isBound ? "up to" : "about"} ${seconds(gain)} (${percent(gain / digest.seconds)})`;
+}
+
 function findingCard(digest, finding, index) {
   const {causes, symptoms, waiting} = finding;
   const row = (label, content) => [element("dt", {}, label), element("dd", {}, content)];
   const timeline = symptoms.length > 0 && timelineOf(symptoms[0]);
-  const gain = `gain ${finding.gain_is_bound ? "up to" : "about"} ${seconds(finding.gain_seconds)} (${percent(finding.gain_seconds / digest.seconds)})`;
   return fill(
     card(
       `${index + 1}. ${finding.title}${finding.noise ? " (may be noise)" : ""}`,
-      element("span", {class: "good"}, gain),
+      element("span", {class: "good"}, gainText(digest, finding)),
       element(
         "dl",
         {},
+        finding.story && row("What", finding.story),
         causes.length > 0 &&
           row(
             "Cause",
@@ -146,6 +150,7 @@ function findingCard(digest, finding, index) {
           row("In all", `${waiting.text}, in ${counted(waiting.places, "call path")}`),
         finding.limit && row("Limit", finding.limit),
         row("Try", finding.advice),
+        finding.remedies.slice(1).map((remedy) => row("Or", `${remedy.text}: ${gainText(digest, remedy)}`)),
         timeline && row("Worst", timeline),
       ),
     ),
@@ -156,19 +161,25 @@ function findingCard(digest, finding, index) {
 
 function hottestCard({hottest, coverage: {threads}}) {
   const counters = hottest.some((entry) => entry.instructions_per_cycle);
+  const gains = hottest.some((entry) => "gain_seconds" in entry);
   return (
     hottest.length > 0 &&
     card(
       "Hottest code",
       faint("own time, without callees"),
       table(
-        ["Region", "Per thread#", "Share#", "Visits#", ...(counters ? ["Instructions per cycle#"] : [])],
+        [
+          ...["Region", "Per thread#", "Share#", "Visits#"],
+          ...(counters ? ["Instructions per cycle#"] : []),
+          ...(gains ? ["Gain if twice as fast#"] : []),
+        ],
         hottest.map((entry) => [
           [element("code", {}, entry.name), " ", !entry.name.includes(" @") && faint(place(entry.file, entry.line))],
           seconds(entry.seconds / threads),
           percent(entry.share),
           "visits" in entry ? amount(entry.visits) : "sampled",
           ...(counters ? [(entry.instructions_per_cycle || 0).toFixed(2)] : []),
+          ...(gains ? ["gain_seconds" in entry ? seconds(entry.gain_seconds) : ""] : []),
         ]),
       ),
     )
@@ -266,6 +277,8 @@ function trustCard({caveats}) {
 
 function showFindings(digest) {
   const findings = digest.findings.map((finding, index) => findingCard(digest, finding, index));
+  if (digest.together && findings.length > 1)
+    findings.push(card(`All ${findings.length} together`, element("span", {class: "good"}, gainText(digest, digest.together))));
   const patterns = digest.user_patterns.map((pattern) =>
     card(
       pattern.title,

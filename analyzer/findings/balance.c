@@ -1,0 +1,206 @@
+/* Proposes to even out work among the ranks.
+ *
+ * One decomposition overloads the same ranks in many functions, so call paths are grouped by how their work correlates
+ * over the ranks. Imbalances that hide each other gain only together, and balancing one alone can make a run slower.
+ * So the groups are tried alone and together, as proposals of one family, of which one finding at most comes. */
+#include "analyzer/findings/steps.h"
+
+#include <math.h>
+
+#define SAME_SHAPE 0.7   /* the correlation from which two call paths overload the same ranks */
+#define LEAST_SHARE 0.01 /* of the largest excess */
+#define ALONE_SHARE 0.98
+
+enum { MOST_SHAPES = 3 };
+
+enum work_class { NOT_MOVABLE, COMPUTATION, FILE_IO, OUTSIDE_MPI };
+
+/* By call path, over the ranks. */
+struct spreads {
+    uint64_t *sum, *most;
+    double *squares;
+    float **loads; /* by process of this rank, then its own call path */
+};
+
+static enum work_class class_of(const struct ana_plan *plan, uint32_t path)
+{
+    const struct ana_survey *survey = plan->survey;
+    const struct ana_path_sums *sums = &survey->sums[path];
+    bool is_outside = sums->outside > sums->own / 2;
+    /* What a root holds outside MPI is the loading of the program. */
+    if (!ana_is_work(survey, path) || plan->is_handed_out[path] ||
+        (is_outside && survey->trace->tree.paths.items[path].parent == PEARL_NO_PATH))
+        return NOT_MOVABLE;
+    return is_outside ? OUTSIDE_MPI : ana_is_io(survey, path) ? FILE_IO : COMPUTATION;
+}
+
+static struct spreads measure_spreads(const struct ana_survey *survey)
+{
+    const struct pearl_trace *trace = survey->trace;
+    size_t count = survey->path_count;
+    struct spreads spreads = {xcalloc(count, sizeof(uint64_t)), xcalloc(count, sizeof(uint64_t)),
+                              xcalloc(count, sizeof(double)), xcalloc(trace->processes.count, sizeof(float *))};
+    ARRAY_EACH (process, &trace->processes) {
+        float *loads = spreads.loads[process - trace->processes.items] = ana_thread_shares(survey, process);
+        for (uint32_t path = 0; path < process->tree.paths.count; path++) {
+            uint64_t ticks = 0;
+            for (uint32_t thread = 0; thread < process->location_count && ana_is_surveyed(survey, process); thread++)
+                ticks += ana_ticks_in(survey, process->first_location + thread, path);
+            loads[path] *= (float)ticks;
+            uint32_t global = process->global_path[path];
+            spreads.sum[global] += (uint64_t)loads[path];
+            spreads.most[global] = max_u64(spreads.most[global], (uint64_t)loads[path]);
+            spreads.squares[global] += (double)loads[path] * loads[path];
+        }
+    }
+    communicator_reduce_u64(trace->world, REDUCE_SUM, spreads.sum, count);
+    communicator_reduce_u64(trace->world, REDUCE_MAX, spreads.most, count);
+    communicator_reduce_double(trace->world, REDUCE_SUM, spreads.squares, count);
+    return spreads;
+}
+
+static void free_spreads(const struct ana_survey *survey, struct spreads *spreads)
+{
+    for (size_t i = 0; i < survey->trace->processes.count; i++)
+        free(spreads->loads[i]);
+    free(spreads->loads);
+    free(spreads->sum);
+    free(spreads->most);
+    free(spreads->squares);
+}
+
+static uint64_t excess_of(const struct ana_survey *survey, const struct spreads *spreads, uint32_t path)
+{
+    return excess_u64(spreads->most[path], spreads->sum[path] / survey->ranks);
+}
+
+/* Of each call path with the leader. The caller frees the result. */
+static double *correlate(const struct ana_survey *survey, const struct spreads *spreads, uint32_t leader)
+{
+    const struct pearl_trace *trace = survey->trace;
+    double *products = xcalloc(survey->path_count, sizeof *products), ranks = (double)survey->ranks;
+    ARRAY_EACH (process, &trace->processes) {
+        const float *loads = spreads->loads[process - trace->processes.items];
+        double leading = 0;
+        for (uint32_t path = 0; path < process->tree.paths.count; path++)
+            leading = process->global_path[path] == leader ? loads[path] : leading;
+        for (uint32_t path = 0; path < process->tree.paths.count; path++)
+            products[process->global_path[path]] += leading * loads[path];
+    }
+    communicator_reduce_double(trace->world, REDUCE_SUM, products, survey->path_count);
+    double a = (double)spreads->sum[leader];
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        double b = (double)spreads->sum[path];
+        double variances = (spreads->squares[leader] - a * a / ranks) * (spreads->squares[path] - b * b / ranks);
+        products[path] = path == leader ? 1 : variances > 0 ? (products[path] - a * b / ranks) / sqrt(variances) : 0;
+    }
+    return products;
+}
+
+/* Gives the change the call paths of a class that are still open and, with `by_shape`, like the most uneven of them.
+ * Returns their excess. */
+static uint64_t take_group(const struct ana_plan *plan, const struct spreads *spreads, uint8_t *open,
+                           enum work_class class, bool by_shape, struct pearl_change *change)
+{
+    const struct ana_survey *survey = plan->survey;
+    uint32_t leader = PEARL_NONE;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        if (open[path] == class &&
+            (leader == PEARL_NONE || excess_of(survey, spreads, path) > excess_of(survey, spreads, leader)))
+            leader = path;
+    double *likeness = by_shape && leader != PEARL_NONE ? correlate(survey, spreads, leader) : NULL;
+    uint64_t excess = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        if (open[path] == class && (!likeness || likeness[path] >= SAME_SHAPE)) {
+            open[path] = NOT_MOVABLE;
+            change->weights[path] = PEARL_FULL_WEIGHT;
+            excess += excess_of(survey, spreads, path);
+        }
+    free(likeness);
+    return excess;
+}
+
+static void describe(const struct ana_survey *survey, const struct spreads *spreads, struct ana_proposal *proposal)
+{
+    double *amounts = xcalloc(survey->path_count, sizeof *amounts), all = 0, alone = 0;
+    ARRAY_EACH (change, &proposal->scenario.changes)
+        for (uint32_t path = 0; path < survey->path_count; path++) {
+            if (!(*change)->weights[path])
+                continue;
+            /* Of two that are alike in excess, the one that holds up the run comes first. */
+            amounts[path] = (double)(excess_of(survey, spreads, path) +
+                                     excess_u64(survey->sums[path].critical, spreads->sum[path] / survey->ranks));
+            all += amounts[path];
+            alone += (double)spreads->most[path] > ALONE_SHARE * (double)spreads->sum[path] ? amounts[path] : 0;
+        }
+    proposal->causes = ana_largest_causes(amounts, survey->path_count);
+    if (proposal->kind == FINDING_RANKS && proposal->scenario.changes.count == 1 && alone > all / 2)
+        proposal->kind = FINDING_ONE_RANK;
+    free(amounts);
+}
+
+static struct pearl_change *propose_each_step(struct ana_plan *plan, const struct spreads *spreads)
+{
+    const struct ana_survey *survey = plan->survey;
+    struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
+    double *amounts = xcalloc(survey->path_count, sizeof *amounts), delay = 0, uneven = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        if (class_of(plan, path) == COMPUTATION) {
+            change->weights[path] = PEARL_FULL_WEIGHT;
+            delay += amounts[path] = (double)survey->sums[path].delay;
+            uneven += (double)(excess_of(survey, spreads, path) * survey->ranks);
+        }
+    for (uint32_t path = 0; delay == 0 && path < survey->path_count; path++)
+        amounts[path] = change->weights[path] ? (double)survey->sums[path].own : 0;
+    struct ana_proposal *proposal = ana_propose(
+        plan, REMEDY_BALANCE_EACH_STEP, delay > 0 && uneven > delay / 2 ? FINDING_RANKS : FINDING_OUT_OF_STEP, change);
+    proposal->family = ANA_REBALANCING;
+    proposal->causes = ana_largest_causes(amounts, survey->path_count);
+    free(amounts);
+    return change;
+}
+
+void ana_propose_balance(struct ana_plan *plan)
+{
+    const struct ana_survey *survey = plan->survey;
+    if (survey->ranks < 2)
+        return;
+    struct spreads spreads = measure_spreads(survey);
+    uint64_t largest = 0;
+    uint8_t *open = xcalloc(survey->path_count, sizeof *open);
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        largest = class_of(plan, path) ? max_u64(largest, excess_of(survey, &spreads, path)) : largest;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        if ((double)excess_of(survey, &spreads, path) > LEAST_SHARE * (double)largest)
+            open[path] = class_of(plan, path);
+
+    struct ana_work_group groups[MOST_SHAPES + 3];
+    size_t count = 0;
+    for (size_t shape = 0; shape < MOST_SHAPES; shape++) {
+        struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
+        if (take_group(plan, &spreads, open, COMPUTATION, shape + 1 < MOST_SHAPES, change) >= survey->least_ticks)
+            groups[count++] = (struct ana_work_group){change, false};
+    }
+    for (unsigned set = 1; set < 1U << count; set++) {
+        struct ana_proposal *proposal =
+            ana_propose(plan, REMEDY_BALANCE, FINDING_RANKS, groups[__builtin_ctz(set)].change);
+        for (unsigned rest = set & (set - 1); rest; rest &= rest - 1)
+            array_push(&proposal->scenario.changes, groups[__builtin_ctz(rest)].change);
+        proposal->family = ANA_REBALANCING;
+        describe(survey, &spreads, proposal);
+    }
+    for (enum work_class class = FILE_IO; class <= OUTSIDE_MPI; class ++) {
+        struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
+        if (take_group(plan, &spreads, open, class, false, change) < survey->least_ticks)
+            continue;
+        groups[count++] = (struct ana_work_group){change, false};
+        describe(survey, &spreads,
+                 ana_propose(plan, REMEDY_BALANCE, class == FILE_IO ? FINDING_IO_RANKS : FINDING_OUTSIDE, change));
+    }
+    if (survey->most_waiting >= survey->least_ticks)
+        groups[count++] = (struct ana_work_group){propose_each_step(plan, &spreads), true};
+    if (count)
+        ana_even_out(plan, groups, count);
+    free(open);
+    free_spreads(survey, &spreads);
+}

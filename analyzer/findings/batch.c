@@ -1,0 +1,29 @@
+#include "analyzer/findings/batch.h"
+
+size_t ana_batch_add(struct ana_batch *batch, const struct pearl_scenario *base, const struct pearl_scenario *first,
+                     const struct pearl_scenario *second)
+{
+    struct pearl_scenario sum = {.is_unmeasured = base->is_unmeasured};
+    const struct pearl_scenario *parts[] = {base, first, second};
+    for (size_t i = 0; i < LENGTH(parts); i++)
+        if (parts[i])
+            array_append(&sum.changes, parts[i]->changes.items, parts[i]->changes.count);
+    array_push(&batch->scenarios, sum);
+    return batch->scenarios.count - 1;
+}
+
+const double *ana_batch_replay(struct ana_batch *batch, const struct ana_survey *survey)
+{
+    batch->run_times = xrealloc(batch->run_times, batch->scenarios.count + 1, sizeof *batch->run_times);
+    pearl_replay(survey->evidence->graph, batch->scenarios.items, batch->scenarios.count,
+                 survey->evidence->ticks_per_event, batch->run_times);
+    return batch->run_times;
+}
+
+void ana_batch_free(struct ana_batch *batch)
+{
+    ARRAY_EACH (scenario, &batch->scenarios)
+        array_free(&scenario->changes);
+    array_free(&batch->scenarios);
+    free(batch->run_times);
+}

@@ -1,0 +1,20 @@
+/* batch.h - scenarios that are replayed in one pass. A zeroed batch is empty. */
+#ifndef ANALYZER_FINDINGS_BATCH_H
+#define ANALYZER_FINDINGS_BATCH_H
+#include "analyzer/findings/survey.h"
+#include "pearl/replay/replay.h"
+
+struct ana_batch {
+    ARRAY(struct pearl_scenario) scenarios;
+    double *run_times;
+};
+
+/* Adds the base with the changes of up to two more, which may be NULL. Returns its index. */
+size_t ana_batch_add(struct ana_batch *batch, const struct pearl_scenario *base, const struct pearl_scenario *first,
+                     const struct pearl_scenario *second);
+
+/* Collective. The run times stay the batch's. */
+const double *ana_batch_replay(struct ana_batch *batch, const struct ana_survey *survey);
+
+void ana_batch_free(struct ana_batch *batch);
+#endif

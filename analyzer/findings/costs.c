@@ -1,0 +1,102 @@
+#include "analyzer/findings/costs.h"
+
+#include <math.h>
+
+/* Between these lies the size at which a call's two parts are equal, on any network or disk. */
+#define LEAST_HALF_SIZE 1024.0
+#define MOST_HALF_SIZE 262144.0
+
+static bool is_cost(const struct ana_survey *survey, uint32_t path, enum finding_kind kind)
+{
+    for (size_t i = 0; survey->metrics[path] != METRIC_comp && i < COST_METRIC_COUNT; i++)
+        if (cost_metrics[i].metric == survey->metrics[path])
+            return cost_metrics[i].kind == kind;
+    return false;
+}
+
+/* Hockney's model. No call takes less than its own part, and no byte less than its own, so the quickest of each tell.
+ */
+void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, uint8_t *per_call, uint8_t *per_byte)
+{
+    double call = INFINITY, byte = INFINITY, visits = 0, bytes = 0, own = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        const struct ana_path_sums *sums = &survey->sums[path];
+        if (!is_cost(survey, path, kind) || !sums->bytes || !sums->visits)
+            continue;
+        call = fmin(call, (double)sums->own / (double)sums->visits);
+        byte = fmin(byte, (double)sums->own / (double)sums->bytes);
+        visits += (double)sums->visits;
+        bytes += (double)sums->bytes;
+        own += (double)sums->own;
+    }
+    double half_size = own > 0 ? fmin(fmax(call / fmax(byte, 1e-9), LEAST_HALF_SIZE), MOST_HALF_SIZE) : MOST_HALF_SIZE;
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        const struct ana_path_sums *sums = &survey->sums[path];
+        if (!is_cost(survey, path, kind))
+            continue;
+        /* A call that only completes transfers has no bytes of its own. */
+        enum region_kind region = ana_region_at(survey, path)->properties.kind;
+        bool completes = region == REGION_MPI_WAIT_ONE || region == REGION_MPI_WAIT_MANY || region_is_poll(region) ||
+                         survey->metrics[path] == METRIC_mpi_rma_synchronization;
+        double size = sums->bytes || !completes ? (double)sums->bytes / (double)max_u64(1, sums->visits)
+                                                : bytes / fmax(1, visits);
+        per_byte[path] = (uint8_t)lround(PEARL_FULL_WEIGHT * size / (size + half_size));
+        per_call[path] = PEARL_FULL_WEIGHT - per_byte[path];
+    }
+}
+
+static void propose(struct ana_plan *plan, enum remedy remedy, enum finding_kind kind, struct pearl_change *change)
+{
+    const struct ana_survey *survey = plan->survey;
+    double *amounts = xcalloc(survey->path_count, sizeof *amounts), sum = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        sum += amounts[path] = (double)survey->sums[path].own * change->weights[path] / PEARL_FULL_WEIGHT +
+                               (kind == FINDING_OPENMP ? (double)survey->sums[path].management : 0);
+    change->factor = 0;
+    if (sum >= (double)survey->least_ticks) {
+        struct ana_proposal *proposal = ana_propose(plan, remedy, kind, change);
+        proposal->family = ana_cost_family(kind);
+        proposal->causes = ana_largest_causes(amounts, survey->path_count);
+        proposal->is_bound = true;
+    }
+    free(amounts);
+}
+
+static void propose_coarser(struct ana_plan *plan)
+{
+    const struct ana_survey *survey = plan->survey;
+    struct pearl_change *runtime = ana_new_change(plan, PEARL_SCALE, false);
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        runtime->weights[path] = is_cost(survey, path, FINDING_OPENMP) ? PEARL_FULL_WEIGHT : 0;
+    size_t before = plan->proposals.count;
+    propose(plan, REMEDY_COARSER_PARALLELISM, FINDING_OPENMP, runtime);
+    if (plan->proposals.count == before)
+        return;
+    /* Forks and joins lie on the parallel region's own call path. */
+    struct pearl_change *management = ana_new_change(plan, PEARL_SCALE, true);
+    ARRAY_EACH (process, &survey->trace->processes)
+        ARRAY_EACH (member, &process->members) {
+            const struct pearl_timeline *timeline = &pearl_location(survey->trace, member->location)->timeline;
+            if (member->enter == PEARL_NONE || member->leave == PEARL_NONE)
+                continue;
+            ana_adjust(plan, management, member->location, member->enter,
+                       -(double)(pearl_time(timeline, member->enter) - pearl_time(timeline, member->fork)));
+            if (member->forked)
+                ana_adjust(plan, management, member->location, member->join,
+                           -(double)(pearl_time(timeline, member->join) - pearl_time(timeline, member->leave)));
+        }
+    ana_sort_adjustments(plan, management);
+    array_push(&plan->proposals.items[before]->scenario.changes, management);
+}
+
+void ana_propose_for_costs(struct ana_plan *plan)
+{
+    for (enum finding_kind kind = FINDING_MESSAGES; kind <= FINDING_IO; kind++) {
+        struct pearl_change *per_call = ana_new_change(plan, PEARL_SCALE, false);
+        struct pearl_change *per_byte = ana_new_change(plan, PEARL_SCALE, false);
+        ana_split_costs(plan->survey, kind, per_call->weights, per_byte->weights);
+        propose(plan, REMEDY_COMBINE_CALLS, kind, per_call);
+        propose(plan, REMEDY_MOVE_LESS_DATA, kind, per_byte);
+    }
+    propose_coarser(plan);
+}

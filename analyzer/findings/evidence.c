@@ -1,0 +1,115 @@
+#include "analyzer/findings/evidence.h"
+
+#include <math.h>
+
+#define ORDINARY_FACTOR 2.5 /* an instance beyond so many times the mean stands out */
+
+ana_cause_array ana_causes_of_waiting(const struct ana_survey *survey, const uint8_t *paths)
+{
+    const struct ana_evidence *evidence = survey->evidence;
+    uint64_t *ticks = xcalloc(survey->path_count, sizeof *ticks);
+    ARRAY_EACH (link, &evidence->delay_costs->links)
+        if ((!paths || paths[evidence->ranking->longest.items[link->waiting_path].path]) &&
+            ana_is_work(survey, link->path))
+            ticks[link->path] += (uint64_t)llround(link->ticks);
+    communicator_reduce_u64(survey->trace->world, REDUCE_SUM, ticks, survey->path_count);
+    double *amounts = xcalloc(survey->path_count, sizeof *amounts);
+    for (size_t path = 0; path < survey->path_count; path++)
+        amounts[path] = (double)ticks[path];
+    ana_cause_array causes = ana_largest_causes(amounts, survey->path_count);
+    free(amounts);
+    free(ticks);
+    return causes;
+}
+
+enum recurrence_figure { ORDINARY, ALL, RECURRENCE_FIGURES };
+
+static void add_recurrence(const struct ana_survey *survey, const struct pearl_location *location, const uint8_t *paths,
+                           bool of_waiting, uint64_t *figures)
+{
+    const pearl_edge_array *edges =
+        &pearl_graph_at(survey->evidence->graph, pearl_location_number(survey->trace, location))->edges;
+    struct {
+        uint64_t ticks, count;
+    } *sums = xcalloc(pearl_path_count(location), sizeof *sums);
+    for (int judging = 0; judging <= 1; judging++)
+        PEARL_EACH_GATE (gate, &location->timeline, edges) {
+            uint32_t path = pearl_path_at(&location->timeline, gate.since);
+            if (path == PEARL_NO_PATH || (paths && !paths[location->process->global_path[path]]))
+                continue;
+            uint64_t ticks =
+                of_waiting ? gate.ready - gate.begin : excess_u64(pearl_time(&location->timeline, gate.at), gate.ready);
+            if (!judging) {
+                sums[path].ticks += ticks;
+                sums[path].count++;
+                continue;
+            }
+            figures[ALL] += ticks;
+            if (sums[path].count > 2 &&
+                (double)ticks * (double)sums[path].count <= ORDINARY_FACTOR * (double)sums[path].ticks)
+                figures[ORDINARY] += ticks;
+        }
+    free(sums);
+}
+
+bool ana_recurs(const struct ana_survey *survey, const uint8_t *paths, bool of_waiting)
+{
+    uint64_t figures[RECURRENCE_FIGURES] = {0};
+    ARRAY_EACH (location, &survey->trace->locations)
+        if (ana_is_surveyed(survey, location->process))
+            add_recurrence(survey, location, paths, of_waiting, figures);
+    communicator_reduce_u64(survey->trace->world, REDUCE_SUM, figures, RECURRENCE_FIGURES);
+    return figures[ORDINARY] >= figures[ALL] / 2;
+}
+
+/* For whom a process waits most. */
+struct awaited_process {
+    uint64_t ticks, process;
+};
+
+static struct awaited_process find_awaited(const struct ana_survey *survey, const struct pearl_process *process,
+                                           const uint8_t *paths)
+{
+    const struct ana_location_waits *master = ana_waits_at(survey->evidence->waits, process->first_location);
+    struct awaited_process awaited = {0};
+    struct map sums = {0};
+    ARRAY_EACH (wait, &master->waits) {
+        if (!wait->ticks || wait->cause_location == PEARL_NONE ||
+            !paths[ana_global_path(master->trace, wait->enter_event)])
+            continue;
+        uint32_t other = pearl_process_of(survey->trace->defs, wait->cause_location);
+        uint64_t ticks = *map_at(&sums, other) += wait->ticks;
+        if (ticks > awaited.ticks)
+            awaited = (struct awaited_process){ticks, other};
+    }
+    map_free(&sums);
+    return awaited;
+}
+
+index_array ana_find_turns(const struct ana_survey *survey, const uint8_t *paths)
+{
+    byte_array own = {0}, chain = {0};
+    ARRAY_EACH (process, &survey->trace->processes) {
+        struct awaited_process awaited = find_awaited(survey, process, paths);
+        array_append(&own, &awaited, sizeof awaited);
+    }
+    byte_array bytes = communicator_concatenate(survey->trace->world, &own);
+    const struct awaited_process *all = (const struct awaited_process *)bytes.items;
+    uint32_t at = 0;
+    for (uint32_t i = 0; i < bytes.count / sizeof *all; i++)
+        at = all[i].ticks > all[at].ticks ? i : at;
+    /* Each waits longer than the one before it, or they would not take turns but wait for each other. */
+    while (bytes.count) {
+        array_append(&chain, &at, sizeof at);
+        if (!all[at].ticks || all[all[at].process].ticks >= all[at].ticks)
+            break;
+        at = (uint32_t)all[at].process;
+    }
+    communicator_broadcast(survey->trace->world, 0, &chain);
+    index_array turns = {0};
+    for (size_t i = chain.count / sizeof at; i--;)
+        array_push(&turns, ((const uint32_t *)chain.items)[i]);
+    array_free(&chain);
+    array_free(&bytes);
+    return turns;
+}

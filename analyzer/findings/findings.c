@@ -1,0 +1,213 @@
+#include "analyzer/findings/findings.h"
+
+#include "analyzer/findings/evidence.h"
+
+#include <math.h>
+
+#define LEAST_SHARE 0.02      /* of the judged time, that a finding must gain */
+#define LEADING_SHARE 0.05    /* of a changed run, from which a remedy is its bottleneck */
+#define LEAST_HOT_SHARE 0.005 /* of all computation */
+
+enum { HOTTEST_COUNT = 10 };
+
+static const struct pearl_change *without(struct ana_plan *plan, enum metric_id metric)
+{
+    struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, false);
+    change->factor = 0;
+    for (uint32_t path = 0; path < plan->survey->path_count; path++)
+        change->weights[path] = plan->survey->metrics[path] == metric ? PEARL_FULL_WEIGHT : 0;
+    return change;
+}
+
+static const struct pearl_change *starting_at_once(struct ana_plan *plan)
+{
+    const struct pearl_trace *trace = plan->survey->trace;
+    struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
+    ARRAY_EACH (process, &trace->processes) {
+        const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location)->timeline;
+        if (timeline->events.count)
+            ana_adjust(plan, change, process->first_location, 0, -(double)pearl_time(timeline, 0));
+    }
+    return change;
+}
+
+/* Lists the functions with the most time of their own, and gives the change that doubles each one's speed. */
+static void propose_speed_ups(struct ana_conclusions *conclusions, struct pearl_scenario *changes)
+{
+    const struct ana_survey *survey = &conclusions->survey;
+    const struct pearl_path *paths = survey->trace->tree.paths.items;
+    size_t count = survey->trace->defs->regions.count;
+    double *ticks = xcalloc(count, sizeof *ticks);
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        if (survey->metrics[path] == METRIC_comp && ana_region_at(survey, path)->properties.kind != REGION_PAUSE)
+            ticks[paths[path].region] += (double)excess_u64(survey->sums[path].own, survey->sums[path].management);
+    ana_cause_array regions = ana_largest_causes(ticks, count);
+    bool *is_meant = xcalloc(count, sizeof *is_meant);
+    for (size_t i = 0; i < min_u64(regions.count, HOTTEST_COUNT) && regions.items[i].share > LEAST_HOT_SHARE; i++) {
+        uint32_t region = regions.items[i].path, longest = PEARL_NONE;
+        for (uint32_t path = 0; path < survey->path_count; path++)
+            if (paths[path].region == region &&
+                (longest == PEARL_NONE || survey->sums[path].own > survey->sums[longest].own))
+                longest = path;
+        is_meant[region] = true;
+        struct pearl_change *change = ana_new_change(&conclusions->plan, PEARL_SCALE, false);
+        ana_select_work_below(survey, is_meant, change->weights);
+        change->factor = 0.5F;
+        is_meant[region] = false;
+        array_push(&changes->changes, change);
+        array_push(&conclusions->speed_ups, (struct ana_speed_up){longest, 0});
+    }
+    free(is_meant);
+    array_free(&regions);
+    free(ticks);
+}
+
+/* Adds the base, each speed-up and each proposal to a batch. Returns the base's index. */
+static size_t add_trials(struct ana_batch *batch, const struct ana_plan *plan, const struct pearl_scenario *base,
+                         const struct pearl_scenario *speed_ups)
+{
+    size_t first = ana_batch_add(batch, base, NULL, NULL);
+    for (size_t i = 0; i < speed_ups->changes.count; i++)
+        ana_batch_add(batch, base, &(struct pearl_scenario){.changes = {&speed_ups->changes.items[i], 1, 1}}, NULL);
+    ARRAY_EACH (proposal, &plan->proposals)
+        ana_batch_add(batch, base, &(*proposal)->scenario, NULL);
+    return first;
+}
+
+static bool has_adjustments(const struct ana_plan *plan, const struct pearl_scenario *scenario)
+{
+    uint64_t any = 0;
+    ARRAY_EACH (change, &scenario->changes)
+        for (size_t i = 0; (*change)->locations && i < plan->survey->trace->locations.count; i++)
+            any |= (*change)->locations[i].adjustments.count > 0;
+    communicator_reduce_u64(plan->survey->trace->world, REDUCE_MAX, &any, 1);
+    return any;
+}
+
+/* A proposal that moves amounts of work took them from the recorded run. They are wrong once that work has changed. */
+static bool is_outdated(const struct ana_plan *plan, struct ana_proposal *proposal, const struct pearl_scenario *asked)
+{
+    ana_find_causes(plan->survey, proposal);
+    bool is_fixed = has_adjustments(plan, &proposal->scenario);
+    ARRAY_EACH (change, &asked->changes)
+        if (proposal->causes.count && (*change)->kind == PEARL_SCALE &&
+            (*change)->weights[proposal->causes.items->path] &&
+            (is_fixed || (proposal->family == ANA_REBALANCING && (*change)->locations)))
+            return true;
+    return false;
+}
+
+static struct ana_answer answer(struct ana_conclusions *conclusions, const struct pearl_scenario *base,
+                                const struct pearl_scenario *asked, const struct pearl_scenario *speed_ups)
+{
+    struct ana_plan *plan = &conclusions->plan;
+    struct pearl_scenario changed = {.is_unmeasured = true};
+    array_append(&changed.changes, base->changes.items, base->changes.count);
+    array_append(&changed.changes, asked->changes.items, asked->changes.count);
+    struct ana_batch batch = {0};
+    add_trials(&batch, plan, &changed, speed_ups);
+    const double *times = ana_batch_replay(&batch, plan->survey), *next = times + 1;
+    struct ana_answer result = {.ticks = times[0], .hottest.path = PEARL_NONE};
+    ARRAY_EACH (speed_up, &conclusions->speed_ups) {
+        if (times[0] - *next > result.hottest.gain)
+            result.hottest = (struct ana_speed_up){speed_up->path, times[0] - *next};
+        next++;
+    }
+    double best = LEADING_SHARE * times[0];
+    ARRAY_EACH (proposal, &plan->proposals) {
+        double gain = times[0] - *next++;
+        if (gain > (result.bottleneck ? ANA_CLEARLY_MORE : 1) * best && !(*proposal)->is_last_resort &&
+            !is_outdated(plan, *proposal, asked)) {
+            best = gain;
+            result.bottleneck = *proposal;
+        }
+    }
+    ana_batch_free(&batch);
+    array_free(&changed.changes);
+    return result;
+}
+
+static void propose_all(struct ana_plan *plan)
+{
+    ana_propose_for_pools(plan);
+    ana_propose_balance(plan);
+    ana_propose_for_calls(plan);
+    ana_propose_for_teams(plan);
+    ana_propose_for_posix_threads(plan);
+    ana_propose_for_serial_code(plan);
+    ana_propose_for_costs(plan);
+}
+
+/* Replays all that stands alone in one pass, and returns the run time without measuring. */
+static double replay_each(struct ana_conclusions *conclusions, const struct pearl_scenario *base,
+                          const struct pearl_scenario *speed_ups)
+{
+    struct ana_plan *plan = &conclusions->plan;
+    const struct pearl_change *judged[] = {base->changes.items[0], without(plan, METRIC_mpi_init_exit),
+                                           starting_at_once(plan), ana_ideal_network(plan)};
+    struct ana_batch batch = {0};
+    ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged) - 1, 0}}, NULL, NULL);
+    ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged), 0}}, NULL, NULL);
+    add_trials(&batch, plan, base, speed_ups);
+    const double *next = ana_batch_replay(&batch, plan->survey);
+    conclusions->judged = *next++;
+    conclusions->ideal = *next++;
+    double unchanged = *next++;
+    ARRAY_EACH (speed_up, &conclusions->speed_ups)
+        speed_up->gain = unchanged - *next++;
+    ARRAY_EACH (proposal, &plan->proposals)
+        (*proposal)->gain = unchanged - *next++;
+    ana_batch_free(&batch);
+    return unchanged;
+}
+
+struct ana_conclusions *ana_conclude(const struct ana_evidence *evidence, const char *const *questions, size_t count,
+                                     struct error *err)
+{
+    struct ana_conclusions *conclusions = xcalloc(1, sizeof *conclusions);
+    conclusions->survey = ana_survey_make(evidence);
+    struct ana_plan *plan = &conclusions->plan;
+    plan->survey = &conclusions->survey;
+    struct pearl_scenario *asked = xcalloc(count, sizeof *asked), base = {.is_unmeasured = true}, speed_ups = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = ana_read_question(plan, questions[i], &asked[i], err);
+    if (ok) {
+        array_push(&base.changes, without(plan, METRIC_overhead));
+        propose_all(plan);
+        propose_speed_ups(conclusions, &speed_ups);
+        double unchanged = replay_each(conclusions, &base, &speed_ups);
+        struct ana_yardstick yardstick = {&base, unchanged, conclusions->judged,
+                                          fmax(LEAST_SHARE * conclusions->judged, (double)plan->survey->least_ticks)};
+        conclusions->findings = ana_merge_proposals(plan, &yardstick, &conclusions->gain_together);
+        for (size_t i = 0; i < count; i++) {
+            struct ana_answer result = answer(conclusions, &base, &asked[i], &speed_ups);
+            result.changes = questions[i];
+            result.gain = unchanged - result.ticks;
+            array_push(&conclusions->answers, result);
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        array_free(&asked[i].changes);
+    free(asked);
+    array_free(&base.changes);
+    array_free(&speed_ups.changes);
+    if (ok)
+        return conclusions;
+    ana_conclusions_free(conclusions);
+    return NULL;
+}
+
+void ana_conclusions_free(struct ana_conclusions *conclusions)
+{
+    if (!conclusions)
+        return;
+    ARRAY_EACH (finding, &conclusions->findings)
+        array_free(&finding->turns);
+    array_free(&conclusions->findings);
+    array_free(&conclusions->speed_ups);
+    array_free(&conclusions->answers);
+    ana_plan_free(&conclusions->plan);
+    ana_survey_free(&conclusions->survey);
+    free(conclusions);
+}

@@ -1,0 +1,244 @@
+#include "analyzer/findings/merging.h"
+
+#include "analyzer/findings/evidence.h"
+
+#include <math.h>
+
+#define ONE_LINE_SHARE (2.0 / 3) /* of the best gain, from which a change of one line goes first */
+#define OFFERED_SHARE (1.0 / 3)  /* of the best gain, below which an alternative is left out */
+#define EACH_STEP_FACTOR 1.5     /* balancing each step is much more trouble than balancing once */
+#define JITTER_SHARE 0.1         /* even work varies by about this much from step to step */
+
+enum { MOST_CANDIDATES = 11 }; /* their pairs fit into one pass */
+
+typedef ARRAY(struct ana_proposal *) proposal_list;
+
+static bool is_static_balance(const struct ana_proposal *proposal)
+{
+    return proposal->family == ANA_REBALANCING && proposal->remedy == REMEDY_BALANCE;
+}
+
+/* Of the sets of call paths that were balanced, the smallest that gains about as much as any. */
+static struct ana_proposal *choose_set(const struct ana_plan *plan)
+{
+    double best = 0;
+    struct ana_proposal *chosen = NULL;
+    ARRAY_EACH (each, &plan->proposals)
+        best = is_static_balance(*each) ? fmax(best, (*each)->gain) : best;
+    ARRAY_EACH (each, &plan->proposals) {
+        size_t size = (*each)->scenario.changes.count;
+        if (is_static_balance(*each) && ANA_CLEARLY_MORE * (*each)->gain >= best &&
+            (!chosen || size < chosen->scenario.changes.count ||
+             (size == chosen->scenario.changes.count && (*each)->gain > chosen->gain)))
+            chosen = *each;
+    }
+    ARRAY_EACH (each, &plan->proposals)
+        if (chosen && chosen->scenario.changes.count > 1 && chosen->causes.count && is_static_balance(*each) &&
+            (*each)->scenario.changes.count == 1 &&
+            (*each)->scenario.changes.items[0]->weights[chosen->causes.items->path])
+            chosen->gain_alone = fmax(0, (*each)->gain);
+    return chosen;
+}
+
+static proposal_list choose_candidates(const struct ana_plan *plan, double least_gain)
+{
+    const struct ana_proposal *set = choose_set(plan);
+    proposal_list candidates = {0};
+    ARRAY_EACH (each, &plan->proposals) {
+        if ((*each)->gain < least_gain || (is_static_balance(*each) && *each != set) ||
+            ((*each)->remedy == REMEDY_BALANCE_EACH_STEP && set && (*each)->gain < EACH_STEP_FACTOR * set->gain))
+            continue;
+        array_push(&candidates, *each);
+        for (struct ana_proposal **at = array_last(&candidates); at > candidates.items && at[-1]->gain < (*each)->gain;
+             at--) {
+            at[0] = at[-1];
+            at[-1] = *each;
+        }
+    }
+    candidates.count = min_u64(candidates.count, MOST_CANDIDATES);
+    return candidates;
+}
+
+static bool are_kin(const struct ana_proposal *a, const struct ana_proposal *b)
+{
+    return a->family != ANA_ALONE && a->family == b->family;
+}
+
+/* Sets gains[i][k] for each pair; those of one family gain what the better does. */
+static void replay_pairs(const struct ana_plan *plan, const struct ana_yardstick *yardstick,
+                         const proposal_list *candidates, double gains[MOST_CANDIDATES][MOST_CANDIDATES])
+{
+    struct ana_proposal *const *all = candidates->items;
+    struct ana_batch batch = {0};
+    for (size_t i = 0; i < candidates->count; i++)
+        for (size_t k = i + 1; k < candidates->count; k++)
+            if (!are_kin(all[i], all[k]))
+                ana_batch_add(&batch, yardstick->base, &all[i]->scenario, &all[k]->scenario);
+    const double *time = ana_batch_replay(&batch, plan->survey);
+    for (size_t i = 0; i < candidates->count; i++)
+        for (size_t k = i + 1; k < candidates->count; k++)
+            gains[i][k] = gains[k][i] = are_kin(all[i], all[k]) ? all[i]->gain : yardstick->unchanged - *time++;
+    ana_batch_free(&batch);
+}
+
+static bool is_one_line(const struct ana_proposal *proposal)
+{
+    return remedies[proposal->remedy].is_one_line && !proposal->is_last_resort;
+}
+
+/* The lower, the earlier it is offered. A bound says less than a gain, and so yields to a lasting cure. */
+static int standing_of(const struct ana_proposal *proposal, double best, double best_to_match)
+{
+    if (proposal->is_last_resort)
+        return 4;
+    if (is_one_line(proposal) && proposal->gain >= ONE_LINE_SHARE * best_to_match)
+        return 0;
+    if (ANA_CLEARLY_MORE * proposal->gain >= best && !proposal->is_bound)
+        return 1;
+    if (ANA_CLEARLY_MORE * proposal->gain >= best)
+        return 2;
+    return 3;
+}
+
+/* `alternatives` has the largest gain first. No remedy is chosen if there are only last resorts. */
+static struct ana_finding choose_remedies(const proposal_list *alternatives)
+{
+    double best = 0, best_to_match = 0, best_firm = 0;
+    ARRAY_EACH (each, alternatives) {
+        if ((*each)->is_last_resort)
+            continue;
+        best = fmax(best, (*each)->gain);
+        best_to_match = is_one_line(*each) && (*each)->is_bound ? best_to_match : fmax(best_to_match, (*each)->gain);
+        best_firm =
+            (*each)->is_bound || (*each)->kind == FINDING_OUT_OF_STEP ? best_firm : fmax(best_firm, (*each)->gain);
+    }
+    double leading = alternatives->items[0]->is_bound && best_firm >= OFFERED_SHARE * best ? best_firm : best;
+    struct ana_finding finding = {0};
+    for (unsigned offered = 0; best > 0 && finding.count < ANA_MOST_REMEDIES;) {
+        struct ana_proposal *next = NULL;
+        int least = 0;
+        ARRAY_EACH (each, alternatives) {
+            int standing = standing_of(*each, leading, best_to_match) * REMEDY_COUNT + (int)(*each)->remedy;
+            if (!(offered >> (*each)->remedy & 1) && (*each)->gain >= OFFERED_SHARE * best &&
+                (!next || standing < least)) {
+                next = *each;
+                least = standing;
+            }
+        }
+        if (!next)
+            break;
+        offered |= 1U << next->remedy;
+        finding.remedies[finding.count++] = next;
+    }
+    return finding;
+}
+
+void ana_find_causes(const struct ana_survey *survey, struct ana_proposal *proposal)
+{
+    if (!proposal->causes.count && proposal->waits_at)
+        proposal->causes = ana_causes_of_waiting(survey, proposal->waits_at);
+}
+
+static void diagnose(const struct ana_survey *survey, const struct ana_yardstick *yardstick,
+                     struct ana_finding *finding)
+{
+    for (size_t i = 0; i < finding->count; i++)
+        ana_find_causes(survey, finding->remedies[i]);
+    const struct ana_proposal *first = finding->diagnosis = finding->remedies[0];
+    /* A barrier only shows a loss. */
+    if (first->remedy == REMEDY_REMOVE_BARRIER && finding->count > 1 && !finding->remedies[1]->is_last_resort)
+        finding->diagnosis = finding->remedies[1];
+    bool is_cost = finding_kinds[first->kind].is_cost;
+    uint8_t *calls = is_cost ? xcalloc(survey->path_count, sizeof *calls) : NULL;
+    for (size_t i = 0; calls && i < first->causes.count; i++)
+        calls[first->causes.items[i].path] = true;
+    finding->recurs = ana_recurs(survey, is_cost ? calls : first->waits_at, !is_cost);
+    free(calls);
+    finding->is_jitter = finding->diagnosis->kind == FINDING_OUT_OF_STEP && !finding->recurs &&
+                         first->gain < JITTER_SHARE * yardstick->judged;
+    if (first->remedy == REMEDY_WAIT_LATER)
+        finding->turns = ana_find_turns(survey, first->waits_at);
+}
+
+static size_t index_of(const proposal_list *candidates, const struct ana_proposal *proposal)
+{
+    size_t i = 0;
+    while (candidates->items[i] != proposal)
+        i++;
+    return i;
+}
+
+static double replay_together(const struct ana_plan *plan, const struct ana_yardstick *yardstick,
+                              const ana_finding_array *findings)
+{
+    struct pearl_scenario all = {0};
+    ARRAY_EACH (finding, findings)
+        array_append(&all.changes, finding->remedies[0]->scenario.changes.items,
+                     finding->remedies[0]->scenario.changes.count);
+    struct ana_batch batch = {0};
+    ana_batch_add(&batch, yardstick->base, &all, NULL);
+    double gain = yardstick->unchanged - *ana_batch_replay(&batch, plan->survey);
+    ana_batch_free(&batch);
+    array_free(&all.changes);
+    return gain;
+}
+
+static int by_gain(const void *left, const void *right)
+{
+    const struct ana_proposal *a = ((const struct ana_finding *)left)->remedies[0];
+    const struct ana_proposal *b = ((const struct ana_finding *)right)->remedies[0];
+    return a->gain != b->gain ? (a->gain < b->gain) - (a->gain > b->gain) : (int)a->remedy - (int)b->remedy;
+}
+
+/* A candidate joins the first finding with a member that it overlaps. Last resorts join, but bind nobody. */
+static void group(const proposal_list *candidates, double gains[MOST_CANDIDATES][MOST_CANDIDATES], size_t *leaders)
+{
+    struct ana_proposal *const *all = candidates->items;
+    for (size_t i = 0; i < candidates->count; i++)
+        leaders[i] = i;
+    for (int last = 0; last <= 1; last++)
+        for (size_t i = 0; i < candidates->count; i++)
+            for (size_t k = 0; all[i]->is_last_resort == last && k < (last ? candidates->count : i) && leaders[i] == i;
+                 k++) {
+                double smaller = fmin(all[i]->gain, all[k]->gain), larger = fmax(all[i]->gain, all[k]->gain);
+                if (!all[k]->is_last_resort &&
+                    (are_kin(all[i], all[k]) || (leaders[k] == k && gains[i][k] < larger + smaller / 2)))
+                    leaders[i] = leaders[k];
+            }
+}
+
+ana_finding_array ana_merge_proposals(struct ana_plan *plan, const struct ana_yardstick *yardstick, double *together)
+{
+    proposal_list candidates = choose_candidates(plan, yardstick->least_gain), alternatives = {0};
+    double gains[MOST_CANDIDATES][MOST_CANDIDATES] = {{0}};
+    size_t leaders[MOST_CANDIDATES];
+    replay_pairs(plan, yardstick, &candidates, gains);
+    group(&candidates, gains, leaders);
+    ana_finding_array findings = {0};
+    bool has_jitter = false;
+    for (size_t leader = 0; leader < candidates.count; leader++) {
+        alternatives.count = 0;
+        for (size_t i = 0; i < candidates.count; i++)
+            if (leaders[i] == leader)
+                array_push(&alternatives, candidates.items[i]);
+        struct ana_finding finding = alternatives.count ? choose_remedies(&alternatives) : (struct ana_finding){0};
+        if (!finding.count)
+            continue;
+        diagnose(plan->survey, yardstick, &finding);
+        if (finding.is_jitter && has_jitter)
+            array_free(&finding.turns);
+        else
+            array_push(&findings, finding);
+        has_jitter |= finding.is_jitter;
+    }
+    array_sort(&findings, by_gain);
+    const struct ana_finding *all = findings.items;
+    *together = findings.count > 2 ? replay_together(plan, yardstick, &findings)
+                : findings.count == 2
+                    ? gains[index_of(&candidates, all[0].remedies[0])][index_of(&candidates, all[1].remedies[0])]
+                : findings.count ? all[0].remedies[0]->gain
+                                 : 0;
+    array_free(&alternatives);
+    array_free(&candidates);
+    return findings;
+}

@@ -1,0 +1,82 @@
+/* Proposes to even out, among POSIX threads, the functions that make them wait at barriers, joins and conditions. */
+#include "analyzer/findings/evidence.h"
+#include "analyzer/findings/steps.h"
+
+static uint64_t waiting_of(const struct ana_survey *survey, uint32_t location, enum metric_id metric)
+{
+    const struct ana_location_values *values = ana_values_at(survey->evidence->values, location);
+    const double *column = ana_find_column(values, metric);
+    double sum = 0;
+    for (size_t path = 0; column && path < pearl_path_count(values->trace); path++)
+        sum += column[path];
+    return (uint64_t)sum;
+}
+
+/* Those who do the work share it, and those who meet them at a barrier. If one works alone, all who wait share it. */
+static void even_out(struct ana_plan *plan, const struct pearl_process *process, struct pearl_change *change)
+{
+    const struct ana_survey *survey = plan->survey;
+    uint32_t count = process->location_count, working = 0, sharing = 0;
+    double *loads = xcalloc(count, sizeof *loads), sum = 0;
+    bool *shares = xcalloc(count, sizeof *shares);
+    for (uint32_t thread = 0; thread < count; thread++) {
+        for (uint32_t path = 0; path < process->tree.paths.count; path++)
+            if (change->weights[process->global_path[path]])
+                loads[thread] += (double)ana_ticks_in(survey, process->first_location + thread, path);
+        sum += loads[thread];
+        working += shares[thread] =
+            loads[thread] > 0 || waiting_of(survey, process->first_location + thread, METRIC_pthread_barrier_wait);
+    }
+    for (uint32_t thread = 0, number = process->first_location; thread < count; thread++, number++)
+        sharing += shares[thread] |=
+            working == 1 && (waiting_of(survey, number, METRIC_pthread_join_wait) ||
+                             waiting_of(survey, number, METRIC_pthread_lock_contention_conditional));
+    float *factors = ana_allocate(plan, count, sizeof *factors);
+    for (uint32_t thread = 0, number = process->first_location; thread < count; thread++, number++) {
+        if (!shares[thread])
+            continue;
+        factors[thread] = ana_place_work(plan, change, number, &(size_t){0}, (uint64_t[]){0, UINT64_MAX}, loads[thread],
+                                         sum / sharing - loads[thread], true);
+        change->locations[number - survey->trace->first_location].factors = &factors[thread];
+        change->locations[number - survey->trace->first_location].step_count = 1;
+    }
+    free(shares);
+    free(loads);
+}
+
+void ana_propose_for_posix_threads(struct ana_plan *plan)
+{
+    const struct ana_survey *survey = plan->survey;
+    const struct pearl_path *paths = survey->trace->tree.paths.items;
+    uint8_t *waits_at = ana_allocate(plan, survey->path_count, sizeof *waits_at);
+    uint64_t waiting = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        enum region_kind kind = ana_region_at(survey, path)->properties.kind;
+        waits_at[path] =
+            kind == REGION_PTHREAD_BARRIER || kind == REGION_PTHREAD_JOIN || kind == REGION_PTHREAD_CONDITION;
+        waiting += waits_at[path] ? survey->sums[path].waiting : 0;
+    }
+    if (waiting < survey->least_ticks)
+        return;
+    ana_cause_array causes = ana_causes_of_waiting(survey, waits_at);
+    /* The first thread reaches a function by another call path than those that it creates. */
+    bool *is_cause = xcalloc(survey->trace->defs->regions.count, sizeof *is_cause);
+    ARRAY_EACH (cause, &causes)
+        is_cause[paths[cause->path].region] =
+            survey->scopes[cause->path] == PEARL_NONE && cause->share >= causes.items->share / 10;
+    struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        change->weights[path] = is_cause[paths[path].region] ? PEARL_FULL_WEIGHT : 0;
+    free(is_cause);
+    ARRAY_EACH (process, &survey->trace->processes)
+        if (process->location_count > 1)
+            even_out(plan, process, change);
+    /* Threads with other loads would come to their mutexes in another order. */
+    struct pearl_change *any_order = ana_new_change(plan, PEARL_DROP_UNWAITED, false);
+    memset(any_order->weights, PEARL_FULL_WEIGHT, survey->path_count);
+    any_order->need_kinds = 1U << PEARL_NEED_LOCK;
+    struct ana_proposal *proposal = ana_propose(plan, REMEDY_BALANCE_THREADS, FINDING_THREADS, change);
+    array_push(&proposal->scenario.changes, any_order);
+    proposal->causes = causes;
+    proposal->waits_at = waits_at;
+}

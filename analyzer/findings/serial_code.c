@@ -1,0 +1,108 @@
+/* Proposes remedies for the time in which a master's OpenMP workers idle: it computes or communicates alone. */
+#include "analyzer/findings/costs.h"
+
+#include <math.h>
+
+static bool is_serial_work(const struct ana_survey *survey, uint32_t path)
+{
+    const struct ana_path_sums *sums = &survey->sums[path];
+    /* What a root holds outside MPI is the loading of the program, which nobody can thread. */
+    bool is_loading = survey->trace->tree.paths.items[path].parent == PEARL_NO_PATH && sums->outside > sums->own / 2;
+    return survey->metrics[path] == METRIC_comp && survey->scopes[path] == PEARL_NONE && !is_loading &&
+           ana_region_at(survey, path)->properties.kind != REGION_PAUSE;
+}
+
+/* By call path: the time of the masters that have workers. The caller frees the result. */
+static uint64_t *measure_masters(const struct ana_survey *survey)
+{
+    const struct pearl_trace *trace = survey->trace;
+    uint64_t *ticks = xcalloc(survey->path_count, sizeof *ticks);
+    ARRAY_EACH (process, &trace->processes)
+        for (uint32_t path = 0;
+             survey->team_sizes[process - trace->processes.items] > 1 && path < process->tree.paths.count; path++)
+            ticks[process->global_path[path]] += ana_ticks_in(survey, process->first_location, path);
+    communicator_reduce_u64(trace->world, REDUCE_SUM, ticks, survey->path_count);
+    return ticks;
+}
+
+static void propose_threading(struct ana_plan *plan, const uint64_t *ticks)
+{
+    const struct ana_survey *survey = plan->survey;
+    const struct pearl_trace *trace = survey->trace;
+    struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
+    double *amounts = xcalloc(survey->path_count, sizeof *amounts), sum = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        if (ticks[path] && is_serial_work(survey, path)) {
+            change->weights[path] = PEARL_FULL_WEIGHT;
+            sum += (double)ticks[path];
+            amounts[path] = (double)ticks[path] / (double)survey->ranks + (double)survey->sums[path].critical;
+        }
+    float *factors = ana_allocate(plan, trace->processes.count, sizeof *factors);
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        factors[i] = 1.0F / (float)survey->team_sizes[i];
+        change->locations[trace->processes.items[i].first_location - trace->first_location] =
+            (struct pearl_local_change){.factors = &factors[i], .step_count = 1};
+    }
+    if (sum >= (double)survey->least_ticks)
+        ana_propose(plan, REMEDY_USE_THREADS, FINDING_SERIAL, change)->causes =
+            ana_largest_causes(amounts, survey->path_count);
+    free(amounts);
+}
+
+/* The time of messages between two events, apart from waiting. */
+static uint64_t messaging_between(const struct ana_survey *survey, uint32_t number, uint32_t first, uint32_t end)
+{
+    const struct pearl_location *location = pearl_location(survey->trace, number);
+    uint64_t ticks = 0;
+    for (uint32_t event = first; event < end; event++) {
+        uint32_t path = ana_global_path(location, event), since = event;
+        if (path == PEARL_NONE || survey->metrics[path] != METRIC_mpi_point2point)
+            continue;
+        while (event + 1 < end && ana_global_path(location, event + 1) == path)
+            event++;
+        ticks += excess_u64(pearl_time(&location->timeline, event + 1) - pearl_time(&location->timeline, since),
+                            ana_waiting_between(survey->evidence->graph, number, since, event + 1));
+    }
+    return ticks;
+}
+
+/* The master moves its messages into the next parallel region, where the others take over its share of the work. */
+static void propose_overlap(struct ana_plan *plan, const uint64_t *ticks)
+{
+    const struct ana_survey *survey = plan->survey;
+    const struct pearl_trace *trace = survey->trace;
+    double *amounts = xcalloc(survey->path_count, sizeof *amounts), sum = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        if (ticks[path] && survey->metrics[path] == METRIC_mpi_point2point && survey->scopes[path] == PEARL_NONE)
+            sum += amounts[path] = (double)survey->sums[path].own;
+    if (sum >= (double)survey->least_ticks) {
+        struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
+        ARRAY_EACH (process, &trace->processes) {
+            const struct pearl_location *master = pearl_location(trace, process->first_location);
+            double share = 1 - 1.0 / survey->team_sizes[process - trace->processes.items];
+            uint32_t serial = 0;
+            ARRAY_EACH (index, &master->memberships) {
+                const struct pearl_member *member = &process->members.items[*index];
+                if (!member->outermost)
+                    continue;
+                double beside =
+                    (double)(pearl_time(&master->timeline, member->join) - pearl_time(&master->timeline, member->fork));
+                double messaging = (double)messaging_between(survey, process->first_location, serial, member->fork);
+                ana_adjust(plan, change, process->first_location, member->fork, -fmin(beside, share * messaging));
+                serial = member->join;
+            }
+        }
+        struct ana_proposal *proposal = ana_propose(plan, REMEDY_OVERLAP_WITH_THREADS, FINDING_MESSAGES, change);
+        proposal->family = ana_cost_family(FINDING_MESSAGES);
+        proposal->causes = ana_largest_causes(amounts, survey->path_count);
+    }
+    free(amounts);
+}
+
+void ana_propose_for_serial_code(struct ana_plan *plan)
+{
+    uint64_t *ticks = measure_masters(plan->survey);
+    propose_threading(plan, ticks);
+    propose_overlap(plan, ticks);
+    free(ticks);
+}

@@ -1,0 +1,274 @@
+#include "analyzer/findings/steps.h"
+
+#include <math.h>
+
+/* Visits that would have to grow more are too short to say where in a step the work belongs. */
+#define MOST_GROWTH 10
+
+static uint64_t visits_of(const struct pearl_location *location, uint32_t path)
+{
+    const pearl_column *visits = location->amounts.count ? &location->amounts.items[PEARL_VISIT_COUNT] : NULL;
+    return visits && path < visits->count ? (uint64_t)visits->items[path] : 0;
+}
+
+/* By call path: whether any MPI call on it has needs. */
+static uint64_t *find_synchronising(const struct ana_survey *survey)
+{
+    const struct pearl_trace *trace = survey->trace;
+    uint64_t *gated = xcalloc(survey->path_count, sizeof *gated);
+    ARRAY_EACH (process, &trace->processes) {
+        const struct pearl_location *master = pearl_location(trace, process->first_location);
+        ARRAY_EACH (edge, &pearl_graph_at(survey->evidence->graph, process->first_location)->edges) {
+            uint32_t path = ana_global_path(master, edge->since);
+            if (path != PEARL_NONE && !gated[path] && !pearl_need_is_among_threads(edge->kind))
+                gated[path] = region_is_mpi(ana_region_at(survey, path)->properties.kind) &&
+                              !region_is_poll(ana_region_at(survey, path)->properties.kind);
+        }
+    }
+    communicator_reduce_u64(trace->world, REDUCE_MAX, gated, survey->path_count);
+    return gated;
+}
+
+/* Moves call paths from `open` to `ends_step` if all ranks visit their class equally often, and returns those visits.
+ */
+static uint64_t find_common(const struct ana_survey *survey, bool by_region, uint64_t *open, bool *ends_step)
+{
+    const struct pearl_trace *trace = survey->trace;
+    size_t count = by_region ? trace->defs->regions.count : survey->path_count;
+    uint64_t *sums = xcalloc(count, sizeof *sums), *most = xcalloc(count, sizeof *most),
+             *own = xcalloc(count, sizeof *own);
+    ARRAY_EACH (process, &trace->processes)
+        for (int clearing = 0; clearing <= 1 && ana_is_surveyed(survey, process); clearing++)
+            for (uint32_t i = 0; i < process->tree.paths.count; i++) {
+                uint32_t class = by_region ? process->tree.paths.items[i].region : process->global_path[i];
+                uint64_t visits = open[process->global_path[i]] && !clearing
+                                      ? visits_of(pearl_location(trace, process->first_location), i)
+                                      : 0;
+                sums[class] += visits;
+                own[class] = clearing ? 0 : own[class] + visits;
+                most[class] = max_u64(most[class], own[class]);
+            }
+    communicator_reduce_u64(trace->world, REDUCE_SUM, sums, count);
+    communicator_reduce_u64(trace->world, REDUCE_MAX, most, count);
+    uint64_t visits = 0;
+    for (size_t class = 0; class < count; class ++)
+        visits += sums[class] == most[class] * survey->ranks ? most[class] : 0;
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        uint32_t class = by_region ? trace->tree.paths.items[path].region : path;
+        if (open[path] && sums[class] == most[class] * survey->ranks) {
+            open[path] = false;
+            ends_step[path] = true;
+        }
+    }
+    free(sums);
+    free(most);
+    free(own);
+    return visits;
+}
+
+static void find_ends(const struct pearl_location *master, const bool *ends_step, uint32_t count, uint64_t *ends)
+{
+    const struct pearl_process *process = master->process;
+    uint32_t step = 0, previous = PEARL_NO_PATH;
+    for (uint32_t event = 0; event < pearl_event_count(&master->timeline) && step + 1 < count; event++) {
+        uint32_t path = pearl_path_at(&master->timeline, event);
+        if (previous != PEARL_NO_PATH && ends_step[process->global_path[previous]] &&
+            path == process->tree.paths.items[previous].parent)
+            ends[step++] = pearl_time(&master->timeline, event);
+        previous = path;
+    }
+    while (step < count)
+        ends[step++] = UINT64_MAX;
+}
+
+static const struct ana_steps *steps_of(struct ana_plan *plan)
+{
+    if (plan->steps)
+        return plan->steps;
+    const struct ana_survey *survey = plan->survey;
+    const struct pearl_trace *trace = survey->trace;
+    uint64_t *open = find_synchronising(survey);
+    bool *ends_step = xcalloc(survey->path_count, sizeof *ends_step);
+    /* Ranks may make the same operation from different lines. */
+    uint64_t count = 1 + find_common(survey, false, open, ends_step);
+    count += find_common(survey, true, open, ends_step);
+    struct ana_steps *steps = plan->steps = ana_allocate(plan, 1, sizeof *steps);
+    steps->count = (uint32_t)min_u64(count, 1 + trace->event_count / survey->ranks); /* a trace may claim any visits */
+    steps->ends = ana_allocate(plan, trace->processes.count, sizeof *steps->ends);
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        steps->ends[i] = ana_allocate(plan, steps->count, sizeof **steps->ends);
+        find_ends(pearl_location(trace, trace->processes.items[i].first_location), ends_step, steps->count,
+                  steps->ends[i]);
+    }
+    free(ends_step);
+    free(open);
+    return steps;
+}
+
+float *ana_thread_shares(const struct ana_survey *survey, const struct pearl_process *process)
+{
+    float *shares = xcalloc(process->tree.paths.count, sizeof *shares);
+    for (uint32_t path = 0; path < process->tree.paths.count; path++) {
+        uint32_t sharers = 0;
+        if (survey->scopes[process->global_path[path]] != PEARL_NONE)
+            sharers = survey->team_sizes[process - survey->trace->processes.items];
+        else
+            for (uint32_t thread = 0; thread < process->location_count; thread++)
+                sharers += ana_ticks_in(survey, process->first_location + thread, path) > 0;
+        shares[path] = 1.0F / (float)max_u64(1, sharers);
+    }
+    return shares;
+}
+
+/* Adds to loads[group][step] how long the process works. */
+static void measure(const struct ana_survey *survey, const struct pearl_process *process, const uint8_t *groups_of,
+                    const uint64_t *ends, float *const *loads)
+{
+    float *shares = ana_thread_shares(survey, process);
+    for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
+         number++) {
+        const struct pearl_timeline timeline = pearl_location(survey->trace, number)->timeline;
+        uint32_t step = 0;
+        if (survey->trace->defs->locations.items[number].type != PEARL_CPU_THREAD)
+            continue;
+        for (uint32_t event = 0; event + 1 < timeline.events.count; event++) {
+            uint32_t path = pearl_path_at(&timeline, event);
+            unsigned groups = path == PEARL_NO_PATH ? 0 : groups_of[process->global_path[path]];
+            if (!groups)
+                continue;
+            uint64_t time = pearl_time(&timeline, event);
+            while (ends[step] <= time)
+                step++;
+            float ticks = shares[path] * (float)(pearl_time(&timeline, event + 1) - time);
+            for (; groups; groups &= groups - 1)
+                loads[__builtin_ctz(groups)][step] += ticks;
+        }
+    }
+    free(shares);
+}
+
+float ana_place_work(const struct ana_plan *plan, struct pearl_change *change, uint32_t location, size_t *gate,
+                     const uint64_t period[2], double load, double more, bool among_threads)
+{
+    if (more <= MOST_GROWTH * load)
+        return load > 0 ? (float)fmax(0, 1 + more / load) : 1;
+    /* The location then takes on the work where it waited for those who had it. */
+    const struct pearl_timeline *timeline = &pearl_location(plan->survey->trace, location)->timeline;
+    const pearl_edge_array *edges = &pearl_graph_at(plan->survey->evidence->graph, location)->edges;
+    while (*gate < edges->count && pearl_time(timeline, edges->items[*gate].since) < period[0])
+        ++*gate;
+    uint64_t waiting = 0;
+    uint32_t last = PEARL_NONE;
+    for (int placing = 0; placing <= 1 && (!placing || waiting); placing++)
+        for (size_t i = *gate; i < edges->count && pearl_time(timeline, edges->items[i].since) < period[1];) {
+            struct pearl_gate each = pearl_gate_at(timeline, edges, i);
+            i += each.count;
+            if (pearl_need_is_among_threads(each.items->kind) != among_threads ||
+                pearl_need_starts_thread(each.items->kind))
+                continue;
+            last = each.since;
+            if (placing)
+                ana_adjust(plan, change, location, each.since,
+                           more * (double)(each.ready - each.begin) / (double)waiting);
+            else
+                waiting += each.ready - each.begin;
+        }
+    if (!waiting && timeline->events.count)
+        ana_adjust(plan, change, location, last == PEARL_NONE ? pearl_event_at(timeline, period[1]) : last, more);
+    return 1;
+}
+
+/* One process's part in a group. */
+struct process_load {
+    float *loads; /* by step; they become the factors */
+    double total, weight;
+};
+
+static uint64_t whole(double ticks)
+{
+    return (uint64_t)llround(ticks);
+}
+
+static void even_out(struct ana_plan *plan, const struct ana_work_group *group, struct process_load *processes)
+{
+    const struct pearl_trace *trace = plan->survey->trace;
+    const struct ana_steps *steps = plan->steps;
+    struct process_load *end = processes + trace->processes.count;
+    uint64_t sums[2] = {0}, room = 0;
+    for (struct process_load *each = processes; each < end; each++) {
+        for (uint32_t step = 0; step < steps->count; step++)
+            each->total += each->loads[step];
+        sums[0] += whole(each->weight * each->total);
+        sums[1] += whole(each->weight);
+    }
+    communicator_reduce_u64(trace->world, REDUCE_SUM, sums, LENGTH(sums));
+    double weights = (double)sums[1], mean = (double)sums[0] / weights;
+    uint64_t *pooled = xcalloc(steps->count, sizeof *pooled); /* all the work of a step, or what is shed in it */
+    for (struct process_load *each = processes; each < end; each++) {
+        double share = group->in_each_step ? 1 : each->total > mean ? 1 - mean / each->total : 0;
+        for (uint32_t step = 0; share > 0 && step < steps->count; step++)
+            pooled[step] += (uint64_t)(each->weight * share * each->loads[step] + 0.5);
+        room += whole(each->weight * fmax(0, mean - each->total));
+    }
+    communicator_reduce_u64(trace->world, REDUCE_SUM, pooled, steps->count);
+    communicator_reduce_u64(trace->world, REDUCE_SUM, &room, 1);
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct pearl_process *process = &trace->processes.items[i];
+        struct process_load *own = &processes[i];
+        size_t gate = 0;
+        for (uint32_t step = 0; own->weight > 0 && step < steps->count; step++) {
+            double load = own->loads[step];
+            double more = group->in_each_step  ? (double)pooled[step] / weights - load
+                          : own->total >= mean ? -load * (own->total > 0 ? 1 - mean / own->total : 0)
+                                               : (double)pooled[step] * (mean - own->total) / (double)max_u64(1, room);
+            uint64_t period[] = {step ? steps->ends[i][step - 1] : 0, steps->ends[i][step]};
+            own->loads[step] =
+                ana_place_work(plan, group->change, process->first_location, &gate, period, load, more, false);
+        }
+        for (uint32_t thread = 0; own->weight > 0 && thread < process->location_count; thread++) {
+            struct pearl_local_change *local =
+                &group->change->locations[process->first_location + thread - trace->first_location];
+            *local = (struct pearl_local_change){local->adjustments, steps->ends[i], own->loads, steps->count};
+        }
+    }
+    free(pooled);
+}
+
+/* A rank with more threads can take more of the work that threads share. */
+static bool is_mostly_parallel(const struct ana_survey *survey, const uint8_t *weights)
+{
+    uint64_t ticks[2] = {0};
+    for (size_t path = 0; path < survey->path_count; path++)
+        ticks[survey->scopes[path] != PEARL_NONE] += weights[path] ? survey->sums[path].own : 0;
+    return ticks[true] > ticks[false];
+}
+
+void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, size_t count)
+{
+    const struct ana_survey *survey = plan->survey;
+    const struct pearl_trace *trace = survey->trace;
+    const struct ana_steps *steps = steps_of(plan);
+    size_t process_count = trace->processes.count;
+    uint8_t *groups_of = xcalloc(survey->path_count, sizeof *groups_of);
+    struct process_load *loads = xcalloc(count * process_count, sizeof *loads);
+    for (size_t group = 0; group < count; group++) {
+        for (size_t path = 0; path < survey->path_count; path++)
+            groups_of[path] |= (uint8_t)((groups[group].change->weights[path] != 0) << group);
+        bool is_parallel = is_mostly_parallel(survey, groups[group].change->weights);
+        float *all = ana_allocate(plan, process_count * steps->count, sizeof *all);
+        for (size_t i = 0; i < process_count; i++)
+            loads[group * process_count + i] = (struct process_load){
+                all + i * steps->count, .weight = ana_is_surveyed(survey, &trace->processes.items[i]) *
+                                                  (is_parallel ? survey->team_sizes[i] : 1)};
+    }
+    for (size_t i = 0; i < process_count; i++) {
+        float *own[8];
+        for (size_t group = 0; group < count; group++)
+            own[group] = loads[group * process_count + i].loads;
+        measure(survey, &trace->processes.items[i], groups_of, steps->ends[i], own);
+    }
+    for (size_t group = 0; group < count; group++)
+        even_out(plan, &groups[group], loads + group * process_count);
+    free(loads);
+    free(groups_of);
+}

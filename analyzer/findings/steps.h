@@ -1,0 +1,29 @@
+/* steps.h - divides the run into steps, and evens out work within them. A step ends at each call that synchronises and
+ * that all ranks make equally often: a collective operation of all, or the exchange of the main loop. */
+#ifndef ANALYZER_FINDINGS_STEPS_H
+#define ANALYZER_FINDINGS_STEPS_H
+#include "analyzer/findings/plan.h"
+
+struct ana_steps {
+    uint32_t count;
+    uint64_t **ends; /* by process of this rank: when each step ends */
+};
+
+/* A set of call paths whose work is evened out in sum. */
+struct ana_work_group {
+    struct pearl_change *change; /* a local one, with a weight on each of the call paths */
+    bool in_each_step;           /* else ranks above the mean total shed a fixed share of each visit */
+};
+
+/* Collective. Completes the changes of at most 8 groups. */
+void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, size_t count);
+
+/* By call path of a process: the part of a thread's time there that makes the process take longer, which is one over
+ * the threads that share it. The caller frees the result. */
+float *ana_thread_shares(const struct ana_survey *survey, const struct pearl_process *process);
+
+/* Not collective. Gives a location more or less of the work of which it has `load` between two times, and returns the
+ * factor for its visits. `gate` is its first edge from `begin` on, or one before it. */
+float ana_place_work(const struct ana_plan *plan, struct pearl_change *change, uint32_t location, size_t *gate,
+                     const uint64_t period[2], double load, double more, bool among_threads);
+#endif

@@ -1,0 +1,323 @@
+/* Turns the locations and hubs of this rank into programs. Whatever a scenario changes is settled here, so that the
+ * evaluator knows only sums and maxima. */
+#include "common/sort.h"
+#include "pearl/replay/program.h"
+#include "pearl/replay/work.h"
+
+/* A need that some scenarios have at another gate than its own. */
+struct moved_need {
+    const struct pearl_edge *edge;
+    size_t gate; /* by its first edge */
+    uint64_t scenarios;
+};
+
+struct location_cursor {
+    struct replay_work_cursor work;
+    size_t edge, outlet;
+    ARRAY(struct moved_need) moved; /* by gate */
+    size_t next_moved;
+    size_t reordered_until; /* the first edge after the calls whose needs have been reordered */
+    bool has_begun, has_ended;
+};
+
+struct replay_compiler {
+    const struct pearl_graph *graph;
+    struct replay_effects effects;
+    struct replay_work work;
+    struct location_cursor *cursors;
+    struct replay_local_cursor *local_cursors;
+    index_array hubs; /* by time */
+    size_t next_hub;
+    uint64_t has_whole_process;
+    uint32_t block, block_evaluator; /* that was asked for last */
+    replay_word_array words;
+    struct map last_run; /* from a sender to the last run of reordered calls that received from it */
+    uint64_t runs;
+};
+
+static union replay_word *emit(struct replay_compiler *compiler, struct replay_instruction instruction, size_t operands)
+{
+    replay_word_array *words = &compiler->words;
+    array_reserve(words, words->count + 1 + operands);
+    union replay_word *word = &words->items[words->count];
+    words->count += 1 + operands;
+    word->instruction = instruction;
+    return word + 1;
+}
+
+static uint64_t name_of(struct pearl_event_id source)
+{
+    return pearl_pair(source.location, source.event);
+}
+
+static void emit_need(struct replay_compiler *compiler, const struct pearl_edge *edge, uint64_t scenarios, int32_t uses)
+{
+    union replay_word *operands = emit(compiler, (struct replay_instruction){REPLAY_NEED, .count = uses}, 3);
+    operands[0].value = name_of(edge->source);
+    operands[1].value = edge->time;
+    operands[2].value = scenarios;
+}
+
+static void emit_gate(struct replay_compiler *compiler, uint64_t ready, uint64_t waiting)
+{
+    union replay_word *operands = emit(compiler, (struct replay_instruction){.operation = REPLAY_GATE}, 2);
+    operands[0].value = ready;
+    operands[1].value = waiting;
+}
+
+static uint32_t evaluator_of(struct replay_compiler *compiler, uint32_t location)
+{
+    if (location / REPLAY_BLOCK != compiler->block) {
+        compiler->block = location / REPLAY_BLOCK;
+        compiler->block_evaluator = (uint32_t)replay_evaluator_of(compiler->graph->trace, location);
+    }
+    return compiler->block_evaluator;
+}
+
+/* Publishes the source of the outlet at *next, once to each rank that needs it. */
+static void emit_source(struct replay_compiler *compiler, uint32_t location, const pearl_outlet_array *outlets,
+                        size_t *next)
+{
+    uint32_t event = outlets->items[*next].event;
+    union replay_word *last = NULL;
+    for (; *next < outlets->count && outlets->items[*next].event == event; ++*next) {
+        uint32_t rank = evaluator_of(compiler, outlets->items[*next].target);
+        if (!last || last[-1].instruction.rank != rank) {
+            last = emit(compiler, (struct replay_instruction){REPLAY_PUBLISH, rank, 0}, 1);
+            last->value = pearl_pair(location, event);
+        }
+        last[-1].instruction.count++;
+    }
+}
+
+static void emit_work(struct replay_compiler *compiler, size_t index, uint32_t end)
+{
+    size_t before = compiler->words.count;
+    union replay_word *operands =
+        emit(compiler, (struct replay_instruction){.operation = REPLAY_ADD}, compiler->work.width / 2);
+    if (!replay_measure(&compiler->work, &compiler->graph->trace->locations.items[index], index,
+                        &compiler->cursors[index].work, end, operands->pair))
+        compiler->words.count = before;
+}
+
+static const struct replay_effect *effect_of(const struct replay_compiler *compiler, size_t index, uint32_t event)
+{
+    const struct pearl_location *location = &compiler->graph->trace->locations.items[index];
+    uint32_t path = pearl_path_at(&location->timeline, event);
+    return replay_effect_at(&compiler->effects, path == PEARL_NO_PATH
+                                                    ? 0
+                                                    : compiler->effects.of_path[location->process->global_path[path]]);
+}
+
+static uint64_t time_key(const void *moved, const void *unused)
+{
+    (void)unused;
+    return ((const struct moved_need *)moved)->edge->time;
+}
+
+static uint64_t gate_key(const void *moved, const void *unused)
+{
+    (void)unused;
+    return ((const struct moved_need *)moved)->gate;
+}
+
+/* Gives the k-th of the calls that follow each other the k-th earliest of their messages. Such a run ends before a
+ * sender's second message. */
+static void reorder(struct replay_compiler *compiler, size_t index, uint64_t scenarios)
+{
+    const pearl_edge_array *edges = &compiler->graph->locations.items[index].edges;
+    struct location_cursor *cursor = &compiler->cursors[index];
+    size_t before = cursor->moved.count, end = cursor->edge;
+    uint64_t run = ++compiler->runs;
+    for (; end < edges->count && effect_of(compiler, index, edges->items[end].since)->reordering == scenarios; end++) {
+        const struct pearl_edge *edge = &edges->items[end];
+        if (edge->kind != PEARL_NEED_SEND)
+            continue;
+        uint64_t *last = map_at(&compiler->last_run, edge->source.location);
+        if (*last == run) {
+            while (edges->items[end - 1].since == edge->since)
+                cursor->moved.count -= edges->items[--end].kind == PEARL_NEED_SEND;
+            break;
+        }
+        *last = run;
+        array_push(&cursor->moved, (struct moved_need){edge, end, scenarios});
+    }
+    cursor->reordered_until = end;
+    if (cursor->moved.count == before)
+        return;
+    struct moved_need *moved = cursor->moved.items + before;
+    stable_sort(moved, cursor->moved.count - before, sizeof *moved, time_key, NULL);
+    for (size_t i = cursor->edge, gate = i; i < end; i++) {
+        gate = edges->items[i].since == edges->items[gate].since ? gate : i;
+        if (edges->items[i].kind == PEARL_NEED_SEND)
+            moved++->gate = gate;
+    }
+}
+
+/* A source's shift is freed at its last use, so a need that moves to another gate must keep it. */
+static void emit_needs(struct replay_compiler *compiler, size_t index, const struct pearl_gate *gate, uint64_t all)
+{
+    struct location_cursor *cursor = &compiler->cursors[index];
+    const pearl_edge_array *edges = &compiler->graph->locations.items[index].edges;
+    const struct replay_effect *effect = effect_of(compiler, index, gate->since);
+    size_t next_gate = cursor->edge + gate->count, unsorted = cursor->moved.count;
+    if (effect->reordering && cursor->edge >= cursor->reordered_until) {
+        reorder(compiler, index, effect->reordering);
+        for (size_t i = unsorted; i < cursor->moved.count; i++)
+            emit(compiler, (struct replay_instruction){.operation = REPLAY_HOLD}, 1)->value =
+                name_of(cursor->moved.items[i].edge->source);
+    }
+    for (; cursor->next_moved < cursor->moved.count && cursor->moved.items[cursor->next_moved].gate == cursor->edge;
+         cursor->next_moved++) {
+        const struct moved_need *moved = &cursor->moved.items[cursor->next_moved];
+        emit_need(compiler, moved->edge, moved->scenarios & all, -1);
+    }
+    if (cursor->next_moved == cursor->moved.count)
+        cursor->next_moved = cursor->moved.count = 0;
+    unsorted = cursor->moved.count;
+    ARRAY_EACH (edge, gate) {
+        uint64_t have = all & ~effect->dropping[edge->kind] &
+                        ~(edge->time <= gate->begin ? effect->dropping_unwaited[edge->kind] : 0) &
+                        ~(edge->kind == PEARL_NEED_SEND ? effect->reordering : 0);
+        uint64_t later = next_gate < edges->count ? have & effect->postponing : 0;
+        if (later)
+            array_push(&cursor->moved, (struct moved_need){edge, next_gate, later});
+        if (pearl_need_starts_thread(edge->kind))
+            emit(compiler, (struct replay_instruction){REPLAY_ADOPT, .count = -1}, 1)->value = name_of(edge->source);
+        else
+            emit_need(compiler, edge, have & ~later, later ? 0 : -1);
+    }
+    if (unsorted && cursor->moved.count > unsorted)
+        stable_sort(cursor->moved.items + cursor->next_moved, cursor->moved.count - cursor->next_moved,
+                    sizeof(struct moved_need), gate_key, NULL);
+}
+
+static void compile_location(struct replay_compiler *compiler, size_t index, uint64_t until)
+{
+    const struct pearl_trace *trace = compiler->graph->trace;
+    const struct pearl_location *location = &trace->locations.items[index];
+    const struct pearl_location_graph *own = &compiler->graph->locations.items[index];
+    struct location_cursor *cursor = &compiler->cursors[index];
+    uint32_t number = trace->first_location + (uint32_t)index;
+    bool takes_part = !location->process->is_incomplete || !compiler->has_whole_process;
+    if (!cursor->has_begun && !takes_part)
+        emit(compiler, (struct replay_instruction){.operation = REPLAY_VANISH}, 0);
+    cursor->has_begun = true;
+    while (cursor->edge < own->edges.count || cursor->outlet < own->outlets.count) {
+        uint32_t source = cursor->outlet < own->outlets.count ? own->outlets.items[cursor->outlet].event : PEARL_NONE;
+        uint32_t since = cursor->edge < own->edges.count ? own->edges.items[cursor->edge].since : PEARL_NONE;
+        uint32_t event = source < since ? source : since;
+        if (pearl_time(&location->timeline, event) >= until)
+            return;
+        emit_work(compiler, index, event);
+        if (source <= since)
+            emit_source(compiler, number, &own->outlets, &cursor->outlet);
+        if (source < since)
+            continue;
+        /* What a call gives before it can have waited, such as a condition's mutex, does not depend on its needs. */
+        struct pearl_gate gate = pearl_gate_at(&location->timeline, &own->edges, cursor->edge);
+        while (cursor->outlet < own->outlets.count && own->outlets.items[cursor->outlet].event < gate.at)
+            emit_source(compiler, number, &own->outlets, &cursor->outlet);
+        emit_gate(compiler, gate.ready, gate.ready - gate.begin);
+        emit_needs(compiler, index, &gate, takes_part ? UINT64_MAX : 0);
+        cursor->work.waiting_until = gate.ready;
+        cursor->edge += gate.count;
+    }
+    cursor->has_ended = true;
+    if (!takes_part || number != location->process->first_location || !location->timeline.events.count)
+        return;
+    uint32_t last = pearl_event_count(&location->timeline) - 1;
+    emit_work(compiler, index, last);
+    emit(compiler, (struct replay_instruction){.operation = REPLAY_END}, 1)->value =
+        pearl_time(&location->timeline, last);
+}
+
+static void compile_hub(struct replay_compiler *compiler, uint32_t number)
+{
+    const struct pearl_graph *graph = compiler->graph;
+    const struct pearl_hub *hub = &graph->hubs.items[number];
+    const struct pearl_location_graph *all = &graph->of_hubs;
+    uint32_t name = PEARL_HUB | number;
+    emit(compiler, (struct replay_instruction){.operation = REPLAY_VANISH}, 0);
+    emit_gate(compiler, hub->time, 0);
+    for (size_t i = hub->first_edge; i < all->edges.count && all->edges.items[i].at == name; i++)
+        emit_need(compiler, &all->edges.items[i], UINT64_MAX, -1);
+    size_t outlet = FIRST_WHERE(i, 0, all->outlets.count, all->outlets.items[i].event >= name);
+    if (outlet < all->outlets.count && all->outlets.items[outlet].event == name)
+        emit_source(compiler, hub->host, &all->outlets, &outlet);
+}
+
+static void send_words(struct replay_compiler *compiler, struct exchange *exchange, uint32_t handler, uint32_t host,
+                       uint32_t location)
+{
+    size_t length = compiler->words.count;
+    if (!length)
+        return;
+    struct replay_segment *segment = exchange_reserve(exchange, (int)evaluator_of(compiler, host), handler,
+                                                      sizeof *segment + length * sizeof(union replay_word));
+    *segment = (struct replay_segment){location, (uint32_t)length};
+    memcpy(segment + 1, compiler->words.items, length * sizeof(union replay_word));
+    compiler->words.count = 0;
+    exchange_progress(exchange);
+}
+
+void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exchange *exchange,
+                    uint32_t segment_handler)
+{
+    const struct pearl_graph *graph = compiler->graph;
+    for (uint32_t i = 0; i < graph->locations.count; i++) {
+        if (compiler->cursors[i].has_ended)
+            continue;
+        compile_location(compiler, i, until);
+        uint32_t number = graph->trace->first_location + i;
+        send_words(compiler, exchange, segment_handler, number, number);
+    }
+    for (; compiler->next_hub < compiler->hubs.count; compiler->next_hub++) {
+        uint32_t number = compiler->hubs.items[compiler->next_hub];
+        if (graph->hubs.items[number].time >= until)
+            break;
+        compile_hub(compiler, number);
+        send_words(compiler, exchange, segment_handler, graph->hubs.items[number].host, PEARL_NONE);
+    }
+}
+
+static uint64_t hub_key(const void *number, const void *graph)
+{
+    return ((const struct pearl_graph *)graph)->hubs.items[*(const uint32_t *)number].time;
+}
+
+struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
+                                             size_t count, size_t width, double ticks_per_event)
+{
+    struct replay_compiler *compiler = xmalloc(sizeof *compiler);
+    *compiler = (struct replay_compiler){.graph = graph,
+                                         .effects = replay_find_effects(graph->trace, scenarios, count),
+                                         .cursors = xcalloc(graph->locations.count, sizeof *compiler->cursors),
+                                         .block = PEARL_NONE};
+    compiler->work = replay_work_open(&compiler->effects, width, ticks_per_event);
+    size_t locals = compiler->effects.locals.count;
+    compiler->local_cursors = xcalloc(graph->locations.count * locals, sizeof *compiler->local_cursors);
+    for (size_t i = 0; i < graph->locations.count; i++)
+        compiler->cursors[i].work.locals = compiler->local_cursors + i * locals;
+    for (uint32_t i = 0; i < graph->hubs.count; i++)
+        array_push(&compiler->hubs, i);
+    stable_sort_array(&compiler->hubs, hub_key, graph);
+    ARRAY_EACH (process, &graph->trace->processes)
+        compiler->has_whole_process |= !process->is_incomplete;
+    communicator_reduce_u64(graph->trace->world, REDUCE_MAX, &compiler->has_whole_process, 1);
+    return compiler;
+}
+
+void replay_compiler_close(struct replay_compiler *compiler)
+{
+    for (size_t i = 0; i < compiler->graph->locations.count; i++)
+        array_free(&compiler->cursors[i].moved);
+    free(compiler->cursors);
+    free(compiler->local_cursors);
+    replay_work_close(&compiler->work);
+    replay_effects_free(&compiler->effects);
+    array_free(&compiler->hubs);
+    array_free(&compiler->words);
+    map_free(&compiler->last_run);
+    free(compiler);
+}

@@ -1,0 +1,62 @@
+/* program.h - the two halves of the replay. Private to pearl/replay/.
+ *
+ * The rank that holds a location *compiles* it, a stretch of the run at a time, into a program of a few instructions
+ * for each call. That is the work that grows with the events. The programs are *evaluated* on the rank that holds the
+ * first of a block of locations. Neighbours wait for each other at every step, so evaluating them apart would cost an
+ * exchange for each step of the run.
+ *
+ * A program works on its location's *shift*: for each scenario, how much later than recorded it is. */
+#ifndef PEARL_REPLAY_PROGRAM_H
+#define PEARL_REPLAY_PROGRAM_H
+#include "pearl/replay/replay.h"
+
+enum { REPLAY_BLOCK = 256 }; /* locations: evaluating a step of so many takes about as long as an exchange */
+
+enum replay_operation {
+    REPLAY_ADD,     /* then a float for each scenario */
+    REPLAY_GATE,    /* then the time at which its needs were met, and the waiting, which it takes out */
+    REPLAY_NEED,    /* then the source, its time and the scenarios; `count` is added to the source's uses */
+    REPLAY_HOLD,    /* then the source, which will be used once more */
+    REPLAY_ADOPT,   /* then the source, whose shift replaces this one */
+    REPLAY_PUBLISH, /* then the source; `rank` uses it `count` times */
+    REPLAY_VANISH,  /* nobody waits for this location any more */
+    REPLAY_END,     /* then the time */
+};
+
+struct replay_instruction {
+    uint32_t operation : 4, rank : 28;
+    int32_t count;
+};
+
+union replay_word {
+    struct replay_instruction instruction;
+    uint64_t value;
+    float pair[2];
+};
+typedef ARRAY(union replay_word) replay_word_array;
+
+/* An active message; the words follow. */
+struct replay_segment {
+    uint32_t location; /* PEARL_NONE for a hub, whose program is whole */
+    uint32_t length;
+};
+
+static inline int replay_evaluator_of(const struct pearl_trace *trace, uint32_t location)
+{
+    return pearl_location_owner(trace, location - location % REPLAY_BLOCK);
+}
+
+/* `width` is the number of scenarios, rounded up to a multiple of 4. */
+
+struct replay_evaluator *replay_evaluator_open(const struct pearl_trace *trace, struct exchange *exchange, size_t width,
+                                               uint32_t *segment_handler);
+/* Collective. Runs what is left, gives the latest end of each scenario, and frees the evaluator. */
+void replay_evaluator_close(struct replay_evaluator *evaluator, double *ends);
+
+struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
+                                             size_t count, size_t width, double ticks_per_event); /* collective */
+/* Sends the programs of all locations and hubs up to a time. */
+void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exchange *exchange,
+                    uint32_t segment_handler);
+void replay_compiler_close(struct replay_compiler *compiler);
+#endif

@@ -1,0 +1,64 @@
+/* A need is never met after its call has ended, so the recorded time is an order in which all scenarios can be
+ * replayed. The run is swept in tiles of time, which bounds the memory for programs and for shifts under way. */
+#include "pearl/replay/program.h"
+
+enum { TIME_BINS = 1 << 16, SAMPLED_EVENTS = 64, LEAST_TILE_EVENTS = 1 << 15, TILE_EVENTS_PER_LOCATION = 64 };
+
+/* Collective. The times at which tiles of about equally many events end. */
+static tick_array plan_tiles(const struct pearl_trace *trace)
+{
+    uint64_t wanted = max_u64(LEAST_TILE_EVENTS, TILE_EVENTS_PER_LOCATION * trace->defs->locations.count);
+    size_t bins = min_u64(TIME_BINS, 16 * (trace->event_count / wanted) + 1);
+    uint64_t *events = xcalloc(bins, sizeof *events), bin_ticks = trace->length / bins + 1, sum = 0;
+    ARRAY_EACH (location, &trace->locations)
+        for (uint32_t event = 0; event < pearl_event_count(&location->timeline); event += SAMPLED_EVENTS)
+            events[pearl_time(&location->timeline, event) / bin_ticks] += SAMPLED_EVENTS;
+    communicator_reduce_u64(trace->world, REDUCE_SUM, events, bins);
+    tick_array ends = {0};
+    for (size_t bin = 0; bin < bins; bin++)
+        if ((sum += events[bin]) >= wanted) {
+            array_push(&ends, (bin + 1) * bin_ticks);
+            sum = 0;
+        }
+    array_push(&ends, UINT64_MAX);
+    free(events);
+    return ends;
+}
+
+static void replay_once(const struct pearl_graph *graph, const tick_array *tile_ends,
+                        const struct pearl_scenario *scenarios, size_t count, double ticks_per_event, double *run_times)
+{
+    size_t width = (count + 3) / 4 * 4;
+    struct exchange exchange;
+    uint32_t handler;
+    exchange_open(&exchange, graph->trace->world);
+    struct replay_evaluator *evaluator = replay_evaluator_open(graph->trace, &exchange, width, &handler);
+    struct replay_compiler *compiler = replay_compiler_open(graph, scenarios, count, width, ticks_per_event);
+    ARRAY_EACH (end, tile_ends) {
+        replay_compile(compiler, *end, &exchange, handler);
+        exchange_finish(&exchange);
+    }
+    replay_compiler_close(compiler);
+    double ends[PEARL_MOST_SCENARIOS];
+    replay_evaluator_close(evaluator, ends);
+    memcpy(run_times, ends, count * sizeof *ends);
+    exchange_close(&exchange);
+}
+
+void pearl_replay(const struct pearl_graph *graph, const struct pearl_scenario *scenarios, size_t count,
+                  double ticks_per_event, double *run_times)
+{
+    tick_array tile_ends = plan_tiles(graph->trace);
+    for (size_t first = 0; first < count; first += PEARL_MOST_SCENARIOS)
+        replay_once(graph, &tile_ends, scenarios + first, min_u64(count - first, PEARL_MOST_SCENARIOS), ticks_per_event,
+                    run_times + first);
+    array_free(&tile_ends);
+}
+
+void pearl_change_free(const struct pearl_trace *trace, struct pearl_change *change)
+{
+    for (size_t i = 0; change->locations && i < trace->locations.count; i++)
+        array_free(&change->locations[i].adjustments);
+    free(change->locations);
+    free(change->weights);
+}

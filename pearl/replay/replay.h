@@ -1,0 +1,57 @@
+/* replay.h - replays the graph with changes, and says how long the run would have taken. Every measured cost is kept
+ * and only the waiting is computed anew, so no network has to be calibrated. With primes for the new times, and D the
+ * times of a call's needs:
+ *
+ *     own    = leave - max(enter, D)
+ *     enter' = previous leave' + work'
+ *     leave' = max(enter', D') + own'
+ *
+ * Matching and order stay as recorded. One pass carries many scenarios. */
+#ifndef PEARL_REPLAY_REPLAY_H
+#define PEARL_REPLAY_REPLAY_H
+#include "pearl/graph.h"
+
+enum { PEARL_MOST_SCENARIOS = 64, PEARL_FULL_WEIGHT = UINT8_MAX };
+
+/* Makes the stretch that ends at an event longer or shorter. */
+struct pearl_adjustment {
+    uint32_t event;
+    float ticks;
+};
+
+/* What a change does on one location. */
+struct pearl_local_change {
+    ARRAY(struct pearl_adjustment) adjustments; /* in the order of their events */
+    const uint64_t *step_ends;                  /* when each step but the last ends */
+    const float *factors;                       /* of each step; they take the place of the change's factor */
+    uint32_t step_count;
+};
+
+enum pearl_change_kind {
+    PEARL_SCALE,         /* the time of the call paths, apart from waiting, is multiplied by the factor */
+    PEARL_DROP_NEEDS,    /* their calls do not have the needs */
+    PEARL_DROP_UNWAITED, /* the same for the needs that made no call wait */
+    PEARL_POSTPONE,      /* their calls' needs pass to the location's next call that has needs */
+    PEARL_REORDER,       /* calls that follow each other take their needs in the order in which those were met */
+};
+
+struct pearl_change {
+    enum pearl_change_kind kind;
+    uint8_t *weights; /* by call path of the whole trace: how much of the change applies; NULL for no path */
+    float factor;
+    uint32_t need_kinds;                  /* a bit for each that is dropped */
+    struct pearl_local_change *locations; /* of this rank; or NULL */
+};
+
+struct pearl_scenario {
+    ARRAY(const struct pearl_change *) changes; /* which apply together */
+    bool is_unmeasured;                         /* the cost of recording each event is taken out */
+};
+
+/* Collective. Gives each scenario's run time, in ticks from the start of the trace until the last master thread ends.
+ * All ranks pass the same scenarios, any number of them. Processes that lack events take no part, unless all do. */
+void pearl_replay(const struct pearl_graph *graph, const struct pearl_scenario *scenarios, size_t count,
+                  double ticks_per_event, double *run_times);
+
+void pearl_change_free(const struct pearl_trace *trace, struct pearl_change *change); /* frees what it points to */
+#endif

@@ -1,0 +1,106 @@
+/* Gives each finding the waiting that its causes account for. */
+#include "tools/square/findings/findings.h"
+
+#include <math.h>
+
+#define LIKELY_SHARE 0.1 /* of the waiting that a finding implies, which calls must hold to be its likely place */
+
+static void add_symptom(struct finding *finding, enum metric_id metric, const char *words, uint32_t path,
+                        double seconds, const json_t *wait)
+{
+    if (path != CUBE_NONE && seconds > 1e-9)
+        array_push(&finding->symptoms, (struct symptom){metric, words, path, seconds, wait});
+}
+
+/* Without delay costs, the longest call path of each kind of wait stands for the place.
+ * A profile knows only the time in MPI and in OpenMP's synchronisation. */
+static void add_likely_symptoms(struct report *report, struct finding *finding)
+{
+    bool threads = finding->kind == FINDING_THREADS || finding->kind == FINDING_ONE_THREAD;
+    double at_most = gain_of(finding) * (threads ? report->threads : report->ranks);
+    ARRAY_EACH (kind, &report->waits) {
+        uint32_t path = report_largest(report, *kind);
+        if (path != CUBE_NONE && is_among_threads(*kind) == threads)
+            add_symptom(finding, *kind, metric_table[*kind].words, path,
+                        fmin(at_most, report_totals(report, *kind)[path]), NULL);
+    }
+    static const enum metric_id metrics_with_waiting[] = {METRIC_mpi_communication, METRIC_mpi_synchronization,
+                                                          METRIC_mpi_mgmt_file, METRIC_mpi_io_collective,
+                                                          METRIC_omp_synchronization};
+    for (size_t i = 0; i < LENGTH(metrics_with_waiting) && !report->waits.count; i++) {
+        uint32_t path = report_largest(report, metrics_with_waiting[i]);
+        if (path != CUBE_NONE && is_among_threads(metrics_with_waiting[i]) == threads &&
+            report_total(report, metrics_with_waiting[i]) > LIKELY_SHARE * at_most)
+            add_symptom(finding, metrics_with_waiting[i], "likely waiting", path,
+                        fmin(at_most, report_totals(report, metrics_with_waiting[i])[path]), NULL);
+    }
+}
+
+/* Whether the remedy is about this very wait. Those who are held up by it wait as long again at the next barrier. */
+static bool is_aimed_at(const struct offered_remedy *remedy, enum metric_id metric, uint32_t path)
+{
+    if (remedy->remedy == REMEDY_MAKE_PROGRESS)
+        return metric_table[metric].is_for_progress;
+    return path == remedy->path;
+}
+
+static void add_caused(struct report *report, const wait_site_array *sites, struct finding *finding)
+{
+    bool *is_cause = xcalloc(report->cube->path_count, sizeof *is_cause);
+    ARRAY_EACH (cause, &finding->causes)
+        is_cause[cause->path] = true;
+    double *caused = wait_sites_caused_by(report, sites, is_cause);
+    const struct offered_remedy *remedy = finding->remedies.items;
+    /* One function can be uneven among the ranks and among the threads, but those are different findings. */
+    bool of_ranks = remedy->remedy == REMEDY_BALANCE || remedy->remedy == REMEDY_BALANCE_EACH_STEP;
+    for (size_t i = 0; i < sites->count; i++) {
+        const struct wait_site *site = &sites->items[i];
+        if (of_ranks ? is_among_threads(site->metric)
+                     : remedy->remedy == REMEDY_BALANCE_THREADS && !is_among_threads(site->metric))
+            continue;
+        add_symptom(finding, site->metric, metric_table[site->metric].words, site->path,
+                    !finding_kinds[finding->kind].is_cost && is_aimed_at(remedy, site->metric, site->path)
+                        ? site->seconds
+                        : caused[i],
+                    site->entry);
+    }
+    free(caused);
+    free(is_cause);
+}
+
+static int by_seconds(const void *left, const void *right)
+{
+    double a = ((const struct symptom *)left)->seconds, b = ((const struct symptom *)right)->seconds;
+    return (a < b) - (a > b);
+}
+
+static void add_symptoms(struct report *report, const wait_site_array *sites, struct finding *finding)
+{
+    if (finding->kind == FINDING_SERIAL) {
+        ARRAY_EACH (cause, &finding->causes)
+            add_symptom(finding, METRIC_omp_idle_threads, "idle threads", cause->path,
+                        report_totals(report, METRIC_omp_idle_threads)[cause->path], NULL);
+    } else if (finding->kind != FINDING_OUTSIDE) {
+        add_caused(report, sites, finding);
+        if (!finding->symptoms.count && !finding_kinds[finding->kind].is_cost &&
+            report_total(report, METRIC_delay) <= 0)
+            add_likely_symptoms(report, finding);
+    }
+    array_sort(&finding->symptoms, by_seconds);
+    for (size_t i = 0; i < finding->symptoms.count; i++) {
+        struct symptom symptom = finding->symptoms.items[i];
+        if (is_aimed_at(finding->remedies.items, symptom.metric, symptom.path)) {
+            memmove(finding->symptoms.items + 1, finding->symptoms.items, i * sizeof symptom);
+            finding->symptoms.items[0] = symptom;
+            break;
+        }
+    }
+}
+
+void findings_add_symptoms(struct report *report, finding_array *findings)
+{
+    wait_site_array sites = wait_sites_find(report);
+    ARRAY_EACH (finding, findings)
+        add_symptoms(report, &sites, finding);
+    array_free(&sites);
+}
