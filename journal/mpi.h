@@ -4,7 +4,8 @@
  * A "scope" is a communicator, window or file, numbered within the process; its "identity" is a number that is the
  * same on all its members. Peers are ranks in the communicator. A "group" is the number of a MPI_DEFINE_GROUP
  * record, or 0 for none. A request's number is used again once it has completed, unless several threads may call
- * MPI. Every completion repeats what the converter needs of its start, which may lie in another thread's journal. */
+ * MPI. Every completion repeats what the converter needs of its start, which may lie in another thread's journal.
+ * The last field of MPI_RECORD_POLLS is absent in older journals. */
 #ifndef JOURNAL_MPI_H
 #define JOURNAL_MPI_H
 #include "journal/decode.h"
@@ -26,22 +27,22 @@ enum mpi_record_type {
     MPI_RECORD_JOIN,                 /* scope: it joins a collective call that has no event in the trace */
     MPI_RECORD_MET,                  /* comm: its members have made a communicator in this call */
     MPI_RECORD_AWAIT,                /* mpi_await, scope, peer + 1, tag + 1 (0 for any), request */
-    MPI_RECORD_POLLS,                /* slot; blob: mpi_polls. It replaces the polls' enters and returns. */
-    MPI_RECORD_ROUNDS,               /* blob: mpi_rounds. It replaces the returns and enters between polls. */
-    MPI_RECORD_RMA_COLLECTIVE,       /* scope */
-    MPI_RECORD_RMA_COLLECTIVE_END,   /* window, OTF2_CollectiveOp */
-    MPI_RECORD_RMA_TRANSFER,         /* window, target, mpi_transfer, bytes put, got, request + 1 or 0 */
-    MPI_RECORD_RMA_COMPLETED,        /* window, request */
-    MPI_RECORD_RMA_FLUSH,            /* window, target + 1 or 0 for all, whether also at the target */
-    MPI_RECORD_RMA_GROUP_SYNC,       /* window, group, whether it ends the epoch */
-    MPI_RECORD_RMA_LOCK,             /* window, target + 1 or 0 for all, whether exclusive */
-    MPI_RECORD_RMA_UNLOCK,           /* window, target + 1 or 0 for all */
-    MPI_RECORD_FILE_OPENED,          /* file, OTF2_IoAccessMode, OTF2_IoCreationFlag, OTF2_IoStatusFlag */
-    MPI_RECORD_FILE_CLOSED,          /* file */
-    MPI_RECORD_FILE_SEEK,            /* file, offset asked for, OTF2_IoSeekOption, resulting offset */
-    MPI_RECORD_FILE_BEGIN,           /* file, OTF2_IoOperationMode, OTF2_IoOperationFlag, bytes, operation */
-    MPI_RECORD_FILE_ISSUED,          /* file, operation */
-    MPI_RECORD_FILE_COMPLETED,       /* file, bytes, operation, OTF2_IoOperationMode */
+    MPI_RECORD_POLLS,              /* slot, whether the loop sleeps; blob: mpi_polls. In place of enters and returns. */
+    MPI_RECORD_ROUNDS,             /* blob: mpi_rounds. It replaces the returns and enters between polls. */
+    MPI_RECORD_RMA_COLLECTIVE,     /* scope */
+    MPI_RECORD_RMA_COLLECTIVE_END, /* window, OTF2_CollectiveOp */
+    MPI_RECORD_RMA_TRANSFER,       /* window, target, mpi_transfer, bytes put, got, request + 1 or 0 */
+    MPI_RECORD_RMA_COMPLETED,      /* window, request */
+    MPI_RECORD_RMA_FLUSH,          /* window, target + 1 or 0 for all, whether also at the target */
+    MPI_RECORD_RMA_GROUP_SYNC,     /* window, group, whether it ends the epoch */
+    MPI_RECORD_RMA_LOCK,           /* window, target + 1 or 0 for all, whether exclusive */
+    MPI_RECORD_RMA_UNLOCK,         /* window, target + 1 or 0 for all */
+    MPI_RECORD_FILE_OPENED,        /* file, OTF2_IoAccessMode, OTF2_IoCreationFlag, OTF2_IoStatusFlag */
+    MPI_RECORD_FILE_CLOSED,        /* file */
+    MPI_RECORD_FILE_SEEK,          /* file, offset asked for, OTF2_IoSeekOption, resulting offset */
+    MPI_RECORD_FILE_BEGIN,         /* file, OTF2_IoOperationMode, OTF2_IoOperationFlag, bytes, operation */
+    MPI_RECORD_FILE_ISSUED,        /* file, operation */
+    MPI_RECORD_FILE_COMPLETED,     /* file, bytes, operation, OTF2_IoOperationMode */
 
     /* In the process's journal */
     MPI_DEFINE_COMM,     /* scope; blob: mpi_membership */
@@ -90,7 +91,7 @@ struct mpi_membership {
 /* The failed polls of one call site in a run of polls, run-length encoded and updated in place. The records of a run
  * follow each other without a gap in time. */
 struct mpi_polls {
-    uint64_t visits;
+    uint64_t visits;       /* 0 if it holds only the sleep before the poll that succeeded */
     uint64_t ticks_inside; /* the calls */
     uint64_t ticks_idle;   /* the calls and the time between them; 0 if the program worked in between */
     uint64_t first_ticks;  /* when the run of polls began */

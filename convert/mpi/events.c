@@ -150,14 +150,14 @@ void mpi_convert_polls(struct convert_location *location, const struct journal_r
         return;
     memcpy(&polls, record->blob, sizeof polls);
     size_t depth = convert_depth(location);
-    if (!polls.visits)
+    if (!polls.visits && !polls.ticks_idle)
         return;
     if (polls.ticks_idle)
         OTF2_AttributeList_AddUint8(location->attributes, attribute(location, MPI_ATTRIBUTE_POLLING), 1);
     enter_folded(location, record->fields[0], polls.visits);
     advance_by(location, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);
     if (mpi_process(location)->tracker && convert_depth(location) > depth)
-        last_state_follow_polls(location, &polls);
+        last_state_follow_polls(location, &polls, record->count > 1 && record->fields[1]);
     convert_return(location);
 }
 

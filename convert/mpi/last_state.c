@@ -200,13 +200,13 @@ static void describe(const struct convert_location *location, struct state_snaps
     }
 }
 
-void last_state_follow_polls(struct convert_location *location, const struct mpi_polls *polls)
+void last_state_follow_polls(struct convert_location *location, const struct mpi_polls *polls, bool sleeps)
 {
     struct state_tracker *own = mpi_process(location)->tracker;
     uint64_t since = own->poll.since, last = convert_time(location->process, polls->last_ticks);
     describe(location, &own->poll);
     own->poll.since = convert_time(location->process, polls->first_ticks);
-    own->poll.state.may_act = !polls->ticks_idle;
+    own->poll.state.may_act = !polls->ticks_idle || sleeps; /* such a loop may well have a timeout */
     if (own->last_poll && own->poll.since <= own->last_poll + POLLED_AT_LEAST_NS) /* the same loop */
         own->poll.since = since;
     else

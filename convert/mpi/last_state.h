@@ -59,8 +59,8 @@ struct collective_history {
 
 struct state_tracker *last_state_create(void);
 void last_state_follow_record(struct convert_location *location, const struct journal_record *record);
-void last_state_follow_polls(struct convert_location *location,
-                             const struct mpi_polls *polls);                    /* inside their region */
+void last_state_follow_polls(struct convert_location *location, const struct mpi_polls *polls,
+                             bool sleeps);                                      /* inside their region */
 void last_state_before_event(struct convert_location *location, uint64_t time); /* before an enter or leave */
 void last_state_capture(struct convert_location *location);                     /* at the end of its journal */
 void last_state_finish(struct convert_process *process); /* adds the items to the gather, and frees the tracker */

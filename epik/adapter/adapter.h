@@ -159,6 +159,13 @@ static inline uint64_t epk_now(void)
     return epk_monotonic_ns();
 }
 
+/* The time that the thread has slept or yielded outside libraries, once an adapter has set `is_counted`. */
+struct epk_sleeps {
+    uint64_t ticks;
+    bool is_counted;
+};
+EPK_EXPORT extern EPK_THREAD_LOCAL struct epk_sleeps epk_sleeps;
+
 /* General records. They happen at thread->time, which only enters, returns and epk_advance move on. */
 
 EPK_EXPORT bool epk_make_room(struct epk_thread *thread, size_t blob_size);

@@ -31,6 +31,11 @@ static inline uint64_t key_of_site(uint64_t mark, uint64_t meaning, const void *
     return mark | ((uintptr_t)site + meaning * SLOT_MULTIPLIER) % KEY_CALL;
 }
 
+static inline bool slot_is_function(const struct epk_thread *thread, unsigned slot)
+{
+    return __atomic_load_n(&thread->slots[slot], __ATOMIC_RELAXED) < KEY_CALL;
+}
+
 /* Leaves in *slot the key's slot, or else the free one where it belongs. */
 static inline bool slot_find(const struct epk_thread *thread, uint64_t key, unsigned *slot)
 {

@@ -15,6 +15,7 @@ enum {
 };
 
 EPK_THREAD_LOCAL struct epk_thread *epk_self;
+EPK_THREAD_LOCAL struct epk_sleeps epk_sleeps;
 
 /* Stands in while a thread is being attached and after its end, so that its events are dropped. */
 static EPK_THREAD_LOCAL struct epk_thread absent = {.busy = true};

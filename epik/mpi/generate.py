@@ -163,7 +163,7 @@ def measured_call(entry: Entry, real: str) -> list[str]:
             f"if (result == MPI_SUCCESS && ({entry.keys['misses']})) {{",
             "if (poll_failed(call, __builtin_frame_address(0))) {", *code("awaits"), "poll_resume(call);", "}",
             "return result;", "}",
-            "poll_succeeded(call);",
+            "poll_succeeded(call, __builtin_frame_address(0));",
             "if (result == MPI_SUCCESS) {", *code("after"), "}", *code("always")]
     if "skips" in entry.keys:
         real = f"{entry.keys['skips']} ? MPI_SUCCESS : {real}"

@@ -13,6 +13,8 @@ enum {
     WARM_UP_NS = 1000,      /* the first rounds of such a loop are slower */
     LONG_NS = 100000,       /* worth a record, or a system call */
     INTERRUPTION_SHARE = 8, /* interrupts and the like may take an eighth of an idle run */
+    WAKE_UP_SHARE = 16,     /* after a sleep the caches are cold, and the way back may take this share of it, */
+    WAKE_UP_NS = 50000,     /* but no more than this */
 };
 
 struct poll_site {
@@ -34,6 +36,7 @@ struct poll_run {
     uint64_t first, last;   /* where the run began, and its latest poll ended */
     uint64_t quiet_since;   /* the end of the latest long gap */
     uint64_t interruptions; /* the sum of the long gaps in an idle run */
+    uint64_t slept;         /* between its polls */
     bool is_open, is_idle, has_use;
     struct core_use use;
     struct mpi_rounds latest_round, rounds;
@@ -49,6 +52,7 @@ static pthread_key_t run_key;
 static void free_run(void *ended)
 {
     run = NULL;
+    epk_sleeps = (struct epk_sleeps){0};
     free(ended);
 }
 
@@ -72,14 +76,32 @@ static void note_core_use(void)
             (struct core_use){epk_monotonic_ns(), cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_nsec, usage.ru_nvcsw};
 }
 
-/* Whether the thread spent the gap waiting for a core, neither working nor sleeping. */
-static bool was_preempted(uint64_t gap)
+/* The time between two polls. */
+struct poll_gap {
+    uint64_t awake, slept;
+};
+
+static inline struct poll_gap gap_before(const struct call *call)
+{
+    uint64_t length = call->begin - run->last, slept = epk_sleeps.ticks < length ? epk_sleeps.ticks : length;
+    return (struct poll_gap){length - slept, slept};
+}
+
+static inline bool is_quiet(struct poll_gap gap)
+{
+    uint64_t wake_up = gap.slept / WAKE_UP_SHARE < ticks(WAKE_UP_NS) ? gap.slept / WAKE_UP_SHARE : ticks(WAKE_UP_NS);
+    return gap.awake <= ticks(IDLE_GAP_NS) + wake_up;
+}
+
+/* Whether the thread spent the waking part of the gap waiting for a core, neither working nor blocked. */
+static bool was_preempted(struct poll_gap gap)
 {
     struct core_use before = run->use;
     bool is_known = run->has_use;
     note_core_use();
     uint64_t passed = run->use.monotonic_ns - before.monotonic_ns, used = run->use.cpu_ns - before.cpu_ns;
-    return is_known && run->use.sleeps == before.sleeps && passed > used && ticks(passed - used) > gap / 2;
+    return is_known && run->use.sleeps == before.sleeps && passed > used &&
+           ticks(passed - used) > gap.slept + gap.awake / 2;
 }
 
 /* A spill takes away the records that are updated in place. */
@@ -97,21 +119,21 @@ static void start_run(bool is_idle, uint64_t at)
 {
     run->is_idle = is_idle;
     run->first = run->last = run->quiet_since = at;
-    run->interruptions = 0;
+    run->interruptions = run->slept = 0;
     run->site_count = 0;
     run->rounds_record = NULL;
     run->has_use = false;
 }
 
 /* A long gap between two polls ends the idleness of a run, unless preemption or interrupts explain it. */
-static void after_long_gap(uint64_t begin)
+static void after_long_gap(struct poll_gap gap, uint64_t begin)
 {
-    uint64_t gap = begin - run->last, length = run->last - run->first;
+    uint64_t length = run->last - run->first;
     run->quiet_since = begin;
-    if (!run->is_idle || (gap > ticks(LONG_NS) && was_preempted(gap)))
+    if (!run->is_idle || (gap.awake > ticks(LONG_NS) && was_preempted(gap)))
         return;
-    run->interruptions += gap;
-    if (run->interruptions <= length / INTERRUPTION_SHARE + ticks(WARM_UP_NS))
+    run->interruptions += gap.awake;
+    if (run->interruptions <= (length - run->slept) / INTERRUPTION_SHARE + ticks(WARM_UP_NS))
         return;
     if (length > ticks(LONG_NS)) {
         start_run(false, begin);
@@ -131,7 +153,8 @@ static struct poll_site *add_site(struct call *call, const void *frame)
         .site = call->site, .frame = frame, .region = call->region, .polls.first_ticks = run->first};
     epk_locate(thread, call->site, run->is_idle ? run->last : call->begin);
     unsigned slot = epk_call_slot(thread, call->region, call->site);
-    site.record = epk_record_blob(thread, MPI_RECORD_POLLS, EPK_FIELDS(slot), &site.polls, sizeof site.polls);
+    site.record =
+        epk_record_blob(thread, MPI_RECORD_POLLS, EPK_FIELDS(slot, run->slept != 0), &site.polls, sizeof site.polls);
     if (!site.record)
         return NULL;
     mark_journal(thread);
@@ -171,30 +194,56 @@ static void record_single(struct call *call)
     mark_journal(thread);
 }
 
-static inline bool fold(struct call *call, const void *frame, uint64_t end)
+/* Takes the gap before the call into the run. False if something in it has ended the run. */
+EPK_INLINE bool continue_run(struct call *call, struct poll_gap gap, bool has_events)
 {
     struct mpi_rounds round;
-    bool has_events = run->mark.position != epk_position(call->thread);
+    bool was_quiet = is_quiet(gap);
     if (EPK_UNLIKELY(!run->is_open || call->begin < run->last)) {
         run->latest_round.depth = 0;
-        record_single(call);
         return false;
     }
-    if (EPK_UNLIKELY(has_events) && !round_retract(call->thread, &run->mark, &run->latest_round, &round)) {
-        record_single(call);
+    if (EPK_UNLIKELY(has_events) &&
+        !round_retract(call->thread, &run->mark, &run->latest_round, &round, gap.slept && was_quiet))
         return false;
-    }
-    if (EPK_UNLIKELY(call->begin - run->last > ticks(IDLE_GAP_NS)))
-        after_long_gap(call->begin);
+    if (EPK_UNLIKELY(!was_quiet))
+        after_long_gap(gap, call->begin);
     else if (EPK_UNLIKELY(!run->is_idle && call->begin - run->quiet_since > ticks(LONG_NS)))
         start_run(true, run->last);
+    if (EPK_UNLIKELY(gap.slept) && run->is_idle) {
+        if (!run->slept) /* its records so far say that it does not sleep */
+            run->site_count = 0;
+        run->slept += gap.slept;
+    }
     if (EPK_UNLIKELY(has_events) && round.depth)
         count_round(call->thread, &round);
+    return true;
+}
 
-    struct poll_site *site = run->sites, *sites_end = run->sites + run->site_count;
-    while (site < sites_end && (site->site != call->site || site->frame != frame || site->region != call->region))
-        site++;
-    if (EPK_UNLIKELY(site == sites_end)) {
+static inline bool has_events_since_mark(const struct call *call)
+{
+    return run->mark.position != epk_position(call->thread);
+}
+
+static inline struct poll_site *find_site(const struct call *call, const void *frame)
+{
+    for (struct poll_site *site = run->sites; site < run->sites + run->site_count; site++)
+        if (site->site == call->site && site->frame == frame && site->region == call->region)
+            return site;
+    return NULL;
+}
+
+static inline bool fold(struct call *call, const void *frame, uint64_t end)
+{
+    struct poll_gap gap = gap_before(call);
+    bool has_events = has_events_since_mark(call);
+    epk_sleeps.ticks = 0;
+    if (EPK_UNLIKELY(!continue_run(call, gap, has_events))) {
+        record_single(call);
+        return false;
+    }
+    struct poll_site *site = find_site(call, frame);
+    if (EPK_UNLIKELY(!site)) {
         site = add_site(call, frame);
         if (!site)
             return run->is_open = false;
@@ -208,8 +257,9 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     memcpy(site->record, &site->polls, sizeof site->polls);
     run->last = end;
 
-    /* Time that the thread was preempted inside the call must not be credited to a later gap. */
-    if (EPK_UNLIKELY(run->is_idle && (run->has_use ? end - call->begin : 16 * (end - run->first)) > ticks(LONG_NS))) {
+    /* Time without a core inside the call or a sleep must not be credited to a later gap. */
+    uint64_t unaccounted = run->has_use ? end - call->begin + gap.slept : 16 * (end - run->first);
+    if (EPK_UNLIKELY(run->is_idle && unaccounted > ticks(LONG_NS))) {
         note_core_use();
         run->last = epk_now();
         site->polls.ticks_idle += run->last - end;
@@ -232,8 +282,23 @@ bool poll_failed(struct call *call, const void *frame)
         if (!(run = calloc(1, sizeof *run)))
             return false;
         pthread_setspecific(run_key, run);
+        epk_sleeps.is_counted = true;
     }
     return fold(call, frame, end < call->begin ? call->begin : end);
+}
+
+void poll_add_last_sleep(struct call *call, const void *frame)
+{
+    struct poll_gap gap = gap_before(call);
+    epk_sleeps.ticks = 0;
+    if (!is_quiet(gap) || !continue_run(call, gap, has_events_since_mark(call)) || !run->is_idle)
+        return;
+    struct poll_site *site = find_site(call, frame);
+    if (!site && !(site = add_site(call, frame)))
+        return;
+    site->polls.ticks_idle += call->begin - run->last;
+    site->polls.last_ticks = run->last = call->begin;
+    memcpy(site->record, &site->polls, sizeof site->polls);
 }
 
 void poll_resume(struct call *call)

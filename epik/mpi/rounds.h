@@ -1,7 +1,8 @@
 /* rounds.h - keeps a loop that polls through hooked functions from filling the journal.
  *
  * A round is what the function hooks record between two polls: some returns, and then as many enters of the same
- * functions. From its first repetition on, a round's records are retracted and only counted. */
+ * functions. From its first repetition on, a round's records are retracted and only counted. On its way it
+ * may visit functions just to sleep in them. Those visits are dropped. */
 #ifndef EPIK_MPI_ROUNDS_H
 #define EPIK_MPI_ROUNDS_H
 #include "epik/mpi/call.h"
@@ -20,5 +21,5 @@ static inline struct journal_mark journal_mark(const struct epk_thread *thread)
 /* Retracts the records since the mark, and the time, if they are no more than a round like `*latest`; or no round at
  * all, which has depth 0. Leaves the round in `*round`, and updates `*latest` in any case. */
 bool round_retract(struct epk_thread *thread, const struct journal_mark *since, struct mpi_rounds *latest,
-                   struct mpi_rounds *round);
+                   struct mpi_rounds *round, bool only_slept);
 #endif

@@ -207,14 +207,15 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
     if (record->blob_size == sizeof polls)
         memcpy(&polls, record->blob, sizeof polls);
     size_t depth = profile_depth(profile);
-    if (polls.visits)
+    if (polls.visits || polls.ticks_idle)
         enter(profile, record->fields[0], polls.visits);
     if (profile_depth(profile) == depth)
         return;
     uint64_t ticks = polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside;
     struct profile_node *node = &profile_nodes(profile)[top_of(profile)->node];
     node->sum += ticks;
-    update_extremes(node, ticks / polls.visits);
+    if (polls.visits)
+        update_extremes(node, ticks / polls.visits);
     profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
     profile->parts[PROFILE_FRAMES].size -= sizeof(struct profile_frame);

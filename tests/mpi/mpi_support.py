@@ -16,8 +16,12 @@ def record(toolset, folder, source, ranks, *arguments, flags=(), **options):
     return toolset.measure(folder / "experiment", ranks, program, *arguments, **options)
 
 
+def analysis(experiment):
+    return json.loads(experiment.report.files["analysis.json"])
+
+
 def problems(experiment):
-    return json.loads(experiment.report.files["analysis.json"])["problems"]
+    return analysis(experiment)["problems"]
 
 
 def line_of(source, text):
