@@ -15,6 +15,7 @@ struct node_paths {
     const struct resolved_stack *stack; /* its own */
     struct binding binding;             /* for NODE_BINDING */
     bool is_named, is_hidden, takes_samples;
+    bool is_mpi, is_callback; /* an MPI call; code of the program inside one, whose time is the call's */
 };
 
 struct summary_thread {

@@ -64,6 +64,7 @@ static struct node_paths paths_of_visits(struct naming *naming, const struct nod
     paths.unsampled = paths.stack_base = paths.path;
     if (binding->kind != BOUND_FUNCTION)
         paths.base_functions = parent->stack ? parent->stack : parent->base_functions;
+    paths.is_mpi = binding->region && region_is_mpi(binding->region->description.kind);
     paths.takes_samples = !binding->declared || (binding->declared->flags & JOURNAL_RUNS_PROGRAM);
     return paths;
 }
@@ -74,6 +75,13 @@ const struct summary_thread *naming_master(const struct naming *naming, uint64_t
     const struct summary_thread *master = thread < naming->process->public.threads ? &naming->threads[thread] : NULL;
     *node = profile_origin_node(origin);
     return master && master->profile.index.items && *node < profile_node_count(&master->profile) ? master : NULL;
+}
+
+static bool is_program_code(const struct profile_node *node, const struct binding *binding)
+{
+    if (node->kind == NODE_VISITS && binding->region)
+        return binding->region->description.kind == REGION_USER_CODE;
+    return profile_has_binding(node);
 }
 
 /* Returns false if the node's parent or master has yet to be named. */
@@ -110,6 +118,11 @@ static bool name_node(struct naming *naming, const struct summary_thread *thread
         paths.unsampled = paths.stack_base = paths.path = master ? master->paths[fork].path : 0;
     } else if (node->kind == NODE_BINDING) {
         return thread->paths[index].is_named = true;
+    }
+    if ((parent->is_mpi || parent->is_callback) && is_program_code(node, binding)) {
+        paths.is_callback = true;
+        paths.takes_samples = false;
+        paths.unsampled = parent->unsampled;
     }
     paths.is_named = true;
     thread->paths[index] = paths;

@@ -68,7 +68,7 @@ static void add_times(struct naming *naming, const struct summary_thread *thread
     if (paths->is_hidden)
         return;
     add_value(naming, COLUMN_VISITS, paths->path, (double)node->count);
-    if (node->least <= node->most) {
+    if (node->least <= node->most && !paths->is_callback) {
         add_value(naming, COLUMN_SHORTEST, paths->path, seconds(naming, node->least));
         add_value(naming, COLUMN_LONGEST, paths->path, seconds(naming, node->most));
     }

@@ -26,6 +26,7 @@ struct call {
     uint64_t begin, end;      /* ticks; `begin` only for polls, `end` is 0 until the clock has been read */
     unsigned char *from, *to; /* the records written ahead of the real call */
     uint64_t stamp;           /* journal_stamp at `from` */
+    uint64_t time_before;     /* the thread's at `from`; only for polls */
 };
 
 struct mpi_thread {

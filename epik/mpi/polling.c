@@ -275,6 +275,7 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
 
 bool poll_failed(struct call *call, const void *frame)
 {
+    callbacks_retract(call);
     uint64_t end = epk_now();
     if (EPK_UNLIKELY(is_paused()))
         return false;

@@ -6,13 +6,14 @@
  * waiting, while the program does next to nothing between the calls but sleep. */
 #ifndef EPIK_MPI_POLLING_H
 #define EPIK_MPI_POLLING_H
-#include "epik/mpi/call.h"
+#include "epik/mpi/callbacks.h"
 
 EPK_INLINE bool poll_begin(struct call *call, struct epk_region *region, const void *site)
 {
     if (!call_admit(call, region, site))
         return false;
     epk_enter_library(call->thread, false);
+    callbacks_expect(call);
     call->begin = epk_now();
     return true;
 }
@@ -23,6 +24,7 @@ void poll_add_last_sleep(struct call *call, const void *frame);
 /* `frame` tells apart the callers of one site. */
 EPK_INLINE void poll_succeeded(struct call *call, const void *frame)
 {
+    callbacks_retract(call);
     call->entered = !is_paused();
     if (EPK_UNLIKELY(epk_sleeps.ticks) && call->entered)
         poll_add_last_sleep(call, frame);

@@ -27,12 +27,15 @@ static uint32_t thread_root(struct loader *loader)
 
 static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, uint64_t visits)
 {
-    uint32_t parent = loader_top(loader)->path;
+    const struct loader_frame *around = loader_top(loader);
+    uint32_t parent = around->own_path;
     uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
-    uint32_t event = pearl_append_event(&loader->timeline, loader_now(loader), path);
+    uint8_t kind = loader->defs->regions.items[region].properties.kind;
+    bool is_callback = kind == REGION_USER_CODE && (around->is_callback || region_is_mpi(around->kind));
+    uint32_t timed_path = is_callback ? around->path : path;
+    uint32_t event = is_callback ? around->enter : pearl_append_event(&loader->timeline, loader_now(loader), path);
     struct loader_frame *frame = array_add(&loader->stack);
-    *frame = (struct loader_frame){
-        region, path, event, PEARL_NONE, event, loader->defs->regions.items[region].properties.kind, false};
+    *frame = (struct loader_frame){region, timed_path, path, event, PEARL_NONE, event, kind, false, is_callback};
     *pearl_column_at(&loader->visits, path) += (double)(int64_t)visits;
     if (frame->kind == REGION_OMP_PARALLEL)
         loader_enter_parallel(loader, frame);
@@ -41,6 +44,8 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
 void loader_leave(struct loader *loader)
 {
     struct loader_frame *frame = &loader->stack.items[--loader->stack.count];
+    if (frame->is_callback)
+        return;
     uint32_t event = loader_add_event(loader);
     if (region_is_mpi(frame->kind))
         loader_leave_mpi(loader, frame, event);

@@ -15,12 +15,15 @@
 /* An open region. With region PEARL_NONE it is a sentinel that no Leave pops: the bottom of the stack of a thread, a
  * team or a task. */
 struct loader_frame {
-    uint32_t region, path;
+    uint32_t region;
+    uint32_t path;     /* that gets its time */
+    uint32_t own_path; /* the same, except for a callback */
     uint32_t enter;
     uint32_t call; /* once it holds a record */
     uint32_t idle; /* in a barrier or taskwait: since when no task has run */
     uint8_t kind;
     bool polling;
+    bool is_callback; /* code of the program inside an MPI call: it has visits, but its time is the call's */
 };
 typedef ARRAY(struct loader_frame) loader_stack;
 
@@ -136,7 +139,7 @@ static inline uint32_t loader_add_event(struct loader *loader)
 
 static inline struct loader_frame sentinel_frame(uint32_t path)
 {
-    return (struct loader_frame){.region = PEARL_NONE, .path = path, .call = PEARL_NONE};
+    return (struct loader_frame){.region = PEARL_NONE, .path = path, .own_path = path, .call = PEARL_NONE};
 }
 
 #endif

@@ -35,7 +35,7 @@ void loader_enter_parallel(struct loader *loader, const struct loader_frame *fra
     member->enter = frame->enter;
     pearl_set_path(&loader->timeline, member->fork, frame->path);
     pearl_set_path(&loader->timeline, member->begin, frame->path);
-    loader->stack.items[loader->stack.count - 2].path = frame->path;
+    loader->stack.items[loader->stack.count - 2] = sentinel_frame(frame->path);
 }
 
 static void add_barrier(struct pearl_process *process, struct pearl_member *member, struct pearl_barrier barrier)
@@ -105,7 +105,7 @@ static void switch_task(struct loader *loader, uint64_t task)
     if (is_idle(loader_top(loader)))
         add_arrival(loader, PEARL_TASK_STARTED, task, loader_top(loader)->idle, event);
     /* A task cannot be suspended inside an MPI call, but a damaged trace may say so. */
-    while (level->task && loader_top(loader)->region != PEARL_NONE && region_is_mpi(loader_top(loader)->kind))
+    while (level->task && (loader_top(loader)->is_callback || region_is_mpi(loader_top(loader)->kind)))
         loader_leave(loader);
     if (!level->task)
         level->implicit_task = loader->stack;
