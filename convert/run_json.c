@@ -158,10 +158,12 @@ static void describe_throttled(const struct conversion *conversion, json_t *list
 static json_t *describe_process(const struct process_entry *entry)
 {
     const struct journal_usage *usage = &entry->head.usage;
+    uint64_t setup_ns = entry->head.setup_runqueue_ns;
+    uint64_t runqueue_ns = usage->runqueue_ns > setup_ns ? usage->runqueue_ns - setup_ns : 0;
     return json_pack("{sI sf sf sf sI sI sI}", "rank", (json_int_t)entry->rank, "seconds",
                      (double)(entry->exit_time - process_start_time(entry)) * 1e-9, "cpu_seconds",
-                     (double)usage->cpu_ns * 1e-9, "runqueue_seconds", (double)usage->runqueue_ns * 1e-9,
-                     "major_faults", (json_int_t)usage->major_faults, "minor_faults", (json_int_t)usage->minor_faults,
+                     (double)usage->cpu_ns * 1e-9, "runqueue_seconds", (double)runqueue_ns * 1e-9, "major_faults",
+                     (json_int_t)usage->major_faults, "minor_faults", (json_int_t)usage->minor_faults,
                      "peak_memory_bytes", (json_int_t)usage->peak_memory_bytes);
 }
 

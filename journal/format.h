@@ -186,6 +186,7 @@ struct journal_process {
     uint32_t slurm_job, slurm_step; /* the step plus 1 */
     uint32_t unsampled;             /* journal_unsampled: why threads that were to be sampled were not */
     struct journal_sync_points sync_points;
+    uint64_t setup_runqueue_ns; /* the part of usage.runqueue_ns in which MPI started and ended */
 };
 
 static inline const struct journal_clock *journal_latest_clock(const struct journal_process *process)

@@ -127,6 +127,10 @@ EPK_EXPORT void epk_join_job(const char *mpi_library);
 EPK_EXPORT void epk_become_rank(int rank, int ranks);
 /* All ranks of the job leave a call at about this moment. They must note the same calls, one at a time. */
 EPK_EXPORT void epk_note_sync_point(uint64_t ticks);
+/* Around the start and the end of MPI, where ranks compete with their launcher for cores: the time without one is kept
+ * apart. Pairs may overlap, but the calls come one at a time. */
+EPK_EXPORT void epk_begin_setup(void);
+EPK_EXPORT void epk_end_setup(void);
 
 /* Zeroed pages that do not come from malloc, or NULL. */
 EPK_EXPORT void *epk_allocate(size_t size);

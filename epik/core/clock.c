@@ -82,6 +82,15 @@ static uint64_t nanoseconds(struct timeval time)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
 }
 
+static uint64_t read_runqueue_ns(void)
+{
+    char statistics[96]; /* time on a core, time waiting for one, slices */
+    size_t length;
+    const char *waiting =
+        system_read_text("/proc/self/schedstat", statistics, sizeof statistics, &length) ? strchr(statistics, ' ') : 0;
+    return waiting ? strtoull(waiting, NULL, 10) : 0;
+}
+
 void clock_sample_usage(void)
 {
     clock_sample();
@@ -89,18 +98,35 @@ void clock_sample_usage(void)
         return;
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
-    char statistics[96]; /* time on a core, time waiting for one, slices */
-    size_t length;
-    const char *waiting =
-        system_read_text("/proc/self/schedstat", statistics, sizeof statistics, &length) ? strchr(statistics, ' ') : 0;
     epk_process()->usage = (struct journal_usage){
         .cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
-        .runqueue_ns = waiting ? strtoull(waiting, NULL, 10) : 0,
+        .runqueue_ns = read_runqueue_ns(),
         .major_faults = (uint64_t)usage.ru_majflt,
         .minor_faults = (uint64_t)usage.ru_minflt,
         .peak_memory_bytes = (uint64_t)usage.ru_maxrss * 1024,
     };
     system_unlock(&sampling);
+}
+
+static unsigned open_setups;
+static uint64_t runqueue_ns_before_setup;
+
+void epk_begin_setup(void)
+{
+    KEEP_ERRNO;
+    if (!open_setups++ && epk_recording)
+        runqueue_ns_before_setup = read_runqueue_ns();
+}
+
+void epk_end_setup(void)
+{
+    KEEP_ERRNO;
+    if (--open_setups || !epk_recording)
+        return;
+    uint64_t runqueue_ns = read_runqueue_ns();
+    clock_sample_usage(); /* so that the whole includes the part, however the run ends */
+    if (runqueue_ns > runqueue_ns_before_setup)
+        epk_process()->setup_runqueue_ns += runqueue_ns - runqueue_ns_before_setup;
 }
 
 void epk_note_sync_point(uint64_t ticks)

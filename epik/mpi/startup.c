@@ -24,6 +24,21 @@ void startup_prepare(void)
         epk_join_job(epk_mpi_table.library);
     }
     mpi_is_up = is_first;
+    epk_begin_setup();
+    pthread_mutex_unlock(&starting);
+}
+
+void startup_call_begins(void)
+{
+    pthread_mutex_lock(&starting);
+    epk_begin_setup();
+    pthread_mutex_unlock(&starting);
+}
+
+void startup_call_ends(void)
+{
+    pthread_mutex_lock(&starting);
+    epk_end_setup();
     pthread_mutex_unlock(&starting);
 }
 

@@ -5,6 +5,11 @@
 
 /* Starts the recorder, ahead of the real call. */
 void startup_prepare(void);
+
+/* Around each call that starts or ends MPI; startup_prepare includes the first. */
+void startup_call_begins(void);
+void startup_call_ends(void);
+
 void startup_world_begins(void);
 void startup_world_ended(void);
 

@@ -1,5 +1,6 @@
 """Planted waits, from the recorder through the analyzer. Each test looks at one launch from many sides."""
 import re
+from pathlib import Path
 
 import pytest
 
@@ -85,6 +86,13 @@ def test_a_spill_among_polls_does_not_put_the_clock_ahead(tools, tmp_path):
     times = re.findall(r'(\d+) +Region: "MPI_Comm_rank"', events)
     has_length = "".join(str(int(enter != leave)) for enter, leave in zip(times[::2], times[1::2]))
     assert len(has_length) == 30000 and has_length.count("0" * 10) == 0
+
+
+@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="the kernel keeps no such statistics")
+@pytest.mark.parametrize("arguments, least, most", [((), 0, 0.2), (("before",), 0.45, 1)])
+def test_time_without_a_core_leaves_out_the_end_of_mpi(tools, tmp_path, arguments, least, most):
+    [process] = record(tools, tmp_path, "crowded.c", 1, *arguments, flags=["-pthread"]).facts["processes"]
+    assert least <= process["runqueue_seconds"] < most
 
 
 def test_threads_and_pauses(each_mpi, tmp_path):
