@@ -5,7 +5,8 @@
  * same on all its members. Peers are ranks in the communicator. A "group" is the number of a MPI_DEFINE_GROUP
  * record, or 0 for none. A request's number is used again once it has completed, unless several threads may call
  * MPI. Every completion repeats what the converter needs of its start, which may lie in another thread's journal.
- * The last field of MPI_RECORD_POLLS is absent in older journals. */
+ * "Any source" is a further field, 1, that only what was posted with MPI_ANY_SOURCE has. The last field of
+ * MPI_RECORD_POLLS is absent in older journals. */
 #ifndef JOURNAL_MPI_H
 #define JOURNAL_MPI_H
 #include "journal/decode.h"
@@ -14,12 +15,12 @@ enum mpi_record_type {
     /* In a thread's journal */
     MPI_RECORD_SEND = JOURNAL_FIRST_MPI, /* comm, peer, tag, bytes */
     MPI_RECORD_ISEND,                    /* comm, peer, tag, bytes, request */
-    MPI_RECORD_RECV,                     /* comm, peer, tag, bytes */
-    MPI_RECORD_IRECV,                    /* comm, peer, tag, bytes, request */
+    MPI_RECORD_RECV,                     /* comm, peer, tag, bytes; any source */
+    MPI_RECORD_IRECV,                    /* comm, peer, tag, bytes, request; any source */
     MPI_RECORD_POSTED,                   /* request: a nonblocking receive has started */
     MPI_RECORD_SENT,                     /* request: a nonblocking send has completed */
     MPI_RECORD_CANCELLED,                /* request */
-    MPI_RECORD_PROBED,                   /* comm, peer, tag */
+    MPI_RECORD_PROBED,                   /* comm, peer, tag; any source */
     MPI_RECORD_COLLECTIVE, /* comm, OTF2_CollectiveOp, mpi_collective_root, bytes sent, received, group of sources */
     MPI_RECORD_COLLECTIVE_END,       /* no fields */
     MPI_RECORD_COLLECTIVE_STARTED,   /* comm, OTF2_CollectiveOp, mpi_collective_root, request */

@@ -20,6 +20,11 @@ $(THREADS): private PART_LIBS = $(THREADS_VERSIONS:%=-Xlinker --version-script=%
 $(THREADS): $(call objects,$(THREADS_PARTS)) $(COMMON) $(BUILD)/lib/libtarry.so $(THREADS_VERSIONS)
 	$(link_library)
 
+TEST_PROGRAMS += $(BUILD)/tests/records
+$(BUILD)/tests/records: private PART_LIBS = -fopenmp $(OTF2_LIBS) -ldl -lrt -lm
+$(BUILD)/tests/records: $(BUILD)/obj/tests/threads/records.o $(call objects,pearl pearl/load pearl/edges) $(COMMON)
+	$(link_program)
+
 # The recorder under ThreadSanitizer, for tests/threads/test_thread_races.py.
 .PHONY: tsan-build
 tsan-build:

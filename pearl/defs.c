@@ -46,6 +46,7 @@ static void resolve_attributes(struct raw_defs *raw)
         [PEARL_PROBE_TAG] = "tarry:probe_tag",
         [PEARL_SOURCES] = "tarry:sources",
         [PEARL_PARENT_COMM] = "tarry:comm",
+        [PEARL_ANY_SOURCE] = "tarry:any_source",
     };
     struct pearl_defs *defs = raw->defs;
     for (int attribute = 0; attribute < PEARL_ATTRIBUTE_COUNT; attribute++) {

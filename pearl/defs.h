@@ -15,6 +15,7 @@ struct pearl_region {
     const char *name, *canonical_name, *file;
     uint32_t begin_line, end_line;
     struct region_properties properties;
+    bool completes_any; /* an MPI call for which one of its requests is enough */
 };
 
 struct pearl_site {
@@ -108,6 +109,7 @@ enum pearl_attribute {
     PEARL_PROBE_TAG,
     PEARL_SOURCES,
     PEARL_PARENT_COMM,
+    PEARL_ANY_SOURCE,
     PEARL_ATTRIBUTE_COUNT
 };
 

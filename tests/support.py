@@ -129,6 +129,11 @@ class Experiment:
     def paths(self):
         return {"/".join(names) for names in self.report.paths.values()}
 
+    def records(self, kind):
+        """The words of what the loader keeps of one kind, as tests/threads/records.c prints them."""
+        lines = run(BUILD / "tests/records", self.directory / "traces.otf2").stdout.splitlines()
+        return [line.split()[1:] for line in lines if line.startswith(kind + " ")]
+
     def events(self, *options):
         """What otf2-print shows, which must come without a warning."""
         result = run("otf2-print", "--warnings-as-errors", *options, self.directory / "traces.otf2")

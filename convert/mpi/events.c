@@ -16,6 +16,7 @@ static OTF2_AttributeRef attribute(struct convert_location *location, enum mpi_a
         [MPI_ATTRIBUTE_PROBE_TAG] = {"tarry:probe_tag", OTF2_TYPE_UINT32},
         [MPI_ATTRIBUTE_SOURCES] = {"tarry:sources", OTF2_TYPE_GROUP},
         [MPI_ATTRIBUTE_COMM] = {"tarry:comm", OTF2_TYPE_COMM},
+        [MPI_ATTRIBUTE_ANY_SOURCE] = {"tarry:any_source", OTF2_TYPE_UINT8},
     };
     OTF2_AttributeRef *known = &mpi_process(location)->attributes[which];
     if (!*known)
@@ -23,15 +24,28 @@ static OTF2_AttributeRef attribute(struct convert_location *location, enum mpi_a
     return *known - 1;
 }
 
+/* The attributes of a record that has more than its `usual` fields if it was posted for any source; else NULL. */
+static OTF2_AttributeList *mark_any_source(struct convert_location *location, const struct journal_record *record,
+                                           unsigned usual)
+{
+    if (record->count <= usual)
+        return NULL;
+    OTF2_AttributeRef any_source = attribute(location, MPI_ATTRIBUTE_ANY_SOURCE);
+    if (!OTF2_AttributeList_TestAttributeByID(location->attributes, any_source))
+        OTF2_AttributeList_AddUint8(location->attributes, any_source, 1);
+    return location->attributes;
+}
+
 /* For the Leave that follows. */
-static void describe_probe(struct convert_location *location, OTF2_CommRef comm, uint32_t source, uint32_t tag)
+static void describe_probe(struct convert_location *location, OTF2_CommRef comm, const struct journal_record *record)
 {
     OTF2_AttributeList *list = location->attributes;
     if (OTF2_AttributeList_TestAttributeByID(list, attribute(location, MPI_ATTRIBUTE_PROBE_COMM)))
         return;
     OTF2_AttributeList_AddCommRef(list, attribute(location, MPI_ATTRIBUTE_PROBE_COMM), comm);
-    OTF2_AttributeList_AddUint32(list, attribute(location, MPI_ATTRIBUTE_PROBE_SOURCE), source);
-    OTF2_AttributeList_AddUint32(list, attribute(location, MPI_ATTRIBUTE_PROBE_TAG), tag);
+    OTF2_AttributeList_AddUint32(list, attribute(location, MPI_ATTRIBUTE_PROBE_SOURCE), (uint32_t)record->fields[1]);
+    OTF2_AttributeList_AddUint32(list, attribute(location, MPI_ATTRIBUTE_PROBE_TAG), (uint32_t)record->fields[2]);
+    mark_any_source(location, record, 3);
 }
 
 void mpi_convert_message(struct convert_location *location, const struct journal_record *record)
@@ -57,13 +71,14 @@ void mpi_convert_message(struct convert_location *location, const struct journal
     if (record->type == MPI_RECORD_ISEND)
         OTF2_EvtWriter_MpiIsend(writer, NULL, time, peer, comm->id, tag, field[3], field[4]);
     else if (record->type == MPI_RECORD_IRECV)
-        OTF2_EvtWriter_MpiIrecv(writer, NULL, time, peer, comm->id, tag, field[3], field[4]);
+        OTF2_EvtWriter_MpiIrecv(writer, mark_any_source(location, record, 5), time, peer, comm->id, tag, field[3],
+                                field[4]);
     else if (record->type == MPI_RECORD_SEND)
         OTF2_EvtWriter_MpiSend(writer, NULL, time, peer, comm->id, tag, field[3]);
     else if (record->type == MPI_RECORD_RECV)
-        OTF2_EvtWriter_MpiRecv(writer, NULL, time, peer, comm->id, tag, field[3]);
+        OTF2_EvtWriter_MpiRecv(writer, mark_any_source(location, record, 4), time, peer, comm->id, tag, field[3]);
     else
-        describe_probe(location, comm->id, peer, tag);
+        describe_probe(location, comm->id, record);
 }
 
 /* NULL if the fields are not those of a collective. */

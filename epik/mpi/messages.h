@@ -17,19 +17,19 @@ static inline void message_awaited(struct call *call, const struct comm *comm, i
         record_await(call, MPI_AWAIT_MESSAGE, comm->scope.number, source, tag);
 }
 
-static inline void received(struct call *call, const struct comm *comm, const MPI_Status *status)
+static inline void received(struct call *call, const struct comm *comm, int source, const MPI_Status *status)
 {
     if (!comm || status->MPI_SOURCE < 0)
         return;
     abandoned_poll_matching(call, comm->scope.number, status);
-    EPK_RECORD(call_at_end(call), MPI_RECORD_RECV, comm->scope.number, (uint32_t)status->MPI_SOURCE,
-               (uint32_t)status->MPI_TAG, status_bytes(status));
+    RECORD_FROM(source, call_at_end(call), MPI_RECORD_RECV, comm->scope.number, (uint32_t)status->MPI_SOURCE,
+                (uint32_t)status->MPI_TAG, status_bytes(status));
 }
 
-static inline void probed(struct call *call, const struct comm *comm, const MPI_Status *status)
+static inline void probed(struct call *call, const struct comm *comm, int source, const MPI_Status *status)
 {
     if (comm && status->MPI_SOURCE >= 0 && call->entered)
-        EPK_RECORD(call->thread, MPI_RECORD_PROBED, comm->scope.number, (uint32_t)status->MPI_SOURCE,
-                   (uint32_t)status->MPI_TAG);
+        RECORD_FROM(source, call->thread, MPI_RECORD_PROBED, comm->scope.number, (uint32_t)status->MPI_SOURCE,
+                    (uint32_t)status->MPI_TAG);
 }
 #endif

@@ -92,8 +92,8 @@ EPK_INLINE void record_completion(struct call *call, const struct request *reque
         EPK_RECORD(thread, MPI_RECORD_IRECV, op->scope, (uint32_t)op->peer, (uint32_t)op->tag, op->received,
                    request->number);
     else if (op->kind == REQUEST_RECV || op->kind == REQUEST_EXCHANGE)
-        EPK_RECORD(thread, MPI_RECORD_IRECV, op->scope, (uint32_t)status->MPI_SOURCE, (uint32_t)status->MPI_TAG,
-                   status_bytes(status), request->number);
+        RECORD_FROM(op->peer, thread, MPI_RECORD_IRECV, op->scope, (uint32_t)status->MPI_SOURCE,
+                    (uint32_t)status->MPI_TAG, status_bytes(status), request->number);
     else if (op->kind == REQUEST_COLLECTIVE)
         EPK_RECORD(thread, MPI_RECORD_COLLECTIVE_COMPLETED, op->scope, op->code, op->root, op->sent, op->received,
                    op->sources, request->number);
@@ -386,6 +386,7 @@ static bool try_to_complete(struct call *call, struct request *request)
     atomic_flag_clear(&asking);
     if (!is_done)
         return false;
+    request->operation.peer = status.MPI_SOURCE; /* this call does not wait for it, from whichever source */
     record_completion(call, request, &status);
     call->end = 0; /* the real call may be still to come */
     call_keep_records(call);

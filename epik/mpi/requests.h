@@ -105,6 +105,11 @@ static inline void abandoned_poll_matching(struct call *call, uint32_t scope, co
         abandoned_complete(call, SIZE_MAX, &(struct receive_filter){scope, status});
 }
 
+/* The record of a message that was received or found. `source` is what the program asked for. */
+#define RECORD_FROM(source, thread, type, ...)                                           \
+    (EPK_UNLIKELY((source) == MPI_ANY_SOURCE) ? EPK_RECORD(thread, type, __VA_ARGS__, 1) \
+                                              : EPK_RECORD(thread, type, __VA_ARGS__))
+
 static inline void record_await(struct call *call, enum mpi_await what, uint32_t scope, int peer, int tag)
 {
     EPK_RECORD(call->thread, MPI_RECORD_AWAIT, what, scope, peer < 0 ? 0 : peer + 1U, tag < 0 ? 0 : tag + 1U);

@@ -65,6 +65,7 @@ struct process_loader {
     struct map task_slots; /* from a suspended task to its index in `task_stacks` */
     ARRAY(loader_stack) task_stacks;
     index_array free_task_slots;
+    struct map any_source_paths; /* as a set */
     struct cached_envelope envelope_cache[256];
     const char *exceeded; /* the limit that the process went beyond */
 };

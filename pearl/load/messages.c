@@ -29,6 +29,18 @@ static inline uint32_t envelope_of(struct loader *loader, OTF2_CommRef comm, uin
     return envelope;
 }
 
+/* After the open call has received or found a message. */
+static inline void note_any_source(struct loader *loader, const OTF2_AttributeList *attributes)
+{
+    const struct loader_frame *frame = loader_top(loader);
+    uint32_t id = loader->defs->attributes[PEARL_ANY_SOURCE];
+    if (loader->paused || !(loader->defs->regions.items[frame->region].completes_any ||
+                            (id != PEARL_NONE && OTF2_AttributeList_TestAttributeByID(attributes, id))))
+        return;
+    if (!(*map_at(&loader->shared->any_source_paths, frame->path))++)
+        array_push(&loader->process->any_source_paths, frame->path);
+}
+
 void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attributes)
 {
     const uint32_t *ids = loader->defs->attributes;
@@ -41,8 +53,10 @@ void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attr
         OTF2_AttributeList_GetCommRef(attributes, ids[PEARL_PROBE_COMM], &comm) == OTF2_SUCCESS &&
         OTF2_AttributeList_GetUint32(attributes, ids[PEARL_PROBE_SOURCE], &source) == OTF2_SUCCESS &&
         OTF2_AttributeList_GetUint32(attributes, ids[PEARL_PROBE_TAG], &tag) == OTF2_SUCCESS &&
-        loader_record_event(loader, &found, OWN_EVENT))
+        loader_record_event(loader, &found, OWN_EVENT)) {
         *array_add(&loader->process->probes) = (struct pearl_probe){found, address_of(loader, comm, source, tag)};
+        note_any_source(loader, attributes);
+    }
 }
 
 static OTF2_CallbackCode on_send(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
@@ -96,6 +110,7 @@ static OTF2_CallbackCode on_receive(EVENT_PARAMETERS, uint32_t sender, OTF2_Comm
     if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, OWN_EVENT))
         return loader_skip(loader);
     add_receive(loader, ref, envelope_of(loader, comm, sender, tag, 0));
+    note_any_source(loader, attributes);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -117,6 +132,7 @@ static OTF2_CallbackCode on_irecv(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRe
     if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, OWN_EVENT))
         return loader_skip(loader);
     uint32_t envelope = envelope_of(loader, comm, sender, tag, 0);
+    note_any_source(loader, attributes);
     uint32_t receive = loader_close_request(loader, request, REQUEST_RECEIVE);
     if (receive == PEARL_NONE) {
         loader_complete_elsewhere(loader, request, REQUEST_RECEIVE, add_receive(loader, ref, envelope), ref);

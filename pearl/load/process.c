@@ -256,6 +256,7 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
     array_free(&shared.unpaired_requests);
     map_free(&shared.task_slots);
     map_free(&shared.teams);
+    map_free(&shared.any_source_paths);
     free(loaders);
     OTF2_EvtReaderCallbacks_Delete(callbacks);
     return shared.exceeded;

@@ -34,6 +34,7 @@ static void complete(struct pearl_defs *defs, struct pearl_region *region, bool 
 static uint32_t add_region(struct pearl_defs *defs, struct intern *known, struct pearl_region region)
 {
     struct region_properties is = region.properties = region_classify(region.name, region.file, region.properties);
+    region.completes_any = region_is_mpi(is.kind) && call_named(region.name)->completes_any;
     /* Equal texts have one address. */
     uint64_t identity[] = {(uintptr_t)region.name,           (uintptr_t)region.canonical_name,
                            (uintptr_t)region.file,           pearl_pair(region.begin_line, region.end_line),

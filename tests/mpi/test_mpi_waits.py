@@ -95,6 +95,15 @@ def test_time_without_a_core_leaves_out_the_end_of_mpi(tools, tmp_path, argument
     assert least <= process["runqueue_seconds"] < most
 
 
+def test_calls_that_wait_for_any_source_are_known(each_mpi, tmp_path):
+    experiment = record(each_mpi, tmp_path, "any_source.c", 2)
+    assert problems(experiment) == []
+    assert experiment.events().count("tarry:any_source") == 2 * 7
+    assert sorted(path for [path] in experiment.records("any_source")) == [
+        *(f"any/MPI_{call}" for call in "Mprobe Probe Recv Sendrecv_replace Test Wait Waitany".split()),
+        "named/MPI_Waitany"]
+
+
 def test_threads_and_pauses(each_mpi, tmp_path):
     experiment = record(each_mpi, tmp_path, "threads.c", 2, flags=["-pthread"], env={"EPK_PTHREADS": "0"})
     assert problems(experiment) == []
