@@ -29,5 +29,23 @@ enum threads_record {
     /* Short forms, since format 2 and not in a summary */
     THREADS_TEAM_REPEAT, /* size: begins the next instance of the team that the thread left last, in the same slot */
     THREADS_TEAM_DONE,   /* a return, THREADS_TEAM_END and, on the master, THREADS_JOIN */
+    /* Absent in older journals */
+    THREADS_PARAMETER, /* threads_parameter, value */
+};
+
+/* What OTF2 has no event for. The comments give the value. */
+enum threads_parameter {
+    THREADS_BARRIER_PASSED, /* a POSIX barrier's generation, with the barrier's number in the upper 32 bits */
+    THREADS_SINK,           /* the iteration of a doacross loop that has been awaited */
+    THREADS_SOURCE,         /* the iteration that lets others go on */
+    THREADS_TURN,           /* 0: the thread has its turn in an ordered loop, and hands it on without a block */
+    THREADS_TASKLOOP,       /* a number, unique in the team, for the taskloop that begins */
+    THREADS_OF_TASKLOOP,    /* that number, for the task that was created last */
+    /* An address in a depend clause of the task that was created last */
+    THREADS_DEPEND_IN,
+    THREADS_DEPEND_OUT, /* or inout */
+    THREADS_DEPEND_MUTEXINOUTSET,
+    THREADS_DEPEND_INOUTSET,
+    THREADS_PARAMETERS
 };
 #endif

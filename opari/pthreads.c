@@ -1,6 +1,6 @@
-/* The adapter for POSIX threads: wraps the program's own calls on threads, mutexes and conditions. Those of runtime
- * libraries are told apart by the caller's module. Every library's calls pass through here, so what is not recorded
- * is passed on after a load or two. */
+/* The adapter for POSIX threads: wraps the program's own calls on threads, mutexes, conditions and barriers. Those of
+ * runtime libraries are told apart by the caller's module. Every library's calls pass through here, so what is not
+ * recorded is passed on after a load or two. */
 #include "common/linkage.h"
 #include "common/settings.h"
 #include "epik/adapter/interpose.h"
@@ -194,6 +194,28 @@ EPK_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
     int error = REAL(pthread_mutex_unlock)(mutex);
     epk_call_end(thread);
     return error;
+}
+
+/* All threads of a generation read the barrier's counter before it opens, and the first to leave moves it on. So its
+ * size need not be known. */
+EPK_EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
+{
+    REGION(pthread_barrier_wait, WRAPPER);
+    struct epk_thread *thread = begin_shared_call(&region, CALLER);
+    if (!thread)
+        return REAL(pthread_barrier_wait)(barrier);
+    uint32_t number;
+    _Atomic uint32_t *counter = address_counter((uintptr_t)barrier, &number);
+    uint32_t generation = counter ? *counter : 0;
+    int result = REAL(pthread_barrier_wait)(barrier);
+    bool has_passed = counter && (!result || result == PTHREAD_BARRIER_SERIAL_THREAD);
+    if (has_passed)
+        atomic_compare_exchange_strong(counter, &(uint32_t){generation}, generation + 1);
+    epk_advance(thread, epk_now());
+    if (has_passed)
+        EPK_RECORD(thread, THREADS_PARAMETER, THREADS_BARRIER_PASSED, (uint64_t)number << 32 | generation);
+    epk_call_end_at(thread, thread->time);
+    return result;
 }
 
 static void start(void)

@@ -23,6 +23,7 @@ struct member {
     const void *site;
     struct epk_region *workshare; /* the open one, or NULL */
     uint32_t instance, index, size;
+    uint32_t dimensions; /* of its latest doacross loop */
     bool is_translated, is_in_barrier, has_left;
     bool is_closing; /* it has finished the body under libgomp, and only the next fork will tell it more */
 };
@@ -122,6 +123,12 @@ struct task {
     uint32_t creator, generation;
 };
 struct task task_create(struct member *member);
+/* For each address in the depend clauses of the task that was just created. The analysis pairs them. */
+static inline void task_depends(struct member *member, enum threads_parameter how, const void *address)
+{
+    EPK_RECORD(member->thread, THREADS_PARAMETER, how, (uintptr_t)address);
+}
+
 void task_begin(struct member *member, struct task task, bool is_untied, const void *site);
 void task_end(struct member *member, bool is_complete);
 #endif

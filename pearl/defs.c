@@ -35,6 +35,15 @@ const char *pearl_string(const struct pearl_defs *defs, uint32_t id)
     return intern_at(&defs->texts, text == PEARL_NONE ? 0 : text);
 }
 
+static uint32_t id_named(const struct raw_defs *raw, enum raw_type type, const char *name)
+{
+    uint32_t id = PEARL_NONE;
+    ARRAY_EACH (def, &raw->of[type])
+        if (strcmp(pearl_string(raw->defs, def->name), name) == 0)
+            id = (uint32_t)def->id;
+    return id;
+}
+
 static void resolve_attributes(struct raw_defs *raw)
 {
     static const char *const names[PEARL_ATTRIBUTE_COUNT] = {
@@ -50,13 +59,27 @@ static void resolve_attributes(struct raw_defs *raw)
     };
     struct pearl_defs *defs = raw->defs;
     for (int attribute = 0; attribute < PEARL_ATTRIBUTE_COUNT; attribute++) {
-        defs->attributes[attribute] = PEARL_NONE;
-        ARRAY_EACH (def, &raw->of[RAW_ATTRIBUTE])
-            if (strcmp(pearl_string(defs, def->name), names[attribute]) == 0) {
-                defs->attributes[attribute] = (uint32_t)def->id;
-                defs->has_attributes = true;
-            }
+        defs->attributes[attribute] = id_named(raw, RAW_ATTRIBUTE, names[attribute]);
+        defs->has_attributes |= defs->attributes[attribute] != PEARL_NONE;
     }
+}
+
+static void resolve_parameters(struct raw_defs *raw)
+{
+    static const char *const names[PEARL_PARAMETER_COUNT] = {
+        [PEARL_PARAMETER_BARRIER] = "tarry:barrier",
+        [PEARL_PARAMETER_SINK] = "tarry:sink",
+        [PEARL_PARAMETER_SOURCE] = "tarry:source",
+        [PEARL_PARAMETER_TURN] = "tarry:turn",
+        [PEARL_PARAMETER_TASKLOOP] = "tarry:taskloop",
+        [PEARL_PARAMETER_OF_TASKLOOP] = "tarry:of_taskloop",
+        [PEARL_PARAMETER_DEPEND_IN] = "tarry:depend_in",
+        [PEARL_PARAMETER_DEPEND_OUT] = "tarry:depend_out",
+        [PEARL_PARAMETER_DEPEND_MUTEXINOUTSET] = "tarry:depend_mutexinoutset",
+        [PEARL_PARAMETER_DEPEND_INOUTSET] = "tarry:depend_inoutset",
+    };
+    for (int parameter = 0; parameter < PEARL_PARAMETER_COUNT; parameter++)
+        raw->defs->parameters[parameter] = id_named(raw, RAW_PARAMETER, names[parameter]);
 }
 
 static enum pearl_counter_mode counter_mode(OTF2_MetricMode mode)
@@ -101,6 +124,7 @@ static bool read_and_resolve(struct pearl_defs *defs, struct error *err)
         resolve_system(&raw);
         resolve_communicators(&raw);
         resolve_attributes(&raw);
+        resolve_parameters(&raw);
         resolve_counters(&raw);
     }
     raw_defs_free(&raw);

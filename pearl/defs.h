@@ -113,6 +113,21 @@ enum pearl_attribute {
     PEARL_ATTRIBUTE_COUNT
 };
 
+/* The parameter events by which Tarry says what OTF2 has no event for; doc/experiment.md lists them. */
+enum pearl_parameter {
+    PEARL_PARAMETER_BARRIER,
+    PEARL_PARAMETER_SINK,
+    PEARL_PARAMETER_SOURCE,
+    PEARL_PARAMETER_TURN,
+    PEARL_PARAMETER_TASKLOOP,
+    PEARL_PARAMETER_OF_TASKLOOP,
+    PEARL_PARAMETER_DEPEND_IN,
+    PEARL_PARAMETER_DEPEND_OUT,
+    PEARL_PARAMETER_DEPEND_MUTEXINOUTSET,
+    PEARL_PARAMETER_DEPEND_INOUTSET,
+    PEARL_PARAMETER_COUNT
+};
+
 struct pearl_defs {
     char *anchor;
     char *stem; /* the anchor without ".otf2": the directory of the event files */
@@ -135,6 +150,7 @@ struct pearl_defs {
     uint32_t world; /* the communicator of MPI_Init and MPI_Finalize */
     uint32_t flush_region, off_region, threads_region, program_region;
     uint32_t attributes[PEARL_ATTRIBUTE_COUNT]; /* the archive's ids, or PEARL_NONE */
+    uint32_t parameters[PEARL_PARAMETER_COUNT]; /* likewise */
     bool has_attributes;
 
     struct pearl_ids file_comms;      /* from the id of an MPI file's handle */

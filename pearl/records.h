@@ -141,18 +141,20 @@ struct pearl_barrier {
 };
 
 /* A signal lets the arrival with the same key go on: a lock's release and its next acquisition,
- * a thread's creation and its start, its end and its joining, a task's creation and its start. */
+ * a thread's creation and its start, its end and its joining, a task's creation and its start, an
+ * iteration of an ordered loop and those that await it. An arrival may lack its signal. */
 struct pearl_signal {
     uint64_t key;
     struct pearl_event_id at;
 };
 
 enum pearl_arrival_kind {
-    PEARL_LOCK_ACQUIRED,
+    PEARL_LOCK_ACQUIRED, /* also at an ordered directive */
     PEARL_THREAD_STARTED,
     PEARL_THREAD_JOINED,
-    PEARL_TASK_STARTED, /* or resumed, by a thread that was idle in a barrier or taskwait */
-    PEARL_TASKS_AWAITED,
+    PEARL_TASK_STARTED,   /* or resumed, by a thread that was idle in a barrier or taskwait */
+    PEARL_TASKS_AWAITED,  /* the key is that of the task that waits */
+    PEARL_BARRIER_PASSED, /* has no signal: the threads of one generation of a POSIX barrier share the key */
 };
 
 struct pearl_arrival {
@@ -160,5 +162,16 @@ struct pearl_arrival {
     struct pearl_event_id at;
     uint32_t since; /* the event from which the thread may have waited */
     enum pearl_arrival_kind kind;
+};
+
+/* An explicit task. An event that the trace lacks has the location PEARL_NONE. */
+struct pearl_task {
+    uint64_t key, parent;                      /* an implicit parent has a key too; 0 only without `created` */
+    struct pearl_event_id created, begin, end; /* begin: its first start */
+};
+
+/* The later task cannot start before the earlier one has ended. */
+struct pearl_dependence {
+    uint64_t earlier, later;
 };
 #endif

@@ -84,7 +84,8 @@ void pearl_trace_free(struct pearl_trace *trace)
         array_free(&process->barriers);
         array_free(&process->signals);
         array_free(&process->arrivals);
-        array_free(&process->task_ends);
+        array_free(&process->tasks);
+        array_free(&process->dependences);
     }
     ARRAY_EACH (location, &trace->locations) {
         array_free(&location->timeline.events);

@@ -50,7 +50,8 @@ struct pearl_process {
     ARRAY(struct pearl_barrier) barriers;
     ARRAY(struct pearl_signal) signals;
     ARRAY(struct pearl_arrival) arrivals;
-    ARRAY(struct pearl_event_id) task_ends;
+    ARRAY(struct pearl_task) tasks;
+    ARRAY(struct pearl_dependence) dependences; /* each once, ordered by the later task's key */
 };
 
 struct pearl_partition {

@@ -162,6 +162,8 @@ static void find_in_teams(struct ana_collector *collector, const struct pearl_pr
     array_free(&present);
 }
 
+typedef ARRAY(struct pearl_event_id) event_id_array;
+
 static uint64_t event_time(const void *event, const void *trace)
 {
     return pearl_time_of(trace, *(const struct pearl_event_id *)event);
@@ -169,11 +171,11 @@ static uint64_t event_time(const void *event, const void *trace)
 
 /* The last task that another thread finished while this one was idle. */
 static const struct pearl_event_id *last_task_end(const struct ana_collector *collector,
-                                                  const struct pearl_process *process, uint32_t location,
-                                                  uint64_t begin, uint64_t end)
+                                                  const event_id_array *task_ends, uint32_t location, uint64_t begin,
+                                                  uint64_t end)
 {
-    const struct pearl_event_id *ends = process->task_ends.items;
-    size_t low = FIRST_WHERE(i, 0, process->task_ends.count, pearl_time_of(collector->trace, ends[i]) > end);
+    const struct pearl_event_id *ends = task_ends->items;
+    size_t low = FIRST_WHERE(i, 0, task_ends->count, pearl_time_of(collector->trace, ends[i]) > end);
     bool found = low && ends[low - 1].location != location && pearl_time_of(collector->trace, ends[low - 1]) > begin;
     return found ? &ends[low - 1] : NULL;
 }
@@ -189,7 +191,9 @@ static uint32_t pattern_of(const struct pearl_arrival *arrival, enum region_kind
     if (waits_for_tasks(arrival))
         return idle_pattern(call);
     if (arrival->kind != PEARL_LOCK_ACQUIRED)
-        return METRIC_pthread_join_wait;
+        return arrival->kind == PEARL_BARRIER_PASSED ? METRIC_pthread_barrier_wait : METRIC_pthread_join_wait;
+    if (call == REGION_OMP_ORDERED)
+        return METRIC_omp_ordered_wait;
     if (call == REGION_OMP_CRITICAL || call == REGION_OMP_LOCK || call == REGION_OMP_OTHER)
         return call == REGION_OMP_CRITICAL ? METRIC_omp_lock_contention_critical : METRIC_omp_lock_contention_api;
     if (call == REGION_PTHREAD_MUTEX || call == REGION_PTHREAD_CONDITION)
@@ -198,7 +202,7 @@ static uint32_t pattern_of(const struct pearl_arrival *arrival, enum region_kind
     return PEARL_NONE;
 }
 
-static void find_in_arrival(struct ana_collector *collector, const struct pearl_process *process,
+static void find_in_arrival(struct ana_collector *collector, const event_id_array *task_ends,
                             const struct pearl_arrival *arrival, const struct pearl_event_id *signal)
 {
     uint32_t location = arrival->at.location;
@@ -208,9 +212,9 @@ static void find_in_arrival(struct ana_collector *collector, const struct pearl_
     bool starts = arrival->kind == PEARL_THREAD_STARTED;
     if (signal && !starts && pearl_time_of(collector->trace, *signal) <= begin)
         signal = NULL;
-    /* The trace has no dependences, so a task that was created earlier is taken to have needed the last to end. */
+    /* A task that was created earlier is taken to have needed the last to end. */
     if (!signal && waits_for_tasks(arrival))
-        signal = last_task_end(collector, process, location, begin, end);
+        signal = last_task_end(collector, task_ends, location, begin, end);
     /* All the time before a task starts is waiting, even if its cause is unknown. */
     if (arrival->kind == PEARL_TASK_STARTED && !signal)
         signal = &arrival->at;
@@ -241,17 +245,31 @@ static void find_in_arrival(struct ana_collector *collector, const struct pearl_
     }
 }
 
-static void find_in_signals(struct ana_collector *collector, struct pearl_process *process)
+static void find_in_signals(struct ana_collector *collector, const struct pearl_process *process)
 {
-    struct map signals = {0};
+    struct map signals = {0}; /* to a location and an event */
+    event_id_array task_ends = {0};
     /* Of a nested lock's releases, which share a number, the last one counts. */
     ARRAY_EACH (signal, &process->signals)
-        *map_at(&signals, signal->key) = (uint64_t)(signal - process->signals.items);
-    stable_sort_array(&process->task_ends, event_time, collector->trace);
+        *map_at(&signals, signal->key) = pearl_pair(signal->at.location, signal->at.event);
+    /* The last thread to enter a POSIX barrier lets the others go on. */
     ARRAY_EACH (arrival, &process->arrivals) {
-        const uint64_t *signal = arrival->key ? map_find(&signals, arrival->key) : NULL;
-        find_in_arrival(collector, process, arrival, signal ? &process->signals.items[*signal].at : NULL);
+        const uint64_t *last = arrival->kind == PEARL_BARRIER_PASSED ? map_find(&signals, arrival->key) : NULL;
+        if (arrival->kind == PEARL_BARRIER_PASSED &&
+            (!last || time_at(collector, arrival->at.location, arrival->since) >
+                          time_at(collector, (uint32_t)(*last >> 32), (uint32_t)*last)))
+            *map_at(&signals, arrival->key) = pearl_pair(arrival->at.location, arrival->since);
     }
+    ARRAY_EACH (task, &process->tasks)
+        if (task->end.location != PEARL_NONE)
+            array_push(&task_ends, task->end);
+    stable_sort_array(&task_ends, event_time, collector->trace);
+    ARRAY_EACH (arrival, &process->arrivals) {
+        const uint64_t *at = arrival->kind == PEARL_TASKS_AWAITED ? NULL : map_find(&signals, arrival->key);
+        find_in_arrival(collector, &task_ends, arrival,
+                        at ? &(struct pearl_event_id){(uint32_t)(*at >> 32), (uint32_t)*at} : NULL);
+    }
+    array_free(&task_ends);
     map_free(&signals);
 }
 

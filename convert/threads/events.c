@@ -178,6 +178,15 @@ static void end_pthread(struct convert_location *location, struct threads_locati
     thread->number = 0;
 }
 
+/* A parameter's id is its threads_parameter, in every process. */
+static void write_parameter(struct convert_location *location, uint64_t parameter, uint64_t value)
+{
+    if (parameter >= THREADS_PARAMETERS)
+        return;
+    process_of(location)->teams.uses[TEAMS_PARAMETERS] = true;
+    OTF2_EvtWriter_ParameterUnsignedInt(location->writer, NULL, location->time, (OTF2_ParameterRef)parameter, value);
+}
+
 static void read_event(struct convert_location *location, const struct journal_record *record)
 {
     struct threads_location *thread = location->state[CONVERT_THREADS];
@@ -218,6 +227,9 @@ static void read_event(struct convert_location *location, const struct journal_r
         break;
     case THREADS_WAIT:
         write_pthread(location, OTF2_EvtWriter_ThreadWait, fields[0]);
+        break;
+    case THREADS_PARAMETER:
+        write_parameter(location, fields[0], fields[1]);
         break;
     default:
         if (thread->tasks.count)

@@ -16,12 +16,13 @@ struct team_composition {
     thread_array threads;
 };
 
-enum { TEAMS_OPENMP, TEAMS_PTHREAD, TEAMS_PARADIGMS };
+/* What needs definitions if a process uses it: the paradigms, and the parameters. */
+enum { TEAMS_OPENMP, TEAMS_PTHREAD, TEAMS_PARADIGMS, TEAMS_PARAMETERS = TEAMS_PARADIGMS, TEAMS_USES };
 
 /* Zeroed, it is empty. */
 struct teams {
     struct map by_number;
-    bool uses[TEAMS_PARADIGMS];
+    bool uses[TEAMS_USES];
     OTF2_CommRef contingent;
 };
 
@@ -31,7 +32,7 @@ const struct team_composition *teams_composition(struct teams *teams, struct con
                                                  uint64_t instance, uint32_t size);
 /* OTF2's thread contingent: the communicator of all the process's threads, which events of POSIX threads name. */
 OTF2_CommRef teams_contingent(struct teams *teams, struct convert_process *process);
-/* Tells rank 0 which paradigms occur, and frees the contents. */
+/* Tells rank 0 what is used, and frees the contents. */
 void teams_finish(struct teams *teams, struct convert_process *process);
 
 /* The module's part on rank 0. */

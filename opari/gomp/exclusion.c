@@ -1,4 +1,4 @@
-/* The wrappers of libgomp's critical, atomic and ordered sections. */
+/* The wrappers of libgomp's critical and atomic sections. */
 #include "opari/critical.h"
 #include "opari/gomp/runtime.h"
 
@@ -56,28 +56,6 @@ void GOMP_atomic_start(void)
     if (member)
         epk_call_begin(member->thread, &openmp.atomic, CALLER);
     runtime->GOMP_atomic_start();
-    if (member)
-        epk_call_end(member->thread);
-}
-
-void GOMP_ordered_start(void)
-{
-    const struct gomp *runtime = gomp_for(CALLER);
-    struct member *member = gomp_member(runtime);
-    if (member)
-        epk_call_begin(member->thread, &openmp.ordered, CALLER);
-    runtime->GOMP_ordered_start();
-    if (member)
-        epk_call_begin(member->thread, &openmp.ordered_block, CALLER);
-}
-
-void GOMP_ordered_end(void)
-{
-    const struct gomp *runtime = gomp_for(CALLER);
-    struct member *member = gomp_member(runtime);
-    if (member)
-        epk_call_end(member->thread);
-    runtime->GOMP_ordered_end();
     if (member)
         epk_call_end(member->thread);
 }

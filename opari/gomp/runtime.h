@@ -23,6 +23,7 @@ typedef void gomp_copy(void *to, void *from);
 
 #define TEAM(name, words) OTHER(void, name, (gomp_body *, void *, unsigned, WORDS_##words(WORD_TYPE)))
 #define LOOP(name, words) OTHER(bool, name, (WORDS_##words(WORD_TYPE)))
+#define DOACROSS(name, words) LOOP(name, words)
 
 #define OTHER(result, name, parameters) EPK_EXPORT result name parameters;
 #include "opari/gomp/entries.def"
@@ -63,6 +64,9 @@ static inline struct member *gomp_member(const struct gomp *runtime)
 {
     return runtime->has_ompt ? NULL : runtime_member();
 }
+
+/* Before each doacross loop, recorded or not. */
+void gomp_note_dimensions(const struct gomp *runtime, unsigned dimensions);
 
 /* A site is a return address, so it names the line of the byte before it. A body's first line is its directive's. */
 static inline const void *site_of_body(gomp_body *body)

@@ -20,6 +20,15 @@ static const struct gomp *begin_sharing(struct epk_region *region, const void *c
         return begin_sharing(&openmp.loop, CALLER)->name(WORDS_##words(WORD_ARGUMENT)); \
     }
 
+#undef DOACROSS
+#define DOACROSS(name, words)                                             \
+    bool name(WORDS_##words(WORD_PARAMETER))                              \
+    {                                                                     \
+        const struct gomp *runtime = begin_sharing(&openmp.loop, CALLER); \
+        gomp_note_dimensions(runtime, (unsigned)a);                       \
+        return runtime->name(WORDS_##words(WORD_ARGUMENT));               \
+    }
+
 #define OTHER(result, name, parameters)
 #include "opari/gomp/entries.def"
 

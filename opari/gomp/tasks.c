@@ -5,8 +5,9 @@
 #include <alloca.h>
 
 /* libgomp's flags for tasks and task loops. */
-enum { UNTIED = 1 << 0, HAS_REDUCTION = 1 << 12, HAS_DETACH = 1 << 13 };
-enum { MOST_COPIED = 1 << 15 }; /* onto the stack */
+enum { UNTIED = 1 << 0, HAS_DEPENDENCES = 1 << 3, HAS_REDUCTION = 1 << 12, HAS_DETACH = 1 << 13 };
+enum { OBJECT_IN = 1, OBJECT_INOUTSET = 5 }; /* the kinds of a depend object that are not like out */
+enum { MOST_COPIED = 1 << 15 };              /* onto the stack */
 
 struct task_header {
     /* libgomp takes these for the data's first words. It stores a detach event, or a loop's bounds, in them, and
@@ -14,6 +15,7 @@ struct task_header {
     uint64_t words[3];
     gomp_body *body;
     struct task task;    /* generation 0 for the tasks of a loop, which share the header */
+    uint64_t taskloop;   /* the number of that loop */
     uint32_t offset;     /* of the data */
     uint8_t stored_size; /* of what libgomp stores in the words */
     bool is_untied;
@@ -38,6 +40,7 @@ static CALLS_BODY void run_task(void *argument)
         if (!task.generation) {
             epk_advance(member->thread, epk_now());
             task = task_create(member);
+            EPK_RECORD(member->thread, THREADS_PARAMETER, THREADS_OF_TASKLOOP, header->taskloop);
         }
         task_begin(member, task, header->is_untied, site_of_body(header->body));
     }
@@ -87,6 +90,30 @@ static struct member *creator(const struct gomp *runtime, gomp_copy *copy, long 
     return runtime->has_ompt || (!copy && size > MOST_COPIED) ? NULL : team_member();
 }
 
+/* The list is {count, outs, addresses...} or {0, count, outs, mutexinoutsets, ins, addresses..., depend objects...}.
+ * libgomp runs tasks with mutexinoutset in the order of their creation, as it does with out. */
+static void record_dependences(struct member *member, void *const *list)
+{
+    const uintptr_t *counts = (const uintptr_t *)list;
+    bool is_short = counts[0];
+    if (!is_short && !counts[1]) /* an empty iterator may leave just these two words */
+        return;
+    uintptr_t count = counts[!is_short], outs = is_short ? counts[1] : counts[2] + counts[3];
+    uintptr_t addresses = is_short ? count : outs + counts[4];
+    list += is_short ? 2 : 5;
+    for (uintptr_t i = 0; i < addresses; i++)
+        task_depends(member, i < outs ? THREADS_DEPEND_OUT : THREADS_DEPEND_IN, list[i]);
+    for (uintptr_t i = addresses; i < count; i++) {
+        void *const *object = list[i];
+        uintptr_t kind = (uintptr_t)object[1];
+        task_depends(member,
+                     kind == OBJECT_IN         ? THREADS_DEPEND_IN
+                     : kind == OBJECT_INOUTSET ? THREADS_DEPEND_INOUTSET
+                                               : THREADS_DEPEND_OUT,
+                     object[0]);
+    }
+}
+
 void GOMP_task(gomp_body *body, void *data, gomp_copy *copy, long size, long alignment, bool may_defer, unsigned flags,
                void **dependences, int priority, void *event)
 {
@@ -98,6 +125,8 @@ void GOMP_task(gomp_body *body, void *data, gomp_copy *copy, long size, long ali
     }
     epk_call_begin(member->thread, &openmp.create_task, site_of_body(body));
     struct task_arguments arguments = {{.task = task_create(member)}, copy, data, size, alignment};
+    if (flags & HAS_DEPENDENCES)
+        record_dependences(member, dependences);
     if ((flags & HAS_DETACH) && data)
         arguments.header.stored_size = sizeof(void *);
     size_t space = add_header(&arguments, body, flags);
@@ -105,6 +134,15 @@ void GOMP_task(gomp_body *body, void *data, gomp_copy *copy, long size, long ali
     runtime->GOMP_task(run_task, pack(&arguments, packed), copy ? copy_task : NULL, arguments.size, arguments.alignment,
                        may_defer, flags, dependences, priority, event);
     epk_call_end(member->thread);
+}
+
+/* Its tasks appear only when they run, so a number leads back from them to their creator. */
+static uint64_t number_taskloop(struct member *member)
+{
+    static EPK_THREAD_LOCAL uint64_t count;
+    uint64_t number = ++count * THREADS_MOST_SLOTS + member->index;
+    EPK_RECORD(member->thread, THREADS_PARAMETER, THREADS_TASKLOOP, number);
+    return number;
 }
 
 #define TASK_LOOP(name)                                                                                         \
@@ -119,6 +157,7 @@ void GOMP_task(gomp_body *body, void *data, gomp_copy *copy, long size, long ali
         }                                                                                                       \
         epk_call_begin(member->thread, &openmp.taskloop, site_of_body(body));                                   \
         struct task_arguments arguments = {{.stored_size = 2 * sizeof(uint64_t)}, copy, data, size, alignment}; \
+        arguments.header.taskloop = number_taskloop(member);                                                    \
         if (flags & HAS_REDUCTION)                                                                              \
             arguments.header.words[2] = ((const uint64_t *)data)[2];                                            \
         size_t space = add_header(&arguments, body, flags);                                                     \

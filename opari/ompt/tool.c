@@ -2,6 +2,7 @@
 #include "common/settings.h"
 #include "opari/addresses.h"
 #include "opari/critical.h"
+#include "opari/ompt/dependences.h"
 
 #include <omp-tools.h>
 
@@ -113,11 +114,12 @@ static void on_task_create(ompt_data_t *parent, const ompt_frame_t *frame, ompt_
     uint32_t number;
     if (!member || !(flags & ompt_task_explicit) || is_wait_for_dependences(flags, has_dependences))
         return;
-    site = site ? site : member->site;
+    site = dependences_site(site ? site : member->site);
     if (!address_counter((uintptr_t)site, &number) || number >= MOST_SITES)
         number = MOST_SITES - 1;
     epk_call_begin(member->thread, &openmp.create_task, site);
     struct task task = task_create(member);
+    dependences_record(member);
     epk_call_end_at(member->thread, member->thread->time);
     data->value = (union task_word){.is_explicit = 1,
                                     .is_untied = !!(flags & ompt_task_untied),
@@ -234,5 +236,6 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
 {
     static ompt_start_tool_result_t tool = {initialize, finalize, ompt_data_none};
     (void)version, (void)runtime;
+    dependences_note_runtime(CALLER);
     return setting_on(SETTING_TRACE) || setting_on(SETTING_SUMMARY) ? &tool : NULL;
 }

@@ -37,8 +37,8 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     struct loader_frame *frame = array_add(&loader->stack);
     *frame = (struct loader_frame){region, timed_path, path, event, PEARL_NONE, event, kind, false, is_callback};
     *pearl_column_at(&loader->visits, path) += (double)(int64_t)visits;
-    if (frame->kind == REGION_OMP_PARALLEL)
-        loader_enter_parallel(loader, frame);
+    if (region_model(kind) == MODEL_OPENMP)
+        loader_enter_openmp(loader, frame, visits != 0);
 }
 
 void loader_leave(struct loader *loader)

@@ -32,6 +32,7 @@ struct team_level {
     uint32_t member, team;
     loader_stack implicit_task; /* while an explicit one runs */
     uint64_t task;              /* 0 for the implicit one */
+    uint32_t loops;             /* how many work-sharing loops it has begun; all members count alike */
 };
 
 /* One end of a request whose other end is not on the same thread. */
@@ -54,6 +55,27 @@ struct cached_envelope {
     uint32_t envelope;
 };
 
+/* A thread's turn in an ordered loop. Events are those of its location. */
+struct ordered_turn {
+    uint64_t loop, time;
+    uint32_t location, since, begin, end;
+};
+
+/* A variable in a depend clause. */
+struct task_access {
+    uint64_t variable; /* with the task's parent, since only siblings depend on each other */
+    uint64_t task, time;
+    enum pearl_parameter kind;
+};
+
+/* What is known of a process's tasks until all its locations are read. */
+struct task_table {
+    struct map indices;     /* from a key to 1 + the index among the process's tasks */
+    tick_array begin_times; /* by that index */
+    ARRAY(struct task_access) accesses;
+    ARRAY(struct pearl_task) taskloops; /* each with the `parent` and `created` of its tasks */
+};
+
 /* What the locations of a process share. */
 struct process_loader {
     struct pearl_trace *trace;
@@ -65,6 +87,8 @@ struct process_loader {
     struct map task_slots; /* from a suspended task to its index in `task_stacks` */
     ARRAY(loader_stack) task_stacks;
     index_array free_task_slots;
+    struct task_table tasks;
+    ARRAY(struct ordered_turn) turns;
     struct map any_source_paths; /* as a set */
     struct cached_envelope envelope_cache[256];
     const char *exceeded; /* the limit that the process went beyond */
@@ -102,6 +126,7 @@ struct loader {
     uint32_t fork;                   /* event of a fork whose team has not begun */
     uint32_t forked_member;          /* of the team that has ended but is not joined */
     uint32_t awaited_team;           /* its communicator, while the loader is suspended */
+    uint64_t created_task;           /* the key of the latest, or 0 */
 
     ARRAY(struct counter_total) counter_totals;
     struct map file_operations;

@@ -4,8 +4,10 @@
 #include "pearl/load/calls.h"
 #include "pearl/load/collectives.h"
 #include "pearl/load/messages.h"
+#include "pearl/load/ordered.h"
 #include "pearl/load/requests.h"
 #include "pearl/load/rma.h"
+#include "pearl/load/tasks.h"
 #include "pearl/load/threads.h"
 
 #include <inttypes.h>
@@ -246,6 +248,8 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
             finish(&loaders[thread], reader);
     }
     read_waiting_locations(loaders, process->location_count, reader);
+    loader_link_turns(&shared);
+    loader_link_tasks(&shared);
     loader_merge_threads(&shared);
     trim(process);
 

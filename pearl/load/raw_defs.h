@@ -9,6 +9,7 @@ enum raw_type {
     RAW_SITE,
     RAW_CONTEXT,
     RAW_ATTRIBUTE,
+    RAW_PARAMETER,
     RAW_NODE,
     RAW_PROCESS,
     RAW_LOCATION,

@@ -88,6 +88,7 @@ static void visit_program(struct defs_traversal *traversal, struct pearl_defs *d
     for (size_t i = 0; i < LENGTH(regions); i++)
         VISIT_VALUE(traversal, *regions[i]);
     VISIT_VALUE(traversal, defs->attributes);
+    VISIT_VALUE(traversal, defs->parameters);
     VISIT_VALUE(traversal, defs->has_attributes);
 }
 

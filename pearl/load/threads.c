@@ -1,13 +1,9 @@
 #include "pearl/load/threads.h"
 
 #include "pearl/load/calls.h"
-
-enum key_space { KEY_LOCK = 1, KEY_THREAD_START, KEY_THREAD_END, KEY_TASK };
-
-static uint64_t key_of(enum key_space space, uint32_t scope, uint64_t number)
-{
-    return hash_add(hash_add(0, pearl_pair(space, scope)), number) | 1;
-}
+#include "pearl/load/ordered.h"
+#include "pearl/load/signals.h"
+#include "pearl/load/tasks.h"
 
 static struct pearl_member *current_member(const struct loader *loader)
 {
@@ -15,19 +11,8 @@ static struct pearl_member *current_member(const struct loader *loader)
     return member == PEARL_NONE ? NULL : &loader->process->members.items[member];
 }
 
-static void add_signal(struct loader *loader, uint64_t key)
-{
-    *array_add(&loader->process->signals) = (struct pearl_signal){key, {loader->number, loader_add_event(loader)}};
-}
-
-static void add_arrival(struct loader *loader, enum pearl_arrival_kind kind, uint64_t key, uint32_t since,
-                        uint32_t event)
-{
-    *array_add(&loader->process->arrivals) = (struct pearl_arrival){key, {loader->number, event}, since, kind};
-}
-
 /* The time from the fork to the region's Enter, and from its Leave to the join, is the region's own. */
-void loader_enter_parallel(struct loader *loader, const struct loader_frame *frame)
+static void enter_parallel(struct loader *loader, const struct loader_frame *frame)
 {
     struct pearl_member *member = current_member(loader);
     if (!member || member->enter != PEARL_NONE || frame[-1].region != PEARL_NONE || array_last(&loader->levels)->task)
@@ -36,6 +21,19 @@ void loader_enter_parallel(struct loader *loader, const struct loader_frame *fra
     pearl_set_path(&loader->timeline, member->fork, frame->path);
     pearl_set_path(&loader->timeline, member->begin, frame->path);
     loader->stack.items[loader->stack.count - 2] = sentinel_frame(frame->path);
+}
+
+static OTF2_RegionRole role_of(const struct loader *loader, const struct loader_frame *frame)
+{
+    return loader->defs->regions.items[frame->region].properties.role;
+}
+
+void loader_enter_openmp(struct loader *loader, const struct loader_frame *frame, bool is_new_visit)
+{
+    if (frame->kind == REGION_OMP_PARALLEL)
+        enter_parallel(loader, frame);
+    else if (is_new_visit && role_of(loader, frame) == OTF2_REGION_ROLE_LOOP)
+        array_last(&loader->levels)->loops++;
 }
 
 static void add_barrier(struct pearl_process *process, struct pearl_member *member, struct pearl_barrier barrier)
@@ -53,11 +51,13 @@ void loader_leave_openmp(struct loader *loader, const struct loader_frame *frame
 {
     struct pearl_member *member = current_member(loader);
     if (frame->kind == REGION_OMP_TASKWAIT)
-        add_arrival(loader, PEARL_TASKS_AWAITED, 0, frame->idle, leave);
+        add_arrival(loader, PEARL_TASKS_AWAITED, loader_running_task(loader), frame->idle, leave);
     else if (member && frame->kind == REGION_OMP_PARALLEL && member->enter == frame->enter)
         member->leave = leave;
     else if (member && (frame->kind == REGION_OMP_BARRIER || frame->kind == REGION_OMP_IMPLICIT_BARRIER))
         add_barrier(loader->process, member, (struct pearl_barrier){frame->enter, leave, frame->idle, PEARL_NONE});
+    else if (role_of(loader, frame) == OTF2_REGION_ROLE_ORDERED_SBLOCK)
+        loader_add_turn(loader, frame->enter, leave);
 }
 
 static void suspend_task(struct process_loader *shared, uint64_t task, loader_stack stack)
@@ -116,6 +116,8 @@ static void switch_task(struct loader *loader, uint64_t task)
     loader->stack = task ? resume_task(loader, level, task) : level->implicit_task;
     level->task = task;
     event = loader_add_event(loader);
+    if (task)
+        loader_task_runs(loader, task);
     /* An untied task may come from another thread, whose events its frames must not name. */
     for (struct loader_frame *frame = loader_top(loader); task && frame->region != PEARL_NONE; frame--) {
         frame->enter = event;
@@ -126,13 +128,16 @@ static void switch_task(struct loader *loader, uint64_t task)
 
 static uint64_t task_key(const struct loader *loader, uint32_t creator, uint32_t generation)
 {
-    return generation ? key_of(KEY_TASK, array_last(&loader->levels)->team, pearl_pair(creator, generation)) : 0;
+    return generation ? key_in_team(loader, KEY_TASK, pearl_pair(creator, generation)) : 0;
 }
 
 static OTF2_CallbackCode on_task_create(EVENT_PARAMETERS, OTF2_CommRef team, uint32_t creator, uint32_t generation)
 {
-    if (loader_accept(data, timestamp))
-        add_signal(data, task_key(data, creator, generation));
+    if (loader_accept(data, timestamp) && generation) {
+        uint64_t key = task_key(data, creator, generation);
+        add_signal(data, key);
+        loader_task_created(data, key);
+    }
     return loader_skip(data);
 }
 
@@ -146,8 +151,10 @@ static OTF2_CallbackCode on_task_switch(EVENT_PARAMETERS, OTF2_CommRef team, uin
 static OTF2_CallbackCode on_task_complete(EVENT_PARAMETERS, OTF2_CommRef team, uint32_t creator, uint32_t generation)
 {
     struct loader *loader = data;
-    if (loader_accept(loader, timestamp) && generation)
-        *array_add(&loader->process->task_ends) = (struct pearl_event_id){loader->number, loader_add_event(loader)};
+    if (loader_accept(loader, timestamp) && generation) {
+        loader_add_event(loader);
+        loader_task_ended(loader, task_key(loader, creator, generation));
+    }
     return loader_skip(loader);
 }
 
@@ -324,8 +331,48 @@ static OTF2_CallbackCode on_thread_wait(EVENT_PARAMETERS, OTF2_CommRef contingen
     return loader_skip(loader);
 }
 
+static void read_parameter(struct loader *loader, enum pearl_parameter parameter, uint64_t value)
+{
+    uint32_t event;
+    switch (parameter) {
+    case PEARL_PARAMETER_BARRIER:
+        if (loader_top(loader)->kind == REGION_PTHREAD_BARRIER)
+            add_arrival(loader, PEARL_BARRIER_PASSED, key_of(KEY_BARRIER, 0, value), loader_top(loader)->enter,
+                        loader_add_event(loader));
+        break;
+    case PEARL_PARAMETER_SINK:
+        loader_add_sink(loader, value);
+        break;
+    case PEARL_PARAMETER_SOURCE:
+        loader_add_source(loader, value);
+        break;
+    case PEARL_PARAMETER_TURN:
+        event = loader_add_event(loader);
+        loader_add_turn(loader, event, event);
+        break;
+    case PEARL_PARAMETER_TASKLOOP:
+        loader_begin_taskloop(loader, value);
+        break;
+    case PEARL_PARAMETER_OF_TASKLOOP:
+        loader_task_is_of_loop(loader, value);
+        break;
+    default:
+        loader_task_depends(loader, parameter, value);
+    }
+}
+
+static OTF2_CallbackCode on_parameter(EVENT_PARAMETERS, OTF2_ParameterRef id, uint64_t value)
+{
+    struct loader *loader = data;
+    for (int parameter = 0; parameter < PEARL_PARAMETER_COUNT && id != PEARL_NONE; parameter++)
+        if (loader->defs->parameters[parameter] == id && loader_accept(loader, timestamp))
+            read_parameter(loader, parameter, value);
+    return loader_skip(loader);
+}
+
 void loader_register_threads(OTF2_EvtReaderCallbacks *callbacks)
 {
+    OTF2_EvtReaderCallbacks_SetParameterUnsignedIntCallback(callbacks, on_parameter);
     OTF2_EvtReaderCallbacks_SetThreadForkCallback(callbacks, on_fork);
     OTF2_EvtReaderCallbacks_SetThreadJoinCallback(callbacks, on_join);
     OTF2_EvtReaderCallbacks_SetThreadTeamBeginCallback(callbacks, on_team_begin);

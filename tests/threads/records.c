@@ -27,6 +27,14 @@ static void print_process(const struct pearl_trace *trace, const struct pearl_pr
         print_event(trace, (struct pearl_event_id){arrival->at.location, arrival->since});
         print_event(trace, arrival->at);
     }
+    ARRAY_EACH (task, &process->tasks) {
+        printf("\ntask %" PRIx64 " %" PRIx64, task->key, task->parent);
+        print_event(trace, task->created);
+        print_event(trace, task->begin);
+        print_event(trace, task->end);
+    }
+    ARRAY_EACH (dependence, &process->dependences)
+        printf("\ndependence %" PRIx64 " %" PRIx64, dependence->earlier, dependence->later);
 }
 
 int main(int argc, char **argv)

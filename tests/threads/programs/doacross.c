@@ -1,0 +1,57 @@
+/* Doacross loops whose two threads only ever work in turn, 1 s in all. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#define APART __attribute__((noinline))
+
+static _Atomic int done;
+
+static APART void work(int milliseconds)
+{
+    usleep(1000 * milliseconds);
+    done++;
+}
+
+/* The second round has the same iterations as the first. */
+static APART void doacross(void)
+{
+#pragma omp parallel num_threads(2)
+    for (int round = 0; round < 2; round++) {
+#pragma omp for ordered(1) schedule(dynamic)
+        for (int i = 10; i < 30; i += 2) {
+#pragma omp ordered depend(sink : i - 2)
+            work(50);
+#pragma omp ordered depend(source)
+        }
+    }
+}
+
+/* More dimensions than registers hold, and of the type that has entry points of its own. */
+static APART void dimensions(void)
+{
+    static volatile unsigned long long rows = 11;
+    unsigned long long end = rows;
+#pragma omp parallel for ordered(8) schedule(dynamic) num_threads(2)
+    for (unsigned long long i = 1; i < end; i++)
+        for (int a = 0; a < 1; a++)
+            for (int b = 0; b < 1; b++)
+                for (int c = 0; c < 1; c++)
+                    for (int d = 0; d < 1; d++)
+                        for (int e = 0; e < 1; e++)
+                            for (int f = 0; f < 1; f++)
+                                for (int j = 0; j < 2; j++) {
+#pragma omp ordered depend(sink : i - 1, a, b, c, d, e, f, j)
+                                    work(j ? 0 : 100);
+#pragma omp ordered depend(source)
+                                }
+}
+
+int main(int argc, char **argv)
+{
+#define SCENE(name) (strcmp(argv[1], #name) ? (void)0 : name())
+    SCENE(doacross);
+    SCENE(dimensions);
+    printf("%d\n", done);
+    return 0;
+}
