@@ -78,12 +78,14 @@ void pearl_trace_free(struct pearl_trace *trace)
     ARRAY_EACH (process, &trace->processes) {
         pearl_tree_free(&process->tree);
         free(process->global_path);
+        array_free(&process->any_source_paths);
         array_free(&process->teams);
         array_free(&process->members);
         array_free(&process->barriers);
         array_free(&process->signals);
         array_free(&process->arrivals);
         array_free(&process->tasks);
+        array_free(&process->dependences);
     }
     ARRAY_EACH (location, &trace->locations) {
         array_free(&location->timeline.events);

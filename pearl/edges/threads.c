@@ -10,7 +10,6 @@ struct thread_needs {
     struct map signals, tasks;     /* from a key to the index */
     index_array by_end, by_parent; /* of the tasks that ended; the second by their ends too */
     struct map awaited;            /* from a task to how many of its children it has waited for */
-    index_array dependences;       /* by the later task */
 };
 
 static struct pearl_source source_at(const struct thread_needs *needs, struct pearl_event_id id)
@@ -139,18 +138,13 @@ static uint64_t parent_key(const void *index, const void *process)
     return ((const struct pearl_process *)process)->tasks.items[*(const uint32_t *)index].parent;
 }
 
-static uint64_t later_key(const void *index, const void *process)
-{
-    return ((const struct pearl_process *)process)->dependences.items[*(const uint32_t *)index].later;
-}
-
 static void add_predecessors(struct thread_needs *needs, uint64_t task)
 {
     const struct pearl_process *process = needs->process;
-    const index_array *order = &needs->dependences;
-    for (size_t i = FIRST_WHERE(k, 0, order->count, later_key(&order->items[k], process) >= task);
-         i < order->count && later_key(&order->items[i], process) == task; i++) {
-        const uint64_t *earlier = map_find(&needs->tasks, process->dependences.items[order->items[i]].earlier);
+    const struct pearl_dependence *all = process->dependences.items;
+    for (size_t i = FIRST_WHERE(k, 0, process->dependences.count, all[k].later >= task);
+         i < process->dependences.count && all[i].later == task; i++) {
+        const uint64_t *earlier = map_find(&needs->tasks, all[i].earlier);
         if (earlier)
             array_push(&needs->sources, source_at(needs, process->tasks.items[*earlier].end));
     }
@@ -237,9 +231,6 @@ static void index_tasks(struct thread_needs *needs)
     stable_sort_array(&needs->by_end, end_key, needs);
     array_append(&needs->by_parent, needs->by_end.items, needs->by_end.count);
     stable_sort_array(&needs->by_parent, parent_key, process);
-    for (uint32_t i = 0; i < process->dependences.count; i++)
-        array_push(&needs->dependences, i);
-    stable_sort_array(&needs->dependences, later_key, process);
 }
 
 static void state_arrivals(struct thread_needs *needs)
@@ -281,7 +272,6 @@ void pearl_state_threads(struct pearl_builder *builder)
         array_free(&needs.sources);
         array_free(&needs.by_end);
         array_free(&needs.by_parent);
-        array_free(&needs.dependences);
         map_free(&needs.signals);
         map_free(&needs.tasks);
         map_free(&needs.awaited);
