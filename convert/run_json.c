@@ -2,6 +2,7 @@
 
 #include "common/rank_set.h"
 #include "convert/coverage.h"
+#include "convert/location.h"
 #include "cube_writer/json.h"
 
 #include <signal.h>
@@ -243,9 +244,10 @@ void run_json_describe(struct conversion *conversion)
     ARRAY_EACH (item, &conversion->gather.received)
         if (item->tag == GATHER_OVERHEAD && *(const uint64_t *)item->bytes > overhead)
             overhead = *(const uint64_t *)item->bytes;
-    json_object_update_new(run, json_pack("{si sI so sb sf}", "format", RUN_FORMAT, "ranks",
+    json_object_update_new(run, json_pack("{si sI so sb sf sf}", "format", RUN_FORMAT, "ranks",
                                           (json_int_t)processes->run.ranks, "ending", describe_ending(processes),
-                                          "sampled", is_sampled, "overhead_seconds", (double)overhead * 1e-9));
+                                          "sampled", is_sampled, "overhead_seconds", (double)overhead * 1e-9,
+                                          "event_seconds", EVENT_NS * 1e-9));
     describe_command(conversion, run);
     describe_warnings(conversion, list_in(run, "warnings"));
     name_unused_rules(conversion, list_in(run, "warnings"));

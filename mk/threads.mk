@@ -22,7 +22,7 @@ $(THREADS): $(call objects,$(THREADS_PARTS)) $(COMMON) $(BUILD)/lib/libtarry.so 
 
 TEST_PROGRAMS += $(BUILD)/tests/records
 $(BUILD)/tests/records: private PART_LIBS = -fopenmp $(OTF2_LIBS) -ldl -lrt -lm
-$(BUILD)/tests/records: $(BUILD)/obj/tests/threads/records.o $(call objects,pearl pearl/load pearl/edges) $(COMMON)
+$(BUILD)/tests/records: $(BUILD)/obj/tests/threads/records.o $(call objects,pearl pearl/load pearl/match pearl/edges) $(COMMON)
 	$(link_program)
 
 # The recorder under ThreadSanitizer, for tests/threads/test_thread_races.py.

@@ -2,9 +2,10 @@
 
 #include <math.h>
 
-/* Between these lies the size at which a call's two parts are equal, on any network or disk. */
+/* The size at which a call's two parts are equal lies between these on any network or disk. */
 #define LEAST_HALF_SIZE 1024.0
 #define MOST_HALF_SIZE 262144.0
+#define TELLING_RATIO 16 /* of two sizes, from which their times tell the parts apart */
 
 static bool is_cost(const struct ana_survey *survey, uint32_t path, enum finding_kind kind)
 {
@@ -18,7 +19,7 @@ static bool is_cost(const struct ana_survey *survey, uint32_t path, enum finding
  */
 void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, uint8_t *per_call, uint8_t *per_byte)
 {
-    double call = INFINITY, byte = INFINITY, visits = 0, bytes = 0, own = 0;
+    double call = INFINITY, byte = INFINITY, visits = 0, bytes = 0, smallest = INFINITY, largest = 0;
     for (uint32_t path = 0; path < survey->path_count; path++) {
         const struct ana_path_sums *sums = &survey->sums[path];
         if (!is_cost(survey, path, kind) || !sums->bytes || !sums->visits)
@@ -27,9 +28,12 @@ void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, ui
         byte = fmin(byte, (double)sums->own / (double)sums->bytes);
         visits += (double)sums->visits;
         bytes += (double)sums->bytes;
-        own += (double)sums->own;
+        smallest = fmin(smallest, (double)sums->bytes / (double)sums->visits);
+        largest = fmax(largest, (double)sums->bytes / (double)sums->visits);
     }
-    double half_size = own > 0 ? fmin(fmax(call / fmax(byte, 1e-9), LEAST_HALF_SIZE), MOST_HALF_SIZE) : MOST_HALF_SIZE;
+    double half_size = largest >= TELLING_RATIO * smallest && byte > 0
+                           ? fmin(fmax(call / byte, LEAST_HALF_SIZE), MOST_HALF_SIZE)
+                           : sqrt(LEAST_HALF_SIZE * MOST_HALF_SIZE);
     for (uint32_t path = 0; path < survey->path_count; path++) {
         const struct ana_path_sums *sums = &survey->sums[path];
         if (!is_cost(survey, path, kind))

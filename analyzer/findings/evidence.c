@@ -4,18 +4,36 @@
 
 #define ORDINARY_FACTOR 2.5 /* an instance beyond so many times the mean stands out */
 
+/* Where the waiting is for a construct that has work inside it, as a critical section has, only that work holds it. */
+static void keep_enclosed(const struct ana_survey *survey, const uint8_t *paths, double *amounts)
+{
+    bool *is_inside = xcalloc(survey->path_count, sizeof *is_inside), any = false;
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        uint32_t parent = survey->trace->tree.paths.items[path].parent;
+        if (parent == PEARL_NO_PATH)
+            continue;
+        enum region_kind kind = ana_region_at(survey, parent)->properties.kind;
+        is_inside[path] =
+            is_inside[parent] || (paths[parent] && (kind == REGION_OMP_CRITICAL || kind == REGION_OMP_ORDERED));
+        any |= is_inside[path] && amounts[path] > 0;
+    }
+    for (uint32_t path = 0; any && path < survey->path_count; path++)
+        amounts[path] *= is_inside[path];
+    free(is_inside);
+}
+
 ana_cause_array ana_causes_of_waiting(const struct ana_survey *survey, const uint8_t *paths)
 {
     const struct ana_evidence *evidence = survey->evidence;
     uint64_t *ticks = xcalloc(survey->path_count, sizeof *ticks);
     ARRAY_EACH (link, &evidence->delay_costs->links)
-        if ((!paths || paths[evidence->ranking->longest.items[link->waiting_path].path]) &&
-            ana_is_work(survey, link->path))
+        if (paths[evidence->ranking->longest.items[link->waiting_path].path] && ana_is_work(survey, link->path))
             ticks[link->path] += (uint64_t)llround(link->ticks);
     communicator_reduce_u64(survey->trace->world, REDUCE_SUM, ticks, survey->path_count);
     double *amounts = xcalloc(survey->path_count, sizeof *amounts);
     for (size_t path = 0; path < survey->path_count; path++)
         amounts[path] = (double)ticks[path];
+    keep_enclosed(survey, paths, amounts);
     ana_cause_array causes = ana_largest_causes(amounts, survey->path_count);
     free(amounts);
     free(ticks);

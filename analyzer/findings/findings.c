@@ -31,6 +31,23 @@ static const struct pearl_change *starting_at_once(struct ana_plan *plan)
     return change;
 }
 
+/* A function's own time, with that of the system's libraries below it, which only it can call less. */
+static struct pearl_change *halve(struct ana_plan *plan, uint32_t region)
+{
+    const struct ana_survey *survey = plan->survey;
+    struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, false);
+    change->factor = 0.5F;
+    for (uint32_t i = 0; i < survey->path_count; i++) {
+        const struct pearl_path *path = &survey->trace->tree.paths.items[i];
+        if (path->region == region)
+            change->weights[i] = PEARL_FULL_WEIGHT;
+        else if (path->parent != PEARL_NO_PATH && survey->metrics[i] == METRIC_comp &&
+                 ana_region_at(survey, i)->properties.origin == ORIGIN_SYSTEM_LIBRARY)
+            change->weights[i] = change->weights[path->parent];
+    }
+    return change;
+}
+
 /* Lists the functions with the most time of their own, and gives the change that doubles each one's speed. */
 static void propose_speed_ups(struct ana_conclusions *conclusions, struct pearl_scenario *changes)
 {
@@ -42,22 +59,16 @@ static void propose_speed_ups(struct ana_conclusions *conclusions, struct pearl_
         if (survey->metrics[path] == METRIC_comp && ana_region_at(survey, path)->properties.kind != REGION_PAUSE)
             ticks[paths[path].region] += (double)excess_u64(survey->sums[path].own, survey->sums[path].management);
     ana_cause_array regions = ana_largest_causes(ticks, count);
-    bool *is_meant = xcalloc(count, sizeof *is_meant);
     for (size_t i = 0; i < min_u64(regions.count, HOTTEST_COUNT) && regions.items[i].share > LEAST_HOT_SHARE; i++) {
         uint32_t region = regions.items[i].path, longest = PEARL_NONE;
         for (uint32_t path = 0; path < survey->path_count; path++)
             if (paths[path].region == region &&
                 (longest == PEARL_NONE || survey->sums[path].own > survey->sums[longest].own))
                 longest = path;
-        is_meant[region] = true;
-        struct pearl_change *change = ana_new_change(&conclusions->plan, PEARL_SCALE, false);
-        ana_select_work_below(survey, is_meant, change->weights);
-        change->factor = 0.5F;
-        is_meant[region] = false;
+        struct pearl_change *change = halve(&conclusions->plan, region);
         array_push(&changes->changes, change);
         array_push(&conclusions->speed_ups, (struct ana_speed_up){longest, 0});
     }
-    free(is_meant);
     array_free(&regions);
     free(ticks);
 }

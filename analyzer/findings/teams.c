@@ -174,6 +174,12 @@ static void search_process(struct team_search *search, const struct pearl_proces
     }
 }
 
+static bool is_idling(const struct ana_survey *survey, uint32_t path)
+{
+    enum region_kind kind = ana_region_at(survey, path)->properties.kind;
+    return kind == REGION_OMP_BARRIER || kind == REGION_OMP_IMPLICIT_BARRIER || kind == REGION_OMP_TASKWAIT;
+}
+
 static bool is_in_task(const struct ana_survey *survey, uint32_t path)
 {
     for (; path != PEARL_NO_PATH && survey->scopes[path] != PEARL_NONE;
@@ -205,7 +211,7 @@ static void propose(struct ana_plan *plan, struct team_scope *scope)
     ana_sort_adjustments(plan, scope->longest_first);
     uint8_t *waits_at = ana_allocate(plan, survey->path_count, sizeof *waits_at);
     for (uint32_t path = 0; path < survey->path_count; path++)
-        waits_at[path] = survey->scopes[path] == scope->path && survey->metrics[path] == METRIC_omp_time;
+        waits_at[path] = survey->scopes[path] == scope->path && is_idling(survey, path);
     size_t first = plan->proposals.count;
     if (figures[WITH_TASKS] <= figures[IN_STRETCHES]) {
         ana_propose(plan, REMEDY_BALANCE_THREADS,
@@ -235,7 +241,7 @@ void ana_propose_for_teams(struct ana_plan *plan)
     const struct ana_survey *survey = plan->survey;
     double *waiting = xcalloc(survey->path_count, sizeof *waiting);
     for (uint32_t path = 0; path < survey->path_count; path++)
-        if (survey->scopes[path] != PEARL_NONE && survey->metrics[path] == METRIC_omp_time)
+        if (survey->scopes[path] != PEARL_NONE && is_idling(survey, path))
             waiting[survey->scopes[path]] += (double)survey->sums[path].waiting;
     ana_cause_array worst = ana_largest_causes(waiting, survey->path_count);
     struct team_search search = {.plan = plan};

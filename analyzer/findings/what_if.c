@@ -142,7 +142,8 @@ bool ana_check_question(const char *question, struct error *err)
     return ok;
 }
 
-bool ana_select_work_below(const struct ana_survey *survey, const bool *is_region_meant, uint8_t *weights)
+/* Gives the full weight to the call paths of some regions, and to the work below them. False if there are none. */
+static bool select_work_below(const struct ana_survey *survey, const bool *is_region_meant, uint8_t *weights)
 {
     const struct pearl_path *paths = survey->trace->tree.paths.items;
     bool *is_below = xcalloc(survey->path_count, sizeof *is_below), any = false;
@@ -209,7 +210,7 @@ static bool change_region(struct ana_plan *plan, const struct asked_change *aske
         free(bare);
     }
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, asked->kind != FASTER);
-    bool found = ana_select_work_below(survey, is_meant, change->weights);
+    bool found = select_work_below(survey, is_meant, change->weights);
     free(is_meant);
     if (!found)
         return error_set(err,

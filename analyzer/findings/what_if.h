@@ -9,11 +9,6 @@ bool ana_check_question(const char *question, struct error *err);
 /* Collective. Adds the question's changes to the scenario. All ranks return the same. */
 bool ana_read_question(struct ana_plan *plan, const char *question, struct pearl_scenario *scenario, struct error *err);
 
-/* The next two are not collective. */
-
-/* Gives the full weight to the call paths of some regions, and to the work below them. False if there are none. */
-bool ana_select_work_below(const struct ana_survey *survey, const bool *is_region_meant, uint8_t *weights);
-
-/* All of MPI but its files takes no time. */
+/* Not collective. All of MPI but its files takes no time. */
 const struct pearl_change *ana_ideal_network(struct ana_plan *plan);
 #endif

@@ -169,7 +169,7 @@ void ana_add_further_waits(const struct ana_collector *collector, const struct p
     const struct pearl_location *own = pearl_location(collector->trace, location);
     size_t count = winners->count, next = 0;
     PEARL_EACH_GATE (gate, &own->timeline, &pearl_graph_at(graph, location)->edges) {
-        uint32_t path = pearl_path_at(&own->timeline, gate.since), event = gate.at;
+        uint32_t path = pearl_path_at(&own->timeline, gate.since), event = gate.at, enter = gate.since;
         if (gate.ready == gate.begin || path == PEARL_NO_PATH ||
             region_is_poll(pearl_region_of(collector->trace, own->process, path)->properties.kind))
             continue;
@@ -178,6 +178,7 @@ void ana_add_further_waits(const struct ana_collector *collector, const struct p
             next++;
         for (size_t i = next; i < count && winners->items[i].wait.enter_event <= gate.since; i++) {
             waited += winners->items[i].wait.ticks;
+            enter = winners->items[i].wait.enter_event;
             event = winners->items[i].wait.event > event ? winners->items[i].wait.event : event;
         }
         for (size_t i = 0; i < LENGTH(further_kinds) && waited < gate.ready; i++) {
@@ -190,7 +191,7 @@ void ana_add_further_waits(const struct ana_collector *collector, const struct p
                 .resume = edge->time,
                 .exit = max_u64(edge->time, pearl_time(&own->timeline, event)),
                 .event = event,
-                .enter_event = gate.since,
+                .enter_event = enter,
                 .cause_location = edge->source.location,
                 .cause_event = edge->source.event,
                 .cause_enter_event = edge->source.event,

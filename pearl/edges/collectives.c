@@ -6,6 +6,7 @@ struct collective_needs {
     struct pearl_builder *builder;
     const struct pearl_instance *instance;
     pearl_source_array sources;
+    index_array by_start;
 };
 
 static struct pearl_source start_of(const struct pearl_participant *participant)
@@ -149,6 +150,39 @@ static void state_rooted(struct collective_needs *needs, struct pearl_participan
     }
 }
 
+static uint64_t start_key(const void *participant, const void *instance)
+{
+    return ((const struct pearl_instance *)instance)->participants[*(const uint32_t *)participant].begin.time;
+}
+
+/* In a tree, data passes through other members. Which, the trace does not say; but one that was awaited has started
+ * during the call, and last. */
+static void state_relays(struct collective_needs *needs)
+{
+    const struct pearl_instance *instance = needs->instance;
+    const struct pearl_trace *trace = needs->builder->trace;
+    const struct pearl_participant *all = instance->participants;
+    index_array *order = &needs->by_start;
+    order->count = 0;
+    for (uint32_t i = 0; i < instance->count; i++)
+        if (pearl_kind_of(trace, &all[i].begin) != REGION_PAUSE)
+            array_push(order, i);
+    stable_sort_array(order, start_key, instance);
+    ARRAY_EACH (waiter, order) {
+        const struct pearl_participant *own = &all[*waiter];
+        size_t started = FIRST_WHERE(k, 0, order->count, all[order->items[k]].begin.time >= own->end.time);
+        uint32_t awaited = started ? order->items[started - 1] : *waiter;
+        uint64_t bytes = max_u64(own->sent, own->received);
+        if (*waiter == instance->root || awaited == instance->root || all[awaited].begin.time <= own->begin.time ||
+            !bytes)
+            continue;
+        struct pearl_need need = need_of(instance, PEARL_NEED_ROOTED, *waiter, awaited);
+        need.doubt = pearl_pair_doubt(own->process, PEARL_NONE, own->operation, bytes);
+        struct pearl_source source = start_of(&all[awaited]);
+        pearl_state_needs(needs->builder, need, &source, 1);
+    }
+}
+
 static void on_instance(void *context, const struct pearl_instance *instance)
 {
     struct collective_needs *needs = context;
@@ -171,8 +205,11 @@ static void on_instance(void *context, const struct pearl_instance *instance)
     }
     if (builder->is_for_clocks)
         return;
-    if ((instance->shape == PEARL_N_TO_ONE || instance->shape == PEARL_ONE_TO_N) && instance->root < instance->count)
+    if ((instance->shape == PEARL_N_TO_ONE || instance->shape == PEARL_ONE_TO_N) && instance->root < instance->count) {
         state_rooted(needs, inter && instance->root < second.first ? second : first);
+        if (!instance->nonblocking)
+            state_relays(needs);
+    }
     builder->observer->on_instance(builder->observer->context, instance);
 }
 
@@ -181,4 +218,5 @@ void pearl_state_collectives(struct pearl_builder *builder)
     struct collective_needs needs = {.builder = builder};
     pearl_match_collectives(builder->trace, builder->exchange, on_instance, &needs);
     array_free(&needs.sources);
+    array_free(&needs.by_start);
 }

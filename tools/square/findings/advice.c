@@ -126,7 +126,7 @@ static const char *for_messages(struct report *report, const struct offered_reme
                   : "";
     return remedy->remedy == REMEDY_COMBINE_CALLS
                ? say("packing the messages of %s into fewer, larger ones%s", call, size)
-               : say("sending less through %s, or placing partners on one node%s", call, size);
+               : say("smaller messages for %s, or placing partners on one node%s", call, size);
 }
 
 static const char *for_files(struct report *report, const struct finding *finding, const struct offered_remedy *remedy)
@@ -301,7 +301,7 @@ const char *say_futile(const struct report *report, const struct finding *findin
             tried.path == finding->symptoms.items->path && tried.gain < FUTILE_SHARE * gain_of(finding) &&
             !finding_kinds[finding->kind].is_cost)
             return tried.remedy == REMEDY_REMOVE_BARRIER ? "removing the barrier would only move the wait"
-                                                         : "waiting later would only move the wait";
+                                                         : "non-blocking calls would only move the wait";
     }
     return NULL;
 }

@@ -35,7 +35,7 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
     struct rank_choice busy = choose_ranks(report, row, criteria_for(report, finding->kind, cause->path));
     const char *text =
         report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_seconds(busy.each);
-    if (finding_kinds[finding->kind].is_uneven && busy.other_count)
+    if (finding_kinds[finding->kind].is_uneven && busy.other_count && !is_handed_out(finding))
         text = say("%s, the other%s: %s", text, busy.other_count > 1 ? say(" %zu on average", busy.other_count) : "",
                    say_seconds(busy.others));
     else if (finding_kinds[finding->kind].is_cost)
@@ -184,7 +184,7 @@ static json_t *describe_remedies(struct report *report, const struct finding *fi
     return list;
 }
 
-/* Those who have too much of the main cause; nobody unless the work is uneven. */
+/* Those who have too much of the causes' work; nobody unless that is uneven in sum. */
 static struct rank_choice overloaded(const struct report *report, const struct finding *finding,
                                      const caller_array *callers)
 {
@@ -194,7 +194,10 @@ static struct rank_choice overloaded(const struct report *report, const struct f
     struct rank_choice busy =
         choose_ranks(report, work, criteria_for(report, finding->kind, finding->causes.items->path));
     free(work);
-    return busy;
+    if (busy.each - busy.others >= gain_of(finding) / 2)
+        return busy;
+    rank_choice_free(&busy);
+    return (struct rank_choice){.name = ""};
 }
 
 /* For waiting that is spread over more places than a reader is shown. */

@@ -44,6 +44,12 @@ static inline double gain_of(const struct finding *finding)
     return finding->remedies.items[0].gain;
 }
 
+/* A master gives the ranks their work. It has none itself, and is meant to wait for them. */
+static inline bool is_handed_out(const struct finding *finding)
+{
+    return finding->kind == FINDING_RANKS && json_object_get(finding->remedies.items[0].stored, "pieces");
+}
+
 /* Among the selected call paths. The largest gain first, but noise last. */
 finding_array findings_find(struct report *report);
 void findings_free(finding_array *findings);

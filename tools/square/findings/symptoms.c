@@ -55,6 +55,8 @@ static void add_caused(struct report *report, const wait_site_array *sites, stru
     bool of_ranks = remedy->remedy == REMEDY_BALANCE || remedy->remedy == REMEDY_BALANCE_EACH_STEP;
     for (size_t i = 0; i < sites->count; i++) {
         const struct wait_site *site = &sites->items[i];
+        if (is_handed_out(finding) && metric_table[site->metric].parent == METRIC_mpi_point2point)
+            continue;
         if (of_ranks ? is_among_threads(site->metric)
                      : remedy->remedy == REMEDY_BALANCE_THREADS && !is_among_threads(site->metric))
             continue;
