@@ -34,8 +34,8 @@ EPK_INLINE void poll_succeeded(struct call *call, const void *frame)
         epk_locate(call->thread, NULL, call->begin);
 }
 
-/* Returns true once for each site of a long run: then the wrapper records
- * what it awaits, to explain a hang, and calls poll_resume. */
+/* Returns true once for each site of a long run: then the wrapper records what it awaits, to explain a hang, and calls
+ * poll_resume. */
 bool poll_failed(struct call *call, const void *frame);
 void poll_resume(struct call *call);
 #endif

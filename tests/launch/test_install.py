@@ -142,7 +142,8 @@ def test_libraries_export_only_their_interface(tools):
     libraries = list((tools.build / "lib").glob("*.so")) + list(tools.build.glob("lib/tarry/mpi/*/*adapter.so"))
     ours = {"libtarry.so": r"epk_|tarry_|epik_|scorep_|__return__$|__gmon_start__$|__cyg_profile_",
             "libtarry-io.so": r"__isoc23_",  # a newer C library's
-            "libtarry-threads.so": r"gomp_|omp_|ompt_|pomp2?_|pthread_"}
+            "libtarry-threads.so": r"gomp_|omp_|ompt_|pomp2?_|pthread_"
+                                   r"|__kmpc_(doacross_(init|wait|post)|omp_task_with_deps)$"}
     assert set(ours) <= {library.name for library in libraries}
     libc = run("cc", "-print-file-name=libc.so.6").stdout.strip()
     libcxx = run("c++", "-print-file-name=libstdc++.so").stdout.strip()
