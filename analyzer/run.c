@@ -15,6 +15,7 @@
 #include "pearl/clocks.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <omp.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -44,6 +45,7 @@ static void begin_step(struct progress_display *progress, const char *step)
     if (progress->verbose && progress->step && getrusage(RUSAGE_SELF, &usage) == 0)
         complain("%-32s %8.3f s %6ld MB at most", progress->step, omp_get_wtime() - progress->step_started,
                  usage.ru_maxrss >> 10);
+    malloc_trim(0); /* the arrays of the next step seldom fit the holes that this one leaves */
     progress->step = step;
     progress->step_started = omp_get_wtime();
     if (step && progress->visible)
@@ -60,14 +62,14 @@ struct matched_trace {
 };
 
 static struct matched_trace match(struct pearl_trace *trace, const struct ana_patterns *patterns,
-                                  struct progress_display *progress)
+                                  uint64_t refused_violation, struct progress_display *progress)
 {
     struct matched_trace matched = {.values = ana_values_create(trace),
                                     .statistics = ana_statistics_create(),
                                     .points = ana_sync_points_create(trace)};
     matched.collector = ana_collector_create(trace, patterns, matched.values, matched.statistics, matched.points);
     begin_step(progress, "building the graph");
-    matched.found = ana_search(matched.collector);
+    matched.found = ana_search(matched.collector, refused_violation);
     return matched;
 }
 
@@ -76,15 +78,18 @@ static struct matched_trace match_on_right_clocks(struct pearl_trace *trace, con
                                                   const struct ana_patterns *patterns,
                                                   struct progress_display *progress, struct ana_clock_check *clocks)
 {
-    struct matched_trace matched = match(trace, patterns, progress);
+    uint64_t refused = options->correction == PEARL_CORRECT_NEVER ? UINT64_MAX
+                       : options->correction == PEARL_CORRECT_ALWAYS
+                           ? 0
+                           : 1 + (uint64_t)(PEARL_TOLERATED_VIOLATION_SECONDS * (double)trace->defs->ticks_per_second);
+    struct matched_trace matched = match(trace, patterns, refused, progress);
     *clocks = (struct ana_clock_check){.recorded = matched.found.graph->violations,
                                        .remaining = matched.found.graph->violations};
-    bool needed = pearl_seconds(trace->defs, (double)clocks->recorded.worst) > PEARL_TOLERATED_VIOLATION_SECONDS;
-    if (options->correction == PEARL_CORRECT_NEVER || (options->correction == PEARL_CORRECT_IF_NEEDED && !needed))
+    if (matched.found.graph->is_whole)
         return matched;
     ana_collector_free(matched.collector);
     pearl_graph_free(matched.found.graph);
-    ana_message_results_free(&matched.found.messages);
+    ana_traffic_free(&matched.found.traffic);
     ana_sync_points_free(matched.points);
     ana_statistics_free(matched.statistics);
     ana_values_free(matched.values);
@@ -92,7 +97,7 @@ static struct matched_trace match_on_right_clocks(struct pearl_trace *trace, con
     struct pearl_graph *graph = pearl_graph_build_for_clocks(trace);
     pearl_correct_clocks(graph);
     pearl_graph_free(graph);
-    matched = match(trace, patterns, progress);
+    matched = match(trace, patterns, UINT64_MAX, progress);
     clocks->remaining = matched.found.graph->violations;
     clocks->corrected = true;
     return matched;
@@ -151,9 +156,9 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     struct matched_trace matched = match_on_right_clocks(trace, options, patterns, progress, &clocks);
 
     begin_step(progress, "finding wait states");
-    struct ana_waits *waits =
-        ana_select_waits(matched.collector, matched.found.graph, &matched.found.messages.send_times);
-    ana_count_waits(matched.collector, waits, &matched.found.messages.traffic);
+    struct ana_waits *waits = ana_select_waits(matched.collector, matched.found.graph);
+    malloc_trim(0);
+    ana_count_waits(matched.collector, waits, &matched.found.traffic);
     ana_collector_free(matched.collector);
     struct ana_ranking ranking = ana_rank_waiting_paths(trace->world, patterns, matched.statistics);
     ana_add_time(matched.values);
@@ -171,6 +176,7 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     }
 
     begin_step(progress, "replaying the remedies");
+    pearl_graph_add_outlets(matched.found.graph);
     struct ana_evidence evidence = {matched.found.graph,       patterns, matched.values, waits, &ranking, &delay_costs,
                                     ana_ticks_per_event(trace)};
     struct ana_conclusions *conclusions =
@@ -186,7 +192,7 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
                                   .statistics = matched.statistics,
                                   .ranking = &ranking,
                                   .waits = waits,
-                                  .traffic = &matched.found.messages.traffic,
+                                  .traffic = &matched.found.traffic,
                                   .window = &matched.found.window,
                                   .clocks = &clocks,
                                   .delay_costs = &delay_costs,
@@ -198,7 +204,7 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     ana_ranking_free(&ranking);
     ana_waits_free(waits);
     pearl_graph_free(matched.found.graph);
-    ana_message_results_free(&matched.found.messages);
+    ana_traffic_free(&matched.found.traffic);
     ana_statistics_free(matched.statistics);
     ana_values_free(matched.values);
     return ok;

@@ -61,6 +61,8 @@ def against_floor(bench: Bench, work: str, trace: str, events: float, repeats: i
     bench.row(f"Analysis of {work}, {events / 1e6:.1f} M events, on 2 ranks",
               f"{ours.seconds:.2f} s after start-up; decoding alone on one core {floor:.2f} s", ours.seconds / floor,
               "x the floor", 2.5)
+    bench.row("Its peak memory, all ranks together", f"{ours.bytes / 1e6:.0f} MB", ours.bytes / events,
+              "bytes an event", 24)
     return ours
 
 
@@ -69,8 +71,6 @@ def stencil(bench: Bench) -> None:
     bench.record(*TWO_RANKS, "./stencil", 500_000, env={"EPK_THROTTLE": "0"})
     events = float(bench.run("./otf2_floor", "experiment/traces.otf2").split()[0])
     ours = against_floor(bench, "stencil 500000", "experiment", events, 5)
-    bench.row("Its peak memory, all ranks together", f"{ours.bytes / 1e6:.0f} MB", ours.bytes / events,
-              "bytes an event", 24)
     if shutil.which("scout.mpi"):
         theirs = bench.seconds(*TWO_RANKS, "scout.mpi", "experiment/traces.otf2")
         bench.row("The same by Scalasca", f"{theirs:.2f} s", theirs / ours.seconds, "x our time")
@@ -95,5 +95,6 @@ def run(bench: Bench) -> None:
     generate(bench, "tiny", "ring", 2, 1)
     stencil(bench)
     against_floor(bench, "a generated trace of 16,384 ranks", "large", generate(bench, "large", "ring", 16384, 78), 3)
+    against_floor(bench, "a pipeline of 4,000 ranks", "large", generate(bench, "large", "pipeline", 4000, 800), 3)
     for row in GROWTH:
         growth(bench, *row)

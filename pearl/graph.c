@@ -5,8 +5,8 @@ struct edge_payload {
     struct pearl_edge edge;
     uint32_t location;
     uint64_t doubt;
-    uint64_t polling_since; /* if failed polls led up to the call; else UINT64_MAX */
-    bool is_contradicted;
+    uint64_t polling_since;   /* if failed polls led up to the call; else UINT64_MAX */
+    struct pearl_doubt shown; /* of a class that only the waiter's rank knows */
 };
 
 struct outlet_payload {
@@ -28,8 +28,8 @@ static uint64_t source_key(const void *item, const void *unused)
     return pearl_pair(edge->source.location, ~edge->source.event) << 5 | edge->kind;
 }
 
-/* Who needs an event needs all before it on that location. A scenario may take away some kinds of need, and a doubt
- * may turn out true, so only a send implies needs of another kind. */
+/* Who needs an event needs all before it on that location. A scenario may take away some kinds of need, and a class
+ * may turn out not to have it, so only a send implies needs of another kind. */
 static bool implies(const struct pearl_edge *later, const struct pearl_edge *earlier)
 {
     return !(later->source.event & PEARL_HUB) &&
@@ -66,16 +66,18 @@ static void add_edge(void *context, const void *bytes)
     struct pearl_edge edge = payload->edge;
     if (payload->doubt) {
         edge.doubt = pearl_doubt_number(&builder->doubts, payload->doubt);
-        if ((builder->doubts.classes.items[edge.doubt].is_contradicted |= payload->is_contradicted))
+        struct pearl_doubt *class = &builder->doubts.classes.items[edge.doubt];
+        class->has_held_up |= payload->shown.has_held_up;
+        if ((class->is_contradicted |= payload->shown.is_contradicted))
             return;
     }
     if (payload->polling_since != UINT64_MAX)
         edge.since =
             pearl_event_at(&pearl_location(builder->trace, payload->location)->timeline, payload->polling_since);
     pearl_edge_array *edges = &pearl_graph_at(builder->graph, payload->location)->edges;
-    if (edges->count == edges->capacity && !builder->is_for_clocks) {
+    if (edges->count == edges->capacity && edges->count && !builder->is_for_clocks) {
         reduce(edges);
-        array_reserve(edges, edges->count * 3 / 2 + 16);
+        array_reserve(edges, edges->count + edges->count / 8 + 1);
     }
     *array_add(edges) = edge;
 }
@@ -105,33 +107,36 @@ static bool is_contradicted(const struct pearl_builder *builder, const struct pe
     return is_exact || need->source_time - need->until > builder->tolerance;
 }
 
+struct pearl_doubt pearl_examine(const struct pearl_builder *builder, const struct pearl_need *need)
+{
+    return (struct pearl_doubt){is_contradicted(builder, need),
+                                pearl_holds_up(&builder->doubts, need->begin, need->source_time, need->until)};
+}
+
 void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *need)
 {
     const struct pearl_trace *trace = builder->trace;
     const struct pearl_endpoint *waiter = need->waiter;
     bool is_program_order = need->source.location == waiter->location && !(need->source.event & PEARL_HUB);
+    bool is_pair = need->doubt >= PEARL_SHARED_DOUBTS;
     if (!builder->observer->on_need(builder->observer->context, need) || need->source.location == PEARL_NONE ||
-        is_program_order || (need->doubt && pearl_is_contradicted(&builder->doubts, need->doubt)))
+        is_program_order ||
+        (!is_pair &&
+         (need->doubt ? !pearl_has_need(&builder->doubts, (uint32_t)need->doubt) : is_contradicted(builder, need))))
         return;
     struct edge_payload payload = {
         .edge = {min_u64(need->source_time, need->until), need->since, need->at, need->source, need->kind, 0},
         .location = waiter->location,
-        .doubt = need->doubt,
+        .doubt = is_pair ? need->doubt : 0,
         .polling_since = waiter->polling_since < waiter->enter && need->since == waiter->enter_event
                              ? waiter->polling_since
                              : UINT64_MAX,
-        .is_contradicted = is_contradicted(builder, need)};
-    if (payload.is_contradicted && !need->doubt)
-        return;
-    if (waiter->location - trace->first_location < trace->locations.count) {
+        .shown = is_pair ? pearl_examine(builder, need) : (struct pearl_doubt){0}};
+    if (waiter->location - trace->first_location < trace->locations.count)
         add_edge(builder, &payload);
-        return;
-    }
-    /* The waiter's rank still hears of it, so that it stops asking about the class. */
-    if (payload.is_contradicted && need->doubt < PEARL_SHARED_DOUBTS)
-        add_edge(builder, &payload);
-    PEARL_SEND_TO_LOCATION(builder->exchange, trace, waiter->location, builder->edge_handler, struct edge_payload) =
-        payload;
+    else
+        PEARL_SEND_TO_LOCATION(builder->exchange, trace, waiter->location, builder->edge_handler, struct edge_payload) =
+            payload;
 }
 
 void pearl_state_needs(struct pearl_builder *builder, struct pearl_need need, const struct pearl_source *sources,
@@ -192,27 +197,30 @@ static uint64_t outlet_key(const void *item, const void *unused)
     return pearl_pair(outlet->event, (uint32_t)outlet->target << 5 | outlet->kind);
 }
 
-static void send_outlet(struct pearl_builder *builder, uint32_t handler, const struct pearl_edge *edge, uint32_t target)
+static void send_outlet(struct pearl_graph *graph, struct exchange *exchange, uint32_t handler,
+                        const struct pearl_edge *edge, uint32_t target)
 {
-    const struct pearl_trace *trace = builder->trace;
+    const struct pearl_trace *trace = graph->trace;
     struct outlet_payload payload = {{edge->source.event, edge->kind, target}, edge->source.location};
     if (payload.location - trace->first_location < trace->locations.count)
-        add_outlet(builder->graph, &payload);
+        add_outlet(graph, &payload);
     else
-        PEARL_SEND_TO_LOCATION(builder->exchange, trace, payload.location, handler, struct outlet_payload) = payload;
-    exchange_progress(builder->exchange);
+        PEARL_SEND_TO_LOCATION(exchange, trace, payload.location, handler, struct outlet_payload) = payload;
+    exchange_progress(exchange);
 }
 
-static void add_outlets(struct pearl_builder *builder)
+void pearl_graph_add_outlets(struct pearl_graph *graph)
 {
-    struct pearl_graph *graph = builder->graph;
-    uint32_t handler = exchange_add_handler(builder->exchange, add_outlet, graph);
+    struct exchange exchange;
+    exchange_open(&exchange, graph->trace->world);
+    uint32_t handler = exchange_add_handler(&exchange, add_outlet, graph);
     for (uint32_t i = 0; i < graph->locations.count; i++)
         ARRAY_EACH (edge, &graph->locations.items[i].edges)
-            send_outlet(builder, handler, edge, builder->trace->first_location + i);
+            send_outlet(graph, &exchange, handler, edge, graph->trace->first_location + i);
     ARRAY_EACH (edge, &graph->of_hubs.edges)
-        send_outlet(builder, handler, edge, graph->hubs.items[edge->at & ~PEARL_HUB].host);
-    exchange_finish(builder->exchange);
+        send_outlet(graph, &exchange, handler, edge, graph->hubs.items[edge->at & ~PEARL_HUB].host);
+    exchange_finish(&exchange);
+    exchange_close(&exchange);
     ARRAY_EACH (location, &graph->locations) {
         stable_sort_array(&location->outlets, outlet_key, NULL);
         pearl_trim(&location->outlets);
@@ -220,33 +228,39 @@ static void add_outlets(struct pearl_builder *builder)
     stable_sort_array(&graph->of_hubs.outlets, outlet_key, NULL);
 }
 
-static struct pearl_graph *state_all(struct pearl_builder *builder)
+/* All but messages, which use up their records. */
+static struct pearl_graph *state_others(struct pearl_builder *builder)
 {
     struct pearl_trace *trace = builder->trace;
     struct pearl_graph *graph = builder->graph = xcalloc(1, sizeof *graph);
     graph->trace = trace;
     array_extend(&graph->locations, trace->locations.count);
+    ARRAY_EACH (process, &trace->processes)
+        array_reserve(&pearl_graph_at(graph, process->first_location)->edges,
+                      (process->receives.count + process->collectives.count) * 8 / 7 + 1);
     builder->tolerance = (uint64_t)(PEARL_TOLERATED_VIOLATION_SECONDS * (double)trace->defs->ticks_per_second);
     builder->edge_handler = exchange_add_handler(builder->exchange, add_edge, builder);
-    pearl_state_messages(builder);
     pearl_state_collectives(builder);
     pearl_state_active_target(builder);
     pearl_state_passive_target(builder);
     pearl_state_threads(builder);
-    exchange_finish(builder->exchange);
-    pearl_total_violations(trace->world, &graph->violations);
     return graph;
 }
 
 struct pearl_graph *pearl_graph_build(struct pearl_trace *trace, struct exchange *exchange,
-                                      const struct pearl_observer *observer)
+                                      const struct pearl_observer *observer, uint64_t refused_violation)
 {
-    struct pearl_builder builder = {.trace = trace, .exchange = exchange, .observer = observer};
-    struct pearl_graph *graph = state_all(&builder);
+    struct pearl_builder builder = {
+        .trace = trace, .exchange = exchange, .observer = observer, .doubts = pearl_doubts_open(trace->defs)};
+    struct pearl_graph *graph = state_others(&builder);
+    pearl_examine_messages(&builder);
+    pearl_total_violations(trace->world, &graph->violations);
+    graph->is_whole = graph->violations.worst < refused_violation;
+    if (graph->is_whole)
+        pearl_state_messages(&builder);
     ARRAY_EACH (location, &graph->locations)
         reduce(&location->edges);
     pearl_settle_doubts(&builder.doubts, graph);
-    add_outlets(&builder);
     return graph;
 }
 
@@ -262,11 +276,13 @@ struct pearl_graph *pearl_graph_build_for_clocks(struct pearl_trace *trace)
 {
     struct exchange exchange;
     exchange_open(&exchange, trace->world);
-    struct pearl_graph *graph =
-        state_all(&(struct pearl_builder){.trace = trace,
-                                          .exchange = &exchange,
-                                          .observer = &(struct pearl_observer){.on_need = holds_on_any_clocks},
-                                          .is_for_clocks = true});
+    struct pearl_builder builder = {.trace = trace,
+                                    .exchange = &exchange,
+                                    .observer = &(struct pearl_observer){.on_need = holds_on_any_clocks},
+                                    .is_for_clocks = true};
+    struct pearl_graph *graph = state_others(&builder);
+    pearl_state_messages(&builder);
+    pearl_total_violations(trace->world, &graph->violations);
     exchange_close(&exchange);
     return graph;
 }

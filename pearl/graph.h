@@ -15,7 +15,7 @@ struct pearl_edge {
     uint32_t since, at; /* the event from which the location may wait, and one by which the need is met */
     struct pearl_event_id source;
     uint32_t kind : 5;
-    uint32_t doubt : 27; /* 0 for a certain need, else its class */
+    uint32_t doubt : 27; /* while the graph is built: its class, if that is still in doubt */
 } __attribute__((packed, aligned(4)));
 typedef ARRAY(struct pearl_edge) pearl_edge_array;
 
@@ -46,15 +46,20 @@ struct pearl_graph {
     ARRAY(struct pearl_hub) hubs;
     struct pearl_location_graph of_hubs; /* `since` and `at` are the hub */
     struct pearl_violations violations;  /* of all ranks */
+    bool is_whole;
 };
 
 /* Collective. Matches the trace's records, and shows the observer what it finds. The exchange is the caller's, so that
- * the observer can send on it. The caller frees the result. */
+ * the observer can send on it. This uses up the records of sends; but if a clock violation is as large as the refused
+ * one, it stops before the messages, and the trace can be corrected. The caller frees the result. */
 struct pearl_graph *pearl_graph_build(struct pearl_trace *trace, struct exchange *exchange,
-                                      const struct pearl_observer *observer);
+                                      const struct pearl_observer *observer, uint64_t refused_violation);
 
-/* Collective. The same for timestamps that may be wrong: it keeps the certain needs that they contradict, draws no
- * conclusion from them, and has no outlets. A message then leads from record to record. */
+/* Collective. Only the replay needs them, so they wait until there is room. */
+void pearl_graph_add_outlets(struct pearl_graph *graph);
+
+/* Collective. The same for timestamps that may be wrong: it keeps the certain needs that they contradict, and draws no
+ * conclusion from them. A message then leads from record to record. */
 struct pearl_graph *pearl_graph_build_for_clocks(struct pearl_trace *trace);
 
 void pearl_graph_free(struct pearl_graph *graph);

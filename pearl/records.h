@@ -37,7 +37,11 @@ struct pearl_send {
 };
 
 struct pearl_receive {
-    struct pearl_event_ref posting, completion;
+    union {
+        struct pearl_event_ref posting;
+        uint64_t sent; /* in its place after the last matching, which takes the envelope of an unmatched one */
+    } __attribute__((packed, aligned(4)));
+    struct pearl_event_ref completion;
     uint32_t envelope;
 };
 

@@ -25,6 +25,10 @@ static inline double *pearl_column_at(pearl_column *column, uint32_t path)
     return &column->items[path];
 }
 
+/* Gives the system the pages of a block that lie before `end`, where those before `done` have gone already. They
+ * must not be read again. */
+void pearl_release(void *block, size_t done, size_t end);
+
 /* The position of a value in a sorted list, or PEARL_NONE. */
 uint32_t pearl_search(const uint32_t *sorted, size_t count, uint32_t value);
 

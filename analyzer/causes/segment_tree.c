@@ -9,7 +9,6 @@ void ana_segment_tree_expect(struct ana_segment_tree *tree, uint32_t first, uint
         return;
     if (!tree->pending) {
         tree->pending = xcalloc(2 * (size_t)tree->count, sizeof *tree->pending);
-        tree->costs = xcalloc(2 * (size_t)tree->count, sizeof *tree->costs);
     }
     for (size_t low = (size_t)first + tree->count, high = (size_t)end + tree->count; low < high; low /= 2, high /= 2) {
         if (low & 1)
@@ -104,9 +103,11 @@ static bool add_in_place(struct ana_propagated_cost *sum, const struct ana_propa
 /* Recurses no deeper than the tree. */
 static void update_node(struct ana_segment_tree *tree, size_t node, const struct ana_propagated_cost *propagated)
 {
-    struct ana_propagated_cost *held = tree->costs[node];
+    struct ana_propagated_cost *held = tree->costs ? tree->costs[node] : NULL;
     bool last = --tree->pending[node] == 0;
     if (propagated && (held || !last) && !add_in_place(held, propagated)) {
+        if (!tree->costs)
+            tree->costs = xcalloc(2 * (size_t)tree->count, sizeof *tree->costs);
         tree->costs[node] = sum_of(tree->pool, held, propagated);
         pool_release(tree->pool, held);
         held = tree->costs[node];
@@ -120,7 +121,8 @@ static void update_node(struct ana_segment_tree *tree, size_t node, const struct
         update_node(tree, 2 * node + 1, propagated);
         update_node(tree, 2 * node, propagated);
     }
-    tree->costs[node] = NULL;
+    if (held)
+        tree->costs[node] = NULL;
     pool_release(tree->pool, held);
 }
 

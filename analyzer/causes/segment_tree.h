@@ -34,8 +34,8 @@ void ana_cost_pool_free(struct ana_cost_pool *pool);
 struct ana_segment_tree {
     struct ana_cost_pool *pool;
     uint32_t count;
-    uint32_t *pending; /* per node; NULL while no range is expected */
-    struct ana_propagated_cost **costs;
+    uint32_t *pending;                  /* per node; NULL while no range is expected */
+    struct ana_propagated_cost **costs; /* per node; NULL until one has to keep a cost for a further update */
     /* `propagated` is NULL if there is no cost, and is valid during the call. */
     void (*release)(void *context, struct ana_segment_tree *tree, uint32_t wait,
                     const struct ana_propagated_cost *propagated);

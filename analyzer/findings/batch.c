@@ -1,15 +1,12 @@
 #include "analyzer/findings/batch.h"
 
-size_t ana_batch_add(struct ana_batch *batch, const struct pearl_scenario *base, const struct pearl_scenario *first,
-                     const struct pearl_scenario *second)
+void ana_batch_add(struct ana_batch *batch, const struct pearl_scenario *base, const struct pearl_scenario *more)
 {
     struct pearl_scenario sum = {.is_unmeasured = base->is_unmeasured};
-    const struct pearl_scenario *parts[] = {base, first, second};
-    for (size_t i = 0; i < LENGTH(parts); i++)
-        if (parts[i])
-            array_append(&sum.changes, parts[i]->changes.items, parts[i]->changes.count);
+    array_append(&sum.changes, base->changes.items, base->changes.count);
+    if (more)
+        array_append(&sum.changes, more->changes.items, more->changes.count);
     array_push(&batch->scenarios, sum);
-    return batch->scenarios.count - 1;
 }
 
 const double *ana_batch_replay(struct ana_batch *batch, const struct ana_survey *survey)

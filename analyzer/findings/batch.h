@@ -9,9 +9,8 @@ struct ana_batch {
     double *run_times;
 };
 
-/* Adds the base with the changes of up to two more, which may be NULL. Returns its index. */
-size_t ana_batch_add(struct ana_batch *batch, const struct pearl_scenario *base, const struct pearl_scenario *first,
-                     const struct pearl_scenario *second);
+/* Adds the base with the changes of another scenario, which may be NULL. */
+void ana_batch_add(struct ana_batch *batch, const struct pearl_scenario *base, const struct pearl_scenario *more);
 
 /* Collective. The run times stay the batch's. */
 const double *ana_batch_replay(struct ana_batch *batch, const struct ana_survey *survey);

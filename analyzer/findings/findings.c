@@ -73,16 +73,15 @@ static void propose_speed_ups(struct ana_conclusions *conclusions, struct pearl_
     free(ticks);
 }
 
-/* Adds the base, each speed-up and each proposal to a batch. Returns the base's index. */
-static size_t add_trials(struct ana_batch *batch, const struct ana_plan *plan, const struct pearl_scenario *base,
-                         const struct pearl_scenario *speed_ups)
+/* Adds the base, each speed-up and each proposal to a batch. */
+static void add_trials(struct ana_batch *batch, const struct ana_plan *plan, const struct pearl_scenario *base,
+                       const struct pearl_scenario *speed_ups)
 {
-    size_t first = ana_batch_add(batch, base, NULL, NULL);
+    ana_batch_add(batch, base, NULL);
     for (size_t i = 0; i < speed_ups->changes.count; i++)
-        ana_batch_add(batch, base, &(struct pearl_scenario){.changes = {&speed_ups->changes.items[i], 1, 1}}, NULL);
+        ana_batch_add(batch, base, &(struct pearl_scenario){.changes = {&speed_ups->changes.items[i], 1, 1}});
     ARRAY_EACH (proposal, &plan->proposals)
-        ana_batch_add(batch, base, &(*proposal)->scenario, NULL);
-    return first;
+        ana_batch_add(batch, base, &(*proposal)->scenario);
 }
 
 static bool has_adjustments(const struct ana_plan *plan, const struct pearl_scenario *scenario)
@@ -157,8 +156,8 @@ static double replay_each(struct ana_conclusions *conclusions, const struct pear
     const struct pearl_change *judged[] = {base->changes.items[0], without(plan, METRIC_mpi_init_exit),
                                            starting_at_once(plan), ana_ideal_network(plan)};
     struct ana_batch batch = {0};
-    ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged) - 1, 0}}, NULL, NULL);
-    ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged), 0}}, NULL, NULL);
+    ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged) - 1, 0}}, NULL);
+    ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged), 0}}, NULL);
     add_trials(&batch, plan, base, speed_ups);
     const double *next = ana_batch_replay(&batch, plan->survey);
     conclusions->judged = *next++;

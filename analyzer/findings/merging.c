@@ -10,6 +10,7 @@
 #define JITTER_SHARE 0.1         /* even work varies by about this much from step to step */
 
 enum { MOST_CANDIDATES = 11 }; /* their pairs fit into one pass */
+enum { FEW_CANDIDATES = 5 };   /* so do all their sets */
 
 typedef ARRAY(struct ana_proposal *) proposal_list;
 
@@ -64,20 +65,33 @@ static bool are_kin(const struct ana_proposal *a, const struct ana_proposal *b)
     return a->family != ANA_ALONE && a->family == b->family;
 }
 
-/* Sets gains[i][k] for each pair; those of one family gain what the better does. */
-static void replay_pairs(const struct ana_plan *plan, const struct ana_yardstick *yardstick,
-                         const proposal_list *candidates, double gains[MOST_CANDIDATES][MOST_CANDIDATES])
+/* A set of candidates has a bit for each. */
+static bool is_worth_replay(const proposal_list *candidates, unsigned set)
 {
-    struct ana_proposal *const *all = candidates->items;
+    for (size_t i = 0; i < candidates->count; i++)
+        for (size_t k = i + 1; k < candidates->count; k++)
+            if (set >> i & set >> k & 1 && are_kin(candidates->items[i], candidates->items[k]))
+                return false;
+    return __builtin_popcount(set) == 2 || (__builtin_popcount(set) > 2 && candidates->count <= FEW_CANDIDATES);
+}
+
+/* Sets the gains of the sets that are wanted. */
+static void replay_sets(const struct ana_plan *plan, const struct ana_yardstick *yardstick,
+                        const proposal_list *candidates, const index_array *wanted, double *gains)
+{
     struct ana_batch batch = {0};
-    for (size_t i = 0; i < candidates->count; i++)
-        for (size_t k = i + 1; k < candidates->count; k++)
-            if (!are_kin(all[i], all[k]))
-                ana_batch_add(&batch, yardstick->base, &all[i]->scenario, &all[k]->scenario);
+    ARRAY_EACH (set, wanted) {
+        struct pearl_scenario all = {0};
+        for (size_t i = 0; i < candidates->count; i++)
+            if (*set >> i & 1)
+                array_append(&all.changes, candidates->items[i]->scenario.changes.items,
+                             candidates->items[i]->scenario.changes.count);
+        ana_batch_add(&batch, yardstick->base, &all);
+        array_free(&all.changes);
+    }
     const double *time = ana_batch_replay(&batch, plan->survey);
-    for (size_t i = 0; i < candidates->count; i++)
-        for (size_t k = i + 1; k < candidates->count; k++)
-            gains[i][k] = gains[k][i] = are_kin(all[i], all[k]) ? all[i]->gain : yardstick->unchanged - *time++;
+    ARRAY_EACH (set, wanted)
+        gains[*set] = yardstick->unchanged - *time++;
     ana_batch_free(&batch);
 }
 
@@ -160,29 +174,6 @@ static void diagnose(const struct ana_survey *survey, const struct ana_yardstick
         finding->turns = ana_find_turns(survey, first->waits_at);
 }
 
-static size_t index_of(const proposal_list *candidates, const struct ana_proposal *proposal)
-{
-    size_t i = 0;
-    while (candidates->items[i] != proposal)
-        i++;
-    return i;
-}
-
-static double replay_together(const struct ana_plan *plan, const struct ana_yardstick *yardstick,
-                              const ana_finding_array *findings)
-{
-    struct pearl_scenario all = {0};
-    ARRAY_EACH (finding, findings)
-        array_append(&all.changes, finding->remedies[0]->scenario.changes.items,
-                     finding->remedies[0]->scenario.changes.count);
-    struct ana_batch batch = {0};
-    ana_batch_add(&batch, yardstick->base, &all, NULL);
-    double gain = yardstick->unchanged - *ana_batch_replay(&batch, plan->survey);
-    ana_batch_free(&batch);
-    array_free(&all.changes);
-    return gain;
-}
-
 static int by_gain(const void *left, const void *right)
 {
     const struct ana_proposal *a = ((const struct ana_finding *)left)->remedies[0];
@@ -191,7 +182,7 @@ static int by_gain(const void *left, const void *right)
 }
 
 /* A candidate joins the first finding with a member that it overlaps. Last resorts join, but bind nobody. */
-static void group(const proposal_list *candidates, double gains[MOST_CANDIDATES][MOST_CANDIDATES], size_t *leaders)
+static void group(const proposal_list *candidates, const double *gains, size_t *leaders)
 {
     struct ana_proposal *const *all = candidates->items;
     for (size_t i = 0; i < candidates->count; i++)
@@ -202,7 +193,7 @@ static void group(const proposal_list *candidates, double gains[MOST_CANDIDATES]
                  k++) {
                 double smaller = fmin(all[i]->gain, all[k]->gain), larger = fmax(all[i]->gain, all[k]->gain);
                 if (!all[k]->is_last_resort &&
-                    (are_kin(all[i], all[k]) || (leaders[k] == k && gains[i][k] < larger + smaller / 2)))
+                    (are_kin(all[i], all[k]) || (leaders[k] == k && gains[1U << i | 1U << k] < larger + smaller / 2)))
                     leaders[i] = leaders[k];
             }
 }
@@ -210,9 +201,14 @@ static void group(const proposal_list *candidates, double gains[MOST_CANDIDATES]
 ana_finding_array ana_merge_proposals(struct ana_plan *plan, const struct ana_yardstick *yardstick, double *together)
 {
     proposal_list candidates = choose_candidates(plan, yardstick->least_gain), alternatives = {0};
-    double gains[MOST_CANDIDATES][MOST_CANDIDATES] = {{0}};
+    double gains[1 << MOST_CANDIDATES] = {0}; /* by set */
     size_t leaders[MOST_CANDIDATES];
-    replay_pairs(plan, yardstick, &candidates, gains);
+    index_array sets = {0};
+    for (unsigned set = 0; set < 1U << candidates.count; set++)
+        if (is_worth_replay(&candidates, set))
+            array_push(&sets, set);
+    replay_sets(plan, yardstick, &candidates, &sets, gains);
+    array_free(&sets);
     group(&candidates, gains, leaders);
     ana_finding_array findings = {0};
     bool has_jitter = false;
@@ -232,12 +228,15 @@ ana_finding_array ana_merge_proposals(struct ana_plan *plan, const struct ana_ya
         has_jitter |= finding.is_jitter;
     }
     array_sort(&findings, by_gain);
-    const struct ana_finding *all = findings.items;
-    *together = findings.count > 2 ? replay_together(plan, yardstick, &findings)
-                : findings.count == 2
-                    ? gains[index_of(&candidates, all[0].remedies[0])][index_of(&candidates, all[1].remedies[0])]
-                : findings.count ? all[0].remedies[0]->gain
-                                 : 0;
+    uint32_t firsts = 0;
+    for (size_t i = 0; i < candidates.count; i++) {
+        gains[1U << i] = candidates.items[i]->gain;
+        ARRAY_EACH (finding, &findings)
+            firsts |= (uint32_t)(finding->remedies[0] == candidates.items[i]) << i;
+    }
+    if (findings.count > 1 && !is_worth_replay(&candidates, firsts))
+        replay_sets(plan, yardstick, &candidates, &(index_array){&firsts, 1, 1}, gains);
+    *together = gains[firsts];
     array_free(&alternatives);
     array_free(&candidates);
     return findings;

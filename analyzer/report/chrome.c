@@ -146,7 +146,7 @@ static bool write_file(struct chrome_writer *chrome, const char *file, struct er
         write_location(chrome, location);
     struct exchange exchange;
     exchange_open(&exchange, chrome->trace->world);
-    pearl_match_messages(chrome->trace, &exchange, write_arrow, chrome);
+    pearl_match_messages(chrome->trace, &exchange, write_arrow, chrome, false);
     exchange_close(&exchange);
     fputs("\n]}\n", chrome->stream);
     return output_commit(&output, err);

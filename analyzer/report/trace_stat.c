@@ -136,6 +136,22 @@ static void print_block(const struct report_writer *report, FILE *stream, uint32
     array_free(&entries);
 }
 
+static bool has_instances(const struct report_writer *report, uint32_t pattern)
+{
+    ARRAY_EACH (entry, &report->results->statistics->entries)
+        if (entry->pattern == pattern && entry->count)
+            return true;
+    return false;
+}
+
+static void add_waits(const struct report_writer *report, uint32_t pattern, tick_array *samples)
+{
+    ARRAY_EACH (location, &report->results->waits->locations)
+        ARRAY_EACH (wait, &location->waits)
+            if (wait->pattern == pattern && wait->ticks)
+                array_push(samples, wait->ticks);
+}
+
 char *report_statistics(const struct report_writer *report)
 {
     char *text = NULL;
@@ -146,8 +162,13 @@ char *report_statistics(const struct report_writer *report)
               "Quartil25    Quartil75\n",
               stream);
     for (size_t i = 0; i < LENGTH(listed); i++) {
+        tick_array waits = {0};
+        if (metric_table[listed[i]].delay && has_instances(report, listed[i]))
+            add_waits(report, listed[i], &waits);
         struct sample_distribution found =
-            describe(report->trace->world, &report->results->statistics->samples[listed[i]]);
+            describe(report->trace->world,
+                     metric_table[listed[i]].delay ? &waits : &report->results->statistics->samples[listed[i]]);
+        array_free(&waits);
         if (stream && found.count)
             print_block(report, stream, listed[i], &found);
     }

@@ -9,28 +9,30 @@ static bool compete(const struct ana_wait *a, const struct ana_wait *b)
 }
 
 /* A late receiver yields to any other wait in its call, even a shorter one, as Scalasca has it. */
-static bool beats(const struct ana_candidate *a, const struct ana_candidate *b)
+static bool beats(const struct ana_wait *a, const struct ana_wait *b)
 {
-    if ((a->wait.pattern == METRIC_mpi_latereceiver) != (b->wait.pattern == METRIC_mpi_latereceiver))
-        return b->wait.pattern == METRIC_mpi_latereceiver;
-    if (a->wait.ticks != b->wait.ticks)
-        return a->wait.ticks > b->wait.ticks;
-    return pearl_pair(a->tie_break, a->wait.cause_location) < pearl_pair(b->tie_break, b->wait.cause_location);
+    if ((a->pattern == METRIC_mpi_latereceiver) != (b->pattern == METRIC_mpi_latereceiver))
+        return b->pattern == METRIC_mpi_latereceiver;
+    if (a->ticks != b->ticks)
+        return a->ticks > b->ticks;
+    if (a->event != b->event)
+        return (a->event < b->event) != (a->pattern == METRIC_mpi_latereceiver);
+    return pearl_pair(a->cause_location, a->cause_event) < pearl_pair(b->cause_location, b->cause_event);
 }
 
 /* Polling comes before the call that it is charged to, and a wait that continues others after them. */
 static uint64_t candidate_key(const void *item, const void *unused)
 {
     (void)unused;
-    const struct ana_wait *wait = &((const struct ana_candidate *)item)->wait;
+    const struct ana_wait *wait = item;
     return ana_is_polling(wait->pattern)
                ? pearl_pair(wait->enter_event, 0)
                : pearl_pair(wait->event, 1 + wait->pattern + (wait->flags & ANA_WAIT_CONTINUES ? METRIC_COUNT : 0));
 }
 
-static void append_or_compete(ana_candidate_array *candidates, const struct ana_candidate *candidate)
+static void append_or_compete(ana_candidate_array *candidates, const struct ana_wait *candidate)
 {
-    if (!candidates->count || !compete(&candidate->wait, &array_last(candidates)->wait))
+    if (!candidates->count || !compete(candidate, array_last(candidates)))
         *array_add(candidates) = *candidate;
     else if (beats(candidate, array_last(candidates)))
         *array_last(candidates) = *candidate;
@@ -47,18 +49,18 @@ void ana_drop_losers(ana_candidate_array *candidates)
     size_t count = candidates->count;
     candidates->count = 0;
     for (size_t i = 0; i < count; i++) {
-        struct ana_candidate candidate = candidates->items[i];
+        struct ana_wait candidate = candidates->items[i];
         append_or_compete(candidates, &candidate);
     }
 }
 
-void ana_add_candidate(ana_candidate_array *candidates, const struct ana_candidate *candidate)
+void ana_add_candidate(ana_candidate_array *candidates, const struct ana_wait *candidate)
 {
     /* The messages of one call are matched at different times. Most of their candidates lose, and need no room. */
-    if (candidates->count == candidates->capacity && candidate->wait.flags & ANA_WAIT_COMPETES &&
-        candidate->wait.flags & ANA_WAIT_FOR_MESSAGE) {
+    if (candidates->count == candidates->capacity && candidate->flags & ANA_WAIT_COMPETES &&
+        candidate->flags & ANA_WAIT_FOR_MESSAGE) {
         ana_drop_losers(candidates);
-        array_reserve(candidates, candidates->count * 3 / 2 + 16);
+        array_reserve(candidates, candidates->count + candidates->count / 8 + 1);
     }
     append_or_compete(candidates, candidate);
 }

@@ -150,7 +150,8 @@ static void send_points(struct ana_collective_sink *sink)
         struct ana_sync_point point = {.resume = all[i].end.leave - (all[i].end.time - release_of(instance, &all[i])),
                                        .event = all[i].end.event,
                                        .enter_event = all[i].end.enter_event,
-                                       .peer = partial ? PEARL_NONE : trace->defs->comms.items[instance->comm].group,
+                                       .peer =
+                                           partial ? ANA_LAST_SUBSET : trace->defs->comms.items[instance->comm].group,
                                        .flags = ANA_POINT_OF_GROUP};
         if (rooted && i != instance->root) {
             point.peer = all[instance->root].end.location;
@@ -189,10 +190,10 @@ static void count_operation(struct ana_collector *collector, struct ana_run_wind
         window->last_init_leave = max_u64(window->last_init_leave, endpoint.leave);
         window->init_ticks = max_u64(window->init_ticks, endpoint.leave - endpoint.enter);
         *array_add(ana_candidates_at(collector, endpoint.location)) =
-            ana_sole_candidate((struct ana_wait){.event = record->end.event,
-                                                 .enter_event = endpoint.enter_event,
-                                                 .cause_location = PEARL_NONE,
-                                                 .flags = ANA_WAIT_STARTS_PATH | ANA_WAIT_IN_GROUP});
+            (struct ana_wait){.event = record->end.event,
+                              .enter_event = endpoint.enter_event,
+                              .cause_location = PEARL_NONE,
+                              .flags = ANA_WAIT_STARTS_PATH | ANA_WAIT_IN_GROUP};
     } else if (record->shape == PEARL_FINALIZE) {
         window->last_finalize_enter = max_u64(window->last_finalize_enter, endpoint.enter);
         window->finalize_ticks = max_u64(window->finalize_ticks, endpoint.leave - endpoint.enter);

@@ -1,7 +1,9 @@
 #include "analyzer/waits/collector.h"
 
+#include <unistd.h>
+
 struct candidate_payload {
-    struct ana_candidate candidate;
+    struct ana_wait candidate;
     uint32_t location;
 };
 
@@ -15,11 +17,9 @@ struct value_payload {
     uint32_t enter_event, column;
 };
 
-static void add_candidate(const struct ana_collector *collector, uint32_t location,
-                          const struct ana_candidate *candidate)
+static void add_candidate(const struct ana_collector *collector, uint32_t location, const struct ana_wait *candidate)
 {
-    if (pearl_path_at(&pearl_location(collector->trace, location)->timeline, candidate->wait.enter_event) !=
-        PEARL_NO_PATH)
+    if (pearl_path_at(&pearl_location(collector->trace, location)->timeline, candidate->enter_event) != PEARL_NO_PATH)
         ana_add_candidate(ana_candidates_at(collector, location), candidate);
 }
 
@@ -29,7 +29,7 @@ static void on_candidate(void *collector, const void *bytes)
     add_candidate(collector, payload->location, &payload->candidate);
 }
 
-void ana_send_candidate(struct ana_collector *collector, uint32_t location, const struct ana_candidate *candidate)
+void ana_send_candidate(struct ana_collector *collector, uint32_t location, const struct ana_wait *candidate)
 {
     if (location - collector->trace->first_location < collector->trace->locations.count)
         add_candidate(collector, location, candidate);
@@ -63,7 +63,7 @@ static void on_point(void *context, const void *bytes)
     const struct point_payload *payload = bytes;
     struct ana_sync_point *point = array_add(ana_sync_points_at(collector->points, payload->location));
     *point = payload->point;
-    if (point->peer == PEARL_NONE)
+    if (point->peer == ANA_LAST_SUBSET)
         point->peer = (uint32_t)(collector->trace->defs->groups.count + collector->points->subsets.count - 1);
 }
 
@@ -71,7 +71,7 @@ void ana_send_sync_point(struct ana_collector *collector, uint32_t location, con
 {
     /* One that refers to the last subset takes the subsets' topic, so that it stays in order with them. */
     EXCHANGE_MESSAGE_ON(&collector->exchange, pearl_location_owner(collector->trace, location),
-                        collector->point_handler, point->peer == PEARL_NONE ? 0 : location, struct point_payload) =
+                        collector->point_handler, point->peer == ANA_LAST_SUBSET ? 0 : location, struct point_payload) =
         (struct point_payload){*point, location};
 }
 
@@ -100,6 +100,10 @@ struct ana_collector *ana_collector_create(struct pearl_trace *trace, const stru
     *collector = (struct ana_collector){
         .trace = trace, .patterns = patterns, .values = values, .statistics = statistics, .points = points};
     array_extend(&collector->candidates, trace->locations.count);
+    /* The pages of this that stay unused are never touched, while growing would leave holes in the heap. */
+    ARRAY_EACH (process, &trace->processes)
+        if (process->receives.count * sizeof(struct ana_wait) > 4 * (size_t)getpagesize())
+            array_reserve(ana_candidates_at(collector, process->first_location), process->receives.count + 1);
     exchange_open(&collector->exchange, trace->world);
     collector->candidate_handler = exchange_add_handler(&collector->exchange, on_candidate, collector);
     collector->value_handler = exchange_add_handler(&collector->exchange, on_value, collector);

@@ -34,13 +34,13 @@ static inline ana_candidate_array *ana_candidates_at(const struct ana_collector 
 /* In the following, the location may be on any rank. */
 
 /* A candidate outside all call paths is dropped. */
-void ana_send_candidate(struct ana_collector *collector, uint32_t location, const struct ana_candidate *candidate);
+void ana_send_candidate(struct ana_collector *collector, uint32_t location, const struct ana_wait *candidate);
 
 /* In a pattern's column, the value also counts as an instance. */
 void ana_send_value(struct ana_collector *collector, const struct pearl_endpoint *call, uint32_t column,
                     uint64_t value);
 
-/* A point whose peer is PEARL_NONE gets the subset that was last sent to its rank. */
+/* A point whose peer is ANA_LAST_SUBSET gets the subset that was last sent to its rank. */
 void ana_send_sync_point(struct ana_collector *collector, uint32_t location, const struct ana_sync_point *point);
 void ana_send_subset(struct ana_collector *collector, int rank, const index_array *processes);
 #endif

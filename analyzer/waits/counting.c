@@ -15,8 +15,9 @@ static void count_wait(struct ana_collector *collector, const struct ana_locatio
                        const struct ana_wait *wait)
 {
     struct ana_location_values *location = ana_values_at(collector->values, waits->number);
-    struct ana_instance instance = {wait->ticks, ana_wait_begin(waits, wait), wait->exit, location->number,
-                                    wait->cause_location};
+    uint64_t begin = ana_wait_begin(waits, wait);
+    struct ana_instance instance = {wait->ticks, begin, ana_wait_exit(&waits->trace->timeline, wait, begin),
+                                    location->number, wait->cause_location};
     struct ana_path_statistics *entry =
         ana_count(collector->statistics, collector->values, wait->pattern, wait->enter_event, instance);
     if (wait->flags & (ANA_WAIT_FOR_MESSAGE | ANA_WAIT_AMONG_THREADS))
@@ -81,6 +82,10 @@ static void visit_wait(void *context, const struct ana_location_waits *location,
 void ana_count_waits(struct ana_collector *collector, const struct ana_waits *waits, struct ana_traffic *traffic)
 {
     struct wait_counting counting = {collector, traffic, exchange_add_handler(&collector->exchange, on_pair, traffic)};
+    ARRAY_EACH (location, &waits->locations) {
+        ana_sync_point_array *points = ana_sync_points_at(collector->points, location->number);
+        array_reserve(points, points->count + 2 * location->waits.count); /* most cause as many as they have */
+    }
     ana_visit_waits(waits, &collector->exchange, ANA_FORWARDS, visit_wait, &counting);
     exchange_finish(&collector->exchange);
 }

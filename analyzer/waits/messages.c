@@ -5,7 +5,7 @@ enum message_role { SEND, COMPLETION, POSTING, RECEIVE, PROBE, ROLES };
 struct ana_message_sink {
     struct tarry_sink sink;
     struct ana_collector *collector;
-    struct ana_message_results results;
+    struct ana_traffic traffic;
     index_array patterns; /* those that look at messages */
     uint32_t pattern;
     const struct pearl_message *message;
@@ -35,10 +35,7 @@ void ana_see_message(struct ana_message_sink *sink, const struct pearl_message *
         struct ana_location_values *location = ana_values_at(collector->values, message->receive->location);
         ana_add(location, message->bytes ? METRIC_comms_recv : METRIC_syncs_recv, message->receive->event, 1);
         ana_add(location, METRIC_bytes_rcvd, message->receive->event, (double)message->bytes);
-        sink->results.send_times.items[message->receiver - trace->processes.items].items[message->index] =
-            message->send->time + 1;
-        struct ana_rank_pair *pair =
-            ana_traffic_between(&sink->results.traffic, message->sender, message->receiver->rank);
+        struct ana_rank_pair *pair = ana_traffic_between(&sink->traffic, message->sender, message->receiver->rank);
         pair->messages++;
         pair->bytes += message->bytes;
     }
@@ -88,28 +85,15 @@ struct ana_message_sink *ana_open_messages(struct ana_collector *collector)
     for (uint32_t pattern = 0; pattern < collector->patterns->count; pattern++)
         if (collector->patterns->all[pattern].is.on_message)
             array_push(&sink->patterns, pattern);
-    array_extend(&sink->results.send_times, trace->processes.count);
-    ARRAY_EACH (process, &trace->processes) {
+    ARRAY_EACH (process, &trace->processes)
         count_sends(collector, process);
-        size_t count = process->receives.count;
-        sink->results.send_times.items[process - trace->processes.items] =
-            (tick_array){xcalloc(count, sizeof(uint64_t)), count, count};
-    }
     return sink;
 }
 
-struct ana_message_results ana_close_messages(struct ana_message_sink *sink)
+struct ana_traffic ana_close_messages(struct ana_message_sink *sink)
 {
-    struct ana_message_results results = sink->results;
+    struct ana_traffic traffic = sink->traffic;
     array_free(&sink->patterns);
     free(sink);
-    return results;
-}
-
-void ana_message_results_free(struct ana_message_results *results)
-{
-    ARRAY_EACH (times, &results->send_times)
-        array_free(times);
-    array_free(&results->send_times);
-    ana_traffic_free(&results->traffic);
+    return traffic;
 }

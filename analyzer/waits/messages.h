@@ -3,17 +3,10 @@
 #define ANALYZER_WAITS_MESSAGES_H
 #include "analyzer/waits/collector.h"
 #include "analyzer/waits/traffic.h"
-#include "analyzer/waits/wrong_order.h"
 #include "pearl/match/messages.h"
-
-struct ana_message_results {
-    struct ana_traffic traffic; /* with no waiting yet */
-    ana_send_times send_times;
-};
 
 struct ana_message_sink *ana_open_messages(struct ana_collector *collector);
 void ana_see_message(struct ana_message_sink *sink, const struct pearl_message *message);
-/* Frees the sink. The caller frees the result. */
-struct ana_message_results ana_close_messages(struct ana_message_sink *sink);
-void ana_message_results_free(struct ana_message_results *results);
+/* Frees the sink. The caller frees the traffic, which has no waiting yet. */
+struct ana_traffic ana_close_messages(struct ana_message_sink *sink);
 #endif

@@ -84,43 +84,33 @@ static enum metric_id metric_in_polls(const struct pearl_trace *trace, const str
                : METRIC_none;
 }
 
-static struct ana_candidate candidate_of(const struct pearl_trace *trace, const struct pearl_need *need,
-                                         enum metric_id metric, uint64_t ticks)
+static struct ana_wait candidate_of(const struct pearl_trace *trace, const struct pearl_need *need,
+                                    enum metric_id metric, uint64_t ticks)
 {
     const struct pearl_endpoint *waiter = need->waiter, *cause = need->cause ? need->cause : waiter;
-    struct ana_candidate candidate = {.wait = {.ticks = ticks,
-                                               .resume = min_u64(waiter->leave, cause->leave),
-                                               .exit = waiter->time,
-                                               .event = waiter->event,
-                                               .enter_event = waiter->enter_event,
-                                               .cause_location = cause->location,
-                                               .cause_event = cause->event,
-                                               .cause_enter_event = cause->enter_event,
-                                               .pattern = (uint16_t)metric},
-                                      .tie_break = waiter->event,
-                                      .receive = PEARL_NONE};
-    struct ana_wait *wait = &candidate.wait;
+    struct ana_wait candidate = {.ticks = ticks,
+                                 .resume = min_u64(waiter->leave, cause->leave),
+                                 .event = waiter->event,
+                                 .enter_event = waiter->enter_event,
+                                 .cause_location = cause->location,
+                                 .cause_event = cause->event,
+                                 .cause_enter_event = cause->enter_event,
+                                 .pattern = (uint16_t)metric};
     /* Even a plain receive may have several needs: requests that were freed while active complete in it. */
     bool is_alone = (need->kind == PEARL_NEED_POSTING || need->instance) && !ana_is_polling(metric) &&
                     pearl_kind_of(trace, waiter) != REGION_MPI_WAIT_MANY;
-    wait->flags = is_alone ? 0 : ANA_WAIT_COMPETES;
+    candidate.flags = is_alone ? 0 : ANA_WAIT_COMPETES;
     if (need->message) {
-        wait->flags |= ANA_WAIT_FOR_MESSAGE | (need->message->bytes ? 0 : ANA_WAIT_EMPTY_MESSAGE);
-        if (need->kind == PEARL_NEED_POSTING) {
-            candidate.tie_break = UINT32_MAX - need->message->send->event; /* the send issued last wins a tie */
-            wait->exit = need->message->receive->time;
-        } else if (waiter == need->message->receive && metric == METRIC_mpi_latesender) {
-            candidate.receive = need->message->index;
-        }
+        candidate.flags |= ANA_WAIT_FOR_MESSAGE | (need->message->bytes ? 0 : ANA_WAIT_EMPTY_MESSAGE);
     } else if (need->instance && ana_synchronises_group(need->instance)) {
-        wait->flags |= ANA_WAIT_IN_GROUP;
-        wait->cause_event = need->instance->participants[need->participant->cause].end.event;
+        candidate.flags |= ANA_WAIT_IN_GROUP;
+        candidate.cause_event = need->instance->participants[need->participant->cause].end.event;
     } else if (pearl_need_is_among_threads(need->kind)) {
         bool of_team = need->kind == PEARL_NEED_FORK ||
                        (need->kind == PEARL_NEED_BARRIER && metric != METRIC_pthread_barrier_wait);
-        wait->flags = ANA_WAIT_AMONG_THREADS | (of_team ? ANA_WAIT_IN_GROUP : 0) |
-                      (need->kind == PEARL_NEED_LOCK ? ANA_WAIT_COMPETES : 0);
-        wait->cause_location = cause->location == waiter->location ? PEARL_NONE : cause->location;
+        candidate.flags = ANA_WAIT_AMONG_THREADS | (of_team ? ANA_WAIT_IN_GROUP : 0) |
+                          (need->kind == PEARL_NEED_LOCK ? ANA_WAIT_COMPETES : 0);
+        candidate.cause_location = cause->location == waiter->location ? PEARL_NONE : cause->location;
     }
     return candidate;
 }
@@ -174,29 +164,28 @@ void ana_add_further_waits(const struct ana_collector *collector, const struct p
             region_is_poll(pearl_region_of(collector->trace, own->process, path)->properties.kind))
             continue;
         uint64_t waited = gate.begin;
-        while (next < count && winners->items[next].wait.event < gate.since)
+        while (next < count && winners->items[next].event < gate.since)
             next++;
-        for (size_t i = next; i < count && winners->items[i].wait.enter_event <= gate.since; i++) {
-            waited += winners->items[i].wait.ticks;
-            enter = winners->items[i].wait.enter_event;
-            event = winners->items[i].wait.event > event ? winners->items[i].wait.event : event;
+        for (size_t i = next; i < count && winners->items[i].enter_event <= gate.since; i++) {
+            waited += winners->items[i].ticks;
+            enter = winners->items[i].enter_event;
+            event = winners->items[i].event > event ? winners->items[i].event : event;
         }
         for (size_t i = 0; i < LENGTH(further_kinds) && waited < gate.ready; i++) {
             const struct pearl_edge *edge = latest_of_kind(&gate, further_kinds[i]);
             enum metric_id metric = of_kind[further_kinds[i]][0];
             if (!edge || edge->time <= waited || collector->patterns->all[metric].is_skipped)
                 continue;
-            *array_add(winners) = ana_sole_candidate((struct ana_wait){
+            *array_add(winners) = (struct ana_wait){
                 .ticks = edge->time - waited,
                 .resume = edge->time,
-                .exit = max_u64(edge->time, pearl_time(&own->timeline, event)),
                 .event = event,
                 .enter_event = enter,
                 .cause_location = edge->source.location,
                 .cause_event = edge->source.event,
                 .cause_enter_event = edge->source.event,
                 .pattern = (uint16_t)metric,
-                .flags = ANA_WAIT_CONTINUES | (edge->kind == PEARL_NEED_ROOTED ? 0 : ANA_WAIT_FOR_MESSAGE)});
+                .flags = ANA_WAIT_CONTINUES | (edge->kind == PEARL_NEED_ROOTED ? 0 : ANA_WAIT_FOR_MESSAGE)};
             waited = edge->time;
         }
     }

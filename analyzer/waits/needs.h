@@ -10,7 +10,7 @@ enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct p
 
 /* The candidates that one need makes: one in the failed polls before its call, and one in the call. */
 struct ana_need_waits {
-    struct ana_candidate items[2];
+    struct ana_wait items[2];
     size_t count;
 };
 void ana_waits_of_need(const struct ana_collector *collector, const struct pearl_need *need,

@@ -13,7 +13,7 @@ struct wait_search {
 
 /* A thread's first event is in no call path; it still hands the critical path to its creator. */
 static void start_thread(struct ana_collector *collector, const struct pearl_need *need,
-                         const struct ana_candidate *candidate)
+                         const struct ana_wait *candidate)
 {
     *array_add(ana_candidates_at(collector, need->waiter->location)) = *candidate;
     *array_add(ana_sync_points_at(collector->points, need->source.location)) =
@@ -36,7 +36,7 @@ static bool on_need(void *context, const struct pearl_need *need)
         else
             ana_send_candidate(collector, need->waiter->location, candidate);
         if (need->instance)
-            ana_add_to_instance(search->collectives, candidate->wait.pattern, need->participant, candidate->wait.ticks);
+            ana_add_to_instance(search->collectives, candidate->pattern, need->participant, candidate->ticks);
     }
     return !collector->patterns->all[ana_metric_behind(collector->trace, need)].is_skipped;
 }
@@ -60,8 +60,8 @@ static uint64_t wait_at_fence(struct wait_search *search, const struct pearl_end
         for (uint32_t location = process->first_location; location < process->first_location + process->location_count;
              location++)
             ARRAY_EACH (candidate, ana_candidates_at(search->collector, location))
-                if (candidate->wait.pattern == METRIC_mpi_rma_wait_at_fence)
-                    *map_at(&search->fence_waits, pearl_pair(location, candidate->wait.event)) = candidate->wait.ticks;
+                if (candidate->pattern == METRIC_mpi_rma_wait_at_fence)
+                    *map_at(&search->fence_waits, pearl_pair(location, candidate->event)) = candidate->ticks;
     }
     const uint64_t *ticks = map_find(&search->fence_waits, pearl_pair(fence->location, fence->event));
     return ticks ? *ticks : 0;
@@ -83,13 +83,14 @@ static void on_epoch_end(void *context, const struct pearl_epoch_end *end)
                        excess_u64(min_u64(end->last_complete, call->leave), max_u64(end->last_transfer, call->enter)));
 }
 
-struct ana_search_results ana_search(struct ana_collector *collector)
+struct ana_search_results ana_search(struct ana_collector *collector, uint64_t refused_violation)
 {
     struct wait_search search = {collector, ana_open_messages(collector),
                                  .collectives = ana_open_collectives(collector)};
     struct pearl_observer observer = {on_need, on_message, on_instance, on_epoch_end, &search};
-    struct ana_search_results results = {.graph = pearl_graph_build(collector->trace, &collector->exchange, &observer)};
-    results.messages = ana_close_messages(search.messages);
+    struct ana_search_results results = {
+        .graph = pearl_graph_build(collector->trace, &collector->exchange, &observer, refused_violation)};
+    results.traffic = ana_close_messages(search.messages);
     results.window = ana_close_collectives(search.collectives);
     map_free(&search.fence_waits);
     ana_measure_teams(collector);

@@ -8,10 +8,10 @@
 
 struct ana_search_results {
     struct pearl_graph *graph;
-    struct ana_message_results messages;
+    struct ana_traffic traffic;
     struct ana_run_window window;
 };
 
-/* Collective. The caller frees the graph and the messages' results. */
-struct ana_search_results ana_search(struct ana_collector *collector);
+/* Collective. It stops at a clock violation as pearl_graph_build() does. The caller frees the graph and the traffic. */
+struct ana_search_results ana_search(struct ana_collector *collector, uint64_t refused_violation);
 #endif

@@ -1,6 +1,7 @@
 #include "analyzer/waits/selection.h"
 
 #include "analyzer/waits/needs.h"
+#include "analyzer/waits/wrong_order.h"
 
 /* Makes a wait of each polling region in the run before the successful call. `successful` leads from a location and
  * Enter event to that call. */
@@ -12,24 +13,23 @@ static void spread_polling(const struct pearl_trace *trace, uint32_t location, c
     ana_candidate_array before = *candidates;
     *candidates = (ana_candidate_array){0};
     ARRAY_EACH (candidate, &before) {
-        if (!ana_is_polling(candidate->wait.pattern)) {
+        if (!ana_is_polling(candidate->pattern)) {
             *array_add(candidates) = *candidate;
             continue;
         }
-        uint64_t call = *map_find(successful, pearl_pair(location, candidate->wait.enter_event));
+        uint64_t call = *map_find(successful, pearl_pair(location, candidate->enter_event));
         const struct pearl_call *poll = &process->calls.items[*map_find(&process->polling, call)];
-        uint64_t until = pearl_time(timeline, poll->enter) + candidate->wait.ticks;
+        uint64_t until = pearl_time(timeline, poll->enter) + candidate->ticks;
         for (; poll < process->calls.items + call; poll++) {
             if (process->first_location + poll->thread != location)
                 continue;
-            struct ana_wait part = candidate->wait;
+            struct ana_wait part = *candidate;
             part.ticks =
                 excess_u64(min_u64(until, pearl_time(timeline, poll->leave)), pearl_time(timeline, poll->enter));
-            part.exit = pearl_time(timeline, poll->leave);
             part.event = part.enter_event = poll->enter;
             part.flags &= ~ANA_WAIT_COMPETES;
             if (part.ticks)
-                *array_add(candidates) = ana_sole_candidate(part);
+                *array_add(candidates) = part;
         }
     }
     array_free(&before);
@@ -55,31 +55,25 @@ static void select_in_process(const struct ana_collector *collector, const struc
     map_free(&successful);
 }
 
-/* A wait is smaller than a candidate, so the waits are packed into the candidates' own memory. */
 static void take_winners(struct ana_location_waits *location, ana_candidate_array *candidates)
 {
-    location->waits.items = (struct ana_wait *)candidates->items;
-    location->waits.count = candidates->count;
-    for (size_t i = 0; i < candidates->count; i++)
-        memmove(&location->waits.items[i], &candidates->items[i].wait, sizeof(struct ana_wait));
+    pearl_trim(candidates);
+    location->waits.items = candidates->items;
+    location->waits.count = location->waits.capacity = candidates->count;
     *candidates = (ana_candidate_array){0};
-    pearl_trim(&location->waits);
 }
 
-struct ana_waits *ana_select_waits(struct ana_collector *collector, const struct pearl_graph *graph,
-                                   ana_send_times *send_times)
+struct ana_waits *ana_select_waits(struct ana_collector *collector, const struct pearl_graph *graph)
 {
     struct pearl_trace *trace = collector->trace;
     struct ana_waits *waits = xcalloc(1, sizeof *waits);
     waits->first_location = trace->first_location;
     array_reserve(&waits->locations, trace->locations.count);
-    ARRAY_EACH (process, &trace->processes)
-        array_free(&process->sends);
     ARRAY_EACH (process, &trace->processes) {
-        tick_array *times = &send_times->items[process - trace->processes.items];
         select_in_process(collector, process);
-        ana_find_wrong_order(collector, process, times->items);
-        array_free(times);
+        ana_find_wrong_order(collector, process);
+        array_free(&process->receives);
+        array_free(&process->calls);
         for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
              number++) {
             array_push(&waits->locations,

@@ -3,12 +3,10 @@
 #ifndef ANALYZER_WAITS_SELECTION_H
 #define ANALYZER_WAITS_SELECTION_H
 #include "analyzer/waits/collector.h"
-#include "analyzer/waits/wrong_order.h"
 #include "pearl/graph.h"
 
 /* Call it after the search; it is not collective. Also finds wrong order among the winners. To keep the peak of
- * memory low, it uses up the collector's candidates, the send times and the trace's MPI records. The caller frees the
+ * memory low, it uses up the collector's candidates and the trace's MPI records. The caller frees the
  * result. */
-struct ana_waits *ana_select_waits(struct ana_collector *collector, const struct pearl_graph *graph,
-                                   ana_send_times *send_times);
+struct ana_waits *ana_select_waits(struct ana_collector *collector, const struct pearl_graph *graph);
 #endif

@@ -38,7 +38,7 @@ struct ana_path_statistics *ana_count(struct ana_statistics *statistics, struct 
     struct ana_location_values *location = ana_values_at(values, instance.location);
     uint32_t path = pearl_path_at(&location->trace->timeline, enter_event);
     ana_column(location, pattern)[path] += (double)instance.value;
-    if (pattern < METRIC_COUNT)
+    if (pattern < METRIC_COUNT && !metric_table[pattern].delay)
         *array_add(&statistics->samples[pattern]) = instance.value;
     struct ana_path_statistics *entry =
         ana_statistics_of(statistics, pattern, location->trace->process->global_path[path]);

@@ -22,7 +22,7 @@ typedef ARRAY(struct ana_path_statistics) ana_path_statistics_array;
 struct ana_statistics {
     ana_path_statistics_array entries;
     struct map indices;               /* from (pattern, path) */
-    tick_array samples[METRIC_COUNT]; /* the value of each instance, in no order */
+    tick_array samples[METRIC_COUNT]; /* the value of each instance, in no order; wait states have their waits */
 };
 
 struct ana_statistics *ana_statistics_create(void);

@@ -16,9 +16,10 @@ enum ana_sync_point_flags {
 struct ana_sync_point {
     uint64_t resume;             /* when the location was past the synchronisation */
     uint32_t event, enter_event; /* as in a wait */
-    uint32_t peer;               /* a location, or a group: those of the definitions are followed by `subsets` */
-    uint32_t flags;
-};
+    uint32_t peer : 27;          /* a location, or a group: those of the definitions are followed by `subsets` */
+    uint32_t flags : 5;
+} __attribute__((packed, aligned(4)));
+#define ANA_LAST_SUBSET ((1U << 27) - 1) /* as a peer; see ana_send_sync_point() */
 typedef ARRAY(struct ana_sync_point) ana_sync_point_array;
 
 struct ana_sync_points {

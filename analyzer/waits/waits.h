@@ -20,7 +20,6 @@ enum ana_wait_flags {
 struct ana_wait {
     uint64_t ticks;
     uint64_t resume;         /* when both locations were past their synchronisation */
-    uint64_t exit;           /* the end of the instance, as reported */
     uint32_t event;          /* of the record that waited */
     uint32_t enter_event;    /* where the waiting starts: mostly the Enter of the call. It gives the call path. */
     uint32_t cause_location; /* PEARL_NONE if the cause is unknown */
@@ -69,6 +68,13 @@ static inline uint64_t ana_wait_begin(const struct ana_location_waits *location,
          earlier++)
         time += earlier->ticks;
     return time;
+}
+
+/* The end of the instance, as reported: its record, unless that stands at the start of the call, as a send's does. */
+static inline uint64_t ana_wait_exit(const struct pearl_timeline *timeline, const struct ana_wait *wait, uint64_t begin)
+{
+    uint64_t time = pearl_time(timeline, wait->event);
+    return time >= begin + wait->ticks ? time : max_u64(begin + wait->ticks, wait->resume);
 }
 
 enum ana_direction { ANA_FORWARDS, ANA_BACKWARDS };

@@ -5,10 +5,6 @@
 #define ANALYZER_WAITS_WRONG_ORDER_H
 #include "analyzer/waits/collector.h"
 
-/* Per process of this rank and receive: one more than the time of its send, or 0 if it is unmatched. */
-typedef ARRAY(tick_array) ana_send_times;
-
 /* Not collective. The process's candidates must be the winners, in order. */
-void ana_find_wrong_order(struct ana_collector *collector, const struct pearl_process *process,
-                          const uint64_t *send_times);
+void ana_find_wrong_order(struct ana_collector *collector, const struct pearl_process *process);
 #endif

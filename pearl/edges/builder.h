@@ -38,6 +38,9 @@ static inline struct pearl_need pearl_need_between(enum pearl_need_kind kind, co
 /* The waiter may be on any rank. */
 void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *need);
 
+/* What a need that is in doubt shows of its class. */
+struct pearl_doubt pearl_examine(const struct pearl_builder *builder, const struct pearl_need *need);
+
 /* An event or a hub. */
 struct pearl_source {
     struct pearl_event_id id;
@@ -57,6 +60,7 @@ void pearl_state_needs(struct pearl_builder *builder, struct pearl_need need, co
                        size_t count);
 
 /* The models. All are collective. */
+void pearl_examine_messages(struct pearl_builder *builder); /* for their doubts, and for clock violations */
 void pearl_state_messages(struct pearl_builder *builder);
 void pearl_state_collectives(struct pearl_builder *builder);
 void pearl_state_active_target(struct pearl_builder *builder);

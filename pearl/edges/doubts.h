@@ -1,11 +1,15 @@
 /* doubts.h - needs that an MPI library may or may not have, such as a rendezvous. They are learnt from the trace, for
  * each class of operation, size and distance: a class has the need if no instance contradicts it, by ending before
- * the start that it would need, and at least one was held up by it. */
+ * the start that it would need, and at least one was held up by it.
+ *
+ * Messages have several such needs each, and most classes have none. So they are matched twice, first only to learn. */
 #ifndef PEARL_EDGES_DOUBTS_H
 #define PEARL_EDGES_DOUBTS_H
 #include "pearl/graph.h"
 
 enum pearl_doubted { PEARL_RENDEZVOUS, PEARL_PROGRESS_OF_SENDER, PEARL_PROGRESS_OF_RECEIVER, PEARL_DOUBTED_COUNT };
+
+#define PEARL_ALWAYS_RENDEZVOUS_BYTES 65536 /* unless that is contradicted */
 
 /* Classes of messages are the same on all ranks, and are their own keys. */
 enum { PEARL_SIZE_CLASSES = 65, PEARL_SHARED_DOUBTS = 1 + 2 * PEARL_DOUBTED_COUNT * PEARL_SIZE_CLASSES };
@@ -14,10 +18,11 @@ struct pearl_doubt {
     bool is_contradicted, has_held_up;
 };
 
-/* What this rank has seen. A zeroed one is empty. */
+/* What this rank has seen. */
 struct pearl_doubts {
     ARRAY(struct pearl_doubt) classes;
-    struct map numbers; /* of the classes that are not shared */
+    struct map numbers;   /* of the classes that are not shared */
+    uint64_t least_ticks; /* a call that ends sooner after a start was not held up by it, as far as one can tell */
 };
 
 static inline uint32_t pearl_size_class(uint64_t bytes)
@@ -41,12 +46,23 @@ static inline uint64_t pearl_pair_doubt(uint32_t waiter, uint32_t awaited, uint8
 /* The class's number on this rank. */
 uint32_t pearl_doubt_number(struct pearl_doubts *doubts, uint64_t key);
 
-/* Whether a shared class is known here not to have its need. */
-static inline bool pearl_is_contradicted(const struct pearl_doubts *doubts, uint64_t key)
+/* Whether the call may have been held up from `begin` until a start at `time`. A start can fall into a call by chance,
+ * so it must explain most of the time until the call's end. */
+static inline bool pearl_holds_up(const struct pearl_doubts *doubts, uint64_t begin, uint64_t time, uint64_t end)
 {
-    return key < doubts->classes.count && doubts->classes.items[key].is_contradicted;
+    return excess_u64(time, begin) > max_u64(excess_u64(end, time), doubts->least_ticks);
 }
 
-/* Collective. Removes from the graph the edges of the classes that do not have their need, and frees the doubts. */
+struct pearl_doubts pearl_doubts_open(const struct pearl_defs *defs);
+
+/* Collective. Gives every rank what all have learnt of the shared classes. */
+void pearl_share_doubts(struct pearl_doubts *doubts, const struct communicator *world);
+
+static inline bool pearl_has_need(const struct pearl_doubts *doubts, uint32_t number)
+{
+    return doubts->classes.items[number].has_held_up && !doubts->classes.items[number].is_contradicted;
+}
+
+/* Not collective. Removes the edges of the other classes that do not have their need, and frees the doubts. */
 void pearl_settle_doubts(struct pearl_doubts *doubts, struct pearl_graph *graph);
 #endif

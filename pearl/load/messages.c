@@ -99,7 +99,7 @@ static OTF2_CallbackCode on_isend_complete(EVENT_PARAMETERS, uint64_t request)
 
 static uint32_t add_receive(struct loader *loader, struct pearl_event_ref ref, uint32_t envelope)
 {
-    *array_add(&loader->process->receives) = (struct pearl_receive){ref, ref, envelope};
+    *array_add(&loader->process->receives) = (struct pearl_receive){{ref}, ref, envelope};
     return (uint32_t)loader->process->receives.count - 1;
 }
 

@@ -22,6 +22,7 @@ struct message_matching {
     struct receive_queues *queues;
     pearl_message_visitor visit;
     void *context;
+    bool is_last;
 };
 
 struct send_payload {
@@ -137,6 +138,8 @@ static void on_send(void *context, const void *bytes)
     matching->visit(matching->context, &(struct pearl_message){&payload->send, &payload->completion, &posting, &receive,
                                                                probed ? &probe : NULL, payload->bytes,
                                                                payload->from.peer, payload->from.tag, process, index});
+    if (matching->is_last)
+        process->receives.items[index].sent = payload->send.time;
 }
 
 static void send_to_receiver(const struct pearl_trace *trace, struct exchange *exchange, uint32_t handler,
@@ -155,13 +158,14 @@ static void send_to_receiver(const struct pearl_trace *trace, struct exchange *e
     exchange_progress(exchange);
 }
 
-static void note_unmatched_receives(struct pearl_trace *trace, const struct pearl_process *process,
-                                    const struct receive_queues *queues)
+static void note_unmatched_receives(struct pearl_trace *trace, struct pearl_process *process,
+                                    const struct receive_queues *queues, bool is_last)
 {
     ARRAY_EACH (channel, &queues->channels) {
         uint64_t count = 0;
-        for (uint32_t index = channel->first; index != PEARL_NONE; index = queues->next[index])
-            count++;
+        for (uint32_t index = channel->first; index != PEARL_NONE; index = queues->next[index], count++)
+            if (is_last)
+                process->receives.items[index].envelope = PEARL_NO_ENVELOPE;
         if (count)
             pearl_note_problem(&trace->problems, PEARL_UNMATCHED_RECEIVES, count,
                                pearl_pair(process->rank, channel->first), "one on rank %u from rank %u with tag %u",
@@ -170,12 +174,12 @@ static void note_unmatched_receives(struct pearl_trace *trace, const struct pear
 }
 
 void pearl_match_messages(struct pearl_trace *trace, struct exchange *exchange, pearl_message_visitor visit,
-                          void *context)
+                          void *context, bool is_last)
 {
     trace->problems.of[PEARL_UNMATCHED_SENDS].count = trace->problems.of[PEARL_UNMATCHED_RECEIVES].count = 0;
     trace->problems.of[PEARL_AMBIGUOUS_MESSAGES].count = 0;
     struct message_matching matching = {trace, xcalloc(trace->processes.count, sizeof(struct receive_queues)), visit,
-                                        context};
+                                        context, is_last};
     uint32_t handler = exchange_add_handler(exchange, on_send, &matching);
     for (size_t i = 0; i < trace->processes.count; i++)
         queue_receives(trace, &trace->processes.items[i], &matching.queues[i]);
@@ -184,15 +188,19 @@ void pearl_match_messages(struct pearl_trace *trace, struct exchange *exchange, 
         pearl_add_list(&lists, process->sends.count);
     size_t tiles = pearl_plan_tiles(exchange, lists);
     for (size_t tile = 0; tile < tiles; tile++)
-        ARRAY_EACH (process, &trace->processes)
-            for (size_t i = pearl_tile_start(process->sends.count, tile, tiles),
-                        end = pearl_tile_start(process->sends.count, tile + 1, tiles);
-                 i < end; i++)
+        ARRAY_EACH (process, &trace->processes) {
+            size_t first = pearl_tile_start(process->sends.count, tile, tiles),
+                   end = pearl_tile_start(process->sends.count, tile + 1, tiles);
+            for (size_t i = first; i < end; i++)
                 send_to_receiver(trace, exchange, handler, process, &process->sends.items[i]);
+            if (is_last)
+                pearl_release(process->sends.items, first * sizeof *process->sends.items,
+                              end * sizeof *process->sends.items);
+        }
     exchange_finish(exchange);
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct receive_queues *queues = &matching.queues[i];
-        note_unmatched_receives(trace, &trace->processes.items[i], queues);
+        note_unmatched_receives(trace, &trace->processes.items[i], queues, is_last);
         array_free(&queues->channels);
         map_free(&queues->by_address);
         map_free(&queues->probes);

@@ -18,7 +18,8 @@ struct pearl_message {
 typedef void (*pearl_message_visitor)(void *context, const struct pearl_message *message);
 
 /* Collective. Visits every matched message on the rank that holds its receiver, and notes the others in the trace's
- * problems. The visitor may send on the exchange. */
+ * problems. The visitor may send on the exchange. The last matching gives back the memory of the sends as it goes, and
+ * leaves in each receive when its message was sent. */
 void pearl_match_messages(struct pearl_trace *trace, struct exchange *exchange, pearl_message_visitor visit,
-                          void *context);
+                          void *context, bool is_last);
 #endif

@@ -261,6 +261,21 @@ static void send_words(struct replay_compiler *compiler, struct exchange *exchan
     exchange_progress(exchange);
 }
 
+/* With many locations, a tile has only a few cache lines of each. */
+static void prefetch(const struct replay_compiler *compiler, size_t index)
+{
+    enum { LINES = 4, LINE = 64 };
+    const struct location_cursor *cursor = &compiler->cursors[index];
+    const struct pearl_location_graph *own = &compiler->graph->locations.items[index];
+    uintptr_t events = (uintptr_t)compiler->graph->trace->locations.items[index].timeline.events.items;
+    for (size_t offset = 0; offset < (size_t)LINES * LINE; offset += LINE) {
+        __builtin_prefetch((const void *)(events + cursor->work.event * sizeof(uint64_t) + offset));
+        __builtin_prefetch(
+            (const void *)((uintptr_t)own->edges.items + cursor->edge * sizeof *own->edges.items + offset));
+    }
+    __builtin_prefetch((const void *)((uintptr_t)own->outlets.items + cursor->outlet * sizeof *own->outlets.items));
+}
+
 void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exchange *exchange,
                     uint32_t segment_handler)
 {
@@ -268,6 +283,8 @@ void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exc
     for (uint32_t i = 0; i < graph->locations.count; i++) {
         if (compiler->cursors[i].has_ended)
             continue;
+        if (i + 1 < graph->locations.count)
+            prefetch(compiler, i + 1);
         compile_location(compiler, i, until);
         uint32_t number = graph->trace->first_location + i;
         send_words(compiler, exchange, segment_handler, number, number);

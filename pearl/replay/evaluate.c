@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+enum { NEAR_SLOTS = 4 };
+
 /* A program that is being run. */
 struct strand {
     replay_word_array words;
@@ -12,6 +14,11 @@ struct strand {
     uint32_t shift;        /* in the pool */
     uint32_t next_waiting; /* for the same source, or in the list of free strands */
     bool is_blocked;
+    /* A location mostly has few publications at a time. Those are found here, beside its neighbours'. */
+    uint32_t in_map;
+    struct near_slot {
+        uint32_t event, number; /* 1 + that of the publication; 0 if the slot is free */
+    } near[NEAR_SLOTS];
 };
 
 /* A source's shift, from when it is first needed or published until its last use. */
@@ -57,14 +64,56 @@ static uint32_t new_shift(struct replay_evaluator *evaluator)
     return (uint32_t)evaluator->publications.count - 1;
 }
 
+/* NULL for a hub, or a location that another rank evaluates. */
+static struct strand *publisher_of(const struct replay_evaluator *evaluator, uint64_t source)
+{
+    uint32_t index = (uint32_t)(source >> 32) - evaluator->first_location;
+    return index < evaluator->location_count && !(source & PEARL_HUB) ? &evaluator->strands.items[index] : NULL;
+}
+
+static uint32_t new_publication(struct replay_evaluator *evaluator)
+{
+    uint32_t number = new_shift(evaluator);
+    evaluator->publications.items[number] = (struct publication){.first_waiting = PEARL_NONE};
+    return number;
+}
+
 static uint32_t publication_of(struct replay_evaluator *evaluator, uint64_t source)
 {
-    uint64_t *number = map_at(&evaluator->by_source, source);
-    if (!*number) {
-        *number = 1 + new_shift(evaluator);
-        evaluator->publications.items[*number - 1] = (struct publication){.first_waiting = PEARL_NONE};
+    struct strand *publisher = publisher_of(evaluator, source);
+    struct near_slot *vacant = NULL;
+    for (size_t i = 0; publisher && i < NEAR_SLOTS; i++) {
+        struct near_slot *slot = &publisher->near[i];
+        if (slot->number && slot->event == (uint32_t)source)
+            return slot->number - 1;
+        vacant = slot->number ? vacant : slot;
     }
-    return (uint32_t)*number - 1;
+    const uint64_t *found = !publisher || publisher->in_map ? map_find(&evaluator->by_source, source) : NULL;
+    if (found)
+        return (uint32_t)*found;
+    uint32_t number = new_publication(evaluator);
+    if (vacant) {
+        *vacant = (struct near_slot){(uint32_t)source, number + 1};
+        return number;
+    }
+    *map_at(&evaluator->by_source, source) = number;
+    if (publisher)
+        publisher->in_map++;
+    return number;
+}
+
+static void withdraw(struct replay_evaluator *evaluator, uint64_t source, uint32_t number)
+{
+    struct strand *publisher = publisher_of(evaluator, source);
+    array_push(&evaluator->free_shifts, number);
+    for (size_t i = 0; publisher && i < NEAR_SLOTS; i++)
+        if (publisher->near[i].number == number + 1) {
+            publisher->near[i].number = 0;
+            return;
+        }
+    map_remove(&evaluator->by_source, source, NULL);
+    if (publisher)
+        publisher->in_map--;
 }
 
 static void hold(struct replay_evaluator *evaluator, uint64_t source)
@@ -138,10 +187,8 @@ static bool use(struct replay_evaluator *evaluator, uint32_t index, const union 
     else
         meet(shift, shift_at(evaluator, number), (double)(int64_t)(word[2].value - strand->ready), word[3].value,
              evaluator->width);
-    if (!(publication->uses += word->instruction.count)) {
-        map_remove(&evaluator->by_source, word[1].value, NULL);
-        array_push(&evaluator->free_shifts, number);
-    }
+    if (!(publication->uses += word->instruction.count))
+        withdraw(evaluator, word[1].value, number);
     return true;
 }
 

@@ -2,7 +2,7 @@
  * replayed. The run is swept in tiles of time, which bounds the memory for programs and for shifts under way. */
 #include "pearl/replay/program.h"
 
-enum { TIME_BINS = 1 << 16, SAMPLED_EVENTS = 64, LEAST_TILE_EVENTS = 1 << 15, TILE_EVENTS_PER_LOCATION = 64 };
+enum { TIME_BINS = 1 << 16, SAMPLED_EVENTS = 64, LEAST_TILE_EVENTS = 1 << 15, TILE_EVENTS_PER_LOCATION = 128 };
 
 /* Collective. The times at which tiles of about equally many events end. */
 static tick_array plan_tiles(const struct pearl_trace *trace)
@@ -48,7 +48,7 @@ static void replay_once(const struct pearl_graph *graph, const tick_array *tile_
 void pearl_replay(const struct pearl_graph *graph, const struct pearl_scenario *scenarios, size_t count,
                   double ticks_per_event, double *run_times)
 {
-    tick_array tile_ends = plan_tiles(graph->trace);
+    tick_array tile_ends = count ? plan_tiles(graph->trace) : (tick_array){0};
     for (size_t first = 0; first < count; first += PEARL_MOST_SCENARIOS)
         replay_once(graph, &tile_ends, scenarios + first, min_u64(count - first, PEARL_MOST_SCENARIOS), ticks_per_event,
                     run_times + first);
