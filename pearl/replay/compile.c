@@ -29,7 +29,8 @@ struct replay_compiler {
     index_array hubs; /* by time */
     size_t next_hub;
     uint64_t has_whole_process;
-    uint32_t block, block_evaluator; /* that was asked for last */
+    uint32_t block_size;
+    uint32_t block_start, block_evaluator; /* of the block that was asked for last */
     replay_word_array words;
     struct map last_run; /* from a sender to the last run of reordered calls that received from it */
     uint64_t runs;
@@ -67,9 +68,9 @@ static void emit_gate(struct replay_compiler *compiler, uint64_t ready, uint64_t
 
 static uint32_t evaluator_of(struct replay_compiler *compiler, uint32_t location)
 {
-    if (location / REPLAY_BLOCK != compiler->block) {
-        compiler->block = location / REPLAY_BLOCK;
-        compiler->block_evaluator = (uint32_t)replay_evaluator_of(compiler->graph->trace, location);
+    if (location - compiler->block_start >= compiler->block_size) {
+        compiler->block_start = location - location % compiler->block_size;
+        compiler->block_evaluator = (uint32_t)pearl_location_owner(compiler->graph->trace, compiler->block_start);
     }
     return compiler->block_evaluator;
 }
@@ -304,13 +305,14 @@ static uint64_t hub_key(const void *number, const void *graph)
 }
 
 struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
-                                             size_t count, size_t width, double ticks_per_event)
+                                             size_t count, size_t width, uint32_t block, double ticks_per_event)
 {
     struct replay_compiler *compiler = xmalloc(sizeof *compiler);
     *compiler = (struct replay_compiler){.graph = graph,
                                          .effects = replay_find_effects(graph->trace, scenarios, count),
                                          .cursors = xcalloc(graph->locations.count, sizeof *compiler->cursors),
-                                         .block = PEARL_NONE};
+                                         .block_size = block,
+                                         .block_evaluator = (uint32_t)pearl_location_owner(graph->trace, 0)};
     compiler->work = replay_work_open(&compiler->effects, width, ticks_per_event);
     size_t locals = compiler->effects.locals.count;
     compiler->local_cursors = xcalloc(graph->locations.count * locals, sizeof *compiler->local_cursors);

@@ -314,10 +314,10 @@ static void on_publication(void *context, const void *bytes)
 }
 
 struct replay_evaluator *replay_evaluator_open(const struct pearl_trace *trace, struct exchange *exchange, size_t width,
-                                               uint32_t *segment_handler)
+                                               uint32_t block, uint32_t *segment_handler)
 {
-    uint64_t first = (trace->first_location + REPLAY_BLOCK - 1) / REPLAY_BLOCK * (uint64_t)REPLAY_BLOCK;
-    uint64_t end = (trace->first_location + trace->locations.count + REPLAY_BLOCK - 1) / REPLAY_BLOCK * REPLAY_BLOCK;
+    uint64_t first = (trace->first_location + block - 1) / block * (uint64_t)block;
+    uint64_t end = (trace->first_location + trace->locations.count + block - 1) / block * block;
     struct replay_evaluator *evaluator = xmalloc(sizeof *evaluator);
     *evaluator = (struct replay_evaluator){.trace = trace,
                                            .exchange = exchange,

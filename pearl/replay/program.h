@@ -10,8 +10,6 @@
 #define PEARL_REPLAY_PROGRAM_H
 #include "pearl/replay/replay.h"
 
-enum { REPLAY_BLOCK = 256 }; /* locations: evaluating a step of so many takes about as long as an exchange */
-
 enum replay_operation {
     REPLAY_ADD,     /* then a float for each scenario */
     REPLAY_GATE,    /* then the time at which its needs were met, and the waiting, which it takes out */
@@ -41,20 +39,16 @@ struct replay_segment {
     uint32_t length;
 };
 
-static inline int replay_evaluator_of(const struct pearl_trace *trace, uint32_t location)
-{
-    return pearl_location_owner(trace, location - location % REPLAY_BLOCK);
-}
-
-/* `width` is the number of scenarios, rounded up to a multiple of 4. */
+/* `width` is the number of scenarios, rounded up to a multiple of 4, and `block` that of the locations in a block. */
 
 struct replay_evaluator *replay_evaluator_open(const struct pearl_trace *trace, struct exchange *exchange, size_t width,
-                                               uint32_t *segment_handler);
+                                               uint32_t block, uint32_t *segment_handler);
 /* Collective. Runs what is left, gives the latest end of each scenario, and frees the evaluator. */
 void replay_evaluator_close(struct replay_evaluator *evaluator, double *ends);
 
 struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
-                                             size_t count, size_t width, double ticks_per_event); /* collective */
+                                             size_t count, size_t width, uint32_t block,
+                                             double ticks_per_event); /* collective */
 /* Sends the programs of all locations and hubs up to a time. */
 void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exchange *exchange,
                     uint32_t segment_handler);

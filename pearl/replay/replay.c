@@ -25,15 +25,29 @@ static tick_array plan_tiles(const struct pearl_trace *trace)
     return ends;
 }
 
+/* Collective. A block is large enough that a step of its locations takes about as long as an exchange. A small graph
+ * stays whole, as it is done sooner than a chain of calls could pass back and forth between ranks. */
+static uint32_t plan_blocks(const struct pearl_graph *graph)
+{
+    enum { LEAST_LOCATIONS = 256, LEAST_EDGES = 1 << 20 };
+    uint64_t edges = 0, locations = graph->trace->defs->locations.count;
+    ARRAY_EACH (location, &graph->locations)
+        edges += location->edges.count;
+    communicator_reduce_u64(graph->trace->world, REDUCE_SUM, &edges, 1);
+    uint64_t blocks =
+        min_u64((uint64_t)graph->trace->world->size, min_u64(locations / LEAST_LOCATIONS, edges / LEAST_EDGES));
+    return (uint32_t)((locations - 1) / max_u64(1, blocks) + 1);
+}
+
 static void replay_once(const struct pearl_graph *graph, const tick_array *tile_ends,
                         const struct pearl_scenario *scenarios, size_t count, double ticks_per_event, double *run_times)
 {
     size_t width = (count + 3) / 4 * 4;
     struct exchange exchange;
-    uint32_t handler;
+    uint32_t handler, block = plan_blocks(graph);
     exchange_open(&exchange, graph->trace->world);
-    struct replay_evaluator *evaluator = replay_evaluator_open(graph->trace, &exchange, width, &handler);
-    struct replay_compiler *compiler = replay_compiler_open(graph, scenarios, count, width, ticks_per_event);
+    struct replay_evaluator *evaluator = replay_evaluator_open(graph->trace, &exchange, width, block, &handler);
+    struct replay_compiler *compiler = replay_compiler_open(graph, scenarios, count, width, block, ticks_per_event);
     ARRAY_EACH (end, tile_ends) {
         replay_compile(compiler, *end, &exchange, handler);
         exchange_finish(&exchange);
