@@ -96,7 +96,11 @@ static void judge(struct pool_search *search, uint32_t master, struct pool_episo
     uint64_t busy = excess_u64(end - begin, idle), service = busy / pieces.count;
     uint64_t now = ana_makespan(&pieces, workers, service), gains[POOL_REMEDIES];
     gains[SMALLER] = excess_u64(now, max_u64((sum + busy) / workers, busy));
-    gains[RELIEVED] = now - ana_makespan(&pieces, workers, 0);
+    ARRAY_EACH (piece, &pieces) /* the workers do it instead */
+        *piece += service;
+    gains[RELIEVED] = excess_u64(now, ana_makespan(&pieces, workers, 0));
+    ARRAY_EACH (piece, &pieces)
+        *piece -= service;
     gains[LONGEST_FIRST] = ana_gain_longest_first(&pieces, workers, service);
     struct pool_exit exit = {.begin = begin, .master = master};
     for (size_t i = 0; i < POOL_REMEDIES; i++)
