@@ -47,7 +47,7 @@ struct clock_correction {
     uint32_t edge_handler, time_handler, limit_handler;
 };
 
-struct edge_payload {
+struct constraint_payload {
     struct clock_edge edge;
     uint32_t location;
     bool incoming;
@@ -72,7 +72,7 @@ static struct location_clock *clock_of(struct clock_correction *correction, uint
 
 static void on_edge(void *context, const void *bytes)
 {
-    const struct edge_payload *payload = bytes;
+    const struct constraint_payload *payload = bytes;
     struct location_clock *clock = clock_of(context, payload->location);
     clock_edge_array *edges = payload->incoming ? &clock->in : &clock->out;
     *array_add(edges) = payload->edge;
@@ -82,9 +82,11 @@ static void add_edge(struct clock_correction *correction, struct pearl_event_id 
                      uint32_t latency)
 {
     EXCHANGE_MESSAGE(&correction->exchange, owner_of(correction, from.location), correction->edge_handler,
-                     struct edge_payload) = (struct edge_payload){{from.event, to, latency}, from.location, false};
+                     struct constraint_payload) =
+        (struct constraint_payload){{from.event, to, latency}, from.location, false};
     EXCHANGE_MESSAGE(&correction->exchange, owner_of(correction, to.location), correction->edge_handler,
-                     struct edge_payload) = (struct edge_payload){{to.event, from, latency}, to.location, true};
+                     struct constraint_payload) =
+        (struct constraint_payload){{to.event, from, latency}, to.location, true};
 }
 
 static struct pearl_event_id vertex_of(const struct clock_correction *correction, struct pearl_event_id id)

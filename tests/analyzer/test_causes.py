@@ -84,12 +84,14 @@ def test_what_the_listed_causes_leave_is_stated(tmp_path):
         assert listed + wait["unlisted_seconds"] == pytest.approx(wait["seconds"])
 
 
-def test_efficiencies_leave_out_the_start(tmp_path):
+def test_efficiencies_leave_out_mpi_init_but_not_the_work_before_it(tmp_path):
+    """Each rank works for a second before MPI_Init."""
     trace = Trace(2, end=10)
     trace[0].call("work", 0, 8).barrier(8, 10)
     trace[1].call("work", 0, 4).barrier(4, 10)
     efficiency = trace.analyse(tmp_path).findings["efficiency"]
-    expected = {"parallel": 0.6, "load_balance": 0.75, "communication": 0.8, "serialisation": 1, "transfer": 0.8}
+    expected = {"parallel": 7 / 11, "load_balance": 7 / 9, "communication": 9 / 11, "serialisation": 1,
+                "transfer": 9 / 11}
     assert {key: efficiency[key] for key in expected} == pytest.approx(expected)
 
 

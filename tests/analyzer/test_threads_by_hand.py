@@ -140,9 +140,9 @@ def test_no_hybrid_efficiency_exceeds_one_while_a_worker_computes_beside_mpi(tmp
     end(trace, {0: 10, 1: 10}, 10)
     trace[1].call("work", 0, 1).send(0, 1, 10)
     efficiency = trace.analyse(tmp_path).findings["efficiency"]
-    assert efficiency["parallel"] == pytest.approx(11 / 30)
-    assert efficiency["mpi"]["parallel"] == pytest.approx(21 / 30)
-    assert efficiency["openmp"]["parallel"] == pytest.approx(11 / 21)
+    assert efficiency["parallel"] == pytest.approx(13 / 33)  # with each master's second before MPI_Init
+    assert efficiency["mpi"]["parallel"] == pytest.approx(22 / 33)
+    assert efficiency["openmp"]["parallel"] == pytest.approx(13 / 22)
     assert all(value <= 1 for part in ("mpi", "openmp") for value in efficiency[part].values())
 
 

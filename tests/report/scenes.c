@@ -1,6 +1,7 @@
 /* Losses whose size is known, chosen by the argument. All work is sleep, so that a busy machine changes little. */
 #include <mpi.h>
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -25,12 +26,15 @@ static __attribute__((noinline)) void descend(int levels)
         descend(levels - 1);
 }
 
-static void take_single(void)
+static __attribute__((noinline)) void take_single(bool is_inlined)
 {
 #pragma omp parallel num_threads(3)
     for (int step = 0; step < 3; step++) {
 #pragma omp single
-        ocean(300);
+        if (is_inlined)
+            usleep(300000);
+        else
+            ocean(300);
         air(10);
     }
 }
@@ -64,8 +68,8 @@ int main(int argc, char **argv)
         air(1300);
     else if (strcmp(scene, "scattered") == 0)
         descend(60);
-    else if (strcmp(scene, "single") == 0)
-        take_single();
+    else if (strcmp(scene, "single") == 0 || strcmp(scene, "inlined") == 0)
+        take_single(strcmp(scene, "inlined") == 0);
     else if (strcmp(scene, "pthreads") == 0)
         join_threads();
     else

@@ -42,7 +42,7 @@ def test_the_listing_gives_gain_cause_symptom_and_advice(tmp_path):
         "Ranks 1-3 wait 58 % of the run for rank 0. Even work would save about 1.65 s (43 %).",
         "Cause main > step > force (app.c:40) rank 0: 3.00 s, the other 3 on average: 1.00 s",
         "late sender: ranks 1-3 wait 2.20 s each (58 % of the run), 11 of 60 calls",
-        "Try moving work from rank 0 to ranks 1-3",
+        "Try moving work in force (app.c:40) from rank 0 to ranks 1-3",
     ):
         assert part in text
 
@@ -54,12 +54,11 @@ def test_all_links_each_wait_to_its_causes(tmp_path):
 
 
 def test_findings_are_ranked_by_gain_and_not_by_waiting(tmp_path):
-    sketch = Sketch(4).add("main|rare", [2, 1, 1, 1], critical_path=[2, 0, 0, 0])
-    sketch.add("main|most", [0, 4, 4, 4], critical_path=[0, 4, 0, 0])
-    sketch.add("main|MPI_Barrier", [4, 1, 1, 1], mpi_barrier_wait=[4, 1, 1, 1])
-    assert [(f["causes"][0]["callpath"][-1], f["gain_seconds"]) for f in findings(sketch, tmp_path)] == [
-        ("most", 1),
-        ("rare", 0.75),
+    sketch = Sketch(4).add("main|most", [0, 4, 4, 4]).add("main|MPI_Allreduce", [2, 2, 2, 2])
+    sketch.add("main|MPI_Barrier", [4, 0, 0, 0], mpi_barrier_wait=[4, 0, 0, 0])
+    assert [(f["kind"], f["gain_seconds"]) for f in findings(sketch, tmp_path)] == [
+        ("collective_cost", 2),
+        ("load_imbalance", 1),
     ]
 
 
@@ -125,7 +124,8 @@ def test_work_goes_to_the_rank_whose_threads_have_less(tmp_path):
     sketch.add("main|!$omp parallel|loop", [2, 2, 2, 2, 3.5, 3.5], critical_path=[0, 0, 0, 0, 3.5, 0])
     wait = [1.5, 0, 0, 0, 0, 0]
     text = listing(sketch.add("main|MPI_Barrier", wait, mpi_barrier_wait=wait), tmp_path)
-    assert "2 ranks, 6 threads" in text and "about 1.00 s" in text and "moving work from rank 1 to rank 0" in text
+    assert "2 ranks, 6 threads" in text and "about 1.00 s" in text
+    assert "moving work in loop (app.c:30) from rank 1 to rank 0" in text
 
 
 def test_no_rank_is_named_as_both_busy_and_waiting(tmp_path):
@@ -138,8 +138,9 @@ def test_no_rank_is_named_as_both_busy_and_waiting(tmp_path):
 
 def test_ranks_that_are_overloaded_in_different_code_are_not_called_balanced(tmp_path):
     sketch = Sketch(4).add("main|ocean", [10, 0, 0, 0], critical_path=[10, 0, 0, 0]).add("main|air", [0, 9.9, 0, 0])
-    text = listing(sketch.add("main|MPI_Barrier", [0, 0.1, 10, 10], mpi_barrier_wait=[0, 0.1, 10, 10]), tmp_path)
-    assert "would save only 0.10 s (1.0 %), as rank 1 is nearly as busy" in text and "gain up to 5.03 s" in text
+    sketch.add("main|MPI_Barrier", [0, 0.1, 10, 10], mpi_barrier_wait=[0, 0.1, 10, 10])
+    (finding,) = findings(sketch, tmp_path)
+    assert (finding["kind"], finding["gain_seconds"]) == ("load_imbalance", pytest.approx(10 - 19.9 / 4))
 
 
 def test_waiting_without_links_is_found_by_its_delay_costs(tmp_path):
@@ -152,13 +153,6 @@ def test_waiting_without_links_is_found_by_its_delay_costs(tmp_path):
     assert "Rank 1 waits 50 % of the run for rank 0" in text and "20.0 s (50 % of the run), in 20 call paths" in text
 
 
-def test_waiting_is_unexplained_only_where_the_analysis_says_so(tmp_path):
-    sketch = Sketch(2).add("main|MPI_Recv", [0, 3], mpi_latesender=[0, 3], delay_unattributed=[0, 3])
-    sketch.add("main|MPI_Barrier", [4, 0], mpi_barrier_wait=[4, 0])
-    (finding,) = findings(sketch, tmp_path)
-    assert (finding["kind"], finding["gain_seconds"], len(finding["symptoms"])) == ("unexplained_waiting", 1.5, 1)
-
-
 @pytest.mark.parametrize("call", ["MPI_File_open", "MPI_File_write_all", "MPI_Init", "MPI_Finalize"])
 def test_in_a_profile_a_long_joint_call_is_waiting(tmp_path, call):
     sketch = Sketch(2).add("main|work", [5, 1]).add(f"main|{call}", [0.01, 4.01])
@@ -168,7 +162,7 @@ def test_in_a_profile_a_long_joint_call_is_waiting(tmp_path, call):
 
 
 def test_opening_files_gets_advice_of_its_own(tmp_path):
-    assert "keep them open" in listing(Sketch(2).add("main|MPI_File_open", [2, 2]), tmp_path)
+    assert "keep files open" in listing(Sketch(2).add("main|MPI_File_open", [2, 2]), tmp_path)
 
 
 def test_imbalance_among_threads(tmp_path):
@@ -179,14 +173,6 @@ def test_imbalance_among_threads(tmp_path):
         1,
         [[1, 1]],
     )
-
-
-def test_code_inlined_into_a_single_construct(tmp_path):
-    sketch = Sketch(1, threads=2).add("main|!$omp parallel", [2, 2], critical_path=[2, 2])
-    sketch.add("main|!$omp parallel|!$omp single", [0, 0], visits=[4, 4])
-    sketch.add("main|!$omp parallel", delay_ompbarrier_aggregate=[2, 2])
-    sketch.add("main|!$omp parallel|!$omp implicit barrier", [2, 2], omp_ibarrier_wait=[2, 2], visits=[5, 5])
-    assert [(f["kind"], f["gain_seconds"]) for f in findings(sketch, tmp_path)] == [("single_thread", 2)]
 
 
 def test_work_under_a_lock_is_known_without_a_link(tmp_path):
@@ -227,6 +213,11 @@ def crowded():
             critical_path=row,
         )
     sketch.add("main|MPI_Barrier", [11] * 12, mpi_barrier_wait=[11] * 12)
+    remedies = [{"remedy": "balance", "kind": "load_imbalance", "cnode": 1 + rank, "gain_seconds": 0.9}
+                for rank in range(12)]
+    sketch.members["analysis.json"] = {"format": 1, "replay": {"judged_seconds": 12, "findings": [
+        {"kind": "load_imbalance", "causes": [{**remedy, "metric": "comp"}], "remedies": [remedy]}
+        for remedy in remedies]}}
     sketch.members["run.json"] = {"warnings": [f"Warning {number} " + "long " * 40 for number in range(20)]}
     return sketch
 
@@ -263,7 +254,8 @@ def test_a_failed_run_opens_with_where_each_rank_stood(tmp_path):
 
 def test_the_overloaded_are_not_said_to_wait_for_themselves(tmp_path):
     sketch = lopsided().add("main|step|MPI_Recv", [3, 2.2], mpi_latesender=[3, 2.2])
-    assert findings(sketch, tmp_path)[0]["symptoms"][0]["ranks"] == [[1, 1]]
+    (finding,) = [each for each in findings(sketch, tmp_path) if each["kind"] == "load_imbalance"]
+    assert finding["symptoms"][0]["ranks"] == [[1, 1]]
 
 
 def test_what_limits_trust_comes_last(tmp_path):

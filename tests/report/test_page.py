@@ -167,9 +167,15 @@ def test_a_finding_shows_its_limit_and_all_its_waiting(page, tmp_path):
     sketch.add("main|ocean", [10, 0, 0, 0], critical_path=[10, 0, 0, 0], **costs)
     for step in range(10):
         sketch.add(f"main|step{step}|MPI_Barrier", [0, 0.1, 1, 1], mpi_barrier_wait=[0, 0.1, 1, 1])
+    causes = [{"cnode": sketch.cnode(f"main|{name}"), "metric": "comp", "gain_seconds": gain}
+              for name, gain in (("ocean", 4), ("air", 1.25))]
+    remedy = {"remedy": "balance", "kind": "load_imbalance", "cnode": causes[0]["cnode"], "gain_seconds": 5.25,
+              "gain_alone_seconds": 1}
+    sketch.members["analysis.json"] = {"format": 1, "replay": {"judged_seconds": 10, "findings": [
+        {"kind": "load_imbalance", "causes": causes, "remedies": [remedy]}]}}
     page.open(sketch.write(tmp_path / "r.cubex"))
     assert "5 of 7 smaller In all ranks 2-3 wait 10.0 s each" in page.text(".finding")
-    assert "Limit rank 1 has nearly as much other work, most in air" in page.text(".finding")
+    assert "Limit evening out ocean alone would gain only 1.00 s" in page.text(".finding")
 
 
 def test_a_comparison(page, tmp_path):

@@ -37,14 +37,17 @@ def test_uneven_work_outside_mpi_is_found(play, scene, function):
     assert (finding["kind"], cause, finding["ranks"]) == ("imbalance_outside_mpi", function, [[1, 1]])
     assert finding["gain_seconds"] == pytest.approx(1, rel=0.2)
     assert digest(experiment)["init_seconds"] < digest(experiment)["seconds"] - 1.8
-    assert "Rank 1 has more work before" in text(experiment) and "s between MPI_Init and" in text(experiment)
+    assert "Rank 1 has more work before" in text(experiment)
+    assert f"moving {function} (scenes.c:" in text(experiment) and "of rank 1 between MPI_Init and" in text(experiment)
 
 
 def test_a_gain_ends_where_another_rank_becomes_the_slowest(play):
     experiment = play("limit", 4)
     finding, cause = first(experiment)
-    assert cause == "ocean" and finding["gain_seconds"] == pytest.approx(0.2, abs=0.12)
-    assert "Limit rank 1 has nearly as much other work, most in air" in text(experiment)
+    assert cause == "ocean" and finding["gain_seconds"] == pytest.approx(1.5 - 3 / 4, abs=0.12)
+    assert "Limit evening out ocean alone would gain next to nothing" in text(experiment)
+    gains = {each["name"]: each["gain_seconds"] for each in digest(experiment)["hottest"]}
+    assert (gains["ocean"], gains["air"]) == pytest.approx((0.2, 0), abs=0.12)
 
 
 def test_a_wait_with_more_causes_than_links_is_shown_whole(play):
@@ -53,9 +56,10 @@ def test_a_wait_with_more_causes_than_links_is_shown_whole(play):
     assert finding["seconds"] > 0.9 and finding["cause_count"] >= 60
 
 
-def test_work_in_a_single_construct(play):
-    finding, cause = first(play("single", 1))
-    assert (finding["kind"], cause) == ("single_thread", "ocean")
+@pytest.mark.parametrize("scene, code", [("single", "ocean"), ("inlined", "take_single")])
+def test_work_in_a_single_construct(play, scene, code):
+    finding, _ = first(play(scene, 1))
+    assert finding["kind"] == "single_thread" and code in " ".join(finding["causes"][0]["callpath"][-3:])
     assert finding["gain_seconds"] == pytest.approx(0.6, rel=0.2)
 
 

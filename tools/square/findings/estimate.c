@@ -1,5 +1,6 @@
 /* Estimates findings from totals, for a profile or a report that was made without replay. The busiest rank, and the
- * busiest thread of each, is taken to hold up the others; even work would gain what it has beyond the mean. */
+ * busiest thread of each, is taken to hold up the others; even work would gain what it has beyond the mean. What it
+ * cannot remove, the waiting of the busiest rank itself and that for locks, bounds the gain of other remedies. */
 #include "cube_writer/tree.h"
 #include "tools/square/findings/findings.h"
 
@@ -118,6 +119,15 @@ static void examine_cost(struct estimate *estimate, const struct cost_metric *co
     note(estimate, cost->kind, cost->metric, path, report->waits.count ? mean * ratio(fmax(0, own), all) : least);
 }
 
+static void examine_wait(struct estimate *estimate, enum metric_id metric, uint32_t path)
+{
+    double mean = spread(estimate, metric, path);
+    if (metric_table[metric].is_for_lock)
+        note(estimate, FINDING_LOCK, metric, path, mean);
+    else if (!is_among_threads(metric))
+        note(estimate, FINDING_OUT_OF_STEP, metric, path, estimate->each[estimate->busiest_rank]);
+}
+
 static int by_gain(const void *left, const void *right)
 {
     const struct cause *a = left, *b = right;
@@ -129,9 +139,11 @@ static enum remedy remedy_for(struct report *report, enum finding_kind kind, con
     enum { LARGE_BYTES = 16384 };
     static const enum metric_id volumes[] = {METRIC_bytes, METRIC_io_bytes_read, METRIC_io_bytes_written};
     if (!finding_kinds[kind].is_cost)
-        return kind == FINDING_THREADS  ? REMEDY_BALANCE_THREADS
-               : kind == FINDING_SERIAL ? REMEDY_USE_THREADS
-                                        : REMEDY_BALANCE;
+        return kind == FINDING_THREADS       ? REMEDY_BALANCE_THREADS
+               : kind == FINDING_LOCK        ? REMEDY_LOCK_LESS
+               : kind == FINDING_OUT_OF_STEP ? REMEDY_WAIT_LATER
+               : kind == FINDING_SERIAL      ? REMEDY_USE_THREADS
+                                             : REMEDY_BALANCE;
     double bytes = 0;
     for (size_t i = 0; i < LENGTH(volumes); i++)
         bytes += report_totals(report, volumes[i])[causes->items->path];
@@ -150,8 +162,11 @@ static struct finding finding_of(struct report *report, enum finding_kind kind, 
         cause->gain *= gain / sum;
     array_sort(&causes, by_gain);
     struct finding finding = {.kind = kind, .causes = causes};
+    bool is_waiting = kind == FINDING_LOCK || kind == FINDING_OUT_OF_STEP;
     array_push(&finding.remedies, (struct offered_remedy){remedy_for(report, kind, &causes), kind, causes.items->path,
-                                                          gain, finding_kinds[kind].is_cost, NULL});
+                                                          gain, is_waiting || finding_kinds[kind].is_cost, NULL});
+    if (is_waiting) /* totals show where it is, but not what causes it */
+        array_free(&finding.causes);
     return finding;
 }
 
@@ -185,6 +200,10 @@ finding_array findings_estimate(struct report *report)
              path++)
             if (report_totals(report, cost->metric)[path] > 1e-9)
                 examine_cost(&estimate, cost, path);
+    ARRAY_EACH (wait, &report->waits)
+        for (uint32_t path = 0; path < cube->path_count; path++)
+            if (report_totals(report, *wait)[path] > 1e-9)
+                examine_wait(&estimate, *wait, path);
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
         if (estimate.gains[kind] >= least_gain(report) && estimate.causes[kind].count)
             array_push(&findings, finding_of(report, kind, estimate.causes[kind], estimate.gains[kind]));
