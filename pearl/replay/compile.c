@@ -14,8 +14,9 @@ struct moved_need {
 struct location_cursor {
     struct replay_work_cursor work;
     size_t edge, outlet;
-    ARRAY(struct moved_need) moved; /* by gate */
-    size_t next_moved;
+    ARRAY(struct moved_need) postponed; /* to the next gate */
+    ARRAY(struct moved_need) reordered; /* by gate */
+    size_t next_reordered;
     size_t reordered_until; /* the first edge after the calls whose needs have been reordered */
     bool has_begun, has_ended;
 };
@@ -116,19 +117,13 @@ static uint64_t time_key(const void *moved, const void *unused)
     return ((const struct moved_need *)moved)->edge->time;
 }
 
-static uint64_t gate_key(const void *moved, const void *unused)
-{
-    (void)unused;
-    return ((const struct moved_need *)moved)->gate;
-}
-
 /* Gives the k-th of the calls that follow each other the k-th earliest of their messages. Such a run ends before a
  * sender's second message. */
 static void reorder(struct replay_compiler *compiler, size_t index, uint64_t scenarios)
 {
     const pearl_edge_array *edges = &compiler->graph->locations.items[index].edges;
     struct location_cursor *cursor = &compiler->cursors[index];
-    size_t before = cursor->moved.count, end = cursor->edge;
+    size_t before = cursor->reordered.count, end = cursor->edge;
     uint64_t run = ++compiler->runs;
     for (; end < edges->count && effect_of(compiler, index, edges->items[end].since)->reordering == scenarios; end++) {
         const struct pearl_edge *edge = &edges->items[end];
@@ -137,17 +132,17 @@ static void reorder(struct replay_compiler *compiler, size_t index, uint64_t sce
         uint64_t *last = map_at(&compiler->last_run, edge->source.location);
         if (*last == run) {
             while (edges->items[end - 1].since == edge->since)
-                cursor->moved.count -= edges->items[--end].kind == PEARL_NEED_SEND;
+                cursor->reordered.count -= edges->items[--end].kind == PEARL_NEED_SEND;
             break;
         }
         *last = run;
-        array_push(&cursor->moved, (struct moved_need){edge, end, scenarios});
+        array_push(&cursor->reordered, (struct moved_need){edge, end, scenarios});
     }
     cursor->reordered_until = end;
-    if (cursor->moved.count == before)
+    if (cursor->reordered.count == before)
         return;
-    struct moved_need *moved = cursor->moved.items + before;
-    stable_sort(moved, cursor->moved.count - before, sizeof *moved, time_key, NULL);
+    struct moved_need *moved = cursor->reordered.items + before;
+    stable_sort(moved, cursor->reordered.count - before, sizeof *moved, time_key, NULL);
     for (size_t i = cursor->edge, gate = i; i < end; i++) {
         gate = edges->items[i].since == edges->items[gate].since ? gate : i;
         if (edges->items[i].kind == PEARL_NEED_SEND)
@@ -161,36 +156,36 @@ static void emit_needs(struct replay_compiler *compiler, size_t index, const str
     struct location_cursor *cursor = &compiler->cursors[index];
     const pearl_edge_array *edges = &compiler->graph->locations.items[index].edges;
     const struct replay_effect *effect = effect_of(compiler, index, gate->since);
-    size_t next_gate = cursor->edge + gate->count, unsorted = cursor->moved.count;
+    size_t next_gate = cursor->edge + gate->count, held = cursor->reordered.count;
     if (effect->reordering && cursor->edge >= cursor->reordered_until) {
         reorder(compiler, index, effect->reordering);
-        for (size_t i = unsorted; i < cursor->moved.count; i++)
+        for (size_t i = held; i < cursor->reordered.count; i++)
             emit(compiler, (struct replay_instruction){.operation = REPLAY_HOLD}, 1)->value =
-                name_of(cursor->moved.items[i].edge->source);
+                name_of(cursor->reordered.items[i].edge->source);
     }
-    for (; cursor->next_moved < cursor->moved.count && cursor->moved.items[cursor->next_moved].gate == cursor->edge;
-         cursor->next_moved++) {
-        const struct moved_need *moved = &cursor->moved.items[cursor->next_moved];
+    for (; cursor->next_reordered < cursor->reordered.count &&
+           cursor->reordered.items[cursor->next_reordered].gate == cursor->edge;
+         cursor->next_reordered++) {
+        const struct moved_need *moved = &cursor->reordered.items[cursor->next_reordered];
         emit_need(compiler, moved->edge, moved->scenarios & all, -1);
     }
-    if (cursor->next_moved == cursor->moved.count)
-        cursor->next_moved = cursor->moved.count = 0;
-    unsorted = cursor->moved.count;
+    if (cursor->next_reordered == cursor->reordered.count)
+        cursor->next_reordered = cursor->reordered.count = 0;
+    ARRAY_EACH (moved, &cursor->postponed)
+        emit_need(compiler, moved->edge, moved->scenarios & all, -1);
+    cursor->postponed.count = 0;
     ARRAY_EACH (edge, gate) {
         uint64_t have = all & ~effect->dropping[edge->kind] &
                         ~(edge->time <= gate->begin ? effect->dropping_unwaited[edge->kind] : 0) &
                         ~(edge->kind == PEARL_NEED_SEND ? effect->reordering : 0);
         uint64_t later = next_gate < edges->count ? have & effect->postponing : 0;
         if (later)
-            array_push(&cursor->moved, (struct moved_need){edge, next_gate, later});
+            array_push(&cursor->postponed, (struct moved_need){edge, next_gate, later});
         if (pearl_need_starts_thread(edge->kind))
             emit(compiler, (struct replay_instruction){REPLAY_ADOPT, .count = -1}, 1)->value = name_of(edge->source);
         else
             emit_need(compiler, edge, have & ~later, later ? 0 : -1);
     }
-    if (unsorted && cursor->moved.count > unsorted)
-        stable_sort(cursor->moved.items + cursor->next_moved, cursor->moved.count - cursor->next_moved,
-                    sizeof(struct moved_need), gate_key, NULL);
 }
 
 static void compile_location(struct replay_compiler *compiler, size_t index, uint64_t until)
@@ -329,8 +324,10 @@ struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, co
 
 void replay_compiler_close(struct replay_compiler *compiler)
 {
-    for (size_t i = 0; i < compiler->graph->locations.count; i++)
-        array_free(&compiler->cursors[i].moved);
+    for (size_t i = 0; i < compiler->graph->locations.count; i++) {
+        array_free(&compiler->cursors[i].postponed);
+        array_free(&compiler->cursors[i].reordered);
+    }
     free(compiler->cursors);
     free(compiler->local_cursors);
     replay_work_close(&compiler->work);
