@@ -1,4 +1,5 @@
 """What the benchmarks share. Each topic is a module with `def run(bench: Bench) -> None`."""
+import math
 import os
 import re
 import shutil
@@ -72,9 +73,10 @@ class Bench:
     def remove(self, name: str) -> None:
         shutil.rmtree(self.directory / name, ignore_errors=True)
 
-    def row(self, work: str, figures: str, ratio: float, unit: str, most: float | None = None) -> None:
+    def row(self, work: str, figures: str, ratio: float, unit: str, most: float | None = None,
+            least: float = -math.inf) -> None:
         """One line of the result: what was measured, and its ratio to the floor or peer, against the target."""
-        verdict = "" if most is None else f"  (target {most:g}: {'met' if ratio <= most else 'MISSED'})"
+        verdict = "" if most is None else f"  (target {most:g}: {'met' if least <= ratio <= most else 'MISSED'})"
         print(f"{work}\n    {figures}\n    {ratio:.3g} {unit}{verdict}", flush=True)
 
     def skip(self, work: str, reason: str) -> None:

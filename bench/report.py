@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from harness import PROGRAMS, ROOT, Bench, Word, medians, number_after
 
 LAUNCHER = ("mpirun", "-np", "2")
+PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 
 
 def gain(bench: Bench, work: str, lopsided: Sequence[Word], balanced: Sequence[Word], label: str) -> None:
@@ -28,11 +29,36 @@ def gain(bench: Bench, work: str, lopsided: Sequence[Word], balanced: Sequence[W
         f"to {seconds['balanced']:.2f} s",
         abs(seconds["estimate"] / measured - 1),
         "relative error",
-        0.25,
+        0.15,
     )
 
 
+def fault(bench: Bench, work: str, source: str, case: str, remedy: str) -> None:
+    """For the programs with a known fault whose times depend on the machine, so that they cannot be tests."""
+    bench.run("skin", "mpicc", "-O2", "-fopenmp", ROOT / "tests/faults" / source, "-o", "faults")
+    offered: list[dict[str, float]] = []
+
+    def elapsed(*words: str) -> float:
+        return number_after("elapsed", bench.run(*LAUNCHER, "./faults", case, *words, env=PASSIVE))
+
+    def estimate() -> float:
+        bench.record(*LAUNCHER, "./faults", case, env=PASSIVE)
+        first = json.loads(bench.run("square", "--json", "experiment"))["findings"][0]
+        offered[:] = [each for each in first["remedies"] if each["remedy"] == remedy]
+        return offered[0]["gain_seconds"]
+
+    seconds = medians({"estimate": estimate, "faulty": elapsed, "fixed": lambda: elapsed("fixed")}, repeats=3)
+    measured, is_bound = seconds["faulty"] - seconds["fixed"], offered[0]["gain_is_bound"]
+    figures = f"{remedy} {'up to' if is_bound else 'about'} {seconds['estimate']:.2f} s; the fix gains {measured:.2f} s"
+    if is_bound:
+        bench.row(work, figures, seconds["estimate"] / measured, "times the gain", 2, least=1)
+    else:
+        bench.row(work, figures, abs(seconds["estimate"] / measured - 1), "relative error", 0.15)
+
+
 def run(bench: Bench) -> None:
+    fault(bench, "Gain of combining tiny messages", "mpi.c", "tiny", "combine_calls")
+    fault(bench, "Gain of communicating while threads work", "threads.c", "masteronly", "overlap_with_threads")
     bench.run("skin", "mpicc", "-O2", ROOT / "examples/solver/solver.c", "-o", "solver", "-lm")
     gain(bench, "Gain of the first finding, example solver", ["./solver"], ["./solver", "--balanced"], "solved in")
     work = "Gain of the first finding, LAMMPS"
