@@ -200,7 +200,7 @@ void ana_propose_balance(struct ana_plan *plan)
     if (survey->most_waiting >= survey->least_ticks)
         groups[count++] = (struct ana_work_group){propose_each_step(plan, &spreads), true};
     if (count)
-        ana_even_out(plan, groups, count);
+        ana_even_out(plan, groups, count, NULL);
     free(open);
     free_spreads(survey, &spreads);
 }

@@ -84,25 +84,31 @@ static void add_trials(struct ana_batch *batch, const struct ana_plan *plan, con
         ana_batch_add(batch, base, &(*proposal)->scenario);
 }
 
-static bool has_adjustments(const struct ana_plan *plan, const struct pearl_scenario *scenario)
-{
-    uint64_t any = 0;
-    ARRAY_EACH (change, &scenario->changes)
-        for (size_t i = 0; (*change)->locations && i < plan->survey->trace->locations.count; i++)
-            any |= (*change)->locations[i].adjustments.count > 0;
-    communicator_reduce_u64(plan->survey->trace->world, REDUCE_MAX, &any, 1);
-    return any;
-}
-
-/* A proposal that moves amounts of work took them from the recorded run. They are wrong once that work has changed. */
-static bool is_outdated(const struct ana_plan *plan, struct ana_proposal *proposal, const struct pearl_scenario *asked)
+/* A proposal took its adjustments from the recorded run. They shrink with the time of its causes. */
+static void tie_to_causes(struct ana_plan *plan, struct ana_proposal *proposal)
 {
     ana_find_causes(plan->survey, proposal);
-    bool is_fixed = has_adjustments(plan, &proposal->scenario);
+    if (proposal->scenario.changes.count != 1)
+        return;
+    double sum = 0;
+    ARRAY_EACH (cause, &proposal->causes)
+        sum += cause->share;
+    ARRAY_EACH (own, &plan->changes) {
+        struct pearl_change *change = *own;
+        if (change != proposal->scenario.changes.items[0] || !change->locations || change->shares || sum <= 0)
+            continue;
+        change->shares = xcalloc(plan->survey->path_count, sizeof *change->shares);
+        ARRAY_EACH (cause, &proposal->causes)
+            change->shares[cause->path] = (float)(cause->share / sum);
+    }
+}
+
+/* Whether the question has already moved the work that a proposal moves. */
+static bool is_outdated(const struct ana_proposal *proposal, const struct pearl_scenario *asked)
+{
     ARRAY_EACH (change, &asked->changes)
-        if (proposal->causes.count && (*change)->kind == PEARL_SCALE &&
-            (*change)->weights[proposal->causes.items->path] &&
-            (is_fixed || (proposal->family == ANA_REBALANCING && (*change)->locations)))
+        if (proposal->causes.count && (*change)->locations && (*change)->weights[proposal->causes.items->path] &&
+            (proposal->family == ANA_REBALANCING || proposal->family == ANA_HANDING_OUT))
             return true;
     return false;
 }
@@ -127,7 +133,7 @@ static struct ana_answer answer(struct ana_conclusions *conclusions, const struc
     ARRAY_EACH (proposal, &plan->proposals) {
         double gain = times[0] - *next++;
         if (gain > (result.bottleneck ? ANA_CLEARLY_MORE : 1) * best && !(*proposal)->is_last_resort &&
-            !is_outdated(plan, *proposal, asked)) {
+            !is_outdated(*proposal, asked)) {
             best = gain;
             result.bottleneck = *proposal;
         }
@@ -190,6 +196,8 @@ struct ana_conclusions *ana_conclude(const struct ana_evidence *evidence, const 
         struct ana_yardstick yardstick = {&base, unchanged, conclusions->judged,
                                           fmax(LEAST_SHARE * conclusions->judged, (double)plan->survey->least_ticks)};
         conclusions->findings = ana_merge_proposals(plan, &yardstick, &conclusions->gain_together);
+        for (size_t i = 0; count && i < plan->proposals.count; i++)
+            tie_to_causes(plan, plan->proposals.items[i]);
         for (size_t i = 0; i < count; i++) {
             struct ana_answer result = answer(conclusions, &base, &asked[i], &speed_ups);
             result.changes = questions[i];

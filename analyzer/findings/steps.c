@@ -122,9 +122,11 @@ float *ana_thread_shares(const struct ana_survey *survey, const struct pearl_pro
 
 /* Adds to loads[group][step] how long the process works. */
 static void measure(const struct ana_survey *survey, const struct pearl_process *process, const uint8_t *groups_of,
-                    const uint64_t *ends, float *const *loads)
+                    const float *factors, const uint64_t *ends, float *const *loads)
 {
     float *shares = ana_thread_shares(survey, process);
+    for (uint32_t path = 0; factors && path < process->tree.paths.count; path++)
+        shares[path] *= factors[process->global_path[path]];
     for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
          number++) {
         const struct pearl_timeline timeline = pearl_location(survey->trace, number)->timeline;
@@ -243,7 +245,19 @@ static bool is_mostly_parallel(const struct ana_survey *survey, const uint8_t *w
     return ticks[true] > ticks[false];
 }
 
-void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, size_t count)
+/* So that the work which idle ranks take on is also faster where a further change makes the group so. */
+static float *shares_of(const struct ana_survey *survey, const uint8_t *weights, const float *factors)
+{
+    float *shares = xcalloc(survey->path_count, sizeof *shares);
+    double sum = 0;
+    for (size_t path = 0; path < survey->path_count; path++)
+        sum += weights[path] ? (double)survey->sums[path].own * (factors ? factors[path] : 1) : 0;
+    for (size_t path = 0; sum > 0 && path < survey->path_count; path++)
+        shares[path] = weights[path] ? (float)((double)survey->sums[path].own / sum) : 0;
+    return shares;
+}
+
+void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, size_t count, const float *factors)
 {
     const struct ana_survey *survey = plan->survey;
     const struct pearl_trace *trace = survey->trace;
@@ -254,6 +268,7 @@ void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, si
     for (size_t group = 0; group < count; group++) {
         for (size_t path = 0; path < survey->path_count; path++)
             groups_of[path] |= (uint8_t)((groups[group].change->weights[path] != 0) << group);
+        groups[group].change->shares = shares_of(survey, groups[group].change->weights, factors);
         bool is_parallel = is_mostly_parallel(survey, groups[group].change->weights);
         float *all = ana_allocate(plan, process_count * steps->count, sizeof *all);
         for (size_t i = 0; i < process_count; i++)
@@ -265,7 +280,7 @@ void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, si
         float *own[8];
         for (size_t group = 0; group < count; group++)
             own[group] = loads[group * process_count + i].loads;
-        measure(survey, &trace->processes.items[i], groups_of, steps->ends[i], own);
+        measure(survey, &trace->processes.items[i], groups_of, factors, steps->ends[i], own);
     }
     for (size_t group = 0; group < count; group++)
         even_out(plan, &groups[group], loads + group * process_count);

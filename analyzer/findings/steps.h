@@ -15,8 +15,9 @@ struct ana_work_group {
     bool in_each_step;           /* else ranks above the mean total shed a fixed share of each visit */
 };
 
-/* Collective. Completes the changes of at most 8 groups. */
-void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, size_t count);
+/* Collective. Completes the changes of at most 8 groups. `factors` are those that the scenario has for the work of each
+ * call path, or NULL. */
+void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, size_t count, const float *factors);
 
 /* By call path of a process: the part of a thread's time there that makes the process take longer, which is one over
  * the threads that share it. The caller frees the result. */

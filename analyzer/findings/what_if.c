@@ -194,8 +194,45 @@ static void change_network(struct ana_plan *plan, const struct asked_change *ask
     free(greater);
 }
 
+typedef ARRAY(struct ana_work_group) work_group_array;
+
+/* Work can be moved only once, so groups that share any become one. */
+static void add_group(const struct ana_survey *survey, work_group_array *groups, struct ana_work_group added)
+{
+    size_t kept = 0;
+    ARRAY_EACH (group, groups) {
+        bool overlaps = false;
+        for (uint32_t path = 0; path < survey->path_count; path++)
+            overlaps |= group->change->weights[path] && added.change->weights[path];
+        for (uint32_t path = 0; overlaps && path < survey->path_count; path++)
+            added.change->weights[path] |= group->change->weights[path];
+        if (overlaps)
+            added.in_each_step |= group->in_each_step;
+        else
+            groups->items[kept++] = *group;
+    }
+    groups->count = kept;
+    array_push(groups, added);
+}
+
+/* What is evened out is the work as the scenario's other changes leave it. */
+static void balance_last(struct ana_plan *plan, const work_group_array *groups, struct pearl_scenario *scenario)
+{
+    float *factors = xcalloc(plan->survey->path_count, sizeof *factors);
+    for (uint32_t path = 0; path < plan->survey->path_count; path++) {
+        factors[path] = 1;
+        ARRAY_EACH (change, &scenario->changes)
+            factors[path] *= (*change)->weights[path] ? (*change)->factor : 1;
+    }
+    ARRAY_EACH (group, groups) {
+        ana_even_out(plan, group, 1, factors);
+        array_push(&scenario->changes, group->change);
+    }
+    free(factors);
+}
+
 static bool change_region(struct ana_plan *plan, const struct asked_change *asked, struct pearl_scenario *scenario,
-                          struct error *err)
+                          work_group_array *groups, struct error *err)
 {
     const struct ana_survey *survey = plan->survey;
     const struct pearl_defs *defs = survey->trace->defs;
@@ -219,11 +256,12 @@ static bool change_region(struct ana_plan *plan, const struct asked_change *aske
     for (uint32_t path = 0; path < survey->path_count; path++)
         if (survey->metrics[path] == METRIC_overhead || (asked->kind != FASTER && !ana_is_work(survey, path)))
             change->weights[path] = 0;
-    if (asked->kind == FASTER)
+    if (asked->kind == FASTER) {
         change->factor = (float)(1 / asked->numbers[0]);
-    else
-        ana_even_out(plan, &(struct ana_work_group){change, asked->kind == BALANCE_EACH_STEP}, 1);
-    array_push(&scenario->changes, change);
+        array_push(&scenario->changes, change);
+    } else {
+        add_group(survey, groups, (struct ana_work_group){change, asked->kind == BALANCE_EACH_STEP});
+    }
     return true;
 }
 
@@ -269,6 +307,7 @@ static bool change_site(struct ana_plan *plan, const struct asked_change *asked,
 bool ana_read_question(struct ana_plan *plan, const char *question, struct pearl_scenario *scenario, struct error *err)
 {
     asked_change_array changes = {0};
+    work_group_array groups = {0};
     bool ok = parse(question, &changes, err);
     for (const struct asked_change *asked = changes.items; ok && asked < changes.items + changes.count; asked++) {
         if (asked->is_ideal)
@@ -278,8 +317,11 @@ bool ana_read_question(struct ana_plan *plan, const char *question, struct pearl
         else if (asked->kind == REMOVE_BARRIER || asked->kind == WAIT_LATER)
             ok = change_site(plan, asked, scenario, err);
         else
-            ok = change_region(plan, asked, scenario, err);
+            ok = change_region(plan, asked, scenario, &groups, err);
     }
+    if (ok)
+        balance_last(plan, &groups, scenario);
+    array_free(&groups);
     free_changes(&changes);
     return ok;
 }

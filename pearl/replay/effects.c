@@ -59,6 +59,17 @@ static uint32_t add_effect(struct replay_effects *effects, const used_change_arr
     return number;
 }
 
+static void find_scales(const struct replay_effects *effects, size_t path_count, struct replay_local *local)
+{
+    const float *shares = local->change->shares;
+    for (size_t i = 0; i < PEARL_MOST_SCENARIOS; i++)
+        local->scales[i] = shares ? 0 : local->in[i];
+    for (size_t path = 0; shares && path < path_count; path++)
+        for (size_t i = 0; shares[path] > 0 && i < PEARL_MOST_SCENARIOS; i++)
+            local->scales[i] +=
+                local->in[i] * shares[path] * replay_effect_at(effects, effects->of_path[path])->factors[i];
+}
+
 struct replay_effects replay_find_effects(const struct pearl_trace *trace, const struct pearl_scenario *scenarios,
                                           size_t count)
 {
@@ -87,6 +98,8 @@ struct replay_effects replay_find_effects(const struct pearl_trace *trace, const
             array_push(&numbers, add_effect(&effects, &used, weights));
         effects.of_path[path] = numbers.items[number];
     }
+    ARRAY_EACH (local, &effects.locals)
+        find_scales(&effects, trace->tree.paths.count, local);
     array_free(&numbers);
     intern_free(&seen);
     free(weights);

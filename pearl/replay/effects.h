@@ -18,7 +18,8 @@ struct replay_effect {
 struct replay_local {
     const struct pearl_change *change;
     uint64_t scenarios;
-    float in[PEARL_MOST_SCENARIOS]; /* the same as 1 and 0 */
+    float in[PEARL_MOST_SCENARIOS];     /* the same as 1 and 0 */
+    float scales[PEARL_MOST_SCENARIOS]; /* of its adjustments */
 };
 
 struct replay_effects {

@@ -75,4 +75,5 @@ void pearl_change_free(const struct pearl_trace *trace, struct pearl_change *cha
         array_free(&change->locations[i].adjustments);
     free(change->locations);
     free(change->weights);
+    free(change->shares);
 }

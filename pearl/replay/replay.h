@@ -41,6 +41,7 @@ struct pearl_change {
     float factor;
     uint32_t need_kinds;                  /* a bit for each that is dropped */
     struct pearl_local_change *locations; /* of this rank; or NULL */
+    float *shares; /* by call path: its part in the adjustments, to which other changes' factors then apply; or NULL */
 };
 
 struct pearl_scenario {

@@ -85,7 +85,7 @@ static bool adjust(const struct replay_work *work, size_t index, struct replay_w
                 cursor->next_adjusted = (uint32_t)min_u64(cursor->next_adjusted, adjustment.event);
                 break;
             }
-            add_scaled(changes, local->in, adjustment.ticks, work->width);
+            add_scaled(changes, local->scales, adjustment.ticks, work->width);
         }
     }
     return any;

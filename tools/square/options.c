@@ -192,7 +192,7 @@ static bool check(const struct square_options *options, struct error *err)
         return error_set(err, "%s goes only with the listing or --json", options->compare ? "--diff" : "--fail-above");
     if (options->questions.count &&
         (!reports_findings || options->compare || options->region || options->output || options->fail_above >= 0))
-        return error_set(err, "--what-if goes with no other view or option than --json");
+        return error_set(err, "--what-if goes with no other view than --json");
     if (options->action == APPLY_ALGEBRA)
         return check_algebra(options, err);
     if (options->algebra.prune || options->compress)
