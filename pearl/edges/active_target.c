@@ -138,6 +138,7 @@ static bool waits_for_post(struct active_target_search *search, const struct pea
     need.in_transfer = record->kind == PEARL_RMA_TRANSFER;
     need.begin = need.in_transfer ? call.time : call.enter;
     need.until = need.in_transfer ? call.leave : call.time;
+    need.at = need.in_transfer ? pearl_event_after_wait(&call) : call.event;
     if (need.ready <= need.begin || need.ready >= need.until)
         return false;
     pearl_state_needs(search->builder, need, search->sources.items, search->sources.count);

@@ -35,6 +35,12 @@ static inline struct pearl_need pearl_need_between(enum pearl_need_kind kind, co
                                .source_time = cause->enter};
 }
 
+/* A one-sided call may write its record before it waits. It has then gone on by the event after its last record. */
+static inline uint32_t pearl_event_after_wait(const struct pearl_endpoint *call)
+{
+    return call->event + (call->time < call->leave);
+}
+
 /* The waiter may be on any rank. */
 void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *need);
 

@@ -151,6 +151,7 @@ static const struct epoch_call *find_lock_contention(struct passive_target_searc
     const struct epoch_call *waiter = blocked ? blocked : &calls[epoch->call_count - 1];
     struct pearl_need need = pearl_need_between(PEARL_NEED_WINDOW_LOCK, &waiter->endpoint, unlock);
     need.ready = holder->unlocked;
+    need.at = pearl_event_after_wait(&waiter->endpoint);
     need.in_transfer = waiter->is_transfer;
     need.is_covered = !blocked;
     if (blocked || unlock->enter <= need.begin)
@@ -190,6 +191,7 @@ static void find_wait_for_progress(struct pearl_builder *builder, uint32_t targe
     if (first.enter == UINT64_MAX || first.enter <= call->endpoint.enter)
         return;
     struct pearl_need need = pearl_need_between(PEARL_NEED_TARGET_PROGRESS, &call->endpoint, &first);
+    need.at = pearl_event_after_wait(&call->endpoint);
     need.in_transfer = call->is_transfer;
     pearl_state_need(builder, &need);
 }
