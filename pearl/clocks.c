@@ -9,13 +9,15 @@
 #define SMALLEST_STEP_SECONDS 1e-9
 #define MPI_LATENCY_SECONDS 1e-6
 #define THREAD_LATENCY_SECONDS 1e-8
+#define LAST_RESORT (UINT64_C(1) << 62) /* later than any time */
 
 /* Each edge is kept at both ends. Location numbers past the last one stand for the analyzer's ranks, and their
  * events are that rank's hubs. */
 struct clock_edge {
     uint32_t event; /* of the end at which the edge is kept */
     struct pearl_event_id other;
-    uint32_t latency;
+    uint32_t latency : 31;
+    uint32_t is_inferred : 1; /* from timestamps, so wrong clocks may have suggested it */
 };
 typedef ARRAY(struct clock_edge) clock_edge_array;
 
@@ -79,12 +81,14 @@ static void on_edge(void *context, const void *bytes)
 }
 
 static void add_edge(struct clock_correction *correction, struct pearl_event_id from, struct pearl_event_id to,
-                     uint32_t latency)
+                     uint32_t latency, bool is_inferred)
 {
     EXCHANGE_MESSAGE(&correction->exchange, owner_of(correction, from.location), correction->edge_handler,
-                     struct edge_payload) = (struct edge_payload){{from.event, to, latency}, from.location, false};
+                     struct edge_payload) =
+        (struct edge_payload){{from.event, to, latency, is_inferred}, from.location, false};
     EXCHANGE_MESSAGE(&correction->exchange, owner_of(correction, to.location), correction->edge_handler,
-                     struct edge_payload) = (struct edge_payload){{to.event, from, latency}, to.location, true};
+                     struct edge_payload) =
+        (struct edge_payload){{to.event, from, latency, is_inferred}, to.location, true};
 }
 
 static struct pearl_event_id vertex_of(const struct clock_correction *correction, struct pearl_event_id id)
@@ -104,14 +108,15 @@ static void connect(struct clock_correction *correction, struct pearl_graph *gra
         ARRAY_EACH (edge, &graph->locations.items[i].edges) {
             add_edge(correction, vertex_of(correction, edge->source),
                      (struct pearl_event_id){correction->trace->first_location + i, edge->at},
-                     pearl_need_is_among_threads(edge->kind) ? correction->thread_latency : correction->mpi_latency);
+                     pearl_need_is_among_threads(edge->kind) ? correction->thread_latency : correction->mpi_latency,
+                     edge->kind == PEARL_NEED_WINDOW_LOCK || edge->kind == PEARL_NEED_POST);
             exchange_progress(&correction->exchange);
         }
         array_free(&graph->locations.items[i].edges);
     }
     ARRAY_EACH (edge, &graph->of_hubs.edges) {
         add_edge(correction, vertex_of(correction, edge->source),
-                 (struct pearl_event_id){correction->hub_location, edge->at & ~PEARL_HUB}, 0);
+                 (struct pearl_event_id){correction->hub_location, edge->at & ~PEARL_HUB}, 0, false);
         exchange_progress(&correction->exchange);
     }
     exchange_finish(&correction->exchange);
@@ -199,8 +204,16 @@ static void on_time(void *context, const void *bytes)
         advance(correction, payload->at.location);
 }
 
+static bool has_only_inferred_edges(const struct location_clock *clock)
+{
+    for (size_t i = clock->next_in; i < clock->in.count && clock->in.items[i].event == clock->next_event; i++)
+        if (!clock->in.items[i].is_inferred)
+            return false;
+    return true;
+}
+
 /* Only wrongly matched records, or needs that wrong clocks have suggested, can make the edges form a cycle. The
- * earliest blocked event then goes ahead. */
+ * earliest blocked event then goes ahead, if possible one that breaks no certain need by that. */
 static bool break_cycle(struct clock_correction *correction)
 {
     const struct pearl_trace *trace = correction->trace;
@@ -209,8 +222,12 @@ static bool break_cycle(struct clock_correction *correction)
     for (uint32_t i = 0; i < trace->locations.count; i++) {
         const struct pearl_timeline *timeline = &trace->locations.items[i].timeline;
         uint32_t event = correction->clocks[i].next_event;
-        if (event < pearl_event_count(timeline) && pearl_time(timeline, event) < earliest) {
-            earliest = pearl_time(timeline, event);
+        if (event == pearl_event_count(timeline))
+            continue;
+        uint64_t turn =
+            pearl_time(timeline, event) + (has_only_inferred_edges(&correction->clocks[i]) ? 0 : LAST_RESORT);
+        if (turn < earliest) {
+            earliest = turn;
             blocked = trace->first_location + i;
         }
     }
@@ -293,7 +310,7 @@ static void free_clock(struct location_clock *clock)
 
 static uint32_t ticks_of(const struct pearl_defs *defs, double seconds)
 {
-    return (uint32_t)fmin(round(seconds * (double)defs->ticks_per_second), UINT32_MAX);
+    return (uint32_t)fmin(round(seconds * (double)defs->ticks_per_second), INT32_MAX);
 }
 
 void pearl_correct_clocks(struct pearl_graph *graph)
