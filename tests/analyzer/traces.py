@@ -14,12 +14,12 @@ ROLES = {
     "MPI_I?barrier": "BARRIER", "MPI_I?(bcast|scatterv?)": "COLL_ONE2ALL", "MPI_I?(reduce|gatherv?)": "COLL_ALL2ONE",
     "MPI_I?(all|neighbor).*": "COLL_ALL2ALL", "MPI_(ex)?scan": "COLL_OTHER", "MPI_.*(send|recv|probe).*": "POINT2POINT",
     "MPI_(put|get)": "RMA", "MPI_File_(read|write).*": "FILE_IO", r"!\$omp parallel.*": "PARALLEL",
-    r"!\$omp implicit barrier": "IMPLICIT_BARRIER", r"!\$omp barrier": "BARRIER", r"!\$omp critical": "CRITICAL",
+    r"!\$omp implicit barrier": "IMPLICIT_BARRIER", r"!\$omp barrier.*": "BARRIER", r"!\$omp critical": "CRITICAL",
     r"!\$omp task": "TASK", r"!\$omp taskwait": "TASK_WAIT", "pthread_create": "THREAD_CREATE",
     "pthread_join": "THREAD_WAIT", "(omp|pthread)_.*": "WRAPPER"}
 ATTRIBUTES = {"visits": ("UINT64", "Uint64"), "polling": ("UINT8", "Uint8"), "probe_comm": ("COMM", "CommRef"),
               "probe_source": ("UINT32", "Uint32"), "probe_tag": ("UINT32", "Uint32"), "sources": ("GROUP", "GroupRef"),
-              "comm": ("COMM", "CommRef")}
+              "comm": ("COMM", "CommRef"), "site": ("SOURCE_CODE_LOCATION", "SourceCodeLocationRef")}
 
 
 def record(kind, *fields, **attributes):
@@ -37,13 +37,19 @@ class Lane:
     """The events of one thread. Describe them in the order of time; every method returns the lane."""
 
     def __init__(self, trace):
-        self.trace, self.events, self.requests = trace, [], {}
+        self.trace, self.events, self.requests, self.site = trace, [], {}, {}
 
     def at(self, time, *records):
         self.events += [(time, *each) for each in records]
         return self
 
+    def line(self, line):
+        """Says where in app.c the next call is."""
+        self.site = {"site": number(self.trace.lines, line)}
+        return self
+
     def enter(self, name, time, **attributes):
+        attributes, self.site = {**attributes, **self.site}, {}
         return self.at(time, record("Enter", number(self.trace.regions, name), **attributes))
 
     def leave(self, name, time, **attributes):
@@ -82,6 +88,24 @@ class Lane:
         return self.call(name, time, time, last=[record("NonBlockingCollectiveRequest", request)])
 
 
+def fence():
+    """The first and the last records of MPI_Win_fence. Like the following, it is on the trace's only window."""
+    end = record("RmaCollectiveEnd", otf2.COLLECTIVE_OP_BARRIER, otf2.RMA_SYNC_LEVEL_PROCESS, 0, NONE, 0, 0)
+    return [record("RmaCollectiveBegin")], [end]
+
+
+def sync_with(trace, *ranks):
+    return [record("RmaGroupSync", otf2.RMA_SYNC_LEVEL_PROCESS, 0, trace.group(*ranks))]
+
+
+def lock_window(target):
+    return [record("RmaRequestLock", 0, target, 0, otf2.LOCK_EXCLUSIVE)]
+
+
+def unlock_window(target):
+    return [record("RmaReleaseLock", 0, target, 0)]
+
+
 def operation(name):
     return getattr(otf2, "COLLECTIVE_OP_" + re.sub("^MPI_I?(NEIGHBOR_)?", "", name.upper()))
 
@@ -91,7 +115,7 @@ class Trace:
 
     def __init__(self, ranks, end=100, mpi=True):
         self.ranks, self.end, self.mpi = ranks, end, mpi
-        self.regions, self.lanes, self.counters = [], {}, []
+        self.regions, self.lanes, self.counters, self.lines = [], {}, [], []
         self.groups, self.comms = [(MPI, tuple(range(ranks)))], [(0,)]
         self.thread_lists = {OPENMP: [], PTHREAD: []}
         self.clock = lambda rank, seconds: round((seconds + 10) * 1e9)
@@ -178,6 +202,8 @@ class Trace:
                    3 if opaque else len(lane.events), spread(rank))
         for index, (name, (kind, _)) in enumerate(ATTRIBUTES.items()):
             yield "Attribute", index, string("tarry:" + name), none, getattr(otf2, "TYPE_" + kind)
+        for index, line in enumerate(self.lines):
+            yield "SourceCodeLocation", index, string("app.c"), line
         for index, name in enumerate(self.regions):
             role = next((role for pattern, role in ROLES.items() if re.fullmatch(pattern, name, re.I)), "FUNCTION")
             paradigm, file = {"MPI_": (MPI, "MPI"), "!$om": (OPENMP, "app.c"), "omp_": (OPENMP, "OMP"),
@@ -214,6 +240,11 @@ class Analysis(Experiment):
     def problems(self):
         return {problem["kind"]: problem["count"] for problem in self.findings["problems"]}
 
+    @property
+    def answers(self):
+        """The run time of each --what-if."""
+        return [answer["seconds"] for answer in self.findings["replay"]["what_if"]]
+
     def cells(self, metric, threads=False):
         """What is not zero, by the last name of the call path and the rank, or the thread."""
         cells = {}
@@ -231,6 +262,10 @@ class Analysis(Experiment):
             key = self.name_of(cause["cnode"]), *(rank for a, b in cause["ranks"] for rank in range(a, b + 1))
             causes[key] = round(causes.get(key, 0) + cause["seconds"], 6)
         return causes
+
+
+def what_if(*scenarios):
+    return [word for scenario in scenarios for word in ("--what-if", scenario)]
 
 
 def analyse(anchor, output, *options, ranks=1, **keywords):
