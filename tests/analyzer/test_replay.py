@@ -220,3 +220,8 @@ def test_profile_without_a_trace_cannot_be_replayed(tmp_path, experiment):
     report = shutil.copy(tmp_path / "report/trace.cubex", tmp_path / "profile/summary.cubex")
     assert "needs a trace" in refusal(DEFAULT.square, "--what-if", "network=ideal", tmp_path / "profile")
     assert "needs an experiment directory" in refusal(DEFAULT.square, "--what-if", "network=ideal", report)
+
+
+def test_work_that_balancing_moves_to_an_idle_rank_is_made_faster_too(tmp_path):
+    result = two_steps().analyse(tmp_path, *what_if("balance=output,faster=output:2"))
+    assert result.answers == pytest.approx([AROUND + 8 + 1 + 4 + 1 + 0.25])
