@@ -36,18 +36,33 @@ static bool implies(const struct pearl_edge *later, const struct pearl_edge *ear
            (later->kind == PEARL_NEED_SEND || (later->kind == earlier->kind && later->doubt == earlier->doubt));
 }
 
-/* Sorts the edges, and removes those that others imply. */
-static void reduce(pearl_edge_array *edges)
+/* Whether an edge of a gate is an exception to its class that explains nothing beyond the other needs. */
+static bool is_by_chance(const struct pearl_builder *builder, uint32_t location, const struct pearl_edge *edge,
+                         uint64_t ready)
 {
+    if (edge->doubt != PEARL_EXCEPTION)
+        return false;
+    const struct pearl_timeline *timeline = &pearl_location(builder->trace, location)->timeline;
+    uint64_t end = pearl_time(timeline, (uint32_t)min_u64(edge->at + 1, pearl_event_count(timeline) - 1));
+    return !pearl_surely_holds_up(&builder->doubts, ready, edge->time, end);
+}
+
+/* Sorts the edges, and removes those that others imply. */
+static void reduce(const struct pearl_builder *builder, uint32_t location)
+{
+    pearl_edge_array *edges = &pearl_graph_at(builder->graph, location)->edges;
     stable_sort_array(edges, gate_key, NULL);
     struct pearl_edge *all = edges->items;
     size_t kept = 0;
     for (size_t first = 0, end = 0; first < edges->count; first = end) {
-        while (end < edges->count && all[end].since == all[first].since)
-            end++;
+        uint64_t ready = 0;
+        for (; end < edges->count && all[end].since == all[first].since; end++)
+            ready = all[end].doubt ? ready : max_u64(ready, all[end].time);
         if (end - first > 1)
             stable_sort(all + first, end - first, sizeof *all, source_key, NULL);
         for (size_t i = first, gate = kept; i < end; i++) {
+            if (is_by_chance(builder, location, &all[i], ready))
+                continue;
             size_t other = kept;
             while (other > gate && all[other - 1].source.location == all[i].source.location &&
                    !implies(&all[other - 1], &all[i]))
@@ -76,7 +91,7 @@ static void add_edge(void *context, const void *bytes)
             pearl_event_at(&pearl_location(builder->trace, payload->location)->timeline, payload->polling_since);
     pearl_edge_array *edges = &pearl_graph_at(builder->graph, payload->location)->edges;
     if (edges->count == edges->capacity && edges->count && !builder->is_for_clocks) {
-        reduce(edges);
+        reduce(builder, payload->location);
         array_reserve(edges, edges->count + edges->count / 8 + 1);
     }
     *array_add(edges) = edge;
@@ -120,18 +135,21 @@ void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *ne
     bool is_program_order = need->source.location == waiter->location && !(need->source.event & PEARL_HUB);
     bool is_pair = need->doubt >= PEARL_SHARED_DOUBTS;
     if (!builder->observer->on_need(builder->observer->context, need) || need->source.location == PEARL_NONE ||
-        is_program_order ||
-        (!is_pair &&
-         (need->doubt ? !pearl_has_need(&builder->doubts, (uint32_t)need->doubt) : is_contradicted(builder, need))))
+        is_program_order || (!need->doubt && is_contradicted(builder, need)))
         return;
-    struct edge_payload payload = {
-        .edge = {min_u64(need->source_time, need->until), need->since, need->at, need->source, need->kind, 0},
-        .location = waiter->location,
-        .doubt = is_pair ? need->doubt : 0,
-        .polling_since = waiter->polling_since < waiter->enter && need->since == waiter->enter_event
-                             ? waiter->polling_since
-                             : UINT64_MAX,
-        .shown = is_pair ? pearl_examine(builder, need) : (struct pearl_doubt){0}};
+    bool is_exception = need->doubt && !is_pair && !pearl_has_need(&builder->doubts, (uint32_t)need->doubt);
+    if (is_exception && (need->source_time > need->until ||
+                         !pearl_surely_holds_up(&builder->doubts, need->begin, need->source_time, need->until)))
+        return;
+    struct edge_payload payload = {.edge = {min_u64(need->source_time, need->until), need->since, need->at,
+                                            need->source, need->kind, is_exception ? PEARL_EXCEPTION : 0},
+                                   .location = waiter->location,
+                                   .doubt = is_pair ? need->doubt : 0,
+                                   .polling_since =
+                                       waiter->polling_since < waiter->enter && need->since == waiter->enter_event
+                                           ? waiter->polling_since
+                                           : UINT64_MAX,
+                                   .shown = is_pair ? pearl_examine(builder, need) : (struct pearl_doubt){0}};
     if (waiter->location - trace->first_location < trace->locations.count)
         add_edge(builder, &payload);
     else
@@ -258,8 +276,8 @@ struct pearl_graph *pearl_graph_build(struct pearl_trace *trace, struct exchange
     graph->is_whole = graph->violations.worst < refused_violation;
     if (graph->is_whole)
         pearl_state_messages(&builder);
-    ARRAY_EACH (location, &graph->locations)
-        reduce(&location->edges);
+    for (uint32_t i = 0; i < graph->locations.count; i++)
+        reduce(&builder, trace->first_location + i);
     pearl_settle_doubts(&builder.doubts, graph);
     return graph;
 }

@@ -10,7 +10,7 @@ enum pearl_need_kind {
     PEARL_NEED_POSTING,    /* the completion of a send, the posting of the receive (rendezvous) */
     PEARL_NEED_PROGRESS,   /* either end of a message, the partner's next MPI call once both have started */
     PEARL_NEED_COLLECTIVE, /* a member of an operation, those whose data it gets */
-    PEARL_NEED_ROOTED,     /* the same against the flow of data */
+    PEARL_NEED_ROOTED,     /* the same against the flow of data, or for one that passes it on */
 
     PEARL_NEED_POST,            /* an access epoch, the exposure of its targets */
     PEARL_NEED_COMPLETE,        /* the end of an exposure, the ends of its origins' epochs */

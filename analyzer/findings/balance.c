@@ -8,6 +8,7 @@
 #include <math.h>
 
 #define SAME_SHAPE 0.7   /* the correlation from which two call paths overload the same ranks */
+#define LIKE_DEGREE 0.2  /* of the leader's unevenness; a call path below it is even, but for jitter */
 #define LEAST_SHARE 0.01 /* of the largest excess */
 #define ALONE_SHARE 0.98
 
@@ -74,6 +75,11 @@ static uint64_t excess_of(const struct ana_survey *survey, const struct spreads 
     return excess_u64(spreads->most[path], spreads->sum[path] / survey->ranks);
 }
 
+static double unevenness(const struct ana_survey *survey, const struct spreads *spreads, uint32_t path)
+{
+    return (double)excess_of(survey, spreads, path) / (double)max_u64(1, spreads->most[path]);
+}
+
 /* Of each call path with the leader. The caller frees the result. */
 static double *correlate(const struct ana_survey *survey, const struct spreads *spreads, uint32_t leader)
 {
@@ -111,7 +117,9 @@ static uint64_t take_group(const struct ana_plan *plan, const struct spreads *sp
     double *likeness = by_shape && leader != PEARL_NONE ? correlate(survey, spreads, leader) : NULL;
     uint64_t excess = 0;
     for (uint32_t path = 0; path < survey->path_count; path++)
-        if (open[path] == class && (!likeness || likeness[path] >= SAME_SHAPE)) {
+        if (open[path] == class &&
+            (!likeness || (likeness[path] >= SAME_SHAPE &&
+                           unevenness(survey, spreads, path) >= LIKE_DEGREE * unevenness(survey, spreads, leader)))) {
             open[path] = NOT_MOVABLE;
             change->weights[path] = PEARL_FULL_WEIGHT;
             excess += excess_of(survey, spreads, path);

@@ -61,6 +61,30 @@ static bool waits_for_collective(const struct ana_survey *survey, uint32_t path)
     return survey->metrics[path] != METRIC_mpi_point2point;
 }
 
+/* A wavefront has a receive for each dimension, and moving one of them leaves the chain of the others. So the sites
+ * that receive next to this one, with no event between them, move along. */
+static void add_adjacent_receives(const struct ana_survey *survey, uint8_t *weights)
+{
+    const struct pearl_trace *trace = survey->trace;
+    uint64_t *adjacent = xcalloc(survey->path_count, sizeof *adjacent);
+    for (uint32_t i = 0; i < trace->locations.count; i++) {
+        const struct pearl_location *location = &trace->locations.items[i];
+        uint32_t before = PEARL_NONE, left = 0;
+        PEARL_EACH_GATE (gate, &location->timeline, &survey->evidence->graph->locations.items[i].edges) {
+            uint32_t path = ana_global_path(location, gate.since);
+            bool receives = path != PEARL_NONE && ana_region_at(survey, path)->properties.kind == REGION_MPI_RECV;
+            if (receives && before != PEARL_NONE && gate.since == left + 1 && weights[path] != weights[before])
+                adjacent[path] = adjacent[before] = true;
+            before = receives ? path : PEARL_NONE;
+            left = gate.at + 1;
+        }
+    }
+    communicator_reduce_u64(trace->world, REDUCE_MAX, adjacent, survey->path_count);
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        weights[path] = adjacent[path] ? PEARL_FULL_WEIGHT : weights[path];
+    free(adjacent);
+}
+
 static void propose_for_site(struct ana_plan *plan, uint32_t worst)
 {
     const struct ana_survey *survey = plan->survey;
@@ -72,6 +96,8 @@ static void propose_for_site(struct ana_plan *plan, uint32_t worst)
     enum region_kind kind = region->properties.kind;
     bool receives = kind == REGION_MPI_RECV || kind == REGION_MPI_PROBE;
     struct ana_proposal *later = propose_at_site(plan, REMEDY_WAIT_LATER, PEARL_POSTPONE, worst);
+    if (kind == REGION_MPI_RECV)
+        add_adjacent_receives(survey, later->scenario.changes.items[0]->weights);
     later->is_bound = receives; /* what follows a receive mostly needs some of the message */
     later->is_last_resort = waits_for_collective(survey, worst);
     if (receives || (kind == REGION_MPI_WAIT_ONE && !call_named(region->name)->completes_any && !later->is_last_resort))

@@ -73,15 +73,13 @@ static void propose_speed_ups(struct ana_conclusions *conclusions, struct pearl_
     free(ticks);
 }
 
-/* Adds the base, each speed-up and each proposal to a batch. */
-static void add_trials(struct ana_batch *batch, const struct ana_plan *plan, const struct pearl_scenario *base,
-                       const struct pearl_scenario *speed_ups)
+/* Adds the base, and the base with each speed-up. */
+static void add_speed_ups(struct ana_batch *batch, const struct pearl_scenario *base,
+                          const struct pearl_scenario *speed_ups)
 {
     ana_batch_add(batch, base, NULL);
     for (size_t i = 0; i < speed_ups->changes.count; i++)
         ana_batch_add(batch, base, &(struct pearl_scenario){.changes = {&speed_ups->changes.items[i], 1, 1}});
-    ARRAY_EACH (proposal, &plan->proposals)
-        ana_batch_add(batch, base, &(*proposal)->scenario);
 }
 
 /* A proposal took its adjustments from the recorded run. They shrink with the time of its causes. */
@@ -104,24 +102,44 @@ static void tie_to_causes(struct ana_plan *plan, struct ana_proposal *proposal)
 }
 
 /* Whether the question has already moved the work that a proposal moves. */
-static bool is_outdated(const struct ana_proposal *proposal, const struct pearl_scenario *asked)
+static bool moves_again(const struct ana_proposal *proposal, const struct pearl_scenario *asked)
 {
     ARRAY_EACH (change, &asked->changes)
-        if (proposal->causes.count && (*change)->locations && (*change)->weights[proposal->causes.items->path] &&
-            (proposal->family == ANA_REBALANCING || proposal->family == ANA_HANDING_OUT))
-            return true;
+        ARRAY_EACH (cause, &proposal->causes)
+            if ((*change)->locations && (*change)->weights[cause->path] &&
+                (proposal->family == ANA_REBALANCING || proposal->family == ANA_HANDING_OUT))
+                return true;
     return false;
+}
+
+/* The proposal's place, or its largest cause as the question leaves it. */
+static uint32_t place_after(const struct ana_proposal *proposal, const struct pearl_scenario *asked)
+{
+    struct ana_cause largest = {proposal->path, 0};
+    ARRAY_EACH (cause, &proposal->causes) {
+        double share = cause->share;
+        ARRAY_EACH (change, &asked->changes)
+            share *= (*change)->weights[cause->path] ? (*change)->factor : 1;
+        if (proposal->path == PEARL_NONE && share > largest.share)
+            largest = (struct ana_cause){cause->path, share};
+    }
+    return largest.path;
 }
 
 static struct ana_answer answer(struct ana_conclusions *conclusions, const struct pearl_scenario *base,
                                 const struct pearl_scenario *asked, const struct pearl_scenario *speed_ups)
 {
     struct ana_plan *plan = &conclusions->plan;
-    struct pearl_scenario changed = {.is_unmeasured = true};
+    struct pearl_scenario changed = {.is_unmeasured = true}, unmoved = changed;
     array_append(&changed.changes, base->changes.items, base->changes.count);
     array_append(&changed.changes, asked->changes.items, asked->changes.count);
+    ARRAY_EACH (change, &changed.changes)
+        if (!(*change)->locations)
+            array_push(&unmoved.changes, *change);
     struct ana_batch batch = {0};
-    add_trials(&batch, plan, &changed, speed_ups);
+    add_speed_ups(&batch, &changed, speed_ups);
+    ARRAY_EACH (proposal, &plan->proposals) /* work moves only once, so such a proposal takes the question's place */
+        ana_batch_add(&batch, moves_again(*proposal, asked) ? &unmoved : &changed, &(*proposal)->scenario);
     const double *times = ana_batch_replay(&batch, plan->survey), *next = times + 1;
     struct ana_answer result = {.ticks = times[0], .hottest.path = PEARL_NONE};
     ARRAY_EACH (speed_up, &conclusions->speed_ups) {
@@ -132,14 +150,15 @@ static struct ana_answer answer(struct ana_conclusions *conclusions, const struc
     double best = LEADING_SHARE * times[0];
     ARRAY_EACH (proposal, &plan->proposals) {
         double gain = times[0] - *next++;
-        if (gain > (result.bottleneck ? ANA_CLEARLY_MORE : 1) * best && !(*proposal)->is_last_resort &&
-            !is_outdated(*proposal, asked)) {
+        if (gain > (result.bottleneck ? ANA_CLEARLY_MORE : 1) * best && !(*proposal)->is_last_resort) {
             best = gain;
             result.bottleneck = *proposal;
+            result.place = place_after(*proposal, asked);
         }
     }
     ana_batch_free(&batch);
     array_free(&changed.changes);
+    array_free(&unmoved.changes);
     return result;
 }
 
@@ -164,7 +183,9 @@ static double replay_each(struct ana_conclusions *conclusions, const struct pear
     struct ana_batch batch = {0};
     ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged) - 1, 0}}, NULL);
     ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged), 0}}, NULL);
-    add_trials(&batch, plan, base, speed_ups);
+    add_speed_ups(&batch, base, speed_ups);
+    ARRAY_EACH (proposal, &plan->proposals)
+        ana_batch_add(&batch, base, &(*proposal)->scenario);
     const double *next = ana_batch_replay(&batch, plan->survey);
     conclusions->judged = *next++;
     conclusions->ideal = *next++;

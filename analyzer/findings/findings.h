@@ -15,6 +15,7 @@ struct ana_answer {
     const char *changes;
     double ticks, gain;
     const struct ana_proposal *bottleneck; /* what would then gain most; NULL if that is little */
+    uint32_t place;                        /* of that */
     struct ana_speed_up hottest;           /* its path is PEARL_NONE if there is no work */
 };
 

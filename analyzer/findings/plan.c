@@ -3,6 +3,7 @@
 #include "common/sort.h"
 
 #define LEAST_SHARE 0.001
+#define TIE_SHARE 0.9
 
 enum { MOST_CAUSES = 1000 };
 
@@ -65,6 +66,15 @@ ana_cause_array ana_largest_causes(const double *amounts, size_t count)
     for (uint32_t i = 0; i < count; i++)
         if (amounts[i] > LEAST_SHARE * largest)
             array_push(&causes, (struct ana_cause){i, amounts[i] / sum});
+    /* Those that tie for the lead get equal shares, so that every run of the program names the same one first. */
+    double tied = 0, ties = 0;
+    ARRAY_EACH (cause, &causes)
+        if (amounts[cause->path] >= TIE_SHARE * largest) {
+            tied += cause->share;
+            ties++;
+        }
+    ARRAY_EACH (cause, &causes)
+        cause->share = amounts[cause->path] >= TIE_SHARE * largest ? tied / ties : cause->share;
     array_sort(&causes, by_share);
     causes.count = min_u64(causes.count, MOST_CAUSES);
     return causes;

@@ -236,6 +236,11 @@ static bool change_region(struct ana_plan *plan, const struct asked_change *aske
 {
     const struct ana_survey *survey = plan->survey;
     const struct pearl_defs *defs = survey->trace->defs;
+    if (asked->kind != FASTER && survey->ranks < 2)
+        return error_set(err,
+                         "--what-if: %s evens out work among ranks, and this run has only one; the findings give "
+                         "the gain of even work among its threads",
+                         asked_kinds[asked->kind].name);
     bool *is_meant = xcalloc(defs->regions.count, sizeof *is_meant);
     ARRAY_EACH (region, &defs->regions) {
         /* A C++ function is meant without its parameters too. */

@@ -75,6 +75,8 @@ static json_t *describe_answer(const struct report_writer *report, const struct 
 {
     json_t *bottleneck = answer->bottleneck ? describe_remedy(report, answer->bottleneck) : NULL;
     json_object_del(bottleneck, "gain_seconds"); /* which is that in the recorded run */
+    if (bottleneck && answer->place != PEARL_NONE)
+        json_object_set_new(bottleneck, "cnode", json_integer(report->cnodes[answer->place]));
     return json_pack("{so so so so* so*}", "changes", cube_json_text(answer->changes), "seconds",
                      report_seconds(report, answer->ticks), "gain_seconds", report_seconds(report, answer->gain),
                      "bottleneck", bottleneck, "hottest", describe_speed_up(report, answer->hottest));

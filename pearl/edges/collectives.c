@@ -155,9 +155,9 @@ static uint64_t start_key(const void *participant, const void *instance)
     return ((const struct pearl_instance *)instance)->participants[*(const uint32_t *)participant].begin.time;
 }
 
-/* In a tree, data passes through other members. Which, the trace does not say; but one that was awaited has started
- * during the call, and last. */
-static void state_relays(struct collective_needs *needs)
+/* Data passes through other members, in a tree or in rounds. Through which, the trace does not say; but one that was
+ * awaited has started during the call, and last. */
+static void state_relays(struct collective_needs *needs, bool has_root)
 {
     const struct pearl_instance *instance = needs->instance;
     const struct pearl_trace *trace = needs->builder->trace;
@@ -173,10 +173,15 @@ static void state_relays(struct collective_needs *needs)
         size_t started = FIRST_WHERE(k, 0, order->count, all[order->items[k]].begin.time >= own->end.time);
         uint32_t awaited = started ? order->items[started - 1] : *waiter;
         uint64_t bytes = max_u64(own->sent, own->received);
-        if (*waiter == instance->root || awaited == instance->root || all[awaited].begin.time <= own->begin.time ||
-            !bytes)
+        uint64_t begin = max_u64(own->begin.time, own->cause == PEARL_NONE ? 0 : all[own->cause].begin.time);
+        if (all[awaited].begin.time <= begin ||
+            (has_root && (*waiter == instance->root || awaited == instance->root || !bytes)))
+            continue;
+        /* A tree is the same each time. Without one, each instance must show its need. */
+        if (!has_root && !pearl_surely_holds_up(&needs->builder->doubts, begin, all[awaited].begin.time, own->end.time))
             continue;
         struct pearl_need need = need_of(instance, PEARL_NEED_ROOTED, *waiter, awaited);
+        need.begin = begin;
         need.doubt = pearl_pair_doubt(own->process, PEARL_NONE, own->operation, bytes);
         struct pearl_source source = start_of(&all[awaited]);
         pearl_state_needs(needs->builder, need, &source, 1);
@@ -205,11 +210,15 @@ static void on_instance(void *context, const struct pearl_instance *instance)
     }
     if (builder->is_for_clocks)
         return;
-    if ((instance->shape == PEARL_N_TO_ONE || instance->shape == PEARL_ONE_TO_N) && instance->root < instance->count) {
+    bool has_root =
+        (instance->shape == PEARL_N_TO_ONE || instance->shape == PEARL_ONE_TO_N) && instance->root < instance->count;
+    if (has_root)
         state_rooted(needs, inter && instance->root < second.first ? second : first);
-        if (!instance->nonblocking)
-            state_relays(needs);
-    }
+    if (!instance->nonblocking &&
+        (has_root || inter || instance->shape == PEARL_PREFIX ||
+         (instance->shape == PEARL_IRREGULAR &&
+          pearl_kind_of(builder->trace, &instance->participants->begin) != REGION_MPI_NEIGHBOURHOOD)))
+        state_relays(needs, has_root);
     builder->observer->on_instance(builder->observer->context, instance);
 }
 

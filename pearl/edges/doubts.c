@@ -36,7 +36,7 @@ void pearl_settle_doubts(struct pearl_doubts *doubts, struct pearl_graph *graph)
     ARRAY_EACH (location, &graph->locations) {
         size_t kept = 0;
         ARRAY_EACH (edge, &location->edges)
-            if (!edge->doubt || pearl_has_need(doubts, edge->doubt))
+            if (!edge->doubt || edge->doubt == PEARL_EXCEPTION || pearl_has_need(doubts, edge->doubt))
                 location->edges.items[kept++] = *edge;
         location->edges.count = kept;
         pearl_trim(&location->edges);

@@ -2,6 +2,9 @@
  * each class of operation, size and distance: a class has the need if no instance contradicts it, by ending before
  * the start that it would need, and at least one was held up by it.
  *
+ * An eager send, too, may stall until its receiver enters MPI. So a send keeps its need against its class where
+ * nothing else explains a long call.
+ *
  * Messages have several such needs each, and most classes have none. So they are matched twice, first only to learn. */
 #ifndef PEARL_EDGES_DOUBTS_H
 #define PEARL_EDGES_DOUBTS_H
@@ -13,6 +16,8 @@ enum pearl_doubted { PEARL_RENDEZVOUS, PEARL_PROGRESS_OF_SENDER, PEARL_PROGRESS_
 
 /* Classes of messages are the same on all ranks, and are their own keys. */
 enum { PEARL_SIZE_CLASSES = 65, PEARL_SHARED_DOUBTS = 1 + 2 * PEARL_DOUBTED_COUNT * PEARL_SIZE_CLASSES };
+
+enum { PEARL_EXCEPTION = (1 << 27) - 1 }; /* in place of the class of such a send's edge */
 
 struct pearl_doubt {
     bool is_contradicted, has_held_up;
@@ -51,6 +56,12 @@ uint32_t pearl_doubt_number(struct pearl_doubts *doubts, uint64_t key);
 static inline bool pearl_holds_up(const struct pearl_doubts *doubts, uint64_t begin, uint64_t time, uint64_t end)
 {
     return excess_u64(time, begin) > max_u64(excess_u64(end, time), doubts->least_ticks);
+}
+
+/* The same where one instance alone must show it. */
+static inline bool pearl_surely_holds_up(const struct pearl_doubts *doubts, uint64_t begin, uint64_t time, uint64_t end)
+{
+    return pearl_holds_up(doubts, begin, time, end) && time - begin > 20 * doubts->least_ticks;
 }
 
 struct pearl_doubts pearl_doubts_open(const struct pearl_defs *defs);

@@ -10,6 +10,7 @@ struct thread_needs {
     struct map signals, tasks;     /* from a key to the index */
     index_array by_end, by_parent; /* of the tasks that ended; the second by their ends too */
     struct map awaited;            /* from a task to how many of its children it has waited for */
+    struct map starts;             /* from a location to when its latest POSIX thread began */
 };
 
 static struct pearl_source source_at(const struct thread_needs *needs, struct pearl_event_id id)
@@ -164,7 +165,8 @@ static void add_children(struct thread_needs *needs, uint64_t task, uint64_t unt
     }
 }
 
-/* Where the trace does not say what an idle thread waited for, it was the last task that another thread finished. */
+/* Where the trace does not say what an idle thread waited for, it was the last task that another thread finished.
+ * One that ends just as the thread turns to its next task does so by chance. */
 static void add_last_task(struct thread_needs *needs, const struct pearl_endpoint *waiter)
 {
     const index_array *order = &needs->by_end;
@@ -172,7 +174,7 @@ static void add_last_task(struct thread_needs *needs, const struct pearl_endpoin
     if (!ended)
         return;
     struct pearl_source last = source_at(needs, needs->process->tasks.items[order->items[ended - 1]].end);
-    if (last.id.location != waiter->location && last.time > waiter->enter)
+    if (last.id.location != waiter->location && last.time > waiter->enter + needs->builder->doubts.least_ticks)
         array_push(&needs->sources, last);
 }
 
@@ -233,6 +235,28 @@ static void index_tasks(struct thread_needs *needs)
     stable_sort_array(&needs->by_parent, parent_key, process);
 }
 
+/* A logger or a progress thread runs until it sees a flag, which no trace shows. So it ends just after its join has
+ * begun, and was not the reason why the joiner's own parallel work went on for so long. */
+static bool ends_when_told(const struct thread_needs *needs, const struct pearl_endpoint *join,
+                           const struct pearl_endpoint *end)
+{
+    enum { LIFE_PER_WAIT = 20 };
+    const struct pearl_trace *trace = needs->builder->trace;
+    const struct pearl_timeline *joiner = &pearl_location(trace, join->location)->timeline;
+    const uint64_t *started = map_find(&needs->starts, end->location);
+    if (!started || end->time <= join->enter ||
+        LIFE_PER_WAIT * (end->time - join->enter) > excess_u64(end->time, *started))
+        return false;
+    for (uint32_t event = join->enter_event; event-- && pearl_time(joiner, event) > *started;) {
+        uint32_t path = pearl_path_at(joiner, event);
+        enum region_kind kind =
+            path == PEARL_NO_PATH ? REGION_USER_CODE : pearl_region_of(trace, needs->process, path)->properties.kind;
+        if (kind == REGION_OMP_PARALLEL || region_is_mpi(kind))
+            return true;
+    }
+    return false;
+}
+
 static void state_arrivals(struct thread_needs *needs)
 {
     static const enum pearl_need_kind kinds[] = {[PEARL_LOCK_ACQUIRED] = PEARL_NEED_LOCK,
@@ -243,6 +267,9 @@ static void state_arrivals(struct thread_needs *needs)
     /* Of a nested lock's releases, which share a number, the last one counts. */
     ARRAY_EACH (signal, &process->signals)
         *map_at(&needs->signals, signal->key) = (uint64_t)(signal - process->signals.items);
+    ARRAY_EACH (arrival, &process->arrivals)
+        if (arrival->kind == PEARL_THREAD_STARTED)
+            *map_at(&needs->starts, arrival->at.location) = pearl_time_of(needs->builder->trace, arrival->at);
     ARRAY_EACH (arrival, &process->arrivals) {
         const uint64_t *signal = arrival->key ? map_find(&needs->signals, arrival->key) : NULL;
         if (arrival->kind == PEARL_BARRIER_PASSED) {
@@ -253,6 +280,8 @@ static void state_arrivals(struct thread_needs *needs)
             struct pearl_endpoint waiter = stretch_of(needs, arrival), cause;
             struct pearl_need need =
                 need_of_event(needs, kinds[arrival->kind], &waiter, process->signals.items[*signal].at, &cause);
+            if (arrival->kind == PEARL_THREAD_JOINED && ends_when_told(needs, &waiter, &cause))
+                need.source.location = PEARL_NONE;
             pearl_state_need(needs->builder, &need);
         }
     }
@@ -275,5 +304,6 @@ void pearl_state_threads(struct pearl_builder *builder)
         map_free(&needs.signals);
         map_free(&needs.tasks);
         map_free(&needs.awaited);
+        map_free(&needs.starts);
     }
 }

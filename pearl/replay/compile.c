@@ -14,7 +14,7 @@ struct moved_need {
 struct location_cursor {
     struct replay_work_cursor work;
     size_t edge, outlet;
-    ARRAY(struct moved_need) postponed; /* to the next gate */
+    ARRAY(struct moved_need) postponed; /* to the next gate, or beyond */
     ARRAY(struct moved_need) reordered; /* by gate */
     size_t next_reordered;
     size_t reordered_until; /* the first edge after the calls whose needs have been reordered */
@@ -150,6 +150,25 @@ static void reorder(struct replay_compiler *compiler, size_t index, uint64_t sce
     }
 }
 
+/* Needs pass through other call paths that postpone theirs, until their own comes round again. */
+static void meet_postponed(struct replay_compiler *compiler, size_t index, const struct pearl_gate *gate,
+                           uint64_t postponing, uint64_t all)
+{
+    enum { MOST_PASSED = 64 }; /* edges; it bounds the needs that are under way */
+    const struct pearl_timeline *timeline = &compiler->graph->trace->locations.items[index].timeline;
+    struct location_cursor *cursor = &compiler->cursors[index];
+    size_t kept = 0;
+    ARRAY_EACH (moved, &cursor->postponed) {
+        bool passes = pearl_path_at(timeline, moved->edge->since) != pearl_path_at(timeline, gate->since) &&
+                      cursor->edge - moved->gate < MOST_PASSED;
+        uint64_t later = passes ? moved->scenarios & postponing : 0;
+        emit_need(compiler, moved->edge, moved->scenarios & all & ~later, later ? 0 : -1);
+        if (later)
+            cursor->postponed.items[kept++] = (struct moved_need){moved->edge, moved->gate, later};
+    }
+    cursor->postponed.count = kept;
+}
+
 /* A source's shift is freed at its last use, so a need that moves to another gate must keep it. */
 static void emit_needs(struct replay_compiler *compiler, size_t index, const struct pearl_gate *gate, uint64_t all)
 {
@@ -171,9 +190,7 @@ static void emit_needs(struct replay_compiler *compiler, size_t index, const str
     }
     if (cursor->next_reordered == cursor->reordered.count)
         cursor->next_reordered = cursor->reordered.count = 0;
-    ARRAY_EACH (moved, &cursor->postponed)
-        emit_need(compiler, moved->edge, moved->scenarios & all, -1);
-    cursor->postponed.count = 0;
+    meet_postponed(compiler, index, gate, next_gate < edges->count ? effect->postponing : 0, all);
     ARRAY_EACH (edge, gate) {
         uint64_t have = all & ~effect->dropping[edge->kind] &
                         ~(edge->time <= gate->begin ? effect->dropping_unwaited[edge->kind] : 0) &

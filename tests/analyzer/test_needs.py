@@ -2,7 +2,7 @@
 import pytest
 
 from support import DEFAULT, run
-from traces import WORLD, Trace, record, what_if
+from traces import PTHREAD, WORLD, Trace, record, what_if
 
 LARGE = 1 << 20
 
@@ -94,14 +94,45 @@ def test_one_instance_contradicts_a_rooted_need_of_its_size(tmp_path, name, agai
     assert rooted(name, again=again).analyse(tmp_path).total("mpi_wait_rooted") == pytest.approx(seconds)
 
 
-@pytest.mark.parametrize("size, seconds", [(LARGE + 8, 0), (LARGE // 2, 5)])
-def test_one_send_of_any_rank_contradicts_the_rendezvous_of_its_size(tmp_path, size, seconds):
+@pytest.mark.parametrize("size, loss", [(LARGE + 8, 0), (LARGE // 2, 24)])
+def test_one_send_of_any_rank_contradicts_the_rendezvous_of_its_size(tmp_path, size, loss):
     trace = Trace(4)
-    trace[0].call("MPI_Sendrecv", 3, 9, [record("MpiSend", 1, WORLD, 0, LARGE)], [record("MpiRecv", 1, WORLD, 0, 8)])
-    trace[1].send(0, 1, 2).recv(0, 8, 9, size=LARGE)
+    trace[0].send(1, 8, 9, size=LARGE).call("after", 9, 40)
+    trace[1].call("before", 0, 8).recv(0, 8, 9, size=LARGE)
     trace[2].send(3, 20, 21, size=size)
     trace[3].recv(2, 25, 26, size=size)
-    assert trace.analyse(tmp_path, ranks=2).total("mpi_latereceiver_combined") == pytest.approx(seconds)
+    result = finalize(trace, 40, 9, 21, 26).analyse(tmp_path, *what_if("faster=before:0.25"), ranks=2)
+    assert gain(result) == -loss
+
+
+@pytest.mark.parametrize("other_sender, seconds", [(1, 5), (8.5, 0)])
+def test_a_stalled_send_keeps_its_need_if_nothing_else_explains_the_call(tmp_path, other_sender, seconds):
+    trace = Trace(3)
+    trace[0].call("MPI_Sendrecv", 3, 9, [record("MpiSend", 1, WORLD, 0, 1024)], [record("MpiRecv", 2, WORLD, 0, 8)])
+    trace[0].send(1, 20, 21, size=1024).call("after", 21, 40)
+    trace[1].call("before", 0, 8).recv(0, 8, 9, size=1024).recv(0, 25, 26, size=1024)
+    trace[2].send(0, other_sender, other_sender)
+    result = finalize(trace, 40, 26, 9).analyse(tmp_path, *what_if("faster=before:4"), ranks=2)
+    assert result.total("mpi_latereceiver_combined") == gain(result) == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize("name, seconds", [("MPI_Scan", 7), ("MPI_Alltoallv", 7), ("MPI_Neighbor_alltoallv", 0)])
+def test_a_rank_waits_for_one_whose_data_it_does_not_get(tmp_path, name, seconds):
+    trace = Trace(2)
+    trace[0].collective(name, 1, 9, 8, 0)
+    trace[1].call("late", 0, 8).collective(name, 8, 9, 0, 8)
+    assert trace.analyse(tmp_path).total("mpi_wait_rooted") == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize("thread_ends, seconds", [(40.5, 20), (50, 0)])
+def test_a_thread_that_ends_as_it_is_joined_does_not_hold_up_the_run(tmp_path, thread_ends, seconds):
+    trace = Trace(1, end=thread_ends)
+    threads = trace.team(0, 1, paradigm=PTHREAD)
+    trace[0, 0].call("pthread_create", 0, 0, [record("ThreadCreate", threads, 1)]).call("solve", 0, 40).barrier(40, 40)
+    trace[0, 0].call("pthread_join", 40, thread_ends, last=[record("ThreadWait", threads, 1)])
+    trace[0, 1].at(0, record("ThreadBegin", threads, 1)).call("log", 0, thread_ends)
+    trace[0, 1].at(thread_ends, record("ThreadEnd", threads, 1))
+    assert gain(trace.analyse(tmp_path, *what_if("faster=solve:2"))) == pytest.approx(seconds)
 
 
 @pytest.mark.parametrize("size, seconds", [(LARGE + 8, 0), (LARGE // 2, 7)])

@@ -140,7 +140,9 @@ BY_HAND = {
     "network=1:10": 8 + 1 + 4 + 1 + 1,  # 8 bytes take no time
     "balance_each_step=solve,network=ideal": 5 + 3 + 1,
     "faster=solve:2, remove_barrier=app.c:10": 4 + 1 + 1 + 1 + 1,
-    "balance=solve,faster=solve:2": 3.2 + 1 + 2.2 + 1 + 1}
+    "balance=solve,faster=solve:2": 3.2 + 1 + 2.2 + 1 + 1,
+    "balance=output,faster=output:2": 8 + 1 + 4 + 1 + 0.25,  # also the work that the idle rank takes on
+    "balance=solve,balance=s*": 6.4 + 1 + 4.4 + 1 + 1}
 
 
 @pytest.fixture(scope="module")
@@ -222,6 +224,33 @@ def test_profile_without_a_trace_cannot_be_replayed(tmp_path, experiment):
     assert "needs an experiment directory" in refusal(DEFAULT.square, "--what-if", "network=ideal", report)
 
 
-def test_work_that_balancing_moves_to_an_idle_rank_is_made_faster_too(tmp_path):
-    result = two_steps().analyse(tmp_path, *what_if("balance=output,faster=output:2"))
-    assert result.answers == pytest.approx([AROUND + 8 + 1 + 4 + 1 + 0.25])
+def test_balancing_evens_out_the_work_that_a_speed_up_leaves(tmp_path):
+    trace = Trace(2, end=9)
+    trace[0].enter("step", 0).call("even", 0, 1).call("extra", 1, 9).leave("step", 9)
+    trace[1].enter("step", 0).call("even", 0, 1).leave("step", 1).barrier(1, 9)
+    trace[0].barrier(9, 9)
+    result = trace.analyse(tmp_path, *what_if("balance=step,faster=extra:4"))
+    assert result.answers == pytest.approx([AROUND + (1 + 2 + 1) / 2])
+
+
+def test_the_next_bottleneck_is_what_the_change_leaves(experiment):
+    answers = json.loads(run(DEFAULT.square, "--json", *what_if("faster=solve:1000", "faster=output:0.01"),
+                             experiment).stdout)["what_if"]
+    assert answers[1]["bottleneck"]["kind"] != "hottest_code" and answers[1]["bottleneck"]["callpath"][-1] == "output"
+    assert "solve" not in answers[0]["bottleneck"]["callpath"]
+
+
+@pytest.mark.parametrize("ocean, air", [(8, 8.1), (8.1, 8)])
+def test_a_tie_between_causes_decides_nothing(tmp_path, ocean, air):
+    trace = Trace(2, end=17)
+    trace[0].call("ocean", 0, ocean).call("air", ocean, ocean + air).barrier(ocean + air, 17)
+    trace[1].barrier(0, 17)
+    trace.analyse(tmp_path)
+    (finding, *_) = json.loads(run(DEFAULT.square, "--json", tmp_path / "report").stdout)["findings"]
+    assert finding["remedies"][0]["callpath"][-1] == finding["causes"][0]["callpath"][-1] == "ocean"
+
+
+def test_work_is_not_balanced_among_the_threads_of_one_rank(tmp_path):
+    trace = Trace(1, end=1)
+    trace[0].call("solve", 0, 1)
+    assert "has only one" in refusal(DEFAULT.scout, "--what-if", "balance=solve", trace.write(tmp_path))

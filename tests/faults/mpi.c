@@ -176,6 +176,37 @@ NAMED void tiny(void)
     }
 }
 
+/* On a grid of 3 x 3 ranks. */
+NAMED void wavefront_2d(void)
+{
+    int pieces = fixed ? 8 : 1;
+    for (int step = 0; step < 6; step++) {
+        for (int piece = 0; piece < pieces; piece++) {
+            if (rank % 3)
+                MPI_Recv(&in, 1, MPI_INT, rank - 1, 0, WORLD, IGNORE);
+            if (rank / 3)
+                MPI_Recv(&in, 1, MPI_INT, rank - 3, 0, WORLD, IGNORE);
+            compute(64.0 / pieces);
+            if (rank % 3 < 2)
+                MPI_Send(&out, 1, MPI_INT, rank + 1, 0, WORLD);
+            if (rank / 3 < 2)
+                MPI_Send(&out, 1, MPI_INT, rank + 3, 0, WORLD);
+        }
+        sum(WORLD);
+    }
+}
+
+/* These sends are eager, yet Open MPI completes them only once the receiver is inside MPI. */
+NAMED void ring(void)
+{
+    static char from[1024], to[1024];
+    for (int step = 0; step < 20; step++) {
+        compute(fixed ? 35 : rank == 2 ? 80 : 20);
+        MPI_Sendrecv(to, sizeof to, MPI_CHAR, (rank + 1) % size, 0, from, sizeof from, MPI_CHAR,
+                     (rank + size - 1) % size, 0, WORLD, IGNORE);
+    }
+}
+
 /* Rank 0 writes every fifth step. */
 NAMED void checkpoint(void)
 {
@@ -338,28 +369,11 @@ int main(int argc, char **argv)
     {               \
 #name, name \
     }
-    static const struct fault faults[] = {FAULT(chain),
-                                          FAULT(barrier),
-                                          FAULT(moving),
-                                          FAULT(wavefront),
-                                          FAULT(coarse),
-                                          FAULT(slow_master),
-                                          FAULT(longest_last),
-                                          FAULT(coupled),
-                                          FAULT(blocking),
-                                          FAULT(early_wait),
-                                          FAULT(tiny),
-                                          FAULT(checkpoint),
-                                          FAULT(reader),
-                                          FAULT(halo),
-                                          FAULT(episode),
-                                          FAULT(hidden),
-                                          FAULT(evenslow),
-                                          FAULT(inorder),
-                                          FAULT(wait_in_order),
-                                          FAULT(progress),
-                                          FAULT(window_lock),
-                                          FAULT(healthy),
-                                          {0}};
+    static const struct fault faults[] = {
+        FAULT(chain),         FAULT(barrier),      FAULT(moving),      FAULT(wavefront),  FAULT(coarse),
+        FAULT(slow_master),   FAULT(longest_last), FAULT(coupled),     FAULT(blocking),   FAULT(early_wait),
+        FAULT(tiny),          FAULT(wavefront_2d), FAULT(ring),        FAULT(checkpoint), FAULT(reader),
+        FAULT(halo),          FAULT(episode),      FAULT(hidden),      FAULT(evenslow),   FAULT(inorder),
+        FAULT(wait_in_order), FAULT(progress),     FAULT(window_lock), FAULT(healthy),    {0}};
     return run_case(argc, argv, faults);
 }

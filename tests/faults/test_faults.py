@@ -16,6 +16,8 @@ CASES = [
     ("mpi barrier", 4, "remove_barrier", "MPI_Barrier", "Removing the barrier would save about"),
     ("mpi moving", 4, "balance_each_step", "particles", "Another rank is the slowest each time"),
     ("mpi wavefront", 4, "wait_later", "MPI_Recv", "if it does, sending smaller pieces"),
+    ("mpi wavefront_2d", 9, "wait_later", "MPI_Recv", "take turns"),
+    ("mpi ring", 4, "balance", "compute", "from rank 2 to"),
     ("mpi coarse", 4, "smaller_tasks", "do_task", "4 tasks for 3 workers"),
     ("mpi slow_master", 4, "relieve_master", "prepare_task", "Rank 0 cannot hand out work"),
     ("mpi longest_last", 4, "longest_task_first", "do_task", "13 tasks for 3 workers"),

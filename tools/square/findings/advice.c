@@ -301,7 +301,7 @@ const char *say_futile(const struct report *report, const struct finding *findin
             tried.path == finding->symptoms.items->path && tried.gain < FUTILE_SHARE * gain_of(finding) &&
             !finding_kinds[finding->kind].is_cost)
             return tried.remedy == REMEDY_REMOVE_BARRIER ? "removing the barrier would only move the wait"
-                                                         : "non-blocking calls would only move the wait";
+                                                         : "waiting later would only move the wait";
     }
     return NULL;
 }
