@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from harness import PROGRAMS, ROOT, Bench, Word, medians, number_after
 
 LAUNCHER = ("mpirun", "-np", "2")
+UNBOUND = (*LAUNCHER, "--bind-to", "none")  # else a rank's threads share one core
 PASSIVE = {"OMP_WAIT_POLICY": "passive"}
 
 
@@ -35,19 +36,21 @@ def gain(bench: Bench, work: str, lopsided: Sequence[Word], balanced: Sequence[W
 
 def fault(bench: Bench, work: str, source: str, case: str, remedy: str) -> None:
     """For the programs with a known fault whose times depend on the machine, so that they cannot be tests."""
-    bench.run("skin", "mpicc", "-O2", "-fopenmp", ROOT / "tests/faults" / source, "-o", "faults")
+    build = ("mpicc", "-O2", "-fopenmp", ROOT / "tests/faults" / source, "-o")
+    bench.run("skin", *build, "faults")
+    bench.run(*build, "bare")
     offered: list[dict[str, float]] = []
 
     def elapsed(*words: str) -> float:
-        return number_after("elapsed", bench.run(*LAUNCHER, "./faults", case, *words, env=PASSIVE))
+        return number_after("elapsed", bench.run(*UNBOUND, "./bare", case, *words, env=PASSIVE))
 
     def estimate() -> float:
-        bench.record(*LAUNCHER, "./faults", case, env=PASSIVE)
+        bench.record(*UNBOUND, "./faults", case, env=PASSIVE)
         first = json.loads(bench.run("square", "--json", "experiment"))["findings"][0]
         offered[:] = [each for each in first["remedies"] if each["remedy"] == remedy]
         return offered[0]["gain_seconds"]
 
-    seconds = medians({"estimate": estimate, "faulty": elapsed, "fixed": lambda: elapsed("fixed")}, repeats=3)
+    seconds = medians({"estimate": estimate, "faulty": elapsed, "fixed": lambda: elapsed("fixed")}, repeats=7)
     measured, is_bound = seconds["faulty"] - seconds["fixed"], offered[0]["gain_is_bound"]
     figures = f"{remedy} {'up to' if is_bound else 'about'} {seconds['estimate']:.2f} s; the fix gains {measured:.2f} s"
     if is_bound:
