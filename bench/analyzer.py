@@ -43,6 +43,7 @@ def costs(bench: Bench, traces: list[str], repeats: int, floor: str | None = Non
         memory[trace].append(cost.bytes)
         return cost.seconds
 
+    bench.run("sync")  # writing the new trace back would take one of the two cores
     names = [*memory, *(["floor"] if floor else [])]
     seconds = medians({name: partial(trial, name) for name in names}, repeats)
     result = {trace: Cost(seconds[trace] - seconds["tiny"], statistics.median(memory[trace])) for trace in memory}
@@ -94,7 +95,7 @@ def run(bench: Bench) -> None:
     bench.run("cc", "-O2", PROGRAMS / "otf2_floor.c", "-o", "otf2_floor", *flags)
     generate(bench, "tiny", "ring", 2, 1)
     stencil(bench)
-    against_floor(bench, "a generated trace of 16,384 ranks", "large", generate(bench, "large", "ring", 16384, 78), 3)
-    against_floor(bench, "a pipeline of 4,000 ranks", "large", generate(bench, "large", "pipeline", 4000, 800), 3)
+    against_floor(bench, "a generated trace of 16,384 ranks", "large", generate(bench, "large", "ring", 16384, 78), 5)
+    against_floor(bench, "a pipeline of 4,000 ranks", "large", generate(bench, "large", "pipeline", 4000, 800), 5)
     for row in GROWTH:
         growth(bench, *row)
