@@ -93,7 +93,7 @@ static void judge(struct pool_search *search, uint32_t master, struct pool_episo
     }
     uint64_t idle = ana_waiting_between(survey->evidence->graph, master, pearl_event_at(&location->timeline, begin),
                                         episode->last_event);
-    uint64_t busy = excess_u64(end - begin, idle), service = busy / pieces.count;
+    uint64_t busy = excess_u64(end - begin, idle), service = busy / max_u64(1, pieces.count);
     uint64_t now = ana_makespan(&pieces, workers, service), gains[POOL_REMEDIES];
     gains[SMALLER] = excess_u64(now, max_u64((sum + busy) / workers, busy));
     ARRAY_EACH (piece, &pieces) /* the workers do it instead */

@@ -8,7 +8,7 @@
 
 #define WORLD MPI_COMM_WORLD
 #define IGNORE MPI_STATUS_IGNORE
-#define NAMED static __attribute__((noinline, noclone)) /* keeps its name in a report */
+#define NAMED static __attribute__((noinline, used)) /* keeps its name in a report */
 #define INLINE static inline __attribute__((always_inline, no_instrument_function))
 #define WORK(name)             \
     NAMED void name(double ms) \

@@ -50,7 +50,8 @@ def play(tmp_path_factory):
         """Returns the experiment, and how long its main part took."""
         name, fault = case.split()
         if not (directory / name).exists():
-            DEFAULT.compile(HERE / f"{name}.c", directory / name, "-fopenmp", "-rdynamic", "-fno-ipa-icf")
+            DEFAULT.compile(HERE / f"{name}.c", directory / name, "-fopenmp", "-rdynamic", "-fno-ipa-icf",
+                            "-fno-ipa-cp")
         place = tmp_path_factory.mktemp(fault) / "e"
         output = DEFAULT.measure(place, ranks, directory / name, fault, *words).result.stdout
         return place, float(re.search(r"elapsed (\S+)", output)[1])

@@ -1,6 +1,8 @@
 /* Functions of the program that MPI calls. */
 #include "scenes.h"
 
+#include <sched.h>
+
 static int value;
 
 /* Open MPI calls this while it waits, under mpi_yield_when_idle. */
@@ -38,6 +40,7 @@ static SCENE polling(void)
 
 static void slow_sum(void *in, void *out, int *count, MPI_Datatype *type)
 {
+    (void)count, (void)type;
     compute(250);
     *(int *)out += *(int *)in;
 }
@@ -51,6 +54,7 @@ static SCENE reduction(void)
 
 static int slow_delete(MPI_Comm comm, int key, void *attribute, void *state)
 {
+    (void)comm, (void)key, (void)attribute, (void)state;
     doze(250);
     return rank ? MPI_Send(&value, 1, MPI_INT, 0, 1, WORLD) : MPI_SUCCESS;
 }
@@ -67,6 +71,7 @@ static SCENE attribute(void)
 
 static void slow_handler(MPI_Comm *comm, int *error, ...)
 {
+    (void)comm, (void)error;
     doze(250);
 }
 
@@ -80,6 +85,7 @@ static SCENE error(void)
 
 static int slow_query(void *state, MPI_Status *status)
 {
+    (void)state;
     doze(250);
     MPI_Status_set_cancelled(status, 0);
     return MPI_SUCCESS;
@@ -87,6 +93,7 @@ static int slow_query(void *state, MPI_Status *status)
 
 static int release(void *state)
 {
+    (void)state;
     return MPI_SUCCESS;
 }
 

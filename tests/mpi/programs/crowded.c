@@ -1,5 +1,5 @@
 /* Shares one core with three spinning threads for 0.8 s: in MPI_Finalize, and with an argument also before it. */
-#define _GNU_SOURCE
+#define _GNU_SOURCE 1
 #include "scenes.h"
 
 #include <pthread.h>
@@ -17,6 +17,7 @@ static void *spin(void *unused)
 
 static int crowd(MPI_Comm comm, int key, void *attribute, void *state)
 {
+    (void)comm, (void)key, (void)attribute, (void)state;
     pthread_t others[3];
     cpu_set_t one;
     CPU_ZERO(&one);

@@ -49,6 +49,8 @@ static APART void dimensions(void)
 
 int main(int argc, char **argv)
 {
+    if (argc < 2)
+        return 2;
 #define SCENE(name) (strcmp(argv[1], #name) ? (void)0 : name())
     SCENE(doacross);
     SCENE(dimensions);

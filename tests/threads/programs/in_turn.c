@@ -20,7 +20,8 @@ static void *steps(void *works)
     for (int i = 0; i < 10; i++) {
         if (works)
             work(100);
-        done += pthread_barrier_wait(&barriers[i % 2]) == PTHREAD_BARRIER_SERIAL_THREAD;
+        int result = pthread_barrier_wait(&barriers[i % 2]);
+        done += result == PTHREAD_BARRIER_SERIAL_THREAD;
     }
     return NULL;
 }
@@ -63,6 +64,8 @@ static APART void after_block(void)
 
 int main(int argc, char **argv)
 {
+    if (argc < 2)
+        return 2;
 #define SCENE(name) (strcmp(argv[1], #name) ? (void)0 : name())
     SCENE(barrier);
     SCENE(ordered);
