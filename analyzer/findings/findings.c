@@ -173,20 +173,20 @@ static void propose_all(struct ana_plan *plan)
     ana_propose_for_costs(plan);
 }
 
-/* Replays all that stands alone in one pass, and returns the run time without measuring. */
-static double replay_each(struct ana_conclusions *conclusions, const struct pearl_scenario *base,
-                          const struct pearl_scenario *speed_ups)
+/* Replays all that stands alone in one pass, and the sets too if they are few. The caller frees those and the batch. */
+static struct ana_yardstick replay_each(struct ana_conclusions *conclusions, const struct pearl_scenario *base,
+                                        const struct pearl_scenario *speed_ups, struct ana_batch *batch)
 {
     struct ana_plan *plan = &conclusions->plan;
     const struct pearl_change *judged[] = {base->changes.items[0], without(plan, METRIC_mpi_init_exit),
                                            starting_at_once(plan), ana_ideal_network(plan)};
-    struct ana_batch batch = {0};
-    ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged) - 1, 0}}, NULL);
-    ana_batch_add(&batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged), 0}}, NULL);
-    add_speed_ups(&batch, base, speed_ups);
+    ana_batch_add(batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged) - 1, 0}}, NULL);
+    ana_batch_add(batch, &(struct pearl_scenario){.changes = {judged, LENGTH(judged), 0}}, NULL);
+    add_speed_ups(batch, base, speed_ups);
     ARRAY_EACH (proposal, &plan->proposals)
-        ana_batch_add(&batch, base, &(*proposal)->scenario);
-    const double *next = ana_batch_replay(&batch, plan->survey);
+        ana_batch_add(batch, base, &(*proposal)->scenario);
+    index_array sets = ana_add_early_sets(plan, base, batch);
+    const double *next = ana_batch_replay(batch, plan->survey);
     conclusions->judged = *next++;
     conclusions->ideal = *next++;
     double unchanged = *next++;
@@ -194,8 +194,8 @@ static double replay_each(struct ana_conclusions *conclusions, const struct pear
         speed_up->gain = unchanged - *next++;
     ARRAY_EACH (proposal, &plan->proposals)
         (*proposal)->gain = unchanged - *next++;
-    ana_batch_free(&batch);
-    return unchanged;
+    double least = fmax(LEAST_SHARE * conclusions->judged, (double)plan->survey->least_ticks);
+    return (struct ana_yardstick){base, unchanged, conclusions->judged, least, sets, next};
 }
 
 struct ana_conclusions *ana_conclude(const struct ana_evidence *evidence, const char *const *questions, size_t count,
@@ -213,16 +213,17 @@ struct ana_conclusions *ana_conclude(const struct ana_evidence *evidence, const 
         array_push(&base.changes, without(plan, METRIC_overhead));
         propose_all(plan);
         propose_speed_ups(conclusions, &speed_ups);
-        double unchanged = replay_each(conclusions, &base, &speed_ups);
-        struct ana_yardstick yardstick = {&base, unchanged, conclusions->judged,
-                                          fmax(LEAST_SHARE * conclusions->judged, (double)plan->survey->least_ticks)};
+        struct ana_batch batch = {0};
+        struct ana_yardstick yardstick = replay_each(conclusions, &base, &speed_ups, &batch);
         conclusions->findings = ana_merge_proposals(plan, &yardstick, &conclusions->gain_together);
+        array_free(&yardstick.early_sets);
+        ana_batch_free(&batch);
         for (size_t i = 0; count && i < plan->proposals.count; i++)
             tie_to_causes(plan, plan->proposals.items[i]);
         for (size_t i = 0; i < count; i++) {
             struct ana_answer result = answer(conclusions, &base, &asked[i], &speed_ups);
             result.changes = questions[i];
-            result.gain = unchanged - result.ticks;
+            result.gain = yardstick.unchanged - result.ticks;
             array_push(&conclusions->answers, result);
         }
     }

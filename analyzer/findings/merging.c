@@ -11,6 +11,7 @@
 
 enum { MOST_CANDIDATES = 11 }; /* their pairs fit into one pass */
 enum { FEW_CANDIDATES = 5 };   /* so do all their sets */
+enum { MOST_EARLY_SETS = 26 }; /* so many more scenarios cost less than a pass of their own */
 
 typedef ARRAY(struct ana_proposal *) proposal_list;
 
@@ -66,13 +67,59 @@ static bool are_kin(const struct ana_proposal *a, const struct ana_proposal *b)
 }
 
 /* A set of candidates has a bit for each. */
-static bool is_worth_replay(const proposal_list *candidates, unsigned set)
+static bool has_kin(const proposal_list *candidates, unsigned set)
 {
     for (size_t i = 0; i < candidates->count; i++)
         for (size_t k = i + 1; k < candidates->count; k++)
             if (set >> i & set >> k & 1 && are_kin(candidates->items[i], candidates->items[k]))
-                return false;
-    return __builtin_popcount(set) == 2 || (__builtin_popcount(set) > 2 && candidates->count <= FEW_CANDIDATES);
+                return true;
+    return false;
+}
+
+static bool is_worth_replay(const proposal_list *candidates, unsigned set)
+{
+    int size = __builtin_popcount(set);
+    return !has_kin(candidates, set) && (size == 2 || (size > 2 && candidates->count <= FEW_CANDIDATES));
+}
+
+static void add_set(struct ana_batch *batch, const struct pearl_scenario *base, const proposal_list *proposals,
+                    unsigned set)
+{
+    struct pearl_scenario all = {0};
+    for (size_t i = 0; i < proposals->count; i++)
+        if (set >> i & 1)
+            array_append(&all.changes, proposals->items[i]->scenario.changes.items,
+                         proposals->items[i]->scenario.changes.count);
+    ana_batch_add(batch, base, &all);
+    array_free(&all.changes);
+}
+
+index_array ana_add_early_sets(const struct ana_plan *plan, const struct pearl_scenario *base, struct ana_batch *batch)
+{
+    const proposal_list all = {plan->proposals.items, plan->proposals.count, 0};
+    index_array sets = {0};
+    for (unsigned set = 0; all.count <= MOST_CANDIDATES && set < 1U << all.count; set++)
+        if (__builtin_popcount(set) > 1 && !has_kin(&all, set))
+            array_push(&sets, set);
+    if (sets.count > MOST_EARLY_SETS)
+        array_free(&sets);
+    ARRAY_EACH (set, &sets)
+        add_set(batch, base, &all, *set);
+    return sets;
+}
+
+/* Its run time, or NULL. */
+static const double *find_early(const struct ana_plan *plan, const struct ana_yardstick *yardstick,
+                                const proposal_list *candidates, unsigned set)
+{
+    unsigned of_plan = 0;
+    for (size_t i = 0; yardstick->early_sets.count && i < candidates->count; i++)
+        for (size_t k = 0; k < plan->proposals.count; k++)
+            of_plan |= (set >> i & (plan->proposals.items[k] == candidates->items[i])) << k;
+    ARRAY_EACH (early, &yardstick->early_sets)
+        if (*early == of_plan)
+            return &yardstick->early_times[early - yardstick->early_sets.items];
+    return NULL;
 }
 
 /* Sets the gains of the sets that are wanted. */
@@ -80,18 +127,14 @@ static void replay_sets(const struct ana_plan *plan, const struct ana_yardstick 
                         const proposal_list *candidates, const index_array *wanted, double *gains)
 {
     struct ana_batch batch = {0};
-    ARRAY_EACH (set, wanted) {
-        struct pearl_scenario all = {0};
-        for (size_t i = 0; i < candidates->count; i++)
-            if (*set >> i & 1)
-                array_append(&all.changes, candidates->items[i]->scenario.changes.items,
-                             candidates->items[i]->scenario.changes.count);
-        ana_batch_add(&batch, yardstick->base, &all);
-        array_free(&all.changes);
-    }
-    const double *time = ana_batch_replay(&batch, plan->survey);
     ARRAY_EACH (set, wanted)
-        gains[*set] = yardstick->unchanged - *time++;
+        if (!find_early(plan, yardstick, candidates, *set))
+            add_set(&batch, yardstick->base, candidates, *set);
+    const double *next = ana_batch_replay(&batch, plan->survey);
+    ARRAY_EACH (set, wanted) {
+        const double *early = find_early(plan, yardstick, candidates, *set);
+        gains[*set] = yardstick->unchanged - *(early ? early : next++);
+    }
     ana_batch_free(&batch);
 }
 

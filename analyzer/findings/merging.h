@@ -25,7 +25,13 @@ struct ana_yardstick {
     const struct pearl_scenario *base;
     double unchanged, judged;
     double least_gain;
+    index_array early_sets; /* of proposals, with a bit for each, that are already replayed */
+    const double *early_times;
 };
+
+/* Which sets of proposals matter is known only once each has been replayed alone. But where there are few, all of them
+ * are added to that batch, and spare a second pass. */
+index_array ana_add_early_sets(const struct ana_plan *plan, const struct pearl_scenario *base, struct ana_batch *batch);
 
 /* Collective. The proposals must have their gains. Gives the findings, the largest gain first, and what their first
  * remedies gain together. */

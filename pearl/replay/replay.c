@@ -3,11 +3,15 @@
 #include "pearl/replay/program.h"
 
 enum { TIME_BINS = 1 << 16, SAMPLED_EVENTS = 64, LEAST_TILE_EVENTS = 1 << 15, TILE_EVENTS_PER_LOCATION = 128 };
+enum { NARROW_PASS = 16 };
 
 /* Collective. The times at which tiles of about equally many events end. */
-static tick_array plan_tiles(const struct pearl_trace *trace)
+static tick_array plan_tiles(const struct pearl_trace *trace, size_t scenarios)
 {
-    uint64_t wanted = max_u64(LEAST_TILE_EVENTS, TILE_EVENTS_PER_LOCATION * trace->defs->locations.count);
+    /* Programs grow with the scenarios. */
+    uint64_t each =
+        TILE_EVENTS_PER_LOCATION * NARROW_PASS / max_u64(NARROW_PASS, min_u64(scenarios, PEARL_MOST_SCENARIOS));
+    uint64_t wanted = max_u64(LEAST_TILE_EVENTS, each * trace->defs->locations.count);
     size_t bins = min_u64(TIME_BINS, 16 * (trace->event_count / wanted) + 1);
     uint64_t *events = xcalloc(bins, sizeof *events), bin_ticks = trace->length / bins + 1, sum = 0;
     ARRAY_EACH (location, &trace->locations)
@@ -62,7 +66,7 @@ static void replay_once(const struct pearl_graph *graph, const tick_array *tile_
 void pearl_replay(const struct pearl_graph *graph, const struct pearl_scenario *scenarios, size_t count,
                   double ticks_per_event, double *run_times)
 {
-    tick_array tile_ends = count ? plan_tiles(graph->trace) : (tick_array){0};
+    tick_array tile_ends = count ? plan_tiles(graph->trace, count) : (tick_array){0};
     for (size_t first = 0; first < count; first += PEARL_MOST_SCENARIOS)
         replay_once(graph, &tile_ends, scenarios + first, min_u64(count - first, PEARL_MOST_SCENARIOS), ticks_per_event,
                     run_times + first);
