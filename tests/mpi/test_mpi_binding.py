@@ -176,8 +176,11 @@ def test_a_call_that_is_newer_than_the_adapter_stops_the_recording(tools, tmp_pa
 
 def test_scout_finds_the_mpi_of_its_launcher(each_mpi, tmp_path):
     each_mpi.measure(tmp_path / "e", 2, each_mpi.compile(PLANTED, tmp_path / "app", skin=None))
-    result = run(*each_mpi.mpirun(2), "sh", "-c", f"LD_DEBUG=files exec {each_mpi.scout} {tmp_path}/e")
-    assert len(re.findall("calling init: .*libtarry-transport", result.stderr)) == 2
+    # A file for each process, as a launcher may forward half a line of one rank and then another's.
+    debug = f"LD_DEBUG=files LD_DEBUG_OUTPUT={tmp_path}/loaded"
+    result = run(*each_mpi.mpirun(2), "sh", "-c", f"{debug} exec {each_mpi.scout} {tmp_path}/e")
+    loaded = "".join(file.read_text() for file in tmp_path.glob("loaded.*"))
+    assert len(re.findall("calling init: .*libtarry-transport", loaded)) == 2
     assert "one rank does all" not in result.stderr and (result.stdout + result.stderr).count("Analysed") == 1
 
 
