@@ -184,4 +184,12 @@ static inline enum region_kind pearl_kind_of(const struct pearl_trace *trace, co
 {
     return trace->defs->regions.items[endpoint->region].properties.kind;
 }
+
+/* Of the region in which a location is from an event on; outside all call paths, that of the program's own code. */
+static inline enum region_kind pearl_kind_at(const struct pearl_trace *trace, const struct pearl_location *location,
+                                             uint32_t event)
+{
+    uint32_t path = pearl_path_at(&location->timeline, event);
+    return path == PEARL_NO_PATH ? REGION_USER_CODE : pearl_region_of(trace, location->process, path)->properties.kind;
+}
 #endif

@@ -26,13 +26,9 @@ struct spreads {
 static enum work_class class_of(const struct ana_plan *plan, uint32_t path)
 {
     const struct ana_survey *survey = plan->survey;
-    const struct ana_path_sums *sums = &survey->sums[path];
-    bool is_outside = sums->outside > sums->own / 2;
-    /* What a root holds outside MPI is the loading of the program. */
-    if (!ana_is_work(survey, path) || plan->is_handed_out[path] ||
-        (is_outside && survey->trace->tree.paths.items[path].parent == PEARL_NO_PATH))
+    if (!ana_is_work(survey, path) || plan->is_handed_out[path] || ana_is_loading(survey, path))
         return NOT_MOVABLE;
-    return is_outside ? OUTSIDE_MPI : ana_is_io(survey, path) ? FILE_IO : COMPUTATION;
+    return ana_is_outside_mpi(survey, path) ? OUTSIDE_MPI : ana_is_io(survey, path) ? FILE_IO : COMPUTATION;
 }
 
 static struct spreads measure_spreads(const struct ana_survey *survey)

@@ -100,7 +100,7 @@ static void propose_for_site(struct ana_plan *plan, uint32_t worst)
         add_adjacent_receives(survey, later->scenario.changes.items[0]->weights);
     later->is_bound = receives; /* what follows a receive mostly needs some of the message */
     later->is_last_resort = waits_for_collective(survey, worst);
-    if (receives || (kind == REGION_MPI_WAIT_ONE && !call_named(region->name)->completes_any && !later->is_last_resort))
+    if (receives || (kind == REGION_MPI_WAIT_ONE && !region->completes_any && !later->is_last_resort))
         propose_at_site(plan, REMEDY_RECEIVE_ANY_ORDER, PEARL_REORDER, worst);
 }
 
@@ -191,19 +191,13 @@ void ana_propose_for_calls(struct ana_plan *plan)
     propose_dropping(plan, REMEDY_LOCK_LESS, FINDING_LOCK, is_for_lock, KIND(LOCK));
     struct ana_proposal *window =
         propose_dropping(plan, REMEDY_LOCK_LESS, FINDING_LOCK, is_for_window_lock, KIND(WINDOW_LOCK));
-    if (window) { /* an epoch that was not held up has its need at another call than those that were */
-        struct pearl_change *rest = ana_new_change(plan, PEARL_DROP_UNWAITED, false);
-        memset(rest->weights, PEARL_FULL_WEIGHT, survey->path_count);
-        rest->need_kinds = KIND(WINDOW_LOCK);
-        array_push(&window->scenario.changes, rest);
-    }
+    if (window) /* an epoch that was not held up has its need at another call than those that were */
+        array_push(&window->scenario.changes, ana_drop_everywhere(plan, PEARL_DROP_UNWAITED, KIND(WINDOW_LOCK)));
     struct ana_proposal *progress = propose_dropping(plan, REMEDY_MAKE_PROGRESS, FINDING_PROGRESS, is_for_progress,
                                                      KIND(PROGRESS) | KIND(TARGET_PROGRESS));
     if (progress) { /* the place to change is the partner's work, and it serves all who wait for that */
-        struct pearl_change *everywhere = ana_new_change(plan, PEARL_DROP_NEEDS, false);
-        memset(everywhere->weights, PEARL_FULL_WEIGHT, survey->path_count);
-        everywhere->need_kinds = KIND(PROGRESS) | KIND(TARGET_PROGRESS);
-        progress->scenario.changes.items[0] = everywhere;
+        progress->scenario.changes.items[0] =
+            ana_drop_everywhere(plan, PEARL_DROP_NEEDS, KIND(PROGRESS) | KIND(TARGET_PROGRESS));
         progress->path = PEARL_NONE;
     }
 }

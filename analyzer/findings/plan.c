@@ -29,6 +29,14 @@ struct pearl_change *ana_new_change(struct ana_plan *plan, enum pearl_change_kin
     return change;
 }
 
+struct pearl_change *ana_drop_everywhere(struct ana_plan *plan, enum pearl_change_kind kind, uint32_t need_kinds)
+{
+    struct pearl_change *change = ana_new_change(plan, kind, false);
+    memset(change->weights, PEARL_FULL_WEIGHT, plan->survey->path_count);
+    change->need_kinds = need_kinds;
+    return change;
+}
+
 void *ana_allocate(struct ana_plan *plan, size_t count, size_t size)
 {
     void *block = xcalloc(count, size);

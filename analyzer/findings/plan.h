@@ -53,6 +53,9 @@ struct ana_proposal *ana_propose(struct ana_plan *plan, enum remedy remedy, enum
 struct pearl_change *ana_new_change(struct ana_plan *plan, enum pearl_change_kind kind, bool is_local);
 void *ana_allocate(struct ana_plan *plan, size_t count, size_t size);
 
+/* Not collective. A change that drops some kinds of need on all call paths. */
+struct pearl_change *ana_drop_everywhere(struct ana_plan *plan, enum pearl_change_kind kind, uint32_t need_kinds);
+
 /* Adjustments may be added in any order, and are then sorted. */
 static inline void ana_adjust(const struct ana_plan *plan, struct pearl_change *change, uint32_t location,
                               uint32_t event, double ticks)

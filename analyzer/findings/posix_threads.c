@@ -72,9 +72,7 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
         if (process->location_count > 1)
             even_out(plan, process, change);
     /* Threads with other loads would come to their mutexes in another order. */
-    struct pearl_change *any_order = ana_new_change(plan, PEARL_DROP_UNWAITED, false);
-    memset(any_order->weights, PEARL_FULL_WEIGHT, survey->path_count);
-    any_order->need_kinds = 1U << PEARL_NEED_LOCK;
+    struct pearl_change *any_order = ana_drop_everywhere(plan, PEARL_DROP_UNWAITED, 1U << PEARL_NEED_LOCK);
     struct ana_proposal *proposal = ana_propose(plan, REMEDY_BALANCE_THREADS, FINDING_THREADS, change);
     array_push(&proposal->scenario.changes, any_order);
     proposal->causes = causes;

@@ -5,11 +5,8 @@
 
 static bool is_serial_work(const struct ana_survey *survey, uint32_t path)
 {
-    const struct ana_path_sums *sums = &survey->sums[path];
-    /* What a root holds outside MPI is the loading of the program, which nobody can thread. */
-    bool is_loading = survey->trace->tree.paths.items[path].parent == PEARL_NO_PATH && sums->outside > sums->own / 2;
-    return survey->metrics[path] == METRIC_comp && survey->scopes[path] == PEARL_NONE && !is_loading &&
-           ana_region_at(survey, path)->properties.kind != REGION_PAUSE;
+    return survey->metrics[path] == METRIC_comp && survey->scopes[path] == PEARL_NONE &&
+           !ana_is_loading(survey, path) && ana_region_at(survey, path)->properties.kind != REGION_PAUSE;
 }
 
 /* By call path: the time of the masters that have workers. The caller frees the result. */

@@ -80,13 +80,6 @@ static void add_location(struct ana_survey *survey, const struct ana_location_va
                    location->amounts.items[i].items, location->amounts.items[i].count);
 }
 
-static bool is_in(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t event,
-                  enum region_kind kind)
-{
-    uint32_t path = pearl_path_at(&location->timeline, event);
-    return path != PEARL_NO_PATH && pearl_region_of(trace, location->process, path)->properties.kind == kind;
-}
-
 static bool calls(const struct pearl_trace *trace, const struct pearl_process *process, enum region_kind kind)
 {
     for (uint32_t path = 0; path < process->tree.paths.count; path++)
@@ -101,10 +94,10 @@ static void add_outside(const struct pearl_trace *trace, const struct pearl_proc
     uint32_t count = pearl_event_count(&master->timeline), init = 0, finalize = count;
     if (!calls(trace, process, REGION_MPI_INIT))
         return;
-    while (init < count && !is_in(trace, master, init, REGION_MPI_INIT))
+    while (init < count && pearl_kind_at(trace, master, init) != REGION_MPI_INIT)
         init++;
     if (calls(trace, process, REGION_MPI_FINALIZE))
-        while (finalize && !is_in(trace, master, --finalize, REGION_MPI_FINALIZE))
+        while (finalize && pearl_kind_at(trace, master, --finalize) != REGION_MPI_FINALIZE)
             continue;
     for (uint32_t thread = 0; init < count && thread < process->location_count; thread++) {
         ana_add_global_profile(master + thread, 0, pearl_time(&master->timeline, init), outside);

@@ -64,6 +64,17 @@ static inline bool ana_is_work(const struct ana_survey *survey, uint32_t path)
     return survey->metrics[path] == METRIC_comp || ana_is_io(survey, path);
 }
 
+static inline bool ana_is_outside_mpi(const struct ana_survey *survey, uint32_t path)
+{
+    return survey->sums[path].outside > survey->sums[path].own / 2;
+}
+
+/* What a root holds outside MPI is the loading of the program, which no remedy can share out. */
+static inline bool ana_is_loading(const struct ana_survey *survey, uint32_t path)
+{
+    return survey->trace->tree.paths.items[path].parent == PEARL_NO_PATH && ana_is_outside_mpi(survey, path);
+}
+
 /* The call path of the whole trace in which an event happened, or PEARL_NONE. */
 static inline uint32_t ana_global_path(const struct pearl_location *location, uint32_t event)
 {

@@ -36,12 +36,6 @@ static void state_or_learn(const struct message_needs *needs, const struct pearl
     }
 }
 
-static bool makes_progress(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t event)
-{
-    uint32_t path = pearl_path_at(&location->timeline, event);
-    return path != PEARL_NO_PATH && region_is_mpi(pearl_region_of(trace, location->process, path)->properties.kind);
-}
-
 static void on_query(void *context, const void *payload)
 {
     const struct message_needs *needs = context;
@@ -58,7 +52,7 @@ static void on_query(void *context, const void *payload)
                 1;
     if (event < gap->first || event > gap->end) {
         *gap = (struct mpi_gap){event, event};
-        while (gap->end < pearl_event_count(timeline) && !makes_progress(trace, partner, gap->end))
+        while (gap->end < pearl_event_count(timeline) && !region_is_mpi(pearl_kind_at(trace, partner, gap->end)))
             gap->end++;
     }
     if ((event = gap->end) == pearl_event_count(timeline))

@@ -159,12 +159,6 @@ static const struct epoch_call *find_lock_contention(struct passive_target_searc
     return blocked;
 }
 
-static bool in_mpi(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t event)
-{
-    uint32_t path = pearl_path_at(&location->timeline, event);
-    return path != PEARL_NO_PATH && region_is_mpi(pearl_region_of(trace, location->process, path)->properties.kind);
-}
-
 static void find_wait_for_progress(struct pearl_builder *builder, uint32_t target, const struct epoch_call *call)
 {
     const struct pearl_trace *trace = builder->trace;
@@ -179,7 +173,7 @@ static void find_wait_for_progress(struct pearl_builder *builder, uint32_t targe
              event < pearl_event_count(&location->timeline) &&
              pearl_time(&location->timeline, event) <= call->endpoint.leave;
              event++) {
-            if (!in_mpi(trace, location, event))
+            if (!region_is_mpi(pearl_kind_at(trace, location, event)))
                 continue;
             uint64_t time = pearl_time(&location->timeline, event);
             if (time < first.enter)

@@ -242,15 +242,13 @@ static bool ends_when_told(const struct thread_needs *needs, const struct pearl_
 {
     enum { LIFE_PER_WAIT = 20 };
     const struct pearl_trace *trace = needs->builder->trace;
-    const struct pearl_timeline *joiner = &pearl_location(trace, join->location)->timeline;
+    const struct pearl_location *joiner = pearl_location(trace, join->location);
     const uint64_t *started = map_find(&needs->starts, end->location);
     if (!started || end->time <= join->enter ||
         LIFE_PER_WAIT * (end->time - join->enter) > excess_u64(end->time, *started))
         return false;
-    for (uint32_t event = join->enter_event; event-- && pearl_time(joiner, event) > *started;) {
-        uint32_t path = pearl_path_at(joiner, event);
-        enum region_kind kind =
-            path == PEARL_NO_PATH ? REGION_USER_CODE : pearl_region_of(trace, needs->process, path)->properties.kind;
+    for (uint32_t event = join->enter_event; event-- && pearl_time(&joiner->timeline, event) > *started;) {
+        enum region_kind kind = pearl_kind_at(trace, joiner, event);
         if (kind == REGION_OMP_PARALLEL || region_is_mpi(kind))
             return true;
     }

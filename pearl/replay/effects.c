@@ -81,7 +81,7 @@ struct replay_effects replay_find_effects(const struct pearl_trace *trace, const
         if (!each->change->locations)
             continue;
         each->local = (uint32_t)effects.locals.count;
-        struct replay_local local = {each->change, .scenarios = each->scenarios};
+        struct replay_local local = {.change = each->change};
         for (size_t i = 0; i < count; i++)
             local.in[i] = (float)(each->scenarios >> i & 1);
         array_push(&effects.locals, local);

@@ -17,8 +17,7 @@ struct replay_effect {
 /* A change that differs from location to location. */
 struct replay_local {
     const struct pearl_change *change;
-    uint64_t scenarios;
-    float in[PEARL_MOST_SCENARIOS];     /* the same as 1 and 0 */
+    float in[PEARL_MOST_SCENARIOS];     /* 1 for each scenario that has it, else 0 */
     float scales[PEARL_MOST_SCENARIOS]; /* of its adjustments */
 };
 
