@@ -254,3 +254,22 @@ def test_work_is_not_balanced_among_the_threads_of_one_rank(tmp_path):
     trace = Trace(1, end=1)
     trace[0].call("solve", 0, 1)
     assert "has only one" in refusal(DEFAULT.scout, "--what-if", "balance=solve", trace.write(tmp_path))
+
+
+@pytest.mark.parametrize("delays, recurs", [([4] * 10, True), ([0.01] * 9 + [40], False)])
+def test_a_loss_recurs_if_every_step_has_it(tmp_path, delays, recurs):
+    trace, time = Trace(2, end=sum(delays)), 0
+    for delay in delays:
+        trace[0].call("solve", time, time + delay).barrier(time + delay, time + delay)
+        trace[1].barrier(time, time + delay)
+        time += delay
+    assert trace.analyse(tmp_path).findings["replay"]["findings"][0]["recurs"] == recurs
+
+
+def test_even_work_after_mpi_finalize_is_well_balanced(tmp_path):
+    trace = Trace(2, end=None)
+    for rank in range(2):
+        trace[rank].barrier(rank * 1e-5, 2e-5).call("MPI_Finalize", 2e-5, 1).call("work", 1, 50).leave("main", 50)
+    trace.analyse(tmp_path)
+    found = json.loads(run(DEFAULT.square, "--json", tmp_path / "report").stdout)
+    assert "well balanced" in found["verdict"] and found["efficiency"]["parallel"] > 0.99

@@ -96,6 +96,17 @@ def test_turns_on_a_busy_machine_may_be_noise_and_fail_no_threshold(tmp_path):
     assert "(may be noise)" in text and "lacked free cores" in text and "Rank 1 had no core for up to 0.90 s" in text
 
 
+@pytest.mark.parametrize("recurs", [True, False])
+def test_a_busy_machine_never_hides_a_loss_that_recurs(tmp_path, recurs):
+    sketch = pipeline()
+    remedy = {"remedy": "wait_later", "kind": "serialisation", "cnode": sketch.cnode("main|MPI_Recv"),
+              "gain_seconds": 1}
+    sketch.members["analysis.json"] = {"format": 1, "replay": {"judged_seconds": 2, "findings": [
+        {"kind": "serialisation", "remedies": [remedy], "recurs": recurs}]}}
+    sketch.members["run.json"] = {"processes": [{"rank": 0}, {"rank": 1, "runqueue_seconds": 0.9}]}
+    assert [finding["noise"] for finding in findings(sketch, tmp_path)] == [not recurs]
+
+
 def test_serial_code_is_named(tmp_path):
     sketch = Sketch(1, threads=4).add("main|setup", [2, 0, 0, 0]).add("main|!$omp parallel|loop", [1, 1, 1, 1])
     (finding,) = findings(sketch, tmp_path)
