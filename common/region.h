@@ -19,6 +19,13 @@ enum region_origin {
 const char *region_origin_words(enum region_origin origin);
 enum region_origin region_origin_of(const char *description); /* accepts NULL */
 
+/* The canonical name of a parallel region is its name, these words, and the function that holds it. */
+#define REGION_IN_FUNCTION " in "
+
+/* Parts of a region's own time. A trace gives their nanoseconds as attributes of its Leave, or of ProgramEnd. */
+enum time_part { TIME_BLOCKED, TIME_IN_KERNEL, TIME_IN_OPENMP, TIME_PARTS };
+#define TIME_PART_ATTRIBUTES "tarry:blocked", "tarry:kernel", "tarry:openmp_runtime"
+
 enum model {
     MODEL_NONE,
     MODEL_MEASUREMENT,

@@ -3,9 +3,11 @@
 #include "common/files.h"
 #include "common/map.h"
 #include "common/search.h"
+#include "common/settings.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <glob.h>
 
 /* A function's or a compilation unit's addresses. libdw's own searches are linear, or need a table that Clang omits. */
 struct range {
@@ -73,10 +75,21 @@ static bool has_build_id(struct binary *binary, const void *id, size_t size)
     return dwfl_module_build_id(binary->module, &own, &address) == (int)size && !memcmp(own, id, size);
 }
 
+/* Some distributions name their server in every login shell. That is not the user's wish, and on a node without a
+ * network each search would wait for it. */
+static bool system_presets_debuginfod(void)
+{
+    glob_t files;
+    bool is_found = glob("/etc/debuginfod/*.urls", 0, NULL, &files) == 0;
+    globfree(&files);
+    return is_found;
+}
+
 struct binary *binary_open(const char *path, const void *build_id, size_t id_size)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = dwfl_standard_find_debuginfo};
-    unsetenv("DEBUGINFOD_URLS"); /* compute nodes have no network, and the search would wait for one */
+    if (!setting_on_or(SETTING_DEBUGINFOD, !system_presets_debuginfod()))
+        unsetenv("DEBUGINFOD_URLS");
     struct binary *binary = xcalloc(1, sizeof *binary);
     binary->session = dwfl_begin(&callbacks);
     binary->module = binary->session ? dwfl_report_elf(binary->session, path, path, -1, 0, true) : NULL;
@@ -142,45 +155,11 @@ static char *full_path(Dwarf_Die *unit, const char *file)
     return *file == '/' || !directory || *directory != '/' ? xstrdup(file) : path_join(directory, file);
 }
 
-static bool is_library_header(const char *file)
+bool binary_is_library_header(const char *file)
 {
-    return strstr(file, "/include/") && (strstr(file, "/bits/") || strstr(file, "/c++/"));
-}
-
-/* Fortified I/O and std::mutex are inlined from such headers; the line that matters is the one that used them. */
-static void leave_library_headers(Dwarf_Die *unit, Dwarf_Addr address, const char **file, int *line)
-{
-    Dwarf_Die *innermost = NULL, *scopes = NULL;
-    Dwarf_Files *files;
-    bool is_known = dwarf_getsrcfiles(unit, &files, NULL) == 0 && dwarf_getscopes(unit, address, &innermost) > 0;
-    int count = is_known ? dwarf_getscopes_die(innermost, &scopes) : 0;
-    for (int i = 0; i < count && is_library_header(*file); i++) {
-        Dwarf_Attribute attribute;
-        Dwarf_Word index, number;
-        const char *caller;
-        if (dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_file, &attribute), &index) == 0 &&
-            dwarf_formudata(dwarf_attr(&scopes[i], DW_AT_call_line, &attribute), &number) == 0 &&
-            (caller = dwarf_filesrc(files, index, NULL, NULL))) {
-            *file = caller;
-            *line = (int)number;
-        }
-    }
-    free(innermost);
-    free(scopes);
-}
-
-char *binary_line(struct binary *binary, uint64_t address, uint32_t *line)
-{
-    const struct range *range = range_at(&binary->units, address);
-    Dwarf_Line *row = range ? dwarf_getsrc_die(range->unit, address - binary->bias) : NULL;
-    const char *file = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
-    int number;
-    if (!file || dwarf_lineno(row, &number) != 0 || number <= 0)
-        return NULL;
-    if (is_library_header(file))
-        leave_library_headers(range->unit, address - binary->bias, &file, &number);
-    *line = (uint32_t)number;
-    return full_path(range->unit, file);
+    return (strstr(file, "/include/") &&
+            (strstr(file, "/bits/") || strstr(file, "/c++/") || strstr(file, "intrin.h"))) ||
+           !strncmp(file, "/rustc/", strlen("/rustc/"));
 }
 
 static int index_declaration(Dwarf_Die *function, void *data)
@@ -200,16 +179,97 @@ static bool is_fortran(int language)
            language == DW_LANG_Fortran03 || language == DW_LANG_Fortran08;
 }
 
+/* The debug information of the function that starts there, or NULL. It moves with the next call. */
+static Dwarf_Die *function_entry(struct binary *binary, Dwarf_Die *unit, uint64_t start)
+{
+    if (!(*map_at(&binary->indexed_units, (uintptr_t)unit))++)
+        dwarf_getfuncs(unit, index_declaration, binary, 0);
+    const uint64_t *index = map_find(&binary->declarations, start);
+    return index ? &binary->entries.items[*index] : NULL;
+}
+
+static uint64_t code_size(Dwarf_Die *scope)
+{
+    Dwarf_Addr base, start, end, size = 0;
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(scope, at, &base, &start, &end)) > 0;)
+        size += end - start;
+    return size;
+}
+
+static struct binary_inlined describe_inlined(Dwarf_Die *unit, Dwarf_Die *scope)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files;
+    Dwarf_Word call_file, call_line = 0;
+    int line = 0;
+    const char *name = dwarf_diename(scope), *file = dwarf_decl_file(scope), *caller = NULL;
+    dwarf_decl_line(scope, &line);
+    if (dwarf_formudata(dwarf_attr(scope, DW_AT_call_file, &attribute), &call_file) == 0 &&
+        dwarf_formudata(dwarf_attr(scope, DW_AT_call_line, &attribute), &call_line) == 0 &&
+        dwarf_getsrcfiles(unit, &files, NULL) == 0)
+        caller = dwarf_filesrc(files, call_file, NULL, NULL);
+    return (struct binary_inlined){name ? name : "",
+                                   dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &attribute)),
+                                   file ? full_path(unit, file) : NULL,
+                                   caller ? full_path(unit, caller) : NULL,
+                                   (uint32_t)line,
+                                   (uint32_t)call_line,
+                                   code_size(scope)};
+}
+
+/* dwarf_getscopes would search the whole unit for each address. */
+binary_inlined_array binary_inlined_at(struct binary *binary, uint64_t address)
+{
+    binary_inlined_array chain = {0};
+    const struct range *range = range_at(&binary->units, address), *function = range_at(&binary->functions, address);
+    Dwarf_Die *entry = range && function ? function_entry(binary, range->unit, function->start) : NULL, scope;
+    for (bool has_scope = entry && dwarf_child(entry, &scope) == 0; has_scope;) {
+        int tag = dwarf_tag(&scope);
+        bool holds = (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+                     dwarf_haspc(&scope, address - binary->bias) == 1;
+        if (holds && tag == DW_TAG_inlined_subroutine)
+            array_push(&chain, describe_inlined(range->unit, &scope));
+        has_scope = (holds ? dwarf_child : dwarf_siblingof)(&scope, &scope) == 0;
+    }
+    return chain;
+}
+
+/* Fortified I/O and std::mutex are inlined from a library's headers; the line that matters is the one that used them.
+ */
+char *binary_line(struct binary *binary, uint64_t address, uint32_t *line)
+{
+    const struct range *range = range_at(&binary->units, address);
+    Dwarf_Line *row = range ? dwarf_getsrc_die(range->unit, address - binary->bias) : NULL;
+    const char *source = row ? dwarf_linesrc(row, NULL, NULL) : NULL;
+    int number;
+    if (!source || dwarf_lineno(row, &number) != 0 || number <= 0)
+        return NULL;
+    *line = (uint32_t)number;
+    char *file = full_path(range->unit, source);
+    binary_inlined_array chain = {0};
+    if (binary_is_library_header(file))
+        chain = binary_inlined_at(binary, address);
+    while (chain.count) {
+        struct binary_inlined *inlined = &chain.items[--chain.count];
+        if (inlined->call_file && binary_is_library_header(file)) {
+            free(file);
+            file = xstrdup(inlined->call_file);
+            *line = inlined->call_line;
+        }
+        free(inlined->file);
+        free(inlined->call_file);
+    }
+    array_free(&chain);
+    return file;
+}
+
 struct binary_declaration binary_declaration(struct binary *binary, uint64_t start)
 {
     struct binary_declaration declaration = {0};
     const struct range *range = range_at(&binary->units, start);
     if (!range)
         return declaration;
-    if (!(*map_at(&binary->indexed_units, (uintptr_t)range->unit))++)
-        dwarf_getfuncs(range->unit, index_declaration, binary, 0);
-    const uint64_t *index = map_find(&binary->declarations, start);
-    Dwarf_Die *entry = index ? &binary->entries.items[*index] : NULL;
+    Dwarf_Die *entry = function_entry(binary, range->unit, start);
     const char *file = entry ? dwarf_decl_file(entry) : NULL;
     int line;
     if (file && dwarf_decl_line(entry, &line) == 0)

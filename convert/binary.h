@@ -4,6 +4,8 @@
  * Addresses are the file's own. Constant strings live until binary_close; the caller frees the others. */
 #ifndef CONVERT_BINARY_H
 #define CONVERT_BINARY_H
+#include "common/array.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -27,5 +29,18 @@ enum binary_detail binary_detail(const struct binary *binary);
 const char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *start);
 bool binary_is_plt(struct binary *binary, uint64_t address); /* the linker's stubs for calls into libraries */
 struct binary_declaration binary_declaration(struct binary *binary, uint64_t start);
+
+/* A function whose code the compiler has put into another. */
+struct binary_inlined {
+    const char *name, *symbol; /* the second is NULL where the compiler gives none */
+    char *file, *call_file;    /* or NULL */
+    uint32_t line, call_line;
+    uint64_t size; /* of this copy's code */
+};
+typedef ARRAY(struct binary_inlined) binary_inlined_array;
+/* Those that hold the address, outermost first. */
+binary_inlined_array binary_inlined_at(struct binary *binary, uint64_t address);
+bool binary_is_library_header(const char *file); /* of C, C++ or Rust */
+
 char *binary_line(struct binary *binary, uint64_t address, uint32_t *line); /* the file, or NULL */
 #endif

@@ -2,34 +2,31 @@
 
 #include "convert/definitions.h"
 
-/* A compiler links helpers into the program, such as __muldc3. They have reserved names and no debug information. */
-static enum region_origin origin_of(const struct symbol_module *module, const struct symbol_function *function)
+/* The innermost function around a call that the user wrote, or NULL. */
+static const char *function_around(struct process *process, uint64_t number, uint64_t return_offset)
 {
-    bool is_helper = !*function->file && strncmp(function->name, "__", 2) == 0;
-    return is_helper || module_is_system_library(module) ? ORIGIN_SYSTEM_LIBRARY : ORIGIN_PROGRAM;
-}
-
-static const struct region *function_region(struct process *process, struct symbol_module *module, uint64_t offset,
-                                            OTF2_Paradigm paradigm)
-{
-    const struct symbol_function *function = module_function(module, offset);
-    if (function->is_hidden)
-        return NULL;
-    return process_region(process, &(struct convert_region){
-                                       function->name, function->symbol, function->file, function->line, function->line,
-                                       paradigm, OTF2_REGION_ROLE_FUNCTION, .origin = origin_of(module, function)});
+    struct symbol_module *module = process_module(process, number);
+    const struct symbol_place *place = module_place(module, return_offset - 1);
+    for (size_t i = place->count; i--;)
+        if (!place->inlined[i]->is_hidden)
+            return place->inlined[i]->name;
+    const struct symbol_function *function = module_function(module, return_offset - 1);
+    return function->is_unnamed || !*function->name || *function->name == '.' ? NULL : function->name;
 }
 
 static const struct region *region_named_by_site(struct process *process, struct convert_region description,
-                                                 const struct convert_site *site)
+                                                 const struct convert_site *site, const char *function)
 {
     char *name = site->line ? xformat("%s @%s:%u", description.name, basename(site->file), site->line)
                             : xformat("%s @%s", description.name, site->file);
-    description.name = description.canonical_name = name;
+    char *canonical = function ? xformat("%s" REGION_IN_FUNCTION "%s", name, function) : xstrdup(name);
+    description.name = name;
+    description.canonical_name = canonical;
     description.file = site->file;
     description.line = description.last_line = site->line;
     const struct region *region = process_region(process, &description);
     free(name);
+    free(canonical);
     return region;
 }
 
@@ -56,7 +53,10 @@ static struct binding bind_declared(struct process *process, enum binding_kind k
         return (struct binding){.kind = kind == BOUND_CALL ? BOUND_CALL : BOUND_IGNORED};
     const struct convert_site *site = site_at(process, fields[2], fields[3]);
     if (site && (binding.declared->flags & JOURNAL_NAMED_BY_SITE)) {
-        binding.region = region_named_by_site(process, binding.declared->description, site);
+        const struct convert_region *construct = &binding.declared->description;
+        bool is_parallel = construct->role == OTF2_REGION_ROLE_PARALLEL && fields[2] != JOURNAL_SCRIPT_MODULE;
+        binding.region = region_named_by_site(process, *construct, site,
+                                              is_parallel ? function_around(process, fields[2], fields[3]) : NULL);
         return binding;
     }
     binding.region = process_region(process, &binding.declared->description);
@@ -70,24 +70,16 @@ static struct binding bind_declared(struct process *process, enum binding_kind k
 
 static struct binding bind_stack(struct process *process, enum binding_kind kind, const struct journal_record *record)
 {
-    size_t count = record->blob_size / sizeof(struct journal_frame);
-    struct resolved_stack *stack = xcalloc(1, sizeof *stack + count * sizeof *stack->regions);
-    stack->is_whole = record->fields[1];
-    bool is_in_program = false; /* the C library counts only where the program called it */
-    for (size_t i = count; i--;) {
-        struct journal_frame frame;
-        memcpy(&frame, record->blob + i * sizeof frame, sizeof frame);
-        struct symbol_module *module = process_module(process, frame.module);
-        if (module_role(module) != MODULE_SYSTEM)
-            is_in_program = module_role(module) == MODULE_PROGRAM;
-        const struct region *region =
-            is_in_program ? function_region(process, module, frame.offset, OTF2_PARADIGM_SAMPLING) : NULL;
-        if (region)
-            stack->regions[stack->depth++] = region;
-    }
-    uint32_t number = intern(&process->stacks, stack, sizeof *stack + stack->depth * sizeof *stack->regions);
-    free(stack);
-    return (struct binding){.kind = kind, .stack = intern_at(&process->stacks, number), .walked_frames = count};
+    const struct unwound_places *unwound = stacks_read(process, record);
+    return (struct binding){.kind = kind, .unwound = unwound, .stack = stacks_resolve(process, unwound, 0)};
+}
+
+static struct binding bind_function(struct process *process, const uint64_t *fields)
+{
+    struct symbol_module *module = process_module(process, fields[1]);
+    return (struct binding){
+        .kind = BOUND_FUNCTION,
+        .region = function_region(process, module, module_function(module, fields[2]), OTF2_PARADIGM_COMPILER)};
 }
 
 static struct binding bind_record(struct process *process, const uint64_t *fields)
@@ -104,9 +96,7 @@ struct binding binding_read(struct process *process, const struct journal_record
     const uint64_t *fields = record->fields;
     switch (record->type) {
     case JOURNAL_BIND_FUNCTION:
-        return (struct binding){
-            .kind = BOUND_FUNCTION,
-            .region = function_region(process, process_module(process, fields[1]), fields[2], OTF2_PARADIGM_COMPILER)};
+        return bind_function(process, fields);
     case JOURNAL_BIND_CALL:
         return bind_declared(process, BOUND_CALL, fields);
     case JOURNAL_BIND_REGION:

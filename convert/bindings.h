@@ -21,9 +21,9 @@ struct binding {
     const struct region *region;            /* NULL for a hidden function */
     const struct declared_region *declared; /* of a call or a region */
     const struct convert_site *site;        /* or NULL */
-    const struct resolved_stack *stack;
-    uint32_t walked_frames; /* of a stack, with the hidden ones */
-    uint32_t record_type;   /* of the adapter's record that comes first, or 0 */
+    const struct unwound_places *unwound;
+    const struct resolved_stack *stack; /* for the start of its innermost function */
+    uint32_t record_type;               /* of the adapter's record that comes first, or 0 */
     uint64_t record_field;
 };
 

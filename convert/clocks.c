@@ -1,6 +1,9 @@
 #include "convert/clocks.h"
 
+#include "convert/failure.h"
 #include "convert/process_list.h"
+
+#include <signal.h>
 
 /* Time 0 lies this far before the first process: room for hosts whose wall clocks are behind. */
 #define LEAD_NS (INT64_C(86400) * 1000000000)
@@ -131,9 +134,20 @@ static void set_end_times(struct process_list *processes, uint64_t ended)
         entry->exit_time = *entry->name ? clock_map_time(&entry->clock, journal_latest_clock(&entry->head)->ticks) : 0;
         run_end = entry->exit_time > run_end ? entry->exit_time : run_end;
     }
+    /* After a failure a launcher takes seconds to end, while its ranks are dead. The sampler has kept the clocks of
+     * those that ran up to date. */
+    const struct process_entry *first = failure_first(processes);
+    bool has_killed_rank = json_integer_value(json_object_get(processes->launch, "status")) == 128 + SIGKILL &&
+                           !json_integer_value(json_object_get(processes->launch, "signal"));
     ARRAY_EACH (entry, &processes->all) {
         const struct journal_process *head = &entry->head;
-        if (!head->has_exited && !(processes->run.ended_normally && head->has_finalized && !head->head.stopped))
+        bool shows_life = head->is_sampled && head->head.version >= 3 && !head->head.stopped;
+        entry->last_run_time = shows_life && has_killed_rank && !first ? entry->exit_time : UINT64_MAX;
+        if (first && failure_time(entry) != UINT64_MAX && !head->has_exited)
+            entry->exit_time = failure_time(entry);
+        else if (first && shows_life && !head->has_exited)
+            entry->exit_time = entry->exit_time > failure_time(first) ? entry->exit_time : failure_time(first);
+        else if (!head->has_exited && !(processes->run.ended_normally && head->has_finalized && !head->head.stopped))
             entry->exit_time = run_end;
         if (head->head.stopped)
             entry->end_time = clock_map_time(&entry->clock, head->stopped_ticks ? head->stopped_ticks

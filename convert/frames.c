@@ -20,6 +20,11 @@ void frames_set_paused(struct location *location, bool paused)
 typedef OTF2_ErrorCode region_writer(OTF2_EvtWriter *, OTF2_AttributeList *, OTF2_TimeStamp, OTF2_RegionRef);
 
 /* The attributes that a module has added are for the recorded event, not for those of unwound functions. */
+static inline OTF2_AttributeList *attributes_of(const struct location *location, const struct location_frame *frame)
+{
+    return frame->kind == BOUND_STACK ? location->unwound_attributes : location->public.attributes;
+}
+
 static inline void write_event(struct location *location, region_writer *write, const struct location_frame *frame,
                                uint64_t time)
 {
@@ -28,7 +33,7 @@ static inline void write_event(struct location *location, region_writer *write, 
         switch_measurement(location, time, OTF2_MEASUREMENT_ON);
     if (public->wants_before_event)
         EACH_MODULE(before_event, public, time);
-    write(public->writer, frame->kind == BOUND_STACK ? NULL : public->attributes, time, frame->region->id);
+    write(public->writer, attributes_of(location, frame), time, frame->region->id);
     if (public->paused)
         switch_measurement(location, time, OTF2_MEASUREMENT_OFF);
 }
@@ -41,6 +46,22 @@ static OTF2_AttributeRef attribute(struct location *location, OTF2_AttributeRef 
     return *known;
 }
 
+static void add_no_visit(struct location *location, const struct location_frame *frame)
+{
+    OTF2_AttributeList_AddUint64(attributes_of(location, frame),
+                                 attribute(location, &location->visits_attribute, "tarry:visits", OTF2_TYPE_UINT64), 0);
+}
+
+void frame_add_parts(struct location *location, const struct location_frame *frame, OTF2_AttributeList *attributes)
+{
+    static const char *const names[] = {TIME_PART_ATTRIBUTES};
+    for (int part = 0; part < TIME_PARTS; part++)
+        if (frame->parts_ns[part])
+            OTF2_AttributeList_AddUint64(
+                attributes, attribute(location, &location->part_attributes[part], names[part], OTF2_TYPE_UINT64),
+                frame->parts_ns[part]);
+}
+
 inline __attribute__((always_inline)) void frame_open(struct location *location, struct location_frame frame,
                                                       uint64_t time)
 {
@@ -49,7 +70,10 @@ inline __attribute__((always_inline)) void frame_open(struct location *location,
             location->public.attributes,
             attribute(location, &location->site_attribute, "tarry:site", OTF2_TYPE_SOURCE_CODE_LOCATION),
             frame.site_id);
+    if (frame.kind == BOUND_STACK && frame.region->description.paradigm == OTF2_PARADIGM_COMPILER)
+        add_no_visit(location, &frame); /* its hooks count the visits */
     frame.enter_time = time;
+    memset(frame.parts_ns, 0, sizeof frame.parts_ns);
     write_event(location, OTF2_EvtWriter_Enter, &frame, time);
     *array_add(&location->frames) = frame;
 }
@@ -57,6 +81,8 @@ inline __attribute__((always_inline)) void frame_open(struct location *location,
 inline __attribute__((always_inline)) void frame_close_top(struct location *location, uint64_t time)
 {
     struct location_frame *top = array_last(&location->frames);
+    if (top->parts_ns[TIME_BLOCKED] | top->parts_ns[TIME_IN_KERNEL] | top->parts_ns[TIME_IN_OPENMP])
+        frame_add_parts(location, top, attributes_of(location, top));
     write_event(location, OTF2_EvtWriter_Leave, top, time);
     top[-1].frameless += top->frameless;
     location->frames.count--;
@@ -101,9 +127,7 @@ static void remove_frame(struct location *location, size_t index)
     }
     frame_close_top(location, location->public.time);
     while (count--) {
-        OTF2_AttributeList_AddUint64(location->public.attributes,
-                                     attribute(location, &location->visits_attribute, "tarry:visits", OTF2_TYPE_UINT64),
-                                     0);
+        add_no_visit(location, &above[count]);
         frame_open(location, above[count], location->public.time);
     }
 }
@@ -145,11 +169,13 @@ void convert_enter_slot(struct convert_location *public, uint64_t slot)
     if (opens_frame(binding->kind)) {
         frames_enter(location, binding);
     } else if (binding->kind == BOUND_SAMPLE) {
-        array_push(&location->interval.samples, binding->stack);
+        array_push(&location->interval.samples, (struct sample){binding->stack, JOURNAL_SAMPLE_PERIOD_NS, 0, false});
     } else if (binding->kind == BOUND_STACK) {
         location->interval.closed_in = binding->stack;
         location->process->overhead_ns +=
-            (UNWINDING_NS + FRAME_NS * (uint64_t)binding->walked_frames) / public->process->threads;
+            (UNWINDING_NS + FRAME_NS * (uint64_t)binding->unwound->count) / public->process->threads;
+        if (binding->unwound->flags & JOURNAL_STARTS_THREAD)
+            interval_close(location, STAY_IN_FUNCTIONS, event_of(binding->stack, NULL));
     }
 }
 

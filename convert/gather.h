@@ -17,6 +17,9 @@ enum gather_tag {
     GATHER_LACKS_EVENTS, /* nothing */
     GATHER_LACKS_NAMES,  /* the binary's path */
     GATHER_FILTER_USE,   /* a byte for each of the filter's patterns: whether it matched */
+    GATHER_LINE,         /* a line_item */
+    GATHER_LIBRARY,      /* a library_item */
+    GATHER_FAILURE,      /* a failure_item */
     /* For a trace */
     GATHER_LOCATION,   /* a location_item */
     GATHER_DEFINITION, /* an identity; `kind` is its OTF2_MappingType */

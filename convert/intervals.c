@@ -1,14 +1,16 @@
 /* Turns unwound stacks, from calls and from samples, into ordinary Enter and Leave events: from one stack to the
  * next, the functions beyond their common prefix are left and entered.
  *
- * An interval is the time between two recorded events, and its samples share it equally. An interval without a
- * sample reuses the last one seen between the same two kinds of event, so that intervals shorter than the sampling
- * period are still split in proportion. Failing that, it goes to the functions that the stacks of both events have
- * in common. So does time that the samples cannot cover, as the thread was not running. */
+ * An interval is the time between two recorded events. The time for which the thread was blocked in it is known, and
+ * its samples share the rest by their CPU time. An interval without a sample reuses the last one seen between the same
+ * two kinds of event, so that intervals shorter than the sampling period are still split in proportion. Failing that,
+ * it goes to the functions that the stacks of both events have in common. So does time that the samples cannot cover.
+ * Time blocked in an unknown place goes to the functions that the stacks around it have in common. */
 #include "convert/location.h"
 
 /* Shorter intervals are mostly the recorder's own time. */
 enum { SHORTEST_SHARED_NS = 1000 };
+#define LONGEST_SAMPLE_NS (UINT64_C(1) << 56) /* beyond any run; a garbled record may say more */
 
 /* Functions, outermost first, above the innermost recorded frame. */
 struct path {
@@ -35,20 +37,24 @@ static struct stack_base find_stack_base(const struct location *location)
 }
 
 /* A stack starts at the innermost instrumented function, so it repeats the functions that are open below a call or a
- * region. Those are left out. */
+ * region, and on a team's master those around the construct. Those are left out. */
 static struct path path_of(const struct location *location, struct stack_base base, const struct resolved_stack *stack)
 {
     struct path path = {stack->regions, stack->depth};
-    for (size_t i = base.first_repeated; i < base.first_unwound && path.depth; i++) {
+    size_t repeated = 0;
+    bool repeats = true;
+    for (size_t i = base.first_repeated; i < base.first_unwound; i++) {
         const struct location_frame *frame = &location->frames.items[i];
-        if (frame->kind != BOUND_STACK)
-            continue;
-        if (frame->region != *path.regions)
-            break;
-        path.regions++;
-        path.depth--;
+        if (frame->kind == BOUND_STACK) {
+            repeats = repeats && repeated < path.depth && frame->region == path.regions[repeated];
+            repeated += repeats;
+        } else if (region_model(frame->region->description.kind) == MODEL_OPENMP &&
+                   repeated <= stack->outside_construct) {
+            repeated = stack->outside_construct;
+            repeats = true;
+        }
     }
-    return path;
+    return (struct path){path.regions + repeated, path.depth - repeated};
 }
 
 static size_t shared_depth(const struct location *location, size_t first_unwound, struct path path)
@@ -74,44 +80,118 @@ static bool runs_program(const struct location_frame *frame)
     return !frame->declared || frame->frameless || (frame->declared->flags & JOURNAL_RUNS_PROGRAM);
 }
 
-/* A period of CPU time takes longer where the process often had to wait for a core. */
-static uint64_t wall_clock_period(const struct location *location)
+void interval_add_sample(struct location *location, const struct journal_record *record)
+{
+    const uint64_t *fields = record->fields;
+    bool is_blocked = record->type == JOURNAL_BLOCKED;
+    uint64_t slot = is_blocked ? fields[1] - 1 : fields[0];
+    const struct binding *binding = slot < location->slots.count ? &location->slots.items[slot] : NULL;
+    struct sample sample = {.is_blocked = is_blocked};
+    if (binding && binding->kind == BOUND_SAMPLE)
+        sample.stack = stacks_resolve(location->process, binding->unwound, is_blocked ? 0 : (uint32_t)fields[1]);
+    sample.ns = is_blocked ? convert_duration(location->public.process, fields[0]) % LONGEST_SAMPLE_NS
+                           : fields[2] * 1000 % LONGEST_SAMPLE_NS;
+    if (!is_blocked && fields[2])
+        sample.kernel_share = fields[3] < fields[2] ? (float)fields[3] / (float)fields[2] : 1;
+    if (sample.ns && (is_blocked || sample.stack))
+        array_push(&location->interval.samples, sample);
+    if (!is_blocked)
+        location->process->overhead_ns += SAMPLE_NS / location->public.process->threads;
+}
+
+/* CPU time takes longer where the process often had to wait for a core. */
+static double wall_clock_factor(const struct location *location)
 {
     const struct journal_usage *usage = &location->public.process->head->usage;
-    uint64_t waited_percent = usage->runqueue_ns / (usage->cpu_ns / 100 + 1);
-    return JOURNAL_SAMPLE_PERIOD_NS / 100 * (100 + waited_percent);
+    return 1 + (double)usage->runqueue_ns / ((double)usage->cpu_ns + 1);
+}
+
+static void spend(struct location *location, const struct sample *sample, uint64_t ns)
+{
+    uint64_t *parts = array_last(&location->frames)->parts_ns;
+    if (sample->is_blocked)
+        parts[TIME_BLOCKED] += ns;
+    else if (sample->stack->is_in_openmp)
+        parts[TIME_IN_OPENMP] += ns;
+    else
+        parts[TIME_IN_KERNEL] += (uint64_t)((double)ns * sample->kernel_share);
+}
+
+static bool is_located(const struct sample *sample)
+{
+    return sample->stack && sample->stack->is_whole;
+}
+
+/* The functions that the thread stayed in from the present stack to the next known one. */
+static struct path path_towards(const struct location *location, struct stack_base base, const struct sample *from,
+                                struct path last)
+{
+    const struct sample *end = location->interval.samples.items + location->interval.samples.count;
+    while (from < end && !is_located(from))
+        from++;
+    struct path next = from < end ? path_of(location, base, from->stack) : last;
+    return (struct path){next.regions, shared_depth(location, base.first_unwound, next)};
+}
+
+/* The sample that stands for an interval without one, or NULL. */
+static const struct sample *earlier_sample(const struct location *location, uint64_t key, uint64_t length)
+{
+    const struct interval *interval = &location->interval;
+    const uint64_t *index = length >= SHORTEST_SHARED_NS ? map_find(&interval->last_sample_indices, key) : NULL;
+    return index &&
+                   (double)length <= JOURNAL_PERIODS_PER_SAMPLE * JOURNAL_SAMPLE_PERIOD_NS * wall_clock_factor(location)
+               ? &interval->last_samples.items[*index - 1]
+               : NULL;
+}
+
+static void remember_sample(struct interval *interval, uint64_t key, const struct sample *sample)
+{
+    uint64_t *index = map_at(&interval->last_sample_indices, key);
+    if (!*index)
+        array_extend(&interval->last_samples, *index = interval->last_samples.count + 1);
+    interval->last_samples.items[*index - 1] = *sample;
 }
 
 /* Returns the time up to which the samples have covered the interval. */
-static uint64_t distribute_samples(struct location *location, struct stack_base base, uint64_t key, struct path shared)
+static uint64_t distribute_samples(struct location *location, struct stack_base base, uint64_t key, struct path shared,
+                                   struct path target)
 {
     struct interval *interval = &location->interval;
-    uint64_t length = location->public.time - interval->start;
-    uint64_t period = wall_clock_period(location), longest = JOURNAL_PERIODS_PER_SAMPLE * period;
-    size_t count = interval->samples.count;
-    const struct resolved_stack *const *samples = interval->samples.items, *earlier;
-    if (count) {
-        *map_at(&interval->last_samples, key) = (uintptr_t)samples[count - 1];
-    } else {
-        const uint64_t *known =
-            length >= SHORTEST_SHARED_NS && length <= longest ? map_find(&interval->last_samples, key) : NULL;
-        if (!known)
-            return interval->start;
-        earlier = (const struct resolved_stack *)(uintptr_t)*known;
-        samples = &earlier;
-        count = 1;
+    uint64_t time = interval->start, now = location->public.time;
+    double length = (double)(now - time), blocked = 0, running = 0, covered = 0;
+    ARRAY_EACH (sample, &interval->samples) {
+        *(sample->is_blocked ? &blocked : &running) += (double)sample->ns;
+        if (!sample->is_blocked)
+            covered += sample->ns > JOURNAL_SAMPLE_PERIOD_NS ? (double)sample->ns : JOURNAL_SAMPLE_PERIOD_NS;
     }
-    if (length / count > longest)
-        length = count * period;
-    for (size_t i = 0; i < count; i++)
-        move_to(location, base.first_unwound, samples[i]->is_whole ? path_of(location, base, samples[i]) : shared,
-                interval->start + (uint64_t)((__uint128_t)length * i / count));
-    return interval->start + length;
-}
-
-void convert_forget_samples(struct convert_location *public)
-{
-    map_free(&((struct location *)public)->interval.last_samples);
+    double awake = length > blocked ? length - blocked : 0, factor = wall_clock_factor(location);
+    const struct sample *earlier = running ? NULL : earlier_sample(location, key, (uint64_t)awake);
+    if (earlier) {
+        move_to(location, base.first_unwound, is_located(earlier) ? path_of(location, base, earlier->stack) : shared,
+                time);
+        spend(location, earlier, (uint64_t)awake);
+        time += (uint64_t)awake;
+    } else if (awake > JOURNAL_PERIODS_PER_SAMPLE * covered * factor) {
+        awake = covered * factor;
+    }
+    ARRAY_EACH (sample, &interval->samples) {
+        double share = !sample->is_blocked ? awake / running : blocked > length ? length / blocked : 1;
+        uint64_t ns = (uint64_t)((double)sample->ns * share + 1);
+        ns = ns < now - time ? ns : now - time;
+        move_to(location, base.first_unwound,
+                is_located(sample)   ? path_of(location, base, sample->stack)
+                : sample->is_blocked ? path_towards(location, base, sample, target)
+                                     : shared,
+                time);
+        spend(location, sample, ns);
+        time += ns;
+        if (!sample->is_blocked)
+            remember_sample(interval, key, sample);
+        if (is_located(sample))
+            hot_lines_add(&location->process->hot_lines, array_last(&location->frames)->region, sample->stack,
+                          sample->is_blocked ? ns : (uint64_t)((double)sample->ns * factor));
+    }
+    return time;
 }
 
 static uint64_t hash_path(struct path path)
@@ -124,7 +204,10 @@ void interval_close(struct location *location, enum interval_end end, uint64_t e
     struct interval *interval = &location->interval;
     uint64_t now = location->public.time;
     bool stays = !interval->closed_in && end == STAY_IN_FUNCTIONS;
-    if (!stays || now > interval->start) {
+    bool is_plain = !interval->samples.count && !interval->closed_in &&
+                    array_last(&location->frames)->kind != BOUND_STACK &&
+                    !earlier_sample(location, hash_add(interval->opened_by, hash_add(event, 0)), now - interval->start);
+    if (!is_plain && (!stays || now > interval->start)) {
         struct stack_base base = find_stack_base(location);
         const struct region **current = NULL;
         struct path target = {0};
@@ -138,7 +221,7 @@ void interval_close(struct location *location, enum interval_end end, uint64_t e
         struct path shared = {target.regions, shared_depth(location, base.first_unwound, target)};
         uint64_t covered = interval->start, closed_by = hash_add(event, hash_path(target));
         if (!location->public.paused && runs_program(&location->frames.items[base.first_unwound - 1]))
-            covered = distribute_samples(location, base, hash_add(interval->opened_by, closed_by), shared);
+            covered = distribute_samples(location, base, hash_add(interval->opened_by, closed_by), shared, target);
         if (covered < now)
             move_to(location, base.first_unwound, shared, covered);
         move_to(location, base.first_unwound, target, now);

@@ -4,6 +4,7 @@
 
 #include "convert/completeness.h"
 #include "convert/definitions.h"
+#include "convert/failure.h"
 #include "convert/registry.h"
 #include "convert/stream.h"
 #include "journal/extras.h"
@@ -19,9 +20,10 @@ static void bind(struct location *location, const struct journal_record *record)
     uint64_t slot = record->fields[0] % JOURNAL_SLOTS;
     array_extend(&location->slots, slot + 1);
     struct binding binding = location->slots.items[slot] = binding_read(location->process, record);
-    location->process->overhead_ns +=
-        NEW_FRAME_NS * (uint64_t)binding.walked_frames / location->public.process->threads;
-    if (binding.stack && !location->has_stacks) {
+    if (binding.unwound)
+        location->process->overhead_ns +=
+            NEW_FRAME_NS * (uint64_t)binding.unwound->count / location->public.process->threads;
+    if (binding.unwound && !location->has_stacks) { /* only before format 3 */
         location->has_stacks = true;
         location->interval.start = location->public.time;
     }
@@ -53,6 +55,8 @@ static uint64_t read_general(struct location *location, const struct journal_rec
         location->interval.start = public->time;
     } else if (record->type == JOURNAL_ADVANCE) {
         return record->fields[0];
+    } else if (record->type == JOURNAL_SAMPLE || record->type == JOURNAL_BLOCKED) {
+        interval_add_sample(location, record);
     } else if (record->type == JOURNAL_SPILL) {
         write_spill(location, convert_time(public->process, ticks + record->fields[0]));
         return record->fields[0];
@@ -131,16 +135,30 @@ static void begin_program(struct location *location)
     array_free(&arguments);
 }
 
+/* Up to the end of its process, a thread may have been blocked in a call that has no record. */
+static void advance_to_end(struct location *location, const struct stream *stream)
+{
+    struct convert_location *public = &location->public;
+    struct journal_thread head = {0};
+    struct journal_record blocked;
+    stream_read_thread_head(stream, &head);
+    uint64_t end = failure_thread_end(location->process, &head, public->time, &blocked);
+    if (blocked.count)
+        interval_add_sample(location, &blocked);
+    convert_advance(public, end);
+}
+
 /* A thread with nothing open has ended; the first lasts as long as its process. */
-static void end_journal(struct location *location)
+static void end_journal(struct location *location, const struct stream *stream)
 {
     struct convert_location *public = &location->public;
     const struct convert_process *process = public->process;
     if (!public->thread || convert_depth(public))
-        convert_advance(public, process->end_time);
+        advance_to_end(location, stream);
     struct interval *interval = &location->interval;
-    if (!interval->closed_in && interval->samples.count && (*array_last(&interval->samples))->is_whole)
-        interval->closed_in = *array_last(&interval->samples);
+    const struct resolved_stack *last = interval->samples.count ? array_last(&interval->samples)->stack : NULL;
+    if (!interval->closed_in && last && last->is_whole)
+        interval->closed_in = last;
     bool has_exited = process->head->has_exited && !process->head->head.stopped;
     interval_end(location, has_exited ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS, 0);
     EACH_MODULE(journal_end, public);
@@ -156,11 +174,13 @@ static void read_stream(struct location *location, struct stream *stream)
         begin_program(location);
     EACH_MODULE(location_begin, public);
     read_records(location, stream);
-    end_journal(location);
+    end_journal(location, stream);
     EACH_MODULE(location_end, public);
-    if (!public->thread)
-        OTF2_EvtWriter_ProgramEnd(public->writer, NULL, public->time,
-                                  head->has_exited ? head->exit_status : OTF2_UNDEFINED_INT64);
+    if (public->thread)
+        return;
+    frame_add_parts(location, location->frames.items, location->unwound_attributes);
+    OTF2_EvtWriter_ProgramEnd(public->writer, location->unwound_attributes, public->time,
+                              head->has_exited ? head->exit_status : OTF2_UNDEFINED_INT64);
 }
 
 void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *writer)
@@ -174,13 +194,19 @@ void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *
         .process = process,
         .site_attribute = OTF2_UNDEFINED_ATTRIBUTE,
         .visits_attribute = OTF2_UNDEFINED_ATTRIBUTE,
+        .unwound_attributes = OTF2_AttributeList_New(),
     };
+    for (int part = 0; part < TIME_PARTS; part++)
+        location.part_attributes[part] = OTF2_UNDEFINED_ATTRIBUTE;
     array_extend(&location.frames, 1);
     struct location_item item = {.thread = thread};
     struct stream stream;
     if (process_open_thread(process, thread, &stream)) {
         item.first_time = location.public.time = convert_time(&process->public, stream.head.first_ticks);
+        location.interval.start = item.first_time;
+        location.has_stacks = stream.head.version >= 3;
         read_stream(&location, &stream);
+        hot_lines_end_thread(&process->hot_lines);
         item.last_time = location.public.time;
         if (stream.is_damaged)
             process_lacks_events(process, "%s/%u is damaged or short; the events up to there are kept",
@@ -195,5 +221,7 @@ void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *
     array_free(&location.frames);
     array_free(&location.slots);
     array_free(&location.interval.samples);
-    map_free(&location.interval.last_samples);
+    array_free(&location.interval.last_samples);
+    map_free(&location.interval.last_sample_indices);
+    OTF2_AttributeList_Delete(location.unwound_attributes);
 }

@@ -7,7 +7,7 @@
 #include "convert/bindings.h"
 
 /* What recording costs the program, roughly, for the estimate of overhead. */
-enum { EVENT_NS = 16, UNWINDING_NS = 20, FRAME_NS = 4, NEW_FRAME_NS = 40 };
+enum { EVENT_NS = 16, UNWINDING_NS = 20, FRAME_NS = 4, NEW_FRAME_NS = 40, SAMPLE_NS = 6000 };
 
 /* An open region. Its kind is BOUND_STACK for a function found by unwinding. */
 struct location_frame {
@@ -17,15 +17,25 @@ struct location_frame {
     uint64_t enter_time;
     OTF2_SourceCodeLocationRef site_id;
     enum binding_kind kind;
-    size_t frameless; /* open functions and calls directly above it that have no frame, but will return */
+    size_t frameless;              /* open functions and calls directly above it that have no frame, but will return */
+    uint64_t parts_ns[TIME_PARTS]; /* of its own time */
+};
+
+/* A stack that the thread ran or was blocked in, and for how long. */
+struct sample {
+    const struct resolved_stack *stack; /* NULL if it is not known */
+    uint64_t ns;
+    float kernel_share;
+    bool is_blocked;
 };
 
 /* The time since the latest event, which is shared among the samples in it. */
 struct interval {
     uint64_t start, opened_by;              /* the second is a hash of the event at its start */
     const struct resolved_stack *closed_in; /* where the thread is at its end, if that was recorded */
-    ARRAY(const struct resolved_stack *) samples;
-    struct map last_samples; /* by the two events around an interval */
+    ARRAY(struct sample) samples;
+    struct map last_sample_indices; /* by the two events around an interval; plus 1 */
+    ARRAY(struct sample) last_samples;
 };
 
 struct location {
@@ -33,7 +43,8 @@ struct location {
     struct process *process;
     ARRAY(struct location_frame) frames; /* the first is the thread itself */
     ARRAY(struct binding) slots;
-    OTF2_AttributeRef site_attribute, visits_attribute;
+    OTF2_AttributeRef site_attribute, visits_attribute, part_attributes[TIME_PARTS];
+    OTF2_AttributeList *unwound_attributes; /* for the events of functions that were found by unwinding */
     bool has_stacks;
     struct interval interval;
 };
@@ -51,6 +62,7 @@ void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *
 /* frames.c */
 void frame_open(struct location *location, struct location_frame frame, uint64_t time);
 void frame_close_top(struct location *location, uint64_t time);
+void frame_add_parts(struct location *location, const struct location_frame *frame, OTF2_AttributeList *attributes);
 void frames_end_region(struct location *location, const struct declared_region *declared);
 void frames_resume(struct location *location, uint64_t open); /* so many returns are still to come */
 void frames_set_paused(struct location *location, bool paused);
@@ -59,6 +71,8 @@ void frames_set_paused(struct location *location, bool paused);
  * `closed_in`; without it they stay, or are all closed. `event` is a hash of the next event, or 0. */
 enum interval_end { STAY_IN_FUNCTIONS, LEAVE_FUNCTIONS };
 void interval_close(struct location *location, enum interval_end end, uint64_t event);
+/* From a JOURNAL_SAMPLE or JOURNAL_BLOCKED record. */
+void interval_add_sample(struct location *location, const struct journal_record *record);
 
 static inline void interval_end(struct location *location, enum interval_end end, uint64_t event)
 {

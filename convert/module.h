@@ -87,8 +87,6 @@ void convert_enter_slot(struct convert_location *location, uint64_t slot);
 void convert_return(struct convert_location *location);
 /* Closes the regions above the lowest `depth`: before a team or a task ends, say. */
 void convert_close_to(struct convert_location *location, size_t depth);
-/* The samples so far say nothing about what follows: another thread takes over the location. */
-void convert_forget_samples(struct convert_location *location);
 
 /* The open regions, outermost first, without the program's. The site is NULL where there is none. */
 struct convert_open {

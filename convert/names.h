@@ -1,5 +1,5 @@
-/* names.h - demangling: a function's name as its programmer wrote it, from the linker's symbol. C++ is left to
- * libiberty, and gfortran's module procedures are done here. */
+/* names.h - demangling: a function's name as its programmer wrote it, from the linker's symbol. C++ and Rust are
+ * left to libiberty, and gfortran's module procedures are done here. */
 #ifndef CONVERT_NAMES_H
 #define CONVERT_NAMES_H
 #include <stdbool.h>

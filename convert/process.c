@@ -5,6 +5,7 @@
 #include "common/secrets.h"
 #include "convert/completeness.h"
 #include "convert/definitions.h"
+#include "convert/failure.h"
 #include "convert/registry.h"
 #include "convert/run_json.h"
 #include "convert/stream.h"
@@ -73,7 +74,7 @@ struct symbol_module *process_module(struct process *process, uint64_t number)
 {
     struct symbol_module *module = number < process->modules.count ? process->modules.items[number] : NULL;
     module = module ? module : symbols_module(&process->conversion->symbols, NULL);
-    if (module_role(module) != MODULE_RUNTIME)
+    if (module_role(module) == MODULE_PROGRAM || module_role(module) == MODULE_SYSTEM)
         *map_at(&process->used_modules, (uintptr_t)module) = true;
     return module;
 }
@@ -150,6 +151,9 @@ static void read_definition(struct process *process, const struct journal_record
     } else if (record->type == JOURNAL_MODULE && record->count && record->fields[0] < MOST_MODULES) {
         array_extend(&process->modules, record->fields[0] + 1);
         process->modules.items[record->fields[0]] = symbols_module(&process->conversion->symbols, record);
+    } else if (record->type == JOURNAL_MODULE_USE && record->count >= 2 && record->fields[0] < MOST_MODULES) {
+        array_extend(&process->module_uses, record->fields[0] + 1);
+        process->module_uses.items[record->fields[0]] = (unsigned char)record->fields[1];
     } else if (record->type == JOURNAL_REGION) {
         read_region(process, record);
     } else if (record->type == JOURNAL_COMMAND) {
@@ -215,6 +219,8 @@ void process_close(struct process *process)
     EACH_MODULE(process_end, &process->public);
     if (*process->entry->name)
         process_check_threads(process);
+    hot_lines_finish(process);
+    failure_add_item(process);
     report_missing_names(process);
     gather_add(&process->conversion->gather, GATHER_OVERHEAD, process->public.rank, &process->overhead_ns,
                sizeof process->overhead_ns);
@@ -230,7 +236,8 @@ void process_close(struct process *process)
     map_free(&process->used_modules);
     map_free(&process->declared_by_number);
     intern_free(&process->region_records);
-    intern_free(&process->stacks);
+    array_free(&process->module_uses);
+    stacks_free(&process->stacks);
     intern_free(&process->warnings);
     string_array_free(&process->command);
     free((char *)process->public.directory);

@@ -6,6 +6,8 @@
 #ifndef CONVERT_PROCESS_H
 #define CONVERT_PROCESS_H
 #include "convert/conversion.h"
+#include "convert/hot_lines.h"
+#include "convert/stacks.h"
 
 /* A region of the trace. */
 struct region {
@@ -20,13 +22,6 @@ struct declared_region {
     struct convert_site source; /* its file and line */
 };
 
-/* An unwound call stack, as the regions of its visible functions. */
-struct resolved_stack {
-    bool is_whole; /* else the unwinder gave up on the way */
-    size_t depth;
-    const struct region *regions[]; /* outermost first */
-};
-
 struct process {
     struct convert_process public; /* first, so that a module's pointer can be cast back */
     struct conversion *conversion;
@@ -37,7 +32,9 @@ struct process {
     ARRAY(struct declared_region *) declared; /* by the number in region_records */
     struct map declared_by_number;
     ARRAY(struct region *) regions; /* by id */
-    struct intern stacks;
+    byte_array module_uses;         /* by number: a journal_module_use, or 0 */
+    struct stacks stacks;
+    struct hot_lines hot_lines;
     struct map local_ids[OTF2_MAPPING_MAX]; /* by the number in conversion->definitions; plus 1 */
     id_array *shared_ids;                   /* the reverse, by kind; the conversion keeps them */
     struct intern warnings;

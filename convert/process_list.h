@@ -22,6 +22,7 @@ struct process_entry {
     bool is_local; /* on a host's own disk */
     struct clock_map clock;
     uint64_t end_time, exit_time; /* of its recording, and of the process as far as is known */
+    uint64_t last_run_time;       /* if it may have been killed early: after this it was dead or blocked */
 };
 
 static inline uint64_t process_start_time(const struct process_entry *entry)

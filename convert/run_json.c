@@ -2,6 +2,7 @@
 
 #include "common/rank_set.h"
 #include "convert/coverage.h"
+#include "convert/failure.h"
 #include "convert/location.h"
 #include "cube_writer/json.h"
 
@@ -57,8 +58,36 @@ static json_t *describe_failure(const struct process_list *processes)
     return text;
 }
 
-static json_t *describe_ending(const struct process_list *processes)
+static json_t *say_failure(const json_t *failure, bool skipped_finalize)
 {
+    char *text;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    int rank = 0, signal = 0, status = 0, line = 0;
+    const char *function = "", *file = "";
+    json_unpack((json_t *)failure, "{si s?i s?i s?s s?s s?i}", "rank", &rank, "signal", &signal, "status", &status,
+                "function", &function, "file", &file, "line", &line);
+    fprintf(stream, "The run failed: rank %d ", rank);
+    if (signal)
+        fprintf(stream, "crashed with signal %d (%s)", signal, strsignal(signal));
+    else if (status)
+        fprintf(stream, "exited with status %d%s", status, skipped_finalize ? " without MPI_Finalize" : "");
+    else
+        fputs("called MPI_Abort", stream);
+    if (*function)
+        fprintf(stream, " in %s", function);
+    if (line)
+        fprintf(stream, *function ? " (%s:%d)" : " at %s:%d", basename(file), line);
+    fputc('.', stream);
+    fclose(stream);
+    json_t *string = cube_json_text(text);
+    free(text);
+    return string;
+}
+
+static json_t *describe_ending(const struct conversion *conversion)
+{
+    const struct process_list *processes = &conversion->processes;
     if (processes->run.is_running)
         return json_pack("{ss ss}", "kind", "running", "text",
                          processes->run.is_seen_running
@@ -66,7 +95,15 @@ static json_t *describe_ending(const struct process_list *processes)
                              : "The program is still running, or was killed within the last two minutes.");
     if (processes->run.ended_normally)
         return json_pack("{ss ss}", "kind", "normal", "text", "The run ended normally.");
-    return json_pack("{ss so}", "kind", "failed", "text", describe_failure(processes));
+    const struct process_entry *first = failure_first(processes);
+    json_t *failure = failure_describe(conversion);
+    /* A program that returns an error from main has no place to name, and many ranks may have done the same. */
+    bool says_more =
+        first && (!first->head.has_exited || first->head.failure.signal || json_object_get(failure, "function"));
+    return json_pack("{ss so so*}", "kind", "failed", "text",
+                     says_more ? say_failure(failure, processes->run.uses_mpi && !first->head.has_finalized)
+                               : describe_failure(processes),
+                     "first_failure", failure);
 }
 
 struct warnings {
@@ -245,7 +282,7 @@ void run_json_describe(struct conversion *conversion)
         if (item->tag == GATHER_OVERHEAD && *(const uint64_t *)item->bytes > overhead)
             overhead = *(const uint64_t *)item->bytes;
     json_object_update_new(run, json_pack("{si sI so sb sf sf}", "format", RUN_FORMAT, "ranks",
-                                          (json_int_t)processes->run.ranks, "ending", describe_ending(processes),
+                                          (json_int_t)processes->run.ranks, "ending", describe_ending(conversion),
                                           "sampled", is_sampled, "overhead_seconds", (double)overhead * 1e-9,
                                           "event_seconds", EVENT_NS * 1e-9));
     describe_command(conversion, run);
@@ -253,5 +290,6 @@ void run_json_describe(struct conversion *conversion)
     name_unused_rules(conversion, list_in(run, "warnings"));
     describe_slurm_step(processes, run);
     coverage_describe(conversion, run);
+    hot_lines_describe(conversion, run);
     describe_throttled(conversion, list_in(run, "throttled"));
 }

@@ -30,6 +30,15 @@ bool stream_read_head(const char *path, void *head, size_t size, struct error *e
     return ok;
 }
 
+bool stream_read_thread_head(const struct stream *stream, struct journal_thread *head)
+{
+    if (pread(stream->file, head, sizeof *head, 0) != sizeof *head)
+        return false;
+    if (head->head.version < 3)
+        head->blocking_since = head->blocking_slot = 0;
+    return true;
+}
+
 static void copy_tail(struct stream *stream)
 {
     size_t size = journal_buffered(&stream->head) <= JOURNAL_BUFFER_SIZE ? journal_buffered(&stream->head) : 0;

@@ -27,6 +27,8 @@ bool stream_open(struct stream *stream, const char *path, struct error *err);
 /* For a trace's journal that nobody writes any more. If the body is longer than the head accounts for, the mapped head
  * and buffer were not written back: then only the body is read, and the stream counts as damaged. */
 void stream_check_stale_head(struct stream *stream);
+/* The whole head of a thread's journal. What its format lacks is zero. */
+bool stream_read_thread_head(const struct stream *stream, struct journal_thread *head);
 bool stream_refill(struct stream *stream); /* keeps what was not decoded; false at the end */
 void stream_close(struct stream *stream);
 #endif

@@ -15,7 +15,9 @@ struct symbol_module {
     uint64_t size, modified;
     bool was_tried;
     struct binary *binary;
-    struct map functions, sites; /* by offset */
+    struct map functions, sites, places; /* by offset */
+    struct map lines;                    /* by a hash of file and line */
+    enum module_role role;
     ARRAY(void *) owned;
 };
 
@@ -23,6 +25,28 @@ void symbols_start(struct symbols *symbols, const struct filter *filter, const c
 {
     *symbols = (struct symbols){.filter = filter, .search = symbol_path_start(search_path)};
     array_extend(&symbols->matched_rules, filter_rule_count(filter));
+}
+
+static bool starts_with_any(const char *name, const char *const *prefixes)
+{
+    for (; *prefixes; prefixes++)
+        if (!strncmp(name, *prefixes, strlen(*prefixes)))
+            return true;
+    return false;
+}
+
+static enum module_role role_of(const char *path)
+{
+    static const char *const runtimes[] = {"libtarry", "_tarry.",    "libmpi.",     "libmpi_",
+                                           "libmpich", "libmpifort", "libopen-pal", "libopen-rte",
+                                           "mca_",     "linux-vdso", NULL};
+    static const char *const openmp[] = {"libgomp", "libomp.", "libiomp5", NULL};
+    static const char *const system[] = {"libc.so", "libc-", "libpthread", "ld-", NULL};
+    const char *name = basename(path);
+    return starts_with_any(name, runtimes) || strstr(path, "/mpi4py/") ? MODULE_RUNTIME
+           : starts_with_any(name, openmp)                             ? MODULE_OPENMP
+           : starts_with_any(name, system)                             ? MODULE_SYSTEM
+                                                                       : MODULE_PROGRAM;
 }
 
 struct symbol_module *symbols_module(struct symbols *symbols, const struct journal_record *record)
@@ -42,6 +66,7 @@ struct symbol_module *symbols_module(struct symbols *symbols, const struct journ
     module->modified = record->fields[2];
     array_append(&module->build_id, record->blob, id_size);
     module->path = xformat("%.*s", (int)(record->blob_size - id_size), (const char *)record->blob + id_size);
+    module->role = role_of(module->path);
     array_push(&symbols->modules, module);
     return module;
 }
@@ -56,6 +81,8 @@ void symbols_free(struct symbols *symbols)
         array_free(&module->build_id);
         map_free(&module->functions);
         map_free(&module->sites);
+        map_free(&module->places);
+        map_free(&module->lines);
         binary_close(module->binary);
         free(module->path);
         free(module->problem);
@@ -67,23 +94,9 @@ void symbols_free(struct symbols *symbols)
     intern_free(&symbols->descriptions);
 }
 
-static bool starts_with_any(const char *name, const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        if (!strncmp(name, *prefixes, strlen(*prefixes)))
-            return true;
-    return false;
-}
-
 enum module_role module_role(const struct symbol_module *module)
 {
-    static const char *const runtimes[] = {"libtarry",    "libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal",
-                                           "libopen-rte", "mca_",    "libgomp", "libomp.",  "libiomp5",   NULL};
-    static const char *const system[] = {"libc.so", "libc-", "libpthread", "ld-", "linux-vdso", NULL};
-    const char *name = basename(module->path);
-    return starts_with_any(name, runtimes) ? MODULE_RUNTIME
-           : starts_with_any(name, system) ? MODULE_SYSTEM
-                                           : MODULE_PROGRAM;
+    return module->role;
 }
 
 bool module_is_system_library(const struct symbol_module *module)
@@ -155,6 +168,7 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
     function->file = "";
     if (!symbol) {
         function->name = function->symbol = address_name(module, offset);
+        function->is_unnamed = true;
         function->is_hidden = module->binary && binary_is_plt(module->binary, offset);
         if (is_stripped_by_user(module))
             set_problem(module, "is stripped", "its debug file");
@@ -168,7 +182,16 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
     if (declaration.file)
         function->file = own_text(module, declaration.file);
     function->line = declaration.line;
-    function->is_hidden = symbol_is_outlined(symbol);
+    function->is_hidden = function->is_outlined = symbol_is_outlined(symbol);
+}
+
+static void apply_filter(struct symbol_module *module, struct symbol_function *function)
+{
+    char *signature = symbol_signature(function->symbol);
+    function->is_hidden |= filter_excludes(
+        module->symbols->filter, &(struct filter_subject){function->name, signature, function->symbol, function->file},
+        module->symbols->matched_rules.items);
+    free(signature);
 }
 
 const struct symbol_function *module_function(struct symbol_module *module, uint64_t offset)
@@ -178,15 +201,77 @@ const struct symbol_function *module_function(struct symbol_module *module, uint
         struct symbol_function *function = own(module, xcalloc(1, sizeof *function));
         open_binary(module);
         describe(module, offset, function);
-        char *signature = symbol_signature(function->symbol);
-        function->is_hidden |=
-            filter_excludes(module->symbols->filter,
-                            &(struct filter_subject){function->name, signature, function->symbol, function->file},
-                            module->symbols->matched_rules.items);
-        free(signature);
+        apply_filter(module, function);
         *known = (uintptr_t)function;
     }
     return (const struct symbol_function *)(uintptr_t)*known;
+}
+
+/* Takes the file. Equal lines have the same address. */
+static const struct convert_site *line_of(struct symbol_module *module, char *file, uint32_t line)
+{
+    uint64_t *known = file && line ? map_at(&module->lines, hash_add(hash_bytes(file, strlen(file)), line)) : NULL;
+    if (known && !*known) {
+        struct convert_site *site = own(module, xmalloc(sizeof *site));
+        *site = (struct convert_site){own_text(module, xstrdup(file)), line};
+        *known = (uintptr_t)site;
+    }
+    free(file);
+    return known ? (const struct convert_site *)(uintptr_t)*known : NULL;
+}
+
+static const struct symbol_function *inlined_function(struct symbol_module *module,
+                                                      const struct binary_inlined *inlined)
+{
+    struct symbol_function *function = own(module, xcalloc(1, sizeof *function));
+    function->symbol = own_text(module, xstrdup(inlined->symbol ? inlined->symbol : inlined->name));
+    function->name = own_text(module, symbol_name(function->symbol));
+    function->file = inlined->file ? own_text(module, xstrdup(inlined->file)) : "";
+    function->line = inlined->line;
+    function->is_hidden =
+        !*function->name || symbol_is_outlined(function->symbol) || binary_is_library_header(function->file);
+    apply_filter(module, function);
+    return function;
+}
+
+/* Such as an array's operator[]: what is slow is the loop around it. */
+static bool is_accessor(const struct binary_inlined *inlined)
+{
+    enum { LARGEST = 64 };
+    return inlined->file && inlined->call_file &&
+           (binary_is_library_header(inlined->file) ||
+            (inlined->size <= LARGEST && strcmp(inlined->file, inlined->call_file) != 0));
+}
+
+static const struct symbol_place *describe_place(struct symbol_module *module, uint64_t offset)
+{
+    binary_inlined_array chain = module->binary ? binary_inlined_at(module->binary, offset) : (binary_inlined_array){0};
+    struct symbol_place *place = own(module, xcalloc(1, sizeof *place + chain.count * sizeof *place->inlined));
+    for (place->count = chain.count; place->count && is_accessor(&chain.items[place->count - 1]);)
+        place->count--;
+    for (size_t i = 0; i < place->count; i++)
+        place->inlined[i] = inlined_function(module, &chain.items[i]);
+    uint32_t line = place->count < chain.count ? chain.items[place->count].call_line : 0;
+    char *file = line             ? xstrdup(chain.items[place->count].call_file)
+                 : module->binary ? binary_line(module->binary, offset, &line)
+                                  : NULL;
+    place->line = line_of(module, file, line);
+    ARRAY_EACH (inlined, &chain) {
+        free(inlined->file);
+        free(inlined->call_file);
+    }
+    array_free(&chain);
+    return place;
+}
+
+const struct symbol_place *module_place(struct symbol_module *module, uint64_t offset)
+{
+    uint64_t *known = map_at(&module->places, offset);
+    if (!*known) {
+        open_binary(module);
+        *known = (uintptr_t)describe_place(module, offset);
+    }
+    return (const struct symbol_place *)(uintptr_t)*known;
 }
 
 const struct convert_site *module_site(struct symbol_module *module, uint64_t return_offset)

@@ -19,13 +19,22 @@ struct symbols {
 enum module_role {
     MODULE_PROGRAM,
     MODULE_SYSTEM,  /* the C library: it also starts programs and threads */
-    MODULE_RUNTIME, /* ours, MPI's or OpenMP's: its frames are not shown */
+    MODULE_RUNTIME, /* ours, MPI's or an interpreter: its frames are not shown */
+    MODULE_OPENMP,  /* nor are those of OpenMP's runtime */
 };
 
 struct symbol_function {
     const char *name, *symbol, *file;
     uint32_t line;
     bool is_hidden; /* filtered, a stub of the linker's, or the body of an OpenMP construct */
+    bool is_outlined, is_unnamed;
+};
+
+/* What an instruction belongs to beside its function. */
+struct symbol_place {
+    const struct convert_site *line; /* in the innermost of these functions; or NULL */
+    size_t count;
+    const struct symbol_function *inlined[]; /* outermost first */
 };
 
 /* `filter` may be NULL. */
@@ -39,5 +48,6 @@ bool module_is_system_library(const struct symbol_module *module); /* the C libr
 const char *module_path(const struct symbol_module *module);
 const char *module_problem(const struct symbol_module *module); /* why names that were asked for are missing, or NULL */
 const struct symbol_function *module_function(struct symbol_module *module, uint64_t offset);
+const struct symbol_place *module_place(struct symbol_module *module, uint64_t offset);
 const struct convert_site *module_site(struct symbol_module *module, uint64_t return_offset);
 #endif

@@ -36,14 +36,16 @@
 #define JOURNAL_MAGIC "TARRYJNL"
 
 enum {
-    JOURNAL_VERSION = 2,
+    JOURNAL_VERSION = 3,
     JOURNAL_BUFFER_OFFSET = 4096,
     JOURNAL_BUFFER_SIZE = 1 << 20,
     JOURNAL_BODY_OFFSET = JOURNAL_BUFFER_OFFSET + JOURNAL_BUFFER_SIZE,
     JOURNAL_MAX_FIELDS = 31,
     JOURNAL_MAX_BLOB = 1 << 19,
     JOURNAL_SAMPLE_PERIOD_NS = 4000000,
-    JOURNAL_SCRIPT_MODULE = 1 << 16, /* in a call's site: the offset is a region, which gives file and line */
+    /* In a call's site and in a stack: the offset is a region, which gives a script's file and line. */
+    JOURNAL_SCRIPT_MODULE = 1 << 16,
+    JOURNAL_SCRIPT_FRAME = 0xffff,
 };
 
 /* The types of general records; the values are stored. An address is two fields: the number of a module, which is an
@@ -54,9 +56,10 @@ enum journal_type {
     JOURNAL_BIND_FUNCTION, /* slot, address in the function */
     JOURNAL_BIND_CALL,     /* slot, region, return address */
     JOURNAL_BIND_REGION,   /* the same, for a region that JOURNAL_REGION_END closes */
-    JOURNAL_BIND_STACK,  /* slot, whether unwinding reached the end; blob: journal_frames, innermost first. Entering it
-                            says that the next event happens with this stack. */
-    JOURNAL_BIND_SAMPLE, /* the same, for a stack that the sampling timer found */
+    JOURNAL_BIND_STACK, /* slot, whether unwinding reached the end, journal_stack_flags; blob: journal_places, innermost
+                           first. Entering it says that the next event happens with this stack. Before format 3 there
+                           are no flags, and the blob holds only the functions, as journal_frames. */
+    JOURNAL_BIND_SAMPLE, /* the same, for the two records below that name a slot. Before format 3 it was entered. */
     JOURNAL_REGION_END,  /* region */
     JOURNAL_SPILL,       /* ticks that a spill took; the time moves on by them */
     JOURNAL_PAUSE,       /* 1 if measurement is switched off, 0 if on again */
@@ -72,6 +75,11 @@ enum journal_type {
     /* In a thread's journal */
     JOURNAL_RESUME, /* how many functions and calls are open, the time in ticks. It restores both after the program has
                        jumped out of the recorder in the middle of a record. */
+    /* In a thread's journal, since format 3. They are about the time between the events around them. */
+    JOURNAL_SAMPLE, /* slot, bytes into the innermost function, microseconds of CPU time, those of them in the kernel */
+    JOURNAL_BLOCKED, /* ticks off the processor, slot plus 1 or 0 if the place is not known */
+    /* In the process's journal, since format 3 */
+    JOURNAL_MODULE_USE, /* module, journal_module_use */
 
     /* Each adapter has the range of types from one of these up to the next. */
     JOURNAL_FIRST_MPI = 32,
@@ -85,9 +93,25 @@ enum journal_region_flag {
     JOURNAL_RUNS_PROGRAM = 2,  /* the program's own code runs directly inside, so samples there count */
 };
 
-/* An address in an unwound stack. */
+/* An address in a module. */
 struct journal_frame {
     uint64_t offset : 48, module : 16;
+};
+
+/* A place in an unwound stack: a function's start, and how far into it the call lies. */
+struct __attribute__((packed)) journal_place {
+    struct journal_frame function;
+    uint32_t into;
+};
+
+enum journal_stack_flag {
+    JOURNAL_ENDS_HOOKED = 1,   /* the outermost place lies in the innermost function that its hook has entered */
+    JOURNAL_STARTS_THREAD = 2, /* the thread has this stack from now on */
+};
+
+enum journal_module_use {
+    JOURNAL_MODULE_HOOKED = 1,      /* built with skin */
+    JOURNAL_MODULE_INTERPRETER = 2, /* it runs the script whose functions are recorded */
 };
 
 /* The start of every file. Its records are the body's first `spilled` bytes, then the buffer up to `cursor`. A spill
@@ -114,6 +138,8 @@ struct journal_thread {
     uint64_t spills_in_format_1;
     uint64_t second_gap;
     uint64_t spills; /* how many buffers have been spilled or folded */
+    /* Since format 3: when the call began in which the thread may be blocked now, or 0; and the slot of its stack. */
+    uint64_t blocking_since, blocking_slot;
 };
 
 static inline uint64_t journal_spills(const struct journal_thread *thread)
@@ -164,6 +190,16 @@ struct journal_usage {
     uint64_t cpu_ns, runqueue_ns, major_faults, minor_faults, peak_memory_bytes;
 };
 
+enum { JOURNAL_FAILURE_FRAMES = 32 };
+
+/* Where and when the process first failed. Without a signal, it has called exit or MPI_Abort. */
+struct journal_failure {
+    uint64_t ticks; /* 0 if it has not; written last */
+    uint32_t thread;
+    uint16_t signal, depth;
+    struct journal_frame frames[JOURNAL_FAILURE_FRAMES]; /* instructions, innermost first */
+};
+
 /* The head of the process's journal, updated in place. */
 struct journal_process {
     struct journal_head head;
@@ -187,6 +223,7 @@ struct journal_process {
     uint32_t unsampled;             /* journal_unsampled: why threads that were to be sampled were not */
     struct journal_sync_points sync_points;
     uint64_t setup_runqueue_ns; /* the part of usage.runqueue_ns in which MPI started and ended */
+    struct journal_failure failure;
 };
 
 static inline const struct journal_clock *journal_latest_clock(const struct journal_process *process)

@@ -89,6 +89,7 @@ static void *start_thread(void *argument)
         epk_advance(thread, epk_now());
         note_number(pthread_self(), own_number = start.number);
         EPK_RECORD(thread, THREADS_BEGIN, start.number);
+        epk_note_routine(thread, start.routine);
     }
     return start.routine(start.argument);
 }

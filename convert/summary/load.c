@@ -12,7 +12,7 @@ enum outcome { WHOLE, CHANGED, DAMAGED };
 static uint64_t spills_of(const struct stream *stream)
 {
     struct journal_thread head;
-    return pread(stream->file, &head, sizeof head, 0) == sizeof head ? journal_spills(&head) : 0;
+    return stream_read_thread_head(stream, &head) ? journal_spills(&head) : 0;
 }
 
 static bool refers_to(const struct profile *profile, uint64_t binding)

@@ -219,7 +219,6 @@ static void read_event(struct convert_location *location, const struct journal_r
         write_pthread(location, OTF2_EvtWriter_ThreadCreate, fields[0]);
         break;
     case THREADS_BEGIN:
-        convert_forget_samples(location);
         write_pthread(location, OTF2_EvtWriter_ThreadBegin, thread->number = fields[0]);
         break;
     case THREADS_END:

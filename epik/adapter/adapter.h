@@ -70,7 +70,7 @@ struct epk_thread {
     uint32_t number;                    /* within the process; 0 for the first thread */
     unsigned char *fast_cursor;         /* where the sequence of fast_path.h continues, or NULL */
     struct epk_frame *fast_top;         /* the frames for that sequence are filled in up to here */
-    uint64_t sample_bytes, spills;
+    uint64_t sample_bytes, spills, blocking_since, blocking_slot;
     /* For a jump, which may leave the recorder or a library: where the stack was when the thread went in. */
     uintptr_t busy_stack, library_stack;
     bool library_has_frame;
@@ -260,9 +260,15 @@ EPK_EXPORT void epk_locate(struct epk_thread *thread, const void *site, uint64_t
  * Valid in the next record. */
 EPK_EXPORT unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *region, const void *site);
 
-/* For an adapter that knows the call paths better, as Python's does: no unwinding and no sampling from now on. */
-EPK_EXPORT void epk_stop_unwinding(void);
-/* Set by such an adapter. Gives the calling thread's place in a script, as a region's file and line, or NULL.
- * That is then the site of a call which no hooked function made. */
-EPK_EXPORT extern struct epk_region *(*epk_script_line)(void);
+/* For an adapter that records the functions of a script. `evaluator` is the interpreter's function that runs them:
+ * unwinding stops there, and its module is not shown. `line` gives the calling thread's place in the script, as a
+ * region's file and line, or NULL; it may be called in a signal handler. That place is the site of a call which no
+ * hooked function made. */
+typedef struct epk_region *epk_line_finder(bool is_for_call);
+EPK_EXPORT void epk_follow_script(const void *evaluator, epk_line_finder *line);
+
+/* A new thread is about to run this function. */
+EPK_EXPORT void epk_note_routine(struct epk_thread *thread, const void *routine);
+/* The calling thread is about to end the run because of an error. */
+EPK_EXPORT void epk_note_abort(void);
 #endif

@@ -28,6 +28,9 @@ ARCH_INLINE uintptr_t arch_stack_pointer(void);
 /* The one with which a longjmp goes on. 0 if it is not known: the next hook then finds the dead frames. */
 ARCH_INLINE uintptr_t arch_jump_stack_pointer(const jmp_buf target);
 
+/* A port that defines ARCH_HAS_SYSTEM_CALL has arch_system_call(number, and six arguments), which gives the kernel's
+ * own result. */
+
 /* Patching */
 
 /* Disables the call of a hook that returns to `site`, while other threads may run it. True if it is disabled now.

@@ -100,6 +100,7 @@ void epk_module_loaded(const void *address)
     KEEP_ERRNO;
     struct module_span span;
     process_built_with_skin(!module_find((uintptr_t)address, &span) || !*span.name);
+    module_note_use(address, JOURNAL_MODULE_HOOKED);
 }
 
 /* Another module may come to lie at the same addresses. */

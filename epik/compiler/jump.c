@@ -1,6 +1,7 @@
 #include "epik/compiler/jump.h"
 
 #include "epik/core/events.h"
+#include "epik/unwind/crash.h"
 #include "epik/unwind/unwind.h"
 
 /* Whether going on at `target` leaves a frame of the thread's own stack. A jump within a signal stack does not. */
@@ -45,6 +46,8 @@ void epk_stack_cut(uintptr_t stack)
     if (thread->busy)
         resume(thread, stack);
     private_part(thread)->is_in_sample = false;
+    thread->blocking_since = 0;
+    crash_survived(thread);
     epk_set_busy(thread, true);
     catch_up(thread, 0);
     uint64_t now = epk_now();

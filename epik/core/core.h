@@ -13,6 +13,17 @@
 /* THREAD_CREATED and THREAD_WORKER may continue the journal of an ended thread of the same kind. */
 enum thread_kind { THREAD_UNANNOUNCED, THREAD_CREATED, THREAD_WORKER };
 
+/* A thread's CPU time, as the kernel counts it at its ticks. */
+struct cpu_times {
+    uint64_t all_ns, user_ns;
+};
+
+/* How a thread has used its core up to some moment. */
+struct core_reading {
+    uint64_t ticks, monotonic_ns, cpu_ns; /* `ticks` is 0 if the thread's blocking is not recorded */
+    long sleeps, preemptions;
+};
+
 /* What a journal's head page holds besides the public part. */
 struct thread {
     struct epk_thread public;
@@ -28,7 +39,10 @@ struct thread {
     _Atomic int timer;            /* the sampler's, plus 1 */
     stack_t signal_stack;         /* the sampler's */
     stack_t program_signal_stack; /* the program's, which it replaces */
-    bool is_in_sample;
+    struct cpu_times at_tick;     /* the latest of the sampler's timer */
+    uint64_t unsampled_ns;        /* the CPU time up to then that no sample stands for yet */
+    struct core_reading reading;  /* the latest */
+    bool is_in_sample, has_left_script;
     enum thread_kind kind;
     bool is_spare; /* it has ended, and another thread may continue its journal */
 };
@@ -131,4 +145,5 @@ extern _Atomic unsigned modules_changes;
 void modules_refresh(void); /* not in a sample */
 bool module_find(uintptr_t address, struct module_span *span);
 struct journal_frame module_address(uintptr_t address); /* defines the module on its first use */
+void module_note_use(const void *address, enum journal_module_use use);
 #endif

@@ -1,12 +1,12 @@
 #include "epik/core/events.h"
 
 #include "epik/compiler/throttle.h"
+#include "epik/unwind/blocking.h"
 #include "epik/unwind/unwind.h"
 
 #include <sys/mman.h>
 
 void (*epk_before_event)(struct epk_thread *thread);
-struct epk_region *(*epk_script_line)(void);
 
 unsigned slot_claim(struct epk_thread *thread, uint64_t key)
 {
@@ -34,6 +34,7 @@ static inline bool has_room(struct epk_thread *thread)
 
 static void __attribute__((noinline)) write_advance(struct epk_thread *thread, uint64_t ticks)
 {
+    blocking_check_gap(thread, ticks);
     epk_commit(thread, journal_put_fields(thread->head.cursor, JOURNAL_ADVANCE, EPK_FIELDS(ticks), false));
     if (EPK_UNLIKELY(thread->time + ticks > __atomic_load_n(&clock_next_sample, __ATOMIC_RELAXED)) && epk_recording)
         clock_sample();
@@ -147,7 +148,7 @@ bind_region(struct epk_thread *thread, enum journal_type type, uint64_t key, uin
 
 static bool __attribute__((noinline)) find_script_slot(struct epk_thread *thread, uint32_t number, unsigned *slot)
 {
-    struct epk_region *line = epk_script_line();
+    struct epk_region *line = unwind_script_line(true);
     if (!line || thread->top->function)
         return false;
     uint32_t place = region_number(line);
@@ -162,7 +163,7 @@ static inline unsigned region_slot(struct epk_thread *thread, enum journal_type 
 {
     uint32_t number = region_number(region);
     unsigned slot;
-    if (EPK_UNLIKELY(epk_script_line) && site && !(region->flags & JOURNAL_NAMED_BY_SITE) &&
+    if (EPK_UNLIKELY(unwind_script_line) && site && !(region->flags & JOURNAL_NAMED_BY_SITE) &&
         type == JOURNAL_BIND_CALL && find_script_slot(thread, number, &slot))
         return slot;
     uint64_t key = key_of_site(type == JOURNAL_BIND_CALL ? KEY_CALL : KEY_REGION, number, site);
@@ -180,8 +181,12 @@ unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *region, con
 EPK_INLINE void locate(struct epk_thread *thread, const void *site, uint64_t ticks)
 {
     catch_up(thread, 0);
-    if (site && atomic_load_explicit(&unwind_at_calls, memory_order_relaxed))
+    /* A script's own calls have no site, and come after the compiled functions of the last stack have returned. */
+    if ((site || EPK_UNLIKELY(private_part(thread)->has_left_script)) &&
+        atomic_load_explicit(&unwind_at_calls, memory_order_relaxed)) {
         unwind_here(thread, ticks);
+        private_part(thread)->has_left_script = site && unwind_script_line;
+    }
 }
 
 void epk_locate(struct epk_thread *thread, const void *site, uint64_t ticks)

@@ -17,6 +17,7 @@ enum {
 };
 
 _Static_assert(offsetof(struct epk_thread, spills) == offsetof(struct journal_thread, spills), "the format says where");
+_Static_assert(offsetof(struct epk_thread, blocking_slot) == offsetof(struct journal_thread, blocking_slot), "as well");
 _Static_assert(sizeof(struct thread) <= JOURNAL_BUFFER_OFFSET, "the thread lies in the head page");
 
 bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);

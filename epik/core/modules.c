@@ -98,3 +98,8 @@ struct journal_frame module_address(uintptr_t address)
     system_unlock(&numbering);
     return (struct journal_frame){.offset = address - span.bias, .module = number};
 }
+
+void module_note_use(const void *address, enum journal_module_use use)
+{
+    epk_define(JOURNAL_MODULE_USE, EPK_FIELDS(module_address((uintptr_t)address).module, use), NULL, 0);
+}

@@ -5,6 +5,7 @@
 #include "epik/core/core.h"
 #include "epik/unwind/unwind.h"
 
+#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -105,6 +106,10 @@ static void at_exit(int status, void *unused)
     KEEP_ERRNO;
     if (process == &unmapped || process->pid != getpid())
         return;
+    if (status & 0xff)
+        epk_note_abort();
+    else
+        process->failure.ticks = 0;
     for (struct epk_adapter *adapter = adapters; adapter && epk_recording; adapter = adapter->next)
         if (adapter->at_exit)
             adapter->at_exit();
@@ -227,6 +232,14 @@ void process_built_with_skin(bool is_program)
     epk_start_recording();
 }
 
+/* Below a launcher, scan cannot say which of the processes are the program. */
+static bool is_parallel_program(void)
+{
+    bool is_parallel = dlsym(RTLD_DEFAULT, "PMPI_Init") || dlsym(RTLD_DEFAULT, "omp_get_num_procs");
+    dlerror(); /* the program must not find our failure there */
+    return is_parallel;
+}
+
 static void __attribute__((constructor)) start_if_target(void)
 {
     KEEP_ERRNO;
@@ -234,6 +247,7 @@ static void __attribute__((constructor)) start_if_target(void)
     const char *target = setting_text(SETTING_TARGET);
     if (!strncmp(basename(target), "python", strlen("python")))
         return; /* its adapter starts the recording, once the interpreter is up */
-    if (*target && realpath("/proc/self/exe", program) && !strcmp(program, target))
+    if (*target ? realpath("/proc/self/exe", program) && !strcmp(program, target)
+                : *setting_text(SETTING_DIRECTORY) && is_parallel_program())
         epk_start_recording();
 }

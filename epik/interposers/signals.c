@@ -1,6 +1,7 @@
 /* Wraps sigaction, sigaltstack and their relatives, so that the program sees neither the sampler's signal stack nor
  * the relay that stands in for its handlers. */
 #include "epik/interposers/interposers.h"
+#include "epik/unwind/crash.h"
 #include "epik/unwind/signal_relay.h"
 #include "epik/unwind/unwind.h"
 
@@ -30,6 +31,8 @@ EPK_EXPORT int sigaction(int number, const struct sigaction *wanted, struct siga
     if (result != 0)
         return result;
     sighandler_t handler = relay_action_changed(number, wanted, earlier ? earlier->sa_handler : SIG_DFL, known);
+    if (earlier && crash_is_handler(earlier->sa_handler))
+        *earlier = (struct sigaction){0};
     if (earlier)
         earlier->sa_handler = handler;
     return 0;

@@ -1,7 +1,8 @@
-/* Wraps the calls by which a thread sleeps or gives up its core, to add up their time in epk_sleeps. CPU time could
- * not tell a yield from a little work, nor a sleep from waiting for a disk. */
+/* Wraps the calls by which a thread sleeps or gives up its core, as blocking calls, and to add up their time in
+ * epk_sleeps. CPU time could not tell a yield from a little work, nor a sleep from waiting for a disk. */
 #undef _FORTIFY_SOURCE /* it would define poll */
 #include "epik/interposers/interposers.h"
+#include "epik/unwind/blocking.h"
 
 #include <poll.h>
 #include <sched.h>
@@ -20,18 +21,19 @@ static inline bool is_counted(void)
 
 static inline void count_since(const uint64_t *start)
 {
-    epk_sleeps.ticks += epk_now() - *start;
+    if (*start)
+        epk_sleeps.ticks += epk_now() - *start;
 }
 
-#define TIMED __attribute__((cleanup(count_since), unused)) const uint64_t start = epk_now()
+#define TIMED(only_sleeps) \
+    __attribute__((cleanup(count_since), unused)) const uint64_t start = (only_sleeps) && is_counted() ? epk_now() : 0
 
 #define INTERPOSE_SLEEP(result, name, parameters, arguments, only_sleeps) \
     FIND_REAL_EARLY(name)                                                 \
     EPK_EXPORT result name parameters                                     \
     {                                                                     \
-        if (!(only_sleeps) || !is_counted())                              \
-            return REAL(name) arguments;                                  \
-        TIMED;                                                            \
+        TIMED(only_sleeps);                                               \
+        BLOCKING_CALL;                                                    \
         return REAL(name) arguments;                                      \
     }
 
@@ -41,17 +43,21 @@ INTERPOSE_SLEEP(int, nanosleep, (const struct timespec *length, struct timespec 
 INTERPOSE_SLEEP(int, thrd_sleep, (const struct timespec *length, struct timespec *left), (length, left), true)
 INTERPOSE_SLEEP(int, clock_nanosleep, (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
                 (clock, flags, time, left), true)
-INTERPOSE_SLEEP(int, sched_yield, (void), (), true)
 INTERPOSE_SLEEP(int, poll, (struct pollfd * files, nfds_t count, int timeout), (files, count, timeout), !count)
 INTERPOSE_SLEEP(int, select, (int count, fd_set *in, fd_set *out, fd_set *errors, struct timeval *timeout),
                 (count, in, out, errors, timeout), !count || (!in && !out && !errors))
 
+FIND_REAL_EARLY(sched_yield)
 FIND_REAL_EARLY(thrd_yield)
+
+EPK_EXPORT int sched_yield(void)
+{
+    TIMED(true);
+    return REAL(sched_yield)();
+}
 
 EPK_EXPORT void thrd_yield(void)
 {
-    uint64_t start = is_counted() ? epk_now() : 0;
+    TIMED(true);
     REAL(thrd_yield)();
-    if (start)
-        count_since(&start);
 }

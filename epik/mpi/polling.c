@@ -203,9 +203,15 @@ EPK_INLINE bool continue_run(struct call *call, struct poll_gap gap, bool has_ev
         run->latest_round.depth = 0;
         return false;
     }
-    if (EPK_UNLIKELY(has_events) &&
-        !round_retract(call->thread, &run->mark, &run->latest_round, &round, gap.slept && was_quiet))
-        return false;
+    if (EPK_UNLIKELY(has_events || call->thread->sample_bytes != run->mark.sample_bytes)) {
+        struct round_gap kind = {gap.slept && was_quiet, run->is_idle && gap.awake <= ticks(LONG_NS)};
+        kind.is_idle |= kind.only_slept;
+        if (has_events && !round_retract(call->thread, &run->mark, &run->latest_round, &round, kind))
+            return false;
+        if (!has_events && kind.is_idle)
+            round_retract_samples(call->thread, &run->mark);
+        mark_journal(call->thread);
+    }
     if (EPK_UNLIKELY(!was_quiet))
         after_long_gap(gap, call->begin);
     else if (EPK_UNLIKELY(!run->is_idle && call->begin - run->quiet_since > ticks(LONG_NS)))

@@ -2,6 +2,7 @@
  * process begins to record. */
 #include "epik/python/python.h"
 
+#include <dlfcn.h>
 #include <otf2/OTF2_Definitions.h>
 
 /* A profiler of the program's own keeps its place. */
@@ -21,8 +22,7 @@ static void on_start(void)
 {
     if (!Py_IsInitialized())
         return;
-    epk_stop_unwinding();
-    epk_script_line = profile_line;
+    epk_follow_script(dlsym(RTLD_DEFAULT, "_PyEval_EvalFrameDefault"), profile_line);
     Py_AddPendingCall(follow_main_thread, NULL);
 }
 

@@ -34,6 +34,7 @@ static bool has_room(void)
     if (!visits)
         return false;
     stack.visits = old ? memcpy(visits, old, stack.depth * sizeof *visits) : visits;
+    atomic_signal_fence(memory_order_seq_cst); /* a sample asks for the line */
     epk_release(old, stack.capacity * sizeof *visits);
     stack.capacity = capacity;
     return true;
@@ -109,9 +110,10 @@ void profile_mark_needed(void)
 }
 
 /* The thread's own frames stand still while it is in a call, whoever holds the interpreter's lock. */
-struct epk_region *profile_line(void)
+struct epk_region *profile_line(bool is_for_call)
 {
-    profile_mark_needed();
+    if (is_for_call)
+        profile_mark_needed();
     size_t depth = stack.depth - is_importing();
     const struct python_visit *visit = depth ? &stack.visits[depth - 1] : NULL;
     int line = visit && visit->function->region ? PyFrame_GetLineNumber(visit->frame) : 0;

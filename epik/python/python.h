@@ -40,5 +40,5 @@ void function_count_call(struct function *function, uint64_t ticks); /* and thro
 void profile_install_hook(void);
 void profile_remove_hook(void);
 void profile_mark_needed(void);
-struct epk_region *profile_line(void); /* for epk_script_line; needs no lock */
+struct epk_region *profile_line(bool is_for_call); /* for epk_script_line; needs no lock */
 #endif

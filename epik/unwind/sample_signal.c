@@ -9,6 +9,10 @@
 
 enum { SAMPLE_SIGNAL = __SIGRTMIN };
 
+/* Linux's clocks for the calling thread's CPU time, with and without that in the kernel. They grow by a whole tick for
+ * the thread that the tick interrupts, so a thread that lives shorter than a tick has a fair chance of a sample. */
+enum { THREAD_CPUCLOCK_PROF = -4, THREAD_CPUCLOCK_VIRT = -3 };
+
 static signal_handler *_Atomic library_handler;
 static void (*_Atomic sample_handler)(const ucontext_t *context);
 static _Atomic uint64_t unblocked;
@@ -45,12 +49,24 @@ static struct kernel_action install(unsigned long flags)
     return earlier;
 }
 
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec time = {0};
+    syscall(SYS_clock_gettime, clock, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
+struct cpu_times sample_cpu_times(void)
+{
+    return (struct cpu_times){read_clock(THREAD_CPUCLOCK_PROF), read_clock(THREAD_CPUCLOCK_VIRT)};
+}
+
 int sample_timer_start(long period_ns)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL};
     event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
     int timer;
-    if (syscall(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0)
+    if (syscall(SYS_timer_create, THREAD_CPUCLOCK_PROF, &event, &timer) != 0)
         return -1;
     syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){{0, period_ns}, {0, period_ns}}, NULL);
     return timer;

@@ -21,6 +21,7 @@ void sample_signal_reclaim(void);
 /* Signals are blocked during a sample, except those named here, which signal_relay.h defers instead. */
 void sample_signal_unblock(int signal);
 
+struct cpu_times sample_cpu_times(void);
 int sample_timer_start(long period_ns); /* for the calling thread; negative on failure */
 void sample_timer_delete(int timer);
 #endif

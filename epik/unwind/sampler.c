@@ -1,6 +1,8 @@
 /* Statistical sampling of each thread's call stack by its CPU time. The handler runs on a stack of our own, which
  * the kernel keeps as the thread's signal stack. One that the program gives is only noted, and signal_relay.h moves
  * its handlers there. */
+#include "epik/unwind/blocking.h"
+#include "epik/unwind/crash.h"
 #include "epik/unwind/sample_signal.h"
 #include "epik/unwind/signal_relay.h"
 #include "epik/unwind/unwind.h"
@@ -9,6 +11,10 @@
 #include <unistd.h>
 
 enum { STACK_SIZE = 1 << 20 }; /* handlers that were set past the interposers may run there too */
+
+/* The timer fires at each of the kernel's ticks, since only the latest tick tells whether the place of a sample is one
+ * that enters the kernel. */
+enum { SHORTEST_TICK_NS = 1000000 };
 
 static _Atomic bool is_on;
 
@@ -24,34 +30,53 @@ static void note_unsampled(enum journal_unsampled reason)
     __atomic_fetch_or(&epk_process()->unsampled, reason, __ATOMIC_RELAXED);
 }
 
-static void on_sample(const ucontext_t *context)
+static void record_sample(struct epk_thread *thread, struct arch_registers interrupted, uint64_t cpu_ns,
+                          double kernel_share)
+{
+    private_part(thread)->is_in_sample = true;
+    struct sample_mark mark = sample_begin(thread);
+    blocking_check_sample(thread);
+    struct sampled_stack stack = unwind_sample(thread, interrupted);
+    EPK_RECORD(thread, JOURNAL_SAMPLE, stack.slot, stack.into, cpu_ns / 1000,
+               (uint64_t)((double)cpu_ns / 1000 * kernel_share));
+    if (stack.is_whole) /* and so not in a signal handler */
+        crash_survived(thread);
+    sample_end(thread, mark);
+    private_part(thread)->is_in_sample = false;
+}
+
+static void on_tick(const ucontext_t *context)
 {
     struct epk_thread *thread = epk_self;
-    if (!is_on || !thread || thread->busy || !epk_recording || thread->library_depth || epk_paused ||
-        jump_guard_stack())
+    if (!is_on || !thread || !thread->head.buffer || !epk_recording)
         return;
     KEEP_ERRNO;
     struct thread *own = private_part(thread);
-    struct arch_registers interrupted = arch_registers_of(context);
     if (!stack_holds(&own->signal_stack, (uintptr_t)context)) { /* the program has replaced it past the interposers */
         stop_timer(own);
         note_unsampled(JOURNAL_UNSAMPLED_STACK);
         return;
     }
-    if (stack_holds(&own->signal_stack, interrupted.sp) || stack_holds(&own->program_signal_stack, interrupted.sp))
+    struct cpu_times before = own->at_tick, now = own->at_tick = sample_cpu_times();
+    uint64_t all_ns = now.all_ns - before.all_ns, user_ns = now.user_ns - before.user_ns;
+    uint64_t cpu_ns = own->unsampled_ns += all_ns;
+    bool is_early = now.all_ns < JOURNAL_SAMPLE_PERIOD_NS; /* the thread may not live to the end of a period */
+    if (!all_ns || (cpu_ns < JOURNAL_SAMPLE_PERIOD_NS - SHORTEST_TICK_NS / 2 && !is_early))
         return;
-    own->is_in_sample = true;
-    epk_set_busy(thread, true);
-    unwind_sample(thread, interrupted);
-    epk_set_busy(thread, false);
-    own->is_in_sample = false;
+    own->unsampled_ns = 0;
+    if (epk_now() > __atomic_load_n(&clock_next_sample, __ATOMIC_RELAXED) && !jump_guard_stack())
+        clock_sample(); /* a sign of life */
+    struct arch_registers interrupted = arch_registers_of(context);
+    if (can_sample(thread) && !stack_holds(&own->signal_stack, interrupted.sp) &&
+        !stack_holds(&own->program_signal_stack, interrupted.sp))
+        record_sample(thread, interrupted, cpu_ns, user_ns < all_ns ? 1 - (double)user_ns / (double)all_ns : 0);
 }
 
 void sampler_switch(bool on)
 {
     KEEP_ERRNO;
     epk_process()->unsampled = 0;
-    if (on && !(on = sample_signal_take(on_sample)))
+    if (on && !(on = sample_signal_take(on_tick)))
         note_unsampled(JOURNAL_UNSAMPLED_KERNEL);
     if (atomic_exchange(&is_on, on) && !on && epk_recording)
         threads_each(stop_timer);
@@ -70,8 +95,9 @@ static void start_timer(struct thread *thread)
     }
     thread->program_signal_stack = present;
     system_signal_stack(&thread->signal_stack, NULL);
+    thread->at_tick = sample_cpu_times();
     if (is_on && epk_recording)
-        thread->timer = sample_timer_start(JOURNAL_SAMPLE_PERIOD_NS) + 1;
+        thread->timer = sample_timer_start(SHORTEST_TICK_NS) + 1;
 }
 
 void sampler_attach(struct thread *thread)

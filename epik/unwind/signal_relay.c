@@ -1,4 +1,5 @@
 #include "epik/unwind/signal_relay.h"
+#include "epik/unwind/crash.h"
 #include "epik/unwind/sample_signal.h"
 #include "epik/unwind/unwind.h"
 
@@ -53,6 +54,8 @@ static void relay(int signal, siginfo_t *info, void *context)
     ucontext_t *interrupted = context;
     /* A handler that was set past the interposers may call this one as its predecessor, with any arguments. */
     bool is_from_kernel = context == arch_signal_context((uintptr_t)__builtin_dwarf_cfa());
+    if (is_from_kernel)
+        crash_note(signal, interrupted);
     if (thread && is_from_kernel && stack_holds(&thread->signal_stack, (uintptr_t)context)) {
         if (!stack_holds(&thread->signal_stack, arch_registers_of(interrupted).sp)) {
             move_frame(thread, signal, info, interrupted);
@@ -68,7 +71,8 @@ static void install_relay(int signal)
 {
     KEEP_ERRNO;
     for (struct kernel_action action = signal_action(signal, NULL);
-         (uintptr_t)action.handler > (uintptr_t)SIG_IGN && action.handler != relay;) {
+         (uintptr_t)action.handler > (uintptr_t)SIG_IGN && action.handler != relay &&
+         !crash_is_handler((sighandler_t)(uintptr_t)action.handler);) {
         handlers[signal] = action.handler;
         relayed[signal] = (struct kernel_action){relay, action.flags, action.restorer, action.mask};
         struct kernel_action replaced = signal_action(signal, &relayed[signal]);
@@ -97,5 +101,9 @@ sighandler_t relay_action_changed(int signal, bool was_set, sighandler_t reporte
 {
     if (is_started && was_set)
         install_relay(signal);
+    if (was_set)
+        crash_action_changed(signal);
+    if (crash_is_handler(reported))
+        return SIG_DFL;
     return (uintptr_t)reported == (uintptr_t)relay ? known : reported;
 }

@@ -2,7 +2,10 @@
 
 #include "common/settings.h"
 #include "epik/core/events.h"
+#include "epik/unwind/blocking.h"
+#include "epik/unwind/crash.h"
 #include "epik/unwind/frame_rule.h"
+#include "epik/unwind/signal_relay.h"
 
 #include <pthread.h>
 #include <sys/resource.h>
@@ -20,43 +23,46 @@ struct unwinder {
         uintptr_t address;
         struct frame_rule rule;
     } rules[1 << RULE_BITS];
-    uintptr_t functions[MOST_FRAMES];
-    struct journal_frame frames[MOST_FRAMES];
+    uintptr_t instructions[MOST_FRAMES];
+    struct journal_place places[MOST_FRAMES + 1]; /* and a script's */
 };
 
 struct unwound_stack {
     size_t depth;
     uint64_t hash;
     bool is_complete;
+    unsigned flags;
+    uint32_t script_line; /* a region, or 0 */
 };
 
 extern void *__libc_stack_end;
 
 _Atomic bool unwind_at_calls;
-
-static void switch_unwinding(bool at_calls, bool samples)
-{
-    unwind_at_calls = at_calls;
-    epk_process()->is_unwound = at_calls;
-    sampler_switch(samples);
-}
+epk_line_finder *unwind_script_line;
+static uintptr_t script_evaluator;
 
 void unwind_start(bool is_skin_program)
 {
     if (!ARCH_CAN_UNWIND)
         return;
-    bool at_calls = setting_on_or(SETTING_UNWIND, !is_skin_program);
-    switch_unwinding(at_calls, setting_on_or(SETTING_SAMPLING, at_calls));
+    epk_process()->is_unwound = unwind_at_calls = setting_on_or(SETTING_UNWIND, !is_skin_program);
+    /* Without the relay, the handlers of a statically linked program would run on the sampler's stack. */
+    bool samples = setting_on_or(SETTING_SAMPLING, unwind_at_calls || relay_is_possible);
+    blocking_is_recorded = samples;
+    sampler_switch(samples);
+    crash_start();
 }
 
-void epk_stop_unwinding(void)
+void epk_follow_script(const void *evaluator, epk_line_finder *line)
 {
-    switch_unwinding(false, false);
+    script_evaluator = (uintptr_t)evaluator;
+    unwind_script_line = line;
+    module_note_use(evaluator, JOURNAL_MODULE_INTERPRETER);
 }
 
 void unwind_attach(struct thread *thread)
 {
-    if (!unwind_at_calls && !epk_process()->is_sampled)
+    if (!ARCH_CAN_UNWIND)
         return;
     struct unwinder *unwinder = thread->unwinder = epk_allocate(sizeof *unwinder);
     if (!unwinder)
@@ -68,6 +74,7 @@ void unwind_attach(struct thread *thread)
     unwinder->stack_size = UNKNOWN_STACK_SIZE;
     if (is_initial && getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < unwinder->stack_size)
         unwinder->stack_size = limit.rlim_cur;
+    blocking_attach(thread);
     sampler_attach(thread);
 }
 
@@ -114,62 +121,119 @@ static inline bool step(struct arch_registers *at, const struct frame_rule *rule
     return true;
 }
 
+static inline void push(struct unwinder *unwinder, struct unwound_stack *stack, uintptr_t instruction)
+{
+    unwinder->instructions[stack->depth++] = instruction;
+    stack->hash = (stack->hash << 23 | stack->hash >> 41) + instruction * SLOT_MULTIPLIER;
+}
+
+/* The innermost frame stands for its whole function, which keeps the number of stacks small. */
 static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_registers at, uintptr_t hooked)
 {
     struct unwound_stack stack = {0};
     uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
+    unsigned changes = atomic_load_explicit(&modules_changes, memory_order_relaxed);
+    if (EPK_UNLIKELY(unwinder->modules_changes != changes)) {
+        memset(unwinder->rules, 0, sizeof unwinder->rules);
+        unwinder->modules_changes = changes;
+    }
     if (high - at.sp > unwinder->stack_size)
         return stack; /* a coroutine's stack, whose bounds are unknown */
     for (bool goes_on = true; goes_on && stack.depth < MOST_FRAMES;) {
         const struct frame_rule *rule = cached_rule(unwinder, at.pc);
-        uintptr_t function = at.pc - rule->into_function;
-        goes_on = step(&at, rule, low, high);
-        if ((stack.is_complete = rule->base == FRAME_OUTERMOST || at.sp > hooked))
+        uintptr_t instruction = at.pc, function = at.pc - rule->into_function;
+        if ((stack.is_complete = rule->base == FRAME_OUTERMOST || function == script_evaluator))
             break;
-        unwinder->functions[stack.depth++] = function;
-        stack.hash = (stack.hash << 23 | stack.hash >> 41) + function * SLOT_MULTIPLIER;
+        goes_on = step(&at, rule, low, high);
+        push(unwinder, &stack, stack.depth ? instruction : function);
+        if ((stack.is_complete = at.sp > hooked)) {
+            stack.flags = JOURNAL_ENDS_HOOKED;
+            break;
+        }
     }
     return stack;
+}
+
+static inline struct unwound_stack walk_to_hooked(struct epk_thread *thread, struct arch_registers at)
+{
+    const struct epk_frame *hooked = thread->top;
+    while (!hooked->stack)
+        hooked--;
+    return walk(private_part(thread)->unwinder, at, hooked->stack + 1); /* a call's frame lies 1 below its function's */
 }
 
 static unsigned __attribute__((noinline))
 bind_stack(struct epk_thread *thread, enum journal_type type, uint64_t key, struct unwound_stack stack)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
-    for (size_t i = 0; i < stack.depth; i++)
-        unwinder->frames[i] = module_address(unwinder->functions[i]);
+    for (size_t i = 0; i < stack.depth; i++) {
+        uint32_t into = cached_rule(unwinder, unwinder->instructions[i])->into_function;
+        unwinder->places[i] = (struct journal_place){module_address(unwinder->instructions[i] - into), into};
+    }
+    if (stack.script_line)
+        unwinder->places[stack.depth++] = (struct journal_place){{stack.script_line, JOURNAL_SCRIPT_FRAME}, 0};
     unsigned slot = slot_claim(thread, key);
-    epk_record_blob(thread, type, EPK_FIELDS(slot, stack.is_complete), unwinder->frames,
-                    stack.depth * sizeof *unwinder->frames);
+    epk_record_blob(thread, type, EPK_FIELDS(slot, stack.is_complete, stack.flags), unwinder->places,
+                    stack.depth * sizeof *unwinder->places);
     return slot;
 }
 
-static inline void record_stack(struct epk_thread *thread, enum journal_type type, struct arch_registers at,
-                                uint64_t ticks)
+static inline uint64_t key_of_stack(uint64_t mark, struct unwound_stack stack)
 {
-    struct unwinder *unwinder = private_part(thread)->unwinder;
-    if (!unwinder)
-        return;
-    unsigned changes = atomic_load_explicit(&modules_changes, memory_order_relaxed);
-    if (EPK_UNLIKELY(unwinder->modules_changes != changes)) {
-        memset(unwinder->rules, 0, sizeof unwinder->rules);
-        unwinder->modules_changes = changes;
-    }
-    const struct epk_frame *hooked = thread->top;
-    while (!hooked->stack)
-        hooked--;
-    struct unwound_stack stack = walk(unwinder, at, hooked->stack + 1); /* a call's frame lies 1 below its function's */
-    uint64_t key =
-        key_of_hash(type == JOURNAL_BIND_SAMPLE ? KEY_SAMPLE : KEY_REGION, hash_add(stack.hash, stack.is_complete));
+    return key_of_hash(mark,
+                       hash_add(stack.hash, (uint64_t)stack.script_line << 8 | stack.flags << 1 | stack.is_complete));
+}
+
+static inline unsigned stack_slot(struct epk_thread *thread, enum journal_type type, uint64_t key,
+                                  struct unwound_stack stack)
+{
     unsigned slot;
-    if (EPK_UNLIKELY(!slot_find(thread, key, &slot)))
-        slot = bind_stack(thread, type, key, stack);
-    write_enter(thread, slot, ticks);
+    return EPK_LIKELY(slot_find(thread, key, &slot)) ? slot : bind_stack(thread, type, key, stack);
+}
+
+static inline void enter_stack(struct epk_thread *thread, struct unwound_stack stack, uint64_t ticks)
+{
+    write_enter(thread, stack_slot(thread, JOURNAL_BIND_STACK, key_of_stack(KEY_REGION, stack), stack), ticks);
 }
 
 void unwind_here(struct epk_thread *thread, uint64_t ticks)
 {
-    record_stack(thread, JOURNAL_BIND_STACK, arch_registers_here(), ticks);
+    if (private_part(thread)->unwinder)
+        enter_stack(thread, walk_to_hooked(thread, arch_registers_here()), ticks);
+}
+
+void epk_note_routine(struct epk_thread *thread, const void *routine)
+{
+    struct unwound_stack stack = {.is_complete = true, .flags = JOURNAL_STARTS_THREAD};
+    if (!unwind_at_calls || !private_part(thread)->unwinder)
+        return;
+    bool was_busy = epk_set_busy(thread, true);
+    push(private_part(thread)->unwinder, &stack, (uintptr_t)routine);
+    enter_stack(thread, stack, 0);
+    epk_set_busy(thread, was_busy);
+}
+
+struct sampled_stack unwind_sample(struct epk_thread *thread, struct arch_registers registers)
+{
+    struct unwound_stack stack = walk_to_hooked(thread, registers);
+    struct epk_region *line = unwind_script_line ? unwind_script_line(false) : NULL;
+    stack.script_line = line ? region_number(line) : 0;
+    uint64_t key = key_of_stack(KEY_SAMPLE, stack);
+    unsigned into = stack.depth ? (unsigned)(registers.pc - private_part(thread)->unwinder->instructions[0]) : 0;
+    return (struct sampled_stack){key, stack_slot(thread, JOURNAL_BIND_SAMPLE, key, stack), into, stack.is_complete};
+}
+
+size_t unwind_instructions(struct epk_thread *thread, struct arch_registers at, struct journal_frame *frames,
+                           size_t most)
+{
+    struct unwinder *unwinder = private_part(thread)->unwinder;
+    size_t depth = walk(unwinder, at, UINTPTR_MAX).depth, count = 0;
+    struct epk_region *line = unwind_script_line ? unwind_script_line(false) : NULL;
+    for (; count < (depth ? depth : 1) && count < most - !!line; count++)
+        frames[count] = module_address(count ? unwinder->instructions[count] : at.pc);
+    if (line)
+        frames[count++] = (struct journal_frame){region_number(line), JOURNAL_SCRIPT_FRAME};
+    return count;
 }
 
 const ucontext_t *unwind_find_interruption(uintptr_t stack)
@@ -187,13 +251,4 @@ const ucontext_t *unwind_find_interruption(uintptr_t stack)
         }
     }
     return latest;
-}
-
-void unwind_sample(struct epk_thread *thread, struct arch_registers registers)
-{
-    const unsigned char *before = thread->head.cursor;
-    uint64_t spills = thread->spills;
-    record_stack(thread, JOURNAL_BIND_SAMPLE, registers, 0); /* an adapter may hold an earlier time to record */
-    if (thread->spills == spills)
-        thread->sample_bytes += (uint64_t)(thread->head.cursor - before);
 }

@@ -7,15 +7,50 @@
 #include "epik/core/core.h"
 
 extern _Atomic bool unwind_at_calls;
+extern epk_line_finder *unwind_script_line; /* NULL unless the process runs a script */
 
 /* Applies the settings; again once the program turns out to be built with skin. */
 void unwind_start(bool is_skin_program);
 void unwind_attach(struct thread *thread);
 void unwind_release(struct thread *thread); /* on that thread */
 
-/* Record the functions on the stack that are newer than the innermost hooked one. The thread must be marked busy. */
-void unwind_here(struct epk_thread *thread, uint64_t ticks);
-void unwind_sample(struct epk_thread *thread, struct arch_registers registers);
+/* These find the functions on the stack, up to the innermost hooked one. The thread must be marked busy. */
+void unwind_here(struct epk_thread *thread, uint64_t ticks); /* records them for the next event */
+struct sampled_stack {
+    uint64_t key;
+    unsigned slot, into; /* the second is the distance from the innermost function's start */
+    bool is_whole;
+};
+struct sampled_stack unwind_sample(struct epk_thread *thread, struct arch_registers registers);
+
+/* The instructions of the innermost frames, past any hooked ones. Returns how many. */
+size_t unwind_instructions(struct epk_thread *thread, struct arch_registers at, struct journal_frame *frames,
+                           size_t most);
+
+/* Adapters that fold or retract records must know which bytes are only samples. */
+struct sample_mark {
+    const unsigned char *cursor;
+    uint64_t spills;
+};
+
+static inline struct sample_mark sample_begin(struct epk_thread *thread)
+{
+    epk_set_busy(thread, true);
+    return (struct sample_mark){thread->head.cursor, thread->spills};
+}
+
+static inline void sample_end(struct epk_thread *thread, struct sample_mark mark)
+{
+    if (thread->spills == mark.spills)
+        thread->sample_bytes += (uint64_t)(thread->head.cursor - mark.cursor);
+    epk_set_busy(thread, false);
+}
+
+/* Whether the thread runs the program's code, and may be recorded from any point in it. */
+static inline bool can_sample(const struct epk_thread *thread)
+{
+    return thread && epk_recording && !thread->busy && !thread->library_depth && !epk_paused && !jump_guard_stack();
+}
 
 /* From within signal handlers: the context of the one that interrupted the frame at `stack` or its callees, or NULL. */
 const ucontext_t *unwind_find_interruption(uintptr_t stack);

@@ -36,6 +36,17 @@ ARCH_INLINE uintptr_t arch_jump_stack_pointer(const jmp_buf target)
     return (stored >> 17 | stored << 47) ^ guard;
 }
 
+#define ARCH_HAS_SYSTEM_CALL
+ARCH_INLINE long arch_system_call(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long fourth __asm__("r10") = d, fifth __asm__("r8") = e, sixth __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
 ARCH_INLINE struct arch_registers arch_registers_here(void)
 {
     struct arch_registers here;

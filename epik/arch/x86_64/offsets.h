@@ -9,6 +9,6 @@
 #define THREAD_TOP 80
 #define THREAD_LAST_FRAME 88
 #define THREAD_BUSY 96
-#define THREAD_BUSY_STACK 144
+#define THREAD_BUSY_STACK 160
 
 #endif

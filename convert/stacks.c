@@ -1,0 +1,158 @@
+#include "convert/stacks.h"
+
+#include "convert/process.h"
+
+/* A compiler links helpers into the program, such as __muldc3. They have reserved names and no debug information. */
+static enum region_origin origin_of(const struct symbol_module *module, const struct symbol_function *function)
+{
+    bool is_helper = !*function->file && strncmp(function->name, "__", 2) == 0;
+    return is_helper || module_is_system_library(module) ? ORIGIN_SYSTEM_LIBRARY : ORIGIN_PROGRAM;
+}
+
+const struct region *function_region(struct process *process, const struct symbol_module *module,
+                                     const struct symbol_function *function, OTF2_Paradigm paradigm)
+{
+    if (function->is_hidden)
+        return NULL;
+    return process_region(process, &(struct convert_region){
+                                       function->name, function->symbol, function->file, function->line, function->line,
+                                       paradigm, OTF2_REGION_ROLE_FUNCTION, .origin = origin_of(module, function)});
+}
+
+const struct unwound_places *stacks_read(struct process *process, const struct journal_record *record)
+{
+    bool is_exact = record->count > 2;
+    size_t size = is_exact ? sizeof(struct journal_place) : sizeof(struct journal_frame);
+    size_t count = record->blob_size / size,
+           bytes = sizeof(struct unwound_places) + count * sizeof(struct journal_place);
+    struct unwound_places *unwound = xcalloc(1, bytes);
+    *unwound = (struct unwound_places){record->fields[1], is_exact, is_exact ? (uint16_t)record->fields[2] : 0,
+                                       (uint32_t)count};
+    for (size_t i = 0; i < count; i++)
+        memcpy(&unwound->places[i], record->blob + i * size, size);
+    uint32_t number = intern(&process->stacks.unwound, unwound, bytes);
+    free(unwound);
+    return intern_at(&process->stacks.unwound, number);
+}
+
+/* A stack on its way from the outermost frame inwards. */
+struct stack_builder {
+    struct process *process;
+    struct resolved_stack head;
+    ARRAY(const struct region *) regions;
+    enum { IN_STARTUP, IN_PROGRAM, IN_SYSTEM_LIBRARY, IN_RUNTIME, IN_OPENMP } caller;
+};
+
+static void add_function(struct stack_builder *builder, const struct symbol_module *module,
+                         const struct symbol_function *function, OTF2_Paradigm paradigm)
+{
+    const struct region *region = function_region(builder->process, module, function, paradigm);
+    if (!region)
+        return;
+    array_push(&builder->regions, region);
+    builder->head.is_unnamed = function->is_unnamed;
+}
+
+/* Who reads the clock in a loop spends that time itself. */
+static bool reads_clock(const struct symbol_function *function)
+{
+    return strstr(function->name, "clock_gettime") || strstr(function->name, "gettimeofday") ||
+           !strncmp(function->name, "omp_get_wtime", strlen("omp_get_wtime"));
+}
+
+static unsigned use_of(const struct process *process, unsigned module)
+{
+    return module < process->module_uses.count ? process->module_uses.items[module] : 0;
+}
+
+static void add_program_frame(struct stack_builder *builder, struct symbol_module *module, struct journal_place at,
+                              const struct unwound_places *unwound, bool is_open)
+{
+    /* A function that has hooks is the same region when a sample finds it, as after throttling. */
+    OTF2_Paradigm paradigm = use_of(builder->process, at.function.module) == JOURNAL_MODULE_HOOKED
+                                 ? OTF2_PARADIGM_COMPILER
+                                 : OTF2_PARADIGM_SAMPLING;
+    const struct symbol_function *function = module_function(module, at.function.offset);
+    if (function->is_outlined || builder->caller == IN_OPENMP)
+        builder->head.outside_construct = (uint32_t)builder->regions.count;
+    if (!is_open)
+        add_function(builder, module, function, paradigm);
+    const struct symbol_place *place = unwound->is_exact && !(unwound->flags & JOURNAL_STARTS_THREAD)
+                                           ? module_place(module, at.function.offset + at.into)
+                                           : NULL;
+    for (size_t i = 0; place && i < place->count; i++)
+        add_function(builder, module, place->inlined[i], paradigm);
+    if (!function->is_hidden || !function->is_unnamed) /* a stub of the linker's is part of the call */
+        builder->head.line = place ? place->line : NULL;
+    builder->caller = IN_PROGRAM;
+}
+
+static void add_frame(struct stack_builder *builder, struct journal_place at, const struct unwound_places *unwound,
+                      bool is_open)
+{
+    struct process *process = builder->process;
+    if (at.function.module == JOURNAL_SCRIPT_FRAME) {
+        builder->head.line = &process_declared_region(process, at.function.offset)->source;
+        return;
+    }
+    struct symbol_module *module = process_module(process, at.function.module);
+    enum module_role role = module_role(module);
+    if (role == MODULE_OPENMP) {
+        if (builder->caller != IN_OPENMP && builder->caller != IN_STARTUP)
+            builder->caller = reads_clock(module_function(module, at.function.offset)) ? IN_RUNTIME : IN_OPENMP;
+    } else if (role == MODULE_RUNTIME || use_of(process, at.function.module) == JOURNAL_MODULE_INTERPRETER) {
+        builder->caller = builder->caller == IN_OPENMP ? IN_OPENMP : IN_RUNTIME;
+    } else if (!module_is_system_library(module)) {
+        add_program_frame(builder, module, at, unwound, is_open);
+    } else if (builder->caller == IN_PROGRAM) { /* only the function that the program called says something */
+        const struct symbol_function *function = module_function(module, at.function.offset);
+        if (!reads_clock(function))
+            add_function(builder, module, function, OTF2_PARADIGM_SAMPLING);
+        builder->caller = reads_clock(function) ? IN_RUNTIME : IN_SYSTEM_LIBRARY;
+    }
+    if (builder->caller == IN_PROGRAM || builder->caller == IN_SYSTEM_LIBRARY || role == MODULE_OPENMP ||
+        use_of(process, at.function.module) == JOURNAL_MODULE_INTERPRETER)
+        builder->head.module = module;
+}
+
+static const struct resolved_stack *resolve(struct process *process, const struct unwound_places *unwound,
+                                            uint32_t into)
+{
+    struct stack_builder builder = {.process = process};
+    for (size_t i = unwound->count; i--;) {
+        struct journal_place at = unwound->places[i];
+        at.into += i ? 0 : into;
+        size_t native = unwound->count - (unwound->places[unwound->count - 1].function.module == JOURNAL_SCRIPT_FRAME);
+        add_frame(&builder, at, unwound, unwound->flags & JOURNAL_ENDS_HOOKED && i + 1 == native);
+    }
+    size_t bytes = sizeof builder.head + builder.regions.count * sizeof *builder.regions.items;
+    struct resolved_stack *stack = xcalloc(1, bytes); /* member by member, as its padding is compared too */
+    stack->is_whole = unwound->is_whole;
+    stack->is_in_openmp = builder.caller == IN_OPENMP;
+    stack->is_unnamed = builder.head.is_unnamed;
+    stack->outside_construct = builder.head.outside_construct;
+    stack->line = builder.head.line;
+    stack->module = builder.head.module;
+    ARRAY_EACH (region, &builder.regions)
+        stack->regions[stack->depth++] = *region;
+    uint32_t number = intern(&process->stacks.resolved, stack, bytes);
+    free(stack);
+    array_free(&builder.regions);
+    return intern_at(&process->stacks.resolved, number);
+}
+
+const struct resolved_stack *stacks_resolve(struct process *process, const struct unwound_places *unwound,
+                                            uint32_t into)
+{
+    uint64_t *known = map_at(&process->stacks.by_instruction, hash_add(hash_add(0, (uintptr_t)unwound), into));
+    if (!*known)
+        *known = (uintptr_t)resolve(process, unwound, into);
+    return (const struct resolved_stack *)(uintptr_t)*known;
+}
+
+void stacks_free(struct stacks *stacks)
+{
+    intern_free(&stacks->unwound);
+    intern_free(&stacks->resolved);
+    map_free(&stacks->by_instruction);
+}

@@ -1,0 +1,114 @@
+#include "epik/unwind/blocking.h"
+
+#include <sys/resource.h>
+#include <time.h>
+
+enum {
+    LONG_CALL_NS = 20000,        /* a reading takes about a microsecond */
+    LONG_GAP_NS = 1000000,       /* the same, where nothing says that the thread may have blocked */
+    LONGEST_SLICE_NS = 32000000, /* for which a thread that is preempted waits for a core */
+};
+
+bool blocking_is_recorded;
+
+static uint64_t ticks_of(uint64_t ns)
+{
+    return epk_uses_tsc ? ns * ARCH_CYCLES_PER_NS : ns;
+}
+
+static struct core_reading read_core(void)
+{
+    struct rusage usage = {0};
+    struct timespec cpu = {0};
+    getrusage(RUSAGE_THREAD, &usage);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    return (struct core_reading){epk_now(), epk_monotonic_ns(), cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_nsec,
+                                 usage.ru_nvcsw, usage.ru_nivcsw};
+}
+
+void blocking_attach(struct thread *thread)
+{
+    thread->public.blocking_since = 0;
+    thread->reading = blocking_is_recorded ? read_core() : (struct core_reading){0};
+}
+
+static void put_blocked(struct epk_thread *thread, uint64_t ticks, unsigned place)
+{
+    epk_commit(thread, journal_put_fields(thread->head.cursor, JOURNAL_BLOCKED, EPK_FIELDS(ticks, place), false));
+}
+
+/* The time off the processor since the last reading goes first to the call that has just ended, if any. The rest may
+ * lie before the latest event, or be time without a core; what these two cannot explain was blocked elsewhere. */
+static void take_reading(struct epk_thread *thread, uint64_t call_ticks, unsigned place)
+{
+    KEEP_ERRNO;
+    struct core_reading last = private_part(thread)->reading, now = private_part(thread)->reading = read_core();
+    uint64_t passed_ns = now.monotonic_ns - last.monotonic_ns, used_ns = now.cpu_ns - last.cpu_ns;
+    if (now.sleeps <= last.sleeps || used_ns >= passed_ns || now.ticks <= last.ticks)
+        return;
+    uint64_t off = (uint64_t)((double)(now.ticks - last.ticks) * (1 - (double)used_ns / (double)passed_ns));
+    uint64_t in_call = off < call_ticks ? off : call_ticks;
+    uint64_t explained = in_call + (thread->time > last.ticks ? thread->time - last.ticks : 0) +
+                         (uint64_t)(now.preemptions - last.preemptions) * ticks_of(LONGEST_SLICE_NS);
+    if (off > explained + ticks_of(LONG_GAP_NS) / 2 && now.sleeps - last.sleeps > (in_call != 0))
+        put_blocked(thread, off - explained, 0);
+    if (in_call)
+        put_blocked(thread, in_call, place);
+}
+
+static bool make_room(struct epk_thread *thread)
+{
+    return thread->head.cursor < thread->end || epk_make_room(thread, 0);
+}
+
+struct blocking_call blocking_begin(void)
+{
+    struct epk_thread *thread = epk_self;
+    /* A signal stack may be too small for the recorder. */
+    if (!can_sample(thread) || !private_part(thread)->reading.ticks ||
+        stack_holds(&private_part(thread)->program_signal_stack, arch_stack_pointer()))
+        return (struct blocking_call){0};
+    KEEP_ERRNO;
+    struct sample_mark mark = sample_begin(thread);
+    struct blocking_call call = {.stack = unwind_sample(thread, arch_registers_here())};
+    thread->blocking_slot = call.stack.slot;
+    thread->blocking_since = call.begin = epk_now();
+    sample_end(thread, mark);
+    return call;
+}
+
+void blocking_end(const struct blocking_call *call)
+{
+    struct epk_thread *thread = epk_self;
+    if (!call->begin || !can_sample(thread))
+        return;
+    thread->blocking_since = 0;
+    uint64_t ticks = epk_now() - call->begin;
+    if (ticks < ticks_of(LONG_CALL_NS))
+        return;
+    struct sample_mark mark = sample_begin(thread);
+    /* A signal handler may have given the slot another meaning. */
+    if (make_room(thread))
+        take_reading(thread, ticks, thread->slots[call->stack.slot] == call->stack.key ? call->stack.slot + 1 : 0);
+    sample_end(thread, mark);
+}
+
+void blocking_check_gap(struct epk_thread *thread, uint64_t ticks)
+{
+    uint64_t last = private_part(thread)->reading.ticks, least = ticks_of(LONG_GAP_NS);
+    if (ticks < least || !last || thread->time + ticks < last + least || thread->library_depth)
+        return;
+    const unsigned char *before = thread->head.cursor;
+    take_reading(thread, 0, 0);
+    thread->sample_bytes += (uint64_t)(thread->head.cursor - before);
+}
+
+/* The kernel sends the signal as a call returns, before its wrapper goes on. */
+void blocking_check_sample(struct epk_thread *thread)
+{
+    uint64_t since = thread->blocking_since, now = epk_now();
+    if (!private_part(thread)->reading.ticks || !make_room(thread))
+        return;
+    bool is_in_call = since > thread->time && now > since;
+    take_reading(thread, is_in_call ? now - since : 0, (unsigned)thread->blocking_slot + 1);
+}
