@@ -14,6 +14,7 @@ static const struct {
     [PEARL_UNBALANCED_REGIONS] = {"unbalanced_regions", "Unbalanced regions"},
     [PEARL_UNKNOWN_RECORDS] = {"unknown_records", "Unknown records skipped"},
     [PEARL_BAD_REFERENCES] = {"bad_references", "Records skipped because they refer to nothing"},
+    [PEARL_FOLDED_PATHS] = {"folded_paths", "Ranks whose call paths beyond the first million count as their callers"},
 };
 
 void pearl_note_problem(struct pearl_problems *problems, enum pearl_problem_kind kind, uint64_t count,

@@ -32,6 +32,7 @@ struct pearl_location {
 struct pearl_process {
     uint32_t rank, first_location, location_count;
     bool is_incomplete; /* some of its events are lost */
+    bool lacks_paths;   /* the tree was full, so some count as their callers */
     struct pearl_tree tree;
     uint32_t *global_path;
 

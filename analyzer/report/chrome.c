@@ -38,6 +38,7 @@ static const bool *select_ranks(const struct pearl_defs *defs, void *context)
 {
     struct chrome_writer *chrome = context;
     chrome->rank_count = defs->processes.count;
+    free(chrome->selected);
     chrome->selected = xcalloc(defs->processes.count, sizeof *chrome->selected);
     for (size_t rank = 0; rank < defs->processes.count; rank++)
         chrome->selected[rank] = !chrome->ranges.count || rank_set_contains(&chrome->ranges, (int64_t)rank);
@@ -183,6 +184,20 @@ static bool fit_window(struct chrome_writer *chrome, double from, double to, str
     return true;
 }
 
+/* A timeline shows each level of a recursion, unless those are more than the tree can hold. */
+static struct pearl_trace *load(struct chrome_writer *chrome, const struct communicator *world, const char *anchor,
+                                struct error *err)
+{
+    struct pearl_load_options options = {.select = select_ranks, .context = chrome, .keeps_recursion = true};
+    struct pearl_trace *trace = pearl_trace_load(world, anchor, &options, err);
+    if (!trace || !trace->problems.of[PEARL_FOLDED_PATHS].count)
+        return trace;
+    complain("warning: The trace has more than a million call paths, so the timeline leaves out some calls.");
+    pearl_trace_free(trace);
+    options.keeps_recursion = false;
+    return pearl_trace_load(world, anchor, &options, err);
+}
+
 bool chrome_export(const char *anchor, const struct chrome_options *options, enum pearl_correction correction,
                    struct error *err)
 {
@@ -192,8 +207,7 @@ bool chrome_export(const char *anchor, const struct chrome_options *options, enu
     bool ok = parse_seconds("--from", options->from, &from, err) && parse_seconds("--to", options->to, &to, err) &&
               (!options->ranks || parse_ranks(&chrome, options->ranks, err));
     if (ok)
-        chrome.trace = pearl_trace_load(&alone, anchor,
-                                        &(struct pearl_load_options){.select = select_ranks, .context = &chrome}, err);
+        chrome.trace = load(&chrome, &alone, anchor, err);
     ok = has_ranks(&chrome, err) && chrome.trace;
     if (ok)
         correct_clocks(chrome.trace, correction);

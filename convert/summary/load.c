@@ -32,6 +32,7 @@ static bool is_sound(const struct profile *profile)
     for (size_t i = 1; i < count; i++) {
         const struct profile_node *node = &profile_nodes(profile)[i];
         ok &= node->parent < i && (!profile_has_binding(node) || refers_to(profile, node->key));
+        ok &= node->kind != NODE_RECURSION || node->most < i;
     }
     for (size_t i = 0; i < profile_depth(profile); i++) {
         const struct profile_frame *frame = &profile_frames(profile)[i];
@@ -98,6 +99,9 @@ bool summary_load(struct process *process, uint32_t thread, struct profile *prof
     }
     if (outcome == DAMAGED)
         process_lacks_events(process, "%s is damaged; the summary lacks some or all of its events", path);
+    if (profile_is_full(profile))
+        convert_warn(&process->public, "a thread has more than a million call paths and stacks, so further ones count "
+                                       "as their callers");
     free(path);
     return profile->index.items;
 }

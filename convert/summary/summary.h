@@ -11,7 +11,7 @@ bool summary_convert(struct conversion *conversion, const char *directory, struc
 /* Path 0 is the program, and has no item. */
 struct path_item {
     uint32_t parent, site_line, line, last_line;
-    uint8_t paradigm, role, origin, unused;
+    uint8_t paradigm, role, origin, scope; /* the last is a recursion_scope */
     char texts[]; /* name, canonical name, file and the site's file, each ended by a zero byte */
 };
 

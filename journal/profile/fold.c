@@ -85,7 +85,9 @@ static inline void open_binding(struct profile *profile, uint32_t binding, uint3
     struct profile_frame *top = top_of(profile);
     if (type == JOURNAL_BIND_FUNCTION)
         top->here = top->node;
-    uint32_t node = profile_child(profile, top->here, NODE_VISITS, binding);
+    uint32_t node = profile_find(profile, top->here, NODE_VISITS, binding);
+    if (!node)
+        node = profile_place_visit(profile, top->here, binding, type);
     profile_nodes(profile)[node].count += visits;
     profile_state(profile)->events += 2;
     profile_state(profile)->trace_bytes += 2 * EVENT_BYTES + (type == JOURNAL_BIND_FUNCTION ? 0 : SITE_BYTES);
@@ -186,6 +188,11 @@ static void bind(struct profile *profile, const struct journal_record *record, c
     uint64_t meaning = hash_add(hash_bytes(record->blob, record->blob_size), record->type);
     for (unsigned i = 1; i < record->count; i++)
         meaning = hash_add(meaning, record->fields[i]);
+    bool is_stack = record->type == JOURNAL_BIND_STACK || record->type == JOURNAL_BIND_SAMPLE;
+    if (is_stack && profile_is_full(profile) && !profile_find(profile, 0, NODE_BINDING, meaning)) {
+        meaning = record->type; /* all further stacks are one, without functions */
+        size = 0;
+    }
     uint32_t binding = profile_child(profile, 0, NODE_BINDING, meaning);
     struct profile_node *node = &profile_nodes(profile)[binding];
     size_t offset = profile->parts[PROFILE_POOL].size;

@@ -29,7 +29,12 @@ enum node_kind {
     NODE_PAUSE,   /* measurement was off. count: visits */
     NODE_AMOUNT,  /* key: amount. sum: the amount */
     NODE_FILE,    /* key: profile_file_key. count: calls; sum: bytes; most: ticks */
+    NODE_RECURSION, /* key: binding. most: the NODE_VISITS above it that entering the binding here continues */
 };
+
+/* From so many nodes on, new functions and stacks get the binding 0, which counts as its caller. From twice as many,
+ * new calls and regions hang below their thread or team. */
+enum { PROFILE_MOST_NODES = 1000000 };
 
 enum { SIZE_CLASSES = 6 }; /* up to 64 bytes, and each 16 times the one before; the last has no limit */
 
@@ -62,7 +67,7 @@ struct profile_node {
 static inline bool profile_has_binding(const struct profile_node *node)
 {
     return node->kind == NODE_VISITS || node->kind == NODE_STACK || node->kind == NODE_GAP ||
-           node->kind == NODE_SLEEP || node->kind == NODE_SAMPLE;
+           node->kind == NODE_SLEEP || node->kind == NODE_SAMPLE || node->kind == NODE_RECURSION;
 }
 
 /* The key of a NODE_FILE, and its two parts: the file's number and an extras_io_kind. */
@@ -137,6 +142,11 @@ static inline size_t profile_node_count(const struct profile *profile)
     return profile->parts[PROFILE_NODES].size / sizeof(struct profile_node);
 }
 
+static inline bool profile_is_full(const struct profile *profile)
+{
+    return profile_node_count(profile) >= PROFILE_MOST_NODES;
+}
+
 static inline struct profile_frame *profile_frames(const struct profile *profile)
 {
     return profile->parts[PROFILE_FRAMES].items;
@@ -153,8 +163,12 @@ void profile_release(struct profile *profile);
 void *profile_append(struct profile *profile, int part, size_t size); /* NULL on failure */
 bool profile_reindex(struct profile *profile);                        /* after the parts were loaded */
 uint64_t profile_checksum(const struct profile *profile);
+uint32_t profile_find(const struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key); /* or 0 */
 /* Adds it if it is new, which moves the nodes. The root on failure. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key);
+
+/* visits.c: the node of a visit that has no NODE_VISITS below `parent`, which is in the innermost frame. */
+uint32_t profile_place_visit(struct profile *profile, uint32_t parent, uint32_t binding, uint32_t type);
 
 /* fold.c. Safe on any bytes. Returns where the whole records end. */
 const unsigned char *profile_fold(struct profile *profile, const unsigned char *records, const unsigned char *end);

@@ -4,7 +4,7 @@
 
 #include <sys/mman.h>
 
-enum { FIRST_CAPACITY = 1 << 12, MOST_NODES = 1 << 22, NOMINAL_TSC_PER_NS = 3 };
+enum { FIRST_CAPACITY = 1 << 12, NOMINAL_TSC_PER_NS = 3 };
 
 static bool reserve(struct profile *profile, struct profile_array *array, size_t size)
 {
@@ -85,14 +85,22 @@ static uint32_t __attribute__((noinline))
 add_child(struct profile *profile, uint32_t parent, uint32_t kind, uint64_t key)
 {
     size_t number = profile_node_count(profile);
-    profile->has_failed |= number >= MOST_NODES;
+    struct profile_node added = {.parent = parent, .kind = kind, .key = key, .least = UINT64_MAX};
+    if (profile_is_full(profile) && key && kind != NODE_VISITS && profile_has_binding(&added))
+        return profile_child(profile, parent, kind, 0);
+    profile->has_failed |= number >= UINT32_MAX;
     if (profile->has_failed || (2 * number * sizeof(uint32_t) > profile->index.capacity && !profile_reindex(profile)))
         return 0;
     struct profile_node *node = profile_append(profile, PROFILE_NODES, sizeof *node);
     if (!node)
         return 0;
-    *node = (struct profile_node){.parent = parent, .kind = kind, .key = key, .least = UINT64_MAX};
+    *node = added;
     return *entry_of(profile, parent, kind, key) = (uint32_t)number;
+}
+
+uint32_t profile_find(const struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key)
+{
+    return *entry_of(profile, parent, kind, key);
 }
 
 uint32_t profile_child(struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key)

@@ -1,17 +1,30 @@
 #include "pearl/load/calls.h"
 
+#include "pearl/load/folding.h"
 #include "pearl/load/messages.h"
 #include "pearl/load/mpi.h"
 #include "pearl/load/threads.h"
 
-static uint32_t child_path(struct loader *loader, uint32_t parent, uint32_t region, uint32_t site)
+static uint32_t __attribute__((noinline)) new_path(struct loader *loader, struct pearl_path path)
 {
-    uint32_t path = pearl_tree_add(&loader->process->tree, (struct pearl_path){parent, region, site});
-    if (__builtin_expect(path != PEARL_NO_PATH, 1))
-        return path;
-    loader->shared->exceeded = "1048575 call paths or levels of call depth";
-    loader->fast_path_until = 0;
-    return 0;
+    struct pearl_process *process = loader->process;
+    uint32_t earlier = loader->shared->progress->options->keeps_recursion
+                           ? PEARL_NO_PATH
+                           : pearl_fold_recursion(&process->tree, loader->defs, path);
+    return earlier != PEARL_NO_PATH ? earlier
+                                    : pearl_add_or_fold(&process->tree, loader->defs, path, &process->lacks_paths);
+}
+
+/* Clears *visits if the region counts as its caller. */
+static inline uint32_t child_path(struct loader *loader, struct pearl_path path, uint64_t *visits)
+{
+    uint32_t number = pearl_tree_find(&loader->process->tree, path);
+    if (__builtin_expect(number != PEARL_NO_PATH, 1))
+        return number;
+    number = new_path(loader, path);
+    if (loader->process->tree.paths.items[number].region != path.region)
+        *visits = 0;
+    return number;
 }
 
 /* The parent of a thread's outermost call paths. A thread that no OpenMP team started continues no other's call
@@ -22,14 +35,14 @@ static uint32_t thread_root(struct loader *loader)
         return PEARL_NO_PATH;
     if (loader->defs->locations.items[loader->number].type != PEARL_CPU_THREAD)
         return loader->shared->program_path;
-    return child_path(loader, loader->shared->program_path, loader->defs->threads_region, PEARL_NONE);
+    return child_path(loader, (struct pearl_path){loader->shared->program_path, loader->defs->threads_region, PEARL_NONE}, &(uint64_t){0});
 }
 
 static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, uint64_t visits)
 {
     const struct loader_frame *around = loader_top(loader);
-    uint32_t parent = around->own_path;
-    uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
+    uint32_t parent = around->own_path == PEARL_NO_PATH ? thread_root(loader) : around->own_path;
+    uint32_t path = child_path(loader, (struct pearl_path){parent, region, site}, &visits);
     uint8_t kind = loader->defs->regions.items[region].properties.kind;
     bool is_callback = kind == REGION_USER_CODE && (around->is_callback || region_is_mpi(around->kind));
     uint32_t timed_path = is_callback ? around->path : path;

@@ -104,8 +104,10 @@ static bool read_trace(struct pearl_trace *trace, const struct pearl_load_option
     if (trace->defs->bad_references)
         pearl_note_problem(&trace->problems, PEARL_BAD_REFERENCES, trace->defs->bad_references, 0,
                            "a definition in %s.def", trace->defs->stem);
-    if (!read_partition(trace, options, selected, err) || !pearl_unify_trees(trace, err) ||
-        !refuse_if_empty(trace, err))
+    if (!read_partition(trace, options, selected, err))
+        return false;
+    pearl_unify_trees(trace);
+    if (!refuse_if_empty(trace, err))
         return false;
     ARRAY_EACH (location, &trace->locations)
         trace->event_count += location->events_read;

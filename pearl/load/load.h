@@ -9,6 +9,7 @@ struct pearl_load_options {
     void (*progress)(double fraction, void *context);                    /* may be NULL; called on the main thread */
     void *context;
     uint64_t until; /* unless 0, the timestamp at which every location is taken to end */
+    bool keeps_recursion; /* each level has a call path of its own */
 };
 
 /* Collective. Reads what is sound and notes the rest in `problems`. If nothing is, or the trace is too large, all
