@@ -2,6 +2,7 @@
  * whatever the program did: where a region ends below others, those are closed first and opened again afterwards. */
 #include "convert/location.h"
 #include "convert/registry.h"
+#include "convert/unended.h"
 
 static void switch_measurement(struct location *location, uint64_t time, OTF2_MeasurementMode mode)
 {
@@ -71,6 +72,8 @@ static void close_to(struct location *location, size_t count)
 {
     while (location->frames.count > count) {
         struct location_frame *top = array_last(&location->frames);
+        if (top->kind == BOUND_REGION && !location->is_cut_off)
+            unended_warn(location->public.process, &top->region->description, top->site);
         top->frameless += awaits_return(top);
         frame_close_top(location, location->public.time);
     }

@@ -6,6 +6,7 @@
 #include "convert/definitions.h"
 #include "convert/registry.h"
 #include "convert/stream.h"
+#include "convert/unended.h"
 #include "journal/extras.h"
 
 void convert_advance(struct convert_location *location, uint64_t time)
@@ -143,6 +144,7 @@ static void end_journal(struct location *location)
         interval->closed_in = *array_last(&interval->samples);
     bool has_exited = process->head->has_exited && !process->head->head.stopped;
     interval_end(location, has_exited ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS, 0);
+    location->is_cut_off = !unended_is_at_own_end(process, public->thread);
     EACH_MODULE(journal_end, public);
     frames_set_paused(location, false);
     convert_close_to(public, 0);

@@ -35,6 +35,7 @@ struct location {
     ARRAY(struct binding) slots;
     OTF2_AttributeRef site_attribute, visits_attribute;
     bool has_stacks;
+    bool is_cut_off; /* its journal has ended before the thread did */
     struct interval interval;
 };
 

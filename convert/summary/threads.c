@@ -2,6 +2,7 @@
 #include "convert/extras/extras.h"
 #include "convert/location.h"
 #include "convert/summary/naming.h"
+#include "convert/unended.h"
 
 /* A worker's journal ends inside its last closing barrier. If its master got past that, so did the worker. */
 static uint64_t end_of_team(const struct naming *naming, const struct profile *profile)
@@ -33,7 +34,18 @@ static void finish(const struct naming *naming, uint32_t number)
     const struct profile_frame *top = &profile_frames(profile)[profile_depth(profile) - 1];
     thread->last_node = top->node;
     thread->last_ticks = end > top->enter_time ? end - top->enter_time : 0;
+    if (unended_is_at_own_end(process, number))
+        profile_note_unended(profile, 1);
     profile_finish(profile, end);
+}
+
+static void name_unended(const struct naming *naming, const struct summary_thread *thread)
+{
+    for (size_t i = 0; thread->paths && i < profile_node_count(&thread->profile); i++) {
+        const struct binding *binding = &thread->paths[i].binding;
+        if (binding->region && profile_nodes(&thread->profile)[i].count & PROFILE_UNENDED)
+            unended_warn(&naming->process->public, &binding->region->description, binding->site);
+    }
 }
 
 static void add_thread_item(struct naming *naming, uint32_t number)
@@ -84,6 +96,7 @@ void summary_add_process(struct process *process, struct summary_names *names)
             finish(&naming, i);
     naming_find_paths(&naming);
     for (uint32_t i = 0; i < count; i++) {
+        name_unended(&naming, &naming.threads[i]);
         add_thread_item(&naming, i);
         profile_release(&naming.threads[i].profile);
         free(naming.threads[i].paths);

@@ -118,11 +118,25 @@ static void close_to(struct profile *profile, size_t depth)
         pop(profile);
 }
 
+void profile_note_unended(struct profile *profile, size_t depth)
+{
+    for (const struct profile_frame *frame = profile_frames(profile); depth < profile_depth(profile); depth++)
+        if (frame[depth].type == JOURNAL_BIND_REGION)
+            profile_nodes(profile)[frame[depth].binding].count |= PROFILE_UNENDED;
+}
+
+/* Closes frames that will not be opened again. */
+static void abandon_to(struct profile *profile, size_t depth)
+{
+    profile_note_unended(profile, depth);
+    close_to(profile, depth);
+}
+
 /* Closes one frame. Those above it are closed and opened again, as the same visits. */
 static void remove_frame(struct profile *profile, size_t index)
 {
     struct profile_frame above[JOURNAL_MOST_REOPENED];
-    close_to(profile, index + 1 + JOURNAL_MOST_REOPENED);
+    abandon_to(profile, index + 1 + JOURNAL_MOST_REOPENED);
     size_t count = profile_depth(profile) - index - 1;
     memcpy(above, profile_frames(profile) + index + 1, count * sizeof *above);
     close_to(profile, index);
@@ -264,7 +278,7 @@ static void end_pthread(struct profile *profile)
         child(profile, 0, NODE_SLEEP, 0)->sum += state->time - state->charged_until;
         state->charged_until = state->time;
     }
-    close_to(profile, 1);
+    abandon_to(profile, 1);
     top_of(profile)->here = top_of(profile)->node;
     state->is_idle = true;
 }
@@ -292,7 +306,7 @@ static void fold_threads(struct profile *profile, const struct journal_record *r
         index = innermost(profile, THREADS_TEAM_BEGIN,
                           record->type == THREADS_TASK_END ? THREADS_TASK_BEGIN : THREADS_TEAM_BEGIN);
         if (index && (record->type == THREADS_TEAM_END || profile_frames(profile)[index].type == THREADS_TASK_BEGIN))
-            close_to(profile, index);
+            abandon_to(profile, index);
         break;
     case THREADS_JOIN:
         child(profile, top_of(profile)->here, NODE_JOIN, 0)->most = profile_state(profile)->time;

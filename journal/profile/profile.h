@@ -57,6 +57,8 @@ enum amount {
     AMOUNTS = AMOUNT_COUNTER + EXTRAS_MOST_COUNTERS,
 };
 
+#define PROFILE_UNENDED (UINT64_C(1) << 32) /* in a binding's count: its region had to be closed without its end */
+
 struct profile_node {
     uint32_t parent, kind;
     uint64_t key;
@@ -172,6 +174,7 @@ uint32_t profile_place_visit(struct profile *profile, uint32_t parent, uint32_t 
 
 /* fold.c. Safe on any bytes. Returns where the whole records end. */
 const unsigned char *profile_fold(struct profile *profile, const unsigned char *records, const unsigned char *end);
+void profile_note_unended(struct profile *profile, size_t depth); /* of the regions above so many frames */
 void profile_finish(struct profile *profile, uint64_t ticks); /* closes all frames then */
 
 /* amounts.c: adds what an adapter's record counts to a node. */
