@@ -1,6 +1,6 @@
 /* recursion.h - which call path a recursion continues, for traces and summaries alike. A region that is already on the
  * call path continues the path that it has there, unless a region of a wider scope lies between the two. So the time
- * inside an annotation, a team or an MPI call stays inside it. */
+ * inside an annotation, a team or an MPI call stays inside it. Only functions do so from any call site. */
 #ifndef COMMON_RECURSION_H
 #define COMMON_RECURSION_H
 #include "common/region.h"

@@ -84,6 +84,28 @@ static inline bool region_is_poll(enum region_kind kind)
     return kind == REGION_MPI_TEST || kind == REGION_MPI_REQUEST_STATUS;
 }
 
+/* Whether a thread that never gets out of the region is waiting for another. */
+static inline bool region_can_wait(struct region_properties region)
+{
+    switch (region.kind) {
+    case REGION_OMP_CRITICAL:
+    case REGION_OMP_ORDERED: /* their bodies are of the same kind */
+        return region.role != OTF2_REGION_ROLE_CRITICAL_SBLOCK && region.role != OTF2_REGION_ROLE_ORDERED_SBLOCK;
+    case REGION_OMP_BARRIER:
+    case REGION_OMP_IMPLICIT_BARRIER:
+    case REGION_OMP_TASKWAIT:
+    case REGION_OMP_LOCK:
+    case REGION_PTHREAD_JOIN:
+    case REGION_PTHREAD_MUTEX:
+    case REGION_PTHREAD_CONDITION:
+    case REGION_PTHREAD_BARRIER:
+        return true;
+    default:
+        return region_is_mpi(region.kind) && region.kind != REGION_MPI_FILE_READ &&
+               region.kind != REGION_MPI_FILE_WRITE;
+    }
+}
+
 static inline bool model_is_threading(enum model model)
 {
     return model == MODEL_OPENMP || model == MODEL_PTHREAD;

@@ -137,6 +137,11 @@ static void end_journal(struct location *location)
 {
     struct convert_location *public = &location->public;
     const struct convert_process *process = public->process;
+    /* A reader knows the calls that never returned by their lasting until the program's end, so no other may. */
+    bool has_succeeded = process->head->has_exited && !process->head->exit_status;
+    if (!public->thread && !has_succeeded && process->end_time <= public->time)
+        location->process->public.end_time = public->time + 1;
+    EACH_MODULE(records_end, public);
     if (!public->thread || convert_depth(public))
         convert_advance(public, process->end_time);
     struct interval *interval = &location->interval;

@@ -121,6 +121,7 @@ struct convert_module {
     void (*location_begin)(struct convert_location *location);
     void (*event)(struct convert_location *location, const struct journal_record *record);
     void (*before_event)(struct convert_location *location, uint64_t time); /* before each Enter and Leave */
+    void (*records_end)(struct convert_location *location); /* the time is still that of the last record */
     /* The journal has ended: the regions still open are the thread's last call path, and the time is that of its end.
      */
     void (*journal_end)(struct convert_location *location);

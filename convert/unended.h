@@ -4,7 +4,8 @@
 #include "convert/module.h"
 
 /* For a region that had to be closed without its end. Warns once, and only of annotations. `site` may be NULL. */
-void unended_warn(struct convert_process *process, const struct convert_region *region, const struct convert_site *site);
+void unended_warn(struct convert_process *process, const struct convert_region *region,
+                  const struct convert_site *site);
 
 /* Whether a thread has come to its own end when its journal ends. Others were only cut off in their regions. */
 static inline bool unended_is_at_own_end(const struct convert_process *process, uint32_t thread)

@@ -31,6 +31,7 @@
 #define FOR_LOCK .is_for_lock = true,
 #define FOR_PROGRESS .is_for_progress = true,
 #define BY_POLLING .is_by_polling = true,
+#define UNFINISHED .is_unfinished = true,
 #define PART .is_part = true,
 #define COUNTER .is_counter = true,
 #define TRY(text) .advice = text

@@ -77,7 +77,7 @@ struct metric_row {
     enum model needs;
     enum balance_rule balance;
     enum delay_kind delay;
-    bool is_traced, is_sum, is_counter, is_part, is_for_lock, is_for_progress, is_by_polling;
+    bool is_traced, is_sum, is_counter, is_part, is_for_lock, is_for_progress, is_by_polling, is_unfinished;
 };
 extern const struct metric_row metric_table[METRIC_COUNT];
 

@@ -94,6 +94,7 @@ void pearl_trace_free(struct pearl_trace *trace)
             array_free(column);
         array_free(&location->amounts);
         array_free(&location->memberships);
+        array_free(&location->unfinished);
     }
     array_free(&trace->processes);
     array_free(&trace->locations);

@@ -21,12 +21,18 @@ enum pearl_amount {
     PEARL_FIRST_COUNTER
 };
 
+/* From one event of a location to a later one. */
+struct pearl_stretch {
+    uint32_t enter, leave;
+};
+
 struct pearl_location {
     struct pearl_timeline timeline;
     struct pearl_process *process;
     ARRAY(pearl_column) amounts; /* as many as were used */
     index_array memberships;     /* among the process's members of teams */
     uint64_t events_read;
+    ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
 };
 
 struct pearl_process {

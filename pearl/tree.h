@@ -46,7 +46,8 @@ static inline uint32_t *pearl_tree_slot(const struct pearl_tree *tree, struct pe
     uint32_t *slots = tree->slots.items + table.first_slot;
     uint32_t mask = (1U << table.bits) - 1;
     uint32_t i = hash_add(0, pearl_pair(site, region)) & mask;
-    while (slots[i] && (tree->links.items[slots[i] - 1].region != region || tree->links.items[slots[i] - 1].site != site))
+    while (slots[i] &&
+           (tree->links.items[slots[i] - 1].region != region || tree->links.items[slots[i] - 1].site != site))
         i = (i + 1) & mask;
     return &slots[i];
 }

@@ -182,16 +182,17 @@ static void query_cause(void *walk, const struct ana_location_waits *location, u
         send_query(walk, (struct cause_query){{location->number, wait->event}, wait->enter_event, from});
 }
 
-/* Without a complete MPI_Finalize, the walk starts where the last master thread ends. */
+/* Without a complete MPI_Finalize, the walk starts on the last master thread to end or hang. */
 static void query_start(struct path_walk *walk, struct pearl_event_id start)
 {
     const struct pearl_trace *trace = walk->trace;
     uint64_t latest = may_visit(walk, start.location) ? UINT64_MAX : 0;
     ARRAY_EACH (process, &trace->processes) {
-        const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location)->timeline;
-        uint32_t count = pearl_event_count(timeline);
-        if (count && may_visit(walk, process->first_location) && pearl_time(timeline, count - 1) + 1 > latest) {
-            latest = pearl_time(timeline, count - 1) + 1;
+        const struct pearl_location *master = pearl_location(trace, process->first_location);
+        uint32_t count = pearl_event_count(&master->timeline);
+        uint32_t last = master->unfinished.count ? master->unfinished.items->enter : count - 1;
+        if (count && may_visit(walk, process->first_location) && pearl_time(&master->timeline, last) + 1 > latest) {
+            latest = pearl_time(&master->timeline, last) + 1;
             start = (struct pearl_event_id){process->first_location, count - 1};
         }
     }

@@ -89,6 +89,22 @@ static void change_path(const struct chrome_writer *chrome, uint32_t location, u
     }
 }
 
+/* A slice inside a call that never returned. Returns `waits`. */
+static bool show_waiting(const struct chrome_writer *chrome, uint32_t location, bool waited, bool waits, uint64_t ticks)
+{
+    if (waits != waited) {
+        begin_event(chrome, waits ? 'B' : 'E', location, ticks);
+        fputs(waits ? ",\"name\":\"unfinished wait\",\"cat\":\"wait\"}" : "}", chrome->stream);
+    }
+    return waits;
+}
+
+static bool is_unfinished(const struct pearl_location *location, uint32_t event)
+{
+    size_t next = FIRST_WHERE(i, 0, location->unfinished.count, location->unfinished.items[i].leave > event);
+    return next < location->unfinished.count && location->unfinished.items[next].enter <= event;
+}
+
 static void write_location(const struct chrome_writer *chrome, uint32_t location)
 {
     const struct pearl_defs *defs = chrome->trace->defs;
@@ -100,11 +116,17 @@ static void write_location(const struct chrome_writer *chrome, uint32_t location
     write_name(chrome, location, "thread_name", defs->location_names.items[location]);
     index_array entered = {0};
     uint32_t path = PEARL_NO_PATH, event = chrome->from ? pearl_event_at(timeline, chrome->from) : 0;
+    bool waits = false;
     for (; event < pearl_event_count(timeline) && pearl_time(timeline, event) <= chrome->to; event++) {
-        change_path(chrome, location, path, pearl_path_at(timeline, event),
-                    max_u64(pearl_time(timeline, event), chrome->from), &entered);
+        uint64_t ticks = max_u64(pearl_time(timeline, event), chrome->from);
+        if (path != pearl_path_at(timeline, event))
+            waits = show_waiting(chrome, location, waits, false, ticks);
+        change_path(chrome, location, path, pearl_path_at(timeline, event), ticks, &entered);
+        waits =
+            show_waiting(chrome, location, waits, is_unfinished(pearl_location(chrome->trace, location), event), ticks);
         path = pearl_path_at(timeline, event);
     }
+    show_waiting(chrome, location, waits, false, chrome->to);
     change_path(chrome, location, path, PEARL_NO_PATH, chrome->to, &entered);
     array_free(&entered);
 }

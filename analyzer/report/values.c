@@ -2,6 +2,7 @@
  * at a time. */
 #include "analyzer/report/parts.h"
 #include "cube_writer/tree.h"
+#include "cube_writer/unfinished.h"
 
 static const enum metric_id amounts[PEARL_FIRST_COUNTER] = {
     [PEARL_VISIT_COUNT] = METRIC_visits,
@@ -57,7 +58,7 @@ static struct metric_target target_of(const struct report_writer *report, uint32
     if (source >= ANA_COLUMN_COUNT)
         return (struct metric_target){amount_metric(report, source - ANA_COLUMN_COUNT), 1};
     if (source < METRIC_COUNT)
-        return (struct metric_target){cube_metric(report->cube, source),
+        return (struct metric_target){cube_demand_metric(report->cube, source),
                                       strcmp(metric_unit(source), "sec") == 0 ? tick : 1};
     const struct tarry_pattern *pattern = &report->results->patterns->all[source].is;
     return (struct metric_target){cube_find_metric(report->cube, pattern->name),
@@ -87,6 +88,10 @@ static void on_cells(void *context, const void *bytes)
     const struct cells_payload *payload = bytes;
     for (const struct value_cell *cell = payload->cells; cell < payload->cells + payload->count; cell++) {
         const struct metric_target *target = &filling->targets[cell->source];
+        if (cell->source < METRIC_COUNT && metric_table[cell->source].is_unfinished) {
+            cube_add_unfinished(filling->report->cube, cell->path, payload->location, cell->value * target->scale);
+            continue;
+        }
         cube_add_value(filling->report->cube, target->metric, cell->path, payload->location,
                        cell->value * target->scale);
         if (cell->source < METRIC_COUNT && filling->report->results->patterns->all[cell->source].delay)

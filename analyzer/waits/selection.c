@@ -1,6 +1,7 @@
 #include "analyzer/waits/selection.h"
 
 #include "analyzer/waits/needs.h"
+#include "analyzer/waits/unfinished.h"
 #include "analyzer/waits/wrong_order.h"
 
 /* Makes a wait of each polling region in the run before the successful call. `successful` leads from a location and
@@ -79,6 +80,7 @@ struct ana_waits *ana_select_waits(struct ana_collector *collector, const struct
             array_push(&waits->locations,
                        (struct ana_location_waits){.trace = pearl_location(trace, number), .number = number});
             ana_add_further_waits(collector, graph, number, ana_candidates_at(collector, number));
+            ana_add_unfinished_waits(collector, pearl_location(trace, number), ana_candidates_at(collector, number));
             take_winners(array_last(&waits->locations), ana_candidates_at(collector, number));
         }
     }

@@ -1,5 +1,6 @@
 /* Translates the records of messages, collectives, polls and MPI-IO into OTF2 events. A run of failed polls becomes
  * one visit, with their number as an attribute. */
+#include "convert/cut_off.h"
 #include "convert/location.h"
 #include "convert/mpi/last_state.h"
 
@@ -158,6 +159,14 @@ static void enter_folded(struct convert_location *location, uint64_t slot, uint6
     OTF2_AttributeList_RemoveAllAttributes(location->attributes); /* a filtered region has not taken them */
 }
 
+/* Only idle polls are waiting. */
+static void enter_polls(struct convert_location *location, uint64_t slot, uint64_t visits, bool is_idle)
+{
+    if (is_idle)
+        OTF2_AttributeList_AddUint8(location->attributes, attribute(location, MPI_ATTRIBUTE_POLLING), 1);
+    enter_folded(location, slot, visits);
+}
+
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record)
 {
     struct mpi_polls polls;
@@ -167,12 +176,24 @@ void mpi_convert_polls(struct convert_location *location, const struct journal_r
     size_t depth = convert_depth(location);
     if (!polls.visits && !polls.ticks_idle)
         return;
-    if (polls.ticks_idle)
-        OTF2_AttributeList_AddUint8(location->attributes, attribute(location, MPI_ATTRIBUTE_POLLING), 1);
-    enter_folded(location, record->fields[0], polls.visits);
+    struct mpi_location *own = location->state[CONVERT_MPI];
+    own->poll_slot = record->fields[0];
+    own->last_idle_poll = polls.ticks_idle ? convert_time(location->process, polls.last_ticks) : 0;
+    enter_polls(location, record->fields[0], polls.visits, polls.ticks_idle);
     advance_by(location, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);
     if (mpi_process(location)->tracker && convert_depth(location) > depth)
         last_state_follow_polls(location, &polls, record->count > 1 && record->fields[1]);
+    convert_return(location);
+}
+
+void mpi_end_polls(struct convert_location *location)
+{
+    const struct mpi_location *own = location->state[CONVERT_MPI];
+    if (!own->last_idle_poll || !polls_reach_end(location->process, own->last_idle_poll, location->time) ||
+        !last_state_is_polling(location))
+        return;
+    enter_polls(location, own->poll_slot, 0, true);
+    convert_advance(location, location->process->end_time);
     convert_return(location);
 }
 

@@ -1,13 +1,10 @@
 #include "convert/mpi/last_state.h"
 
+#include "convert/cut_off.h"
+
 /* Of a deeper call path, the outermost frame and the innermost ones are kept. */
 enum { MOST_FRAMES = 64 };
 enum { MOST_POLL_AWAITS = 64 };
-
-/* A rank counts as waiting in its polling loop if no poll succeeded, and the loop lasted long enough and went on until
- * shortly before the end of the run. That end may be a little later, as a launcher outlives its ranks. */
-#define POLLED_AT_LEAST_NS UINT64_C(10000000)
-#define POLLED_AT_MOST_NS_AGO UINT64_C(3000000000)
 
 /* `text` is the file and the call path, as in MPI_ITEM_STATE. */
 struct state_snapshot {
@@ -226,11 +223,17 @@ void last_state_before_event(struct convert_location *location, uint64_t time)
     own->awaits.count = 0;
 }
 
+bool last_state_is_polling(const struct convert_location *location)
+{
+    const struct state_tracker *own = mpi_process(location)->tracker;
+    return !*innermost_call(location) && own->last_poll >= own->poll.since + POLLED_AT_LEAST_NS &&
+           location->time <= own->last_poll + POLLED_AT_MOST_NS_AGO;
+}
+
 void last_state_capture(struct convert_location *location)
 {
     struct state_tracker *own = mpi_process(location)->tracker;
-    bool is_polling = !*innermost_call(location) && own->last_poll >= own->poll.since + POLLED_AT_LEAST_NS &&
-                      location->time <= own->last_poll + POLLED_AT_MOST_NS_AGO;
+    bool is_polling = last_state_is_polling(location);
     bool is_in_mpi = is_polling || *innermost_call(location);
     if (location->thread == 0 || (is_in_mpi && own->chosen.state.activity != RANK_IN_MPI)) {
         if (is_polling) {

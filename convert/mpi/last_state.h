@@ -62,8 +62,9 @@ void last_state_follow_record(struct convert_location *location, const struct jo
 void last_state_follow_polls(struct convert_location *location, const struct mpi_polls *polls,
                              bool sleeps);                                      /* inside their region */
 void last_state_before_event(struct convert_location *location, uint64_t time); /* before an enter or leave */
-void last_state_capture(struct convert_location *location);                     /* at the end of its journal */
-void last_state_finish(struct convert_process *process); /* adds the items to the gather, and frees the tracker */
+bool last_state_is_polling(const struct convert_location *location);
+void last_state_capture(struct convert_location *location); /* at the end of its journal */
+void last_state_finish(struct convert_process *process);    /* adds the items to the gather, and frees the tracker */
 
 /* On rank 0: the key "standing" of run.json. */
 json_t *last_state_explain(const struct convert_root *root);

@@ -240,6 +240,7 @@ const struct convert_module convert_mpi = {
     .location_begin = location_begin,
     .event = event,
     .before_event = before_event,
+    .records_end = mpi_end_polls,
     .journal_end = journal_end,
     .location_end = location_end,
     .process_end = process_end,

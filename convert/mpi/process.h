@@ -93,6 +93,7 @@ struct mpi_location {
     ARRAY(struct mpi_transfers) transfers;
     struct map transfer_indices; /* window and target to the index in `transfers` */
     uint32_t last_transfer;
+    uint64_t poll_slot, last_idle_poll; /* of the latest failed poll; its end is 0 if the program worked before it */
 };
 
 static inline struct mpi_process *mpi_process(const struct convert_location *location)
@@ -127,6 +128,7 @@ void mpi_convert_message(struct convert_location *location, const struct journal
 void mpi_convert_collective(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_comm_creation(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record);
+void mpi_end_polls(struct convert_location *location); /* a loop that was cut off polls until the end */
 void mpi_convert_rounds(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_window(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_file(struct convert_location *location, const struct journal_record *record);

@@ -18,11 +18,18 @@ struct node_paths {
     bool is_mpi, is_callback; /* an MPI call; code of the program inside one, whose time is the call's */
 };
 
+/* Time of a node that is waiting, if its region can wait. */
+struct unfinished_call {
+    uint32_t node;
+    uint64_t ticks;
+};
+
 struct summary_thread {
     struct profile profile;
     struct node_paths *paths; /* by node; NULL without a profile */
     uint64_t last_ticks;      /* how long it had been in last_node when its journal ended */
     uint32_t last_node;
+    ARRAY(struct unfinished_call) unfinished;
 };
 
 /* The state while one process is named. */
@@ -39,6 +46,9 @@ struct naming {
 void naming_find_paths(struct naming *naming);
 /* The thread and node of a team's origin; NULL if there is none. */
 const struct summary_thread *naming_master(const struct naming *naming, uint64_t origin, uint32_t *node);
+
+/* unfinished.c: before the profile is finished at `end`, fills the thread's `unfinished`. */
+void naming_find_unfinished(const struct naming *naming, struct summary_thread *thread, uint64_t end);
 
 /* values.c: appends the thread's values, and adds to the totals of its files. */
 void naming_add_values(struct naming *naming, const struct summary_thread *thread);

@@ -2,11 +2,16 @@
 #include "common/recursion.h"
 #include "convert/summary/naming.h"
 
-/* `size` is that of the first's texts without the site's file. */
-static bool has_same_region(const struct path_item *path, size_t size, const struct interned *other)
+/* Whether two items differ only in their parents, or those of a function also in their sites. */
+static bool is_same_call(const struct path_item *path, size_t size, const struct interned *other)
 {
-    size_t start = offsetof(struct path_item, line), end = sizeof *path + size;
-    return other->size > end && memcmp((const char *)path + start, (const char *)other->bytes + start, end - start) == 0;
+    const char *bytes = (const char *)path;
+    size_t start = offsetof(struct path_item, site_line);
+    if (path->scope == RECURSION_FUNCTION) { /* the site's line comes first, and its file last */
+        start = offsetof(struct path_item, line);
+        size = (size_t)((const char *)memrchr(bytes, 0, size - 1) + 1 - bytes);
+    }
+    return other->size >= size && memcmp(bytes + start, (const char *)other->bytes + start, size - start) == 0;
 }
 
 /* The earlier path that this one continues, or 0. The profile has folded what it could without names, but not the
@@ -18,7 +23,7 @@ static uint32_t fold_recursion(const struct intern *paths, const struct path_ite
         const struct path_item *caller = intern_at(paths, at - 1);
         if (!recursion_reaches(path->scope, caller->scope))
             break;
-        if (has_same_region(path, size, &paths->entries.items[at - 1]))
+        if (is_same_call(path, size, &paths->entries.items[at - 1]))
             return at;
         at = caller->parent;
     }
@@ -28,15 +33,15 @@ static uint32_t fold_recursion(const struct intern *paths, const struct path_ite
 static uint32_t path_below(struct naming *naming, uint32_t parent, const struct convert_region *region,
                            const struct convert_site *site)
 {
-    struct path_item start = {parent,           site ? site->line : 0, region->line,   region->last_line,
-                              region->paradigm, region->role,          region->origin, recursion_scope_of(region->kind, region->paradigm)};
+    struct path_item start = {
+        parent,           site ? site->line : 0, region->line,   region->last_line,
+        region->paradigm, region->role,          region->origin, recursion_scope_of(region->kind, region->paradigm)};
     const char *texts[] = {region->name, region->canonical_name, region->file, site ? site->file : ""};
     byte_array item = {0};
     array_append(&item, (const unsigned char *)&start, sizeof start);
     for (size_t i = 0; i < LENGTH(texts); i++)
         array_append(&item, texts[i], strlen(texts[i]) + 1);
-    uint32_t path = fold_recursion(&naming->names->paths, (const struct path_item *)item.items,
-                                   item.count - sizeof start - strlen(texts[LENGTH(texts) - 1]) - 1);
+    uint32_t path = fold_recursion(&naming->names->paths, (const struct path_item *)item.items, item.count);
     if (!path)
         path = intern(&naming->names->paths, item.items, item.count) + 1;
     array_free(&item);

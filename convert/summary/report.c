@@ -2,11 +2,13 @@
  * and writes summary.cubex. */
 #include "common/experiment.h"
 #include "common/files.h"
+#include "common/recursion.h"
 #include "convert/extras/extras.h"
 #include "convert/run_json.h"
 #include "convert/summary/summary.h"
 #include "cube_writer/otf2_words.h"
 #include "cube_writer/tree.h"
+#include "cube_writer/unfinished.h"
 #include "cube_writer/write.h"
 
 static const enum metric_id column_metrics[COLUMN_COUNTER] = {
@@ -37,6 +39,7 @@ static const enum metric_id column_metrics[COLUMN_COUNTER] = {
 /* Maps the numbers that one rank of scout gave its paths and counters to those of the report. */
 struct sender {
     id_array paths, counters;
+    struct map folded; /* the set of its paths that count as their callers */
 };
 
 struct summary_report {
@@ -45,6 +48,7 @@ struct summary_report {
     struct sender *senders;
     struct intern regions, paths;
     uint32_t metrics[COLUMN_COUNTER];
+    bool is_full;
 };
 
 static void add_program(struct summary_report *report)
@@ -68,7 +72,12 @@ static void add_path(struct summary_report *report, const struct gather_item *it
     const char *canonical = extras_next_text(path->texts), *file = extras_next_text(canonical);
     const char *site_file = extras_next_text(file);
     uint32_t parent = path->parent = own->items[path->parent], site_line = path->site_line;
-    uint32_t number = intern(&report->paths, path, item->size) + 1;
+    bool folds = report->cube->path_count >= PROFILE_MOST_NODES && path->scope == RECURSION_FUNCTION &&
+                 intern_find(&report->paths, path, item->size) == INTERN_NONE;
+    uint32_t number = folds ? parent : intern(&report->paths, path, item->size) + 1;
+    report->is_full |= folds;
+    if (folds)
+        *map_at(&report->senders[item->sender].folded, own->count) = true;
     if (number == report->cube->path_count) {
         path->parent = path->site_line = 0;
         uint32_t region = intern(&report->regions, path, (size_t)(site_file - (const char *)path)) + 1;
@@ -147,6 +156,20 @@ static void add_metrics(struct summary_report *report)
     }
 }
 
+static void add_value(struct summary_report *report, const struct sender *sender, uint32_t location,
+                      const struct summary_value *value)
+{
+    uint32_t path = sender->paths.items[value->path];
+    bool is_extreme = value->metric == COLUMN_SHORTEST || value->metric == COLUMN_LONGEST;
+    if (value->metric == COLUMN_UNFINISHED)
+        cube_add_unfinished(report->cube, path, location, value->value);
+    else if (!is_extreme || !map_find(&sender->folded, value->path))
+        cube_add_value(report->cube,
+                       value->metric < COLUMN_COUNTER ? report->metrics[value->metric]
+                                                      : sender->counters.items[value->metric - COLUMN_COUNTER],
+                       path, location, value->value);
+}
+
 static void add_values(struct summary_report *report)
 {
     uint32_t location = 0;
@@ -156,10 +179,7 @@ static void add_values(struct summary_report *report)
         const struct sender *sender = &report->senders[item->sender];
         for (const struct summary_value *value = ((const struct thread_item *)item->bytes)->values;
              value < values_end(item); value++)
-            cube_add_value(report->cube,
-                           value->metric < COLUMN_COUNTER ? report->metrics[value->metric]
-                                                          : sender->counters.items[value->metric - COLUMN_COUNTER],
-                           sender->paths.items[value->path], location, value->value);
+            add_value(report, sender, location, value);
         location++;
     }
 }
@@ -209,6 +229,9 @@ static bool write_report(struct conversion *conversion, const char *directory, s
     ARRAY_EACH (item, &conversion->gather.received)
         if (item->tag == GATHER_PATH)
             add_path(&report, item);
+    if (report.is_full)
+        array_push(&conversion->processes.warnings,
+                   xstrdup("the run has more than a million call paths, so further ones count as their callers"));
     add_system(&report);
     add_metrics(&report);
     add_values(&report);
@@ -219,6 +242,7 @@ static bool write_report(struct conversion *conversion, const char *directory, s
     for (int i = 0; i < conversion->world->size; i++) {
         array_free(&report.senders[i].paths);
         array_free(&report.senders[i].counters);
+        map_free(&report.senders[i].folded);
     }
     free(report.senders);
     intern_free(&report.regions);

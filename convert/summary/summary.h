@@ -16,7 +16,14 @@ struct path_item {
 };
 
 /* The columns of values after the amounts; from COLUMN_COUNTER on, those of the sender's GATHER_COUNTER. */
-enum { COLUMN_TIME = AMOUNT_COUNTER, COLUMN_VISITS, COLUMN_SHORTEST, COLUMN_LONGEST, COLUMN_COUNTER };
+enum {
+    COLUMN_TIME = AMOUNT_COUNTER,
+    COLUMN_VISITS,
+    COLUMN_SHORTEST,
+    COLUMN_LONGEST,
+    COLUMN_UNFINISHED,
+    COLUMN_COUNTER
+};
 
 struct summary_value {
     uint32_t metric, path;

@@ -29,11 +29,14 @@ static void finish(const struct naming *naming, uint32_t number)
     uint64_t now = profile_state(profile)->time, end = end_of_team(naming, profile);
     uint64_t now_ns = convert_time(process, now);
     double ticks_left = (double)(process->end_time - now_ns) / naming->process->entry->clock.scale;
-    if (!end && (!number || profile_depth(profile) > 1) && process->end_time > now_ns && ticks_left < 0x1p62)
+    bool lasts = !end && (!number || profile_depth(profile) > 1) && process->end_time > now_ns && ticks_left < 0x1p62;
+    if (lasts)
         end = now + (uint64_t)ticks_left;
     const struct profile_frame *top = &profile_frames(profile)[profile_depth(profile) - 1];
     thread->last_node = top->node;
     thread->last_ticks = end > top->enter_time ? end - top->enter_time : 0;
+    if (lasts)
+        naming_find_unfinished(naming, thread, end);
     if (unended_is_at_own_end(process, number))
         profile_note_unended(profile, 1);
     profile_finish(profile, end);
@@ -100,6 +103,7 @@ void summary_add_process(struct process *process, struct summary_names *names)
         add_thread_item(&naming, i);
         profile_release(&naming.threads[i].profile);
         free(naming.threads[i].paths);
+        array_free(&naming.threads[i].unfinished);
     }
     array_free(&naming.values);
     free(naming.threads);

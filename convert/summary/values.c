@@ -65,10 +65,10 @@ static void add_times(struct naming *naming, const struct summary_thread *thread
         add_value(naming, COLUMN_TIME, paths->unsampled, seconds(naming, node->sum));
     if (node->kind == NODE_FLUSH)
         naming->process->overhead_ns += convert_duration(&naming->process->public, node->sum);
-    if (paths->is_hidden)
+    if (paths->is_hidden && node->key) /* by a filter; without a key it was folded, and its visits are its caller's */
         return;
     add_value(naming, COLUMN_VISITS, paths->path, (double)node->count);
-    if (node->least <= node->most && !paths->is_callback) {
+    if (node->least <= node->most && !paths->is_callback && !paths->is_hidden) {
         add_value(naming, COLUMN_SHORTEST, paths->path, seconds(naming, node->least));
         add_value(naming, COLUMN_LONGEST, paths->path, seconds(naming, node->most));
     }
@@ -104,7 +104,8 @@ void naming_add_values(struct naming *naming, const struct summary_thread *threa
             add_amount(naming, thread, &shares, &nodes[i]);
         else if (nodes[i].kind == NODE_FILE)
             add_file(naming, &nodes[i]);
-        else if (nodes[i].kind != NODE_BINDING && nodes[i].kind != NODE_SAMPLE && nodes[i].kind != NODE_JOIN)
+        else if (nodes[i].kind != NODE_BINDING && nodes[i].kind != NODE_SAMPLE && nodes[i].kind != NODE_JOIN &&
+                 nodes[i].kind != NODE_POLLS)
             add_times(naming, thread, &shares, i);
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -112,6 +113,8 @@ void naming_add_values(struct naming *naming, const struct summary_thread *threa
         if (share && nodes[i].count)
             add_sample(naming, share, thread->paths[i].path, (double)nodes[i].count);
     }
+    ARRAY_EACH (call, &thread->unfinished)
+        add_value(naming, COLUMN_UNFINISHED, thread->paths[call->node].path, seconds(naming, call->ticks));
     for (size_t i = 0; i < shares.capacity; i++)
         if (shares.entries[i].used)
             free((void *)(uintptr_t)shares.entries[i].value);

@@ -221,6 +221,17 @@ static void bind(struct profile *profile, const struct journal_record *record, c
     profile_state(profile)->slots[record->fields[0] % JOURNAL_SLOTS] = binding;
 }
 
+/* A poll that succeeds is a visit that these have not counted. */
+static void prolong_polling(struct profile *profile, const struct mpi_polls *polls)
+{
+    uint64_t visits = profile_nodes(profile)[top_of(profile)->node].count;
+    struct profile_node *run = child(profile, top_of(profile)->node, NODE_POLLS, 0);
+    bool goes_on = run->most && run->count + polls->visits == visits;
+    run->least = (goes_on ? run->least : 0) + polls->ticks_idle;
+    run->count = visits;
+    run->most = polls->last_ticks;
+}
+
 /* The record does not move the time on, so the polls are taken out of the time that follows. */
 static void fold_polls(struct profile *profile, const struct journal_record *record)
 {
@@ -239,6 +250,8 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
         update_extremes(node, ticks / polls.visits);
     profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
+    if (polls.ticks_idle)
+        prolong_polling(profile, &polls);
     profile->parts[PROFILE_FRAMES].size -= sizeof(struct profile_frame);
 }
 

@@ -17,19 +17,21 @@
  * unless stated. A "binding" is the number of a NODE_BINDING. */
 enum node_kind {
     NODE_ROOT,
-    NODE_BINDING, /* a JOURNAL_BIND_* record. count: its type; sum: its region; least, most: its range in the pool */
-    NODE_VISITS,  /* key: binding. count: visits; least, most: the ticks of one, with its children */
-    NODE_STACK,   /* key: binding. An unwound stack that the thread had within its parent. */
-    NODE_GAP,     /* the time up to the next unwound stack. key: the binding of that stack, or 0 */
-    NODE_SLEEP,   /* the same, for time that samples cannot account for */
-    NODE_SAMPLE,  /* key: binding. count: samples */
-    NODE_TEAM,    /* key: the profile_origin of a team that the thread worked in */
-    NODE_JOIN,    /* most: the time of the latest join below its parent */
-    NODE_FLUSH,   /* spills. count: visits */
-    NODE_PAUSE,   /* measurement was off. count: visits */
-    NODE_AMOUNT,  /* key: amount. sum: the amount */
-    NODE_FILE,    /* key: profile_file_key. count: calls; sum: bytes; most: ticks */
+    NODE_BINDING,   /* a JOURNAL_BIND_* record. count: its type; sum: its region; least, most: its range in the pool */
+    NODE_VISITS,    /* key: binding. count: visits; least, most: the ticks of one, with its children */
+    NODE_STACK,     /* key: binding. An unwound stack that the thread had within its parent. */
+    NODE_GAP,       /* the time up to the next unwound stack. key: the binding of that stack, or 0 */
+    NODE_SLEEP,     /* the same, for time that samples cannot account for */
+    NODE_SAMPLE,    /* key: binding. count: samples */
+    NODE_TEAM,      /* key: the profile_origin of a team that the thread worked in */
+    NODE_JOIN,      /* most: the time of the latest join below its parent */
+    NODE_FLUSH,     /* spills. count: visits */
+    NODE_PAUSE,     /* measurement was off. count: visits */
+    NODE_AMOUNT,    /* key: amount. sum: the amount */
+    NODE_FILE,      /* key: profile_file_key. count: calls; sum: bytes; most: ticks */
     NODE_RECURSION, /* key: binding. most: the NODE_VISITS above it that entering the binding here continues */
+    NODE_POLLS, /* its parent's failed polls since one succeeded. count: the parent's after them; least: their ticks;
+                   most: when the latest ended */
 };
 
 /* From so many nodes on, new functions and stacks get the binding 0, which counts as its caller. From twice as many,
@@ -175,7 +177,7 @@ uint32_t profile_place_visit(struct profile *profile, uint32_t parent, uint32_t 
 /* fold.c. Safe on any bytes. Returns where the whole records end. */
 const unsigned char *profile_fold(struct profile *profile, const unsigned char *records, const unsigned char *end);
 void profile_note_unended(struct profile *profile, size_t depth); /* of the regions above so many frames */
-void profile_finish(struct profile *profile, uint64_t ticks); /* closes all frames then */
+void profile_finish(struct profile *profile, uint64_t ticks);     /* closes all frames then */
 
 /* amounts.c: adds what an adapter's record counts to a node. */
 void profile_count(struct profile *profile, uint32_t node, const struct journal_record *record);

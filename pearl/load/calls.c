@@ -7,24 +7,23 @@
 
 static uint32_t __attribute__((noinline)) new_path(struct loader *loader, struct pearl_path path)
 {
-    struct pearl_process *process = loader->process;
-    uint32_t earlier = loader->shared->progress->options->keeps_recursion
-                           ? PEARL_NO_PATH
-                           : pearl_fold_recursion(&process->tree, loader->defs, path);
-    return earlier != PEARL_NO_PATH ? earlier
-                                    : pearl_add_or_fold(&process->tree, loader->defs, path, &process->lacks_paths);
+    enum { MOST_LINKS = 1 << 21 }; /* bounds the memory; beyond it a folded path is searched for each time */
+    struct pearl_tree *tree = &loader->process->tree;
+    uint32_t number = loader->shared->progress->options->keeps_recursion
+                          ? PEARL_NO_PATH
+                          : pearl_fold_recursion(tree, loader->defs, path);
+    if (number == PEARL_NO_PATH)
+        number = pearl_add_or_fold(tree, loader->defs, path, &loader->process->lacks_paths);
+    if (tree->links.count < MOST_LINKS && pearl_tree_find(tree, path) == PEARL_NO_PATH)
+        pearl_tree_link(tree, path, number);
+    return number;
 }
 
-/* Clears *visits if the region counts as its caller. */
-static inline uint32_t child_path(struct loader *loader, struct pearl_path path, uint64_t *visits)
+static inline uint32_t child_path(struct loader *loader, uint32_t parent, uint32_t region, uint32_t site)
 {
+    struct pearl_path path = {parent, region, site};
     uint32_t number = pearl_tree_find(&loader->process->tree, path);
-    if (__builtin_expect(number != PEARL_NO_PATH, 1))
-        return number;
-    number = new_path(loader, path);
-    if (loader->process->tree.paths.items[number].region != path.region)
-        *visits = 0;
-    return number;
+    return __builtin_expect(number != PEARL_NO_PATH, 1) ? number : new_path(loader, path);
 }
 
 /* The parent of a thread's outermost call paths. A thread that no OpenMP team started continues no other's call
@@ -35,14 +34,14 @@ static uint32_t thread_root(struct loader *loader)
         return PEARL_NO_PATH;
     if (loader->defs->locations.items[loader->number].type != PEARL_CPU_THREAD)
         return loader->shared->program_path;
-    return child_path(loader, (struct pearl_path){loader->shared->program_path, loader->defs->threads_region, PEARL_NONE}, &(uint64_t){0});
+    return child_path(loader, loader->shared->program_path, loader->defs->threads_region, PEARL_NONE);
 }
 
 static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, uint64_t visits)
 {
     const struct loader_frame *around = loader_top(loader);
-    uint32_t parent = around->own_path == PEARL_NO_PATH ? thread_root(loader) : around->own_path;
-    uint32_t path = child_path(loader, (struct pearl_path){parent, region, site}, &visits);
+    uint32_t parent = around->own_path;
+    uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
     uint8_t kind = loader->defs->regions.items[region].properties.kind;
     bool is_callback = kind == REGION_USER_CODE && (around->is_callback || region_is_mpi(around->kind));
     uint32_t timed_path = is_callback ? around->path : path;
@@ -239,6 +238,8 @@ static OTF2_CallbackCode on_program_end(EVENT_PARAMETERS, int64_t status)
         return OTF2_CALLBACK_INTERRUPT;
     if (loader->thread || loader->shared->program_path == PEARL_NO_PATH)
         return OTF2_CALLBACK_SUCCESS;
+    if (status)
+        loader->shared->cut_off_at = loader_now(loader);
     loader_close_teams(loader);
     while (loader->stack.count > 2)
         close_unbalanced(loader);

@@ -2,10 +2,7 @@
 
 #include "common/recursion.h"
 
-enum {
-    MOST_WITH_CALLS = PEARL_NO_PATH - 8192, /* the rest takes each call once more, below the root */
-    MOST_LINKS = 1 << 22,                   /* beyond it a recursion is searched for each time */
-};
+enum { MOST_WITH_CALLS = PEARL_NO_PATH - 8192 }; /* the rest takes each call once more, below the root */
 
 static enum recursion_scope scope_of(const struct pearl_defs *defs, uint32_t region)
 {
@@ -13,7 +10,7 @@ static enum recursion_scope scope_of(const struct pearl_defs *defs, uint32_t reg
     return recursion_scope_of(is->kind, is->paradigm);
 }
 
-uint32_t pearl_fold_recursion(struct pearl_tree *tree, const struct pearl_defs *defs, struct pearl_path path)
+uint32_t pearl_fold_recursion(const struct pearl_tree *tree, const struct pearl_defs *defs, struct pearl_path path)
 {
     enum recursion_scope scope = scope_of(defs, path.region);
     uint32_t at = path.parent;
@@ -21,11 +18,8 @@ uint32_t pearl_fold_recursion(struct pearl_tree *tree, const struct pearl_defs *
         struct pearl_path caller = tree->paths.items[at];
         if (!recursion_reaches(scope, scope_of(defs, caller.region)))
             break;
-        if (caller.region == path.region) {
-            if (tree->links.count < MOST_LINKS)
-                pearl_tree_link(tree, path, at);
+        if (caller.region == path.region && (scope == RECURSION_FUNCTION || caller.site == path.site))
             return at;
-        }
         at = caller.parent;
     }
     return PEARL_NO_PATH;

@@ -8,7 +8,7 @@ struct pearl_load_options {
     const bool *(*select)(const struct pearl_defs *defs, void *context); /* which processes to read; NULL for all */
     void (*progress)(double fraction, void *context);                    /* may be NULL; called on the main thread */
     void *context;
-    uint64_t until; /* unless 0, the timestamp at which every location is taken to end */
+    uint64_t until;       /* unless 0, the timestamp at which every location is taken to end */
     bool keeps_recursion; /* each level has a call path of its own */
 };
 

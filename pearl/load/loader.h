@@ -82,6 +82,7 @@ struct process_loader {
     struct pearl_process *process;
     struct pearl_load_progress *progress;
     uint32_t program_path;
+    uint64_t cut_off_at; /* the end of a program that did not succeed; else UINT64_MAX */
     ARRAY(struct unpaired_request) unpaired_requests;
     struct map teams;      /* from (communicator, execution) */
     struct map task_slots; /* from a suspended task to its index in `task_stacks` */

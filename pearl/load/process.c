@@ -9,6 +9,7 @@
 #include "pearl/load/rma.h"
 #include "pearl/load/tasks.h"
 #include "pearl/load/threads.h"
+#include "pearl/load/unfinished.h"
 
 #include <inttypes.h>
 #include <omp.h>
@@ -236,8 +237,11 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
     loader_register_threads(callbacks);
     loader_register_amounts(callbacks);
 
-    struct process_loader shared = {
-        .trace = trace, .process = process, .progress = progress, .program_path = PEARL_NO_PATH};
+    struct process_loader shared = {.trace = trace,
+                                    .process = process,
+                                    .progress = progress,
+                                    .program_path = PEARL_NO_PATH,
+                                    .cut_off_at = UINT64_MAX};
     array_push(&process->envelopes, (struct pearl_envelope){.address.peer = PEARL_NONE});
     struct loader *loaders = xcalloc(process->location_count, sizeof *loaders);
     for (uint32_t thread = 0; thread < process->location_count; thread++) {
@@ -248,6 +252,8 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
             finish(&loaders[thread], reader);
     }
     read_waiting_locations(loaders, process->location_count, reader);
+    for (uint32_t thread = 0; thread < process->location_count; thread++)
+        loader_find_unfinished(&loaders[thread]);
     loader_link_turns(&shared);
     loader_link_tasks(&shared);
     loader_merge_threads(&shared);

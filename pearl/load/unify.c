@@ -51,10 +51,6 @@ static void move_events(struct pearl_trace *trace, struct pearl_process *process
         for (uint32_t event = 0; event < pearl_event_count(&location->timeline); event++)
             if (pearl_path_at(&location->timeline, event) != PEARL_NO_PATH)
                 pearl_set_path(&location->timeline, event, first[pearl_path_at(&location->timeline, event)]);
-        pearl_column *visits = location->amounts.count ? &location->amounts.items[PEARL_VISIT_COUNT] : NULL;
-        for (size_t path = 0; visits && path < visits->count; path++)
-            if (process->tree.paths.items[path].region != trace->tree.paths.items[process->global_path[path]].region)
-                visits->items[path] = 0;
     }
 }
 

@@ -97,6 +97,9 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
     const struct pearl_timeline timeline = location->timeline; /* which the sums cannot alias */
     const uint32_t *global_path = location->process->global_path, *of_path = work->effects->of_path;
     uint64_t recording = 0, from = max_u64(cursor->waiting_until, pearl_time(&timeline, cursor->event));
+    /* No change shortens a hang. */
+    uint32_t hang = location->unfinished.count ? location->unfinished.items->enter : 0;
+    uint32_t hang_length = location->unfinished.count ? array_last(&location->unfinished)->leave - hang : 0;
     bool any = false;
     memset(changes, 0, work->width * sizeof *changes);
     for (uint32_t event = cursor->event; event < end; event++) {
@@ -111,7 +114,7 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
         uint64_t ticks = until - from, cost = min_u64(ticks, work->ticks_per_event);
         from = until;
         recording += cost;
-        if (path == PEARL_NO_PATH || ticks == cost)
+        if (path == PEARL_NO_PATH || ticks == cost || event - hang < hang_length)
             continue;
         uint32_t effect = of_path[global_path[path]];
         if (!work->ticks[effect])

@@ -121,11 +121,11 @@ def test_trace_too_large_for_memory_gets_the_ranks_that_would_do(tmp_path):
 
 
 @pytest.mark.live
-def test_recursion_100000_deep(tmp_path):
-    directory = generate(tmp_path / "trace", "deep", 2, 100000)
+def test_recursion_3000000_deep(tmp_path):
+    directory = generate(tmp_path / "trace", "deep", 2, 3000000)
     run("prlimit", "--as=2000000000", DEFAULT.scout, directory)
     with tarfile.open(directory / "trace.cubex") as report:
-        assert report.extractfile("anchor.xml").read().count(b"<cnode ") == 100003  # main, MPI_Init, MPI_Finalize
+        assert report.extractfile("anchor.xml").read().count(b"<cnode ") == 4  # with main, MPI_Init, MPI_Finalize
     assert "compute" in run("prlimit", "--as=2000000000", DEFAULT.square, "-s", directory).stdout
 
 
@@ -136,16 +136,9 @@ def test_overlong_name_is_cut(tmp_path):
 
 
 @pytest.mark.live
-@pytest.mark.parametrize("shape, size, limit", [("deep", 3000000, "dep"), ("paths", 12000000, "call paths")])
-def test_trace_beyond_a_limit_is_refused(tmp_path, shape, size, limit):
-    directory = generate(tmp_path / "trace", shape, 1, size)
-    result = run("prlimit", "--as=2000000000", DEFAULT.scout, directory, status=1)
-    assert limit in result.stderr and not (directory / "trace.cubex").exists()
-
-
-@pytest.mark.live
 def test_failure_on_one_rank_ends_all_with_one_message(tmp_path):
-    directory = generate(tmp_path / "trace", "deep", 1, 1100000)
+    directory = generate(tmp_path / "trace", "ring", 3, 10)
+    os.truncate(directory / "traces.def", 100)  # which rank 0 alone reads
     result = run(*DEFAULT.mpirun(3), DEFAULT.scout, directory, status=1, timeout=60)
     [message] = re.findall("^scout: .*", result.stderr, re.M)
-    assert "call depth" in message and not list(directory.glob("trace.*"))
+    assert "traces.def" in message and not list(directory.glob("trace.*"))

@@ -1,21 +1,22 @@
 """Where the ranks of a hanging run stood, and for whom they waited."""
+import json
 import os
 import signal
 import time
 
 import pytest
 
-from mpi_support import PROGRAMS, line_of
+from mpi_support import PROGRAMS, analysis, line_of
 from support import Experiment, finish, run, start
 
 
-def hang(toolset, folder, way, meanwhile=lambda directory: None):
+def hang(toolset, folder, way, meanwhile=lambda directory: None, skin=(), mode="-t"):
     """Ends the run as a batch system would, once all ranks have been stuck for a while."""
-    program = toolset.compile(PROGRAMS / "hangs.c", folder / "hangs")
+    program = toolset.compile(PROGRAMS / "hangs.c", folder / "hangs", skin=skin)
     directory = folder / "experiment"
     # SIGKILL follows, as mpirun can deadlock while it ends ranks that are in MPI_Finalize (doc/scan.md).
     limit = ["timeout", "--kill-after=10", 60]
-    scan = start(toolset.scan, "-e", directory, *limit, *toolset.mpirun(3), program, way, cwd=folder)
+    scan = start(toolset.scan, mode, "-e", directory, *limit, *toolset.mpirun(3), program, way, cwd=folder)
     try:
         said = ""
         while said.count("stuck") < 3:
@@ -27,7 +28,8 @@ def hang(toolset, folder, way, meanwhile=lambda directory: None):
     finally:
         os.kill(scan.pid, signal.SIGTERM)
         finish(scan)
-    run(toolset.scout, directory)
+    if mode == "-t":
+        run(toolset.scout, directory)
     return Experiment(directory)
 
 
@@ -101,6 +103,33 @@ def test_equal_ranks_are_grouped(tools, tmp_path):
         ([[1, 1]], "MPI_Ssend", "rank 2 to receive a message (tag 4, MPI_COMM_WORLD)")]
     [verdict] = experiment.facts["standing"]["verdicts"]
     assert "rank 1 waits in MPI_Ssend for rank 2, rank 2 waits in MPI_Finalize for rank 1" in verdict
+
+
+@pytest.mark.parametrize("mode", ["-t", "-s"])
+@pytest.mark.parametrize("skin", [(), None], ids=["skin", "plain"])
+@pytest.mark.parametrize("way, calls", [
+    ("chain", ["MPI_Test", "MPI_Barrier"]), ("sleepy", ["MPI_Testany"] * 3), ("cycle", ["MPI_Waitall"] * 3)])
+def test_a_hang_is_waiting_in_every_view(tools, tmp_path, way, calls, skin, mode):
+    experiment = hang(tools, tmp_path, way, skin=skin, mode=mode)
+    for rank, call in enumerate(calls):
+        waited = experiment.total("mpi_unfinished", call, rank)
+        assert waited > 0.8
+        for metric in ("comp", "mpi_communication", "mpi_synchronization"):
+            assert -1e-6 < experiment.total(metric, ".*(chain|cycle).*", rank) < 0.2 * waited
+    digest = json.loads(run(tools.square, "--json", experiment.directory).stdout)
+    assert digest["unfinished_seconds"] == pytest.approx(experiment.total("mpi_unfinished"))
+    assert {wait["callpath"][-1] for wait in digest["waits"] if wait["metric"] == "mpi_unfinished"} == set(calls)
+    assert digest["kind"] == {"-t": "trace", "-s": "profile"}[mode]
+    assert "Waiting that never ended" in run(tools.square, "-s", experiment.directory).stdout
+    if mode == "-s":
+        return
+    assert digest["efficiency"]["transfer"] > 0.85 and digest["efficiency"]["parallel"] < 0.5
+    rows = analysis(experiment)["waiting_over_time"]["rows"]
+    assert [row[-2] > 0.9 for row in rows] == [rank < len(calls) for rank in range(3)]
+    run(tools.square, "--chrome", tmp_path / "out.json", experiment.directory)
+    events = json.loads((tmp_path / "out.json").read_text())["traceEvents"]
+    assert {event["pid"] for event in events if event.get("cat") == "wait"} == set(range(len(calls)))
+    assert sum(event["ph"] == "B" for event in events) == sum(event["ph"] == "E" for event in events)
 
 
 def test_a_program_without_mpi_stands_somewhere(tools, tmp_path):

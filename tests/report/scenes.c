@@ -18,13 +18,21 @@ WORK(save)
 
 static int rank;
 
-/* Each level is another call path, and there are more than the analyzer links to one wait. */
-static __attribute__((noinline)) void descend(int levels)
-{
-    ocean(rank == 0 ? 20 : 0);
-    if (levels > 1)
-        descend(levels - 1);
-}
+#define CALLER(name, calls)                          \
+    static __attribute__((noinline)) void name(void) \
+    {                                                \
+        calls;                                       \
+    }
+#define CALLERS(level, calls) CALLER(level##1, calls) CALLER(level##2, calls) CALLER(level##3, calls)
+
+/* 3 x 4 x 5 call paths, which is more than the analyzer links to one wait. */
+CALLERS(inner, ocean(rank == 0 ? 20 : 0))
+CALLERS(middle, (inner1(), inner2(), inner3()))
+CALLER(middle4, (inner1(), inner2(), inner3()))
+CALLERS(outer, (middle1(), middle2(), middle3(), middle4()))
+CALLER(outer4, (middle1(), middle2(), middle3(), middle4()))
+CALLER(outer5, (middle1(), middle2(), middle3(), middle4()))
+CALLER(scatter, (outer1(), outer2(), outer3(), outer4(), outer5()))
 
 static __attribute__((noinline)) void take_single(bool is_inlined)
 {
@@ -67,7 +75,7 @@ int main(int argc, char **argv)
     else if (strcmp(scene, "limit") == 0 && rank == 1)
         air(1300);
     else if (strcmp(scene, "scattered") == 0)
-        descend(60);
+        scatter();
     else if (strcmp(scene, "single") == 0 || strcmp(scene, "inlined") == 0)
         take_single(strcmp(scene, "inlined") == 0);
     else if (strcmp(scene, "pthreads") == 0)

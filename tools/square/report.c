@@ -61,10 +61,11 @@ static void mask_command(json_t *run)
     array_free(&words);
 }
 
+/* A summary that knows of a hang still has no wait states to go by. */
 static void find_waits(struct report *report)
 {
     EACH_METRIC (id)
-        if (metric_table[id].delay && report_has(report, id))
+        if (metric_table[id].delay && report_has(report, id) && (report->analysis || !metric_table[id].is_unfinished))
             array_push(&report->waits, id);
 }
 

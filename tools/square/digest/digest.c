@@ -84,13 +84,14 @@ static bool is_judged_by_window(const struct report *report)
            report->window_seconds >= LEAST_WINDOW * report->ranked_seconds;
 }
 
-/* NULL for a run that hung for long: the hang would pass for slow transfers. */
+/* NULL for a long hang in a report that does not count it as waiting: it would pass for slow transfers. */
 static json_t *efficiency_of(struct report *report)
 {
     size_t i;
     const json_t *group;
     json_array_foreach (json_object_get(json_object_get(report->run, "standing"), "groups"), i, group)
-        if (*text_at(group, "waits_for") && number_at(group, "seconds") > leading_gain(report))
+        if (*text_at(group, "waits_for") && number_at(group, "seconds") > leading_gain(report) &&
+            digest_unfinished_seconds(report) <= 0)
             return NULL;
     if (report->coverage.has_no_basis)
         return NULL;
@@ -183,7 +184,9 @@ static json_t *linked_waits(struct report *report)
     json_t *waits = json_array();
     size_t i, k;
     const json_t *wait, *cause;
-    json_array_foreach (json_object_get(report->analysis, "waits"), i, wait) {
+    json_t *all =
+        report->analysis ? json_incref(json_object_get(report->analysis, "waits")) : digest_unfinished_waits(report);
+    json_array_foreach (all, i, wait) {
         enum metric_id metric = metric_named(text_at(wait, "metric"));
         const char *words = report_has(report, metric) ? metric_table[metric].words : NULL;
         uint32_t path = report_path_of(report, wait);
@@ -208,6 +211,7 @@ static json_t *linked_waits(struct report *report)
         free(by_process);
         free(row);
     }
+    json_decref(all);
     return waits;
 }
 
@@ -290,6 +294,8 @@ json_t *digest_make(struct report *report)
         hottest_code(report), "resources", digest_resources(report), "caveats", digest_caveats(report));
     json_object_set_new(digest, "has_bottleneck", json_boolean(leads));
     json_object_update_new(digest, json_pack("{so* so}", "together", together, "what_if", digest_what_if(report)));
+    if (digest_unfinished_seconds(report) > 0)
+        json_object_set_new(digest, "unfinished_seconds", json_real(digest_unfinished_seconds(report)));
     json_object_set_new(digest, "most_threads", json_integer(most_threads(report)));
     json_object_set_new(digest, "coverage",
                         coverage_describe(&report->coverage, report->seconds, report->ranks, report->threads));

@@ -13,6 +13,10 @@ json_t *digest_resources(struct report *report); /* counters, I/O, memory */
 json_t *digest_what_if(struct report *report);
 json_t *digest_caveats(struct report *report); /* what limits trust */
 
+/* Of calls that never returned: the sum, and a new list like the "waits" of analysis.json. */
+double digest_unfinished_seconds(struct report *report);
+json_t *digest_unfinished_waits(struct report *report);
+
 /* "rank 3 reaches MPI_Init ... late"; NULL unless that costs much of the run. */
 const char *say_late_start(const struct report *report);
 #endif

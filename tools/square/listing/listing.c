@@ -98,6 +98,11 @@ static void print_standing(struct screen *screen, const json_t *digest, const st
             screen_text(screen, "      ", PLAIN, say_where(entry, SCREEN_COLUMNS - 6));
     }
     print_rest(screen, extent->groups, json_array_size(json_object_get(standing, "groups")), "group");
+    double waited = number_at(digest, "unfinished_seconds");
+    if (waited > 0)
+        screen_text(screen, "   ", PLAIN,
+                    say("Waiting that never ended: %s in all, %s of the threads' time", say_seconds(waited),
+                        say_percent(ratio(waited, number_at(digest, "seconds") * number_at(digest, "threads")))));
     screen_blank(screen);
 }
 

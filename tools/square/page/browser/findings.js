@@ -13,8 +13,9 @@ function callpath(entry, metric) {
   return [element("code", {}, faint(callers), target), " ", !last.includes(" @") && faint(where)];
 }
 
-function standingCard({ending, standing = {}}) {
+function standingCard({ending, standing = {}, waits, unfinished_seconds: waited}) {
   if (!ending || ending.kind === "normal") return null;
+  const longest = waits.find((wait) => wait.metric.endsWith("_unfinished"));
   return card(
     element("span", {class: "bad"}, ending.text),
     null,
@@ -26,6 +27,8 @@ function standingCard({ending, standing = {}}) {
           .slice(0, 200)
           .map((group) => [rankList(group.ranks), seconds(group.seconds), callpath(group), group.waits_for]),
       ),
+    waited > 0 && element("p", {}, `Waiting that never ended: ${seconds(waited)} in all`),
+    longest && timelineOf(longest),
   );
 }
 
