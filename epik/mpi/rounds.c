@@ -46,9 +46,8 @@ bool round_retract(struct epk_thread *thread, const struct journal_mark *since, 
                    struct mpi_rounds *round, bool only_slept)
 {
     bool was_busy = epk_set_busy(thread, true);
-    /* A summary takes no space for events, and counts its visits from them. */
-    bool is_round = (!epk_fold || only_slept) && bookkeeping_stamp(thread) == since->bookkeeping &&
-                    read_round(thread, since->cursor, only_slept, round) && !(epk_fold && round->depth);
+    bool is_round =
+        bookkeeping_stamp(thread) == since->bookkeeping && read_round(thread, since->cursor, only_slept, round);
     bool is_repeated =
         is_round &&
         (!round->depth || (round->depth == latest->depth && !memcmp(round->slots, latest->slots, sizeof round->slots)));

@@ -255,6 +255,25 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
     profile->parts[PROFILE_FRAMES].size -= sizeof(struct profile_frame);
 }
 
+/* Leaves the functions through which a loop polls, and enters them again with the visits of all its rounds. */
+static void fold_rounds(struct profile *profile, const struct journal_record *record)
+{
+    struct mpi_rounds rounds = {0};
+    if (record->blob_size == sizeof rounds)
+        memcpy(&rounds, record->blob, sizeof rounds);
+    for (uint32_t i = 0; rounds.visits && rounds.depth <= MPI_ROUND_DEPTH && i < 2 * rounds.depth; i++) {
+        if (i) {
+            profile_nodes(profile)[top_of(profile)->here].sum += rounds.ticks[i - 1];
+            profile_state(profile)->charged_until += rounds.ticks[i - 1];
+        }
+        if (i < rounds.depth)
+            leave(profile);
+        else
+            enter(profile, rounds.slots[i - rounds.depth], rounds.visits);
+        profile_state(profile)->events += rounds.visits - 1;
+    }
+}
+
 static void fold_spill(struct profile *profile, uint64_t ticks)
 {
     struct profile_state *state = profile_state(profile);
@@ -351,6 +370,8 @@ static void fold_general(struct profile *profile, const struct journal_record *r
         set_paused(profile, record->fields[0]);
     else if (record->type == MPI_RECORD_POLLS)
         fold_polls(profile, record);
+    else if (record->type == MPI_RECORD_ROUNDS)
+        fold_rounds(profile, record);
     else if (record->type >= JOURNAL_FIRST_THREADS && record->type < JOURNAL_FIRST_EXTRAS)
         fold_threads(profile, record);
     else if (record->type == EXTRAS_COUNTERS && !state->is_paused && !is_idle(profile))
