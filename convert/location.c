@@ -7,6 +7,7 @@
 #include "convert/failure.h"
 #include "convert/registry.h"
 #include "convert/stream.h"
+#include "convert/unended.h"
 #include "journal/extras.h"
 
 void convert_advance(struct convert_location *location, uint64_t time)
@@ -153,6 +154,11 @@ static void end_journal(struct location *location, const struct stream *stream)
 {
     struct convert_location *public = &location->public;
     const struct convert_process *process = public->process;
+    /* A reader knows the calls that never returned by their lasting until the program's end, so no other may. */
+    bool has_succeeded = process->head->has_exited && !process->head->exit_status;
+    if (!public->thread && !has_succeeded && process->end_time <= public->time)
+        location->process->public.end_time = public->time + 1;
+    EACH_MODULE(records_end, public);
     if (!public->thread || convert_depth(public))
         advance_to_end(location, stream);
     struct interval *interval = &location->interval;
@@ -161,6 +167,7 @@ static void end_journal(struct location *location, const struct stream *stream)
         interval->closed_in = last;
     bool has_exited = process->head->has_exited && !process->head->head.stopped;
     interval_end(location, has_exited ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS, 0);
+    location->is_cut_off = !unended_is_at_own_end(process, public->thread);
     EACH_MODULE(journal_end, public);
     frames_set_paused(location, false);
     convert_close_to(public, 0);

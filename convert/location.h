@@ -46,6 +46,7 @@ struct location {
     OTF2_AttributeRef site_attribute, visits_attribute, part_attributes[TIME_PARTS];
     OTF2_AttributeList *unwound_attributes; /* for the events of functions that were found by unwinding */
     bool has_stacks;
+    bool is_cut_off; /* its journal has ended before the thread did */
     struct interval interval;
 };
 

@@ -21,17 +21,24 @@ enum pearl_amount {
     PEARL_FIRST_COUNTER
 };
 
+/* From one event of a location to a later one. */
+struct pearl_stretch {
+    uint32_t enter, leave;
+};
+
 struct pearl_location {
     struct pearl_timeline timeline;
     struct pearl_process *process;
     ARRAY(pearl_column) amounts; /* as many as were used */
     index_array memberships;     /* among the process's members of teams */
     uint64_t events_read;
+    ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
 };
 
 struct pearl_process {
     uint32_t rank, first_location, location_count;
     bool is_incomplete; /* some of its events are lost */
+    bool lacks_paths;   /* the tree was full, so some count as their callers */
     struct pearl_tree tree;
     uint32_t *global_path;
 

@@ -38,6 +38,7 @@ static const bool *select_ranks(const struct pearl_defs *defs, void *context)
 {
     struct chrome_writer *chrome = context;
     chrome->rank_count = defs->processes.count;
+    free(chrome->selected);
     chrome->selected = xcalloc(defs->processes.count, sizeof *chrome->selected);
     for (size_t rank = 0; rank < defs->processes.count; rank++)
         chrome->selected[rank] = !chrome->ranges.count || rank_set_contains(&chrome->ranges, (int64_t)rank);
@@ -88,6 +89,22 @@ static void change_path(const struct chrome_writer *chrome, uint32_t location, u
     }
 }
 
+/* A slice inside a call that never returned. Returns `waits`. */
+static bool show_waiting(const struct chrome_writer *chrome, uint32_t location, bool waited, bool waits, uint64_t ticks)
+{
+    if (waits != waited) {
+        begin_event(chrome, waits ? 'B' : 'E', location, ticks);
+        fputs(waits ? ",\"name\":\"unfinished wait\",\"cat\":\"wait\"}" : "}", chrome->stream);
+    }
+    return waits;
+}
+
+static bool is_unfinished(const struct pearl_location *location, uint32_t event)
+{
+    size_t next = FIRST_WHERE(i, 0, location->unfinished.count, location->unfinished.items[i].leave > event);
+    return next < location->unfinished.count && location->unfinished.items[next].enter <= event;
+}
+
 static void write_location(const struct chrome_writer *chrome, uint32_t location)
 {
     const struct pearl_defs *defs = chrome->trace->defs;
@@ -99,11 +116,17 @@ static void write_location(const struct chrome_writer *chrome, uint32_t location
     write_name(chrome, location, "thread_name", defs->location_names.items[location]);
     index_array entered = {0};
     uint32_t path = PEARL_NO_PATH, event = chrome->from ? pearl_event_at(timeline, chrome->from) : 0;
+    bool waits = false;
     for (; event < pearl_event_count(timeline) && pearl_time(timeline, event) <= chrome->to; event++) {
-        change_path(chrome, location, path, pearl_path_at(timeline, event),
-                    max_u64(pearl_time(timeline, event), chrome->from), &entered);
+        uint64_t ticks = max_u64(pearl_time(timeline, event), chrome->from);
+        if (path != pearl_path_at(timeline, event))
+            waits = show_waiting(chrome, location, waits, false, ticks);
+        change_path(chrome, location, path, pearl_path_at(timeline, event), ticks, &entered);
+        waits =
+            show_waiting(chrome, location, waits, is_unfinished(pearl_location(chrome->trace, location), event), ticks);
         path = pearl_path_at(timeline, event);
     }
+    show_waiting(chrome, location, waits, false, chrome->to);
     change_path(chrome, location, path, PEARL_NO_PATH, chrome->to, &entered);
     array_free(&entered);
 }
@@ -183,6 +206,20 @@ static bool fit_window(struct chrome_writer *chrome, double from, double to, str
     return true;
 }
 
+/* A timeline shows each level of a recursion, unless those are more than the tree can hold. */
+static struct pearl_trace *load(struct chrome_writer *chrome, const struct communicator *world, const char *anchor,
+                                struct error *err)
+{
+    struct pearl_load_options options = {.select = select_ranks, .context = chrome, .keeps_recursion = true};
+    struct pearl_trace *trace = pearl_trace_load(world, anchor, &options, err);
+    if (!trace || !trace->problems.of[PEARL_FOLDED_PATHS].count)
+        return trace;
+    complain("warning: The trace has more than a million call paths, so the timeline leaves out some calls.");
+    pearl_trace_free(trace);
+    options.keeps_recursion = false;
+    return pearl_trace_load(world, anchor, &options, err);
+}
+
 bool chrome_export(const char *anchor, const struct chrome_options *options, enum pearl_correction correction,
                    struct error *err)
 {
@@ -192,8 +229,7 @@ bool chrome_export(const char *anchor, const struct chrome_options *options, enu
     bool ok = parse_seconds("--from", options->from, &from, err) && parse_seconds("--to", options->to, &to, err) &&
               (!options->ranks || parse_ranks(&chrome, options->ranks, err));
     if (ok)
-        chrome.trace = pearl_trace_load(&alone, anchor,
-                                        &(struct pearl_load_options){.select = select_ranks, .context = &chrome}, err);
+        chrome.trace = load(&chrome, &alone, anchor, err);
     ok = has_ranks(&chrome, err) && chrome.trace;
     if (ok)
         correct_clocks(chrome.trace, correction);

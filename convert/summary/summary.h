@@ -11,12 +11,19 @@ bool summary_convert(struct conversion *conversion, const char *directory, struc
 /* Path 0 is the program, and has no item. */
 struct path_item {
     uint32_t parent, site_line, line, last_line;
-    uint8_t paradigm, role, origin, unused;
+    uint8_t paradigm, role, origin, scope; /* the last is a recursion_scope */
     char texts[]; /* name, canonical name, file and the site's file, each ended by a zero byte */
 };
 
 /* The columns of values after the amounts; from COLUMN_COUNTER on, those of the sender's GATHER_COUNTER. */
-enum { COLUMN_TIME = AMOUNT_COUNTER, COLUMN_VISITS, COLUMN_SHORTEST, COLUMN_LONGEST, COLUMN_COUNTER };
+enum {
+    COLUMN_TIME = AMOUNT_COUNTER,
+    COLUMN_VISITS,
+    COLUMN_SHORTEST,
+    COLUMN_LONGEST,
+    COLUMN_UNFINISHED,
+    COLUMN_COUNTER
+};
 
 struct summary_value {
     uint32_t metric, path;

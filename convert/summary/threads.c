@@ -2,6 +2,7 @@
 #include "convert/extras/extras.h"
 #include "convert/location.h"
 #include "convert/summary/naming.h"
+#include "convert/unended.h"
 
 /* A worker's journal ends inside its last closing barrier. If its master got past that, so did the worker. */
 static uint64_t end_of_team(const struct naming *naming, const struct profile *profile)
@@ -28,12 +29,26 @@ static void finish(const struct naming *naming, uint32_t number)
     uint64_t now = profile_state(profile)->time, end = end_of_team(naming, profile);
     uint64_t now_ns = convert_time(process, now);
     double ticks_left = (double)(process->end_time - now_ns) / naming->process->entry->clock.scale;
-    if (!end && (!number || profile_depth(profile) > 1) && process->end_time > now_ns && ticks_left < 0x1p62)
+    bool lasts = !end && (!number || profile_depth(profile) > 1) && process->end_time > now_ns && ticks_left < 0x1p62;
+    if (lasts)
         end = now + (uint64_t)ticks_left;
     const struct profile_frame *top = &profile_frames(profile)[profile_depth(profile) - 1];
     thread->last_node = top->node;
     thread->last_ticks = end > top->enter_time ? end - top->enter_time : 0;
+    if (lasts)
+        naming_find_unfinished(naming, thread, end);
+    if (unended_is_at_own_end(process, number))
+        profile_note_unended(profile, 1);
     profile_finish(profile, end);
+}
+
+static void name_unended(const struct naming *naming, const struct summary_thread *thread)
+{
+    for (size_t i = 0; thread->paths && i < profile_node_count(&thread->profile); i++) {
+        const struct binding *binding = &thread->paths[i].binding;
+        if (binding->region && profile_nodes(&thread->profile)[i].count & PROFILE_UNENDED)
+            unended_warn(&naming->process->public, &binding->region->description, binding->site);
+    }
 }
 
 static void add_thread_item(struct naming *naming, uint32_t number)
@@ -84,9 +99,11 @@ void summary_add_process(struct process *process, struct summary_names *names)
             finish(&naming, i);
     naming_find_paths(&naming);
     for (uint32_t i = 0; i < count; i++) {
+        name_unended(&naming, &naming.threads[i]);
         add_thread_item(&naming, i);
         profile_release(&naming.threads[i].profile);
         free(naming.threads[i].paths);
+        array_free(&naming.threads[i].unfinished);
     }
     array_free(&naming.values);
     free(naming.threads);

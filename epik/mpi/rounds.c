@@ -85,9 +85,7 @@ bool round_retract(struct epk_thread *thread, const struct journal_mark *since, 
                    struct mpi_rounds *round, struct round_gap gap)
 {
     bool was_busy = epk_set_busy(thread, true);
-    /* A summary takes no space for events, and counts its visits from them. */
-    bool is_round = (!epk_fold || gap.only_slept) && can_retract(thread, since) &&
-                    read_round(thread, since->cursor, gap.only_slept, round) && !(epk_fold && round->depth);
+    bool is_round = can_retract(thread, since) && read_round(thread, since->cursor, gap.only_slept, round);
     bool needs_events =
         !gap.is_idle && thread->sample_bytes != since->sample_bytes; /* a sample's stack builds on them */
     bool is_repeated = is_round && (!round->depth || (!needs_events && round->depth == latest->depth &&

@@ -85,7 +85,9 @@ static inline void open_binding(struct profile *profile, uint32_t binding, uint3
     struct profile_frame *top = top_of(profile);
     if (type == JOURNAL_BIND_FUNCTION)
         top->here = top->node;
-    uint32_t node = profile_child(profile, top->here, NODE_VISITS, binding);
+    uint32_t node = profile_find(profile, top->here, NODE_VISITS, binding);
+    if (!node)
+        node = profile_place_visit(profile, top->here, binding, type);
     profile_nodes(profile)[node].count += visits;
     profile_state(profile)->events += 2;
     profile_state(profile)->trace_bytes += 2 * EVENT_BYTES + (type == JOURNAL_BIND_FUNCTION ? 0 : SITE_BYTES);
@@ -116,11 +118,25 @@ static void close_to(struct profile *profile, size_t depth)
         pop(profile);
 }
 
+void profile_note_unended(struct profile *profile, size_t depth)
+{
+    for (const struct profile_frame *frame = profile_frames(profile); depth < profile_depth(profile); depth++)
+        if (frame[depth].type == JOURNAL_BIND_REGION)
+            profile_nodes(profile)[frame[depth].binding].count |= PROFILE_UNENDED;
+}
+
+/* Closes frames that will not be opened again. */
+static void abandon_to(struct profile *profile, size_t depth)
+{
+    profile_note_unended(profile, depth);
+    close_to(profile, depth);
+}
+
 /* Closes one frame. Those above it are closed and opened again, as the same visits. */
 static void remove_frame(struct profile *profile, size_t index)
 {
     struct profile_frame above[JOURNAL_MOST_REOPENED];
-    close_to(profile, index + 1 + JOURNAL_MOST_REOPENED);
+    abandon_to(profile, index + 1 + JOURNAL_MOST_REOPENED);
     size_t count = profile_depth(profile) - index - 1;
     memcpy(above, profile_frames(profile) + index + 1, count * sizeof *above);
     close_to(profile, index);
@@ -186,6 +202,11 @@ static void bind(struct profile *profile, const struct journal_record *record, c
     uint64_t meaning = hash_add(hash_bytes(record->blob, record->blob_size), record->type);
     for (unsigned i = 1; i < record->count; i++)
         meaning = hash_add(meaning, record->fields[i]);
+    bool is_stack = record->type == JOURNAL_BIND_STACK || record->type == JOURNAL_BIND_SAMPLE;
+    if (is_stack && profile_is_full(profile) && !profile_find(profile, 0, NODE_BINDING, meaning)) {
+        meaning = record->type; /* all further stacks are one, without functions */
+        size = 0;
+    }
     uint32_t binding = profile_child(profile, 0, NODE_BINDING, meaning);
     struct profile_node *node = &profile_nodes(profile)[binding];
     size_t offset = profile->parts[PROFILE_POOL].size;
@@ -198,6 +219,17 @@ static void bind(struct profile *profile, const struct journal_record *record, c
         node->most = offset + size;
     }
     profile_state(profile)->slots[record->fields[0] % JOURNAL_SLOTS] = binding;
+}
+
+/* A poll that succeeds is a visit that these have not counted. */
+static void prolong_polling(struct profile *profile, const struct mpi_polls *polls)
+{
+    uint64_t visits = profile_nodes(profile)[top_of(profile)->node].count;
+    struct profile_node *run = child(profile, top_of(profile)->node, NODE_POLLS, 0);
+    bool goes_on = run->most && run->count + polls->visits == visits;
+    run->least = (goes_on ? run->least : 0) + polls->ticks_idle;
+    run->count = visits;
+    run->most = polls->last_ticks;
 }
 
 /* The record does not move the time on, so the polls are taken out of the time that follows. */
@@ -218,7 +250,28 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
         update_extremes(node, ticks / polls.visits);
     profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
+    if (polls.ticks_idle)
+        prolong_polling(profile, &polls);
     profile->parts[PROFILE_FRAMES].size -= sizeof(struct profile_frame);
+}
+
+/* Leaves the functions through which a loop polls, and enters them again with the visits of all its rounds. */
+static void fold_rounds(struct profile *profile, const struct journal_record *record)
+{
+    struct mpi_rounds rounds = {0};
+    if (record->blob_size == sizeof rounds)
+        memcpy(&rounds, record->blob, sizeof rounds);
+    for (uint32_t i = 0; rounds.visits && rounds.depth <= MPI_ROUND_DEPTH && i < 2 * rounds.depth; i++) {
+        if (i) {
+            profile_nodes(profile)[top_of(profile)->here].sum += rounds.ticks[i - 1];
+            profile_state(profile)->charged_until += rounds.ticks[i - 1];
+        }
+        if (i < rounds.depth)
+            leave(profile);
+        else
+            enter(profile, rounds.slots[i - rounds.depth], rounds.visits);
+        profile_state(profile)->events += rounds.visits - 1;
+    }
 }
 
 static void fold_spill(struct profile *profile, uint64_t ticks)
@@ -257,7 +310,7 @@ static void end_pthread(struct profile *profile)
         child(profile, 0, NODE_SLEEP, 0)->sum += state->time - state->charged_until;
         state->charged_until = state->time;
     }
-    close_to(profile, 1);
+    abandon_to(profile, 1);
     top_of(profile)->here = top_of(profile)->node;
     state->is_idle = true;
 }
@@ -285,7 +338,7 @@ static void fold_threads(struct profile *profile, const struct journal_record *r
         index = innermost(profile, THREADS_TEAM_BEGIN,
                           record->type == THREADS_TASK_END ? THREADS_TASK_BEGIN : THREADS_TEAM_BEGIN);
         if (index && (record->type == THREADS_TEAM_END || profile_frames(profile)[index].type == THREADS_TASK_BEGIN))
-            close_to(profile, index);
+            abandon_to(profile, index);
         break;
     case THREADS_JOIN:
         child(profile, top_of(profile)->here, NODE_JOIN, 0)->most = profile_state(profile)->time;
@@ -317,6 +370,8 @@ static void fold_general(struct profile *profile, const struct journal_record *r
         set_paused(profile, record->fields[0]);
     else if (record->type == MPI_RECORD_POLLS)
         fold_polls(profile, record);
+    else if (record->type == MPI_RECORD_ROUNDS)
+        fold_rounds(profile, record);
     else if (record->type >= JOURNAL_FIRST_THREADS && record->type < JOURNAL_FIRST_EXTRAS)
         fold_threads(profile, record);
     else if (record->type == EXTRAS_COUNTERS && !state->is_paused && !is_idle(profile))

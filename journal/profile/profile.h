@@ -17,19 +17,26 @@
  * unless stated. A "binding" is the number of a NODE_BINDING. */
 enum node_kind {
     NODE_ROOT,
-    NODE_BINDING, /* a JOURNAL_BIND_* record. count: its type; sum: its region; least, most: its range in the pool */
-    NODE_VISITS,  /* key: binding. count: visits; least, most: the ticks of one, with its children */
-    NODE_STACK,   /* key: binding. An unwound stack that the thread had within its parent. */
-    NODE_GAP,     /* the time up to the next unwound stack. key: the binding of that stack, or 0 */
-    NODE_SLEEP,   /* the same, for time that samples cannot account for */
-    NODE_SAMPLE,  /* key: binding. count: samples */
-    NODE_TEAM,    /* key: the profile_origin of a team that the thread worked in */
-    NODE_JOIN,    /* most: the time of the latest join below its parent */
-    NODE_FLUSH,   /* spills. count: visits */
-    NODE_PAUSE,   /* measurement was off. count: visits */
-    NODE_AMOUNT,  /* key: amount. sum: the amount */
-    NODE_FILE,    /* key: profile_file_key. count: calls; sum: bytes; most: ticks */
+    NODE_BINDING,   /* a JOURNAL_BIND_* record. count: its type; sum: its region; least, most: its range in the pool */
+    NODE_VISITS,    /* key: binding. count: visits; least, most: the ticks of one, with its children */
+    NODE_STACK,     /* key: binding. An unwound stack that the thread had within its parent. */
+    NODE_GAP,       /* the time up to the next unwound stack. key: the binding of that stack, or 0 */
+    NODE_SLEEP,     /* the same, for time that samples cannot account for */
+    NODE_SAMPLE,    /* key: binding. count: samples */
+    NODE_TEAM,      /* key: the profile_origin of a team that the thread worked in */
+    NODE_JOIN,      /* most: the time of the latest join below its parent */
+    NODE_FLUSH,     /* spills. count: visits */
+    NODE_PAUSE,     /* measurement was off. count: visits */
+    NODE_AMOUNT,    /* key: amount. sum: the amount */
+    NODE_FILE,      /* key: profile_file_key. count: calls; sum: bytes; most: ticks */
+    NODE_RECURSION, /* key: binding. most: the NODE_VISITS above it that entering the binding here continues */
+    NODE_POLLS, /* its parent's failed polls since one succeeded. count: the parent's after them; least: their ticks;
+                   most: when the latest ended */
 };
+
+/* From so many nodes on, new functions and stacks get the binding 0, which counts as its caller. From twice as many,
+ * new calls and regions hang below their thread or team. */
+enum { PROFILE_MOST_NODES = 1000000 };
 
 enum { SIZE_CLASSES = 6 }; /* up to 64 bytes, and each 16 times the one before; the last has no limit */
 
@@ -52,6 +59,8 @@ enum amount {
     AMOUNTS = AMOUNT_COUNTER + EXTRAS_MOST_COUNTERS,
 };
 
+#define PROFILE_UNENDED (UINT64_C(1) << 32) /* in a binding's count: its region had to be closed without its end */
+
 struct profile_node {
     uint32_t parent, kind;
     uint64_t key;
@@ -62,7 +71,7 @@ struct profile_node {
 static inline bool profile_has_binding(const struct profile_node *node)
 {
     return node->kind == NODE_VISITS || node->kind == NODE_STACK || node->kind == NODE_GAP ||
-           node->kind == NODE_SLEEP || node->kind == NODE_SAMPLE;
+           node->kind == NODE_SLEEP || node->kind == NODE_SAMPLE || node->kind == NODE_RECURSION;
 }
 
 /* The key of a NODE_FILE, and its two parts: the file's number and an extras_io_kind. */
@@ -137,6 +146,11 @@ static inline size_t profile_node_count(const struct profile *profile)
     return profile->parts[PROFILE_NODES].size / sizeof(struct profile_node);
 }
 
+static inline bool profile_is_full(const struct profile *profile)
+{
+    return profile_node_count(profile) >= PROFILE_MOST_NODES;
+}
+
 static inline struct profile_frame *profile_frames(const struct profile *profile)
 {
     return profile->parts[PROFILE_FRAMES].items;
@@ -153,12 +167,17 @@ void profile_release(struct profile *profile);
 void *profile_append(struct profile *profile, int part, size_t size); /* NULL on failure */
 bool profile_reindex(struct profile *profile);                        /* after the parts were loaded */
 uint64_t profile_checksum(const struct profile *profile);
+uint32_t profile_find(const struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key); /* or 0 */
 /* Adds it if it is new, which moves the nodes. The root on failure. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key);
 
+/* visits.c: the node of a visit that has no NODE_VISITS below `parent`, which is in the innermost frame. */
+uint32_t profile_place_visit(struct profile *profile, uint32_t parent, uint32_t binding, uint32_t type);
+
 /* fold.c. Safe on any bytes. Returns where the whole records end. */
 const unsigned char *profile_fold(struct profile *profile, const unsigned char *records, const unsigned char *end);
-void profile_finish(struct profile *profile, uint64_t ticks); /* closes all frames then */
+void profile_note_unended(struct profile *profile, size_t depth); /* of the regions above so many frames */
+void profile_finish(struct profile *profile, uint64_t ticks);     /* closes all frames then */
 
 /* amounts.c: adds what an adapter's record counts to a node. */
 void profile_count(struct profile *profile, uint32_t node, const struct journal_record *record);

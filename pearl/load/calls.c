@@ -1,17 +1,29 @@
 #include "pearl/load/calls.h"
 
+#include "pearl/load/folding.h"
 #include "pearl/load/messages.h"
 #include "pearl/load/mpi.h"
 #include "pearl/load/threads.h"
 
-static uint32_t child_path(struct loader *loader, uint32_t parent, uint32_t region, uint32_t site)
+static uint32_t __attribute__((noinline)) new_path(struct loader *loader, struct pearl_path path)
 {
-    uint32_t path = pearl_tree_add(&loader->process->tree, (struct pearl_path){parent, region, site});
-    if (__builtin_expect(path != PEARL_NO_PATH, 1))
-        return path;
-    loader->shared->exceeded = "1048575 call paths or levels of call depth";
-    loader->fast_path_until = 0;
-    return 0;
+    enum { MOST_LINKS = 1 << 21 }; /* bounds the memory; beyond it a folded path is searched for each time */
+    struct pearl_tree *tree = &loader->process->tree;
+    uint32_t number = loader->shared->progress->options->keeps_recursion
+                          ? PEARL_NO_PATH
+                          : pearl_fold_recursion(tree, loader->defs, path);
+    if (number == PEARL_NO_PATH)
+        number = pearl_add_or_fold(tree, loader->defs, path, &loader->process->lacks_paths);
+    if (tree->links.count < MOST_LINKS && pearl_tree_find(tree, path) == PEARL_NO_PATH)
+        pearl_tree_link(tree, path, number);
+    return number;
+}
+
+static inline uint32_t child_path(struct loader *loader, uint32_t parent, uint32_t region, uint32_t site)
+{
+    struct pearl_path path = {parent, region, site};
+    uint32_t number = pearl_tree_find(&loader->process->tree, path);
+    return __builtin_expect(number != PEARL_NO_PATH, 1) ? number : new_path(loader, path);
 }
 
 /* The parent of a thread's outermost call paths. A thread that no OpenMP team started continues no other's call
@@ -226,6 +238,8 @@ static OTF2_CallbackCode on_program_end(EVENT_PARAMETERS, int64_t status)
         return OTF2_CALLBACK_INTERRUPT;
     if (loader->thread || loader->shared->program_path == PEARL_NO_PATH)
         return OTF2_CALLBACK_SUCCESS;
+    if (status)
+        loader->shared->cut_off_at = loader_now(loader);
     loader_close_teams(loader);
     while (loader->stack.count > 2)
         close_unbalanced(loader);
