@@ -11,8 +11,10 @@ static const struct known_call calls[] = {
 #undef CALLS
 };
 
-static const char *const origins[] = {
-    [ORIGIN_UNKNOWN] = "", [ORIGIN_PROGRAM] = "program", [ORIGIN_SYSTEM_LIBRARY] = "system library"};
+static const char *const origins[] = {[ORIGIN_UNKNOWN] = "",
+                                      [ORIGIN_PROGRAM] = "program",
+                                      [ORIGIN_SYSTEM_LIBRARY] = "system library",
+                                      [ORIGIN_LIBRARY] = "library"};
 
 const char *region_origin_words(enum region_origin origin)
 {
@@ -132,4 +134,14 @@ struct region_properties region_classify(const char *name, const char *file, str
     if (!given.origin && given.paradigm == OTF2_PARADIGM_SAMPLING && has_system_name(name))
         given.origin = ORIGIN_SYSTEM_LIBRARY;
     return given;
+}
+
+bool region_is_allocator(const char *name, enum region_origin origin)
+{
+    static const char *const words[] = {"alloc",           "free", "memalign", "operator new",
+                                        "operator delete", "mmap", "munmap",   "brk"};
+    for (size_t i = 0; origin == ORIGIN_SYSTEM_LIBRARY && i < LENGTH(words); i++)
+        if (strstr(name, words[i]))
+            return true;
+    return false;
 }

@@ -14,13 +14,16 @@ enum region_origin {
     ORIGIN_UNKNOWN,
     ORIGIN_PROGRAM,
     ORIGIN_SYSTEM_LIBRARY, /* the C library, or the runtime of a language */
+    ORIGIN_LIBRARY,        /* any other shared library that was not built with skin */
 };
 
 const char *region_origin_words(enum region_origin origin);
 enum region_origin region_origin_of(const char *description); /* accepts NULL */
 
-/* The canonical name of a parallel region is its name, these words, and the function that holds it. */
+/* The canonical name of an OpenMP construct is its name, these words, and the function that holds it. */
 #define REGION_IN_FUNCTION " in "
+/* Whether a function of a system library gets or returns memory. */
+bool region_is_allocator(const char *name, enum region_origin origin);
 
 /* Parts of a region's own time. A trace gives their nanoseconds as attributes of its Leave, or of ProgramEnd. */
 enum time_part { TIME_BLOCKED, TIME_IN_KERNEL, TIME_IN_OPENMP, TIME_PARTS };

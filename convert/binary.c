@@ -28,14 +28,16 @@ struct binary {
     bool has_local_symbols; /* as only a full symbol table has */
 };
 
-/* A search finds the last of several aliases, so the one with the fewest leading underscores is sorted last. */
+/* A search finds the last of several aliases, so the one with the fewest leading underscores, and then the shortest,
+ * is sorted last. */
 static int by_start(const void *left, const void *right)
 {
     const struct range *a = left, *b = right;
     if (a->start != b->start || !a->symbol)
         return (a->start > b->start) - (a->start < b->start);
     int underscores = (int)strspn(b->symbol, "_") - (int)strspn(a->symbol, "_");
-    return underscores ? underscores : strcmp(b->symbol, a->symbol);
+    int length = (int)strlen(b->symbol) - (int)strlen(a->symbol);
+    return underscores ? underscores : length ? length : strcmp(b->symbol, a->symbol);
 }
 
 static const struct range *range_at(const range_array *ranges, uint64_t address)

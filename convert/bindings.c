@@ -54,9 +54,9 @@ static struct binding bind_declared(struct process *process, enum binding_kind k
     const struct convert_site *site = site_at(process, fields[2], fields[3]);
     if (site && (binding.declared->flags & JOURNAL_NAMED_BY_SITE)) {
         const struct convert_region *construct = &binding.declared->description;
-        bool is_parallel = construct->role == OTF2_REGION_ROLE_PARALLEL && fields[2] != JOURNAL_SCRIPT_MODULE;
+        bool holds_code = binding.declared->flags & JOURNAL_RUNS_PROGRAM && fields[2] != JOURNAL_SCRIPT_MODULE;
         binding.region = region_named_by_site(process, *construct, site,
-                                              is_parallel ? function_around(process, fields[2], fields[3]) : NULL);
+                                              holds_code ? function_around(process, fields[2], fields[3]) : NULL);
         return binding;
     }
     binding.region = process_region(process, &binding.declared->description);

@@ -46,7 +46,7 @@ void failure_add_item(struct process *process)
         JOURNAL_BIND_SAMPLE, 3, {0, true, 0}, (const unsigned char *)places, failure->depth * sizeof *places};
     const struct resolved_stack *stack = stacks_resolve(process, stacks_read(process, &record), 0);
     size_t depth = stack->depth;
-    while (depth && stack->regions[depth - 1]->description.origin != ORIGIN_PROGRAM)
+    while (depth && stack->regions[depth - 1]->description.origin == ORIGIN_SYSTEM_LIBRARY)
         depth--;
     if (!depth && !stack->line)
         return;

@@ -8,7 +8,7 @@ enum { MOST_LINES = 2000, SMALLEST_SHARE = 1000 }; /* a line below a thousandth 
 struct line_item {
     uint64_t ns, thread_excess_ns;
     uint32_t function_line, line;
-    char texts[]; /* the function's name, its file and the line's file, each ended by a zero byte */
+    char texts[]; /* the function's name, its file, the line's file and the callee, each ended by a zero byte */
 };
 
 struct library_item {
@@ -16,7 +16,8 @@ struct library_item {
     char path[];
 };
 
-void hot_lines_add(struct hot_lines *hot, const struct region *region, const struct resolved_stack *stack, uint64_t ns)
+void hot_lines_add(struct hot_lines *hot, const struct region *caller, const struct region *region,
+                   const struct resolved_stack *stack, uint64_t ns)
 {
     hot->ns += ns;
     if (stack->module) {
@@ -26,11 +27,14 @@ void hot_lines_add(struct hot_lines *hot, const struct region *region, const str
         struct library_time *library = &hot->libraries.items[*index - 1];
         *library = (struct library_time){stack->module, library->ns + ns, library->unnamed_ns + stack->is_unnamed * ns};
     }
+    const struct region *callee = region && region->description.origin == ORIGIN_SYSTEM_LIBRARY ? region : NULL;
+    region = callee ? caller : region;
     if (!region || !stack->line)
         return;
-    uint64_t *index = map_at(&hot->line_indices, hash_add(hash_add(0, (uintptr_t)region), (uintptr_t)stack->line));
+    uint64_t *index = map_at(&hot->line_indices, hash_add(hash_add(hash_add(0, (uintptr_t)callee), (uintptr_t)region),
+                                                          (uintptr_t)stack->line));
     if (!*index) {
-        array_push(&hot->lines, (struct hot_line){.region = region, .site = stack->line});
+        array_push(&hot->lines, (struct hot_line){.region = region, .callee = callee, .site = stack->line});
         *index = hot->lines.count;
     }
     hot->lines.items[*index - 1].thread_ns += ns;
@@ -65,7 +69,8 @@ void hot_lines_finish(struct process *process)
                                  line->site->line};
         if (line->ns >= hot->ns / SMALLEST_SHARE)
             add_item(process, GATHER_LINE, &item, sizeof item,
-                     (const char *[]){function->name, function->file, line->site->file, NULL});
+                     (const char *[]){function->name, function->file, line->site->file,
+                                      line->callee ? line->callee->description.name : "", NULL});
     }
     ARRAY_EACH (library, &hot->libraries)
         add_item(process, GATHER_LIBRARY, &(struct library_item){library->ns, library->unnamed_ns},
@@ -119,12 +124,12 @@ void hot_lines_describe(const struct conversion *conversion, json_t *run)
     for (size_t i = 0; i < totals.count && i < MOST_LINES; i++) {
         const struct sampled_total *total = &totals.items[i];
         const struct line_item *line = total->item;
-        const char *function_file = strchr(line->texts, '\0') + 1;
+        const char *function_file = strchr(line->texts, '\0') + 1, *file = strchr(function_file, '\0') + 1;
         json_array_append_new(
-            lines, json_pack("{so so sI so sI sf sf sf}", "function", cube_json_text(line->texts), "function_file",
-                             cube_json_text(function_file), "function_line", (json_int_t)line->function_line, "file",
-                             cube_json_text(strchr(function_file, '\0') + 1), "line", (json_int_t)line->line, "seconds",
-                             (double)total->ns * 1e-9, "rank_excess_seconds",
+            lines, json_pack("{so so sI so so sI sf sf sf}", "function", cube_json_text(line->texts), "function_file",
+                             cube_json_text(function_file), "function_line", (json_int_t)line->function_line, "callee",
+                             cube_json_text(strchr(file, '\0') + 1), "file", cube_json_text(file), "line",
+                             (json_int_t)line->line, "seconds", (double)total->ns * 1e-9, "rank_excess_seconds",
                              ((double)total->most_rank_ns - (double)total->ns / ranks) * 1e-9, "thread_excess_seconds",
                              (double)total->thread_excess_ns / ranks * 1e-9));
     }

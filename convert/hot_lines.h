@@ -8,7 +8,7 @@
 #include "convert/stacks.h"
 
 struct hot_line {
-    const struct region *region;
+    const struct region *region, *callee; /* the second is a system library's, or NULL */
     const struct convert_site *site;
     uint64_t ns, thread_ns, most_thread_ns; /* of the process; of the thread at hand; of any one before */
 };
@@ -26,8 +26,9 @@ struct hot_lines {
     uint64_t ns;
 };
 
-/* `region` is the innermost that is open, or NULL. */
-void hot_lines_add(struct hot_lines *hot, const struct region *region, const struct resolved_stack *stack, uint64_t ns);
+/* `region` is the innermost that is open, and `caller` the one around it; or NULL. */
+void hot_lines_add(struct hot_lines *hot, const struct region *caller, const struct region *region,
+                   const struct resolved_stack *stack, uint64_t ns);
 void hot_lines_end_thread(struct hot_lines *hot);
 void hot_lines_finish(struct process *process); /* adds them to the gather, and frees them */
 

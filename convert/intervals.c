@@ -187,9 +187,10 @@ static uint64_t distribute_samples(struct location *location, struct stack_base 
         time += ns;
         if (!sample->is_blocked)
             remember_sample(interval, key, sample);
+        const struct location_frame *top = array_last(&location->frames);
         if (is_located(sample))
-            hot_lines_add(&location->process->hot_lines, array_last(&location->frames)->region, sample->stack,
-                          sample->is_blocked ? ns : (uint64_t)((double)sample->ns * factor));
+            hot_lines_add(&location->process->hot_lines, top->region ? top[-1].region : NULL, top->region,
+                          sample->stack, sample->is_blocked ? ns : (uint64_t)((double)sample->ns * factor));
     }
     return time;
 }

@@ -272,8 +272,10 @@ void run_json_describe(struct conversion *conversion)
     const struct process_list *processes = &conversion->processes;
     json_t *run = conversion->run;
     bool is_sampled = false;
-    uint64_t overhead = 0;
+    uint64_t overhead = 0, started_ns = UINT64_MAX;
     ARRAY_EACH (entry, &processes->all) {
+        if (*entry->name && entry->head.first_clock.realtime_ns < started_ns)
+            started_ns = entry->head.first_clock.realtime_ns;
         is_sampled |= entry->head.is_sampled;
         if (*entry->name)
             json_array_append_new(list_in(run, "processes"), describe_process(entry));
@@ -285,6 +287,7 @@ void run_json_describe(struct conversion *conversion)
                                           (json_int_t)processes->run.ranks, "ending", describe_ending(conversion),
                                           "sampled", is_sampled, "overhead_seconds", (double)overhead * 1e-9,
                                           "event_seconds", EVENT_NS * 1e-9));
+    json_object_set_new(run, "started", json_integer((json_int_t)(started_ns / 1000000000)));
     describe_command(conversion, run);
     describe_warnings(conversion, list_in(run, "warnings"));
     name_unused_rules(conversion, list_in(run, "warnings"));

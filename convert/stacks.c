@@ -3,10 +3,14 @@
 #include "convert/process.h"
 
 /* A compiler links helpers into the program, such as __muldc3. They have reserved names and no debug information. */
-static enum region_origin origin_of(const struct symbol_module *module, const struct symbol_function *function)
+static enum region_origin origin_of(const struct symbol_module *module, const struct symbol_function *function,
+                                    OTF2_Paradigm paradigm)
 {
     bool is_helper = !*function->file && strncmp(function->name, "__", 2) == 0;
-    return is_helper || module_is_system_library(module) ? ORIGIN_SYSTEM_LIBRARY : ORIGIN_PROGRAM;
+    if (is_helper || module_is_system_library(module))
+        return ORIGIN_SYSTEM_LIBRARY;
+    return paradigm == OTF2_PARADIGM_SAMPLING && strstr(basename(module_path(module)), ".so") ? ORIGIN_LIBRARY
+                                                                                              : ORIGIN_PROGRAM;
 }
 
 const struct region *function_region(struct process *process, const struct symbol_module *module,
@@ -14,9 +18,10 @@ const struct region *function_region(struct process *process, const struct symbo
 {
     if (function->is_hidden)
         return NULL;
-    return process_region(process, &(struct convert_region){
-                                       function->name, function->symbol, function->file, function->line, function->line,
-                                       paradigm, OTF2_REGION_ROLE_FUNCTION, .origin = origin_of(module, function)});
+    return process_region(process,
+                          &(struct convert_region){function->name, function->symbol, function->file, function->line,
+                                                   function->line, paradigm, OTF2_REGION_ROLE_FUNCTION,
+                                                   .origin = origin_of(module, function, paradigm)});
 }
 
 const struct unwound_places *stacks_read(struct process *process, const struct journal_record *record)
@@ -97,6 +102,8 @@ static void add_frame(struct stack_builder *builder, struct journal_place at, co
     }
     struct symbol_module *module = process_module(process, at.function.module);
     enum module_role role = module_role(module);
+    if (role == MODULE_RECORDER)
+        return;
     if (role == MODULE_OPENMP) {
         if (builder->caller != IN_OPENMP && builder->caller != IN_STARTUP)
             builder->caller = reads_clock(module_function(module, at.function.offset)) ? IN_RUNTIME : IN_OPENMP;

@@ -37,16 +37,17 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
 
 static enum module_role role_of(const char *path)
 {
-    static const char *const runtimes[] = {"libtarry", "_tarry.",    "libmpi.",     "libmpi_",
-                                           "libmpich", "libmpifort", "libopen-pal", "libopen-rte",
-                                           "mca_",     "linux-vdso", NULL};
+    static const char *const recorder[] = {"libtarry", "_tarry.", NULL};
+    static const char *const runtimes[] = {"libmpi.",     "libmpi_", "libmpich",   "libmpifort", "libopen-pal",
+                                           "libopen-rte", "mca_",    "linux-vdso", NULL};
     static const char *const openmp[] = {"libgomp", "libomp.", "libiomp5", NULL};
     static const char *const system[] = {"libc.so", "libc-", "libpthread", "ld-", NULL};
     const char *name = basename(path);
-    return starts_with_any(name, runtimes) || strstr(path, "/mpi4py/") ? MODULE_RUNTIME
-           : starts_with_any(name, openmp)                             ? MODULE_OPENMP
-           : starts_with_any(name, system)                             ? MODULE_SYSTEM
-                                                                       : MODULE_PROGRAM;
+    return starts_with_any(name, recorder)                               ? MODULE_RECORDER
+           : starts_with_any(name, runtimes) || strstr(path, "/mpi4py/") ? MODULE_RUNTIME
+           : starts_with_any(name, openmp)                               ? MODULE_OPENMP
+           : starts_with_any(name, system)                               ? MODULE_SYSTEM
+                                                                         : MODULE_PROGRAM;
 }
 
 struct symbol_module *symbols_module(struct symbols *symbols, const struct journal_record *record)

@@ -18,9 +18,11 @@ struct symbols {
 
 enum module_role {
     MODULE_PROGRAM,
-    MODULE_SYSTEM,  /* the C library: it also starts programs and threads */
-    MODULE_RUNTIME, /* ours, MPI's or an interpreter: its frames are not shown */
-    MODULE_OPENMP,  /* nor are those of OpenMP's runtime */
+    MODULE_SYSTEM, /* the C library: it also starts programs and threads */
+    /* The frames of these are not shown. */
+    MODULE_RECORDER,
+    MODULE_RUNTIME, /* MPI's, or the kernel's clock */
+    MODULE_OPENMP,
 };
 
 struct symbol_function {

@@ -22,7 +22,8 @@ const struct finding_kind_row finding_kinds[FINDING_KIND_COUNT] = {
     [FINDING_MPI_SETUP] = {"mpi_setup_cost", "Cost of making communicators and windows", .is_cost = true},
     [FINDING_MPI_IO] = {"mpi_io_cost", "Cost of MPI file I/O", .is_cost = true},
     [FINDING_IO] = {"io_cost", "Cost of file I/O", .is_cost = true},
-    [FINDING_OPENMP] = {"openmp_cost", "Cost of OpenMP's forks, barriers and locks", .is_cost = true},
+    [FINDING_OPENMP] = {"openmp_cost", "Cost of OpenMP's runtime", .is_cost = true},
+    [FINDING_KERNEL] = {"kernel_cost", "Cost of page faults and system calls", .is_within_rank = true, .is_cost = true},
 };
 
 const struct cost_metric cost_metrics[COST_METRIC_COUNT] = {
@@ -57,6 +58,7 @@ const struct remedy_row remedies[REMEDY_COUNT] = {
     [REMEDY_COMBINE_CALLS] = {"combine_calls", "Fewer calls", false},
     [REMEDY_MOVE_LESS_DATA] = {"move_less_data", "Moving less data", false},
     [REMEDY_COARSER_PARALLELISM] = {"coarser_parallelism", "Coarser parallelism", false},
+    [REMEDY_AVOID_KERNEL] = {"avoid_kernel", "Staying out of the kernel", false},
 };
 
 enum finding_kind finding_kind_named(const char *key)

@@ -23,6 +23,7 @@ enum finding_kind {
     FINDING_MPI_IO,
     FINDING_IO,
     FINDING_OPENMP,
+    FINDING_KERNEL,
     FINDING_KIND_COUNT,
 };
 
@@ -43,6 +44,12 @@ struct cost_metric {
 enum { COST_METRIC_COUNT = 12 };
 extern const struct cost_metric cost_metrics[COST_METRIC_COUNT];
 
+/* Every program spends a little time in the kernel, and a few samples prove nothing. */
+static inline bool kernel_time_is_notable(double seconds, double computing_seconds)
+{
+    return seconds >= 0.1 && seconds >= 0.05 * computing_seconds;
+}
+
 /* Of two that gain alike, the earlier is offered first. */
 enum remedy {
     REMEDY_MAKE_PROGRESS,
@@ -61,6 +68,7 @@ enum remedy {
     REMEDY_COMBINE_CALLS,
     REMEDY_MOVE_LESS_DATA,
     REMEDY_COARSER_PARALLELISM,
+    REMEDY_AVOID_KERNEL,
     REMEDY_COUNT
 };
 

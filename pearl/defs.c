@@ -56,6 +56,7 @@ static void resolve_attributes(struct raw_defs *raw)
         [PEARL_SOURCES] = "tarry:sources",
         [PEARL_PARENT_COMM] = "tarry:comm",
         [PEARL_ANY_SOURCE] = "tarry:any_source",
+        [PEARL_PART_OF_TIME] = TIME_PART_ATTRIBUTES,
     };
     struct pearl_defs *defs = raw->defs;
     for (int attribute = 0; attribute < PEARL_ATTRIBUTE_COUNT; attribute++) {

@@ -110,7 +110,8 @@ enum pearl_attribute {
     PEARL_SOURCES,
     PEARL_PARENT_COMM,
     PEARL_ANY_SOURCE,
-    PEARL_ATTRIBUTE_COUNT
+    PEARL_PART_OF_TIME, /* one for each time_part */
+    PEARL_ATTRIBUTE_COUNT = PEARL_PART_OF_TIME + TIME_PARTS
 };
 
 /* The parameter events by which Tarry says what OTF2 has no event for; doc/experiment.md lists them. */

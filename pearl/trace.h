@@ -18,7 +18,8 @@ enum pearl_amount {
     PEARL_FILE_BYTES_READ,
     PEARL_FILE_BYTES_WRITTEN,
     PEARL_FILE_OPERATIONS,
-    PEARL_FIRST_COUNTER
+    PEARL_TIME_PART, /* nanoseconds, one for each time_part */
+    PEARL_FIRST_COUNTER = PEARL_TIME_PART + TIME_PARTS
 };
 
 /* From one event of a location to a later one. */

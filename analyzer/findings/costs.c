@@ -66,12 +66,32 @@ static void propose(struct ana_plan *plan, enum remedy remedy, enum finding_kind
     free(amounts);
 }
 
+static uint8_t weight_of(const struct ana_survey *survey, uint32_t path, enum time_part part)
+{
+    return (uint8_t)lround(PEARL_FULL_WEIGHT * ana_share_of(survey, path, part));
+}
+
+static void propose_for_kernel(struct ana_plan *plan)
+{
+    const struct ana_survey *survey = plan->survey;
+    struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, false);
+    uint64_t kernel = 0, computing = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        change->weights[path] = ana_is_loading(survey, path) ? 0 : weight_of(survey, path, TIME_IN_KERNEL);
+        kernel += change->weights[path] ? survey->sums[path].parts[TIME_IN_KERNEL] : 0;
+        computing += survey->metrics[path] == METRIC_comp ? survey->sums[path].own : 0;
+    }
+    if (kernel_time_is_notable((double)kernel * 1e-9, (double)computing * 1e-9))
+        propose(plan, REMEDY_AVOID_KERNEL, FINDING_KERNEL, change);
+}
+
 static void propose_coarser(struct ana_plan *plan)
 {
     const struct ana_survey *survey = plan->survey;
     struct pearl_change *runtime = ana_new_change(plan, PEARL_SCALE, false);
     for (uint32_t path = 0; path < survey->path_count; path++)
-        runtime->weights[path] = is_cost(survey, path, FINDING_OPENMP) ? PEARL_FULL_WEIGHT : 0;
+        runtime->weights[path] =
+            is_cost(survey, path, FINDING_OPENMP) ? PEARL_FULL_WEIGHT : weight_of(survey, path, TIME_IN_OPENMP);
     size_t before = plan->proposals.count;
     propose(plan, REMEDY_COARSER_PARALLELISM, FINDING_OPENMP, runtime);
     if (plan->proposals.count == before)
@@ -103,4 +123,5 @@ void ana_propose_for_costs(struct ana_plan *plan)
         propose(plan, REMEDY_MOVE_LESS_DATA, kind, per_byte);
     }
     propose_coarser(plan);
+    propose_for_kernel(plan);
 }

@@ -3,8 +3,13 @@
 
 #include <math.h>
 
+/* The allocator and the kernel take locks, so threads would not share their time. */
 static bool is_serial_work(const struct ana_survey *survey, uint32_t path)
 {
+    const struct pearl_region *region = ana_region_at(survey, path);
+    if (region_is_allocator(region->name, region->properties.origin) ||
+        ana_share_of(survey, path, TIME_IN_KERNEL) > 0.5)
+        return false;
     return survey->metrics[path] == METRIC_comp && survey->scopes[path] == PEARL_NONE &&
            !ana_is_loading(survey, path) && ana_region_at(survey, path)->properties.kind != REGION_PAUSE;
 }

@@ -78,6 +78,11 @@ static void add_location(struct ana_survey *survey, const struct ana_location_va
     for (size_t i = 0; i < location->amounts.count && i < PEARL_FILE_OPERATIONS; i++)
         add_values(survey, location, i == PEARL_VISIT_COUNT ? FIELD(visits) : FIELD(bytes),
                    location->amounts.items[i].items, location->amounts.items[i].count);
+    /* The traces that have these count in nanoseconds. */
+    for (size_t part = 0; part < TIME_PARTS && PEARL_TIME_PART + part < location->amounts.count; part++) {
+        const pearl_column *column = &location->amounts.items[PEARL_TIME_PART + part];
+        add_values(survey, location, FIELD(parts) + part * sizeof(uint64_t), column->items, column->count);
+    }
 }
 
 static bool calls(const struct pearl_trace *trace, const struct pearl_process *process, enum region_kind kind)

@@ -20,8 +20,9 @@ struct ana_evidence {
 
 /* Whole ticks, so that the sums do not depend on the number of ranks. */
 struct ana_path_sums {
-    uint64_t own, waiting; /* the time, in its two parts */
-    uint64_t management;   /* of `own`: forks and joins */
+    uint64_t own, waiting;      /* the time, in its two parts */
+    uint64_t management;        /* of `own`: forks and joins */
+    uint64_t parts[TIME_PARTS]; /* of `own` */
     uint64_t visits, bytes;
     uint64_t critical, delay;
     uint64_t outside; /* before MPI_Init or after MPI_Finalize */
@@ -62,6 +63,15 @@ static inline bool ana_is_io(const struct ana_survey *survey, uint32_t path)
 static inline bool ana_is_work(const struct ana_survey *survey, uint32_t path)
 {
     return survey->metrics[path] == METRIC_comp || ana_is_io(survey, path);
+}
+
+/* A part of the time of the program's own code, as a share of all that it does not wait. */
+static inline double ana_share_of(const struct ana_survey *survey, uint32_t path, enum time_part part)
+{
+    const struct ana_path_sums *sums = &survey->sums[path];
+    return survey->metrics[path] == METRIC_comp
+               ? (double)sums->parts[part] / (double)max_u64(1, max_u64(sums->own, sums->parts[part]))
+               : 0;
 }
 
 static inline bool ana_is_outside_mpi(const struct ana_survey *survey, uint32_t path)

@@ -6,14 +6,24 @@
 
 enum { MOST_TURNS = 8 };
 
+/* The metric that holds the time which a proposal is about. */
+static enum metric_id metric_of(const struct report_writer *report, const struct ana_proposal *proposal, uint32_t path)
+{
+    const struct ana_survey *survey = &report->results->conclusions->survey;
+    if (proposal->kind == FINDING_KERNEL)
+        return METRIC_comp_kernel;
+    bool is_in_runtime = ana_share_of(survey, path, TIME_IN_OPENMP) > 0 &&
+                         survey->sums[path].parts[TIME_IN_OPENMP] > survey->sums[path].management;
+    return proposal->kind == FINDING_OPENMP && is_in_runtime ? METRIC_comp_openmp : survey->metrics[path];
+}
+
 static json_t *list_causes(const struct report_writer *report, const struct ana_proposal *proposal, double gain)
 {
     json_t *causes = json_array();
     ARRAY_EACH (cause, &proposal->causes)
-        json_array_append_new(causes,
-                              json_pack("{si ss so}", "cnode", (int)report->cnodes[cause->path], "metric",
-                                        metric_table[report->results->conclusions->survey.metrics[cause->path]].name,
-                                        "gain_seconds", report_seconds(report, cause->share * gain)));
+        json_array_append_new(causes, json_pack("{si ss so}", "cnode", (int)report->cnodes[cause->path], "metric",
+                                                metric_table[metric_of(report, proposal, cause->path)].name,
+                                                "gain_seconds", report_seconds(report, cause->share * gain)));
     return causes;
 }
 

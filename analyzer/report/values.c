@@ -11,6 +11,9 @@ static const enum metric_id amounts[PEARL_FIRST_COUNTER] = {
     [PEARL_FILE_BYTES_READ] = METRIC_io_bytes_read,
     [PEARL_FILE_BYTES_WRITTEN] = METRIC_io_bytes_written,
     [PEARL_FILE_OPERATIONS] = METRIC_io_operations,
+    [PEARL_TIME_PART + TIME_BLOCKED] = METRIC_comp_blocked,
+    [PEARL_TIME_PART + TIME_IN_KERNEL] = METRIC_comp_kernel,
+    [PEARL_TIME_PART + TIME_IN_OPENMP] = METRIC_comp_openmp,
 };
 
 /* Where the values of a column or amount go. */
@@ -55,8 +58,9 @@ static uint32_t amount_metric(const struct report_writer *report, uint32_t amoun
 static struct metric_target target_of(const struct report_writer *report, uint32_t source)
 {
     double tick = pearl_seconds(report->defs, 1);
+    bool is_time_part = source - ANA_COLUMN_COUNT - PEARL_TIME_PART < TIME_PARTS;
     if (source >= ANA_COLUMN_COUNT)
-        return (struct metric_target){amount_metric(report, source - ANA_COLUMN_COUNT), 1};
+        return (struct metric_target){amount_metric(report, source - ANA_COLUMN_COUNT), is_time_part ? 1e-9 : 1};
     if (source < METRIC_COUNT)
         return (struct metric_target){cube_demand_metric(report->cube, source),
                                       strcmp(metric_unit(source), "sec") == 0 ? tick : 1};

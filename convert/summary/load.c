@@ -31,7 +31,7 @@ static bool is_sound(const struct profile *profile)
               profile_nodes(profile)->kind == NODE_ROOT;
     for (size_t i = 1; i < count; i++) {
         const struct profile_node *node = &profile_nodes(profile)[i];
-        ok &= node->parent < i && (!profile_has_binding(node) || refers_to(profile, node->key));
+        ok &= node->parent < i && refers_to(profile, profile_binding(node));
         ok &= node->kind != NODE_RECURSION || node->most < i;
     }
     for (size_t i = 0; i < profile_depth(profile); i++) {
@@ -78,12 +78,13 @@ static enum outcome read_profile(const struct process *process, uint32_t thread,
     return profile_fold(profile, stream->tail.items, end) == end && !stream->is_damaged ? WHOLE : DAMAGED;
 }
 
-bool summary_load(struct process *process, uint32_t thread, struct profile *profile)
+bool summary_load(struct process *process, uint32_t thread, struct profile *profile, struct journal_thread *head)
 {
     struct stream stream;
     profile_release(profile);
     if (!process_open_thread(process, thread, &stream))
         return false;
+    stream_read_thread_head(&stream, head);
     stream_close(&stream);
     char *path = xformat("%s/%u", process->public.directory, thread);
     enum outcome outcome = CHANGED;

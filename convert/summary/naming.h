@@ -12,9 +12,11 @@ struct node_paths {
     uint32_t stack_base; /* the path on which unwound stacks within it are built */
     /* The outermost functions of those stacks that are in `stack_base` already. */
     const struct resolved_stack *base_functions;
-    const struct resolved_stack *stack; /* its own */
-    struct binding binding;             /* for NODE_BINDING */
+    const struct resolved_stack *stack;   /* its own */
+    struct binding binding;               /* for NODE_BINDING */
+    const struct region *region, *caller; /* the innermost two on its path, as far as samples need them */
     bool is_named, is_hidden, takes_samples;
+    bool is_in_construct;     /* of OpenMP, within the innermost hooked function */
     bool is_mpi, is_callback; /* an MPI call; code of the program inside one, whose time is the call's */
 };
 
@@ -26,6 +28,7 @@ struct unfinished_call {
 
 struct summary_thread {
     struct profile profile;
+    struct journal_thread head;
     struct node_paths *paths; /* by node; NULL without a profile */
     uint64_t last_ticks;      /* how long it had been in last_node when its journal ended */
     uint32_t last_node;

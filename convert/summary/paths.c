@@ -63,14 +63,42 @@ static size_t common_depth(const struct resolved_stack *one, const struct resolv
     return depth;
 }
 
+/* How many of a stack's functions are in the path that it is built on. */
+static size_t repeated_depth(const struct node_paths *within, const struct resolved_stack *stack)
+{
+    size_t depth = common_depth(within->base_functions, stack);
+    return stack && within->is_in_construct && stack->outside_construct > depth ? stack->outside_construct : depth;
+}
+
 /* The path of a stack's outermost functions. */
 static uint32_t path_of_stack(struct naming *naming, const struct node_paths *within,
                               const struct resolved_stack *stack, size_t depth)
 {
     uint32_t path = within->stack_base;
-    for (size_t i = common_depth(within->base_functions, stack); i < depth; i++)
+    for (size_t i = repeated_depth(within, stack); i < depth; i++)
         path = path_below(naming, path, &stack->regions[i]->description, NULL);
     return path;
+}
+
+static struct node_paths paths_of_sample(struct naming *naming, const struct node_paths *parent,
+                                         const struct binding *binding, uint32_t into)
+{
+    struct node_paths paths = {.path = parent->unsampled, .unsampled = parent->unsampled, .region = parent->region};
+    const struct resolved_stack *stack =
+        binding->unwound ? stacks_resolve(naming->process, binding->unwound, into) : NULL;
+    if (!parent->takes_samples)
+        return paths;
+    if (!stack || !stack->is_whole) { /* only the outermost function is sure */
+        paths.path = path_of_stack(naming, parent, parent->stack, parent->stack && parent->stack->depth);
+        return paths;
+    }
+    paths.stack = stack;
+    paths.path = path_of_stack(naming, parent, stack, stack->depth);
+    for (size_t i = repeated_depth(parent, stack); i < stack->depth; i++) {
+        paths.caller = paths.region;
+        paths.region = stack->regions[i];
+    }
+    return paths;
 }
 
 static struct binding read_binding(struct naming *naming, const struct profile *profile,
@@ -94,8 +122,12 @@ static struct node_paths paths_of_visits(struct naming *naming, const struct nod
     if (binding->region)
         paths.path = path_below(naming, parent->path, &binding->region->description, binding->site);
     paths.unsampled = paths.stack_base = paths.path;
-    if (binding->kind != BOUND_FUNCTION)
+    paths.region = binding->region ? binding->region : parent->region;
+    if (binding->kind != BOUND_FUNCTION) {
         paths.base_functions = parent->stack ? parent->stack : parent->base_functions;
+        paths.is_in_construct = parent->is_in_construct ||
+                                (binding->region && region_model(binding->region->description.kind) == MODEL_OPENMP);
+    }
     paths.is_mpi = binding->region && region_is_mpi(binding->region->description.kind);
     paths.takes_samples = !binding->declared || (binding->declared->flags & JOURNAL_RUNS_PROGRAM);
     return paths;
@@ -121,7 +153,7 @@ static bool name_node(struct naming *naming, const struct summary_thread *thread
 {
     const struct profile_node *node = &profile_nodes(&thread->profile)[index];
     const struct node_paths *parent = &thread->paths[node->parent];
-    const struct binding *binding = &thread->paths[profile_has_binding(node) ? node->key : 0].binding;
+    const struct binding *binding = &thread->paths[profile_binding(node)].binding;
     if (!parent->is_named)
         return false;
     struct node_paths paths = {.path = parent->path, .unsampled = parent->unsampled};
@@ -133,10 +165,8 @@ static bool name_node(struct naming *naming, const struct summary_thread *thread
         paths.path = path_of_stack(naming, parent, paths.stack, paths.stack ? paths.stack->depth : 0);
     } else if (node->kind == NODE_GAP || node->kind == NODE_SLEEP) {
         paths.unsampled = path_of_stack(naming, parent, parent->stack, common_depth(parent->stack, binding->stack));
-    } else if (node->kind == NODE_SAMPLE) {
-        bool is_whole = binding->stack && binding->stack->is_whole;
-        paths.path =
-            is_whole ? path_of_stack(naming, parent, binding->stack, binding->stack->depth) : parent->unsampled;
+    } else if (node->kind == NODE_SAMPLE || node->kind == NODE_BLOCKED) {
+        paths = paths_of_sample(naming, parent, binding, (uint32_t)(node->key >> 32));
     } else if (node->kind == NODE_FLUSH) {
         paths.unsampled = paths.path =
             artificial_below(naming, parent->path, "TRACE BUFFER FLUSH", OTF2_PARADIGM_MEASUREMENT_SYSTEM);

@@ -34,6 +34,9 @@ static const enum metric_id column_metrics[COLUMN_COUNTER] = {
     [COLUMN_VISITS] = METRIC_visits,
     [COLUMN_SHORTEST] = METRIC_min_time,
     [COLUMN_LONGEST] = METRIC_max_time,
+    [COLUMN_PART + TIME_BLOCKED] = METRIC_comp_blocked,
+    [COLUMN_PART + TIME_IN_KERNEL] = METRIC_comp_kernel,
+    [COLUMN_PART + TIME_IN_OPENMP] = METRIC_comp_openmp,
 };
 
 /* Maps the numbers that one rank of scout gave its paths and counters to those of the report. */

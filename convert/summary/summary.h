@@ -22,7 +22,8 @@ enum {
     COLUMN_SHORTEST,
     COLUMN_LONGEST,
     COLUMN_UNFINISHED,
-    COLUMN_COUNTER
+    COLUMN_PART, /* one for each time_part */
+    COLUMN_COUNTER = COLUMN_PART + TIME_PARTS
 };
 
 struct summary_value {
@@ -45,7 +46,7 @@ struct summary_names {
 
 /* load.c: the thread's profile with all its records, but with its frames still open. Warns and returns false if
  * there is none. Release it either way. */
-bool summary_load(struct process *process, uint32_t thread, struct profile *profile);
+bool summary_load(struct process *process, uint32_t thread, struct profile *profile, struct journal_thread *head);
 
 /* threads.c: adds a thread_item to the gather for each of a process's threads. */
 void summary_add_process(struct process *process, struct summary_names *names);

@@ -1,5 +1,6 @@
 /* Loads the profiles of a process, ends them where the process ended, and adds their values to the gather. */
 #include "convert/extras/extras.h"
+#include "convert/failure.h"
 #include "convert/location.h"
 #include "convert/summary/naming.h"
 #include "convert/unended.h"
@@ -28,10 +29,14 @@ static void finish(const struct naming *naming, uint32_t number)
     struct profile *profile = &thread->profile;
     uint64_t now = profile_state(profile)->time, end = end_of_team(naming, profile);
     uint64_t now_ns = convert_time(process, now);
-    double ticks_left = (double)(process->end_time - now_ns) / naming->process->entry->clock.scale;
-    bool lasts = !end && (!number || profile_depth(profile) > 1) && process->end_time > now_ns && ticks_left < 0x1p62;
+    struct journal_record blocked;
+    uint64_t end_ns = failure_thread_end(naming->process, &thread->head, now_ns, &blocked);
+    double ticks_left = (double)(end_ns - now_ns) / naming->process->entry->clock.scale;
+    bool lasts = !end && (!number || profile_depth(profile) > 1) && end_ns > now_ns && ticks_left < 0x1p62;
     if (lasts)
         end = now + (uint64_t)ticks_left;
+    if (lasts && blocked.count)
+        profile_add_blocked(profile, &blocked);
     const struct profile_frame *top = &profile_frames(profile)[profile_depth(profile) - 1];
     thread->last_node = top->node;
     thread->last_ticks = end > top->enter_time ? end - top->enter_time : 0;
@@ -58,6 +63,7 @@ static void add_thread_item(struct naming *naming, uint32_t number)
     naming->values.count = 0;
     if (thread->paths) {
         naming_add_values(naming, thread);
+        hot_lines_end_thread(&naming->process->hot_lines);
         for (size_t i = 0; i < profile_node_count(&thread->profile); i++)
             start.is_worker |= profile_nodes(&thread->profile)[i].kind == NODE_TEAM;
         start.trace_bytes = profile_state(&thread->profile)->trace_bytes;
@@ -92,7 +98,7 @@ void summary_add_process(struct process *process, struct summary_names *names)
     name_counters(&naming);
     uint64_t event_ns = EVENT_NS + (naming.counter_count ? EXTRAS_READING_NS : 0);
     for (uint32_t i = 0; *process->entry->name && i < count; i++)
-        if (summary_load(process, i, &naming.threads[i].profile))
+        if (summary_load(process, i, &naming.threads[i].profile, &naming.threads[i].head))
             process->overhead_ns += profile_state(&naming.threads[i].profile)->events * event_ns / count;
     for (uint32_t i = 0; i < count; i++)
         if (naming.threads[i].profile.index.items)

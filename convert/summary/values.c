@@ -13,9 +13,9 @@ static double seconds(const struct naming *naming, uint64_t ticks)
     return (double)ticks * naming->process->entry->clock.scale * 1e-9;
 }
 
-/* Time and counters between two events belong to the samples taken there, in equal shares. */
+/* Time and counters between two events belong to the samples taken there, by their CPU time. */
 struct share {
-    double samples, time, counters[EXTRAS_MOST_COUNTERS];
+    double weight, time, counters[EXTRAS_MOST_COUNTERS];
 };
 
 static struct share *share_of(const struct summary_thread *thread, const struct map *shares, uint32_t index)
@@ -74,17 +74,47 @@ static void add_times(struct naming *naming, const struct summary_thread *thread
     }
 }
 
-static void add_sample(struct naming *naming, struct share *share, uint32_t path, double count)
+/* In microseconds. */
+static double weight_of(const struct profile_node *sample)
 {
-    double part = count / share->samples;
+    return sample->sum ? (double)sample->sum : (double)sample->count * JOURNAL_SAMPLE_PERIOD_NS / 1000;
+}
+
+static void add_line(struct naming *naming, const struct node_paths *paths, double seconds)
+{
+    if (paths->stack && seconds < 1e9)
+        hot_lines_add(&naming->process->hot_lines, paths->caller, paths->region, paths->stack,
+                      (uint64_t)(seconds * 1e9));
+}
+
+static void add_blocked(struct naming *naming, const struct summary_thread *thread, uint32_t index)
+{
+    const struct profile_node *node = &profile_nodes(&thread->profile)[index];
+    const struct node_paths *paths = &thread->paths[index];
+    add_value(naming, COLUMN_TIME, paths->path, seconds(naming, node->sum));
+    if (thread->paths[node->parent].takes_samples)
+        add_value(naming, COLUMN_PART + TIME_BLOCKED, paths->path, seconds(naming, node->sum));
+    add_line(naming, paths, seconds(naming, node->sum));
+}
+
+static void add_sample(struct naming *naming, struct share *share, const struct node_paths *paths,
+                       const struct profile_node *node)
+{
+    uint32_t path = paths->path;
+    double weight = weight_of(node), part = weight < share->weight ? weight / share->weight : 1;
     add_value(naming, COLUMN_TIME, path, share->time * part);
+    if (paths->stack && paths->stack->is_in_openmp)
+        add_value(naming, COLUMN_PART + TIME_IN_OPENMP, path, share->time * part);
+    else if (node->most <= node->sum)
+        add_value(naming, COLUMN_PART + TIME_IN_KERNEL, path, share->time * part * (double)node->most / weight);
+    add_line(naming, paths, share->time * part);
     share->time -= share->time * part;
     for (unsigned i = 0; i < naming->counter_count; i++) {
         double whole = (double)(uint64_t)(share->counters[i] * part + 0.5);
         add_value(naming, naming->counters[i], path, whole);
         share->counters[i] -= whole;
     }
-    share->samples -= count;
+    share->weight -= weight;
 }
 
 void naming_add_values(struct naming *naming, const struct summary_thread *thread)
@@ -97,13 +127,15 @@ void naming_add_values(struct naming *naming, const struct summary_thread *threa
             continue;
         uint64_t *share = map_at(&shares, node->parent);
         *share = *share ? *share : (uintptr_t)xcalloc(1, sizeof(struct share));
-        ((struct share *)(uintptr_t)*share)->samples += (double)node->count;
+        ((struct share *)(uintptr_t)*share)->weight += weight_of(node);
     }
     for (uint32_t i = 0; i < count; i++) {
         if (nodes[i].kind == NODE_AMOUNT)
             add_amount(naming, thread, &shares, &nodes[i]);
         else if (nodes[i].kind == NODE_FILE)
             add_file(naming, &nodes[i]);
+        else if (nodes[i].kind == NODE_BLOCKED)
+            add_blocked(naming, thread, i);
         else if (nodes[i].kind != NODE_BINDING && nodes[i].kind != NODE_SAMPLE && nodes[i].kind != NODE_JOIN &&
                  nodes[i].kind != NODE_POLLS)
             add_times(naming, thread, &shares, i);
@@ -111,7 +143,7 @@ void naming_add_values(struct naming *naming, const struct summary_thread *threa
     for (uint32_t i = 0; i < count; i++) {
         struct share *share = nodes[i].kind == NODE_SAMPLE ? share_of(thread, &shares, nodes[i].parent) : NULL;
         if (share && nodes[i].count)
-            add_sample(naming, share, thread->paths[i].path, (double)nodes[i].count);
+            add_sample(naming, share, &thread->paths[i], &nodes[i]);
     }
     ARRAY_EACH (call, &thread->unfinished)
         add_value(naming, COLUMN_UNFINISHED, thread->paths[call->node].path, seconds(naming, call->ticks));

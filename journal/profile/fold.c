@@ -286,6 +286,36 @@ static void fold_spill(struct profile *profile, uint64_t ticks)
     state->charged_until += ticks;
 }
 
+static uint32_t sampled_binding(const struct profile *profile, uint64_t slot)
+{
+    uint32_t binding = slot < JOURNAL_SLOTS ? profile_state(profile)->slots[slot] : 0;
+    return profile_nodes(profile)[binding].count == JOURNAL_BIND_SAMPLE ? binding : 0;
+}
+
+static void fold_sample(struct profile *profile, const uint64_t *fields)
+{
+    enum { PERIOD_US = JOURNAL_SAMPLE_PERIOD_NS / 1000 };
+    uint64_t key = profile_sample_key(sampled_binding(profile, fields[0]), fields[1]);
+    if (is_idle(profile))
+        return;
+    struct profile_node *node = child(profile, top_of(profile)->here, NODE_SAMPLE, key);
+    node->count++;
+    node->sum += fields[2];
+    node->most += fields[3];
+    profile_state(profile)->samples += fields[2] > PERIOD_US ? fields[2] / PERIOD_US : 1;
+}
+
+/* The record does not move the time on, so it is taken out of the time that follows. */
+void profile_add_blocked(struct profile *profile, const struct journal_record *record)
+{
+    struct profile_state *state = profile_state(profile);
+    if (state->is_paused || is_idle(profile))
+        return;
+    child(profile, top_of(profile)->here, NODE_BLOCKED, sampled_binding(profile, record->fields[1] - 1))->sum +=
+        record->fields[0];
+    state->charged_until += record->fields[0];
+}
+
 static void set_paused(struct profile *profile, bool paused)
 {
     charge(profile, 0);
@@ -302,14 +332,9 @@ static void begin_task(struct profile *profile)
         push(profile, profile_frames(profile)[team + 1].node, 0, THREADS_TASK_BEGIN);
 }
 
-/* POSIX threads may use one journal in turn, and the samples of one say nothing about the next. */
 static void end_pthread(struct profile *profile)
 {
     struct profile_state *state = profile_state(profile);
-    if (!top_of(profile)->here && !state->samples && !state->is_paused && state->time > state->charged_until) {
-        child(profile, 0, NODE_SLEEP, 0)->sum += state->time - state->charged_until;
-        state->charged_until = state->time;
-    }
     abandon_to(profile, 1);
     top_of(profile)->here = top_of(profile)->node;
     state->is_idle = true;
@@ -362,6 +387,10 @@ static void fold_general(struct profile *profile, const struct journal_record *r
         state->time += record->fields[0];
     else if (record->type == JOURNAL_SPILL)
         fold_spill(profile, record->fields[0]);
+    else if (record->type == JOURNAL_SAMPLE)
+        fold_sample(profile, record->fields);
+    else if (record->type == JOURNAL_BLOCKED)
+        profile_add_blocked(profile, record);
     else if (record->type == JOURNAL_RESUME)
         resume(profile, record->fields[0], record->fields[1]);
     else if (record->type == JOURNAL_REGION_END)

@@ -22,7 +22,8 @@ enum node_kind {
     NODE_STACK,     /* key: binding. An unwound stack that the thread had within its parent. */
     NODE_GAP,       /* the time up to the next unwound stack. key: the binding of that stack, or 0 */
     NODE_SLEEP,     /* the same, for time that samples cannot account for */
-    NODE_SAMPLE,    /* key: binding. count: samples */
+    NODE_SAMPLE,    /* key: profile_sample_key. count: samples; sum, most: microseconds of CPU time, and those in the
+                       kernel; both 0 before format 3 */
     NODE_TEAM,      /* key: the profile_origin of a team that the thread worked in */
     NODE_JOIN,      /* most: the time of the latest join below its parent */
     NODE_FLUSH,     /* spills. count: visits */
@@ -30,8 +31,9 @@ enum node_kind {
     NODE_AMOUNT,    /* key: amount. sum: the amount */
     NODE_FILE,      /* key: profile_file_key. count: calls; sum: bytes; most: ticks */
     NODE_RECURSION, /* key: binding. most: the NODE_VISITS above it that entering the binding here continues */
-    NODE_POLLS, /* its parent's failed polls since one succeeded. count: the parent's after them; least: their ticks;
-                   most: when the latest ended */
+    NODE_POLLS,   /* its parent's failed polls since one succeeded. count: the parent's after them; least: their ticks;
+                     most: when the latest ended */
+    NODE_BLOCKED, /* key: binding, or 0 if the place is not known */
 };
 
 /* From so many nodes on, new functions and stacks get the binding 0, which counts as its caller. From twice as many,
@@ -67,11 +69,23 @@ struct profile_node {
     uint64_t count, sum, least, most;
 };
 
-/* Whether the node's key is the number of a NODE_BINDING, or 0. */
+/* Whether the low half of the node's key is the number of a NODE_BINDING, or 0. */
 static inline bool profile_has_binding(const struct profile_node *node)
 {
     return node->kind == NODE_VISITS || node->kind == NODE_STACK || node->kind == NODE_GAP ||
-           node->kind == NODE_SLEEP || node->kind == NODE_SAMPLE || node->kind == NODE_RECURSION;
+           node->kind == NODE_SLEEP || node->kind == NODE_SAMPLE || node->kind == NODE_RECURSION ||
+           node->kind == NODE_BLOCKED;
+}
+
+static inline uint32_t profile_binding(const struct profile_node *node)
+{
+    return profile_has_binding(node) ? (uint32_t)node->key : 0;
+}
+
+/* `into` is the distance from the start of the stack's innermost function. */
+static inline uint64_t profile_sample_key(uint32_t binding, uint64_t into)
+{
+    return into << 32 | binding;
 }
 
 /* The key of a NODE_FILE, and its two parts: the file's number and an extras_io_kind. */
@@ -176,6 +190,7 @@ uint32_t profile_place_visit(struct profile *profile, uint32_t parent, uint32_t 
 
 /* fold.c. Safe on any bytes. Returns where the whole records end. */
 const unsigned char *profile_fold(struct profile *profile, const unsigned char *records, const unsigned char *end);
+void profile_add_blocked(struct profile *profile, const struct journal_record *record);
 void profile_note_unended(struct profile *profile, size_t depth); /* of the regions above so many frames */
 void profile_finish(struct profile *profile, uint64_t ticks);     /* closes all frames then */
 

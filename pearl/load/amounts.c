@@ -11,6 +11,20 @@ double *loader_amount(struct loader *loader, uint32_t amount, uint32_t path)
     return pearl_column_at(&loader->location->amounts.items[amount], path);
 }
 
+void loader_add_time_parts(struct loader *loader, const OTF2_AttributeList *attributes)
+{
+    const struct loader_frame *frame = loader_top(loader);
+    if (frame->is_callback || frame->path == PEARL_NO_PATH) /* a callback's time is the call's */
+        return;
+    for (int part = 0; part < TIME_PARTS; part++) {
+        OTF2_AttributeRef id = loader->defs->attributes[PEARL_PART_OF_TIME + part];
+        uint64_t ns;
+        if (id != PEARL_NONE && OTF2_AttributeList_TestAttributeByID(attributes, id) &&
+            OTF2_AttributeList_GetUint64(attributes, id, &ns) == OTF2_SUCCESS)
+            *loader_amount(loader, PEARL_TIME_PART + part, frame->path) += (double)ns;
+    }
+}
+
 static double number_of(OTF2_Type type, OTF2_MetricValue value)
 {
     if (type == OTF2_TYPE_DOUBLE)

@@ -1,5 +1,7 @@
 #include "pearl/load/calls.h"
 
+#include "pearl/load/amounts.h"
+
 #include "pearl/load/folding.h"
 #include "pearl/load/messages.h"
 #include "pearl/load/mpi.h"
@@ -212,6 +214,8 @@ static OTF2_CallbackCode on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
         loader_found_by_probe(loader, attributes);
     else if (loader_top(loader)->kind == REGION_MPI_COMM_CREATION)
         loader_created_comm(loader, attributes);
+    else if (!region_is_mpi(loader_top(loader)->kind) && OTF2_AttributeList_GetNumberOfElements(attributes))
+        loader_add_time_parts(loader, attributes);
     loader_leave(loader);
     return OTF2_CALLBACK_SUCCESS;
 }
@@ -243,8 +247,10 @@ static OTF2_CallbackCode on_program_end(EVENT_PARAMETERS, int64_t status)
     loader_close_teams(loader);
     while (loader->stack.count > 2)
         close_unbalanced(loader);
-    if (loader->stack.count == 2)
+    if (loader->stack.count == 2) {
+        loader_add_time_parts(loader, attributes);
         loader_leave(loader);
+    }
     return OTF2_CALLBACK_SUCCESS;
 }
 

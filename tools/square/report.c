@@ -321,6 +321,20 @@ uint32_t report_path_of(const struct report *report, const json_t *object)
     return id >= 0 && id < report->cube->path_count ? (uint32_t)id : CUBE_NONE;
 }
 
+static bool is_users_own(const struct cube_region *region)
+{
+    return region->properties.origin != ORIGIN_SYSTEM_LIBRARY && region->properties.origin != ORIGIN_LIBRARY &&
+           region->properties.kind == REGION_USER_CODE && *region->file && !strstr(region->file, "/lib/python");
+}
+
+const char *region_function(const struct cube_region *region)
+{
+    size_t length = strlen(region->name);
+    bool has_one = !strncmp(region->mangled_name, region->name, length) &&
+                   !strncmp(region->mangled_name + length, REGION_IN_FUNCTION, strlen(REGION_IN_FUNCTION));
+    return has_one ? region->mangled_name + length + strlen(REGION_IN_FUNCTION) : NULL;
+}
+
 json_t *report_describe_path(const struct report *report, uint32_t path)
 {
     const struct cube_path *paths = report->cube->paths;
@@ -328,8 +342,12 @@ json_t *report_describe_path(const struct report *report, uint32_t path)
     for (uint32_t above = path; above != CUBE_NONE; above = paths[above].links.parent)
         array_push(&chain, above);
     json_t *names = json_array();
-    while (chain.count)
-        json_array_append_new(names, json_string(report_region(report, chain.items[--chain.count])->name));
+    size_t own_depth = 0;
+    while (chain.count) {
+        const struct cube_region *each = report_region(report, chain.items[--chain.count]);
+        json_array_append_new(names, json_string(each->name));
+        own_depth = is_users_own(each) ? json_array_size(names) : own_depth;
+    }
     array_free(&chain);
 
     const struct cube_region *region = report_region(report, path);
@@ -344,8 +362,9 @@ json_t *report_describe_path(const struct report *report, uint32_t path)
         file = region->properties.is_api_call ? "" : region->file;
         line = region->begin_line;
     }
-    return json_pack("{sI so ss si ss}", "cnode", (json_int_t)path, "callpath", names, "file", file, "line", line,
-                     "line_of", meaning);
+    return json_pack("{sI so ss si ss sI ss*}", "cnode", (json_int_t)path, "callpath", names, "file", file, "line",
+                     line, "line_of", meaning, "own_depth", (json_int_t)own_depth, "function",
+                     region_function(report_region(report, path)));
 }
 
 json_t *report_ranks_above(const struct report *report, const double *by_process, double floor)

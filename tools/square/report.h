@@ -62,7 +62,8 @@ static inline const struct cube_region *report_region(const struct report *repor
 
 /* The call path that an object of analysis.json names, or CUBE_NONE. */
 uint32_t report_path_of(const struct report *report, const json_t *object);
-/* A new object with cnode, callpath, file, line, and line_of: "call", "definition" or "caller". */
+const char *region_function(const struct cube_region *region); /* that holds an OpenMP construct; or NULL */
+/* A new object with cnode, callpath, own_depth, function, file, line, and line_of: "call", "definition" or "caller". */
 json_t *report_describe_path(const struct report *report, uint32_t path);
 /* The ranks whose value, by process, is above `floor`, as new [[first, last], ...]. */
 json_t *report_ranks_above(const struct report *report, const double *by_process, double floor);

@@ -7,6 +7,7 @@
 #include <stdarg.h>
 
 #define LISTED_RANGES 4
+#define GAP "... > "
 
 const char *say(const char *format, ...)
 {
@@ -79,6 +80,12 @@ const char *say_amount(double value, const char *unit)
 const char *say_counted(double count, const char *noun)
 {
     return say("%s %s%s", say_count(count), noun, count == 1 ? "" : "s");
+}
+
+const char *say_blocked(double blocked, double all)
+{
+    double share = ratio(blocked, all);
+    return share < 0.1 ? "" : share > 0.95 ? "blocked" : say("%s blocked", say_percent(share));
 }
 
 const char *say_capitalised(const char *text)
@@ -169,22 +176,34 @@ const char *say_padded(const char *text, size_t width)
     return say("%s%*s", text, length < width ? (int)(width - length) : 0, "");
 }
 
-const char *say_callpath(const json_t *names, size_t width)
+/* The names before `*end`, as many as fit from there backwards, and at least one. Moves `*end` to the first of them. */
+static const char *say_calls_before(const json_t *names, size_t *end, size_t width, bool is_innermost)
 {
-    static const char gap[] = "... > ";
     const char *path = "";
-    for (size_t left = json_array_size(names); left > 0;) {
+    for (size_t left = *end; left > 0; *end = left) {
         const json_t *last = json_array_get(names, --left);
         size_t depth = 1;
         for (; left > 0 && json_equal(json_array_get(names, left - 1), last); left--)
             depth++;
         const char *times = depth > 1 ? say(" x%zu", depth) : "";
-        const char *whole = *path ? without_outer_scopes(without_arguments(text_of(last)), 0) : text_of(last);
+        const char *whole =
+            *path || !is_innermost ? without_outer_scopes(without_arguments(text_of(last)), 0) : text_of(last);
         const char *name = say("%s%s", say_name(whole, (width < 54 ? width - 6 : 48) - strlen(times)), times);
         const char *longer = *path ? say("%s > %s", name, path) : name;
-        if (*path && text_width(longer) + (left ? strlen(gap) : 0) > width)
-            return say("%s%s", gap, path);
+        if (*path && text_width(longer) + (left ? strlen(GAP) : 0) > width)
+            break;
         path = longer;
     }
-    return path;
+    return say("%s%s", *end ? GAP : "", path);
+}
+
+const char *say_callpath(const json_t *names, size_t own_depth, size_t width)
+{
+    size_t first = json_array_size(names);
+    const char *path = say_calls_before(names, &first, width, true);
+    if (own_depth > first || !own_depth)
+        return path;
+    const char *own = say_calls_before(names, &own_depth, width * 2 / 5, false);
+    first = json_array_size(names);
+    return say("%s > %s", own, say_calls_before(names, &first, width - text_width(own) - strlen(" > "), true));
 }

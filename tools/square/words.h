@@ -16,6 +16,8 @@ const char *say_bytes(double bytes);
 const char *say_count(double count);
 const char *say_amount(double value, const char *unit);  /* by a metric's unit */
 const char *say_counted(double count, const char *noun); /* "1 rank", "2 ranks" */
+/* "blocked", "40 % blocked"; "" for little. */
+const char *say_blocked(double blocked, double all);
 const char *say_capitalised(const char *text);
 const char *say_place(const char *file, int line); /* "solver.c:17"; "" if unknown */
 
@@ -27,8 +29,9 @@ size_t text_offset(const char *text, size_t characters); /* in bytes; stops at t
 const char *say_within(const char *text, size_t width);  /* drops the middle */
 const char *say_name(const char *name, size_t width);    /* first drops C++ arguments, then outer scopes */
 const char *say_padded(const char *text, size_t width);
-/* The end of a list of names, as "... > solve > smooth". A recursion shows as "descend x9". */
-const char *say_callpath(const json_t *names, size_t width);
+/* The end of a list of names, as "... > solve > smooth". A recursion shows as "descend x9". The user's own code ends
+ * after `own_depth` names, and stays in view: "main > solve > ... > MatMult". */
+const char *say_callpath(const json_t *names, size_t own_depth, size_t width);
 
 static inline double ratio(double part, double whole)
 {

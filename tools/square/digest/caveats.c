@@ -55,7 +55,8 @@ static void add_machine(json_t *caveats, const struct report *report)
             say("%s had no core for up to %s (%s): the machine was busy, so waits are inflated.", ranks,
                 say_seconds(lost), say_percent(ratio(lost, report->seconds))));
     worst = worst_process(report, lost_to_faults, &ranks);
-    if (worst)
+    if (worst && (!report_has(report, METRIC_comp_kernel) ||
+                  MAJOR_FAULT_SECONDS * number_at(worst, "major_faults") > NOTABLE_SHARE * report->seconds))
         add(caveats, "page_faults",
             say("%s had up to %s page faults (%s from disk); their time shows as computation.", ranks,
                 say_count(number_at(worst, "minor_faults") + number_at(worst, "major_faults")),
@@ -77,7 +78,7 @@ static void add_clocks(json_t *caveats, const json_t *clocks)
                                                    : ""));
 }
 
-static void add_throttled(json_t *caveats, const json_t *throttled)
+static void add_throttled(json_t *caveats, const json_t *throttled, bool is_sampled)
 {
     size_t count = json_array_size(throttled);
     const char *list = "";
@@ -88,7 +89,7 @@ static void add_throttled(json_t *caveats, const json_t *throttled)
     }
     if (count)
         add(caveats, "throttled",
-            say("Throttled, and since counted in the caller: %s%s.", list,
+            say("Throttled, and since %s: %s%s.", is_sampled ? "only sampled" : "counted in the caller", list,
                 count > LISTED_FUNCTIONS ? say(", and %zu more", count - LISTED_FUNCTIONS) : ""));
 }
 
@@ -111,9 +112,11 @@ json_t *digest_caveats(struct report *report)
         add(caveats, text_at(entry, "kind"), text_at(entry, "text"));
     if (say_late_start(report))
         add(caveats, "late_start",
-            say("%s: it was started late, or did work before that only a build with skin records.",
-                say_capitalised(say_late_start(report))));
+            say("%s: it was started late, or did work before it loaded MPI.", say_capitalised(say_late_start(report))));
     add_machine(caveats, report);
+    const char *unnamed = say_how_to_name(report);
+    if (unnamed)
+        add(caveats, "unnamed", unnamed);
     add_clocks(caveats, json_object_get(report->analysis, "clocks"));
 
     double overhead = number_at(report->run, "overhead_seconds");
@@ -127,7 +130,8 @@ json_t *digest_caveats(struct report *report)
         add(caveats, "overhead",
             say("Measuring took about %s (%s of the run)%s.", say_seconds(overhead), say_percent(share),
                 share > NOTABLE_SHARE ? ", so short calls look longer than they are" : ""));
-    add_throttled(caveats, json_object_get(report->run, "throttled"));
+    add_throttled(caveats, json_object_get(report->run, "throttled"),
+                  json_array_size(json_object_get(report->run, "libraries")));
     if (flag_at(report->run, "sampled"))
         add(caveats, "sampled", "Computation was sampled, so the times of small functions are estimates.");
     if (!report->waits.count && !report->analysis && report->threads > 1)

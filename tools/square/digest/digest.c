@@ -1,6 +1,7 @@
 #include "tools/square/digest/digest.h"
 #include "cube_writer/tree.h"
 #include "tools/square/findings/findings.h"
+#include "tools/square/lines.h"
 
 #include <math.h>
 
@@ -117,11 +118,24 @@ static void add_speed_up(const struct report *report, uint32_t region, json_t *e
     }
 }
 
+/* For a function that is only an address: the innermost with a name on its longest call path, or NULL. */
+static const char *named_caller(struct report *report, uint32_t region)
+{
+    const double *seconds = report_totals(report, METRIC_comp);
+    uint32_t longest = CUBE_NONE;
+    for (uint32_t path = 0; path < report->cube->path_count; path++)
+        if (report->cube->paths[path].region == region && (longest == CUBE_NONE || seconds[path] > seconds[longest]))
+            longest = path;
+    while (longest != CUBE_NONE && strstr(report_region(report, longest)->name, "+0x"))
+        longest = report->cube->paths[longest].links.parent;
+    return longest == CUBE_NONE || !longest ? NULL : report_region(report, longest)->name;
+}
+
 static json_t *hottest_code(struct report *report)
 {
-    enum { TIME, VISITS, INSTRUCTIONS, CYCLES, COLUMNS };
-    static const enum metric_id metrics[COLUMNS] = {METRIC_comp, METRIC_visits, METRIC_PAPI_TOT_INS,
-                                                    METRIC_PAPI_TOT_CYC};
+    enum { TIME, VISITS, INSTRUCTIONS, CYCLES, BLOCKED, KERNEL, COLUMNS };
+    static const enum metric_id metrics[COLUMNS] = {METRIC_comp,         METRIC_visits,       METRIC_PAPI_TOT_INS,
+                                                    METRIC_PAPI_TOT_CYC, METRIC_comp_blocked, METRIC_comp_kernel};
     const struct cube *cube = report->cube;
     double *sums[COLUMNS];
     for (size_t column = 0; column < COLUMNS; column++) {
@@ -140,11 +154,16 @@ static json_t *hottest_code(struct report *report)
             continue;
         json_t *entry = json_pack("{ss ss si sf sf}", "name", region->name, "file", region->file, "line",
                                   region->begin_line, "seconds", sums[TIME][id], "share", sums[TIME][id] / all);
-        if (region->properties.paradigm != OTF2_PARADIGM_SAMPLING)
+        if (region->properties.paradigm != OTF2_PARADIGM_SAMPLING && sums[VISITS][id] > 0)
             json_object_set_new(entry, "visits", json_integer((json_int_t)fmin(sums[VISITS][id], 9e18)));
         if (sums[INSTRUCTIONS][id] > 0 && sums[CYCLES][id] > 0)
             json_object_set_new(entry, "instructions_per_cycle",
                                 json_real(ratio(sums[INSTRUCTIONS][id], sums[CYCLES][id])));
+        json_object_update_new(entry,
+                               json_pack("{sf sf ss* ss*}", "blocked_seconds", sums[BLOCKED][id], "kernel_seconds",
+                                         sums[KERNEL][id], "function", region_function(region), "called_from",
+                                         strstr(region->name, "+0x") ? named_caller(report, id) : NULL));
+        lines_add(report, region, LINES_OWN, entry);
         add_speed_up(report, id, entry);
         json_array_append_new(hottest, entry);
     }
@@ -299,8 +318,10 @@ json_t *digest_make(struct report *report)
     json_object_set_new(digest, "most_threads", json_integer(most_threads(report)));
     json_object_set_new(digest, "coverage",
                         coverage_describe(&report->coverage, report->seconds, report->ranks, report->threads));
-    if (json_object_get(report->run, "slurm"))
-        json_object_set(digest, "slurm", json_object_get(report->run, "slurm"));
+    static const char *const copied[] = {"slurm", "started", "libraries"};
+    for (size_t i = 0; i < LENGTH(copied); i++)
+        if (json_object_get(report->run, copied[i]))
+            json_object_set(digest, copied[i], json_object_get(report->run, copied[i]));
     if (is_judged_by_window(report) && report->window_seconds < WHOLE_FROM * report->ranked_seconds)
         json_object_set_new(digest, "efficiency_seconds", json_real(report->window_seconds));
     else if (!replay_of(report) && json_object_get(report->analysis, "window") && !is_judged_by_window(report))

@@ -17,6 +17,10 @@ json_t *digest_caveats(struct report *report); /* what limits trust */
 double digest_unfinished_seconds(struct report *report);
 json_t *digest_unfinished_waits(struct report *report);
 
+/* libraries.c. Unless many samples have no name, the first gives "" and the second NULL. */
+const char *say_libraries(const struct report *report);
+const char *say_how_to_name(const struct report *report);
+
 /* "rank 3 reaches MPI_Init ... late"; NULL unless that costs much of the run. */
 const char *say_late_start(const struct report *report);
 #endif

@@ -105,6 +105,7 @@ static const char *say_memory(struct report *report)
 json_t *digest_resources(struct report *report)
 {
     json_t *lines = json_array();
+    add(lines, "Libraries", say_libraries(report));
     add(lines, "Counters", say_counters(report));
     add(lines, "File I/O", say_files(report));
     add(lines, "Memory", say_memory(report));

@@ -194,6 +194,45 @@ static const char *for_threads(const struct report *report, const struct offered
                code);
 }
 
+/* Whether some process has had more pages from the kernel than it ever held at once, by far. */
+static bool faults_pages_again(const struct report *report)
+{
+    enum { PAGE_BYTES = 4096, TIMES = 3 };
+    size_t i;
+    const json_t *process;
+    json_array_foreach (json_object_get(report->run, "processes"), i, process)
+        if (PAGE_BYTES * number_at(process, "minor_faults") > TIMES * number_at(process, "peak_memory_bytes"))
+            return true;
+    return false;
+}
+
+static const char *for_kernel(const struct report *report, const struct offered_remedy *remedy)
+{
+    const struct cube_region *region = remedy->path == CUBE_NONE ? NULL : report_region(report, remedy->path);
+    bool allocates = region && region_is_allocator(region->name, region->properties.origin);
+    if (region && region->properties.origin == ORIGIN_SYSTEM_LIBRARY && !allocates && *region->name != '_' &&
+        !strstr(region->name, "+0x") && strncmp(region->name, "mem", 3) != 0)
+        return say("fewer calls of %s in %s, each for more data", say_name(region->name, 32),
+                   say_code(report, remedy->path));
+    if (allocates || faults_pages_again(report))
+        return "keeping large arrays from step to step: memory that is freed and allocated again is paged in again. "
+               "With no change to the code, export MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=64000000000";
+    return say("touching less new memory in %s, or touching it first on all threads, or huge pages",
+               say_code(report, remedy->path));
+}
+
+static const char *for_runtime(const struct report *report, const struct finding *finding,
+                               const struct offered_remedy *remedy)
+{
+    const char *code = say_code(report, remedy->path);
+    if (finding->causes.count && finding->causes.items->metric == METRIC_comp_openmp)
+        return say("larger pieces of work in %s: for a loop, schedule(static), schedule(guided) or a larger chunk",
+                   code);
+    return say("fewer, larger constructs than %s: join small parallel regions, use nowait where a loop needs no "
+               "barrier, and bind threads to cores",
+               code);
+}
+
 const char *advice_for(struct report *report, const struct finding *finding, const struct offered_remedy *remedy)
 {
     const char *code = say_code(report, remedy->path);
@@ -244,9 +283,9 @@ const char *advice_for(struct report *report, const struct finding *finding, con
     case REMEDY_LOCK_LESS:
         return for_lock(report, finding, remedy);
     case REMEDY_COARSER_PARALLELISM:
-        return say("fewer, larger constructs than %s: join small parallel regions, use nowait where a loop needs no "
-                   "barrier, and bind threads to cores",
-                   code);
+        return for_runtime(report, finding, remedy);
+    case REMEDY_AVOID_KERNEL:
+        return for_kernel(report, remedy);
     default:
         return for_costs(report, finding, remedy);
     }

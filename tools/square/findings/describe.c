@@ -2,6 +2,7 @@
 #include "tools/square/findings/advice.h"
 #include "tools/square/findings/callers.h"
 #include "tools/square/findings/rank_choice.h"
+#include "tools/square/lines.h"
 
 #include <math.h>
 
@@ -29,7 +30,8 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
         caused += finding->kind == FINDING_SERIAL ? report_totals(report, METRIC_omp_idle_threads)[part->path]
                                                   : waiting_caused_by(report, part->path);
     }
-    if (finding_kinds[finding->kind].is_cost)
+    bool is_part = metric_table[cause->metric].parent == METRIC_comp;
+    if (finding_kinds[finding->kind].is_cost && !is_part)
         ARRAY_EACH (wait, &report->waits)
             cube_accumulate(cube, cube_metric(cube, *wait), cause->path, -1, row);
     struct rank_choice busy = choose_ranks(report, row, criteria_for(report, finding->kind, cause->path));
@@ -38,14 +40,29 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
     if (finding_kinds[finding->kind].is_uneven && busy.other_count && !is_handed_out(finding))
         text = say("%s, the other%s: %s", text, busy.other_count > 1 ? say(" %zu on average", busy.other_count) : "",
                    say_seconds(busy.others));
+    else if (is_part)
+        text = say("%s in %s", text, cause->metric == METRIC_comp_kernel ? "the kernel" : "the runtime");
     else if (finding_kinds[finding->kind].is_cost)
         text = say("%s%s; %s in all", text, report->waits.count ? " apart from waiting" : "",
                    say_counted(report_totals(report, METRIC_visits)[cause->path], "call"));
 
+    double own = sum_of(row, cube->location_count), blocked = 0;
+    ARRAY_EACH (part, &caller->parts)
+        blocked += part->metric == METRIC_comp ? report_totals(report, METRIC_comp_blocked)[part->path] : 0;
+    if (*say_blocked(blocked, own))
+        text = say("%s; %s", text, say_blocked(blocked, own));
+
     json_t *object = report_describe_path(report, caller->path);
+    const struct finding_kind_row *kind = &finding_kinds[finding->kind];
+    lines_add(report, report_region(report, caller->path),
+              !kind->is_uneven       ? LINES_WITH_CALLEES
+              : kind->is_among_ranks ? LINES_UNEVEN_RANKS
+                                     : LINES_UNEVEN_THREADS,
+              object);
+    if (blocked > 0)
+        json_object_set_new(object, "blocked_seconds", json_real(blocked));
     json_object_update_new(object, json_pack("{ss sf sf sf ss}", "metric", metric_table[cause->metric].name, "seconds",
-                                             caused, "own_seconds", sum_of(row, report->cube->location_count),
-                                             "gain_seconds", caller->gain, "text", text));
+                                             caused, "own_seconds", own, "gain_seconds", caller->gain, "text", text));
     name_ranks(object, &busy);
     rank_choice_free(&busy);
     free(row);

@@ -101,6 +101,10 @@ static void examine_work(struct estimate *estimate, enum metric_id metric, uint3
     for (uint32_t i = 0; i < cube->location_count; i++)
         by_master &= estimate->row[i] <= 0 || report->in_team[i];
     note(estimate, FINDING_THREADS, metric, path, among_threads);
+    const struct cube_region *region = report_region(report, path);
+    by_master &=
+        !region_is_allocator(region->name, region->properties.origin) &&
+        report_totals(estimate->report, METRIC_comp_kernel)[path] <= report_totals(estimate->report, metric)[path] / 2;
     if (by_master)
         note(estimate, FINDING_SERIAL, metric, path,
              busiest * (1 - ratio(1, report->team_sizes[estimate->busiest_rank])));
@@ -128,6 +132,13 @@ static void examine_wait(struct estimate *estimate, enum metric_id metric, uint3
         note(estimate, FINDING_OUT_OF_STEP, metric, path, estimate->each[estimate->busiest_rank]);
 }
 
+static void examine_part(struct estimate *estimate, enum finding_kind kind, enum metric_id metric)
+{
+    for (uint32_t path = 1; path < estimate->report->cube->path_count; path++)
+        if (report_totals(estimate->report, metric)[path] > 1e-9)
+            note(estimate, kind, metric, path, spread(estimate, metric, path));
+}
+
 static int by_gain(const void *left, const void *right)
 {
     const struct cause *a = left, *b = right;
@@ -147,7 +158,8 @@ static enum remedy remedy_for(struct report *report, enum finding_kind kind, con
     double bytes = 0;
     for (size_t i = 0; i < LENGTH(volumes); i++)
         bytes += report_totals(report, volumes[i])[causes->items->path];
-    return kind == FINDING_OPENMP ? REMEDY_COARSER_PARALLELISM
+    return kind == FINDING_OPENMP   ? REMEDY_COARSER_PARALLELISM
+           : kind == FINDING_KERNEL ? REMEDY_AVOID_KERNEL
            : bytes > LARGE_BYTES * report_totals(report, METRIC_visits)[causes->items->path] ? REMEDY_MOVE_LESS_DATA
                                                                                              : REMEDY_COMBINE_CALLS;
 }
@@ -200,6 +212,9 @@ finding_array findings_estimate(struct report *report)
              path++)
             if (report_totals(report, cost->metric)[path] > 1e-9)
                 examine_cost(&estimate, cost, path);
+    examine_part(&estimate, FINDING_OPENMP, METRIC_comp_openmp);
+    if (kernel_time_is_notable(report_total(report, METRIC_comp_kernel), report_total(report, METRIC_comp)))
+        examine_part(&estimate, FINDING_KERNEL, METRIC_comp_kernel);
     ARRAY_EACH (wait, &report->waits)
         for (uint32_t path = 0; path < cube->path_count; path++)
             if (report_totals(report, *wait)[path] > 1e-9)

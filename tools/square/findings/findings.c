@@ -44,8 +44,8 @@ static bool looks_like_noise(const struct report *report, const struct finding *
 static bool rests_on_gap(const struct report *report, const struct finding *finding)
 {
     const struct finding_kind_row *kind = &finding_kinds[finding->kind];
-    if (report->coverage.has_no_basis ||
-        (kind->is_cost && finding->kind != FINDING_IO && !report_ended_normally(report)))
+    if (report->coverage.has_no_basis || (kind->is_cost && finding->kind != FINDING_IO &&
+                                          finding->kind != FINDING_KERNEL && !report_ended_normally(report)))
         return true;
     return coverage_lacks_ranks(&report->coverage) && !kind->is_within_rank &&
            !(kind->is_among_ranks && finding->symptoms.count);

@@ -1,6 +1,7 @@
 #include "tools/square/listing/listing.h"
 #include "common/memory.h"
 #include "cube_writer/metrics.h"
+#include "tools/square/lines.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -13,7 +14,8 @@
 
 /* How many of each kind of entry are shown. */
 struct extent {
-    size_t groups, verdicts, full, brief, causes, symptoms, remedies, hottest, waits, patterns, resources, caveats;
+    size_t groups, verdicts, full, brief, causes, symptoms, remedies, lines, hottest, hottest_lines, waits, patterns,
+        resources, caveats;
 };
 
 static const char *label(const char *text)
@@ -39,7 +41,10 @@ static const char *say_where(const json_t *entry, size_t width)
 {
     const char *place = place_of(entry, last_name(entry, 80));
     place = *place ? say(" (%s%s)", strcmp(text_at(entry, "line_of"), "caller") == 0 ? "caller at " : "", place) : "";
-    return say("%s%s", say_callpath(json_object_get(entry, "callpath"), width - text_width(place)), place);
+    return say("%s%s",
+               say_callpath(json_object_get(entry, "callpath"), (size_t)number_at(entry, "own_depth"),
+                            width - text_width(place)),
+               place);
 }
 
 static void print_rest(struct screen *screen, size_t shown, size_t count, const char *noun)
@@ -146,8 +151,31 @@ static const char *say_gain(const json_t *digest, const json_t *finding)
                say_percent(ratio(gain, number_at(digest, "seconds"))));
 }
 
-static void print_causes(struct screen *screen, const json_t *finding, size_t limit)
+/* "solver.c:17  u[i] = f(i);    80 % of its time" */
+static void print_lines(struct screen *screen, const json_t *digest, const json_t *entry, size_t limit, size_t indent)
 {
+    size_t i;
+    const json_t *line;
+    json_array_foreach (json_object_get(entry, "lines"), i, line) {
+        if (i >= limit || (i && limit != SIZE_MAX && number_at(line, "share") < 2 * MINOR_SHARE))
+            break;
+        const char *file = text_at(line, "file"), *place = say_place(file, (int)number_at(line, "line"));
+        const char *share = say("%s of %s", say_percent(number_at(line, "share")),
+                                strcmp(text_at(line, "share_of"), "time") ? "the difference" : "its time");
+        size_t room = SCREEN_COLUMNS - indent - text_width(place) - text_width(share) - 4;
+        const char *source = say_source_line(number_at(digest, "started"), file, (int)number_at(line, "line"));
+        screen_ends(
+            screen, PLAIN,
+            say("%s%s  %s", say_padded(i || indent < LABEL_WIDTH ? "" : "   Line", indent), place,
+                text_width(source) <= room ? source : say("%.*s...", (int)text_offset(source, room - 3), source)),
+            FAINT, share);
+    }
+}
+
+static void print_causes(struct screen *screen, const json_t *digest, const json_t *finding,
+                         const struct extent *extent)
+{
+    size_t limit = extent->causes;
     const json_t *causes = json_object_get(finding, "causes"), *cause;
     double gain = number_at(finding, "gain_seconds"), rest = gain;
     size_t i, count = number_at(finding, "cause_count");
@@ -160,6 +188,8 @@ static void print_causes(struct screen *screen, const json_t *finding, size_t li
         screen_text(screen, label(""), PLAIN,
                     say("%s%s", text_at(cause, "text"),
                         alone ? "" : say("; gain %s", say_seconds(number_at(cause, "gain_seconds")))));
+        print_lines(screen, digest, cause, i && extent->lines != SIZE_MAX ? extent->lines > 1 : extent->lines,
+                    LABEL_WIDTH);
     }
     if (i < count && rest > MINOR_SHARE * gain)
         screen_text(screen, label("and"), PLAIN,
@@ -184,7 +214,7 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
     screen_ends(screen, STRONG, title, STRONG, say_gain(digest, finding));
     if (*text_at(finding, "story") && strcmp(text_at(finding, "summary"), text_at(digest, "verdict")) != 0)
         screen_text(screen, label("What"), PLAIN, text_at(finding, "story"));
-    print_causes(screen, finding, extent->causes);
+    print_causes(screen, digest, finding, extent);
     size_t i;
     double longest = number_at(json_array_get(symptoms, 0), "seconds"), shown = 0;
     json_array_foreach (symptoms, i, symptom) {
@@ -232,9 +262,20 @@ static void print_findings(struct screen *screen, const json_t *digest, const st
                     say_gain(digest, json_object_get(digest, "together")));
 }
 
-static void print_hottest(struct screen *screen, const json_t *digest, size_t limit)
+/* Where a function is, and whether it was blocked. Its hottest line says more than its first, unless that follows. */
+static const char *say_beside_hottest(const json_t *entry, bool wants_line)
 {
-    size_t i;
+    const json_t *line = wants_line ? json_array_get(json_object_get(entry, "lines"), 0) : NULL;
+    const char *within = *text_at(entry, "function") ? text_at(entry, "function") : text_at(entry, "called_from");
+    const char *place =
+        *within ? say("in %s", say_name(within, 30)) : place_of(line ? line : entry, text_at(entry, "name"));
+    const char *blocked = say_blocked(number_at(entry, "blocked_seconds"), number_at(entry, "seconds"));
+    return *blocked ? say("%s%s%s", say_within(place, 24), *place ? ", " : "", blocked) : place;
+}
+
+static void print_hottest(struct screen *screen, const json_t *digest, const struct extent *extent)
+{
+    size_t i, limit = extent->hottest;
     const json_t *entry;
     bool has_gains = json_object_get(json_array_get(json_object_get(digest, "hottest"), 0), "gain_seconds");
     json_array_foreach (json_object_get(digest, "hottest"), i, entry) {
@@ -246,7 +287,7 @@ static void print_hottest(struct screen *screen, const json_t *digest, size_t li
                 screen, STRONG, "Hottest code", FAINT,
                 say("own time per thread, share of all computation%s", has_gains ? ", gain if twice as fast" : ""));
         }
-        const char *place = place_of(entry, text_at(entry, "name"));
+        const char *place = say_beside_hottest(entry, i >= extent->hottest_lines);
         double per_cycle = number_at(entry, "instructions_per_cycle");
         const char *name =
             say_name(text_at(entry, "name"), (per_cycle > 0 ? 66 : 76) - (has_gains ? 10 : 0) - text_width(place));
@@ -259,6 +300,8 @@ static void print_hottest(struct screen *screen, const json_t *digest, size_t li
                                    : say(" %9s", json_object_get(entry, "gain_seconds")
                                                      ? say_seconds(number_at(entry, "gain_seconds"))
                                                      : "")));
+        if (i < extent->hottest_lines)
+            print_lines(screen, digest, entry, extent->lines == SIZE_MAX ? SIZE_MAX : 1, 6);
     }
 }
 
@@ -365,13 +408,13 @@ static size_t render(struct screen screen, const json_t *digest, const struct ex
     print_efficiency(&screen, digest);
     screen_text(&screen, "", STRONG, text_at(digest, "verdict"));
     if (balanced)
-        print_hottest(&screen, digest, extent->hottest);
+        print_hottest(&screen, digest, extent);
     print_findings(&screen, digest, extent);
     print_answers(&screen, digest);
     print_waits(&screen, digest, extent->waits);
     print_patterns(&screen, digest, extent->patterns);
     if (!balanced)
-        print_hottest(&screen, digest, extent->hottest);
+        print_hottest(&screen, digest, extent);
     print_notes(&screen, digest, extent);
     if (footer && screen.stream)
         fprintf(screen.stream, "%s\n", footer); /* not wrapped, so that a path can be copied */
@@ -384,16 +427,17 @@ static void fit_screen(const json_t *digest, struct extent *extent, const char *
     const struct {
         size_t *count, floor;
     } steps[] = {
-        {&extent->full, 3},     {&extent->hottest, flag_at(digest, "has_bottleneck") ? 3 : 5},
-        {&extent->symptoms, 1}, {&extent->causes, 2},
-        {&extent->full, 2},     {&extent->brief, 3},
-        {&extent->full, 1},     {&extent->groups, 6},
-        {&extent->patterns, 1}, {&extent->caveats, 5},
-        {&extent->causes, 1},   {&extent->remedies, 1},
-        {&extent->hottest, 0},  {&extent->full, 0},
-        {&extent->brief, 1},    {&extent->resources, 0},
-        {&extent->caveats, 1},  {&extent->verdicts, 1},
-        {&extent->groups, 1},
+        {&extent->full, 3},          {&extent->hottest, flag_at(digest, "has_bottleneck") ? 3 : 5},
+        {&extent->symptoms, 1},      {&extent->causes, 2},
+        {&extent->lines, 1},         {&extent->hottest_lines, flag_at(digest, "has_bottleneck") ? 0 : 3},
+        {&extent->full, 2},          {&extent->brief, 3},
+        {&extent->full, 1},          {&extent->groups, 6},
+        {&extent->patterns, 1},      {&extent->caveats, 5},
+        {&extent->causes, 1},        {&extent->remedies, 1},
+        {&extent->hottest_lines, 0}, {&extent->hottest, 0},
+        {&extent->full, 0},          {&extent->brief, 1},
+        {&extent->resources, 0},     {&extent->caveats, 1},
+        {&extent->verdicts, 1},      {&extent->groups, 1},
     };
     for (size_t i = 0; i < LENGTH(steps); i++)
         while (*steps[i].count > steps[i].floor && render((struct screen){0}, digest, extent, footer) > SCREEN_LINES)
@@ -410,7 +454,9 @@ void listing_print(FILE *stream, const json_t *digest, enum listing_length lengt
                             .causes = 3,
                             .symptoms = 2,
                             .remedies = 3,
+                            .lines = 2,
                             .hottest = balanced ? 8 : 3,
+                            .hottest_lines = balanced ? 8 : 3,
                             .patterns = 4,
                             .resources = 4,
                             .caveats = 10};
@@ -423,7 +469,9 @@ void listing_print(FILE *stream, const json_t *digest, enum listing_length lengt
                                  .causes = 2,
                                  .symptoms = 1,
                                  .remedies = 3,
+                                 .lines = 1,
                                  .hottest = balanced ? 3 : 0,
+                                 .hottest_lines = 1,
                                  .caveats = 4};
     if (findings)
         extent.full = findings;

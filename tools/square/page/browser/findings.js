@@ -13,6 +13,11 @@ function callpath(entry, metric) {
   return [element("code", {}, faint(callers), target), " ", !last.includes(" @") && faint(where)];
 }
 
+function hotLines({lines = []}) {
+  const share = (line) => `${percent(line.share)} of ${line.share_of === "time" ? "its time" : "the difference"}`;
+  return lines.map((line, i) => [i > 0 && ", ", element("code", {}, place(line.file, line.line)), " ", faint(share(line))]);
+}
+
 function standingCard({ending, standing = {}, waits, unfinished_seconds: waited}) {
   if (!ending || ending.kind === "normal") return null;
   const longest = waits.find((wait) => wait.metric.endsWith("_unfinished"));
@@ -124,6 +129,7 @@ function findingCard(digest, finding, index) {
                   {},
                   callpath(cause, cause.metric),
                   element("p", {}, cause.text, causes.length > 1 && `; gain ${seconds(cause.gain_seconds)}`),
+                  cause.lines && element("p", {}, hotLines(cause)),
                 ),
             ),
           ),
@@ -177,7 +183,14 @@ function hottestCard({hottest, coverage: {threads}}) {
           ...(gains ? ["Gain if twice as fast#"] : []),
         ],
         hottest.map((entry) => [
-          [element("code", {}, entry.name), " ", !entry.name.includes(" @") && faint(place(entry.file, entry.line))],
+          [
+            element("code", {}, entry.name),
+            " ",
+            faint(entry.function || entry.called_from ? `in ${entry.function || entry.called_from}` : ""),
+            !entry.name.includes(" @") && faint(place(entry.file, entry.line)),
+            entry.blocked_seconds > 0.1 * entry.seconds && `, ${percent(entry.blocked_seconds / entry.seconds)} blocked`,
+            entry.lines && element("div", {}, hotLines({lines: entry.lines.slice(0, 2)})),
+          ],
           seconds(entry.seconds / threads),
           percent(entry.share),
           "visits" in entry ? amount(entry.visits) : "sampled",
