@@ -1,0 +1,77 @@
+/* Rank 1 fails in the way that the argument names, while rank 0 waits for it. */
+#include "burn.h"
+
+#include <mpi.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int *volatile nowhere;
+static sigjmp_buf safety;
+
+NOINLINE void fine(void)
+{
+    BURN(0.1);
+}
+
+static void recover(int number)
+{
+    siglongjmp(safety, number);
+}
+
+NOINLINE int descend(int depth) // NOLINT(misc-no-recursion)
+{
+    volatile int below = nowhere ? 0 : descend(depth + 1);
+    return below + depth;
+}
+
+NOINLINE void broken(const char *how)
+{
+    if (!strcmp(how, "segv"))
+        *nowhere = 1; /* segv */
+    if (!strcmp(how, "library"))
+        nowhere = (int *)strdup((char *)nowhere); /* library */
+    if (!strcmp(how, "abort"))
+        abort(); /* abort */
+    if (!strcmp(how, "mpi"))
+        MPI_Abort(MPI_COMM_WORLD, 7); /* mpi */
+    if (!strcmp(how, "exit"))
+        exit(5); /* exit */
+    if (!strcmp(how, "overflow"))
+        descend(0);
+    signal(SIGSEGV, recover);
+    if (!sigsetjmp(safety, 1))
+        *nowhere = 1;
+    raise(SIGKILL);
+}
+
+static void show_actions(void)
+{
+    for (int number = 1; number < 32; number++) {
+        struct sigaction action;
+        sigaction(number, NULL, &action);
+        printf("%d %d %d\n", number, action.sa_handler == SIG_DFL, action.sa_flags & (SA_SIGINFO | SA_ONSTACK));
+    }
+    printf("%d\n", signal(SIGFPE, SIG_DFL) == SIG_DFL && signal(SIGFPE, SIG_IGN) == SIG_DFL);
+    fflush(stdout);
+}
+
+int main(int argc, char **argv)
+{
+    int rank;
+    if (argc > 2) {
+        show_actions();
+        broken(argv[1]);
+    }
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    for (int step = 0; step < 5; step++) {
+        fine();
+        if (rank == 1 && step == 3)
+            broken(argv[1]);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    return MPI_Finalize();
+}

@@ -1,0 +1,65 @@
+"""Inlined and throttled functions, lines, and the time before MPI_Init."""
+import os
+import shutil
+import time
+
+from sampled import MODES, PROGRAMS, about, digest, finding, line_of, listing, place
+
+UNEVEN = "single_rank", "load_imbalance"
+
+
+@MODES
+def test_an_inlined_function_is_a_call_path(tools, build, tmp_path, mode):
+    experiment = tools.measure(tmp_path / "e", 2, build("places"), "inlined", scan=[mode])
+    assert finding(tools, experiment, *UNEVEN)["causes"][0]["callpath"] == ["places", "main", "chemistry"]
+    assert experiment.total("time", "main/chemistry", rank=1) == about(1)
+
+
+@MODES
+def test_a_cause_names_the_line_where_the_ranks_differ_and_a_hot_function_its_hottest(tools, build, tmp_path, mode):
+    experiment = tools.measure(tmp_path / "e", 2, build("places"), "lines", scan=[mode])
+    uneven = finding(tools, experiment, *UNEVEN)["causes"][0]["lines"][0]
+    assert (*place(uneven), uneven["share_of"]) == ("places.c", line_of("places.c", "uneven"), "imbalance")
+    lines = digest(tools, experiment)["hottest"][0]["lines"]
+    assert [line["line"] for line in lines] == [line_of("places.c", mark) for mark in ("hottest", "uneven")]
+    assert [line["seconds"] for line in lines] == [about(3), about(1.5)]
+    assert f"places.c:{uneven['line']}  BURN(rank ? 0.25 : 0.05); /* uneven */" in listing(tools, experiment)
+
+
+def test_source_text_is_shown_only_while_it_is_that_of_the_run_and_never_stored(tools, tmp_path):
+    shutil.copy(PROGRAMS / "burn.h", tmp_path)
+    source = tmp_path / "places.c"
+    source.write_text((PROGRAMS / "places.c").read_text().replace("/* uneven */", "/* \x1b[2J%s secret */"))
+    experiment = tools.measure(tmp_path / "e", 2, tools.compile(source, tmp_path / "places", skin=None), "lines")
+    text = listing(tools, experiment)
+    assert "%s secret" in text and "\x1b" not in text
+    assert not [path for path in experiment.directory.rglob("*") if path.is_file() and b"%s secret" in path.read_bytes()]
+    os.utime(source, (time.time() + 10,) * 2)
+    assert "BURN" not in listing(tools, experiment)
+    source.unlink()
+    os.mkfifo(source)
+    assert f"places.c:{line_of('places.c', 'uneven')} " in listing(tools, experiment)
+
+
+@MODES
+def test_a_throttled_function_keeps_its_time(tools, tmp_path, mode):
+    program = tools.compile(PROGRAMS / "places.c", tmp_path / "places")
+    experiment = tools.measure(tmp_path / "e", 2, program, "throttled", scan=[mode])
+    assert [(entry["name"], entry["processes"]) for entry in experiment.facts["throttled"]] == [("cell", 1)]
+    assert [experiment.total("time", "sweep/cell", rank) for rank in (0, 1)] == [about(1), about(1.5)]
+    assert len([path for path in experiment.report.paths.values() if path[-1] == "cell"]) == 1
+    assert finding(tools, experiment, *UNEVEN)["kind"] == "load_imbalance"
+
+
+def test_a_program_is_covered_from_its_start(tools, build, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, build("places"), "early")
+    assert [experiment.total("time", "main/parse_input", rank) for rank in (0, 1)] == [about(1.5)] * 2
+    assert digest(tools, experiment)["hottest"][0]["name"] == "parse_input"
+
+
+def test_a_parallel_region_carries_the_name_of_its_function(tools, build, tmp_path):
+    experiment = tools.measure(tmp_path / "e", None, build("system", "-fopenmp", mpi=False), "region")
+    hottest = digest(tools, experiment)["hottest"][0]
+    assert hottest["name"].startswith("!$omp parallel @system.c:") and hottest["function"] == "relax"
+    assert hottest["seconds"] == about(1) and place(hottest["lines"][0]) == ("system.c", line_of("system.c", "relax"))
+    assert "  in relax " in listing(tools, experiment)
