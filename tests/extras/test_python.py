@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not (BUILD / "lib/tarry/python/_tarry.abi3.so").
 def test_mpi4py_program(tools, tmp_path, mode):
     experiment = tools.measure(tmp_path / "e", 2, sys.executable, APP, scan=[mode])
     assert experiment.result.stdout.count("5000050000") == 2
-    assert experiment.total("visits", "app.py/main/risky/fail/fail/fail") == 2 * 2
+    assert experiment.total("visits", "app.py/main/risky/fail") == 2 * 2 * 3
     assert experiment.total("visits", "app.py/main/MPI_Barrier") == 2
     assert experiment.total("visits", "in_thread/numbers") == 2 * 4 * 4  # three values and the end
     assert experiment.total("visits", "in_thread/numbers", thread=0) == experiment.total("visits", "main/numbers") == 0

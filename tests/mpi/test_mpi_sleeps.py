@@ -30,6 +30,7 @@ def test_the_work_of_the_partner_is_the_cause(tools, tmp_path):
 
 def test_a_summary_counts_the_sleeps_as_mpi(tools, tmp_path):
     experiment = record(tools, tmp_path, "sleeps.c", 2, scan=["-s"])
-    scenes = [scene for scene in IDLE if scene != "with_helpers"]
-    assert {scene: experiment.total("mpi", scene + "/MPI_Test") for scene in scenes} == dict.fromkeys(scenes, PLANTED)
+    assert {scene: experiment.total("mpi", scene + "/(.*/)?MPI_Test") for scene in IDLE} == dict.fromkeys(IDLE, PLANTED)
+    polls = {scene: int(count) for scene, count in re.findall(r"(\w+) (\d+)", experiment.result.stdout)}
+    assert {scene: experiment.total("visits", scene + "/(.*/)?MPI_Test") for scene in polls} == polls
     assert experiment.total("mpi", "busy.*/MPI_Test") == NO_WAIT

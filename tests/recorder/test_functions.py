@@ -27,7 +27,7 @@ def test_tree_survives_every_way_of_leaving_a_function(tools, tmp_path, compiler
     assert {path for path in experiment.paths() if path.endswith("after")} == {
         f"control/main/{caller}/after" for caller in callers}
     assert experiment.total("visits", "after") == len(callers)
-    assert experiment.total("visits", "main/catcher/thrower/thrower/thrower") == 1
+    assert experiment.total("visits", "main/catcher/thrower") == 3
     assert experiment.total("visits", "main/loader/plugin/first") == 1
     assert experiment.total("visits", "main/loader/plugin/other") == 1
     for sleeper in ("catcher", "lander"):
@@ -56,7 +56,7 @@ def test_hot_small_functions_are_throttled_and_named(tools, tmp_path, compiler):
     assert set(throttled) == {"tiny", "extended", "vector"}
     assert throttled["tiny"]["file"].endswith("hot.c") and throttled["tiny"]["from_seconds"] > 0
     assert 5000 <= experiment.total("visits", "main/loop/tiny") < 50000
-    assert experiment.total("visits", "hot/main/descend") == 1
+    assert experiment.total("visits", "hot/main/descend") == 4
     assert next(iter(throttled)) in run(tools.square, "-s", experiment.directory).stdout
 
 

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from reports import Sketch, lopsided, square
-from support import needs
+from support import ROOT, needs
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
 pytestmark = [needs("chromium"), needs("chromedriver")]
@@ -85,6 +85,13 @@ def test_it_opens_on_the_findings_which_lead_into_the_trees(page, tmp_path):
     page.find(".finding a").click()
     assert page.text("#call-tree [aria-selected=true] .label") == "force"
     assert page.rows("system") == {"host": "–", "MPI Rank 0": "3.00 s", "MPI Rank 1": "1.00 s"}
+
+
+def test_a_hang_is_drawn_as_waiting(page, tools, tmp_path):
+    program = tools.compile(ROOT / "tests/threads/programs/stuck.c", tmp_path / "stuck", "-fopenmp", mpi=False)
+    page.open(tools.measure(tmp_path / "e", None, program, status=None).directory)
+    assert "Waiting that never ended" in page.text("#findings") and "unfinished wait on rank 0" in page.text("#findings")
+    assert page.find(".timeline .waiting").size["width"] > page.find(".timeline").size["width"] / 2
 
 
 def test_a_parallel_region_is_drawn_as_work(page, tmp_path):

@@ -1,10 +1,12 @@
 """Recursion, a region that is never ended and too many call paths are folded, in traces and summaries."""
+import re
 import tarfile
 from pathlib import Path
 
 import pytest
 
-from reports import digest
+from reports import digest, square
+from support import run
 
 SOURCE = Path(__file__).parent / "trees.c"
 SEARCH = {"left", "middle", "right"}
@@ -41,10 +43,24 @@ def test_a_region_that_is_never_ended_is_named_once(tools, instrumented, tmp_pat
     assert experiment.total("visits", "step") == experiment.total("visits", "unended/step/MPI_Barrier") == 10000
 
 
+def members(file):
+    with tarfile.open(file) as report:
+        return {member.name: report.extractfile(member).read() for member in report}
+
+
 @each_mode
 def test_call_paths_beyond_the_limit_count_as_their_callers(tools, instrumented, tmp_path, mode):
+    """One rank has too many by itself, and the other's are too many only when they are unified."""
     experiment = tools.measure(tmp_path / "e", 2, instrumented, "wide", scan=[mode], env=EVERY_CALL)
     [file] = experiment.directory.glob("*.cubex")
-    with tarfile.open(file) as report:
-        assert 900000 < report.extractfile("anchor.xml").read().count(b"<cnode ") < 1000100
-    assert any("million" in caveat["text"] for caveat in digest(file)["caveats"])
+    assert 900000 < members(file)["anchor.xml"].count(b"<cnode ") < 1000100
+    found = digest(file)
+    assert any("million" in caveat["text"] for caveat in found["caveats"])
+    assert found["findings"][0]["symptoms"][0]["callpath"][-1] == "MPI_Barrier"
+    flat = square("--flat", "--all", "--metric", "visits", file).stdout
+    total = int(re.search(r"(\d+) over 2 locations", flat)[1])
+    flushes = int(re.search(r"(\d+) +TRACE BUFFER FLUSH", flat)[1])
+    assert total - flushes == 1111110 + 111110 + 2 * 9 and re.search(r" 4 +MPI_Barrier", flat)
+    if mode == "-t":
+        run(*tools.mpirun(2), tools.scout, "-o", tmp_path / "again", experiment.directory / "traces.otf2")
+        assert members(tmp_path / "again/trace.cubex")["anchor.xml"] == members(file)["anchor.xml"]
