@@ -74,6 +74,7 @@ static enum outcome read_profile(const struct process *process, uint32_t thread,
         return WHOLE;
     if (has_changed)
         return CHANGED;
+    profile->is_before_format_3 = stream->head.version < 3;
     const unsigned char *end = stream->tail.items + stream->tail.count;
     return profile_fold(profile, stream->tail.items, end) == end && !stream->is_damaged ? WHOLE : DAMAGED;
 }

@@ -250,7 +250,7 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
         update_extremes(node, ticks / polls.visits);
     profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
-    if (polls.ticks_idle)
+    if (polls.ticks_idle && !profile->is_before_format_3)
         prolong_polling(profile, &polls);
     profile->parts[PROFILE_FRAMES].size -= sizeof(struct profile_frame);
 }

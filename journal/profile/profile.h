@@ -122,6 +122,8 @@ struct profile {
     struct profile_array parts[PROFILE_PARTS];
     struct profile_array index; /* a hash table of the nodes by parent, kind and key; not saved */
     bool has_failed;            /* it was out of memory, and is incomplete */
+    /* Its recorder folded no call paths and had no NODE_POLLS. Teams name their origin by that recorder's numbers. */
+    bool is_before_format_3;
 };
 
 /* Lies at the start of the journal's body, and is written last. The parts follow each other from `offset`. */
@@ -148,7 +150,7 @@ static inline size_t profile_node_count(const struct profile *profile)
 
 static inline bool profile_is_full(const struct profile *profile)
 {
-    return profile_node_count(profile) >= PROFILE_MOST_NODES;
+    return profile_node_count(profile) >= PROFILE_MOST_NODES && !profile->is_before_format_3;
 }
 
 static inline struct profile_frame *profile_frames(const struct profile *profile)

@@ -52,6 +52,8 @@ static uint32_t add_visit(struct profile *profile, uint32_t parent, uint32_t bin
 
 uint32_t profile_place_visit(struct profile *profile, uint32_t parent, uint32_t binding, uint32_t type)
 {
+    if (profile->is_before_format_3)
+        return profile_child(profile, parent, NODE_VISITS, binding);
     uint32_t link = profile_find(profile, parent, NODE_RECURSION, binding);
     if (link)
         return (uint32_t)profile_nodes(profile)[link].most;

@@ -90,7 +90,8 @@ def test_it_opens_on_the_findings_which_lead_into_the_trees(page, tmp_path):
 def test_a_hang_is_drawn_as_waiting(page, tools, tmp_path):
     program = tools.compile(ROOT / "tests/threads/programs/stuck.c", tmp_path / "stuck", "-fopenmp", mpi=False)
     page.open(tools.measure(tmp_path / "e", None, program, status=None).directory)
-    assert "Waiting that never ended" in page.text("#findings") and "unfinished wait on rank 0" in page.text("#findings")
+    assert "Waiting that never ended" in page.text("#findings")
+    assert "unfinished wait on rank 0" in page.text("#findings")
     assert page.find(".timeline .waiting").size["width"] > page.find(".timeline").size["width"] / 2
 
 

@@ -31,7 +31,9 @@ def test_a_recursion_has_few_call_paths_and_its_imbalance_is_found(tools, instru
         assert [experiment.total("visits", "|".join(SEARCH), rank) for rank in (0, 1)] == [30000, 120000]
     finding = digest(experiment.directory)["findings"][0]
     assert finding["kind"] == "load_imbalance"
-    assert {cause["callpath"][-1] for cause in finding["causes"][:5]} == SEARCH
+    causes = [cause["callpath"][-1] for cause in finding["causes"]]
+    # Without hooks, the time that a rank lacks a core has no samples, and is a further cause in their caller.
+    assert set(causes[:5]) == SEARCH if build == "skin" else set(causes) >= SEARCH
 
 
 @each_mode
