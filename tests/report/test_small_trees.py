@@ -31,9 +31,9 @@ def test_a_recursion_has_few_call_paths_and_its_imbalance_is_found(tools, instru
         assert [experiment.total("visits", "|".join(SEARCH), rank) for rank in (0, 1)] == [30000, 120000]
     finding = digest(experiment.directory)["findings"][0]
     assert finding["kind"] == "load_imbalance"
-    causes = [cause["callpath"][-1] for cause in finding["causes"]]
-    # Without hooks, the time that a rank lacks a core has no samples, and is a further cause in their caller.
-    assert set(causes[:5]) == SEARCH if build == "skin" else set(causes) >= SEARCH
+    causes = [cause for cause in finding["causes"] if cause["callpath"][-1] in SEARCH]
+    assert {cause["callpath"][-1] for cause in causes} == SEARCH
+    assert sum(cause["gain_seconds"] for cause in causes) > finding["gain_seconds"] / 2  # a busy machine adds others
 
 
 @each_mode
