@@ -1,6 +1,7 @@
 #include "convert/binary.h"
 
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/map.h"
 #include "common/search.h"
 #include "common/settings.h"
@@ -24,6 +25,7 @@ struct binary {
     struct map indexed_units;
     struct map declarations; /* by address: an index into `entries` */
     ARRAY(Dwarf_Die) entries;
+    struct map inlinings, caller_counts; /* the pairs of function and caller that were seen; by function */
     Dwarf_Addr bias;
     bool has_local_symbols; /* as only a full symbol table has */
 };
@@ -115,6 +117,8 @@ void binary_close(struct binary *binary)
     array_free(&binary->entries);
     map_free(&binary->indexed_units);
     map_free(&binary->declarations);
+    map_free(&binary->inlinings);
+    map_free(&binary->caller_counts);
     free(binary);
 }
 
@@ -164,6 +168,29 @@ bool binary_is_library_header(const char *file)
            !strncmp(file, "/rustc/", strlen("/rustc/"));
 }
 
+/* The same for all copies of a function. */
+static uintptr_t identity_of(Dwarf_Die *scope)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin;
+    return (uintptr_t)(dwarf_formref_die(dwarf_attr(scope, DW_AT_abstract_origin, &attribute), &origin) ? origin.addr
+                                                                                                        : scope->addr);
+}
+
+static void count_callers(struct binary *binary, Dwarf_Die *parent, uintptr_t caller)
+{
+    Dwarf_Die scope;
+    for (bool has_scope = dwarf_child(parent, &scope) == 0; has_scope;
+         has_scope = dwarf_siblingof(&scope, &scope) == 0) {
+        int tag = dwarf_tag(&scope);
+        uintptr_t function = tag == DW_TAG_inlined_subroutine ? identity_of(&scope) : 0;
+        if (function && !(*map_at(&binary->inlinings, hash_add(hash_add(0, function), caller)))++)
+            ++*map_at(&binary->caller_counts, function);
+        if (function || tag == DW_TAG_lexical_block)
+            count_callers(binary, &scope, function ? function : caller);
+    }
+}
+
 static int index_declaration(Dwarf_Die *function, void *data)
 {
     struct binary *binary = data;
@@ -172,6 +199,7 @@ static int index_declaration(Dwarf_Die *function, void *data)
         *map_at(&binary->declarations, start + binary->bias) = binary->entries.count;
         array_push(&binary->entries, *function);
     }
+    count_callers(binary, function, identity_of(function));
     return DWARF_CB_OK;
 }
 
@@ -198,7 +226,7 @@ static uint64_t code_size(Dwarf_Die *scope)
     return size;
 }
 
-static struct binary_inlined describe_inlined(Dwarf_Die *unit, Dwarf_Die *scope)
+static struct binary_inlined describe_inlined(struct binary *binary, Dwarf_Die *unit, Dwarf_Die *scope)
 {
     Dwarf_Attribute attribute;
     Dwarf_Files *files;
@@ -216,7 +244,8 @@ static struct binary_inlined describe_inlined(Dwarf_Die *unit, Dwarf_Die *scope)
                                    caller ? full_path(unit, caller) : NULL,
                                    (uint32_t)line,
                                    (uint32_t)call_line,
-                                   code_size(scope)};
+                                   code_size(scope),
+                                   (uint32_t)*map_at(&binary->caller_counts, identity_of(scope))};
 }
 
 /* dwarf_getscopes would search the whole unit for each address. */
@@ -230,7 +259,7 @@ binary_inlined_array binary_inlined_at(struct binary *binary, uint64_t address)
         bool holds = (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
                      dwarf_haspc(&scope, address - binary->bias) == 1;
         if (holds && tag == DW_TAG_inlined_subroutine)
-            array_push(&chain, describe_inlined(range->unit, &scope));
+            array_push(&chain, describe_inlined(binary, range->unit, &scope));
         has_scope = (holds ? dwarf_child : dwarf_siblingof)(&scope, &scope) == 0;
     }
     return chain;

@@ -35,7 +35,8 @@ struct binary_inlined {
     const char *name, *symbol; /* the second is NULL where the compiler gives none */
     char *file, *call_file;    /* or NULL */
     uint32_t line, call_line;
-    uint64_t size; /* of this copy's code */
+    uint64_t size;    /* of this copy's code */
+    uint32_t callers; /* how many functions of its compilation unit it is inlined into */
 };
 typedef ARRAY(struct binary_inlined) binary_inlined_array;
 /* Those that hold the address, outermost first. */

@@ -34,7 +34,7 @@ uint64_t failure_thread_end(const struct process *process, const struct journal_
     return end;
 }
 
-void failure_add_item(struct process *process)
+void failure_find_place(struct process *process)
 {
     const struct journal_failure *failure = &process->entry->head.failure;
     if (!failure->ticks || failure->depth > JOURNAL_FAILURE_FRAMES)
@@ -45,6 +45,7 @@ void failure_add_item(struct process *process)
     struct journal_record record = {
         JOURNAL_BIND_SAMPLE, 3, {0, true, 0}, (const unsigned char *)places, failure->depth * sizeof *places};
     const struct resolved_stack *stack = stacks_resolve(process, stacks_read(process, &record), 0);
+    process->public.failure_line = stack->line;
     size_t depth = stack->depth;
     while (depth && stack->regions[depth - 1]->description.origin == ORIGIN_SYSTEM_LIBRARY)
         depth--;

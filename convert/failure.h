@@ -13,7 +13,7 @@ const struct process_entry *failure_first(const struct process_list *processes);
 uint64_t failure_thread_end(const struct process *process, const struct journal_thread *head, uint64_t last_time,
                             struct journal_record *blocked);
 
-void failure_add_item(struct process *process); /* its place, to the gather, if it has failed */
+void failure_find_place(struct process *process); /* sets its failure_line, and adds to the gather */
 
 /* On rank 0: "rank", "signal" or "status" if known, and "function", "file" and "line" if known; or NULL. */
 json_t *failure_describe(const struct conversion *conversion);

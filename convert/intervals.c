@@ -2,10 +2,11 @@
  * next, the functions beyond their common prefix are left and entered.
  *
  * An interval is the time between two recorded events. The time for which the thread was blocked in it is known, and
- * its samples share the rest by their CPU time. An interval without a sample reuses the last one seen between the same
- * two kinds of event, so that intervals shorter than the sampling period are still split in proportion. Failing that,
- * it goes to the functions that the stacks of both events have in common. So does time that the samples cannot cover.
- * Time blocked in an unknown place goes to the functions that the stacks around it have in common. */
+ * its samples share the rest by the time that each stands for. An interval without a sample reuses the last one seen
+ * between the same two kinds of event, so that intervals shorter than the sampling period are still split in
+ * proportion. Failing that, it goes to the functions that the stacks of both events have in common. So does time that
+ * the samples cannot cover. Time blocked in an unknown place goes to the functions that the stacks around it have in
+ * common. */
 #include "convert/location.h"
 
 /* Shorter intervals are mostly the recorder's own time. */
@@ -190,7 +191,7 @@ static uint64_t distribute_samples(struct location *location, struct stack_base 
         const struct location_frame *top = array_last(&location->frames);
         if (is_located(sample))
             hot_lines_add(&location->process->hot_lines, top->region ? top[-1].region : NULL, top->region,
-                          sample->stack, sample->is_blocked ? ns : (uint64_t)((double)sample->ns * factor));
+                          sample->stack, sample->is_blocked ? ns : sample->ns);
     }
     return time;
 }

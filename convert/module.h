@@ -23,13 +23,16 @@ enum convert_module_id {
     CONVERT_MODULES
 };
 
+struct convert_site;
+
 /* Times are nanoseconds on rank 0's clock. */
 struct convert_process {
     const struct journal_process *head;
     const char *directory;
     uint32_t rank, ranks, threads; /* thread numbers are below `threads`; a journal may be missing */
     bool run_ended_normally;
-    uint64_t end_time; /* for a process that did not exit, the end of the run, or now */
+    uint64_t end_time;                       /* for a process that did not exit, the end of the run, or now */
+    const struct convert_site *failure_line; /* or NULL */
     void *state[CONVERT_MODULES];
 };
 

@@ -204,6 +204,7 @@ void process_open(struct process *process, struct conversion *conversion, const 
         read_definitions(process);
     else
         process_lacks_events(process, "the journal is missing");
+    failure_find_place(process);
     if (!process->command.count)
         array_push(&process->command, xstrdup("unknown"));
     byte_array command = {0};
@@ -220,7 +221,6 @@ void process_close(struct process *process)
     if (*process->entry->name)
         process_check_threads(process);
     hot_lines_finish(process);
-    failure_add_item(process);
     report_missing_names(process);
     gather_add(&process->conversion->gather, GATHER_OVERHEAD, process->public.rank, &process->overhead_ns,
                sizeof process->overhead_ns);

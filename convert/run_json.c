@@ -58,7 +58,7 @@ static json_t *describe_failure(const struct process_list *processes)
     return text;
 }
 
-static json_t *say_failure(const json_t *failure, bool skipped_finalize)
+static json_t *say_failure(const json_t *failure, bool skipped_finalize, const json_t *launcher_status)
 {
     char *text;
     size_t size;
@@ -78,6 +78,8 @@ static json_t *say_failure(const json_t *failure, bool skipped_finalize)
         fprintf(stream, " in %s", function);
     if (line)
         fprintf(stream, *function ? " (%s:%d)" : " at %s:%d", basename(file), line);
+    if (!signal && !status && launcher_status)
+        fprintf(stream, ", which ended the run with status %d", (int)json_integer_value(launcher_status));
     fputc('.', stream);
     fclose(stream);
     json_t *string = cube_json_text(text);
@@ -101,7 +103,8 @@ static json_t *describe_ending(const struct conversion *conversion)
     bool says_more =
         first && (!first->head.has_exited || first->head.failure.signal || json_object_get(failure, "function"));
     return json_pack("{ss so so*}", "kind", "failed", "text",
-                     says_more ? say_failure(failure, processes->run.uses_mpi && !first->head.has_finalized)
+                     says_more ? say_failure(failure, processes->run.uses_mpi && !first->head.has_finalized,
+                                             json_object_get(processes->launch, "status"))
                                : describe_failure(processes),
                      "first_failure", failure);
 }

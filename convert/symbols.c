@@ -235,20 +235,22 @@ static const struct symbol_function *inlined_function(struct symbol_module *modu
     return function;
 }
 
-/* Such as an array's operator[]: what is slow is the loop around it. */
-static bool is_accessor(const struct binary_inlined *inlined)
+/* Such as an array's operator[], or what a header gives to many functions: the line to change is the one that uses it.
+ */
+static bool is_helper(const struct binary_inlined *inlined)
 {
-    enum { LARGEST = 64 };
+    enum { LARGEST = 64, LEAST_CALLERS = 3 };
     return inlined->file && inlined->call_file &&
            (binary_is_library_header(inlined->file) ||
-            (inlined->size <= LARGEST && strcmp(inlined->file, inlined->call_file) != 0));
+            ((inlined->size <= LARGEST || inlined->callers >= LEAST_CALLERS) &&
+             strcmp(inlined->file, inlined->call_file) != 0));
 }
 
 static const struct symbol_place *describe_place(struct symbol_module *module, uint64_t offset)
 {
     binary_inlined_array chain = module->binary ? binary_inlined_at(module->binary, offset) : (binary_inlined_array){0};
     struct symbol_place *place = own(module, xcalloc(1, sizeof *place + chain.count * sizeof *place->inlined));
-    for (place->count = chain.count; place->count && is_accessor(&chain.items[place->count - 1]);)
+    for (place->count = chain.count; place->count && is_helper(&chain.items[place->count - 1]);)
         place->count--;
     for (size_t i = 0; i < place->count; i++)
         place->inlined[i] = inlined_function(module, &chain.items[i]);

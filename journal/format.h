@@ -76,7 +76,8 @@ enum journal_type {
     JOURNAL_RESUME, /* how many functions and calls are open, the time in ticks. It restores both after the program has
                        jumped out of the recorder in the middle of a record. */
     /* In a thread's journal, since format 3. They are about the time between the events around them. */
-    JOURNAL_SAMPLE, /* slot, bytes into the innermost function, microseconds of CPU time, those of them in the kernel */
+    JOURNAL_SAMPLE,  /* slot, bytes into the innermost function, microseconds on a core or waiting for one, those in the
+                        kernel */
     JOURNAL_BLOCKED, /* ticks off the processor, slot plus 1 or 0 if the place is not known */
     /* In the process's journal, since format 3 */
     JOURNAL_MODULE_USE, /* module, journal_module_use */

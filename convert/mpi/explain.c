@@ -99,11 +99,12 @@ static char *format_last_state(const struct wait_node *node)
         return xstrdup("had stopped recording");
     if (node->state.activity == RANK_EXITED)
         return xstrdup(node->state.has_finalized ? "had exited" : "had exited without MPI_Finalize");
+    const char *verb = node->state.has_crashed ? "crashed" : "stood";
     if (!node->state.depth)
-        return xstrdup("stood outside MPI");
+        return xformat("%s outside MPI", verb);
     if (!node->state.line)
-        return xformat("stood in %s", node->call);
-    return xformat("stood in %s (%s:%u)", node->call, basename(node->file), node->state.line);
+        return xformat("%s in %s", verb, node->call);
+    return xformat("%s in %s (%s:%u)", verb, node->call, basename(node->file), node->state.line);
 }
 
 /* The ranks at which the chains of waiting end. A wait for any rank ends at the only one that could act. */

@@ -170,7 +170,7 @@ static void add_text(byte_array *text, const char *more)
     array_append(text, more ? more : "", strlen(more ? more : "") + 1);
 }
 
-static void describe(const struct convert_location *location, struct state_snapshot *snapshot)
+static void describe(const struct convert_location *location, struct state_snapshot *snapshot, bool is_final)
 {
     size_t depth = convert_depth(location);
     struct convert_open top = depth ? convert_open_at(location, depth - 1) : (struct convert_open){0};
@@ -181,6 +181,13 @@ static void describe(const struct convert_location *location, struct state_snaps
     if (snapshot->state.activity == RANK_COMPUTING && own->last_event > snapshot->since) {
         snapshot->since = own->last_event;
         top.site = own->last_site;
+    }
+    const struct journal_failure *failure = &location->process->head->failure;
+    snapshot->state.has_crashed = is_final && failure->ticks && failure->signal && failure->thread == location->thread;
+    if (snapshot->state.has_crashed && snapshot->state.activity == RANK_COMPUTING && location->process->failure_line) {
+        top.site = location->process->failure_line;
+        while (depth && convert_open_at(location, depth - 1).region->origin == ORIGIN_SYSTEM_LIBRARY)
+            depth--;
     }
     snapshot->text.count = 0;
     if (top.site)
@@ -201,7 +208,7 @@ void last_state_follow_polls(struct convert_location *location, const struct mpi
 {
     struct state_tracker *own = mpi_process(location)->tracker;
     uint64_t since = own->poll.since, last = convert_time(location->process, polls->last_ticks);
-    describe(location, &own->poll);
+    describe(location, &own->poll, false);
     own->poll.since = convert_time(location->process, polls->first_ticks);
     own->poll.state.may_act = !polls->ticks_idle || sleeps; /* such a loop may well have a timeout */
     if (own->last_poll && own->poll.since <= own->last_poll + POLLED_AT_LEAST_NS) /* the same loop */
@@ -241,7 +248,7 @@ void last_state_capture(struct convert_location *location)
             own->chosen = own->poll;
             own->poll = (struct state_snapshot){0};
         } else {
-            describe(location, &own->chosen);
+            describe(location, &own->chosen, true);
         }
         own->chosen.state.nanoseconds = location->time > own->chosen.since ? location->time - own->chosen.since : 0;
         const await_array *awaits = is_polling ? &own->poll_awaits : &own->awaits;

@@ -32,7 +32,7 @@ struct rank_state {
     uint64_t nanoseconds;
     uint32_t line, depth, await_count;
     enum rank_activity activity;
-    bool has_finalized;
+    bool has_finalized, has_crashed;
     bool may_act; /* it can still do something: in another thread, or between its polls */
 };
 

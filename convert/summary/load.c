@@ -27,8 +27,8 @@ static bool is_sound(const struct profile *profile)
         profile->parts[PROFILE_NODES].size % sizeof(struct profile_node) ||
         profile->parts[PROFILE_FRAMES].size % sizeof(struct profile_frame))
         return false;
-    bool ok = profile_state(profile)->counted_in < count && !profile_frames(profile)->type &&
-              profile_nodes(profile)->kind == NODE_ROOT;
+    bool ok = profile_state(profile)->counted_in < count && profile_state(profile)->latest_blocked < count &&
+              !profile_frames(profile)->type && profile_nodes(profile)->kind == NODE_ROOT;
     for (size_t i = 1; i < count; i++) {
         const struct profile_node *node = &profile_nodes(profile)[i];
         ok &= node->parent < i && refers_to(profile, profile_binding(node));

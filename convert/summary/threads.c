@@ -35,13 +35,13 @@ static void finish(const struct naming *naming, uint32_t number)
     bool lasts = !end && (!number || profile_depth(profile) > 1) && end_ns > now_ns && ticks_left < 0x1p62;
     if (lasts)
         end = now + (uint64_t)ticks_left;
-    if (lasts && blocked.count)
-        profile_add_blocked(profile, &blocked);
     const struct profile_frame *top = &profile_frames(profile)[profile_depth(profile) - 1];
     thread->last_node = top->node;
     thread->last_ticks = end > top->enter_time ? end - top->enter_time : 0;
     if (lasts)
         naming_find_unfinished(naming, thread, end);
+    if (lasts && blocked.count && profile_state(profile)->charged_until < end) /* else it slept between polls */
+        profile_add_blocked(profile, &blocked);
     if (unended_is_at_own_end(process, number))
         profile_note_unended(profile, 1);
     profile_finish(profile, end);

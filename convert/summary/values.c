@@ -13,7 +13,7 @@ static double seconds(const struct naming *naming, uint64_t ticks)
     return (double)ticks * naming->process->entry->clock.scale * 1e-9;
 }
 
-/* Time and counters between two events belong to the samples taken there, by their CPU time. */
+/* Time and counters between two events belong to the samples taken there, by the time that each stands for. */
 struct share {
     double weight, time, counters[EXTRAS_MOST_COUNTERS];
 };

@@ -14,16 +14,11 @@ bool epk_uses_tsc;
 uint64_t clock_next_sample;
 static atomic_flag sampling = ATOMIC_FLAG_INIT;
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
 uint64_t epk_monotonic_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
 /* The try that took the least time counts, since an interrupt can fall between two readings. */
@@ -32,13 +27,14 @@ static struct journal_clock read_all_clocks(void)
     struct journal_clock best = {0};
     uint64_t narrowest = UINT64_MAX;
     for (int try = 0; try < 3; try++) {
-        uint64_t before = epk_now(), monotonic = epk_monotonic_ns(), width = epk_now() - before;
+        uint64_t before = epk_now(), monotonic = epk_uses_tsc ? system_clock_ns(CLOCK_MONOTONIC) : before,
+                 width = epk_now() - before;
         if (width < narrowest) {
             narrowest = width;
             best = (struct journal_clock){epk_uses_tsc ? before + width / 2 : monotonic, monotonic, 0};
         }
     }
-    best.realtime_ns = read_clock(CLOCK_REALTIME);
+    best.realtime_ns = system_clock_ns(CLOCK_REALTIME);
     return best;
 }
 

@@ -42,6 +42,7 @@ struct thread {
     struct cpu_times at_tick;     /* the latest of the sampler's timer */
     uint64_t unsampled_ns;        /* the CPU time up to then that no sample stands for yet */
     struct core_reading reading;  /* the latest */
+    uint64_t gap_checked;         /* when a gap between events was last checked for blocking */
     bool is_in_sample, has_left_script;
     enum thread_kind kind;
     bool is_spare; /* it has ended, and another thread may continue its journal */
@@ -64,6 +65,7 @@ int system_open(const char *path, int flags);
 void system_close(int file);
 bool system_write_at(int file, const void *bytes, size_t size, uint64_t offset); /* never raises SIGXFSZ */
 bool system_read_text(const char *path, char *text, size_t size, size_t *length);
+uint64_t system_clock_ns(clockid_t clock); /* for a sample, which may interrupt another tool's clock_gettime */
 int system_signal_stack(const stack_t *wanted, stack_t *earlier);
 void system_lock(atomic_flag *lock);
 bool system_try_lock(atomic_flag *lock);

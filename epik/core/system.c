@@ -50,6 +50,13 @@ bool system_read_text(const char *path, char *text, size_t size, size_t *length)
     return count >= 0;
 }
 
+uint64_t system_clock_ns(clockid_t clock)
+{
+    struct timespec time = {0};
+    syscall(SYS_clock_gettime, clock, &time);
+    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
+}
+
 int system_signal_stack(const stack_t *wanted, stack_t *earlier)
 {
     return (int)syscall(SYS_sigaltstack, wanted, earlier);

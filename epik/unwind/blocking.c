@@ -19,11 +19,16 @@ static uint64_t ticks_of(uint64_t ns)
 static struct core_reading read_core(void)
 {
     struct rusage usage = {0};
-    struct timespec cpu = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
-    return (struct core_reading){epk_now(), epk_monotonic_ns(), cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_nsec,
+    return (struct core_reading){epk_now(), system_clock_ns(CLOCK_MONOTONIC), system_clock_ns(CLOCK_THREAD_CPUTIME_ID),
                                  usage.ru_nvcsw, usage.ru_nivcsw};
+}
+
+/* Cheaper than a reading. And asking for the CPU time lets the scheduler take the core away, in the wrong place. */
+static bool has_slept(const struct thread *thread)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 && usage.ru_nvcsw != thread->reading.sleeps;
 }
 
 void blocking_attach(struct thread *thread)
@@ -37,23 +42,35 @@ static void put_blocked(struct epk_thread *thread, uint64_t ticks, unsigned plac
     epk_commit(thread, journal_put_fields(thread->head.cursor, JOURNAL_BLOCKED, EPK_FIELDS(ticks, place), false));
 }
 
+static uint64_t take(uint64_t *from, uint64_t most)
+{
+    uint64_t taken = *from < most ? *from : most;
+    *from -= taken;
+    return taken;
+}
+
 /* The time off the processor since the last reading goes first to the call that has just ended, if any. The rest may
- * lie before the latest event, or be time without a core; what these two cannot explain was blocked elsewhere. */
-static void take_reading(struct epk_thread *thread, uint64_t call_ticks, unsigned place)
+ * lie before the latest event, or be time without a core; what these two cannot explain was blocked elsewhere.
+ * Returns the nanoseconds without a core since that event. */
+static uint64_t take_reading(struct epk_thread *thread, uint64_t call_ticks, unsigned place)
 {
     KEEP_ERRNO;
     struct core_reading last = private_part(thread)->reading, now = private_part(thread)->reading = read_core();
     uint64_t passed_ns = now.monotonic_ns - last.monotonic_ns, used_ns = now.cpu_ns - last.cpu_ns;
-    if (now.sleeps <= last.sleeps || used_ns >= passed_ns || now.ticks <= last.ticks)
-        return;
-    uint64_t off = (uint64_t)((double)(now.ticks - last.ticks) * (1 - (double)used_ns / (double)passed_ns));
-    uint64_t in_call = off < call_ticks ? off : call_ticks;
-    uint64_t explained = in_call + (thread->time > last.ticks ? thread->time - last.ticks : 0) +
-                         (uint64_t)(now.preemptions - last.preemptions) * ticks_of(LONGEST_SLICE_NS);
-    if (off > explained + ticks_of(LONG_GAP_NS) / 2 && now.sleeps - last.sleeps > (in_call != 0))
-        put_blocked(thread, off - explained, 0);
+    if (now.sleeps < last.sleeps || used_ns >= passed_ns || now.ticks <= last.ticks)
+        return 0;
+    double ticks_per_ns = (double)(now.ticks - last.ticks) / (double)passed_ns;
+    uint64_t off = (uint64_t)((double)(passed_ns - used_ns) * ticks_per_ns);
+    uint64_t in_call = now.sleeps > last.sleeps ? take(&off, call_ticks) : 0;
+    take(&off, thread->time > last.ticks ? thread->time - last.ticks : 0);
+    bool slept_elsewhere = now.sleeps - last.sleeps > (in_call != 0);
+    uint64_t preempted =
+        take(&off, slept_elsewhere ? (uint64_t)(now.preemptions - last.preemptions) * ticks_of(LONGEST_SLICE_NS) : off);
+    if (off > ticks_of(LONG_GAP_NS) / 2)
+        put_blocked(thread, off, 0);
     if (in_call)
         put_blocked(thread, in_call, place);
+    return (uint64_t)((double)preempted / ticks_per_ns);
 }
 
 static bool make_room(struct epk_thread *thread)
@@ -84,7 +101,7 @@ void blocking_end(const struct blocking_call *call)
         return;
     thread->blocking_since = 0;
     uint64_t ticks = epk_now() - call->begin;
-    if (ticks < ticks_of(LONG_CALL_NS))
+    if (ticks < ticks_of(LONG_CALL_NS) || !has_slept(private_part(thread)))
         return;
     struct sample_mark mark = sample_begin(thread);
     /* A signal handler may have given the slot another meaning. */
@@ -95,8 +112,13 @@ void blocking_end(const struct blocking_call *call)
 
 void blocking_check_gap(struct epk_thread *thread, uint64_t ticks)
 {
-    uint64_t last = private_part(thread)->reading.ticks, least = ticks_of(LONG_GAP_NS);
-    if (ticks < least || !last || thread->time + ticks < last + least || thread->library_depth)
+    struct thread *own = private_part(thread);
+    uint64_t least = ticks_of(LONG_GAP_NS), now = thread->time + ticks;
+    /* Retracting a poll's records sets the time back, so that each gap would look long. */
+    if (ticks < least || !own->reading.ticks || now < own->gap_checked + least || thread->library_depth)
+        return;
+    own->gap_checked = now;
+    if (!has_slept(own))
         return;
     const unsigned char *before = thread->head.cursor;
     take_reading(thread, 0, 0);
@@ -104,11 +126,11 @@ void blocking_check_gap(struct epk_thread *thread, uint64_t ticks)
 }
 
 /* The kernel sends the signal as a call returns, before its wrapper goes on. */
-void blocking_check_sample(struct epk_thread *thread)
+uint64_t blocking_check_sample(struct epk_thread *thread)
 {
     uint64_t since = thread->blocking_since, now = epk_now();
     if (!private_part(thread)->reading.ticks || !make_room(thread))
-        return;
+        return 0;
     bool is_in_call = since > thread->time && now > since;
-    take_reading(thread, is_in_call ? now - since : 0, (unsigned)thread->blocking_slot + 1);
+    return take_reading(thread, is_in_call ? now - since : 0, (unsigned)thread->blocking_slot + 1);
 }

@@ -25,5 +25,6 @@ void blocking_end(const struct blocking_call *call);
 
 /* The thread is marked busy, and has room for a record. */
 void blocking_check_gap(struct epk_thread *thread, uint64_t ticks);
-void blocking_check_sample(struct epk_thread *thread);
+uint64_t
+blocking_check_sample(struct epk_thread *thread); /* gives the nanoseconds for which it has just lacked a core */
 #endif

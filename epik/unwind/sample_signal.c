@@ -49,16 +49,9 @@ static struct kernel_action install(unsigned long flags)
     return earlier;
 }
 
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec time = {0};
-    syscall(SYS_clock_gettime, clock, &time);
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
-}
-
 struct cpu_times sample_cpu_times(void)
 {
-    return (struct cpu_times){read_clock(THREAD_CPUCLOCK_PROF), read_clock(THREAD_CPUCLOCK_VIRT)};
+    return (struct cpu_times){system_clock_ns(THREAD_CPUCLOCK_PROF), system_clock_ns(THREAD_CPUCLOCK_VIRT)};
 }
 
 int sample_timer_start(long period_ns)

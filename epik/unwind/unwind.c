@@ -36,6 +36,7 @@ struct unwound_stack {
 };
 
 extern void *__libc_stack_end;
+void __tsan_init(void) __attribute__((weak));
 
 _Atomic bool unwind_at_calls;
 epk_line_finder *unwind_script_line;
@@ -46,8 +47,11 @@ void unwind_start(bool is_skin_program)
     if (!ARCH_CAN_UNWIND)
         return;
     epk_process()->is_unwound = unwind_at_calls = setting_on_or(SETTING_UNWIND, !is_skin_program);
-    /* Without the relay, the handlers of a statically linked program would run on the sampler's stack. */
-    bool samples = setting_on_or(SETTING_SAMPLING, unwind_at_calls || relay_is_possible);
+    /* Without the relay, the handlers of a statically linked program would run on the sampler's stack. Samples would
+     * add to the exact counts of hooked functions. And ThreadSanitizer must not be interrupted by a handler that it
+     * does not know. */
+    bool suits_hooks = relay_is_possible && !*setting_text(SETTING_METRICS);
+    bool samples = setting_on_or(SETTING_SAMPLING, (unwind_at_calls || suits_hooks) && !__tsan_init);
     blocking_is_recorded = samples;
     sampler_switch(samples);
     crash_start();

@@ -43,10 +43,24 @@ static inline bool is_idle(const struct profile *profile)
     return profile_state(profile)->is_idle && profile_depth(profile) == 1;
 }
 
+/* A worker's closing barrier ends with its master's, while it stays blocked until the next team. */
+static void __attribute__((noinline)) cut_blocking(struct profile *profile)
+{
+    struct profile_state *state = profile_state(profile);
+    uint64_t *blocked = &profile_nodes(profile)[state->latest_blocked].sum;
+    uint64_t excess = state->charged_until > state->time ? state->charged_until - state->time : 0;
+    excess = excess < *blocked ? excess : *blocked;
+    *blocked -= excess;
+    state->charged_until -= excess;
+    state->latest_blocked = 0;
+}
+
 /* Adds the time since the last call to the current node. `next_stack` is the binding of a new unwound stack, or 0. */
 static inline void charge(struct profile *profile, uint32_t next_stack)
 {
     struct profile_state *state = profile_state(profile);
+    if (state->latest_blocked)
+        cut_blocking(profile);
     uint64_t ticks = state->time > state->charged_until ? state->time - state->charged_until : 0;
     state->charged_until += ticks;
     state->counted_in = 0;
@@ -311,8 +325,9 @@ void profile_add_blocked(struct profile *profile, const struct journal_record *r
     struct profile_state *state = profile_state(profile);
     if (state->is_paused || is_idle(profile))
         return;
-    child(profile, top_of(profile)->here, NODE_BLOCKED, sampled_binding(profile, record->fields[1] - 1))->sum +=
-        record->fields[0];
+    uint32_t here = top_of(profile)->here, binding = sampled_binding(profile, record->fields[1] - 1);
+    state->latest_blocked = profile_child(profile, here, NODE_BLOCKED, binding);
+    profile_nodes(profile)[state->latest_blocked].sum += record->fields[0];
     state->charged_until += record->fields[0];
 }
 

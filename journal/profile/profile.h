@@ -22,7 +22,7 @@ enum node_kind {
     NODE_STACK,     /* key: binding. An unwound stack that the thread had within its parent. */
     NODE_GAP,       /* the time up to the next unwound stack. key: the binding of that stack, or 0 */
     NODE_SLEEP,     /* the same, for time that samples cannot account for */
-    NODE_SAMPLE,    /* key: profile_sample_key. count: samples; sum, most: microseconds of CPU time, and those in the
+    NODE_SAMPLE,    /* key: profile_sample_key. count: samples; sum, most: their microseconds, and those in the
                        kernel; both 0 before format 3 */
     NODE_TEAM,      /* key: the profile_origin of a team that the thread worked in */
     NODE_JOIN,      /* most: the time of the latest join below its parent */
@@ -127,6 +127,7 @@ struct profile_state {
     uint32_t is_paused;
     uint32_t is_idle; /* time outside all frames does not count, as for a thread that only works in teams */
     uint32_t slots[JOURNAL_SLOTS]; /* their bindings */
+    uint32_t latest_blocked;       /* the NODE_BLOCKED since `charged_until` was the time, or 0 */
 };
 
 enum { PROFILE_STATE, PROFILE_NODES, PROFILE_FRAMES, PROFILE_POOL, PROFILE_PARTS };

@@ -72,7 +72,7 @@ def test_planted_waits_are_found(each_mpi, tmp_path):
         assert experiment.total("visits", scene + "/progress/test") == polls[scene]
     assert experiment.events().count("ENTER") < 1000 < polls["helper_loop"]
     assert experiment.total("time", "working_loop/MPI_Test") > 0
-    assert (experiment.total("time", "working_helper_loop", rank=0) >
+    assert (experiment.total("time", "working_helper_loop(/poll_loop)?", rank=0) >
             3 * experiment.total("time", "working_helper_loop/progress(/test)?") > 0)
     assert experiment.facts["overhead_seconds"] > sum(polls.values()) * 1e-8
 

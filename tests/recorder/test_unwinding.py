@@ -25,14 +25,14 @@ def barrier_sites(experiment):
 def test_two_calls_in_an_inlined_function_have_their_lines(tools, tmp_path, skin):
     experiment = tools.measure(tmp_path / "e", 2, tools.compile(SPLIT, tmp_path / "split", skin=skin), 3, 1)
     assert barrier_sites(experiment) == {("split.c", line) for line in BARRIER_LINES}
-    assert experiment.total("visits", "split/main/step/MPI_Barrier") == 12
+    assert experiment.total("visits", f"split/main/step/{'inlined/' * (skin is None)}MPI_Barrier") == 12
 
 
 def test_separate_debug_file_gives_names_and_without_it_there_are_addresses(tools, plain, tmp_path):
     run("objcopy", "--only-keep-debug", plain, tmp_path / "split.debug")
     run("objcopy", "--strip-all", "--add-gnu-debuglink=split.debug", plain, "split", cwd=tmp_path)
     named = tools.measure(tmp_path / "named", 1, tmp_path / "split", 1, 1)
-    assert "split/main/step/MPI_Barrier" in named.paths()
+    assert "split/main/step/inlined/MPI_Barrier" in named.paths()
     assert barrier_sites(named) == {("split.c", line) for line in BARRIER_LINES}
 
     (tmp_path / "split.debug").unlink()
@@ -49,12 +49,12 @@ def test_sampling_splits_three_to_one(tools, plain, tmp_path, rounds, work):
     assert heavy + light > 0.7 * experiment.total("comp")
 
 
-def test_sampling_can_be_switched_off_and_on_for_a_skin_build(tools, plain, tmp_path):
+def test_sampling_can_be_switched_off(tools, plain, tmp_path):
     off = tools.measure(tmp_path / "off", 1, plain, 1, 20000000, env={"EPK_SAMPLING": "0"})
-    assert "split/main/step/MPI_Barrier" in off.paths() and off.total("time", "heavy") == 0
+    assert "split/main/step/inlined/MPI_Barrier" in off.paths() and off.total("time", "heavy") == 0
     program = tools.compile(SPLIT, tmp_path / "split", skin=["-comp=none"])
-    assert tools.measure(tmp_path / "default", 1, program, 1, 20000000).total("time", "heavy") == 0
-    on = tools.measure(tmp_path / "on", 1, program, 1, 20000000, env={"EPK_SAMPLING": "1"})
+    assert tools.measure(tmp_path / "skin", 1, program, 1, 20000000, env={"EPK_SAMPLING": "0"}).total("time", "heavy") == 0
+    on = tools.measure(tmp_path / "on", 1, program, 1, 20000000)
     assert on.total("time", "main/step/heavy") > 0
 
 

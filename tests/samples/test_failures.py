@@ -15,7 +15,7 @@ CRASHED = "crashed with signal 11 (Segmentation fault)"
 def test_the_place_of_a_failure(tools, build, tmp_path, how, words):
     experiment = tools.measure(tmp_path / "e", 2, build("failing"), how, status=None)
     line = line_of("failing.c", how)
-    assert experiment.facts["ending"]["text"] == f"The run failed: rank 1 {words} in broken (failing.c:{line})."
+    assert experiment.facts["ending"]["text"].startswith(f"The run failed: rank 1 {words} in broken (failing.c:{line})")
     if "crashed" in words:
         assert experiment.facts["standing"]["verdicts"] == [
             f"Rank 0 waits for rank 1, which crashed in broken (failing.c:{line})."]

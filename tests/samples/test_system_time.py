@@ -4,6 +4,11 @@ import re
 from sampled import MODES, digest, finding
 
 
+def total(experiment, metric):
+    """A report has only those parts of the computation that were found."""
+    return experiment.total(metric) if metric in experiment.report.stored() else 0
+
+
 def measure(tools, build, tmp_path, scene, mode, **options):
     return tools.measure(tmp_path / scene, None, build("system", "-fopenmp", mpi=False), scene, scan=[mode], **options)
 
@@ -26,7 +31,7 @@ def test_freeing_and_allocating_in_each_step(tools, build, tmp_path, mode):
 def test_many_system_calls(tools, build, tmp_path, mode):
     experiment = measure(tools, build, tmp_path, "calls", mode)
     assert finding(tools, experiment, "kernel_cost")["advice"].startswith("fewer calls of read in dribble")
-    assert experiment.total("comp_blocked") < 0.1 * experiment.total("comp_kernel")
+    assert total(experiment, "comp_blocked") < 0.1 * experiment.total("comp_kernel")
 
 
 @MODES
@@ -40,4 +45,4 @@ def test_chunks_of_one_iteration(tools, build, tmp_path, mode):
 def test_plain_computation_has_neither(tools, build, tmp_path, mode):
     experiment = measure(tools, build, tmp_path, "region", mode)
     assert [entry for entry in digest(tools, experiment)["findings"] if entry["kind"] == "kernel_cost"] == []
-    assert "comp_openmp" not in experiment.report.stored() or experiment.total("comp_openmp") < 0.05
+    assert total(experiment, "comp_openmp") < 0.05

@@ -64,7 +64,7 @@ def test_short_forms_give_the_events_of_the_long_ones(tools, tmp_path, repeats):
     """A counter turns the short forms off. The limit keeps libgomp from replacing its worker."""
     def events(name, env):
         experiment = tools.measure(tmp_path / name, None, repeats, 290, "vary",
-                                   env={**BRISK, "OMP_THREAD_LIMIT": "2", **env})
+                                   env={**BRISK, "OMP_THREAD_LIMIT": "2", "EPK_SAMPLING": "0", **env})
         return [[re.sub(r" +\d+ +\d+| <\d+>", "", line) for line in experiment.events("-L", location).splitlines()
                  if re.match("ENTER|LEAVE|THREAD", line)] for location in (0, 1 << 32)]
 
@@ -76,7 +76,7 @@ def test_short_forms_give_the_events_of_the_long_ones(tools, tmp_path, repeats):
 @pytest.mark.parametrize("repeats", [NO_HOOKS], indirect=True)
 def test_short_forms_keep_the_times(tools, tmp_path, repeats):
     """Each stretch of the program's code spins for 2000 ns. A busy machine can only lengthen it."""
-    experiment = tools.measure(tmp_path / "e", None, repeats, 1000, "spin", env=BRISK)
+    experiment = tools.measure(tmp_path / "e", None, repeats, 1000, "spin", env={**BRISK, "EPK_SAMPLING": "0"})
     ends = []
     for location in 0, 1 << 32:
         enters, leaves = times_of(experiment, location, "ENTER"), times_of(experiment, location, "LEAVE")

@@ -11,7 +11,7 @@ static inline __attribute__((always_inline)) double now(void)
 }
 
 /* All on the line of its use. */
-#define BURN(seconds)                               \
-    for (double end = now() + (seconds); now() < end;) \
+#define BURN(seconds)                                   \
+    for (double end = now() + (seconds); now() < end;)  \
         for (volatile int turn = 0; turn < 300; turn++) \
     continue

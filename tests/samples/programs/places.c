@@ -16,7 +16,7 @@ static inline __attribute__((always_inline)) void chemistry(int rank)
 
 NOINLINE void big(int rank)
 {
-    BURN(0.3);              /* hottest */
+    BURN(0.3);                /* hottest */
     BURN(rank ? 0.25 : 0.05); /* uneven */
 }
 

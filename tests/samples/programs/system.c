@@ -68,7 +68,7 @@ NOINLINE void tiny_chunks(void)
     {
         double sum = 0;
 #pragma omp for schedule(dynamic, 1) nowait
-        for (int i = 0; i < 1000000; i++)
+        for (int i = 0; i < 20000000; i++)
             sum += i;
         sink = sum;
     }
