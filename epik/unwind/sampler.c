@@ -35,10 +35,11 @@ static void record_sample(struct epk_thread *thread, struct arch_registers inter
 {
     private_part(thread)->is_in_sample = true;
     struct sample_mark mark = sample_begin(thread);
-    uint64_t preempted_ns = blocking_check_sample(thread); /* at a tick, and so in this very place */
+    /* A thread loses its core at a tick, and so in this very place. */
+    uint64_t microseconds = (cpu_ns + blocking_check_sample(thread)) / 1000;
     struct sampled_stack stack = unwind_sample(thread, interrupted);
-    EPK_RECORD(thread, JOURNAL_SAMPLE, stack.slot, stack.into, (cpu_ns + preempted_ns) / 1000,
-               (uint64_t)((double)cpu_ns / 1000 * kernel_share));
+    EPK_RECORD(thread, JOURNAL_SAMPLE, stack.slot, stack.into, microseconds,
+               (uint64_t)((double)microseconds * kernel_share));
     if (stack.is_whole) /* and so not in a signal handler */
         crash_survived(thread);
     sample_end(thread, mark);
