@@ -43,6 +43,23 @@ static bool has_heartbeat(const char *directory)
     return alive;
 }
 
+static bool has_live_worker(const char *journals, const char *process)
+{
+    char *directory = path_join(journals, process);
+    string_array files = {0};
+    struct error ignored;
+    bool running = false;
+    directory_list(directory, &files, &ignored);
+    ARRAY_EACH (file, &files) {
+        char *path = path_join(directory, *file);
+        running = running || (journal_files_is_of_worker(*file) && experiment_file_is_locked(path));
+        free(path);
+    }
+    string_array_free(&files);
+    free(directory);
+    return running;
+}
+
 bool experiment_has_live_process(const char *directory)
 {
     char *journals = path_join(directory, EXPERIMENT_JOURNALS);
@@ -52,7 +69,7 @@ bool experiment_has_live_process(const char *directory)
     directory_list(journals, &processes, &ignored);
     for (size_t i = 0; i < processes.count && !running; i++) {
         char *path = xformat("%s/%s/" EXPERIMENT_PROCESS_FILE, journals, processes.items[i]);
-        running = experiment_file_is_locked(path);
+        running = experiment_file_is_locked(path) || has_live_worker(journals, processes.items[i]);
         free(path);
     }
     string_array_free(&processes);

@@ -20,9 +20,15 @@ bool journal_files_are_named(const char *name)
            strlen(strrchr(name, '.') + 1) >= LEAST_TIME_DIGITS;
 }
 
+bool journal_files_is_of_worker(const char *file)
+{
+    return fnmatch(EXPERIMENT_WORKER_FILE "+([0-9])", file, FNM_EXTMATCH) == 0;
+}
+
 static bool is_journal(const char *file)
 {
-    return !file[strspn(file, "0123456789")] || !strcmp(file, EXPERIMENT_PROCESS_FILE);
+    return !file[strspn(file, "0123456789")] || !strcmp(file, EXPERIMENT_PROCESS_FILE) ||
+           journal_files_is_of_worker(file);
 }
 
 static void remove_directory(const char *path)

@@ -9,6 +9,9 @@
 /* Whether the name is one that the recorder gives: <host>.<pid>.<start in hexadecimal nanoseconds>. */
 bool journal_files_are_named(const char *name);
 
+/* Whether a file in that directory holds the definitions of a worker. */
+bool journal_files_is_of_worker(const char *file);
+
 /* Takes no other file along, and follows only a link that the recorder made. */
 void journal_files_remove(const char *entry);
 

@@ -137,7 +137,7 @@ static void end_journal(struct location *location)
     struct convert_location *public = &location->public;
     const struct convert_process *process = public->process;
     if (!public->thread || convert_depth(public))
-        convert_advance(public, process->end_time);
+        convert_advance(public, process_end_of_thread(location->process, public->thread, public->time));
     struct interval *interval = &location->interval;
     if (!interval->closed_in && interval->samples.count && (*array_last(&interval->samples))->is_whole)
         interval->closed_in = *array_last(&interval->samples);

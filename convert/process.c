@@ -2,6 +2,7 @@
 
 #include "common/experiment.h"
 #include "common/files.h"
+#include "common/journal_files.h"
 #include "common/secrets.h"
 #include "convert/completeness.h"
 #include "convert/definitions.h"
@@ -78,6 +79,15 @@ struct symbol_module *process_module(struct process *process, uint64_t number)
     return module;
 }
 
+uint64_t process_end_of_thread(const struct process *process, uint32_t thread, uint64_t time)
+{
+    const uint64_t *pid = map_find(&process->workers.pids, thread);
+    if (!pid)
+        return process->public.end_time;
+    uint64_t noted = workers_first_end(&process->workers, *pid, time);
+    return noted ? noted : process->public.run_ended_normally ? time : process->public.end_time;
+}
+
 static void report_missing_names(struct process *process)
 {
     ARRAY_EACH (module, &process->modules) {
@@ -142,7 +152,7 @@ static void read_throttled(struct process *process, const struct journal_record 
         convert_add_throttled(&process->public, record->fields[2], function->name, function->file, function->line);
 }
 
-static void read_definition(struct process *process, const struct journal_record *record)
+static void read_definition(struct process *process, const struct journal_record *record, uint32_t pid)
 {
     const struct convert_module *module = convert_modules[module_of_type(record->type)];
     if (module && module->definition) {
@@ -156,28 +166,49 @@ static void read_definition(struct process *process, const struct journal_record
         read_command(process, record);
     } else if (record->type == JOURNAL_THROTTLE && record->count >= 3) {
         read_throttled(process, record);
+    } else if (record->type == JOURNAL_WORKER_THREAD && record->count) {
+        *map_at(&process->workers.pids, record->fields[0]) = pid;
+    } else if (record->type == JOURNAL_WORKER_END && record->count >= 2) {
+        workers_note_end(&process->workers, record->fields[0], convert_time(&process->public, record->fields[1]));
     }
 }
 
-static void read_definitions(struct process *process)
+static bool read_definition_file(struct process *process, const char *name, struct error *err)
 {
-    char *path = path_join(process->public.directory, EXPERIMENT_PROCESS_FILE);
+    char *path = path_join(process->public.directory, name);
+    struct journal_process head;
     struct stream stream;
-    struct error err;
-    if (stream_open(&stream, path, &err)) {
+    bool ok = stream_read_head(path, &head, sizeof head, err) && stream_open(&stream, path, err);
+    if (ok) {
         struct journal_step step;
         struct journal_record record = {0};
         while (stream_refill(&stream))
             for (enum journal_shape shape; (shape = journal_next(&stream.next, stream.end, &step, &record));)
                 if (shape == JOURNAL_GENERAL)
-                    read_definition(process, &record);
+                    read_definition(process, &record, (uint32_t)head.pid);
         if (stream.is_damaged)
             process_lacks_events(process, "%s is damaged, so names may be missing", path);
         stream_close(&stream);
-    } else {
-        process_lacks_events(process, "%s", err.message);
     }
     free(path);
+    return ok;
+}
+
+/* A worker that was killed while it made its file has not counted it, and has recorded nothing. */
+static void read_definitions(struct process *process)
+{
+    struct error err;
+    if (!read_definition_file(process, EXPERIMENT_PROCESS_FILE, &err))
+        process_lacks_events(process, "%s", err.message);
+    string_array files = {0};
+    uint32_t workers = 0;
+    directory_list(process->public.directory, &files, &err);
+    ARRAY_EACH (file, &files)
+        workers += journal_files_is_of_worker(*file) && read_definition_file(process, *file, &err);
+    if (workers < process->public.head->workers)
+        process_lacks_events(process, "a worker's journal is missing, so names may be missing");
+    string_array_free(&files);
+    workers_sort_ends(&process->workers);
 }
 
 void process_open(struct process *process, struct conversion *conversion, const struct process_entry *entry)
@@ -233,5 +264,6 @@ void process_close(struct process *process)
     intern_free(&process->stacks);
     intern_free(&process->warnings);
     string_array_free(&process->command);
+    workers_free(&process->workers);
     free((char *)process->public.directory);
 }

@@ -6,6 +6,7 @@
 #ifndef CONVERT_PROCESS_H
 #define CONVERT_PROCESS_H
 #include "convert/conversion.h"
+#include "convert/workers.h"
 
 /* A region of the trace. */
 struct region {
@@ -43,6 +44,7 @@ struct process {
     struct intern warnings;
     string_array command;
     uint64_t overhead_ns;
+    struct workers workers;
     /* For completeness.h */
     uint32_t opened_threads;
     uint64_t opened_bytes;
@@ -59,4 +61,7 @@ const struct region *process_region(struct process *process, const struct conver
 /* For a number that the journal does not define, these two give one named "unknown". */
 const struct declared_region *process_declared_region(struct process *process, uint64_t number);
 struct symbol_module *process_module(struct process *process, uint64_t number);
+
+/* When a thread ended that still had something open at its last record, at `time`. */
+uint64_t process_end_of_thread(const struct process *process, uint32_t thread, uint64_t time);
 #endif

@@ -2,7 +2,8 @@
  *
  * Files. Each process has a directory, journal/<host>.<pid>.<start> in the experiment. The file `process` in it is
  * the process's journal, with its definitions. The files 0, 1, ... are its threads' journals, with their events.
- * Each file has three parts:
+ * A worker, which is a child process that records as further threads of this one, adds their journals and its own
+ * definitions, process.1, process.2, ... All numbers in these are unique in the directory. Each file has three parts:
  *   head    at 0: a struct journal_process or a struct journal_thread
  *   buffer  at JOURNAL_BUFFER_OFFSET: the latest records
  *   body    at JOURNAL_BODY_OFFSET: the earlier records. A full buffer is appended to it, which is called a spill.
@@ -72,6 +73,9 @@ enum journal_type {
     /* In a thread's journal */
     JOURNAL_RESUME, /* how many functions and calls are open, the time in ticks. It restores both after the program has
                        jumped out of the recorder in the middle of a record. */
+    /* In the journal of a process or a worker, since format 3 */
+    JOURNAL_WORKER_THREAD, /* the number of a thread that this worker has */
+    JOURNAL_WORKER_END, /* process id, ticks at which that worker may have ended. The first after its events counts. */
 
     /* Each adapter has the range of types from one of these up to the next. */
     JOURNAL_FIRST_MPI = 32,
@@ -187,6 +191,7 @@ struct journal_process {
     uint32_t unsampled;             /* journal_unsampled: why threads that were to be sampled were not */
     struct journal_sync_points sync_points;
     uint64_t setup_runqueue_ns; /* the part of usage.runqueue_ns in which MPI started and ended */
+    uint32_t workers;           /* how many journals of workers were made; `threads` includes theirs */
 };
 
 static inline const struct journal_clock *journal_latest_clock(const struct journal_process *process)

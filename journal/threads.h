@@ -11,6 +11,9 @@
 
 enum { THREADS_MOST_SLOTS = 4096 };
 
+/* As a POSIX thread, the first thread of a spawned worker (format.h) has this number plus its process id. */
+#define THREADS_FIRST_WORKER (UINT64_C(1) << 32)
+
 enum threads_record {
     THREADS_SLOT = JOURNAL_FIRST_THREADS, /* in the process's journal: team, instance, index, thread */
     THREADS_FORK,                         /* threads asked for, or 0 */
@@ -46,6 +49,11 @@ enum threads_parameter {
     THREADS_DEPEND_OUT, /* or inout */
     THREADS_DEPEND_MUTEXINOUTSET,
     THREADS_DEPEND_INOUTSET,
+    /* The key of a semaphore, a pipe or the like (epik/adapter/wakeups.h) */
+    THREADS_NOTIFY,    /* the thread lets those go on who wait for it */
+    THREADS_UNLOCK,    /* the same, by a thread that has held it as a lock */
+    THREADS_WOKEN,     /* the thread's wait for it has succeeded */
+    THREADS_POOL_TASK, /* 1 where a pool's worker begins a task, 0 where it ends it */
     THREADS_PARAMETERS
 };
 #endif

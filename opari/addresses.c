@@ -46,6 +46,20 @@ _Atomic uint32_t *address_counter(uintptr_t address, uint32_t *number)
     return NULL;
 }
 
+_Atomic uint32_t *address_find(uintptr_t address)
+{
+    uint64_t hash = hash_add(0, address);
+    struct address_entry *table;
+    for (unsigned level = 0; level < TABLES && (table = tables[level]); level++)
+        for (unsigned probe = 0; probe < PROBES; probe++) {
+            struct address_entry *entry = &table[(hash + probe) & (size_of(level) - 1)];
+            uintptr_t found = atomic_load_explicit(&entry->address, memory_order_relaxed);
+            if (!found || found == address)
+                return found ? &entry->counter : NULL;
+        }
+    return NULL;
+}
+
 uintptr_t address_of_number(uint32_t number)
 {
     unsigned level = 0;

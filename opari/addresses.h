@@ -8,5 +8,6 @@
 
 /* Adds the address, which is not 0, with a counter of 0 if it is new. NULL if memory runs out. */
 _Atomic uint32_t *address_counter(uintptr_t address, uint32_t *number);
+_Atomic uint32_t *address_find(uintptr_t address); /* adds nothing; NULL if it is new */
 uintptr_t address_of_number(uint32_t number);
 #endif

@@ -1,21 +1,18 @@
 /* The adapter for POSIX threads: wraps the program's own calls on threads, mutexes, conditions and barriers. Those of
  * runtime libraries are told apart by the caller's module. Every library's calls pass through here, so what is not
  * recorded is passed on after a load or two. */
-#include "common/linkage.h"
-#include "common/settings.h"
 #include "epik/adapter/interpose.h"
+#include "epik/adapter/wakeups.h"
 #include "opari/addresses.h"
+#include "opari/callers.h"
 #include "opari/locks.h"
-#include "opari/modules.h"
 #include "opari/teams.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-enum { CACHE_BITS = 9 };
-
-static _Atomic bool is_on, has_threads;
+static _Atomic bool has_threads;
 static EPK_THREAD_LOCAL uint32_t own_number; /* 0 unless a recorded pthread_create started this thread */
 
 #define REAL(name) EPK_NEXT(name, #name)
@@ -24,34 +21,10 @@ static EPK_THREAD_LOCAL uint32_t own_number; /* 0 unless a recorded pthread_crea
     static struct epk_region region = {#name_, "PTHREAD", .paradigm = OTF2_PARADIGM_PTHREAD, \
                                        .role = OTF2_REGION_ROLE_##role_}
 
-static bool is_in_program(const void *caller)
-{
-    static const char *const runtimes[] = {
-        "libgomp", "libomp",      "libiomp",  "libgfortran", "libgcc_s",  "libc.so",   "libpthread", "libtarry",
-        "libmpi",  "libopen-",    "libmca_",  "mca_",        "libpmi",    "libevent",  "libuc",      "libfabric",
-        "libpsm",  "libibverbs",  "libhwloc", "libpapi",     "libunwind", "libpython", "python",     "libjemalloc",
-        "libcuda", "libopenblas", "libmkl",   "libtsan",     "libasan",   NULL};
-    static _Atomic uintptr_t cache[1 << CACHE_BITS]; /* the key, then the answer in the lowest bit */
-    uintptr_t key =
-        (uintptr_t)caller + ((uintptr_t)(atomic_load_explicit(&epk_unloads, memory_order_relaxed) % 0x8000) << 48);
-    _Atomic uintptr_t *known = &cache[hash_add(0, (uintptr_t)caller) >> (64 - CACHE_BITS)];
-    uintptr_t entry = atomic_load_explicit(known, memory_order_relaxed);
-    if (EPK_UNLIKELY(entry >> 1 != key)) {
-        struct linkage module;
-        bool answer = linkage_at(caller, &module) &&
-                      !is_named(*module.path ? module.path : program_invocation_short_name, runtimes);
-        entry = key << 1 | answer;
-        atomic_store_explicit(known, entry, memory_order_relaxed);
-    }
-    return entry & 1;
-}
-
-/* A thread that has no journal yet is a library's. */
 static struct epk_thread *begin_call(struct epk_region *region, const void *caller)
 {
-    struct epk_thread *thread =
-        epk_self && atomic_load_explicit(&is_on, memory_order_relaxed) ? thread_unless_paused() : NULL;
-    if (!thread || !is_in_program(caller))
+    struct epk_thread *thread = epk_is_worker ? NULL : epk_waking_thread();
+    if (!thread || caller_at(caller) != CALLER_IS_PROGRAM)
         return NULL;
     epk_call_begin(thread, region, caller);
     return thread;
@@ -99,16 +72,25 @@ static void on_thread_end(struct epk_thread *thread)
         EPK_RECORD(thread, THREADS_END, own_number);
 }
 
+/* A script's threads need no wrappers of mutexes, so they are recorded in workers too. */
+static struct epk_thread *begin_creation(struct epk_region *region, const void *caller)
+{
+    struct epk_thread *thread = epk_waking_thread();
+    if (thread && epk_script_line && caller_at(caller) == CALLER_IS_PYTHON)
+        epk_call_begin(thread, region, NULL);
+    else if ((thread = begin_call(region, caller)))
+        has_threads = true;
+    return thread;
+}
+
 EPK_EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
                               void *argument)
 {
-    static _Atomic uint32_t thread_count;
     REGION(pthread_create, THREAD_CREATE);
-    struct epk_thread *thread = begin_call(&region, CALLER);
+    struct epk_thread *thread = begin_creation(&region, CALLER);
     if (!thread)
         return REAL(pthread_create)(handle, attributes, routine, argument);
-    has_threads = true;
-    uint32_t number = ++thread_count;
+    uint32_t number = epk_next_pthread();
     struct start *start = epk_allocate(sizeof *start);
     if (start)
         *start = (struct start){routine, argument, number};
@@ -186,7 +168,7 @@ EPK_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     REGION(pthread_mutex_unlock, WRAPPER);
     bool may_record = epk_self && !epk_self->busy && !epk_self->library_depth;
-    struct epk_thread *thread = may_record && lock_may_be_held((uintptr_t)mutex) ? epk_thread() : NULL;
+    struct epk_thread *thread = may_record && lock_may_be_held((uintptr_t)mutex) ? epk_rank_thread() : NULL;
     if (!thread)
         return REAL(pthread_mutex_unlock)(mutex);
     epk_call_begin(thread, &region, CALLER);
@@ -218,13 +200,14 @@ EPK_EXPORT int pthread_barrier_wait(pthread_barrier_t *barrier)
     return result;
 }
 
+/* A worker may have been forked by one of these threads. */
 static void start(void)
 {
-    is_on = setting_on(SETTING_PTHREADS);
+    own_number = 0;
 }
 
 static void __attribute__((constructor)) register_pthreads(void)
 {
-    static struct epk_adapter adapter = {.start = start, .thread_end = on_thread_end};
+    static struct epk_adapter adapter = {.start = start, .thread_end = on_thread_end, .runs_in_workers = true};
     epk_register(&adapter);
 }

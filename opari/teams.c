@@ -48,9 +48,9 @@ struct team *team_fork(const void *site, unsigned threads_asked_for)
 {
     struct epk_region *region = announced_region ? announced_region : &openmp.parallel;
     announced_region = NULL;
-    struct epk_thread *thread = epk_thread();
+    struct epk_thread *thread = epk_rank_thread();
     if (EPK_UNLIKELY(!thread) && epk_start_recording())
-        thread = epk_thread();
+        thread = epk_rank_thread();
     struct team *team = thread ? take_team() : NULL;
     if (!team)
         return NULL;

@@ -79,7 +79,7 @@ static inline struct member *runtime_member(void)
 /* For what may also happen outside a team, as locks do. NULL if it is not to be recorded. */
 static inline struct epk_thread *thread_unless_paused(void)
 {
-    struct epk_thread *thread = epk_thread();
+    struct epk_thread *thread = epk_rank_thread();
     return thread && !thread->library_depth && !atomic_load_explicit(&epk_paused, memory_order_relaxed) ? thread : NULL;
 }
 

@@ -77,6 +77,10 @@ static void resolve_parameters(struct raw_defs *raw)
         [PEARL_PARAMETER_DEPEND_OUT] = "tarry:depend_out",
         [PEARL_PARAMETER_DEPEND_MUTEXINOUTSET] = "tarry:depend_mutexinoutset",
         [PEARL_PARAMETER_DEPEND_INOUTSET] = "tarry:depend_inoutset",
+        [PEARL_PARAMETER_NOTIFY] = "tarry:notify",
+        [PEARL_PARAMETER_UNLOCK] = "tarry:unlock",
+        [PEARL_PARAMETER_WOKEN] = "tarry:woken",
+        [PEARL_PARAMETER_POOL_TASK] = "tarry:pool_task",
     };
     for (int parameter = 0; parameter < PEARL_PARAMETER_COUNT; parameter++)
         raw->defs->parameters[parameter] = id_named(raw, RAW_PARAMETER, names[parameter]);

@@ -25,6 +25,7 @@ enum pearl_need_kind {
     PEARL_NEED_LOCK,         /* an acquisition or an ordered block, the release before it */
     PEARL_NEED_CREATION,     /* a task, its creation */
     PEARL_NEED_TASK,         /* a task or a taskwait, the end of a task */
+    PEARL_NEED_WAKEUP,       /* a wait for a semaphore or a pipe, the notification that ends it */
     PEARL_NEED_KIND_COUNT
 };
 

@@ -168,6 +168,29 @@ struct pearl_arrival {
     enum pearl_arrival_kind kind;
 };
 
+/* A wait for a semaphore, a pipe or the like is ended by the latest notification with its key. */
+struct pearl_wakeup {
+    uint64_t key; /* 0 if it has timed out, or the trace ends in it */
+    uint32_t location, enter, leave;
+};
+
+enum pearl_notification_kind {
+    PEARL_NOTIFIES,
+    PEARL_UNLOCKS,
+    PEARL_ENDS, /* it is outside all of its thread's functions */
+};
+
+struct pearl_notification {
+    uint64_t key;
+    struct pearl_event_id at;
+    enum pearl_notification_kind kind;
+};
+
+/* What a worker of a pool of threads or processes ran as one task. */
+struct pearl_pool_task {
+    uint32_t location, begin, end;
+};
+
 /* An explicit task. An event that the trace lacks has the location PEARL_NONE. */
 struct pearl_task {
     uint64_t key, parent;                      /* an implicit parent has a key too; 0 only without `created` */

@@ -84,6 +84,9 @@ void pearl_trace_free(struct pearl_trace *trace)
         array_free(&process->barriers);
         array_free(&process->signals);
         array_free(&process->arrivals);
+        array_free(&process->wakeups);
+        array_free(&process->notifications);
+        array_free(&process->pool_tasks);
         array_free(&process->tasks);
         array_free(&process->dependences);
     }

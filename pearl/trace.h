@@ -50,6 +50,9 @@ struct pearl_process {
     ARRAY(struct pearl_barrier) barriers;
     ARRAY(struct pearl_signal) signals;
     ARRAY(struct pearl_arrival) arrivals;
+    ARRAY(struct pearl_wakeup) wakeups;
+    ARRAY(struct pearl_notification) notifications;
+    ARRAY(struct pearl_pool_task) pool_tasks;
     ARRAY(struct pearl_task) tasks;
     ARRAY(struct pearl_dependence) dependences; /* each once, ordered by the later task's key */
 };

@@ -25,6 +25,7 @@ static const enum metric_id of_lock[REGION_KIND_COUNT] = {
     [REGION_OMP_ORDERED] = METRIC_omp_ordered_wait,
     [REGION_PTHREAD_MUTEX] = METRIC_pthread_lock_contention_mutex_lock,
     [REGION_PTHREAD_CONDITION] = METRIC_pthread_lock_contention_conditional,
+    [REGION_PTHREAD_WAKEUP] = METRIC_pthread_wakeup_contention,
 };
 
 /* The second is for a one-sided call that moves data. */
@@ -38,6 +39,7 @@ static const enum metric_id of_kind[PEARL_NEED_KIND_COUNT][2] = {
     [PEARL_NEED_WINDOW_LOCK] = {METRIC_mpi_rma_sync_lock_competition, METRIC_mpi_rma_comm_lock_competition},
     [PEARL_NEED_TARGET_PROGRESS] = {METRIC_mpi_rma_sync_wait_for_progress, METRIC_mpi_rma_comm_wait_for_progress},
     [PEARL_NEED_THREAD_END] = {METRIC_pthread_join_wait},
+    [PEARL_NEED_WAKEUP] = {METRIC_pthread_wakeup_wait},
 };
 
 enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct pearl_need *need)

@@ -27,8 +27,9 @@ static void finish(const struct naming *naming, uint32_t number)
     struct profile *profile = &thread->profile;
     uint64_t now = profile_state(profile)->time, end = end_of_team(naming, profile);
     uint64_t now_ns = convert_time(process, now);
-    double ticks_left = (double)(process->end_time - now_ns) / naming->process->entry->clock.scale;
-    if (!end && (!number || profile_depth(profile) > 1) && process->end_time > now_ns && ticks_left < 0x1p62)
+    uint64_t end_ns = process_end_of_thread(naming->process, number, now_ns);
+    double ticks_left = (double)(end_ns - now_ns) / naming->process->entry->clock.scale;
+    if (!end && (!number || profile_depth(profile) > 1) && end_ns > now_ns && ticks_left < 0x1p62)
         end = now + (uint64_t)ticks_left;
     const struct profile_frame *top = &profile_frames(profile)[profile_depth(profile) - 1];
     thread->last_node = top->node;

@@ -143,6 +143,10 @@ static void write_parameters(struct convert_root *root)
         [THREADS_DEPEND_OUT] = "tarry:depend_out",
         [THREADS_DEPEND_MUTEXINOUTSET] = "tarry:depend_mutexinoutset",
         [THREADS_DEPEND_INOUTSET] = "tarry:depend_inoutset",
+        [THREADS_NOTIFY] = "tarry:notify",
+        [THREADS_UNLOCK] = "tarry:unlock",
+        [THREADS_WOKEN] = "tarry:woken",
+        [THREADS_POOL_TASK] = "tarry:pool_task",
     };
     for (OTF2_ParameterRef id = 0; id < THREADS_PARAMETERS; id++)
         OTF2_GlobalDefWriter_WriteParameter(root->writer, id, convert_global_string(root, names[id]),

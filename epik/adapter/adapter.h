@@ -96,7 +96,8 @@ struct epk_adapter {
     void (*thread_start)(struct epk_thread *thread); /* on that thread; also for the one that registers late */
     void (*thread_end)(struct epk_thread *thread);   /* not for threads that live until the process ends */
     void (*at_exit)(void);                           /* recording goes on afterwards */
-    struct epk_adapter *next;
+    bool runs_in_workers;                            /* else none of these is called there */
+    struct epk_adapter *_Atomic next;
 };
 EPK_EXPORT void epk_register(struct epk_adapter *adapter); /* from a constructor */
 
@@ -132,6 +133,22 @@ EPK_EXPORT void epk_note_sync_point(uint64_t ticks);
 EPK_EXPORT void epk_begin_setup(void);
 EPK_EXPORT void epk_end_setup(void);
 
+/* Workers: child processes that record as further threads of their parent's rank. An adapter decides which do. */
+
+EPK_EXPORT extern bool epk_may_become_worker; /* in a forked child of a rank or worker, or after epk_find_rank */
+EPK_EXPORT extern bool epk_is_worker;
+/* For a program that its parent has started for itself. If that records, this one will not on its own. */
+EPK_EXPORT void epk_find_rank(void);
+/* Starts recording, and returns the calling thread or NULL. What the thread had open before is forgotten. */
+EPK_EXPORT struct epk_thread *epk_become_worker(void);
+/* Says that a worker, which may be the caller, ends about now. If it records anything later, it did not. */
+EPK_EXPORT void epk_note_worker_end(int pid);
+/* A number from 1 on for a POSIX thread, unique in the rank. */
+EPK_EXPORT uint32_t epk_next_pthread(void);
+
+/* The path of the module at an address, empty for the program; or NULL. Takes no lock if the module is known. */
+EPK_EXPORT const char *epk_module_path(const void *address);
+
 /* Zeroed pages that do not come from malloc, or NULL. */
 EPK_EXPORT void *epk_allocate(size_t size);
 EPK_EXPORT void epk_release(void *pages, size_t size);
@@ -154,6 +171,12 @@ static inline struct epk_thread *epk_thread(void)
         return NULL;
     struct epk_thread *thread = epk_self;
     return EPK_LIKELY(thread) ? (thread->busy ? NULL : thread) : epk_attach_thread();
+}
+
+/* The same for an adapter that stays off in workers, since its numbers or addresses hold only within a process. */
+static inline struct epk_thread *epk_rank_thread(void)
+{
+    return EPK_UNLIKELY(epk_is_worker) ? NULL : epk_thread();
 }
 
 static inline uint64_t epk_now(void)

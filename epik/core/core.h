@@ -38,6 +38,23 @@ static inline struct thread *private_part(struct epk_thread *thread)
     return (struct thread *)thread;
 }
 
+enum { MOST_PREFERRED_NUMBERS = 4096, MOST_AWAITED = 256 };
+
+/* What a rank shares with its workers, in its journal's head page. It is changed only by single atomic
+ * operations, so a worker may be killed at any moment. */
+struct rank_state {
+    _Atomic uint64_t awaited[MOST_AWAITED]; /* wakeups.c */
+    _Atomic uint64_t space;                 /* space.c */
+    _Atomic uint32_t unlisted_waiters;
+    _Atomic uint32_t regions, modules, workers, pthreads, threads; /* how many numbers have been given out */
+    _Atomic uint64_t taken_threads[MOST_PREFERRED_NUMBERS / 64];   /* a bit for each number */
+};
+
+struct rank_page {
+    struct journal_process process;
+    _Alignas(64) struct rank_state state;
+};
+
 static inline void restore_errno(const int *saved)
 {
     errno = *saved;
@@ -54,6 +71,7 @@ int system_signal_stack(const stack_t *wanted, stack_t *earlier);
 void system_lock(atomic_flag *lock);
 bool system_try_lock(atomic_flag *lock);
 void system_unlock(atomic_flag *lock);
+void system_free_locks(void); /* in a forked child, which lacks their holders. All locks must be static. */
 
 /* jump_guard.c: guarded sections, which a longjmp from a signal handler must not cut short */
 
@@ -67,6 +85,7 @@ void jump_guard_defer(void (*jump)(void));
 /* process.c */
 
 extern _Atomic bool epk_enters_on, epk_returns_on; /* what the function hooks test first */
+extern struct rank_page *rank_page;                /* never NULL; a dummy while the process does not record */
 void process_stop(int cause);                      /* see journal_head.stopped */
 void process_built_with_skin(bool is_program);
 struct epk_adapter *process_adapters(void);
@@ -74,6 +93,7 @@ struct epk_adapter *process_adapters(void);
 /* experiment.c */
 
 bool experiment_enter(const struct journal_process *process); /* makes the journal directory; not in a handler */
+bool experiment_enter_parents(void);                          /* takes that of the parent process, if it has one */
 bool experiment_claim_warning(int rank);                      /* true for about one process of the run */
 bool experiment_claim_reason(void); /* the same for a run that is not measured; also before the start */
 void experiment_join(uint64_t job);
@@ -101,8 +121,9 @@ bool space_take(int file, size_t more); /* whether this journal may grow; errno 
 
 /* journal.c */
 
-struct thread *journal_create(uint32_t number); /* NULL, with errno, on failure */
-struct journal_process *journal_create_process(void);
+struct thread *journal_create(uint32_t number);       /* NULL, with errno, on failure */
+struct journal_process *journal_create_process(void); /* or a worker's */
+struct rank_page *journal_map_rank(void);             /* for a worker */
 bool journal_is_nearly_full(const struct thread *thread);
 void journal_spill_early(struct thread *thread); /* unless little is in the buffer */
 uint64_t journal_length(const struct thread *thread);
@@ -111,7 +132,7 @@ void journal_detach_threads(void); /* in a forked child: keeps their memory, lea
 
 /* thread.c */
 
-void threads_start(void);
+void threads_start(void);           /* in a worker, forgets those of its parent */
 void threads_announce_change(void); /* sends every thread's next event through thread_apply_changes */
 void threads_each(void (*visit)(struct thread *thread));
 uint64_t threads_recorded_bytes(void);                    /* a lower bound; never waits */

@@ -116,14 +116,13 @@ inline __attribute__((always_inline)) void close_frame(struct epk_thread *thread
 
 static uint32_t __attribute__((noinline)) define_region(struct epk_region *region)
 {
-    static _Atomic uint32_t region_count;
     char text[8192];
     size_t name = strnlen(region->name, sizeof text / 2 - 1);
     size_t file = region->file ? strnlen(region->file, sizeof text / 2) : 0;
     *(char *)mempcpy(text, region->name, name) = '\0';
     memcpy(text + name + 1, region->file ? region->file : "", file);
     /* Defined before it is published, so that a killed process leaves no event without its definition. */
-    uint32_t number = ++region_count, earlier = 0;
+    uint32_t number = ++rank_page->state.regions, earlier = 0;
     epk_define(JOURNAL_REGION,
                EPK_FIELDS(number, region->paradigm, region->role, region->flags, region->line, region->last_line), text,
                name + 1 + file);

@@ -132,6 +132,26 @@ bool experiment_enter(const struct journal_process *process)
     return mkdir(format_path(journals, "%s", entry), 0777) == 0;
 }
 
+/* The parent has mapped the journal of its rank, wherever that is by now. */
+bool experiment_enter_parents(void)
+{
+    enum { LARGEST_MAPS = 1 << 24 };
+    static const char ending[] = "/" EXPERIMENT_PROCESS_FILE "\n";
+    char path[PATH_MAX], *maps = epk_allocate(LARGEST_MAPS);
+    size_t size;
+    bool is_read = maps && system_read_text(format_path(path, "/proc/%d/maps", getppid()), maps, LARGEST_MAPS, &size);
+    bool is_found = false;
+    for (char *rest = maps, *end; is_read && !is_found && (end = strstr(rest, ending)); rest = end + 1) {
+        *end = '\0';
+        const char *line = strrchr(rest, '\n'), *directory = strchr(line ? line : rest, '/');
+        if ((is_found = directory && journal_files_are_named(basename(directory))))
+            format_path(journals, "%s", directory);
+    }
+    epk_release(maps, LARGEST_MAPS);
+    format_path(experiment, "%s", setting_text(SETTING_DIRECTORY));
+    return is_found;
+}
+
 int experiment_open(const char *name, int flags)
 {
     char path[PATH_MAX];

@@ -17,11 +17,13 @@ enum {
 };
 
 _Static_assert(offsetof(struct epk_thread, spills) == offsetof(struct journal_thread, spills), "the format says where");
+_Static_assert(sizeof(struct rank_page) <= JOURNAL_BUFFER_OFFSET, "what a rank shares lies in the head page");
 _Static_assert(sizeof(struct thread) <= JOURNAL_BUFFER_OFFSET, "the thread lies in the head page");
 
 bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);
 
 static struct journal_head *definitions;
+static char definitions_name[32] = EXPERIMENT_PROCESS_FILE;
 static size_t definitions_preallocated;
 static atomic_flag defining = ATOMIC_FLAG_INIT;
 /* The threads by number, for a forked child. It cannot use their linked list, which lies in the journals that its
@@ -70,6 +72,8 @@ struct thread *journal_create(uint32_t number)
 {
     char name[16];
     snprintf(name, sizeof name, "%u", number);
+    if (epk_is_worker)
+        epk_define(JOURNAL_WORKER_THREAD, EPK_FIELDS(number), NULL, 0);
     struct thread *thread = create(name, !number);
     if (!thread)
         return NULL;
@@ -78,7 +82,7 @@ struct thread *journal_create(uint32_t number)
     thread->public.time = thread->public.head.first_ticks;
     thread->public.end = thread->public.head.buffer + BATCH;
     mark_valid(&thread->public.head);
-    __atomic_fetch_add(&epk_process()->threads, 1, __ATOMIC_RELEASE);
+    __atomic_fetch_add(&rank_page->process.threads, 1, __ATOMIC_RELEASE);
     if (number < MOST_LISTED)
         listed[number] = thread;
     return thread;
@@ -86,7 +90,9 @@ struct thread *journal_create(uint32_t number)
 
 struct journal_process *journal_create_process(void)
 {
-    struct journal_process *process = create(EXPERIMENT_PROCESS_FILE, true);
+    if (epk_is_worker)
+        snprintf(definitions_name, sizeof definitions_name, EXPERIMENT_WORKER_FILE "%u", ++rank_page->state.workers);
+    struct journal_process *process = create(definitions_name, !epk_is_worker);
     if (!process)
         return NULL;
     struct journal_head head = process->head;
@@ -95,7 +101,20 @@ struct journal_process *journal_create_process(void)
     mark_valid(&process->head);
     definitions = &process->head;
     definitions_preallocated = FIRST_PREALLOCATION;
+    if (epk_is_worker)
+        __atomic_fetch_add(&rank_page->process.workers, 1, __ATOMIC_RELEASE);
     return process;
+}
+
+/* Opened anew, so that the rank's lock still ends with the rank. */
+struct rank_page *journal_map_rank(void)
+{
+    int file = experiment_open(EXPERIMENT_PROCESS_FILE, O_RDWR);
+    if (file < 0)
+        return NULL;
+    void *page = mmap(NULL, JOURNAL_BUFFER_OFFSET, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    system_close(file);
+    return page == MAP_FAILED ? NULL : page;
 }
 
 /* In this order, a spill on another thread can only make it too small. */
@@ -126,7 +145,7 @@ void journal_detach_threads(void)
 {
     for (size_t number = 0; number < MOST_LISTED; number++)
         if (listed[number])
-            detach(listed[number]);
+            detach(atomic_exchange(&listed[number], NULL));
     if (epk_self && epk_self->head.buffer && epk_self->number >= MOST_LISTED)
         detach(epk_self);
 }
@@ -277,7 +296,7 @@ void epk_define(unsigned type, unsigned count, const uint64_t *fields, const voi
     if (size > JOURNAL_MAX_BLOB)
         process_stop(EMSGSIZE);
     else if (definitions->cursor + size + HEADROOM < definitions->buffer + definitions_preallocated ||
-             enlarge(EXPERIMENT_PROCESS_FILE, definitions, &definitions_preallocated, size, NULL))
+             enlarge(definitions_name, definitions, &definitions_preallocated, size, NULL))
         append(definitions, type, count, fields, blob, size);
     system_unlock(&defining);
     if (thread)

@@ -11,7 +11,10 @@
 
 enum { MOST_MODULES = 8192, MOST_BUILD_ID = 64 };
 
-static uint64_t identities[MOST_MODULES]; /* by number, less 1 */
+static struct {
+    uint64_t identity;
+    uint16_t number;
+} defined[MOST_MODULES];
 static unsigned module_count;
 static atomic_flag numbering = ATOMIC_FLAG_INIT;
 
@@ -71,20 +74,30 @@ static unsigned module_number(const struct module_span *span)
     size_t id_size = copy_build_id(span, description);
     uint64_t identity = hash_add(hash_bytes(span->name, strlen(span->name)), hash_bytes(description, id_size));
     for (unsigned i = 0; i < module_count; i++)
-        if (identities[i] == identity)
-            return i + 1;
-    if (module_count == MOST_MODULES)
+        if (defined[i].identity == identity)
+            return defined[i].number;
+    uint32_t number = module_count < MOST_MODULES ? ++rank_page->state.modules : 0;
+    if (!number || number > UINT16_MAX)
         return 0;
-    identities[module_count++] = identity;
     char *path = description + id_size;
     snprintf(path, PATH_MAX, "%s", span->name);
     if (*path != '/')
         copy_mapped_path(span->start, path);
     struct stat file = {0};
     stat(path, &file);
-    epk_define(JOURNAL_MODULE, EPK_FIELDS(module_count, (uint64_t)file.st_size, (uint64_t)file.st_mtime, id_size),
+    epk_define(JOURNAL_MODULE, EPK_FIELDS(number, (uint64_t)file.st_size, (uint64_t)file.st_mtime, id_size),
                description, id_size + strlen(path));
-    return module_count;
+    defined[module_count].identity = identity;
+    defined[module_count].number = (uint16_t)number;
+    atomic_signal_fence(memory_order_seq_cst); /* another thread may fork */
+    module_count++;
+    return number;
+}
+
+const char *epk_module_path(const void *address)
+{
+    struct module_span span;
+    return module_find((uintptr_t)address, &span) ? span.name : NULL;
 }
 
 struct journal_frame module_address(uintptr_t address)

@@ -1,4 +1,5 @@
-/* The life of a measured process: starting, pausing and stopping the recording, forking and exiting. */
+/* The life of a measured process: starting, pausing and stopping the recording, forking and exiting. A worker has a
+ * head of its own, as any process does, and takes its numbers from that of its rank. */
 #include "common/launch.h"
 #include "common/secrets.h"
 #include "common/settings.h"
@@ -14,7 +15,10 @@
 #include <unistd.h>
 
 _Atomic bool epk_recording, epk_paused, epk_enters_on, epk_returns_on;
+bool epk_may_become_worker, epk_is_worker;
 
+static struct rank_page unshared;
+struct rank_page *rank_page = &unshared;
 static struct journal_process unmapped, *process = &unmapped;
 static struct epk_adapter *_Atomic adapters;
 static atomic_flag starting = ATOMIC_FLAG_INIT, stopped = ATOMIC_FLAG_INIT;
@@ -56,6 +60,10 @@ void process_stop(int cause)
     clock_sample_usage();
     process->stopped_ticks = epk_now();
     process->head.stopped = cause;
+    if (epk_is_worker && !rank_page->process.head.stopped) { /* the rank's trace is whole only up to here */
+        rank_page->process.stopped_ticks = process->stopped_ticks;
+        rank_page->process.head.stopped = cause;
+    }
     if (cause == JOURNAL_STOPPED_FOR_MPI || !experiment_claim_warning(process->rank))
         return;
     if (cause == JOURNAL_STOPPED_AT_LIMIT)
@@ -91,11 +99,16 @@ void epk_disable_recording(const char *format, ...)
 static void in_forked_child(void)
 {
     KEEP_ERRNO;
+    epk_may_become_worker |= epk_recording;
     switch_off();
+    system_free_locks();
     journal_detach_threads();
+    if (rank_page != &unshared && &rank_page->process != process)
+        epk_release(rank_page, JOURNAL_BUFFER_OFFSET);
     if (process != &unmapped)
         epk_release(process, JOURNAL_BODY_OFFSET);
     process = &unmapped;
+    rank_page = &unshared;
     atomic_flag_test_and_set(&stopped);
 }
 
@@ -108,6 +121,8 @@ static void at_exit(int status, void *unused)
     for (struct epk_adapter *adapter = adapters; adapter && epk_recording; adapter = adapter->next)
         if (adapter->at_exit)
             adapter->at_exit();
+    if (epk_is_worker)
+        return;
     clock_sample_usage();
     process->bytes_at_exit = process->is_summary ? 0 : threads_recorded_bytes();
     process->exit_status = status & 0xff;
@@ -154,23 +169,39 @@ static void define_command(void)
         epk_define(JOURNAL_COMMAND, 0, NULL, masked, secrets_mask(command, length, masked, sizeof masked));
 }
 
+static bool enter_rank(void)
+{
+    struct rank_page *page = journal_map_rank();
+    rank_page = page ? page : rank_page;
+    return page;
+}
+
 static void start(void)
 {
+    static bool is_forked; /* from a process that has been here */
     describe_process();
     space_set_limit(setting_size(SETTING_TRACE_LIMIT));
-    struct journal_process *mapped = experiment_enter(process) ? journal_create_process() : NULL;
+    bool has_place = epk_is_worker ? enter_rank() : experiment_enter(process);
+    struct journal_process *mapped = has_place ? journal_create_process() : NULL;
     if (!mapped) {
         process_stop(errno);
         return;
     }
     process = mapped;
-    epk_recording = true;
-    modules_refresh();
-    define_command();
+    if (!epk_is_worker)
+        rank_page = (struct rank_page *)mapped;
     threads_start();
+    epk_recording = true;
+    if (!is_forked) /* a thread of the parent may have held the loader's lock */
+        modules_refresh();
+    if (!epk_is_worker)
+        define_command();
     unwind_start(is_skin_program);
-    pthread_atfork(NULL, NULL, in_forked_child);
-    on_exit(at_exit, NULL);
+    if (!is_forked) {
+        pthread_atfork(NULL, NULL, in_forked_child);
+        on_exit(at_exit, NULL);
+    }
+    is_forked = true;
     for (struct epk_adapter *adapter = adapters; adapter; adapter = adapter->next)
         if (adapter->start)
             adapter->start();
@@ -194,8 +225,42 @@ bool epk_start_recording(void)
     return epk_recording;
 }
 
+void epk_find_rank(void)
+{
+    KEEP_ERRNO;
+    if (!has_tried)
+        has_tried = epk_may_become_worker = experiment_enter_parents();
+}
+
+struct epk_thread *epk_become_worker(void)
+{
+    KEEP_ERRNO;
+    if (!epk_may_become_worker)
+        return NULL;
+    epk_may_become_worker = false;
+    epk_is_worker = true;
+    epk_paused = false;
+    epk_before_event = NULL;
+    for (struct epk_adapter *_Atomic *link = &adapters; *link;) {
+        if ((*link)->runs_in_workers)
+            link = &(*link)->next;
+        else
+            *link = (*link)->next;
+    }
+    atomic_flag_clear(&stopped);
+    start();
+    return epk_thread();
+}
+
+void epk_note_worker_end(int pid)
+{
+    epk_define(JOURNAL_WORKER_END, EPK_FIELDS((uint32_t)pid, epk_now()), NULL, 0);
+}
+
 void epk_register(struct epk_adapter *adapter)
 {
+    if (epk_is_worker && !adapter->runs_in_workers)
+        return;
     adapter->next = adapters;
     if (epk_recording && adapter->start)
         adapter->start();

@@ -12,7 +12,7 @@ enum {
 };
 
 static uint64_t limit, free_at_start;
-static _Atomic uint64_t taken, next_check;
+static _Atomic uint64_t next_check;
 
 void space_set_limit(uint64_t bytes)
 {
@@ -46,7 +46,7 @@ static bool leaves_room(int file, uint64_t own, size_t more)
 
 bool space_take(int file, size_t more)
 {
-    uint64_t own = atomic_fetch_add(&taken, more) + more;
+    uint64_t own = atomic_fetch_add(&rank_page->state.space, more) + more;
     if (limit && !epk_fold && own > limit) {
         errno = JOURNAL_STOPPED_AT_LIMIT;
         return false;

@@ -55,8 +55,28 @@ int system_signal_stack(const stack_t *wanted, stack_t *earlier)
     return (int)syscall(SYS_sigaltstack, wanted, earlier);
 }
 
+enum { MOST_LOCKS = 32 };
+
+static atomic_flag *_Atomic used_locks[MOST_LOCKS];
+
+static void note_used(atomic_flag *lock)
+{
+    for (size_t i = 0; i < MOST_LOCKS; i++) {
+        atomic_flag *found = used_locks[i];
+        if ((!found && atomic_compare_exchange_strong(&used_locks[i], &found, lock)) || found == lock)
+            return;
+    }
+}
+
+void system_free_locks(void)
+{
+    for (size_t i = 0; i < MOST_LOCKS && used_locks[i]; i++)
+        atomic_flag_clear(used_locks[i]);
+}
+
 void system_lock(atomic_flag *lock)
 {
+    note_used(lock);
     jump_guard_begin();
     while (atomic_flag_test_and_set_explicit(lock, memory_order_acquire))
         sched_yield();
@@ -64,6 +84,7 @@ void system_lock(atomic_flag *lock)
 
 bool system_try_lock(atomic_flag *lock)
 {
+    note_used(lock);
     jump_guard_begin();
     bool is_taken = atomic_flag_test_and_set_explicit(lock, memory_order_acquire);
     if (is_taken)

@@ -8,11 +8,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-enum {
-    FIRST_FRAMES = 4096,
-    MOST_PREFERRED = 4096,
-    SLOT_TABLE_SIZE = JOURNAL_SLOTS * (sizeof(uint64_t) + sizeof(bool))
-};
+enum { FIRST_FRAMES = 4096, SLOT_TABLE_SIZE = JOURNAL_SLOTS * (sizeof(uint64_t) + sizeof(bool)) };
 
 EPK_THREAD_LOCAL struct epk_thread *epk_self;
 EPK_THREAD_LOCAL struct epk_sleeps epk_sleeps;
@@ -140,18 +136,23 @@ static struct thread *take_spare(enum thread_kind kind, uint32_t preferred)
 
 static bool claim_number(uint32_t number)
 {
-    static _Atomic bool is_taken[MOST_PREFERRED];
-    return number >= MOST_PREFERRED || !atomic_exchange(&is_taken[number], true);
+    uint64_t bit = UINT64_C(1) << number % 64;
+    return number >= MOST_PREFERRED_NUMBERS ||
+           !(atomic_fetch_or(&rank_page->state.taken_threads[number / 64], bit) & bit);
 }
 
 static uint32_t claim_lowest_number(void)
 {
-    static _Atomic uint32_t next;
     uint32_t number;
     do
-        number = next++;
+        number = rank_page->state.threads++;
     while (!claim_number(number));
     return number;
+}
+
+uint32_t epk_next_pthread(void)
+{
+    return ++rank_page->state.pthreads;
 }
 
 static void end_thread(void *value)
@@ -185,7 +186,17 @@ static void end_thread(void *value)
 
 void threads_start(void)
 {
-    pthread_key_create(&at_thread_end, end_thread);
+    static bool has_key;
+    if (!has_key)
+        has_key = pthread_key_create(&at_thread_end, end_thread) == 0;
+    if (epk_self && epk_self->head.buffer) {
+        private_part(epk_self)->timer = 0; /* none survives a fork */
+        unwind_release(private_part(epk_self));
+    }
+    epk_self = NULL;
+    epk_sleeps = (struct epk_sleeps){0};
+    threads = NULL;
+    bytes_of_released = 0;
 }
 
 static struct thread *create_thread(uint32_t number)
@@ -212,7 +223,7 @@ static struct thread *create_thread(uint32_t number)
 
 static struct thread *find_journal(enum thread_kind kind, uint32_t index)
 {
-    if (index && index < MOST_PREFERRED && claim_number(index))
+    if (index && index < MOST_PREFERRED_NUMBERS && claim_number(index))
         return create_thread(index);
     struct thread *spare = take_spare(kind, index);
     return spare ? spare : create_thread(claim_lowest_number());
@@ -229,6 +240,7 @@ static struct epk_thread *attach_journal(enum thread_kind kind, uint32_t index)
         return NULL;
     }
     thread->kind = kind;
+    thread->public.library_depth = 0; /* the thread before may have been cancelled in a call */
     pthread_setspecific(at_thread_end, thread);
     unwind_attach(thread);
     atomic_signal_fence(memory_order_seq_cst);

@@ -4,7 +4,7 @@
 /* It attaches no thread: those that no other adapter knows belong to MPI or another runtime. */
 struct io_call io_begin(struct epk_region *region, const void *site, int descriptor)
 {
-    struct epk_thread *thread = epk_self ? epk_thread() : NULL;
+    struct epk_thread *thread = epk_self ? epk_rank_thread() : NULL;
     if (!thread || thread->library_depth || epk_paused || descriptor == -1)
         return (struct io_call){0};
     struct io_call call = {.thread = thread, .file = io_file_of(descriptor)};

@@ -75,7 +75,7 @@ EPK_INLINE void *allocated(void *block, size_t size, int64_t released)
     if (!block)
         return NULL;
     int64_t in_use = move_level(size_of(block) - released);
-    struct epk_thread *thread = epk_self ? epk_thread() : NULL;
+    struct epk_thread *thread = epk_self ? epk_rank_thread() : NULL;
     if (thread && !thread->library_depth && !epk_paused)
         record(thread, size, in_use > 0 ? (uint64_t)in_use : 0, __builtin_return_address(0));
     return block;

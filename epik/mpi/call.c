@@ -38,7 +38,7 @@ void call_is_unknown(const char *name)
 
 struct plain_call plain_begin(struct epk_region *region, const void *site)
 {
-    struct epk_thread *thread = epk_thread();
+    struct epk_thread *thread = epk_rank_thread();
     if (!thread || thread->library_depth)
         return (struct plain_call){0};
     struct plain_call call = {thread, !is_paused()};
@@ -58,7 +58,7 @@ void plain_end(const struct plain_call *call)
 
 struct plain_call fortran_begin(struct epk_region *region, const void *site)
 {
-    struct plain_call call = {.thread = epk_thread()};
+    struct plain_call call = {.thread = epk_rank_thread()};
     mpi_thread.passed_region = region;
     mpi_thread.passed_site = site;
     if (call.thread)

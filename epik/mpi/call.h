@@ -87,7 +87,7 @@ EPK_INLINE bool call_admit(struct call *call, struct epk_region *region, const v
     call->site = site;
     call->entered = call->is_file_call = false;
     call->end = 0;
-    struct epk_thread *thread = epk_thread();
+    struct epk_thread *thread = epk_rank_thread();
     if (EPK_UNLIKELY(mpi_thread.passed_region == region)) {
         call->site = mpi_thread.passed_site;
         mpi_thread.passed_region = NULL;

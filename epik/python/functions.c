@@ -24,7 +24,7 @@ static struct epk_region import_region = {.name = "import",
                                           .paradigm = OTF2_PARADIGM_COMPILER,
                                           .role = OTF2_REGION_ROLE_FUNCTION,
                                           .flags = JOURNAL_RUNS_PROGRAM};
-static struct function import = {.region = &import_region, .kind = FUNCTION_RECORDED, .is_import = true};
+static struct function import = {.region = &import_region, .kind = FUNCTION_RECORDED, .is_opaque = true};
 static struct function unknown = {.kind = FUNCTION_SKIPPED};
 
 /* A bytes object, or NULL. */
@@ -46,22 +46,6 @@ static uint32_t first_line(PyObject *code)
     return line > 0 ? (uint32_t)line : 1;
 }
 
-static bool ends_with(const char *text, const char *end)
-{
-    size_t length = strlen(text);
-    return length >= strlen(end) && !strcmp(text + length - strlen(end), end);
-}
-
-/* What the user did not write as a function. Comprehensions are part of theirs, as they are to Python itself from
- * 3.12 on. */
-static bool is_internal(const char *name, const char *file)
-{
-    return ends_with(name, "comp>") || ends_with(name, "<genexpr>") || ends_with(file, "<frozen runpy>") ||
-           ends_with(file, "/runpy.py") || ends_with(file, "/tarry/python/tarry.py") ||
-           ends_with(file, "/tarry/python/sitecustomize.py") || ends_with(file, "<frozen site>") ||
-           (ends_with(file, "/threading.py") && (strstr(name, "_bootstrap") || ends_with(name, "run")));
-}
-
 static struct function *describe(const char *name, const char *file, uint32_t line)
 {
     if (!strncmp(file, "<frozen importlib.", strlen("<frozen importlib.")) || !strcmp(file, "<frozen zipimport>"))
@@ -77,8 +61,8 @@ static struct function *describe(const char *name, const char *file, uint32_t li
     if (!region)
         return &unknown;
     struct function *function = spare_count ? spares[--spare_count] : &functions[function_count++];
-    *function =
-        (struct function){.region = region, .kind = is_internal(name, file) ? FUNCTION_SKIPPED : FUNCTION_RECORDED};
+    *function = (struct function){.region = region};
+    library_classify(function, name, file);
     return function;
 }
 

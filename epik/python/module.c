@@ -29,13 +29,24 @@ static void on_start(void)
 static PyObject *start(PyObject *module, PyObject *is_target)
 {
     (void)module;
-    static struct epk_adapter adapter = {.start = on_start};
+    static struct epk_adapter adapter = {.start = on_start, .at_exit = workers_at_exit, .runs_in_workers = true};
     static bool is_registered;
-    if (!is_registered)
+    if (!is_registered) {
+        workers_start();
         epk_register(&adapter);
+    }
     is_registered = true;
     if (is_target == Py_True)
         epk_start_recording();
+    return none();
+}
+
+static PyObject *join_parent(PyObject *module, PyObject *is_server)
+{
+    (void)module;
+    workers_join_parent(is_server == Py_True);
+    if (epk_may_become_worker)
+        follow_main_thread(NULL);
     return none();
 }
 
@@ -100,6 +111,7 @@ PyMODINIT_FUNC PyInit__tarry(void)
 {
     static PyMethodDef functions[] = {
         {"start", start, METH_O, NULL},
+        {"join_parent", join_parent, METH_O, NULL},
         {"follow_thread", follow_thread, METH_VARARGS, NULL},
         {"define", define, METH_VARARGS, NULL},
         {"begin", begin, METH_O, NULL},

@@ -7,17 +7,10 @@
 /* Outside the stable ABI, but the same in every version. */
 typedef int profile_hook(PyObject *owner, PyFrameObject *frame, int event, PyObject *argument);
 PyAPI_FUNC(void) PyEval_SetProfile(profile_hook *hook, PyObject *owner);
-enum { EVENT_CALL = 0, EVENT_RETURN = 3 };
+enum { EVENT_CALL = 0, EVENT_RETURN = 3, EVENT_C_CALL, EVENT_C_EXCEPTION, EVENT_C_RETURN };
 
 /* What the interpreter takes to call the hook, roughly, and how often that is told to the journal. */
 enum { HOOK_NS = 80, HOOKS_PER_NOTE = 1 << 16 };
-
-struct python_visit {
-    PyFrameObject *frame; /* owned */
-    struct function *function;
-    uint64_t begin; /* 0 if it is not recorded */
-    bool is_needed;
-};
 
 static EPK_THREAD_LOCAL struct python_stack {
     struct python_visit *visits;
@@ -39,26 +32,38 @@ static bool has_room(void)
     return true;
 }
 
-static bool is_importing(void)
+static bool is_in_opaque(void)
 {
-    return stack.depth && stack.visits[stack.depth - 1].function->is_import;
+    return stack.depth && stack.visits[stack.depth - 1].function->is_opaque;
+}
+
+const struct function *profile_innermost(void)
+{
+    return stack.depth ? stack.visits[stack.depth - 1].function : NULL;
+}
+
+static void begin_visit(struct python_visit *visit)
+{
+    struct epk_thread *thread = visit->function->kind == FUNCTION_RECORDED && !epk_paused ? epk_thread() : NULL;
+    if (thread)
+        epk_call_begin_at(thread, visit->function->region, NULL, visit->begin = epk_now());
 }
 
 static void push(PyFrameObject *frame)
 {
-    if (is_importing() || !has_room())
+    if (is_in_opaque() || !has_room())
         return;
     struct python_visit visit = {.frame = frame, .function = function_of(frame)};
-    struct epk_thread *thread = visit.function->kind == FUNCTION_RECORDED && !epk_paused ? epk_thread() : NULL;
-    if (thread)
-        epk_call_begin_at(thread, visit.function->region, NULL, visit.begin = epk_now());
+    if (EPK_UNLIKELY(visit.function->role))
+        role_enter(&visit, stack.depth ? profile_innermost()->role : ROLE_NONE);
+    begin_visit(&visit);
     Py_IncRef((PyObject *)frame);
     stack.visits[stack.depth] = visit;
     atomic_signal_fence(memory_order_seq_cst); /* a signal handler's I/O asks for the line */
     stack.depth++;
 }
 
-static void pop(void)
+static void pop(PyObject *result)
 {
     struct python_visit visit = stack.visits[--stack.depth];
     if (visit.is_needed) {
@@ -71,24 +76,41 @@ static void pop(void)
         epk_call_end_at(thread, end);
         function_count_call(visit.function, end - visit.begin);
     }
+    if (EPK_UNLIKELY(visit.thread))
+        role_leave(&visit, result);
     Py_DecRef((PyObject *)visit.frame);
 }
 
+void profile_restart(bool continues)
+{
+    for (struct python_visit *visit = stack.visits; visit < stack.visits + stack.depth; visit++) {
+        *visit = (struct python_visit){.frame = visit->frame, .function = visit->function};
+        if (continues)
+            begin_visit(visit);
+    }
+}
+
+void profile_leave_all(void)
+{
+    while (stack.depth)
+        pop(NULL);
+}
+
 /* Frames above the returning one were switched away from, as greenlets are. */
-static void pop_to(const PyFrameObject *frame)
+static void pop_to(const PyFrameObject *frame, PyObject *result)
 {
     size_t depth = stack.depth;
-    if (is_importing() && stack.visits[depth - 1].frame != frame)
+    if (is_in_opaque() && stack.visits[depth - 1].frame != frame)
         return;
     while (depth && stack.visits[depth - 1].frame != frame)
         depth--;
     while (depth && stack.depth >= depth)
-        pop();
+        pop(stack.depth == depth ? result : NULL);
 }
 
 static int on_event(PyObject *owner, PyFrameObject *frame, int event, PyObject *argument)
 {
-    (void)owner, (void)argument;
+    (void)owner;
     static uint64_t events, noted;
     /* Ever more rarely, so that a summary stays small. */
     if (EPK_UNLIKELY(++events - noted > HOOKS_PER_NOTE + noted / 8)) {
@@ -98,7 +120,9 @@ static int on_event(PyObject *owner, PyFrameObject *frame, int event, PyObject *
     if (event == EVENT_CALL && epk_recording)
         push(frame);
     else if (event == EVENT_RETURN)
-        pop_to(frame);
+        pop_to(frame, argument);
+    else if (event >= EVENT_C_CALL && event <= EVENT_C_RETURN)
+        workers_builtin_event(argument, event == EVENT_C_CALL);
     return 0;
 }
 
@@ -112,7 +136,7 @@ void profile_mark_needed(void)
 struct epk_region *profile_line(void)
 {
     profile_mark_needed();
-    size_t depth = stack.depth - is_importing();
+    size_t depth = stack.depth - is_in_opaque();
     const struct python_visit *visit = depth ? &stack.visits[depth - 1] : NULL;
     int line = visit && visit->function->region ? PyFrame_GetLineNumber(visit->frame) : 0;
     if (line <= 0)
@@ -125,8 +149,7 @@ static void release(PyObject *owner)
     if (owner != stack.owner)
         return;
     stack.owner = NULL;
-    while (stack.depth)
-        pop();
+    profile_leave_all();
     epk_release(stack.visits, stack.capacity * sizeof *stack.visits);
     stack = (struct python_stack){0};
 }

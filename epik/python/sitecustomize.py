@@ -4,6 +4,17 @@ import sys
 
 _here = os.path.dirname(os.path.abspath(__file__))
 
+
+def _own_program():
+    # type: () -> bytes
+    """Which module of multiprocessing this interpreter was started to run, if any."""
+    try:
+        with open("/proc/self/cmdline", "rb") as line:
+            return line.read().partition(b"\0-c\0from multiprocessing.")[2].partition(b" ")[0]
+    except OSError:
+        return b""
+
+
 # An interpreter embedded in another program has no arguments, and is measured as that program.
 # So is a free-threaded one, which would import the module although it lays out objects differently.
 if sys.version_info >= (3, 9) and any(sys.argv) and "t" not in sys.abiflags:
@@ -18,7 +29,11 @@ if sys.version_info >= (3, 9) and any(sys.argv) and "t" not in sys.abiflags:
 
         threading.setprofile(_tarry.follow_thread)
         # With no launcher, scan's target may be the script itself, or a wrapper that stands for the interpreter.
-        _tarry.start(os.path.basename(_target).startswith("python") or _target == os.path.realpath(sys.argv[0]))
+        _is_target = os.path.basename(_target).startswith("python") or _target == os.path.realpath(sys.argv[0])
+        _program = _own_program()
+        _tarry.start(_is_target and not _program)
+        if _program in (b"spawn", b"forkserver"):
+            _tarry.join_parent(_program == b"forkserver")
 
 # The installation's own sitecustomize, which this one hides.
 _this = sys.modules.pop(__name__)

@@ -98,7 +98,7 @@ static void thread_end(struct epk_thread *thread)
 /* The first adapter to register is the last to hear of a thread's end. */
 static void __attribute__((constructor(101))) register_summary(void)
 {
-    static struct epk_adapter adapter = {.start = start, .thread_end = thread_end};
+    static struct epk_adapter adapter = {.start = start, .thread_end = thread_end, .runs_in_workers = true};
     if (setting_on(SETTING_SUMMARY))
         epk_register(&adapter);
 }

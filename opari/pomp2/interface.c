@@ -198,7 +198,7 @@ POMP2(void, Begin, begin, (pomp2_handle * handle, const char *description))
 
 POMP2(void, End, end, (pomp2_handle * handle))
 {
-    struct epk_thread *thread = epk_thread();
+    struct epk_thread *thread = epk_rank_thread();
     if (thread && *handle)
         epk_region_end(thread, &(*handle)->main, epk_now());
 }

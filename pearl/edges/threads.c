@@ -1,4 +1,4 @@
-/* The needs among the threads of a process: teams, barriers, locks, tasks and POSIX threads. */
+/* The needs among the threads of a process: teams, barriers, locks, tasks, POSIX threads and their wakeups. */
 #include "common/sort.h"
 #include "pearl/edges/builder.h"
 #include "pearl/match/barriers.h"
@@ -11,6 +11,7 @@ struct thread_needs {
     index_array by_end, by_parent; /* of the tasks that ended; the second by their ends too */
     struct map awaited;            /* from a task to how many of its children it has waited for */
     struct map starts;             /* from a location to when its latest POSIX thread began */
+    index_array notifications;     /* by key, then by time */
 };
 
 static struct pearl_source source_at(const struct thread_needs *needs, struct pearl_event_id id)
@@ -235,19 +236,26 @@ static void index_tasks(struct thread_needs *needs)
     stable_sort_array(&needs->by_parent, parent_key, process);
 }
 
+static bool ends_just_after(const struct thread_needs *needs, const struct pearl_endpoint *join,
+                            const struct pearl_endpoint *end)
+{
+    enum { LIFE_PER_WAIT = 20 };
+    const uint64_t *started = map_find(&needs->starts, end->location);
+    return started && end->time > join->enter &&
+           LIFE_PER_WAIT * (end->time - join->enter) <= excess_u64(end->time, *started);
+}
+
 /* A logger or a progress thread runs until it sees a flag, which no trace shows. So it ends just after its join has
  * begun, and was not the reason why the joiner's own parallel work went on for so long. */
 static bool ends_when_told(const struct thread_needs *needs, const struct pearl_endpoint *join,
                            const struct pearl_endpoint *end)
 {
-    enum { LIFE_PER_WAIT = 20 };
     const struct pearl_trace *trace = needs->builder->trace;
     const struct pearl_location *joiner = pearl_location(trace, join->location);
-    const uint64_t *started = map_find(&needs->starts, end->location);
-    if (!started || end->time <= join->enter ||
-        LIFE_PER_WAIT * (end->time - join->enter) > excess_u64(end->time, *started))
+    if (!ends_just_after(needs, join, end))
         return false;
-    for (uint32_t event = join->enter_event; event-- && pearl_time(&joiner->timeline, event) > *started;) {
+    uint64_t started = *map_find(&needs->starts, end->location);
+    for (uint32_t event = join->enter_event; event-- && pearl_time(&joiner->timeline, event) > started;) {
         enum region_kind kind = pearl_kind_at(trace, joiner, event);
         if (kind == REGION_OMP_PARALLEL || region_is_mpi(kind))
             return true;
@@ -286,6 +294,55 @@ static void state_arrivals(struct thread_needs *needs)
     state_posix_barriers(needs, &passed);
 }
 
+static uint64_t notification_key(const void *index, const void *context)
+{
+    return ((const struct thread_needs *)context)->process->notifications.items[*(const uint32_t *)index].key;
+}
+
+static uint64_t notification_time(const void *index, const void *context)
+{
+    const struct thread_needs *needs = context;
+    return pearl_time_of(needs->builder->trace, needs->process->notifications.items[*(const uint32_t *)index].at);
+}
+
+/* The latest with the key before that time, or NULL. */
+static const struct pearl_notification *find_notification(const struct thread_needs *needs, uint64_t key, uint64_t time)
+{
+    const uint32_t *order = needs->notifications.items;
+    size_t later = FIRST_WHERE(i, 0, needs->notifications.count,
+                               notification_key(&order[i], needs) != key ? notification_key(&order[i], needs) > key
+                                                                         : notification_time(&order[i], needs) >= time);
+    return later && notification_key(&order[later - 1], needs) == key
+               ? &needs->process->notifications.items[order[later - 1]]
+               : NULL;
+}
+
+static void state_wakeup(struct thread_needs *needs, const struct pearl_wakeup *wakeup)
+{
+    struct pearl_endpoint waiter = stretch(needs, wakeup->location, wakeup->enter, wakeup->leave), cause;
+    const struct pearl_notification *by = find_notification(needs, wakeup->key, waiter.leave);
+    struct pearl_need need =
+        need_of_event(needs, by && by->kind == PEARL_UNLOCKS ? PEARL_NEED_LOCK : PEARL_NEED_WAKEUP, &waiter,
+                      by ? by->at : (struct pearl_event_id){wakeup->location, wakeup->leave}, &cause);
+    if (!by) /* it is waiting all the same, for what the trace does not show */
+        need.cause = NULL;
+    if (by && by->kind == PEARL_ENDS && ends_just_after(needs, &waiter, &cause))
+        need.source.location = PEARL_NONE;
+    if (by || waiter.leave - waiter.enter > needs->builder->doubts.least_ticks)
+        pearl_state_need(needs->builder, &need);
+}
+
+static void state_wakeups(struct thread_needs *needs)
+{
+    for (uint32_t i = 0; i < needs->process->notifications.count; i++)
+        array_push(&needs->notifications, i);
+    stable_sort_array(&needs->notifications, notification_time, needs);
+    stable_sort_array(&needs->notifications, notification_key, needs);
+    ARRAY_EACH (wakeup, &needs->process->wakeups)
+        state_wakeup(needs, wakeup);
+    array_free(&needs->notifications);
+}
+
 void pearl_state_threads(struct pearl_builder *builder)
 {
     ARRAY_EACH (process, &builder->trace->processes) {
@@ -296,6 +353,7 @@ void pearl_state_threads(struct pearl_builder *builder)
         pearl_match_barriers(builder->trace, process, on_barrier, &needs);
         index_tasks(&needs);
         state_arrivals(&needs);
+        state_wakeups(&needs);
         array_free(&needs.sources);
         array_free(&needs.by_end);
         array_free(&needs.by_parent);

@@ -53,6 +53,8 @@ void loader_leave(struct loader *loader)
         loader->paused = false;
     else if (region_model(frame->kind) == MODEL_OPENMP)
         loader_leave_openmp(loader, frame, event);
+    else if (frame->kind == REGION_PTHREAD_WAKEUP)
+        loader_leave_wakeup(loader, frame, event);
 }
 
 static void note_unbalanced(struct loader *loader, uint32_t region, const char *how)

@@ -127,6 +127,8 @@ struct loader {
     uint32_t forked_member;          /* of the team that has ended but is not joined */
     uint32_t awaited_team;           /* its communicator, while the loader is suspended */
     uint64_t created_task;           /* the key of the latest, or 0 */
+    uint64_t woken_by;               /* the key that ends the open wait, or 0 */
+    uint32_t pool_task;              /* 1 + the event at which the open one began, or 0 */
 
     ARRAY(struct counter_total) counter_totals;
     struct map file_operations;

@@ -331,6 +331,30 @@ static OTF2_CallbackCode on_thread_wait(EVENT_PARAMETERS, OTF2_CommRef contingen
     return loader_skip(loader);
 }
 
+void loader_leave_wakeup(struct loader *loader, const struct loader_frame *frame, uint32_t leave)
+{
+    array_push(&loader->process->wakeups, (struct pearl_wakeup){loader->woken_by, loader->number, frame->enter, leave});
+    loader->woken_by = 0;
+}
+
+/* A thread's stack holds a sentinel, and the call that notifies. */
+static void add_notification(struct loader *loader, uint64_t key, enum pearl_notification_kind kind)
+{
+    bool is_outermost = loader->thread && loader->stack.count <= 2;
+    array_push(
+        &loader->process->notifications,
+        (struct pearl_notification){key, {loader->number, loader_add_event(loader)}, is_outermost ? PEARL_ENDS : kind});
+}
+
+static void mark_pool_task(struct loader *loader, bool begins)
+{
+    uint32_t event = loader_add_event(loader);
+    if (loader->pool_task && !begins)
+        array_push(&loader->process->pool_tasks,
+                   (struct pearl_pool_task){loader->number, loader->pool_task - 1, event});
+    loader->pool_task = begins ? event + 1 : 0;
+}
+
 static void read_parameter(struct loader *loader, enum pearl_parameter parameter, uint64_t value)
 {
     uint32_t event;
@@ -355,6 +379,16 @@ static void read_parameter(struct loader *loader, enum pearl_parameter parameter
         break;
     case PEARL_PARAMETER_OF_TASKLOOP:
         loader_task_is_of_loop(loader, value);
+        break;
+    case PEARL_PARAMETER_NOTIFY:
+    case PEARL_PARAMETER_UNLOCK:
+        add_notification(loader, value, parameter == PEARL_PARAMETER_UNLOCK ? PEARL_UNLOCKS : PEARL_NOTIFIES);
+        break;
+    case PEARL_PARAMETER_WOKEN:
+        loader->woken_by = value;
+        break;
+    case PEARL_PARAMETER_POOL_TASK:
+        mark_pool_task(loader, value);
         break;
     default:
         loader_task_depends(loader, parameter, value);

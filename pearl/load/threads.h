@@ -6,6 +6,7 @@
 
 void loader_register_threads(OTF2_EvtReaderCallbacks *callbacks);
 void loader_enter_openmp(struct loader *loader, const struct loader_frame *frame, bool is_new_visit);
+void loader_leave_wakeup(struct loader *loader, const struct loader_frame *frame, uint32_t leave);
 void loader_leave_openmp(struct loader *loader, const struct loader_frame *frame, uint32_t leave);
 bool loader_resume_team(struct loader *loader, bool without_fork); /* false if its fork is still unread */
 void loader_close_teams(struct loader *loader);
