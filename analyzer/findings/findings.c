@@ -107,7 +107,8 @@ static bool moves_again(const struct ana_proposal *proposal, const struct pearl_
     ARRAY_EACH (change, &asked->changes)
         ARRAY_EACH (cause, &proposal->causes)
             if ((*change)->locations && (*change)->weights[cause->path] &&
-                (proposal->family == ANA_REBALANCING || proposal->family == ANA_HANDING_OUT))
+                (proposal->family == ANA_REBALANCING || proposal->family == ANA_HANDING_OUT ||
+                 proposal->family == ANA_POOLING))
                 return true;
     return false;
 }
@@ -165,6 +166,7 @@ static struct ana_answer answer(struct ana_conclusions *conclusions, const struc
 static void propose_all(struct ana_plan *plan)
 {
     ana_propose_for_pools(plan);
+    ana_propose_for_worker_pools(plan);
     ana_propose_balance(plan);
     ana_propose_for_calls(plan);
     ana_propose_for_teams(plan);

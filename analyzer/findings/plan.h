@@ -17,10 +17,11 @@ struct ana_pieces {
     uint64_t count, longest;
     uint32_t workers, process;
     bool have_dependences;
+    bool are_pooled; /* a rank's own pool of workers runs them */
 };
 
 /* Proposals of one family change the same time in different ways, so they are alternatives and cannot be combined. */
-enum ana_family { ANA_ALONE, ANA_REBALANCING, ANA_HANDING_OUT, ANA_FIRST_OTHER_FAMILY };
+enum ana_family { ANA_ALONE, ANA_REBALANCING, ANA_HANDING_OUT, ANA_POOLING, ANA_FIRST_OTHER_FAMILY };
 
 struct ana_proposal {
     enum remedy remedy;
@@ -43,6 +44,7 @@ struct ana_plan {
     ARRAY(struct pearl_change *) changes;
     ARRAY(void *) blocks;
     uint8_t *is_handed_out;  /* by call path: who gets this work is decided as the program runs */
+    uint8_t *is_pool_task;   /* by call path: the same among the threads or workers of a rank */
     struct ana_pieces pool;  /* the largest that a master hands out to ranks; no pieces if there is none */
     struct ana_steps *steps; /* made when first needed */
 };
@@ -73,6 +75,7 @@ void ana_plan_free(struct ana_plan *plan);
 
 /* The families. Pools come first, as their work is not to be balanced. */
 void ana_propose_for_pools(struct ana_plan *plan);
+void ana_propose_for_worker_pools(struct ana_plan *plan);
 void ana_propose_balance(struct ana_plan *plan);
 void ana_propose_for_calls(struct ana_plan *plan);
 void ana_propose_for_teams(struct ana_plan *plan);

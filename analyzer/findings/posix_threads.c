@@ -1,4 +1,5 @@
-/* Proposes to even out, among POSIX threads, the functions that make them wait at barriers, joins and conditions. */
+/* Proposes to even out, among POSIX threads, the functions that make them wait at barriers, joins, conditions and the
+ * like. */
 #include "analyzer/findings/evidence.h"
 #include "analyzer/findings/steps.h"
 
@@ -52,8 +53,8 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
     uint64_t waiting = 0;
     for (uint32_t path = 0; path < survey->path_count; path++) {
         enum region_kind kind = ana_region_at(survey, path)->properties.kind;
-        waits_at[path] =
-            kind == REGION_PTHREAD_BARRIER || kind == REGION_PTHREAD_JOIN || kind == REGION_PTHREAD_CONDITION;
+        waits_at[path] = kind == REGION_PTHREAD_BARRIER || kind == REGION_PTHREAD_JOIN ||
+                         kind == REGION_PTHREAD_CONDITION || kind == REGION_PTHREAD_WAKEUP;
         waiting += waits_at[path] ? survey->sums[path].waiting : 0;
     }
     if (waiting < survey->least_ticks)
@@ -62,8 +63,9 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
     /* The first thread reaches a function by another call path than those that it creates. */
     bool *is_cause = xcalloc(survey->trace->defs->regions.count, sizeof *is_cause);
     ARRAY_EACH (cause, &causes)
-        is_cause[paths[cause->path].region] =
-            survey->scopes[cause->path] == PEARL_NONE && cause->share >= causes.items->share / 10;
+        is_cause[paths[cause->path].region] = survey->scopes[cause->path] == PEARL_NONE &&
+                                              !plan->is_pool_task[cause->path] &&
+                                              cause->share >= causes.items->share / 10;
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
     for (uint32_t path = 0; path < survey->path_count; path++)
         change->weights[path] = is_cause[paths[path].region] ? PEARL_FULL_WEIGHT : 0;

@@ -81,8 +81,8 @@ static size_t judge_episode(struct team_search *search, struct team_scope *scope
     uint64_t key = 1 + excess_u64(until - begin, sum / workers);
     if (key > scope->worst_key) {
         scope->worst_key = key;
-        scope->worst =
-            (struct ana_pieces){end - first, longest, workers, process->rank, process->dependences.count > 0};
+        scope->worst = (struct ana_pieces){end - first, longest, workers, process->rank,
+                                           .have_dependences = process->dependences.count > 0};
     }
     return end;
 }

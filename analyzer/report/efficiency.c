@@ -1,5 +1,6 @@
 /* The POP efficiencies over all of the run's work: parallel efficiency as load balance times communication efficiency,
  * and the latter as serialisation times transfer. The run time and the ideal one come from the replay. */
+#include "analyzer/report/concurrency.h"
 #include "analyzer/report/parts.h"
 #include "cube_writer/tree.h"
 
@@ -70,6 +71,7 @@ json_t *report_efficiency(const struct report_writer *report)
         /* A process is outside MPI while its master is, and for no less than any of its threads computes. */
         double outside_mpi = 0;
         double threads = 0;
+        double useful = 0;
         double pause = 0;
         for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
              number++) {
@@ -78,13 +80,19 @@ json_t *report_efficiency(const struct report_writer *report)
                 measure(report, ana_values_at(report->results->values, number), known, &pause, figures);
             outside_mpi = fmax(outside_mpi, figures[MASTERS] > 0 ? figures[OUTSIDE_MPI] : figures[USEFUL]);
             threads += figures[THREADS];
+            useful += figures[USEFUL];
             for (int i = 0; i < FIGURES; i++) {
-                if (i == OUTSIDE_MPI)
+                if (i == OUTSIDE_MPI || i == THREADS)
                     continue; /* counted per process, below */
                 sum[i] += figures[i];
                 most[i] = fmax(most[i], figures[i]);
             }
         }
+        if (process->wakeups.count) {
+            threads = report_concurrency(report, process);
+            most[USEFUL] = fmax(most[USEFUL], useful / threads);
+        }
+        sum[THREADS] += threads;
         sum[OUTSIDE_MPI] += threads * outside_mpi;
         most[OUTSIDE_MPI] = fmax(most[OUTSIDE_MPI], outside_mpi);
     }

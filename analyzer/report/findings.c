@@ -19,11 +19,12 @@ static json_t *list_causes(const struct report_writer *report, const struct ana_
 
 static json_t *describe_pieces(const struct report_writer *report, const struct ana_pieces *pieces)
 {
-    return !pieces->count ? NULL
-                          : json_pack("{sI sI so sI sb}", "count", (json_int_t)pieces->count, "workers",
-                                      (json_int_t)pieces->workers, "longest_seconds",
-                                      report_seconds(report, (double)pieces->longest), "rank",
-                                      (json_int_t)pieces->process, "dependences", pieces->have_dependences);
+    return !pieces->count
+               ? NULL
+               : json_pack("{sI sI so sI sb sb}", "count", (json_int_t)pieces->count, "workers",
+                           (json_int_t)pieces->workers, "longest_seconds",
+                           report_seconds(report, (double)pieces->longest), "rank", (json_int_t)pieces->process,
+                           "dependences", pieces->have_dependences, "pooled", pieces->are_pooled);
 }
 
 static json_t *describe_remedy(const struct report_writer *report, const struct ana_proposal *proposal)

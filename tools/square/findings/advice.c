@@ -275,7 +275,8 @@ const char *story_of(const struct report *report, const struct finding *finding)
     if (pieces)
         return say("There %s %s for %s%s; the longest takes %s", number_at(pieces, "count") == 1 ? "is" : "are",
                    say_counted(number_at(pieces, "count"), "task"),
-                   say_counted(number_at(pieces, "workers"), remedy->kind == FINDING_RANKS ? "worker" : "thread"),
+                   say_counted(number_at(pieces, "workers"),
+                               remedy->kind == FINDING_RANKS || is_pooled(finding) ? "worker" : "thread"),
                    flag_at(pieces, "dependences") ? ", with dependences" : "",
                    say_seconds(number_at(pieces, "longest_seconds")));
     if (turns)

@@ -35,7 +35,7 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
     struct rank_choice busy = choose_ranks(report, row, criteria_for(report, finding->kind, cause->path));
     const char *text =
         report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_seconds(busy.each);
-    if (finding_kinds[finding->kind].is_uneven && busy.other_count && !is_handed_out(finding))
+    if (finding_kinds[finding->kind].is_uneven && busy.other_count && !is_handed_out(finding) && !is_pooled(finding))
         text = say("%s, the other%s: %s", text, busy.other_count > 1 ? say(" %zu on average", busy.other_count) : "",
                    say_seconds(busy.others));
     else if (finding_kinds[finding->kind].is_cost)

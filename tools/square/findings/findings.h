@@ -50,6 +50,12 @@ static inline bool is_handed_out(const struct finding *finding)
     return finding->kind == FINDING_RANKS && json_object_get(finding->remedies.items[0].stored, "pieces");
 }
 
+/* The same among the workers of one rank's pool. */
+static inline bool is_pooled(const struct finding *finding)
+{
+    return flag_at(json_object_get(finding->remedies.items[0].stored, "pieces"), "pooled");
+}
+
 /* Among the selected call paths. The largest gain first, but noise last. */
 finding_array findings_find(struct report *report);
 void findings_free(finding_array *findings);

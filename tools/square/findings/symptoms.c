@@ -44,6 +44,22 @@ static bool is_aimed_at(const struct offered_remedy *remedy, enum metric_id metr
     return path == remedy->path;
 }
 
+/* The call path in which its thread has started, or CUBE_NONE on a rank's first thread. */
+static uint32_t start_of(const struct report *report, uint32_t path)
+{
+    for (uint32_t parent; (parent = report->cube->paths[path].links.parent) != CUBE_NONE; path = parent)
+        if (report_region(report, parent)->properties.kind == REGION_THREAD_ROOT)
+            return path;
+    return CUBE_NONE;
+}
+
+/* The threads that serve a pool wait all the time, however its work is divided. */
+static bool serves_pool(const struct report *report, const struct finding *finding, uint32_t path)
+{
+    return is_pooled(finding) && finding->causes.count && path != CUBE_NONE && start_of(report, path) != CUBE_NONE &&
+           start_of(report, path) != start_of(report, finding->causes.items->path);
+}
+
 static void add_caused(struct report *report, const wait_site_array *sites, struct finding *finding)
 {
     bool *is_cause = xcalloc(report->cube->path_count, sizeof *is_cause);
@@ -56,6 +72,8 @@ static void add_caused(struct report *report, const wait_site_array *sites, stru
     for (size_t i = 0; i < sites->count; i++) {
         const struct wait_site *site = &sites->items[i];
         if (is_handed_out(finding) && metric_table[site->metric].parent == METRIC_mpi_point2point)
+            continue;
+        if (serves_pool(report, finding, site->path))
             continue;
         if (of_ranks ? is_among_threads(site->metric)
                      : remedy->remedy == REMEDY_BALANCE_THREADS && !is_among_threads(site->metric))

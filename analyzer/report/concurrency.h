@@ -1,0 +1,11 @@
+/* concurrency.h - how many cores the threads of a process ask for, if they sleep at semaphores, queues and the like.
+ *
+ * Such a program has more threads than it means to run at once: a library's helpers, a first thread that only awaits
+ * the results, and the workers of one pool after another. An efficiency over all of them would always be low. */
+#ifndef ANALYZER_REPORT_CONCURRENCY_H
+#define ANALYZER_REPORT_CONCURRENCY_H
+#include "analyzer/report/parts.h"
+
+/* At least 1, and not always whole. */
+double report_concurrency(const struct report_writer *report, const struct pearl_process *process);
+#endif
