@@ -144,15 +144,13 @@ EPK_EXPORT int pthread_join(pthread_t handle, void **result)
     }
 #define RELEASE lock_released(thread, OTF2_PARADIGM_PTHREAD, (uintptr_t)mutex)
 #define LOCKS(name, parameters, arguments) WRAP(name, parameters, arguments, , mutex, !error || error == EOWNERDEAD)
-#define WAITS(name, parameters, arguments) \
-    WRAP(name, parameters, arguments, RELEASE, mutex, !error || error == EOWNERDEAD || error == ETIMEDOUT)
+#define HAS_MUTEX_AGAIN (!error || error == EOWNERDEAD || error == ETIMEDOUT)
+#define WAITS(name, parameters, arguments) WRAP(name, parameters, arguments, RELEASE, mutex, HAS_MUTEX_AGAIN)
 
 LOCKS(pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex))
 LOCKS(pthread_mutex_trylock, (pthread_mutex_t * mutex), (mutex))
 LOCKS(pthread_mutex_timedlock, (pthread_mutex_t * mutex, const struct timespec *until), (mutex, until))
 WAITS(pthread_cond_wait, (pthread_cond_t * condition, pthread_mutex_t *mutex), (condition, mutex))
-WAITS(pthread_cond_timedwait, (pthread_cond_t * condition, pthread_mutex_t *mutex, const struct timespec *until),
-      (condition, mutex, until))
 WRAP(pthread_cond_signal, (pthread_cond_t * condition), (condition), , 0, false)
 WRAP(pthread_cond_broadcast, (pthread_cond_t * condition), (condition), , 0, false)
 #if __GLIBC_PREREQ(2, 30)
@@ -162,6 +160,35 @@ WAITS(pthread_cond_clockwait,
       (pthread_cond_t * condition, pthread_mutex_t *mutex, clockid_t clock, const struct timespec *until),
       (condition, mutex, clock, until))
 #endif
+
+/* Python's only condition is that of its global lock. Between MPI's polls, an event would end their run. */
+static struct epk_thread *begin_wait_for_gil(const void *caller)
+{
+    static struct epk_region region = {"GIL", "PTHREAD", .paradigm = OTF2_PARADIGM_PTHREAD,
+                                       .role = OTF2_REGION_ROLE_WRAPPER};
+    struct epk_thread *thread = epk_script_line && !epk_sleeps.is_counted ? epk_waking_thread() : NULL;
+    if (!thread || caller_at(caller) != CALLER_IS_PYTHON)
+        return NULL;
+    epk_call_begin(thread, &region, NULL);
+    return thread;
+}
+
+EPK_EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex, const struct timespec *until)
+{
+    REGION(pthread_cond_timedwait, WRAPPER);
+    struct epk_thread *thread = begin_shared_call(&region, CALLER),
+                      *script = thread ? NULL : begin_wait_for_gil(CALLER);
+    if (!thread && !script)
+        return REAL(pthread_cond_timedwait)(condition, mutex, until);
+    if (thread)
+        RELEASE;
+    int error = REAL(pthread_cond_timedwait)(condition, mutex, until);
+    if (thread)
+        lock_call_end(thread, OTF2_PARADIGM_PTHREAD, (uintptr_t)mutex, HAS_MUTEX_AGAIN);
+    else
+        epk_call_end(script);
+    return error;
+}
 
 /* This is often a tail call, so its return address does not tell whose it is. */
 EPK_EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)

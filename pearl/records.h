@@ -170,7 +170,7 @@ struct pearl_arrival {
 
 /* A wait for a semaphore, a pipe or the like is ended by the latest notification with its key. */
 struct pearl_wakeup {
-    uint64_t key; /* 0 if it has timed out, or the trace ends in it */
+    uint64_t key; /* 0 if it has timed out, the trace ends in it, or it is for Python's global lock */
     uint32_t location, enter, leave;
 };
 

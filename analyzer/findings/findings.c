@@ -171,6 +171,7 @@ static void propose_all(struct ana_plan *plan)
     ana_propose_for_calls(plan);
     ana_propose_for_teams(plan);
     ana_propose_for_posix_threads(plan);
+    ana_propose_for_gil(plan);
     ana_propose_for_serial_code(plan);
     ana_propose_for_costs(plan);
 }

@@ -71,6 +71,9 @@ void ana_sort_adjustments(const struct ana_plan *plan, struct pearl_change *chan
 /* The call paths with a notable share of the amounts, the largest first. */
 ana_cause_array ana_largest_causes(const double *amounts, size_t count);
 
+/* Not collective. Whether Python's threads take turns for much of that work, so that dividing it anew gains nothing. */
+bool ana_is_serialised_by_gil(const struct ana_survey *survey, uint64_t work);
+
 void ana_plan_free(struct ana_plan *plan);
 
 /* The families. Pools come first, as their work is not to be balanced. */
@@ -80,6 +83,7 @@ void ana_propose_balance(struct ana_plan *plan);
 void ana_propose_for_calls(struct ana_plan *plan);
 void ana_propose_for_teams(struct ana_plan *plan);
 void ana_propose_for_posix_threads(struct ana_plan *plan);
+void ana_propose_for_gil(struct ana_plan *plan);
 void ana_propose_for_serial_code(struct ana_plan *plan);
 void ana_propose_for_costs(struct ana_plan *plan);
 #endif

@@ -67,9 +67,16 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
                                               !plan->is_pool_task[cause->path] &&
                                               cause->share >= causes.items->share / 10;
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
-    for (uint32_t path = 0; path < survey->path_count; path++)
+    uint64_t work = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++) {
         change->weights[path] = is_cause[paths[path].region] ? PEARL_FULL_WEIGHT : 0;
+        work += change->weights[path] ? survey->sums[path].own : 0;
+    }
     free(is_cause);
+    if (ana_is_serialised_by_gil(survey, work)) {
+        array_free(&causes);
+        return;
+    }
     ARRAY_EACH (process, &survey->trace->processes)
         if (process->location_count > 1)
             even_out(plan, process, change);

@@ -129,11 +129,13 @@ static void propose(struct worker_search *search)
     communicator_reduce_u64(survey->trace->world, REDUCE_SUM, search->in_tasks, survey->path_count);
     communicator_reduce_u64(survey->trace->world, REDUCE_SUM, search->in_late_tasks, survey->path_count);
     double *amounts = xcalloc(survey->path_count, sizeof *amounts);
+    uint64_t work = 0;
     for (uint32_t path = 0; path < survey->path_count; path++) {
+        work += search->in_tasks[path];
         plan->is_pool_task[path] = search->in_tasks[path] > survey->sums[path].own / 2;
         amounts[path] = ana_is_work(survey, path) ? (double)search->in_late_tasks[path] : 0;
     }
-    for (size_t i = 0; i < POOL_REMEDIES; i++) {
+    for (size_t i = 0; i < POOL_REMEDIES && !ana_is_serialised_by_gil(survey, work); i++) {
         ana_sort_adjustments(plan, search->changes[i]);
         struct ana_proposal *proposal = ana_propose(plan, names[i], FINDING_THREADS, search->changes[i]);
         proposal->family = ANA_POOLING;

@@ -39,7 +39,6 @@ static const enum metric_id of_kind[PEARL_NEED_KIND_COUNT][2] = {
     [PEARL_NEED_WINDOW_LOCK] = {METRIC_mpi_rma_sync_lock_competition, METRIC_mpi_rma_comm_lock_competition},
     [PEARL_NEED_TARGET_PROGRESS] = {METRIC_mpi_rma_sync_wait_for_progress, METRIC_mpi_rma_comm_wait_for_progress},
     [PEARL_NEED_THREAD_END] = {METRIC_pthread_join_wait},
-    [PEARL_NEED_WAKEUP] = {METRIC_pthread_wakeup_wait},
 };
 
 enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct pearl_need *need)
@@ -50,6 +49,8 @@ enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct p
         return of_shape[need->instance->shape];
     case PEARL_NEED_LOCK:
         return of_lock[call];
+    case PEARL_NEED_WAKEUP:
+        return call == REGION_PTHREAD_GIL ? METRIC_pthread_gil_wait : METRIC_pthread_wakeup_wait;
     case PEARL_NEED_BARRIER:
     case PEARL_NEED_CREATION:
     case PEARL_NEED_TASK:

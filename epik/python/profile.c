@@ -83,6 +83,8 @@ static void pop(PyObject *result)
 
 void profile_restart(bool continues)
 {
+    if (is_in_opaque()) /* the child may never leave it */
+        Py_DecRef((PyObject *)stack.visits[--stack.depth].frame);
     for (struct python_visit *visit = stack.visits; visit < stack.visits + stack.depth; visit++) {
         *visit = (struct python_visit){.frame = visit->frame, .function = visit->function};
         if (continues)

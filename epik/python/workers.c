@@ -8,6 +8,7 @@
 #include <otf2/OTF2_Definitions.h>
 
 enum { KEY_OF_END = INT32_MAX - 1, KEY_OF_ANY_END }; /* scopes that are no process id */
+enum { MOST_OPEN = 4 };
 enum builtin_role { FORKS, EXITS, REPLACES, WAITS };
 
 static struct builtin {
@@ -25,11 +26,13 @@ static struct builtin {
 static pid_t parent;      /* of this worker */
 static bool has_children; /* that the script has forked itself */
 
+/* They nest where a signal handler runs in one. */
 static EPK_THREAD_LOCAL struct open_builtin {
     struct epk_thread *thread; /* NULL unless its call is recorded */
     pid_t pid;
     uint32_t number; /* of the child, as a POSIX thread */
-} open_call;
+} open_calls[MOST_OPEN];
+static EPK_THREAD_LOCAL unsigned open_count;
 
 void workers_start(void)
 {
@@ -83,55 +86,52 @@ void workers_at_exit(void)
         epk_note_worker_end(getpid());
 }
 
-/* A fork server records nothing, so its stack of functions is empty. */
-static bool is_for_multiprocessing(void)
+/* Whether the child of a fork goes on in the functions that are open. A fork server records nothing, so it has none;
+ * and those below an import are not known. */
+static bool forks_for_script(void)
 {
-    return !profile_innermost() || profile_innermost()->role == ROLE_STARTS_WORKER;
+    const struct function *caller = profile_innermost();
+    return caller && caller->role != ROLE_STARTS_WORKER && !caller->is_opaque;
 }
 
-static void begin_fork(void)
+static struct open_builtin begin_fork(void)
 {
     static struct epk_region region = PYTHON_CALL("os.fork", THREAD_CREATE);
-    open_call = (struct open_builtin){epk_waking_thread(), getpid(), 0};
-    if (!open_call.thread)
-        return;
-    epk_call_begin(open_call.thread, &region, NULL);
-    EPK_RECORD(open_call.thread, THREADS_CREATE, open_call.number = epk_next_pthread());
-    has_children |= !is_for_multiprocessing();
+    struct open_builtin call = {epk_waking_thread(), getpid(), 0};
+    has_children |= forks_for_script();
+    if (call.thread) {
+        epk_call_begin(call.thread, &region, NULL);
+        EPK_RECORD(call.thread, THREADS_CREATE, call.number = epk_next_pthread());
+    }
+    return call;
 }
 
-static void end_fork(struct open_builtin call)
+static void begin_child(struct open_builtin fork)
 {
-    if (call.pid == getpid()) {
-        if (call.thread)
-            epk_call_end(call.thread);
-        return;
-    }
-    parent = profile_innermost() ? call.pid : parent;
-    bool continues = !is_for_multiprocessing();
-    become_worker(call.number);
-    profile_restart(continues);
+    parent = profile_innermost() ? fork.pid : parent;
+    open_count = 0;
+    become_worker(fork.number);
+    profile_restart(forks_for_script());
 }
 
 /* The hook does not see which child is meant, so it is taken to be the one that has ended last. */
-static void begin_wait(void)
+static struct open_builtin begin_wait(void)
 {
     static struct epk_region region = PYTHON_CALL("os.wait", WRAPPER);
     const struct function *caller = profile_innermost();
-    open_call.thread =
-        has_children && caller && caller->role != ROLE_REAPS_WORKER && caller->role != ROLE_AWAITS_PROGRAM
-            ? epk_waking_thread()
-            : NULL;
-    if (open_call.thread)
-        epk_wait_begin(open_call.thread, &region, NULL, 0);
+    bool is_for_child =
+        has_children && caller && caller->role != ROLE_REAPS_WORKER && caller->role != ROLE_AWAITS_PROGRAM;
+    struct open_builtin call = {.thread = is_for_child ? epk_waking_thread() : NULL};
+    if (call.thread)
+        epk_wait_begin(call.thread, &region, NULL, 0);
+    return call;
 }
 
 static void begin_builtin(enum builtin_role role)
 {
-    if (role == FORKS) {
-        begin_fork();
-    } else if (role == WAITS) {
-        begin_wait();
+    if (role == FORKS || role == WAITS) {
+        if (++open_count <= MOST_OPEN)
+            open_calls[open_count - 1] = role == FORKS ? begin_fork() : begin_wait();
     } else if (epk_is_worker && role == REPLACES) {
         epk_note_worker_end(getpid());
     } else if (epk_is_worker) {
@@ -142,12 +142,15 @@ static void begin_builtin(enum builtin_role role)
 
 static void end_builtin(enum builtin_role role)
 {
-    struct open_builtin call = open_call;
-    if (role == FORKS && call.pid)
-        end_fork(call);
-    else if (role == WAITS && call.thread)
+    if ((role != FORKS && role != WAITS) || !open_count || --open_count >= MOST_OPEN)
+        return;
+    struct open_builtin call = open_calls[open_count];
+    if (role == FORKS && call.pid != getpid())
+        begin_child(call);
+    else if (role == FORKS && call.thread)
+        epk_call_end(call.thread);
+    else if (call.thread)
         epk_wait_end(call.thread, EPK_UNANNOUNCED, workers_any_end_key(getpid()));
-    open_call = (struct open_builtin){0};
 }
 
 void workers_builtin_event(PyObject *builtin, bool begins)

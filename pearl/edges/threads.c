@@ -10,7 +10,7 @@ struct thread_needs {
     struct map signals, tasks;     /* from a key to the index */
     index_array by_end, by_parent; /* of the tasks that ended; the second by their ends too */
     struct map awaited;            /* from a task to how many of its children it has waited for */
-    struct map starts;             /* from a location to when its latest POSIX thread began */
+    index_array starts;            /* the arrivals at which POSIX threads began, by location and event */
     index_array notifications;     /* by key, then by time */
 };
 
@@ -236,13 +236,29 @@ static void index_tasks(struct thread_needs *needs)
     stable_sort_array(&needs->by_parent, parent_key, process);
 }
 
+static uint64_t arrival_place(const void *index, const void *process)
+{
+    struct pearl_event_id at = ((const struct pearl_process *)process)->arrivals.items[*(const uint32_t *)index].at;
+    return pearl_pair(at.location, at.event);
+}
+
+/* Where the POSIX thread of an event began, or NULL. */
+static const struct pearl_arrival *start_of(const struct thread_needs *needs, const struct pearl_endpoint *event)
+{
+    const uint32_t *order = needs->starts.items;
+    size_t later = FIRST_WHERE(i, 0, needs->starts.count,
+                               arrival_place(&order[i], needs->process) > pearl_pair(event->location, event->event));
+    const struct pearl_arrival *start = later ? &needs->process->arrivals.items[order[later - 1]] : NULL;
+    return start && start->at.location == event->location ? start : NULL;
+}
+
 static bool ends_just_after(const struct thread_needs *needs, const struct pearl_endpoint *join,
                             const struct pearl_endpoint *end)
 {
     enum { LIFE_PER_WAIT = 20 };
-    const uint64_t *started = map_find(&needs->starts, end->location);
-    return started && end->time > join->enter &&
-           LIFE_PER_WAIT * (end->time - join->enter) <= excess_u64(end->time, *started);
+    const struct pearl_arrival *start = start_of(needs, end);
+    return start && end->time > join->enter &&
+           LIFE_PER_WAIT * (end->time - join->enter) <= end->time - source_at(needs, start->at).time;
 }
 
 /* A logger or a progress thread runs until it sees a flag, which no trace shows. So it ends just after its join has
@@ -254,7 +270,7 @@ static bool ends_when_told(const struct thread_needs *needs, const struct pearl_
     const struct pearl_location *joiner = pearl_location(trace, join->location);
     if (!ends_just_after(needs, join, end))
         return false;
-    uint64_t started = *map_find(&needs->starts, end->location);
+    uint64_t started = source_at(needs, start_of(needs, end)->at).time;
     for (uint32_t event = join->enter_event; event-- && pearl_time(&joiner->timeline, event) > started;) {
         enum region_kind kind = pearl_kind_at(trace, joiner, event);
         if (kind == REGION_OMP_PARALLEL || region_is_mpi(kind))
@@ -275,7 +291,8 @@ static void state_arrivals(struct thread_needs *needs)
         *map_at(&needs->signals, signal->key) = (uint64_t)(signal - process->signals.items);
     ARRAY_EACH (arrival, &process->arrivals)
         if (arrival->kind == PEARL_THREAD_STARTED)
-            *map_at(&needs->starts, arrival->at.location) = pearl_time_of(needs->builder->trace, arrival->at);
+            array_push(&needs->starts, (uint32_t)(arrival - process->arrivals.items));
+    stable_sort_array(&needs->starts, arrival_place, process);
     ARRAY_EACH (arrival, &process->arrivals) {
         const uint64_t *signal = arrival->key ? map_find(&needs->signals, arrival->key) : NULL;
         if (arrival->kind == PEARL_BARRIER_PASSED) {
@@ -317,19 +334,54 @@ static const struct pearl_notification *find_notification(const struct thread_ne
                : NULL;
 }
 
-static void state_wakeup(struct thread_needs *needs, const struct pearl_wakeup *wakeup)
+/* The time between a wait that has timed out and the next one, if that only tries again; else UINT64_MAX. */
+static uint64_t gap_of_retry(const struct thread_needs *needs, const struct pearl_wakeup *wakeup)
 {
-    struct pearl_endpoint waiter = stretch(needs, wakeup->location, wakeup->enter, wakeup->leave), cause;
+    enum { WAIT_PER_GAP = 16 };
+    const struct pearl_wakeup *next = wakeup + 1;
+    const struct pearl_timeline *timeline = &pearl_location(needs->builder->trace, wakeup->location)->timeline;
+    if (wakeup->key || wakeup == array_last(&needs->process->wakeups) || next->location != wakeup->location ||
+        pearl_path_at(timeline, next->enter) != pearl_path_at(timeline, wakeup->enter))
+        return UINT64_MAX;
+    uint64_t left = pearl_time(timeline, wakeup->leave), gap = pearl_time(timeline, next->enter) - left;
+    return WAIT_PER_GAP * gap <= left - pearl_time(timeline, wakeup->enter) ? gap : UINT64_MAX;
+}
+
+/* A thread may be created just to notify, as a queue's feeder is. If most of the wait was over by then, its creator is
+ * the cause. */
+static void blame_creator(const struct thread_needs *needs, uint64_t begin, struct pearl_endpoint *cause)
+{
+    const struct pearl_arrival *start = start_of(needs, cause);
+    const uint64_t *signal = start ? map_find(&needs->signals, start->key) : NULL;
+    if (!signal)
+        return;
+    struct pearl_source creation = source_at(needs, needs->process->signals.items[*signal].at);
+    if (excess_u64(creation.time, begin) > excess_u64(cause->time, creation.time))
+        *cause = stretch(needs, creation.id.location, creation.id.event, creation.id.event);
+}
+
+/* A run of waits that time out is one wait, as a run of polls is. Returns the last of them. */
+static const struct pearl_wakeup *state_wakeup(struct thread_needs *needs, const struct pearl_wakeup *first)
+{
+    const struct pearl_wakeup *wakeup = first;
+    uint64_t awake = 0;
+    for (uint64_t gap; (gap = gap_of_retry(needs, wakeup)) != UINT64_MAX; wakeup++)
+        awake += gap;
+    struct pearl_endpoint waiter = stretch(needs, wakeup->location, first->enter, wakeup->leave), cause;
     const struct pearl_notification *by = find_notification(needs, wakeup->key, waiter.leave);
     struct pearl_need need =
         need_of_event(needs, by && by->kind == PEARL_UNLOCKS ? PEARL_NEED_LOCK : PEARL_NEED_WAKEUP, &waiter,
                       by ? by->at : (struct pearl_event_id){wakeup->location, wakeup->leave}, &cause);
+    need.begin += awake;
     if (!by) /* it is waiting all the same, for what the trace does not show */
         need.cause = NULL;
     if (by && by->kind == PEARL_ENDS && ends_just_after(needs, &waiter, &cause))
         need.source.location = PEARL_NONE;
+    if (by)
+        blame_creator(needs, need.begin, &cause);
     if (by || waiter.leave - waiter.enter > needs->builder->doubts.least_ticks)
         pearl_state_need(needs->builder, &need);
+    return wakeup;
 }
 
 static void state_wakeups(struct thread_needs *needs)
@@ -338,8 +390,8 @@ static void state_wakeups(struct thread_needs *needs)
         array_push(&needs->notifications, i);
     stable_sort_array(&needs->notifications, notification_time, needs);
     stable_sort_array(&needs->notifications, notification_key, needs);
-    ARRAY_EACH (wakeup, &needs->process->wakeups)
-        state_wakeup(needs, wakeup);
+    for (size_t next = 0; next < needs->process->wakeups.count;)
+        next = (size_t)(state_wakeup(needs, &needs->process->wakeups.items[next]) + 1 - needs->process->wakeups.items);
     array_free(&needs->notifications);
 }
 
@@ -360,6 +412,6 @@ void pearl_state_threads(struct pearl_builder *builder)
         map_free(&needs.signals);
         map_free(&needs.tasks);
         map_free(&needs.awaited);
-        map_free(&needs.starts);
+        array_free(&needs.starts);
     }
 }

@@ -53,7 +53,7 @@ void loader_leave(struct loader *loader)
         loader->paused = false;
     else if (region_model(frame->kind) == MODEL_OPENMP)
         loader_leave_openmp(loader, frame, event);
-    else if (frame->kind == REGION_PTHREAD_WAKEUP)
+    else if (frame->kind == REGION_PTHREAD_WAKEUP || frame->kind == REGION_PTHREAD_GIL)
         loader_leave_wakeup(loader, frame, event);
 }
 

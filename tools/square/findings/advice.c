@@ -176,6 +176,8 @@ static const char *for_lock(const struct report *report, const struct finding *f
     if (kind == REGION_OMP_ORDERED)
         return say("moving %s out of what %s keeps in order, if the iterations do not need each other's results", work,
                    lock);
+    if (kind == REGION_PTHREAD_GIL)
+        return say("running %s in processes in place of threads, or in compiled code that releases the GIL", work);
     if (region_is_mpi(kind))
         return say("holding the window lock of %s for less time, or shared locks, or atomic operations", lock);
     return say("moving %s out of the section that %s locks: a reduction or private copies, or one lock for each "
