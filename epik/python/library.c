@@ -21,6 +21,8 @@ static const struct known_function {
     {"*/multiprocessing/connection.py", "_recv_bytes", FUNCTION_SKIPPED, ROLE_RECEIVE},
     {"*/multiprocessing/connection.py", "_send_bytes", FUNCTION_SKIPPED, ROLE_SEND},
     {"*/multiprocessing/connection.py", "wait", FUNCTION_SKIPPED, ROLE_SELECT},
+    {"*/python3*/socket.py", "accept", FUNCTION_SKIPPED, ROLE_ACCEPT},
+    {"*/multiprocessing/connection.py", "SocketClient", FUNCTION_SKIPPED, ROLE_CONNECT},
     {"*/multiprocessing/popen_fork.py", "wait", FUNCTION_SKIPPED, ROLE_JOIN},
     {"*/multiprocessing/popen_@(spawn_posix|forkserver).py", "_launch", FUNCTION_SKIPPED, ROLE_SPAWN},
     {"*/multiprocessing/popen_fork.py", "_launch", FUNCTION_SKIPPED, ROLE_STARTS_WORKER},

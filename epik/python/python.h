@@ -37,6 +37,8 @@ enum function_role {
     ROLE_RECEIVE,
     ROLE_SEND,
     ROLE_SELECT,
+    ROLE_ACCEPT,
+    ROLE_CONNECT,
     ROLE_JOIN,
     ROLE_SPAWN,
     ROLE_BACKOFF,

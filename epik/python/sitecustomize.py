@@ -10,9 +10,11 @@ def _own_program():
     """Which module of multiprocessing this interpreter was started to run, if any."""
     try:
         with open("/proc/self/cmdline", "rb") as line:
-            return line.read().partition(b"\0-c\0from multiprocessing.")[2].partition(b" ")[0]
+            code = line.read().partition(b"\0-c\0")[2].partition(b"\0")[0]
     except OSError:
         return b""
+    module = code.partition(b"from multiprocessing.")[2].partition(b" ")[0]
+    return module if sys.argv[0] == "-c" and module in (b"spawn", b"forkserver", b"resource_tracker") else b""
 
 
 # An interpreter embedded in another program has no arguments, and is measured as that program.

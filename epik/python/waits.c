@@ -14,7 +14,8 @@ enum { LEAST_WAIT_NS = 200000 };
 
 static struct epk_region calls[] = {
     [ROLE_RECEIVE] = PYTHON_CALL("pipe.recv", WRAPPER),         [ROLE_SEND] = PYTHON_CALL("pipe.send", WRAPPER),
-    [ROLE_SELECT] = PYTHON_CALL("pipe.wait", WRAPPER),          [ROLE_JOIN] = PYTHON_CALL("Process.join", WRAPPER),
+    [ROLE_SELECT] = PYTHON_CALL("pipe.wait", WRAPPER),          [ROLE_ACCEPT] = PYTHON_CALL("socket.accept", WRAPPER),
+    [ROLE_CONNECT] = PYTHON_CALL("pipe.connect", WRAPPER),      [ROLE_JOIN] = PYTHON_CALL("Process.join", WRAPPER),
     [ROLE_SPAWN] = PYTHON_CALL("Process.start", THREAD_CREATE), [ROLE_BACKOFF] = PYTHON_CALL("backoff.sleep", WRAPPER),
 };
 
@@ -60,6 +61,11 @@ static bool has_been_reaped(const struct python_visit *visit)
 static uint64_t socket_key(void)
 {
     return epk_wakeup_key(S_IFSOCK, 0);
+}
+
+static uint64_t connecting_key(void)
+{
+    return epk_wakeup_key(S_IFSOCK, 1);
 }
 
 /* The key for data in a connection, or 0. */
@@ -125,6 +131,8 @@ void role_enter(struct python_visit *visit, enum function_role of_caller)
         epk_wait_begin(thread, &calls[role], NULL, 0);
     if (role == ROLE_RECEIVE || role == ROLE_SEND)
         begin_transfer(visit, role == ROLE_SEND);
+    else if (role == ROLE_CONNECT)
+        EPK_RECORD(thread, THREADS_PARAMETER, THREADS_NOTIFY, connecting_key());
     else if (role == ROLE_RUNS_TASK)
         mark_task(thread, true);
 }
@@ -135,6 +143,8 @@ static uint64_t finish(const struct python_visit *visit, PyObject *result)
     enum function_role role = visit->function->role;
     if (role == ROLE_RECEIVE || role == ROLE_SEND)
         return !visit->needs_wait || epk_monotonic_ns() - visit->since > LEAST_WAIT_NS ? visit->subject : 0;
+    if (role == ROLE_ACCEPT)
+        return connecting_key();
     if (role == ROLE_SELECT)
         return ready_key(result);
     if (role == ROLE_TAKES_TASK || role == ROLE_DELIVERS_TASK || role == ROLE_RUNS_TASK)

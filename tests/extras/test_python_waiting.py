@@ -31,6 +31,7 @@ def digest(experiment):
 
 @pytest.mark.parametrize("case, ranks, remedy, gain, words", [
     *[(f"pool {method}", None, "smaller_tasks", 0.6, "3 tasks for 2 workers") for method in METHODS],
+    ("managed_pool fork", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
     ("longest_last fork", None, "longest_task_first", 0.6, "7 tasks for 2 workers"),
     ("thread_pool", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
     pytest.param("mpi_pool", 3, "smaller_tasks", 0.8, "5 tasks for 2 workers", marks=needs_mpi4py),
@@ -38,7 +39,8 @@ def digest(experiment):
     ("threads", None, "balance_threads", 0.6, "Even work"),
     ("processes fork", None, "balance_threads", 0.6, "Even work"),
     ("bare_forks", None, "balance_threads", 0.6, "Even work"),
-    ("lock", None, "lock_less", 1, "for a lock"),
+    pytest.param("lock", None, "lock_less", 1, "for a lock", marks=pytest.mark.skipif(
+        sys.version_info >= (3, 13), reason="a lock is no semaphore there")),
 ])
 def test_the_first_finding_names_the_long_task(tmp_path, case, ranks, remedy, gain, words):
     said = digest(play(tmp_path, case, ranks))

@@ -101,3 +101,11 @@ print(abs(sys.getrefcount(None) - before) < 1000, "_tarry" in sys.modules)
     result = run(installed.scan, "-e", "e", environment(name) / "bin/python", "app.py", cwd=tmp_path)
     assert result.stdout == f"True {visits > 0}\n"
     assert not visits or Experiment(tmp_path / "e").total("visits", "step") == visits
+
+
+@pytest.mark.parametrize("name", ["oldest", "openmpi", "mpich"])
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_pools_in_every_python(installed, tmp_path, name, method):
+    result = run(installed.scan, "-e", "e", environment(name) / "bin/python", ROOT / "tests/extras/programs/waiting.py",
+                 "pool", method, cwd=tmp_path, timeout=60)
+    assert "There are 3 tasks for 2 workers" in result.stderr

@@ -19,6 +19,13 @@ def pool(context):
         workers.map(job, [1.8, 0.3, 0.3], 1)
 
 
+def managed_pool(context):
+    with context.Manager() as manager:
+        shared = manager.dict()
+        pool(context)
+        shared[0] = 1
+
+
 def longest_last(context):
     with concurrent.futures.ProcessPoolExecutor(2, context) as workers:
         list(workers.map(job, [0.2] * 6 + [1.2]))
