@@ -7,7 +7,7 @@
 
 enum { CACHE_BITS = 9, ANSWER_BITS = 2 };
 
-static enum caller classify(const void *address)
+static enum caller_kind classify(const void *address)
 {
     static const char *const runtimes[] = {
         "libgomp",     "libomp",    "libiomp",     "libgfortran", "libgcc_s", "libc.so", "libpthread",
@@ -22,7 +22,7 @@ static enum caller classify(const void *address)
                                              : CALLER_IS_PROGRAM;
 }
 
-enum caller caller_at(const void *address)
+enum caller_kind caller_at(const void *address)
 {
     static _Atomic uintptr_t cache[1 << CACHE_BITS]; /* the key, then the answer in the lowest bits */
     uintptr_t key =

@@ -42,7 +42,7 @@ enum { MOST_PREFERRED_NUMBERS = 4096, MOST_AWAITED = 256 };
 
 /* What a rank shares with its workers, in its journal's head page. It is changed only by single atomic
  * operations, so a worker may be killed at any moment. */
-struct rank_state {
+struct shared_counters {
     _Atomic uint64_t awaited[MOST_AWAITED]; /* wakeups.c */
     _Atomic uint64_t space;                 /* space.c */
     _Atomic uint32_t unlisted_waiters;
@@ -52,7 +52,7 @@ struct rank_state {
 
 struct rank_page {
     struct journal_process process;
-    _Alignas(64) struct rank_state state;
+    struct shared_counters state;
 };
 
 static inline void restore_errno(const int *saved)

@@ -23,8 +23,9 @@ static struct builtin {
 #define EACH_BUILTIN(each) \
     for (struct builtin *each = builtins; each < builtins + sizeof builtins / sizeof *builtins; each++)
 
-static pid_t parent;      /* of this worker */
-static bool has_children; /* that the script has forked itself */
+static uintptr_t lowest = UINTPTR_MAX, highest; /* of their addresses, since every builtin's call is looked up */
+static pid_t parent;                            /* of this worker */
+static bool has_children;                       /* that the script has forked itself */
 
 /* They nest where a signal handler runs in one. */
 static EPK_THREAD_LOCAL struct open_builtin {
@@ -41,6 +42,9 @@ void workers_start(void)
     {
         each->function = module ? PyObject_GetAttrString(module, each->name) : NULL;
         PyErr_Clear();
+        uintptr_t address = (uintptr_t)each->function;
+        lowest = address && address < lowest ? address : lowest;
+        highest = address > highest ? address : highest;
     }
     Py_DecRef(module);
 }
@@ -155,6 +159,8 @@ static void end_builtin(enum builtin_role role)
 
 void workers_builtin_event(PyObject *builtin, bool begins)
 {
+    if (EPK_LIKELY((uintptr_t)builtin < lowest || (uintptr_t)builtin > highest))
+        return;
     EACH_BUILTIN(each)
     if (EPK_UNLIKELY(each->function == builtin))
         (begins ? begin_builtin : end_builtin)(each->role);

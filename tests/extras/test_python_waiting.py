@@ -11,7 +11,6 @@ import pytest
 from support import BUILD, DEFAULT, Experiment, run
 
 PROGRAMS = Path(__file__).parent / "programs"
-PYTHON = os.environ.get("TARRY_TEST_PYTHON", sys.executable)
 METHODS = ["fork", "spawn", "forkserver"]
 pytestmark = pytest.mark.skipif(not (BUILD / "lib/tarry/python/_tarry.abi3.so").exists(),
                                 reason="built without Python's headers")
@@ -19,8 +18,8 @@ needs_mpi4py = pytest.mark.skipif(not importlib.util.find_spec("mpi4py"), reason
 
 
 def play(directory, case, ranks=None, **options):
-    experiment = DEFAULT.measure(directory / "e", ranks, PYTHON, PROGRAMS / "waiting.py", *case.split(), timeout=60,
-                                 **options)
+    experiment = DEFAULT.measure(directory / "e", ranks, sys.executable, PROGRAMS / "waiting.py", *case.split(),
+                                 timeout=60, **options)
     assert not experiment.facts["warnings"]
     return experiment
 
@@ -97,7 +96,7 @@ def test_a_signal_handler_may_wait_inside_a_wait(tmp_path):
 def test_workers_that_an_import_starts(tmp_path):
     (tmp_path / "starts.py").write_text("import multiprocessing, waiting\n"
                                         "waiting.pool(multiprocessing.get_context('fork'))\n")
-    experiment = DEFAULT.measure(tmp_path / "e", None, PYTHON, "-c", "import starts", timeout=60,
+    experiment = DEFAULT.measure(tmp_path / "e", None, sys.executable, "-c", "import starts", timeout=60,
                                  env={"PYTHONPATH": str(PROGRAMS)})
     assert experiment.total("comp", "THREADS/worker/mapstar/job") == pytest.approx(2.4, rel=0.15)
 
@@ -120,7 +119,7 @@ def test_workers_can_be_left_out(tmp_path):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_workers_end_as_they_would_and_keep_their_events(tmp_path, method):
-    program = PYTHON, PROGRAMS / "endings.py", method
+    program = sys.executable, PROGRAMS / "endings.py", method
     experiment = DEFAULT.measure(tmp_path / "e", None, *program, timeout=60)
     assert experiment.result.stdout == run(*program, timeout=60).stdout
     targets = [line.split()[0] for line in experiment.result.stdout.splitlines() if " " in line]
@@ -135,8 +134,8 @@ def test_workers_end_as_they_would_and_keep_their_events(tmp_path, method):
 
 def test_a_daemon_keeps_the_experiment_running(tmp_path):
     os.mkfifo(tmp_path / "orders")
-    result = DEFAULT.measure(tmp_path / "e", None, PYTHON, PROGRAMS / "endings.py", "daemon", tmp_path / "orders",
-                             timeout=60).result
+    result = DEFAULT.measure(tmp_path / "e", None, sys.executable, PROGRAMS / "endings.py", "daemon",
+                             tmp_path / "orders", timeout=60).result
     assert "still running" in result.stderr
     (tmp_path / "orders").write_text("go")
     [journal] = (tmp_path / "e").glob("journal/*/process.1")

@@ -15,7 +15,8 @@ def program(tmp_path_factory):
 
 @pytest.mark.parametrize("mode, metric, call", [
     ("signal", "pthread_wakeup_wait", "sem_wait"), ("timeouts", "pthread_wakeup_wait", "sem_timedwait"),
-    ("mutex", "pthread_wakeup_contention", "sem_wait"), ("rwlock", "pthread_wakeup_contention", "pthread_rwlock_wrlock")])
+    ("mutex", "pthread_wakeup_contention", "sem_wait"),
+    ("rwlock", "pthread_wakeup_contention", "pthread_rwlock_wrlock")])
 def test_planted_wait(program, tmp_path, mode, metric, call):
     experiment = DEFAULT.measure(tmp_path / "e", None, program, mode, timeout=30)
     assert experiment.total(metric, call) == pytest.approx(1, rel=0.15)
