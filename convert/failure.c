@@ -22,10 +22,11 @@ const struct process_entry *failure_first(const struct process_list *processes)
     return processes->run.ended_normally || processes->run.is_running ? NULL : first;
 }
 
-uint64_t failure_thread_end(const struct process *process, const struct journal_thread *head, uint64_t last_time,
-                            struct journal_record *blocked)
+uint64_t failure_thread_end(const struct process *process, uint32_t thread, const struct journal_thread *head,
+                            uint64_t last_time, struct journal_record *blocked)
 {
-    uint64_t since = convert_time(&process->public, head->blocking_since), end = process->public.end_time;
+    uint64_t since = convert_time(&process->public, head->blocking_since),
+             end = process_end_of_thread(process, thread, last_time);
     double ticks = (double)(end - since) / process->entry->clock.scale;
     *blocked = (struct journal_record){0};
     if (!head->blocking_since || since < last_time || since >= end || ticks >= 0x1p62)

@@ -10,8 +10,8 @@ const struct process_entry *failure_first(const struct process_list *processes);
 
 /* When a thread ended that was still open at the end of its process. If it was blocked since its last record, that
  * becomes a JOURNAL_BLOCKED in *blocked, which otherwise has no fields. */
-uint64_t failure_thread_end(const struct process *process, const struct journal_thread *head, uint64_t last_time,
-                            struct journal_record *blocked);
+uint64_t failure_thread_end(const struct process *process, uint32_t thread, const struct journal_thread *head,
+                            uint64_t last_time, struct journal_record *blocked);
 
 void failure_find_place(struct process *process); /* sets its failure_line, and adds to the gather */
 

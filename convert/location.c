@@ -143,7 +143,7 @@ static void advance_to_end(struct location *location, const struct stream *strea
     struct journal_thread head = {0};
     struct journal_record blocked;
     stream_read_thread_head(stream, &head);
-    uint64_t end = failure_thread_end(location->process, &head, public->time, &blocked);
+    uint64_t end = failure_thread_end(location->process, public->thread, &head, public->time, &blocked);
     if (blocked.count)
         interval_add_sample(location, &blocked);
     convert_advance(public, end);

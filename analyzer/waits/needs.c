@@ -25,6 +25,7 @@ static const enum metric_id of_lock[REGION_KIND_COUNT] = {
     [REGION_OMP_ORDERED] = METRIC_omp_ordered_wait,
     [REGION_PTHREAD_MUTEX] = METRIC_pthread_lock_contention_mutex_lock,
     [REGION_PTHREAD_CONDITION] = METRIC_pthread_lock_contention_conditional,
+    [REGION_PTHREAD_WAKEUP] = METRIC_pthread_wakeup_contention,
 };
 
 /* The second is for a one-sided call that moves data. */
@@ -48,6 +49,8 @@ enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct p
         return of_shape[need->instance->shape];
     case PEARL_NEED_LOCK:
         return of_lock[call];
+    case PEARL_NEED_WAKEUP:
+        return call == REGION_PTHREAD_GIL ? METRIC_pthread_gil_wait : METRIC_pthread_wakeup_wait;
     case PEARL_NEED_BARRIER:
     case PEARL_NEED_CREATION:
     case PEARL_NEED_TASK:

@@ -30,7 +30,7 @@ static void finish(const struct naming *naming, uint32_t number)
     uint64_t now = profile_state(profile)->time, end = end_of_team(naming, profile);
     uint64_t now_ns = convert_time(process, now);
     struct journal_record blocked;
-    uint64_t end_ns = failure_thread_end(naming->process, &thread->head, now_ns, &blocked);
+    uint64_t end_ns = failure_thread_end(naming->process, number, &thread->head, now_ns, &blocked);
     double ticks_left = (double)(end_ns - now_ns) / naming->process->entry->clock.scale;
     bool lasts = !end && (!number || profile_depth(profile) > 1) && end_ns > now_ns && ticks_left < 0x1p62;
     if (lasts)

@@ -176,6 +176,8 @@ static const char *for_lock(const struct report *report, const struct finding *f
     if (kind == REGION_OMP_ORDERED)
         return say("moving %s out of what %s keeps in order, if the iterations do not need each other's results", work,
                    lock);
+    if (kind == REGION_PTHREAD_GIL)
+        return say("running %s in processes in place of threads, or in compiled code that releases the GIL", work);
     if (region_is_mpi(kind))
         return say("holding the window lock of %s for less time, or shared locks, or atomic operations", lock);
     return say("moving %s out of the section that %s locks: a reduction or private copies, or one lock for each "
@@ -314,7 +316,8 @@ const char *story_of(const struct report *report, const struct finding *finding)
     if (pieces)
         return say("There %s %s for %s%s; the longest takes %s", number_at(pieces, "count") == 1 ? "is" : "are",
                    say_counted(number_at(pieces, "count"), "task"),
-                   say_counted(number_at(pieces, "workers"), remedy->kind == FINDING_RANKS ? "worker" : "thread"),
+                   say_counted(number_at(pieces, "workers"),
+                               remedy->kind == FINDING_RANKS || is_pooled(finding) ? "worker" : "thread"),
                    flag_at(pieces, "dependences") ? ", with dependences" : "",
                    say_seconds(number_at(pieces, "longest_seconds")));
     if (turns)
