@@ -289,6 +289,7 @@ EPK_EXPORT unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *
  * hooked function made. */
 typedef struct epk_region *epk_line_finder(bool is_for_call);
 EPK_EXPORT void epk_follow_script(const void *evaluator, epk_line_finder *line);
+EPK_EXPORT extern epk_line_finder *epk_script_line; /* that function; NULL unless the process runs a script */
 
 /* A new thread is about to run this function. */
 EPK_EXPORT void epk_note_routine(struct epk_thread *thread, const void *routine);

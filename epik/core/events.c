@@ -147,7 +147,7 @@ bind_region(struct epk_thread *thread, enum journal_type type, uint64_t key, uin
 
 static bool __attribute__((noinline)) find_script_slot(struct epk_thread *thread, uint32_t number, unsigned *slot)
 {
-    struct epk_region *line = unwind_script_line(true);
+    struct epk_region *line = epk_script_line(true);
     if (!line || thread->top->function)
         return false;
     uint32_t place = region_number(line);
@@ -162,7 +162,7 @@ static inline unsigned region_slot(struct epk_thread *thread, enum journal_type 
 {
     uint32_t number = region_number(region);
     unsigned slot;
-    if (EPK_UNLIKELY(unwind_script_line) && site && !(region->flags & JOURNAL_NAMED_BY_SITE) &&
+    if (EPK_UNLIKELY(epk_script_line) && site && !(region->flags & JOURNAL_NAMED_BY_SITE) &&
         type == JOURNAL_BIND_CALL && find_script_slot(thread, number, &slot))
         return slot;
     uint64_t key = key_of_site(type == JOURNAL_BIND_CALL ? KEY_CALL : KEY_REGION, number, site);
@@ -184,7 +184,7 @@ EPK_INLINE void locate(struct epk_thread *thread, const void *site, uint64_t tic
     if ((site || EPK_UNLIKELY(private_part(thread)->has_left_script)) &&
         atomic_load_explicit(&unwind_at_calls, memory_order_relaxed)) {
         unwind_here(thread, ticks);
-        private_part(thread)->has_left_script = site && unwind_script_line;
+        private_part(thread)->has_left_script = site && epk_script_line;
     }
 }
 

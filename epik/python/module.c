@@ -2,6 +2,9 @@
  * process begins to record. */
 #include "epik/python/python.h"
 
+#include "common/launch.h"
+#include "common/settings.h"
+
 #include <dlfcn.h>
 #include <otf2/OTF2_Definitions.h>
 
@@ -26,9 +29,12 @@ static void on_start(void)
     Py_AddPendingCall(follow_main_thread, NULL);
 }
 
-static PyObject *start(PyObject *module, PyObject *is_target)
+static PyObject *start(PyObject *module, PyObject *arguments)
 {
     (void)module;
+    int is_target, is_helper; /* of multiprocessing */
+    if (!PyArg_ParseTuple(arguments, "pp", &is_target, &is_helper))
+        return NULL;
     static struct epk_adapter adapter = {.start = on_start, .at_exit = workers_at_exit, .runs_in_workers = true};
     static bool is_registered;
     if (!is_registered) {
@@ -36,7 +42,7 @@ static PyObject *start(PyObject *module, PyObject *is_target)
         epk_register(&adapter);
     }
     is_registered = true;
-    if (is_target == Py_True)
+    if (!is_helper && (is_target || (launch_place().ranks && *setting_text(SETTING_DIRECTORY))))
         epk_start_recording();
     return none();
 }
@@ -110,7 +116,7 @@ PyMODINIT_FUNC PyInit__tarry(void);
 PyMODINIT_FUNC PyInit__tarry(void)
 {
     static PyMethodDef functions[] = {
-        {"start", start, METH_O, NULL},
+        {"start", start, METH_VARARGS, NULL},
         {"join_parent", join_parent, METH_O, NULL},
         {"follow_thread", follow_thread, METH_VARARGS, NULL},
         {"define", define, METH_VARARGS, NULL},

@@ -33,7 +33,7 @@ if sys.version_info >= (3, 9) and any(sys.argv) and "t" not in sys.abiflags:
         # With no launcher, scan's target may be the script itself, or a wrapper that stands for the interpreter.
         _is_target = os.path.basename(_target).startswith("python") or _target == os.path.realpath(sys.argv[0])
         _program = _own_program()
-        _tarry.start(_is_target and not _program)
+        _tarry.start(_is_target, bool(_program))
         if _program in (b"spawn", b"forkserver"):
             _tarry.join_parent(_program == b"forkserver")
 

@@ -39,7 +39,7 @@ extern void *__libc_stack_end;
 void __tsan_init(void) __attribute__((weak));
 
 _Atomic bool unwind_at_calls;
-epk_line_finder *unwind_script_line;
+epk_line_finder *epk_script_line;
 static uintptr_t script_evaluator;
 
 void unwind_start(bool is_skin_program)
@@ -60,7 +60,7 @@ void unwind_start(bool is_skin_program)
 void epk_follow_script(const void *evaluator, epk_line_finder *line)
 {
     script_evaluator = (uintptr_t)evaluator;
-    unwind_script_line = line;
+    epk_script_line = line;
     module_note_use(evaluator, JOURNAL_MODULE_INTERPRETER);
 }
 
@@ -220,7 +220,7 @@ void epk_note_routine(struct epk_thread *thread, const void *routine)
 struct sampled_stack unwind_sample(struct epk_thread *thread, struct arch_registers registers)
 {
     struct unwound_stack stack = walk_to_hooked(thread, registers);
-    struct epk_region *line = unwind_script_line ? unwind_script_line(false) : NULL;
+    struct epk_region *line = epk_script_line ? epk_script_line(false) : NULL;
     stack.script_line = line ? region_number(line) : 0;
     uint64_t key = key_of_stack(KEY_SAMPLE, stack);
     unsigned into = stack.depth ? (unsigned)(registers.pc - private_part(thread)->unwinder->instructions[0]) : 0;
@@ -232,7 +232,7 @@ size_t unwind_instructions(struct epk_thread *thread, struct arch_registers at, 
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
     size_t depth = walk(unwinder, at, UINTPTR_MAX).depth, count = 0;
-    struct epk_region *line = unwind_script_line ? unwind_script_line(false) : NULL;
+    struct epk_region *line = epk_script_line ? epk_script_line(false) : NULL;
     for (; count < (depth ? depth : 1) && count < most - !!line; count++)
         frames[count] = module_address(count ? unwinder->instructions[count] : at.pc);
     if (line)

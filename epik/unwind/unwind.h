@@ -7,7 +7,6 @@
 #include "epik/core/core.h"
 
 extern _Atomic bool unwind_at_calls;
-extern epk_line_finder *unwind_script_line; /* NULL unless the process runs a script */
 
 /* Applies the settings; again once the program turns out to be built with skin. */
 void unwind_start(bool is_skin_program);

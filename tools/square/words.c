@@ -176,34 +176,37 @@ const char *say_padded(const char *text, size_t width)
     return say("%s%*s", text, length < width ? (int)(width - length) : 0, "");
 }
 
-/* The names before `*end`, as many as fit from there backwards, and at least one. Moves `*end` to the first of them. */
-static const char *say_calls_before(const json_t *names, size_t *end, size_t width, bool is_innermost)
+/* The names from `start` to `*end`, as many as fit from there backwards, and at least one. Moves `*end` to the first of
+ * them. */
+static const char *say_calls_before(const json_t *names, size_t start, size_t *end, size_t width)
 {
     const char *path = "";
-    for (size_t left = *end; left > 0; *end = left) {
+    bool is_innermost = *end == json_array_size(names);
+    for (size_t left = *end; left > start; *end = left) {
         const json_t *last = json_array_get(names, --left);
         size_t depth = 1;
-        for (; left > 0 && json_equal(json_array_get(names, left - 1), last); left--)
+        for (; left > start && json_equal(json_array_get(names, left - 1), last); left--)
             depth++;
         const char *times = depth > 1 ? say(" x%zu", depth) : "";
         const char *whole =
             *path || !is_innermost ? without_outer_scopes(without_arguments(text_of(last)), 0) : text_of(last);
         const char *name = say("%s%s", say_name(whole, (width < 54 ? width - 6 : 48) - strlen(times)), times);
         const char *longer = *path ? say("%s > %s", name, path) : name;
-        if (*path && text_width(longer) + (left ? strlen(GAP) : 0) > width)
+        if (*path && text_width(longer) + (left > start ? strlen(GAP) : 0) > width)
             break;
         path = longer;
     }
-    return say("%s%s", *end ? GAP : "", path);
+    return say("%s%s", *end > start ? GAP : "", path);
 }
 
 const char *say_callpath(const json_t *names, size_t own_depth, size_t width)
 {
     size_t first = json_array_size(names);
-    const char *path = say_calls_before(names, &first, width, true);
-    if (own_depth > first || !own_depth)
+    const char *path = say_calls_before(names, 0, &first, width);
+    if (own_depth > first || !own_depth || own_depth + 1 >= json_array_size(names))
         return path;
-    const char *own = say_calls_before(names, &own_depth, width * 2 / 5, false);
+    size_t first_own = own_depth;
+    const char *own = say_calls_before(names, 0, &first_own, width * 2 / 5);
     first = json_array_size(names);
-    return say("%s > %s", own, say_calls_before(names, &first, width - text_width(own) - strlen(" > "), true));
+    return say("%s > %s", own, say_calls_before(names, own_depth, &first, width - text_width(own) - strlen(" > ")));
 }
