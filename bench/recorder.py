@@ -1,4 +1,5 @@
 """What a hooked call, unwinding, sampling and the conversion cost."""
+import json
 import os
 import shutil
 from statistics import median, quantiles
@@ -35,12 +36,23 @@ def recorded_call(bench: Bench) -> None:
 
 
 def sampling(bench: Bench) -> None:
-    bench.run("gcc", "-O2", PROGRAMS / "stolen.c", "-o", "stolen")
+    bench.run("gcc", "-O2", "-g", PROGRAMS / "stolen.c", "-o", "stolen")
+    bench.run("skin", "gcc", "-O2", "-g", PROGRAMS / "stolen.c", "-o", "stolen-skin")
+
+    def sampled(program: str) -> float:
+        percent = number_after("percent_stolen", bench.record(program))
+        bench.run("scout", "--convert-only", "experiment")
+        if not json.loads((bench.directory / "experiment/run.json").read_text())["lines"]:
+            raise RuntimeError(f"no line of {program} was sampled")
+        return percent
+
     percent = medians({"bare": lambda: number_after("percent_stolen", bench.run("./stolen")),
-                       "sampled": lambda: number_after("percent_stolen", bench.record("./stolen"))}, 3)
-    bench.row("Sampling a binary that was not rebuilt, 20 frames deep",
-              f"interruptions take {percent['sampled']:.3f} % of a loop; bare {percent['bare']:.3f} %",
-              percent["sampled"] - percent["bare"], "% slower", 2)
+                       "not rebuilt, 20 frames deep": lambda: sampled("./stolen"),
+                       "built with skin": lambda: sampled("./stolen-skin")}, 3)
+    bare = percent.pop("bare")
+    for name, stolen in percent.items():
+        bench.row(f"Sampling with lines, {name}", f"interruptions take {stolen:.3f} % of a loop; bare {bare:.3f} %",
+                  stolen - bare, "% slower", 2)
 
 
 def conversion(bench: Bench) -> None:

@@ -172,7 +172,8 @@ void convert_enter_slot(struct convert_location *public, uint64_t slot)
     if (opens_frame(binding->kind)) {
         frames_enter(location, binding);
     } else if (binding->kind == BOUND_SAMPLE) {
-        array_push(&location->interval.samples, (struct sample){binding->stack, JOURNAL_SAMPLE_PERIOD_NS, 0, false});
+        array_push(&location->interval.samples,
+                   (struct sample){.stack = binding->stack, .ns = JOURNAL_SAMPLE_PERIOD_NS});
     } else if (binding->kind == BOUND_STACK) {
         location->interval.closed_in = binding->stack;
         location->process->overhead_ns +=

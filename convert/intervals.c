@@ -1,16 +1,11 @@
 /* Turns unwound stacks, from calls and from samples, into ordinary Enter and Leave events: from one stack to the
  * next, the functions beyond their common prefix are left and entered.
  *
- * An interval is the time between two recorded events. The time for which the thread was blocked in it is known, and
- * its samples share the rest by the time that each stands for. An interval without a sample reuses the last one seen
- * between the same two kinds of event, so that intervals shorter than the sampling period are still split in
- * proportion. Failing that, it goes to the functions that the stacks of both events have in common. So does time that
- * the samples cannot cover. Time blocked in an unknown place goes to the functions that the stacks around it have in
- * common. */
+ * An interval is the time between two recorded events, which its samples share (shares.h). What they cannot cover goes
+ * to the functions that the stacks of both events have in common. Time blocked in an unknown place goes to those that
+ * the stacks around it have in common. */
 #include "convert/location.h"
 
-/* Shorter intervals are mostly the recorder's own time. */
-enum { SHORTEST_SHARED_NS = 1000 };
 #define LONGEST_SAMPLE_NS (UINT64_C(1) << 56) /* beyond any run; a garbled record may say more */
 
 /* Functions, outermost first, above the innermost recorded frame. */
@@ -134,51 +129,15 @@ static struct path path_towards(const struct location *location, struct stack_ba
     return (struct path){next.regions, shared_depth(location, base.first_unwound, next)};
 }
 
-/* The sample that stands for an interval without one, or NULL. */
-static const struct sample *earlier_sample(const struct location *location, uint64_t key, uint64_t length)
-{
-    const struct interval *interval = &location->interval;
-    const uint64_t *index = length >= SHORTEST_SHARED_NS ? map_find(&interval->last_sample_indices, key) : NULL;
-    return index &&
-                   (double)length <= JOURNAL_PERIODS_PER_SAMPLE * JOURNAL_SAMPLE_PERIOD_NS * wall_clock_factor(location)
-               ? &interval->last_samples.items[*index - 1]
-               : NULL;
-}
-
-static void remember_sample(struct interval *interval, uint64_t key, const struct sample *sample)
-{
-    uint64_t *index = map_at(&interval->last_sample_indices, key);
-    if (!*index)
-        array_extend(&interval->last_samples, *index = interval->last_samples.count + 1);
-    interval->last_samples.items[*index - 1] = *sample;
-}
-
 /* Returns the time up to which the samples have covered the interval. */
-static uint64_t distribute_samples(struct location *location, struct stack_base base, uint64_t key, struct path shared,
+static uint64_t distribute_samples(struct location *location, struct stack_base base, uint64_t kind, struct path shared,
                                    struct path target)
 {
     struct interval *interval = &location->interval;
     uint64_t time = interval->start, now = location->public.time;
-    double length = (double)(now - time), blocked = 0, running = 0, covered = 0;
+    shares_divide(&interval->credits, kind, &interval->samples, now - time, wall_clock_factor(location));
     ARRAY_EACH (sample, &interval->samples) {
-        *(sample->is_blocked ? &blocked : &running) += (double)sample->ns;
-        if (!sample->is_blocked)
-            covered += sample->ns > JOURNAL_SAMPLE_PERIOD_NS ? (double)sample->ns : JOURNAL_SAMPLE_PERIOD_NS;
-    }
-    double awake = length > blocked ? length - blocked : 0, factor = wall_clock_factor(location);
-    const struct sample *earlier = running ? NULL : earlier_sample(location, key, (uint64_t)awake);
-    if (earlier) {
-        move_to(location, base.first_unwound, is_located(earlier) ? path_of(location, base, earlier->stack) : shared,
-                time);
-        spend(location, earlier, (uint64_t)awake);
-        time += (uint64_t)awake;
-    } else if (awake > JOURNAL_PERIODS_PER_SAMPLE * covered * factor) {
-        awake = covered * factor;
-    }
-    ARRAY_EACH (sample, &interval->samples) {
-        double share = !sample->is_blocked ? awake / running : blocked > length ? length / blocked : 1;
-        uint64_t ns = (uint64_t)((double)sample->ns * share + 1);
-        ns = ns < now - time ? ns : now - time;
+        uint64_t ns = sample->share_ns < now - time ? sample->share_ns : now - time;
         move_to(location, base.first_unwound,
                 is_located(sample)   ? path_of(location, base, sample->stack)
                 : sample->is_blocked ? path_towards(location, base, sample, target)
@@ -186,10 +145,8 @@ static uint64_t distribute_samples(struct location *location, struct stack_base 
                 time);
         spend(location, sample, ns);
         time += ns;
-        if (!sample->is_blocked)
-            remember_sample(interval, key, sample);
         const struct location_frame *top = array_last(&location->frames);
-        if (is_located(sample))
+        if (is_located(sample) && sample->ns)
             hot_lines_add(&location->process->hot_lines, top->region ? top[-1].region : NULL, top->region,
                           sample->stack, sample->is_blocked ? ns : sample->ns);
     }
@@ -208,7 +165,8 @@ void interval_close(struct location *location, enum interval_end end, uint64_t e
     bool stays = !interval->closed_in && end == STAY_IN_FUNCTIONS;
     bool is_plain = !interval->samples.count && !interval->closed_in &&
                     array_last(&location->frames)->kind != BOUND_STACK &&
-                    !earlier_sample(location, hash_add(interval->opened_by, hash_add(event, 0)), now - interval->start);
+                    !shares_have_credit(&interval->credits, hash_add(interval->opened_by, hash_add(event, 0)),
+                                        now - interval->start);
     if (!is_plain && (!stays || now > interval->start)) {
         struct stack_base base = find_stack_base(location);
         const struct region **current = NULL;

@@ -228,7 +228,6 @@ void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *
     array_free(&location.frames);
     array_free(&location.slots);
     array_free(&location.interval.samples);
-    array_free(&location.interval.last_samples);
-    map_free(&location.interval.last_sample_indices);
+    shares_free(&location.interval.credits);
     OTF2_AttributeList_Delete(location.unwound_attributes);
 }

@@ -5,6 +5,7 @@
 #ifndef CONVERT_LOCATION_H
 #define CONVERT_LOCATION_H
 #include "convert/bindings.h"
+#include "convert/shares.h"
 
 /* What recording costs the program, roughly, for the estimate of overhead. */
 enum { EVENT_NS = 16, UNWINDING_NS = 20, FRAME_NS = 4, NEW_FRAME_NS = 40, SAMPLE_NS = 6000 };
@@ -21,21 +22,12 @@ struct location_frame {
     uint64_t parts_ns[TIME_PARTS]; /* of its own time */
 };
 
-/* A stack that the thread ran or was blocked in, and for how long. */
-struct sample {
-    const struct resolved_stack *stack; /* NULL if it is not known */
-    uint64_t ns;
-    float kernel_share;
-    bool is_blocked;
-};
-
 /* The time since the latest event, which is shared among the samples in it. */
 struct interval {
     uint64_t start, opened_by;              /* the second is a hash of the event at its start */
     const struct resolved_stack *closed_in; /* where the thread is at its end, if that was recorded */
-    ARRAY(struct sample) samples;
-    struct map last_sample_indices; /* by the two events around an interval; plus 1 */
-    ARRAY(struct sample) last_samples;
+    sample_array samples;
+    struct sample_credits credits; /* an interval's kind is a hash of the two events around it */
 };
 
 struct location {
