@@ -43,8 +43,9 @@ const struct unwound_places *stacks_read(struct process *process, const struct j
 /* A stack on its way from the outermost frame inwards. */
 struct stack_builder {
     struct process *process;
-    struct resolved_stack head;
+    struct resolved_stack *stack; /* without its regions */
     ARRAY(const struct region *) regions;
+    size_t before_inlined; /* how many of them there were before those inlined into the latest frame */
     enum { IN_STARTUP, IN_PROGRAM, IN_SYSTEM_LIBRARY, IN_RUNTIME, IN_OPENMP } caller;
 };
 
@@ -55,7 +56,7 @@ static void add_function(struct stack_builder *builder, const struct symbol_modu
     if (!region)
         return;
     array_push(&builder->regions, region);
-    builder->head.is_unnamed = function->is_unnamed;
+    builder->stack->is_unnamed = function->is_unnamed;
 }
 
 /* Who reads the clock in a loop spends that time itself. */
@@ -79,16 +80,17 @@ static void add_program_frame(struct stack_builder *builder, struct symbol_modul
                                  : OTF2_PARADIGM_SAMPLING;
     const struct symbol_function *function = module_function(module, at.function.offset);
     if (function->is_outlined || builder->caller == IN_OPENMP)
-        builder->head.outside_construct = (uint32_t)builder->regions.count;
+        builder->stack->outside_construct = (uint32_t)builder->regions.count;
     if (!is_open)
         add_function(builder, module, function, paradigm);
+    builder->before_inlined = builder->regions.count;
     const struct symbol_place *place = unwound->is_exact && !(unwound->flags & JOURNAL_STARTS_THREAD)
                                            ? module_place(module, at.function.offset + at.into)
                                            : NULL;
     for (size_t i = 0; place && i < place->count; i++)
         add_function(builder, module, place->inlined[i], paradigm);
     if (!function->is_hidden || !function->is_unnamed) /* a stub of the linker's is part of the call */
-        builder->head.line = place ? place->line : NULL;
+        builder->stack->line = place ? place->line : NULL;
     builder->caller = IN_PROGRAM;
 }
 
@@ -97,7 +99,7 @@ static void add_frame(struct stack_builder *builder, struct journal_place at, co
 {
     struct process *process = builder->process;
     if (at.function.module == JOURNAL_SCRIPT_FRAME) {
-        builder->head.line = &process_declared_region(process, at.function.offset)->source;
+        builder->stack->line = &process_declared_region(process, at.function.offset)->source;
         return;
     }
     struct symbol_module *module = process_module(process, at.function.module);
@@ -119,27 +121,28 @@ static void add_frame(struct stack_builder *builder, struct journal_place at, co
     }
     if (builder->caller == IN_PROGRAM || builder->caller == IN_SYSTEM_LIBRARY || role == MODULE_OPENMP ||
         use_of(process, at.function.module) == JOURNAL_MODULE_INTERPRETER)
-        builder->head.module = module;
+        builder->stack->module = module;
 }
 
 static const struct resolved_stack *resolve(struct process *process, const struct unwound_places *unwound,
                                             uint32_t into)
 {
-    struct stack_builder builder = {.process = process};
+    struct stack_builder builder = {.process = process, .stack = xcalloc(1, sizeof *builder.stack)};
+    size_t native = unwound->count;
+    native -= native && unwound->places[native - 1].function.module == JOURNAL_SCRIPT_FRAME;
     for (size_t i = unwound->count; i--;) {
         struct journal_place at = unwound->places[i];
         at.into += i ? 0 : into;
-        size_t native = unwound->count - (unwound->places[unwound->count - 1].function.module == JOURNAL_SCRIPT_FRAME);
         add_frame(&builder, at, unwound, unwound->flags & JOURNAL_ENDS_HOOKED && i + 1 == native);
     }
-    size_t bytes = sizeof builder.head + builder.regions.count * sizeof *builder.regions.items;
-    struct resolved_stack *stack = xcalloc(1, bytes); /* member by member, as its padding is compared too */
+    if (builder.caller == IN_OPENMP) { /* a compiler gives its own calls the place of whatever code precedes them */
+        builder.regions.count = builder.before_inlined;
+        builder.stack->line = NULL;
+    }
+    size_t bytes = sizeof *builder.stack + builder.regions.count * sizeof *builder.regions.items;
+    struct resolved_stack *stack = xrealloc(builder.stack, bytes, 1);
     stack->is_whole = unwound->is_whole;
     stack->is_in_openmp = builder.caller == IN_OPENMP;
-    stack->is_unnamed = builder.head.is_unnamed;
-    stack->outside_construct = builder.head.outside_construct;
-    stack->line = builder.head.line;
-    stack->module = builder.head.module;
     ARRAY_EACH (region, &builder.regions)
         stack->regions[stack->depth++] = *region;
     uint32_t number = intern(&process->stacks.resolved, stack, bytes);

@@ -85,6 +85,8 @@ EPK_EXPORT extern EPK_THREAD_LOCAL struct epk_thread *epk_self; /* NULL until th
 
 /* Starts recording unless that was tried before or is switched off. Returns epk_recording. May call malloc. */
 EPK_EXPORT bool epk_start_recording(void);
+/* The same before MPI starts, where it also takes the forked child of a process that has not started MPI. */
+EPK_EXPORT void epk_start_rank(void);
 /* Prints "tarry: <text>" as one line on standard error. */
 EPK_EXPORT void epk_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* For all threads. While paused, adapters begin no call or region, but end those that they began. */

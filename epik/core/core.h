@@ -144,7 +144,8 @@ bool journal_is_nearly_full(const struct thread *thread);
 void journal_spill_early(struct thread *thread); /* unless little is in the buffer */
 uint64_t journal_length(const struct thread *thread);
 void journal_close(struct thread *thread);
-void journal_detach_threads(void); /* in a forked child: keeps their memory, leaves their files to the parent */
+bool journal_inherit_definitions(void); /* in a forked child, for a journal of its own; false if they are too many */
+void journal_detach_threads(void);      /* in a forked child: keeps their memory, leaves their files to the parent */
 
 /* thread.c */
 

@@ -25,7 +25,8 @@ bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t
 
 static struct journal_head *definitions;
 static char definitions_name[32] = EXPERIMENT_PROCESS_FILE;
-static size_t definitions_preallocated;
+static size_t definitions_preallocated, inherited_size;
+static unsigned char inherited[FIRST_PREALLOCATION];
 static atomic_flag defining = ATOMIC_FLAG_INIT;
 /* The threads by number, for a forked child. It cannot use their linked list, which lies in the journals that its
  * parent goes on changing. */
@@ -89,6 +90,15 @@ struct thread *journal_create(uint32_t number)
     return thread;
 }
 
+bool journal_inherit_definitions(void)
+{
+    inherited_size = journal_buffered(definitions);
+    bool fits = !definitions->spilled && inherited_size + 2 * (size_t)HEADROOM < sizeof inherited;
+    inherited_size *= fits;
+    memcpy(inherited, definitions->buffer, inherited_size);
+    return fits;
+}
+
 struct journal_process *journal_create_process(void)
 {
     if (epk_is_worker)
@@ -99,6 +109,8 @@ struct journal_process *journal_create_process(void)
     struct journal_head head = process->head;
     *process = *epk_process();
     process->head = head;
+    if (!epk_is_worker)
+        process->head.cursor = mempcpy(head.buffer, inherited, inherited_size);
     mark_valid(&process->head);
     definitions = &process->head;
     definitions_preallocated = FIRST_PREALLOCATION;

@@ -6,7 +6,6 @@
 #include "epik/core/core.h"
 #include "epik/unwind/unwind.h"
 
-#include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -24,7 +23,7 @@ static struct journal_process unmapped, *process = &unmapped;
 static struct epk_adapter *_Atomic adapters;
 static atomic_flag starting = ATOMIC_FLAG_INIT, stopped = ATOMIC_FLAG_INIT;
 static _Atomic bool has_tried;
-static bool is_skin_program;
+static bool is_skin_program, may_become_rank;
 
 struct journal_process *epk_process(void)
 {
@@ -101,6 +100,10 @@ static void in_forked_child(void)
 {
     KEEP_ERRNO;
     epk_may_become_worker |= epk_recording;
+    if (epk_recording && (may_become_rank = !process->job && !epk_is_worker && journal_inherit_definitions())) {
+        unshared.state.regions = rank_page->state.regions;
+        unshared.state.modules = rank_page->state.modules;
+    }
     switch_off();
     system_free_locks();
     journal_detach_threads();
@@ -193,13 +196,16 @@ static void start(void)
         return;
     }
     process = mapped;
-    if (!epk_is_worker)
+    if (!epk_is_worker) {
         rank_page = (struct rank_page *)mapped;
+        rank_page->state.regions = unshared.state.regions;
+        rank_page->state.modules = unshared.state.modules;
+    }
     threads_start();
     epk_recording = true;
     if (!is_forked) /* a thread of the parent may have held the loader's lock */
         modules_refresh();
-    if (!epk_is_worker)
+    if (!is_forked && !epk_is_worker)
         define_command();
     unwind_start(is_skin_program);
     if (!is_forked) {
@@ -237,13 +243,9 @@ void epk_find_rank(void)
         has_tried = epk_may_become_worker = experiment_enter_parents();
 }
 
-struct epk_thread *epk_become_worker(void)
+static void start_in_child(void)
 {
-    KEEP_ERRNO;
-    if (!epk_may_become_worker)
-        return NULL;
-    epk_may_become_worker = false;
-    epk_is_worker = true;
+    epk_may_become_worker = may_become_rank = false;
     epk_paused = false;
     epk_before_event = NULL;
     for (struct epk_adapter *_Atomic *link = &adapters; *link;) {
@@ -254,7 +256,24 @@ struct epk_thread *epk_become_worker(void)
     }
     atomic_flag_clear(&stopped);
     start();
+}
+
+struct epk_thread *epk_become_worker(void)
+{
+    KEEP_ERRNO;
+    if (!epk_may_become_worker)
+        return NULL;
+    epk_is_worker = true;
+    start_in_child();
     return epk_thread();
+}
+
+void epk_start_rank(void)
+{
+    KEEP_ERRNO;
+    if (may_become_rank)
+        start_in_child();
+    epk_start_recording();
 }
 
 void epk_note_worker_end(int pid)
@@ -297,13 +316,9 @@ void process_built_with_skin(bool is_program)
     epk_start_recording();
 }
 
-/* Below a launcher, scan cannot say which of the processes are the program. */
-static bool is_parallel_program(void)
-{
-    bool is_parallel = dlsym(RTLD_DEFAULT, "PMPI_Init") || dlsym(RTLD_DEFAULT, "omp_get_num_procs");
-    dlerror(); /* the program must not find our failure there */
-    return is_parallel;
-}
+/* Below a launcher, scan cannot say which of the processes are the program. It is one that has either of these. */
+extern const char mpi_is_linked __asm__("PMPI_Init") __attribute__((weak));
+extern const char openmp_is_linked __asm__("omp_get_num_procs") __attribute__((weak));
 
 static void __attribute__((constructor)) start_if_target(void)
 {
@@ -313,6 +328,6 @@ static void __attribute__((constructor)) start_if_target(void)
     if (!strncmp(basename(target), "python", strlen("python")))
         return; /* its adapter starts the recording, once the interpreter is up */
     if (*target ? realpath("/proc/self/exe", program) && !strcmp(program, target)
-                : *setting_text(SETTING_DIRECTORY) && is_parallel_program())
+                : *setting_text(SETTING_DIRECTORY) && (&mpi_is_linked || &openmp_is_linked))
         epk_start_recording();
 }

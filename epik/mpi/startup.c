@@ -20,7 +20,7 @@ void startup_prepare(void)
     /* A process is a rank of one job, even if it has two MPIs. */
     if (!is_first && !epk_process()->job) {
         is_first = true;
-        epk_start_recording();
+        epk_start_rank();
         epk_join_job(epk_mpi_table.library);
     }
     mpi_is_up = is_first;

@@ -53,7 +53,8 @@ def test_sampling_can_be_switched_off(tools, plain, tmp_path):
     off = tools.measure(tmp_path / "off", 1, plain, 1, 20000000, env={"EPK_SAMPLING": "0"})
     assert "split/main/step/inlined/MPI_Barrier" in off.paths() and off.total("time", "heavy") == 0
     program = tools.compile(SPLIT, tmp_path / "split", skin=["-comp=none"])
-    assert tools.measure(tmp_path / "skin", 1, program, 1, 20000000, env={"EPK_SAMPLING": "0"}).total("time", "heavy") == 0
+    off = tools.measure(tmp_path / "skin", 1, program, 1, 20000000, env={"EPK_SAMPLING": "0"})
+    assert off.total("time", "heavy") == 0
     on = tools.measure(tmp_path / "on", 1, program, 1, 20000000)
     assert on.total("time", "main/step/heavy") > 0
 

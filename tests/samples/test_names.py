@@ -96,3 +96,15 @@ def test_rust_names(tools, tmp_path, flags, name):
     experiment = tools.measure(tmp_path / "e", None, tmp_path / "grid")
     assert digest(tools, experiment)["hottest"][0]["name"] in (name, "<grid::solver::Grid<f32>>::relax")
     assert [path for path in experiment.paths() if re.search(r"\$|_ZN|::h[0-9a-f]{16}", path)] == []
+
+
+@pytest.mark.parametrize("symbol, name", [
+    ("_ZN6solver13Grid$LT$T$GT$5relax17h5f2a9c4e1b7d8036E", "solver::Grid<T>::relax"),
+    ("_ZN48_$LT$solver..Grid$u20$as$u20$core..ops..Drop$GT$4drop17h5f2a9c4e1b7d8036E.llvm.77",
+     "<solver::Grid as core::ops::Drop>::drop")], ids=["generic", "trait"])
+def test_rust_symbols_without_its_compiler(tools, tmp_path, symbol, name):
+    (tmp_path / "app.c").write_text(f"""void f(void) __asm__("{symbol}");
+        __attribute__((noinline)) void f(void) {{ __asm__ volatile(""); }}
+        int main(void) {{ f(); return 0; }}""")
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", mpi=False)
+    assert f"app/main/{name}" in tools.measure(tmp_path / "e", None, program).paths()

@@ -33,7 +33,8 @@ def test_source_text_is_shown_only_while_it_is_that_of_the_run_and_never_stored(
     experiment = tools.measure(tmp_path / "e", 2, tools.compile(source, tmp_path / "places", skin=None), "lines")
     text = listing(tools, experiment)
     assert "%s secret" in text and "\x1b" not in text
-    assert not [path for path in experiment.directory.rglob("*") if path.is_file() and b"%s secret" in path.read_bytes()]
+    stored = [path for path in experiment.directory.rglob("*") if path.is_file()]
+    assert not [path for path in stored if b"%s secret" in path.read_bytes()]
     os.utime(source, (time.time() + 10,) * 2)
     assert "BURN" not in listing(tools, experiment)
     source.unlink()
@@ -55,6 +56,13 @@ def test_a_program_is_covered_from_its_start(tools, build, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, build("places"), "early")
     assert [experiment.total("time", "main/parse_input", rank) for rank in (0, 1)] == [about(1.5)] * 2
     assert digest(tools, experiment)["hottest"][0]["name"] == "parse_input"
+
+
+@MODES
+def test_a_child_that_starts_mpi_in_its_parents_place_is_the_rank(tools, build, tmp_path, mode):
+    experiment = tools.measure(tmp_path / "e", 2, build("places"), "inlined", "fork", scan=[mode])
+    assert experiment.total("visits", "MPI_Barrier") == 10 and experiment.facts["ending"]["kind"] == "normal"
+    assert experiment.total("time", "main/chemistry", rank=1) == about(1)
 
 
 def test_a_parallel_region_carries_the_name_of_its_function(tools, build, tmp_path):

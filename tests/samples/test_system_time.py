@@ -38,7 +38,8 @@ def test_many_system_calls(tools, build, tmp_path, mode):
 def test_chunks_of_one_iteration(tools, build, tmp_path, mode):
     experiment = measure(tools, build, tmp_path, "chunks", mode)
     assert experiment.total("comp_openmp", "tiny_chunks/.*") > 0.5 * experiment.total("comp")
-    assert "a larger chunk" in finding(tools, experiment, "openmp_cost")["advice"]
+    advice = finding(tools, experiment, "openmp_cost")["advice"]
+    assert advice.startswith("larger pieces of work in !$omp") and "a larger chunk" in advice
 
 
 @MODES

@@ -1,5 +1,4 @@
 /* Rank 0 blocks in fetch(), in the way that the argument names, and then both ranks compute alike. */
-#define _GNU_SOURCE
 #include "burn.h"
 
 #include <fcntl.h>

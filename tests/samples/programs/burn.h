@@ -1,7 +1,7 @@
 /* Planted work. It lasts for a span of the wall clock, so a busy machine does not change it. */
 #include <time.h>
 
-#define NOINLINE __attribute__((noinline))
+#define NOINLINE static __attribute__((noinline, used))
 
 static inline __attribute__((always_inline)) double now(void)
 {

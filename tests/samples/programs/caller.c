@@ -3,7 +3,7 @@
 
 void driver(void);
 
-__attribute__((noinline)) int my_solver(int rank)
+static __attribute__((noinline)) int my_solver(int rank)
 {
     if (rank == 0)
         driver();

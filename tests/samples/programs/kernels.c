@@ -3,16 +3,17 @@
 
 static volatile int sink;
 
-static NOINLINE void innermost_kernel(void)
+NOINLINE void innermost_kernel(void)
 {
     BURN(1); /* kernel */
 }
 
-#define LAYER(name, next)    \
-    NOINLINE void name(void) \
-    {                        \
-        next();              \
-        sink++;              \
+#define LAYER(name, next)                     \
+    void name(void);                          \
+    __attribute__((noinline)) void name(void) \
+    {                                         \
+        next();                               \
+        sink++;                               \
     }
 LAYER(apply_the_preconditioner_once, innermost_kernel)
 LAYER(iterate_until_it_converges, apply_the_preconditioner_once)

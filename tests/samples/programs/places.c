@@ -3,6 +3,8 @@
 
 #include <mpi.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static inline __attribute__((always_inline)) void dynamics(void)
 {
@@ -43,6 +45,9 @@ int main(int argc, char **argv)
     int rank;
     if (!strcmp(argv[1], "early"))
         parse_input();
+    int status;
+    if (argc > 2 && fork())
+        return wait(&status) < 0 || status;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 5; step++) {

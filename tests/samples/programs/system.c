@@ -62,6 +62,11 @@ NOINLINE void dribble(int file)
         sink = (double)read(file, bytes, sizeof bytes);
 }
 
+static inline double add(double sum, int i)
+{
+    return sum + i;
+}
+
 NOINLINE void tiny_chunks(void)
 {
 #pragma omp parallel num_threads(2)
@@ -69,7 +74,7 @@ NOINLINE void tiny_chunks(void)
         double sum = 0;
 #pragma omp for schedule(dynamic, 1) nowait
         for (int i = 0; i < 20000000; i++)
-            sum += i;
+            sum = add(sum, i);
         sink = sum;
     }
     sink = 0;

@@ -15,7 +15,8 @@ function callpath(entry, metric) {
 
 function hotLines({lines = []}) {
   const share = (line) => `${percent(line.share)} of ${line.share_of === "time" ? "its time" : "the difference"}`;
-  return lines.map((line, i) => [i > 0 && ", ", element("code", {}, place(line.file, line.line)), " ", faint(share(line))]);
+  const code = (line) => element("code", {}, place(line.file, line.line));
+  return lines.map((line, i) => [i > 0 && ", ", code(line), " ", faint(share(line))]);
 }
 
 function standingCard({ending, standing = {}, waits, unfinished_seconds: waited}) {
