@@ -137,7 +137,8 @@ static void set_end_times(struct process_list *processes, uint64_t ended)
     /* After a failure a launcher takes seconds to end, while its ranks are dead. The sampler has kept the clocks of
      * those that ran up to date. */
     const struct process_entry *first = failure_first(processes);
-    bool has_killed_rank = json_integer_value(json_object_get(processes->launch, "status")) == 128 + SIGKILL &&
+    json_int_t signal = json_integer_value(json_object_get(processes->launch, "status")) - 128;
+    bool has_killed_rank = (signal == SIGKILL || signal == SIGSEGV || signal == SIGBUS) &&
                            !json_integer_value(json_object_get(processes->launch, "signal"));
     ARRAY_EACH (entry, &processes->all) {
         const struct journal_process *head = &entry->head;

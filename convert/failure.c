@@ -9,8 +9,12 @@ struct failure_item {
 
 uint64_t failure_time(const struct process_entry *entry)
 {
-    uint64_t ticks = *entry->name ? entry->head.failure.ticks : 0;
-    return ticks ? clock_map_time(&entry->clock, ticks) : UINT64_MAX;
+    enum { SURVIVED_NS = 100000000 };
+    if (!*entry->name || !entry->head.failure.ticks)
+        return UINT64_MAX;
+    uint64_t time = clock_map_time(&entry->clock, entry->head.failure.ticks);
+    uint64_t alive = clock_map_time(&entry->clock, journal_latest_clock(&entry->head)->ticks);
+    return entry->head.failure.is_final || alive < time + SURVIVED_NS ? time : UINT64_MAX;
 }
 
 const struct process_entry *failure_first(const struct process_list *processes)
@@ -38,7 +42,8 @@ uint64_t failure_thread_end(const struct process *process, uint32_t thread, cons
 void failure_find_place(struct process *process)
 {
     const struct journal_failure *failure = &process->entry->head.failure;
-    if (!failure->ticks || failure->depth > JOURNAL_FAILURE_FRAMES)
+    process->public.has_crashed = failure->signal && failure_time(process->entry) != UINT64_MAX;
+    if (failure_time(process->entry) == UINT64_MAX || failure->depth > JOURNAL_FAILURE_FRAMES)
         return;
     struct journal_place places[JOURNAL_FAILURE_FRAMES] = {0};
     for (size_t i = 0; i < failure->depth; i++)

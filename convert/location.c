@@ -162,9 +162,9 @@ static void end_journal(struct location *location, const struct stream *stream)
     if (!public->thread || convert_depth(public))
         advance_to_end(location, stream);
     struct interval *interval = &location->interval;
-    const struct resolved_stack *last = interval->samples.count ? array_last(&interval->samples)->stack : NULL;
-    if (!interval->closed_in && last && last->is_whole)
-        interval->closed_in = last;
+    for (size_t i = interval->samples.count; i-- && !interval->closed_in;)
+        if (interval->samples.items[i].stack && interval->samples.items[i].stack->is_whole)
+            interval->closed_in = interval->samples.items[i].stack;
     bool has_exited = process->head->has_exited && !process->head->head.stopped;
     interval_end(location, has_exited ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS, 0);
     location->is_cut_off = !unended_is_at_own_end(process, public->thread);

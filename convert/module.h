@@ -30,7 +30,7 @@ struct convert_process {
     const struct journal_process *head;
     const char *directory;
     uint32_t rank, ranks, threads; /* thread numbers are below `threads`; a journal may be missing */
-    bool run_ended_normally;
+    bool run_ended_normally, has_crashed;
     uint64_t end_time;                       /* for a process that did not exit, the end of the run, or now */
     const struct convert_site *failure_line; /* or NULL */
     void *state[CONVERT_MODULES];

@@ -45,6 +45,7 @@ struct stack_builder {
     struct process *process;
     struct resolved_stack *stack; /* without its regions */
     ARRAY(const struct region *) regions;
+    const char *wrapper;   /* the latest frame's function, if it is the recorder's */
     size_t before_inlined; /* how many of them there were before those inlined into the latest frame */
     enum { IN_STARTUP, IN_PROGRAM, IN_SYSTEM_LIBRARY, IN_RUNTIME, IN_OPENMP } caller;
 };
@@ -66,6 +67,12 @@ static bool reads_clock(const struct symbol_function *function)
            !strncmp(function->name, "omp_get_wtime", strlen("omp_get_wtime"));
 }
 
+/* The recorder calls the C library for itself too. */
+static bool is_wrapper_of(const char *wrapper, const struct symbol_function *function)
+{
+    return strstr(function->name, wrapper + (strncmp(wrapper, "own_", strlen("own_")) ? 0 : strlen("own_")));
+}
+
 static unsigned use_of(const struct process *process, unsigned module)
 {
     return module < process->module_uses.count ? process->module_uses.items[module] : 0;
@@ -81,6 +88,9 @@ static void add_program_frame(struct stack_builder *builder, struct symbol_modul
     const struct symbol_function *function = module_function(module, at.function.offset);
     if (function->is_outlined || builder->caller == IN_OPENMP)
         builder->stack->outside_construct = (uint32_t)builder->regions.count;
+    if (paradigm == OTF2_PARADIGM_COMPILER && builder->caller == IN_PROGRAM && !function->is_hidden)
+        builder->regions.count =
+            builder->before_inlined; /* its hooks know nothing of what is inlined around its call */
     if (!is_open)
         add_function(builder, module, function, paradigm);
     builder->before_inlined = builder->regions.count;
@@ -104,6 +114,8 @@ static void add_frame(struct stack_builder *builder, struct journal_place at, co
     }
     struct symbol_module *module = process_module(process, at.function.module);
     enum module_role role = module_role(module);
+    const char *wrapper = builder->wrapper;
+    builder->wrapper = role == MODULE_RECORDER ? module_function(module, at.function.offset)->name : NULL;
     if (role == MODULE_RECORDER)
         return;
     if (role == MODULE_OPENMP) {
@@ -115,11 +127,14 @@ static void add_frame(struct stack_builder *builder, struct journal_place at, co
         add_program_frame(builder, module, at, unwound, is_open);
     } else if (builder->caller == IN_PROGRAM) { /* only the function that the program called says something */
         const struct symbol_function *function = module_function(module, at.function.offset);
-        if (!reads_clock(function))
+        bool is_shown = !reads_clock(function) && (!wrapper || is_wrapper_of(wrapper, function));
+        if (is_shown) {
             add_function(builder, module, function, OTF2_PARADIGM_SAMPLING);
-        builder->caller = reads_clock(function) ? IN_RUNTIME : IN_SYSTEM_LIBRARY;
+            builder->stack->module = module;
+        }
+        builder->caller = is_shown ? IN_SYSTEM_LIBRARY : IN_RUNTIME;
     }
-    if (builder->caller == IN_PROGRAM || builder->caller == IN_SYSTEM_LIBRARY || role == MODULE_OPENMP ||
+    if (builder->caller == IN_PROGRAM || role == MODULE_OPENMP ||
         use_of(process, at.function.module) == JOURNAL_MODULE_INTERPRETER)
         builder->stack->module = module;
 }

@@ -199,9 +199,11 @@ enum { JOURNAL_FAILURE_FRAMES = 32 };
 
 /* Where and when the process first failed. Without a signal, it has called exit or MPI_Abort. */
 struct journal_failure {
-    uint64_t ticks; /* 0 if it has not; written last */
+    uint64_t ticks; /* 0 if it has not */
     uint32_t thread;
-    uint16_t signal, depth;
+    uint8_t signal, depth;
+    uint8_t is_final; /* else a handler of the program has got the signal, and may have dealt with it */
+    uint8_t unused;
     struct journal_frame frames[JOURNAL_FAILURE_FRAMES]; /* instructions, innermost first */
 };
 

@@ -21,9 +21,20 @@ $(BUILD)/obj/convert/%.o: PART_CFLAGS += $(JANSSON_CFLAGS) $(call package_cflags
 
 .SECONDEXPANSION:
 
+# See OWN in epik/interposers/interposers.h.
+LIBC_SYMBOLS = readelf --dyn-syms -W $$(for name in libc.so.6 libpthread.so.0; do $(CC) -print-file-name=$$name; done)
+VERSIONED := $(BUILD)/gen/interposed/blocking.h $(BUILD)/gen/interposed/sleeps.h
+GENERATED += $(VERSIONED)
+$(BUILD)/gen/interposed/blocking.h: epik/interposers/blocking.def
+$(BUILD)/gen/interposed/sleeps.h $(BUILD)/gen/interposed/versions.map: epik/interposers/sleeps.c
+$(VERSIONED) $(BUILD)/gen/interposed/versions.map: epik/interposers/versions.awk
+	$(call announce,GEN)
+	$(Q)$(LIBC_SYMBOLS) | awk -v map=$(words $(filter %.map,$@)) -f $< $(filter-out $<,$^) - >$@
+$(call objects,epik/interposers): $(VERSIONED)
+
 # Never unloaded: its exit handler and its threads' destructors outlive a dlclose.
-$(RECORDER): private PART_LIBS = -Wl,-z,nodelete,-Bsymbolic-functions -pthread -ldl
-$(RECORDER): $$(call objects,$$(RECORDER_PARTS) epik/interposers) $(COMMON)
+$(RECORDER): private PART_LIBS = -Wl,-z,nodelete,-Bsymbolic-functions,--version-script=$(filter %.map,$^) -pthread -ldl
+$(RECORDER): $$(call objects,$$(RECORDER_PARTS) epik/interposers) $(COMMON) $(BUILD)/gen/interposed/versions.map
 	$(link_library)
 
 # One object with only the interface left global, so that no inner name meets one of the program's.

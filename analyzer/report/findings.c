@@ -12,9 +12,10 @@ static enum metric_id metric_of(const struct report_writer *report, const struct
     const struct ana_survey *survey = &report->results->conclusions->survey;
     if (proposal->kind == FINDING_KERNEL)
         return METRIC_comp_kernel;
-    bool is_in_runtime = ana_share_of(survey, path, TIME_IN_OPENMP) > 0 &&
-                         survey->sums[path].parts[TIME_IN_OPENMP] > survey->sums[path].management;
-    return proposal->kind == FINDING_OPENMP && is_in_runtime ? METRIC_comp_openmp : survey->metrics[path];
+    if (proposal->kind != FINDING_OPENMP || survey->metrics[path] != METRIC_comp)
+        return survey->metrics[path];
+    return survey->sums[path].parts[TIME_IN_OPENMP] > survey->sums[path].management ? METRIC_comp_openmp
+                                                                                    : METRIC_omp_management;
 }
 
 static json_t *list_causes(const struct report_writer *report, const struct ana_proposal *proposal, double gain)

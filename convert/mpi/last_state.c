@@ -183,7 +183,7 @@ static void describe(const struct convert_location *location, struct state_snaps
         top.site = own->last_site;
     }
     const struct journal_failure *failure = &location->process->head->failure;
-    snapshot->state.has_crashed = is_final && failure->ticks && failure->signal && failure->thread == location->thread;
+    snapshot->state.has_crashed = is_final && location->process->has_crashed && failure->thread == location->thread;
     if (snapshot->state.has_crashed && snapshot->state.activity == RANK_COMPUTING && location->process->failure_line) {
         top.site = location->process->failure_line;
         while (depth && convert_open_at(location, depth - 1).region->origin == ORIGIN_SYSTEM_LIBRARY)
@@ -270,6 +270,8 @@ void last_state_finish(struct convert_process *process)
         state.activity = process->head->head.stopped ? RANK_STOPPED
                          : process->head->has_exited ? RANK_EXITED
                                                      : state.activity;
+        if (process->has_crashed && state.activity == RANK_IN_MPI) /* it waits for nobody */
+            state.activity = RANK_COMPUTING;
         state.await_count = state.activity == RANK_IN_MPI ? (uint32_t)own->final_awaits.count : 0;
         byte_array item = {0};
         array_append(&item, &state, sizeof state);

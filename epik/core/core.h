@@ -24,6 +24,14 @@ struct core_reading {
     long sleeps, preemptions;
 };
 
+/* The stack of a call that may block. */
+struct recent_stack {
+    uintptr_t pointer;
+    uint64_t ticks;
+    unsigned slot;
+};
+enum { RECENT_STACKS = 8 };
+
 /* What a journal's head page holds besides the public part. */
 struct thread {
     struct epk_thread public;
@@ -43,6 +51,7 @@ struct thread {
     uint64_t unsampled_ns;        /* the CPU time up to then that no sample stands for yet */
     struct core_reading reading;  /* the latest */
     uint64_t gap_checked;         /* when a gap between events was last checked for blocking */
+    struct recent_stack recent_stacks[RECENT_STACKS];
     bool is_in_sample, has_left_script;
     enum thread_kind kind;
     bool is_spare; /* it has ended, and another thread may continue its journal */
@@ -151,6 +160,7 @@ void journal_detach_threads(void);      /* in a forked child: keeps their memory
 
 void threads_start(void);           /* in a worker, forgets those of its parent */
 void threads_announce_change(void); /* sends every thread's next event through thread_apply_changes */
+size_t threads_count(void);         /* of those that live */
 void threads_each(void (*visit)(struct thread *thread));
 uint64_t threads_recorded_bytes(void);                    /* a lower bound; never waits */
 void threads_forget_keys(uintptr_t start, uintptr_t end); /* of the functions there, and of all calls and stacks */

@@ -4,6 +4,7 @@
 #include "common/experiment.h"
 #include "epik/compiler/throttle.h"
 #include "epik/core/core.h"
+#include "journal/decode.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -24,7 +25,7 @@ _Static_assert(sizeof(struct thread) <= JOURNAL_BUFFER_OFFSET, "the thread lies 
 bool (*epk_fold)(struct epk_thread *thread, const unsigned char *records, size_t size);
 
 static struct journal_head *definitions;
-static char definitions_name[32] = EXPERIMENT_PROCESS_FILE;
+static char definitions_name[32];
 static size_t definitions_preallocated, inherited_size;
 static unsigned char inherited[FIRST_PREALLOCATION];
 static atomic_flag defining = ATOMIC_FLAG_INIT;
@@ -90,17 +91,27 @@ struct thread *journal_create(uint32_t number)
     return thread;
 }
 
+/* A worker's add to those that it has inherited itself, whereas a rank's journal begins with these. */
 bool journal_inherit_definitions(void)
 {
-    inherited_size = journal_buffered(definitions);
-    bool fits = !definitions->spilled && inherited_size + 2 * (size_t)HEADROOM < sizeof inherited;
-    inherited_size *= fits;
-    memcpy(inherited, definitions->buffer, inherited_size);
-    return fits;
+    inherited_size *= epk_is_worker;
+    size_t size = journal_buffered(definitions);
+    if (definitions->spilled || inherited_size + size + 2 * (size_t)HEADROOM >= sizeof inherited)
+        return false;
+    struct journal_step step;
+    struct journal_record record;
+    for (const unsigned char *next = definitions->buffer, *start = next;
+         journal_next(&next, definitions->buffer + size, &step, &record) == JOURNAL_GENERAL; start = next)
+        if (record.type != JOURNAL_WORKER_THREAD && record.type != JOURNAL_WORKER_END)
+            inherited_size =
+                (size_t)((unsigned char *)mempcpy(inherited + inherited_size, start, (size_t)(next - start)) -
+                         inherited);
+    return true;
 }
 
 struct journal_process *journal_create_process(void)
 {
+    snprintf(definitions_name, sizeof definitions_name, EXPERIMENT_PROCESS_FILE);
     if (epk_is_worker)
         snprintf(definitions_name, sizeof definitions_name, EXPERIMENT_WORKER_FILE "%u", ++rank_page->state.workers);
     struct journal_process *process = create(definitions_name, !epk_is_worker);

@@ -95,17 +95,20 @@ void epk_disable_recording(const char *format, ...)
              reason);
 }
 
-/* A child shares the mapped journals, and may be in the middle of a wrapper. */
-static void in_forked_child(void)
+/* Keeps what a journal of its own would need, in a process that is about to leave that of its rank. False if that has
+ * started MPI itself. */
+static bool prepare_to_become_rank(void)
 {
-    KEEP_ERRNO;
-    epk_may_become_worker |= epk_recording;
-    if (epk_recording && (may_become_rank = !process->job && !epk_is_worker && journal_inherit_definitions())) {
-        unshared.state.regions = rank_page->state.regions;
-        unshared.state.modules = rank_page->state.modules;
-    }
+    static bool is_whole = true;
+    is_whole = (is_whole || !epk_is_worker) && !rank_page->process.job && journal_inherit_definitions();
+    unshared.state.regions = rank_page->state.regions;
+    unshared.state.modules = rank_page->state.modules;
+    return is_whole;
+}
+
+static void leave_journals(void)
+{
     switch_off();
-    system_free_locks();
     journal_detach_threads();
     if (rank_page != &unshared && &rank_page->process != process)
         epk_release(rank_page, JOURNAL_BUFFER_OFFSET);
@@ -114,6 +117,17 @@ static void in_forked_child(void)
     process = &unmapped;
     rank_page = &unshared;
     atomic_flag_test_and_set(&stopped);
+}
+
+/* A child shares the mapped journals, and may be in the middle of a wrapper. */
+static void in_forked_child(void)
+{
+    KEEP_ERRNO;
+    epk_may_become_worker |= epk_recording;
+    if (epk_recording)
+        may_become_rank = prepare_to_become_rank();
+    system_free_locks();
+    leave_journals();
 }
 
 static void at_exit(int status, void *unused)
@@ -187,6 +201,7 @@ static bool enter_rank(void)
 static void start(void)
 {
     static bool is_forked; /* from a process that has been here */
+    static bool has_command;
     describe_process();
     space_set_limit(setting_size(SETTING_TRACE_LIMIT));
     bool has_place = epk_is_worker ? enter_rank() : experiment_enter(process);
@@ -205,8 +220,9 @@ static void start(void)
     epk_recording = true;
     if (!is_forked) /* a thread of the parent may have held the loader's lock */
         modules_refresh();
-    if (!is_forked && !epk_is_worker)
+    if (!has_command && !epk_is_worker)
         define_command();
+    has_command |= !epk_is_worker;
     unwind_start(is_skin_program);
     if (!is_forked) {
         pthread_atfork(NULL, NULL, in_forked_child);
@@ -271,8 +287,18 @@ struct epk_thread *epk_become_worker(void)
 void epk_start_rank(void)
 {
     KEEP_ERRNO;
-    if (may_become_rank)
+    if (epk_is_worker && epk_recording && epk_self && threads_count() == 1 && prepare_to_become_rank()) {
+        epk_note_worker_end(getpid());
+        sampler_release(private_part(epk_self));
+        leave_journals();
+        may_become_rank = true;
+    }
+    if (may_become_rank) {
+        epk_is_worker = false;
         start_in_child();
+    } else if (epk_is_worker) {
+        epk_warn("MPI is not recorded in this child of a Python process, which has threads or whose parent uses MPI");
+    }
     epk_start_recording();
 }
 

@@ -37,6 +37,16 @@ void threads_each(void (*visit)(struct thread *thread))
     system_unlock(&listing);
 }
 
+size_t threads_count(void)
+{
+    size_t count = 0;
+    system_lock(&listing);
+    for (const struct thread *thread = threads; thread; thread = thread->next)
+        count += !thread->is_spare;
+    system_unlock(&listing);
+    return count;
+}
+
 uint64_t threads_recorded_bytes(void)
 {
     if (!system_try_lock(&listing))

@@ -8,25 +8,48 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <semaphore.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 
 typedef long any_call(long a, ...);
 
-#define INTERPOSE_IF(name, may_block)                                                          \
-    FIND_REAL_EARLY(name)                                                                      \
-    EPK_EXPORT long own_##name(long a, long b, long c, long d, long e, long f) __asm__(#name); \
-    long own_##name(long a, long b, long c, long d, long e, long f)                            \
-    {                                                                                          \
-        any_call *real = real_function(&real_##name, #name);                                   \
-        if (!epk_self || !(may_block))                                                         \
-            return real(a, b, c, d, e, f);                                                     \
-        BLOCKING_CALL;                                                                         \
-        return real(a, b, c, d, e, f);                                                         \
+#define SIX_WORDS (long a, long b, long c, long d, long e, long f)
+#define PASS_ON(name, may_block)                             \
+    {                                                        \
+        any_call *real = real_function(&real_##name, #name); \
+        if (!epk_self || !(may_block))                       \
+            return real(a, b, c, d, e, f);                   \
+        BLOCKING_CALL;                                       \
+        return real(a, b, c, d, e, f);                       \
     }
+#define INTERPOSE_IF(name, may_block) \
+    FIND_REAL_EARLY(name)             \
+    OWN(long, name, SIX_WORDS) PASS_ON(name, may_block)
 #define INTERPOSE(name) INTERPOSE_IF(name, true)
 
-/* What a stream's buffer can serve is not worth finding the stack. */
+/* The adapter for threads passes these on by their name alone. */
+#define WRAP_BY_NAME(name, may_block)                    \
+    FIND_REAL_EARLY(name)                                \
+    EPK_EXPORT long own_##name SIX_WORDS __asm__(#name); \
+    long own_##name SIX_WORDS PASS_ON(name, may_block)
+
+/* `parameters` end in `format`, which the arguments of the call with a va_list follow. */
+#define INTERPOSE_FORMAT(name, with_list, parameters, arguments, may_block)                         \
+    FIND_REAL_EARLY(with_list)                                                                      \
+    OWN(int, name, parameters)                                                                      \
+    {                                                                                               \
+        va_list rest;                                                                               \
+        va_start(rest, format);                                                                     \
+        BLOCKING_CALL_IF(may_block);                                                                \
+        int result = ((int (*)(FILE *, ...))real_function(&real_##with_list, #with_list))arguments; \
+        va_end(rest);                                                                               \
+        return result;                                                                              \
+    }
+
+enum { USUAL_LINE = 256 };
+
+/* What a stream's buffer can serve will not block. */
 static bool needs_input(long stream, long size)
 {
     return stream && ((FILE *)stream)->_IO_read_end - ((FILE *)stream)->_IO_read_ptr < size;
@@ -35,6 +58,11 @@ static bool needs_input(long stream, long size)
 static bool needs_output(long stream, long size)
 {
     return stream && ((FILE *)stream)->_IO_write_end - ((FILE *)stream)->_IO_write_ptr < size;
+}
+
+static bool has_output(long stream)
+{
+    return !stream || ((FILE *)stream)->_IO_write_ptr != ((FILE *)stream)->_IO_write_base;
 }
 
 static bool is_taken(long semaphore)
@@ -50,6 +78,7 @@ static bool waits_for_lock(long command)
 }
 
 #include "epik/interposers/blocking.def"
+#include "interposed/blocking.h"
 
 #ifdef ARCH_HAS_SYSTEM_CALL
 static bool system_call_waits(long number, long operation)

@@ -26,4 +26,10 @@ static inline void *real_function(void *_Atomic *cache, const char *name)
     {                                                               \
         real_function(&real_##name, #name);                         \
     }
+
+/* Begins a wrapper that the build exports under the C library's own symbol versions, and under no default one. Only a
+ * call that was linked against the C library reaches it: a user's library may have a `send` or a `wait` of its own. */
+#define OWN(result, name, parameters)        \
+    EPK_EXPORT result own_##name parameters; \
+    result own_##name parameters
 #endif

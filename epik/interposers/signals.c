@@ -27,12 +27,14 @@ EPK_EXPORT int sigaction(int number, const struct sigaction *wanted, struct siga
     if (!relay_is_possible)
         return REAL(sigaction)(number, wanted, earlier);
     sighandler_t known = relay_handler_of(number);
-    int result = REAL(sigaction)(number, wanted, earlier);
+    int added = relay_added_flags(number), result = REAL(sigaction)(number, wanted, earlier);
     if (result != 0)
         return result;
     sighandler_t handler = relay_action_changed(number, wanted, earlier ? earlier->sa_handler : SIG_DFL, known);
     if (earlier && crash_is_handler(earlier->sa_handler))
         *earlier = (struct sigaction){0};
+    if (earlier && handler != earlier->sa_handler)
+        earlier->sa_flags &= ~added;
     if (earlier)
         earlier->sa_handler = handler;
     return 0;

@@ -5,14 +5,12 @@
 #include "epik/unwind/blocking.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <sys/select.h>
 #include <time.h>
 #include <unistd.h>
 
-/* Those of C11, whose header older C libraries lack. */
+/* Of C11, whose header older C libraries lack. */
 int thrd_sleep(const struct timespec *length, struct timespec *left);
-void thrd_yield(void);
 
 static inline bool is_counted(void)
 {
@@ -28,36 +26,34 @@ static inline void count_since(const uint64_t *start)
 #define TIMED(only_sleeps) \
     __attribute__((cleanup(count_since), unused)) const uint64_t start = (only_sleeps) && is_counted() ? epk_now() : 0
 
-#define INTERPOSE_SLEEP(result, name, parameters, arguments, only_sleeps) \
+#define INTERPOSE_SLEEP(name, result, parameters, arguments, only_sleeps) \
     FIND_REAL_EARLY(name)                                                 \
-    EPK_EXPORT result name parameters                                     \
+    OWN(result, name, parameters)                                         \
     {                                                                     \
         TIMED(only_sleeps);                                               \
         BLOCKING_CALL;                                                    \
         return REAL(name) arguments;                                      \
     }
 
-INTERPOSE_SLEEP(unsigned, sleep, (unsigned seconds), (seconds), true)
-INTERPOSE_SLEEP(int, usleep, (useconds_t length), (length), true)
-INTERPOSE_SLEEP(int, nanosleep, (const struct timespec *length, struct timespec *left), (length, left), true)
-INTERPOSE_SLEEP(int, thrd_sleep, (const struct timespec *length, struct timespec *left), (length, left), true)
-INTERPOSE_SLEEP(int, clock_nanosleep, (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
+INTERPOSE_SLEEP(sleep, unsigned, (unsigned seconds), (seconds), true)
+INTERPOSE_SLEEP(usleep, int, (useconds_t length), (length), true)
+INTERPOSE_SLEEP(nanosleep, int, (const struct timespec *length, struct timespec *left), (length, left), true)
+INTERPOSE_SLEEP(thrd_sleep, int, (const struct timespec *length, struct timespec *left), (length, left), true)
+INTERPOSE_SLEEP(clock_nanosleep, int, (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
                 (clock, flags, time, left), true)
-INTERPOSE_SLEEP(int, poll, (struct pollfd * files, nfds_t count, int timeout), (files, count, timeout), !count)
-INTERPOSE_SLEEP(int, select, (int count, fd_set *in, fd_set *out, fd_set *errors, struct timeval *timeout),
+INTERPOSE_SLEEP(poll, int, (struct pollfd * files, nfds_t count, int timeout), (files, count, timeout), !count)
+INTERPOSE_SLEEP(select, int, (int count, fd_set *in, fd_set *out, fd_set *errors, struct timeval *timeout),
                 (count, in, out, errors, timeout), !count || (!in && !out && !errors))
 
-FIND_REAL_EARLY(sched_yield)
-FIND_REAL_EARLY(thrd_yield)
+#define INTERPOSE_YIELD(name)                                         \
+    FIND_REAL_EARLY(name)                                             \
+    OWN(int, name, (void))                                            \
+    {                                                                 \
+        TIMED(true);                                                  \
+        return ((int (*)(void))real_function(&real_##name, #name))(); \
+    }
 
-EPK_EXPORT int sched_yield(void)
-{
-    TIMED(true);
-    return REAL(sched_yield)();
-}
+INTERPOSE_YIELD(sched_yield)
+INTERPOSE_YIELD(thrd_yield)
 
-EPK_EXPORT void thrd_yield(void)
-{
-    TIMED(true);
-    REAL(thrd_yield)();
-}
+#include "interposed/sleeps.h"

@@ -20,13 +20,22 @@ static int follow_main_thread(void *unused)
     return 0;
 }
 
+static int begin_functions_anew(void *unused)
+{
+    (void)unused;
+    profile_restart(true);
+    return 0;
+}
+
 /* It may run inside MPI_Init, without the interpreter's lock. */
 static void on_start(void)
 {
     if (!Py_IsInitialized())
         return;
     epk_follow_script(dlsym(RTLD_DEFAULT, "_PyEval_EvalFrameDefault"), profile_line);
-    Py_AddPendingCall(follow_main_thread, NULL);
+    static bool has_started; /* then a child has become a rank, with a new journal */
+    Py_AddPendingCall(has_started && !epk_is_worker ? begin_functions_anew : follow_main_thread, NULL);
+    has_started = true;
 }
 
 static PyObject *start(PyObject *module, PyObject *arguments)

@@ -1,12 +1,14 @@
 #include "epik/unwind/blocking.h"
 
+#include "epik/unwind/crash.h"
+
 #include <sys/resource.h>
 #include <time.h>
 
 enum {
-    LONG_CALL_NS = 20000,        /* a reading takes about a microsecond */
-    LONG_GAP_NS = 1000000,       /* the same, where nothing says that the thread may have blocked */
-    LONGEST_SLICE_NS = 32000000, /* for which a thread that is preempted waits for a core */
+    LONG_CALL_NS = 20000,  /* a reading takes about a microsecond */
+    LONG_GAP_NS = 1000000, /* the same, where nothing says that the thread may have blocked */
+    STACK_LIFE_NS = 50000, /* a loop of quick calls finds its stack only so often */
 };
 
 bool blocking_is_recorded;
@@ -59,18 +61,19 @@ static uint64_t take_reading(struct epk_thread *thread, uint64_t call_ticks, uns
     uint64_t passed_ns = now.monotonic_ns - last.monotonic_ns, used_ns = now.cpu_ns - last.cpu_ns;
     if (now.sleeps < last.sleeps || used_ns >= passed_ns || now.ticks <= last.ticks)
         return 0;
-    double ticks_per_ns = (double)(now.ticks - last.ticks) / (double)passed_ns;
-    uint64_t off = (uint64_t)((double)(passed_ns - used_ns) * ticks_per_ns);
+    /* In integers, as the program may watch the floating-point flags. */
+    uint64_t passed = now.ticks - last.ticks, off = (uint64_t)((__uint128_t)passed * (passed_ns - used_ns) / passed_ns);
     uint64_t in_call = now.sleeps > last.sleeps ? take(&off, call_ticks) : 0;
     take(&off, thread->time > last.ticks ? thread->time - last.ticks : 0);
     bool slept_elsewhere = now.sleeps - last.sleeps > (in_call != 0);
     uint64_t preempted =
-        take(&off, slept_elsewhere ? (uint64_t)(now.preemptions - last.preemptions) * ticks_of(LONGEST_SLICE_NS) : off);
+        take(&off, slept_elsewhere ? (uint64_t)(now.preemptions - last.preemptions) * ticks_of(JOURNAL_SAMPLE_PERIOD_NS)
+                                   : off);
     if (off > ticks_of(LONG_GAP_NS) / 2)
         put_blocked(thread, off, 0);
     if (in_call)
         put_blocked(thread, in_call, place);
-    return (uint64_t)((double)preempted / ticks_per_ns);
+    return (uint64_t)((__uint128_t)preempted * passed_ns / passed);
 }
 
 static bool make_room(struct epk_thread *thread)
@@ -78,35 +81,46 @@ static bool make_room(struct epk_thread *thread)
     return thread->head.cursor < thread->end || epk_make_room(thread, 0);
 }
 
-struct blocking_call blocking_begin(void)
+/* The stack is needed this early only for a call that never returns. */
+uint64_t blocking_begin(void)
 {
     struct epk_thread *thread = epk_self;
+    uintptr_t stack = arch_stack_pointer();
     /* A signal stack may be too small for the recorder. */
     if (!can_sample(thread) || !private_part(thread)->reading.ticks ||
-        stack_holds(&private_part(thread)->program_signal_stack, arch_stack_pointer()))
-        return (struct blocking_call){0};
-    KEEP_ERRNO;
+        stack_holds(&private_part(thread)->program_signal_stack, stack))
+        return 0;
     struct sample_mark mark = sample_begin(thread);
-    struct blocking_call call = {.stack = unwind_sample(thread, arch_registers_here())};
-    thread->blocking_slot = call.stack.slot;
-    thread->blocking_since = call.begin = epk_now();
+    struct recent_stack *recent = &private_part(thread)->recent_stacks[hash_add(0, stack) % RECENT_STACKS];
+    uint64_t now = epk_now();
+    if (recent->pointer != stack || now - recent->ticks > ticks_of(STACK_LIFE_NS)) {
+        KEEP_ERRNO;
+        struct sampled_stack found = unwind_sample(thread, arch_registers_here());
+        if (found.is_whole)
+            crash_survived(thread);
+        *recent = (struct recent_stack){stack, now = epk_now(), found.slot};
+    }
+    thread->blocking_slot = recent->slot;
+    thread->blocking_since = now;
     sample_end(thread, mark);
-    return call;
+    return now;
 }
 
-void blocking_end(const struct blocking_call *call)
+void blocking_end(const uint64_t *begin)
 {
     struct epk_thread *thread = epk_self;
-    if (!call->begin || !can_sample(thread))
+    if (!*begin || !can_sample(thread))
         return;
     thread->blocking_since = 0;
-    uint64_t ticks = epk_now() - call->begin;
-    if (ticks < ticks_of(LONG_CALL_NS) || !has_slept(private_part(thread)))
+    if (epk_now() - *begin < ticks_of(LONG_CALL_NS))
         return;
     struct sample_mark mark = sample_begin(thread);
-    /* A signal handler may have given the slot another meaning. */
-    if (make_room(thread))
-        take_reading(thread, ticks, thread->slots[call->stack.slot] == call->stack.key ? call->stack.slot + 1 : 0);
+    KEEP_ERRNO;
+    if (has_slept(private_part(thread))) {
+        unsigned slot = unwind_sample(thread, arch_registers_here()).slot;
+        if (make_room(thread))
+            take_reading(thread, epk_now() - *begin, slot + 1);
+    }
     sample_end(thread, mark);
 }
 

@@ -12,16 +12,12 @@ extern bool blocking_is_recorded;
 
 void blocking_attach(struct thread *thread);
 
-struct blocking_call {
-    uint64_t begin; /* 0 if it is not recorded */
-    struct sampled_stack stack;
-};
-
-struct blocking_call blocking_begin(void);
-void blocking_end(const struct blocking_call *call);
+uint64_t blocking_begin(void); /* the time, or 0 if the call is not recorded */
+void blocking_end(const uint64_t *begin);
 /* Up to the end of the block. */
-#define BLOCKING_CALL \
-    __attribute__((cleanup(blocking_end), unused)) const struct blocking_call blocking_call = blocking_begin()
+#define BLOCKING_CALL_IF(may_block) \
+    __attribute__((cleanup(blocking_end), unused)) const uint64_t blocking_call = (may_block) ? blocking_begin() : 0
+#define BLOCKING_CALL BLOCKING_CALL_IF(true)
 
 /* The thread is marked busy, and has room for a record. */
 void blocking_check_gap(struct epk_thread *thread, uint64_t ticks);

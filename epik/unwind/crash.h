@@ -11,6 +11,8 @@ void crash_action_changed(int signal);
 bool crash_is_handler(sighandler_t handler); /* then the program must see the default action */
 
 void crash_note(int signal, const ucontext_t *context); /* ignores the signals that are no crash */
+/* From the handler of a crash: the default action follows as soon as that returns. */
+void crash_end(int signal, siginfo_t *info, void *context);
 /* The thread runs the program again, whose handler has dealt with any fault. */
 void crash_survived(const struct epk_thread *thread);
 #endif

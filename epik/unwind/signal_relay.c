@@ -14,6 +14,10 @@ static _Atomic bool is_started;
 static signal_handler *_Atomic handlers[LAST_SIGNAL + 1];
 static struct kernel_action relayed[LAST_SIGNAL + 1];
 
+/* An overflow of the stack can be noted only on a signal stack, so the relay asks for one where the handler does not.
+ */
+static _Atomic unsigned long added_flags; /* for SIGSEGV */
+
 static bool is_fault(int signal)
 {
     return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL || signal == SIGTRAP ||
@@ -34,18 +38,28 @@ static void defer(int signal, siginfo_t *info, ucontext_t *interrupted)
         syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), signal);
 }
 
-/* The kernel's frame reaches to the end of the sampler's stack. Returns only
- * if the program's signal stack is too small for it. */
-static void move_frame(const struct thread *thread, int signal, siginfo_t *info, ucontext_t *context)
+/* The kernel's frame reaches to the end of its signal stack. Returns only if `top` is that of the program's signal
+ * stack, which is too small for it. */
+static void move_frame(uintptr_t top, const stack_t *given, int signal, siginfo_t *info, ucontext_t *context)
 {
-    const stack_t *given = &thread->program_signal_stack;
-    uintptr_t below = arch_registers_of(context).sp;
-    uintptr_t top = given->ss_size && !stack_holds(given, below) ? stack_end(given) : below - ARCH_RED_ZONE;
-    uintptr_t start = arch_signal_frame_start(context), end = stack_end(&thread->signal_stack);
-    uintptr_t shift = top / ARCH_SIGNAL_FRAME_ALIGNMENT * ARCH_SIGNAL_FRAME_ALIGNMENT - end;
+    uintptr_t start = arch_signal_frame_start(context), end = stack_end(&context->uc_stack);
+    uintptr_t shift = (top - end) & -(uintptr_t)ARCH_SIGNAL_FRAME_ALIGNMENT;
     if (stack_holds(given, top - 1) && !stack_holds(given, start + shift))
         return;
     arch_move_signal_frame(signal, info, context, handlers[signal], end, shift);
+}
+
+/* Where the thread's own stack has no room for the frame, the kernel would have ended the process. */
+static void move_to_own_stack(int signal, siginfo_t *info, ucontext_t *context)
+{
+    uintptr_t top = arch_registers_of(context).sp - ARCH_RED_ZONE;
+    uintptr_t size = stack_end(&context->uc_stack) - arch_signal_frame_start(context) + ARCH_SIGNAL_FRAME_ALIGNMENT;
+    int saved_errno = errno;
+    bool has_room = syscall(SYS_rt_sigprocmask, SIG_BLOCK, NULL, top - size, sizeof(uint64_t)) == 0;
+    errno = saved_errno;
+    if (has_room)
+        move_frame(top, &(stack_t){0}, signal, info, context);
+    crash_end(signal, info, context);
 }
 
 static void relay(int signal, siginfo_t *info, void *context)
@@ -56,9 +70,17 @@ static void relay(int signal, siginfo_t *info, void *context)
     bool is_from_kernel = context == arch_signal_context((uintptr_t)__builtin_dwarf_cfa());
     if (is_from_kernel)
         crash_note(signal, interrupted);
+    uintptr_t below = is_from_kernel ? arch_registers_of(interrupted).sp : 0;
+    if (is_from_kernel && signal == SIGSEGV && added_flags & SA_ONSTACK &&
+        stack_holds(&interrupted->uc_stack, (uintptr_t)context) && !stack_holds(&interrupted->uc_stack, below)) {
+        move_to_own_stack(signal, info, interrupted);
+        return;
+    }
     if (thread && is_from_kernel && stack_holds(&thread->signal_stack, (uintptr_t)context)) {
-        if (!stack_holds(&thread->signal_stack, arch_registers_of(interrupted).sp)) {
-            move_frame(thread, signal, info, interrupted);
+        if (!stack_holds(&thread->signal_stack, below)) {
+            const stack_t *given = &thread->program_signal_stack;
+            move_frame(given->ss_size && !stack_holds(given, below) ? stack_end(given) : below - ARCH_RED_ZONE, given,
+                       signal, info, interrupted);
         } else if (!is_fault(signal)) {
             defer(signal, info, interrupted);
             return;
@@ -75,6 +97,10 @@ static void install_relay(int signal)
          !crash_is_handler((sighandler_t)(uintptr_t)action.handler);) {
         handlers[signal] = action.handler;
         relayed[signal] = (struct kernel_action){relay, action.flags, action.restorer, action.mask};
+        if (signal == SIGSEGV) {
+            relayed[signal].flags |= SA_ONSTACK | SA_SIGINFO;
+            added_flags = relayed[signal].flags & ~action.flags;
+        }
         struct kernel_action replaced = signal_action(signal, &relayed[signal]);
         sample_signal_unblock(signal);
         if (replaced.handler == action.handler)
@@ -90,6 +116,11 @@ void relay_start(void)
     for (int signal = 1; is_started && signal <= LAST_SIGNAL; signal++)
         if (!handlers[signal] && (signal < __SIGRTMIN || signal >= SIGRTMIN))
             install_relay(signal);
+}
+
+int relay_added_flags(int signal)
+{
+    return signal == SIGSEGV ? (int)added_flags : 0;
 }
 
 sighandler_t relay_handler_of(int signal)

@@ -16,6 +16,7 @@ void relay_start(void); /* for the handlers that are there, and from now on */
 
 /* What the program last set, to be read before it sets another. */
 sighandler_t relay_handler_of(int signal);
+int relay_added_flags(int signal); /* which the program must not see */
 /* After the program has set or read an action. `reported` is the earlier handler as the kernel has it, and `known` the
  * result of relay_handler_of(). Returns the earlier handler as the program must see it. */
 sighandler_t relay_action_changed(int signal, bool was_set, sighandler_t reported, sighandler_t known);

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { RULE_BITS = 11, MOST_FRAMES = 512 };
+enum { RULE_BITS = 11, MOST_FRAMES = 512, MOST_STEPS = 1 << 15, LONGEST_CYCLE = 16 };
 
 #define UNKNOWN_STACK_SIZE (1ULL << 36)
 
@@ -131,6 +131,15 @@ static inline void push(struct unwinder *unwinder, struct unwound_stack *stack, 
     stack->hash = (stack->hash << 23 | stack->hash >> 41) + instruction * SLOT_MULTIPLIER;
 }
 
+/* A deep stack is a recursion, whose levels the report folds anyway. */
+static inline bool repeats(const struct unwinder *unwinder, const struct unwound_stack *stack, uintptr_t instruction)
+{
+    for (size_t back = 1; stack->depth >= MOST_FRAMES / 4 && back <= LONGEST_CYCLE; back++)
+        if (unwinder->instructions[stack->depth - back] == instruction)
+            return true;
+    return false;
+}
+
 /* The innermost frame stands for its whole function, which keeps the number of stacks small. */
 static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_registers at, uintptr_t hooked)
 {
@@ -143,13 +152,15 @@ static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_r
     }
     if (high - at.sp > unwinder->stack_size)
         return stack; /* a coroutine's stack, whose bounds are unknown */
-    for (bool goes_on = true; goes_on && stack.depth < MOST_FRAMES;) {
+    bool goes_on = true;
+    for (size_t steps = 0; goes_on && stack.depth < MOST_FRAMES && steps < MOST_STEPS; steps++) {
         const struct frame_rule *rule = cached_rule(unwinder, at.pc);
         uintptr_t instruction = at.pc, function = at.pc - rule->into_function;
         if ((stack.is_complete = rule->base == FRAME_OUTERMOST || function == script_evaluator))
             break;
         goes_on = step(&at, rule, low, high);
-        push(unwinder, &stack, stack.depth ? instruction : function);
+        if (at.sp > hooked || !repeats(unwinder, &stack, instruction))
+            push(unwinder, &stack, stack.depth ? instruction : function);
         if ((stack.is_complete = at.sp > hooked)) {
             stack.flags = JOURNAL_ENDS_HOOKED;
             break;
@@ -224,7 +235,12 @@ struct sampled_stack unwind_sample(struct epk_thread *thread, struct arch_regist
     stack.script_line = line ? region_number(line) : 0;
     uint64_t key = key_of_stack(KEY_SAMPLE, stack);
     unsigned into = stack.depth ? (unsigned)(registers.pc - private_part(thread)->unwinder->instructions[0]) : 0;
-    return (struct sampled_stack){key, stack_slot(thread, JOURNAL_BIND_SAMPLE, key, stack), into, stack.is_complete};
+    return (struct sampled_stack){stack_slot(thread, JOURNAL_BIND_SAMPLE, key, stack), into, stack.is_complete};
+}
+
+bool unwind_is_in_handler(struct epk_thread *thread, struct arch_registers at)
+{
+    return !walk(private_part(thread)->unwinder, at, UINTPTR_MAX).is_complete;
 }
 
 size_t unwind_instructions(struct epk_thread *thread, struct arch_registers at, struct journal_frame *frames,

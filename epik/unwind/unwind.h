@@ -16,12 +16,13 @@ void unwind_release(struct thread *thread); /* on that thread */
 /* These find the functions on the stack, up to the innermost hooked one. The thread must be marked busy. */
 void unwind_here(struct epk_thread *thread, uint64_t ticks); /* records them for the next event */
 struct sampled_stack {
-    uint64_t key;
     unsigned slot, into; /* the second is the distance from the innermost function's start */
     bool is_whole;
 };
 struct sampled_stack unwind_sample(struct epk_thread *thread, struct arch_registers registers);
 
+bool unwind_is_in_handler(struct epk_thread *thread,
+                          struct arch_registers at); /* or on a stack that cannot be followed */
 /* The instructions of the innermost frames, past any hooked ones. Returns how many. */
 size_t unwind_instructions(struct epk_thread *thread, struct arch_registers at, struct journal_frame *frames,
                            size_t most);

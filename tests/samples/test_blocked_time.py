@@ -8,8 +8,8 @@ from sampled import MODES, about, digest, finding, line_of, listing, place
 from support import Experiment, finish, start
 
 
-@pytest.mark.parametrize("how, mode", [*((how, "-t") for how in ("sleep", "read", "fread", "poll", "futex", "flock")),
-                                       ("sleep", "-s")])
+@pytest.mark.parametrize("how, mode", [
+    *((how, "-t") for how in ("sleep", "read", "fread", "fscanf", "poll", "futex", "flock")), ("sleep", "-s")])
 def test_the_function_that_blocks_is_the_cause(tools, build, tmp_path, how, mode):
     experiment = tools.measure(tmp_path / "e", 2, build("blocking"), how, scan=[mode])
     assert experiment.total("comp_blocked", "main/fetch", rank=0) == about(1.2)
@@ -24,7 +24,7 @@ def test_the_function_that_blocks_is_the_cause(tools, build, tmp_path, how, mode
 def test_blocking_that_no_wrapper_sees_lies_between_the_samples_around_it(tools, build, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, build("blocking"), "unwrapped")
     assert experiment.total("time", "main/fetch(/.*)?", rank=0) == about(1.44)
-    assert experiment.total("comp_blocked", "main/fetch", rank=0) > 0.6  # less what preemptions might explain
+    assert experiment.total("comp_blocked", "main/fetch", rank=0) == about(1.2)
     assert experiment.total("time", "compute", rank=0) == about(0.4)
 
 
@@ -52,3 +52,24 @@ def test_threads_that_live_shorter_than_a_sample(tools, build, tmp_path, mode):
 def test_threads_that_only_sleep(tools, build, tmp_path, mode):
     experiment = tools.measure(tmp_path / "e", None, build("system", "-fopenmp", mpi=False), "asleep", scan=[mode])
     assert experiment.total("comp_blocked", "napper") == about(1.2)
+
+
+@pytest.mark.parametrize("skin", [None, ()], ids=["plain", "skin"])
+def test_the_wrappers_leave_alone_a_users_own_send_and_the_floating_point_flags(tools, tmp_path, skin):
+    declarations = "double send(double, double); float select(float); extern int sync; int usleep(unsigned);"
+    (tmp_path / "own.c").write_text(declarations + """
+        double send(double a, double b) { return a * b; }
+        float select(float a) { return a + 1; }
+        int sync = 7;""")
+    (tmp_path / "app.c").write_text("#include <fenv.h>\n#include <stdio.h>\n" + declarations + """
+        int main(void) {
+            feclearexcept(FE_ALL_EXCEPT);
+            usleep(100000);
+            int flags = fetestexcept(FE_ALL_EXCEPT);
+            printf("%g %g %d %d\\n", send(3, 4), select(2), ++sync, flags);
+        }""")
+    tools.compile(tmp_path / "own.c", tmp_path / "libown.so", "-std=c11", "-shared", "-fPIC", skin=None, mpi=False)
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", "-std=c11", "-L.", "-lown", f"-Wl,-rpath,{tmp_path}",
+                            "-lm", skin=skin, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program)
+    assert experiment.result.stdout == "12 3 8 0\n" and experiment.total("comp_blocked", "main") > 0.09

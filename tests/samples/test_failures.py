@@ -10,8 +10,8 @@ CRASHED = "crashed with signal 11 (Segmentation fault)"
 
 
 @pytest.mark.parametrize("how, words", [
-    ("segv", CRASHED), ("library", CRASHED), ("abort", "crashed with signal 6 (Aborted)"), ("mpi", "called MPI_Abort"),
-    ("exit", "exited with status 5 without MPI_Finalize")])
+    ("segv", CRASHED), ("library", CRASHED), ("survived", CRASHED), ("abort", "crashed with signal 6 (Aborted)"),
+    ("mpi", "called MPI_Abort"), ("exit", "exited with status 5 without MPI_Finalize")])
 def test_the_place_of_a_failure(tools, build, tmp_path, how, words):
     experiment = tools.measure(tmp_path / "e", 2, build("failing"), how, status=None)
     line = line_of("failing.c", how)
@@ -19,6 +19,14 @@ def test_the_place_of_a_failure(tools, build, tmp_path, how, words):
     if "crashed" in words:
         assert experiment.facts["standing"]["verdicts"] == [
             f"Rank 0 waits for rank 1, which crashed in broken (failing.c:{line})."]
+
+
+def test_an_overflow_of_the_stack_below_a_handler_that_needs_it(tools, build, tmp_path):
+    """Open MPI has such a handler."""
+    limited = "sh", "-c", 'ulimit -s 1024; exec "$@"', "sh"
+    experiment = tools.measure(tmp_path / "e", 2, *limited, build("failing"), "overflow", status=139)
+    assert experiment.facts["ending"]["text"].startswith(f"The run failed: rank 1 {CRASHED}")
+    assert experiment.facts["ending"]["first_failure"]["function"] == "descend"
 
 
 @MODES

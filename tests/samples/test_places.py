@@ -1,7 +1,10 @@
 """Inlined and throttled functions, lines, and the time before MPI_Init."""
 import os
 import shutil
+import sys
 import time
+
+import pytest
 
 from sampled import MODES, PROGRAMS, about, digest, finding, line_of, listing, place
 
@@ -47,7 +50,7 @@ def test_a_throttled_function_keeps_its_time(tools, tmp_path, mode):
     program = tools.compile(PROGRAMS / "places.c", tmp_path / "places")
     experiment = tools.measure(tmp_path / "e", 2, program, "throttled", scan=[mode])
     assert [(entry["name"], entry["processes"]) for entry in experiment.facts["throttled"]] == [("cell", 1)]
-    assert [experiment.total("time", "sweep/cell", rank) for rank in (0, 1)] == [about(1), about(1.5)]
+    assert [experiment.total("time", "main/cell", rank) for rank in (0, 1)] == [about(1), about(1.5)]
     assert len([path for path in experiment.report.paths.values() if path[-1] == "cell"]) == 1
     assert finding(tools, experiment, *UNEVEN)["kind"] == "load_imbalance"
 
@@ -71,3 +74,27 @@ def test_a_parallel_region_carries_the_name_of_its_function(tools, build, tmp_pa
     assert hottest["name"].startswith("!$omp parallel @system.c:") and hottest["function"] == "relax"
     assert hottest["seconds"] == about(1) and place(hottest["lines"][0]) == ("system.c", line_of("system.c", "relax"))
     assert "  in relax " in listing(tools, experiment)
+
+
+def test_a_deep_recursion_is_followed_to_its_end(tools, build, tmp_path):
+    experiment = tools.measure(tmp_path / "e", None, build("system", "-fopenmp", mpi=False), "deep")
+    assert experiment.total("time", "main/descend/work") > 0.4
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_a_python_child_that_starts_mpi_is_the_rank(tools, tmp_path, method):
+    (tmp_path / "app.py").write_text(f"""
+import multiprocessing, time
+def body():
+    from mpi4py import MPI
+    time.sleep(MPI.COMM_WORLD.rank)
+    MPI.COMM_WORLD.Barrier()
+    MPI.Finalize()
+if __name__ == "__main__":
+    child = multiprocessing.get_context("{method}").Process(target=body)
+    child.start()
+    child.join()
+""")
+    experiment = tools.measure(tmp_path / "e", 2, sys.executable, "app.py")
+    assert experiment.total("mpi_barrier_wait", "body/MPI_Barrier", rank=0) == about(1)
+    assert experiment.total("comp_blocked", "body", rank=1) == about(1)

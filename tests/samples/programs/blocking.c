@@ -45,6 +45,8 @@ NOINLINE long fetch(const char *how)
         word = read(slow_file(), &word, sizeof word); /* read */
     else if (!strcmp(how, "fread"))
         word = (long)fread(&word, sizeof word, 1, fdopen(slow_file(), "r")); /* fread */
+    else if (!strcmp(how, "fscanf"))
+        word = fscanf(fdopen(slow_file(), "r"), "%c", (char *)&word); /* fscanf */
     else if (!strcmp(how, "poll"))
         poll(&(struct pollfd){slow_file(), POLLIN, 0}, 1, -1); /* poll */
     else if (!strcmp(how, "futex"))

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 static int *volatile nowhere;
 static sigjmp_buf safety;
@@ -41,14 +42,37 @@ NOINLINE void broken(const char *how)
         exit(5); /* exit */
     if (!strcmp(how, "overflow"))
         descend(0);
+    if (!strcmp(how, "survived"))
+        *nowhere = 2; /* survived */
     signal(SIGSEGV, recover);
     if (!sigsetjmp(safety, 1))
         *nowhere = 1;
     raise(SIGKILL);
 }
 
+static char *guarded;
+
+static void unguard(int number)
+{
+    (void)number;
+    mprotect(guarded, 1, PROT_WRITE); // NOLINT(bugprone-signal-handler)
+    signal(SIGSEGV, SIG_DFL);
+}
+
+/* As a garbage collector does. */
+NOINLINE void take_fault(void)
+{
+    guarded = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    signal(SIGSEGV, unguard);
+    *(volatile char *)guarded = 1;
+}
+
 static void show_actions(void)
 {
+    signal(SIGSEGV, recover);
+    struct sigaction own;
+    sigaction(SIGSEGV, &(struct sigaction){.sa_handler = SIG_DFL}, &own);
+    printf("%d %d\n", own.sa_handler == recover, own.sa_flags & (SA_SIGINFO | SA_ONSTACK));
     for (int number = 1; number < 32; number++) {
         struct sigaction action;
         sigaction(number, NULL, &action);
@@ -69,6 +93,10 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 5; step++) {
         fine();
+        if (step == 3 && !strcmp(argv[1], "survived")) {
+            BURN(0.4 * rank);
+            take_fault();
+        }
         if (rank == 1 && step == 3)
             broken(argv[1]);
         MPI_Barrier(MPI_COMM_WORLD);

@@ -29,7 +29,7 @@ NOINLINE void cell(double seconds)
 }
 
 /* Short enough on rank 0 to be throttled, and not on rank 1. */
-NOINLINE void sweep(int rank)
+static inline __attribute__((always_inline)) void sweep(int rank)
 {
     for (double end = now() + (rank ? 0.3 : 0.2); now() < end;)
         cell(rank ? 20e-6 : 1e-6);

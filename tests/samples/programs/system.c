@@ -87,6 +87,15 @@ NOINLINE void relax(void)
     sink = 0;
 }
 
+NOINLINE void descend(int depth) // NOLINT(misc-no-recursion)
+{
+    if (depth)
+        descend(depth - 1);
+    for (int i = 0; !depth && i < 250; i++)
+        work();
+    sink = depth;
+}
+
 int main(int argc, char **argv)
 {
     const char *scene = argv[argc - 1];
@@ -95,6 +104,8 @@ int main(int argc, char **argv)
         run_pairs(500, task);
     else if (!strcmp(scene, "asleep"))
         run_pairs(2, napper);
+    else if (!strcmp(scene, "deep"))
+        descend(5000);
     else if (!strcmp(scene, "region"))
         relax();
     else

@@ -36,11 +36,17 @@ const char *say_libraries(const struct report *report)
     return text;
 }
 
-/* The package that dpkg has installed a file of this name with, or NULL. */
+/* /lib may be a link to /usr/lib. */
+static const char *without_usr(const char *path)
+{
+    return strncmp(path, "/usr/", strlen("/usr/")) ? path : path + strlen("/usr");
+}
+
+/* The package that dpkg has installed a file with, or NULL. */
 static const char *debian_package(const char *file)
 {
     glob_t lists;
-    const char *package = NULL, *wanted = say("/%s", basename(file));
+    const char *package = NULL, *wanted = without_usr(file);
     for (size_t i = 0, count = glob("/var/lib/dpkg/info/*.list", 0, NULL, &lists) ? 0 : lists.gl_pathc;
          !package && i < count; i++) {
         FILE *stream = fopen(lists.gl_pathv[i], "re");
@@ -49,7 +55,7 @@ static const char *debian_package(const char *file)
         for (ssize_t length; stream && !package && (length = getline(&line, &size, stream)) > 0;) {
             line[length - 1] = '\0';
             const char *name = basename(lists.gl_pathv[i]);
-            if (strrchr(line, '/') && !strcmp(strrchr(line, '/'), wanted) && !strstr(line, "/share/"))
+            if (!strcmp(without_usr(line), wanted))
                 package =
                     say("%.*s", (int)(strchr(name, ':') ? strcspn(name, ":") : strlen(name) - strlen(".list")), name);
         }

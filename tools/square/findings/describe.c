@@ -54,11 +54,12 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
 
     json_t *object = report_describe_path(report, caller->path);
     const struct finding_kind_row *kind = &finding_kinds[finding->kind];
-    lines_add(report, report_region(report, caller->path),
-              !kind->is_uneven       ? LINES_WITH_CALLEES
-              : kind->is_among_ranks ? LINES_UNEVEN_RANKS
-                                     : LINES_UNEVEN_THREADS,
-              object);
+    if (finding->kind != FINDING_OPENMP)
+        lines_add(report, report_region(report, caller->path),
+                  !kind->is_uneven       ? LINES_WITH_CALLEES
+                  : kind->is_among_ranks ? LINES_UNEVEN_RANKS
+                                         : LINES_UNEVEN_THREADS,
+                  object);
     if (blocked > 0)
         json_object_set_new(object, "blocked_seconds", json_real(blocked));
     json_object_update_new(object, json_pack("{ss sf sf sf ss}", "metric", metric_table[cause->metric].name, "seconds",

@@ -41,6 +41,10 @@ static const char *say_where(const json_t *entry, size_t width)
 {
     const char *place = place_of(entry, last_name(entry, 80));
     place = *place ? say(" (%s%s)", strcmp(text_at(entry, "line_of"), "caller") == 0 ? "caller at " : "", place) : "";
+    const json_t *names = json_object_get(entry, "callpath");
+    const char *function = text_at(entry, "function");
+    if (*function && strcmp(function, text_of(json_array_get(names, json_array_size(names) - 2))) != 0)
+        place = say(" in %s", say_name(function, 28));
     return say("%s%s",
                say_callpath(json_object_get(entry, "callpath"), (size_t)number_at(entry, "own_depth"),
                             width - text_width(place)),
