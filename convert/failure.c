@@ -58,6 +58,7 @@ void failure_find_place(struct process *process)
     if (!depth && !stack->line)
         return;
     const char *function = depth ? stack->regions[depth - 1]->description.name : "";
+    process->public.failure_function = depth ? function : NULL;
     const char *file = stack->line ? stack->line->file : "";
     byte_array item = {0};
     array_append(&item, (const unsigned char *)&(struct failure_item){stack->line ? stack->line->line : 0},

@@ -146,9 +146,9 @@ static uint64_t distribute_samples(struct location *location, struct stack_base 
         spend(location, sample, ns);
         time += ns;
         const struct location_frame *top = array_last(&location->frames);
-        if (is_located(sample) && sample->ns)
+        if (is_located(sample))
             hot_lines_add(&location->process->hot_lines, top->region ? top[-1].region : NULL, top->region,
-                          sample->stack, sample->is_blocked ? ns : sample->ns);
+                          sample->stack, ns);
     }
     return time;
 }

@@ -33,6 +33,7 @@ struct convert_process {
     bool run_ended_normally, has_crashed;
     uint64_t end_time;                       /* for a process that did not exit, the end of the run, or now */
     const struct convert_site *failure_line; /* or NULL */
+    const char *failure_function;            /* the same */
     void *state[CONVERT_MODULES];
 };
 

@@ -182,12 +182,16 @@ static void describe(const struct convert_location *location, struct state_snaps
         snapshot->since = own->last_event;
         top.site = own->last_site;
     }
+    const char *unseen = NULL; /* the function of a crash that has left no stack to follow */
     const struct journal_failure *failure = &location->process->head->failure;
     snapshot->state.has_crashed = is_final && location->process->has_crashed && failure->thread == location->thread;
     if (snapshot->state.has_crashed && snapshot->state.activity == RANK_COMPUTING && location->process->failure_line) {
         top.site = location->process->failure_line;
         while (depth && convert_open_at(location, depth - 1).region->origin == ORIGIN_SYSTEM_LIBRARY)
             depth--;
+        unseen = location->process->failure_function;
+        if (unseen && depth && !strcmp(unseen, convert_open_at(location, depth - 1).region->name))
+            unseen = NULL;
     }
     snapshot->text.count = 0;
     if (top.site)
@@ -201,6 +205,10 @@ static void describe(const struct convert_location *location, struct state_snaps
         snapshot->state.depth++;
         if (is_cut)
             i = depth - MOST_FRAMES + 1;
+    }
+    if (unseen) {
+        add_text(&snapshot->text, unseen);
+        snapshot->state.depth++;
     }
 }
 

@@ -78,7 +78,8 @@ static bool waits_for_lock(long command)
 }
 
 #include "epik/interposers/blocking.def"
-#include "interposed/blocking.h"
+
+#include <interposed/blocking.h>
 
 #ifdef ARCH_HAS_SYSTEM_CALL
 static bool system_call_waits(long number, long operation)

@@ -56,4 +56,4 @@ INTERPOSE_SLEEP(select, int, (int count, fd_set *in, fd_set *out, fd_set *errors
 INTERPOSE_YIELD(sched_yield)
 INTERPOSE_YIELD(thrd_yield)
 
-#include "interposed/sleeps.h"
+#include <interposed/sleeps.h>

@@ -17,5 +17,5 @@ $4 == "FUNC" && $7 != "UND" && split($8, part, /@+/) == 2 && !seen[part[1], part
 END {
     # The loader gives a library's first version even to a program that asks for none.
     if (map)
-        printf "TARRY { local: own_*; };\n%s", nodes
+        printf "EPK_BASE { local: own_*; };\n%s", nodes
 }
