@@ -53,9 +53,12 @@ static void propose(struct ana_plan *plan, enum remedy remedy, enum finding_kind
 {
     const struct ana_survey *survey = plan->survey;
     double *amounts = xcalloc(survey->path_count, sizeof *amounts), sum = 0;
-    for (uint32_t path = 0; path < survey->path_count; path++)
-        sum += amounts[path] = (double)survey->sums[path].own * change->weights[path] / PEARL_FULL_WEIGHT +
-                               (kind == FINDING_OPENMP ? (double)survey->sums[path].management : 0);
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        const struct ana_path_sums *sums = &survey->sums[path];
+        sum += amounts[path] = kind == FINDING_OPENMP && survey->metrics[path] == METRIC_comp
+                                   ? (double)(sums->management + sums->parts[TIME_IN_OPENMP])
+                                   : (double)sums->own * change->weights[path] / PEARL_FULL_WEIGHT;
+    }
     change->factor = 0;
     if (sum >= (double)survey->least_ticks) {
         struct ana_proposal *proposal = ana_propose(plan, remedy, kind, change);
@@ -85,13 +88,36 @@ static void propose_for_kernel(struct ana_plan *plan)
         propose(plan, REMEDY_AVOID_KERNEL, FINDING_KERNEL, change);
 }
 
+/* The threads of a team take work from each other, so what the runtime takes of a parallel region, it takes of all its
+ * code alike. */
+static void weigh_runtime(const struct ana_survey *survey, uint8_t *weights)
+{
+    struct {
+        double runtime, all;
+    } *sums = xcalloc(survey->path_count, sizeof *sums);
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        if (survey->metrics[path] == METRIC_comp && survey->scopes[path] != PEARL_NONE) {
+            sums[survey->scopes[path]].runtime += (double)survey->sums[path].parts[TIME_IN_OPENMP];
+            sums[survey->scopes[path]].all += (double)survey->sums[path].own;
+        }
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        uint32_t scope = survey->scopes[path];
+        if (survey->metrics[path] != METRIC_comp)
+            weights[path] = is_cost(survey, path, FINDING_OPENMP) ? PEARL_FULL_WEIGHT : 0;
+        else if (scope == PEARL_NONE)
+            weights[path] = weight_of(survey, path, TIME_IN_OPENMP);
+        else
+            weights[path] =
+                (uint8_t)lround(PEARL_FULL_WEIGHT * fmin(1, sums[scope].runtime / fmax(1, sums[scope].all)));
+    }
+    free(sums);
+}
+
 static void propose_coarser(struct ana_plan *plan)
 {
     const struct ana_survey *survey = plan->survey;
     struct pearl_change *runtime = ana_new_change(plan, PEARL_SCALE, false);
-    for (uint32_t path = 0; path < survey->path_count; path++)
-        runtime->weights[path] =
-            is_cost(survey, path, FINDING_OPENMP) ? PEARL_FULL_WEIGHT : weight_of(survey, path, TIME_IN_OPENMP);
+    weigh_runtime(survey, runtime->weights);
     size_t before = plan->proposals.count;
     propose(plan, REMEDY_COARSER_PARALLELISM, FINDING_OPENMP, runtime);
     if (plan->proposals.count == before)
