@@ -38,7 +38,7 @@ static int by_start(const void *left, const void *right)
     if (a->start != b->start || !a->symbol)
         return (a->start > b->start) - (a->start < b->start);
     int underscores = (int)strspn(b->symbol, "_") - (int)strspn(a->symbol, "_");
-    int length = (int)strlen(b->symbol) - (int)strlen(a->symbol);
+    int length = (int)strcspn(b->symbol, "@") - (int)strcspn(a->symbol, "@");
     return underscores ? underscores : length ? length : strcmp(b->symbol, a->symbol);
 }
 

@@ -108,3 +108,13 @@ def test_rust_symbols_without_its_compiler(tools, tmp_path, symbol, name):
         int main(void) {{ f(); return 0; }}""")
     program = tools.compile(tmp_path / "app.c", tmp_path / "app", mpi=False)
     assert f"app/main/{name}" in tools.measure(tmp_path / "e", None, program).paths()
+
+
+def test_a_function_of_the_maths_library_has_the_name_that_the_program_calls(tools, tmp_path):
+    (tmp_path / "app.c").write_text("""#include <math.h>
+        volatile double x = 0.5;
+        int main(void) { for (long i = 0; i < 100000000; i++) x = exp(-x); return 0; }""")
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", "-lm", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program)
+    below = {path.split("/", 2)[2] for path in experiment.paths() if path.startswith("app/main/")}
+    assert "exp" in below and not [name for name in below if "/" in name or name.startswith("expf")]

@@ -17,7 +17,7 @@ def stored(version, tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize("name, options", [("trace", []), ("summary", []), ("finished", []), ("finished", ["-F"])])
 def test_stored_experiment_opens_whole(tools, stored, version, name, options):
     listing = json.loads(run(tools.square, "--json", *options, stored / name).stdout)
@@ -31,8 +31,10 @@ def test_stored_experiment_opens_whole(tools, stored, version, name, options):
     if version >= 2:
         assert experiment.total("visits", r"repeats/!\$omp parallel [^/]*") == 400
         # The program is gone, so in journals the region's body is an address, and cannot be hidden by its name.
-        body = "" if name == "finished" else r"(program\+0x14b6/)?"
+        body = "" if name == "finished" else r"(program\+0x\w+/)?"
         assert experiment.total("visits", f"repeats/[^/]*/{body}[^/]*barrier[^/]*") == 800
+    if version >= 3:
+        assert experiment.total("comp_blocked", "step", rank=0) == pytest.approx(0.3, rel=0.05)
     if name != "summary":
         assert experiment.total("mpi_latesender", rank=1) == pytest.approx(0.3, rel=0.05)
         assert "step" in [finding["causes"][0]["callpath"][-1] for finding in listing["findings"]]
