@@ -20,11 +20,12 @@ static inline void *real_function(void *_Atomic *cache, const char *name)
 #define REAL(name) ((__typeof__(name) *)real_function(&real_##name, #name))
 
 /* Defines the cache for REAL(name) and fills it in a constructor, because a signal handler may make the first call. */
-#define FIND_REAL_EARLY(name)                                       \
-    static void *_Atomic real_##name;                               \
-    static void __attribute__((constructor(101))) find_##name(void) \
-    {                                                               \
-        real_function(&real_##name, #name);                         \
+#define FIND_REAL_EARLY(name)                                                           \
+    static void *_Atomic real_##name;                                                   \
+    static void __attribute__((constructor(101))) find_##name(void)                     \
+    {                                                                                   \
+        if (!real_function(&real_##name, #name))                                        \
+            dlerror(); /* a newer C library's; the program must not find our failure */ \
     }
 
 /* Begins a wrapper that the build exports under the C library's own symbol versions, and under no default one. Only a

@@ -46,7 +46,8 @@ void unwind_start(bool is_skin_program)
 {
     if (!ARCH_CAN_UNWIND)
         return;
-    unwind_at_calls = epk_process()->is_unwound = setting_on_or(SETTING_UNWIND, !is_skin_program);
+    unwind_at_calls = setting_on_or(SETTING_UNWIND, !is_skin_program);
+    epk_process()->is_unwound = unwind_at_calls;
     /* Without the relay, the handlers of a statically linked program would run on the sampler's stack. Samples would
      * add to the exact counts of hooked functions. And ThreadSanitizer must not be interrupted by a handler that it
      * does not know. */
