@@ -177,6 +177,7 @@ void clocks_align(struct process_list *processes, uint64_t ended)
     ARRAY_EACH (entry, &processes->all)
         if (*entry->name)
             entry->clock = hosts[host_number(&names, &entry->head)].map;
+    failure_forget_survived(processes);
     set_end_times(processes, ended);
     intern_free(&names);
     free(hosts);

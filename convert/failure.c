@@ -9,12 +9,25 @@ struct failure_item {
 
 uint64_t failure_time(const struct process_entry *entry)
 {
+    return *entry->name && entry->head.failure.ticks ? clock_map_time(&entry->clock, entry->head.failure.ticks)
+                                                     : UINT64_MAX;
+}
+
+void failure_forget_survived(struct process_list *processes)
+{
     enum { SURVIVED_NS = 100000000 };
-    if (!*entry->name || !entry->head.failure.ticks)
-        return UINT64_MAX;
-    uint64_t time = clock_map_time(&entry->clock, entry->head.failure.ticks);
-    uint64_t alive = clock_map_time(&entry->clock, journal_latest_clock(&entry->head)->ticks);
-    return entry->head.failure.is_final || alive < time + SURVIVED_NS ? time : UINT64_MAX;
+    uint64_t certain = UINT64_MAX;
+    ARRAY_EACH (entry, &processes->all)
+        if (entry->head.failure.is_final && failure_time(entry) < certain)
+            certain = failure_time(entry);
+    ARRAY_EACH (entry, &processes->all) {
+        if (failure_time(entry) == UINT64_MAX || entry->head.failure.is_final)
+            continue;
+        uint64_t alive = clock_map_time(&entry->clock, journal_latest_clock(&entry->head)->ticks),
+                 survived = failure_time(entry) + SURVIVED_NS;
+        if (alive >= survived || (certain != UINT64_MAX && certain >= survived))
+            entry->head.failure.ticks = 0;
+    }
 }
 
 const struct process_entry *failure_first(const struct process_list *processes)

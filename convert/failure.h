@@ -4,6 +4,10 @@
 #define CONVERT_FAILURE_H
 #include "convert/process.h"
 
+/* A fault that went to the program's handler was no failure if the process lived on. One that then sleeps in MPI shows
+ * no life, so it also was none if the run lived on until another process failed. */
+void failure_forget_survived(struct process_list *processes);
+
 /* When a process crashed, aborted or exited with an error; UINT64_MAX if it did not. */
 uint64_t failure_time(const struct process_entry *entry);
 const struct process_entry *failure_first(const struct process_list *processes); /* or NULL */

@@ -68,7 +68,7 @@ def test_function_that_leads_to_mpi_is_never_throttled(tools, tmp_path):
 
 
 def test_recursion_100000_deep(tools, hot, tmp_path):
-    experiment = tools.measure(tmp_path / "e", None, hot, 0, 100000, env=UNTHROTTLED)
+    experiment = tools.measure(tmp_path / "e", None, hot, 0, 100000, env={**UNTHROTTLED, "EPK_SAMPLING": "0"})
     assert experiment.events().count('Region: "descend"') == 2 * 100001
     assert "descend" in run(tools.square, "-s", experiment.directory).stdout
 

@@ -53,7 +53,8 @@ def members(file):
 @each_mode
 def test_call_paths_beyond_the_limit_count_as_their_callers(tools, instrumented, tmp_path, mode):
     """One rank has too many by itself, and the other's are too many only when they are unified."""
-    experiment = tools.measure(tmp_path / "e", 2, instrumented, "wide", scan=[mode], env=EVERY_CALL)
+    experiment = tools.measure(tmp_path / "e", 2, instrumented, "wide", scan=[mode],
+                               env={**EVERY_CALL, "EPK_SAMPLING": "0"})
     [file] = experiment.directory.glob("*.cubex")
     assert 900000 < members(file)["anchor.xml"].count(b"<cnode ") < 1000100
     found = digest(file)
