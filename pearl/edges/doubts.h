@@ -3,7 +3,7 @@
  * the start that it would need, and at least one was held up by it.
  *
  * An eager send, too, may stall until its receiver enters MPI. So a send keeps its need against its class where
- * nothing else explains a long call.
+ * that need alone explains most of its call, however short: many small stalls add up.
  *
  * Messages have several such needs each, and most classes have none. So they are matched twice, first only to learn. */
 #ifndef PEARL_EDGES_DOUBTS_H
@@ -58,7 +58,7 @@ static inline bool pearl_holds_up(const struct pearl_doubts *doubts, uint64_t be
     return excess_u64(time, begin) > max_u64(excess_u64(end, time), doubts->least_ticks);
 }
 
-/* The same where one instance alone must show it. */
+/* The same for a collective operation, in which some start falls into nearly every call. */
 static inline bool pearl_surely_holds_up(const struct pearl_doubts *doubts, uint64_t begin, uint64_t time, uint64_t end)
 {
     return pearl_holds_up(doubts, begin, time, end) && time - begin > 20 * doubts->least_ticks;

@@ -116,6 +116,17 @@ def test_a_stalled_send_keeps_its_need_if_nothing_else_explains_the_call(tmp_pat
     assert result.total("mpi_latereceiver_combined") == gain(result) == pytest.approx(seconds)
 
 
+@pytest.mark.parametrize("posted, gained", [(75, 45), (45, 0)])
+def test_a_short_stall_keeps_its_need_if_it_explains_most_of_the_call(tmp_path, posted, gained):
+    us = 1e-6
+    trace = Trace(2)
+    trace[0].send(1, 30 * us, 80 * us, size=1024).send(1, 200 * us, 201 * us, size=1024).call("after", 201 * us, 1)
+    trace[1].call("before", 0, posted * us).recv(0, posted * us, 80 * us, size=1024)
+    trace[1].recv(0, 250 * us, 251 * us, size=1024)
+    result = finalize(trace, 1, 251 * us).analyse(tmp_path, *what_if("faster=before:4"))
+    assert result.findings["replay"]["what_if"][0]["gain_seconds"] == pytest.approx(gained * us, abs=us)
+
+
 @pytest.mark.parametrize("name, seconds", [("MPI_Scan", 7), ("MPI_Alltoallv", 7), ("MPI_Neighbor_alltoallv", 0)])
 def test_a_rank_waits_for_one_whose_data_it_does_not_get(tmp_path, name, seconds):
     trace = Trace(2)
