@@ -5,6 +5,7 @@
 #include "analyzer/causes/impact.h"
 #include "analyzer/coverage.h"
 #include "analyzer/report/report.h"
+#include "analyzer/scale/scale.h"
 #include "analyzer/waits/counting.h"
 #include "analyzer/waits/ranking.h"
 #include "analyzer/waits/search.h"
@@ -138,6 +139,9 @@ static bool report(const struct ana_results *results, const struct scout_options
     begin_step(progress, NULL);
     if (ok && world->rank == 0) {
         print_warnings(trace, results->clocks);
+        if (results->scaling && !results->scaling->totals.is_sound)
+            complain("warning: %s, so the report describes only the traced stretches",
+                     results->scaling->totals.trouble.message);
         /* The report of a what-if is mostly a scratch copy of square's. */
         char *place = options->what_ifs.count ? xstrdup("") : xformat(": %s/%s", directory, EXPERIMENT_REPORT);
         printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s%s\n", trace->event_count,
@@ -152,6 +156,7 @@ static bool report(const struct ana_results *results, const struct scout_options
 static bool analyse(struct pearl_trace *trace, const struct scout_options *options, const struct ana_patterns *patterns,
                     const char *output, struct progress_display *progress, struct error *err)
 {
+    struct ana_scaling *scaling = ana_scaling_prepare(trace);
     struct ana_clock_check clocks;
     struct matched_trace matched = match_on_right_clocks(trace, options, patterns, progress, &clocks);
 
@@ -160,8 +165,9 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     malloc_trim(0);
     ana_count_waits(matched.collector, waits, &matched.found.traffic);
     ana_collector_free(matched.collector);
-    struct ana_ranking ranking = ana_rank_waiting_paths(trace->world, patterns, matched.statistics);
     ana_add_time(matched.values);
+    ana_scale_statistics(scaling, patterns, matched.values, matched.statistics);
+    struct ana_ranking ranking = ana_rank_waiting_paths(trace->world, patterns, matched.statistics);
 
     struct ana_delay_costs delay_costs = {0};
     if (options->root_causes) {
@@ -172,21 +178,31 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     if (options->critical_path) {
         begin_step(progress, "following the critical path");
         ana_follow_critical_path(trace, waits, matched.found.window.last_finalize, matched.values);
-        ana_add_impact(trace, patterns, matched.values);
     }
+    ana_scale_values(scaling, patterns, matched.values, &ranking, &delay_costs);
+    if (options->critical_path)
+        ana_add_impact(trace, patterns, matched.values);
 
     begin_step(progress, "replaying the remedies");
     pearl_graph_add_outlets(matched.found.graph);
-    struct ana_evidence evidence = {matched.found.graph,       patterns, matched.values, waits, &ranking, &delay_costs,
-                                    ana_ticks_per_event(trace)};
+    struct ana_evidence evidence = {matched.found.graph,
+                                    patterns,
+                                    matched.values,
+                                    waits,
+                                    &ranking,
+                                    &delay_costs,
+                                    ana_ticks_per_event(trace),
+                                    scaling ? scaling->unexplained : NULL};
     struct ana_conclusions *conclusions =
         ana_conclude(&evidence, options->what_ifs.items, options->what_ifs.count, err);
+    ana_scale_conclusions(scaling, matched.values, conclusions);
 
     begin_step(progress, conclusions ? "writing the report" : NULL);
     if (trace->ends_early)
         pearl_ignore_truncation(&trace->problems);
     pearl_gather_problems(&trace->problems, trace->world);
     struct ana_results results = {.trace = trace,
+                                  .scaling = scaling,
                                   .patterns = patterns,
                                   .values = matched.values,
                                   .statistics = matched.statistics,
@@ -207,6 +223,7 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     ana_traffic_free(&matched.found.traffic);
     ana_statistics_free(matched.statistics);
     ana_values_free(matched.values);
+    ana_scaling_free(scaling);
     return ok;
 }
 

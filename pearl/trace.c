@@ -98,9 +98,11 @@ void pearl_trace_free(struct pearl_trace *trace)
         array_free(&location->amounts);
         array_free(&location->memberships);
         array_free(&location->unfinished);
+        free(location->scales);
     }
     array_free(&trace->processes);
     array_free(&trace->locations);
+    array_free(&trace->periods);
     pearl_tree_free(&trace->tree);
     string_array_free(&trace->problems.damaged_files);
     shared_table_free(&trace->partitions);

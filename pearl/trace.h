@@ -27,6 +27,18 @@ struct pearl_stretch {
     uint32_t enter, leave;
 };
 
+/* A stretch of a long run, and the end of the period that it stands for; see scale.h. */
+struct pearl_period {
+    uint64_t from, to, end;
+    double weight;
+};
+
+/* What a call path's share of the stretches is multiplied by. */
+struct pearl_factors {
+    double work;         /* in the replay, after the weights of the periods */
+    double time, visits; /* for sums without those weights */
+};
+
 struct pearl_location {
     struct pearl_timeline timeline;
     struct pearl_process *process;
@@ -34,6 +46,8 @@ struct pearl_location {
     index_array memberships;     /* among the process's members of teams */
     uint64_t events_read;
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
+    struct pearl_factors *scales;           /* by call path; NULL in a whole trace */
+    double mean_factor;                     /* of all that work */
 };
 
 struct pearl_process {
@@ -82,7 +96,8 @@ struct pearl_trace {
     bool has_local_definitions, collectives_matched;
     uint64_t unfinished_collectives; /* those that loading found, before any matching */
     struct pearl_problems problems;
-    bool ends_early; /* the run went on, so calls and messages are open at the end */
+    ARRAY(struct pearl_period) periods; /* none in a whole trace */
+    bool ends_early;                    /* the run went on, so calls and messages are open at the end */
 };
 
 void pearl_trace_free(struct pearl_trace *trace); /* accepts NULL */

@@ -83,6 +83,10 @@ static uint64_t measure(struct delay_analysis *delays, struct delay_location *at
                         struct ana_interval interval)
 {
     uint64_t waiting = ana_work_in(at->location, &at->blocks, interval, &delays->work);
+    const struct pearl_factors *scales = at->location->trace->scales;
+    for (size_t i = 0; scales && i < delays->work.count; i++)
+        if (scales[delays->work.paths[i]].visits == 0) /* a gap between stretches, or a call that it cut */
+            delays->work.ticks[delays->work.paths[i]] = 0;
     if (since == PEARL_NONE)
         return waiting;
     const struct ana_sync_point *start = &at->points->items[since];
@@ -210,7 +214,7 @@ static int64_t subtract_waiter(struct delay_analysis *delays, const uint32_t *gl
     const struct ana_path_ticks *work_done = (const struct ana_path_ticks *)(request + 1);
     struct ana_profile *work = &delays->work;
     for (uint32_t i = 0; i < request->work_count; i++)
-        delays->waiters_work[work_done[i].path] = work_done[i].ticks;
+        delays->waiters_work[work_done[i].path] += work_done[i].ticks;
     int64_t sum = 0;
     for (size_t i = 0; i < work->count; i++) {
         int64_t *ticks = &work->ticks[work->paths[i]];

@@ -85,7 +85,7 @@ static double *correlate(const struct ana_survey *survey, const struct spreads *
         const float *loads = spreads->loads[process - trace->processes.items];
         double leading = 0;
         for (uint32_t path = 0; path < process->tree.paths.count; path++)
-            leading = process->global_path[path] == leader ? loads[path] : leading;
+            leading += process->global_path[path] == leader ? loads[path] : 0;
         for (uint32_t path = 0; path < process->tree.paths.count; path++)
             products[process->global_path[path]] += leading * loads[path];
     }

@@ -26,7 +26,7 @@ static const struct pearl_change *starting_at_once(struct ana_plan *plan)
     ARRAY_EACH (process, &trace->processes) {
         const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location)->timeline;
         if (timeline->events.count)
-            ana_adjust(plan, change, process->first_location, 0, -(double)pearl_time(timeline, 0));
+            ana_adjust_scaled(plan, change, process->first_location, 0, -(double)pearl_time(timeline, 0));
     }
     return change;
 }

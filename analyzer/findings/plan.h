@@ -58,13 +58,24 @@ void *ana_allocate(struct ana_plan *plan, size_t count, size_t size);
 /* Not collective. A change that drops some kinds of need on all call paths. */
 struct pearl_change *ana_drop_everywhere(struct ana_plan *plan, enum pearl_change_kind kind, uint32_t need_kinds);
 
-/* Adjustments may be added in any order, and are then sorted. */
-static inline void ana_adjust(const struct ana_plan *plan, struct pearl_change *change, uint32_t location,
-                              uint32_t event, double ticks)
+/* Adjustments may be added in any order, and are then sorted. These ticks are as the replay has them. */
+static inline void ana_adjust_scaled(const struct ana_plan *plan, struct pearl_change *change, uint32_t location,
+                                     uint32_t event, double ticks)
 {
     if (ticks != 0)
         array_push(&change->locations[location - plan->survey->trace->first_location].adjustments,
                    (struct pearl_adjustment){event, (float)ticks});
+}
+
+/* The same for ticks as they were recorded. */
+static inline void ana_adjust(const struct ana_plan *plan, struct pearl_change *change, uint32_t location,
+                              uint32_t event, double ticks)
+{
+    const struct pearl_trace *trace = plan->survey->trace;
+    const struct pearl_location *own = pearl_location(trace, location);
+    if (own->scales && event < pearl_event_count(&own->timeline))
+        ticks *= own->mean_factor * pearl_weight_at(trace, own, event ? event - 1 : 0);
+    ana_adjust_scaled(plan, change, location, event, ticks);
 }
 void ana_sort_adjustments(const struct ana_plan *plan, struct pearl_change *change);
 

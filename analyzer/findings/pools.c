@@ -30,6 +30,7 @@ struct pool_episode {
     ARRAY(struct pool_piece) pieces;
     uint32_t last_asker; /* whose request is the latest, until the master sends to another */
     uint32_t last_event; /* at which the master has the latest request */
+    bool is_cut;         /* by the end of a long run's stretch */
 };
 
 /* Tells a worker when it would have left the episode. */
@@ -82,7 +83,8 @@ static void on_exit_time(void *context, const void *payload)
                 pearl_time(timeline, told->since), told->time, exit->gains, true);
     else
         move_to(search, exit->location, event, pearl_time(timeline, event), exit->end, exit->gains, false);
-    ana_add_global_profile(location, exit->begin, pearl_time(timeline, event), search->of_workers);
+    ana_add_global_profile(search->plan->survey->trace, location, exit->begin, pearl_time(timeline, event),
+                           search->of_workers);
 }
 
 static uint64_t begin_key(const void *piece, const void *unused)
@@ -156,6 +158,8 @@ static void judge(struct pool_search *search, uint32_t master, const struct pool
     uint64_t *gains = exit.gains, longest = 0;
     for (size_t first = 0; first < episode->pieces.count;)
         first = judge_batch(survey, master, episode, first, workers, gains);
+    if (episode->is_cut) /* its last pieces only seem to leave workers idle */
+        gains[SMALLER] = gains[LONGEST_FIRST] = 0;
     ARRAY_EACH (piece, &episode->pieces)
         longest = max_u64(longest, piece->ticks);
     ARRAY_EACH (worker, &episode->workers) {
@@ -166,7 +170,7 @@ static void judge(struct pool_search *search, uint32_t master, const struct pool
                 exit;
     }
     move_to(search, master, episode->last_event, end, end, gains, false);
-    ana_add_global_profile(location, begin, end, search->of_masters);
+    ana_add_global_profile(search->plan->survey->trace, location, begin, end, search->of_masters);
     if (1 + gains[SMALLER] + gains[RELIEVED] > search->worst_key) {
         search->worst_key = 1 + gains[SMALLER] + gains[RELIEVED];
         search->worst = (struct ana_pieces){episode->pieces.count, longest, workers, location->process->rank,
@@ -224,11 +228,18 @@ static void follow_master(struct pool_search *search, uint32_t master, const boo
     const struct pearl_location_graph *own = pearl_graph_at(search->plan->survey->evidence->graph, master);
     struct pool_episode episode = {.last_asker = PEARL_NONE};
     size_t outlet = 0;
+    const struct pearl_trace *trace = search->plan->survey->trace;
+    const struct pearl_period *period = trace->periods.items;
     for (size_t i = 0; i <= own->edges.count; i++) {
         const struct pearl_edge *edge = i < own->edges.count ? &own->edges.items[i] : NULL;
         for (; outlet < own->outlets.count && (!edge || own->outlets.items[outlet].event <= edge->since); outlet++)
             if (own->outlets.items[outlet].kind == PEARL_NEED_SEND)
                 note_answer(&episode, timeline, &own->outlets.items[outlet]);
+        if (edge && period && pearl_time(timeline, edge->at) > period->end && period != array_last(&trace->periods)) {
+            period = pearl_period_at(trace, pearl_time(timeline, edge->at));
+            episode.is_cut = true;
+            close_episode(search, master, &episode);
+        }
         if (!edge || edge->kind == PEARL_NEED_COLLECTIVE)
             close_episode(search, master, &episode);
         else if (edge->kind == PEARL_NEED_SEND && takes_any[(pearl_path_at(timeline, edge->at) + 1) & PEARL_NO_PATH])

@@ -141,7 +141,8 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
             uint64_t time = pearl_time(&timeline, event);
             while (ends[step] <= time)
                 step++;
-            float ticks = shares[path] * (float)(pearl_time(&timeline, event + 1) - time);
+            float ticks = shares[path] * (float)pearl_scaled(survey->trace, pearl_location(survey->trace, number),
+                                                             event, pearl_time(&timeline, event + 1) - time);
             for (; groups; groups &= groups - 1)
                 loads[__builtin_ctz(groups)][step] += ticks;
         }
@@ -170,13 +171,14 @@ float ana_place_work(const struct ana_plan *plan, struct pearl_change *change, u
                 continue;
             last = each.since;
             if (placing)
-                ana_adjust(plan, change, location, each.since,
-                           more * (double)(each.ready - each.begin) / (double)waiting);
+                ana_adjust_scaled(plan, change, location, each.since,
+                                  more * (double)(each.ready - each.begin) / (double)waiting);
             else
                 waiting += each.ready - each.begin;
         }
     if (!waiting && timeline->events.count)
-        ana_adjust(plan, change, location, last == PEARL_NONE ? pearl_event_at(timeline, period[1]) : last, more);
+        ana_adjust_scaled(plan, change, location, last == PEARL_NONE ? pearl_event_at(timeline, period[1]) : last,
+                          more);
     return 1;
 }
 

@@ -105,9 +105,10 @@ static void add_outside(const struct pearl_trace *trace, const struct pearl_proc
         while (finalize && pearl_kind_at(trace, master, --finalize) != REGION_MPI_FINALIZE)
             continue;
     for (uint32_t thread = 0; init < count && thread < process->location_count; thread++) {
-        ana_add_global_profile(master + thread, 0, pearl_time(&master->timeline, init), outside);
+        ana_add_global_profile(trace, master + thread, 0, pearl_time(&master->timeline, init), outside);
         if (finalize > init && finalize < count)
-            ana_add_global_profile(master + thread, pearl_time(&master->timeline, finalize), UINT64_MAX, outside);
+            ana_add_global_profile(trace, master + thread, pearl_time(&master->timeline, finalize), UINT64_MAX,
+                                   outside);
     }
 }
 
@@ -122,7 +123,7 @@ struct ana_survey ana_survey_make(const struct ana_evidence *evidence)
                                 .scopes = xcalloc(count, sizeof *survey.scopes),
                                 .sums = xcalloc(count, sizeof *survey.sums),
                                 .team_sizes = xcalloc(trace->processes.count, sizeof *survey.team_sizes),
-                                .least_ticks = 1 + (uint64_t)(LEAST_SHARE_OF_RUN * (double)trace->length)};
+                                .least_ticks = 1 + (uint64_t)(LEAST_SHARE_OF_RUN * (double)pearl_scaled_length(trace))};
     classify(&survey);
     ARRAY_EACH (process, &trace->processes)
         survey.ranks += !process->is_incomplete;
@@ -174,14 +175,32 @@ uint64_t ana_waiting_between(const struct pearl_graph *graph, uint32_t location,
     return waiting;
 }
 
-void ana_add_global_profile(const struct pearl_location *location, uint64_t begin, uint64_t end, uint64_t *ticks)
+uint64_t ana_work_between(const struct pearl_graph *graph, uint32_t number, uint32_t first, uint32_t end)
+{
+    const struct pearl_location *location = pearl_location(graph->trace, number);
+    const struct pearl_timeline *timeline = &location->timeline;
+    if (!location->scales)
+        return excess_u64(excess_u64(pearl_time(timeline, end), pearl_time(timeline, first)),
+                          ana_waiting_between(graph, number, first, end));
+    uint64_t work = 0, waiting = 0;
+    for (uint32_t event = first; event < end; event++) {
+        work +=
+            pearl_scaled(graph->trace, location, event, pearl_time(timeline, event + 1) - pearl_time(timeline, event));
+        waiting += pearl_scaled(graph->trace, location, event, ana_waiting_between(graph, number, event, event + 1));
+    }
+    return excess_u64(work, waiting);
+}
+
+void ana_add_global_profile(const struct pearl_trace *trace, const struct pearl_location *location, uint64_t begin,
+                            uint64_t end, uint64_t *ticks)
 {
     const struct pearl_timeline *timeline = &location->timeline;
     for (uint32_t event = timeline->events.count ? pearl_event_at(timeline, begin) : 0;
          event + 1 < timeline->events.count && pearl_time(timeline, event) < end; event++)
         if (ana_global_path(location, event) != PEARL_NONE)
-            ticks[ana_global_path(location, event)] +=
-                excess_u64(min_u64(end, pearl_time(timeline, event + 1)), max_u64(begin, pearl_time(timeline, event)));
+            ticks[ana_global_path(location, event)] += pearl_scaled(
+                trace, location, event,
+                excess_u64(min_u64(end, pearl_time(timeline, event + 1)), max_u64(begin, pearl_time(timeline, event))));
 }
 
 uint64_t ana_share_largest(const struct communicator *world, uint64_t key, void *item, size_t size)

@@ -6,6 +6,7 @@
 #include "analyzer/waits/collectives.h"
 #include "cube_writer/findings.h"
 #include "pearl/graph.h"
+#include "pearl/scale.h"
 
 /* What the earlier phases have made. It all stays the caller's. */
 struct ana_evidence {
@@ -16,6 +17,7 @@ struct ana_evidence {
     const struct ana_ranking *ranking;
     const struct ana_delay_costs *delay_costs; /* may be empty */
     double ticks_per_event;                    /* that recording took */
+    const uint64_t *unexplained; /* by call path: the time that a long run's stretches do not stand for; or NULL */
 };
 
 /* Whole ticks, so that the sums do not depend on the number of ranks. */
@@ -101,8 +103,12 @@ static inline uint64_t ana_ticks_in(const struct ana_survey *survey, uint32_t lo
 /* The waiting at the location's gates from one event up to another. */
 uint64_t ana_waiting_between(const struct pearl_graph *graph, uint32_t location, uint32_t first, uint32_t end);
 
-/* Adds what each call path of the whole trace took on a location between two times. */
-void ana_add_global_profile(const struct pearl_location *location, uint64_t begin, uint64_t end, uint64_t *ticks);
+/* The rest of the time between them, as the replay has it. */
+uint64_t ana_work_between(const struct pearl_graph *graph, uint32_t number, uint32_t first, uint32_t end);
+
+/* Adds what each call path of the whole trace took on a location between two times, as the replay has it. */
+void ana_add_global_profile(const struct pearl_trace *trace, const struct pearl_location *location, uint64_t begin,
+                            uint64_t end, uint64_t *ticks);
 
 /* Collective. Gives all ranks the item of the rank with the largest key, and returns that key. */
 uint64_t ana_share_largest(const struct communicator *world, uint64_t key, void *item, size_t size);

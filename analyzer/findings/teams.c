@@ -95,14 +95,16 @@ static void even_out_tasks(struct team_search *search, struct team_scope *scope,
     while (task < search->tasks.count && release_key(&search->tasks.items[task], search) <= barrier->ready)
         task = judge_episode(search, scope, task, (uint32_t)barrier->attendees.count, &gain);
     gain = min_u64(gain, most);
+    const struct pearl_trace *trace = search->plan->survey->trace;
+    double weight = trace->periods.count ? pearl_period_at(trace, begin)->weight : 1;
     ARRAY_EACH (each, &barrier->attendees) {
         uint32_t location = each->member->location, idle = each->barrier->idle;
         double ahead = (double)(barrier->ready - time_at(search, location, idle));
         ana_adjust(search->plan, scope->even, location, idle, fmin(0, ahead - (double)most));
         ana_adjust(search->plan, scope->longest_first, location, idle, fmin(0, ahead - (double)gain));
     }
-    scope->figures[WITH_TASKS] += most;
-    scope->figures[BY_ORDER] += gain;
+    scope->figures[WITH_TASKS] += pearl_times(most, weight);
+    scope->figures[BY_ORDER] += pearl_times(gain, weight);
 }
 
 static struct team_scope *scope_of(struct team_search *search, const struct pearl_team_barrier *barrier)
@@ -122,16 +124,18 @@ static void on_barrier(void *context, const struct pearl_team_barrier *barrier)
     struct team_scope *scope = scope_of(search, barrier);
     if (!scope || barrier->attendees.count < 2)
         return;
-    uint64_t sum = 0, most = 0, second = 0, begin = UINT64_MAX;
+    uint64_t sum = 0, most = 0, second = 0, recorded = 0, begin = UINT64_MAX;
     search->work.count = 0;
     ARRAY_EACH (each, &barrier->attendees) {
         uint32_t location = each->member->location;
         uint64_t since = time_at(search, location, each->since);
-        uint64_t work = excess_u64(
-            excess_u64(time_at(search, location, each->barrier->idle), since),
-            ana_waiting_between(search->plan->survey->evidence->graph, location, each->since, each->barrier->idle));
+        uint64_t work =
+            ana_work_between(search->plan->survey->evidence->graph, location, each->since, each->barrier->idle);
         array_push(&search->work, work);
         sum += work;
+        recorded += excess_u64(
+            excess_u64(time_at(search, location, each->barrier->idle), since),
+            ana_waiting_between(search->plan->survey->evidence->graph, location, each->since, each->barrier->idle));
         second = max_u64(second, min_u64(most, work));
         most = max_u64(most, work);
         begin = min_u64(begin, since);
@@ -139,13 +143,13 @@ static void on_barrier(void *context, const struct pearl_team_barrier *barrier)
     uint64_t mean = sum / barrier->attendees.count;
     size_t task = FIRST_WHERE(i, 0, search->tasks.count, release_key(&search->tasks.items[i], search) >= begin);
     if (task < search->tasks.count && release_key(&search->tasks.items[task], search) <= barrier->ready) {
-        even_out_tasks(search, scope, barrier, task, begin, mean);
+        even_out_tasks(search, scope, barrier, task, begin, recorded / barrier->attendees.count);
         return;
     }
     for (size_t i = 0; i < barrier->attendees.count; i++) {
         const struct pearl_attendee *each = &barrier->attendees.items[i];
-        ana_adjust(search->plan, scope->even, each->member->location, each->barrier->idle,
-                   (double)mean - (double)search->work.items[i]);
+        ana_adjust_scaled(search->plan, scope->even, each->member->location, each->barrier->idle,
+                          (double)mean - (double)search->work.items[i]);
     }
     scope->figures[IN_STRETCHES] += most - mean;
     scope->figures[WHILE_ALONE] += (double)second < ALONE_SHARE * (double)most ? most - mean : 0;

@@ -9,6 +9,7 @@
 #include <math.h>
 
 #define LARGEST_FACTOR 1e6
+#define MOST_UNEXPLAINED 0.25 /* of the time that a question is about */
 
 enum asked_kind { BALANCE, BALANCE_EACH_STEP, FASTER, REMOVE_BARRIER, WAIT_LATER, NETWORK, ASKED_KIND_COUNT };
 
@@ -231,6 +232,23 @@ static void balance_last(struct ana_plan *plan, const work_group_array *groups, 
     free(factors);
 }
 
+/* The replay of a long run lacks the time that its stretches do not stand for. */
+static bool check_explained(const struct ana_survey *survey, const struct pearl_change *change,
+                            const struct asked_change *asked, struct error *err)
+{
+    uint64_t explained = 0, unexplained = 0;
+    for (uint32_t path = 0; survey->evidence->unexplained && path < survey->path_count; path++)
+        if (change->weights[path]) {
+            explained += survey->sums[path].own + survey->sums[path].waiting;
+            unexplained += survey->evidence->unexplained[path];
+        }
+    return (double)unexplained <= MOST_UNEXPLAINED * (double)(explained + unexplained) ||
+           error_set(err,
+                     "--what-if: the traced stretches show too little of '%s' to replay it; trace it with scan --from "
+                     "and --to",
+                     asked->subject);
+}
+
 static bool change_region(struct ana_plan *plan, const struct asked_change *asked, struct pearl_scenario *scenario,
                           work_group_array *groups, struct error *err)
 {
@@ -254,6 +272,9 @@ static bool change_region(struct ana_plan *plan, const struct asked_change *aske
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, asked->kind != FASTER);
     bool found = select_work_below(survey, is_meant, change->weights);
     free(is_meant);
+    if (!found && survey->evidence->unexplained)
+        return error_set(err, "--what-if: the traced stretches have no region '%s'%s", asked->subject,
+                         asked->kind == FASTER ? "" : " that does work");
     if (!found)
         return error_set(err,
                          "--what-if: the trace has no region '%s'%s; wildcards work, and square --flat lists the names",
@@ -261,13 +282,14 @@ static bool change_region(struct ana_plan *plan, const struct asked_change *aske
     for (uint32_t path = 0; path < survey->path_count; path++)
         if (survey->metrics[path] == METRIC_overhead || (asked->kind != FASTER && !ana_is_work(survey, path)))
             change->weights[path] = 0;
+    bool is_explained = check_explained(survey, change, asked, err);
     if (asked->kind == FASTER) {
         change->factor = (float)(1 / asked->numbers[0]);
         array_push(&scenario->changes, change);
     } else {
         add_group(survey, groups, (struct ana_work_group){change, asked->kind == BALANCE_EACH_STEP});
     }
-    return true;
+    return is_explained;
 }
 
 /* The end of a file's path will do. */
@@ -304,9 +326,11 @@ static bool change_site(struct ana_plan *plan, const struct asked_change *asked,
     }
     free(fixed);
     array_push(&scenario->changes, change);
-    return found ||
-           error_set(err, "--what-if: the trace has no %s at %s:%.0f; square --all gives the lines of those that wait",
-                     removes ? "barrier that could be removed" : "MPI call", asked->subject, asked->numbers[0]);
+    return found
+               ? check_explained(survey, change, asked, err)
+               : error_set(err,
+                           "--what-if: the trace has no %s at %s:%.0f; square --all gives the lines of those that wait",
+                           removes ? "barrier that could be removed" : "MPI call", asked->subject, asked->numbers[0]);
 }
 
 bool ana_read_question(struct ana_plan *plan, const char *question, struct pearl_scenario *scenario, struct error *err)

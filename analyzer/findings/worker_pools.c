@@ -88,9 +88,9 @@ static void judge_batch(struct worker_search *search, const struct pearl_process
         const struct pearl_location *location = pearl_location(trace, task->location);
         for (size_t i = 0; i < POOL_REMEDIES; i++)
             end_by(search, search->changes[i], task, max_u64(ends[i], task->begin));
-        ana_add_global_profile(location, task->begin, task->end, search->in_tasks);
+        ana_add_global_profile(trace, location, task->begin, task->end, search->in_tasks);
         if (task->end > ends[SMALLER])
-            ana_add_global_profile(location, task->begin, task->end, search->in_late_tasks);
+            ana_add_global_profile(trace, location, task->begin, task->end, search->in_late_tasks);
     }
     if (end - ends[SMALLER] > search->worst_key) {
         search->worst_key = end - ends[SMALLER];

@@ -1,6 +1,7 @@
 /* Assembles analysis.json, as doc/report-format.md describes it, from the parts that the files beside this one make. */
 #include "analyzer/report/parts.h"
 #include "cube_writer/json.h"
+#include "pearl/scale.h"
 
 #include <math.h>
 
@@ -21,7 +22,7 @@ static json_t *list_patterns(const struct report_writer *report)
         uint64_t total = 0;
         ARRAY_EACH (entry, &report->results->ranking->all)
             if (entry->pattern == i) {
-                count += entry->count;
+                count += report_instances(report, entry->path, entry->count);
                 total += pattern->is.unit == TARRY_TICKS ? entry->total : 0;
             }
         if (count)
@@ -101,12 +102,13 @@ json_t *report_analysis(const struct report_writer *report)
         json_pack("{sI so sb sI}", "violations", (json_int_t)results->clocks->recorded.count, "worst_seconds",
                   report_seconds(report, (double)results->clocks->recorded.worst), "corrected",
                   results->clocks->corrected, "remaining", (json_int_t)results->clocks->remaining.count);
-    return json_pack("{si so sI sI sI so so* so so so so so so so so sb so}", "format", FORMAT, "seconds",
-                     report_seconds(report, (double)trace->length), "processes",
+    return json_pack("{si so sI sI sI so so* so so so so so so so so sb so so*}", "format", FORMAT, "seconds",
+                     report_seconds(report, (double)pearl_scaled_length(trace)), "processes",
                      (json_int_t)report->defs->processes.count, "threads", threads, "events",
                      (json_int_t)trace->event_count, "window", window, "efficiency", efficiency, "patterns",
                      list_patterns(report), "waits", waits, "unattributed_seconds",
                      report_seconds(report, results->delay_costs->unattributed), "matrix", matrix, "waiting_over_time",
                      over_time, "clocks", clocks, "problems", list_problems(&trace->problems), "incomplete_ranks",
-                     incomplete, "ends_early", trace->ends_early, "replay", report_conclusions(report));
+                     incomplete, "ends_early", trace->ends_early, "replay", report_conclusions(report), "scaling",
+                     report_scaling(report));
 }

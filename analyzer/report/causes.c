@@ -166,9 +166,10 @@ static uint64_t *count_notable(const struct report_writer *report)
                 wait->ticks
                     ? map_find(&numbers, pearl_pair(wait->pattern, ana_global_path(location->trace, wait->enter_event)))
                     : NULL;
-            if (number)
+            const struct ana_path_statistics *entry = number ? &longest->items[*number] : NULL;
+            if (entry)
                 counts[*number] +=
-                    wait->ticks >= longest->items[*number].total / longest->items[*number].count / NOTABLE_PART;
+                    wait->ticks >= entry->total / report_instances(report, entry->path, entry->count) / NOTABLE_PART;
         }
     map_free(&numbers);
     communicator_reduce_u64(report->trace->world, REDUCE_SUM, counts, longest->count);
@@ -198,11 +199,11 @@ json_t *report_waits(const struct report_writer *report)
         json_array_append_new(
             waits, json_pack("{ss si so sI so so}", "metric", results->patterns->all[entry->pattern].is.name, "cnode",
                              (int)report->cnodes[entry->path], "seconds", report_seconds(report, (double)entry->total),
-                             "instances", (json_int_t)entry->count, "causes", list, "worst",
-                             describe_worst(report, &entry->worst)));
+                             "instances", (json_int_t)report_instances(report, entry->path, entry->count), "causes",
+                             list, "worst", describe_worst(report, &entry->worst)));
         if (results->patterns->all[entry->pattern].delay)
             json_object_set_new(json_array_get(waits, waiting_path), "notable_instances",
-                                json_integer((json_int_t)notable[waiting_path]));
+                                json_integer((json_int_t)report_instances(report, entry->path, notable[waiting_path])));
         if (report->options->root_causes && results->patterns->all[entry->pattern].delay)
             json_object_update_new(json_array_get(waits, waiting_path),
                                    json_pack("{so sb}", "unlisted_seconds",

@@ -41,12 +41,18 @@ static void measure(const struct report_writer *report, const struct ana_locatio
         if (is_master && is_pause_outside_teams(report->trace, process, (uint32_t)path))
             *pause += time[path];
     }
+    if (report->results->scaling)
+        ANA_EACH_TOTAL (cell, &report->results->scaling->totals, location->number) {
+            double unseen = cell->own_path == PEARL_NONE ? cell->ticks + cell->unfinished : 0;
+            spent[cell->activity] += unseen;
+            all += unseen;
+        }
     if (pearl_is_worker(report->trace, location->trace))
         spent[CUBE_COMPUTING] += fmax(0, fmin(*pause, report->results->conclusions->judged - all));
     figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING]);
     figures[OUTSIDE_MPI] = all - spent[CUBE_IN_OVERHEAD] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO];
-    figures[THREADS] = location->trace->timeline.events.count > 0;
-    figures[MASTERS] = is_master && location->trace->timeline.events.count;
+    figures[THREADS] = location->trace->timeline.events.count > 0 || all > 0;
+    figures[MASTERS] = is_master && figures[THREADS] > 0;
 }
 
 static double ratio(double part, double whole)

@@ -2,6 +2,8 @@
 #include "analyzer/report/parts.h"
 #include "common/sort.h"
 
+#include <math.h>
+
 enum { MOST_PAIRS = 100000, BINNED_SIDE = 316 };
 
 static uint64_t pair_key(const void *item, const void *unused)
@@ -49,9 +51,9 @@ json_t *report_matrix(const struct report_writer *report)
     json_t *pairs = json_array();
     for (size_t i = 0; i < all.count / sizeof(struct ana_rank_pair); i++) {
         const struct ana_rank_pair *pair = (const struct ana_rank_pair *)all.items + i;
-        json_array_append_new(pairs,
-                              json_pack("[iiIIo]", (int)pair->sender, (int)pair->receiver, (json_int_t)pair->messages,
-                                        (json_int_t)pair->bytes, report_seconds(report, (double)pair->waiting)));
+        json_array_append_new(pairs, json_pack("[iiIIo]", (int)pair->sender, (int)pair->receiver,
+                                               (json_int_t)llround(pair->messages), (json_int_t)pair->bytes,
+                                               report_seconds(report, (double)pair->waiting)));
     }
     array_free(&all);
     return json_pack("{si so}", "bin", (int)bin, "pairs", pairs);

@@ -22,7 +22,15 @@ struct report_writer {
 bool report_define_metrics(struct report_writer *report, struct error *err);
 json_t *report_seconds(const struct report_writer *report, double ticks);
 json_t *report_conclusions(const struct report_writer *report);
+void report_define_unseen(struct report_writer *report);
+json_t *report_scaling(const struct report_writer *report); /* NULL for a whole trace */
 
+/* Not collective. A source is a column, or ANA_COLUMN_COUNT plus an amount. */
+bool report_takes_from_totals(const struct report_writer *report, uint32_t source);
+/* Not collective. How many instances on a call path those in the trace stand for. */
+uint64_t report_instances(const struct report_writer *report, uint32_t path, uint64_t traced);
+
+void report_add_totals(struct report_writer *report);
 void report_add_values(struct report_writer *report);
 char *report_statistics(const struct report_writer *report); /* the text of trace.stat; the caller frees it */
 json_t *report_analysis(const struct report_writer *report);

@@ -34,8 +34,6 @@ static void define_paths(struct report_writer *report)
                       site.file, (int)site.line);
     }
     free(regions);
-    report->cnodes = xcalloc(report->trace->tree.paths.count, sizeof *report->cnodes);
-    cube_file_path_ids(report->cube, report->cnodes);
 }
 
 static void define_topology(struct cube *cube, const struct pearl_topology *topology)
@@ -69,6 +67,9 @@ static void report_define_dimensions(struct report_writer *report)
     }
     ARRAY_EACH (topology, &defs->topologies)
         define_topology(report->cube, topology);
+    report_define_unseen(report);
+    report->cnodes = xcalloc(report->cube->path_count, sizeof *report->cnodes);
+    cube_file_path_ids(report->cube, report->cnodes);
 }
 
 static bool add_run(const struct report_writer *report, struct error *err)
@@ -121,6 +122,7 @@ bool ana_write_report(const struct ana_results *results, const struct ana_report
         json_t *summary = report_analysis(&report);
         char *statistics = options->statistics ? report_statistics(&report) : NULL;
         report_add_values(&report);
+        report_add_totals(&report);
         ok = communicator_all_ok(world, !report.is_root || write_files(&report, summary, statistics, err), err);
         free(statistics);
         json_decref(summary);

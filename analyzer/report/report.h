@@ -4,6 +4,7 @@
 #define ANALYZER_REPORT_REPORT_H
 #include "analyzer/causes/delay.h"
 #include "analyzer/findings/findings.h"
+#include "analyzer/scale/scale.h"
 #include "analyzer/waits/collectives.h"
 #include "analyzer/waits/traffic.h"
 #include "pearl/violations.h"
@@ -16,6 +17,7 @@ struct ana_clock_check {
 /* What the phases have made. It all stays the caller's. */
 struct ana_results {
     const struct pearl_trace *trace;
+    const struct ana_scaling *scaling; /* NULL for a whole trace */
     const struct ana_patterns *patterns;
     const struct ana_values *values;
     struct ana_statistics *statistics; /* its samples get reordered */

@@ -92,6 +92,8 @@ static void on_cells(void *context, const void *bytes)
     const struct cells_payload *payload = bytes;
     for (const struct value_cell *cell = payload->cells; cell < payload->cells + payload->count; cell++) {
         const struct metric_target *target = &filling->targets[cell->source];
+        if (target->metric == CUBE_NONE)
+            continue;
         if (cell->source < METRIC_COUNT && metric_table[cell->source].is_unfinished) {
             cube_add_unfinished(filling->report->cube, cell->path, payload->location, cell->value * target->scale);
             continue;
@@ -129,7 +131,8 @@ static void find_targets(const struct value_filling *filling, size_t count)
     communicator_reduce_u64(report->trace->world, REDUCE_MAX, used, count);
     for (uint32_t source = 0; report->is_root && source < count; source++)
         if (used[source])
-            filling->targets[source] = target_of(report, source);
+            filling->targets[source] = report_takes_from_totals(report, source) ? (struct metric_target){CUBE_NONE, 0}
+                                                                                : target_of(report, source);
     free(used);
 }
 

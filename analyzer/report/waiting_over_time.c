@@ -1,6 +1,7 @@
 /* The histogram of waiting in analysis.json: the fraction of time that each bin of ranks waits, in equal steps of
  * the run. */
 #include "analyzer/report/parts.h"
+#include "pearl/scale.h"
 
 #include <math.h>
 
@@ -18,7 +19,8 @@ json_t *report_waiting_over_time(const struct report_writer *report)
         row[STEPS] += defs->locations.items[location->number].type == PEARL_CPU_THREAD;
         ARRAY_EACH (wait, &location->waits) {
             uint64_t begin = ana_wait_begin(location, wait);
-            uint64_t end = begin + wait->ticks;
+            uint64_t end = pearl_spread_time(report->trace, begin + wait->ticks);
+            begin = pearl_spread_time(report->trace, begin);
             for (uint64_t i = begin / step; i < STEPS && i * step < end; i++)
                 row[i] += min_u64(end, (i + 1) * step) - max_u64(begin, i * step);
         }

@@ -1,5 +1,7 @@
 #include "analyzer/waits/counting.h"
 
+#include "pearl/scale.h"
+
 struct wait_counting {
     struct ana_collector *collector;
     struct ana_traffic *traffic;
@@ -55,15 +57,17 @@ static void add_sync_points(struct ana_collector *collector, uint32_t location, 
                                                  .flags = flags | ANA_POINT_CAUSE});
 }
 
-static void add_to_traffic(const struct wait_counting *counting, uint32_t own, const struct ana_wait *wait)
+static void add_to_traffic(const struct wait_counting *counting, const struct pearl_location *location,
+                           const struct ana_wait *wait)
 {
     struct ana_collector *collector = counting->collector;
-    uint32_t other = pearl_process_of(collector->trace->defs, wait->cause_location);
+    uint32_t own = location->process->rank, other = pearl_process_of(collector->trace->defs, wait->cause_location);
+    uint64_t ticks = pearl_times(wait->ticks, pearl_factors_at(location, wait->enter_event).time);
     if (wait->pattern == METRIC_mpi_latesender)
-        ana_traffic_between(counting->traffic, other, own)->waiting += wait->ticks;
+        ana_traffic_between(counting->traffic, other, own)->waiting += ticks;
     else if (wait->pattern == METRIC_mpi_latereceiver || wait->pattern == METRIC_mpi_latereceiver_combined)
         EXCHANGE_MESSAGE(&collector->exchange, pearl_owner(collector->trace, other), counting->pair_handler,
-                         struct pair_payload) = (struct pair_payload){wait->ticks, own, other};
+                         struct pair_payload) = (struct pair_payload){ticks, own, other};
 }
 
 static void visit_wait(void *context, const struct ana_location_waits *location, uint32_t index)
@@ -76,7 +80,7 @@ static void visit_wait(void *context, const struct ana_location_waits *location,
     if (wait->cause_location == PEARL_NONE)
         return;
     add_sync_points(counting->collector, location->number, wait);
-    add_to_traffic(counting, location->trace->process->rank, wait);
+    add_to_traffic(counting, location->trace, wait);
 }
 
 void ana_count_waits(struct ana_collector *collector, const struct ana_waits *waits, struct ana_traffic *traffic)

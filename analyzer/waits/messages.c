@@ -1,5 +1,7 @@
 #include "analyzer/waits/messages.h"
 
+#include "pearl/scale.h"
+
 enum message_role { SEND, COMPLETION, POSTING, RECEIVE, PROBE, ROLES };
 
 struct ana_message_sink {
@@ -36,8 +38,9 @@ void ana_see_message(struct ana_message_sink *sink, const struct pearl_message *
         ana_add(location, message->bytes ? METRIC_comms_recv : METRIC_syncs_recv, message->receive->event, 1);
         ana_add(location, METRIC_bytes_rcvd, message->receive->event, (double)message->bytes);
         struct ana_rank_pair *pair = ana_traffic_between(&sink->traffic, message->sender, message->receiver->rank);
-        pair->messages++;
-        pair->bytes += message->bytes;
+        double factor = pearl_factors_at(location->trace, message->receive->event).visits;
+        pair->messages += factor;
+        pair->bytes += pearl_times(message->bytes, factor);
     }
     if (!sink->patterns.count)
         return;

@@ -7,7 +7,8 @@
 
 struct ana_rank_pair {
     uint32_t sender, receiver;
-    uint64_t messages, bytes, waiting;
+    double messages; /* one of a long run's stretches stands for several */
+    uint64_t bytes, waiting;
 };
 
 struct ana_traffic {

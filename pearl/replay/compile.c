@@ -213,7 +213,9 @@ static void compile_location(struct replay_compiler *compiler, size_t index, uin
     struct location_cursor *cursor = &compiler->cursors[index];
     uint32_t number = trace->first_location + (uint32_t)index;
     bool takes_part = !location->process->is_incomplete || !compiler->has_whole_process;
-    if (!cursor->has_begun && !takes_part)
+    /* A thread that began between two stretches has no place in the replay until it needs something. */
+    bool is_adrift = location->scales && number != location->process->first_location;
+    if (!cursor->has_begun && (!takes_part || is_adrift))
         emit(compiler, (struct replay_instruction){.operation = REPLAY_VANISH}, 0);
     cursor->has_begun = true;
     while (cursor->edge < own->edges.count || cursor->outlet < own->outlets.count) {
@@ -325,7 +327,7 @@ struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, co
                                          .cursors = xcalloc(graph->locations.count, sizeof *compiler->cursors),
                                          .block_size = block,
                                          .block_evaluator = (uint32_t)pearl_location_owner(graph->trace, 0)};
-    compiler->work = replay_work_open(&compiler->effects, width, ticks_per_event);
+    compiler->work = replay_work_open(graph->trace, &compiler->effects, width, ticks_per_event);
     size_t locals = compiler->effects.locals.count;
     compiler->local_cursors = xcalloc(graph->locations.count * locals, sizeof *compiler->local_cursors);
     for (size_t i = 0; i < graph->locations.count; i++)

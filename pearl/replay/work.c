@@ -1,11 +1,15 @@
 #include "pearl/replay/work.h"
 
+#include "pearl/scale.h"
+
 #include <math.h>
 
-struct replay_work replay_work_open(const struct replay_effects *effects, size_t width, double ticks_per_event)
+struct replay_work replay_work_open(const struct pearl_trace *trace, const struct replay_effects *effects, size_t width,
+                                    double ticks_per_event)
 {
     size_t count = effects->effects.entries.count;
-    return (struct replay_work){effects,
+    return (struct replay_work){trace,
+                                effects,
                                 width,
                                 (uint64_t)llround(ticks_per_event),
                                 xcalloc(count, sizeof(uint64_t)),
@@ -100,6 +104,7 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
     /* No change shortens a hang. */
     uint32_t hang = location->unfinished.count ? location->unfinished.items->enter : 0;
     uint32_t hang_length = location->unfinished.count ? array_last(&location->unfinished)->leave - hang : 0;
+    int64_t growth = 0; /* by which a stretch of a long run stands for more than itself */
     bool any = false;
     memset(changes, 0, work->width * sizeof *changes);
     for (uint32_t event = cursor->event; event < end; event++) {
@@ -113,6 +118,12 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
         }
         uint64_t ticks = until - from, cost = min_u64(ticks, work->ticks_per_event);
         from = until;
+        if (location->scales && event - hang >= hang_length) {
+            growth -= (int64_t)ticks;
+            ticks = pearl_scaled(work->trace, location, event, ticks);
+            cost = pearl_scaled(work->trace, location, event, cost);
+            growth += (int64_t)ticks;
+        }
         recording += cost;
         if (path == PEARL_NO_PATH || ticks == cost || event - hang < hang_length)
             continue;
@@ -121,7 +132,9 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
             work->touched[work->touched_count++] = effect;
         work->ticks[effect] += ticks - cost;
     }
-    any |= settle(work, index, cursor, changes) || recording;
+    any |= settle(work, index, cursor, changes) || recording || growth;
+    for (size_t i = 0; growth && i < work->width; i++)
+        changes[i] += (float)growth;
     add_scaled(changes, work->effects->unmeasured, -(float)recording, work->width);
     cursor->event = end > cursor->event ? end : cursor->event;
     return (cursor->next_adjusted <= cursor->event && adjust(work, index, cursor, changes)) || any;

@@ -46,7 +46,8 @@ struct coverage coverage_read(struct cube *cube, const json_t *run, const json_t
     struct coverage coverage = {.run_seconds = number_at(recorded, "run_seconds"),
                                 .ends_early =
                                     json_object_get(recorded, "until_ticks") || flag_at(analysis, "ends_early"),
-                                .incomplete = as_ranges(is_incomplete, cube->process_count)};
+                                .incomplete = as_ranges(is_incomplete, cube->process_count),
+                                .scaling = json_object_get(analysis, "scaling")};
     for (uint32_t i = 0; i < cube->location_count; i++) {
         uint32_t process = cube->locations[i].process;
         if (cube->locations[i].type != CUBE_THREAD)
@@ -76,9 +77,29 @@ bool coverage_lacks_ranks(const struct coverage *coverage)
     return json_array_size(coverage->incomplete) > 0;
 }
 
-bool coverage_is_partial(const struct coverage *coverage)
+bool coverage_is_scaled(const struct coverage *coverage)
+{
+    return flag_at(coverage->scaling, "scaled");
+}
+
+static bool has_lost_events(const struct coverage *coverage)
 {
     return coverage->ends_early || coverage->has_no_basis || coverage_lacks_ranks(coverage);
+}
+
+bool coverage_is_partial(const struct coverage *coverage)
+{
+    return has_lost_events(coverage) || (coverage->scaling && !coverage_is_scaled(coverage));
+}
+
+static const char *say_stretches(const struct coverage *coverage, double run_seconds)
+{
+    double count = number_at(coverage->scaling, "stretches"), traced = number_at(coverage->scaling, "traced_seconds");
+    const char *share = say("%s of the run was traced, in %s", say_capitalised(say_percent(ratio(traced, run_seconds))),
+                            count == 1 ? "one stretch" : say("%s stretches", say_count(count)));
+    return coverage_is_scaled(coverage) ? say("%s. Times are exact; waits and gains are scaled.", share)
+                                        : say("%s, and %s: all below covers only those %s.", share,
+                                              text_at(coverage->scaling, "problem"), say_seconds(traced));
 }
 
 static const char *say_covered(const struct coverage *coverage, double seconds, uint32_t ranks)
@@ -100,8 +121,17 @@ static const char *say_covered(const struct coverage *coverage, double seconds, 
 json_t *coverage_describe(const struct coverage *coverage, double seconds, uint32_t ranks, uint32_t threads)
 {
     bool is_partial = coverage_is_partial(coverage);
-    return json_pack("{sb sf sf sI sI sO ss*}", "whole", !is_partial, "seconds", seconds, "run_seconds",
-                     is_partial && coverage->run_seconds > seconds ? coverage->run_seconds : seconds, "ranks",
-                     (json_int_t)ranks, "threads", (json_int_t)threads, "incomplete_ranks", coverage->incomplete,
-                     "text", is_partial ? say_covered(coverage, seconds, ranks) : NULL);
+    double run_seconds = is_partial && coverage->run_seconds > seconds ? coverage->run_seconds : seconds;
+    const char *text = has_lost_events(coverage) ? say_covered(coverage, seconds, ranks) : NULL;
+    if (coverage->scaling)
+        text = say("%s%s%s", text ? text : "", text ? " " : "", say_stretches(coverage, run_seconds));
+    json_t *object = json_pack("{sb sf sf sI sI sO ss*}", "whole", !is_partial, "seconds", seconds, "run_seconds",
+                               run_seconds, "ranks", (json_int_t)ranks, "threads", (json_int_t)threads,
+                               "incomplete_ranks", coverage->incomplete, "text", text);
+    double traced = number_at(coverage->scaling, "traced_seconds");
+    if (coverage->scaling)
+        json_object_update_new(object, json_pack("{sb sI sf sf}", "scaled", coverage_is_scaled(coverage), "stretches",
+                                                 json_integer_value(json_object_get(coverage->scaling, "stretches")),
+                                                 "traced_seconds", traced, "traced_share", ratio(traced, run_seconds)));
+    return object;
 }

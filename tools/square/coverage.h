@@ -12,6 +12,7 @@ struct coverage {
     bool has_no_basis;       /* no rank is whole, or the report does not say what it lacks */
     uint32_t ranks, threads; /* of the whole run */
     json_t *incomplete;      /* the ranks that lack events, as ranges */
+    const json_t *scaling;   /* of a trace that holds only stretches: what analysis.json says of them; or NULL */
 };
 
 /* With `leave_out`, incomplete ranks count no more in the cube, unless none would be left. */
@@ -19,6 +20,7 @@ struct coverage coverage_read(struct cube *cube, const json_t *run, const json_t
 void coverage_free(struct coverage *coverage);
 
 bool coverage_lacks_ranks(const struct coverage *coverage);
+bool coverage_is_scaled(const struct coverage *coverage); /* from stretches to the whole run */
 bool coverage_is_partial(const struct coverage *coverage);
 /* A new object for the digest. `seconds` is the length of what the report holds. */
 json_t *coverage_describe(const struct coverage *coverage, double seconds, uint32_t ranks, uint32_t threads);

@@ -1,5 +1,6 @@
 /* What limits trust in a report, the gravest first. */
 #include "tools/square/digest/digest.h"
+#include "tools/square/findings/unexplained.h"
 
 #include <math.h>
 
@@ -110,6 +111,8 @@ json_t *digest_caveats(struct report *report)
         add(caveats, "warning", text_of(entry));
     json_array_foreach (json_object_get(report->analysis, "problems"), i, entry)
         add(caveats, text_at(entry, "kind"), text_at(entry, "text"));
+    if (say_unexplained(report))
+        add(caveats, "unexplained", say("%s.", say_capitalised(say_unexplained(report))));
     if (say_late_start(report))
         add(caveats, "late_start",
             say("%s: it was started late, or did work before it loaded MPI.", say_capitalised(say_late_start(report))));

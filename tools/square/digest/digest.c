@@ -1,6 +1,7 @@
 #include "tools/square/digest/digest.h"
 #include "cube_writer/tree.h"
 #include "tools/square/findings/findings.h"
+#include "tools/square/findings/unexplained.h"
 #include "tools/square/lines.h"
 
 #include <math.h>
@@ -100,20 +101,22 @@ static json_t *efficiency_of(struct report *report)
                      (replay_of(report) || is_judged_by_window(report) || !json_object_get(report->analysis, "window"));
     json_t *efficiency =
         is_stated ? json_deep_copy(json_object_get(report->analysis, "efficiency")) : estimate_efficiency(report);
-    if (coverage_lacks_ranks(&report->coverage)) { /* waiting for those would pass for slow transfers too */
+    /* Waiting for lost ranks, or that of calls which were never traced, would pass for slow transfers too. */
+    if (coverage_lacks_ranks(&report->coverage) || unexplained_is_notable(report, MODEL_MPI)) {
         json_object_del(efficiency, "serialisation");
         json_object_del(efficiency, "transfer");
     }
     return efficiency;
 }
 
-static void add_speed_up(const struct report *report, uint32_t region, json_t *entry)
+static void add_speed_up(struct report *report, uint32_t region, json_t *entry)
 {
     size_t i;
     const json_t *speed_up;
     json_array_foreach (json_object_get(replay_of(report), "speed_ups"), i, speed_up) {
         uint32_t path = report_path_of(report, speed_up);
-        if (path != CUBE_NONE && report->cube->paths[path].region == region && !report->coverage.has_no_basis)
+        if (path != CUBE_NONE && report->cube->paths[path].region == region && !report->coverage.has_no_basis &&
+            !unexplained_is_much_of(report, region))
             json_object_set_new(entry, "gain_seconds", json_real(number_at(speed_up, "gain_seconds")));
     }
 }
@@ -253,6 +256,8 @@ static const char *verdict_without_finding(struct report *report, const json_t *
     if (json_array_size(findings) && seconds_without_core(report) > least_gain(report) &&
         number_at(efficiency, "parallel") < EFFICIENT_FROM)
         return "No steady imbalance. The ranks lacked free cores, which may explain the waiting.";
+    if (say_unexplained(report))
+        return say("The stretches show nothing worth fixing, but %s.", say_unexplained(report));
     const json_t *pool = json_object_get(replay_of(report), "pool");
     if (pool && number_at(efficiency, "parallel") >= EFFICIENT_FROM * ratio(report->ranks - 1, report->ranks))
         return say("Rank %.0f keeps its %s busy. To make the run faster, speed up its hottest code.",
@@ -308,9 +313,10 @@ json_t *digest_make(struct report *report)
         title_of(report), "ranks", (json_int_t)report->coverage.ranks, "threads", (json_int_t)report->coverage.threads,
         "seconds", report->seconds, "init_seconds", report->init_seconds, "finalize_seconds", report->finalize_seconds,
         "ending", json_object_get(report->run, "ending"), "standing", json_object_get(report->run, "standing"),
-        "efficiency", efficiency, "verdict", verdict, "balanced", !leads && !coverage_is_partial(&report->coverage),
-        "findings", findings, "waits", linked_waits(report), "user_patterns", user_patterns(report), "hottest",
-        hottest_code(report), "resources", digest_resources(report), "caveats", digest_caveats(report));
+        "efficiency", efficiency, "verdict", verdict, "balanced",
+        !leads && !coverage_is_partial(&report->coverage) && !say_unexplained(report), "findings", findings, "waits",
+        linked_waits(report), "user_patterns", user_patterns(report), "hottest", hottest_code(report), "resources",
+        digest_resources(report), "caveats", digest_caveats(report));
     json_object_set_new(digest, "has_bottleneck", json_boolean(leads));
     json_object_update_new(digest, json_pack("{so* so}", "together", together, "what_if", digest_what_if(report)));
     if (digest_unfinished_seconds(report) > 0)

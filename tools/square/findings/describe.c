@@ -43,7 +43,8 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
     else if (is_part)
         text = say("%s in %s", text, cause->metric == METRIC_comp_kernel ? "the kernel" : "the runtime");
     else if (finding_kinds[finding->kind].is_cost)
-        text = say("%s%s; %s in all", text, report->waits.count ? " apart from waiting" : "",
+        text = say("%s%s; %s in all", text,
+                   report->waits.count && !finding->is_of_unexplained ? " apart from waiting" : "",
                    say_counted(report_totals(report, METRIC_visits)[cause->path], "call"));
 
     double own = sum_of(row, cube->location_count), blocked = 0;
@@ -70,9 +71,11 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
     return object;
 }
 
-static bool waits_as_thread(const struct symptom *symptom)
+static bool waits_as_thread(const struct report *report, const struct symptom *symptom)
 {
-    return is_among_threads(symptom->metric);
+    return symptom->metric == METRIC_time_unexplained
+               ? !region_is_mpi(report_region(report, symptom->path)->properties.kind)
+               : is_among_threads(symptom->metric);
 }
 
 /* Adds the symptom's share of its wait to a row. The report does not say which waiter suffers from which cause;
@@ -84,7 +87,7 @@ static void add_waiting(struct report *report, const struct rank_choice *overloa
     double *wait = report_row(report, symptom->metric, symptom->path), sums[2] = {0};
     bool *busy = xcalloc(cube->location_count, sizeof *busy);
     for (uint32_t i = 0; i < cube->location_count; i++) {
-        busy[i] = overloaded->hosts && !overloaded->threads && !waits_as_thread(symptom) &&
+        busy[i] = overloaded->hosts && !overloaded->threads && !waits_as_thread(report, symptom) &&
                   overloaded->hosts[cube->locations[i].process] > 0;
         sums[busy[i]] += wait[i];
     }
@@ -117,13 +120,13 @@ static json_t *describe_symptom(struct report *report, const struct symptom *sym
     uint32_t count = report->cube->location_count;
     double *row = xcalloc(count, sizeof *row);
     add_waiting(report, busy, symptom, row);
-    if (!waits_as_thread(symptom))
+    if (!waits_as_thread(report, symptom))
         drop_busy(report, busy, row);
     if (sum_of(row, count) < symptom->seconds / 2) { /* here they mostly wait for each other */
         memset(row, 0, count * sizeof *row);
         add_waiting(report, busy, symptom, row);
     }
-    struct rank_choice waiters = choose_ranks(report, row, waits_as_thread(symptom) ? BY_THREAD : 0);
+    struct rank_choice waiters = choose_ranks(report, row, waits_as_thread(report, symptom) ? BY_THREAD : 0);
     const char *counted = json_object_get(symptom->wait, "notable_instances") ? "notable_instances" : "instances";
     double instances = number_at(symptom->wait, counted), visits = report_totals(report, METRIC_visits)[symptom->path];
     const char *text = say("%s: %s", symptom->words, say_waiting(report, symptom, &waiters));
@@ -144,9 +147,9 @@ static struct rank_choice all_waiters(struct report *report, const struct findin
                                       const struct rank_choice *busy)
 {
     double *row = xcalloc(report->cube->location_count, sizeof *row);
-    bool threads = finding->symptoms.count && waits_as_thread(finding->symptoms.items);
+    bool threads = finding->symptoms.count && waits_as_thread(report, finding->symptoms.items);
     ARRAY_EACH (symptom, &finding->symptoms)
-        if (waits_as_thread(symptom) == threads)
+        if (waits_as_thread(report, symptom) == threads)
             add_waiting(report, busy, symptom, row);
     if (!threads)
         drop_busy(report, busy, row);
@@ -258,6 +261,8 @@ json_t *finding_describe(struct report *report, const struct finding *finding)
                                      story_of(report, finding), "advice",
                                      futile ? say("%s; %s", advice, futile) : advice, "remedies", offered,
                                      "cause_count", (json_int_t)callers.count, "causes", causes, "symptoms", symptoms));
+    if (finding->is_of_unexplained)
+        json_object_set_new(object, "estimated", json_true());
     if (waiters.size)
         json_object_set_new(object, "waiting", describe_all_waiting(report, finding, &waiters));
     const json_t *alone = json_object_get(finding->remedies.items->stored, "gain_alone_seconds");

@@ -1,13 +1,17 @@
 /* Estimates findings from totals, for a profile or a report that was made without replay. The busiest rank, and the
  * busiest thread of each, is taken to hold up the others; even work would gain what it has beyond the mean. What it
- * cannot remove, the waiting of the busiest rank itself and that for locks, bounds the gain of other remedies. */
+ * cannot remove, the waiting of the busiest rank itself and that for locks, bounds the gain of other remedies.
+ *
+ * The time of a long run that its stretches do not explain is a profile too. */
 #include "cube_writer/tree.h"
 #include "tools/square/findings/findings.h"
+#include "tools/square/findings/unexplained.h"
 
 #include <math.h>
 
 struct estimate {
     struct report *report;
+    bool of_unexplained, has_waits;
     double *row;                             /* by location: the call path at hand */
     double *each;                            /* by process: the same for each of the threads that could share it */
     double *thread_loads, *rank_loads;       /* over all call paths */
@@ -23,6 +27,8 @@ static double spread(struct estimate *estimate, enum metric_id metric, uint32_t 
     struct cube *cube = report->cube;
     memset(estimate->row, 0, cube->location_count * sizeof *estimate->row);
     cube_accumulate(cube, cube_metric(cube, metric), path, 1, estimate->row);
+    if (estimate->of_unexplained)
+        unexplained_narrow(report, path, estimate->row);
     double *runners = xcalloc(cube->process_count, sizeof *runners), sum = 0, sharers = 0;
     memset(estimate->each, 0, cube->process_count * sizeof *estimate->each);
     for (uint32_t i = 0; i < cube->location_count; i++)
@@ -120,7 +126,7 @@ static void examine_cost(struct estimate *estimate, const struct cost_metric *co
         least = report->process_threads[i] ? fmin(least, estimate->each[i]) : least;
     ARRAY_EACH (wait, &report->waits)
         own -= report_totals(report, *wait)[path];
-    note(estimate, cost->kind, cost->metric, path, report->waits.count ? mean * ratio(fmax(0, own), all) : least);
+    note(estimate, cost->kind, cost->metric, path, estimate->has_waits ? mean * ratio(fmax(0, own), all) : least);
 }
 
 static void examine_wait(struct estimate *estimate, enum metric_id metric, uint32_t path)
@@ -191,13 +197,15 @@ static void visit_work(struct estimate *estimate, void (*visit)(struct estimate 
                 visit(estimate, metrics[i], path);
 }
 
-finding_array findings_estimate(struct report *report)
+finding_array findings_estimate(struct report *report, bool of_unexplained)
 {
     const struct cube *cube = report->cube;
     finding_array findings = {0};
     if (!report->ranks || cube_attribute(cube, DIFFERENCE_ATTRIBUTE))
         return findings;
     struct estimate estimate = {.report = report,
+                                .of_unexplained = of_unexplained,
+                                .has_waits = report->waits.count && !of_unexplained,
                                 .row = xcalloc(cube->location_count, sizeof(double)),
                                 .each = xcalloc(cube->process_count, sizeof(double)),
                                 .thread_loads = xcalloc(cube->location_count, sizeof(double)),
@@ -217,13 +225,15 @@ finding_array findings_estimate(struct report *report)
         examine_part(&estimate, FINDING_KERNEL, METRIC_comp_kernel);
     ARRAY_EACH (wait, &report->waits)
         for (uint32_t path = 0; path < cube->path_count; path++)
-            if (report_totals(report, *wait)[path] > 1e-9)
+            if (estimate.has_waits && report_totals(report, *wait)[path] > 1e-9)
                 examine_wait(&estimate, *wait, path);
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++)
         if (estimate.gains[kind] >= least_gain(report) && estimate.causes[kind].count)
             array_push(&findings, finding_of(report, kind, estimate.causes[kind], estimate.gains[kind]));
         else
             array_free(&estimate.causes[kind]);
+    ARRAY_EACH (finding, &findings)
+        finding->is_of_unexplained = of_unexplained;
     free(estimate.row);
     free(estimate.each);
     free(estimate.thread_loads);

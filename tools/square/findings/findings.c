@@ -66,7 +66,12 @@ static int by_rank(const void *left, const void *right)
 
 finding_array findings_find(struct report *report)
 {
-    finding_array all = replay_of(report) ? findings_read(report) : findings_estimate(report), kept = {0};
+    finding_array all = replay_of(report) ? findings_read(report) : findings_estimate(report, false), kept = {0};
+    if (coverage_is_scaled(&report->coverage)) {
+        finding_array more = findings_estimate(report, true);
+        array_append(&all, more.items, more.count);
+        array_free(&more);
+    }
     findings_add_symptoms(report, &all);
     ARRAY_EACH (finding, &all) {
         finding->noise = looks_like_noise(report, finding);

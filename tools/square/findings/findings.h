@@ -36,6 +36,7 @@ struct finding {
     ARRAY(struct offered_remedy) remedies; /* at least one; the first gives the finding its gain */
     const json_t *stored;                  /* its entry in analysis.json, or NULL */
     bool noise;                            /* other work on the machine may account for it */
+    bool is_of_unexplained; /* it is estimated from the time that a long run's stretches do not explain */
 };
 typedef ARRAY(struct finding) finding_array;
 
@@ -68,7 +69,7 @@ static inline const json_t *replay_of(const struct report *report)
 
 /* The two sources of findings (stored.c, estimate.c). They have no symptoms yet. */
 finding_array findings_read(struct report *report);
-finding_array findings_estimate(struct report *report);
+finding_array findings_estimate(struct report *report, bool of_unexplained);
 
 /* False if the entry of analysis.json is no remedy that this release knows. */
 bool remedy_read(const struct report *report, const json_t *stored, struct offered_remedy *remedy);

@@ -1,5 +1,6 @@
 /* Gives each finding the waiting that its causes account for. */
 #include "tools/square/findings/findings.h"
+#include "tools/square/findings/unexplained.h"
 
 #include <math.h>
 
@@ -34,6 +35,17 @@ static void add_likely_symptoms(struct report *report, struct finding *finding)
             add_symptom(finding, metrics_with_waiting[i], "likely waiting", path,
                         fmin(at_most, report_totals(report, metrics_with_waiting[i])[path]), NULL);
     }
+}
+
+/* Of the waiting for work between a long run's stretches, only the time of the calls is known. */
+static void add_unexplained_symptom(struct report *report, struct finding *finding)
+{
+    bool threads = finding->kind == FINDING_THREADS || finding->kind == FINDING_ONE_THREAD;
+    double at_most = gain_of(finding) * (threads ? report->threads : report->ranks);
+    struct unexplained_calls calls = unexplained_calls_of(report, threads ? MODEL_OPENMP : MODEL_MPI);
+    if (calls.longest != CUBE_NONE && calls.seconds > LIKELY_SHARE * at_most)
+        add_symptom(finding, METRIC_time_unexplained, "likely waiting", calls.longest,
+                    fmin(at_most, report_totals(report, METRIC_time_unexplained)[calls.longest]), NULL);
 }
 
 /* Whether the remedy is about this very wait. Those who are held up by it wait as long again at the next barrier. */
@@ -101,7 +113,13 @@ static void add_symptoms(struct report *report, const wait_site_array *sites, st
             add_symptom(finding, METRIC_omp_idle_threads, "idle threads", cause->path,
                         report_totals(report, METRIC_omp_idle_threads)[cause->path], NULL);
     } else if (finding->kind != FINDING_OUTSIDE) {
-        add_caused(report, sites, finding);
+        if (!finding->is_of_unexplained)
+            add_caused(report, sites, finding);
+        double seen = 0;
+        ARRAY_EACH (symptom, &finding->symptoms)
+            seen += symptom->seconds;
+        if (finding_kinds[finding->kind].is_uneven && seen < gain_of(finding))
+            add_unexplained_symptom(report, finding);
         if (!finding->symptoms.count && !finding_kinds[finding->kind].is_cost &&
             report_total(report, METRIC_delay) <= 0)
             add_likely_symptoms(report, finding);

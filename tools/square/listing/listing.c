@@ -205,8 +205,10 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
     const json_t *finding = json_array_get(json_object_get(digest, "findings"), index), *symptom;
     const json_t *symptoms = json_object_get(finding, "symptoms"),
                  *cause = json_array_get(json_object_get(finding, "causes"), 0);
-    const char *title =
-        say("%zu. %s%s", index + 1, text_at(finding, "title"), flag_at(finding, "noise") ? " (may be noise)" : "");
+    const char *title = say("%zu. %s%s", index + 1, text_at(finding, "title"),
+                            flag_at(finding, "noise")       ? " (may be noise)"
+                            : flag_at(finding, "estimated") ? " (estimated from the totals)"
+                                                            : "");
     if (index >= extent->full) {
         size_t room = SCREEN_COLUMNS - 4 - text_width(title) - text_width(say_gain(digest, finding));
         screen_ends(screen, PLAIN,
@@ -281,7 +283,9 @@ static void print_hottest(struct screen *screen, const json_t *digest, const str
 {
     size_t i, limit = extent->hottest;
     const json_t *entry;
-    bool has_gains = json_object_get(json_array_get(json_object_get(digest, "hottest"), 0), "gain_seconds");
+    bool has_gains = false;
+    json_array_foreach (json_object_get(digest, "hottest"), i, entry)
+        has_gains |= json_object_get(entry, "gain_seconds") != NULL;
     json_array_foreach (json_object_get(digest, "hottest"), i, entry) {
         if (i >= limit)
             break;
@@ -393,7 +397,7 @@ static void print_head(struct screen *screen, const json_t *digest)
     print_title(screen, digest);
     const char *covered = text_at(json_object_get(digest, "coverage"), "text");
     if (*covered)
-        screen_text(screen, "", BAD, covered);
+        screen_text(screen, "", flag_at(json_object_get(digest, "coverage"), "whole") ? PLAIN : BAD, covered);
 }
 
 void listing_print_answers(FILE *stream, const json_t *digest)

@@ -108,10 +108,11 @@ function gainText(digest, {gain_seconds: gain, gain_is_bound: isBound}) {
 function findingCard(digest, finding, index) {
   const {causes, symptoms, waiting} = finding;
   const row = (label, content) => [element("dt", {}, label), element("dd", {}, content)];
+  const doubt = finding.noise ? " (may be noise)" : finding.estimated ? " (estimated from the totals)" : "";
   const timeline = symptoms.length > 0 && timelineOf(symptoms[0]);
   return fill(
     card(
-      `${index + 1}. ${finding.title}${finding.noise ? " (may be noise)" : ""}`,
+      `${index + 1}. ${finding.title}${doubt}`,
       element("span", {class: "good"}, gainText(digest, finding)),
       element(
         "dl",
@@ -306,7 +307,7 @@ function showFindings(digest) {
   );
   show(
     byId("findings"),
-    digest.coverage.text && card(element("span", {class: "bad"}, digest.coverage.text), null),
+    digest.coverage.text && card(element("span", digest.coverage.whole ? {} : {class: "bad"}, digest.coverage.text), null),
     standingCard(digest),
     element("p", {class: "verdict"}, digest.verdict),
     efficiencyCard(digest),

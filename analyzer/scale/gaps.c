@@ -1,0 +1,190 @@
+#include "analyzer/scale/gaps.h"
+
+#include "cube_writer/metrics.h"
+#include "pearl/scale.h"
+
+enum call_class { UNCLASSED, NEVER_WAITS, MAY_WAIT, NEEDS_RECORDS };
+
+struct gap_span {
+    uint64_t begin, end;
+};
+
+struct gap_search {
+    struct pearl_trace *trace;
+    uint8_t *classes; /* by region */
+    struct pearl_process *process;
+    struct ana_twins *twins;
+    struct map twin_of;
+    ARRAY(struct gap_span) gaps;
+};
+
+static enum call_class class_of(const struct gap_search *search, uint32_t path)
+{
+    uint32_t number = search->process->tree.paths.items[path].region;
+    struct region_properties region = search->trace->defs->regions.items[number].properties;
+    if (!search->classes[number]) {
+        bool has_partners = metric_times(METRIC_mpi_point2point, region) ||
+                            metric_times(METRIC_mpi_collective, region) ||
+                            metric_times(METRIC_mpi_sync_collective, region);
+        search->classes[number] = !region_can_wait(region)                       ? NEVER_WAITS
+                                  : has_partners && !region_is_poll(region.kind) ? NEEDS_RECORDS
+                                                                                 : MAY_WAIT;
+    }
+    return search->classes[number];
+}
+
+static uint32_t twin_of(struct gap_search *search, uint32_t path)
+{
+    struct pearl_process *process = search->process;
+    uint64_t *twin = map_at(&search->twin_of, path);
+    if (!*twin) {
+        uint32_t parent = process->tree.paths.items[path].parent;
+        *twin = process->tree.paths.count;
+        array_push(&process->tree.paths, (struct pearl_path){parent, search->trace->defs->off_region, PEARL_NONE});
+        array_push(&search->twins->originals, path);
+        process->global_path = xrealloc(process->global_path, *twin + 1, sizeof *process->global_path);
+        process->global_path[*twin] = process->global_path[parent == PEARL_NO_PATH ? path : parent];
+    }
+    return (uint32_t)*twin;
+}
+
+/* Moves one visit to the twin, without its callees. */
+static void set_apart(struct gap_search *search, struct pearl_location *location, struct pearl_stretch visit,
+                      bool was_counted)
+{
+    if (pearl_path_count(location) >= PEARL_NO_PATH)
+        return;
+    uint32_t path = pearl_path_at(&location->timeline, visit.enter), twin = twin_of(search, path);
+    for (uint32_t event = visit.enter; event < visit.leave; event++)
+        if (pearl_path_at(&location->timeline, event) == path)
+            pearl_set_path(&location->timeline, event, twin);
+    array_extend(&location->amounts, PEARL_VISIT_COUNT + 1);
+    pearl_column *visits = &location->amounts.items[PEARL_VISIT_COUNT];
+    if (was_counted && *pearl_column_at(visits, path) >= 1) {
+        visits->items[path]--;
+        ++*pearl_column_at(visits, twin);
+    }
+}
+
+static bool is_within(const struct gap_search *search, uint32_t path, uint32_t caller)
+{
+    while (path != PEARL_NO_PATH && path > caller)
+        path = search->process->tree.paths.items[path].parent;
+    return path == caller;
+}
+
+/* The visit that begins at an event; empty if none does. */
+static struct pearl_stretch visit_from(const struct gap_search *search, const struct pearl_timeline *timeline,
+                                       uint32_t event)
+{
+    uint32_t path = pearl_path_at(timeline, event), leave = event;
+    if (!event || !is_within(search, pearl_path_at(timeline, event - 1), path))
+        while (leave + 1 < pearl_event_count(timeline) && is_within(search, pearl_path_at(timeline, leave), path))
+            leave++;
+    return (struct pearl_stretch){event, leave};
+}
+
+/* The user's own pauses lie within the stretches. */
+static void find_gaps(struct gap_search *search, struct pearl_location *master)
+{
+    const struct pearl_timeline *timeline = &master->timeline;
+    for (uint32_t event = 0; event + 1 < pearl_event_count(timeline); event++) {
+        uint32_t path = pearl_path_at(timeline, event);
+        if (path >= search->twins->first || pearl_kind_at(search->trace, master, event) != REGION_PAUSE)
+            continue;
+        struct pearl_stretch visit = visit_from(search, timeline, event);
+        struct gap_span gap = {pearl_time(timeline, event), pearl_time(timeline, visit.leave)};
+        uint64_t middle = gap.begin + (gap.end - gap.begin) / 2;
+        const struct pearl_period *period = pearl_period_at(search->trace, middle);
+        if (visit.leave > event && (middle <= period->from || middle >= period->to)) {
+            set_apart(search, master, visit, true);
+            array_push(&search->gaps, gap);
+        }
+    }
+}
+
+static void find_cut_calls(struct gap_search *search, uint32_t thread)
+{
+    struct pearl_location *location = pearl_location(search->trace, search->process->first_location + thread);
+    const struct pearl_timeline *timeline = &location->timeline;
+    uint8_t *has_records = xcalloc(timeline->events.count / 8 + 1, 1); /* a bit for each event */
+    ARRAY_EACH (call, &search->process->calls)
+        if (call->thread == thread)
+            has_records[call->enter / 8] |= 1U << call->enter % 8;
+    size_t next = 0;
+    for (uint32_t event = 0; event + 1 < pearl_event_count(timeline); event++) {
+        uint32_t path = pearl_path_at(timeline, event);
+        if (path >= search->twins->first || class_of(search, path) == NEVER_WAITS || ana_hangs_at(location, event))
+            continue;
+        struct pearl_stretch visit = visit_from(search, timeline, event);
+        if (visit.leave == event)
+            continue;
+        uint64_t begin = pearl_time(timeline, event);
+        while (next < search->gaps.count && search->gaps.items[next].end < begin)
+            next++;
+        const struct gap_span *gap = next < search->gaps.count ? &search->gaps.items[next] : NULL;
+        bool is_cut = gap && gap->begin <= pearl_time(timeline, visit.leave);
+        if (is_cut || (class_of(search, path) == NEEDS_RECORDS && !(has_records[event / 8] >> event % 8 & 1)))
+            set_apart(search, location, visit, !is_cut || gap->end != begin);
+    }
+    free(has_records);
+}
+
+/* Collective. By call path of the whole trace: whether it is more than the place of gaps. */
+static uint64_t *find_lasting_paths(const struct pearl_trace *trace)
+{
+    uint64_t *lasts = xcalloc(trace->tree.paths.count, sizeof *lasts);
+    for (size_t i = 0; i < trace->tree.paths.count; i++) {
+        const struct pearl_path *path = &trace->tree.paths.items[i];
+        lasts[i] = path->region != trace->defs->off_region || path->parent == PEARL_NO_PATH;
+        if (path->parent != PEARL_NO_PATH)
+            lasts[path->parent] = true;
+    }
+    ARRAY_EACH (location, &trace->locations)
+        for (size_t path = 0; location->amounts.count && path < location->amounts.items[PEARL_VISIT_COUNT].count;
+             path++)
+            lasts[location->process->global_path[path]] |= location->amounts.items[PEARL_VISIT_COUNT].items[path] > 0;
+    communicator_reduce_u64(trace->world, REDUCE_MAX, lasts, trace->tree.paths.count);
+    return lasts;
+}
+
+static void drop_paths_of_gaps(struct pearl_trace *trace)
+{
+    uint64_t *numbers = find_lasting_paths(trace); /* each flag gives way to the path's new number */
+    size_t kept = 0;
+    for (size_t i = 0; i < trace->tree.paths.count; i++) {
+        struct pearl_path path = trace->tree.paths.items[i];
+        path.parent = path.parent == PEARL_NO_PATH ? PEARL_NO_PATH : (uint32_t)numbers[path.parent];
+        if (numbers[i]) {
+            numbers[i] = kept;
+            trace->tree.paths.items[kept++] = path;
+        } else {
+            numbers[i] = path.parent;
+        }
+    }
+    trace->tree.paths.count = kept;
+    ARRAY_EACH (process, &trace->processes)
+        for (size_t path = 0; path < process->tree.paths.count; path++)
+            process->global_path[path] = (uint32_t)numbers[process->global_path[path]];
+    free(numbers);
+}
+
+struct ana_twins *ana_set_gaps_apart(struct pearl_trace *trace)
+{
+    struct ana_twins *twins = xcalloc(trace->processes.count, sizeof *twins);
+    uint8_t *classes = xcalloc(trace->defs->regions.count, sizeof *classes);
+    ARRAY_EACH (process, &trace->processes) {
+        struct gap_search search = {trace, classes, process, .twins = &twins[process - trace->processes.items]};
+        search.twins->first = (uint32_t)process->tree.paths.count;
+        for (uint32_t thread = 0; thread < process->location_count; thread++) {
+            if (!thread)
+                find_gaps(&search, pearl_location(trace, process->first_location));
+            find_cut_calls(&search, thread);
+        }
+        map_free(&search.twin_of);
+        array_free(&search.gaps);
+    }
+    free(classes);
+    drop_paths_of_gaps(trace);
+    return twins;
+}

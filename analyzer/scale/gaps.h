@@ -1,0 +1,23 @@
+/* gaps.h - sets apart the time of which a trace of stretches knows nothing: the gaps, and the calls whose waiting
+ * cannot be told because an edge cut them or their partners. That time moves to a *twin* of its call path, which is a
+ * pause to all later phases. In the tree of the whole trace, a twin is its caller. */
+#ifndef ANALYZER_SCALE_GAPS_H
+#define ANALYZER_SCALE_GAPS_H
+#include "pearl/trace.h"
+
+/* The twins are a process's last call paths. */
+struct ana_twins {
+    uint32_t first;
+    index_array originals;
+};
+
+/* Collective. The trace must have its periods. Returns the twins of each process of this rank. */
+struct ana_twins *ana_set_gaps_apart(struct pearl_trace *trace);
+
+/* Whether the time that follows an event is part of a call that the end of a failed run cut off. */
+static inline bool ana_hangs_at(const struct pearl_location *location, uint32_t event)
+{
+    return location->unfinished.count && event >= location->unfinished.items->enter &&
+           event < array_last(&location->unfinished)->leave;
+}
+#endif
