@@ -151,6 +151,15 @@ static inline size_t pearl_path_count(const struct pearl_location *location)
     return location->process->tree.paths.count;
 }
 
+/* The same for the process of this rank that has most. */
+static inline size_t pearl_most_paths(const struct pearl_trace *trace)
+{
+    size_t most = 0;
+    ARRAY_EACH (process, &trace->processes)
+        most = max_u64(most, process->tree.paths.count);
+    return most;
+}
+
 static inline uint64_t pearl_time_of(const struct pearl_trace *trace, struct pearl_event_id at)
 {
     return pearl_time(&pearl_location(trace, at.location)->timeline, at.event);

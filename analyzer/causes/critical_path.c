@@ -235,7 +235,7 @@ void ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_
                              .next.location = PEARL_NONE,
                              .avoided = find_avoided(trace)};
     struct exchange *exchange = &walk.exchange;
-    ana_profile_open(&walk.work, trace->tree.paths.count);
+    ana_profile_open(&walk.work, pearl_most_paths(trace));
     exchange_open(exchange, trace->world);
     walk.range_handler = exchange_add_handler(exchange, on_range, &walk);
     walk.query_handler = exchange_add_handler(exchange, on_query, &walk);

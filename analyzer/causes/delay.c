@@ -452,7 +452,7 @@ struct ana_delay_costs ana_compute_delay_costs(const struct pearl_trace *trace, 
                                     .locations = xcalloc(trace->locations.count, sizeof *delays.locations),
                                     .waiters_work = xcalloc(trace->tree.paths.count, sizeof(int64_t)),
                                     .passed = xmalloc(sizeof *delays.passed + ORIGINS * sizeof(struct ana_cost_rate))};
-    ana_profile_open(&delays.work, trace->tree.paths.count);
+    ana_profile_open(&delays.work, pearl_most_paths(trace));
     exchange_open(&delays.exchange, trace->world);
     delays.request_handler = exchange_add_handler(&delays.exchange, on_request, &delays);
     delays.reply_handler = exchange_add_handler(&delays.exchange, on_reply, &delays);

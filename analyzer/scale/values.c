@@ -50,6 +50,12 @@ static void refresh_factors(const struct ana_scaling *scaling, const struct ana_
     free(explained);
 }
 
+/* Their sums do not depend on the number of ranks. Rounding down keeps the waits within their call. */
+static double whole_ticks(double ticks)
+{
+    return floor(ticks + 1e-3);
+}
+
 /* By call path of the location's process: a column's values in the whole run. The caller frees the result. */
 static double *scaled_column(const struct ana_scaling *scaling, const struct ana_patterns *patterns,
                              const struct ana_location_values *location, uint32_t column)
@@ -61,8 +67,7 @@ static double *scaled_column(const struct ana_scaling *scaling, const struct ana
     for (size_t path = 0; path < count; path++) {
         struct pearl_factors factors = location->trace->scales[path];
         double hanging = is_unfinished(column) ? values[path] : column == METRIC_time ? hanging_in(location, path) : 0;
-        scaled[path] =
-            by_time ? (values[path] - hanging) * factors.time + hanging : round(values[path] * factors.visits);
+        scaled[path] = by_time ? whole_ticks((values[path] - hanging) * factors.time) + hanging : round(values[path] * factors.visits);
     }
     if (is_unfinished(column))
         ANA_EACH_TOTAL (cell, &scaling->totals, location->number)
