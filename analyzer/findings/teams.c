@@ -243,10 +243,12 @@ static void propose(struct ana_plan *plan, struct team_scope *scope)
 void ana_propose_for_teams(struct ana_plan *plan)
 {
     const struct ana_survey *survey = plan->survey;
+    const uint64_t *unexplained = survey->evidence->unexplained; /* the barriers of long teams are mostly cut */
     double *waiting = xcalloc(survey->path_count, sizeof *waiting);
     for (uint32_t path = 0; path < survey->path_count; path++)
         if (survey->scopes[path] != PEARL_NONE && is_idling(survey, path))
-            waiting[survey->scopes[path]] += (double)survey->sums[path].waiting;
+            waiting[survey->scopes[path]] +=
+                (double)(survey->sums[path].waiting + (unexplained ? unexplained[path] : 0));
     ana_cause_array worst = ana_largest_causes(waiting, survey->path_count);
     struct team_search search = {.plan = plan};
     ARRAY_EACH (scope, &worst)

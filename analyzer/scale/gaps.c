@@ -130,6 +130,29 @@ static void find_cut_calls(struct gap_search *search, uint32_t thread)
     free(has_records);
 }
 
+static bool is_at_gap(const struct gap_search *search, uint64_t time)
+{
+    size_t next = FIRST_WHERE(i, 0, search->gaps.count, search->gaps.items[i].begin >= time);
+    return next < search->gaps.count && search->gaps.items[next].begin == time;
+}
+
+/* A team that an edge cuts meets there as at a barrier, so that the replay has its last work and can even it out. */
+static void close_cut_teams(const struct gap_search *search)
+{
+    struct pearl_process *process = search->process;
+    ARRAY_EACH (member, &process->members) {
+        const struct pearl_timeline *timeline = &pearl_location(search->trace, member->location)->timeline;
+        if (member->leave == PEARL_NONE || !is_at_gap(search, pearl_time(timeline, member->leave)))
+            continue;
+        struct pearl_barrier *last =
+            member->first_barrier == PEARL_NONE ? NULL : &process->barriers.items[member->last_barrier];
+        if (last && pearl_time(timeline, last->leave) == pearl_time(timeline, member->leave))
+            continue;
+        member->last_barrier = *(last ? &last->next : &member->first_barrier) = (uint32_t)process->barriers.count;
+        array_push(&process->barriers, (struct pearl_barrier){member->leave, member->leave, member->leave, PEARL_NONE});
+    }
+}
+
 /* Collective. By call path of the whole trace: whether it is more than the place of gaps. */
 static uint64_t *find_lasting_paths(const struct pearl_trace *trace)
 {
@@ -181,6 +204,7 @@ struct ana_twins *ana_set_gaps_apart(struct pearl_trace *trace)
                 find_gaps(&search, pearl_location(trace, process->first_location));
             find_cut_calls(&search, thread);
         }
+        close_cut_teams(&search);
         map_free(&search.twin_of);
         array_free(&search.gaps);
     }

@@ -67,7 +67,8 @@ static double *scaled_column(const struct ana_scaling *scaling, const struct ana
     for (size_t path = 0; path < count; path++) {
         struct pearl_factors factors = location->trace->scales[path];
         double hanging = is_unfinished(column) ? values[path] : column == METRIC_time ? hanging_in(location, path) : 0;
-        scaled[path] = by_time ? whole_ticks((values[path] - hanging) * factors.time) + hanging : round(values[path] * factors.visits);
+        scaled[path] = by_time ? whole_ticks((values[path] - hanging) * factors.time) + hanging
+                               : round(values[path] * factors.visits);
     }
     if (is_unfinished(column))
         ANA_EACH_TOTAL (cell, &scaling->totals, location->number)

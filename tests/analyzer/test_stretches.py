@@ -8,6 +8,7 @@ import _otf2 as otf2
 import pytest
 
 from support import DEFAULT, run
+from test_threads_by_hand import BARRIER, PARALLEL, begin, end
 from traces import Trace, analyse, record, what_if
 
 
@@ -28,7 +29,7 @@ def operations(trace):
 def cut(whole, stretches):
     """As the converter leaves a trace. A stretch may reach beyond its ends."""
     def stretch_of(time):
-        return next((number for number, (begin, end) in enumerate(stretches) if begin <= time <= end), None)
+        return next((number for number, (first, last) in enumerate(stretches) if first <= time <= last), None)
 
     trace, lost = copy.deepcopy(whole), set()
     for calls in operations(whole):
@@ -60,11 +61,11 @@ def cut(whole, stretches):
 
 
 class LongRun:
-    def __init__(self, directory, trace, stretches):
+    def __init__(self, directory, trace, stretches, stretched=None):
         trace.finish()
         self.directory, self.truth = directory / "cut", directory / "whole/report"
         self.whole = trace.analyse(directory / "whole")
-        self.anchor = cut(trace, stretches).write(self.directory)
+        self.anchor = (stretched or cut(trace, stretches)).write(self.directory)
         shutil.copy(self.truth / "trace.cubex", self.directory / "summary.cubex")
         (self.directory / "run.json").write_text(json.dumps({
             "format": 1, "ending": {"kind": "normal"}, "coverage": {"run_seconds": self.whole.findings["seconds"]},
@@ -75,9 +76,9 @@ class LongRun:
         self.output = self.directory.parent / "report"
         return analyse(self.anchor, self.output, *options, **keywords)
 
-    def square(self, *options):
+    def square(self, *options, **keywords):
         return run(DEFAULT.square, *options, self.output / "trace.cubex", env={"DISPLAY": "", "WAYLAND_DISPLAY": ""},
-                   cwd=self.output).stdout
+                   cwd=self.output, **keywords).stdout
 
     def digest(self):
         return json.loads(self.square("--json"))
@@ -207,7 +208,7 @@ def test_a_rare_event_between_the_stretches_is_estimated_from_the_totals(tmp_pat
     assert finding["estimated"] and not digest["balanced"]
     assert finding["gain_seconds"] == pytest.approx(15, rel=0.02)
     assert (finding["causes"][0]["callpath"][-1], finding["callpath"][-1]) == (function, call)
-    assert "(estimated from the totals)" in long_run.square()
+    assert "(estimated from the totals)" in long_run.square("--fail-above", "5", status=3)
     assert "the traced stretches" in long_run.analyse(*what_if(f"faster={function}:2"), status=1).result.stderr
 
 
@@ -218,6 +219,7 @@ def test_unexplained_waiting_does_not_pass_as_well_balanced(tmp_path):
     long_run.analyse()
     digest = long_run.digest()
     assert not digest["balanced"] and "does not explain 15.0 s a rank in MPI" in digest["verdict"]
+    long_run.square("--fail-above", "50", status=1)
 
 
 def test_a_single_window_stands_for_the_run(tmp_path):
@@ -238,6 +240,26 @@ def test_messages_are_scaled_by_their_call_paths(tmp_path):
     long_run = LongRun(tmp_path, trace, spread(trace, 23, 5))
     pairs = long_run.analyse().findings["matrix"]["pairs"]
     assert pairs == [pytest.approx([0, 1, 100, 10000, 50], rel=0.01), pytest.approx([1, 0, 1, 7, 0.5])]
+
+
+def test_teams_that_every_stretch_cuts_are_evened_out(tmp_path):
+    """Thread 1 works for 4 s in each of 20 teams, and thread 0 for 2 s. A stretch holds the first 3 s of a team."""
+    whole, trace = Trace(1, end=80, mpi=False), Trace(1, end=80, mpi=False)
+    for start in range(0, 80, 4):
+        begin(whole, [0, 1], start)
+        whole[0, 0].call("work", start, start + 2)
+        whole[0, 1].call("work", start, start + 4)
+        end(whole, {0: start + 2, 1: start + 4}, start + 4)
+    for start in range(0, 80, 16):
+        begin(trace, [0, 1], start)
+        trace[0, 0].call("work", start, start + 2).call(BARRIER, start + 2, start + 3)
+        trace[0, 1].call("work", start, start + 3)
+        for thread in (0, 1):
+            trace[0, thread].leave(PARALLEL, start + 3).at(start + 3, record("ThreadTeamEnd", trace.team(0, 1)))
+        trace[0].at(start + 3, record("ThreadJoin", otf2.PARADIGM_OPENMP), record("MeasurementOnOff", otf2.MEASUREMENT_OFF))
+        trace[0].at(start + 16, record("MeasurementOnOff", otf2.MEASUREMENT_ON))
+    long_run = LongRun(tmp_path, whole, [(start or -2, start + 3) for start in range(0, 80, 16)], trace)
+    assert gains(long_run.analyse()) == pytest.approx({"balance_threads": 20}, rel=0.02)
 
 
 def test_a_pause_of_the_user_stays(tmp_path):

@@ -6,6 +6,7 @@
 #include "cube_writer/write.h"
 #include "tools/square/algebra/compare.h"
 #include "tools/square/digest/digest.h"
+#include "tools/square/findings/unexplained.h"
 #include "tools/square/input.h"
 #include "tools/square/listing/tables.h"
 #include "tools/square/page/page.h"
@@ -89,17 +90,7 @@ static bool print_listing(const struct square_options *options, const struct inp
     return ok;
 }
 
-static bool can_be_held_to_threshold(const struct square_options *options, struct report *const *reports,
-                                     struct error *err)
-{
-    const char *partial = report_why_partial(reports[0]);
-    const char *reason = options->compare ? compare_why_unlike(reports[0], reports[1])
-                         : partial        ? say("the run %s", partial)
-                                          : NULL;
-    return !reason || error_set(err, "--fail-above cannot judge: %s", reason);
-}
-
-static bool is_above_threshold(const struct square_options *options, const json_t *digest)
+static double share_of_gain(const struct square_options *options, const json_t *digest)
 {
     double share = options->compare ? number_at(digest, "change") : 0;
     size_t i;
@@ -108,6 +99,23 @@ static bool is_above_threshold(const struct square_options *options, const json_
         if (!flag_at(finding, "noise") &&
             ratio(number_at(finding, "gain_seconds"), number_at(digest, "seconds")) > share)
             share = ratio(number_at(finding, "gain_seconds"), number_at(digest, "seconds"));
+    return share;
+}
+
+static bool can_be_held_to_threshold(const struct square_options *options, struct report *const *reports,
+                                     const json_t *digest, struct error *err)
+{
+    const char *partial = report_why_partial(reports[0]);
+    const char *reason = options->compare ? compare_why_unlike(reports[0], reports[1])
+                         : partial        ? say("the run %s", partial)
+                         : share_of_gain(options, digest) <= options->fail_above ? say_unexplained(reports[0])
+                                                                                 : NULL;
+    return !reason || error_set(err, "--fail-above cannot judge: %s", reason);
+}
+
+static bool is_above_threshold(const struct square_options *options, const json_t *digest)
+{
+    double share = share_of_gain(options, digest);
     if (options->fail_above < 0 || share <= options->fail_above)
         return false;
     fflush(stdout);
@@ -147,7 +155,7 @@ static enum status show(const struct square_options *options, const struct input
             ok = print_listing(options, &inputs[last], reports, digest, err);
         }
     }
-    ok = ok && (options->fail_above < 0 || can_be_held_to_threshold(options, reports, err));
+    ok = ok && (options->fail_above < 0 || can_be_held_to_threshold(options, reports, digest, err));
     enum status status = !ok ? FAILURE : is_above_threshold(options, digest) ? ABOVE_THRESHOLD : SUCCESS;
     json_decref(digest);
     report_free(reports[0]);
