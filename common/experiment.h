@@ -37,6 +37,8 @@
 /* A journal directory per process, which holds this file and one journal per thread. The process keeps a
  * lock on each file for as long as it writes to it. */
 #define EXPERIMENT_PROCESS_FILE "process"
+#define EXPERIMENT_TOTALS_SUFFIX ".totals" /* after the number of a thread whose journal is thinned */
+#define EXPERIMENT_STRETCHES_SUFFIX ".stretches"
 #define EXPERIMENT_WORKER_FILE EXPERIMENT_PROCESS_FILE "." /* and a number */
 
 /* Whether any measured process, or the scan that started them, may still be alive. */

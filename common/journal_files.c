@@ -27,8 +27,9 @@ bool journal_files_is_of_worker(const char *file)
 
 static bool is_journal(const char *file)
 {
-    return !file[strspn(file, "0123456789")] || !strcmp(file, EXPERIMENT_PROCESS_FILE) ||
-           journal_files_is_of_worker(file);
+    return fnmatch("+([0-9])?(" EXPERIMENT_TOTALS_SUFFIX "|" EXPERIMENT_STRETCHES_SUFFIX ")", file, FNM_EXTMATCH) ==
+               0 ||
+           !strcmp(file, EXPERIMENT_PROCESS_FILE) || journal_files_is_of_worker(file);
 }
 
 static void remove_directory(const char *path)

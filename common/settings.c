@@ -34,6 +34,19 @@ static bool parse_size(const char *text, uint64_t *size)
     return isdigit((unsigned char)*text) && !*end;
 }
 
+/* Not by strtod, whose decimal point is that of the measured program's locale. */
+static bool parse_seconds(const char *text, uint64_t *ns)
+{
+    enum { NS_PER_SECOND = 1000000000 };
+    char *end = (char *)text;
+    uint64_t seconds = isdigit((unsigned char)*text) ? strtoull(text, &end, 10) : 0;
+    *ns = seconds * NS_PER_SECOND;
+    if (*end == '.')
+        for (uint64_t unit = NS_PER_SECOND / 10; isdigit((unsigned char)*++end); unit /= 10)
+            *ns += unit * (uint64_t)(*end - '0');
+    return !*end && strpbrk(text, "0123456789") && seconds < NS_PER_SECOND;
+}
+
 /* NULL if the text is a value of the type, else what would be. */
 static const char *expectation(enum setting_type type, const char *text)
 {
@@ -46,6 +59,8 @@ static const char *expectation(enum setting_type type, const char *text)
         return !strcasecmp(text, "auto") || parse_switch(text, &on) ? NULL : "1, 0 or auto";
     case SETTING_IS_SIZE:
         return parse_size(text, &size) ? NULL : "a size such as 500M or 2G";
+    case SETTING_IS_SECONDS:
+        return parse_seconds(text, &size) ? NULL : "seconds, such as 600 or 2.5";
     default:
         return NULL;
     }
@@ -73,6 +88,13 @@ uint64_t setting_size(enum setting setting)
     uint64_t size;
     parse_size(setting_text(setting), &size);
     return size;
+}
+
+uint64_t setting_nanoseconds(enum setting setting)
+{
+    uint64_t ns;
+    parse_seconds(setting_text(setting), &ns);
+    return ns;
 }
 
 bool settings_check(const char *assignment, struct error *err)

@@ -13,7 +13,7 @@ enum setting {
     SETTING_COUNT
 };
 
-enum setting_type { SETTING_IS_TEXT, SETTING_IS_SWITCH, SETTING_IS_AUTO, SETTING_IS_SIZE };
+enum setting_type { SETTING_IS_TEXT, SETTING_IS_SWITCH, SETTING_IS_AUTO, SETTING_IS_SIZE, SETTING_IS_SECONDS };
 
 struct setting_description {
     const char *variable, *fallback, *help;
@@ -25,6 +25,7 @@ const char *setting_text(enum setting setting); /* never NULL */
 bool setting_on(enum setting setting);
 bool setting_on_or(enum setting setting, bool when_auto);
 uint64_t setting_size(enum setting setting);
+uint64_t setting_nanoseconds(enum setting setting);
 
 /* true, yes, on or a positive number; false, no, off or 0; in any case. Returns false for anything else. */
 bool parse_switch(const char *text, bool *on);

@@ -201,6 +201,7 @@ bool archive_convert(struct conversion *conversion, const char *directory, struc
     struct failure failure = {.happened = &conversion->has_failed, .err = err, .directory = directory};
     OTF2_ErrorCallback earlier = OTF2_Error_RegisterCallback(on_error, &failure);
     byte_array global_ids = {0};
+    conversion->has_archive = true;
     OTF2_Archive *archive = OTF2_Archive_Open(directory, EXPERIMENT_ARCHIVE, OTF2_FILEMODE_WRITE, EVENT_CHUNK,
                                               OTF2_UNDEFINED_UINT64, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE);
     bool ok = communicator_all_ok(world, !conversion->has_failed, err);

@@ -140,7 +140,7 @@ bool cleanup_journals(const struct conversion *conversion, struct error *err)
         return false;
     communicator_reduce_u64(world, REDUCE_MAX, &removes, 1);
     ARRAY_EACH (own, &conversion->processes.own) {
-        char *entry = xformat("%s/" EXPERIMENT_JOURNALS "/%s", conversion->experiment, own->name);
+        char *entry = process_directory(conversion->experiment, own);
         if (*own->name && removes)
             journal_files_remove(entry);
         else if (*own->name && !journal_files_fetch(entry)) /* a host's own disk is often wiped after the job */

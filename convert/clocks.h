@@ -20,6 +20,13 @@ static inline uint64_t clock_map_time(const struct clock_map *map, uint64_t tick
     return map->time + (uint64_t)(int64_t)((double)since * map->scale);
 }
 
+/* The reverse, up to rounding; 0 for a time before the clock's start. */
+static inline uint64_t clock_map_ticks(const struct clock_map *map, uint64_t time)
+{
+    double since = (double)(int64_t)(time - map->time) / map->scale;
+    return since > -0x1p62 && since < 0x1p62 && since > -(double)map->ticks ? map->ticks + (uint64_t)(int64_t)since : 0;
+}
+
 /* On rank 0: fills each entry's clock and end times, and the run's origin. `ended` is wall-clock nanoseconds, or 0. */
 struct process_list;
 void clocks_align(struct process_list *processes, uint64_t ended);

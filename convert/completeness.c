@@ -57,6 +57,6 @@ void process_check_threads(struct process *process)
     if (process->opened_threads < expected)
         process_lacks_events(process, "a thread's journal is missing%s%s", *process->open_error.message ? ": " : "",
                              process->open_error.message);
-    else if (process->opened_bytes < head->bytes_at_exit && !process->lacks_events)
+    else if (process->opened_bytes < head->bytes_at_exit && !process->lacks_events && !head->is_thinned)
         process_lacks_events(process, "the journals are shorter than what the process wrote");
 }

@@ -14,9 +14,12 @@ struct conversion {
     struct symbols symbols;
     struct intern definitions[OTF2_MAPPING_MAX]; /* of all this rank's processes; see definitions.h */
     id_array (*shared_ids)[OTF2_MAPPING_MAX];    /* for each of processes.own: from its local ids into `definitions` */
+    struct common_stretches *stretches;          /* while the archive of a thinned run is written; else NULL */
     struct gather gather;
     bool has_failed; /* on this rank, which need not read on */
-    json_t *run;     /* on rank 0: becomes run.json */
+    bool has_archive;
+    json_t *run;    /* on rank 0: becomes run.json */
+    json_t *totals; /* the same for the summary of a thinned run that has an archive too; else NULL */
 };
 
 /* Collective; once, when all processes are converted. Adds which filter rules have matched, and does the gather. */

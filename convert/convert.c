@@ -9,6 +9,7 @@
 #include "convert/archive.h"
 #include "convert/cleanup.h"
 #include "convert/run_json.h"
+#include "convert/stretches/stretches.h"
 #include "convert/summary/summary.h"
 
 #include <errno.h>
@@ -50,19 +51,18 @@ static bool clear_staging(const char *destination, struct error *err)
 }
 
 /* The earlier result goes first, with the report that was made from it. */
-static bool publish(const struct conversion *conversion, const char *staging, const char *destination, bool syncs,
-                    struct error *err)
+static bool publish(const char *staging, const char *destination, bool syncs, struct error *err)
 {
     static const char *const earlier[] = {EXPERIMENT_STATISTICS, EXPERIMENT_REPORT,      EXPERIMENT_SUMMARY,
                                           EXPERIMENT_ARCHIVE,    EXPERIMENT_DEFINITIONS, EXPERIMENT_ANCHOR};
-    static const char *const archive[] = {EXPERIMENT_RUN, EXPERIMENT_ARCHIVE, EXPERIMENT_DEFINITIONS, EXPERIMENT_ANCHOR,
-                                          NULL};
-    static const char *const summary[] = {EXPERIMENT_RUN, EXPERIMENT_SUMMARY, NULL};
+    static const char *const results[] = {EXPERIMENT_RUN, EXPERIMENT_SUMMARY, EXPERIMENT_ARCHIVE,
+                                          EXPERIMENT_DEFINITIONS, EXPERIMENT_ANCHOR};
     bool ok = true;
     for (size_t i = 0; ok && i < LENGTH(earlier); i++)
         ok = ownership_remove(destination, earlier[i], err);
-    for (const char *const *name = conversion->processes.run.is_summary ? summary : archive; ok && *name; name++)
-        ok = (!syncs || path_sync(staging, *name, err)) && path_move(staging, *name, destination, err);
+    for (size_t i = 0; ok && i < LENGTH(results); i++)
+        ok = !path_exists(staging, results[i]) ||
+             ((!syncs || path_sync(staging, results[i], err)) && path_move(staging, results[i], destination, err));
     return ok && (!syncs || path_sync(destination, ".", err));
 }
 
@@ -86,12 +86,13 @@ static bool finish(struct conversion *conversion, const char *staging, const cha
                    struct error *err)
 {
     run_json_describe(conversion);
+    if (conversion->totals)
+        run_json_take_totals(conversion->run, conversion->totals);
     bool has_moved = !ownership_holds(destination, EXPERIMENT_RUN); /* a foreign file has taken the name since */
     char *loss = in_place ? find_loss(conversion, has_moved ? conversion->experiment : destination) : NULL;
     if (loss)
         complain("the earlier result stays: a new one would lack the %s", loss);
-    bool ok =
-        loss || (write_run_json(conversion, staging, err) && publish(conversion, staging, destination, in_place, err));
+    bool ok = loss || (write_run_json(conversion, staging, err) && publish(staging, destination, in_place, err));
     free(loss);
     return ok;
 }
@@ -102,7 +103,7 @@ static bool sync_own_locations(const struct conversion *conversion, const char *
     static const char *const suffixes[] = {"evt", "def"};
     bool ok = true;
     ARRAY_EACH (entry, &conversion->processes.own) {
-        for (size_t i = 0; ok && !conversion->processes.run.is_summary && i < entry->threads * LENGTH(suffixes); i++) {
+        for (size_t i = 0; ok && conversion->has_archive && i < entry->threads * LENGTH(suffixes); i++) {
             char *name = xformat(EXPERIMENT_ARCHIVE "/%" PRIu64 ".%s",
                                  convert_location_id(entry->rank, (uint32_t)(i / 2)), suffixes[i % 2]);
             ok = path_sync(staging, name, err);
@@ -119,11 +120,48 @@ static bool check_room(const struct conversion *conversion, const char *destinat
     uint64_t needed = 0;
     ARRAY_EACH (entry, &conversion->processes.all)
         needed += LEAST_GROWTH * entry->size;
-    if (conversion->processes.run.is_summary || conversion->symbols.filter || directory_has_room(destination, needed))
+    if (conversion->processes.run.is_summary || conversion->processes.run.is_thinned || conversion->symbols.filter ||
+        directory_has_room(destination, needed))
         return true;
     errno = ENOSPC;
     return error_errno(err, "cannot write the trace in %s, which would take over %" PRIu64 " MB", destination,
                        needed >> 20);
+}
+
+static void forget_gathered(struct conversion *conversion)
+{
+    for (int kind = 0; kind < OTF2_MAPPING_MAX; kind++) {
+        intern_free(&conversion->definitions[kind]);
+        for (size_t i = 0; i < conversion->processes.own.count; i++)
+            array_free(&conversion->shared_ids[i][kind]);
+    }
+    gather_free(&conversion->gather, conversion->world);
+    conversion->gather = (struct gather){0};
+}
+
+/* The totals become a summary, and the stretches an archive. */
+static bool convert_thinned(struct conversion *conversion, const char *staging, struct error *err)
+{
+    struct process_list *processes = &conversion->processes;
+    struct common_stretches stretches = stretches_prepare(conversion->world, conversion->experiment, processes);
+    stretches_warn(&stretches, processes);
+    json_t *run = json_deep_copy(conversion->run);
+    bool ok = summary_convert(conversion, staging, err);
+    if (ok && stretches.spans.count) {
+        if (conversion->world->rank == 0) {
+            run_json_describe(conversion);
+            json_object_set_new(run, "stretches", stretches_describe(&stretches, processes));
+        }
+        conversion->totals = conversion->run;
+        conversion->run = json_incref(run);
+        forget_gathered(conversion);
+        conversion->stretches = &stretches;
+        ok = archive_convert(conversion, staging, err);
+        conversion->stretches = NULL;
+    }
+    json_decref(run);
+    stretches_release(&stretches, processes);
+    return ok;
 }
 
 static bool convert(struct conversion *conversion, const char *output, bool in_place, struct error *err)
@@ -143,7 +181,9 @@ static bool convert(struct conversion *conversion, const char *output, bool in_p
                                             clear_staging(destination, err) &&
                                             check_room(conversion, destination, err) && directory_make(staging, err)),
                             err) &&
-        (processes->run.is_summary ? summary_convert : archive_convert)(conversion, staging, err) &&
+        (processes->run.is_summary   ? summary_convert
+         : processes->run.is_thinned ? convert_thinned
+                                     : archive_convert)(conversion, staging, err) &&
         communicator_all_ok(world, !in_place || sync_own_locations(conversion, staging, err), err) &&
         communicator_all_ok(world, world->rank || finish(conversion, staging, destination, in_place, err), err);
     struct error ignored;
@@ -156,16 +196,12 @@ static bool convert(struct conversion *conversion, const char *output, bool in_p
 
 static void conversion_free(struct conversion *conversion)
 {
-    for (int kind = 0; kind < OTF2_MAPPING_MAX; kind++) {
-        intern_free(&conversion->definitions[kind]);
-        for (size_t i = 0; i < conversion->processes.own.count; i++)
-            array_free(&conversion->shared_ids[i][kind]);
-    }
+    forget_gathered(conversion);
     free(conversion->shared_ids);
     process_list_free(&conversion->processes);
     symbols_free(&conversion->symbols);
-    gather_free(&conversion->gather, conversion->world);
     json_decref(conversion->run);
+    json_decref(conversion->totals);
 }
 
 bool convert_experiment(const struct communicator *world, const char *experiment, const char *output, struct error *err)

@@ -49,8 +49,9 @@ static OTF2_AttributeRef attribute(struct location *location, OTF2_AttributeRef 
 
 static void add_no_visit(struct location *location, const struct location_frame *frame)
 {
-    OTF2_AttributeList_AddUint64(attributes_of(location, frame),
-                                 attribute(location, &location->visits_attribute, "tarry:visits", OTF2_TYPE_UINT64), 0);
+    OTF2_AttributeRef visits = attribute(location, &location->visits_attribute, "tarry:visits", OTF2_TYPE_UINT64);
+    if (!OTF2_AttributeList_TestAttributeByID(attributes_of(location, frame), visits))
+        OTF2_AttributeList_AddUint64(attributes_of(location, frame), visits, 0);
 }
 
 void frame_add_parts(struct location *location, const struct location_frame *frame, OTF2_AttributeList *attributes)
@@ -71,8 +72,10 @@ inline __attribute__((always_inline)) void frame_open(struct location *location,
             location->public.attributes,
             attribute(location, &location->site_attribute, "tarry:site", OTF2_TYPE_SOURCE_CODE_LOCATION),
             frame.site_id);
-    if (frame.kind == BOUND_STACK && frame.region->description.paradigm == OTF2_PARADIGM_COMPILER)
-        add_no_visit(location, &frame); /* its hooks count the visits */
+    bool is_counted_by_hooks =
+        frame.kind == BOUND_STACK && frame.region->description.paradigm == OTF2_PARADIGM_COMPILER;
+    if (is_counted_by_hooks || location->public.is_reopening)
+        add_no_visit(location, &frame);
     frame.enter_time = time;
     memset(frame.parts_ns, 0, sizeof frame.parts_ns);
     write_event(location, OTF2_EvtWriter_Enter, &frame, time);

@@ -6,7 +6,7 @@
 #include "convert/definitions.h"
 #include "convert/failure.h"
 #include "convert/registry.h"
-#include "convert/stream.h"
+#include "convert/stretches/stretches.h"
 #include "convert/unended.h"
 #include "journal/extras.h"
 
@@ -42,6 +42,42 @@ static void write_spill(struct location *location, uint64_t end)
     location->interval.start = public->time = end;
 }
 
+/* Regions that are open are closed for the gap, which is no fault of theirs. */
+static void begin_gap(struct location *location)
+{
+    struct convert_location *public = &location->public;
+    frames_set_paused(location, false);
+    interval_end(location, STAY_IN_FUNCTIONS, 0);
+    uint64_t time = public->time;
+    location->is_cut_off = true;
+    EACH_MODULE(stretch_end, public);
+    convert_advance(public, time);
+    convert_close_to(public, 0);
+    location->is_cut_off = false;
+    location->frames.items->frameless = location->interval.samples.count = 0;
+    frames_set_paused(location, true);
+}
+
+static void begin_stretch(struct location *location, uint64_t time)
+{
+    struct convert_location *public = &location->public;
+    if (time > public->time)
+        frames_set_paused(location, true);
+    convert_advance(public, time);
+    frames_set_paused(location, false);
+    location->interval.start = location->stretch_start = public->time;
+    public->is_reopening = true;
+}
+
+/* So that a hang is said to have lasted as long as it did. */
+static void end_reopening(struct location *location, uint64_t latest_event)
+{
+    interval_end(location, STAY_IN_FUNCTIONS, 0);
+    location->public.is_reopening = false;
+    if (latest_event < location->public.time)
+        array_last(&location->frames)->enter_time = latest_event;
+}
+
 /* Returns the ticks that have passed. */
 static uint64_t read_general(struct location *location, const struct journal_record *record, uint64_t ticks)
 {
@@ -70,7 +106,14 @@ static uint64_t read_general(struct location *location, const struct journal_rec
         frames_end_region(location, process_declared_region(location->process, record->fields[0]));
     } else if (record->type == JOURNAL_PAUSE) {
         frames_set_paused(location, record->fields[0]);
-    } else if (journal_is_plain_binding(record->type) || record->type == JOURNAL_BIND_RECORD) {
+    } else if (record->type == JOURNAL_STRETCH) {
+        begin_stretch(location, convert_time(public->process, record->fields[0]));
+        return record->fields[0] - ticks;
+    } else if (record->type == JOURNAL_REOPENED) {
+        end_reopening(location, convert_time(public->process, record->fields[0]));
+    } else if (record->type == JOURNAL_GAP) {
+        begin_gap(location);
+    } else if (journal_is_binding(record->type)) {
         bind(location, record);
     }
     return 0;
@@ -88,28 +131,56 @@ static inline void read_enter(struct location *location, unsigned slot, struct j
     convert_enter_slot(&location->public, slot);
 }
 
-static void read_records(struct location *location, struct stream *stream)
+/* Moves *ticks on, and returns where the whole records end. */
+static const unsigned char *read_piece(struct location *location, const unsigned char *next, const unsigned char *end,
+                                       uint64_t *ticks_so_far)
 {
     struct convert_location *public = &location->public;
     const struct clock_map clock = location->process->entry->clock;
-    uint64_t ticks = stream->head.first_ticks, events = 0;
+    uint64_t ticks = *ticks_so_far, events = 0;
     struct journal_step step;
     struct journal_record record = {0};
-    while (!location->process->conversion->has_failed && stream_refill(stream)) {
-        const unsigned char *next = stream->next, *end = stream->end;
-        for (enum journal_shape shape; (shape = journal_next(&next, end, &step, &record));) {
-            uint64_t passed = shape == JOURNAL_GENERAL ? read_general(location, &record, ticks) : step.ticks;
-            if (passed)
-                convert_advance(public, clock_map_time(&clock, ticks += passed));
-            if (shape == JOURNAL_ENTER)
-                read_enter(location, step.slot, &record);
-            else if (shape == JOURNAL_RETURN)
-                convert_return(public);
-            events += shape != JOURNAL_GENERAL;
-        }
-        stream->next = next;
+    for (enum journal_shape shape; (shape = journal_next(&next, end, &step, &record));) {
+        uint64_t passed = shape == JOURNAL_GENERAL ? read_general(location, &record, ticks) : step.ticks;
+        if (passed)
+            convert_advance(public, clock_map_time(&clock, ticks += passed));
+        if (shape == JOURNAL_ENTER)
+            read_enter(location, step.slot, &record);
+        else if (shape == JOURNAL_RETURN)
+            convert_return(public);
+        events += shape != JOURNAL_GENERAL;
     }
     location->process->overhead_ns += events * EVENT_NS / location->process->public.threads;
+    *ticks_so_far = ticks;
+    return next;
+}
+
+static void read_stretches(struct location *location, uint64_t ticks)
+{
+    const struct conversion *conversion = location->process->conversion;
+    const span_array *spans = &conversion->stretches->spans;
+    byte_array *records =
+        cut_records(conversion->stretches, (size_t)(location->process->entry - conversion->processes.own.items),
+                    location->public.thread);
+    for (size_t i = 0; i < spans->count && !conversion->has_failed; i++) {
+        location->public.is_before_gap = spans->items[i].until != UINT64_MAX;
+        if (records[i].count)
+            read_piece(location, records[i].items, records[i].items + records[i].count, &ticks);
+        array_free(&records[i]);
+    }
+}
+
+static void read_records(struct location *location, struct stream *stream)
+{
+    const struct conversion *conversion = location->process->conversion;
+    uint64_t ticks = stream->head.first_ticks;
+    if (conversion->stretches)
+        read_stretches(location, ticks);
+    else if (stream->head.spilled == JOURNAL_THINNED) /* since the heads were read */
+        stream->is_damaged = true;
+    else
+        while (!conversion->has_failed && stream_refill(stream))
+            stream->next = read_piece(location, stream->next, stream->end, &ticks);
 }
 
 /* Scalasca looks for a region of exactly this description. */
@@ -143,6 +214,9 @@ static void advance_to_end(struct location *location, const struct stream *strea
     struct journal_thread head = {0};
     struct journal_record blocked;
     stream_read_thread_head(stream, &head);
+    if (head.blocking_since && public->time == location->stretch_start &&
+        convert_time(public->process, head.blocking_since) < public->time)
+        head.blocking_since = clock_map_ticks(&location->process->entry->clock, public->time + 2);
     uint64_t end = failure_thread_end(location->process, public->thread, &head, public->time, &blocked);
     if (blocked.count)
         interval_add_sample(location, &blocked);

@@ -37,6 +37,7 @@ struct location {
     ARRAY(struct binding) slots;
     OTF2_AttributeRef site_attribute, visits_attribute, part_attributes[TIME_PARTS];
     OTF2_AttributeList *unwound_attributes; /* for the events of functions that were found by unwinding */
+    uint64_t stretch_start;                 /* of the latest, or 0 */
     bool has_stacks;
     bool is_cut_off; /* its journal has ended before the thread did */
     struct interval interval;

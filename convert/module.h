@@ -31,9 +31,11 @@ struct convert_process {
     const char *directory;
     uint32_t rank, ranks, threads; /* thread numbers are below `threads`; a journal may be missing */
     bool run_ended_normally, has_crashed;
-    uint64_t end_time;                       /* for a process that did not exit, the end of the run, or now */
-    const struct convert_site *failure_line; /* or NULL */
-    const char *failure_function;            /* the same */
+    uint64_t end_time;                         /* for a process that did not exit, the end of the run, or now */
+    const struct convert_site *failure_line;   /* or NULL */
+    const char *failure_function;              /* the same */
+    const struct series_count *earlier_series; /* of a thinned run; see struct cut_process */
+    size_t earlier_series_count;
     void *state[CONVERT_MODULES];
 };
 
@@ -59,6 +61,8 @@ struct convert_location {
     OTF2_AttributeList *attributes; /* the next event that is given the list, as Enter and Leave are, empties it */
     uint64_t time;                  /* of the current record */
     bool paused;
+    bool is_reopening;       /* what was open before a stretch */
+    bool is_before_gap;      /* the journal does not end in this stretch */
     bool wants_before_event; /* set by a module */
     void *state[CONVERT_MODULES];
 };
@@ -124,6 +128,7 @@ struct convert_module {
     void (*event)(struct convert_location *location, const struct journal_record *record);
     void (*before_event)(struct convert_location *location, uint64_t time); /* before each Enter and Leave */
     void (*records_end)(struct convert_location *location); /* the time is still that of the last record */
+    void (*stretch_end)(struct convert_location *location); /* before the core closes all regions for a gap */
     /* The journal has ended: the regions still open are the thread's last call path, and the time is that of its end.
      */
     void (*journal_end)(struct convert_location *location);

@@ -9,7 +9,7 @@
 #include "convert/failure.h"
 #include "convert/registry.h"
 #include "convert/run_json.h"
-#include "convert/stream.h"
+#include "convert/stretches/stretches.h"
 
 #include <stdarg.h>
 
@@ -220,7 +220,7 @@ void process_open(struct process *process, struct conversion *conversion, const 
     const struct run_properties *run = &conversion->processes.run;
     *process = (struct process){
         .public = {.head = &entry->head,
-                   .directory = xformat("%s/" EXPERIMENT_JOURNALS "/%s", conversion->experiment, entry->name),
+                   .directory = process_directory(conversion->experiment, entry),
                    .rank = entry->rank,
                    .ranks = run->ranks,
                    .threads = entry->threads,
@@ -230,6 +230,11 @@ void process_open(struct process *process, struct conversion *conversion, const 
         .entry = entry,
         .shared_ids = conversion->shared_ids[entry - conversion->processes.own.items],
     };
+    if (conversion->stretches) {
+        const struct cut_process *cut = &conversion->stretches->processes[entry - conversion->processes.own.items];
+        process->public.earlier_series = cut->earlier.items;
+        process->public.earlier_series_count = cut->earlier.count;
+    }
     EACH_MODULE(process_begin, &process->public);
     if (*entry->name)
         read_definitions(process);

@@ -8,6 +8,11 @@
 #include <sys/stat.h>
 #include <time.h>
 
+char *process_directory(const char *experiment, const struct process_entry *entry)
+{
+    return xformat("%s/" EXPERIMENT_JOURNALS "/%s", experiment, entry->name);
+}
+
 static int by_start(const void *left, const void *right)
 {
     const struct process_entry *a = left, *b = right;
@@ -140,7 +145,9 @@ static void choose_processes(struct process_list *processes, const process_entri
         entry->rank = rank;
         entry->threads += !entry->threads;
         processes->run.is_summary |= entry->head.is_summary;
+        processes->run.is_thinned |= entry->head.is_thinned || journal_has_window(&entry->head);
     }
+    processes->run.is_thinned &= !processes->run.is_summary;
 }
 
 /* Lists the journals that are not converted, except for wrapper processes, which only started others.

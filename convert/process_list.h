@@ -30,12 +30,15 @@ static inline uint64_t process_start_time(const struct process_entry *entry)
     return clock_map_time(&entry->clock, entry->head.first_clock.ticks);
 }
 
+char *process_directory(const char *experiment, const struct process_entry *entry); /* the caller frees it */
+
 typedef ARRAY(struct process_entry) process_entries;
 
 /* What every rank of scout knows. */
 struct run_properties {
     uint32_t ranks;
     bool uses_mpi, is_summary, ended_normally;
+    bool is_thinned;                  /* it has totals, and only stretches or a window of trace */
     bool is_running, is_seen_running; /* the first also if only scan's heartbeat is recent */
     uint64_t realtime_origin;         /* the wall-clock time, in nanoseconds, of time 0 */
 };

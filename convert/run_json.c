@@ -299,3 +299,25 @@ void run_json_describe(struct conversion *conversion)
     hot_lines_describe(conversion, run);
     describe_throttled(conversion, list_in(run, "throttled"));
 }
+
+static bool contains(const json_t *list, const json_t *wanted)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (json_equal(json_array_get(list, i), wanted))
+            return true;
+    return false;
+}
+
+void run_json_take_totals(json_t *run, json_t *totals)
+{
+    static const char *const keys[] = {"lines", "libraries", "files", "overhead_seconds", "coverage"};
+    for (size_t i = 0; i < LENGTH(keys); i++)
+        if (json_object_get(totals, keys[i]))
+            json_object_set(run, keys[i], json_object_get(totals, keys[i]));
+    json_object_update(json_object_get(run, "missing"), json_object_get(totals, "missing"));
+    size_t index;
+    json_t *warning;
+    json_array_foreach (json_object_get(totals, "warnings"), index, warning)
+        if (!contains(json_object_get(run, "warnings"), warning))
+            json_array_append(list_in(run, "warnings"), warning);
+}

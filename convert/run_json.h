@@ -12,4 +12,6 @@ struct throttled_item {
 
 /* On rank 0, after the gather: adds to conversion->run. */
 void run_json_describe(struct conversion *conversion);
+/* Gives the run.json of a thinned run's archive what only that of its summary knows. */
+void run_json_take_totals(json_t *run, json_t *totals);
 #endif

@@ -48,6 +48,8 @@ static void copy_tail(struct stream *stream)
     stream->is_damaged = stream->tail.count != journal_buffered(&stream->head);
 
     struct stat status = {0};
+    if (stream->head.spilled == JOURNAL_THINNED)
+        return;
     stream->is_damaged |= fstat(stream->file, &status) != 0;
     uint64_t stored = status.st_size > JOURNAL_BODY_OFFSET ? (uint64_t)status.st_size - JOURNAL_BODY_OFFSET : 0;
     stream->body_size =
@@ -61,7 +63,8 @@ static void copy_tail(struct stream *stream)
 
 void stream_check_stale_head(struct stream *stream)
 {
-    if (!journal_buffered(&stream->head) || stream->stored <= stream->head.spilled + journal_buffered(&stream->head))
+    if (!journal_buffered(&stream->head) || !stream->stored ||
+        stream->stored <= stream->head.spilled + journal_buffered(&stream->head))
         return;
     stream->is_damaged = true;
     stream->body_size = stream->stored;

@@ -31,12 +31,10 @@ enum {
     JOURNAL_PERIODS_PER_SAMPLE = 8,
 };
 
-/* Whether a record binds a slot to a function, a call, a region or a stack. JOURNAL_BIND_RECORD, which only traces
- * have, does not count. */
-static inline bool journal_is_plain_binding(unsigned type)
+static inline bool journal_is_binding(unsigned type)
 {
     return type == JOURNAL_BIND_FUNCTION || type == JOURNAL_BIND_CALL || type == JOURNAL_BIND_REGION ||
-           type == JOURNAL_BIND_STACK || type == JOURNAL_BIND_SAMPLE;
+           type == JOURNAL_BIND_STACK || type == JOURNAL_BIND_SAMPLE || type == JOURNAL_BIND_RECORD;
 }
 
 /* Unsigned LEB128. */

@@ -8,7 +8,8 @@
  *   buffer  at JOURNAL_BUFFER_OFFSET: the latest records
  *   body    at JOURNAL_BODY_OFFSET: the earlier records. A full buffer is appended to it, which is called a spill.
  * Head and buffer are mapped into the process, so what it has stored there outlives a crash. In a summary, a
- * thread's body holds a profile (profile/profile.h) in place of records.
+ * thread's body holds a profile (profile/profile.h) in place of records. A thread of a long run has totals and
+ * stretches in two further files (stretches/stored.h) in place of its body.
  *
  * Records. They are little-endian, not aligned, and told apart by their low bits:
  *   return   16 bits: ticks << 1                     closes the innermost function or call
@@ -85,6 +86,10 @@ enum journal_type {
     /* In the journal of a process or a worker, since format 3 */
     JOURNAL_WORKER_THREAD, /* the number of a thread that this worker has */
     JOURNAL_WORKER_END, /* process id, ticks at which that worker may have ended. The first after its events counts. */
+    /* In a stretch (stretches/cutter.h), since format 3 */
+    JOURNAL_STRETCH,  /* the time in ticks, and the least that it can be by the samples; nothing is open or bound */
+    JOURNAL_REOPENED, /* the time of the latest event before it: all that was open is open again */
+    JOURNAL_GAP,      /* no fields: the stretch has ended */
 
     /* Each adapter has the range of types from one of these up to the next. */
     JOURNAL_FIRST_MPI = 32,
@@ -118,6 +123,8 @@ enum journal_module_use {
     JOURNAL_MODULE_HOOKED = 1,      /* built with skin */
     JOURNAL_MODULE_INTERPRETER = 2, /* it runs the script whose functions are recorded */
 };
+
+#define JOURNAL_THINNED UINT64_MAX /* in place of `spilled`: there is no body any more */
 
 /* The start of every file. Its records are the body's first `spilled` bytes, then the buffer up to `cursor`. A spill
  * writes the body, resets `cursor`, then raises `spilled`: so with an empty buffer the whole body counts. */
@@ -153,7 +160,7 @@ static inline uint64_t journal_spills(const struct journal_thread *thread)
 }
 
 enum {
-    JOURNAL_STOPPED_AT_LIMIT = -1, /* EPK_TRACE_LIMIT was reached */
+    JOURNAL_STOPPED_AT_LIMIT = -1, /* before format 3: EPK_TRACE_LIMIT was reached */
     JOURNAL_STOPPED_FOR_MPI = -2,  /* there was no adapter for the program's MPI */
 };
 
@@ -231,8 +238,15 @@ struct journal_process {
     struct journal_sync_points sync_points;
     uint64_t setup_runqueue_ns; /* the part of usage.runqueue_ns in which MPI started and ended */
     struct journal_failure failure;
-    uint32_t workers; /* how many journals of workers were made; `threads` includes theirs */
+    uint32_t workers;                    /* how many journals of workers were made; `threads` includes theirs */
+    uint32_t is_thinned;                 /* some thread's journal is */
+    uint64_t trace_from_ns, trace_to_ns; /* the window that is traced, from its start; 0 for no bound */
 };
+
+static inline int journal_has_window(const struct journal_process *process)
+{
+    return process->trace_from_ns || process->trace_to_ns;
+}
 
 static inline const struct journal_clock *journal_latest_clock(const struct journal_process *process)
 {

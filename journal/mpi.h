@@ -54,7 +54,14 @@ enum mpi_record_type {
     MPI_DEFINE_GROUP,    /* number; blob: int32_t world ranks */
     MPI_DEFINE_GAP,      /* no fields: the program used a communicator that cannot be recorded */
     MPI_DEFINE_THREADED, /* no fields: several threads may be inside MPI at once */
+
+    /* At the start of a stretch */
+    MPI_RECORD_SERIES, /* key (stretches/series.h), how many the thread has had, the latest tag */
 };
+
+/* Not stored: the converter adds it to the type of a record whose partner lies outside the stretch. */
+enum { MPI_UNMATCHED = (JOURNAL_FIRST_THREADS - JOURNAL_FIRST_MPI) / 2 };
+_Static_assert(MPI_RECORD_SERIES < JOURNAL_FIRST_MPI + MPI_UNMATCHED, "the upper half of the types is free");
 
 /* The numbers and identities of MPI_COMM_WORLD and MPI_COMM_SELF. */
 enum { MPI_SCOPE_WORLD, MPI_SCOPE_SELF };

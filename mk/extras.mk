@@ -1,7 +1,7 @@
 # The adapters for annotations, counters, I/O, memory and Python, and summary mode.
 
-RECORDER_PARTS += epik/user epik/counters epik/summary journal/profile
-CONVERTER_PARTS += convert/extras convert/summary journal/profile
+RECORDER_PARTS += epik/user epik/counters epik/summary journal/profile journal/stretches
+CONVERTER_PARTS += convert/extras convert/summary convert/stretches journal/profile journal/stretches
 
 # PAPI is optional, and never linked: it is opened where the build found it.
 PAPI_DIRECTORY ?= $(shell $(PKG_CONFIG) --variable=libdir papi 2>/dev/null)

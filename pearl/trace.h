@@ -40,6 +40,7 @@ struct pearl_process {
     uint32_t rank, first_location, location_count;
     bool is_incomplete; /* some of its events are lost */
     bool lacks_paths;   /* the tree was full, so some count as their callers */
+    bool has_gaps;      /* measurement was off at some time */
     struct pearl_tree tree;
     uint32_t *global_path;
 

@@ -181,7 +181,7 @@ void mpi_convert_polls(struct convert_location *location, const struct journal_r
     own->last_idle_poll = polls.ticks_idle ? convert_time(location->process, polls.last_ticks) : 0;
     enter_polls(location, record->fields[0], polls.visits, polls.ticks_idle);
     advance_by(location, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);
-    if (mpi_process(location)->tracker && convert_depth(location) > depth)
+    if (mpi_is_tracked(location) && convert_depth(location) > depth)
         last_state_follow_polls(location, &polls, record->count > 1 && record->fields[1]);
     convert_return(location);
 }

@@ -1,6 +1,7 @@
 #include "convert/mpi/last_state.h"
 
 #include "convert/cut_off.h"
+#include "journal/stretches/series.h"
 
 /* Of a deeper call path, the outermost frame and the innermost ones are kept. */
 enum { MOST_FRAMES = 64 };
@@ -49,12 +50,36 @@ static struct channel_counts *channel(struct state_tracker *own, uint64_t identi
     return &own->channels.items[*number - 1];
 }
 
-static void count_message(struct state_tracker *own, const struct mpi_scope *comm, const uint64_t *field, bool is_sent)
+static void count_messages(struct state_tracker *own, const struct mpi_scope *comm, const uint64_t *field, bool is_sent,
+                           uint64_t count)
 {
     const int32_t tags[] = {(int32_t)field[2], ANY_PEER_OR_TAG};
     for (size_t i = 0; i < LENGTH(tags); i++) {
         struct channel_counts *counts = channel(own, comm->identity, (int32_t)field[1], tags[i]);
-        ++*(is_sent ? &counts->sent : &counts->received);
+        *(is_sent ? &counts->sent : &counts->received) += count;
+    }
+}
+
+static struct collective_history *history_of(struct state_tracker *own, const struct mpi_scope *scope, uint64_t number)
+{
+    array_extend(&own->histories, number + 1);
+    own->histories.items[number].comm_identity = scope->comm_identity;
+    own->histories.items[number].kind = scope->kind;
+    return &own->histories.items[number];
+}
+
+void last_state_count_earlier(const struct convert_process *process)
+{
+    const struct mpi_process *mpi = process->state[CONVERT_MPI];
+    for (size_t i = 0; i < process->earlier_series_count; i++) {
+        const struct series_count *series = &process->earlier_series[i];
+        struct series_name name = series_name(series->key);
+        const struct mpi_scope *scope = mpi_any_scope(mpi, name.scope);
+        if (scope && name.kind == SERIES_COLLECTIVES)
+            history_of(mpi->tracker, scope, name.scope)->count = series->count;
+        else if (scope && name.kind != SERIES_MEETINGS && scope->kind == MPI_SCOPE_COMM && name.peer < scope->peers)
+            count_messages(mpi->tracker, scope, (uint64_t[]){name.scope, name.peer, series->latest_tag},
+                           name.kind == SERIES_SENDS, series->count);
     }
 }
 
@@ -91,12 +116,9 @@ static uint64_t count_collective(struct convert_location *location, const struct
                                  uint64_t root)
 {
     struct state_tracker *own = mpi_process(location)->tracker;
-    array_extend(&own->histories, number + 1);
-    struct collective_history *history = &own->histories.items[number];
+    struct collective_history *history = history_of(own, scope, number);
     history->has_several_threads |= history->count && history->thread != location->thread;
     history->thread = location->thread;
-    history->comm_identity = scope->comm_identity;
-    history->kind = scope->kind;
     struct past_collective *call = &history->latest[history->count % HISTORY_LENGTH];
     const char *name = location->paused ? "" : innermost_call(location);
     bool is_persistent =
@@ -151,7 +173,7 @@ void last_state_follow_record(struct convert_location *location, const struct jo
     bool is_send = type == MPI_RECORD_SEND || type == MPI_RECORD_ISEND;
     bool is_receive = type == MPI_RECORD_RECV || type == MPI_RECORD_IRECV;
     if ((is_send || is_receive) && scope->kind == MPI_SCOPE_COMM && field[1] < scope->peers) {
-        count_message(own, scope, field, is_send);
+        count_messages(own, scope, field, is_send, 1);
         if (type == MPI_RECORD_SEND)
             await(location, (struct awaited_operation){MPI_AWAIT_RECEIVER, (int32_t)field[1], (int32_t)field[2],
                                                        scope->identity, 0});

@@ -58,6 +58,7 @@ struct collective_history {
 };
 
 struct state_tracker *last_state_create(void);
+void last_state_count_earlier(const struct convert_process *process); /* what came before its last stretch */
 void last_state_follow_record(struct convert_location *location, const struct journal_record *record);
 void last_state_follow_polls(struct convert_location *location, const struct mpi_polls *polls,
                              bool sleeps);                                      /* inside their region */

@@ -138,9 +138,11 @@ static void location_begin(struct convert_location *location)
 {
     location->state[CONVERT_MPI] = xcalloc(1, sizeof(struct mpi_location));
     location->wants_before_event |= mpi_process(location)->tracker != NULL;
+    if (mpi_process(location)->tracker && !location->thread)
+        last_state_count_earlier(location->process);
 }
 
-static void event(struct convert_location *location, const struct journal_record *record)
+static void write_event(struct convert_location *location, const struct journal_record *record)
 {
     switch (record->type) {
     case MPI_RECORD_SEND:
@@ -189,13 +191,31 @@ static void event(struct convert_location *location, const struct journal_record
     default: /* it has no event in the trace */
         break;
     }
-    if (mpi_process(location)->tracker)
-        last_state_follow_record(location, record);
+}
+
+static void event(struct convert_location *location, const struct journal_record *record)
+{
+    write_event(location, record);
+    if (!mpi_is_tracked(location) || record->type == MPI_RECORD_SERIES)
+        return;
+    struct journal_record unmatched;
+    if (record->type >= JOURNAL_FIRST_MPI + MPI_UNMATCHED) {
+        unmatched = *record;
+        unmatched.type -= MPI_UNMATCHED;
+        record = &unmatched;
+    }
+    last_state_follow_record(location, record);
+}
+
+static void stretch_end(struct convert_location *location)
+{
+    struct mpi_location *own = location->state[CONVERT_MPI];
+    own->collectives.count = own->last_idle_poll = 0;
 }
 
 static void before_event(struct convert_location *location, uint64_t time)
 {
-    if (mpi_process(location)->tracker)
+    if (mpi_is_tracked(location) && !location->is_reopening)
         last_state_before_event(location, time);
 }
 
@@ -241,6 +261,7 @@ const struct convert_module convert_mpi = {
     .event = event,
     .before_event = before_event,
     .records_end = mpi_end_polls,
+    .stretch_end = stretch_end,
     .journal_end = journal_end,
     .location_end = location_end,
     .process_end = process_end,

@@ -101,6 +101,12 @@ static inline struct mpi_process *mpi_process(const struct convert_location *loc
     return location->process->state[CONVERT_MPI];
 }
 
+/* Whether last_state.h follows the location's records at present. */
+static inline bool mpi_is_tracked(const struct convert_location *location)
+{
+    return mpi_process(location)->tracker && !location->is_before_gap;
+}
+
 /* NULL unless the process has defined one of this number. */
 static inline const struct mpi_scope *mpi_any_scope(const struct mpi_process *process, uint64_t number)
 {

@@ -45,8 +45,14 @@ struct naming {
     ARRAY(struct summary_value) values;
 };
 
+/* origins.c: for the totals of a trace, once they are finished. Their index is not kept up to date. */
+void naming_find_origins(struct naming *naming);
+
 /* paths.c: fills the `paths` of all threads that have a profile. */
 void naming_find_paths(struct naming *naming);
+/* The record of a NODE_BINDING; false if it has none. */
+bool summary_binding_record(const struct profile *profile, const struct profile_node *node,
+                            struct journal_record *record);
 /* The thread and node of a team's origin; NULL if there is none. */
 const struct summary_thread *naming_master(const struct naming *naming, uint64_t origin, uint32_t *node);
 

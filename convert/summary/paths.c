@@ -101,18 +101,15 @@ static struct node_paths paths_of_sample(struct naming *naming, const struct nod
     return paths;
 }
 
-static struct binding read_binding(struct naming *naming, const struct profile *profile,
-                                   const struct profile_node *node)
+bool summary_binding_record(const struct profile *profile, const struct profile_node *node,
+                            struct journal_record *record)
 {
     const struct profile_array *pool = &profile->parts[PROFILE_POOL];
-    if (node->least >= node->most || node->most > pool->size)
-        return (struct binding){0};
+    if (node->kind != NODE_BINDING || node->least >= node->most || node->most > pool->size)
+        return false;
     const unsigned char *next = (const unsigned char *)pool->items + node->least;
     struct journal_step step;
-    struct journal_record record = {0};
-    return journal_next(&next, next + (node->most - node->least), &step, &record) == JOURNAL_GENERAL
-               ? binding_read(naming->process, &record)
-               : (struct binding){0};
+    return journal_next(&next, next + (node->most - node->least), &step, record) == JOURNAL_GENERAL;
 }
 
 static struct node_paths paths_of_visits(struct naming *naming, const struct node_paths *parent,
@@ -210,9 +207,11 @@ static void read_bindings(struct naming *naming, struct summary_thread *thread)
     uint32_t root = root_path(naming, thread);
     thread->paths[0] = (struct node_paths){
         .path = root, .unsampled = root, .stack_base = root, .is_named = true, .takes_samples = true};
-    for (size_t i = 1; i < profile_node_count(profile); i++)
-        if (profile_nodes(profile)[i].kind == NODE_BINDING)
-            thread->paths[i].binding = read_binding(naming, profile, &profile_nodes(profile)[i]);
+    for (size_t i = 1; i < profile_node_count(profile); i++) {
+        struct journal_record record = {0};
+        if (summary_binding_record(profile, &profile_nodes(profile)[i], &record))
+            thread->paths[i].binding = binding_read(naming->process, &record);
+    }
 }
 
 /* Nested teams may refer from thread to thread in any order. */

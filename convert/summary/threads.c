@@ -5,12 +5,29 @@
 #include "convert/summary/naming.h"
 #include "convert/unended.h"
 
+/* Where a team's origin is not known: the first of any thread's latest joins after it began, or 0. */
+static uint64_t first_join_after(const struct naming *naming, uint64_t begin)
+{
+    uint64_t first = 0;
+    for (uint32_t thread = 0; thread < naming->process->public.threads; thread++) {
+        const struct profile *profile = &naming->threads[thread].profile;
+        for (size_t i = 1; i < profile_node_count(profile); i++) {
+            const struct profile_node *node = &profile_nodes(profile)[i];
+            if (node->kind == NODE_JOIN && node->most >= begin && (!first || node->most < first))
+                first = node->most;
+        }
+    }
+    return first;
+}
+
 /* A worker's journal ends inside its last closing barrier. If its master got past that, so did the worker. */
 static uint64_t end_of_team(const struct naming *naming, const struct profile *profile)
 {
     const struct profile_frame *team = profile_depth(profile) > 1 ? &profile_frames(profile)[1] : NULL;
     if (!team || profile_nodes(profile)[team->node].kind != NODE_TEAM)
         return 0;
+    if (!profile_nodes(profile)[team->node].key)
+        return first_join_after(naming, profile_frames(profile)[profile_depth(profile) - 1].enter_time);
     uint32_t fork;
     const struct summary_thread *master = naming_master(naming, profile_nodes(profile)[team->node].key, &fork);
     for (size_t i = fork; master && i < profile_node_count(&master->profile); i++) {
@@ -103,6 +120,8 @@ void summary_add_process(struct process *process, struct summary_names *names)
     for (uint32_t i = 0; i < count; i++)
         if (naming.threads[i].profile.index.items)
             finish(&naming, i);
+    if (!process->conversion->processes.run.is_summary)
+        naming_find_origins(&naming);
     naming_find_paths(&naming);
     for (uint32_t i = 0; i < count; i++) {
         name_unended(&naming, &naming.threads[i]);

@@ -178,6 +178,15 @@ static void end_pthread(struct convert_location *location, struct threads_locati
     thread->number = 0;
 }
 
+/* A thread goes on across a gap, and one that has ended there does so before the next. */
+static void begin_pthread(struct convert_location *location, struct threads_location *thread, uint64_t number)
+{
+    if (location->is_reopening && number == thread->number)
+        return;
+    end_pthread(location, thread);
+    write_pthread(location, OTF2_EvtWriter_ThreadBegin, thread->number = number);
+}
+
 /* A parameter's id is its threads_parameter, in every process. */
 static void write_parameter(struct convert_location *location, uint64_t parameter, uint64_t value)
 {
@@ -219,7 +228,7 @@ static void read_event(struct convert_location *location, const struct journal_r
         write_pthread(location, OTF2_EvtWriter_ThreadCreate, fields[0]);
         break;
     case THREADS_BEGIN:
-        write_pthread(location, OTF2_EvtWriter_ThreadBegin, thread->number = fields[0]);
+        begin_pthread(location, thread, fields[0]);
         break;
     case THREADS_END:
         end_pthread(location, thread);
@@ -242,6 +251,7 @@ static void end_finished_team(struct convert_location *location, struct threads_
     const struct latest_join *latest = &process_of(location)->joins[location->thread];
     const struct open_task *task = thread->tasks.items;
     if (thread->tasks.count != 1 || !task->index || !latest->time ||
+        (location->is_before_gap && latest->time > location->time) ||
         memcmp(&task->in, &latest->of, sizeof task->in) != 0 || convert_depth(location) <= task->depth)
         return;
     uint64_t entered = convert_open_at(location, convert_depth(location) - 1).enter_time;
@@ -257,7 +267,7 @@ static void end_location(struct convert_location *location)
 }
 
 /* Ends the open teams and tasks, each after the regions inside it. MPI's module has seen those regions by now. */
-static void close_all(struct convert_location *location)
+static void close_teams(struct convert_location *location)
 {
     struct threads_location *thread = location->state[CONVERT_THREADS];
     end_finished_team(location, thread);
@@ -271,7 +281,12 @@ static void close_all(struct convert_location *location)
     thread->left.size = 0;
     while (thread->forks)
         join(location, thread);
-    end_pthread(location, thread);
+}
+
+static void close_all(struct convert_location *location)
+{
+    close_teams(location);
+    end_pthread(location, location->state[CONVERT_THREADS]);
 }
 
 const struct convert_module convert_threads = {
@@ -279,6 +294,7 @@ const struct convert_module convert_threads = {
     .definition = read_definition,
     .location_begin = begin_location,
     .event = read_event,
+    .stretch_end = close_teams,
     .journal_end = close_all,
     .location_end = end_location,
     .process_end = end_process,

@@ -22,7 +22,7 @@ uint64_t epk_monotonic_ns(void)
 }
 
 /* The try that took the least time counts, since an interrupt can fall between two readings. */
-static struct journal_clock read_all_clocks(void)
+struct journal_clock clock_read(void)
 {
     struct journal_clock best = {0};
     uint64_t narrowest = UINT64_MAX;
@@ -52,7 +52,7 @@ void clock_start(struct journal_process *process)
 {
     epk_uses_tsc = ARCH_HAS_CYCLE_COUNTER && setting_on_or(SETTING_TSC, is_cycle_counter_trusted());
     process->uses_tsc = epk_uses_tsc;
-    process->clocks[0] = process->first_clock = read_all_clocks();
+    process->clocks[0] = process->first_clock = clock_read();
 }
 
 void clock_sample(void)
@@ -61,7 +61,7 @@ void clock_sample(void)
         return;
     struct journal_process *process = epk_process();
     uint8_t spare = !process->latest;
-    process->clocks[spare] = read_all_clocks();
+    process->clocks[spare] = clock_read();
     __atomic_store_n(&process->latest, spare, __ATOMIC_RELEASE);
     __atomic_store_n(&clock_next_sample, process->clocks[spare].ticks + SAMPLE_INTERVAL_TICKS, __ATOMIC_RELAXED);
     system_unlock(&sampling);
@@ -69,7 +69,7 @@ void clock_sample(void)
 
 double clock_ns_per_tick(void)
 {
-    struct journal_clock first = epk_process()->first_clock, now = read_all_clocks();
+    struct journal_clock first = epk_process()->first_clock, now = clock_read();
     return (double)(now.monotonic_ns - first.monotonic_ns) / (double)(now.ticks - first.ticks);
 }
 

@@ -44,6 +44,7 @@ struct thread {
     struct throttle *throttle;
     struct unwinder *unwinder;
     struct summary *summary;
+    struct thinning *thinning;
     _Atomic int timer;            /* the sampler's, plus 1 */
     stack_t signal_stack;         /* the sampler's */
     stack_t program_signal_stack; /* the program's, which it replaces */
@@ -69,6 +70,7 @@ enum { MOST_PREFERRED_NUMBERS = 4096, MOST_AWAITED = 256 };
 struct shared_counters {
     _Atomic uint64_t awaited[MOST_AWAITED]; /* wakeups.c */
     _Atomic uint64_t space;                 /* space.c */
+    _Atomic uint64_t window_space;          /* thinning.c */
     _Atomic uint32_t unlisted_waiters;
     _Atomic uint32_t regions, modules, workers, pthreads, threads; /* how many numbers have been given out */
     _Atomic uint64_t taken_threads[MOST_PREFERRED_NUMBERS / 64];   /* a bit for each number */
@@ -90,6 +92,8 @@ static inline void restore_errno(const int *saved)
 int system_open(const char *path, int flags);
 void system_close(int file);
 bool system_write_at(int file, const void *bytes, size_t size, uint64_t offset); /* never raises SIGXFSZ */
+bool system_read_at(int file, void *bytes, size_t size, uint64_t offset);
+void system_truncate(int file, uint64_t size);
 bool system_read_text(const char *path, char *text, size_t size, size_t *length);
 uint64_t system_clock_ns(clockid_t clock); /* for a sample, which may interrupt another tool's clock_gettime */
 int system_signal_stack(const stack_t *wanted, stack_t *earlier);
@@ -135,14 +139,30 @@ int experiment_open(const char *name, int flags);
 
 extern uint64_t clock_next_sample; /* in ticks */
 void clock_start(struct journal_process *process);
+struct journal_clock clock_read(void);
 void clock_sample(void);
 void clock_sample_usage(void);
 double clock_ns_per_tick(void);
 
 /* space.c */
 
-void space_set_limit(uint64_t bytes);
 bool space_take(int file, size_t more); /* whether this journal may grow; errno is the cause for process_stop */
+
+/* saved_parts.c */
+
+struct profile_array;
+struct saved_parts {
+    uint64_t start, end; /* in the file */
+};
+bool parts_save(struct saved_parts *saved, int file, uint64_t first_offset, const struct profile_array *parts,
+                size_t count);
+
+/* thinning.c */
+
+void thinning_start(struct journal_process *process);
+bool thinning_is_due(const struct thread *thread, size_t more); /* in place of spilling so many bytes */
+bool thinning_take(struct thread *thread, int journal);         /* its buffer; errno is the cause for process_stop */
+void thinning_release(struct thread *thread);
 
 /* journal.c */
 

@@ -146,7 +146,8 @@ uint64_t journal_length(const struct thread *thread)
 {
     const struct journal_head *head = &thread->public.head;
     uint64_t spilled = __atomic_load_n(&head->spilled, __ATOMIC_ACQUIRE);
-    return spilled + (uint64_t)(__atomic_load_n(&head->cursor, __ATOMIC_ACQUIRE) - head->buffer);
+    return (spilled == JOURNAL_THINNED ? 0 : spilled) +
+           (uint64_t)(__atomic_load_n(&head->cursor, __ATOMIC_ACQUIRE) - head->buffer);
 }
 
 void journal_close(struct thread *thread)
@@ -184,7 +185,7 @@ static void empty(struct journal_head *head, size_t spilled)
 static bool enlarge(const char *name, struct journal_head *head, size_t *preallocated, size_t wanted,
                     struct epk_thread *thread)
 {
-    int file = experiment_open(name, O_WRONLY);
+    int file = experiment_open(name, O_RDWR);
     bool ok = file >= 0;
     size_t used;
     while (ok && (used = (size_t)(head->cursor - head->buffer)) + wanted + 2 * (size_t)HEADROOM > *preallocated) {
@@ -195,6 +196,9 @@ static bool enlarge(const char *name, struct journal_head *head, size_t *preallo
         } else if (thread && epk_fold) {
             errno = ENOMEM;
             if ((ok = epk_fold(thread, head->buffer, used)))
+                empty(head, 0);
+        } else if (thread && thinning_is_due(private_part(thread), used)) {
+            if ((ok = thinning_take(private_part(thread), file)))
                 empty(head, 0);
         } else if ((ok = space_take(file, used) &&
                          system_write_at(file, head->buffer, used, JOURNAL_BODY_OFFSET + head->spilled))) {

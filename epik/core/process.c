@@ -66,9 +66,7 @@ void process_stop(int cause)
     }
     if (cause == JOURNAL_STOPPED_FOR_MPI || !experiment_claim_warning(process->rank))
         return;
-    if (cause == JOURNAL_STOPPED_AT_LIMIT)
-        epk_warn("recording has stopped at EPK_TRACE_LIMIT=%s; the program goes on", setting_text(SETTING_TRACE_LIMIT));
-    else if (cause == ENOSPC)
+    if (cause == ENOSPC)
         epk_warn("recording has stopped: No space left for the journals of %s; the program goes on", epk_experiment());
     else
         epk_warn("recording has stopped, as %s cannot be written: %s; the program goes on", epk_experiment(),
@@ -203,7 +201,7 @@ static void start(void)
     static bool is_forked; /* from a process that has been here */
     static bool has_command;
     describe_process();
-    space_set_limit(setting_size(SETTING_TRACE_LIMIT));
+    thinning_start(process);
     bool has_place = epk_is_worker ? enter_rank() : experiment_enter(process);
     struct journal_process *mapped = has_place ? journal_create_process() : NULL;
     if (!mapped) {

@@ -1,5 +1,5 @@
-/* Limits the journals' size: to EPK_TRACE_LIMIT, and so that their disk keeps room for the archive and the program.
- * The free space is checked at geometrically growing intervals. */
+/* Counts the journals' size, and sees to it that their disk keeps room for the archive and the program. The free space
+ * is checked at geometrically growing intervals. */
 #include "epik/core/core.h"
 
 #include <sys/statfs.h>
@@ -11,13 +11,8 @@ enum {
     CHECKS_PER_DOUBLING = 16,  /* on a parallel file system each check asks the servers */
 };
 
-static uint64_t limit, free_at_start;
+static uint64_t free_at_start;
 static _Atomic uint64_t next_check;
-
-void space_set_limit(uint64_t bytes)
-{
-    limit = bytes;
-}
 
 /* The other ranks' journals are estimated from above in two ways: as large as this one's, or all that the disk lost. */
 static uint64_t size_of_all_journals(uint64_t own, uint64_t free)
@@ -47,10 +42,6 @@ static bool leaves_room(int file, uint64_t own, size_t more)
 bool space_take(int file, size_t more)
 {
     uint64_t own = atomic_fetch_add(&rank_page->state.space, more) + more;
-    if (limit && !epk_fold && own > limit) {
-        errno = JOURNAL_STOPPED_AT_LIMIT;
-        return false;
-    }
     if (own < next_check)
         return true;
     next_check = own + own / CHECKS_PER_DOUBLING;

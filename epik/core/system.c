@@ -37,6 +37,23 @@ bool system_write_at(int file, const void *bytes, size_t size, uint64_t offset)
     return true;
 }
 
+bool system_read_at(int file, void *bytes, size_t size, uint64_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        errno = EIO;
+        long count = syscall(SYS_pread64, file, (char *)bytes + done, size - done, offset + done);
+        if (count <= 0 && errno != EINTR)
+            return false;
+        done += count < 0 ? 0 : (size_t)count;
+    }
+    return true;
+}
+
+void system_truncate(int file, uint64_t size)
+{
+    syscall(SYS_ftruncate, file, size);
+}
+
 bool system_read_text(const char *path, char *text, size_t size, size_t *length)
 {
     int file = system_open(path, O_RDONLY);

@@ -114,6 +114,7 @@ void threads_forget_keys(uintptr_t start, uintptr_t end)
 static void release(struct thread *thread)
 {
     throttle_release(thread);
+    thinning_release(thread);
     unwind_release(thread);
     epk_release(thread->public.slots, SLOT_TABLE_SIZE);
     epk_release(thread->frames, (size_t)(thread->public.last_frame + 1 - thread->frames) * sizeof *thread->frames);

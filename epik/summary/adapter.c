@@ -12,8 +12,8 @@ enum { FIRST_OFFSET = JOURNAL_BODY_OFFSET + 4096 };
 
 struct summary {
     struct profile profile;
-    size_t folded;       /* bytes of the buffer */
-    uint64_t start, end; /* of the saved profile in the file */
+    size_t folded; /* bytes of the buffer */
+    struct saved_parts saved;
 };
 
 /* NULL without memory. */
@@ -32,16 +32,9 @@ static struct summary *catch_up(struct epk_thread *thread)
 /* The earlier profile stays intact until the header names the new one. */
 static bool save(struct summary *summary, int file, uint64_t spills)
 {
-    const struct profile_array *parts = summary->profile.parts;
-    struct profile_header header = {.spills = spills, .checksum = profile_checksum(&summary->profile)};
-    uint64_t size = 0;
-    for (int part = 0; part < PROFILE_PARTS; part++)
-        size += header.sizes[part] = parts[part].size;
-    header.offset = !summary->end || FIRST_OFFSET + size <= summary->start ? FIRST_OFFSET : summary->end;
-    summary->start = summary->end = header.offset;
-    for (int part = 0; part < PROFILE_PARTS; summary->end += parts[part++].size)
-        if (!system_write_at(file, parts[part].items, parts[part].size, summary->end))
-            return false;
+    if (!parts_save(&summary->saved, file, FIRST_OFFSET, summary->profile.parts, PROFILE_PARTS))
+        return false;
+    struct profile_header header = profile_describe(&summary->profile, spills, summary->saved.start);
     return system_write_at(file, &header, sizeof header, JOURNAL_BODY_OFFSET);
 }
 

@@ -108,6 +108,25 @@ static inline void open_binding(struct profile *profile, uint32_t binding, uint3
     push(profile, node, binding, type);
 }
 
+/* `origin` counts only for a worker. */
+static void begin_team(struct profile *profile, bool is_worker, uint64_t origin)
+{
+    charge(profile, 0);
+    push(profile, is_worker ? profile_child(profile, 0, NODE_TEAM, origin) : top_of(profile)->node, 0,
+         THREADS_TEAM_BEGIN);
+    if (!is_worker && profile_depth(profile) > 1)
+        top_of(profile)->here = top_of(profile)[-1].here;
+}
+
+/* The only short form with a call is that of a repeated team, and the others count nothing. */
+static void __attribute__((noinline)) enter_short_form(struct profile *profile, uint32_t binding)
+{
+    if (!profile_nodes(profile)[binding].sum)
+        return;
+    begin_team(profile, is_idle(profile), 0);
+    open_binding(profile, binding, JOURNAL_BIND_CALL, 1);
+}
+
 static inline void enter(struct profile *profile, uint64_t slot, uint64_t visits)
 {
     struct profile_state *state = profile_state(profile);
@@ -119,6 +138,8 @@ static inline void enter(struct profile *profile, uint64_t slot, uint64_t visits
     } else if (type == JOURNAL_BIND_STACK) {
         charge(profile, binding);
         top_of(profile)->here = profile_child(profile, top_of(profile)->node, NODE_STACK, binding);
+    } else if (type == JOURNAL_BIND_RECORD) {
+        enter_short_form(profile, binding);
     } else {
         charge(profile, 0);
         open_binding(profile, binding, type, visits);
@@ -355,33 +376,46 @@ static void end_pthread(struct profile *profile)
     state->is_idle = true;
 }
 
+static void end_team(struct profile *profile)
+{
+    size_t index = innermost(profile, THREADS_TEAM_BEGIN, THREADS_TEAM_BEGIN);
+    if (index)
+        abandon_to(profile, index);
+}
+
+static void note_join(struct profile *profile)
+{
+    child(profile, top_of(profile)->here, NODE_JOIN, 0)->most = profile_state(profile)->time;
+}
+
 static void fold_threads(struct profile *profile, const struct journal_record *record)
 {
     size_t index;
     profile_state(profile)->trace_bytes += SITE_BYTES;
     switch (record->type) {
     case THREADS_TEAM_BEGIN:
-        charge(profile, 0);
-        push(profile,
-             record->fields[3] ? profile_child(profile, 0, NODE_TEAM, record->count > 4 ? record->fields[4] : 0)
-                               : top_of(profile)->node,
-             0, THREADS_TEAM_BEGIN);
-        if (!record->fields[3] && profile_depth(profile) > 1)
-            top_of(profile)->here = top_of(profile)[-1].here;
+        begin_team(profile, record->fields[3], record->count > 4 ? record->fields[4] : 0);
         break;
     case THREADS_TASK_BEGIN:
         charge(profile, 0);
         begin_task(profile);
         break;
     case THREADS_TASK_END:
-    case THREADS_TEAM_END:
-        index = innermost(profile, THREADS_TEAM_BEGIN,
-                          record->type == THREADS_TASK_END ? THREADS_TASK_BEGIN : THREADS_TEAM_BEGIN);
-        if (index && (record->type == THREADS_TEAM_END || profile_frames(profile)[index].type == THREADS_TASK_BEGIN))
+        index = innermost(profile, THREADS_TEAM_BEGIN, THREADS_TASK_BEGIN);
+        if (profile_frames(profile)[index].type == THREADS_TASK_BEGIN)
             abandon_to(profile, index);
         break;
+    case THREADS_TEAM_END:
+        end_team(profile);
+        break;
+    case THREADS_TEAM_DONE:
+        leave(profile);
+        end_team(profile);
+        if (!is_idle(profile))
+            note_join(profile);
+        break;
     case THREADS_JOIN:
-        child(profile, top_of(profile)->here, NODE_JOIN, 0)->most = profile_state(profile)->time;
+        note_join(profile);
         break;
     case THREADS_BEGIN:
         charge(profile, 0);
@@ -438,7 +472,7 @@ const unsigned char *profile_fold(struct profile *profile, const unsigned char *
             enter(profile, step.slot, 1);
         else if (shape == JOURNAL_RETURN)
             leave(profile);
-        else if (journal_is_plain_binding(record.type))
+        else if (journal_is_binding(record.type))
             bind(profile, &record, start, (size_t)(records - start));
         else
             fold_general(profile, &record);

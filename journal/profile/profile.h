@@ -24,7 +24,7 @@ enum node_kind {
     NODE_SLEEP,     /* the same, for time that samples cannot account for */
     NODE_SAMPLE,    /* key: profile_sample_key. count: samples; sum, most: their microseconds, and those in the
                        kernel; both 0 before format 3 */
-    NODE_TEAM,      /* key: the profile_origin of a team that the thread worked in */
+    NODE_TEAM,      /* key: the profile_origin of a team that the thread worked in; 0 in a trace */
     NODE_JOIN,      /* most: the time of the latest join below its parent */
     NODE_FLUSH,     /* spills. count: visits */
     NODE_PAUSE,     /* measurement was off. count: visits */
@@ -178,12 +178,33 @@ static inline size_t profile_depth(const struct profile *profile)
     return profile->parts[PROFILE_FRAMES].size / sizeof(struct profile_frame);
 }
 
-/* tree.c. A profile starts zeroed, and is released after a failure too. */
+/* tree.c. Memory from mmap. Releasing leaves an array empty. */
+bool profile_array_reserve(struct profile_array *array, size_t size);
+void profile_array_release(struct profile_array *array);
+
+static inline void *profile_array_append(struct profile_array *array, size_t size)
+{
+    if (__builtin_expect(array->size + size >= array->capacity, 0) &&
+        !profile_array_reserve(array, array->size + size + 1))
+        return NULL;
+    array->size += size;
+    return (char *)array->items + array->size - size;
+}
+
+/* NULL on failure. */
+static inline void *profile_append(struct profile *profile, int part, size_t size)
+{
+    void *item = profile_array_append(&profile->parts[part], size);
+    profile->has_failed |= !item;
+    return item;
+}
+
+/* A profile starts zeroed, and is released after a failure too. */
 bool profile_start(struct profile *profile, uint64_t ticks, bool uses_tsc, bool is_first_thread);
 void profile_release(struct profile *profile);
-void *profile_append(struct profile *profile, int part, size_t size); /* NULL on failure */
-bool profile_reindex(struct profile *profile);                        /* after the parts were loaded */
+bool profile_reindex(struct profile *profile); /* after the parts were loaded */
 uint64_t profile_checksum(const struct profile *profile);
+struct profile_header profile_describe(const struct profile *profile, uint64_t spills, uint64_t offset);
 uint32_t profile_find(const struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key); /* or 0 */
 /* Adds it if it is new, which moves the nodes. The root on failure. */
 uint32_t profile_child(struct profile *profile, uint32_t parent, enum node_kind kind, uint64_t key);

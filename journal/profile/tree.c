@@ -6,7 +6,7 @@
 
 enum { FIRST_CAPACITY = 1 << 12, NOMINAL_TSC_PER_NS = 3 };
 
-static bool reserve(struct profile *profile, struct profile_array *array, size_t size)
+bool profile_array_reserve(struct profile_array *array, size_t size)
 {
     if (size <= array->capacity)
         return true;
@@ -15,35 +15,25 @@ static bool reserve(struct profile *profile, struct profile_array *array, size_t
         capacity *= 2;
     void *items = array->items ? mremap(array->items, array->capacity, capacity, MREMAP_MAYMOVE)
                                : mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (items == MAP_FAILED) {
-        profile->has_failed = true;
+    if (items == MAP_FAILED)
         return false;
-    }
     array->items = items;
     array->capacity = capacity;
     return true;
 }
 
-void *profile_append(struct profile *profile, int part, size_t size)
-{
-    struct profile_array *array = &profile->parts[part];
-    if (!reserve(profile, array, array->size + (size ? size : 1)))
-        return NULL;
-    array->size += size;
-    return (char *)array->items + array->size - size;
-}
-
-static void release(struct profile_array *array)
+void profile_array_release(struct profile_array *array)
 {
     if (array->items)
         munmap(array->items, array->capacity);
+    *array = (struct profile_array){0};
 }
 
 void profile_release(struct profile *profile)
 {
     for (int part = 0; part < PROFILE_PARTS; part++)
-        release(&profile->parts[part]);
-    release(&profile->index);
+        profile_array_release(&profile->parts[part]);
+    profile_array_release(&profile->index);
     *profile = (struct profile){0};
 }
 
@@ -53,6 +43,14 @@ uint64_t profile_checksum(const struct profile *profile)
     for (int part = 0; part < PROFILE_PARTS; part++)
         checksum = hash_add(checksum, hash_bytes(profile->parts[part].items, profile->parts[part].size));
     return checksum;
+}
+
+struct profile_header profile_describe(const struct profile *profile, uint64_t spills, uint64_t offset)
+{
+    struct profile_header header = {.spills = spills, .offset = offset, .checksum = profile_checksum(profile)};
+    for (int part = 0; part < PROFILE_PARTS; part++)
+        header.sizes[part] = profile->parts[part].size;
+    return header;
 }
 
 /* The node's entry in the index, or the empty one where it belongs. */
@@ -71,8 +69,10 @@ static inline uint32_t *entry_of(const struct profile *profile, uint32_t parent,
 bool profile_reindex(struct profile *profile)
 {
     size_t count = profile_node_count(profile);
-    if (!reserve(profile, &profile->index, 4 * count * sizeof(uint32_t)))
+    if (!profile_array_reserve(&profile->index, 4 * count * sizeof(uint32_t))) {
+        profile->has_failed = true;
         return false;
+    }
     memset(profile->index.items, 0, profile->index.capacity);
     for (uint32_t i = 1; i < count; i++) {
         const struct profile_node *node = &profile_nodes(profile)[i];

@@ -265,7 +265,7 @@ static OTF2_CallbackCode on_measurement(EVENT_PARAMETERS, OTF2_MeasurementMode m
         /* A worker between teams is in no call path, paused or not. */
         if (!loader->thread || loader->stack.count > 1)
             loader_enter(loader, loader->defs->off_region, PEARL_NONE, 1);
-        loader->paused = true;
+        loader->paused = loader->process->has_gaps = true;
         loader->polling_run = PEARL_NONE;
     } else if (mode == OTF2_MEASUREMENT_ON) {
         if (unwind_to(loader, loader->defs->off_region))

@@ -16,15 +16,19 @@ static const char help[] = "Usage: scan [OPTION...] [LAUNCHER [ARGUMENT...]] PRO
                            "  -e DIR              the experiment directory\n"
                            "  -f FILE             leave out the functions that this filter file names\n"
                            "  -m LIST             record these counters\n"
+                           "  --from S, --to S    trace only between these seconds of the run; totals cover all of it\n"
                            "  -l FILE             wait while FILE exists\n"
                            "  -n                  only print the commands\n"
                            "  -v                  print the commands, and what the analyzer says\n"
                            "  -h, --help          print this help\n"
                            "  --version           print the version\n";
 
-enum { VERSION = 256 };
-static const struct option long_options[] = {
-    {"help", no_argument, NULL, 'h'}, {"version", no_argument, NULL, VERSION}, {0}};
+enum { VERSION = 256, FROM, TO };
+static const struct option long_options[] = {{"help", no_argument, NULL, 'h'},
+                                             {"version", no_argument, NULL, VERSION},
+                                             {"from", required_argument, NULL, FROM},
+                                             {"to", required_argument, NULL, TO},
+                                             {0}};
 
 static void print_help(void)
 {
@@ -60,7 +64,9 @@ static enum recording choose_recording(bool trace, bool summary, bool quiet)
 
 static _Noreturn void refuse_option(int kind, const char *word)
 {
-    if (kind == ':')
+    if (kind == ':' && optopt > VERSION)
+        complain("option %s needs a value", word);
+    else if (kind == ':')
         complain("option -%c needs a value", optopt);
     else if (optopt && !starts_with(word, "--"))
         complain("unknown option -%c; `scan -h` lists the options", optopt);
@@ -69,10 +75,34 @@ static _Noreturn void refuse_option(int kind, const char *word)
     exit(STATUS_USAGE);
 }
 
+static void set_bound(enum setting setting, const char *option, const char *value)
+{
+    struct error err;
+    char *assignment = xformat("%s=%s", settings[setting].variable, value);
+    if (!*value || !settings_check(assignment, &err)) {
+        complain("%s is '%s', but must be seconds, such as 600 or 2.5", option, value);
+        exit(STATUS_USAGE);
+    }
+    putenv(assignment);
+}
+
+static void check_window(const struct scan_options *options, bool has_end)
+{
+    uint64_t from = setting_nanoseconds(SETTING_TRACE_FROM), to = setting_nanoseconds(SETTING_TRACE_TO);
+    const char *fault = (to || has_end) && to <= from ? "--to must be later than --from"
+                        : (from || to) && options->recording == RECORD_SUMMARY
+                            ? "--from and --to say when to trace, and a summary has no trace"
+                            : NULL;
+    if (fault) {
+        complain("%s", fault);
+        exit(STATUS_USAGE);
+    }
+}
+
 struct scan_options options_read(int argc, char **argv)
 {
     struct scan_options options = {0};
-    bool trace = false, summary = false, quiet = false;
+    bool trace = false, summary = false, quiet = false, has_end = false;
     for (int option; (option = getopt_long(argc, argv, "+:tsqae:f:m:l:nvhR:M:P:LD:", long_options, NULL)) != -1;) {
         trace |= option == 't';
         summary |= option == 's';
@@ -89,6 +119,13 @@ struct scan_options options_read(int argc, char **argv)
                 refuse_option(':', "");
             }
             setenv(option == 'e' ? "EPK_DIRECTORY" : option == 'f' ? "EPK_FILTER" : "EPK_METRICS", optarg, 1);
+            break;
+        case FROM:
+            set_bound(SETTING_TRACE_FROM, "--from", optarg);
+            break;
+        case TO:
+            set_bound(SETTING_TRACE_TO, "--to", optarg);
+            has_end = true;
             break;
         case 'l':
             options.lock_file = optarg;
@@ -124,6 +161,7 @@ struct scan_options options_read(int argc, char **argv)
         exit(STATUS_USAGE);
     }
     options.recording = choose_recording(trace, summary, quiet);
+    check_window(&options, has_end);
     setenv("EPK_TRACE", options.recording == RECORD_TRACE ? "1" : "0", 1);
     setenv("EPK_SUMMARY", options.recording == RECORD_SUMMARY ? "1" : "0", 1);
     const char *analyzer = getenv("SCAN_TRACE_ANALYZER");

@@ -1,0 +1,67 @@
+/* series.h - counts a thread's MPI operations that are matched by their order: the messages of a channel, and the
+ * collectives of a scope. With the counts at its start, a stretch can be matched without those before it.
+ *
+ * A program may use a new tag in each step, so tags that are equal modulo SERIES_TAGS share a series. That fails only
+ * where two such messages overtake each other at the edge of a stretch. */
+#ifndef JOURNAL_STRETCHES_SERIES_H
+#define JOURNAL_STRETCHES_SERIES_H
+#include "journal/mpi.h"
+#include "journal/profile/profile.h"
+
+/* The values are stored, as part of a key. */
+enum series_kind { SERIES_SENDS, SERIES_RECEIVES, SERIES_COLLECTIVES, SERIES_MEETINGS };
+enum { SERIES_TAGS = 127 };
+
+struct series_name {
+    enum series_kind kind;
+    uint32_t scope, peer, tag;
+};
+
+/* Never 0. */
+static inline uint64_t series_key(struct series_name name)
+{
+    return ((uint64_t)(name.scope & 0x7fffffff) << 33 | (uint64_t)(name.peer & 0xffffff) << 9 |
+            (name.tag % SERIES_TAGS + 1) << 2) |
+           name.kind;
+}
+
+static inline struct series_name series_name(uint64_t key)
+{
+    return (struct series_name){key & 3, (uint32_t)(key >> 33), key >> 9 & 0xffffff, (key >> 2 & 0x7f) - 1};
+}
+
+/* The key of the series that a record counts in, or 0. */
+static inline uint64_t series_of(const struct journal_record *record)
+{
+    uint32_t scope = (uint32_t)record->fields[0], peer = (uint32_t)record->fields[1], tag = (uint32_t)record->fields[2];
+    switch (record->type) {
+    case MPI_RECORD_SEND:
+    case MPI_RECORD_ISEND:
+        return series_key((struct series_name){SERIES_SENDS, scope, peer, tag});
+    case MPI_RECORD_RECV:
+    case MPI_RECORD_IRECV:
+        return series_key((struct series_name){SERIES_RECEIVES, scope, peer, tag});
+    case MPI_RECORD_COLLECTIVE:
+    case MPI_RECORD_COLLECTIVE_STARTED:
+    case MPI_RECORD_JOIN:
+    case MPI_RECORD_RMA_COLLECTIVE:
+        return series_key((struct series_name){SERIES_COLLECTIVES, scope, 0, 0});
+    case MPI_RECORD_MET:
+        return series_key((struct series_name){SERIES_MEETINGS, scope, 0, 0});
+    default:
+        return 0;
+    }
+}
+
+struct series_count {
+    uint64_t key, count, latest_tag;
+};
+
+/* A hash table with linear probing. Zeroed, it is empty. It never calls malloc. */
+struct series_table {
+    struct profile_array entries; /* those without a key are free */
+    size_t used;
+};
+
+struct series_count *series_at(struct series_table *table, uint64_t key); /* adds it if it is new; NULL on failure */
+#endif
