@@ -1,31 +1,46 @@
 /* scale.h - how a trace that holds only stretches of its run stands for all of it. Each stretch stands for a period,
  * and has that many times its own weight. A factor for each call path then makes the weighted time meet the totals.
- * analyzer/scale/ sets both; a whole trace has neither, and scales everything by 1. */
+ * The replay skips the gaps, but a rank that an edge finds in an MPI call waits there for all others.
+ * analyzer/scale/ sets all this; a whole trace has none of it, and scales everything by 1. */
 #ifndef PEARL_SCALE_H
 #define PEARL_SCALE_H
 #include "pearl/trace.h"
 
 #include <math.h>
 
-/* The trace must have periods. */
-static inline const struct pearl_period *pearl_period_at(const struct pearl_trace *trace, uint64_t time)
+enum { PEARL_EDGE_TICKS = 4 }; /* by which the times of one edge differ, as each thread's clock is rounded */
+
+static inline uint64_t pearl_middle_of_gap(const struct pearl_period *period)
 {
-    return &trace->periods.items[FIRST_WHERE(i, 0, trace->periods.count - 1, trace->periods.items[i].end > time)];
+    return period->to + excess_u64(period->end, period->to) / 2;
 }
 
-static inline double pearl_weight_at(const struct pearl_trace *trace, const struct pearl_location *location,
-                                     uint32_t event)
+/* That of the nearest stretch. The trace must have periods. */
+static inline const struct pearl_period *pearl_period_at(const struct pearl_trace *trace, uint64_t time)
 {
-    return location->scales ? pearl_period_at(trace, pearl_time(&location->timeline, event))->weight : 1;
+    const struct pearl_period *all = trace->periods.items;
+    return &all[FIRST_WHERE(i, 0, trace->periods.count - 1, pearl_middle_of_gap(&all[i]) > time + PEARL_EDGE_TICKS)];
+}
+
+/* What work at some time is multiplied by. The trace must have periods. */
+static inline double pearl_factor_at(const struct pearl_trace *trace, struct pearl_factors factors, uint64_t time)
+{
+    return factors.traced + factors.untraced * (pearl_period_at(trace, time)->weight - 1);
 }
 
 /* Those of the call path in which an event happened. */
 static inline struct pearl_factors pearl_factors_at(const struct pearl_location *location, uint32_t event)
 {
     if (!location->scales)
-        return (struct pearl_factors){1, 1, 1};
+        return (struct pearl_factors){1, 1, 1, 1};
     uint32_t path = pearl_path_at(&location->timeline, event);
     return path == PEARL_NO_PATH ? (struct pearl_factors){0} : location->scales[path];
+}
+
+/* Whether a call path of the location's process stands for a gap, or for the calls that gaps have cut. */
+static inline bool pearl_is_set_apart(const struct pearl_location *location, uint32_t path)
+{
+    return location->scales && path != PEARL_NO_PATH && location->scales[path].visits == 0;
 }
 
 static inline uint64_t pearl_times(uint64_t amount, double factor)
@@ -39,7 +54,8 @@ static inline uint64_t pearl_scaled(const struct pearl_trace *trace, const struc
 {
     if (__builtin_expect(!location->scales, 1))
         return ticks;
-    return pearl_times(ticks, pearl_factors_at(location, event).work * pearl_weight_at(trace, location, event));
+    return pearl_times(
+        ticks, pearl_factor_at(trace, pearl_factors_at(location, event), pearl_time(&location->timeline, event)));
 }
 
 /* A moment of a stretch, as the like moment of its period. */

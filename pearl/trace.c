@@ -78,6 +78,7 @@ void pearl_trace_free(struct pearl_trace *trace)
     ARRAY_EACH (process, &trace->processes) {
         pearl_tree_free(&process->tree);
         free(process->global_path);
+        array_free(&process->gaps);
         array_free(&process->any_source_paths);
         array_free(&process->teams);
         array_free(&process->members);

@@ -35,8 +35,8 @@ struct pearl_period {
 
 /* What a call path's share of the stretches is multiplied by. */
 struct pearl_factors {
-    double work;         /* in the replay, after the weights of the periods */
-    double time, visits; /* for sums without those weights */
+    double traced, untraced; /* in the replay: for the work itself, and for the rest that its stretch stands for */
+    double time, visits;     /* for sums without those weights */
 };
 
 struct pearl_location {
@@ -47,7 +47,13 @@ struct pearl_location {
     uint64_t events_read;
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
     struct pearl_factors *scales;           /* by call path; NULL in a whole trace */
-    double mean_factor;                     /* of all that work */
+    struct pearl_factors mean_factors;      /* of all that work */
+};
+
+/* Where a gap between two stretches begins on a master. */
+struct pearl_gap {
+    uint32_t event;
+    bool cuts_mpi_call;
 };
 
 struct pearl_process {
@@ -57,6 +63,8 @@ struct pearl_process {
     bool has_gaps;      /* measurement was off at some time */
     struct pearl_tree tree;
     uint32_t *global_path;
+
+    ARRAY(struct pearl_gap) gaps; /* see scale.h */
 
     ARRAY(struct pearl_call) calls;
     struct map polling; /* from a call that is after_polling to the first call of the run */

@@ -4,6 +4,7 @@
 #include "analyzer/causes/intervals.h"
 #include "analyzer/causes/profile.h"
 #include "analyzer/causes/segment_tree.h"
+#include "pearl/scale.h"
 
 #include <math.h>
 
@@ -83,9 +84,8 @@ static uint64_t measure(struct delay_analysis *delays, struct delay_location *at
                         struct ana_interval interval)
 {
     uint64_t waiting = ana_work_in(at->location, &at->blocks, interval, &delays->work);
-    const struct pearl_factors *scales = at->location->trace->scales;
-    for (size_t i = 0; scales && i < delays->work.count; i++)
-        if (scales[delays->work.paths[i]].visits == 0) /* a gap between stretches, or a call that it cut */
+    for (size_t i = 0; at->location->trace->scales && i < delays->work.count; i++)
+        if (pearl_is_set_apart(at->location->trace, delays->work.paths[i]))
             delays->work.ticks[delays->work.paths[i]] = 0;
     if (since == PEARL_NONE)
         return waiting;

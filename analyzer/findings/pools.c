@@ -235,7 +235,7 @@ static void follow_master(struct pool_search *search, uint32_t master, const boo
         for (; outlet < own->outlets.count && (!edge || own->outlets.items[outlet].event <= edge->since); outlet++)
             if (own->outlets.items[outlet].kind == PEARL_NEED_SEND)
                 note_answer(&episode, timeline, &own->outlets.items[outlet]);
-        if (edge && period && pearl_time(timeline, edge->at) > period->end && period != array_last(&trace->periods)) {
+        if (edge && period && pearl_period_at(trace, pearl_time(timeline, edge->at)) != period) {
             period = pearl_period_at(trace, pearl_time(timeline, edge->at));
             episode.is_cut = true;
             close_episode(search, master, &episode);

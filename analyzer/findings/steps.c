@@ -1,5 +1,7 @@
 #include "analyzer/findings/steps.h"
 
+#include "analyzer/findings/step_alignment.h"
+
 #include <math.h>
 
 /* Visits that would have to grow more are too short to say where in a step the work belongs. */
@@ -44,6 +46,8 @@ static uint64_t find_common(const struct ana_survey *survey, bool by_region, uin
                 uint64_t visits = open[process->global_path[i]] && !clearing
                                       ? visits_of(pearl_location(trace, process->first_location), i)
                                       : 0;
+                if (trace->periods.count) /* those of the whole run, as the edges of stretches cut them unequally */
+                    visits = pearl_times(visits, pearl_location(trace, process->first_location)->scales[i].visits);
                 sums[class] += visits;
                 own[class] = clearing ? 0 : own[class] + visits;
                 most[class] = max_u64(most[class], own[class]);
@@ -100,6 +104,8 @@ static const struct ana_steps *steps_of(struct ana_plan *plan)
         find_ends(pearl_location(trace, trace->processes.items[i].first_location), ends_step, steps->count,
                   steps->ends[i]);
     }
+    if (trace->periods.count)
+        ana_align_steps(plan, steps);
     free(ends_step);
     free(open);
     return steps;
@@ -226,6 +232,9 @@ static void even_out(struct ana_plan *plan, const struct ana_work_group *group, 
                           : own->total >= mean ? -load * (own->total > 0 ? 1 - mean / own->total : 0)
                                                : (double)pooled[step] * (mean - own->total) / (double)max_u64(1, room);
             uint64_t period[] = {step ? steps->ends[i][step - 1] : 0, steps->ends[i][step]};
+            /* Pieces of several steps do not show the waiting in which the rank would do that work. */
+            if (more > 0 && ana_spans_gap(trace, process, period))
+                more = 0;
             own->loads[step] =
                 ana_place_work(plan, group->change, process->first_location, &gate, period, load, more, false);
         }

@@ -12,7 +12,7 @@
 enum { MOST_SCOPES = 4 };
 
 /* What evening out would gain if nothing else held up the run. */
-enum scope_figure { IN_STRETCHES, WHILE_ALONE, IN_TOTALS, WITH_TASKS, BY_ORDER, SCOPE_FIGURES };
+enum scope_figure { IN_STRETCHES, UNCUT, WHILE_ALONE, IN_TOTALS, WITH_TASKS, BY_ORDER, SCOPE_FIGURES };
 
 struct team_scope {
     uint32_t path;
@@ -125,6 +125,7 @@ static void on_barrier(void *context, const struct pearl_team_barrier *barrier)
     if (!scope || barrier->attendees.count < 2)
         return;
     uint64_t sum = 0, most = 0, second = 0, recorded = 0, begin = UINT64_MAX;
+    bool is_cut = false; /* by a gap in the trace, so that a thread may only seem to have had no work */
     search->work.count = 0;
     ARRAY_EACH (each, &barrier->attendees) {
         uint32_t location = each->member->location;
@@ -133,6 +134,8 @@ static void on_barrier(void *context, const struct pearl_team_barrier *barrier)
             ana_work_between(search->plan->survey->evidence->graph, location, each->since, each->barrier->idle);
         array_push(&search->work, work);
         sum += work;
+        const struct pearl_location *own = pearl_location(search->plan->survey->trace, location);
+        is_cut |= pearl_is_set_apart(own, pearl_path_at(&own->timeline, each->barrier->enter));
         recorded += excess_u64(
             excess_u64(time_at(search, location, each->barrier->idle), since),
             ana_waiting_between(search->plan->survey->evidence->graph, location, each->since, each->barrier->idle));
@@ -152,7 +155,8 @@ static void on_barrier(void *context, const struct pearl_team_barrier *barrier)
                           (double)mean - (double)search->work.items[i]);
     }
     scope->figures[IN_STRETCHES] += most - mean;
-    scope->figures[WHILE_ALONE] += (double)second < ALONE_SHARE * (double)most ? most - mean : 0;
+    scope->figures[UNCUT] += is_cut ? 0 : most - mean;
+    scope->figures[WHILE_ALONE] += !is_cut && (double)second < ALONE_SHARE * (double)most ? most - mean : 0;
 }
 
 static void search_process(struct team_search *search, const struct pearl_process *process)
@@ -219,7 +223,7 @@ static void propose(struct ana_plan *plan, struct team_scope *scope)
     size_t first = plan->proposals.count;
     if (figures[WITH_TASKS] <= figures[IN_STRETCHES]) {
         ana_propose(plan, REMEDY_BALANCE_THREADS,
-                    figures[WHILE_ALONE] > figures[IN_STRETCHES] / 2 ? FINDING_ONE_THREAD
+                    figures[WHILE_ALONE] > figures[UNCUT] / 2        ? FINDING_ONE_THREAD
                     : figures[IN_TOTALS] > figures[IN_STRETCHES] / 2 ? FINDING_THREADS
                                                                      : FINDING_OUT_OF_STEP,
                     scope->even)

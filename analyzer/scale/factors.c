@@ -132,12 +132,21 @@ static double explained_share(const struct path_sample *sample, const struct poo
                : plausible_share((double)pooled->total, (double)pooled->expected);
 }
 
+/* What was traced is known, so the error lies in what it stands for. Only an implausible rest is spread over all. */
+static struct pearl_factors factors_for(const struct path_sample *sample, double explained)
+{
+    double beyond = sample->weighted - sample->traced;
+    double untraced = fmin(PLAUSIBLE_FACTOR, ratio(fmax(0, explained - sample->traced), beyond));
+    return (struct pearl_factors){ratio(explained - untraced * beyond, sample->traced), untraced,
+                                  ratio(explained, sample->traced), visit_factor(sample)};
+}
+
 static void calibrate(const struct ana_scaling *scaling, struct pearl_location *location,
                       const struct pooled_sample *pooled)
 {
     const struct pearl_process *process = location->process;
     struct path_sample *samples = take_samples(scaling, location);
-    double work = 0, weighted = 0;
+    struct path_sample work = {0};
     ANA_EACH_TOTAL (cell, &scaling->totals, pearl_location_number(scaling->trace, location)) {
         cell->unexplained = cell->ticks;
         if (cell->own_path == PEARL_NONE)
@@ -145,15 +154,15 @@ static void calibrate(const struct ana_scaling *scaling, struct pearl_location *
         const struct path_sample *sample = &samples[cell->own_path];
         bool can_wait = region_can_wait(pearl_region_of(scaling->trace, process, cell->own_path)->properties);
         double share = explained_share(sample, &pooled[cell->path], can_wait), explained = share * sample->total;
-        /* What a call takes beyond its usual length is waiting, which the replay finds anew. */
-        double own = can_wait ? fmin(explained, sample->traced * visit_factor(sample)) : explained;
         cell->unexplained = round((1 - share) * cell->ticks);
-        location->scales[cell->own_path] = (struct pearl_factors){
-            ratio(own, sample->weighted), ratio(explained, sample->traced), visit_factor(sample)};
-        work += can_wait ? 0 : explained;
-        weighted += can_wait ? 0 : sample->weighted;
+        location->scales[cell->own_path] = factors_for(sample, explained);
+        if (!can_wait) {
+            work.traced += sample->traced;
+            work.weighted += sample->weighted;
+            work.total += explained;
+        }
     }
-    location->mean_factor = weighted > 0 ? work / weighted : 1;
+    location->mean_factors = factors_for(&work, work.total);
     free(samples);
 }
 
@@ -173,18 +182,6 @@ static void find_factors(struct ana_scaling *scaling)
     free(pooled);
 }
 
-static void leave_unscaled(struct ana_scaling *scaling)
-{
-    struct pearl_trace *trace = scaling->trace;
-    for (size_t path = 0; path < trace->tree.paths.count; path++)
-        scaling->visit_factors[path] = 1;
-    ARRAY_EACH (location, &trace->locations) {
-        location->mean_factor = 1;
-        for (uint32_t path = 0; path < scaling->twins[location->process - trace->processes.items].first; path++)
-            location->scales[path] = (struct pearl_factors){1, 1, 1};
-    }
-}
-
 struct ana_scaling *ana_scaling_prepare(struct pearl_trace *trace)
 {
     struct stretches stretches = stretches_read(trace->world, trace->defs->anchor);
@@ -197,12 +194,18 @@ struct ana_scaling *ana_scaling_prepare(struct pearl_trace *trace)
     scaling->totals = ana_totals_read(trace, traced);
     scaling->visit_factors = xcalloc(trace->tree.paths.count, sizeof *scaling->visit_factors);
     scaling->unexplained = xcalloc(trace->tree.paths.count, sizeof *scaling->unexplained);
-    ARRAY_EACH (location, &trace->locations)
+    ARRAY_EACH (location, &trace->locations) {
         location->scales = xcalloc(pearl_path_count(location) + 1, sizeof *location->scales);
+        location->mean_factors = (struct pearl_factors){1, 1, 1, 1};
+        /* What the totals lack takes no time. */
+        double factor = !scaling->totals.is_sound;
+        for (uint32_t path = 0; path < scaling->twins[location->process - trace->processes.items].first; path++)
+            location->scales[path] = (struct pearl_factors){factor, factor, factor, 1};
+    }
+    for (size_t path = 0; path < trace->tree.paths.count; path++)
+        scaling->visit_factors[path] = 1;
     if (scaling->totals.is_sound)
         find_factors(scaling);
-    else
-        leave_unscaled(scaling);
     return scaling;
 }
 

@@ -96,9 +96,11 @@ static void find_gaps(struct gap_search *search, struct pearl_location *master)
         struct gap_span gap = {pearl_time(timeline, event), pearl_time(timeline, visit.leave)};
         uint64_t middle = gap.begin + (gap.end - gap.begin) / 2;
         const struct pearl_period *period = pearl_period_at(search->trace, middle);
-        if (visit.leave > event && (middle <= period->from || middle >= period->to)) {
+        if (visit.leave > event &&
+            (middle <= period->from + PEARL_EDGE_TICKS || middle + PEARL_EDGE_TICKS >= period->to)) {
             set_apart(search, master, visit, true);
             array_push(&search->gaps, gap);
+            array_push(&search->process->gaps, (struct pearl_gap){event, false});
         }
     }
 }
@@ -120,20 +122,24 @@ static void find_cut_calls(struct gap_search *search, uint32_t thread)
         if (visit.leave == event)
             continue;
         uint64_t begin = pearl_time(timeline, event);
-        while (next < search->gaps.count && search->gaps.items[next].end < begin)
+        while (next < search->gaps.count && search->gaps.items[next].end <= begin + PEARL_EDGE_TICKS)
             next++;
-        const struct gap_span *gap = next < search->gaps.count ? &search->gaps.items[next] : NULL;
-        bool is_cut = gap && gap->begin <= pearl_time(timeline, visit.leave);
-        if (is_cut || (class_of(search, path) == NEEDS_RECORDS && !(has_records[event / 8] >> event % 8 & 1)))
-            set_apart(search, location, visit, !is_cut || gap->end != begin);
+        bool is_reopened = next && search->gaps.items[next - 1].end + PEARL_EDGE_TICKS >= begin;
+        bool is_open = next < search->gaps.count &&
+                       search->gaps.items[next].begin <= pearl_time(timeline, visit.leave) + PEARL_EDGE_TICKS;
+        if (is_open && !thread && region_is_mpi(pearl_kind_at(search->trace, location, event)))
+            search->process->gaps.items[next].cuts_mpi_call = true;
+        bool lacks_records = !(has_records[event / 8] >> event % 8 & 1);
+        if (is_open || (lacks_records && (is_reopened || class_of(search, path) == NEEDS_RECORDS)))
+            set_apart(search, location, visit, !is_reopened);
     }
     free(has_records);
 }
 
 static bool is_at_gap(const struct gap_search *search, uint64_t time)
 {
-    size_t next = FIRST_WHERE(i, 0, search->gaps.count, search->gaps.items[i].begin >= time);
-    return next < search->gaps.count && search->gaps.items[next].begin == time;
+    size_t next = FIRST_WHERE(i, 0, search->gaps.count, search->gaps.items[i].begin + PEARL_EDGE_TICKS >= time);
+    return next < search->gaps.count && search->gaps.items[next].begin <= time + PEARL_EDGE_TICKS;
 }
 
 /* A team that an edge cuts meets there as at a barrier, so that the replay has its last work and can even it out. */

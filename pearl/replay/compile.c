@@ -238,6 +238,8 @@ static void compile_location(struct replay_compiler *compiler, size_t index, uin
         cursor->work.waiting_until = gate.ready;
         cursor->edge += gate.count;
     }
+    if (location->process->gaps.count && number == location->process->first_location && until != UINT64_MAX)
+        return; /* it has yet to arrive at some of them */
     cursor->has_ended = true;
     if (!takes_part || number != location->process->first_location || !location->timeline.events.count)
         return;
@@ -310,6 +312,25 @@ void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exc
             break;
         compile_hub(compiler, number);
         send_words(compiler, exchange, segment_handler, graph->hubs.items[number].host, PEARL_NONE);
+    }
+}
+
+void replay_compile_gap(struct replay_compiler *compiler, uint64_t time, enum replay_operation operation,
+                        struct exchange *exchange, uint32_t segment_handler)
+{
+    const struct pearl_trace *trace = compiler->graph->trace;
+    ARRAY_EACH (process, &trace->processes) {
+        if (!process->gaps.count || (process->is_incomplete && compiler->has_whole_process))
+            continue;
+        const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location)->timeline;
+        uint32_t event = pearl_event_at(timeline, time), index = process->first_location - trace->first_location;
+        const struct pearl_gap *gap =
+            &process->gaps.items[FIRST_WHERE(i, 0, process->gaps.count - 1, process->gaps.items[i].event >= event)];
+        if (gap->event != event || (operation == REPLAY_CATCH_UP && !gap->cuts_mpi_call))
+            continue;
+        emit_work(compiler, index, event);
+        emit(compiler, (struct replay_instruction){.operation = operation}, 1)->value = pearl_time(timeline, event);
+        send_words(compiler, exchange, segment_handler, process->first_location, process->first_location);
     }
 }
 

@@ -48,6 +48,8 @@ struct replay_evaluator {
     struct map by_source;
     uint32_t publication_handler;
     double ends[PEARL_MOST_SCENARIOS];
+    double arriving[PEARL_MOST_SCENARIOS],
+        arrived[PEARL_MOST_SCENARIOS]; /* the latest at the next gap, and at the last */
 };
 
 static double *shift_at(const struct replay_evaluator *evaluator, uint32_t index)
@@ -242,6 +244,14 @@ static size_t run_words(struct replay_evaluator *evaluator, uint32_t index, cons
             meet(evaluator->ends, shift, (double)word[1].value, UINT64_MAX, width);
             word += 2;
             break;
+        case REPLAY_ARRIVE:
+            meet(evaluator->arriving, shift, (double)word[1].value, UINT64_MAX, width);
+            word += 2;
+            break;
+        case REPLAY_CATCH_UP:
+            meet(shift, evaluator->arrived, -(double)word[1].value, UINT64_MAX, width);
+            word += 2;
+            break;
         default:
             if (!use(evaluator, index, word))
                 return (size_t)(word - words);
@@ -331,6 +341,13 @@ struct replay_evaluator *replay_evaluator_open(const struct pearl_trace *trace, 
     *segment_handler = exchange_add_handler(exchange, on_segment, evaluator);
     evaluator->publication_handler = exchange_add_handler(exchange, on_publication, evaluator);
     return evaluator;
+}
+
+void replay_evaluator_share_arrivals(struct replay_evaluator *evaluator)
+{
+    communicator_reduce_double(evaluator->trace->world, REDUCE_MAX, evaluator->arriving, evaluator->width);
+    memcpy(evaluator->arrived, evaluator->arriving, sizeof evaluator->arrived);
+    memset(evaluator->arriving, 0, sizeof evaluator->arriving);
 }
 
 /* Only wrongly matched records can make needs form a cycle. The earliest blocked gate then goes ahead without one. */

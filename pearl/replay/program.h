@@ -11,14 +11,16 @@
 #include "pearl/replay/replay.h"
 
 enum replay_operation {
-    REPLAY_ADD,     /* then a float for each scenario */
-    REPLAY_GATE,    /* then the time at which its needs were met, and the waiting, which it takes out */
-    REPLAY_NEED,    /* then the source, its time and the scenarios; `count` is added to the source's uses */
-    REPLAY_HOLD,    /* then the source, which will be used once more */
-    REPLAY_ADOPT,   /* then the source, whose shift replaces this one */
-    REPLAY_PUBLISH, /* then the source; `rank` uses it `count` times */
-    REPLAY_VANISH,  /* nobody waits for this location any more */
-    REPLAY_END,     /* then the time */
+    REPLAY_ADD,      /* then a float for each scenario */
+    REPLAY_GATE,     /* then the time at which its needs were met, and the waiting, which it takes out */
+    REPLAY_NEED,     /* then the source, its time and the scenarios; `count` is added to the source's uses */
+    REPLAY_HOLD,     /* then the source, which will be used once more */
+    REPLAY_ADOPT,    /* then the source, whose shift replaces this one */
+    REPLAY_PUBLISH,  /* then the source; `rank` uses it `count` times */
+    REPLAY_VANISH,   /* nobody waits for this location any more */
+    REPLAY_END,      /* then the time */
+    REPLAY_ARRIVE,   /* then the time, at which a gap between stretches begins */
+    REPLAY_CATCH_UP, /* then that time; it goes on no earlier than the last has arrived */
 };
 
 struct replay_instruction {
@@ -43,6 +45,8 @@ struct replay_segment {
 
 struct replay_evaluator *replay_evaluator_open(const struct pearl_trace *trace, struct exchange *exchange, size_t width,
                                                uint32_t block, uint32_t *segment_handler);
+/* Collective. Between the programs that arrive at a gap and those that catch up there. */
+void replay_evaluator_share_arrivals(struct replay_evaluator *evaluator);
 /* Collective. Runs what is left, gives the latest end of each scenario, and frees the evaluator. */
 void replay_evaluator_close(struct replay_evaluator *evaluator, double *ends);
 
@@ -52,5 +56,9 @@ struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, co
 /* Sends the programs of all locations and hubs up to a time. */
 void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exchange *exchange,
                     uint32_t segment_handler);
+/* Sends an instruction of one of those two kinds for the masters that are in a gap at the time up to which all is sent.
+ */
+void replay_compile_gap(struct replay_compiler *compiler, uint64_t time, enum replay_operation operation,
+                        struct exchange *exchange, uint32_t segment_handler);
 void replay_compiler_close(struct replay_compiler *compiler);
 #endif

@@ -1,6 +1,7 @@
 /* A need is never met after its call has ended, so the recorded time is an order in which all scenarios can be
  * replayed. The run is swept in tiles of time, which bounds the memory for programs and for shifts under way. */
 #include "pearl/replay/program.h"
+#include "pearl/scale.h"
 
 enum { TIME_BINS = 1 << 16, SAMPLED_EVENTS = 64, LEAST_TILE_EVENTS = 1 << 15, TILE_EVENTS_PER_LOCATION = 128 };
 enum { NARROW_PASS = 16 };
@@ -43,6 +44,18 @@ static uint32_t plan_blocks(const struct pearl_graph *graph)
     return (uint32_t)((locations - 1) / max_u64(1, blocks) + 1);
 }
 
+/* Collective. Whoever an edge found waiting must not get ahead, or its next work would hide that of the others. */
+static void cross_gap(struct replay_compiler *compiler, struct replay_evaluator *evaluator, uint64_t time,
+                      struct exchange *exchange, uint32_t handler)
+{
+    replay_compile(compiler, time, exchange, handler);
+    replay_compile_gap(compiler, time, REPLAY_ARRIVE, exchange, handler);
+    exchange_finish(exchange);
+    replay_evaluator_share_arrivals(evaluator);
+    replay_compile_gap(compiler, time, REPLAY_CATCH_UP, exchange, handler);
+    exchange_finish(exchange);
+}
+
 static void replay_once(const struct pearl_graph *graph, const tick_array *tile_ends,
                         const struct pearl_scenario *scenarios, size_t count, double ticks_per_event, double *run_times)
 {
@@ -52,7 +65,13 @@ static void replay_once(const struct pearl_graph *graph, const tick_array *tile_
     exchange_open(&exchange, graph->trace->world);
     struct replay_evaluator *evaluator = replay_evaluator_open(graph->trace, &exchange, width, block, &handler);
     struct replay_compiler *compiler = replay_compiler_open(graph, scenarios, count, width, block, ticks_per_event);
+    size_t period = 0;
     ARRAY_EACH (end, tile_ends) {
+        for (; period + 1 < graph->trace->periods.count &&
+               pearl_middle_of_gap(&graph->trace->periods.items[period]) <= *end;
+             period++)
+            cross_gap(compiler, evaluator, pearl_middle_of_gap(&graph->trace->periods.items[period]), &exchange,
+                      handler);
         replay_compile(compiler, *end, &exchange, handler);
         exchange_finish(&exchange);
     }

@@ -212,6 +212,13 @@ def test_a_rare_event_between_the_stretches_is_estimated_from_the_totals(tmp_pat
     assert "the traced stretches" in long_run.analyse(*what_if(f"faster={function}:2"), status=1).result.stderr
 
 
+def test_a_rare_event_that_stretches_catch_does_not_hide_behind_other_work(tmp_path):
+    trace = play(([UNEVEN] * 60 + [[("checkpoint", (0, 20)), "MPI_Barrier"]]) * 5)
+    long_run = LongRun(tmp_path, trace, spread(trace, 13, 2.5))
+    question = what_if("faster=checkpoint:2")
+    assert long_run.analyse(*question).findings["replay"]["what_if"][0]["gain_seconds"] == pytest.approx(50, rel=0.15)
+
+
 def test_unexplained_waiting_does_not_pass_as_well_balanced(tmp_path):
     turns = [[("rare", (15, 0)), "MPI_Barrier"], [("rare", (0, 15)), "MPI_Bcast"]]
     trace = play([EVEN] * 46 + turns + [EVEN] * 100)
