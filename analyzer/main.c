@@ -5,12 +5,15 @@
 #include "common/experiment.h"
 #include "common/files.h"
 #include "common/ownership.h"
+#include "common/paging.h"
+#include "common/progress.h"
 #include "convert/convert.h"
 
 #include <errno.h>
 #include <jansson.h>
 #include <libgen.h>
 #include <malloc.h>
+#include <omp.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -111,6 +114,13 @@ static bool check_output(const char *directory, const char *output, struct error
     return ok;
 }
 
+static void limit_memory(const struct communicator *world, const char *output)
+{
+    paging_start(output, (unsigned)world->others_on_host + 1);
+    if (omp_get_max_threads() > paging_most_threads())
+        omp_set_num_threads(paging_most_threads());
+}
+
 /* A second scout waits for the first, and then finds the journals converted. */
 static bool process(const struct communicator *world, const struct scout_options *options,
                     const struct ana_patterns *patterns, const char *directory, bool is_anchor, struct error *err)
@@ -119,6 +129,7 @@ static bool process(const struct communicator *world, const struct scout_options
     if (options->output && !(communicator_all_ok(world, world->rank || check_output(directory, output, err), err) &&
                              prepare_output(world, output, err)))
         return false;
+    limit_memory(world, output);
     int lock = world->rank ? -1 : experiment_lock(output, true);
     bool ok = process_locked(world, options, patterns, directory, is_anchor, err);
     experiment_unlock(output, lock);
@@ -180,7 +191,10 @@ int main(int argc, char **argv)
     struct error err;
     bool ok = scout_parse_options(argc, argv, &options, &err);
     struct communicator world = communicator_start(options.mpi_library);
+    if (ok && world.rank == 0)
+        progress_start(options.progress || isatty(STDERR_FILENO), PROGRESS_QUIET_SECONDS);
     ok = ok && run(&world, &options, &err);
+    progress_stop();
     if (!ok && world.rank == 0)
         complain("%s", err.message);
     array_free(&options.pattern_files);

@@ -11,6 +11,8 @@
 #include "analyzer/waits/selection.h"
 #include "common/experiment.h"
 #include "common/ownership.h"
+#include "common/paging.h"
+#include "common/progress.h"
 #include "cube_writer/text.h"
 #include "pearl/clocks.h"
 
@@ -19,28 +21,23 @@
 #include <omp.h>
 #include <stdio.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 struct progress_display {
-    bool verbose, visible;
-    int percent;
+    bool verbose;
     const char *step;
     double started, step_started;
 };
 
 static void show_fraction(double fraction, void *context)
 {
-    struct progress_display *progress = context;
-    int percent = fraction < 1 ? (int)(100 * fraction) : 100;
-    if (progress->visible && percent > progress->percent)
-        fprintf(stderr, "\r\033[Kscout: %s, %d %%", progress->step, progress->percent = percent);
+    (void)context;
+    progress_reach(fraction);
 }
 
 /* NULL ends the last step. */
 static void begin_step(struct progress_display *progress, const char *step)
 {
-    if (progress->visible)
-        fputs("\r\033[K", stderr);
+    progress_begin(NULL);
     struct rusage usage;
     if (progress->verbose && progress->step && getrusage(RUSAGE_SELF, &usage) == 0)
         complain("%-32s %8.3f s %6ld MB at most", progress->step, omp_get_wtime() - progress->step_started,
@@ -48,8 +45,7 @@ static void begin_step(struct progress_display *progress, const char *step)
     malloc_trim(0); /* the arrays of the next step seldom fit the holes that this one leaves */
     progress->step = step;
     progress->step_started = omp_get_wtime();
-    if (step && progress->visible)
-        fprintf(stderr, "scout: %s", step);
+    progress_begin(step);
 }
 
 /* What matching makes. It all depends on timestamps, so it is made again if they are corrected. */
@@ -138,6 +134,8 @@ static bool report(const struct ana_results *results, const struct scout_options
     begin_step(progress, NULL);
     if (ok && world->rank == 0) {
         print_warnings(trace, results->clocks);
+        if (paging_file_size())
+            complain("memory was short, so %" PRIu64 " MB were kept on disk", paging_file_size() >> 20);
         /* The report of a what-if is mostly a scratch copy of square's. */
         char *place = options->what_ifs.count ? xstrdup("") : xformat(": %s/%s", directory, EXPERIMENT_REPORT);
         printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s%s\n", trace->event_count,
@@ -213,9 +211,7 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
 bool ana_run(const struct communicator *world, const struct scout_options *options, const struct ana_patterns *patterns,
              const char *anchor, const char *output, struct error *err)
 {
-    struct progress_display progress = {.verbose = options->verbose && world->rank == 0,
-                                        .visible = world->rank == 0 && (options->progress || isatty(STDERR_FILENO)),
-                                        .started = omp_get_wtime()};
+    struct progress_display progress = {.verbose = options->verbose && world->rank == 0, .started = omp_get_wtime()};
     begin_step(&progress, "reading the trace");
     struct pearl_trace *trace = ana_load_covered(
         world, anchor, (struct pearl_load_options){.progress = show_fraction, .context = &progress}, err);

@@ -1,6 +1,7 @@
 #include "convert/archive.h"
 
 #include "common/experiment.h"
+#include "common/progress.h"
 #include "common/transport.h"
 #include "convert/coverage.h"
 #include "convert/location.h"
@@ -113,6 +114,7 @@ static void write_events(struct conversion *conversion, OTF2_Archive *archive, s
 {
     OTF2_Archive_OpenEvtFiles(archive);
     ARRAY_EACH (entry, &conversion->processes.own) {
+        progress_reach((double)(entry - conversion->processes.own.items) / (double)conversion->processes.own.count);
         struct process process;
         process_open(&process, conversion, entry);
         for (uint32_t thread = 0; thread < entry->threads && !*failure->happened; thread++) {

@@ -5,6 +5,7 @@
 #include "common/experiment.h"
 #include "common/files.h"
 #include "common/ownership.h"
+#include "common/progress.h"
 #include "common/settings.h"
 #include "convert/archive.h"
 #include "convert/cleanup.h"
@@ -86,6 +87,7 @@ static bool finish(struct conversion *conversion, const char *staging, const cha
                    struct error *err)
 {
     run_json_describe(conversion);
+    progress_begin(NULL);
     bool has_moved = !ownership_holds(destination, EXPERIMENT_RUN); /* a foreign file has taken the name since */
     char *loss = in_place ? find_loss(conversion, has_moved ? conversion->experiment : destination) : NULL;
     if (loss)
@@ -175,6 +177,7 @@ bool convert_experiment(const struct communicator *world, const char *experiment
     struct conversion conversion = {.world = world, .experiment = experiment, .run = json_object()};
     if (!in_place)
         json_object_set_new(conversion.run, "is_copy", json_true());
+    progress_begin("converting the journals");
     bool ok = process_list_build(world, experiment, &conversion.processes, err);
     struct filter *filter = load_filter(experiment, &conversion.processes.warnings);
     char *search_path = communicator_share_text(world, xstrdup(setting_text(SETTING_SYMBOL_PATH)));

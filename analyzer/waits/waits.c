@@ -1,5 +1,6 @@
 #include "analyzer/waits/waits.h"
 
+#include "common/progress.h"
 #include "pearl/match/tiling.h"
 
 void ana_waits_free(struct ana_waits *waits)
@@ -18,6 +19,7 @@ void ana_visit_waits(const struct ana_waits *waits, struct exchange *exchange, e
         pearl_add_list(&lists, location->waits.count);
     size_t tiles = pearl_plan_tiles(exchange, lists);
     for (size_t done = 0; done < tiles; done++) {
+        progress_reach((double)done / (double)tiles);
         size_t tile = direction == ANA_FORWARDS ? done : tiles - 1 - done;
         ARRAY_EACH (location, &waits->locations) {
             size_t first = pearl_tile_start(location->waits.count, tile, tiles);

@@ -98,8 +98,7 @@ static bool refuse_if_empty(struct pearl_trace *trace, struct error *err)
 static bool read_trace(struct pearl_trace *trace, const struct pearl_load_options *options, struct error *err)
 {
     const bool *selected = options->select ? options->select(trace->defs, options->context) : NULL;
-    if (!pearl_partition_processes(trace, selected, err))
-        return false;
+    pearl_partition_processes(trace, selected);
     take_partition(trace);
     if (trace->defs->bad_references)
         pearl_note_problem(&trace->problems, PEARL_BAD_REFERENCES, trace->defs->bad_references, 0,

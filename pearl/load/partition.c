@@ -1,17 +1,14 @@
 #include "pearl/load/partition.h"
 
 #include "common/search.h"
-#include "pearl/load/memory.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
 
 enum {
-    BYTES_PER_EVENT = 20,      /* of memory, at the peak of a usual analysis */
-    MOST_BYTES_PER_EVENT = 64, /* where every call waits, with room for arrays to grow and for MPI */
     USUAL_RECORD_SIZE = 10,
     LARGEST_RECORD_SIZE = 256,
-    COST_OF_A_FILE = 2000, /* in events */
+    COST_OF_A_FILE = 100, /* in events */
 };
 
 static bool file_size(const struct pearl_defs *defs, uint32_t location, const char *suffix, uint64_t *size)
@@ -52,23 +49,6 @@ static uint32_t pack(const uint64_t *weights, size_t count, uint64_t most, struc
     return ranks;
 }
 
-static bool refuse(const struct pearl_trace *trace, const uint64_t *weights, uint64_t largest, uint64_t available,
-                   struct error *err)
-{
-    const struct pearl_defs *defs = trace->defs;
-    if (largest * BYTES_PER_EVENT > available)
-        return error_set(err,
-                         "%s is too large for memory: one of its processes needs about %" PRIu64
-                         " MB, and each rank of scout has %" PRIu64 " MB",
-                         defs->anchor, (largest * BYTES_PER_EVENT >> 20) + 1, available >> 20);
-    uint32_t enough = pack(weights, defs->processes.count, max_u64(largest, available / MOST_BYTES_PER_EVENT), NULL);
-    return error_set(err,
-                     "%s is too large for the memory of %d rank%s with %" PRIu64
-                     " MB each; %u ranks with as much each would do: mpirun -np %u scout ...",
-                     defs->anchor, trace->world->size, trace->world->size == 1 ? "" : "s", available >> 20, enough,
-                     enough);
-}
-
 /* Each rank looks at the files of a range of processes. Rank 0 gets the weights of all. */
 static byte_array weigh_processes(struct pearl_trace *trace, const bool *selected)
 {
@@ -83,7 +63,7 @@ static byte_array weigh_processes(struct pearl_trace *trace, const bool *selecte
         for (uint32_t thread = 0; thread < process->location_count; thread++) {
             uint32_t location = process->first_location + thread;
             if (!selected || selected[number])
-                weight += expected_events(defs, location) + COST_OF_A_FILE / BYTES_PER_EVENT;
+                weight += expected_events(defs, location) + COST_OF_A_FILE;
             with_definitions = with_definitions || file_size(defs, location, "def", &size);
         }
         array_append(&weights, &weight, sizeof weight);
@@ -93,8 +73,7 @@ static byte_array weigh_processes(struct pearl_trace *trace, const bool *selecte
     return communicator_concatenate(world, &weights);
 }
 
-static bool divide(const struct pearl_trace *trace, const uint64_t *weights, uint64_t available, byte_array *table,
-                   struct error *err)
+static void divide(const struct pearl_trace *trace, const uint64_t *weights, byte_array *table)
 {
     size_t count = trace->defs->processes.count, ranks = (size_t)trace->world->size;
     uint64_t largest = 1;
@@ -108,16 +87,14 @@ static bool divide(const struct pearl_trace *trace, const uint64_t *weights, uin
     struct pearl_partition *partitions = (struct pearl_partition *)table->items;
     for (size_t rank = pack(weights, count, capacity, partitions); rank <= ranks; rank++)
         partitions[rank].first_process = (uint32_t)count;
-    return capacity <= available / BYTES_PER_EVENT || refuse(trace, weights, largest, available, err);
 }
 
-bool pearl_partition_processes(struct pearl_trace *trace, const bool *selected, struct error *err)
+void pearl_partition_processes(struct pearl_trace *trace, const bool *selected)
 {
     const struct communicator *world = trace->world;
     byte_array weights = weigh_processes(trace, selected), table = {0};
-    uint64_t available = pearl_memory_of_each_rank(world);
-    bool ok = world->rank || divide(trace, (const uint64_t *)weights.items, available, &table, err);
+    if (world->rank == 0)
+        divide(trace, (const uint64_t *)weights.items, &table);
     array_free(&weights);
     trace->partitions = communicator_share(world, &table);
-    return communicator_all_ok(world, ok, err);
 }

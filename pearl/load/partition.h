@@ -5,7 +5,6 @@
 #define PEARL_LOAD_PARTITION_H
 #include "pearl/trace.h"
 
-/* Collective. Sets `partitions` and has_local_definitions. Fails on all ranks if a partition will not fit into
- * memory. `selected` is per process, or NULL for all. */
-bool pearl_partition_processes(struct pearl_trace *trace, const bool *selected, struct error *err);
+/* Collective. Sets `partitions` and has_local_definitions. `selected` is per process, or NULL for all. */
+void pearl_partition_processes(struct pearl_trace *trace, const bool *selected);
 #endif

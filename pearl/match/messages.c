@@ -1,5 +1,6 @@
 #include "pearl/match/messages.h"
 
+#include "common/progress.h"
 #include "pearl/match/tiling.h"
 
 struct receive_channel {
@@ -187,7 +188,8 @@ void pearl_match_messages(struct pearl_trace *trace, struct exchange *exchange, 
     ARRAY_EACH (process, &trace->processes)
         pearl_add_list(&lists, process->sends.count);
     size_t tiles = pearl_plan_tiles(exchange, lists);
-    for (size_t tile = 0; tile < tiles; tile++)
+    for (size_t tile = 0; tile < tiles; tile++) {
+        progress_reach((double)tile / (double)tiles);
         ARRAY_EACH (process, &trace->processes) {
             size_t first = pearl_tile_start(process->sends.count, tile, tiles),
                    end = pearl_tile_start(process->sends.count, tile + 1, tiles);
@@ -197,6 +199,7 @@ void pearl_match_messages(struct pearl_trace *trace, struct exchange *exchange, 
                 pearl_release(process->sends.items, first * sizeof *process->sends.items,
                               end * sizeof *process->sends.items);
         }
+    }
     exchange_finish(exchange);
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct receive_queues *queues = &matching.queues[i];

@@ -1,5 +1,6 @@
 /* A need is never met after its call has ended, so the recorded time is an order in which all scenarios can be
  * replayed. The run is swept in tiles of time, which bounds the memory for programs and for shifts under way. */
+#include "common/progress.h"
 #include "pearl/replay/program.h"
 
 enum { TIME_BINS = 1 << 16, SAMPLED_EVENTS = 64, LEAST_TILE_EVENTS = 1 << 15, TILE_EVENTS_PER_LOCATION = 128 };
@@ -53,6 +54,7 @@ static void replay_once(const struct pearl_graph *graph, const tick_array *tile_
     struct replay_evaluator *evaluator = replay_evaluator_open(graph->trace, &exchange, width, block, &handler);
     struct replay_compiler *compiler = replay_compiler_open(graph, scenarios, count, width, block, ticks_per_event);
     ARRAY_EACH (end, tile_ends) {
+        progress_reach((double)(end - tile_ends->items) / (double)tile_ends->count);
         replay_compile(compiler, *end, &exchange, handler);
         exchange_finish(&exchange);
     }

@@ -5,6 +5,7 @@
 #include "common/install.h"
 #include "common/launch.h"
 #include "common/ownership.h"
+#include "common/progress.h"
 #include "tools/command/command.h"
 #include "tools/scan/job.h"
 
@@ -55,7 +56,36 @@ void analysis_print_command(const struct scan_options *options, const struct lau
     array_free(&alone);
 }
 
-/* On a terminal the analyzer's progress shows; in a batch job only its failure does. */
+/* A launcher may put a label in front. */
+static bool is_progress(const char *line)
+{
+    return strstr(line, "scout: " PROGRESS_MARK);
+}
+
+struct followed_file {
+    int file;
+    off_t done;
+};
+
+/* By pread, as the analyzer writes at the descriptor's position. A line that is not whole yet waits for next time. */
+static void pass_on_progress(void *context)
+{
+    struct followed_file *followed = context;
+    char text[4096];
+    for (ssize_t length; (length = pread(followed->file, text, sizeof text, followed->done)) > 0;) {
+        char *line = text;
+        for (char *end; (end = memchr(line, '\n', (size_t)(text + length - line))); line = end + 1) {
+            *end = '\0';
+            if (is_progress(line))
+                fprintf(stderr, "%s\n", line);
+        }
+        if (line == text && (size_t)length < sizeof text)
+            return;
+        followed->done += line == text ? length : line - text;
+    }
+}
+
+/* On a terminal all the analyzer's messages show; in a batch job only its progress and its failure do. */
 static struct ending run_scout(string_array *command, bool is_alone, const struct scan_options *options, int log)
 {
     if (options->verbose)
@@ -65,7 +95,14 @@ static struct ending run_scout(string_array *command, bool is_alone, const struc
         command_add(&variables, LAUNCH_ALONE "=1");
     struct child_setup setup = {
         .variables = &variables, .no_input = true, .output = log, .errors = isatty(STDERR_FILENO) ? 0 : log};
+    struct followed_file followed = {.file = log};
+    if (setup.errors && log != STDERR_FILENO) {
+        setup.on_poll = pass_on_progress;
+        setup.context = &followed;
+    }
     struct ending ending = child_run(command, setup);
+    if (setup.on_poll)
+        pass_on_progress(&followed);
     array_free(&variables);
     return ending;
 }
@@ -79,7 +116,7 @@ static void read_back(FILE *said, FILE *log, bool shows)
     while (getline(&line, &size, said) > 0) {
         if (log && (strstr(line, "scout: ") || strstr(line, "Analysed ")))
             fputs(line, log);
-        if (shows)
+        if (shows && !is_progress(line))
             fputs(line, stderr);
     }
     free(line);

@@ -136,6 +136,8 @@ struct ending child_run(string_array *command, struct child_setup setup)
         int number = sigtimedwait(&awaited, &sender, &(struct timespec){.tv_sec = 1});
         if (setup.heartbeat)
             utimensat(AT_FDCWD, setup.heartbeat, NULL, 0);
+        if (setup.on_poll)
+            setup.on_poll(setup.context);
         if (number < 0 || number == SIGCHLD)
             continue;
         if (!has_reached(child, &sender))

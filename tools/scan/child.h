@@ -13,9 +13,11 @@ struct ending {
 
 /* A zeroed setup passes everything through. */
 struct child_setup {
-    const string_array *variables; /* "NAME=value", added to the environment */
-    int output, errors;            /* descriptors in place of the two streams, unless 0 */
-    const char *heartbeat;         /* a file to touch every second, or NULL */
+    const string_array *variables;  /* "NAME=value", added to the environment */
+    int output, errors;             /* descriptors in place of the two streams, unless 0 */
+    const char *heartbeat;          /* a file to touch every second, or NULL */
+    void (*on_poll)(void *context); /* called at least every second, unless NULL */
+    void *context;
     bool no_input;
 };
 
