@@ -1,4 +1,4 @@
-"""The analyzer's time and memory: beside decoding the same trace, and as the trace grows."""
+"""The analyzer's time and memory: beside decoding the same trace, as the trace grows, and beyond memory."""
 import shutil
 import statistics
 from dataclasses import dataclass
@@ -90,6 +90,20 @@ def growth(bench: Bench, what: str, shape: str, small: tuple[int, int], large: t
               max(ratios), "x the time or memory", 12)
 
 
+def paging(bench: Bench, ranks: int, steps: int) -> None:
+    events = generate(bench, "large", "ring", ranks, steps)
+
+    def trial(limit: str) -> float:
+        bench.run("sync")  # or the run would wait for the disk to take another's writes
+        return bench.seconds("sh", "-c", f"ulimit -d {limit} && exec scout -o report-{limit} large")
+
+    seconds = medians({limit: partial(trial, limit) for limit in ("unlimited", "250000")}, 3)
+    bench.run("cmp", "report-unlimited/trace.cubex", "report-250000/trace.cubex")
+    bench.row(f"Analysis of {events / 1e6:.0f} M events of {ranks} ranks under `ulimit -d 250000`",
+              f"{seconds['250000']:.2f} s; without the limit {seconds['unlimited']:.2f} s, and the same report",
+              seconds["250000"] / seconds["unlimited"], "x the time", 3)
+
+
 def run(bench: Bench) -> None:
     flags = bench.run("pkg-config", "--cflags", "--libs", "otf2").split()
     bench.run("cc", "-O2", PROGRAMS / "otf2_floor.c", "-o", "otf2_floor", *flags)
@@ -97,5 +111,7 @@ def run(bench: Bench) -> None:
     stencil(bench)
     against_floor(bench, "a generated trace of 16,384 ranks", "large", generate(bench, "large", "ring", 16384, 78), 5)
     against_floor(bench, "a pipeline of 4,000 ranks", "large", generate(bench, "large", "pipeline", 4000, 800), 5)
+    paging(bench, 8, 310_000)
+    paging(bench, 4096, 610)
     for row in GROWTH:
         growth(bench, *row)

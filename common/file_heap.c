@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* No two free blocks are neighbours, and the last block is never free. */
@@ -114,6 +115,9 @@ static int grow_file(struct file_heap *heap, size_t least)
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur)
         return EFBIG; /* trying would raise SIGXFSZ */
+    struct statvfs disk;
+    if (fstatvfs(heap->file, &disk) == 0 && disk.f_blocks && size - heap->file_size > disk.f_bavail * disk.f_frsize)
+        return ENOSPC; /* trying would fill the disk for everybody */
     int code;
     do
         code = posix_fallocate(heap->file, (off_t)heap->file_size, (off_t)(size - heap->file_size));

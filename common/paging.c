@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/vfs.h>
 
 enum {
@@ -85,7 +86,13 @@ static _Noreturn void give_up(void)
 {
     pthread_mutex_lock(&lock); /* only one thread may exit */
     struct error reason = failure;
-    complain("out of memory, with %" PRIu64 " MB for this rank: %s", available >> 20, reason.message);
+    struct rlimit limit;
+    if (reason.code == ENOMEM && getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        complain("out of memory: `ulimit -v` allows %" PRIu64
+                 " MB, and counts what is paged to disk too; raise it, or use more ranks",
+                 (uint64_t)limit.rlim_cur >> 20);
+    else
+        complain("out of memory, with %" PRIu64 " MB for this rank: %s", available >> 20, reason.message);
     exit(reason.code == ENOSPC || reason.code == EDQUOT ? EXPERIMENT_STATUS_NO_ROOM : EXIT_FAILURE);
 }
 

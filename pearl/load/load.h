@@ -12,7 +12,7 @@ struct pearl_load_options {
     bool keeps_recursion; /* each level has a call path of its own */
 };
 
-/* Collective. Reads what is sound and notes the rest in `problems`. If nothing is, or the trace is too large, all
+/* Collective. Reads what is sound and notes the rest in `problems`. If nothing is, or it passes a limit, all
  * ranks get NULL and the same *err. The caller frees the result with pearl_trace_free(). */
 struct pearl_trace *pearl_trace_load(const struct communicator *world, const char *anchor,
                                      const struct pearl_load_options *options, struct error *err);
