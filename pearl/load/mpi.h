@@ -46,6 +46,8 @@ loader_record_event(struct loader *loader, struct pearl_event_ref *ref, enum eve
 
 /* For a polling region, or the call that follows a run of them. */
 void loader_enter_mpi(struct loader *loader, struct loader_frame *frame);
+/* Where a gap begins. The ranks may have different parts of an MPI_Init or MPI_Finalize that it cuts. */
+void loader_forget_cut_setup(struct loader *loader);
 void loader_leave_mpi(struct loader *loader, struct loader_frame *frame, uint32_t leave);
 
 /* Makes the open MPI call as a whole a collective operation. */

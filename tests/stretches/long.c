@@ -1,0 +1,189 @@
+/* Usage: long SCENE. Runs with far more events than their limit lets them keep. Planted times are sleeps. */
+#include <mpi.h>
+#include <omp.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define NOINLINE __attribute__((noinline))
+/* The barrier keeps the sleep from being a tail call, which would leave the function out of the stack. */
+#define SLEEPER(name)                  \
+    static NOINLINE void name(int ms)  \
+    {                                  \
+        usleep(ms * 1000);             \
+        __asm__ volatile("" ::: "memory"); \
+    }
+SLEEPER(balanced)
+SLEEPER(bottleneck)
+SLEEPER(write_checkpoint)
+
+enum { STEPS = 200, CHATTER = 2000, SMALL_TEAMS = 100000 };
+
+static int rank, ranks;
+
+static NOINLINE void chatter(int count)
+{
+    int out = 0, in;
+    for (int i = 0; i < count; i++)
+        MPI_Sendrecv(&out, 1, MPI_INT, 0, 0, &in, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+}
+
+static NOINLINE void agree(void)
+{
+    int value = 0;
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+}
+
+static NOINLINE void even_steps(int steps, int messages)
+{
+    for (int step = 0; step < steps; step++) {
+        balanced(5);
+        chatter(messages);
+        agree();
+    }
+}
+
+/* Rank 1 works alone for 2 s, in the middle of the run. */
+static NOINLINE void late(int messages)
+{
+    even_steps(STEPS / 2, messages);
+    for (int step = 0; step < STEPS; step++) {
+        if (rank == 1)
+            bottleneck(10);
+        chatter(messages / 10);
+        MPI_Barrier(MPI_COMM_WORLD);
+    }
+    even_steps(STEPS / 2, messages);
+}
+
+static NOINLINE void checkpoint(void)
+{
+    even_steps(STEPS / 2, CHATTER);
+    if (!rank)
+        write_checkpoint(600);
+    MPI_Barrier(MPI_COMM_WORLD);
+    even_steps(STEPS / 2, CHATTER);
+}
+
+static NOINLINE void hybrid(void)
+{
+    for (int step = 0; step < STEPS; step++) {
+#pragma omp parallel num_threads(2)
+        bottleneck(omp_get_thread_num() ? 12 : 2);
+        for (int i = 0; i < CHATTER / 10; i++) {
+#pragma omp parallel num_threads(1)
+            __asm__ volatile("");
+        }
+        chatter(CHATTER / 10);
+        agree();
+    }
+}
+
+/* Rank 0 is always three messages ahead, each with a tag of its own. Rank 1 never waits for one. */
+static NOINLINE void ahead(void)
+{
+    int value = 0;
+    for (int step = 0; step < 100 * STEPS; step++) {
+        if (!rank)
+            MPI_Send(&value, 1, MPI_INT, 1, step % 2 ? step : 0, MPI_COMM_WORLD);
+        else if (step >= 3)
+            MPI_Recv(&value, 1, MPI_INT, 0, step % 2 ? 0 : step - 3, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        chatter(10);
+        agree();
+    }
+    for (int i = 0; rank && i < 3; i++)
+        MPI_Recv(&value, 1, MPI_INT, 0, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static NOINLINE void small_teams(int count)
+{
+    for (int i = 0; i < count; i++) {
+#pragma omp parallel num_threads(2)
+        __asm__ volatile("");
+    }
+}
+
+static NOINLINE void often(void)
+{
+    small_teams(SMALL_TEAMS * 3 / 4);
+    __asm__ volatile("");
+}
+
+static NOINLINE void seldom(void)
+{
+    small_teams(SMALL_TEAMS / 4);
+    __asm__ volatile("");
+}
+
+static NOINLINE void one_team(void)
+{
+#pragma omp parallel num_threads(2)
+    for (int i = 0; i < SMALL_TEAMS; i++) {
+#pragma omp barrier
+#pragma omp task
+        __asm__ volatile("");
+    }
+}
+
+static void *helper(void *unused)
+{
+    chatter(100 * CHATTER);
+    return unused;
+}
+
+static NOINLINE void threads(void)
+{
+    pthread_t thread;
+    often();
+    seldom();
+    one_team();
+    pthread_create(&thread, NULL, helper, NULL);
+    pthread_join(thread, NULL);
+    chatter(100 * CHATTER);
+}
+
+static NOINLINE void deadlock(void)
+{
+    int value;
+    puts("stuck");
+    fflush(stdout);
+    if (rank)
+        MPI_Barrier(MPI_COMM_WORLD);
+    else
+        MPI_Recv(&value, 1, MPI_INT, 1, 7, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static NOINLINE void broken(void)
+{
+    *(volatile int *)(size_t)(rank - 1) = 0;
+}
+
+int main(int argc, char **argv)
+{
+    const char *scene = argv[1];
+    int provided;
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+    if (!strcmp(scene, "even"))
+        even_steps(STEPS, rank ? CHATTER / 100 : CHATTER);
+    else if (!strcmp(scene, "checkpoint"))
+        checkpoint();
+    else if (!strcmp(scene, "hybrid"))
+        hybrid();
+    else if (!strcmp(scene, "ahead"))
+        ahead();
+    else if (!strcmp(scene, "threads"))
+        threads();
+    else
+        late(!strcmp(scene, "one") && rank ? CHATTER / 100 : CHATTER);
+    if (!strcmp(scene, "hang"))
+        deadlock();
+    if (!strcmp(scene, "crash") && rank == 1)
+        broken();
+    while (!strcmp(scene, "crash"))
+        chatter(CHATTER);
+    MPI_Finalize();
+}
