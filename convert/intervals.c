@@ -24,7 +24,8 @@ static struct stack_base find_stack_base(const struct location *location)
 {
     const struct location_frame *frames = location->frames.items;
     struct stack_base base = {.first_unwound = location->frames.count};
-    while (frames[base.first_unwound - 1].kind == BOUND_STACK && !frames[base.first_unwound - 1].frameless)
+    while (base.first_unwound - 1 > location->public.fixed_depth &&
+           frames[base.first_unwound - 1].kind == BOUND_STACK && !frames[base.first_unwound - 1].frameless)
         base.first_unwound--;
     for (base.first_repeated = base.first_unwound; base.first_repeated > 1; base.first_repeated--)
         if (frames[base.first_repeated - 1].kind == BOUND_FUNCTION || frames[base.first_repeated - 1].frameless)

@@ -58,6 +58,7 @@ struct convert_location {
     OTF2_EvtWriter *writer;
     OTF2_AttributeList *attributes; /* the next event that is given the list, as Enter and Leave are, empties it */
     uint64_t time;                  /* of the current record */
+    size_t fixed_depth;             /* set by a module: no unwound stack closes the regions up to this depth */
     bool paused;
     bool wants_before_event; /* set by a module */
     void *state[CONVERT_MODULES];

@@ -68,6 +68,12 @@ static const struct team_composition *composition_of(struct convert_location *lo
                              task->size);
 }
 
+/* The functions around a task must outlast it, though stacks from within the runtime lack the inlined ones. */
+static void fix_depth(struct convert_location *location, const struct threads_location *thread)
+{
+    location->fixed_depth = thread->tasks.count ? array_last(&thread->tasks)->depth : 0;
+}
+
 static void begin_team(struct convert_location *location, struct threads_location *thread, const uint64_t *fields)
 {
     struct open_task task = {.in = {fields[0], fields[1]},
@@ -79,6 +85,7 @@ static void begin_team(struct convert_location *location, struct threads_locatio
     if (task.index)
         location->kind = "OMP thread";
     array_push(&thread->tasks, task);
+    fix_depth(location, thread);
     OTF2_EvtWriter_ThreadTeamBegin(location->writer, NULL, location->time, task.comm);
 }
 
@@ -96,6 +103,7 @@ static void begin_task(struct convert_location *location, struct threads_locatio
     task.generation = (uint32_t)fields[1] ? (uint32_t)fields[1] : 1;
     task.depth = convert_depth(location);
     array_push(&thread->tasks, task);
+    fix_depth(location, thread);
     switch_to_top(location, thread);
 }
 
@@ -104,6 +112,7 @@ static void end_task(struct convert_location *location, struct threads_location 
 {
     struct open_task task = thread->tasks.items[--thread->tasks.count];
     convert_close_to(location, task.depth);
+    fix_depth(location, thread);
     if (!task.generation) {
         OTF2_EvtWriter_ThreadTeamEnd(location->writer, NULL, location->time, task.comm);
         thread->left = task;

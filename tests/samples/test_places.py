@@ -1,4 +1,5 @@
 """Inlined and throttled functions, lines, and the time before MPI_Init."""
+import json
 import os
 import shutil
 import sys
@@ -74,6 +75,13 @@ def test_a_parallel_region_carries_the_name_of_its_function(tools, build, tmp_pa
     assert hottest["name"].startswith("!$omp parallel @system.c:") and hottest["function"] == "relax"
     assert hottest["seconds"] == about(1) and place(hottest["lines"][0]) == ("system.c", line_of("system.c", "relax"))
     assert "  in relax " in listing(tools, experiment)
+
+
+def test_an_inlined_function_stays_open_around_its_parallel_region(tools, tmp_path):
+    program = tools.compile(PROGRAMS / "system.c", tmp_path / "system", "-fopenmp", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, "inlined")
+    assert json.loads(experiment.report.files["analysis.json"])["problems"] == []
+    assert experiment.total("visits", r"main/cycle/smooth/!\$omp parallel @[^/]*") == 20
 
 
 def test_a_deep_recursion_is_followed_to_its_end(tools, build, tmp_path):

@@ -87,6 +87,24 @@ NOINLINE void relax(void)
     sink = 0;
 }
 
+static inline __attribute__((always_inline)) void smooth(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        BURN(0.05);
+#pragma omp task
+        work();
+    }
+    sink = 0;
+}
+
+NOINLINE void cycle(void)
+{
+    for (int i = 0; i < 10; i++)
+        smooth();
+    sink = 1;
+}
+
 NOINLINE void descend(int depth) // NOLINT(misc-no-recursion)
 {
     if (depth)
@@ -108,6 +126,8 @@ int main(int argc, char **argv)
         descend(5000);
     else if (!strcmp(scene, "region"))
         relax();
+    else if (!strcmp(scene, "inlined"))
+        cycle();
     else
         for (clock_t end = clock() + CLOCKS_PER_SEC; clock() < end;)
             if (!strcmp(scene, "faults"))
