@@ -179,5 +179,6 @@ extern _Atomic unsigned modules_changes;
 void modules_refresh(void); /* not in a sample */
 bool module_find(uintptr_t address, struct module_span *span);
 struct journal_frame module_address(uintptr_t address); /* defines the module on its first use */
+bool module_known_address(uintptr_t address, struct journal_frame *frame); /* takes no lock, and defines nothing */
 void module_note_use(const void *address, enum journal_module_use use);
 #endif

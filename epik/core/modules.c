@@ -15,7 +15,7 @@ static struct {
     uint64_t identity;
     uint16_t number;
 } defined[MOST_MODULES];
-static unsigned module_count;
+static _Atomic unsigned module_count;
 static atomic_flag numbering = ATOMIC_FLAG_INIT;
 
 static const ElfW(Phdr) * segments_of(const struct module_span *span, size_t *count)
@@ -68,15 +68,28 @@ static void copy_mapped_path(uintptr_t address, char *path)
     epk_release(maps, LARGEST_MAPS);
 }
 
+static uint64_t identity_of(const struct module_span *span, const char *id, size_t id_size)
+{
+    return hash_add(hash_bytes(span->name, strlen(span->name)), hash_bytes(id, id_size));
+}
+
+static unsigned known_number(uint64_t identity)
+{
+    for (unsigned i = 0; i < module_count; i++)
+        if (defined[i].identity == identity)
+            return defined[i].number;
+    return 0;
+}
+
 static unsigned module_number(const struct module_span *span)
 {
     static char description[MOST_BUILD_ID + PATH_MAX];
     size_t id_size = copy_build_id(span, description);
-    uint64_t identity = hash_add(hash_bytes(span->name, strlen(span->name)), hash_bytes(description, id_size));
-    for (unsigned i = 0; i < module_count; i++)
-        if (defined[i].identity == identity)
-            return defined[i].number;
-    uint32_t number = module_count < MOST_MODULES ? ++rank_page->state.modules : 0;
+    uint64_t identity = identity_of(span, description, id_size);
+    uint32_t number = known_number(identity);
+    if (number)
+        return number;
+    number = module_count < MOST_MODULES ? ++rank_page->state.modules : 0;
     if (!number || number > UINT16_MAX)
         return 0;
     char *path = description + id_size;
@@ -89,8 +102,7 @@ static unsigned module_number(const struct module_span *span)
                description, id_size + strlen(path));
     defined[module_count].identity = identity;
     defined[module_count].number = (uint16_t)number;
-    atomic_signal_fence(memory_order_seq_cst); /* another thread may fork */
-    module_count++;
+    module_count++; /* last, as another thread may fork or read without the lock */
     return number;
 }
 
@@ -110,6 +122,16 @@ struct journal_frame module_address(uintptr_t address)
     unsigned number = module_number(&span);
     system_unlock(&numbering);
     return (struct journal_frame){.offset = address - span.bias, .module = number};
+}
+
+bool module_known_address(uintptr_t address, struct journal_frame *frame)
+{
+    char id[MOST_BUILD_ID];
+    struct module_span span;
+    unsigned number = module_find(address, &span) ? known_number(identity_of(&span, id, copy_build_id(&span, id))) : 0;
+    if (number)
+        *frame = (struct journal_frame){.offset = address - span.bias, .module = number};
+    return number;
 }
 
 void module_note_use(const void *address, enum journal_module_use use)

@@ -27,6 +27,15 @@ static void note_place(struct epk_thread *thread, struct journal_failure *failur
     }
 }
 
+/* A stack often overflows there, as the recorder needs more of it than most functions. */
+static void note_place_in_recorder(struct epk_thread *thread, struct journal_failure *failure, struct arch_registers at)
+{
+    bool was_in_sample = private_part(thread)->is_in_sample;
+    private_part(thread)->is_in_sample = true;
+    failure->depth = (uint8_t)unwind_out_of_recorder(thread, at, failure->frames, JOURNAL_FAILURE_FRAMES);
+    private_part(thread)->is_in_sample = was_in_sample;
+}
+
 /* `at` is NULL where there may be no room on the stack for finding the place. A failure within the handler of a fault
  * is that fault's end; one elsewhere shows that the program had got over it. */
 static void note_failure(int signal, const struct arch_registers *at, bool is_final)
@@ -38,7 +47,8 @@ static void note_failure(int signal, const struct arch_registers *at, bool is_fi
     if (!epk_recording || failure->is_final || epk_process()->pid != getpid() || atomic_flag_test_and_set(&noting))
         return;
     uint32_t number = thread ? thread->number : UINT32_MAX;
-    bool can_unwind = at && thread && private_part(thread)->unwinder && !thread->busy && !jump_guard_stack();
+    bool has_unwinder = at && thread && private_part(thread)->unwinder;
+    bool can_unwind = has_unwinder && !thread->busy && !jump_guard_stack();
     bool runs_program = can_sample(thread);
     struct sample_mark mark = {0};
     if (can_unwind) {
@@ -51,6 +61,8 @@ static void note_failure(int signal, const struct arch_registers *at, bool is_fi
         latest_in_full = is_brief ? latest_in_full : failure->ticks;
         if (can_unwind)
             note_place(thread, failure, *at, runs_program, is_brief);
+        else if (has_unwinder)
+            note_place_in_recorder(thread, failure, *at);
     }
     failure->is_final = is_final;
     if (can_unwind) {

@@ -14,6 +14,9 @@
 
 enum { RULE_BITS = 11, MOST_FRAMES = 512, MOST_STEPS = 1 << 15, LONGEST_CYCLE = 16 };
 
+/* An overflow leaves the stack pointer in the gap that Linux keeps free below the stack. */
+enum { STACK_GUARD_GAP = 1 << 20 };
+
 #define UNKNOWN_STACK_SIZE (1ULL << 36)
 
 struct unwinder {
@@ -78,7 +81,7 @@ void unwind_attach(struct thread *thread)
     unwinder->stack_end = is_initial ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
     unwinder->stack_size = UNKNOWN_STACK_SIZE;
     if (is_initial && getrlimit(RLIMIT_STACK, &limit) == 0 && limit.rlim_cur < unwinder->stack_size)
-        unwinder->stack_size = limit.rlim_cur;
+        unwinder->stack_size = limit.rlim_cur + STACK_GUARD_GAP;
     blocking_attach(thread);
     sampler_attach(thread);
 }
@@ -254,6 +257,21 @@ size_t unwind_instructions(struct epk_thread *thread, struct arch_registers at, 
         frames[count] = module_address(count ? unwinder->instructions[count] : at.pc);
     if (line)
         frames[count++] = (struct journal_frame){region_number(line), JOURNAL_SCRIPT_FRAME};
+    return count;
+}
+
+size_t unwind_out_of_recorder(struct epk_thread *thread, struct arch_registers at, struct journal_frame *frames,
+                              size_t most)
+{
+    const struct unwinder *unwinder = private_part(thread)->unwinder;
+    uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
+    size_t count = 0;
+    bool goes_on = high - at.sp <= unwinder->stack_size;
+    for (size_t steps = 0; goes_on && count < most && steps < MOST_FRAMES; steps++) {
+        struct frame_rule rule = frame_rule_at(at.pc);
+        count += module_known_address(at.pc, &frames[count]);
+        goes_on = step(&at, &rule, low, high);
+    }
     return count;
 }
 

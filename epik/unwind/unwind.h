@@ -26,6 +26,10 @@ bool unwind_is_in_handler(struct epk_thread *thread,
 /* The instructions of the innermost frames, past any hooked ones. Returns how many. */
 size_t unwind_instructions(struct epk_thread *thread, struct arch_registers at, struct journal_frame *frames,
                            size_t most);
+/* The same where the recorder itself was interrupted, and may hold a lock or be using the cache. Leaves out the
+ * frames of modules that have no number yet. */
+size_t unwind_out_of_recorder(struct epk_thread *thread, struct arch_registers at, struct journal_frame *frames,
+                              size_t most);
 
 /* Adapters that fold or retract records must know which bytes are only samples. */
 struct sample_mark {

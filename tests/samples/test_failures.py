@@ -21,12 +21,13 @@ def test_the_place_of_a_failure(tools, build, tmp_path, how, words):
             f"Rank 0 waits for rank 1, which crashed in broken (failing.c:{line})."]
 
 
-def test_an_overflow_of_the_stack_below_a_handler_that_needs_it(tools, build, tmp_path):
+@pytest.mark.parametrize("how, function", [("overflow", "descend"), ("slow_overflow", "creep")])
+def test_an_overflow_of_the_stack_below_a_handler_that_needs_it(tools, build, tmp_path, how, function):
     """Open MPI has such a handler."""
     limited = "sh", "-c", 'ulimit -s 1024; exec "$@"', "sh"
-    experiment = tools.measure(tmp_path / "e", 2, *limited, build("failing"), "overflow", status=139)
+    experiment = tools.measure(tmp_path / "e", 2, *limited, build("failing"), how, status=139)
     assert experiment.facts["ending"]["text"].startswith(f"The run failed: rank 1 {CRASHED}")
-    assert experiment.facts["ending"]["first_failure"]["function"] == "descend"
+    assert experiment.facts["ending"]["first_failure"]["function"] == function
 
 
 @MODES

@@ -28,6 +28,16 @@ NOINLINE int descend(int depth) // NOLINT(misc-no-recursion)
     return below + depth;
 }
 
+/* After a pause the hooks call the recorder, which needs more stack than the next level. */
+NOINLINE int creep(int depth) // NOLINT(misc-no-recursion)
+{
+    for (volatile int turn = 0; turn < 100000; turn++)
+        continue;
+    volatile char local[200];
+    local[0] = (char)(nowhere ? 0 : creep(depth + 1));
+    return local[0] + depth;
+}
+
 NOINLINE void broken(const char *how)
 {
     if (!strcmp(how, "segv"))
@@ -42,6 +52,8 @@ NOINLINE void broken(const char *how)
         exit(5); /* exit */
     if (!strcmp(how, "overflow"))
         descend(0);
+    if (!strcmp(how, "slow_overflow"))
+        creep(0);
     if (!strcmp(how, "survived"))
         *nowhere = 2; /* survived */
     signal(SIGSEGV, recover);
