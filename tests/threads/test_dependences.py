@@ -27,13 +27,13 @@ def time_of(event):
     return int(event.split(":")[1])
 
 
-def assert_work_in_turn(experiment, metric, seconds):
+def assert_work_in_turn(experiment, metric, seconds, worked=1, run_time=1):
     analysis = json.loads(experiment.report.files["analysis.json"])
     assert analysis["problems"] == []
-    assert analysis["efficiency"]["parallel"] == approx(0.5, abs=0.05)
+    assert analysis["efficiency"]["parallel"] == approx(worked / run_time / 2, abs=0.05)
     assert experiment.total(metric) == about(seconds)
-    assert experiment.total("delay", "work") == about(1)
-    assert experiment.total("critical_path", "work") == about(1)
+    assert experiment.total("delay", "work") == about(worked)
+    assert experiment.total("critical_path", "work") == about(worked)
 
 
 def awaited_iterations(experiment):
@@ -73,8 +73,9 @@ def test_libgomp_keeps_the_turn_until_the_iteration_ends(tools, tmp_path):
 @pytest.mark.parametrize("scene", ["doacross", "dimensions"])
 def test_doacross_loops(tools, tmp_path, command, scene):
     experiment = measure(tools, tmp_path, command, "doacross.c", scene)
-    assert experiment.result.stdout == "20\n"
-    assert_work_in_turn(experiment, "omp_ordered_wait", 0.9)
+    done, worked, waited, run_time = map(float, experiment.result.stdout.split())
+    assert done == 20
+    assert_work_in_turn(experiment, "omp_ordered_wait", waited, worked, run_time)
     assert awaited_iterations(experiment) == 18
     assert "tarry:sink" in experiment.events()
 
@@ -108,4 +109,4 @@ def test_dependences_in_a_plugin_that_brings_its_runtime(tools, tmp_path, compil
     run(compiler, "-O2", "-fopenmp", "-fPIC", "-shared", PROGRAMS / "doacross.c", "-o", "plugin.so", cwd=tmp_path)
     result = run(tools.scan, "-e", "e", host, "./plugin.so", "doacross", env={"OMP_TOOL": tool}, cwd=tmp_path,
                  status=None)
-    assert result.stdout == "20\n"
+    assert result.stdout.startswith("20 ")

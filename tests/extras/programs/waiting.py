@@ -154,8 +154,8 @@ def lock(context):
 
 def count(seconds):
     end = time.thread_time() + seconds
-    while time.thread_time() < end:
-        sum(range(1000))
+    while time.thread_time() < end:  # a system call, which must stay a small part
+        sum(range(30000))
 
 
 def gil(context):

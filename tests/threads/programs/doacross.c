@@ -1,4 +1,6 @@
-/* Doacross loops whose two threads only ever work in turn, 1 s in all. */
+/* Doacross loops whose two threads only ever work in turn, 1 s in all. The runtimes spin for their turn, so on a busy
+ * machine a thread takes it late. Hence the program prints how long it worked, waited and ran. */
+#include <omp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -6,11 +8,18 @@
 #define APART __attribute__((noinline))
 
 static _Atomic int done;
+static double worked, waited, latest_end;
 
-static APART void work(int milliseconds)
+static APART void work(int milliseconds, double asked)
 {
-    usleep(1000 * milliseconds);
     done++;
+    if (!milliseconds)
+        return;
+    double start = omp_get_wtime();
+    waited += latest_end > asked ? latest_end - asked : 0;
+    usleep(1000 * milliseconds);
+    latest_end = omp_get_wtime();
+    worked += latest_end - start;
 }
 
 /* The second round has the same iterations as the first. */
@@ -20,8 +29,9 @@ static APART void doacross(void)
     for (int round = 0; round < 2; round++) {
 #pragma omp for ordered(1) schedule(dynamic)
         for (int i = 10; i < 30; i += 2) {
+            double asked = omp_get_wtime();
 #pragma omp ordered depend(sink : i - 2)
-            work(50);
+            work(50, asked);
 #pragma omp ordered depend(source)
         }
     }
@@ -41,8 +51,9 @@ static APART void dimensions(void)
                         for (int e = 0; e < 1; e++)
                             for (int f = 0; f < 1; f++)
                                 for (int j = 0; j < 2; j++) {
+                                    double asked = omp_get_wtime();
 #pragma omp ordered depend(sink : i - 1, a, b, c, d, e, f, j)
-                                    work(j ? 0 : 100);
+                                    work(j ? 0 : 100, asked);
 #pragma omp ordered depend(source)
                                 }
 }
@@ -51,9 +62,10 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         return 2;
+    double start = omp_get_wtime();
 #define SCENE(name) (strcmp(argv[1], #name) ? (void)0 : name())
     SCENE(doacross);
     SCENE(dimensions);
-    printf("%d\n", done);
+    printf("%d %f %f %f\n", done, worked, waited, omp_get_wtime() - start);
     return 0;
 }
