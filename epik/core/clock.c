@@ -73,11 +73,6 @@ double clock_ns_per_tick(void)
     return (double)(now.monotonic_ns - first.monotonic_ns) / (double)(now.ticks - first.ticks);
 }
 
-static uint64_t nanoseconds(struct timeval time)
-{
-    return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_usec * 1000;
-}
-
 static uint64_t read_runqueue_ns(void)
 {
     char statistics[96]; /* time on a core, time waiting for one, slices */
@@ -95,7 +90,7 @@ void clock_sample_usage(void)
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     epk_process()->usage = (struct journal_usage){
-        .cpu_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime),
+        .cpu_ns = system_cpu_ns(&usage),
         .runqueue_ns = read_runqueue_ns(),
         .major_faults = (uint64_t)usage.ru_majflt,
         .minor_faults = (uint64_t)usage.ru_minflt,

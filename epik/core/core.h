@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 /* THREAD_CREATED and THREAD_WORKER may continue the journal of an ended thread of the same kind. */
@@ -21,7 +22,8 @@ struct cpu_times {
 /* How a thread has used its core up to some moment. */
 struct core_reading {
     uint64_t ticks, monotonic_ns, cpu_ns; /* `ticks` is 0 if the thread's blocking is not recorded */
-    long sleeps, preemptions;
+    long sleeps, preemptions;             /* these move on at the end of a long gap between events */
+    uint64_t cpu_ns_at_event;             /* at least so much had been used by the latest event */
 };
 
 /* The stack of a call that may block. */
@@ -92,6 +94,7 @@ void system_close(int file);
 bool system_write_at(int file, const void *bytes, size_t size, uint64_t offset); /* never raises SIGXFSZ */
 bool system_read_text(const char *path, char *text, size_t size, size_t *length);
 uint64_t system_clock_ns(clockid_t clock); /* for a sample, which may interrupt another tool's clock_gettime */
+uint64_t system_cpu_ns(const struct rusage *usage);
 int system_signal_stack(const stack_t *wanted, stack_t *earlier);
 void system_lock(atomic_flag *lock);
 bool system_try_lock(atomic_flag *lock);
@@ -178,7 +181,7 @@ struct module_span {
 extern _Atomic unsigned modules_changes;
 void modules_refresh(void); /* not in a sample */
 bool module_find(uintptr_t address, struct module_span *span);
-struct journal_frame module_address(uintptr_t address); /* defines the module on its first use */
+struct journal_frame module_address(uintptr_t address);                    /* defines the module on its first use */
 bool module_known_address(uintptr_t address, struct journal_frame *frame); /* takes no lock, and defines nothing */
 void module_note_use(const void *address, enum journal_module_use use);
 #endif

@@ -57,6 +57,12 @@ uint64_t system_clock_ns(clockid_t clock)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+uint64_t system_cpu_ns(const struct rusage *usage)
+{
+    return (uint64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000000 +
+           (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+}
+
 int system_signal_stack(const stack_t *wanted, stack_t *earlier)
 {
     return (int)syscall(SYS_sigaltstack, wanted, earlier);

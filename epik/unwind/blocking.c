@@ -22,8 +22,11 @@ static struct core_reading read_core(void)
 {
     struct rusage usage = {0};
     getrusage(RUSAGE_THREAD, &usage);
-    return (struct core_reading){epk_now(), system_clock_ns(CLOCK_MONOTONIC), system_clock_ns(CLOCK_THREAD_CPUTIME_ID),
-                                 usage.ru_nvcsw, usage.ru_nivcsw};
+    return (struct core_reading){.ticks = epk_now(),
+                                 .monotonic_ns = system_clock_ns(CLOCK_MONOTONIC),
+                                 .cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+                                 .sleeps = usage.ru_nvcsw,
+                                 .preemptions = usage.ru_nivcsw};
 }
 
 /* Cheaper than a reading. And asking for the CPU time lets the scheduler take the core away, in the wrong place. */
@@ -64,7 +67,10 @@ static uint64_t take_reading(struct epk_thread *thread, uint64_t call_ticks, uns
     /* In integers, as the program may watch the floating-point flags. */
     uint64_t passed = now.ticks - last.ticks, off = (uint64_t)((__uint128_t)passed * (passed_ns - used_ns) / passed_ns);
     uint64_t in_call = now.sleeps > last.sleeps ? take(&off, call_ticks) : 0;
-    take(&off, thread->time > last.ticks ? thread->time - last.ticks : 0);
+    uint64_t off_before_event = thread->time > last.ticks ? thread->time - last.ticks : 0;
+    if (last.cpu_ns_at_event > last.cpu_ns)
+        take(&off_before_event, (uint64_t)((__uint128_t)passed * (last.cpu_ns_at_event - last.cpu_ns) / passed_ns));
+    take(&off, off_before_event);
     bool slept_elsewhere = now.sleeps - last.sleeps > (in_call != 0);
     uint64_t preempted =
         take(&off, slept_elsewhere ? (uint64_t)(now.preemptions - last.preemptions) * ticks_of(JOURNAL_SAMPLE_PERIOD_NS)
@@ -129,11 +135,19 @@ void blocking_check_gap(struct epk_thread *thread, uint64_t ticks)
     struct thread *own = private_part(thread);
     uint64_t least = ticks_of(LONG_GAP_NS), now = thread->time + ticks;
     /* Retracting a poll's records sets the time back, so that each gap would look long. */
-    if (ticks < least || !own->reading.ticks || now < own->gap_checked + least || thread->library_depth)
+    if (ticks < least || !own->reading.ticks || now < own->gap_checked + least)
         return;
     own->gap_checked = now;
-    if (!has_slept(own))
+    struct rusage usage;
+    if (getrusage(RUSAGE_THREAD, &usage) != 0)
         return;
+    /* A wait in MPI has no samples. Its spinning and yielding must not be set off against the blocking after it. */
+    if (thread->library_depth || usage.ru_nvcsw == own->reading.sleeps) {
+        own->reading.sleeps = usage.ru_nvcsw;
+        own->reading.preemptions = usage.ru_nivcsw;
+        own->reading.cpu_ns_at_event = system_cpu_ns(&usage);
+        return;
+    }
     const unsigned char *before = thread->head.cursor;
     take_reading(thread, 0, 0);
     thread->sample_bytes += (uint64_t)(thread->head.cursor - before);

@@ -8,12 +8,19 @@ from sampled import MODES, about, digest, finding, line_of, listing, place
 from support import Experiment, finish, start
 
 
+def measured_by_program(experiment):
+    """The seconds in fetch and those in compute, by rank."""
+    _, fetching, computing = zip(*sorted(line.split() for line in experiment.result.stdout.splitlines()))
+    return list(map(float, fetching)), list(map(float, computing))
+
+
 @pytest.mark.parametrize("how, mode", [
     *((how, "-t") for how in ("sleep", "read", "fread", "fscanf", "poll", "futex", "flock")), ("sleep", "-s")])
 def test_the_function_that_blocks_is_the_cause(tools, build, tmp_path, how, mode):
     experiment = tools.measure(tmp_path / "e", 2, build("blocking"), how, scan=[mode])
     assert experiment.total("comp_blocked", "main/fetch", rank=0) == about(1.2)
-    assert [experiment.total("time", "compute", rank) for rank in (0, 1)] == [about(0.4)] * 2
+    _, computing = measured_by_program(experiment)
+    assert [experiment.total("time", "compute", rank) for rank in (0, 1)] == about(computing)
     assert experiment.total("comp_blocked", "compute") == 0
     cause = finding(tools, experiment, "single_rank", "load_imbalance")["causes"][0]
     assert cause["callpath"][-1] == "fetch" and cause["blocked_seconds"] == about(1.2)
@@ -23,9 +30,15 @@ def test_the_function_that_blocks_is_the_cause(tools, build, tmp_path, how, mode
 
 def test_blocking_that_no_wrapper_sees_lies_between_the_samples_around_it(tools, build, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, build("blocking"), "unwrapped")
-    assert experiment.total("time", "main/fetch(/.*)?", rank=0) == about(1.44)
+    fetching, computing = measured_by_program(experiment)
+    assert experiment.total("time", "main/fetch(/.*)?", rank=0) == about(fetching[0])
     assert experiment.total("comp_blocked", "main/fetch", rank=0) == about(1.2)
-    assert experiment.total("time", "compute", rank=0) == about(0.4)
+    assert experiment.total("time", "compute", rank=0) == about(computing[0])
+
+
+def test_blocking_that_no_wrapper_sees_is_not_set_off_against_spinning_in_mpi(tools, build, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, build("blocking"), "after_waiting")
+    assert experiment.total("comp_blocked", rank=0) == about(1.2)
 
 
 @MODES

@@ -1,4 +1,5 @@
-/* Rank 0 blocks in fetch(), in the way that the argument names, and then both ranks compute alike. */
+/* Rank 0 blocks in fetch(), in the way that the argument names, and then both ranks compute alike. Each prints
+ * how long the two functions took, which is more than planned on a busy machine. */
 #include "burn.h"
 
 #include <fcntl.h>
@@ -36,6 +37,11 @@ static void lock_for_a_while(void)
     close(file);
 }
 
+/* Samples come by CPU time. */
+#define BURN_UNTIL_SAMPLED                                              \
+    for (clock_t last = clock() + CLOCKS_PER_SEC / 20; clock() < last;) \
+    BURN(0.02)
+
 NOINLINE long fetch(const char *how)
 {
     long word = 0;
@@ -57,9 +63,11 @@ NOINLINE long fetch(const char *how)
         flock(file, LOCK_EX); /* flock */
         close(file);
     } else if (!strcmp(how, "unwrapped")) {
-        BURN(0.03);
+        BURN_UNTIL_SAMPLED;
         word = getc(fdopen(slow_file(), "r"));
-        BURN(0.03);
+        BURN_UNTIL_SAMPLED;
+    } else if (!strcmp(how, "after_waiting")) {
+        word = getc(fdopen(slow_file(), "r"));
     } else {
         pause(); /* hang */
     }
@@ -76,11 +84,19 @@ int main(int argc, char **argv)
     int rank;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    double fetching = 0, computing = 0;
     for (int step = 0; step < STEPS; step++) {
+        double start = now();
         if (rank == 0 && !fetch(argv[1]))
             return 1;
+        if (rank == 1 && !strcmp(argv[1], "after_waiting"))
+            usleep(2 * BLOCKED_US);
+        double fetched = now();
         compute();
+        fetching += fetched - start;
+        computing += now() - fetched;
         MPI_Barrier(MPI_COMM_WORLD);
     }
+    printf("%d %f %f\n", rank, fetching, computing);
     return MPI_Finalize();
 }
