@@ -14,6 +14,7 @@ BUILD = ROOT / os.environ.get("TARRY_BUILD", "build")
 PROGRAMS = ROOT / "bench/programs"
 ENVIRONMENT = {
     **os.environ,
+    "EPK_TRACE_LIMIT": "0",  # whole traces, unless a row is about the limit or has default settings
     "PATH": f"{BUILD / 'bin'}:{os.environ['PATH']}",
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
@@ -22,6 +23,7 @@ ENVIRONMENT = {
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
 }
+DEFAULT_LIMIT = {"EPK_TRACE_LIMIT": ""}
 TIME_LIMIT = ["timeout", "--kill-after=10", "300"]  # a deadlocked mpirun outlives SIGTERM
 Word = str | int | Path
 

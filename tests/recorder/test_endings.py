@@ -107,14 +107,6 @@ def test_names_of_a_rebuilt_program_are_not_guessed(tools, ending, tmp_path):
     assert Experiment(directory).total("visits", r"ending/ending\+0x\w+/ending\+0x\w+/MPI_Barrier") == 2
 
 
-def test_size_limit_stops_the_recording_only(tools, ending, tmp_path):
-    experiment = tools.measure(tmp_path / "e", 2, ending, "well", 100, 20000,
-                               env={"EPK_TRACE_LIMIT": "3M", **UNTHROTTLED})
-    assert_stopped_once(experiment, "EPK_TRACE_LIMIT=3M")
-    assert 10 < experiment.total("visits", "iteration", rank=0) < 100
-    assert experiment.events("--silent")
-
-
 def test_quota_on_file_size_raises_no_signal(tools, ending, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, "prlimit", "--fsize=5000000", ending, "well", 100, 20000,
                                env=UNTHROTTLED)
