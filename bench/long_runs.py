@@ -32,8 +32,8 @@ def level(bench: Bench) -> None:
 def thinning(bench: Bench, name: str, *program: str) -> None:
     """Runs differ by more than the target, so the run's own record of its spills is taken. Each may hold up all ranks."""
     seconds = number_after("Loop time of", bench.record("mpirun", "-np", 2, *program, env={"EPK_TRACE_LIMIT": "4M"}))
-    rows = csv.DictReader(bench.run("square", "--flat", "--csv", "experiment/summary.cubex").splitlines())
-    spills = sum(float(row["exclusive"]) for row in rows if row["region"] == "TRACE BUFFER FLUSH")
+    rows = csv.DictReader(bench.run("square", "--csv", "experiment/summary.cubex").splitlines())
+    spills = sum(float(row["value"]) for row in rows if (row["metric"], row["region"]) == ("time", "TRACE BUFFER FLUSH"))
     bench.row(f"Reaching a limit of 4M and going on, {name}",
               f"spills and thinning take {spills:.3f} s on both ranks together, in a loop of {seconds:.1f} s",
               100 * spills / seconds, "% slower", 2)
@@ -43,7 +43,8 @@ def run(bench: Bench) -> None:
     level(bench)
     lammps = os.environ.get("BENCH_LAMMPS") or shutil.which("lmp")
     if lammps:
-        script = (PROGRAMS / "balanced.lmp").read_text()
+        # 900 atoms, so that a step takes a fraction of a millisecond and the limit comes within seconds
+        script = (PROGRAMS / "balanced.lmp").read_text().replace("0 12 0 12", "0 3 0 3").replace(" 600", " 60000")
         (bench.directory / "long.lmp").write_text(script)
         thinning(bench, "LAMMPS", lammps, "-in", "long.lmp")
     else:

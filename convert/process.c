@@ -234,6 +234,8 @@ void process_open(struct process *process, struct conversion *conversion, const 
         const struct cut_process *cut = &conversion->stretches->processes[entry - conversion->processes.own.items];
         process->public.earlier_series = cut->earlier.items;
         process->public.earlier_series_count = cut->earlier.count;
+        if (cut->is_damaged)
+            process_lacks_events(process, "some stretches in %s are damaged", process->public.directory);
     }
     EACH_MODULE(process_begin, &process->public);
     if (*entry->name)

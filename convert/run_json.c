@@ -310,7 +310,7 @@ static bool contains(const json_t *list, const json_t *wanted)
 
 void run_json_take_totals(json_t *run, json_t *totals)
 {
-    static const char *const keys[] = {"lines", "libraries", "files", "overhead_seconds", "coverage"};
+    static const char *const keys[] = {"lines", "libraries", "files", "overhead_seconds"};
     for (size_t i = 0; i < LENGTH(keys); i++)
         if (json_object_get(totals, keys[i]))
             json_object_set(run, keys[i], json_object_get(totals, keys[i]));

@@ -167,11 +167,12 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
     uint64_t start;
     const char *symbol = module->binary ? binary_symbol(module->binary, offset, &start) : NULL;
     function->file = "";
-    if (!symbol) {
+    bool is_hook_stub = symbol && (!strcmp(symbol, "epk_enter") || !strcmp(symbol, "__return__"));
+    if (!symbol || is_hook_stub) {
         function->name = function->symbol = address_name(module, offset);
         function->is_unnamed = true;
-        function->is_hidden = module->binary && binary_is_plt(module->binary, offset);
-        if (is_stripped_by_user(module))
+        function->is_hidden = is_hook_stub || (module->binary && binary_is_plt(module->binary, offset));
+        if (!symbol && is_stripped_by_user(module))
             set_problem(module, "is stripped", "its debug file");
         return;
     }

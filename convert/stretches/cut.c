@@ -12,6 +12,7 @@ struct thread_cut {
     const struct journal_stretch *source;
     byte_array stretch;
     const unsigned char *next, *end;
+    bool has_lost_stretch;
 };
 
 static uint64_t ticks_of(const struct thread_cut *cut, uint64_t time)
@@ -48,6 +49,7 @@ static bool choose_source(struct thread_cut *cut, struct time_span *span)
     if ((cut->source = best))
         cut->stretch = kept_read_stretch(cut->directory, cut->thread, best);
     const byte_array *records = best ? &cut->stretch : &cut->kept.latest;
+    cut->has_lost_stretch |= !records->count && best;
     cut->next = records->count ? records->items : NULL;
     cut->end = records->count ? records->items + records->count : NULL;
     return cut->next;
@@ -83,7 +85,7 @@ static struct time_span span_in_life(const struct thread_cut *cut, struct time_s
     return (struct time_span){ticks_of(cut, span.from), ticks_of(cut, span.until)};
 }
 
-void stretches_cut_thread(const char *directory, const struct process_entry *entry, uint32_t thread,
+bool stretches_cut_thread(const char *directory, const struct process_entry *entry, uint32_t thread,
                           const span_array *spans, byte_array *records)
 {
     struct thread_cut *cut = xcalloc(1, sizeof *cut);
@@ -103,5 +105,7 @@ void stretches_cut_thread(const char *directory, const struct process_entry *ent
     cutter_release(&cut->cutter);
     array_free(&cut->kept.latest);
     array_free(&cut->stretch);
+    bool is_whole = !cut->kept.is_damaged && !cut->has_lost_stretch && !cut->cutter.has_failed;
     free(cut);
+    return is_whole;
 }

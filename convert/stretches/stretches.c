@@ -10,7 +10,9 @@ struct common_stretches stretches_prepare(const struct communicator *world, cons
         char *directory = process_directory(experiment, entry);
         stretches.processes[i].records = xcalloc(entry->threads * stretches.spans.count, sizeof(byte_array));
         for (uint32_t thread = 0; *entry->name && thread < entry->threads; thread++)
-            stretches_cut_thread(directory, entry, thread, &stretches.spans, cut_records(&stretches, i, thread));
+            stretches.processes[i].is_damaged |=
+                !stretches_cut_thread(directory, entry, thread, &stretches.spans, cut_records(&stretches, i, thread)) &&
+                !processes->run.is_running;
         stretches_drop_parted_teams(&stretches, i, entry->threads);
         free(directory);
     }

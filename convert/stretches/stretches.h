@@ -19,6 +19,7 @@ typedef ARRAY(struct time_span) span_array;
 struct cut_process {
     byte_array *records;                /* by thread, then by stretch; empty where it has no part in one */
     ARRAY(struct series_count) earlier; /* before the last stretch: its collectives, and its messages under way */
+    bool is_damaged;
 };
 
 struct common_stretches {
@@ -57,8 +58,8 @@ byte_array kept_read_stretch(const char *directory, uint32_t thread, const struc
 span_array stretches_find_common(const struct communicator *world, const char *experiment,
                                  const struct process_list *processes);
 
-/* cut.c: fills the thread's records for each span. */
-void stretches_cut_thread(const char *directory, const struct process_entry *entry, uint32_t thread,
+/* cut.c: fills the thread's records for each span. False if some cannot be read. */
+bool stretches_cut_thread(const char *directory, const struct process_entry *entry, uint32_t thread,
                           const span_array *spans, byte_array *records);
 
 /* teams.c */

@@ -8,7 +8,8 @@
 #include "journal/mpi.h"
 #include "journal/profile/profile.h"
 
-/* The values are stored, as part of a key. Meetings are the collective calls that a trace knows only by other records. */
+/* The values are stored, as part of a key. Meetings are the collective calls that a trace knows only by other records.
+ */
 enum series_kind { SERIES_SENDS, SERIES_RECEIVES, SERIES_COLLECTIVES, SERIES_MEETINGS };
 enum { SERIES_TAGS = 127 };
 

@@ -49,7 +49,8 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     uint32_t timed_path = is_callback ? around->path : path;
     uint32_t event = is_callback ? around->enter : pearl_append_event(&loader->timeline, loader_now(loader), path);
     struct loader_frame *frame = array_add(&loader->stack);
-    *frame = (struct loader_frame){region, timed_path, path, event, PEARL_NONE, event, kind, false, !visits, is_callback};
+    *frame =
+        (struct loader_frame){region, timed_path, path, event, PEARL_NONE, event, kind, false, !visits, is_callback};
     *pearl_column_at(&loader->visits, path) += (double)(int64_t)visits;
     if (region_model(kind) == MODEL_OPENMP)
         loader_enter_openmp(loader, frame, visits != 0);

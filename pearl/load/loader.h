@@ -23,7 +23,7 @@ struct loader_frame {
     uint32_t idle; /* in a barrier or taskwait: since when no task has run */
     uint8_t kind;
     bool polling;
-    bool is_resumed; /* its visit began earlier */
+    bool is_resumed;  /* its visit began earlier */
     bool is_callback; /* code of the program inside an MPI call: it has visits, but its time is the call's */
 };
 typedef ARRAY(struct loader_frame) loader_stack;

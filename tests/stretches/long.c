@@ -1,4 +1,5 @@
-/* Usage: long SCENE. Runs with far more events than their limit lets them keep. Planted times are sleeps. */
+/* Usage: long SCENE, or long chatter STEPS. Runs with far more events than their limit lets them keep. Planted times
+ * are sleeps. */
 #include <mpi.h>
 #include <omp.h>
 #include <pthread.h>
@@ -7,21 +8,21 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NOINLINE __attribute__((noinline))
+#define NOINLINE __attribute__((noinline, no_icf))
 /* The barrier keeps the sleep from being a tail call, which would leave the function out of the stack. */
-#define SLEEPER(name)                  \
-    static NOINLINE void name(int ms)  \
-    {                                  \
-        usleep(ms * 1000);             \
+#define SLEEPER(name)                      \
+    static NOINLINE void name(int ms)      \
+    {                                      \
+        usleep(ms * 1000);                 \
         __asm__ volatile("" ::: "memory"); \
     }
 SLEEPER(balanced)
 SLEEPER(bottleneck)
 SLEEPER(write_checkpoint)
 
-enum { STEPS = 200, CHATTER = 2000, SMALL_TEAMS = 100000 };
+enum { STEPS = 200, CHATTER = 2000, SMALL_TEAMS = 60000 };
 
-static int rank, ranks;
+static int rank;
 
 static NOINLINE void chatter(int count)
 {
@@ -81,20 +82,18 @@ static NOINLINE void hybrid(void)
     }
 }
 
-/* Rank 0 is always three messages ahead, each with a tag of its own. Rank 1 never waits for one. */
+/* Rank 0 is always three messages ahead. Every other has a tag of its own, and their lengths tell them apart. */
 static NOINLINE void ahead(void)
 {
-    int value = 0;
-    for (int step = 0; step < 100 * STEPS; step++) {
-        if (!rank)
-            MPI_Send(&value, 1, MPI_INT, 1, step % 2 ? step : 0, MPI_COMM_WORLD);
-        else if (step >= 3)
-            MPI_Recv(&value, 1, MPI_INT, 0, step % 2 ? 0 : step - 3, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    char text[100] = "";
+    for (int step = 0; step < 100 * STEPS + 3; step++) {
+        if (!rank && step < 100 * STEPS)
+            MPI_Send(text, step % 97, MPI_CHAR, 1, step % 2 ? step : 0, MPI_COMM_WORLD);
+        if (rank && step >= 3)
+            MPI_Recv(text, sizeof text, MPI_CHAR, 0, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         chatter(10);
         agree();
     }
-    for (int i = 0; rank && i < 3; i++)
-        MPI_Recv(&value, 1, MPI_INT, 0, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 static NOINLINE void small_teams(int count)
@@ -120,7 +119,7 @@ static NOINLINE void seldom(void)
 static NOINLINE void one_team(void)
 {
 #pragma omp parallel num_threads(2)
-    for (int i = 0; i < SMALL_TEAMS; i++) {
+    for (int i = 0; i < SMALL_TEAMS / 2; i++) {
 #pragma omp barrier
 #pragma omp task
         __asm__ volatile("");
@@ -166,9 +165,8 @@ int main(int argc, char **argv)
     int provided;
     MPI_Init_thread(&argc, &argv, MPI_THREAD_SERIALIZED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Comm_size(MPI_COMM_WORLD, &ranks);
-    if (!strcmp(scene, "even"))
-        even_steps(STEPS, rank ? CHATTER / 100 : CHATTER);
+    if (!strcmp(scene, "chatter"))
+        chatter(atoi(argv[2]) * CHATTER);
     else if (!strcmp(scene, "checkpoint"))
         checkpoint();
     else if (!strcmp(scene, "hybrid"))
