@@ -53,7 +53,9 @@ enum threads_parameter {
     THREADS_NOTIFY,    /* the thread lets those go on who wait for it */
     THREADS_UNLOCK,    /* the same, by a thread that has held it as a lock */
     THREADS_WOKEN,     /* the thread's wait for it has succeeded */
-    THREADS_POOL_TASK, /* 1 where a pool's worker begins a task, 0 where it ends it */
+    THREADS_POOL_TASK, /* a threads_task_mark of a pool's worker */
     THREADS_PARAMETERS
 };
+
+enum threads_task_mark { THREADS_TASK_ENDS, THREADS_TASK_BEGINS, THREADS_TASK_DELIVERS };
 #endif

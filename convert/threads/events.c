@@ -29,6 +29,7 @@ struct threads_location {
     struct open_task left; /* the team that it left last, whose join follows */
     uint64_t forks;        /* not yet joined */
     uint64_t number;       /* as a POSIX thread that has not ended, or 0 */
+    bool is_delivering;    /* the result of a pool's task */
 };
 
 static void begin_process(struct convert_process *process)
@@ -196,6 +197,13 @@ static void write_parameter(struct convert_location *location, uint64_t paramete
     OTF2_EvtWriter_ParameterUnsignedInt(location->writer, NULL, location->time, (OTF2_ParameterRef)parameter, value);
 }
 
+static void mark_pool_task(struct convert_location *location, struct threads_location *thread, uint64_t mark)
+{
+    thread->is_delivering = mark == THREADS_TASK_DELIVERS;
+    if (!thread->is_delivering)
+        write_parameter(location, THREADS_POOL_TASK, mark);
+}
+
 static void read_event(struct convert_location *location, const struct journal_record *record)
 {
     struct threads_location *thread = location->state[CONVERT_THREADS];
@@ -237,7 +245,10 @@ static void read_event(struct convert_location *location, const struct journal_r
         write_pthread(location, OTF2_EvtWriter_ThreadWait, fields[0]);
         break;
     case THREADS_PARAMETER:
-        write_parameter(location, fields[0], fields[1]);
+        if (fields[0] == THREADS_POOL_TASK)
+            mark_pool_task(location, thread, fields[1]);
+        else
+            write_parameter(location, fields[0], fields[1]);
         break;
     default:
         if (thread->tasks.count)
@@ -269,6 +280,8 @@ static void end_location(struct convert_location *location)
 static void close_all(struct convert_location *location)
 {
     struct threads_location *thread = location->state[CONVERT_THREADS];
+    if (thread->is_delivering) /* a pool that has its last result may kill the worker before the call returns */
+        mark_pool_task(location, thread, THREADS_TASK_ENDS);
     end_finished_team(location, thread);
     while (thread->tasks.count) {
         end_team(location, thread);

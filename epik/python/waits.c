@@ -112,10 +112,10 @@ static bool sleeps_between_polls(void)
     return true;
 }
 
-static void mark_task(struct epk_thread *thread, bool begins)
+static void mark_task(struct epk_thread *thread, enum threads_task_mark mark)
 {
     epk_advance(thread, epk_now());
-    EPK_RECORD(thread, THREADS_PARAMETER, THREADS_POOL_TASK, begins);
+    EPK_RECORD(thread, THREADS_PARAMETER, THREADS_POOL_TASK, mark);
 }
 
 void role_enter(struct python_visit *visit, enum function_role of_caller)
@@ -134,7 +134,9 @@ void role_enter(struct python_visit *visit, enum function_role of_caller)
     else if (role == ROLE_CONNECT)
         EPK_RECORD(thread, THREADS_PARAMETER, THREADS_NOTIFY, connecting_key());
     else if (role == ROLE_RUNS_TASK)
-        mark_task(thread, true);
+        mark_task(thread, THREADS_TASK_BEGINS);
+    else if (role == ROLE_DELIVERS_TASK)
+        mark_task(thread, THREADS_TASK_DELIVERS);
 }
 
 /* Returns the key that has woken the thread, or 0. */
@@ -148,7 +150,7 @@ static uint64_t finish(const struct python_visit *visit, PyObject *result)
     if (role == ROLE_SELECT)
         return ready_key(result);
     if (role == ROLE_TAKES_TASK || role == ROLE_DELIVERS_TASK || role == ROLE_RUNS_TASK)
-        mark_task(visit->thread, role == ROLE_TAKES_TASK);
+        mark_task(visit->thread, role == ROLE_TAKES_TASK ? THREADS_TASK_BEGINS : THREADS_TASK_ENDS);
     if (role == ROLE_SPAWN) /* at the time of the call's beginning, which is before the worker's */
         EPK_RECORD(visit->thread, THREADS_CREATE, THREADS_FIRST_WORKER + (uint32_t)number_of_self(visit, "pid"));
     bool has_status = (role == ROLE_JOIN || role == ROLE_REAPS_WORKER) && result != Py_None;

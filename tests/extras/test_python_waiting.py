@@ -30,6 +30,7 @@ def digest(experiment):
 
 @pytest.mark.parametrize("case, ranks, remedy, gain, words", [
     *[(f"pool {method}", None, "smaller_tasks", 0.6, "3 tasks for 2 workers") for method in METHODS],
+    ("killed_pool fork", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
     ("managed_pool fork", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
     ("longest_last fork", None, "longest_task_first", 0.6, "7 tasks for 2 workers"),
     ("thread_pool", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
@@ -66,8 +67,8 @@ def test_the_sleeping_polls_of_mpi4py_are_waiting(tmp_path):
     ("full_pipe fork", "pipe.send")])
 def test_a_wait_is_caused_by_who_ends_it(tmp_path, case, call):
     experiment = play(tmp_path, case)
-    starting = experiment.total("comp", "THREADS/(?!produce).*")
-    assert experiment.total("pthread_wakeup_wait", call, thread=0) - starting == pytest.approx(1, rel=0.15)
+    waited = float(experiment.result.stdout)  # a second, and as long as the producer takes to start
+    assert experiment.total("pthread_wakeup_wait", call, thread=0) == pytest.approx(waited, rel=0.15)
     assert experiment.total("delay_other", "produce/job") >= 0.85
     hottest = digest(experiment)["hottest"][0]
     assert (hottest["name"], hottest["gain_seconds"]) == ("job", pytest.approx(0.5, rel=0.15))

@@ -19,6 +19,20 @@ def pool(context):
         workers.map(job, [1.8, 0.3, 0.3], 1)
 
 
+def job_that_lingers(seconds):
+    """After the long one, the worker stays in the call that has delivered the result."""
+    job(seconds)
+    if seconds > 1:
+        lock = multiprocessing.synchronize.SemLock
+        release = lock.__exit__
+        lock.__exit__ = lambda *arguments: (release(*arguments), time.sleep(10))
+
+
+def killed_pool(context):
+    with context.Pool(2) as workers:
+        workers.map(job_that_lingers, [1.8, 0.3, 0.3], 1)
+
+
 def managed_pool(context):
     with context.Manager() as manager:
         shared = manager.dict()
@@ -100,7 +114,9 @@ def produce(channel, method, *arguments):
 def consume(kind, take, *giving):
     producer = kind(target=produce, args=giving)
     producer.start()
+    start = time.monotonic()
     take()
+    print(time.monotonic() - start)
     producer.join()
 
 
