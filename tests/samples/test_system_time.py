@@ -37,7 +37,7 @@ def test_many_system_calls(tools, build, tmp_path, mode):
 @MODES
 def test_chunks_of_one_iteration(tools, build, tmp_path, mode):
     experiment = measure(tools, build, tmp_path, "chunks", mode)
-    # The runtime takes half of the time while the threads share a core, and more when they contend for its counter.
+    # The runtime takes over half of the time on a shared core, and more when the threads contend for its counter.
     assert experiment.total("comp_openmp", "tiny_chunks/.*") > 0.35 * experiment.total("comp")
     advice = finding(tools, experiment, "openmp_cost")["advice"]
     assert advice.startswith("larger pieces of work in !$omp") and "a larger chunk" in advice

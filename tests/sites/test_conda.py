@@ -19,7 +19,7 @@ SCRIPT = """import time
 from mpi4py import MPI
 world = MPI.COMM_WORLD
 def dawdle():
-    time.sleep(0.5 * (world.rank == 0))
+    time.sleep(1.5 * (world.rank == 0))  # must outweigh the imports, which are sampled too
 world.Barrier()
 dawdle()
 world.Barrier()
@@ -52,11 +52,11 @@ def activated(name):
     return {**LOOPBACK, "PATH": f"{environment(name)}/bin:{os.environ['PATH']}"}
 
 
-def assert_main_job(tools, tmp_path, env, *program):
+def assert_main_job(tools, tmp_path, env, *program, waiting=0.5):
     bare = run("mpirun", "-np", 2, *program, cwd=tmp_path, env=env).stdout
     result = run(tools.scan, "-v", "-e", "e", "mpirun", "-np", 2, *program, cwd=tmp_path, env=env)
     assert sorted(result.stdout) == sorted(bare)  # the ranks' lines may mix
-    assert Experiment(tmp_path / "e").total("mpi_barrier_wait", rank=1) == pytest.approx(0.5, rel=0.3)
+    assert Experiment(tmp_path / "e").total("mpi_barrier_wait", rank=1) == pytest.approx(waiting, rel=0.3)
     assert "1. Load imbalance" in result.stderr
     assert not re.search("^(tarry|scan|scout):", result.stderr, re.M)
     assert re.search(rf"^mpirun -np 2 \S+/scout --mpi {re.escape(env['PATH'].split('/bin:')[0])}/", result.stderr, re.M)
@@ -77,9 +77,10 @@ def test_c(installed, tmp_path, name, flags, rebuilt):
 @pytest.mark.parametrize("knows_it", [True, False], ids=["its adapter", "an adapter of its ABI"])
 def test_mpi4py(tools, installed, tmp_path, name, version, knows_it):
     (tmp_path / "app.py").write_text(SCRIPT)
-    output = assert_main_job(installed if knows_it else tools, tmp_path, activated(name), "python", "app.py")
+    output = assert_main_job(installed if knows_it else tools, tmp_path, activated(name), "python", "app.py",
+                             waiting=1.5)
     assert re.match(f"3 2 {version}", output)
-    assert Experiment(tmp_path / "e").total("time", "app.py/dawdle", rank=0) > 0.4
+    assert Experiment(tmp_path / "e").total("time", "app.py/dawdle", rank=0) > 1.4
 
 
 @pytest.mark.parametrize("name", ["openmpi", "mpich"])

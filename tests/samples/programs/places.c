@@ -32,7 +32,7 @@ NOINLINE void cell(double seconds)
 static inline __attribute__((always_inline)) void sweep(int rank)
 {
     for (double end = now() + (rank ? 0.3 : 0.2); now() < end;)
-        cell(rank ? 20e-6 : 1e-6);
+        cell(rank ? 20e-6 : 0.5e-6);
 }
 
 NOINLINE void parse_input(void)

@@ -62,7 +62,7 @@ NOINLINE void dribble(int file)
         sink = (double)read(file, bytes, sizeof bytes);
 }
 
-static inline double add(double sum, int i)
+static inline long add(long sum, int i)
 {
     return sum + i;
 }
@@ -71,11 +71,11 @@ NOINLINE void tiny_chunks(void)
 {
 #pragma omp parallel num_threads(2)
     {
-        double sum = 0;
+        long sum = 0;
 #pragma omp for schedule(dynamic, 1) nowait
         for (int i = 0; i < 20000000; i++)
             sum = add(sum, i);
-        sink = sum;
+        sink = (double)sum;
     }
     sink = 0;
 }
