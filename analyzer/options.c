@@ -3,29 +3,31 @@
 #include <getopt.h>
 #include <limits.h>
 
-const char scout_help[] = "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|ANCHOR.otf2\n"
-                          "Find the wait states in a trace and their causes, and write trace.cubex and trace.stat.\n"
-                          "Any number of ranks will do. An experiment's journals are first turned into its trace.\n"
-                          "\n"
-                          "  -o, --output DIR      write to DIR, and leave the experiment as it is\n"
-                          "  --pattern FILE.so     also look for a pattern of your own; may be repeated\n"
-                          "  --skip METRIC,...     leave out these wait states, and the needs behind them\n"
-                          "  --what-if CHANGES     also replay the run with these changes; may be repeated\n"
-                          "  --time-correct        correct timestamps, even if no clock violation exceeds 50 us\n"
-                          "  --no-time-correct     never correct them\n"
-                          "  --no-statistics       write no trace.stat\n"
-                          "  --no-critical-path    leave out the critical path and the performance impact\n"
-                          "  --no-rootcause        leave out the delay costs and the causes of waits\n"
-                          "  --single-pass         leave out both\n"
-                          "  --convert-only        finish the experiment's trace, and do not analyse it\n"
-                          "  --chrome FILE         export the trace for Perfetto, and do not analyse it\n"
-                          "  --from S, --to S      export only this window, in seconds\n"
-                          "  --ranks LIST          export only these ranks, such as 0-3,7\n"
-                          "  --mpi LIBRARY         the launcher's MPI library, where it is not found\n"
-                          "  --progress            show progress, also where a launcher hides the terminal\n"
-                          "  -v, --verbose         say what each step took\n"
-                          "  -h, --help            show this help\n"
-                          "  --version             show the version\n";
+const char scout_help[] =
+    "Usage: [mpirun -np M] scout [OPTION]... EXPERIMENT|ANCHOR.otf2\n"
+    "Find the wait states in a trace and their causes, and write trace.cubex and trace.stat.\n"
+    "Any number of ranks will do. An experiment's journals are first turned into its trace.\n"
+    "\n"
+    "  -o, --output DIR      write to DIR, and leave the experiment as it is\n"
+    "  --pattern FILE.so     also look for a pattern of your own; may be repeated\n"
+    "  --skip METRIC,...     leave out these wait states, and the needs behind them\n"
+    "  --what-if CHANGES     also replay the run with these changes; may be repeated\n"
+    "  --time-correct        correct timestamps, even if no clock violation exceeds 50 us\n"
+    "  --no-time-correct     never correct them\n"
+    "  --no-statistics       write no trace.stat\n"
+    "  --no-critical-path    leave out the critical path and the performance impact\n"
+    "  --no-rootcause        leave out the delay costs and the causes of waits\n"
+    "  --single-pass         leave out both\n"
+    "  --convert-only        finish the experiment's trace, and do not analyse it\n"
+    "  --chrome FILE         export the trace for Perfetto, and do not analyse it\n"
+    "  --from S, --to S      analyse (with -o) or export only this part, in seconds from the start\n"
+    "  --steps A-B           analyse (with -o) only these steps of the main loop, counted from 0\n"
+    "  --ranks LIST          export only these ranks, such as 0-3,7\n"
+    "  --mpi LIBRARY         the launcher's MPI library, where it is not found\n"
+    "  --progress            show progress, also where a launcher hides the terminal\n"
+    "  -v, --verbose         say what each step took\n"
+    "  -h, --help            show this help\n"
+    "  --version             show the version\n";
 
 enum {
     PATTERN = UCHAR_MAX + 1,
@@ -44,6 +46,7 @@ enum {
     CHROME,
     FROM,
     TO,
+    STEPS,
     RANKS,
     MPI_LIBRARY,
     PROGRESS,
@@ -68,6 +71,7 @@ static const struct option long_options[] = {
     {"chrome", required_argument, NULL, CHROME},
     {"from", required_argument, NULL, FROM},
     {"to", required_argument, NULL, TO},
+    {"steps", required_argument, NULL, STEPS},
     {"ranks", required_argument, NULL, RANKS},
     {"mpi", required_argument, NULL, MPI_LIBRARY},
     {"progress", no_argument, NULL, PROGRESS},
@@ -124,6 +128,9 @@ static void apply(struct scout_options *options, int option)
     case TO:
         options->chrome.to = optarg;
         break;
+    case STEPS:
+        options->steps = optarg;
+        break;
     case RANKS:
         options->chrome.ranks = optarg;
         break;
@@ -139,6 +146,19 @@ static void apply(struct scout_options *options, int option)
     default:
         options->action = option == 'h' ? SCOUT_HELP : SCOUT_VERSION;
     }
+}
+
+static bool check_part(struct scout_options *options, struct error *err)
+{
+    if (options->chrome.file)
+        return !options->steps || error_set(err, "--chrome takes --from and --to, but not --steps");
+    if (options->chrome.ranks)
+        return error_set(err, "--ranks belongs to --chrome");
+    if (!ana_parse_part(options->chrome.from, options->chrome.to, options->steps, &options->part, err))
+        return false;
+    return options->part.kind == ANA_WHOLE_TRACE || (options->output && options->action == SCOUT_ANALYSE) ||
+           error_set(err, "--from, --to and --steps are for an analysis with -o DIR, as the experiment's own report is "
+                          "that of the whole run");
 }
 
 bool scout_parse_options(int argc, char **argv, struct scout_options *options, struct error *err)
@@ -160,8 +180,8 @@ bool scout_parse_options(int argc, char **argv, struct scout_options *options, s
         if (scout_only_prints(options->action))
             return true;
     }
-    if (!options->chrome.file && (options->chrome.from || options->chrome.to || options->chrome.ranks))
-        return error_set(err, "--from, --to and --ranks belong to --chrome");
+    if (!check_part(options, err))
+        return false;
     if (optind == argc)
         return error_set(err, "name an experiment or a trace; see scout --help");
     options->input = argv[optind];

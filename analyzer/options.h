@@ -1,6 +1,7 @@
 /* options.h - scout's command line. */
 #ifndef ANALYZER_OPTIONS_H
 #define ANALYZER_OPTIONS_H
+#include "analyzer/part.h"
 #include "analyzer/report/chrome.h"
 #include "common/array.h"
 #include "common/error.h"
@@ -15,6 +16,8 @@ struct scout_options {
     const char *output; /* or NULL */
     ARRAY(const char *) pattern_files, skipped, what_ifs;
     struct chrome_options chrome;
+    const char *steps; /* or NULL */
+    struct ana_part_request part;
     enum pearl_correction correction;
     bool statistics, critical_path, root_causes, progress, verbose;
 };

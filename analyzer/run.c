@@ -78,10 +78,7 @@ static struct matched_trace match_on_right_clocks(struct pearl_trace *trace, con
                                                   const struct ana_patterns *patterns,
                                                   struct progress_display *progress, struct ana_clock_check *clocks)
 {
-    uint64_t refused = options->correction == PEARL_CORRECT_NEVER ? UINT64_MAX
-                       : options->correction == PEARL_CORRECT_ALWAYS
-                           ? 0
-                           : 1 + (uint64_t)(PEARL_TOLERATED_VIOLATION_SECONDS * (double)trace->defs->ticks_per_second);
+    uint64_t refused = trace->part.is_cut ? UINT64_MAX : pearl_refused_violation(trace->defs, options->correction);
     struct matched_trace matched = match(trace, patterns, refused, progress);
     *clocks = (struct ana_clock_check){.recorded = matched.found.graph->violations,
                                        .remaining = matched.found.graph->violations};
@@ -138,8 +135,9 @@ static bool report(const struct ana_results *results, const struct scout_options
     begin_step(progress, NULL);
     if (ok && world->rank == 0) {
         print_warnings(trace, results->clocks);
-        /* The report of a what-if is mostly a scratch copy of square's. */
-        char *place = options->what_ifs.count ? xstrdup("") : xformat(": %s/%s", directory, EXPERIMENT_REPORT);
+        /* The report of a what-if or a part is mostly a scratch copy of square's. */
+        char *place = options->what_ifs.count || trace->part.is_cut ? xstrdup("")
+                                                                    : xformat(": %s/%s", directory, EXPERIMENT_REPORT);
         printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s%s\n", trace->event_count,
                trace->defs->processes.count, trace->defs->processes.count == 1 ? "" : "es",
                omp_get_wtime() - progress->started, place);
@@ -149,11 +147,14 @@ static bool report(const struct ana_results *results, const struct scout_options
     return ok;
 }
 
-static bool analyse(struct pearl_trace *trace, const struct scout_options *options, const struct ana_patterns *patterns,
+static bool analyse(struct ana_part *part, const struct scout_options *options, const struct ana_patterns *patterns,
                     const char *output, struct progress_display *progress, struct error *err)
 {
+    struct pearl_trace *trace = part->trace;
     struct ana_clock_check clocks;
     struct matched_trace matched = match_on_right_clocks(trace, options, patterns, progress, &clocks);
+    if (trace->part.is_cut)
+        clocks = (struct ana_clock_check){part->recorded, clocks.remaining, part->is_corrected};
 
     begin_step(progress, "finding wait states");
     struct ana_waits *waits = ana_select_waits(matched.collector, matched.found.graph);
@@ -182,6 +183,11 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
     struct ana_conclusions *conclusions =
         ana_conclude(&evidence, options->what_ifs.items, options->what_ifs.count, err);
 
+    if (!trace->part.is_cut) {
+        begin_step(progress, "finding the main loop");
+        part->loop = ana_find_loop(trace);
+    }
+
     begin_step(progress, conclusions ? "writing the report" : NULL);
     if (trace->ends_early)
         pearl_ignore_truncation(&trace->problems);
@@ -196,7 +202,8 @@ static bool analyse(struct pearl_trace *trace, const struct scout_options *optio
                                   .window = &matched.found.window,
                                   .clocks = &clocks,
                                   .delay_costs = &delay_costs,
-                                  .conclusions = conclusions};
+                                  .conclusions = conclusions,
+                                  .loop = &part->loop};
     bool ok = conclusions && report(&results, options, output, progress, err);
 
     ana_conclusions_free(conclusions);
@@ -217,13 +224,16 @@ bool ana_run(const struct communicator *world, const struct scout_options *optio
                                         .visible = world->rank == 0 && (options->progress || isatty(STDERR_FILENO)),
                                         .started = omp_get_wtime()};
     begin_step(&progress, "reading the trace");
-    struct pearl_trace *trace = ana_load_covered(
-        world, anchor, (struct pearl_load_options){.progress = show_fraction, .context = &progress}, err);
-    if (!trace) {
+    struct pearl_load_options loading = {.progress = show_fraction, .context = &progress};
+    struct ana_part part = options->part.kind == ANA_WHOLE_TRACE
+                               ? (struct ana_part){.trace = ana_load_covered(world, anchor, loading, err)}
+                               : ana_load_part(world, anchor, loading, &options->part, options->correction, err);
+    if (!part.trace) {
         begin_step(&progress, NULL);
         return false;
     }
-    bool ok = analyse(trace, options, patterns, output, &progress, err);
-    pearl_trace_free(trace);
+    bool ok = analyse(&part, options, patterns, output, &progress, err);
+    pearl_trace_free(part.trace);
+    array_free(&part.loop.steps);
     return ok;
 }

@@ -8,7 +8,7 @@ struct stretches {
     size_t count;
     struct stretch {
         uint64_t from, to;
-    } *items;
+    } * items;
 };
 
 /* Collective. Reads them from the run.json that describes the trace. The caller frees the items. */

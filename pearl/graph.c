@@ -1,5 +1,6 @@
 #include "common/sort.h"
 #include "pearl/edges/builder.h"
+#include "pearl/part.h"
 
 struct edge_payload {
     struct pearl_edge edge;
@@ -132,6 +133,8 @@ void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *ne
 {
     const struct pearl_trace *trace = builder->trace;
     const struct pearl_endpoint *waiter = need->waiter;
+    if (pearl_is_cut_off(trace, waiter))
+        return;
     bool is_program_order = need->source.location == waiter->location && !(need->source.event & PEARL_HUB);
     bool is_pair = need->doubt >= PEARL_SHARED_DOUBTS;
     if (!builder->observer->on_need(builder->observer->context, need) || need->source.location == PEARL_NONE ||

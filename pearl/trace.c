@@ -96,6 +96,7 @@ void pearl_trace_free(struct pearl_trace *trace)
         ARRAY_EACH (column, &location->amounts)
             array_free(column);
         array_free(&location->amounts);
+        array_free(&location->other_visits);
         array_free(&location->memberships);
         array_free(&location->unfinished);
     }

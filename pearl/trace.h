@@ -33,6 +33,7 @@ struct pearl_location {
     ARRAY(pearl_column) amounts; /* as many as were used */
     index_array memberships;     /* among the process's members of teams */
     uint64_t events_read;
+    pearl_column other_visits;              /* outside the trace's part */
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
 };
 
@@ -70,6 +71,13 @@ struct pearl_partition {
     uint32_t first_process;
 };
 
+/* The time that is analysed, in ticks from the start of the whole trace. Amounts count only in it. See part.h. */
+struct pearl_part {
+    uint64_t from, to;
+    uint64_t whole_length;
+    bool is_cut;
+};
+
 struct pearl_trace {
     const struct communicator *world;
     struct pearl_defs *defs;
@@ -82,6 +90,7 @@ struct pearl_trace {
     bool has_local_definitions, collectives_matched;
     uint64_t unfinished_collectives; /* those that loading found, before any matching */
     struct pearl_problems problems;
+    struct pearl_part part;
     bool ends_early; /* the run went on, so calls and messages are open at the end */
 };
 

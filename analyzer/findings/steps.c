@@ -5,10 +5,12 @@
 /* Visits that would have to grow more are too short to say where in a step the work belongs. */
 #define MOST_GROWTH 10
 
+/* In the whole timeline, which a trace that is cut to a part keeps. */
 static uint64_t visits_of(const struct pearl_location *location, uint32_t path)
 {
     const pearl_column *visits = location->amounts.count ? &location->amounts.items[PEARL_VISIT_COUNT] : NULL;
-    return visits && path < visits->count ? (uint64_t)visits->items[path] : 0;
+    return (visits && path < visits->count ? (uint64_t)visits->items[path] : 0) +
+           (path < location->other_visits.count ? (uint64_t)location->other_visits.items[path] : 0);
 }
 
 /* By call path: whether any MPI call on it has needs. */

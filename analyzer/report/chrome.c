@@ -1,5 +1,6 @@
 #include "analyzer/report/chrome.h"
 
+#include "analyzer/part.h"
 #include "common/files.h"
 #include "cube_writer/json.h"
 #include "pearl/load/load.h"
@@ -18,15 +19,6 @@ struct chrome_writer {
     string_array names; /* of the regions, as JSON */
     FILE *stream;
 };
-
-static bool parse_seconds(const char *option, const char *text, double *seconds, struct error *err)
-{
-    char *end;
-    if (!text)
-        return true;
-    *seconds = strtod(text, &end);
-    return (end != text && !*end && *seconds >= 0) || error_set(err, "%s takes seconds, not '%s'", option, text);
-}
 
 static bool parse_ranks(struct chrome_writer *chrome, const char *text, struct error *err)
 {
@@ -226,7 +218,8 @@ bool chrome_export(const char *anchor, const struct chrome_options *options, enu
     const struct communicator alone = {.size = 1};
     struct chrome_writer chrome = {0};
     double from = 0, to = INFINITY;
-    bool ok = parse_seconds("--from", options->from, &from, err) && parse_seconds("--to", options->to, &to, err) &&
+    bool ok = ana_parse_seconds("--from", options->from, &from, err) &&
+              ana_parse_seconds("--to", options->to, &to, err) &&
               (!options->ranks || parse_ranks(&chrome, options->ranks, err));
     if (ok)
         chrome.trace = load(&chrome, &alone, anchor, err);

@@ -30,5 +30,6 @@ json_t *report_waits(const struct report_writer *report);
 json_t *report_efficiency(const struct report_writer *report); /* NULL also if the run is empty */
 json_t *report_matrix(const struct report_writer *report);
 json_t *report_waiting_over_time(const struct report_writer *report);
+void report_add_steps(const struct report_writer *report, json_t *analysis);
 void report_add_timelines(const struct report_writer *report, json_t *waits);
 #endif

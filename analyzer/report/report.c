@@ -119,6 +119,7 @@ bool ana_write_report(const struct ana_results *results, const struct ana_report
     ok = communicator_all_ok(world, ok, err);
     if (ok) {
         json_t *summary = report_analysis(&report);
+        report_add_steps(&report, summary);
         char *statistics = options->statistics ? report_statistics(&report) : NULL;
         report_add_values(&report);
         ok = communicator_all_ok(world, !report.is_root || write_files(&report, summary, statistics, err), err);

@@ -4,6 +4,7 @@
 #define ANALYZER_REPORT_REPORT_H
 #include "analyzer/causes/delay.h"
 #include "analyzer/findings/findings.h"
+#include "analyzer/loop/loop.h"
 #include "analyzer/waits/collectives.h"
 #include "analyzer/waits/traffic.h"
 #include "pearl/violations.h"
@@ -26,6 +27,7 @@ struct ana_results {
     const struct ana_clock_check *clocks;
     const struct ana_delay_costs *delay_costs; /* empty without `root_causes` */
     const struct ana_conclusions *conclusions;
+    const struct ana_loop *loop;
 };
 
 struct ana_report_options {

@@ -2,13 +2,27 @@
 
 #include "pearl/load/calls.h"
 #include "pearl/load/mpi.h"
+#include "pearl/part.h"
 
 #include <math.h>
 
-double *loader_amount(struct loader *loader, uint32_t amount, uint32_t path)
+static double *amount_at(struct loader *loader, uint32_t amount, uint32_t path)
 {
     array_extend(&loader->location->amounts, (size_t)amount + 1);
     return pearl_column_at(&loader->location->amounts.items[amount], path);
+}
+
+double *loader_amount(struct loader *loader, uint32_t amount, uint32_t path)
+{
+    return loader_is_in_part(loader) ? amount_at(loader, amount, path) : &loader->uncounted;
+}
+
+/* Of the visit that ends now. */
+static double share_in_part(const struct loader *loader, const struct loader_frame *frame)
+{
+    uint64_t enter = pearl_time(&loader->timeline, frame->enter), leave = loader_now(loader);
+    uint64_t inside = pearl_time_in_part(&loader->part, leave) - pearl_time_in_part(&loader->part, enter);
+    return leave > enter ? (double)inside / (double)(leave - enter) : loader_is_in_part(loader);
 }
 
 void loader_add_time_parts(struct loader *loader, const OTF2_AttributeList *attributes)
@@ -21,7 +35,7 @@ void loader_add_time_parts(struct loader *loader, const OTF2_AttributeList *attr
         uint64_t ns;
         if (id != PEARL_NONE && OTF2_AttributeList_TestAttributeByID(attributes, id) &&
             OTF2_AttributeList_GetUint64(attributes, id, &ns) == OTF2_SUCCESS)
-            *loader_amount(loader, PEARL_TIME_PART + part, frame->path) += (double)ns;
+            *amount_at(loader, PEARL_TIME_PART + part, frame->path) += share_in_part(loader, frame) * (double)ns;
     }
 }
 

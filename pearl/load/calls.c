@@ -50,7 +50,8 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     uint32_t event = is_callback ? around->enter : pearl_append_event(&loader->timeline, loader_now(loader), path);
     struct loader_frame *frame = array_add(&loader->stack);
     *frame = (struct loader_frame){region, timed_path, path, event, PEARL_NONE, event, kind, false, is_callback};
-    *pearl_column_at(&loader->visits, path) += (double)(int64_t)visits;
+    pearl_column *counted = loader_is_in_part(loader) ? &loader->visits : &loader->location->other_visits;
+    *pearl_column_at(counted, path) += (double)(int64_t)visits;
     if (region_model(kind) == MODEL_OPENMP)
         loader_enter_openmp(loader, frame, visits != 0);
 }

@@ -4,6 +4,7 @@
 #include "pearl/load/process.h"
 #include "pearl/load/unify.h"
 
+#include <math.h>
 #include <omp.h>
 
 static void take_partition(struct pearl_trace *trace)
@@ -95,8 +96,15 @@ static bool refuse_if_empty(struct pearl_trace *trace, struct error *err)
     return communicator_all_ok(trace->world, false, err);
 }
 
+static uint64_t ticks_in(const struct pearl_defs *defs, double seconds)
+{
+    return (uint64_t)fmin(round(seconds * (double)defs->ticks_per_second), 0x1p63);
+}
+
 static bool read_trace(struct pearl_trace *trace, const struct pearl_load_options *options, struct error *err)
 {
+    trace->part.from = ticks_in(trace->defs, options->part_from);
+    trace->part.to = options->part_to > 0 ? ticks_in(trace->defs, options->part_to) : UINT64_MAX;
     const bool *selected = options->select ? options->select(trace->defs, options->context) : NULL;
     if (!pearl_partition_processes(trace, selected, err))
         return false;

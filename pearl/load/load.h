@@ -8,8 +8,9 @@ struct pearl_load_options {
     const bool *(*select)(const struct pearl_defs *defs, void *context); /* which processes to read; NULL for all */
     void (*progress)(double fraction, void *context);                    /* may be NULL; called on the main thread */
     void *context;
-    uint64_t until;       /* unless 0, the timestamp at which every location is taken to end */
-    bool keeps_recursion; /* each level has a call path of its own */
+    uint64_t until;            /* unless 0, the timestamp at which every location is taken to end */
+    double part_from, part_to; /* unless the second is 0, the seconds to which the trace will be cut */
+    bool keeps_recursion;      /* each level has a call path of its own */
 };
 
 /* Collective. Reads what is sound and notes the rest in `problems`. If nothing is, or the trace is too large, all

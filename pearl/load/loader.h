@@ -103,6 +103,8 @@ struct loader {
     struct pearl_location *location;
     struct pearl_timeline timeline;
     pearl_column visits;
+    struct pearl_part part;
+    double uncounted; /* takes the amounts outside the part */
     uint32_t number, thread;
     loader_stack stack;
 
@@ -154,6 +156,11 @@ static inline OTF2_CallbackCode loader_skip(const struct loader *loader)
 static inline uint64_t loader_now(const struct loader *loader)
 {
     return excess_u64(loader->latest, loader->defs->origin);
+}
+
+static inline bool loader_is_in_part(const struct loader *loader)
+{
+    return loader_now(loader) - loader->part.from < loader->part.to - loader->part.from;
 }
 
 static inline struct loader_frame *loader_top(const struct loader *loader)

@@ -188,6 +188,7 @@ static void start(struct loader *loader, struct process_loader *shared, uint32_t
                               .defs = shared->trace->defs,
                               .process = shared->process,
                               .location = pearl_location(shared->trace, number),
+                              .part = shared->trace->part,
                               .number = number,
                               .thread = thread,
                               .polling_run = PEARL_NONE,

@@ -1,5 +1,7 @@
 #include "pearl/match/collectives.h"
 
+#include "pearl/part.h"
+
 enum { BATCH = 1024 }; /* operations of a process that are sent together; few, so that few instances are pending */
 
 struct pending_instance {
@@ -59,7 +61,9 @@ static void evaluate(const struct collective_matching *matching, struct pending_
                                       .second_group =
                                           (uint32_t)min_u64(pending->arrived, group_of(defs, pending->comm)->size),
                                       .root = PEARL_NONE};
+    bool is_cut_off = true;
     for (uint32_t i = 0; i < instance.count; i++) {
+        is_cut_off &= pearl_is_cut_off(matching->trace, &all[i].end);
         if (all[i].operation != all[0].operation && (all[i].shape != PEARL_HANDLE || all[0].shape != PEARL_HANDLE)) {
             note_unmatched(matching->trace, &all[i], "which meets another operation");
             return;
@@ -72,6 +76,8 @@ static void evaluate(const struct collective_matching *matching, struct pending_
             pearl_kind_of(matching->trace, &all[i].end) != REGION_PAUSE &&
             (all[i].begin.enter_event != all[i].end.enter_event || all[i].begin.location != all[i].end.location);
     }
+    if (is_cut_off)
+        return;
     pearl_assign_roles(defs, &instance);
     matching->visit(matching->context, &instance);
 }

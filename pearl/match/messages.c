@@ -1,6 +1,7 @@
 #include "pearl/match/messages.h"
 
 #include "pearl/match/tiling.h"
+#include "pearl/part.h"
 
 struct receive_channel {
     struct pearl_address from;
@@ -135,9 +136,12 @@ static void on_send(void *context, const void *bytes)
     const uint64_t *probed = map_find(&queues->probes, index);
     if (probed)
         probe = pearl_endpoint_of(trace, process, process->probes.items[*probed].found);
-    matching->visit(matching->context, &(struct pearl_message){&payload->send, &payload->completion, &posting, &receive,
-                                                               probed ? &probe : NULL, payload->bytes,
-                                                               payload->from.peer, payload->from.tag, process, index});
+    if (!pearl_is_cut_off(trace, &payload->send) || !pearl_is_cut_off(trace, &payload->completion) ||
+        !pearl_is_cut_off(trace, &receive) || (probed && !pearl_is_cut_off(trace, &probe)))
+        matching->visit(matching->context,
+                        &(struct pearl_message){&payload->send, &payload->completion, &posting, &receive,
+                                                probed ? &probe : NULL, payload->bytes, payload->from.peer,
+                                                payload->from.tag, process, index});
     if (matching->is_last)
         process->receives.items[index].sent = payload->send.time;
 }

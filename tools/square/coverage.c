@@ -1,6 +1,7 @@
 #include "tools/square/coverage.h"
 
 #include "common/array.h"
+#include "tools/square/digest/steps.h"
 
 /* A report of release 1.0 names its gaps only in its warnings, and its figures include them. */
 static bool has_unplaced_gap(const json_t *run, const json_t *analysis)
@@ -46,7 +47,11 @@ struct coverage coverage_read(struct cube *cube, const json_t *run, const json_t
     struct coverage coverage = {.run_seconds = number_at(recorded, "run_seconds"),
                                 .ends_early =
                                     json_object_get(recorded, "until_ticks") || flag_at(analysis, "ends_early"),
+                                .part = json_object_get(analysis, "part"),
+                                .part_steps = say_steps_in_part(analysis),
                                 .incomplete = as_ranges(is_incomplete, cube->process_count)};
+    if (coverage.part && !coverage.ends_early)
+        coverage.run_seconds = number_at(coverage.part, "trace_seconds");
     for (uint32_t i = 0; i < cube->location_count; i++) {
         uint32_t process = cube->locations[i].process;
         if (cube->locations[i].type != CUBE_THREAD)
@@ -78,7 +83,7 @@ bool coverage_lacks_ranks(const struct coverage *coverage)
 
 bool coverage_is_partial(const struct coverage *coverage)
 {
-    return coverage->ends_early || coverage->has_no_basis || coverage_lacks_ranks(coverage);
+    return coverage->part || coverage->ends_early || coverage->has_no_basis || coverage_lacks_ranks(coverage);
 }
 
 static const char *say_covered(const struct coverage *coverage, double seconds, uint32_t ranks)
@@ -90,6 +95,11 @@ static const char *say_covered(const struct coverage *coverage, double seconds, 
     const char *time = say("the first %s%s", say_seconds(seconds),
                            coverage->run_seconds > seconds ? say(" of %s", say_seconds(coverage->run_seconds)) : "");
     const char *who = say("%u of %u ranks", ranks, coverage->ranks);
+    if (coverage->part)
+        return say("All below covers only the %s from %.4g s to %.4g s%s%s.", say_seconds(seconds),
+                   number_at(coverage->part, "from"), number_at(coverage->part, "to"),
+                   coverage->part_steps ? say(" (%s)", coverage->part_steps) : "",
+                   coverage_lacks_ranks(coverage) ? say(", and only %s. %s", who, lost) : "");
     if (!coverage_lacks_ranks(coverage))
         return say("Recording stopped early: all below covers only %s.", time);
     return coverage->ends_early
@@ -100,8 +110,8 @@ static const char *say_covered(const struct coverage *coverage, double seconds, 
 json_t *coverage_describe(const struct coverage *coverage, double seconds, uint32_t ranks, uint32_t threads)
 {
     bool is_partial = coverage_is_partial(coverage);
-    return json_pack("{sb sf sf sI sI sO ss*}", "whole", !is_partial, "seconds", seconds, "run_seconds",
+    return json_pack("{sb sf sf sI sI sO sO* ss*}", "whole", !is_partial, "seconds", seconds, "run_seconds",
                      is_partial && coverage->run_seconds > seconds ? coverage->run_seconds : seconds, "ranks",
                      (json_int_t)ranks, "threads", (json_int_t)threads, "incomplete_ranks", coverage->incomplete,
-                     "text", is_partial ? say_covered(coverage, seconds, ranks) : NULL);
+                     "part", coverage->part, "text", is_partial ? say_covered(coverage, seconds, ranks) : NULL);
 }

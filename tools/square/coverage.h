@@ -11,6 +11,8 @@ struct coverage {
     bool ends_early;         /* recording stopped, and the report with it */
     bool has_no_basis;       /* no rank is whole, or the report does not say what it lacks */
     uint32_t ranks, threads; /* of the whole run */
+    const json_t *part;      /* as in analysis.json, if only a part of the trace was asked for */
+    const char *part_steps;  /* "steps 3 to 7", or NULL */
     json_t *incomplete;      /* the ranks that lack events, as ranges */
 };
 

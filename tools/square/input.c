@@ -83,18 +83,29 @@ static bool analyse(const char *subject, bool aside, const struct square_options
     return input->report || error_set(err, "the analysis of %s left no report", subject);
 }
 
+/* The option that needs an analysis of its own, or NULL. */
+static const char *option_for_trace(const struct square_options *options)
+{
+    return options->questions.count ? "--what-if"
+           : options->steps         ? "--steps"
+           : options->from          ? "--from"
+           : options->to            ? "--to"
+                                    : NULL;
+}
+
 bool input_find(const char *name, const struct square_options *options, struct input *input, struct error *err)
 {
     struct stat status;
     *input = (struct input){0};
     if (stat(name, &status) != 0)
         return error_errno(err, "cannot read %s", say("%s", name));
+    const char *option = option_for_trace(options);
     bool is_anchor = !S_ISDIR(status.st_mode) && ends_with(name, ".otf2");
     if (!S_ISDIR(status.st_mode) && !is_anchor) {
         input->report = xstrdup(name);
-        return (!options->reanalyse && !options->questions.count) ||
+        return (!options->reanalyse && !option) ||
                error_set(err, "%s needs an experiment directory, and %s is a report",
-                         options->reanalyse ? "-F" : "--what-if", say("%s", name));
+                         options->reanalyse ? "-F" : option, say("%s", name));
     }
     char *copy = xstrdup(name);
     input->directory = xstrdup(is_anchor ? dirname(copy) : name);
@@ -107,9 +118,9 @@ bool input_find(const char *name, const struct square_options *options, struct i
     anchors += strcmp(results, input->directory) != 0 && path_exists(results, EXPERIMENT_ANCHOR);
     free(results);
     bool has_journals = experiment_has_journals(input->directory);
-    if (options->questions.count)
+    if (option)
         return anchors || has_journals ? analyse(input->directory, true, options, input, err)
-                                       : error_set(err, "--what-if needs a trace, and %s holds none", say("%s", name));
+                                       : error_set(err, "%s needs a trace, and %s holds none", option, say("%s", name));
     bool is_converted = !has_journals || path_exists(input->directory, EXPERIMENT_KEPT);
     if (is_converted && !(options->reanalyse && (anchors || has_journals)))
         input->report = find_report(input->directory, anchors);

@@ -72,7 +72,8 @@ static bool write_page(const struct square_options *options, struct report *cons
 static bool print_listing(const struct square_options *options, const struct input *input,
                           struct report *const *reports, json_t *digest, struct error *err)
 {
-    bool wants_page = options->output || !options->region; /* the experiment's page shows the whole run */
+    /* The experiment's page shows the whole run. */
+    bool wants_page = options->output || (!options->region && !options_ask_for_part(options));
     char *page = wants_page ? choose_page(options, input, err) : NULL;
     bool ok = !wants_page || (page && write_page(options, reports, digest, page, err));
     const char *footer = !ok || !page ? NULL

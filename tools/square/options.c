@@ -15,6 +15,8 @@ static const char help[] =
     "  --findings N        show N findings in full\n"
     "  --all               leave nothing out; also lists each wait with its causes\n"
     "  --region NAME       only this region and what it calls; wildcards work\n"
+    "  --from S, --to S    only this part of the run, in seconds from its start\n"
+    "  --steps A-B         only these steps of the main loop, counted from 0\n"
     "  --what-if CHANGES   replay the run with changes, such as 'balance=react,faster=diffuse:2'; may be repeated.\n"
     "                      balance=REGION, balance_each_step=REGION, faster=REGION:FACTOR,\n"
     "                      remove_barrier=FILE:LINE, wait_later=FILE:LINE, network=ideal or LATENCY:BANDWIDTH\n"
@@ -47,6 +49,7 @@ enum {
     COMPRESS,
     FROM,
     TO,
+    STEPS,
     RANKS,
     VERSION,
     OPTION_COUNT
@@ -73,6 +76,7 @@ static const struct option long_options[] = {
     {"compress", no_argument, NULL, COMPRESS},
     {"from", required_argument, NULL, FROM},
     {"to", required_argument, NULL, TO},
+    {"steps", required_argument, NULL, STEPS},
     {"ranks", required_argument, NULL, RANKS},
     {"help", no_argument, NULL, 'h'},
     {"version", no_argument, NULL, VERSION},
@@ -136,7 +140,7 @@ static bool parse_option(int option, struct square_options *options, struct erro
     const char **texts[OPTION_COUNT] = {
         ['o'] = &options->output,          [REGION] = &options->region, [METRIC] = &options->metric,
         [PRUNE] = &options->algebra.prune, [FROM] = &options->from,     [TO] = &options->to,
-        [RANKS] = &options->ranks};
+        [RANKS] = &options->ranks,         [STEPS] = &options->steps};
     bool *switches[OPTION_COUNT] = {['s'] = &options->no_viewer,
                                     ['F'] = &options->reanalyse,
                                     ['v'] = &options->verbose,
@@ -186,8 +190,12 @@ static bool check(const struct square_options *options, struct error *err)
     bool reports_findings = options->action == SHOW_LISTING || options->action == SHOW_JSON;
     if (!options->input_count)
         return error_set(err, "name an experiment directory or a .cubex report; --help tells more");
-    if (options->action != EXPORT_CHROME && (options->from || options->to || options->ranks))
-        return error_set(err, "--from, --to and --ranks belong to --chrome");
+    if (options->action == EXPORT_CHROME ? options->steps : options->ranks)
+        return error_set(err, options->ranks && options->action != EXPORT_CHROME
+                                  ? "--ranks belongs to --chrome"
+                                  : "--chrome takes --from and --to, but not --steps");
+    if (options_ask_for_part(options) && (options->compare || options->action == APPLY_ALGEBRA))
+        return error_set(err, "--from, --to and --steps go with neither --diff nor --algebra");
     if (!reports_findings && (options->compare || options->fail_above >= 0))
         return error_set(err, "%s goes only with the listing or --json", options->compare ? "--diff" : "--fail-above");
     if (options->questions.count &&

@@ -28,12 +28,17 @@ struct square_options {
     size_t findings;
     double fail_above; /* a fraction; negative if not asked for */
     const char *metric, *region, *output;
-    const char *chrome, *from, *to, *ranks;
+    const char *chrome, *from, *to, *steps, *ranks;
     ARRAY(const char *) questions; /* of --what-if; the caller frees the array */
     struct algebra algebra;
     char **inputs;
     size_t input_count;
 };
+
+static inline bool options_ask_for_part(const struct square_options *options)
+{
+    return options->from || options->to || options->steps;
+}
 
 /* Prints help or version itself; the action is then DONE. The options point into argv. */
 bool options_parse(int argc, char **argv, struct square_options *options, struct error *err);

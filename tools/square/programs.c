@@ -67,11 +67,14 @@ static bool run_scout(const char *const (*pairs)[2], size_t count, const char *s
 bool run_analyzer(const char *subject, const char *output_directory, const struct square_options *options,
                   struct error *err)
 {
-    size_t count = options->questions.count + 1;
+    const char *const first[][2] = {
+        {"-o", output_directory}, {"--from", options->from}, {"--to", options->to}, {"--steps", options->steps}};
+    size_t count = LENGTH(first) + options->questions.count;
     const char *(*pairs)[2] = xcalloc(count, sizeof *pairs);
-    for (size_t i = 0; i < count; i++) {
-        pairs[i][0] = i ? "--what-if" : "-o";
-        pairs[i][1] = i ? options->questions.items[i - 1] : output_directory;
+    memcpy(pairs, first, sizeof first);
+    for (size_t i = LENGTH(first); i < count; i++) {
+        pairs[i][0] = "--what-if";
+        pairs[i][1] = options->questions.items[i - LENGTH(first)];
     }
     bool ok = run_scout((const char *const(*)[2])pairs, count, subject, options->verbose, err);
     free(pairs);

@@ -196,6 +196,10 @@ struct report *report_open(const char *file, bool to_judge, struct error *err)
     report->totals = xcalloc(cube->metric_count + 1, sizeof *report->totals);
     report->selected = memset(xmalloc(cube->path_count), true, cube->path_count);
     report->coverage = coverage_read(cube, report->run, report->analysis, to_judge);
+    if (report->coverage.part) { /* these are totals of the whole run */
+        json_object_del(report->run, "lines");
+        json_object_del(report->run, "files");
+    }
     mask_command(report->run);
     find_waits(report);
     count_threads(report);
@@ -257,6 +261,8 @@ bool report_ended_normally(const struct report *report)
 
 const char *report_why_partial(const struct report *report)
 {
+    if (report->coverage.part)
+        return "was analysed only in part";
     if (coverage_is_partial(&report->coverage))
         return "was recorded only in part";
     if (strcmp(text_at(json_object_get(report->run, "ending"), "kind"), "running") == 0)

@@ -16,6 +16,12 @@ static void add(json_t *caveats, const char *kind, const char *text)
     json_array_append_new(caveats, json_pack("{ss ss}", "kind", kind, "text", text));
 }
 
+/* The facts of run.json are those of the whole run. */
+static double whole_seconds(const struct report *report)
+{
+    return report->coverage.part ? number_at(report->coverage.part, "trace_seconds") : report->seconds;
+}
+
 static double lost_to_others(const json_t *process)
 {
     return number_at(process, "runqueue_seconds");
@@ -34,7 +40,7 @@ static const json_t *worst_process(const struct report *report, double (*lost)(c
     const json_t *process, *worst = NULL;
     size_t i;
     json_array_foreach (json_object_get(report->run, "processes"), i, process) {
-        if (lost(process) <= NOTABLE_SHARE * report->seconds)
+        if (lost(process) <= NOTABLE_SHARE * whole_seconds(report))
             continue;
         rank_set_add(&losers, (int)json_integer_value(json_object_get(process, "rank")));
         worst = !worst || lost(process) > lost(worst) ? process : worst;
@@ -49,14 +55,15 @@ static void add_machine(json_t *caveats, const struct report *report)
 {
     const char *ranks;
     const json_t *worst = worst_process(report, lost_to_others, &ranks);
-    double lost = fmin(lost_to_others(worst), report->seconds); /* the kernel's count starts before the trace does */
+    double lost =
+        fmin(lost_to_others(worst), whole_seconds(report)); /* the kernel's count starts before the trace does */
     if (worst)
         add(caveats, "lost_core",
             say("%s had no core for up to %s (%s): the machine was busy, so waits are inflated.", ranks,
-                say_seconds(lost), say_percent(ratio(lost, report->seconds))));
+                say_seconds(lost), say_percent(ratio(lost, whole_seconds(report)))));
     worst = worst_process(report, lost_to_faults, &ranks);
     if (worst && (!report_has(report, METRIC_comp_kernel) ||
-                  MAJOR_FAULT_SECONDS * number_at(worst, "major_faults") > NOTABLE_SHARE * report->seconds))
+                  MAJOR_FAULT_SECONDS * number_at(worst, "major_faults") > NOTABLE_SHARE * whole_seconds(report)))
         add(caveats, "page_faults",
             say("%s had up to %s page faults (%s from disk); their time shows as computation.", ranks,
                 say_count(number_at(worst, "minor_faults") + number_at(worst, "major_faults")),
@@ -125,7 +132,7 @@ json_t *digest_caveats(struct report *report)
         overhead = largest_of(row, report->cube->location_count);
         free(row);
     }
-    double share = ratio(overhead, report->seconds);
+    double share = ratio(overhead, report->run ? whole_seconds(report) : report->seconds);
     if (overhead > 0 && (report->run || share > NOTABLE_OVERHEAD))
         add(caveats, "overhead",
             say("Measuring took about %s (%s of the run)%s.", say_seconds(overhead), say_percent(share),

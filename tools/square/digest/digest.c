@@ -1,5 +1,6 @@
 #include "tools/square/digest/digest.h"
 #include "cube_writer/tree.h"
+#include "tools/square/digest/steps.h"
 #include "tools/square/findings/findings.h"
 #include "tools/square/lines.h"
 
@@ -293,8 +294,11 @@ json_t *digest_make(struct report *report)
 {
     finding_array found = findings_find(report);
     json_t *findings = json_array();
-    ARRAY_EACH (finding, &found)
-        json_array_append_new(findings, finding_describe(report, finding));
+    ARRAY_EACH (finding, &found) {
+        json_t *words = finding_describe(report, finding);
+        json_object_update_new(words, json_pack("{so*}", "when", digest_when(report, finding->stored)));
+        json_array_append_new(findings, words);
+    }
     bool leads = found.count && !found.items[0].noise && gain_of(found.items) >= leading_gain(report);
     json_t *together = gain_together(report, &found);
     findings_free(&found);
@@ -318,6 +322,7 @@ json_t *digest_make(struct report *report)
     json_object_set_new(digest, "most_threads", json_integer(most_threads(report)));
     json_object_set_new(digest, "coverage",
                         coverage_describe(&report->coverage, report->seconds, report->ranks, report->threads));
+    digest_add_steps(report, digest);
     static const char *const copied[] = {"slurm", "started", "libraries"};
     for (size_t i = 0; i < LENGTH(copied); i++)
         if (json_object_get(report->run, copied[i]))

@@ -242,6 +242,8 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
     if (shown > 0 && shown < SHOWN_SHARE * number_at(waiting, "seconds"))
         screen_text(screen, label("In all"), PLAIN,
                     say("%s, in %s", text_at(waiting, "text"), say_counted(number_at(waiting, "places"), "call path")));
+    if (json_object_get(finding, "when"))
+        screen_text(screen, label("When"), PLAIN, text_at(json_object_get(finding, "when"), "text"));
     if (*text_at(finding, "limit"))
         screen_text(screen, label("Limit"), PLAIN, text_at(finding, "limit"));
     screen_text(screen, label("Try"), PLAIN, text_at(finding, "advice"));
@@ -410,6 +412,8 @@ static size_t render(struct screen screen, const json_t *digest, const struct ex
     print_head(&screen, digest);
     print_standing(&screen, digest, extent);
     print_efficiency(&screen, digest);
+    if (*text_at(json_object_get(digest, "steps"), "text"))
+        screen_text(&screen, "", PLAIN, text_at(json_object_get(digest, "steps"), "text"));
     screen_text(&screen, "", STRONG, text_at(digest, "verdict"));
     if (balanced)
         print_hottest(&screen, digest, extent);

@@ -7,7 +7,8 @@ function binName(first, bin) {
 
 function showWaitingOverTime({begin, end, bin, rows}) {
   const columns = rows[0].length;
-  const moment = (step) => seconds(begin + ((end - begin) * step) / columns);
+  const {from = 0} = data.digest.coverage.part || {};
+  const moment = (step) => seconds(from + begin + ((end - begin) * step) / columns);
   show(
     byId("time"),
     card(

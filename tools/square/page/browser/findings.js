@@ -158,6 +158,7 @@ function findingCard(digest, finding, index) {
         waiting &&
           symptoms[0].seconds < 0.75 * waiting.seconds &&
           row("In all", `${waiting.text}, in ${counted(waiting.places, "call path")}`),
+        finding.when && row("When", finding.when.text),
         finding.limit && row("Limit", finding.limit),
         row("Try", finding.advice),
         finding.remedies.slice(1).map((remedy) => row("Or", `${remedy.text}: ${gainText(digest, remedy)}`)),
@@ -310,6 +311,7 @@ function showFindings(digest) {
     standingCard(digest),
     element("p", {class: "verdict"}, digest.verdict),
     efficiencyCard(digest),
+    digest.steps && digest.steps.text && element("p", {}, digest.steps.text),
     digest.has_bottleneck ? [findings, hottestCard(digest)] : [hottestCard(digest), findings],
     patterns,
     waitsCard(digest),

@@ -1,0 +1,87 @@
+#include "analyzer/loop/loop.h"
+
+#include "analyzer/loop/marker.h"
+#include "analyzer/loop/numbering.h"
+
+enum { PROBES = 3 };
+
+/* The first, the middle and the last of the processes that have all their events. Returns how many those are. */
+static size_t choose_probes(const struct pearl_trace *trace, uint32_t probes[PROBES])
+{
+    size_t all = trace->defs->processes.count, whole = 0, count = 0;
+    uint64_t *is_whole = xcalloc(all / 64 + 1, sizeof *is_whole);
+    ARRAY_EACH (process, &trace->processes)
+        is_whole[process->rank / 64] |= (uint64_t)!process->is_incomplete << process->rank % 64;
+    communicator_reduce_u64(trace->world, REDUCE_SUM, is_whole, all / 64 + 1);
+    for (size_t i = 0; i <= all / 64; i++)
+        whole += (size_t)__builtin_popcountll(is_whole[i]);
+    for (uint32_t rank = 0, seen = 0; rank < all; rank++) {
+        if (!(is_whole[rank / 64] >> rank % 64 & 1))
+            continue;
+        if (!seen || seen == whole / 2 || seen == whole - 1)
+            probes[count++] = rank;
+        seen++;
+    }
+    free(is_whole);
+    return count;
+}
+
+/* Collective. */
+static struct ana_loop loop_of(const struct pearl_trace *trace, uint32_t rank)
+{
+    struct ana_loop loop = {0};
+    byte_array bytes = {0};
+    int owner = pearl_owner(trace, rank);
+    if (owner == trace->world->rank) {
+        const struct pearl_location *master = pearl_location(trace, pearl_process(trace, rank)->first_location);
+        struct ana_marker marker = ana_find_marker(trace, master);
+        loop = ana_number_steps(&marker);
+        loop.marker = loop.count ? master->process->global_path[marker.path] : 0;
+        ana_marker_free(&marker);
+        array_append(&bytes, &loop, sizeof loop);
+    }
+    communicator_broadcast(trace->world, owner, &bytes);
+    if (owner != trace->world->rank) {
+        memcpy(&loop, bytes.items, sizeof loop);
+        memset(&loop.steps, 0, sizeof loop.steps);
+    }
+    array_free(&bytes);
+    return loop;
+}
+
+/* Collective. */
+static void share_steps(const struct pearl_trace *trace, uint32_t rank, struct ana_loop *loop)
+{
+    size_t size = loop->steps.count * sizeof *loop->steps.items;
+    byte_array bytes = {(unsigned char *)loop->steps.items, size, size};
+    communicator_broadcast(trace->world, pearl_owner(trace, rank), &bytes);
+    loop->steps.items = (struct ana_loop_step *)bytes.items;
+    loop->steps.count = loop->steps.capacity = bytes.count / sizeof *loop->steps.items;
+}
+
+/* Where the run is cut off, one process may be a step ahead. Estimates differ by a little more. */
+static bool agree(const struct ana_loop *a, const struct ana_loop *b)
+{
+    uint64_t most = max_u64(a->count, b->count), least = min_u64(a->count, b->count);
+    return least && most - least <= 1 + (a->gaps ? a->gaps + most / 10 : 0);
+}
+
+struct ana_loop ana_find_loop(const struct pearl_trace *trace)
+{
+    uint32_t probes[PROBES];
+    struct ana_loop loops[PROBES] = {0}, found = {0};
+    size_t count = choose_probes(trace, probes), chosen = count == 1 ? 0 : PROBES;
+    for (size_t i = 0; i < count && (!i || chosen == PROBES); i++) {
+        loops[i] = loop_of(trace, probes[i]);
+        for (size_t earlier = i; earlier--;)
+            chosen = agree(&loops[earlier], &loops[i]) ? earlier : chosen;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (i == chosen) {
+            found = loops[i];
+            share_steps(trace, probes[i], &found);
+        } else {
+            array_free(&loops[i].steps);
+        }
+    return found;
+}

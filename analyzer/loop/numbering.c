@@ -1,0 +1,79 @@
+#include "analyzer/loop/numbering.h"
+
+#include <math.h>
+
+/* What spans a pause is no step. Nor is the first after one, as tracing may have resumed in the middle of it. */
+static void keep_whole_steps(const struct ana_marker *marker, struct ana_loop *loop)
+{
+    const uint64_t *edges = marker->edges.items;
+    size_t pause = 0;
+    for (size_t i = 0; i + 1 < marker->edges.count; i++) {
+        while (pause < marker->pauses.count && marker->pauses.items[pause].end < edges[i ? i - 1 : 0])
+            pause++;
+        if (pause == marker->pauses.count || marker->pauses.items[pause].begin >= edges[i + 1])
+            array_push(&loop->steps, (struct ana_loop_step){edges[i], edges[i + 1], i});
+    }
+}
+
+/* The end of the steps that follow each other from `first` on. */
+static size_t end_of_run(const struct ana_loop *loop, size_t first)
+{
+    size_t end = first + 1;
+    while (end < loop->steps.count && loop->steps.items[end].number == loop->steps.items[end - 1].number + 1)
+        end++;
+    return end;
+}
+
+static uint64_t steps_in(uint64_t ticks, double each)
+{
+    return (uint64_t)llround((double)ticks / fmax(1, each));
+}
+
+/* A pause holds steps as long as those on both sides of it are on average. */
+static void renumber(const struct ana_marker *marker, struct ana_loop *loop)
+{
+    struct ana_loop_step *all = loop->steps.items;
+    uint64_t until = loop->begin, seen = 0; /* the end of the steps that have their numbers, and their markers */
+    double before = 0;
+    for (size_t first = 0, end; first < loop->steps.count; first = end) {
+        end = end_of_run(loop, first);
+        double mean = (double)(all[end - 1].end - all[first].begin) / (double)(end - first);
+        if (all[first].number > seen) {
+            loop->count += max_u64(1, steps_in(all[first].begin - until, first ? (before + mean) / 2 : mean));
+            loop->gaps++;
+        }
+        seen = all[end - 1].number + 1;
+        for (size_t i = first; i < end; i++)
+            all[i].number = loop->count++;
+        until = all[end - 1].end;
+        before = mean;
+    }
+    if (seen + 1 < marker->edges.count) {
+        loop->count += max_u64(1, steps_in(loop->end - until, before));
+        loop->gaps++;
+    }
+}
+
+/* Whether a pause begins or ends so near the loop that more steps may lie in it. */
+static bool is_open(const struct ana_marker *marker, const struct ana_loop *loop)
+{
+    uint64_t step = (loop->end - loop->begin) / loop->count;
+    ARRAY_EACH (pause, &marker->pauses)
+        if (pause->end - pause->begin > step && ((pause->begin <= loop->begin && pause->end + 2 * step > loop->begin) ||
+                                                 (pause->end >= loop->end && pause->begin < loop->end + 2 * step)))
+            return true;
+    return false;
+}
+
+struct ana_loop ana_number_steps(const struct ana_marker *marker)
+{
+    struct ana_loop loop = {0};
+    keep_whole_steps(marker, &loop);
+    if (!loop.steps.count)
+        return loop;
+    loop.begin = marker->edges.items[0];
+    loop.end = *array_last(&marker->edges);
+    renumber(marker, &loop);
+    loop.is_open = is_open(marker, &loop);
+    return loop;
+}

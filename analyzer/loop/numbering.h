@@ -1,0 +1,9 @@
+/* numbering.h - numbers the steps of a loop, also across the pauses in its trace. Not collective. */
+#ifndef ANALYZER_LOOP_NUMBERING_H
+#define ANALYZER_LOOP_NUMBERING_H
+#include "analyzer/loop/loop.h"
+#include "analyzer/loop/marker.h"
+
+/* Sets all but the loop's `marker`. The caller frees the steps. */
+struct ana_loop ana_number_steps(const struct ana_marker *marker);
+#endif
