@@ -20,4 +20,13 @@ static inline bool pearl_is_cut_off(const struct pearl_trace *trace, const struc
 {
     return trace->part.is_cut && (!call->leave || call->polling_since >= trace->length);
 }
+
+static inline bool pearl_record_is_cut_off(const struct pearl_trace *trace, const struct pearl_process *process,
+                                           struct pearl_event_ref ref)
+{
+    if (!trace->part.is_cut)
+        return false;
+    struct pearl_endpoint call = pearl_endpoint_of(trace, process, ref);
+    return pearl_is_cut_off(trace, &call);
+}
 #endif

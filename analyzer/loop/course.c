@@ -3,10 +3,12 @@
 #include <math.h>
 
 #define MOST (2.0 / 3)      /* of a loss, or of some steps: what a statement about them must hold for */
+#define NOTABLE 0.25        /* of a loss: what a window must add to the level around it */
 #define STANDS_OUT 1.5      /* the factor from which one level differs from another */
 #define CLEARLY_BETTER 0.75 /* of a constant's error */
 
-enum { PARTS = 5 };           /* of the loop, which must each bear out a trend or a constant */
+enum { PARTS = 5 }; /* of the loop, which must each bear out a trend or a constant */
+enum { BINS = 30 };
 enum { MOST_SAMPLES = 1024 }; /* for a median */
 
 struct loss_series {
@@ -123,9 +125,9 @@ static double fit_window(const struct loss_series *series, struct ana_course *co
     double held = sum_of(series, first, end);
     if (first == end || end - first == count)
         return INFINITY;
-    /* An edge that lies in a gap is put in its middle. */
-    const struct ana_loop_step *steps = series->steps;
-    if (held >= MOST * series->sum && inside >= STANDS_OUT * STANDS_OUT * outside)
+    const struct ana_loop_step *steps = series->steps; /* an edge that lies in a gap is put in its middle */
+    double excess = held - outside * (double)(end - first), all_excess = series->sum - outside * (double)count;
+    if (excess >= MOST * all_excess && excess >= NOTABLE * series->sum && inside >= 2 * outside)
         *course = (struct ana_course){
             ANA_IN_WINDOW, held / series->sum,
             .first = first ? (steps[first - 1].number + steps[first].number + 1) / 2 : steps[0].number,
@@ -157,7 +159,8 @@ static double fit_line(const struct loss_series *series, struct ana_course *cour
     size_t edge = count / (4 * (size_t)PARTS) + 1;
     double from = median_of(series, 0, edge), to = median_of(series, count - edge, count);
     if (is_steady && explained >= series->sum / 2 && (to - from) * rise > 0)
-        *course = (struct ana_course){rise > 0 ? ANA_GROWING : ANA_SHRINKING, 1, .from = from, .to = to};
+        *course =
+            (struct ana_course){rise > 0 ? ANA_GROWING : ANA_SHRINKING, 1, .from = fmax(0, from), .to = fmax(0, to)};
     return error;
 }
 
@@ -172,15 +175,42 @@ static bool is_throughout(const struct loss_series *series)
     return true;
 }
 
-static struct ana_course course_in_steps(const struct loss_series *series)
+static struct ana_course best_fit(const struct loss_series *series)
 {
-    struct ana_course course = {0}, window = {0}, line = {0};
-    if (series->count < 3 || series->sum <= 0 || is_periodic(series, &course))
-        return course;
+    struct ana_course window = {0}, line = {0};
     double of_window = fit_window(series, &window), of_line = fit_line(series, &line);
     double of_constant = error_of(series, 0, series->count, median_of(series, 0, series->count));
-    if (fmin(of_window, of_line) < CLEARLY_BETTER * of_constant)
-        course = of_window <= of_line ? window : line;
+    return fmin(of_window, of_line) >= CLEARLY_BETTER * of_constant ? (struct ana_course){0}
+           : of_window <= of_line                                   ? window
+                                                                    : line;
+}
+
+/* Where single steps vary too much to show a course, their means may. Each stands at its middle step. */
+static struct ana_course best_fit_of_means(const struct loss_series *series)
+{
+    struct ana_loop_step steps[BINS];
+    double losses[BINS];
+    struct loss_series means = {steps, losses, BINS, 0};
+    for (size_t bin = 0; bin < BINS; bin++) {
+        size_t first = series->count * bin / BINS, end = series->count * (bin + 1) / BINS;
+        steps[bin] = series->steps[(first + end) / 2];
+        means.sum += losses[bin] = sum_of(series, first, end) / (double)(end - first);
+    }
+    struct ana_course course = best_fit(&means);
+    course.first = course.first == steps[0].number ? series->steps[0].number : course.first;
+    course.last = course.last == steps[BINS - 1].number ? series->steps[series->count - 1].number : course.last;
+    course.is_rough = true;
+    return course;
+}
+
+static struct ana_course course_in_steps(const struct loss_series *series)
+{
+    struct ana_course course = {0};
+    if (series->count < 3 || series->sum <= 0 || is_periodic(series, &course))
+        return course;
+    course = best_fit(series);
+    if (!course.kind && series->count >= 2 * (size_t)BINS)
+        course = best_fit_of_means(series);
     return !course.kind && is_throughout(series) ? (struct ana_course){ANA_THROUGHOUT, .share = 1} : course;
 }
 
@@ -194,7 +224,7 @@ struct ana_course ana_find_course(const struct ana_loop *loop, const struct ana_
     ARRAY_EACH (step, &loop->steps)
         ticks += (double)(step->end - step->begin);
     /* The steps that were traced stand for the others. */
-    double share_of_steps = ticks > 0 ? series.sum / ticks : 0;
+    double share_of_steps = ticks > 0 ? fmax(0, series.sum) / ticks : 0;
     double in_loop = share_of_steps * (double)(loop->end - loop->begin), all = losses->set_up + in_loop + losses->final;
     struct ana_course course = {0};
     if (all <= 0 || (ticks <= 0 && loop->end > loop->begin))

@@ -10,10 +10,14 @@ enum { SET_UP, FINAL, BETWEEN, FURTHER_SLOTS };
 
 /* What the processes have of some time, in whole ticks, so that the number of ranks does not matter. */
 struct loss_table {
+    const struct ana_survey *survey;
     const struct ana_loop *loop;
+    const float *weights; /* by call path */
+    bool of_waiting;      /* else of the time apart from that */
     size_t slots;
-    uint64_t *sum, *extreme; /* rows: over the processes */
+    uint64_t *sum, *extreme; /* rows over the processes; the extreme is the least waiting, or the most work */
     uint64_t extreme_total;  /* of a process's sum over the steps */
+    uint64_t *totals;        /* by process of this rank */
     int64_t *own;            /* the row of one process */
     size_t step;             /* the first that does not end before the time that was added last */
 };
@@ -43,67 +47,90 @@ static void add_time(struct loss_table *table, uint64_t begin, uint64_t end, flo
     }
 }
 
-static void add_waits(struct loss_table *table, const struct ana_location_waits *location, const float *weights,
-                      float sign)
+static void add_waits(struct loss_table *table, const struct ana_location_waits *location)
 {
     table->step = 0;
     ARRAY_EACH (wait, &location->waits) {
         uint32_t path = wait->ticks ? ana_global_path(location->trace, wait->enter_event) : PEARL_NONE;
-        if (path != PEARL_NONE && weights[path] > 0) {
+        if (path != PEARL_NONE && table->weights[path] > 0) {
             uint64_t begin = ana_wait_begin(location, wait);
-            add_time(table, begin, begin + wait->ticks, sign * weights[path]);
+            add_time(table, begin, begin + wait->ticks, (table->of_waiting ? 1.0F : -1.0F) * table->weights[path]);
         }
     }
 }
 
-static void add_visits(struct loss_table *table, const struct pearl_location *location, const float *weights)
+static void add_visits(struct loss_table *table, const struct pearl_location *location)
 {
     table->step = 0;
     for (uint32_t event = 0; event + 1 < pearl_event_count(&location->timeline); event++) {
         uint32_t path = ana_global_path(location, event);
-        if (path != PEARL_NONE && weights[path] > 0)
+        if (path != PEARL_NONE && table->weights[path] > 0)
             add_time(table, pearl_time(&location->timeline, event), pearl_time(&location->timeline, event + 1),
-                     weights[path]);
+                     table->weights[path]);
     }
 }
 
-/* Collective. Of waiting, the extremes are the least; of work, the most. */
-static struct loss_table measure(const struct ana_survey *survey, const struct ana_loop *loop, const float *weights,
-                                 bool of_waiting)
+/* Fills the row of one process. */
+static void measure_process(struct loss_table *table, const struct pearl_process *process)
 {
-    const struct pearl_trace *trace = survey->trace;
-    size_t slots = loop->steps.count + FURTHER_SLOTS;
-    uint64_t (*choose)(uint64_t, uint64_t) = of_waiting ? min_u64 : max_u64;
-    struct loss_table table = {loop,
-                               slots,
-                               xcalloc(slots, sizeof *table.sum),
-                               xcalloc(slots, sizeof *table.extreme),
-                               of_waiting ? INT64_MAX : 0,
-                               .own = xcalloc(slots, sizeof *table.own)};
-    for (size_t slot = 0; slot < slots; slot++)
-        table.extreme[slot] = table.extreme_total;
-    ARRAY_EACH (process, &trace->processes) {
-        if (!ana_is_surveyed(survey, process))
-            continue;
-        for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
-            if (!of_waiting)
-                add_visits(&table, pearl_location(trace, i), weights);
-            add_waits(&table, ana_waits_at(survey->evidence->waits, i), weights, of_waiting ? 1 : -1);
-        }
-        uint64_t total = 0;
-        for (size_t slot = 0; slot < slots; slot++) {
-            uint64_t ticks = table.own[slot] > 0 ? (uint64_t)table.own[slot] : 0;
-            table.sum[slot] += ticks;
-            table.extreme[slot] = choose(table.extreme[slot], ticks);
-            table.own[slot] = 0;
-            total += slot < loop->steps.count ? ticks : 0;
-        }
-        table.extreme_total = choose(table.extreme_total, total);
+    const struct ana_survey *survey = table->survey;
+    memset(table->own, 0, table->slots * sizeof *table->own);
+    for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
+        if (!table->of_waiting)
+            add_visits(table, pearl_location(survey->trace, i));
+        add_waits(table, ana_waits_at(survey->evidence->waits, i));
     }
-    communicator_reduce_u64(trace->world, REDUCE_SUM, table.sum, slots);
-    communicator_reduce_u64(trace->world, of_waiting ? REDUCE_MIN : REDUCE_MAX, table.extreme, slots);
-    communicator_reduce_u64(trace->world, of_waiting ? REDUCE_MIN : REDUCE_MAX, &table.extreme_total, 1);
-    return table;
+}
+
+/* Collective. */
+static void measure(struct loss_table *table)
+{
+    const struct pearl_trace *trace = table->survey->trace;
+    uint64_t (*choose)(uint64_t, uint64_t) = table->of_waiting ? min_u64 : max_u64;
+    table->extreme_total = table->of_waiting ? INT64_MAX : 0;
+    for (size_t slot = 0; slot < table->slots; slot++)
+        table->extreme[slot] = table->extreme_total;
+    ARRAY_EACH (process, &trace->processes) {
+        if (!ana_is_surveyed(table->survey, process))
+            continue;
+        measure_process(table, process);
+        uint64_t in_steps = 0;
+        for (size_t slot = 0; slot < table->slots; slot++) {
+            uint64_t ticks = table->own[slot] > 0 ? (uint64_t)table->own[slot] : 0;
+            table->sum[slot] += ticks;
+            table->extreme[slot] = choose(table->extreme[slot], ticks);
+            table->totals[process - trace->processes.items] += ticks;
+            in_steps += slot < table->loop->steps.count ? ticks : 0;
+        }
+        table->extreme_total = choose(table->extreme_total, in_steps);
+    }
+    enum reduction extreme = table->of_waiting ? REDUCE_MIN : REDUCE_MAX;
+    communicator_reduce_u64(trace->world, REDUCE_SUM, table->sum, table->slots);
+    communicator_reduce_u64(trace->world, extreme, table->extreme, table->slots);
+    communicator_reduce_u64(trace->world, extreme, &table->extreme_total, 1);
+}
+
+/* Collective. Sets the row to how much each slot has of the imbalance of the totals: the ranks count by how far their
+ * totals are from the mean. Jitter, which makes all wait in turn, cancels out. */
+static void project(struct loss_table *table, double *row)
+{
+    const struct ana_survey *survey = table->survey;
+    uint64_t *sums = xcalloc(table->slots, sizeof *sums); /* signed, in two's complement */
+    double mean = 0;
+    for (size_t slot = 0; slot < table->slots; slot++)
+        mean += (double)table->sum[slot] / (double)survey->ranks;
+    ARRAY_EACH (process, &survey->trace->processes) {
+        if (!ana_is_surveyed(survey, process) || mean <= 0)
+            continue;
+        double factor = (double)table->totals[process - survey->trace->processes.items] / mean - 1;
+        measure_process(table, process);
+        for (size_t slot = 0; slot < table->slots; slot++)
+            sums[slot] += (uint64_t)(int64_t)(factor * (double)table->own[slot]);
+    }
+    communicator_reduce_u64(survey->trace->world, REDUCE_SUM, sums, table->slots);
+    for (size_t slot = 0; slot < table->slots; slot++)
+        row[slot] = (double)(int64_t)sums[slot];
+    free(sums);
 }
 
 /* Collective. Sets each call path's weight to the share of its waiting that the causes have, and returns whether that
@@ -138,13 +165,23 @@ static bool moves(const struct loss_table *waiting, double ranks, double gain)
     return mean - least > fmax(gain / MOST_ERROR, 2 * (mean - (double)waiting->extreme_total));
 }
 
-static struct ana_losses divide(const struct loss_table *table, double ranks, bool by_excess, double gain)
+/* Collective. */
+static struct ana_losses divide(struct loss_table *table, const struct ana_proposal *diagnosis, double gain)
 {
-    double *row = xcalloc(table->slots, sizeof *row), all = 0;
+    bool is_lasting = diagnosis->remedy == REMEDY_BALANCE;
+    bool by_excess = !is_lasting && !table->of_waiting && finding_kinds[diagnosis->kind].is_among_ranks;
+    double *row = xcalloc(table->slots, sizeof *row), all = 0, ranks = (double)table->survey->ranks;
     for (size_t slot = 0; slot < table->slots; slot++) {
         double mean = (double)table->sum[slot] / ranks;
-        all += row[slot] = by_excess ? fmax(0, (double)table->extreme[slot] - mean) : mean;
+        row[slot] = by_excess ? (double)table->extreme[slot] - mean : mean;
     }
+    if (is_lasting)
+        project(table, row);
+    double *further = row + table->loop->steps.count;
+    for (size_t slot = 0; slot < FURTHER_SLOTS; slot++)
+        further[slot] = fmax(0, further[slot]);
+    for (size_t slot = 0; slot < table->slots; slot++)
+        all += row[slot];
     /* Samples that are as long as a step make an excess of their own. */
     if (all <= 0 || (by_excess && (all > MOST_ERROR * gain || gain > MOST_ERROR * all))) {
         free(row);
@@ -152,8 +189,8 @@ static struct ana_losses divide(const struct loss_table *table, double ranks, bo
     }
     for (size_t slot = 0; slot < table->slots; slot++)
         row[slot] *= gain / all;
-    const double *further = row + table->loop->steps.count;
-    return (struct ana_losses){row, further[SET_UP], further[FINAL], false};
+    bool may_move = table->of_waiting && !is_lasting && finding_kinds[diagnosis->kind].is_among_ranks;
+    return (struct ana_losses){row, further[SET_UP], further[FINAL], may_move && moves(table, ranks, gain)};
 }
 
 struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct ana_loop *loop,
@@ -168,15 +205,23 @@ struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct 
     for (size_t path = 0; diagnosis->waits_at && path < survey->path_count; path++)
         waits_at[path] = diagnosis->waits_at[path] ? 1 : 0;
     bool by_waiting = diagnosis->waits_at || (kind->is_among_ranks && weigh_waiting(survey, is_cause, waits_at));
-    bool is_own_time = kind->is_cost || diagnosis->kind == FINDING_SERIAL;
     struct ana_losses losses = {0};
-    if (by_waiting || is_own_time || kind->is_among_ranks) {
-        double gain = finding->remedies[0]->gain, ranks = (double)survey->ranks;
-        struct loss_table table = measure(survey, loop, by_waiting ? waits_at : is_cause, by_waiting);
-        losses = divide(&table, ranks, !by_waiting && !is_own_time, gain);
-        losses.moves = by_waiting && kind->is_among_ranks && moves(&table, ranks, gain);
+    if (by_waiting || kind->is_cost || kind->is_among_ranks || diagnosis->kind == FINDING_SERIAL) {
+        size_t slots = loop->steps.count + FURTHER_SLOTS;
+        struct loss_table table = {survey,
+                                   loop,
+                                   by_waiting ? waits_at : is_cause,
+                                   by_waiting,
+                                   slots,
+                                   .sum = xcalloc(slots, sizeof *table.sum),
+                                   .extreme = xcalloc(slots, sizeof *table.extreme),
+                                   .totals = xcalloc(survey->trace->processes.count, sizeof *table.totals),
+                                   .own = xcalloc(slots, sizeof *table.own)};
+        measure(&table);
+        losses = divide(&table, diagnosis, finding->remedies[0]->gain);
         free(table.sum);
         free(table.extreme);
+        free(table.totals);
         free(table.own);
     }
     free(is_cause);

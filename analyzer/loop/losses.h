@@ -1,6 +1,6 @@
 /* losses.h - divides a finding's gain among the steps. The replay gives only the sum, so it is divided as the waiting
  * is that the finding causes. Where that waiting has other causes too, or there is none, it is divided as the time of
- * the causes is: for an imbalance, what the busiest rank has more than the mean. */
+ * the causes is. Of either, an imbalance gets only what differs among the ranks. */
 #ifndef ANALYZER_LOOP_LOSSES_H
 #define ANALYZER_LOOP_LOSSES_H
 #include "analyzer/findings/merging.h"
@@ -8,7 +8,7 @@
 
 /* In ticks of gain. */
 struct ana_losses {
-    double *steps;        /* for each that was traced; NULL if the trace does not tell */
+    double *steps; /* for each that was traced, of which a few may be negative; NULL if the trace does not tell */
     double set_up, final; /* what the three leave of the gain lies in steps that were traced only in part */
     bool moves;           /* the others wait now for one rank, now for another */
 };

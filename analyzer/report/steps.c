@@ -46,8 +46,9 @@ static json_t *describe_course(const struct report_writer *report, const struct 
         json_object_update_new(when, json_pack("{so so}", "from_seconds", report_seconds(report, course->from),
                                                "to_seconds", report_seconds(report, course->to)));
     else if (course->kind == ANA_IN_WINDOW)
-        json_object_update_new(
-            when, json_pack("{sI sI}", "first_step", (json_int_t)course->first, "last_step", (json_int_t)course->last));
+        json_object_update_new(when, json_pack("{sb sI sI}", "is_estimated",
+                                               course->is_rough || report->results->loop->gaps, "first_step",
+                                               (json_int_t)course->first, "last_step", (json_int_t)course->last));
     else if (course->kind == ANA_PERIODIC)
         json_object_set_new(when, "period", json_integer((json_int_t)course->period));
     return when;

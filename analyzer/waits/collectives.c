@@ -2,6 +2,7 @@
 
 #include "analyzer/waits/needs.h"
 #include "common/sort.h"
+#include "pearl/part.h"
 
 struct ana_collective_sink {
     struct tarry_sink sink;
@@ -197,7 +198,8 @@ static void count_operation(struct ana_collector *collector, struct ana_run_wind
     } else if (record->shape == PEARL_FINALIZE) {
         window->last_finalize_enter = max_u64(window->last_finalize_enter, endpoint.enter);
         window->finalize_ticks = max_u64(window->finalize_ticks, endpoint.leave - endpoint.enter);
-    } else if (pearl_shape_is_communication(record->shape) && !process->calls.items[record->begin.call].paused) {
+    } else if (pearl_shape_is_communication(record->shape) && !process->calls.items[record->begin.call].paused &&
+               !pearl_is_cut_off(collector->trace, &endpoint)) {
         static const uint32_t columns[2][2] = {{METRIC_syncs_coll, METRIC_comms_cdst},
                                                {METRIC_comms_csrc, METRIC_comms_cxch}};
         ana_add(location, columns[record->sent > 0][record->received > 0], endpoint.event, 1);

@@ -1,5 +1,7 @@
 #include "analyzer/waits/messages.h"
 
+#include "pearl/part.h"
+
 enum message_role { SEND, COMPLETION, POSTING, RECEIVE, PROBE, ROLES };
 
 struct ana_message_sink {
@@ -31,7 +33,7 @@ void ana_see_message(struct ana_message_sink *sink, const struct pearl_message *
 {
     struct ana_collector *collector = sink->collector;
     const struct pearl_trace *trace = collector->trace;
-    if (pearl_kind_of(trace, message->receive) != REGION_PAUSE) {
+    if (pearl_kind_of(trace, message->receive) != REGION_PAUSE && !pearl_is_cut_off(trace, message->receive)) {
         struct ana_location_values *location = ana_values_at(collector->values, message->receive->location);
         ana_add(location, message->bytes ? METRIC_comms_recv : METRIC_syncs_recv, message->receive->event, 1);
         ana_add(location, METRIC_bytes_rcvd, message->receive->event, (double)message->bytes);
@@ -67,7 +69,8 @@ void ana_see_message(struct ana_message_sink *sink, const struct pearl_message *
 static void count_sends(struct ana_collector *collector, const struct pearl_process *process)
 {
     ARRAY_EACH (send, &process->sends) {
-        if (process->calls.items[send->start.call].paused)
+        if (process->calls.items[send->start.call].paused ||
+            pearl_record_is_cut_off(collector->trace, process, send->start))
             continue;
         struct ana_location_values *location =
             ana_values_at(collector->values, pearl_event_id_of(process, send->start).location);

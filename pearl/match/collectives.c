@@ -62,7 +62,9 @@ static void evaluate(const struct collective_matching *matching, struct pending_
                                           (uint32_t)min_u64(pending->arrived, group_of(defs, pending->comm)->size),
                                       .root = PEARL_NONE};
     bool is_cut_off = true;
+    instance.is_under_way = matching->trace->part.is_cut;
     for (uint32_t i = 0; i < instance.count; i++) {
+        instance.is_under_way &= all[i].end.time == matching->trace->length;
         is_cut_off &= pearl_is_cut_off(matching->trace, &all[i].end);
         if (all[i].operation != all[0].operation && (all[i].shape != PEARL_HANDLE || all[0].shape != PEARL_HANDLE)) {
             note_unmatched(matching->trace, &all[i], "which meets another operation");

@@ -27,7 +27,8 @@ struct pearl_instance {
     uint32_t second_group; /* the first participant of an inter-communicator's other group, or `count` */
     uint32_t root;         /* a participant, or PEARL_NONE */
     bool nonblocking;
-    bool held_up_all; /* until the last had started; set by pearl_assign_roles */
+    bool is_under_way; /* nobody has left it where the trace is cut off */
+    bool held_up_all;  /* until the last had started; set by pearl_assign_roles */
 };
 
 struct pearl_participant_range {

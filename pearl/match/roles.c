@@ -140,7 +140,9 @@ static uint32_t common_cause(const struct pearl_instance *instance)
     if (instance->shape == PEARL_BARRIER || instance->shape == PEARL_INIT || instance->shape == PEARL_FINALIZE)
         return last;
     bool symmetric = instance->shape == PEARL_N_TO_N || !pearl_shape_is_communication(instance->shape);
-    return symmetric && sends && receives && first_end > start_of(instance, last) ? last : PEARL_NONE;
+    return symmetric && sends && receives && (first_end > start_of(instance, last) || instance->is_under_way)
+               ? last
+               : PEARL_NONE;
 }
 
 void pearl_assign_roles(const struct pearl_defs *defs, struct pearl_instance *instance)

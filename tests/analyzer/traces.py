@@ -117,6 +117,7 @@ class Trace:
         self.ranks, self.end, self.mpi = ranks, end, mpi
         self.regions, self.lanes, self.counters, self.lines = [], {}, [], []
         self.groups, self.comms = [(MPI, tuple(range(ranks)))], [(0,)]
+        self.sampled = set()  # the functions that are known only from stacks
         self.thread_lists = {OPENMP: [], PTHREAD: []}
         self.clock = lambda rank, seconds: round((seconds + 10) * 1e9)
         for rank in range(ranks):
@@ -208,6 +209,7 @@ class Trace:
             role = next((role for pattern, role in ROLES.items() if re.fullmatch(pattern, name, re.I)), "FUNCTION")
             paradigm, file = {"MPI_": (MPI, "MPI"), "!$om": (OPENMP, "app.c"), "omp_": (OPENMP, "OMP"),
                               "pthr": (PTHREAD, "PTHREAD")}.get(name[:4], (otf2.PARADIGM_COMPILER, "app.c"))
+            paradigm = otf2.PARADIGM_SAMPLING if name in self.sampled else paradigm
             yield ("Region", spread(index), string(name), string(name), none, getattr(otf2, "REGION_ROLE_" + role),
                    paradigm, otf2.REGION_FLAG_NONE, string(file), 0, 0)
             yield "CallingContext", index, spread(index), NONE, index - 1 if index else NONE

@@ -28,9 +28,9 @@ static bool is_trial(const struct report *report)
            seconds_in(report, "steady") < (1 - TRIAL_SHARE) * report->seconds;
 }
 
-static const char *say_steps(const json_t *steps, double first, double last)
+static const char *say_steps(bool is_estimated, double first, double last)
 {
-    return say("%s%s", flag_at(steps, "is_estimated") ? "about " : "",
+    return say("%s%s", is_estimated ? "about " : "",
                first == last ? say("step %.0f", first) : say("steps %.0f to %.0f", first, last));
 }
 
@@ -39,7 +39,8 @@ const char *say_steps_in_part(const json_t *analysis)
     const json_t *steps = json_object_get(analysis, "steps"), *bins = json_object_get(steps, "bins");
     size_t count = json_array_size(bins);
     return !count ? NULL
-                  : say_steps(steps, json_number_value(json_array_get(json_array_get(bins, 0), 0)),
+                  : say_steps(flag_at(steps, "is_estimated"),
+                              json_number_value(json_array_get(json_array_get(bins, 0), 0)),
                               json_number_value(json_array_get(json_array_get(bins, count - 1), 1)));
 }
 
@@ -51,16 +52,18 @@ static const char *say_ordinal(double number)
 }
 
 /* NULL for a pattern that this release does not know. */
-static const char *say_course(const json_t *steps, const json_t *when)
+static const char *say_course(const json_t *when)
 {
     const char *pattern = text_at(when, "pattern"), *mostly = number_at(when, "share") < NEARLY_ALL ? "mostly " : "";
     if (strcmp(pattern, "throughout") == 0)
         return pattern;
     if (strcmp(pattern, "growing") == 0 || strcmp(pattern, "shrinking") == 0)
-        return say("%s, from about %s to %s a step", pattern, say_seconds(number_at(when, "from_seconds")),
+        return say("%s, from a gain of about %s to %s a step", pattern, say_seconds(number_at(when, "from_seconds")),
                    say_seconds(number_at(when, "to_seconds")));
     if (strcmp(pattern, "window") == 0)
-        return say("%sin %s", mostly, say_steps(steps, number_at(when, "first_step"), number_at(when, "last_step")));
+        return say(
+            "%sin %s", number_at(when, "share") > 0.5 ? mostly : "worst ",
+            say_steps(flag_at(when, "is_estimated"), number_at(when, "first_step"), number_at(when, "last_step")));
     if (strcmp(pattern, "periodic") == 0)
         return say("%severy %s step", mostly, say_ordinal(number_at(when, "period")));
     if (strcmp(pattern, "set-up") == 0 || strcmp(pattern, "final") == 0)
@@ -85,7 +88,7 @@ static const char *say_long_run(const json_t *when, json_t *words)
 json_t *digest_when(const struct report *report, const json_t *finding)
 {
     const json_t *when = json_object_get(finding, "when");
-    const char *course = steps_of(report) ? say_course(steps_of(report), when) : NULL;
+    const char *course = steps_of(report) ? say_course(when) : NULL;
     /* The course is that of all its causes, of which --region may have left out some. */
     size_t i;
     const json_t *cause;
