@@ -5,7 +5,7 @@
 #define MOST (2.0 / 3)      /* of a loss, or of some steps: what a statement about them must hold for */
 #define NOTABLE 0.25        /* of a loss: what a window must add to the level around it */
 #define STANDS_OUT 1.5      /* the factor from which one level differs from another */
-#define CLEARLY_BETTER 0.75 /* of a constant's error */
+#define CLEARLY_BETTER 0.75 /* of another fit's error */
 
 enum { PARTS = 5 }; /* of the loop, which must each bear out a trend or a constant */
 enum { BINS = 30 };
@@ -164,12 +164,16 @@ static double fit_line(const struct loss_series *series, struct ana_course *cour
     return error;
 }
 
+/* Each part must have half the mean loss or more, and by a margin of its standard error. */
 static bool is_throughout(const struct loss_series *series)
 {
     size_t parts = min_u64(PARTS, series->count);
     for (size_t part = 0; part < parts; part++) {
         size_t first = series->count * part / parts, end = series->count * (part + 1) / parts;
-        if (2 * sum_of(series, first, end) * (double)series->count < series->sum * (double)(end - first))
+        double count = (double)(end - first), mean = sum_of(series, first, end) / count, squares = 0;
+        for (size_t i = first; i < end; i++)
+            squares += (series->losses[i] - mean) * (series->losses[i] - mean);
+        if (mean - sqrt(squares) / count < series->sum / (double)series->count / 2)
             return false;
     }
     return true;
@@ -180,9 +184,9 @@ static struct ana_course best_fit(const struct loss_series *series)
     struct ana_course window = {0}, line = {0};
     double of_window = fit_window(series, &window), of_line = fit_line(series, &line);
     double of_constant = error_of(series, 0, series->count, median_of(series, 0, series->count));
-    return fmin(of_window, of_line) >= CLEARLY_BETTER * of_constant ? (struct ana_course){0}
-           : of_window <= of_line                                   ? window
-                                                                    : line;
+    return of_window < CLEARLY_BETTER * fmin(of_line, of_constant)   ? window
+           : of_line < fmin(of_window, CLEARLY_BETTER * of_constant) ? line
+                                                                     : (struct ana_course){0};
 }
 
 /* Where single steps vary too much to show a course, their means may. Each stands at its middle step. */
@@ -197,9 +201,11 @@ static struct ana_course best_fit_of_means(const struct loss_series *series)
         means.sum += losses[bin] = sum_of(series, first, end) / (double)(end - first);
     }
     struct ana_course course = best_fit(&means);
-    course.first = course.first == steps[0].number ? series->steps[0].number : course.first;
-    course.last = course.last == steps[BINS - 1].number ? series->steps[series->count - 1].number : course.last;
-    course.is_rough = true;
+    /* In that much noise, a window near an end of the loop may as well be a trend. */
+    if (course.kind == ANA_IN_WINDOW &&
+        (course.first < steps[BINS / PARTS].number || course.last > steps[BINS - 1 - BINS / PARTS].number))
+        return (struct ana_course){.kind = ANA_UNCLEAR, .is_rough = true};
+    course.is_rough = course.kind != ANA_UNCLEAR;
     return course;
 }
 
@@ -211,7 +217,8 @@ static struct ana_course course_in_steps(const struct loss_series *series)
     course = best_fit(series);
     if (!course.kind && series->count >= 2 * (size_t)BINS)
         course = best_fit_of_means(series);
-    return !course.kind && is_throughout(series) ? (struct ana_course){ANA_THROUGHOUT, .share = 1} : course;
+    return !course.kind && !course.is_rough && is_throughout(series) ? (struct ana_course){ANA_THROUGHOUT, .share = 1}
+                                                                     : course;
 }
 
 struct ana_course ana_find_course(const struct ana_loop *loop, const struct ana_losses *losses)

@@ -21,7 +21,7 @@ struct ana_course {
     double share;         /* of the loss that a window, a period or a phase holds */
     double from, to;      /* the loss of an early and of a late step, if it grows or shrinks */
     uint64_t first, last; /* the steps of a window */
-    bool is_rough;        /* those come from the means of several steps */
+    bool is_rough;        /* only the means of several steps show a change */
     uint64_t period;
     double share_of_steps; /* of their time, that is lost */
 };
