@@ -7,7 +7,7 @@
 #define CLEARLY_LONGER 1.25
 
 enum { LEAST_STEPS = 4 };
-enum { SHORT_PART = 4, NEIGHBOURS = 64 }; /* a step is short below this part of the mean of so many around it */
+enum { SHORT_PART = 4, NEIGHBOURS = 64 }; /* a step is short below this part of the mean of so many beside it */
 enum { MOST_TRIED = 16 };                 /* callees of one function; each costs a pass */
 
 struct marker_candidate {
@@ -93,23 +93,28 @@ static marker_interval_array list_intervals(const struct ana_visits *visits, con
     return intervals;
 }
 
+/* Short ones have longer ones on both sides, which those next to a slow phase do not. */
+static bool is_short(const marker_interval_array *intervals, size_t i, double before, double after)
+{
+    double ticks = SHORT_PART * (double)intervals->items[i].ticks;
+    return ticks * (double)min_u64(i, NEIGHBOURS) <= before &&
+           ticks * (double)min_u64(intervals->count - 1 - i, NEIGHBOURS) <= after;
+}
+
 /* The usual callees are found by the majority vote of Boyer and Moore. */
 static bool are_alike(const marker_interval_array *intervals)
 {
-    const struct marker_interval *all = intervals->items, *longest = all;
-    uint64_t usual = 0, lead = 0, alike = 0;
-    ARRAY_EACH (each, intervals) {
-        usual = lead ? usual : each->callees;
-        lead += each->callees == usual ? 1 : -1;
-        longest = each->ticks > longest->ticks ? each : longest;
+    const struct marker_interval *all = intervals->items;
+    uint64_t usual = 0, lead = 0, alike = 0, before = 0, after = 0;
+    for (size_t i = 0; i < intervals->count; i++) {
+        usual = lead ? usual : all[i].callees;
+        lead = all[i].callees == usual ? lead + 1 : lead - 1;
+        after += i < NEIGHBOURS ? all[i].ticks : 0;
     }
-    for (size_t first = 0; first < intervals->count; first += NEIGHBOURS) {
-        size_t end = min_u64(first + NEIGHBOURS, intervals->count);
-        uint64_t sum = 0;
-        for (size_t i = first; i < end; i++)
-            sum += &all[i] == longest ? 0 : all[i].ticks; /* a first step often sets things up */
-        for (size_t i = first; i < end; i++)
-            alike += all[i].callees == usual && SHORT_PART * all[i].ticks * (end - first) >= sum;
+    for (size_t i = 0; i < intervals->count; i++) {
+        after += (i + NEIGHBOURS < intervals->count ? all[i + NEIGHBOURS].ticks : 0) - all[i].ticks;
+        alike += all[i].callees == usual && !is_short(intervals, i, (double)before, (double)after);
+        before += all[i].ticks - (i >= NEIGHBOURS ? all[i - NEIGHBOURS].ticks : 0);
     }
     return intervals->count + 1 >= LEAST_STEPS && (double)alike > ALIKE_SHARE * (double)intervals->count;
 }

@@ -83,7 +83,8 @@ def test_a_part_keeps_the_numbers_of_its_steps_and_answers_questions(experiment)
 @pytest.mark.parametrize("options, complaint", [
     (("--from", "soon"), "takes seconds"), (("--from", "-1"), "takes seconds"), (("--to", "0"), "nothing lies"),
     (("--from", "5", "--to", "4"), "nothing lies"), (("--from", "9000"), "s long"), (("--steps", "9-3"), "such as"),
-    (("--steps", "-3"), "such as"), (("--steps", "400-"), "steps 0 to 399"), (("--steps", "1", "--to", "9"), "neither")])
+    (("--steps", "-3"), "such as"), (("--steps", "400-"), "steps 0 to 399"),
+    (("--steps", "1", "--to", "9"), "neither")])
 def test_a_bad_part_is_refused(experiment, options, complaint):
     assert complaint in run(DEFAULT.square, *options, experiment, status=1).stderr
 

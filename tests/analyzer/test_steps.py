@@ -135,6 +135,11 @@ def test_the_steps_are_those_of_the_main_loop(tmp_path, body, sampled):
     assert digest(program.leave("run").write(tmp_path))["steps"]["count"] == 60
 
 
+@pytest.mark.parametrize("slow", [{0}, set(range(20, 40))], ids=["first", "middle"])
+def test_much_slower_steps_are_steps_too(tmp_path, slow):
+    assert digest(stepping(lambda step: (1, 500 if step in slow else 1), 60).write(tmp_path))["steps"]["count"] == 60
+
+
 def test_a_run_without_a_main_loop_has_no_steps(tmp_path):
     program = Program()
     for _ in range(20):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from reports import Sketch, lopsided, square
-from support import ROOT, needs
+from support import BUILD, ROOT, needs, run
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
 pytestmark = [needs("chromium"), needs("chromedriver")]
@@ -206,3 +206,9 @@ def test_16384_ranks_stay_under_20_mb_with_exact_totals(page, tmp_path):
     assert "averaged over neighbouring ranks" in page.text("#spread")
     page.find("#search").send_keys("force")
     assert page.text("#spread") == "least 1.00 s, mean 1.00 s, most 3.00 s on MPI Rank 0"
+
+
+def test_a_finding_says_when_it_happens(page, tmp_path):
+    run(BUILD / "bench/generate_trace", tmp_path / "trace", "ring", 4, 500)
+    page.open(tmp_path / "trace")
+    assert "When throughout" in page.text(".finding") and "Main loop: 500 steps" in page.text("#findings")
