@@ -18,7 +18,7 @@ enum {
     USEFUL_QUOTA = 1 << 16, /* a small limit is better spent on fewer stretches, each of which has whole steps */
     LEAST_QUOTA = 1 << 13,
     MOST_LATEST = 1 << 18, /* bytes of the full buffer that are kept, for the case that the run ends now */
-    ROOM_FOR_START = 1 << 20,
+    ROOM_FOR_START = 1 << 16,
     FIRST_PART_OFFSET = 4096,
 };
 _Static_assert(sizeof(struct journal_totals) <= FIRST_PART_OFFSET, "it is written at once");
@@ -76,10 +76,10 @@ static uint64_t next_begin(const struct thinning *thinning)
     return has_window() || is_in_first ? UINT64_MAX : ticks_at(thinning, thinning->next_ns);
 }
 
-/* Places are far apart, in a sparse file, so that a stretch may pass its quota. */
+/* A stretch's start does not count towards its quota, and its last event may pass that. */
 static uint64_t place_size(const struct thinning *thinning)
 {
-    return 2 * thinning->quota + ROOM_FOR_START;
+    return thinning->quota + thinning->quota / 2 + ROOM_FOR_START;
 }
 
 /* In a window the threads share the limit as they need it. One that lags behind must not end it earlier for all, so
