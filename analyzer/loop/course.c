@@ -146,8 +146,8 @@ static double fit_line(const struct loss_series *series, struct ana_course *cour
     for (size_t part = 0; part < PARTS; part++) {
         size_t first = count * part / PARTS, end = count * (part + 1) / PARTS;
         levels[part] = median_of(series, first, end);
-        places[part] =
-            (double)(series->steps[(first + end - 1) / 2].number + series->steps[(first + end) / 2].number) / 2;
+        uint64_t twice_middle = series->steps[(first + end - 1) / 2].number + series->steps[(first + end) / 2].number;
+        places[part] = (double)twice_middle / 2;
         explained += levels[part] * (double)(end - first);
     }
     double rise = levels[PARTS - 1] - levels[0], slope = rise / (places[PARTS - 1] - places[0]);

@@ -3,6 +3,8 @@
 #include "common/array.h"
 #include "tools/square/digest/steps.h"
 
+#include <math.h>
+
 /* A report of release 1.0 names its gaps only in its warnings, and its figures include them. */
 static bool has_unplaced_gap(const json_t *run, const json_t *analysis)
 {
@@ -95,9 +97,10 @@ static const char *say_covered(const struct coverage *coverage, double seconds, 
     const char *time = say("the first %s%s", say_seconds(seconds),
                            coverage->run_seconds > seconds ? say(" of %s", say_seconds(coverage->run_seconds)) : "");
     const char *who = say("%u of %u ranks", ranks, coverage->ranks);
+    int decimals = (int)fmin(9, fmax(0, 2 - floor(log10(fmax(seconds, 1e-9))))); /* as many as its length has */
     if (coverage->part)
-        return say("All below covers only the %s from %.4g s to %.4g s%s%s.", say_seconds(seconds),
-                   number_at(coverage->part, "from"), number_at(coverage->part, "to"),
+        return say("All below covers only the %s from %.*f s to %.*f s%s%s.", say_seconds(seconds), decimals,
+                   number_at(coverage->part, "from"), decimals, number_at(coverage->part, "to"),
                    coverage->part_steps ? say(" (%s)", coverage->part_steps) : "",
                    coverage_lacks_ranks(coverage) ? say(", and only %s. %s", who, lost) : "");
     if (!coverage_lacks_ranks(coverage))

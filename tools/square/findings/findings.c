@@ -23,7 +23,8 @@ double seconds_without_core(const struct report *report)
     const json_t *process;
     json_array_foreach (json_object_get(report->run, "processes"), i, process)
         longest = fmax(longest, number_at(process, "runqueue_seconds"));
-    return longest;
+    const json_t *part = report->coverage.part; /* gets its share, as it is not known when the core was lost */
+    return part ? longest * ratio(report->seconds, number_at(part, "trace_seconds")) : longest;
 }
 
 /* A rank that loses its core is late at random, and slow to answer messages. Neither is the program's fault. */
