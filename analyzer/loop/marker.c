@@ -8,6 +8,7 @@
 
 enum { LEAST_STEPS = 4 };
 enum { SHORT_PART = 4, NEIGHBOURS = 64 }; /* a step is short below this part of the mean of so many beside it */
+enum { LARGE_BODY = 8 };                  /* callees; more than a checkpoint or the like has */
 enum { MOST_TRIED = 16 };                 /* callees of one function; each costs a pass */
 
 struct marker_candidate {
@@ -52,6 +53,32 @@ static marker_candidate_array list_candidates(const ana_visit_array *list, uint3
         slots[candidate->path] = 0;
     stable_sort_array(&candidates, order_key, NULL);
     return candidates;
+}
+
+/* Callees that are visited equally often are the body of a loop. Counts that nearly agree come from a call before the
+ * loop, or one that its first step skips; the body that takes most time then has the true count. Callees that are more
+ * frequent than a large body are an inner loop that was inlined. The first of the best body goes to the front. */
+static void prefer_body(const struct ana_visits *visits, marker_candidate_array *candidates)
+{
+    struct marker_candidate *all = candidates->items;
+    size_t chosen = 0, size = 0;
+    uint64_t most_ticks = 0;
+    for (size_t first = 0, end = 0; first < candidates->count && all[first].count >= LEAST_STEPS; first = end) {
+        uint64_t ticks = 0;
+        for (; end < candidates->count && all[end].count == all[first].count; end++)
+            ticks += visits->ticks[all[end].path];
+        if (all[first].count + 2 >= all[chosen].count ? ticks >= most_ticks
+                                                      : end - first >= max_u64(size, LARGE_BODY)) {
+            chosen = first;
+            size = end - first;
+            most_ticks = ticks;
+        }
+    }
+    for (; chosen; chosen--) {
+        struct marker_candidate moved = all[chosen];
+        all[chosen] = all[chosen - 1];
+        all[chosen - 1] = moved;
+    }
 }
 
 /* Without the pauses. */
@@ -135,6 +162,7 @@ static void search_in(const struct ana_visits *visits, uint32_t caller, struct m
 {
     const ana_visit_array *list = &visits->from[caller];
     marker_candidate_array candidates = list_candidates(list, search->scratch);
+    prefer_body(visits, &candidates);
     for (size_t i = 0, tried = 0; i < candidates.count && tried < MOST_TRIED; i++) {
         const struct marker_candidate *candidate = &candidates.items[i];
         if (candidate->count < LEAST_STEPS ||

@@ -117,6 +117,24 @@ def molecules(program, step):
         program.work("force", 1 if name == "reverse" else 0.1).enter(name).meet(line=1).meet(line=1).leave(name)
 
 
+def inlined_inner_loop(program, step):
+    for kernel in range(8):
+        program.work(f"kernel{kernel}", 1)
+    for _ in range(20):
+        program.work("material", 2)
+
+
+def also_in_set_up(program, step):
+    for name in ["exchange"] * (step == 0) + ["compute", "exchange"]:
+        program.work(name, 1 if name == "compute" else 0.1)
+
+
+def not_in_first_step(program, step):
+    if step:
+        program.meet()
+    program.work("compute", 1)
+
+
 def sampled_only(program, step):
     if step % 3 == 0:
         program.work("force", 1).meet()
@@ -127,6 +145,7 @@ def sampled_only(program, step):
 
 @pytest.mark.parametrize("body, sampled", [
     (solver, ()), (solver, ("assemble", "solve", "multiply")), (called_twice, ()), (six_directions, ()),
+    (inlined_inner_loop, ()), (also_in_set_up, ()), (not_in_first_step, ()),
     (molecules, ("borders", "forward", "reverse", "force")), (sampled_only, ("force",))])
 def test_the_steps_are_those_of_the_main_loop(tmp_path, body, sampled):
     program = Program(sampled=sampled).enter("run")
