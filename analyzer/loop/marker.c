@@ -56,7 +56,7 @@ static marker_candidate_array list_candidates(const ana_visit_array *list, uint3
 }
 
 /* Callees that are visited equally often are the body of a loop. Counts that nearly agree come from a call before the
- * loop, or one that its first step skips; the body that takes most time then has the true count. Callees that are more
+ * loop, or one that its first step skips; the body that computes most then has the true count. Callees that are more
  * frequent than a large body are an inner loop that was inlined. The first of the best body goes to the front. */
 static void prefer_body(const struct ana_visits *visits, marker_candidate_array *candidates)
 {
@@ -66,8 +66,8 @@ static void prefer_body(const struct ana_visits *visits, marker_candidate_array 
     for (size_t first = 0, end = 0; first < candidates->count && all[first].count >= LEAST_STEPS; first = end) {
         uint64_t ticks = 0;
         for (; end < candidates->count && all[end].count == all[first].count; end++)
-            ticks += visits->ticks[all[end].path];
-        if (all[first].count + 2 >= all[chosen].count ? ticks >= most_ticks
+            ticks += visits->ticks[all[end].path] - visits->mpi_ticks[all[end].path];
+        if (all[first].count + 2 >= all[chosen].count ? !first || ticks > most_ticks
                                                       : end - first >= max_u64(size, LARGE_BODY)) {
             chosen = first;
             size = end - first;

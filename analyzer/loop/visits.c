@@ -15,6 +15,10 @@ static void measure(struct ana_visits *visits)
         /* The gaps of a long run lie in its outermost function, whichever holds the loop. */
         if (region.kind == REGION_MPI_INIT || region.kind == REGION_MPI_FINALIZE || region.kind == REGION_PAUSE)
             visits->ticks[path] = 0;
+        if (region_is_mpi(region.kind))
+            visits->mpi_ticks[path] = visits->ticks[path];
+        if (parent != PEARL_NO_PATH)
+            visits->mpi_ticks[parent] += visits->mpi_ticks[path];
         *(parent == PEARL_NO_PATH ? &all : &visits->ticks[parent]) += visits->ticks[path];
     }
     visits->least_ticks = all / LEAST_PART + 1;
@@ -36,7 +40,10 @@ static void add_call(struct ana_visits *visits, uint32_t event, uint32_t call)
 struct ana_visits ana_list_visits(const struct pearl_trace *trace, const struct pearl_location *location)
 {
     size_t count = pearl_path_count(location);
-    struct ana_visits visits = {trace, location, .ticks = xcalloc(count, sizeof *visits.ticks),
+    struct ana_visits visits = {trace,
+                                location,
+                                .ticks = xcalloc(count, sizeof *visits.ticks),
+                                .mpi_ticks = xcalloc(count, sizeof *visits.mpi_ticks),
                                 .is_recorded = xcalloc(count, sizeof *visits.is_recorded),
                                 .from = xcalloc(count, sizeof *visits.from)};
     measure(&visits);
@@ -65,6 +72,7 @@ void ana_visits_free(struct ana_visits *visits)
         array_free(&visits->from[path]);
     free(visits->from);
     free(visits->ticks);
+    free(visits->mpi_ticks);
     free(visits->is_recorded);
     array_free(&visits->pauses);
 }

@@ -17,6 +17,7 @@ struct ana_visits {
     const struct pearl_trace *trace;
     const struct pearl_location *location;
     uint64_t *ticks;       /* with those of the callees, but without MPI's start and end */
+    uint64_t *mpi_ticks;   /* of those */
     uint64_t least_ticks;  /* of a long function, and of a main loop */
     bool *is_recorded;     /* each of its visits is in the trace */
     ana_visit_array *from; /* what it calls; empty unless it is long */
