@@ -111,18 +111,26 @@ void system_unlock(atomic_flag *lock)
     jump_guard_end();
 }
 
+/* These bypass the C library. UCX rewrites its mmap and munmap, which meanwhile begin with an endless loop: a sample
+ * that interrupts this must not call them. ThreadSanitizer, which allows no samples, has to see them. */
+void __tsan_init(void) __attribute__((weak));
+
 void *epk_allocate(size_t size)
 {
     KEEP_ERRNO;
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    long protection = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    void *pages = __tsan_init ? mmap(NULL, size, (int)protection, (int)flags, -1, 0)
+                              : (void *)syscall(SYS_mmap, NULL, size, protection, flags, -1L, 0L);
     return pages == MAP_FAILED ? NULL : pages;
 }
 
 void epk_release(void *pages, size_t size)
 {
     KEEP_ERRNO;
-    if (pages)
+    if (pages && __tsan_init)
         munmap(pages, size);
+    else if (pages)
+        syscall(SYS_munmap, pages, size);
 }
 
 void epk_warn(const char *format, ...)

@@ -1,6 +1,7 @@
 """Inlined and throttled functions, lines, and the time before MPI_Init."""
 import json
 import os
+import platform
 import shutil
 import sys
 import time
@@ -106,3 +107,29 @@ if __name__ == "__main__":
     experiment = tools.measure(tmp_path / "e", 2, sys.executable, "app.py")
     assert experiment.total("mpi_barrier_wait", "body/MPI_Barrier", rank=0) == about(1)
     assert experiment.total("comp_blocked", "body", rank=1) == about(1)
+
+
+@MODES
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it writes instructions of that processor")
+def test_a_sample_does_not_call_the_mmap_that_a_library_is_rewriting(tools, tmp_path, mode):
+    """UCX does so as it is loaded, and reads the clock for some milliseconds in between."""
+    (tmp_path / "app.c").write_text(f"""#include "{PROGRAMS}/burn.h"
+        #include <dlfcn.h>
+        #include <string.h>
+        #include <sys/mman.h>
+        static void swap_start(const char *name, char *code) {{
+            char *start = dlsym(RTLD_DEFAULT, name), earlier[2] = {{start[0], start[1]}};
+            mprotect(start - (long)start % 4096, 8192, PROT_READ | PROT_WRITE | PROT_EXEC);
+            memcpy(start, code, 2);
+            memcpy(code, earlier, 2);
+        }}
+        int main(void) {{
+            char loops[2][3] = {{"\\xeb\\xfe", "\\xeb\\xfe"}};
+            for (int round = 0; round < 2; round++) {{
+                swap_start("mmap", loops[0]);
+                swap_start("munmap", loops[1]);
+                for (double end = now() + 0.3; now() < end;);
+            }}
+        }}""")
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", "-D_GNU_SOURCE", "-ldl", skin=None, mpi=False)
+    assert tools.measure(tmp_path / "e", None, program, scan=[mode], timeout=20).total("time", "main") > 0.5
