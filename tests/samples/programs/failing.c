@@ -104,7 +104,8 @@ int main(int argc, char **argv)
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 5; step++) {
-        fine();
+        if (rank == 1 || step != 3) /* so that rank 0 is in the barrier in time */
+            fine();
         if (step == 3 && !strcmp(argv[1], "survived")) {
             BURN(0.4 * rank);
             take_fault();
