@@ -4,7 +4,7 @@ import os
 import shutil
 from statistics import median, quantiles
 
-from harness import BUILD, PROGRAMS, Bench, interleaved, medians, number_after
+from harness import BUILD, DEFAULT_LIMIT, PROGRAMS, Bench, interleaved, medians, number_after
 
 CALLS = 20_000_000
 UNTHROTTLED = {"EPK_THROTTLE": "0"}
@@ -21,13 +21,15 @@ def recorded_call(bench: Bench) -> None:
         return number_after(label, output)
 
     trials = {"bare": lambda: call("./calls-bare", {}), "stamp": lambda: call("./calls-bare", {}, "ns_per_stamp"),
-              "all": lambda: call("./calls", UNTHROTTLED), "default": lambda: call("./calls", {})}
+              "all": lambda: call("./calls", UNTHROTTLED), "default": lambda: call("./calls", DEFAULT_LIMIT),
+              "thinned": lambda: call("./calls", {**UNTHROTTLED, **DEFAULT_LIMIT})}
     if shutil.which("scorep"):
         bench.run("scorep", "mpicc", "-O2", PROGRAMS / "calls.c", "-o", "calls-scorep")
         trials["Score-P"] = lambda: call("./calls-scorep", {
             "SCOREP_ENABLE_TRACING": "1", "SCOREP_ENABLE_PROFILING": "0", "SCOREP_EXPERIMENT_DIRECTORY": "scorep"})
     ns = medians(trials)
     for name, work, most in (("all", "EPK_THROTTLE=0, spilling included", 6), ("default", "default settings", 0.15),
+                             ("thinned", "EPK_THROTTLE=0, beyond the default limit", None),
                              ("Score-P", "Score-P tracing", None)):
         if name in ns:
             bench.row(f"Recorded call, {work}",
@@ -84,7 +86,7 @@ def application(bench: Bench, name: str, bare: str | None, measured: str | None,
         return
     plain, recorded = (["mpirun", "-np", str(ranks), program, *arguments] for program in (bare, measured))
     times = interleaved({"bare": lambda: number_after(label, bench.run(*plain)),
-                         "ours": lambda: number_after(label, bench.record(*recorded))}, 11)
+                         "ours": lambda: number_after(label, bench.record(*recorded, env=DEFAULT_LIMIT))}, 11)
     # Runs differ by more than the target, so each is held against its neighbour, and the spread is shown.
     low, middle, high = quantiles(100 * (ours / alone - 1) for ours, alone in zip(times["ours"], times["bare"]))
     size = sum(path.stat().st_size for path in (bench.directory / "experiment/traces").iterdir())

@@ -60,6 +60,7 @@ struct convert_location {
     OTF2_EvtWriter *writer;
     OTF2_AttributeList *attributes; /* the next event that is given the list, as Enter and Leave are, empties it */
     uint64_t time;                  /* of the current record */
+    size_t fixed_depth;             /* set by a module: no unwound stack closes the regions up to this depth */
     bool paused;
     bool is_reopening;       /* what was open before a stretch */
     bool is_before_gap;      /* the journal does not end in this stretch */

@@ -74,6 +74,12 @@ uint64_t system_clock_ns(clockid_t clock)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
+uint64_t system_cpu_ns(const struct rusage *usage)
+{
+    return (uint64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000000 +
+           (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+}
+
 int system_signal_stack(const stack_t *wanted, stack_t *earlier)
 {
     return (int)syscall(SYS_sigaltstack, wanted, earlier);
@@ -122,18 +128,26 @@ void system_unlock(atomic_flag *lock)
     jump_guard_end();
 }
 
+/* These bypass the C library. UCX rewrites its mmap and munmap, which meanwhile begin with an endless loop: a sample
+ * that interrupts this must not call them. ThreadSanitizer, which allows no samples, has to see them. */
+void __tsan_init(void) __attribute__((weak));
+
 void *epk_allocate(size_t size)
 {
     KEEP_ERRNO;
-    void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    long protection = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_ANONYMOUS;
+    void *pages = __tsan_init ? mmap(NULL, size, (int)protection, (int)flags, -1, 0)
+                              : (void *)syscall(SYS_mmap, NULL, size, protection, flags, -1L, 0L);
     return pages == MAP_FAILED ? NULL : pages;
 }
 
 void epk_release(void *pages, size_t size)
 {
     KEEP_ERRNO;
-    if (pages)
+    if (pages && __tsan_init)
         munmap(pages, size);
+    else if (pages)
+        syscall(SYS_munmap, pages, size);
 }
 
 void epk_warn(const char *format, ...)

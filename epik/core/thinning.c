@@ -18,7 +18,7 @@ enum {
     USEFUL_QUOTA = 1 << 16, /* a small limit is better spent on fewer stretches, each of which has whole steps */
     LEAST_QUOTA = 1 << 13,
     MOST_LATEST = 1 << 18, /* bytes of the full buffer that are kept, for the case that the run ends now */
-    ROOM_FOR_START = 1 << 20,
+    ROOM_FOR_START = 1 << 16,
     FIRST_PART_OFFSET = 4096,
 };
 _Static_assert(sizeof(struct journal_totals) <= FIRST_PART_OFFSET, "it is written at once");
@@ -69,16 +69,17 @@ static uint64_t ticks_after_start(const struct thinning *thinning, uint64_t ns)
     return rank_page->process.first_clock.ticks + (uint64_t)((double)ns * thinning->ticks_per_ns);
 }
 
-/* The time at which the next stretch begins. */
+/* The time at which the next stretch begins. The first, with the start of MPI, ends only by its quota. */
 static uint64_t next_begin(const struct thinning *thinning)
 {
-    return has_window() ? UINT64_MAX : ticks_at(thinning, thinning->next_ns);
+    bool is_in_first = thinning->open && !thinning->begins[thinning->open - thinning->totals.stretches];
+    return has_window() || is_in_first ? UINT64_MAX : ticks_at(thinning, thinning->next_ns);
 }
 
-/* Places are far apart, in a sparse file, so that a stretch may pass its quota. */
+/* A stretch's start does not count towards its quota, and its last event may pass that. */
 static uint64_t place_size(const struct thinning *thinning)
 {
-    return 2 * thinning->quota + ROOM_FOR_START;
+    return thinning->quota + thinning->quota / 2 + ROOM_FOR_START;
 }
 
 /* In a window the threads share the limit as they need it. One that lags behind must not end it earlier for all, so
@@ -150,7 +151,9 @@ static bool pass_edge(struct thinning *thinning)
         cutter->edge = to_ns ? ticks_after_start(thinning, to_ns) : UINT64_MAX;
         return true;
     }
-    if (!has_window() && edge >= next_begin(thinning)) {
+    while (next_begin(thinning) < edge) /* the first stretch has passed them */
+        thinning->next_ns += thinning->period_ns;
+    if (next_begin(thinning) == edge) {
         begin_stretch(thinning, edge > cutter->time ? edge : cutter->time, thinning->next_ns);
         thinning->next_ns += thinning->period_ns;
     }
@@ -242,6 +245,8 @@ static bool start(struct thinning *thinning, const struct thread *thread, int jo
         thinning->cutter.edge = from > first_ticks ? from : first_ticks;
     else
         begin_stretch(thinning, first_ticks, 0);
+    if (!has_window())
+        thinning->cutter.edge = next_begin(thinning);
     return take_body(thinning, journal, thread->public.head.spilled);
 }
 

@@ -8,7 +8,8 @@
 #include "journal/mpi.h"
 #include "journal/profile/profile.h"
 
-/* The values are stored, as part of a key. */
+/* The values are stored, as part of a key. Meetings are the collective calls that a trace knows only by other records.
+ */
 enum series_kind { SERIES_SENDS, SERIES_RECEIVES, SERIES_COLLECTIVES, SERIES_MEETINGS };
 enum { SERIES_TAGS = 127 };
 
@@ -47,7 +48,10 @@ static inline uint64_t series_of(const struct journal_record *record)
     case MPI_RECORD_RMA_COLLECTIVE:
         return series_key((struct series_name){SERIES_COLLECTIVES, scope, 0, 0});
     case MPI_RECORD_MET:
+    case MPI_RECORD_FILE_CLOSED:
         return series_key((struct series_name){SERIES_MEETINGS, scope, 0, 0});
+    case MPI_RECORD_FILE_BEGIN: /* flag 2 is that of a collective operation */
+        return record->fields[2] & 2 ? series_key((struct series_name){SERIES_MEETINGS, scope, 0, 0}) : 0;
     default:
         return 0;
     }

@@ -49,8 +49,10 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     uint32_t timed_path = is_callback ? around->path : path;
     uint32_t event = is_callback ? around->enter : pearl_append_event(&loader->timeline, loader_now(loader), path);
     struct loader_frame *frame = array_add(&loader->stack);
-    *frame = (struct loader_frame){region, timed_path, path, event, PEARL_NONE, event, kind, false, is_callback};
-    *pearl_column_at(&loader->visits, path) += (double)(int64_t)visits;
+    *frame =
+        (struct loader_frame){region, timed_path, path, event, PEARL_NONE, event, kind, false, !visits, is_callback};
+    pearl_column *counted = loader_is_in_part(loader) ? &loader->visits : &loader->location->other_visits;
+    *pearl_column_at(counted, path) += (double)(int64_t)visits;
     if (region_model(kind) == MODEL_OPENMP)
         loader_enter_openmp(loader, frame, visits != 0);
 }
@@ -262,6 +264,7 @@ static OTF2_CallbackCode on_measurement(EVENT_PARAMETERS, OTF2_MeasurementMode m
     if (!loader_accept(loader, timestamp))
         return OTF2_CALLBACK_INTERRUPT;
     if (mode == OTF2_MEASUREMENT_OFF && !loader->paused) {
+        loader_forget_cut_setup(loader);
         /* A worker between teams is in no call path, paused or not. */
         if (!loader->thread || loader->stack.count > 1)
             loader_enter(loader, loader->defs->off_region, PEARL_NONE, 1);

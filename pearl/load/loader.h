@@ -23,6 +23,7 @@ struct loader_frame {
     uint32_t idle; /* in a barrier or taskwait: since when no task has run */
     uint8_t kind;
     bool polling;
+    bool is_resumed;  /* its visit began earlier */
     bool is_callback; /* code of the program inside an MPI call: it has visits, but its time is the call's */
 };
 typedef ARRAY(struct loader_frame) loader_stack;
@@ -103,6 +104,8 @@ struct loader {
     struct pearl_location *location;
     struct pearl_timeline timeline;
     pearl_column visits;
+    struct pearl_part part;
+    double uncounted; /* takes the amounts outside the part */
     uint32_t number, thread;
     loader_stack stack;
 
@@ -154,6 +157,11 @@ static inline OTF2_CallbackCode loader_skip(const struct loader *loader)
 static inline uint64_t loader_now(const struct loader *loader)
 {
     return excess_u64(loader->latest, loader->defs->origin);
+}
+
+static inline bool loader_is_in_part(const struct loader *loader)
+{
+    return loader_now(loader) - loader->part.from < loader->part.to - loader->part.from;
 }
 
 static inline struct loader_frame *loader_top(const struct loader *loader)

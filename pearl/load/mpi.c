@@ -56,9 +56,19 @@ static void prolong_polling(struct loader *loader, uint32_t call)
     loader->polling_run = (uint32_t)first;
 }
 
+void loader_forget_cut_setup(struct loader *loader)
+{
+    struct pearl_process *process = loader->process;
+    struct pearl_collective *last = process->collectives.count ? array_last(&process->collectives) : NULL;
+    if (last && (last->shape == PEARL_INIT || last->shape == PEARL_FINALIZE) &&
+        process->calls.items[last->end.call].thread == loader->thread &&
+        pearl_time(&loader->timeline, last->end.event) == loader_now(loader))
+        process->collectives.count--;
+}
+
 void loader_leave_mpi(struct loader *loader, struct loader_frame *frame, uint32_t leave)
 {
-    if (frame->kind == REGION_MPI_INIT || frame->kind == REGION_MPI_FINALIZE)
+    if ((frame->kind == REGION_MPI_INIT || frame->kind == REGION_MPI_FINALIZE) && !frame->is_resumed)
         add_whole_call(loader, frame, leave, frame->kind == REGION_MPI_INIT ? PEARL_INIT : PEARL_FINALIZE,
                        loader->defs->world);
     else if (loader->whole_call.shape != PEARL_UNFINISHED)

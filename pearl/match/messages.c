@@ -1,6 +1,8 @@
 #include "pearl/match/messages.h"
 
+#include "common/progress.h"
 #include "pearl/match/tiling.h"
+#include "pearl/part.h"
 
 struct receive_channel {
     struct pearl_address from;
@@ -135,9 +137,12 @@ static void on_send(void *context, const void *bytes)
     const uint64_t *probed = map_find(&queues->probes, index);
     if (probed)
         probe = pearl_endpoint_of(trace, process, process->probes.items[*probed].found);
-    matching->visit(matching->context, &(struct pearl_message){&payload->send, &payload->completion, &posting, &receive,
-                                                               probed ? &probe : NULL, payload->bytes,
-                                                               payload->from.peer, payload->from.tag, process, index});
+    if (!pearl_is_cut_off(trace, &payload->send) || !pearl_is_cut_off(trace, &payload->completion) ||
+        !pearl_is_cut_off(trace, &receive) || (probed && !pearl_is_cut_off(trace, &probe)))
+        matching->visit(matching->context,
+                        &(struct pearl_message){&payload->send, &payload->completion, &posting, &receive,
+                                                probed ? &probe : NULL, payload->bytes, payload->from.peer,
+                                                payload->from.tag, process, index});
     if (matching->is_last)
         process->receives.items[index].sent = payload->send.time;
 }
@@ -187,7 +192,8 @@ void pearl_match_messages(struct pearl_trace *trace, struct exchange *exchange, 
     ARRAY_EACH (process, &trace->processes)
         pearl_add_list(&lists, process->sends.count);
     size_t tiles = pearl_plan_tiles(exchange, lists);
-    for (size_t tile = 0; tile < tiles; tile++)
+    for (size_t tile = 0; tile < tiles; tile++) {
+        progress_reach((double)tile / (double)tiles);
         ARRAY_EACH (process, &trace->processes) {
             size_t first = pearl_tile_start(process->sends.count, tile, tiles),
                    end = pearl_tile_start(process->sends.count, tile + 1, tiles);
@@ -197,6 +203,7 @@ void pearl_match_messages(struct pearl_trace *trace, struct exchange *exchange, 
                 pearl_release(process->sends.items, first * sizeof *process->sends.items,
                               end * sizeof *process->sends.items);
         }
+    }
     exchange_finish(exchange);
     for (size_t i = 0; i < trace->processes.count; i++) {
         struct receive_queues *queues = &matching.queues[i];

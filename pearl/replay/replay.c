@@ -1,5 +1,6 @@
 /* A need is never met after its call has ended, so the recorded time is an order in which all scenarios can be
  * replayed. The run is swept in tiles of time, which bounds the memory for programs and for shifts under way. */
+#include "common/progress.h"
 #include "pearl/replay/program.h"
 #include "pearl/scale.h"
 
@@ -72,6 +73,7 @@ static void replay_once(const struct pearl_graph *graph, const tick_array *tile_
              period++)
             cross_gap(compiler, evaluator, pearl_middle_of_gap(&graph->trace->periods.items[period]), &exchange,
                       handler);
+        progress_reach((double)(end - tile_ends->items) / (double)tile_ends->count);
         replay_compile(compiler, *end, &exchange, handler);
         exchange_finish(&exchange);
     }

@@ -263,7 +263,8 @@ def test_teams_that_every_stretch_cuts_are_evened_out(tmp_path):
         trace[0, 1].call("work", start, start + 3)
         for thread in (0, 1):
             trace[0, thread].leave(PARALLEL, start + 3).at(start + 3, record("ThreadTeamEnd", trace.team(0, 1)))
-        trace[0].at(start + 3, record("ThreadJoin", otf2.PARADIGM_OPENMP), record("MeasurementOnOff", otf2.MEASUREMENT_OFF))
+        trace[0].at(start + 3, record("ThreadJoin", otf2.PARADIGM_OPENMP))
+        trace[0].at(start + 3, record("MeasurementOnOff", otf2.MEASUREMENT_OFF))
         trace[0].at(start + 16, record("MeasurementOnOff", otf2.MEASUREMENT_ON))
     long_run = LongRun(tmp_path, whole, [(start or -2, start + 3) for start in range(0, 80, 16)], trace)
     assert gains(long_run.analyse()) == pytest.approx({"balance_threads": 20}, rel=0.02)

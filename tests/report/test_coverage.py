@@ -9,7 +9,6 @@ import pytest
 
 from support import DEFAULT, run
 
-LIMITED = {"EPK_TRACE_LIMIT": "2M"}
 
 
 @pytest.fixture(scope="module")
@@ -17,9 +16,10 @@ def play(tools, tmp_path_factory):
     directory = tmp_path_factory.mktemp("partial")
     program = tools.compile(Path(__file__).parent / "partial.c", directory / "partial", "-fopenmp")
 
-    def measure(scene, ranks=2, env=None, scan=()):
-        place = directory / "-".join([scene, str(ranks), *(env or ()), *scan])
-        return place if place.exists() else tools.measure(place, ranks, program, scene, env=env, scan=scan).directory
+    def measure(scene, ranks=2, stops=False, scan=()):
+        place = directory / "-".join([scene, str(ranks), str(stops), *scan])
+        quota = ["prlimit", "--fsize=4300000"] if stops else []  # Open MPI's shared memory takes 4 MiB
+        return place if place.exists() else tools.measure(place, ranks, *quota, program, scene, scan=scan).directory
     return measure
 
 
@@ -33,7 +33,7 @@ def digest(*words):
 
 @pytest.mark.parametrize("scene", ["late", "late-one", "late-one-even"])
 def test_a_run_is_judged_only_up_to_the_first_stop(play, scene):
-    directory = play(scene, env=LIMITED)
+    directory = play(scene, stops=True)
     found = digest(directory)
     coverage = found["coverage"]
     assert not coverage["whole"] and coverage["run_seconds"] > (2 if "even" in scene else 3)
@@ -70,7 +70,7 @@ def test_work_after_mpi_is_judged_as_well(play):
 
 
 def test_a_partial_run_is_not_compared_or_passed(play):
-    whole, partial = play("late"), play("late", env=LIMITED)
+    whole, partial = play("late"), play("late", stops=True)
     compared = digest("--diff", whole, partial)
     assert (compared["comparable"], compared["change"], compared["regions"]) == (False, None, [])
     assert compared["verdict"] == "B was recorded only in part, so the runs cannot be compared."
@@ -86,7 +86,7 @@ def test_runs_of_different_size_are_compared_but_not_passed(play):
 
 
 def test_an_earlier_releases_report_shows_no_secret_and_no_verdict_on_a_gap(play, tmp_path):
-    with tarfile.open(play("late", env=LIMITED) / "trace.cubex") as source, \
+    with tarfile.open(play("late", stops=True) / "trace.cubex") as source, \
             tarfile.open(tmp_path / "old.cubex", "w", format=tarfile.USTAR_FORMAT) as copy:
         for member in source:
             data = source.extractfile(member).read()
@@ -111,7 +111,7 @@ def test_a_missing_rank_is_noticed_without_mpi(tools, tmp_path):
 
 
 def test_the_trace_alone_knows_where_recording_stopped(play, tmp_path):
-    original = play("late-one", env=LIMITED)
+    original = play("late-one", stops=True)
     directory = shutil.copytree(original, tmp_path / "e")
     (directory / "run.json").unlink()
     coverage = digest("-F", directory)["coverage"]
@@ -119,7 +119,7 @@ def test_the_trace_alone_knows_where_recording_stopped(play, tmp_path):
 
 
 def test_calculating_does_not_make_a_partial_run_whole(play, tmp_path):
-    whole, partial = play("late"), play("late", env=LIMITED)
+    whole, partial = play("late"), play("late", stops=True)
     square("--algebra", "mean", whole, partial, "-o", tmp_path / "once.cubex")
     square("--algebra", "mean", whole, tmp_path / "once.cubex", "-o", tmp_path / "twice.cubex")
     square("--algebra", "mean", whole, whole, "-o", tmp_path / "whole.cubex")

@@ -37,5 +37,14 @@ int main(int argc, char **argv)
         }
     }
     EPIK_USER_END(repeats);
+    /* Since format 3, which thins the journals of a long run. */
+    for (int i = 0; argc > 1 && i < 100; i++) {
+        EPIK_USER_START(step);
+        for (int k = 0; !rank && k < 1000; k++)
+            MPI_Sendrecv(data, 0, MPI_INT, 0, 0, data + 1, 0, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
+        usleep(10000 * rank);
+        MPI_Allreduce(MPI_IN_PLACE, data, 1, MPI_INT, MPI_SUM, copy);
+        EPIK_USER_END(step);
+    }
     return MPI_Finalize();
 }

@@ -1,7 +1,8 @@
 """Experiments of every released format still open.
 
 Each archive holds runs of program.c, built with `skin -user` and recorded by that format's release: `trace` and
-`summary` as journals, and `finished` after scan. Never make one anew; a new format adds an archive.
+`summary` as journals, and `finished` after scan. Since format 3 there are also `long` and `long-finished`, with an
+argument and EPK_TRACE_LIMIT=1M. Never make one anew; a new format adds an archive.
 """
 import json
 from pathlib import Path
@@ -38,6 +39,18 @@ def test_stored_experiment_opens_whole(tools, stored, version, name, options):
     if name != "summary":
         assert experiment.total("mpi_latesender", rank=1) == pytest.approx(0.3, rel=0.05)
         assert "step" in [finding["causes"][0]["callpath"][-1] for finding in listing["findings"]]
+
+
+@pytest.mark.parametrize("version", [3])
+@pytest.mark.parametrize("name, options", [("long", []), ("long-finished", []), ("long-finished", ["-F"])])
+def test_stored_long_run_opens_whole(tools, stored, name, options):
+    listing = json.loads(run(tools.square, "--json", *options, stored / name).stdout)
+    experiment = Experiment(stored / name)
+    assert len(experiment.facts["stretches"]) > 4 and not experiment.facts["coverage"]["incomplete_ranks"]
+    assert experiment.total("visits", "step/MPI_Sendrecv") == 100000
+    assert experiment.total("visits", "step/MPI_Allreduce") == 200
+    assert experiment.total("mpi_wait_nxn", rank=0) == pytest.approx(1, rel=0.15)
+    assert "step" in [finding["causes"][0]["callpath"][-1] for finding in listing["findings"]]
 
 
 def test_a_summary_of_format_1_keeps_what_followed_its_last_spill(tools, tmp_path):

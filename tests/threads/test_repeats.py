@@ -97,8 +97,8 @@ def test_a_team_that_returns_after_many_others(tools, tmp_path, repeats):
 
 
 @pytest.mark.parametrize("repeats", [HOOKS], indirect=True)
-def test_workers_record_no_later_teams_after_the_limit(tools, tmp_path, repeats):
-    experiment = tools.measure(tmp_path / "e", None, repeats, 15000, env={**BRISK, "EPK_TRACE_LIMIT": "1M"})
+def test_workers_record_no_later_teams_after_a_stop(tools, tmp_path, repeats):
+    experiment = tools.measure(tmp_path / "e", None, "prlimit", "--fsize=1000000", repeats, 15000, env=BRISK)
     assert experiment.result.stdout == "15000 15000 0 0\n"
     assert 100 < experiment.total("visits", PARALLEL, thread=1) < 15000
     assert not [path for path in experiment.paths() if re.search("barrier[^/]*/", path)]

@@ -62,7 +62,7 @@ NOINLINE void dribble(int file)
         sink = (double)read(file, bytes, sizeof bytes);
 }
 
-static inline double add(double sum, int i)
+static inline long add(long sum, int i)
 {
     return sum + i;
 }
@@ -71,11 +71,11 @@ NOINLINE void tiny_chunks(void)
 {
 #pragma omp parallel num_threads(2)
     {
-        double sum = 0;
+        long sum = 0;
 #pragma omp for schedule(dynamic, 1) nowait
         for (int i = 0; i < 20000000; i++)
             sum = add(sum, i);
-        sink = sum;
+        sink = (double)sum;
     }
     sink = 0;
 }
@@ -85,6 +85,24 @@ NOINLINE void relax(void)
 #pragma omp parallel num_threads(2)
     BURN(0.5); /* relax */
     sink = 0;
+}
+
+static inline __attribute__((always_inline)) void smooth(void)
+{
+#pragma omp parallel num_threads(2)
+    {
+        BURN(0.05);
+#pragma omp task
+        work();
+    }
+    sink = 0;
+}
+
+NOINLINE void cycle(void)
+{
+    for (int i = 0; i < 10; i++)
+        smooth();
+    sink = 1;
 }
 
 NOINLINE void descend(int depth) // NOLINT(misc-no-recursion)
@@ -108,6 +126,8 @@ int main(int argc, char **argv)
         descend(5000);
     else if (!strcmp(scene, "region"))
         relax();
+    else if (!strcmp(scene, "inlined"))
+        cycle();
     else
         for (clock_t end = clock() + CLOCKS_PER_SEC; clock() < end;)
             if (!strcmp(scene, "faults"))

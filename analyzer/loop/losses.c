@@ -1,0 +1,230 @@
+#include "analyzer/loop/losses.h"
+
+#include <math.h>
+
+#define OWN_SHARE 0.75 /* of the waiting at a finding's places that it must cause, for that waiting to stand for it */
+#define MOST_ERROR 2   /* the factor by which an excess of work may differ from the gain that it is to stand for */
+
+/* A row has a slot for each step, and then these. */
+enum { SET_UP, FINAL, BETWEEN, FURTHER_SLOTS };
+
+/* What the processes have of some time, in whole ticks, so that the number of ranks does not matter. */
+struct loss_table {
+    const struct ana_survey *survey;
+    const struct ana_loop *loop;
+    const float *weights; /* by call path */
+    bool of_waiting;      /* else of the time apart from that */
+    size_t slots;
+    uint64_t *sum, *extreme; /* rows over the processes; the extreme is the least waiting, or the most work */
+    uint64_t extreme_total;  /* of a process's sum over the steps */
+    uint64_t *totals;        /* by process of this rank */
+    int64_t *own;            /* the row of one process */
+    size_t step;             /* the first that does not end before the time that was added last */
+};
+
+static void add_time(struct loss_table *table, uint64_t begin, uint64_t end, float weight)
+{
+    const struct ana_loop *loop = table->loop;
+    const struct ana_loop_step *all = loop->steps.items;
+    size_t count = loop->steps.count;
+    while (table->step && all[table->step - 1].end > begin)
+        table->step--;
+    while (begin < end) {
+        while (table->step < count && all[table->step].end <= begin)
+            table->step++;
+        size_t slot = table->step;
+        uint64_t until = slot < count ? all[slot].end : UINT64_MAX;
+        if (slot == count || begin < all[slot].begin) {
+            until = begin < loop->begin ? loop->begin
+                    : slot < count      ? all[slot].begin
+                    : begin < loop->end ? loop->end
+                                        : end;
+            slot = count + (begin < loop->begin ? SET_UP : begin < loop->end ? BETWEEN : FINAL);
+        }
+        until = min_u64(until, end);
+        table->own[slot] += (int64_t)((double)weight * (double)(until - begin));
+        begin = until;
+    }
+}
+
+static void add_waits(struct loss_table *table, const struct ana_location_waits *location)
+{
+    table->step = 0;
+    ARRAY_EACH (wait, &location->waits) {
+        uint32_t path = wait->ticks ? ana_global_path(location->trace, wait->enter_event) : PEARL_NONE;
+        if (path != PEARL_NONE && table->weights[path] > 0) {
+            uint64_t begin = ana_wait_begin(location, wait);
+            add_time(table, begin, begin + wait->ticks, (table->of_waiting ? 1.0F : -1.0F) * table->weights[path]);
+        }
+    }
+}
+
+static void add_visits(struct loss_table *table, const struct pearl_location *location)
+{
+    table->step = 0;
+    for (uint32_t event = 0; event + 1 < pearl_event_count(&location->timeline); event++) {
+        uint32_t path = ana_global_path(location, event);
+        if (path != PEARL_NONE && table->weights[path] > 0)
+            add_time(table, pearl_time(&location->timeline, event), pearl_time(&location->timeline, event + 1),
+                     table->weights[path]);
+    }
+}
+
+/* Fills the row of one process. */
+static void measure_process(struct loss_table *table, const struct pearl_process *process)
+{
+    const struct ana_survey *survey = table->survey;
+    memset(table->own, 0, table->slots * sizeof *table->own);
+    for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
+        if (!table->of_waiting)
+            add_visits(table, pearl_location(survey->trace, i));
+        add_waits(table, ana_waits_at(survey->evidence->waits, i));
+    }
+}
+
+/* Collective. */
+static void measure(struct loss_table *table)
+{
+    const struct pearl_trace *trace = table->survey->trace;
+    uint64_t (*choose)(uint64_t, uint64_t) = table->of_waiting ? min_u64 : max_u64;
+    table->extreme_total = table->of_waiting ? INT64_MAX : 0;
+    for (size_t slot = 0; slot < table->slots; slot++)
+        table->extreme[slot] = table->extreme_total;
+    ARRAY_EACH (process, &trace->processes) {
+        if (!ana_is_surveyed(table->survey, process))
+            continue;
+        measure_process(table, process);
+        uint64_t in_steps = 0;
+        for (size_t slot = 0; slot < table->slots; slot++) {
+            uint64_t ticks = table->own[slot] > 0 ? (uint64_t)table->own[slot] : 0;
+            table->sum[slot] += ticks;
+            table->extreme[slot] = choose(table->extreme[slot], ticks);
+            table->totals[process - trace->processes.items] += ticks;
+            in_steps += slot < table->loop->steps.count ? ticks : 0;
+        }
+        table->extreme_total = choose(table->extreme_total, in_steps);
+    }
+    enum reduction extreme = table->of_waiting ? REDUCE_MIN : REDUCE_MAX;
+    communicator_reduce_u64(trace->world, REDUCE_SUM, table->sum, table->slots);
+    communicator_reduce_u64(trace->world, extreme, table->extreme, table->slots);
+    communicator_reduce_u64(trace->world, extreme, &table->extreme_total, 1);
+}
+
+/* Collective. Sets the row to how much each slot has of the imbalance of the totals: the ranks count by how far their
+ * totals are from the mean. Jitter, which makes all wait in turn, cancels out. */
+static void project(struct loss_table *table, double *row)
+{
+    const struct ana_survey *survey = table->survey;
+    uint64_t *sums = xcalloc(table->slots, sizeof *sums); /* signed, in two's complement */
+    double mean = 0;
+    for (size_t slot = 0; slot < table->slots; slot++)
+        mean += (double)table->sum[slot] / (double)survey->ranks;
+    ARRAY_EACH (process, &survey->trace->processes) {
+        if (!ana_is_surveyed(survey, process) || mean <= 0)
+            continue;
+        double factor = (double)table->totals[process - survey->trace->processes.items] / mean - 1;
+        measure_process(table, process);
+        for (size_t slot = 0; slot < table->slots; slot++)
+            sums[slot] += (uint64_t)(int64_t)(factor * (double)table->own[slot]);
+    }
+    communicator_reduce_u64(survey->trace->world, REDUCE_SUM, sums, table->slots);
+    for (size_t slot = 0; slot < table->slots; slot++)
+        row[slot] = (double)(int64_t)sums[slot];
+    free(sums);
+}
+
+/* Collective. Sets each call path's weight to the share of its waiting that the causes have, and returns whether that
+ * is mostly theirs. */
+static bool weigh_waiting(const struct ana_survey *survey, const float *is_cause, float *weights)
+{
+    const struct ana_evidence *evidence = survey->evidence;
+    uint64_t(*ticks)[2] = xcalloc(survey->path_count, sizeof *ticks); /* by others, by the causes */
+    ARRAY_EACH (link, &evidence->delay_costs->links)
+        ticks[evidence->ranking->longest.items[link->waiting_path].path][is_cause[link->path] > 0] +=
+            (uint64_t)llround(link->ticks);
+    communicator_reduce_u64(survey->trace->world, REDUCE_SUM, (uint64_t *)ticks, 2 * survey->path_count);
+    double caused = 0, weighted = 0;
+    for (size_t path = 0; path < survey->path_count; path++) {
+        weights[path] = (float)((double)ticks[path][1] / (double)max_u64(1, ticks[path][0] + ticks[path][1]));
+        caused += (double)ticks[path][1];
+        weighted += weights[path] * (double)ticks[path][1];
+    }
+    free(ticks);
+    return caused > 0 && weighted >= OWN_SHARE * caused;
+}
+
+/* The rank that waits least is the one that is waited for. It moves if the steps have much more imbalance than their
+ * sum. */
+static bool moves(const struct loss_table *waiting, double ranks, double gain)
+{
+    double mean = 0, least = 0;
+    for (size_t step = 0; step < waiting->loop->steps.count; step++) {
+        mean += (double)waiting->sum[step] / ranks;
+        least += (double)waiting->extreme[step];
+    }
+    return mean - least > fmax(gain / MOST_ERROR, 2 * (mean - (double)waiting->extreme_total));
+}
+
+/* Collective. */
+static struct ana_losses divide(struct loss_table *table, const struct ana_proposal *diagnosis, double gain)
+{
+    bool is_lasting = diagnosis->remedy == REMEDY_BALANCE;
+    bool by_excess = !is_lasting && !table->of_waiting && finding_kinds[diagnosis->kind].is_among_ranks;
+    double *row = xcalloc(table->slots, sizeof *row), all = 0, ranks = (double)table->survey->ranks;
+    for (size_t slot = 0; slot < table->slots; slot++) {
+        double mean = (double)table->sum[slot] / ranks;
+        row[slot] = by_excess ? (double)table->extreme[slot] - mean : mean;
+    }
+    if (is_lasting)
+        project(table, row);
+    double *further = row + table->loop->steps.count;
+    for (size_t slot = 0; slot < FURTHER_SLOTS; slot++)
+        further[slot] = fmax(0, further[slot]);
+    for (size_t slot = 0; slot < table->slots; slot++)
+        all += row[slot];
+    /* Samples that are as long as a step make an excess of their own. */
+    if (all <= 0 || (by_excess && (all > MOST_ERROR * gain || gain > MOST_ERROR * all))) {
+        free(row);
+        return (struct ana_losses){0};
+    }
+    for (size_t slot = 0; slot < table->slots; slot++)
+        row[slot] *= gain / all;
+    bool may_move = table->of_waiting && !is_lasting && finding_kinds[diagnosis->kind].is_among_ranks;
+    return (struct ana_losses){row, further[SET_UP], further[FINAL], may_move && moves(table, ranks, gain)};
+}
+
+struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct ana_loop *loop,
+                                  const struct ana_finding *finding)
+{
+    const struct ana_proposal *diagnosis = finding->diagnosis;
+    const struct finding_kind_row *kind = &finding_kinds[diagnosis->kind];
+    float *is_cause = xcalloc(survey->path_count, sizeof *is_cause);
+    float *waits_at = xcalloc(survey->path_count, sizeof *waits_at);
+    ARRAY_EACH (cause, &diagnosis->causes)
+        is_cause[cause->path] = 1;
+    for (size_t path = 0; diagnosis->waits_at && path < survey->path_count; path++)
+        waits_at[path] = diagnosis->waits_at[path] ? 1 : 0;
+    bool by_waiting = diagnosis->waits_at || (kind->is_among_ranks && weigh_waiting(survey, is_cause, waits_at));
+    struct ana_losses losses = {0};
+    if (by_waiting || kind->is_cost || kind->is_among_ranks || diagnosis->kind == FINDING_SERIAL) {
+        size_t slots = loop->steps.count + FURTHER_SLOTS;
+        struct loss_table table = {survey,
+                                   loop,
+                                   by_waiting ? waits_at : is_cause,
+                                   by_waiting,
+                                   slots,
+                                   .sum = xcalloc(slots, sizeof *table.sum),
+                                   .extreme = xcalloc(slots, sizeof *table.extreme),
+                                   .totals = xcalloc(survey->trace->processes.count, sizeof *table.totals),
+                                   .own = xcalloc(slots, sizeof *table.own)};
+        measure(&table);
+        losses = divide(&table, diagnosis, finding->remedies[0]->gain);
+        free(table.sum);
+        free(table.extreme);
+        free(table.totals);
+        free(table.own);
+    }
+    free(is_cause);
+    free(waits_at);
+    return losses;
+}
