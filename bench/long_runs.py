@@ -30,10 +30,11 @@ def level(bench: Bench) -> None:
 
 
 def thinning(bench: Bench, name: str, *program: str) -> None:
-    """Runs differ by more than the target, so the run's own record of its spills is taken. Each may hold up all ranks."""
+    """Runs differ by more than the target, so the run's own record of its spills is taken. Each may hold up all."""
     seconds = number_after("Loop time of", bench.record("mpirun", "-np", 2, *program, env={"EPK_TRACE_LIMIT": "4M"}))
     rows = csv.DictReader(bench.run("square", "--csv", "experiment/summary.cubex").splitlines())
-    spills = sum(float(row["value"]) for row in rows if (row["metric"], row["region"]) == ("time", "TRACE BUFFER FLUSH"))
+    spills = sum(float(row["value"]) for row in rows
+                 if (row["metric"], row["region"]) == ("time", "TRACE BUFFER FLUSH"))
     bench.row(f"Reaching a limit of 4M and going on, {name}",
               f"spills and thinning take {spills:.3f} s on both ranks together, in a loop of {seconds:.1f} s",
               100 * spills / seconds, "% slower", 2)

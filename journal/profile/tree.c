@@ -1,8 +1,11 @@
-/* A profile's memory, which comes from mmap, and the index of its nodes: a hash table with linear probing. */
+/* A profile's memory, and the index of its nodes: a hash table with linear probing. The memory comes straight from the
+ * kernel, as a sample may fold a buffer while UCX is rewriting the C library's mmap. */
 #include "common/hash.h"
 #include "journal/profile/profile.h"
 
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum { FIRST_CAPACITY = 1 << 12, NOMINAL_TSC_PER_NS = 3 };
 
@@ -13,8 +16,10 @@ bool profile_array_reserve(struct profile_array *array, size_t size)
     size_t capacity = array->capacity ? array->capacity : FIRST_CAPACITY;
     while (capacity < size)
         capacity *= 2;
-    void *items = array->items ? mremap(array->items, array->capacity, capacity, MREMAP_MAYMOVE)
-                               : mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *items =
+        (void *)(array->items ? syscall(SYS_mremap, array->items, array->capacity, capacity, (long)MREMAP_MAYMOVE)
+                              : syscall(SYS_mmap, NULL, capacity, (long)(PROT_READ | PROT_WRITE),
+                                        (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L));
     if (items == MAP_FAILED)
         return false;
     array->items = items;
@@ -25,7 +30,7 @@ bool profile_array_reserve(struct profile_array *array, size_t size)
 void profile_array_release(struct profile_array *array)
 {
     if (array->items)
-        munmap(array->items, array->capacity);
+        syscall(SYS_munmap, array->items, array->capacity);
     *array = (struct profile_array){0};
 }
 

@@ -10,7 +10,6 @@ import pytest
 from support import DEFAULT, run
 
 
-
 @pytest.fixture(scope="module")
 def play(tools, tmp_path_factory):
     directory = tmp_path_factory.mktemp("partial")

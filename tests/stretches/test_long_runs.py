@@ -104,7 +104,8 @@ def test_all_kinds_of_operation_are_matched_alike_on_any_number_of_ranks(tools, 
     run(tools.scout, directory)
     one, two = Experiment(directory), Experiment(tmp_path / "two")
     assert_whole_stretches(one)
-    assert one.total("mpi_latesender") > 0 and one.report.values("mpi_latesender") == two.report.values("mpi_latesender")
+    assert one.total("mpi_latesender") > 0
+    assert one.report.values("mpi_latesender") == two.report.values("mpi_latesender")
 
 
 def test_disk_use_stays_level(build, tmp_path):
