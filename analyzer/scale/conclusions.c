@@ -3,31 +3,12 @@
 #include "analyzer/scale/scale.h"
 #include "pearl/scale.h"
 
-/* Without totals, a call that was cut keeps its time and its visit. A gap has neither. */
-static void return_twins(const struct ana_scaling *scaling, struct ana_location_values *location)
-{
-    const struct pearl_trace *trace = scaling->trace;
-    struct pearl_location *own = pearl_location(trace, location->number);
-    const struct ana_twins *twins = &scaling->twins[own->process - trace->processes.items];
-    uint64_t *ticks = xcalloc(pearl_path_count(own), sizeof *ticks);
-    pearl_add_profile(&own->timeline, 0, UINT64_MAX, ticks);
-    for (uint32_t i = 0; own->amounts.count && i < twins->originals.count; i++) {
-        uint32_t original = twins->originals.items[i];
-        pearl_column *visits = &own->amounts.items[PEARL_VISIT_COUNT];
-        double count = *pearl_column_at(visits, twins->first + i);
-        visits->items[twins->first + i] = 0;
-        if (pearl_region_of(trace, own->process, original)->properties.kind == REGION_PAUSE)
-            continue;
-        visits->items[original] += count;
-        ana_column(location, METRIC_time)[original] += (double)ticks[twins->first + i];
-    }
-    free(ticks);
-}
-
+/* Without totals, only the gaps lose their time. */
 static void take_totals(const struct ana_scaling *scaling, struct ana_location_values *location)
 {
     double *time = ana_column(location, METRIC_time);
-    memset(time, 0, pearl_path_count(location->trace) * sizeof *time);
+    for (uint32_t path = 0; path < pearl_path_count(location->trace); path++)
+        time[path] = scaling->totals.is_sound || pearl_is_set_apart(location->trace, path) ? 0 : time[path];
     ANA_EACH_TOTAL (cell, &scaling->totals, location->number)
         if (cell->own_path != PEARL_NONE)
             time[cell->own_path] += cell->ticks + cell->unfinished;
@@ -67,8 +48,13 @@ void ana_scale_conclusions(const struct ana_scaling *scaling, struct ana_values 
 {
     if (!scaling || !conclusions)
         return;
+    const struct pearl_trace *trace = scaling->trace;
+    ARRAY_EACH (location, &trace->locations)
+        ana_return_cut_calls(trace, &scaling->twins[location->process - trace->processes.items], location);
+    if (!scaling->totals.is_sound)
+        ana_add_time(values);
     ARRAY_EACH (location, &values->locations)
-        (scaling->totals.is_sound ? take_totals : return_twins)(scaling, location);
+        take_totals(scaling, location);
     if (scaling->totals.is_sound) {
         /* A replay that is longer than the run overstates its gains as well. */
         double judged = judged_by_totals(scaling);
@@ -78,5 +64,5 @@ void ana_scale_conclusions(const struct ana_scaling *scaling, struct ana_values 
         conclusions->judged = judged;
     }
     ARRAY_EACH (answer, &conclusions->answers)
-        answer->ticks = fmax(0, (double)pearl_scaled_length(scaling->trace) - answer->gain);
+        answer->ticks = fmax(0, (double)pearl_scaled_length(trace) - answer->gain);
 }

@@ -105,6 +105,14 @@ static void find_gaps(struct gap_search *search, struct pearl_location *master)
     }
 }
 
+/* Such a call was complete, even if its stretch ends with it. */
+static bool ends_with_record(const struct pearl_timeline *timeline, struct pearl_stretch visit)
+{
+    uint32_t last = visit.leave - 1;
+    return last > visit.enter && pearl_path_at(timeline, last) == pearl_path_at(timeline, last - 1) &&
+           pearl_time(timeline, last) == pearl_time(timeline, visit.leave);
+}
+
 static void find_cut_calls(struct gap_search *search, uint32_t thread)
 {
     struct pearl_location *location = pearl_location(search->trace, search->process->first_location + thread);
@@ -126,7 +134,8 @@ static void find_cut_calls(struct gap_search *search, uint32_t thread)
             next++;
         bool is_reopened = next && search->gaps.items[next - 1].end + PEARL_EDGE_TICKS >= begin;
         bool is_open = next < search->gaps.count &&
-                       search->gaps.items[next].begin <= pearl_time(timeline, visit.leave) + PEARL_EDGE_TICKS;
+                       search->gaps.items[next].begin <= pearl_time(timeline, visit.leave) + PEARL_EDGE_TICKS &&
+                       !ends_with_record(timeline, visit);
         if (is_open && !thread && region_is_mpi(pearl_kind_at(search->trace, location, event)))
             search->process->gaps.items[next].cuts_mpi_call = true;
         bool lacks_records = !(has_records[event / 8] >> event % 8 & 1);
@@ -217,4 +226,26 @@ struct ana_twins *ana_set_gaps_apart(struct pearl_trace *trace)
     free(classes);
     drop_paths_of_gaps(trace);
     return twins;
+}
+
+void ana_return_cut_calls(const struct pearl_trace *trace, const struct ana_twins *twins,
+                          struct pearl_location *location)
+{
+    uint32_t *targets = xcalloc(twins->originals.count + 1, sizeof *targets);
+    for (uint32_t i = 0; i < twins->originals.count; i++) {
+        uint32_t twin = twins->first + i, original = twins->originals.items[i];
+        bool is_gap = pearl_region_of(trace, location->process, original)->properties.kind == REGION_PAUSE;
+        targets[i] = is_gap ? twin : original;
+        pearl_column *visits = location->amounts.count ? &location->amounts.items[PEARL_VISIT_COUNT] : NULL;
+        if (visits && twin < visits->count) {
+            visits->items[original] += is_gap ? 0 : visits->items[twin];
+            visits->items[twin] = 0;
+        }
+    }
+    for (uint32_t event = 0; event < pearl_event_count(&location->timeline); event++) {
+        uint32_t path = pearl_path_at(&location->timeline, event);
+        if (path >= twins->first && path != PEARL_NO_PATH)
+            pearl_set_path(&location->timeline, event, targets[path - twins->first]);
+    }
+    free(targets);
 }

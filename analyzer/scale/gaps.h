@@ -14,6 +14,10 @@ struct ana_twins {
 /* Collective. The trace must have its periods. Returns the twins of each process of this rank. */
 struct ana_twins *ana_set_gaps_apart(struct pearl_trace *trace);
 
+/* Not collective. Gives the calls of a location their own call paths back, with their visits. Gaps stay pauses. */
+void ana_return_cut_calls(const struct pearl_trace *trace, const struct ana_twins *twins,
+                          struct pearl_location *location);
+
 /* Whether the time that follows an event is part of a call that the end of a failed run cut off. */
 static inline bool ana_hangs_at(const struct pearl_location *location, uint32_t event)
 {

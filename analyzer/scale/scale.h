@@ -29,7 +29,7 @@ void ana_scale_statistics(const struct ana_scaling *scaling, const struct ana_pa
 void ana_scale_values(const struct ana_scaling *scaling, const struct ana_patterns *patterns, struct ana_values *values,
                       const struct ana_ranking *ranking, struct ana_delay_costs *costs);
 
-/* Before the report. Gives the call paths all their time, and holds the replay to the run's true length. */
+/* Before the report. Gives the call paths all their calls and time, and holds the replay to the run's true length. */
 void ana_scale_conclusions(const struct ana_scaling *scaling, struct ana_values *values,
                            struct ana_conclusions *conclusions);
 
