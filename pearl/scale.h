@@ -28,6 +28,15 @@ static inline double pearl_factor_at(const struct pearl_trace *trace, struct pea
     return factors.traced + factors.untraced * (pearl_period_at(trace, time)->weight - 1);
 }
 
+/* The same for a location's work on average. Any trace will do. */
+static inline double pearl_mean_factor_at(const struct pearl_trace *trace, const struct pearl_location *location,
+                                          uint32_t event)
+{
+    return location->scales && event < pearl_event_count(&location->timeline)
+               ? pearl_factor_at(trace, location->mean_factors, pearl_time(&location->timeline, event))
+               : 1;
+}
+
 /* Those of the call path in which an event happened. */
 static inline struct pearl_factors pearl_factors_at(const struct pearl_location *location, uint32_t event)
 {

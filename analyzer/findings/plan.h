@@ -72,10 +72,8 @@ static inline void ana_adjust(const struct ana_plan *plan, struct pearl_change *
                               uint32_t event, double ticks)
 {
     const struct pearl_trace *trace = plan->survey->trace;
-    const struct pearl_location *own = pearl_location(trace, location);
-    if (own->scales && event < pearl_event_count(&own->timeline))
-        ticks *= pearl_factor_at(trace, own->mean_factors, pearl_time(&own->timeline, event ? event - 1 : 0));
-    ana_adjust_scaled(plan, change, location, event, ticks);
+    double factor = pearl_mean_factor_at(trace, pearl_location(trace, location), event ? event - 1 : 0);
+    ana_adjust_scaled(plan, change, location, event, factor * ticks);
 }
 void ana_sort_adjustments(const struct ana_plan *plan, struct pearl_change *change);
 

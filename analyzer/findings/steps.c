@@ -164,7 +164,9 @@ float ana_place_work(const struct ana_plan *plan, struct pearl_change *change, u
     if (more <= MOST_GROWTH * load)
         return load > 0 ? (float)fmax(0, 1 + more / load) : 1;
     /* The location then takes on the work where it waited for those who had it. */
-    const struct pearl_timeline *timeline = &pearl_location(plan->survey->trace, location)->timeline;
+    const struct pearl_trace *trace = plan->survey->trace;
+    const struct pearl_location *own = pearl_location(trace, location);
+    const struct pearl_timeline *timeline = &own->timeline;
     const pearl_edge_array *edges = &pearl_graph_at(plan->survey->evidence->graph, location)->edges;
     while (*gate < edges->count && pearl_time(timeline, edges->items[*gate].since) < period[0])
         ++*gate;
@@ -178,11 +180,11 @@ float ana_place_work(const struct ana_plan *plan, struct pearl_change *change, u
                 pearl_need_starts_thread(each.items->kind))
                 continue;
             last = each.since;
+            uint64_t ticks = pearl_times(each.ready - each.begin, pearl_mean_factor_at(trace, own, each.since));
             if (placing)
-                ana_adjust_scaled(plan, change, location, each.since,
-                                  more * (double)(each.ready - each.begin) / (double)waiting);
+                ana_adjust_scaled(plan, change, location, each.since, more * (double)ticks / (double)waiting);
             else
-                waiting += each.ready - each.begin;
+                waiting += ticks;
         }
     if (!waiting && timeline->events.count)
         ana_adjust_scaled(plan, change, location, last == PEARL_NONE ? pearl_event_at(timeline, period[1]) : last,

@@ -315,22 +315,33 @@ void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exc
     }
 }
 
+/* Masters arrive, and those in MPI catch up. So does every other thread, as what started it may lie in the gap. */
+static bool takes_part_in_gap(const struct pearl_process *process, uint32_t thread, uint32_t event,
+                              enum replay_operation operation)
+{
+    if (thread)
+        return operation == REPLAY_CATCH_UP;
+    const struct pearl_gap *gap =
+        &process->gaps.items[FIRST_WHERE(i, 0, process->gaps.count - 1, process->gaps.items[i].event >= event)];
+    return gap->event == event && (operation == REPLAY_ARRIVE || gap->cuts_mpi_call);
+}
+
 void replay_compile_gap(struct replay_compiler *compiler, uint64_t time, enum replay_operation operation,
                         struct exchange *exchange, uint32_t segment_handler)
 {
     const struct pearl_trace *trace = compiler->graph->trace;
-    ARRAY_EACH (process, &trace->processes) {
-        if (!process->gaps.count || (process->is_incomplete && compiler->has_whole_process))
+    for (uint32_t index = 0; index < trace->locations.count; index++) {
+        const struct pearl_process *process = trace->locations.items[index].process;
+        const struct pearl_timeline *timeline = &trace->locations.items[index].timeline;
+        if (!process->gaps.count || !timeline->events.count || compiler->cursors[index].has_ended ||
+            (process->is_incomplete && compiler->has_whole_process))
             continue;
-        const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location)->timeline;
-        uint32_t event = pearl_event_at(timeline, time), index = process->first_location - trace->first_location;
-        const struct pearl_gap *gap =
-            &process->gaps.items[FIRST_WHERE(i, 0, process->gaps.count - 1, process->gaps.items[i].event >= event)];
-        if (gap->event != event || (operation == REPLAY_CATCH_UP && !gap->cuts_mpi_call))
+        uint32_t event = pearl_event_at(timeline, time), number = trace->first_location + index;
+        if (!takes_part_in_gap(process, number - process->first_location, event, operation))
             continue;
         emit_work(compiler, index, event);
         emit(compiler, (struct replay_instruction){.operation = operation}, 1)->value = pearl_time(timeline, event);
-        send_words(compiler, exchange, segment_handler, process->first_location, process->first_location);
+        send_words(compiler, exchange, segment_handler, number, number);
     }
 }
 

@@ -56,7 +56,8 @@ struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, co
 /* Sends the programs of all locations and hubs up to a time. */
 void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exchange *exchange,
                     uint32_t segment_handler);
-/* Sends an instruction of one of those two kinds for the masters that are in a gap at the time up to which all is sent.
+/* Sends an instruction of one of those two kinds for the locations that are in a gap at the time up to which all is
+ * sent.
  */
 void replay_compile_gap(struct replay_compiler *compiler, uint64_t time, enum replay_operation operation,
                         struct exchange *exchange, uint32_t segment_handler);

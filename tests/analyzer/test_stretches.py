@@ -212,6 +212,14 @@ def test_a_rare_event_between_the_stretches_is_estimated_from_the_totals(tmp_pat
     assert "the traced stretches" in long_run.analyse(*what_if(f"faster={function}:2"), status=1).result.stderr
 
 
+def test_a_glimpse_of_a_rare_event_makes_no_second_finding(tmp_path):
+    trace = play([EVEN] * 46 + [[("checkpoint", (30, 0)), "MPI_Barrier"]] + [EVEN] * 20)
+    long_run = LongRun(tmp_path, trace, every(20, 4, 60) + [(68.0003, trace.end + 1)])
+    assert list(gains(long_run.analyse())) == ["balance"]
+    (finding,) = long_run.digest()["findings"]
+    assert finding["estimated"] and finding["gain_seconds"] == pytest.approx(15, rel=0.05)
+
+
 def test_a_rare_event_that_stretches_catch_does_not_hide_behind_other_work(tmp_path):
     trace = play(([UNEVEN] * 60 + [[("checkpoint", (0, 20)), "MPI_Barrier"]]) * 5)
     long_run = LongRun(tmp_path, trace, spread(trace, 13, 2.5))

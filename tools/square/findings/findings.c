@@ -65,14 +65,37 @@ static int by_rank(const void *left, const void *right)
     return a->noise != b->noise ? a->noise - b->noise : (gain_of(a) < gain_of(b)) - (gain_of(a) > gain_of(b));
 }
 
+/* Whether the stretches have caught a little of the loss that is estimated. */
+static bool is_glimpse_of(const struct finding *replayed, const struct finding *estimated)
+{
+    return replayed->causes.count == 1 && estimated->causes.count &&
+           replayed->causes.items->path == estimated->causes.items->path &&
+           replayed->remedies.items->remedy == estimated->remedies.items->remedy &&
+           gain_of(replayed) < gain_of(estimated);
+}
+
+static void add_unexplained(struct report *report, finding_array *findings)
+{
+    finding_array more = findings_estimate(report, true);
+    ARRAY_EACH (estimated, &more) {
+        struct finding *place = NULL;
+        ARRAY_EACH (replayed, findings)
+            place = !place && is_glimpse_of(replayed, estimated) ? replayed : place;
+        if (place) {
+            estimated->causes.items->gain += gain_of(place);
+            estimated->remedies.items->gain += gain_of(place);
+            free_finding(place);
+        }
+        *(place ? place : array_add(findings)) = *estimated;
+    }
+    array_free(&more);
+}
+
 finding_array findings_find(struct report *report)
 {
     finding_array all = replay_of(report) ? findings_read(report) : findings_estimate(report, false), kept = {0};
-    if (coverage_is_scaled(&report->coverage)) {
-        finding_array more = findings_estimate(report, true);
-        array_append(&all, more.items, more.count);
-        array_free(&more);
-    }
+    if (coverage_is_scaled(&report->coverage))
+        add_unexplained(report, &all);
     findings_add_symptoms(report, &all);
     ARRAY_EACH (finding, &all) {
         finding->noise = looks_like_noise(report, finding);
