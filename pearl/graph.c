@@ -45,7 +45,7 @@ static bool is_by_chance(const struct pearl_builder *builder, uint32_t location,
         return false;
     const struct pearl_timeline *timeline = &pearl_location(builder->trace, location)->timeline;
     uint64_t end = pearl_time(timeline, (uint32_t)min_u64(edge->at + 1, pearl_event_count(timeline) - 1));
-    return !pearl_holds_up(&builder->doubts, ready, edge->time, end);
+    return !pearl_stalls(&builder->doubts, ready, edge->time, end);
 }
 
 /* Sorts the edges, and removes those that others imply. */
@@ -142,7 +142,7 @@ void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *ne
         return;
     bool is_exception = need->doubt && !is_pair && !pearl_has_need(&builder->doubts, (uint32_t)need->doubt);
     if (is_exception && (need->source_time > need->until ||
-                         !pearl_holds_up(&builder->doubts, need->begin, need->source_time, need->until)))
+                         !pearl_stalls(&builder->doubts, need->begin, need->source_time, need->until)))
         return;
     struct edge_payload payload = {.edge = {min_u64(need->source_time, need->until), need->since, need->at,
                                             need->source, need->kind, is_exception ? PEARL_EXCEPTION : 0},

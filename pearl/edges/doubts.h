@@ -3,7 +3,7 @@
  * the start that it would need, and at least one was held up by it.
  *
  * An eager send, too, may stall until its receiver enters MPI. So a send keeps its need against its class where
- * that need alone explains most of its call, however short: many small stalls add up.
+ * that need alone explains most of its call, even a short one: many small stalls add up.
  *
  * Messages have several such needs each, and most classes have none. So they are matched twice, first only to learn. */
 #ifndef PEARL_EDGES_DOUBTS_H
@@ -62,6 +62,12 @@ static inline bool pearl_holds_up(const struct pearl_doubts *doubts, uint64_t be
 static inline bool pearl_surely_holds_up(const struct pearl_doubts *doubts, uint64_t begin, uint64_t time, uint64_t end)
 {
     return pearl_holds_up(doubts, begin, time, end) && time - begin > 20 * doubts->least_ticks;
+}
+
+/* The same for a send against its class. A start falls by chance into the time that any send may take to copy. */
+static inline bool pearl_stalls(const struct pearl_doubts *doubts, uint64_t begin, uint64_t time, uint64_t end)
+{
+    return pearl_holds_up(doubts, begin, time, end) && time - begin > 4 * doubts->least_ticks;
 }
 
 struct pearl_doubts pearl_doubts_open(const struct pearl_defs *defs);
