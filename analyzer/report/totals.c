@@ -31,6 +31,7 @@ void report_define_unseen(struct report_writer *report)
     struct cube *cube = report->cube;
     struct intern known = {0};
     index_array regions = {0};
+    array_reserve(&regions, cube->region_count);
     for (uint32_t i = 0; i < cube->region_count; i++)
         number_region(&known, &regions, cube, &cube->regions[i], i);
     ARRAY_EACH (unseen, &totals->unseen) {

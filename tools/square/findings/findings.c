@@ -77,17 +77,21 @@ static bool is_glimpse_of(const struct finding *replayed, const struct finding *
 static void add_unexplained(struct report *report, finding_array *findings)
 {
     finding_array more = findings_estimate(report, true);
-    ARRAY_EACH (estimated, &more) {
-        struct finding *place = NULL;
-        ARRAY_EACH (replayed, findings)
-            place = !place && is_glimpse_of(replayed, estimated) ? replayed : place;
-        if (place) {
-            estimated->causes.items->gain += gain_of(place);
-            estimated->remedies.items->gain += gain_of(place);
-            free_finding(place);
+    size_t kept = 0;
+    ARRAY_EACH (replayed, findings) {
+        struct finding *whole = NULL;
+        ARRAY_EACH (estimated, &more)
+            whole = is_glimpse_of(replayed, estimated) ? estimated : whole;
+        if (whole) {
+            whole->causes.items->gain += gain_of(replayed);
+            whole->remedies.items->gain += gain_of(replayed);
+            free_finding(replayed);
+        } else {
+            findings->items[kept++] = *replayed;
         }
-        *(place ? place : array_add(findings)) = *estimated;
     }
+    findings->count = kept;
+    array_append(findings, more.items, more.count);
     array_free(&more);
 }
 

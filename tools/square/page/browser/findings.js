@@ -308,7 +308,8 @@ function showFindings(digest) {
   );
   show(
     byId("findings"),
-    digest.coverage.text && card(element("span", digest.coverage.whole ? {} : {class: "bad"}, digest.coverage.text), null),
+    digest.coverage.text &&
+      card(element("span", digest.coverage.whole ? {} : {class: "bad"}, digest.coverage.text), null),
     standingCard(digest),
     element("p", {class: "verdict"}, digest.verdict),
     efficiencyCard(digest),
