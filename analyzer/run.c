@@ -134,7 +134,7 @@ static bool report(const struct ana_results *results, const struct scout_options
         print_warnings(trace, results->clocks);
         if (paging_file_size())
             complain("memory was short, so %" PRIu64 " MB were kept on disk", paging_file_size() >> 20);
-        if (results->scaling && !results->scaling->totals.is_sound)
+        if (results->scaling && !results->scaling->totals.is_sound && !trace->part.is_cut)
             complain("warning: %s, so the report describes only the traced stretches",
                      results->scaling->totals.trouble.message);
         /* The report of a what-if or a part is mostly a scratch copy of square's. */
@@ -153,7 +153,7 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
                     const char *output, struct progress_display *progress, struct error *err)
 {
     struct pearl_trace *trace = part->trace;
-    struct ana_scaling *scaling = trace->part.is_cut ? NULL : ana_scaling_prepare(trace);
+    struct ana_scaling *scaling = ana_scaling_prepare(trace);
     struct ana_clock_check clocks;
     struct matched_trace matched = match_on_right_clocks(trace, options, patterns, progress, &clocks);
     if (trace->part.is_cut)

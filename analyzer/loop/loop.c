@@ -36,6 +36,7 @@ static struct ana_loop loop_of(const struct pearl_trace *trace, uint32_t rank)
         const struct pearl_location *master = pearl_location(trace, pearl_process(trace, rank)->first_location);
         struct ana_marker marker = ana_find_marker(trace, master);
         loop = ana_number_steps(&marker);
+        ana_calibrate_steps(trace, master, marker.path, &loop);
         loop.marker = loop.count ? master->process->global_path[marker.path] : 0;
         ana_marker_free(&marker);
         array_append(&bytes, &loop, sizeof loop);

@@ -77,3 +77,56 @@ struct ana_loop ana_number_steps(const struct ana_marker *marker)
     loop.is_open = is_open(marker, &loop);
     return loop;
 }
+
+/* The marker, or if only stacks show that, the recorded call below it that is visited most. PEARL_NO_PATH if none is.
+ */
+static uint32_t counted_call(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t marker)
+{
+    const pearl_column *visits = &location->amounts.items[PEARL_VISIT_COUNT];
+    uint32_t best = PEARL_NO_PATH;
+    for (uint32_t path = marker; path < visits->count && best != marker; path++) {
+        struct region_properties region = pearl_region_of(trace, location->process, path)->properties;
+        uint32_t above = path;
+        while (above != PEARL_NO_PATH && above > marker)
+            above = location->process->tree.paths.items[above].parent;
+        if (above == marker && region.paradigm != OTF2_PARADIGM_SAMPLING && region.kind != REGION_PAUSE &&
+            region.kind != REGION_OVERHEAD && !region_is_poll(region.kind) &&
+            visits->items[path] > (best == PEARL_NO_PATH ? 0 : visits->items[best]))
+            best = path;
+    }
+    return best;
+}
+
+static uint64_t visits_in_steps(const struct pearl_location *location, const struct ana_loop *loop, uint32_t path)
+{
+    const struct pearl_timeline *timeline = &location->timeline;
+    uint32_t caller = location->process->tree.paths.items[path].parent;
+    uint64_t visits = 0;
+    size_t step = 0;
+    for (uint32_t event = 1; event < pearl_event_count(timeline); event++) {
+        if (pearl_path_at(timeline, event) != path || pearl_path_at(timeline, event - 1) != caller)
+            continue;
+        while (step < loop->steps.count && loop->steps.items[step].end <= pearl_time(timeline, event))
+            step++;
+        visits += step < loop->steps.count && loop->steps.items[step].begin <= pearl_time(timeline, event);
+    }
+    return visits;
+}
+
+/* Steps before the first traced one or after the last cannot be told from those in the gaps. */
+void ana_calibrate_steps(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t marker,
+                         struct ana_loop *loop)
+{
+    if (!location->scales || !location->amounts.count || loop->count == loop->steps.count || loop->is_open)
+        return;
+    uint32_t call = counted_call(trace, location, marker);
+    uint64_t seen = call == PEARL_NO_PATH ? 0 : visits_in_steps(location, loop, call);
+    if (!seen || location->scales[call].visits <= 1)
+        return;
+    double all = location->amounts.items[PEARL_VISIT_COUNT].items[call] * location->scales[call].visits;
+    double whole = (double)loop->steps.count, untraced = fmin(1e18, fmax(0, whole * all / (double)seen - whole));
+    double factor = untraced / ((double)loop->count - whole);
+    for (size_t i = 0; i < loop->steps.count; i++)
+        loop->steps.items[i].number = i + (uint64_t)llround(factor * (double)(loop->steps.items[i].number - i));
+    loop->count = loop->steps.count + (uint64_t)llround(untraced);
+}

@@ -251,7 +251,9 @@ struct ana_totals ana_totals_read(const struct pearl_trace *trace, uint64_t trac
     struct totals_reading reading = {trace, &totals,
                                      .cells = world->rank ? NULL : xcalloc((size_t)world->size, sizeof(byte_array))};
     char *anchor = xstrdup(trace->defs->anchor);
-    uint64_t length = world->rank == 0 && read_summary(&reading, dirname(anchor), traced) ? 1 + totals.length : 0;
+    bool is_read = world->rank == 0 && (trace->part.is_cut ? error_set(&totals.trouble, "a part has no totals")
+                                                           : read_summary(&reading, dirname(anchor), traced));
+    uint64_t length = is_read ? 1 + totals.length : 0;
     communicator_reduce_u64(world, REDUCE_MAX, &length, 1);
     totals.is_sound = length > 0;
     totals.length = excess_u64(length, 1);

@@ -24,6 +24,7 @@ static void collect(struct stretch_operations *operations, const byte_array *rec
     struct journal_record record = {0};
     const unsigned char *next = records->items, *start = next;
     uint64_t time = 0;
+    bool is_partial = false;
     for (enum journal_shape shape;
          next && (shape = journal_next(&next, records->items + records->count, &step, &record)); start = next) {
         time = time_after(time, shape, &step, &record);
@@ -35,10 +36,16 @@ static void collect(struct stretch_operations *operations, const byte_array *rec
                                                   .size = (uint32_t)(next - start), .fate = FATE_STAYS});
             continue;
         }
+        if (!record.fields[0]) {
+            operations->partial_lists++;
+            is_partial = true;
+            continue;
+        }
         uint32_t index = series_index(operations, record.fields[0]);
         struct series_part *series = &operations->series.items[index];
         series->first = series->next = series->before.count += record.fields[1];
         series->before.latest_tag = record.fields[2];
+        series->listed += is_partial;
     }
 }
 
@@ -165,8 +172,12 @@ struct stretch_operations operations_find(const struct common_stretches *stretch
     ARRAY_EACH (own, &operations.all)
         if (own->is_open && own->number < operations.series.items[own->series].end)
             operations.series.items[own->series].end = own->number;
-    ARRAY_EACH (series, &operations.series)
+    ARRAY_EACH (series, &operations.series) {
         series->end = series->next < series->end ? series->next : series->end;
+        if (series->listed <
+            operations.partial_lists) /* another thread may have had some, so the numbers are unknown */
+            series->first = UINT64_MAX;
+    }
     map_free(&under_way.requests);
     map_free(&under_way.locks);
     map_free(&under_way.collectives);

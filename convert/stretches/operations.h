@@ -9,6 +9,7 @@ struct series_part {
     struct series_count before; /* the stretch */
     uint64_t first, end;        /* the numbers of the operations that begin and end in it */
     uint64_t next;
+    uint32_t listed; /* by so many of the threads that list only the series that they use */
 };
 
 enum operation_fate {
@@ -32,6 +33,7 @@ struct stretch_operations {
     ARRAY(struct stretch_operation) all; /* by time */
     ARRAY(struct series_part) series;
     struct map series_by_key;
+    uint32_t partial_lists; /* how many such threads there are */
 };
 
 struct stretch_operations operations_find(const struct common_stretches *stretches, size_t process, uint32_t threads,

@@ -66,13 +66,25 @@ static void add_places(struct fork_places *places, const struct profile *profile
     free(ticks);
 }
 
-static void scale(struct profile_node *node, double of_ticks, double of_visits)
+/* A place's part of the whole, from 0 to 1. */
+struct place_share {
+    double from, to;
+};
+
+/* Rounded so that the parts add up. */
+static uint64_t part_of(uint64_t amount, struct place_share share)
+{
+    double whole = (double)(amount & INT64_MAX);
+    return (uint64_t)round(whole * fmin(1, share.to)) - (uint64_t)round(whole * fmin(1, share.from));
+}
+
+static void scale(struct profile_node *node, struct place_share of_ticks, struct place_share of_visits)
 {
     if (node->kind == NODE_SAMPLE)
-        node->most = (uint64_t)((double)(node->most & INT64_MAX) * of_ticks);
+        node->most = part_of(node->most, of_ticks);
     else
-        node->count = (uint64_t)round((double)(node->count & INT64_MAX) * of_visits);
-    node->sum = (uint64_t)round((double)(node->sum & INT64_MAX) * of_ticks);
+        node->count = part_of(node->count, of_visits);
+    node->sum = part_of(node->sum, of_ticks);
 }
 
 static uint32_t add_node(struct profile *profile, struct profile_node node)
@@ -92,13 +104,16 @@ static void share_out(struct profile *profile, const id_array *members, const st
         ticks += places->all.items[at - 1].ticks;
         visits += places->all.items[at - 1].visits;
     }
+    struct place_share of_ticks = {0}, of_visits = {0};
     for (size_t at = first; at; at = places->all.items[at - 1].next) {
         const struct fork_place *place = &places->all.items[at - 1];
+        of_ticks = (struct place_share){of_ticks.to, of_ticks.to + place->ticks / ticks};
+        of_visits = (struct place_share){of_visits.to, of_visits.to + place->visits / fmax(1, visits)};
         uint32_t team = add_node(profile, (struct profile_node){0, NODE_TEAM, place->origin, .least = UINT64_MAX});
         ARRAY_EACH (member, members) {
             struct profile_node node = profile_nodes(profile)[*member];
             node.parent = member == members->items ? team : place->next ? copies[node.parent] : node.parent;
-            scale(&node, place->ticks / ticks, visits > 0 ? place->visits / visits : 0);
+            scale(&node, of_ticks, of_visits);
             if (place->next)
                 copies[*member] = add_node(profile, node);
             else

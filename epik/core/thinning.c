@@ -19,6 +19,7 @@ enum {
     LEAST_QUOTA = 1 << 13,
     MOST_LATEST = 1 << 18, /* bytes of the full buffer that are kept, for the case that the run ends now */
     ROOM_FOR_START = 1 << 16,
+    MOST_LISTED_SERIES = ROOM_FOR_START / 64,
     FIRST_PART_OFFSET = 4096,
 };
 _Static_assert(sizeof(struct journal_totals) <= FIRST_PART_OFFSET, "it is written at once");
@@ -236,6 +237,7 @@ static bool start(struct thinning *thinning, const struct thread *thread, int jo
     thinning->cutter.ahead = first_ticks;
     lengthen_period(thinning);
     cutter_start(&thinning->cutter, first_ticks, thinning->ticks_per_ns * 1000);
+    thinning->cutter.most_listed = MOST_LISTED_SERIES;
     errno = ENOMEM;
     if (!profile_start(&thinning->profile, first_ticks, epk_uses_tsc, !thread->public.number) ||
         thinning->cutter.has_failed)
@@ -258,11 +260,8 @@ static void make_checkpoint(struct thinning *thinning)
     cutter_checkpoint(cutter, &thinning->checkpoint);
     thinning->totals.latest_from = cutter->ahead;
     const unsigned char *next = thinning->checkpoint.items;
-    bool is_keeping = cutter->is_keeping;
-    cutter->is_keeping = false;
-    if (cutter->pool.size > 2 * thinning->checkpoint.size && !cutter->has_failed)
+    if (cutter->pool.size > 2 * thinning->checkpoint.size && !cutter->is_keeping)
         cutter_feed(cutter, &next, next + thinning->checkpoint.size);
-    cutter->is_keeping = is_keeping;
 }
 
 static int open_beside(const struct thread *thread, const char *suffix)

@@ -29,7 +29,7 @@ static void forget_all(struct cutter *cutter, uint64_t time, uint64_t ahead)
     cutter->frames.size = cutter->bindings.size = cutter->pool.size = cutter->in_call.size = 0;
     profile_array_release(&cutter->series.entries);
     cutter->series.used = cutter->pthread = 0;
-    cutter->is_paused = false;
+    cutter->is_paused = cutter->lacks_series = false;
     memset(cutter->bound, 0, sizeof cutter->bound);
     cutter->time = cutter->latest_event = time;
     cutter->ahead = ahead;
@@ -42,7 +42,7 @@ static void forget_all(struct cutter *cutter, uint64_t time, uint64_t ahead)
 void cutter_start(struct cutter *cutter, uint64_t ticks, double ticks_per_us)
 {
     cutter->ticks_per_us = ticks_per_us;
-    cutter->most_bytes = SIZE_MAX;
+    cutter->most_bytes = cutter->most_listed = SIZE_MAX;
     forget_all(cutter, ticks, ticks);
 }
 
@@ -220,6 +220,8 @@ static void follow_mpi(struct cutter *cutter, const struct journal_record *recor
     uint64_t key = series_of(record);
     struct series_count *series = key ? series_at(&cutter->series, key) : NULL;
     cutter->has_failed |= key && !series;
+    if (series && cutter->is_keeping)
+        cutter_put_series(cutter, series);
     if (series) {
         series->count++;
         series->latest_tag = (uint32_t)record->fields[2];
@@ -352,8 +354,10 @@ static bool take_state(struct cutter *cutter, const struct journal_record *recor
         cutter->latest_event = fields[0];
     else if (record->type != MPI_RECORD_SERIES)
         return record->type == JOURNAL_GAP;
-    else if (fields[0] && (series = series_at(&cutter->series, fields[0])))
-        *series = (struct series_count){fields[0], fields[1], fields[2]};
+    else if (!fields[0])
+        cutter->lacks_series = true;
+    else if ((series = series_at(&cutter->series, fields[0])))
+        *series = (struct series_count){fields[0], fields[1], fields[2], 0};
     return true;
 }
 
@@ -371,6 +375,8 @@ static void take_timeless(struct cutter *cutter, const struct journal_record *re
     }
     if (take_state(cutter, record, bytes, size))
         return;
+    if (type >= JOURNAL_FIRST_MPI && type < JOURNAL_FIRST_THREADS)
+        follow_mpi(cutter, record, bytes, size);
     if (cutter->is_keeping && type == MPI_RECORD_ROUNDS)
         put_slots_of_rounds(cutter, record);
     if (cutter->is_keeping)
@@ -381,8 +387,6 @@ static void take_timeless(struct cutter *cutter, const struct journal_record *re
         cutter->is_paused = fields[0];
     else if (type == JOURNAL_RESUME)
         resume(cutter, fields[0]);
-    else if (type >= JOURNAL_FIRST_MPI && type < JOURNAL_FIRST_THREADS)
-        follow_mpi(cutter, record, bytes, size);
 }
 
 /* False if it lies beyond the edge. */

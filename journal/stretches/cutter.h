@@ -28,9 +28,11 @@ struct cut_frame {
 
 /* Times are in ticks. */
 struct cutter {
-    uint64_t edge;     /* the caller's: cutter_feed stops there */
-    size_t most_bytes; /* the caller's: when the output has so many, `edge` becomes the present */
+    uint64_t edge;      /* the caller's: cutter_feed stops there */
+    size_t most_bytes;  /* the caller's: when the output has so many, `edge` becomes the present */
+    size_t most_listed; /* the caller's: of more series, a stretch has only those that it uses */
     struct profile_array output;
+    uint64_t stretches; /* how many have begun */
     bool is_keeping, has_failed;
 
     uint64_t time, latest_event; /* they differ where a stretch that is being read has had no event yet */
@@ -43,6 +45,7 @@ struct cutter {
     struct profile_array frames, bindings, pool;
     struct profile_array in_call; /* the records that say what the innermost call waits for */
     struct series_table series;
+    bool lacks_series; /* it reads a stretch that has only those that it uses */
     uint32_t bound[JOURNAL_SLOTS], bound_in_output[JOURNAL_SLOTS];
 };
 
@@ -63,7 +66,8 @@ void cutter_put_advance(struct cutter *cutter, uint64_t time);
 /* For cutter.c */
 void cutter_put_bytes(struct cutter *cutter, const void *bytes, size_t size);
 void cutter_put_record(struct cutter *cutter, const struct journal_record *record);
-void cutter_put_binding(struct cutter *cutter, uint32_t binding); /* unless the output has it */
+void cutter_put_binding(struct cutter *cutter, uint32_t binding);           /* unless the output has it */
+void cutter_put_series(struct cutter *cutter, struct series_count *series); /* the same */
 void cutter_put_enter(struct cutter *cutter, uint32_t binding, unsigned slot, uint64_t time);
 void cutter_put_return(struct cutter *cutter, uint64_t time);
 

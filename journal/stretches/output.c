@@ -91,8 +91,20 @@ static void put_frame(struct cutter *cutter, const struct cut_frame *frame)
         cutter_put_enter(cutter, frame->stack, cutter_binding(cutter, frame->stack)->slot, 0);
 }
 
+static void put_count(struct cutter *cutter, const struct series_count *series)
+{
+    cutter_put(cutter, MPI_RECORD_SERIES, FIELDS(series->key, series->count, series->latest_tag));
+}
+
+void cutter_put_series(struct cutter *cutter, struct series_count *series)
+{
+    if (series->listed_in != cutter->stretches)
+        put_count(cutter, series);
+    series->listed_in = cutter->stretches;
+}
+
 /* The records of the open call will be repeated, so the counts are written as they were before them. */
-static void change_counts(struct cutter *cutter, int change)
+static void change_counts(struct cutter *cutter, int change, bool lists)
 {
     struct journal_record record = {0};
     const unsigned char *next = cutter->in_call.items;
@@ -101,12 +113,28 @@ static void change_counts(struct cutter *cutter, int change)
         journal_get_general(&next, next + left, &record);
         left -= (size_t)(next - start);
         struct series_count *series = series_of(&record) ? series_at(&cutter->series, series_of(&record)) : NULL;
+        if (series && lists)
+            cutter_put_series(cutter, series);
         if (series)
             series->count += (uint64_t)change;
     }
 }
 
-static void put_state(struct cutter *cutter)
+static void put_all_series(struct cutter *cutter, bool is_checkpoint)
+{
+    struct series_count *series = cutter->series.entries.items;
+    bool lists_all = is_checkpoint || cutter->series.used <= cutter->most_listed;
+    if (!lists_all || cutter->lacks_series)
+        put_count(cutter, &(struct series_count){0});
+    for (size_t i = 0; lists_all && i < cutter->series.entries.size / sizeof *series; i++) {
+        if (series[i].key && is_checkpoint)
+            put_count(cutter, &series[i]);
+        else if (series[i].key)
+            cutter_put_series(cutter, &series[i]);
+    }
+}
+
+static void put_state(struct cutter *cutter, bool is_checkpoint)
 {
     if (cutter->pthread)
         cutter_put(cutter, THREADS_BEGIN, 1, &cutter->pthread);
@@ -115,12 +143,9 @@ static void put_state(struct cutter *cutter)
     cutter_put(cutter, JOURNAL_REOPENED, 1, &cutter->latest_event);
     if (cutter->is_paused)
         cutter_put(cutter, JOURNAL_PAUSE, FIELDS(true));
-    change_counts(cutter, -1);
-    const struct series_count *series = cutter->series.entries.items;
-    for (size_t i = 0; i < cutter->series.entries.size / sizeof *series; i++)
-        if (series[i].count)
-            cutter_put(cutter, MPI_RECORD_SERIES, FIELDS(series[i].key, series[i].count, series[i].latest_tag));
-    change_counts(cutter, 1);
+    change_counts(cutter, -1, false);
+    put_all_series(cutter, is_checkpoint);
+    change_counts(cutter, 1, !is_checkpoint);
     cutter_put_bytes(cutter, cutter->in_call.items, cutter->in_call.size);
 }
 
@@ -130,7 +155,8 @@ void cutter_begin(struct cutter *cutter, uint64_t from)
     cutter->is_keeping = true;
     cutter->written = from;
     cutter_put(cutter, JOURNAL_STRETCH, FIELDS(from, from));
-    put_state(cutter);
+    cutter->stretches++;
+    put_state(cutter, false);
 }
 
 /* A stretch that is under way binds its slots anew afterwards. */
@@ -142,7 +168,7 @@ void cutter_checkpoint(struct cutter *cutter, struct profile_array *checkpoint)
     cutter_put(cutter, JOURNAL_STRETCH, FIELDS(cutter->time, cutter->ahead));
     cutter_put(cutter, THREADS_TEAM_BEGIN, 4, cutter->left_team);
     cutter_put(cutter, THREADS_TEAM_END, 0, NULL);
-    put_state(cutter);
+    put_state(cutter, true);
     for (size_t slot = 0; slot < JOURNAL_SLOTS; slot++) {
         const struct cut_binding *binding = cutter_binding(cutter, cutter->bound[slot]);
         if (cutter->bound[slot])

@@ -59,6 +59,7 @@ static inline uint64_t series_of(const struct journal_record *record)
 
 struct series_count {
     uint64_t key, count, latest_tag;
+    uint64_t listed_in; /* the number of the latest stretch that has its count */
 };
 
 /* A hash table with linear probing. Zeroed, it is empty. It never calls malloc. */

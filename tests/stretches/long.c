@@ -59,6 +59,15 @@ static NOINLINE void late(int messages)
     even_steps(STEPS / 2, messages);
 }
 
+static NOINLINE void growing(void)
+{
+    for (int step = 0; step < 3 * STEPS; step++) {
+        bottleneck(1 + rank * step / 50);
+        chatter(CHATTER / 10);
+        agree();
+    }
+}
+
 static NOINLINE void checkpoint(void)
 {
     even_steps(STEPS / 2, CHATTER);
@@ -124,6 +133,7 @@ static NOINLINE void one_team(void)
 #pragma omp task
         __asm__ volatile("");
     }
+    __asm__ volatile("");
 }
 
 static void *helper(void *unused)
@@ -167,6 +177,8 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     if (!strcmp(scene, "chatter"))
         chatter(atoi(argv[2]) * CHATTER);
+    else if (!strcmp(scene, "growing"))
+        growing();
     else if (!strcmp(scene, "checkpoint"))
         checkpoint();
     else if (!strcmp(scene, "hybrid"))

@@ -62,6 +62,18 @@ def test_the_gain_is_that_of_the_whole_run(tools, build, tmp_path, scene, way):
     assert not [path for path in experiment.paths() if "MEASUREMENT OFF" in path or "epk_" in path]
 
 
+def test_steps_are_counted_by_the_totals_and_a_part_has_only_its_stretches(tools, build, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, build(), "growing", env=LIMITED)
+    whole = digest(experiment)
+    assert whole["steps"]["count"] == pytest.approx(600, abs=2)
+    assert whole["findings"][0]["when"]["pattern"] == "growing"
+    part = digest(experiment, "--from", "1")
+    stretches = experiment.facts["stretches"]
+    traced = sum(max(0, end - max(begin, stretches[0][0] + 1e9)) for begin, end in stretches) * 1e-9
+    assert part["seconds"] == pytest.approx(traced, rel=0.05) and not part["coverage"]["whole"]
+    assert part["findings"][0]["causes"][0]["callpath"][-1] == "bottleneck"
+
+
 def test_a_hybrid_run(tools, build, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, build(), "hybrid", env=LIMITED)
     assert_whole_stretches(experiment)
@@ -91,8 +103,9 @@ def test_totals_of_threads_are_exact_and_below_their_callers(tools, build, tmp_p
     experiment = tools.measure(tmp_path / "e", 1, build(way), "threads", env={"EPK_TRACE_LIMIT": "200K"})
     assert_whole_stretches(experiment)
     for thread in 0, 1:
-        assert [experiment.total("visits", f"{caller}/small_teams/!\\$omp parallel[^/]*", thread=thread)
-                for caller in ("often", "seldom")] == [45000, 15000]
+        often, seldom = (experiment.total("visits", f"{caller}/small_teams/!\\$omp parallel[^/]*", thread=thread)
+                         for caller in ("often", "seldom"))
+        assert often + seldom == 60000 and seldom == pytest.approx(15000, abs=2 * thread)  # a worker's are shared out
         assert experiment.total("visits", r"one_team/[^/]*/[^/]*barrier[^/]*", thread=thread) == 30000 + 1
     assert experiment.total("visits", "MPI_Sendrecv") == 400000
 

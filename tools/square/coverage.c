@@ -120,9 +120,9 @@ static const char *say_covered(const struct coverage *coverage, double seconds, 
     const char *who = say("%u of %u ranks", ranks, coverage->ranks);
     int decimals = (int)fmin(9, fmax(0, 2 - floor(log10(fmax(seconds, 1e-9))))); /* as many as its length has */
     if (coverage->part)
-        return say("All below covers only the %s from %.*f s to %.*f s%s%s.", say_seconds(seconds), decimals,
-                   number_at(coverage->part, "from"), decimals, number_at(coverage->part, "to"),
-                   coverage->part_steps ? say(" (%s)", coverage->part_steps) : "",
+        return say("All below covers only the %s %sfrom %.*f s to %.*f s%s%s.", say_seconds(seconds),
+                   coverage->scaling ? "that were traced " : "", decimals, number_at(coverage->part, "from"), decimals,
+                   number_at(coverage->part, "to"), coverage->part_steps ? say(" (%s)", coverage->part_steps) : "",
                    coverage_lacks_ranks(coverage) ? say(", and only %s. %s", who, lost) : "");
     if (!coverage_lacks_ranks(coverage))
         return say("Recording stopped early: all below covers only %s.", time);
@@ -136,7 +136,7 @@ json_t *coverage_describe(const struct coverage *coverage, double seconds, uint3
     bool is_partial = coverage_is_partial(coverage);
     double run_seconds = is_partial && coverage->run_seconds > seconds ? coverage->run_seconds : seconds;
     const char *text = has_lost_events(coverage) ? say_covered(coverage, seconds, ranks) : NULL;
-    if (coverage->scaling)
+    if (coverage->scaling && !coverage->part)
         text = say("%s%s%s", text ? text : "", text ? " " : "", say_stretches(coverage, run_seconds));
     json_t *object = json_pack("{sb sf sf sI sI sO sO* ss*}", "whole", !is_partial, "seconds", seconds, "run_seconds",
                                run_seconds, "ranks", (json_int_t)ranks, "threads", (json_int_t)threads,
