@@ -1,5 +1,7 @@
 #include "analyzer/loop/losses.h"
 
+#include "analyzer/scale/gaps.h"
+
 #include <math.h>
 
 #define OWN_SHARE 0.75 /* of the waiting at a finding's places that it must cause, for that waiting to stand for it */
@@ -52,7 +54,8 @@ static void add_waits(struct loss_table *table, const struct ana_location_waits 
     table->step = 0;
     ARRAY_EACH (wait, &location->waits) {
         uint32_t path = wait->ticks ? ana_global_path(location->trace, wait->enter_event) : PEARL_NONE;
-        if (path != PEARL_NONE && table->weights[path] > 0) {
+        bool is_hang = table->of_waiting && ana_hangs_at(location->trace, wait->enter_event); /* no finding causes it */
+        if (path != PEARL_NONE && table->weights[path] > 0 && !is_hang) {
             uint64_t begin = ana_wait_begin(location, wait);
             add_time(table, begin, begin + wait->ticks, (table->of_waiting ? 1.0F : -1.0F) * table->weights[path]);
         }

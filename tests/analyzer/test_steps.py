@@ -95,6 +95,19 @@ def test_a_trial_run_is_told_what_lasts(tmp_path):
     assert "When     throughout; a long run would gain about 33 %" in listing
 
 
+def test_a_hang_is_no_part_of_a_findings_course(tmp_path):
+    program = stepping(lambda step: (1, 2), count=50)
+    trace, end = program.trace, 2000
+    trace[0].line(10).call("MPI_Allreduce", program.now[0], end)
+    trace[1].call("MPI_Recv", program.now[1], end)
+    for rank in range(2):
+        trace[rank].events.insert(0, (-2, *record("ProgramBegin", 0, [])))
+        trace[rank].leave("main", end).at(end, record("ProgramEnd", -2**63))
+    trace.end = None
+    trace.write(tmp_path)
+    assert digest(tmp_path)["findings"][0]["when"]["pattern"] == "throughout"
+
+
 def solver(program, step):
     program.work("assemble", 1).meet(line=1).enter("solve")
     for _ in range(5 + step % 7):

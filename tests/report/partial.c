@@ -16,7 +16,7 @@ static void late(const char *scene, int rank)
     int sent = 0, received;
     for (int step = 0; step < 20; step++) {
         work(100);
-        for (int i = 0; i < (rank && strstr(scene, "one") ? 0 : 10000); i++)
+        for (int i = 0; i < (rank && strstr(scene, "one") ? 0 : 20000); i++)
             MPI_Sendrecv(&sent, 1, MPI_INT, 0, 0, &received, 1, MPI_INT, 0, 0, MPI_COMM_SELF, MPI_STATUS_IGNORE);
         MPI_Barrier(MPI_COMM_WORLD);
     }

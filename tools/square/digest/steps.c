@@ -24,7 +24,7 @@ static double seconds_in(const struct report *report, const char *name)
 
 static bool is_trial(const struct report *report)
 {
-    return !report_why_partial(report) && !flag_at(steps_of(report), "is_open") &&
+    return !report_why_partial(report) && !report->coverage.scaling && !flag_at(steps_of(report), "is_open") &&
            seconds_in(report, "steady") < (1 - TRIAL_SHARE) * report->seconds;
 }
 
