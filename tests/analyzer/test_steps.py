@@ -5,7 +5,7 @@ import pytest
 
 from loops import COST, Program, digest, grow, stepping, window
 from support import DEFAULT, run
-from traces import analyse
+from traces import analyse, record
 
 
 def when(program, directory):
