@@ -101,6 +101,12 @@ static bool idle_row(struct cube *cube, void *state, uint32_t path, double facto
     return true;
 }
 
+/* A function that only samples have found has time, but no visits. */
+static bool has_visited(const struct cube_balance *balance, size_t location)
+{
+    return balance->visit_counts[location] != 0 || balance->values[location] != 0;
+}
+
 static double imbalance_value(enum balance_rule rule, double excess, double mean, bool visited, uint32_t visitors)
 {
     switch (rule) {
@@ -138,14 +144,14 @@ static bool imbalance_row(struct cube *cube, void *state, uint32_t path, double 
     for (uint32_t i = 0; i < cube->location_count; i++)
         if (TAKES_PART(i)) {
             sum += balance->values[i];
-            visitors += balance->visit_counts[i] != 0;
+            visitors += has_visited(balance, i);
             count++;
         }
     double mean = count ? sum / count : 0;
     for (uint32_t i = 0; i < cube->location_count; i++) {
         if (TAKES_PART(i) && sum != 0)
-            row[i] += factor *
-                      imbalance_value(rule, balance->values[i] - mean, mean, balance->visit_counts[i] != 0, visitors);
+            row[i] +=
+                factor * imbalance_value(rule, balance->values[i] - mean, mean, has_visited(balance, i), visitors);
         balance->values[i] = balance->visit_counts[i] = 0;
     }
 #undef TAKES_PART

@@ -232,7 +232,8 @@ struct ana_course ana_find_course(const struct ana_loop *loop, const struct ana_
         ticks += (double)(step->end - step->begin);
     /* The steps that were traced stand for the others. */
     double share_of_steps = ticks > 0 ? fmax(0, series.sum) / ticks : 0;
-    double in_loop = share_of_steps * (double)(loop->end - loop->begin), all = losses->set_up + in_loop + losses->final;
+    double in_loop = share_of_steps * (double)(loop->end - loop->begin),
+           all = losses->set_up + fmax(in_loop, losses->between) + losses->final;
     struct ana_course course = {0};
     if (all <= 0 || (ticks <= 0 && loop->end > loop->begin))
         return course;

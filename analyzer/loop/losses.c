@@ -1,6 +1,7 @@
 #include "analyzer/loop/losses.h"
 
 #include "analyzer/scale/gaps.h"
+#include "pearl/scale.h"
 
 #include <math.h>
 
@@ -24,6 +25,13 @@ struct loss_table {
     size_t step;             /* the first that does not end before the time that was added last */
 };
 
+/* In a long run a step's slot holds its own loss, and a further slot all that its stretches stand for. */
+static double weight_at(const struct loss_table *table, uint64_t time)
+{
+    const struct pearl_trace *trace = table->survey->trace;
+    return trace->periods.count ? pearl_period_at(trace, time)->weight : 1;
+}
+
 static void add_time(struct loss_table *table, uint64_t begin, uint64_t end, float weight)
 {
     const struct ana_loop *loop = table->loop;
@@ -44,7 +52,8 @@ static void add_time(struct loss_table *table, uint64_t begin, uint64_t end, flo
             slot = count + (begin < loop->begin ? SET_UP : begin < loop->end ? BETWEEN : FINAL);
         }
         until = min_u64(until, end);
-        table->own[slot] += (int64_t)((double)weight * (double)(until - begin));
+        double stands_for = slot < count ? 1 : weight_at(table, begin);
+        table->own[slot] += (int64_t)(stands_for * (double)weight * (double)(until - begin));
         begin = until;
     }
 }
@@ -183,8 +192,12 @@ static struct ana_losses divide(struct loss_table *table, const struct ana_propo
     double *further = row + table->loop->steps.count;
     for (size_t slot = 0; slot < FURTHER_SLOTS; slot++)
         further[slot] = fmax(0, further[slot]);
-    for (size_t slot = 0; slot < table->slots; slot++)
-        all += row[slot];
+    double traced = 0;
+    for (size_t slot = 0; slot < table->slots; slot++) {
+        bool is_step = slot < table->loop->steps.count;
+        all += row[slot] * (is_step ? weight_at(table, table->loop->steps.items[slot].begin) : 1);
+        traced += is_step || !table->survey->trace->periods.count ? row[slot] : 0;
+    }
     /* Samples that are as long as a step make an excess of their own. */
     if (all <= 0 || (by_excess && (all > MOST_ERROR * gain || gain > MOST_ERROR * all))) {
         free(row);
@@ -193,7 +206,8 @@ static struct ana_losses divide(struct loss_table *table, const struct ana_propo
     for (size_t slot = 0; slot < table->slots; slot++)
         row[slot] *= gain / all;
     bool may_move = table->of_waiting && !is_lasting && finding_kinds[diagnosis->kind].is_among_ranks;
-    return (struct ana_losses){row, further[SET_UP], further[FINAL], may_move && moves(table, ranks, gain)};
+    return (struct ana_losses){row, further[SET_UP], further[FINAL], further[BETWEEN],
+                               may_move && moves(table, ranks, gain * traced / all)};
 }
 
 struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct ana_loop *loop,

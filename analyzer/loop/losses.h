@@ -9,8 +9,8 @@
 /* In ticks of gain. */
 struct ana_losses {
     double *steps; /* for each that was traced, of which a few may be negative; NULL if the trace does not tell */
-    double set_up, final; /* what the three leave of the gain lies in steps that were traced only in part */
-    bool moves;           /* the others wait now for one rank, now for another */
+    double set_up, final, between; /* the last is of the steps that a pause cuts */
+    bool moves;                    /* the others wait now for one rank, now for another */
 };
 
 /* Collective. All ranks get the same. The caller frees the steps. */

@@ -100,7 +100,7 @@ static void find_gaps(struct gap_search *search, struct pearl_location *master)
             (middle <= period->from + PEARL_EDGE_TICKS || middle + PEARL_EDGE_TICKS >= period->to)) {
             set_apart(search, master, visit, true);
             array_push(&search->gaps, gap);
-            array_push(&search->process->gaps, (struct pearl_gap){event, false});
+            array_push(&search->process->gaps, (struct pearl_gap){.event = event});
         }
     }
 }
@@ -138,6 +138,8 @@ static void find_cut_calls(struct gap_search *search, uint32_t thread)
                        !ends_with_record(timeline, visit);
         if (is_open && !thread && region_is_mpi(pearl_kind_at(search->trace, location, event)))
             search->process->gaps.items[next].cuts_mpi_call = true;
+        if (is_open && !thread && region_model(pearl_kind_at(search->trace, location, event)) == MODEL_PTHREAD)
+            search->process->gaps.items[next].cuts_wait_for_threads = true;
         bool lacks_records = !(has_records[event / 8] >> event % 8 & 1);
         if (is_open || (lacks_records && (is_reopened || class_of(search, path) == NEEDS_RECORDS)))
             set_apart(search, location, visit, !is_reopened);

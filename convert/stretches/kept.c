@@ -102,12 +102,11 @@ bool kept_read(const char *directory, uint32_t thread, struct kept_records *kept
 byte_array kept_read_stretch(const char *directory, uint32_t thread, const struct journal_stretch *stretch)
 {
     byte_array records = {0};
-    uint64_t from;
     int file = open_beside(directory, thread, EXPERIMENT_STRETCHES_SUFFIX);
     if (file < 0)
         return records;
-    if (!append_from(file, stretch->offset + sizeof from, stretch->size, &records) ||
-        pread(file, &from, sizeof from, (off_t)stretch->offset) != sizeof from || from != stretch->from)
+    if (!append_from(file, stretch->offset, stretch->size, &records) ||
+        journal_stretch_checksum(0, records.items, records.count) != stretch->checksum)
         array_free(&records);
     close(file);
     return records;

@@ -51,7 +51,7 @@ struct kept_records {
 /* Loads the profile too, unless that is NULL or there is none. False if the journal cannot be read. Free `latest`
  * either way. */
 bool kept_read(const char *directory, uint32_t thread, struct kept_records *kept, struct profile *profile);
-/* Empty if the stretch has been dropped since. */
+/* Empty if the stretch is damaged, or has been dropped since. */
 byte_array kept_read_stretch(const char *directory, uint32_t thread, const struct journal_stretch *stretch);
 
 /* common.c; collective */

@@ -103,7 +103,7 @@ static void begin_stretch(struct thinning *thinning, uint64_t from, uint64_t rea
     if (index == JOURNAL_MOST_STRETCHES) /* the wall clock was set forward */
         return;
     thinning->open = &thinning->totals.stretches[index];
-    *thinning->open = (struct journal_stretch){from, from, index * place_size(thinning), 0};
+    *thinning->open = (struct journal_stretch){from, from, index * place_size(thinning), 0, 0};
     thinning->begins[index] = realtime_ns;
     cutter_begin(cutter, from);
     thinning->start_size = cutter->output.size;
@@ -121,16 +121,16 @@ static bool write_stretch(struct thinning *thinning, uint64_t until)
 {
     struct journal_stretch *open = thinning->open;
     struct profile_array *output = &thinning->cutter.output;
-    if (!has_window() && sizeof open->from + open->size + output->size > place_size(thinning)) {
+    if (!has_window() && open->size + output->size > place_size(thinning)) {
         drop_open_stretch(thinning);
         return true;
     }
-    if ((!open->size && !system_write_at(thinning->file, &open->from, sizeof open->from, open->offset)) ||
-        (has_window() && !space_take(thinning->file, output->size)) ||
-        !system_write_at(thinning->file, output->items, output->size, open->offset + sizeof open->from + open->size))
+    if ((has_window() && !space_take(thinning->file, output->size)) ||
+        !system_write_at(thinning->file, output->items, output->size, open->offset + open->size))
         return false;
     rank_page->state.window_space += output->size;
     open->size += output->size;
+    open->checksum = journal_stretch_checksum(open->checksum, output->items, output->size);
     open->until = until > open->until ? until : open->until;
     output->size = 0;
     set_most_bytes(thinning);

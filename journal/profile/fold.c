@@ -108,21 +108,31 @@ static inline void open_binding(struct profile *profile, uint32_t binding, uint3
     push(profile, node, binding, type);
 }
 
-/* `origin` counts only for a worker. */
+/* `origin` counts only for a worker. On the master, the time since the fork is left for the parallel region. */
 static void begin_team(struct profile *profile, bool is_worker, uint64_t origin)
 {
-    charge(profile, 0);
+    struct profile_state *state = profile_state(profile);
+    if (is_worker || state->is_paused || is_idle(profile))
+        charge(profile, 0);
     push(profile, is_worker ? profile_child(profile, 0, NODE_TEAM, origin) : top_of(profile)->node, 0,
          THREADS_TEAM_BEGIN);
     if (!is_worker && profile_depth(profile) > 1)
         top_of(profile)->here = top_of(profile)[-1].here;
 }
 
-/* The only short form with a call is that of a repeated team, and the others count nothing. */
+/* Whether the thread has begun a team, and has yet to enter its parallel region. */
+static inline bool is_forking(const struct profile *profile)
+{
+    return top_of(profile)->type == THREADS_TEAM_BEGIN;
+}
+
+/* The short form with a call is that of a repeated team, and the one without that of a fork. */
 static void __attribute__((noinline)) enter_short_form(struct profile *profile, uint32_t binding)
 {
-    if (!profile_nodes(profile)[binding].sum)
+    if (!profile_nodes(profile)[binding].sum) {
+        charge(profile, 0);
         return;
+    }
     begin_team(profile, is_idle(profile), 0);
     open_binding(profile, binding, JOURNAL_BIND_CALL, 1);
 }
@@ -136,12 +146,14 @@ static inline void enter(struct profile *profile, uint64_t slot, uint64_t visits
         child(profile, top_of(profile)->here, NODE_SAMPLE, binding)->count++;
         state->samples++;
     } else if (type == JOURNAL_BIND_STACK) {
-        charge(profile, binding);
+        if (!is_forking(profile))
+            charge(profile, binding);
         top_of(profile)->here = profile_child(profile, top_of(profile)->node, NODE_STACK, binding);
     } else if (type == JOURNAL_BIND_RECORD) {
         enter_short_form(profile, binding);
     } else {
-        charge(profile, 0);
+        if (!is_forking(profile))
+            charge(profile, 0);
         open_binding(profile, binding, type, visits);
     }
 }
@@ -393,6 +405,9 @@ static void fold_threads(struct profile *profile, const struct journal_record *r
     size_t index;
     profile_state(profile)->trace_bytes += SITE_BYTES;
     switch (record->type) {
+    case THREADS_FORK:
+        charge(profile, 0);
+        break;
     case THREADS_TEAM_BEGIN:
         begin_team(profile, record->fields[3], record->count > 4 ? record->fields[4] : 0);
         break;

@@ -205,6 +205,25 @@ static void emit_needs(struct replay_compiler *compiler, size_t index, const str
     }
 }
 
+static uint64_t last_time(const struct pearl_location *location)
+{
+    uint32_t count = pearl_event_count(&location->timeline);
+    return count ? pearl_time(&location->timeline, count - 1) : 0;
+}
+
+/* Whether a failed run ended while the master waited for threads that still ran. The end is then theirs. */
+static bool is_left_waiting(const struct pearl_trace *trace, const struct pearl_process *process)
+{
+    const struct pearl_location *master = pearl_location(trace, process->first_location);
+    if (master->unfinished.count != 1 ||
+        region_model(pearl_kind_at(trace, master, master->unfinished.items->enter)) != MODEL_PTHREAD)
+        return false;
+    for (uint32_t thread = 1; thread < process->location_count; thread++)
+        if (last_time(master + thread) + 1 >= last_time(master))
+            return true;
+    return false;
+}
+
 static void compile_location(struct replay_compiler *compiler, size_t index, uint64_t until)
 {
     const struct pearl_trace *trace = compiler->graph->trace;
@@ -238,12 +257,14 @@ static void compile_location(struct replay_compiler *compiler, size_t index, uin
         cursor->work.waiting_until = gate.ready;
         cursor->edge += gate.count;
     }
-    if (location->process->gaps.count && number == location->process->first_location && until != UINT64_MAX)
+    if (location->process->gaps.count && until != UINT64_MAX)
         return; /* it has yet to arrive at some of them */
     cursor->has_ended = true;
-    if (!takes_part || number != location->process->first_location || !location->timeline.events.count)
+    bool is_master = number == location->process->first_location;
+    if (!takes_part || !location->timeline.events.count || (!is_master && !is_left_waiting(trace, location->process)))
         return;
-    uint32_t last = pearl_event_count(&location->timeline) - 1;
+    uint32_t last = is_master && is_left_waiting(trace, location->process) ? location->unfinished.items->enter
+                                                                           : pearl_event_count(&location->timeline) - 1;
     emit_work(compiler, index, last);
     emit(compiler, (struct replay_instruction){.operation = REPLAY_END}, 1)->value =
         pearl_time(&location->timeline, last);
@@ -315,15 +336,16 @@ void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exc
     }
 }
 
-/* Masters arrive, and those in MPI catch up. So does every other thread, as what started it may lie in the gap. */
+/* Masters arrive, and those that wait catch up. So does every other thread, as what started it may lie in the gap; it
+ * arrives only where its master waits for threads. `event` is the master's. */
 static bool takes_part_in_gap(const struct pearl_process *process, uint32_t thread, uint32_t event,
                               enum replay_operation operation)
 {
-    if (thread)
-        return operation == REPLAY_CATCH_UP;
     const struct pearl_gap *gap =
         &process->gaps.items[FIRST_WHERE(i, 0, process->gaps.count - 1, process->gaps.items[i].event >= event)];
-    return gap->event == event && (operation == REPLAY_ARRIVE || gap->cuts_mpi_call);
+    if (thread)
+        return operation == REPLAY_CATCH_UP || (gap->event == event && gap->cuts_wait_for_threads);
+    return gap->event == event && (operation == REPLAY_ARRIVE || gap->cuts_mpi_call || gap->cuts_wait_for_threads);
 }
 
 void replay_compile_gap(struct replay_compiler *compiler, uint64_t time, enum replay_operation operation,
@@ -337,7 +359,9 @@ void replay_compile_gap(struct replay_compiler *compiler, uint64_t time, enum re
             (process->is_incomplete && compiler->has_whole_process))
             continue;
         uint32_t event = pearl_event_at(timeline, time), number = trace->first_location + index;
-        if (!takes_part_in_gap(process, number - process->first_location, event, operation))
+        if (!takes_part_in_gap(process, number - process->first_location,
+                               pearl_event_at(&pearl_location(trace, process->first_location)->timeline, time),
+                               operation))
             continue;
         emit_work(compiler, index, event);
         emit(compiler, (struct replay_instruction){.operation = operation}, 1)->value = pearl_time(timeline, event);

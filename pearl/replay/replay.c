@@ -57,6 +57,21 @@ static void cross_gap(struct replay_compiler *compiler, struct replay_evaluator 
     exchange_finish(exchange);
 }
 
+/* A moment in each. A window has one before it and one after it. */
+static tick_array list_gaps(const struct pearl_trace *trace)
+{
+    tick_array gaps = {0};
+    ARRAY_EACH (period, &trace->periods) {
+        if (period == trace->periods.items && period->from > PEARL_EDGE_TICKS)
+            array_push(&gaps, period->from / 2);
+        if (period != array_last(&trace->periods))
+            array_push(&gaps, pearl_middle_of_gap(period));
+        else if (period->to + PEARL_EDGE_TICKS < trace->length)
+            array_push(&gaps, period->to + (trace->length - period->to) / 2);
+    }
+    return gaps;
+}
+
 static void replay_once(const struct pearl_graph *graph, const tick_array *tile_ends,
                         const struct pearl_scenario *scenarios, size_t count, double ticks_per_event, double *run_times)
 {
@@ -66,17 +81,16 @@ static void replay_once(const struct pearl_graph *graph, const tick_array *tile_
     exchange_open(&exchange, graph->trace->world);
     struct replay_evaluator *evaluator = replay_evaluator_open(graph->trace, &exchange, width, block, &handler);
     struct replay_compiler *compiler = replay_compiler_open(graph, scenarios, count, width, block, ticks_per_event);
-    size_t period = 0;
+    tick_array gaps = list_gaps(graph->trace);
+    size_t gap = 0;
     ARRAY_EACH (end, tile_ends) {
-        for (; period + 1 < graph->trace->periods.count &&
-               pearl_middle_of_gap(&graph->trace->periods.items[period]) <= *end;
-             period++)
-            cross_gap(compiler, evaluator, pearl_middle_of_gap(&graph->trace->periods.items[period]), &exchange,
-                      handler);
+        for (; gap < gaps.count && gaps.items[gap] <= *end; gap++)
+            cross_gap(compiler, evaluator, gaps.items[gap], &exchange, handler);
         progress_reach((double)(end - tile_ends->items) / (double)tile_ends->count);
         replay_compile(compiler, *end, &exchange, handler);
         exchange_finish(&exchange);
     }
+    array_free(&gaps);
     replay_compiler_close(compiler);
     double ends[PEARL_MOST_SCENARIOS];
     replay_evaluator_close(evaluator, ends);

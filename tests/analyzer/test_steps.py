@@ -97,7 +97,7 @@ def test_a_trial_run_is_told_what_lasts(tmp_path):
 
 def test_a_hang_is_no_part_of_a_findings_course(tmp_path):
     program = stepping(lambda step: (1, 2), count=50)
-    trace, end = program.trace, 2000
+    trace, end = program.trace, 300
     trace[0].line(10).call("MPI_Allreduce", program.now[0], end)
     trace[1].call("MPI_Recv", program.now[1], end)
     for rank in range(2):

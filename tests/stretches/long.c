@@ -153,6 +153,30 @@ static NOINLINE void threads(void)
     chatter(100 * CHATTER);
 }
 
+static void *take_turns(void *unused)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    for (int step = 0; step < STEPS / 2; step++) {
+        pthread_mutex_lock(&lock);
+        bottleneck(10);
+        pthread_mutex_unlock(&lock);
+        balanced(1);
+    }
+    return unused;
+}
+
+/* The master waits in a join throughout. */
+static NOINLINE void joins(void)
+{
+    pthread_t both[2];
+    for (int i = 0; i < 2; i++)
+        pthread_create(&both[i], NULL, take_turns, NULL);
+    puts("started");
+    fflush(stdout);
+    for (int i = 0; i < 2; i++)
+        pthread_join(both[i], NULL);
+}
+
 static NOINLINE void deadlock(void)
 {
     int value;
@@ -179,6 +203,8 @@ int main(int argc, char **argv)
         chatter(atoi(argv[2]) * CHATTER);
     else if (!strcmp(scene, "growing"))
         growing();
+    else if (!strcmp(scene, "joins"))
+        joins();
     else if (!strcmp(scene, "checkpoint"))
         checkpoint();
     else if (!strcmp(scene, "hybrid"))

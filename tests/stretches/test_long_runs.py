@@ -67,6 +67,7 @@ def test_steps_are_counted_by_the_totals_and_a_part_has_only_its_stretches(tools
     whole = digest(experiment)
     assert whole["steps"]["count"] == pytest.approx(600, abs=2)
     assert whole["findings"][0]["when"]["pattern"] == "growing"
+    assert whole["findings"][0]["when"]["to_seconds"] == pytest.approx(0.0055, rel=0.35)
     part = digest(experiment, "--from", "1")
     stretches = experiment.facts["stretches"]
     traced = sum(max(0, end - max(begin, stretches[0][0] + 1e9)) for begin, end in stretches) * 1e-9
@@ -108,6 +109,7 @@ def test_totals_of_threads_are_exact_and_below_their_callers(tools, build, tmp_p
         assert often + seldom == 60000 and seldom == pytest.approx(15000, abs=2 * thread)  # a worker's are shared out
         assert experiment.total("visits", r"one_team/[^/]*/[^/]*barrier[^/]*", thread=thread) == 30000 + 1
     assert experiment.total("visits", "MPI_Sendrecv") == 400000
+    assert experiment.total("time", "small_teams", thread=0) < experiment.total("time", "small_teams/.*", thread=0) / 4
 
 
 def test_all_kinds_of_operation_are_matched_alike_on_any_number_of_ranks(tools, tmp_path):
@@ -158,7 +160,8 @@ def test_a_crash_is_explained_though_others_went_on(tools, build, tmp_path):
 def test_damaged_files_are_named_and_kept(tools, build, tmp_path, suffix):
     directory = journals(build(), tmp_path / "e", "chatter", 200, ranks=1)
     [damaged] = directory.glob(f"journal/*/0{suffix}")
-    damaged.write_bytes(damaged.read_bytes()[:5000])
+    whole = damaged.read_bytes()
+    damaged.write_bytes(whole[:5000] if suffix == ".totals" else whole[:6000] + bytes(3000) + whole[9000:])
     assert "damaged" in run(tools.scout, directory).stderr
     assert Experiment(directory).facts["coverage"]["incomplete_ranks"] == [0] and damaged.exists()
 
@@ -170,6 +173,26 @@ def test_a_window_is_traced_and_totals_cover_the_run(tools, build, tmp_path):
     assert experiment.total("visits", "MPI_Sendrecv") == 880000
     assert experiment.events().count("MPI_SEND") < 700000
     assert json.loads(experiment.report.files["analysis.json"])["problems"] == []
+
+
+def assert_gains_half(experiment):
+    [answer] = digest(experiment, "--what-if", "faster=bottleneck:2")["what_if"]
+    assert answer["gain_seconds"] == pytest.approx(experiment.total("time", "bottleneck(/.*)?") / 2, rel=0.25)
+
+
+def test_threads_gain_though_their_join_lies_outside_the_window(tools, build, tmp_path):
+    assert_gains_half(tools.measure(tmp_path / "e", 1, build(), "joins", scan=["--from", "1", "--to", "1.8"]))
+
+
+def test_threads_gain_though_they_are_killed_before_their_join(tools, build, tmp_path):
+    scan = start(tools.scan, "-e", tmp_path / "e", build(), "joins")
+    try:
+        assert scan.stdout.readline() == "started\n"
+        time.sleep(1)
+    finally:
+        os.kill(scan.pid, signal.SIGTERM)
+        finish(scan)
+    assert_gains_half(Experiment(tmp_path / "e"))
 
 
 def test_a_window_after_the_end_leaves_the_totals(tools, build, tmp_path):

@@ -97,6 +97,8 @@ json_t *digest_when(const struct report *report, const json_t *finding)
             return NULL;
     if (!course)
         return NULL;
+    if (flag_at(steps_of(report), "is_open") && strcmp(course, "throughout") == 0)
+        course = "throughout the steps that were traced";
     json_t *words = json_deep_copy(when);
     const char *text = say("%s%s%s", course, flag_at(when, "moves") ? ", moving from rank to rank" : "",
                            is_trial(report) ? say_long_run(when, words) : "");
