@@ -152,7 +152,7 @@ static void calibrate(const struct ana_scaling *scaling, struct pearl_location *
         if (cell->own_path == PEARL_NONE)
             continue;
         const struct path_sample *sample = &samples[cell->own_path];
-        bool can_wait = region_can_wait(pearl_region_of(scaling->trace, process, cell->own_path)->properties);
+        bool can_wait = ana_may_wait(pearl_region_of(scaling->trace, process, cell->own_path)->properties);
         double share = explained_share(sample, &pooled[cell->path], can_wait), explained = share * sample->total;
         cell->unexplained = round((1 - share) * cell->ticks);
         location->scales[cell->own_path] = factors_for(sample, explained);

@@ -26,7 +26,7 @@ static enum call_class class_of(const struct gap_search *search, uint32_t path)
         bool has_partners = metric_times(METRIC_mpi_point2point, region) ||
                             metric_times(METRIC_mpi_collective, region) ||
                             metric_times(METRIC_mpi_sync_collective, region);
-        search->classes[number] = !region_can_wait(region)                       ? NEVER_WAITS
+        search->classes[number] = !ana_may_wait(region)                          ? NEVER_WAITS
                                   : has_partners && !region_is_poll(region.kind) ? NEEDS_RECORDS
                                                                                  : MAY_WAIT;
     }

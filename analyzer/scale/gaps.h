@@ -24,4 +24,10 @@ static inline bool ana_hangs_at(const struct pearl_location *location, uint32_t 
     return location->unfinished.count && event >= location->unfinished.items->enter &&
            event < array_last(&location->unfinished)->leave;
 }
+
+/* A wakeup that never comes is no hang, but its time is waiting all the same. */
+static inline bool ana_may_wait(struct region_properties region)
+{
+    return region_can_wait(region) || region.kind == REGION_PTHREAD_WAKEUP || region.kind == REGION_PTHREAD_GIL;
+}
 #endif

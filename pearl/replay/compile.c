@@ -211,17 +211,18 @@ static uint64_t last_time(const struct pearl_location *location)
     return count ? pearl_time(&location->timeline, count - 1) : 0;
 }
 
-/* Whether a failed run ended while the master waited for threads that still ran. The end is then theirs. */
-static bool is_left_waiting(const struct pearl_trace *trace, const struct pearl_process *process)
+/* If a failed run ended while the master waited for threads that still ran, the end is theirs. Returns the event at
+ * which it began to wait, or else PEARL_NONE. */
+static uint32_t left_waiting(const struct pearl_trace *trace, const struct pearl_process *process)
 {
     const struct pearl_location *master = pearl_location(trace, process->first_location);
-    if (master->unfinished.count != 1 ||
-        region_model(pearl_kind_at(trace, master, master->unfinished.items->enter)) != MODEL_PTHREAD)
-        return false;
+    uint32_t event = last_time(master) ? pearl_event_at(&master->timeline, last_time(master) - 1) : PEARL_NONE;
+    if (event == PEARL_NONE || region_model(pearl_kind_at(trace, master, event)) != MODEL_PTHREAD)
+        return PEARL_NONE;
     for (uint32_t thread = 1; thread < process->location_count; thread++)
         if (last_time(master + thread) + 1 >= last_time(master))
-            return true;
-    return false;
+            return event;
+    return PEARL_NONE;
 }
 
 static void compile_location(struct replay_compiler *compiler, size_t index, uint64_t until)
@@ -261,10 +262,10 @@ static void compile_location(struct replay_compiler *compiler, size_t index, uin
         return; /* it has yet to arrive at some of them */
     cursor->has_ended = true;
     bool is_master = number == location->process->first_location;
-    if (!takes_part || !location->timeline.events.count || (!is_master && !is_left_waiting(trace, location->process)))
+    uint32_t waiting = left_waiting(trace, location->process);
+    if (!takes_part || !location->timeline.events.count || (!is_master && waiting == PEARL_NONE))
         return;
-    uint32_t last = is_master && is_left_waiting(trace, location->process) ? location->unfinished.items->enter
-                                                                           : pearl_event_count(&location->timeline) - 1;
+    uint32_t last = is_master && waiting != PEARL_NONE ? waiting : pearl_event_count(&location->timeline) - 1;
     emit_work(compiler, index, last);
     emit(compiler, (struct replay_instruction){.operation = REPLAY_END}, 1)->value =
         pearl_time(&location->timeline, last);

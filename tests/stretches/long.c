@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <omp.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,7 +154,7 @@ static NOINLINE void threads(void)
     chatter(100 * CHATTER);
 }
 
-static void *take_turns(void *unused)
+static void *take_turns(void *done)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     for (int step = 0; step < STEPS / 2; step++) {
@@ -162,17 +163,22 @@ static void *take_turns(void *unused)
         pthread_mutex_unlock(&lock);
         balanced(1);
     }
-    return unused;
+    sem_post(done);
+    return NULL;
 }
 
-/* The master waits in a join throughout. */
-static NOINLINE void joins(void)
+/* The master waits throughout: in a join, or else at a semaphore. */
+static NOINLINE void joins(int uses_semaphore)
 {
     pthread_t both[2];
+    sem_t done;
+    sem_init(&done, 0, 0);
     for (int i = 0; i < 2; i++)
-        pthread_create(&both[i], NULL, take_turns, NULL);
+        pthread_create(&both[i], NULL, take_turns, &done);
     puts("started");
     fflush(stdout);
+    if (uses_semaphore)
+        sem_wait(&done);
     for (int i = 0; i < 2; i++)
         pthread_join(both[i], NULL);
 }
@@ -203,8 +209,8 @@ int main(int argc, char **argv)
         chatter(atoi(argv[2]) * CHATTER);
     else if (!strcmp(scene, "growing"))
         growing();
-    else if (!strcmp(scene, "joins"))
-        joins();
+    else if (!strcmp(scene, "joins") || !strcmp(scene, "semaphore"))
+        joins(!strcmp(scene, "semaphore"));
     else if (!strcmp(scene, "checkpoint"))
         checkpoint();
     else if (!strcmp(scene, "hybrid"))

@@ -180,12 +180,14 @@ def assert_gains_half(experiment):
     assert answer["gain_seconds"] == pytest.approx(experiment.total("time", "bottleneck(/.*)?") / 2, rel=0.25)
 
 
-def test_threads_gain_though_their_join_lies_outside_the_window(tools, build, tmp_path):
-    assert_gains_half(tools.measure(tmp_path / "e", 1, build(), "joins", scan=["--from", "1", "--to", "1.8"]))
+@pytest.mark.parametrize("scene", ["joins", "semaphore"])
+def test_threads_gain_though_their_join_lies_outside_the_window(tools, build, tmp_path, scene):
+    assert_gains_half(tools.measure(tmp_path / "e", 1, build(), scene, scan=["--from", "1", "--to", "1.8"]))
 
 
-def test_threads_gain_though_they_are_killed_before_their_join(tools, build, tmp_path):
-    scan = start(tools.scan, "-e", tmp_path / "e", build(), "joins")
+@pytest.mark.parametrize("scene", ["joins", "semaphore"])
+def test_threads_gain_though_they_are_killed_before_their_join(tools, build, tmp_path, scene):
+    scan = start(tools.scan, "-e", tmp_path / "e", build(), scene)
     try:
         assert scan.stdout.readline() == "started\n"
         time.sleep(1)
