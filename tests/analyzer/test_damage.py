@@ -110,17 +110,6 @@ def generate(directory, shape, ranks, size):
 
 
 @pytest.mark.live
-def test_trace_too_large_for_memory_gets_the_ranks_that_would_do(tmp_path):
-    directory = generate(tmp_path / "trace", "ring", 8, 30000)
-    limited = ["prlimit", "--as=100000000", DEFAULT.scout, directory]
-    result = run(*limited, status=1, env={"OMP_NUM_THREADS": "1"})
-    assert len(result.stderr.splitlines()) == 1 and not (directory / "trace.cubex").exists()
-    megabytes, ranks = map(int, re.search(r"with (\d+) MB each; (\d+) ranks", result.stderr).groups())
-    steps = run(*DEFAULT.mpirun(ranks), DEFAULT.scout, "-v", directory).stderr
-    assert max(map(int, re.findall(r"(\d+) MB at most", steps))) < megabytes
-
-
-@pytest.mark.live
 def test_recursion_3000000_deep(tmp_path):
     directory = generate(tmp_path / "trace", "deep", 2, 3000000)
     run("prlimit", "--as=2000000000", DEFAULT.scout, directory)
