@@ -45,7 +45,8 @@ def test_fifty_kills_at_random_moments_lose_no_iteration(tools, ending, tmp_path
         # Under a millisecond of the run fills the first buffer, so kills also fall into its growth, spills and thinning.
         job = start(*tools.mpirun(2), ending, "hang", 4000, chance.choice([0, 3, 40]), cwd=directory,
                     env={"EPK_DIRECTORY": "e", "OMPI_MCA_btl_vader_backing_directory": str(directory),
-                         "TMPDIR": str(directory), "EPK_TRACE_LIMIT": "100K" if seed == 3 else "", **UNTHROTTLED})
+                         "TMPDIR": str(directory), "EPK_TRACE_LIMIT": "100K" if seed == 3 else "",
+                         **UNTHROTTLED})
         ranks = [progress(directory, rank)[0] for rank in range(2)]
         time.sleep(chance.uniform(0, 0.012))
         chance.shuffle(ranks)
