@@ -42,7 +42,7 @@ def test_fifty_kills_at_random_moments_lose_no_iteration(tools, ending, tmp_path
     for trial in range(50):
         directory = tmp_path / str(trial)
         directory.mkdir()
-        # Under a millisecond of the run fills the first buffer, so kills also fall into its growth, spills and thinning.
+        # Under a millisecond of the run fills the first buffer, so kills also hit its growth, spills and thinning.
         job = start(*tools.mpirun(2), ending, "hang", 4000, chance.choice([0, 3, 40]), cwd=directory,
                     env={"EPK_DIRECTORY": "e", "OMPI_MCA_btl_vader_backing_directory": str(directory),
                          "TMPDIR": str(directory), "EPK_TRACE_LIMIT": "100K" if seed == 3 else "",
