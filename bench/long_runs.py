@@ -1,5 +1,6 @@
 """What a run costs once it has reached EPK_TRACE_LIMIT."""
 import csv
+import json
 import os
 import shutil
 
@@ -20,7 +21,9 @@ def level(bench: Bench) -> None:
         disk = sum(512 * path.stat().st_blocks for path in bench.directory.glob("long/journal/*/*"))
         bench.run("time", "-o", "used", "-f", "seconds %e kilobytes %M", "scout", "long")
         used = (bench.directory / "used").read_text()
-        return {"MB of journals": disk / 1e6, "MB of memory": number_after("kilobytes", used) / 1e3,
+        stretches = json.loads((bench.directory / "long/run.json").read_text())["stretches"]
+        return {"stretches": len(stretches), "MB of journals": disk / 1e6,
+                "MB of memory": number_after("kilobytes", used) / 1e3,
                 "s of conversion and analysis": number_after("seconds", used)}
 
     short, long = measure(STEPS), measure(10 * STEPS)

@@ -87,6 +87,21 @@ static void find_ends(const struct pearl_location *master, const bool *ends_step
         ends[step++] = UINT64_MAX;
 }
 
+/* Collective. The most that a process has in the trace, where a step's last call may also be cut by an edge. */
+static uint64_t count_traced(const struct pearl_trace *trace, const bool *ends_step)
+{
+    uint64_t most = 0;
+    ARRAY_EACH (process, &trace->processes) {
+        uint64_t count = 1 + trace->periods.count;
+        for (uint32_t path = 0; path < process->tree.paths.count; path++)
+            if (ends_step[process->global_path[path]])
+                count += visits_of(pearl_location(trace, process->first_location), path);
+        most = max_u64(most, count);
+    }
+    communicator_reduce_u64(trace->world, REDUCE_MAX, &most, 1);
+    return most;
+}
+
 static const struct ana_steps *steps_of(struct ana_plan *plan)
 {
     if (plan->steps)
@@ -98,6 +113,8 @@ static const struct ana_steps *steps_of(struct ana_plan *plan)
     /* Ranks may make the same operation from different lines. */
     uint64_t count = 1 + find_common(survey, false, open, ends_step);
     count += find_common(survey, true, open, ends_step);
+    if (trace->periods.count)
+        count = min_u64(count, count_traced(trace, ends_step));
     struct ana_steps *steps = plan->steps = ana_allocate(plan, 1, sizeof *steps);
     steps->count = (uint32_t)min_u64(count, 1 + trace->event_count / survey->ranks); /* a trace may claim any visits */
     steps->ends = ana_allocate(plan, trace->processes.count, sizeof *steps->ends);
