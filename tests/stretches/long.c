@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NOINLINE __attribute__((noinline, no_icf))
+#define NOINLINE __attribute__((noinline))
 /* The barrier keeps the sleep from being a tail call, which would leave the function out of the stack. */
 #define SLEEPER(name)                      \
     static NOINLINE void name(int ms)      \
@@ -196,7 +196,8 @@ static NOINLINE void deadlock(void)
 
 static NOINLINE void broken(void)
 {
-    *(volatile int *)(size_t)(rank - 1) = 0;
+    static volatile int *volatile nowhere;
+    *nowhere = 0;
 }
 
 int main(int argc, char **argv)

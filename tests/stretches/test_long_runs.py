@@ -22,7 +22,8 @@ def build(tmp_path_factory):
 
     def built(way="skin"):
         if not (directory / way).exists():
-            DEFAULT.compile(Path(__file__).parent / "long.c", directory / way, "-fopenmp", skin=BUILDS[way])
+            DEFAULT.compile(Path(__file__).parent / "long.c", directory / way, "-fopenmp", "-fno-ipa-icf",
+                            skin=BUILDS[way])
         return directory / way
     return built
 
