@@ -197,7 +197,7 @@ static NOINLINE void deadlock(void)
 static NOINLINE void broken(void)
 {
     static volatile int *volatile nowhere;
-    *nowhere = 0;
+    *nowhere = 0; // NOLINT(clang-analyzer-core.NullDereference)
 }
 
 int main(int argc, char **argv)
