@@ -209,16 +209,50 @@ static struct ana_course best_fit_of_means(const struct loss_series *series)
     return course;
 }
 
+static struct ana_course fit_course(const struct loss_series *series)
+{
+    struct ana_course course = best_fit(series);
+    if (!course.kind && series->count >= 2 * (size_t)BINS)
+        course = best_fit_of_means(series);
+    return !course.kind && !course.is_rough && is_throughout(series) ? (struct ana_course){ANA_THROUGHOUT, .share = 1}
+                                                                     : course;
+}
+
+/* A long run's last stretch may hold as many steps as all the others. So only as large a share of its steps is
+ * taken as of those before it. */
+static struct loss_series spread_evenly(const struct loss_series *series, struct ana_loop_step *steps, double *losses)
+{
+    const struct ana_loop_step *all = series->steps;
+    struct loss_series even = {steps, losses, 0, 0};
+    double density = 1;
+    size_t last_row = series->count - 1;
+    while (last_row && all[last_row - 1].number + 1 == all[last_row].number)
+        last_row--;
+    if (last_row)
+        density = (double)last_row / (double)(all[last_row].number - all[0].number);
+    for (size_t i = 0; i < series->count; i++) {
+        double place = (double)excess_u64(i, last_row);
+        if (i > last_row && floor(place * density) == floor((place - 1) * density))
+            continue;
+        steps[even.count] = all[i];
+        even.sum += losses[even.count++] = series->losses[i];
+    }
+    return even;
+}
+
 static struct ana_course course_in_steps(const struct loss_series *series)
 {
     struct ana_course course = {0};
     if (series->count < 3 || series->sum <= 0 || is_periodic(series, &course))
         return course;
-    course = best_fit(series);
-    if (!course.kind && series->count >= 2 * (size_t)BINS)
-        course = best_fit_of_means(series);
-    return !course.kind && !course.is_rough && is_throughout(series) ? (struct ana_course){ANA_THROUGHOUT, .share = 1}
-                                                                     : course;
+    struct ana_loop_step *steps = xcalloc(series->count, sizeof *steps);
+    double *losses = xcalloc(series->count, sizeof *losses);
+    struct loss_series even = spread_evenly(series, steps, losses);
+    if (even.count >= 3 && even.sum > 0)
+        course = fit_course(&even);
+    free(steps);
+    free(losses);
+    return course;
 }
 
 struct ana_course ana_find_course(const struct ana_loop *loop, const struct ana_losses *losses)

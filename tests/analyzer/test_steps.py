@@ -206,7 +206,7 @@ def test_stretches_tell_growth_from_a_window(tmp_path):
 def test_a_loop_that_begins_in_a_gap_says_so(tmp_path):
     found = digest(stepping(lambda step: (1, 2), is_traced=lambda step: step >= 300).write(tmp_path))
     assert found["steps"]["is_open"] and "there may be more" in found["steps"]["text"]
-    assert found["findings"][0]["when"]["text"] == "throughout"
+    assert found["findings"][0]["when"]["text"] == "throughout the steps that were traced"
 
 
 @pytest.mark.parametrize("options", [(), ("--steps", "50-249")])
