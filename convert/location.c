@@ -10,6 +10,8 @@
 #include "convert/unended.h"
 #include "journal/extras.h"
 
+#define POSIX_THREAD "Pthread thread"
+
 void convert_advance(struct convert_location *location, uint64_t time)
 {
     if (time > location->time)
@@ -264,15 +266,27 @@ static void read_stream(struct location *location, struct stream *stream)
                               head->has_exited ? head->exit_status : OTF2_UNDEFINED_INT64);
 }
 
+/* Short threads that take turns in time with the kernel's ticks may go without a sample for long, while others of their
+ * kind get them all. */
+static void pass_on_guesses(struct location *location)
+{
+    location->process->guesses = location->interval.credits;
+    if (location->public.thread && strcmp(location->public.kind, POSIX_THREAD) == 0)
+        shares_keep_guesses(&location->process->guesses);
+    else
+        shares_free(&location->process->guesses);
+}
+
 void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *writer)
 {
     struct location location = {
         .public = {.process = &process->public,
                    .thread = thread,
-                   .kind = "Pthread thread",
+                   .kind = POSIX_THREAD,
                    .writer = writer,
                    .attributes = OTF2_AttributeList_New()},
         .process = process,
+        .interval.credits = process->guesses,
         .site_attribute = OTF2_UNDEFINED_ATTRIBUTE,
         .visits_attribute = OTF2_UNDEFINED_ATTRIBUTE,
         .unwound_attributes = OTF2_AttributeList_New(),
@@ -302,6 +316,6 @@ void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *
     array_free(&location.frames);
     array_free(&location.slots);
     array_free(&location.interval.samples);
-    shares_free(&location.interval.credits);
+    pass_on_guesses(&location);
     OTF2_AttributeList_Delete(location.unwound_attributes);
 }

@@ -275,6 +275,7 @@ void process_close(struct process *process)
     map_free(&process->declared_by_number);
     intern_free(&process->region_records);
     array_free(&process->module_uses);
+    shares_free(&process->guesses);
     stacks_free(&process->stacks);
     intern_free(&process->warnings);
     string_array_free(&process->command);

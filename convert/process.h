@@ -7,7 +7,7 @@
 #define CONVERT_PROCESS_H
 #include "convert/conversion.h"
 #include "convert/hot_lines.h"
-#include "convert/stacks.h"
+#include "convert/shares.h"
 #include "convert/workers.h"
 
 /* A region of the trace. */
@@ -36,6 +36,7 @@ struct process {
     byte_array module_uses;         /* by number: a journal_module_use, or 0 */
     struct stacks stacks;
     struct hot_lines hot_lines;
+    struct sample_credits guesses;          /* of the POSIX threads so far */
     struct map local_ids[OTF2_MAPPING_MAX]; /* by the number in conversion->definitions; plus 1 */
     id_array *shared_ids;                   /* the reverse, by kind; the conversion keeps them */
     struct intern warnings;

@@ -95,6 +95,17 @@ void shares_divide(struct sample_credits *credits, uint64_t kind, sample_array *
     scale(samples, false, running, awake);
 }
 
+void shares_keep_guesses(struct sample_credits *credits)
+{
+    ARRAY_EACH (stack, &credits->stacks) {
+        if (!stack->count)
+            continue;
+        stack->samples[0] = stack->samples[stack->count - 1];
+        stack->samples[0].ns = 0;
+        stack->count = 1;
+    }
+}
+
 void shares_free(struct sample_credits *credits)
 {
     map_free(&credits->indices);

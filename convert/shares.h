@@ -42,5 +42,7 @@ static inline bool shares_have_credit(const struct sample_credits *credits, uint
  * explain. `slowdown` is how much longer than its CPU time the process took for lack of a core. */
 void shares_divide(struct sample_credits *credits, uint64_t kind, sample_array *samples, uint64_t length,
                    double slowdown);
+/* Leaves only the latest sample of each kind, as the best guess for another thread until that has its own. */
+void shares_keep_guesses(struct sample_credits *credits);
 void shares_free(struct sample_credits *credits);
 #endif

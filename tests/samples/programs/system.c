@@ -13,7 +13,7 @@ static volatile double sink;
 
 NOINLINE void work(void)
 {
-    BURN(0.002);
+    BURN(0.0027); /* two in turn are not in time with the kernel's ticks */
 }
 
 static void *task(void *seconds)
