@@ -32,7 +32,8 @@ static double ratio(double part, double all)
 static uint64_t add_periods(struct pearl_trace *trace, const struct stretches *stretches)
 {
     uint64_t traced = 0, origin = trace->defs->origin;
-    for (const struct stretch *stretch = stretches->items; stretch < stretches->items + stretches->count; stretch++) {
+    for (const struct stretch *stretch = stretches->items; stretch && stretch < stretches->items + stretches->count;
+         stretch++) {
         uint64_t from = excess_u64(stretch->from, origin), to = min_u64(excess_u64(stretch->to, origin), trace->length);
         if (from >= to)
             continue;
