@@ -1,4 +1,4 @@
-/* scale.h - makes the analysis of a long run's stretches describe the whole run; doc/scaling.md has the method. It is a
+/* scale.h - makes the analysis of a long run's stretches describe the whole run; doc/stretches.md has the method. It is a
  * ratio estimator, calibrated to the exact totals in summary.cubex. Without those, nothing is multiplied, and the
  * results describe the stretches alone.
  *
