@@ -7,20 +7,24 @@ $(call objects,cube_writer): PART_CFLAGS = $(call package_cflags,zlib) $(call pa
 $(CUBE): $(call objects,cube_writer)
 	$(archive)
 
-SQUARE := $(call objects,tools/square $(addprefix tools/square/,findings digest listing page algebra))
+SQUARE := $(call objects,tools/square $(addprefix tools/square/,findings digest listing page algebra scaling))
 PRODUCTS += $(BUILD)/bin/square
-$(SQUARE): PART_CFLAGS = $(JANSSON_CFLAGS) -DPAGE_SCRIPT='"$(PAGE_SCRIPT)"'
+$(SQUARE): PART_CFLAGS = $(JANSSON_CFLAGS) -DPAGE_SCRIPT='"$(PAGE_SCRIPT)"' -DPAGE_STYLE='"$(PAGE_STYLE)"'
 $(BUILD)/bin/square: PART_LIBS = $(CUBE_LIBS) $(JANSSON_LIBS) -lm
 $(BUILD)/bin/square: $(SQUARE) $(CUBE) $(COMMON)
 	$(link_program)
 
-# The page's scripts share one scope, so they are joined in the order in which they need each other.
+# The page's scripts share one scope, so they are joined: first what all others need, and main.js last.
 PAGE := tools/square/page/browser
 PAGE_SCRIPT := $(BUILD)/gen/page.js
-$(PAGE_SCRIPT): $(patsubst %,$(PAGE)/%.js,elements model heat tree spread explore timeline findings changes charts main)
+PAGE_STYLE := $(BUILD)/gen/page.css
+PAGE_FIRST := $(patsubst %,$(PAGE)/%.js,elements model)
+$(PAGE_SCRIPT): $(PAGE_FIRST) $(filter-out $(PAGE_FIRST) %/main.js,$(sort $(wildcard $(PAGE)/*.js))) $(PAGE)/main.js
+$(PAGE_STYLE): $(PAGE)/style.css $(filter-out %/style.css,$(sort $(wildcard $(PAGE)/*.css)))
+$(PAGE_SCRIPT) $(PAGE_STYLE):
 	$(call announce,GEN)
 	$(Q)cat $^ >$@
-$(BUILD)/obj/tools/square/page/embedded.o: $(PAGE)/index.html $(PAGE)/style.css $(PAGE_SCRIPT)
+$(BUILD)/obj/tools/square/page/embedded.o: $(PAGE)/index.html $(PAGE_STYLE) $(PAGE_SCRIPT)
 
 # Debian's eslint finds its modules by itself only under Debian's node.
 LINTERS += lint-page

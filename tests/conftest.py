@@ -25,3 +25,21 @@ def each_mpi(request):
     if not shutil.which("mpicc.mpich"):
         pytest.skip("MPICH is not installed")
     return support.MPICH
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not shutil.which("chromium") or not shutil.which("chromedriver"):
+        pytest.skip("Chromium or its driver is not installed")
+    import pages  # which skips the test without Selenium
+    driver = pages.start_browser()
+    yield driver
+    driver.quit()
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must log no error."""
+    import pages
+    yield pages.Page(browser)
+    assert browser.get_log("browser") == []

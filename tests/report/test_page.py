@@ -1,81 +1,9 @@
 """The page in headless Chromium."""
-import os
 import random
-import shutil
 
-import pytest
-
-from reports import Sketch, lopsided, square
-from support import BUILD, ROOT, needs, run
-
-webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
-pytestmark = [needs("chromium"), needs("chromedriver")]
-Keys = webdriver.Keys
-
-
-class Page:
-    def __init__(self, browser):
-        self.browser = browser
-
-    def open(self, *words, view="findings"):
-        file = words[-1].with_name("page.html")
-        square("-s", "-o", file, *words)
-        self.browser.get(f"{file.as_uri()}#{view}")
-        return file
-
-    def find(self, selector):
-        return self.browser.find_element("css selector", selector)
-
-    def text(self, selector):
-        return " ".join(self.find(selector).text.split())
-
-    def rows(self, tree):
-        return dict(
-            self.browser.execute_script(
-                "return [...document.querySelectorAll(arguments[0])].map((row) => "
-                "[row.querySelector('.label').textContent, row.querySelector('.value').textContent])",
-                f"#{tree}-tree .row",
-            )
-        )
-
-    def click(self, tree, label, part="label"):
-        self.browser.find_element(
-            "xpath", f"//*[@id='{tree}-tree']//*[span='{label}']/span[contains(@class, '{part}')]"
-        ).click()
-
-    def hover(self, selector, x, y):
-        webdriver.ActionChains(self.browser, duration=0).move_to_element_with_offset(
-            self.find(selector), x, y
-        ).perform()
-        return self.text("#tooltip")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in (
-        "headless",
-        "disable-gpu",
-        "disable-quic",
-        "no-first-run",
-        "disable-background-networking",
-        "disable-sync",
-        "disable-component-update",
-        "window-size=1300,900",
-        *["no-sandbox"] * (os.geteuid() == 0),
-    ):
-        options.add_argument("--" + flag)
-    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
-    driver = webdriver.Chrome(service=webdriver.chrome.service.Service(shutil.which("chromedriver")), options=options)
-    yield driver
-    driver.quit()
-
-
-@pytest.fixture
-def page(browser):
-    yield Page(browser)
-    assert browser.get_log("browser") == []
+from pages import Keys
+from reports import Sketch, lopsided
+from support import BUILD, ROOT, run
 
 
 def test_it_opens_on_the_findings_which_lead_into_the_trees(page, tmp_path):
@@ -148,8 +76,6 @@ def test_heat_maps(page, tmp_path):
     assert page.hover("#spread-map canvas", -100, 0) == "MPI Rank 0: 3.30 s"
     page.find("#layout").send_keys(Keys.DOWN)
     assert page.hover("#spread-map canvas", 50, -20) == "MPI Rank 0: 3.30 s"
-    page.open(tmp_path / "r.cubex", view="time")
-    assert page.hover("#time canvas", 2, 20) == "rank 2, from 1.90 s: 60 %"
     page.open(tmp_path / "r.cubex", view="messages")
     assert page.hover("#messages canvas", 40, -150) == "rank 0 to rank 2: 4.00 kB"
     page.find("#quantity").send_keys(Keys.END)

@@ -57,14 +57,17 @@ static bool print_table(const struct square_options *options, struct report *rep
     return cube_check(report->cube, err);
 }
 
-static bool write_page(const struct square_options *options, struct report *const *reports, json_t *digest,
-                       const char *page, struct error *err)
+static bool write_page(const struct square_options *options, const struct input *input, struct report *const *reports,
+                       json_t *digest, const char *page, struct error *err)
 {
     if (!options->compare)
-        return page_write(page, reports[0]->cube, digest, reports[0]->analysis, reports[0]->run, err);
+        return page_write(page,
+                          &(struct page_content){reports[0]->cube, digest, reports[0]->analysis, reports[0]->run,
+                                                 input->directory, options->source},
+                          err);
     struct cube *const inputs[] = {reports[1]->cube, reports[0]->cube};
     struct cube *change = algebra_apply(&(struct algebra){.operation = ALGEBRA_DIFF}, inputs, LENGTH(inputs), err);
-    bool ok = change && page_write(page, change, digest, NULL, NULL, err);
+    bool ok = change && page_write(page, &(struct page_content){.cube = change, .digest = digest}, err);
     cube_free(change);
     return ok;
 }
@@ -76,7 +79,7 @@ static bool print_listing(const struct square_options *options, const struct inp
     /* The experiment's page shows the whole run. */
     bool wants_page = options->output || (!options->region && !options_ask_for_part(options));
     char *page = wants_page ? choose_page(options, input, err) : NULL;
-    bool ok = !wants_page || (page && write_page(options, reports, digest, page, err));
+    bool ok = !wants_page || (page && write_page(options, input, reports, digest, page, err));
     const char *footer = !ok || !page ? NULL
                          : options->length == LISTING_TOP
                              ? say("More      square %s", input->directory ? input->directory : input->report)

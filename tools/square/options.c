@@ -17,6 +17,7 @@ static const char help[] =
     "  --region NAME       only this region and what it calls; wildcards work\n"
     "  --from S, --to S    only this part of the run, in seconds from its start\n"
     "  --steps A-B         only these steps of the main loop, counted from 0\n"
+    "  --source            put the files of the hot code into the page, with the time of each line\n"
     "  --what-if CHANGES   replay the run with changes, such as 'balance=react,faster=diffuse:2'; may be repeated.\n"
     "                      balance=REGION, balance_each_step=REGION, faster=REGION:FACTOR,\n"
     "                      remove_barrier=FILE:LINE, wait_later=FILE:LINE, network=ideal or LATENCY:BANDWIDTH\n"
@@ -47,6 +48,7 @@ enum {
     DIFF,
     PRUNE,
     COMPRESS,
+    SOURCE,
     FROM,
     TO,
     STEPS,
@@ -74,6 +76,7 @@ static const struct option long_options[] = {
     {"diff", no_argument, NULL, DIFF},
     {"prune", required_argument, NULL, PRUNE},
     {"compress", no_argument, NULL, COMPRESS},
+    {"source", no_argument, NULL, SOURCE},
     {"from", required_argument, NULL, FROM},
     {"to", required_argument, NULL, TO},
     {"steps", required_argument, NULL, STEPS},
@@ -141,11 +144,9 @@ static bool parse_option(int option, struct square_options *options, struct erro
         ['o'] = &options->output,          [REGION] = &options->region, [METRIC] = &options->metric,
         [PRUNE] = &options->algebra.prune, [FROM] = &options->from,     [TO] = &options->to,
         [RANKS] = &options->ranks,         [STEPS] = &options->steps};
-    bool *switches[OPTION_COUNT] = {['s'] = &options->no_viewer,
-                                    ['F'] = &options->reanalyse,
-                                    ['v'] = &options->verbose,
-                                    [DIFF] = &options->compare,
-                                    [COMPRESS] = &options->compress};
+    bool *switches[OPTION_COUNT] = {
+        ['s'] = &options->no_viewer, ['F'] = &options->reanalyse, ['v'] = &options->verbose,
+        [DIFF] = &options->compare,  [SOURCE] = &options->source, [COMPRESS] = &options->compress};
     double number = 0;
     bool ok = true;
     if (texts[option]) {
@@ -201,6 +202,8 @@ static bool check(const struct square_options *options, struct error *err)
     if (options->questions.count &&
         (!reports_findings || options->compare || options->region || options->output || options->fail_above >= 0))
         return error_set(err, "--what-if goes with no other view than --json");
+    if (options->source && (options->action != SHOW_LISTING || options->compare || options->questions.count))
+        return error_set(err, "--source belongs to the page of one run, and no such page is written here");
     if (options->action == APPLY_ALGEBRA)
         return check_algebra(options, err);
     if (options->algebra.prune || options->compress)

@@ -1,4 +1,4 @@
-/* The page's files as C strings. PAGE_SCRIPT is the scripts of page/ joined in order. */
+/* The page's files as C strings. PAGE_SCRIPT and PAGE_STYLE are the scripts and the styles of browser/, joined. */
 .macro embed name, file
     .globl \name
     .hidden \name
@@ -9,6 +9,6 @@
 
     .section .rodata
     embed page_html, "tools/square/page/browser/index.html"
-    embed page_style, "tools/square/page/browser/style.css"
+    embed page_style, PAGE_STYLE
     embed page_script, PAGE_SCRIPT
     .section .note.GNU-stack, "", %progbits

@@ -153,8 +153,10 @@ static void fill_template(FILE *stream, const json_t *data, const byte_array *by
     fputs(rest, stream);
 }
 
-bool page_write(const char *file, struct cube *cube, json_t *digest, json_t *analysis, json_t *run, struct error *err)
+bool page_write(const char *file, const struct page_content *content, struct error *err)
 {
+    struct cube *cube = content->cube;
+    json_t *digest = content->digest, *analysis = content->analysis, *run = content->run;
     struct output output;
     if (!output_open(&output, file, err))
         return false;

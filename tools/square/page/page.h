@@ -6,6 +6,13 @@
 
 #include <jansson.h>
 
-/* `digest` may be a comparison; `analysis` and `run` may be NULL. */
-bool page_write(const char *file, struct cube *cube, json_t *digest, json_t *analysis, json_t *run, struct error *err);
+struct page_content {
+    struct cube *cube;
+    json_t *digest;         /* or a comparison, or the scaling of several runs */
+    json_t *analysis, *run; /* may be NULL */
+    const char *experiment; /* as the user named it, for the commands that the page offers; NULL for a lone report */
+    bool with_source;
+};
+
+bool page_write(const char *file, const struct page_content *content, struct error *err);
 #endif

@@ -15,7 +15,7 @@ function callpath(entry, metric) {
 
 function hotLines({lines = []}) {
   const share = (line) => `${percent(line.share)} of ${line.share_of === "time" ? "its time" : "the difference"}`;
-  const code = (line) => element("code", {}, place(line.file, line.line));
+  const code = (line) => element("code", {}, placeLink(line.file, line.line));
   return lines.map((line, i) => [i > 0 && ", ", code(line), " ", faint(share(line))]);
 }
 
@@ -109,6 +109,7 @@ function findingCard(digest, finding, index) {
   const {causes, symptoms, waiting} = finding;
   const row = (label, content) => [element("dt", {}, label), element("dd", {}, content)];
   const doubt = finding.noise ? " (may be noise)" : finding.estimated ? " (estimated from the totals)" : "";
+  const picture = stepPicture(index);
   const timeline = symptoms.length > 0 && timelineOf(symptoms[0]);
   return fill(
     card(
@@ -163,6 +164,7 @@ function findingCard(digest, finding, index) {
         finding.limit && row("Limit", finding.limit),
         row("Try", finding.advice),
         finding.remedies.slice(1).map((remedy) => row("Or", `${remedy.text}: ${gainText(digest, remedy)}`)),
+        picture && row("Step", picture),
         timeline && row("Worst", timeline),
       ),
     ),

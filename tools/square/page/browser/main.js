@@ -1,6 +1,7 @@
 // The views and the tabs between them. The address's fragment names the view in sight.
 
 const isComparison = "before" in data.digest;
+const isScaling = "runs" in data.digest;
 const analysis = data.analysis;
 let explorer = null;
 
@@ -11,7 +12,11 @@ function sizeOf({ranks, threads, most_threads: most, coverage: {run_seconds: len
 }
 
 const views = [
-  ["findings", isComparison ? "Changes" : "Findings", () => (isComparison ? showChanges : showFindings)(data.digest)],
+  isScaling
+    ? ["findings", "Scaling", () => showScaling(data.digest)]
+    : isComparison
+      ? ["findings", "Changes", () => showChanges(data.digest)]
+      : ["findings", "Findings", () => showFindings(data.digest)],
   [
     "explore",
     "Explore",
@@ -20,12 +25,8 @@ const views = [
       explorer.updatePaths();
     },
   ],
-  analysis.waiting_over_time &&
-    analysis.waiting_over_time.rows.length && [
-      "time",
-      "Over time",
-      () => showWaitingOverTime(analysis.waiting_over_time),
-    ],
+  hasTimeline && ["timeline", "Timeline", showTimeline],
+  hasSource && ["source", "Source", showSource],
   analysis.matrix && analysis.matrix.pairs.length && ["messages", "Messages", () => showMatrix(analysis.matrix)],
 ].filter((view) => view);
 
@@ -40,7 +41,7 @@ function showView(wanted) {
     ),
   );
   for (const [id] of views) byId(id).hidden = id !== current[0];
-  current[2]();
+  current[2](readAddress().selection);
 }
 
 function exploreAt(metric, cnode) {
@@ -50,10 +51,10 @@ function exploreAt(metric, cnode) {
 
 function openPage() {
   const run = isComparison ? data.digest.after : data.digest;
-  const follow = () => showView(location.hash.slice(1));
+  const follow = () => showView(readAddress().view);
   document.title = `${run.command} - Tarry`;
   byId("command").textContent = isComparison ? `${data.digest.before.command} → ${run.command}` : run.command;
-  byId("size").textContent = isComparison ? "" : sizeOf(run);
+  byId("size").textContent = isComparison || isScaling ? "" : sizeOf(run);
   addEventListener("hashchange", follow);
   darkScheme.addEventListener("change", follow);
   addEventListener("keydown", (event) => {

@@ -1,33 +1,8 @@
-// Waiting over time, and the matrix of messages.
+// The matrix of messages.
 
 function binName(first, bin) {
   const last = Math.min(first + bin, data.digest.ranks) - 1;
   return last > first ? `ranks ${first}-${last}` : `rank ${first}`;
-}
-
-function showWaitingOverTime({begin, end, bin, rows}) {
-  const columns = rows[0].length;
-  const {from = 0} = data.digest.coverage.part || {};
-  const moment = (step) => seconds(from + begin + ((end - begin) * step) / columns);
-  show(
-    byId("time"),
-    card(
-      "Waiting over time",
-      faint("share of each step that a rank spends in wait states"),
-      heatMap({
-        columns,
-        rows: rows.length,
-        values: Float64Array.from(rows.flat()),
-        limit: 1,
-        height: Math.min(512, 48 * rows.length),
-        across: [0, 0.25, 0.5, 0.75, 1].map((share) => moment(share * columns)),
-        down:
-          rows.length <= 16 ? rows.map((row, i) => binName(i * bin, bin)) : ["rank 0", `rank ${data.digest.ranks - 1}`],
-        format: percent,
-        describe: (cell) => `${binName(Math.floor(cell / columns) * bin, bin)}, from ${moment(cell % columns)}`,
-      }),
-    ),
-  );
 }
 
 const MATRIX_QUANTITIES = [

@@ -1,0 +1,66 @@
+"""Drives the page in headless Chromium."""
+import os
+import shutil
+
+import pytest
+
+from reports import square
+
+webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
+Keys = webdriver.Keys
+
+
+class Page:
+    def __init__(self, browser):
+        self.browser = browser
+
+    def open(self, *words, view="findings"):
+        file = words[-1].with_name("page.html")
+        square("-s", "-o", file, *words)
+        self.browser.get(f"{file.as_uri()}#{view}")
+        return file
+
+    def find(self, selector):
+        return self.browser.find_element("css selector", selector)
+
+    def text(self, selector):
+        return " ".join(self.find(selector).text.split())
+
+    def rows(self, tree):
+        return dict(
+            self.browser.execute_script(
+                "return [...document.querySelectorAll(arguments[0])].map((row) => "
+                "[row.querySelector('.label').textContent, row.querySelector('.value').textContent])",
+                f"#{tree}-tree .row",
+            )
+        )
+
+    def click(self, tree, label, part="label"):
+        self.browser.find_element(
+            "xpath", f"//*[@id='{tree}-tree']//*[span='{label}']/span[contains(@class, '{part}')]"
+        ).click()
+
+    def hover(self, selector, x, y):
+        webdriver.ActionChains(self.browser, duration=0).move_to_element_with_offset(
+            self.find(selector), x, y
+        ).perform()
+        return self.text("#tooltip")
+
+
+def start_browser():
+    options = webdriver.ChromeOptions()
+    options.binary_location = shutil.which("chromium")
+    for flag in (
+        "headless",
+        "disable-gpu",
+        "disable-quic",
+        "no-first-run",
+        "disable-background-networking",
+        "disable-sync",
+        "disable-component-update",
+        "window-size=1300,900",
+        *["no-sandbox"] * (os.geteuid() == 0),
+    ):
+        options.add_argument("--" + flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    return webdriver.Chrome(service=webdriver.chrome.service.Service(shutil.which("chromedriver")), options=options)

@@ -1,0 +1,3 @@
+function showScaling(scaling) {
+  show(byId("findings"), scaling.verdict);
+}
