@@ -90,8 +90,9 @@ static bool process_locked(const struct communicator *world, const struct scout_
     if (ok && anchor && options->action == SCOUT_ANALYSE)
         ok = prepare_output(world, output, err) && ana_run(world, options, patterns, anchor, output, err);
     if (ok && anchor && options->action == SCOUT_EXPORT)
-        ok = communicator_all_ok(world,
-                                 world->rank || chrome_export(anchor, &options->chrome, options->correction, err), err);
+        ok = communicator_all_ok(
+            world, world->rank || chrome_export(anchor, &options->chrome, &options->ranks, options->correction, err),
+            err);
     free(anchor);
     free(results);
     return ok;
@@ -199,6 +200,7 @@ int main(int argc, char **argv)
         complain("%s", err.message);
     array_free(&options.pattern_files);
     array_free(&options.skipped);
+    array_free(&options.ranks);
     array_free(&options.what_ifs);
     communicator_end(&world);
     return ok ? EXIT_SUCCESS : err.code == ENOSPC || err.code == EDQUOT ? EXPERIMENT_STATUS_NO_ROOM : EXIT_FAILURE;

@@ -22,7 +22,7 @@ const char scout_help[] =
     "  --chrome FILE         export the trace for Perfetto, and do not analyse it\n"
     "  --from S, --to S      analyse (with -o) or export only this part, in seconds from the start\n"
     "  --steps A-B           analyse (with -o) only these steps of the main loop, counted from 0\n"
-    "  --ranks LIST          export only these ranks, such as 0-3,7\n"
+    "  --ranks LIST          export, or draw in the timeline (with -o), only these ranks, such as 0-3,7\n"
     "  --mpi LIBRARY         the launcher's MPI library, where it is not found\n"
     "  --progress            show progress, also where a launcher hides the terminal\n"
     "  -v, --verbose         say what each step took\n"
@@ -132,7 +132,7 @@ static void apply(struct scout_options *options, int option)
         options->steps = optarg;
         break;
     case RANKS:
-        options->chrome.ranks = optarg;
+        options->rank_list = optarg;
         break;
     case MPI_LIBRARY:
         options->mpi_library = optarg;
@@ -150,15 +150,18 @@ static void apply(struct scout_options *options, int option)
 
 static bool check_part(struct scout_options *options, struct error *err)
 {
+    if (options->rank_list && !rank_set_parse(&options->ranks, options->rank_list))
+        return error_set(err, "--ranks takes a list such as 0-3,7, not '%s'", options->rank_list);
     if (options->chrome.file)
         return !options->steps || error_set(err, "--chrome takes --from and --to, but not --steps");
-    if (options->chrome.ranks)
-        return error_set(err, "--ranks belongs to --chrome");
     if (!ana_parse_part(options->chrome.from, options->chrome.to, options->steps, &options->part, err))
         return false;
-    return options->part.kind == ANA_WHOLE_TRACE || (options->output && options->action == SCOUT_ANALYSE) ||
-           error_set(err, "--from, --to and --steps are for an analysis with -o DIR, as the experiment's own report is "
-                          "that of the whole run");
+    return (options->part.kind == ANA_WHOLE_TRACE && !options->rank_list) ||
+           (options->output && options->action == SCOUT_ANALYSE) ||
+           error_set(
+               err,
+               "--from, --to, --steps and --ranks are for an analysis with -o DIR, as the experiment's own report is "
+               "that of the whole run");
 }
 
 bool scout_parse_options(int argc, char **argv, struct scout_options *options, struct error *err)

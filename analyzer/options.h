@@ -16,8 +16,9 @@ struct scout_options {
     const char *output; /* or NULL */
     ARRAY(const char *) pattern_files, skipped, what_ifs;
     struct chrome_options chrome;
-    const char *steps; /* or NULL */
+    const char *steps, *rank_list; /* or NULL */
     struct ana_part_request part;
+    rank_set ranks; /* to export, or to draw in the timeline; empty for all */
     enum pearl_correction correction;
     bool statistics, critical_path, root_causes, progress, verbose;
 };

@@ -27,6 +27,14 @@ bool ana_parse_seconds(const char *option, const char *text, double *seconds, st
     return (end != text && !*end && *seconds >= 0) || error_set(err, "%s takes seconds, not '%s'", option, text);
 }
 
+bool ana_has_ranks(const rank_set *ranks, size_t count, struct error *err)
+{
+    ARRAY_EACH (range, ranks)
+        if (range->last >= (int64_t)count)
+            return error_set(err, "there is no rank %lld: the trace has %zu", (long long)range->last, count);
+    return true;
+}
+
 bool ana_parse_part(const char *from, const char *to, const char *steps, struct ana_part_request *request,
                     struct error *err)
 {

@@ -2,6 +2,7 @@
 #ifndef ANALYZER_PART_H
 #define ANALYZER_PART_H
 #include "analyzer/loop/loop.h"
+#include "common/rank_set.h"
 #include "pearl/clocks.h"
 #include "pearl/load/load.h"
 
@@ -15,6 +16,9 @@ struct ana_part_request {
 bool ana_parse_seconds(const char *option, const char *text, double *seconds, struct error *err);
 bool ana_parse_part(const char *from, const char *to, const char *steps, struct ana_part_request *request,
                     struct error *err);
+
+/* Whether a trace of so many processes has them all. */
+bool ana_has_ranks(const rank_set *ranks, size_t count, struct error *err);
 
 struct ana_part {
     struct pearl_trace *trace;

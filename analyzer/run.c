@@ -138,8 +138,9 @@ static bool report(const struct ana_results *results, const struct scout_options
             complain("warning: %s, so the report describes only the traced stretches",
                      results->scaling->totals.trouble.message);
         /* The report of a what-if or a part is mostly a scratch copy of square's. */
-        char *place = options->what_ifs.count || trace->part.is_cut ? xstrdup("")
-                                                                    : xformat(": %s/%s", directory, EXPERIMENT_REPORT);
+        char *place = options->what_ifs.count || trace->part.is_cut || options->ranks.count
+                          ? xstrdup("")
+                          : xformat(": %s/%s", directory, EXPERIMENT_REPORT);
         printf("Analysed %" PRIu64 " events of %zu process%s in %.2f s%s\n", trace->event_count,
                trace->defs->processes.count, trace->defs->processes.count == 1 ? "" : "es",
                omp_get_wtime() - progress->started, place);
@@ -174,9 +175,10 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
         delay_costs = ana_compute_delay_costs(trace, patterns, waits, matched.points, &ranking, matched.values);
     }
     ana_sync_points_free(matched.points);
+    struct ana_critical_path critical_path = {0};
     if (options->critical_path) {
         begin_step(progress, "following the critical path");
-        ana_follow_critical_path(trace, waits, matched.found.window.last_finalize, matched.values);
+        critical_path = ana_follow_critical_path(trace, waits, matched.found.window.last_finalize, matched.values);
     }
     ana_scale_values(scaling, patterns, matched.values, &ranking, &delay_costs);
     if (options->critical_path)
@@ -201,6 +203,18 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
         part->loop = ana_find_loop(trace);
     }
 
+    size_t finding_count = conclusions ? conclusions->findings.count : 0;
+    struct ana_losses *losses = xcalloc(finding_count, sizeof *losses);
+    for (size_t i = 0; part->loop.count && i < finding_count; i++)
+        losses[i] = ana_divide_gain(&conclusions->survey, &part->loop, &conclusions->findings.items[i]);
+    struct ana_timeline timeline = {0};
+    if (conclusions) {
+        begin_step(progress, "drawing the timeline");
+        timeline = ana_draw_timeline(
+            &(struct ana_timeline_input){conclusions, &critical_path, &part->loop, losses, &options->ranks});
+    }
+    array_free(&critical_path);
+
     begin_step(progress, conclusions ? "writing the report" : NULL);
     if (trace->ends_early)
         pearl_ignore_truncation(&trace->problems);
@@ -217,9 +231,15 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
                                   .clocks = &clocks,
                                   .delay_costs = &delay_costs,
                                   .conclusions = conclusions,
-                                  .loop = &part->loop};
+                                  .loop = &part->loop,
+                                  .losses = losses,
+                                  .timeline = &timeline};
     bool ok = conclusions && report(&results, options, output, progress, err);
 
+    ana_timeline_free(&timeline);
+    for (size_t i = 0; i < finding_count; i++)
+        free(losses[i].steps);
+    free(losses);
     ana_conclusions_free(conclusions);
     ana_delay_costs_free(&delay_costs);
     ana_ranking_free(&ranking);
@@ -245,7 +265,9 @@ bool ana_run(const struct communicator *world, const struct scout_options *optio
         begin_step(&progress, NULL);
         return false;
     }
-    bool ok = analyse(&part, options, patterns, output, &progress, err);
+    bool ok = ana_has_ranks(&options->ranks, part.trace->defs->processes.count, err) &&
+              analyse(&part, options, patterns, output, &progress, err);
+    begin_step(&progress, NULL);
     pearl_trace_free(part.trace);
     array_free(&part.loop.steps);
     return ok;

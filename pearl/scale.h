@@ -22,6 +22,12 @@ static inline const struct pearl_period *pearl_period_at(const struct pearl_trac
     return &all[FIRST_WHERE(i, 0, trace->periods.count - 1, pearl_middle_of_gap(&all[i]) > time + PEARL_EDGE_TICKS)];
 }
 
+/* Any trace will do. */
+static inline double pearl_weight_at(const struct pearl_trace *trace, uint64_t time)
+{
+    return trace->periods.count ? pearl_period_at(trace, time)->weight : 1;
+}
+
 /* What work at some time is multiplied by. The trace must have periods. */
 static inline double pearl_factor_at(const struct pearl_trace *trace, struct pearl_factors factors, uint64_t time)
 {

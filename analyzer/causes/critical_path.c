@@ -30,6 +30,7 @@ struct path_walk {
     ARRAY(struct slice_waits) in_slice;
     struct map slice_indices; /* from a location to its index in `in_slice` */
     struct ana_profile work;
+    struct ana_critical_path parts;
     struct path_position next; /* if this rank must go on from there */
     uint32_t range_handler, query_handler, edge_handler, step_handler, segment_handler;
     uint64_t *avoided; /* a bit per process */
@@ -127,6 +128,13 @@ static void on_segment(void *context, const void *payload)
     double *values = ana_column(ana_values_at(walk->values, end->location), METRIC_critical_path);
     for (size_t i = 0; i < walk->work.count; i++)
         values[walk->work.paths[i]] += (double)walk->work.ticks[walk->work.paths[i]];
+
+    const struct pearl_timeline *timeline = &location->trace->timeline;
+    const struct ana_wait *wait = end->wait == PEARL_NONE ? NULL : &location->waits.items[end->wait];
+    struct ana_critical_part part = {wait ? ana_wait_begin(location, wait) + wait->ticks : pearl_time(timeline, 0),
+                                     pearl_time(timeline, end->enter_event), end->location};
+    if (part.begin < part.end)
+        array_push(&walk->parts, part);
 }
 
 static void assign_slices(struct path_walk *walk, const struct ana_location_waits *location)
@@ -225,8 +233,15 @@ static void walk_slice(struct path_walk *walk)
     }
 }
 
-void ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_waits *waits,
-                              struct pearl_event_id last_finalize, struct ana_values *values)
+static int by_place(const void *left, const void *right)
+{
+    const struct ana_critical_part *a = left, *b = right;
+    return a->location != b->location ? (a->location > b->location) - (a->location < b->location)
+                                      : (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+struct ana_critical_path ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_waits *waits,
+                                                  struct pearl_event_id last_finalize, struct ana_values *values)
 {
     struct path_walk walk = {.trace = trace,
                              .waits = waits,
@@ -263,4 +278,6 @@ void ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_
     ana_profile_close(&walk.work);
     free(walk.avoided);
     free(walk.locations);
+    array_sort(&walk.parts, by_place);
+    return walk.parts;
 }

@@ -9,8 +9,19 @@
 #include "analyzer/values.h"
 #include "analyzer/waits/waits.h"
 
+struct ana_critical_part {
+    uint64_t begin, end;
+    uint32_t location;
+};
+
+/* What this rank's locations have of it, ordered by location and time. */
+struct ana_critical_path {
+    struct ana_critical_part *items;
+    size_t count, capacity;
+};
+
 /* Collective. Adds the path's time per call path to `values`. The walk starts at `last_finalize` if some rank has it,
- * as in struct ana_run_window. */
-void ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_waits *waits,
-                              struct pearl_event_id last_finalize, struct ana_values *values);
+ * as in struct ana_run_window. The caller frees the result. */
+struct ana_critical_path ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_waits *waits,
+                                                  struct pearl_event_id last_finalize, struct ana_values *values);
 #endif

@@ -15,7 +15,7 @@ void ana_profile_close(struct ana_profile *profile)
     free(profile->paths);
 }
 
-static void ana_profile_clear(struct ana_profile *profile)
+void ana_profile_clear(struct ana_profile *profile)
 {
     for (size_t i = 0; i < profile->count; i++) {
         profile->ticks[profile->paths[i]] = 0;

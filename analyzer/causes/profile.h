@@ -15,6 +15,7 @@ struct ana_profile {
 
 void ana_profile_open(struct ana_profile *profile, size_t path_count);
 void ana_profile_close(struct ana_profile *profile);
+void ana_profile_clear(struct ana_profile *profile);
 
 static inline void ana_profile_add(struct ana_profile *profile, uint32_t path, int64_t ticks)
 {

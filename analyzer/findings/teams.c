@@ -96,7 +96,7 @@ static void even_out_tasks(struct team_search *search, struct team_scope *scope,
         task = judge_episode(search, scope, task, (uint32_t)barrier->attendees.count, &gain);
     gain = min_u64(gain, most);
     const struct pearl_trace *trace = search->plan->survey->trace;
-    double weight = trace->periods.count ? pearl_period_at(trace, begin)->weight : 1;
+    double weight = pearl_weight_at(trace, begin);
     ARRAY_EACH (each, &barrier->attendees) {
         uint32_t location = each->member->location, idle = each->barrier->idle;
         double ahead = (double)(barrier->ready - time_at(search, location, idle));

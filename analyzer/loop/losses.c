@@ -25,13 +25,6 @@ struct loss_table {
     size_t step;             /* the first that does not end before the time that was added last */
 };
 
-/* In a long run a step's slot holds its own loss, and a further slot all that its stretches stand for. */
-static double weight_at(const struct loss_table *table, uint64_t time)
-{
-    const struct pearl_trace *trace = table->survey->trace;
-    return trace->periods.count ? pearl_period_at(trace, time)->weight : 1;
-}
-
 static void add_time(struct loss_table *table, uint64_t begin, uint64_t end, float weight)
 {
     const struct ana_loop *loop = table->loop;
@@ -52,7 +45,8 @@ static void add_time(struct loss_table *table, uint64_t begin, uint64_t end, flo
             slot = count + (begin < loop->begin ? SET_UP : begin < loop->end ? BETWEEN : FINAL);
         }
         until = min_u64(until, end);
-        double stands_for = slot < count ? 1 : weight_at(table, begin);
+        /* In a long run a step's slot holds its own loss, and a further slot all that its stretches stand for. */
+        double stands_for = slot < count ? 1 : pearl_weight_at(table->survey->trace, begin);
         table->own[slot] += (int64_t)(stands_for * (double)weight * (double)(until - begin));
         begin = until;
     }
@@ -147,7 +141,7 @@ static void project(struct loss_table *table, double *row)
 
 /* Collective. Sets each call path's weight to the share of its waiting that the causes have, and returns whether that
  * is mostly theirs. */
-static bool weigh_waiting(const struct ana_survey *survey, const float *is_cause, float *weights)
+static bool weigh_by_causes(const struct ana_survey *survey, const float *is_cause, float *weights)
 {
     const struct ana_evidence *evidence = survey->evidence;
     uint64_t(*ticks)[2] = xcalloc(survey->path_count, sizeof *ticks); /* by others, by the causes */
@@ -195,7 +189,7 @@ static struct ana_losses divide(struct loss_table *table, const struct ana_propo
     double traced = 0;
     for (size_t slot = 0; slot < table->slots; slot++) {
         bool is_step = slot < table->loop->steps.count;
-        all += row[slot] * (is_step ? weight_at(table, table->loop->steps.items[slot].begin) : 1);
+        all += row[slot] * (is_step ? pearl_weight_at(table->survey->trace, table->loop->steps.items[slot].begin) : 1);
         traced += is_step || !table->survey->trace->periods.count ? row[slot] : 0;
     }
     /* Samples that are as long as a step make an excess of their own. */
@@ -210,18 +204,34 @@ static struct ana_losses divide(struct loss_table *table, const struct ana_propo
                                may_move && moves(table, ranks, gain * traced / all)};
 }
 
+static float *mark_causes(const struct ana_survey *survey, const struct ana_proposal *diagnosis)
+{
+    float *is_cause = xcalloc(survey->path_count, sizeof *is_cause);
+    ARRAY_EACH (cause, &diagnosis->causes)
+        is_cause[cause->path] = 1;
+    return is_cause;
+}
+
+bool ana_weigh_waiting(const struct ana_survey *survey, const struct ana_finding *finding, float *weights)
+{
+    const struct ana_proposal *diagnosis = finding->diagnosis;
+    for (size_t path = 0; diagnosis->waits_at && path < survey->path_count; path++)
+        weights[path] = diagnosis->waits_at[path] ? 1 : 0;
+    if (diagnosis->waits_at)
+        return true;
+    float *is_cause = mark_causes(survey, diagnosis);
+    bool is_own = weigh_by_causes(survey, is_cause, weights);
+    free(is_cause);
+    return is_own && finding_kinds[diagnosis->kind].is_among_ranks;
+}
+
 struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct ana_loop *loop,
                                   const struct ana_finding *finding)
 {
     const struct ana_proposal *diagnosis = finding->diagnosis;
     const struct finding_kind_row *kind = &finding_kinds[diagnosis->kind];
-    float *is_cause = xcalloc(survey->path_count, sizeof *is_cause);
-    float *waits_at = xcalloc(survey->path_count, sizeof *waits_at);
-    ARRAY_EACH (cause, &diagnosis->causes)
-        is_cause[cause->path] = 1;
-    for (size_t path = 0; diagnosis->waits_at && path < survey->path_count; path++)
-        waits_at[path] = diagnosis->waits_at[path] ? 1 : 0;
-    bool by_waiting = diagnosis->waits_at || (kind->is_among_ranks && weigh_waiting(survey, is_cause, waits_at));
+    float *is_cause = mark_causes(survey, diagnosis), *waits_at = xcalloc(survey->path_count, sizeof *waits_at);
+    bool by_waiting = ana_weigh_waiting(survey, finding, waits_at);
     struct ana_losses losses = {0};
     if (by_waiting || kind->is_cost || kind->is_among_ranks || diagnosis->kind == FINDING_SERIAL) {
         size_t slots = loop->steps.count + FURTHER_SLOTS;

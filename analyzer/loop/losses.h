@@ -13,6 +13,10 @@ struct ana_losses {
     bool moves;                    /* the others wait now for one rank, now for another */
 };
 
+/* Collective. Sets each call path's weight to the share of its waiting that the finding causes, and returns whether
+ * that waiting stands for the finding. */
+bool ana_weigh_waiting(const struct ana_survey *survey, const struct ana_finding *finding, float *weights);
+
 /* Collective. All ranks get the same. The caller frees the steps. */
 struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct ana_loop *loop,
                                   const struct ana_finding *finding);

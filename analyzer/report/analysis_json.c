@@ -87,7 +87,7 @@ json_t *report_analysis(const struct report_writer *report)
     uint64_t end = results->window->finalized ? max_u64(begin, results->window->last_finalize_enter) : trace->length;
     json_t *efficiency = report_efficiency(report);
     json_t *waits = report_waits(report);
-    report_add_timelines(report, waits);
+    report_add_worst_waits(report, waits);
     json_t *matrix = report_matrix(report);
     json_t *over_time = report_waiting_over_time(report);
     json_t *incomplete = list_incomplete_ranks(report);

@@ -11,7 +11,7 @@
 #include <math.h>
 
 struct chrome_writer {
-    rank_set ranges; /* empty for all ranks */
+    const rank_set *ranks; /* empty for all ranks */
     bool *selected;
     size_t rank_count;
     struct pearl_trace *trace;
@@ -20,12 +20,6 @@ struct chrome_writer {
     FILE *stream;
 };
 
-static bool parse_ranks(struct chrome_writer *chrome, const char *text, struct error *err)
-{
-    return rank_set_parse(&chrome->ranges, text) ||
-           error_set(err, "--ranks takes a list such as 0-3,7, not '%s'", text);
-}
-
 static const bool *select_ranks(const struct pearl_defs *defs, void *context)
 {
     struct chrome_writer *chrome = context;
@@ -33,7 +27,7 @@ static const bool *select_ranks(const struct pearl_defs *defs, void *context)
     free(chrome->selected);
     chrome->selected = xcalloc(defs->processes.count, sizeof *chrome->selected);
     for (size_t rank = 0; rank < defs->processes.count; rank++)
-        chrome->selected[rank] = !chrome->ranges.count || rank_set_contains(&chrome->ranges, (int64_t)rank);
+        chrome->selected[rank] = !chrome->ranks->count || rank_set_contains(chrome->ranks, (int64_t)rank);
     return chrome->selected;
 }
 
@@ -178,15 +172,6 @@ static void correct_clocks(struct pearl_trace *trace, enum pearl_correction corr
     pearl_graph_free(graph);
 }
 
-static bool has_ranks(const struct chrome_writer *chrome, struct error *err)
-{
-    ARRAY_EACH (range, &chrome->ranges)
-        if (chrome->selected && range->last >= (int64_t)chrome->rank_count)
-            return error_set(err, "there is no rank %lld: the trace has %zu", (long long)range->last,
-                             chrome->rank_count);
-    return true;
-}
-
 static bool fit_window(struct chrome_writer *chrome, double from, double to, struct error *err)
 {
     const struct pearl_trace *trace = chrome->trace;
@@ -212,24 +197,22 @@ static struct pearl_trace *load(struct chrome_writer *chrome, const struct commu
     return pearl_trace_load(world, anchor, &options, err);
 }
 
-bool chrome_export(const char *anchor, const struct chrome_options *options, enum pearl_correction correction,
-                   struct error *err)
+bool chrome_export(const char *anchor, const struct chrome_options *options, const rank_set *ranks,
+                   enum pearl_correction correction, struct error *err)
 {
     const struct communicator alone = {.size = 1};
-    struct chrome_writer chrome = {0};
+    struct chrome_writer chrome = {.ranks = ranks};
     double from = 0, to = INFINITY;
-    bool ok = ana_parse_seconds("--from", options->from, &from, err) &&
-              ana_parse_seconds("--to", options->to, &to, err) &&
-              (!options->ranks || parse_ranks(&chrome, options->ranks, err));
+    bool ok =
+        ana_parse_seconds("--from", options->from, &from, err) && ana_parse_seconds("--to", options->to, &to, err);
     if (ok)
         chrome.trace = load(&chrome, &alone, anchor, err);
-    ok = has_ranks(&chrome, err) && chrome.trace;
+    ok = (!chrome.selected || ana_has_ranks(ranks, chrome.rank_count, err)) && chrome.trace;
     if (ok)
         correct_clocks(chrome.trace, correction);
     ok = ok && fit_window(&chrome, from, to, err) && write_file(&chrome, options->file, err);
     pearl_trace_free(chrome.trace);
     string_array_free(&chrome.names);
-    array_free(&chrome.ranges);
     free(chrome.selected);
     return ok;
 }

@@ -22,6 +22,7 @@ struct report_writer {
 bool report_define_metrics(struct report_writer *report, struct error *err);
 json_t *report_seconds(const struct report_writer *report, double ticks);
 json_t *report_conclusions(const struct report_writer *report);
+json_t *report_timeline(const struct report_writer *report);
 void report_define_unseen(struct report_writer *report);
 json_t *report_scaling(const struct report_writer *report); /* NULL for a whole trace */
 
@@ -39,5 +40,5 @@ json_t *report_efficiency(const struct report_writer *report); /* NULL also if t
 json_t *report_matrix(const struct report_writer *report);
 json_t *report_waiting_over_time(const struct report_writer *report);
 void report_add_steps(const struct report_writer *report, json_t *analysis);
-void report_add_timelines(const struct report_writer *report, json_t *waits);
+void report_add_worst_waits(const struct report_writer *report, json_t *waits);
 #endif

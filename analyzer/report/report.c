@@ -85,17 +85,25 @@ static bool add_run(const struct report_writer *report, struct error *err)
     return ok;
 }
 
+static bool add_json(const struct report_writer *report, const char *name, const json_t *value, struct error *err)
+{
+    char *text = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(12));
+    if (!text)
+        return error_set(err, "out of memory");
+    cube_add_member(report->cube, name, text, strlen(text));
+    free(text);
+    return true;
+}
+
 static bool write_files(const struct report_writer *report, const json_t *summary, const char *statistics,
                         struct error *err)
 {
-    char *text = json_dumps(summary, JSON_COMPACT | JSON_REAL_PRECISION(12));
-    if (!text)
-        return error_set(err, "out of memory");
-    cube_add_member(report->cube, "analysis.json", text, strlen(text));
-    free(text);
+    json_t *timeline = report_timeline(report);
+    bool ok = add_json(report, "analysis.json", summary, err) && add_json(report, "timeline.json", timeline, err);
+    json_decref(timeline);
     char *cube_file = path_join(report->options->directory, EXPERIMENT_REPORT);
     char *statistics_file = path_join(report->options->directory, EXPERIMENT_STATISTICS);
-    bool ok = add_run(report, err) && cube_write(report->cube, cube_file, CUBE_PLAIN, err);
+    ok = ok && add_run(report, err) && cube_write(report->cube, cube_file, CUBE_PLAIN, err);
     if (ok && statistics)
         ok = file_write(statistics_file, statistics, strlen(statistics), err);
     else if (ok)

@@ -6,6 +6,7 @@
 #include "analyzer/findings/findings.h"
 #include "analyzer/loop/loop.h"
 #include "analyzer/scale/scale.h"
+#include "analyzer/timeline/timeline.h"
 #include "analyzer/waits/collectives.h"
 #include "analyzer/waits/traffic.h"
 #include "pearl/violations.h"
@@ -30,6 +31,8 @@ struct ana_results {
     const struct ana_delay_costs *delay_costs; /* empty without `root_causes` */
     const struct ana_conclusions *conclusions;
     const struct ana_loop *loop;
+    const struct ana_losses *losses; /* by finding */
+    const struct ana_timeline *timeline;
 };
 
 struct ana_report_options {

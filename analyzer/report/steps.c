@@ -58,13 +58,10 @@ static void add_courses(const struct report_writer *report, json_t *findings)
 {
     const struct ana_conclusions *conclusions = report->results->conclusions;
     for (size_t i = 0; i < conclusions->findings.count; i++) {
-        struct ana_losses losses =
-            ana_divide_gain(&conclusions->survey, report->results->loop, &conclusions->findings.items[i]);
-        struct ana_course course =
-            report->is_root ? ana_find_course(report->results->loop, &losses) : (struct ana_course){0};
+        const struct ana_losses *losses = &report->results->losses[i];
+        struct ana_course course = ana_find_course(report->results->loop, losses);
         if (course.kind)
-            json_object_set_new(json_array_get(findings, i), "when", describe_course(report, &course, losses.moves));
-        free(losses.steps);
+            json_object_set_new(json_array_get(findings, i), "when", describe_course(report, &course, losses->moves));
     }
 }
 
@@ -72,7 +69,7 @@ void report_add_steps(const struct report_writer *report, json_t *analysis)
 {
     const struct ana_loop *loop = report->results->loop;
     const struct pearl_part *part = &report->trace->part;
-    if (loop->count)
+    if (report->is_root && loop->count)
         add_courses(report, json_object_get(json_object_get(analysis, "replay"), "findings"));
     if (report->is_root && loop->count)
         json_object_update_new(analysis, json_pack("{s{sI sb sb si so} so}", "steps", "count", (json_int_t)loop->count,

@@ -17,7 +17,8 @@ struct location_cursor {
     ARRAY(struct moved_need) postponed; /* to the next gate, or beyond */
     ARRAY(struct moved_need) reordered; /* by gate */
     size_t next_reordered;
-    size_t reordered_until; /* the first edge after the calls whose needs have been reordered */
+    size_t reordered_until;              /* the first edge after the calls whose needs have been reordered */
+    ARRAY(struct pearl_stretch) watched; /* the events that are yet to be reported, the earliest last */
     bool has_begun, has_ended;
 };
 
@@ -225,6 +226,25 @@ static uint32_t left_waiting(const struct pearl_trace *trace, const struct pearl
     return PEARL_NONE;
 }
 
+static void emit_report(struct replay_compiler *compiler, const struct pearl_location *location, uint32_t event,
+                        uint64_t time, bool waits)
+{
+    uint32_t path = pearl_path_at(&location->timeline, event);
+    union replay_word *operands = emit(compiler, (struct replay_instruction){REPLAY_REPORT, .count = waits}, 2);
+    operands[0].value = time;
+    operands[1].value = pearl_pair(pearl_location_number(compiler->graph->trace, location),
+                                   path == PEARL_NO_PATH ? PEARL_NONE : location->process->global_path[path]);
+}
+
+/* Watches may overlap. */
+static void pass_watched(struct location_cursor *cursor, uint32_t event)
+{
+    while (cursor->watched.count && array_last(&cursor->watched)->leave <= event)
+        cursor->watched.count--;
+    if (cursor->watched.count && array_last(&cursor->watched)->enter <= event)
+        array_last(&cursor->watched)->enter = event + 1;
+}
+
 static void compile_location(struct replay_compiler *compiler, size_t index, uint64_t until)
 {
     const struct pearl_trace *trace = compiler->graph->trace;
@@ -238,16 +258,22 @@ static void compile_location(struct replay_compiler *compiler, size_t index, uin
     if (!cursor->has_begun && (!takes_part || is_adrift))
         emit(compiler, (struct replay_instruction){.operation = REPLAY_VANISH}, 0);
     cursor->has_begun = true;
-    while (cursor->edge < own->edges.count || cursor->outlet < own->outlets.count) {
+    while (cursor->edge < own->edges.count || cursor->outlet < own->outlets.count || cursor->watched.count) {
         uint32_t source = cursor->outlet < own->outlets.count ? own->outlets.items[cursor->outlet].event : PEARL_NONE;
         uint32_t since = cursor->edge < own->edges.count ? own->edges.items[cursor->edge].since : PEARL_NONE;
-        uint32_t event = source < since ? source : since;
-        if (pearl_time(&location->timeline, event) >= until)
+        uint32_t watched = cursor->watched.count ? array_last(&cursor->watched)->enter : PEARL_NONE;
+        uint32_t event = (uint32_t)min_u64(min_u64(source, since), watched);
+        uint64_t time = pearl_time(&location->timeline, event);
+        if (time >= until)
             return;
         emit_work(compiler, index, event);
-        if (source <= since)
+        if (event == watched) {
+            emit_report(compiler, location, event, max_u64(time, cursor->work.waiting_until), event == since);
+            pass_watched(cursor, event);
+        }
+        if (event == source)
             emit_source(compiler, number, &own->outlets, &cursor->outlet);
-        if (source < since)
+        if (event != since)
             continue;
         /* What a call gives before it can have waited, such as a condition's mutex, does not depend on its needs. */
         struct pearl_gate gate = pearl_gate_at(&location->timeline, &own->edges, cursor->edge);
@@ -255,6 +281,8 @@ static void compile_location(struct replay_compiler *compiler, size_t index, uin
             emit_source(compiler, number, &own->outlets, &cursor->outlet);
         emit_gate(compiler, gate.ready, gate.ready - gate.begin);
         emit_needs(compiler, index, &gate, takes_part ? UINT64_MAX : 0);
+        if (event == watched)
+            emit_report(compiler, location, event, max_u64(gate.ready, cursor->work.waiting_until), false);
         cursor->work.waiting_until = gate.ready;
         cursor->edge += gate.count;
     }
@@ -398,11 +426,42 @@ struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, co
     return compiler;
 }
 
+static uint64_t latest_first(const void *stretch, const void *unused)
+{
+    (void)unused;
+    return UINT32_MAX - ((const struct pearl_stretch *)stretch)->enter;
+}
+
+uint64_t replay_compiler_watch(struct replay_compiler *compiler, const pearl_watch_array *watches)
+{
+    const struct pearl_trace *trace = compiler->graph->trace;
+    uint64_t last = 0;
+    ARRAY_EACH (watch, watches) {
+        size_t index = watch->location - trace->first_location;
+        if (index >= trace->locations.count || !trace->locations.items[index].timeline.events.count)
+            continue;
+        const struct pearl_timeline *timeline = &trace->locations.items[index].timeline;
+        const pearl_edge_array *edges = &compiler->graph->locations.items[index].edges;
+        struct pearl_stretch events = {
+            pearl_event_at(timeline, watch->begin),
+            (uint32_t)min_u64(pearl_event_at(timeline, watch->end) + 1, pearl_event_count(timeline) - 1)};
+        /* A gate may be waiting across several events. */
+        size_t after = FIRST_WHERE(i, 0, edges->count, edges->items[i].since > events.enter);
+        if (after && edges->items[after - 1].at > events.enter)
+            events.enter = edges->items[after - 1].since;
+        array_push(&compiler->cursors[index].watched, events);
+        stable_sort_array(&compiler->cursors[index].watched, latest_first, NULL);
+        last = max_u64(last, pearl_time(timeline, events.leave));
+    }
+    return last;
+}
+
 void replay_compiler_close(struct replay_compiler *compiler)
 {
     for (size_t i = 0; i < compiler->graph->locations.count; i++) {
         array_free(&compiler->cursors[i].postponed);
         array_free(&compiler->cursors[i].reordered);
+        array_free(&compiler->cursors[i].watched);
     }
     free(compiler->cursors);
     free(compiler->local_cursors);

@@ -47,6 +47,7 @@ struct replay_evaluator {
     ARRAY(struct publication) publications; /* numbered like their shifts */
     struct map by_source;
     uint32_t publication_handler;
+    byte_array moments;
     double ends[PEARL_MOST_SCENARIOS];
     double arriving[PEARL_MOST_SCENARIOS],
         arrived[PEARL_MOST_SCENARIOS]; /* the latest at the next gap, and at the last */
@@ -208,6 +209,14 @@ static void add_to_all(double *shift, double ticks, size_t width)
         shift[i] += ticks;
 }
 
+static void report_moment(struct replay_evaluator *evaluator, const union replay_word *word, const double *shift)
+{
+    struct pearl_moment moment = {word[1].value, (uint32_t)(word[2].value >> 32), (uint32_t)word[2].value,
+                                  word->instruction.count};
+    array_append(&evaluator->moments, &moment, sizeof moment);
+    array_append(&evaluator->moments, shift, evaluator->width * sizeof *shift);
+}
+
 /* Returns how many words it has done. */
 static size_t run_words(struct replay_evaluator *evaluator, uint32_t index, const union replay_word *words,
                         size_t count)
@@ -251,6 +260,10 @@ static size_t run_words(struct replay_evaluator *evaluator, uint32_t index, cons
         case REPLAY_CATCH_UP:
             meet(shift, evaluator->arrived, -(double)word[1].value, UINT64_MAX, width);
             word += 2;
+            break;
+        case REPLAY_REPORT:
+            report_moment(evaluator, word, shift);
+            word += 3;
             break;
         default:
             if (!use(evaluator, index, word))
@@ -378,12 +391,17 @@ static bool break_cycle(struct replay_evaluator *evaluator)
     return chosen != UINT64_MAX;
 }
 
-void replay_evaluator_close(struct replay_evaluator *evaluator, double *ends)
+void replay_evaluator_finish(struct replay_evaluator *evaluator, double *ends)
 {
     while (break_cycle(evaluator))
         exchange_finish(evaluator->exchange);
     communicator_reduce_double(evaluator->trace->world, REDUCE_MAX, evaluator->ends, evaluator->width);
     memcpy(ends, evaluator->ends, evaluator->width * sizeof *ends);
+}
+
+byte_array replay_evaluator_close(struct replay_evaluator *evaluator)
+{
+    byte_array moments = evaluator->moments;
     ARRAY_EACH (strand, &evaluator->strands)
         array_free(&strand->words);
     array_free(&evaluator->strands);
@@ -393,4 +411,5 @@ void replay_evaluator_close(struct replay_evaluator *evaluator, double *ends)
     array_free(&evaluator->publications);
     map_free(&evaluator->by_source);
     free(evaluator);
+    return moments;
 }

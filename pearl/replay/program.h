@@ -21,6 +21,7 @@ enum replay_operation {
     REPLAY_END,      /* then the time */
     REPLAY_ARRIVE,   /* then the time, at which a gap between stretches begins */
     REPLAY_CATCH_UP, /* then that time; it goes on no earlier than the last has arrived */
+    REPLAY_REPORT,   /* then the time, and the location with the call path, of a moment; `count` is whether it waits */
 };
 
 struct replay_instruction {
@@ -47,12 +48,16 @@ struct replay_evaluator *replay_evaluator_open(const struct pearl_trace *trace, 
                                                uint32_t block, uint32_t *segment_handler);
 /* Collective. Between the programs that arrive at a gap and those that catch up there. */
 void replay_evaluator_share_arrivals(struct replay_evaluator *evaluator);
-/* Collective. Runs what is left, gives the latest end of each scenario, and frees the evaluator. */
-void replay_evaluator_close(struct replay_evaluator *evaluator, double *ends);
+/* Collective. Runs what is left, and gives the latest end of each scenario. */
+void replay_evaluator_finish(struct replay_evaluator *evaluator, double *ends);
+/* Returns the moments that were reported on this rank. */
+byte_array replay_evaluator_close(struct replay_evaluator *evaluator);
 
 struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
                                              size_t count, size_t width, uint32_t block,
                                              double ticks_per_event); /* collective */
+/* Before any is compiled. Returns the time of the last event that a watch of this rank's locations needs. */
+uint64_t replay_compiler_watch(struct replay_compiler *compiler, const pearl_watch_array *watches);
 /* Sends the programs of all locations and hubs up to a time. */
 void replay_compile(struct replay_compiler *compiler, uint64_t until, struct exchange *exchange,
                     uint32_t segment_handler);

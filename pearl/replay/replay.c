@@ -1,6 +1,7 @@
 /* A need is never met after its call has ended, so the recorded time is an order in which all scenarios can be
  * replayed. The run is swept in tiles of time, which bounds the memory for programs and for shifts under way. */
 #include "common/progress.h"
+#include "common/sort.h"
 #include "pearl/replay/program.h"
 #include "pearl/scale.h"
 
@@ -72,40 +73,91 @@ static tick_array list_gaps(const struct pearl_trace *trace)
     return gaps;
 }
 
-static void replay_once(const struct pearl_graph *graph, const tick_array *tile_ends,
-                        const struct pearl_scenario *scenarios, size_t count, double ticks_per_event, double *run_times)
-{
-    size_t width = (count + 3) / 4 * 4;
+/* One pass over the graph. */
+struct replay_pass {
+    const struct pearl_trace *trace;
+    size_t width;
     struct exchange exchange;
-    uint32_t handler, block = plan_blocks(graph);
-    exchange_open(&exchange, graph->trace->world);
-    struct replay_evaluator *evaluator = replay_evaluator_open(graph->trace, &exchange, width, block, &handler);
-    struct replay_compiler *compiler = replay_compiler_open(graph, scenarios, count, width, block, ticks_per_event);
-    tick_array gaps = list_gaps(graph->trace);
+    uint32_t handler;
+    struct replay_evaluator *evaluator;
+    struct replay_compiler *compiler;
+};
+
+static void open_pass(struct replay_pass *pass, const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
+                      size_t count, double ticks_per_event)
+{
+    uint32_t block = plan_blocks(graph);
+    *pass = (struct replay_pass){graph->trace, .width = (count + 3) / 4 * 4};
+    exchange_open(&pass->exchange, graph->trace->world);
+    pass->evaluator = replay_evaluator_open(graph->trace, &pass->exchange, pass->width, block, &pass->handler);
+    pass->compiler = replay_compiler_open(graph, scenarios, count, pass->width, block, ticks_per_event);
+}
+
+/* Up to the end of the tile that holds a time. */
+static void sweep(struct replay_pass *pass, const tick_array *tile_ends, uint64_t last)
+{
+    tick_array gaps = list_gaps(pass->trace);
     size_t gap = 0;
     ARRAY_EACH (end, tile_ends) {
         for (; gap < gaps.count && gaps.items[gap] <= *end; gap++)
-            cross_gap(compiler, evaluator, gaps.items[gap], &exchange, handler);
+            cross_gap(pass->compiler, pass->evaluator, gaps.items[gap], &pass->exchange, pass->handler);
         progress_reach((double)(end - tile_ends->items) / (double)tile_ends->count);
-        replay_compile(compiler, *end, &exchange, handler);
-        exchange_finish(&exchange);
+        replay_compile(pass->compiler, *end, &pass->exchange, pass->handler);
+        exchange_finish(&pass->exchange);
+        if (*end > last)
+            break;
     }
     array_free(&gaps);
-    replay_compiler_close(compiler);
-    double ends[PEARL_MOST_SCENARIOS];
-    replay_evaluator_close(evaluator, ends);
-    memcpy(run_times, ends, count * sizeof *ends);
-    exchange_close(&exchange);
+    replay_compiler_close(pass->compiler);
+}
+
+static byte_array close_pass(struct replay_pass *pass)
+{
+    byte_array moments = replay_evaluator_close(pass->evaluator);
+    exchange_close(&pass->exchange);
+    return moments;
 }
 
 void pearl_replay(const struct pearl_graph *graph, const struct pearl_scenario *scenarios, size_t count,
                   double ticks_per_event, double *run_times)
 {
     tick_array tile_ends = count ? plan_tiles(graph->trace, count) : (tick_array){0};
-    for (size_t first = 0; first < count; first += PEARL_MOST_SCENARIOS)
-        replay_once(graph, &tile_ends, scenarios + first, min_u64(count - first, PEARL_MOST_SCENARIOS), ticks_per_event,
-                    run_times + first);
+    for (size_t first = 0; first < count; first += PEARL_MOST_SCENARIOS) {
+        size_t taken = min_u64(count - first, PEARL_MOST_SCENARIOS);
+        double ends[PEARL_MOST_SCENARIOS];
+        struct replay_pass pass;
+        open_pass(&pass, graph, scenarios + first, taken, ticks_per_event);
+        sweep(&pass, &tile_ends, UINT64_MAX);
+        replay_evaluator_finish(pass.evaluator, ends);
+        close_pass(&pass);
+        memcpy(run_times + first, ends, taken * sizeof *ends);
+    }
     array_free(&tile_ends);
+}
+
+static uint64_t location_key(const void *moment, const void *unused)
+{
+    (void)unused;
+    return ((const struct pearl_moment *)moment)->location;
+}
+
+struct pearl_moments pearl_replay_moments(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
+                                          size_t count, double ticks_per_event, const pearl_watch_array *watches)
+{
+    const struct communicator *world = graph->trace->world;
+    tick_array tile_ends = plan_tiles(graph->trace, count);
+    struct replay_pass pass;
+    open_pass(&pass, graph, scenarios, count, ticks_per_event);
+    uint64_t last = replay_compiler_watch(pass.compiler, watches);
+    communicator_reduce_u64(world, REDUCE_MAX, &last, 1);
+    sweep(&pass, &tile_ends, last);
+    array_free(&tile_ends);
+    byte_array own = close_pass(&pass);
+    struct pearl_moments moments = {communicator_concatenate(world, &own),
+                                    .size = sizeof(struct pearl_moment) + pass.width * sizeof(double)};
+    moments.count = moments.bytes.count / moments.size;
+    stable_sort(moments.bytes.items, moments.count, moments.size, location_key, NULL);
+    return moments;
 }
 
 void pearl_change_free(const struct pearl_trace *trace, struct pearl_change *change)

@@ -54,5 +54,36 @@ struct pearl_scenario {
 void pearl_replay(const struct pearl_graph *graph, const struct pearl_scenario *scenarios, size_t count,
                   double ticks_per_event, double *run_times);
 
+/* Asks for a location's new times from one recorded time to another. */
+struct pearl_watch {
+    uint32_t location;
+    uint64_t begin, end;
+};
+typedef ARRAY(struct pearl_watch) pearl_watch_array;
+
+/* An event, or the end of a gate's waiting. */
+struct pearl_moment {
+    uint64_t time;           /* as recorded */
+    uint32_t location, path; /* of the whole trace, from then on; or PEARL_NONE */
+    bool waits;              /* until the next */
+    double shifts[];         /* by scenario: how much later it comes; not finite if the location has no place there */
+};
+
+/* Ordered by location, then time. */
+struct pearl_moments {
+    byte_array bytes;
+    size_t count, size;
+};
+
+static inline const struct pearl_moment *pearl_moment_at(const struct pearl_moments *moments, size_t index)
+{
+    return (const struct pearl_moment *)(moments->bytes.items + index * moments->size);
+}
+
+/* Collective. Replays up to PEARL_MOST_SCENARIOS, only as far as is watched. Rank 0 gets the moments of the watches,
+ * with one before and one after each where there are such, and frees their bytes. */
+struct pearl_moments pearl_replay_moments(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
+                                          size_t count, double ticks_per_event, const pearl_watch_array *watches);
+
 void pearl_change_free(const struct pearl_trace *trace, struct pearl_change *change); /* frees what it points to */
 #endif

@@ -2,6 +2,7 @@
 #include "tools/square/words.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <sys/stat.h>
 
 #define LEAST_SHARE 0.05 /* of the function's lines */
@@ -65,13 +66,20 @@ void lines_add(const struct report *report, const struct cube_region *region, en
     array_free(&totals);
 }
 
-const char *say_source_line(double started, const char *file, int line)
+const char *source_why_unusable(double started, const char *file)
 {
     enum { LARGEST_SOURCE = 1 << 26 };
     struct stat source;
-    bool is_at_hand = stat(file, &source) == 0 && S_ISREG(source.st_mode) && source.st_size <= LARGEST_SOURCE &&
-                      (double)source.st_mtime <= started;
-    FILE *stream = is_at_hand ? fopen(file, "re") : NULL;
+    if (stat(file, &source) != 0)
+        return errno == ENOENT ? "is not on this machine" : say("cannot be read: %s", strerror(errno));
+    if (!S_ISREG(source.st_mode) || source.st_size > LARGEST_SOURCE)
+        return "is no source file";
+    return (double)source.st_mtime > started ? "has changed since the run began" : NULL;
+}
+
+const char *say_source_line(double started, const char *file, int line)
+{
+    FILE *stream = source_why_unusable(started, file) ? NULL : fopen(file, "re");
     if (!stream)
         return "";
     char *text = NULL;

@@ -14,7 +14,8 @@ enum line_choice {
 /* Gives an entry of the digest its key "lines", if any were sampled. */
 void lines_add(const struct report *report, const struct cube_region *region, enum line_choice choice, json_t *entry);
 
-/* A line without its indentation, or "" unless the file is at hand and has not changed since the run began, at that
- * many seconds since 1970. */
+/* Such as "has changed since the run began", at that many seconds since 1970; NULL if its text may be shown. */
+const char *source_why_unusable(double started, const char *file);
+/* A line without its indentation, or "" if the file is unusable. */
 const char *say_source_line(double started, const char *file, int line);
 #endif

@@ -101,7 +101,7 @@ static json_t *describe_lane(const struct report_writer *report, uint32_t locati
                      (int)pearl_thread_of(report->defs, location), "segments", list);
 }
 
-void report_add_timelines(const struct report_writer *report, json_t *waits)
+void report_add_worst_waits(const struct report_writer *report, json_t *waits)
 {
     uint32_t count = (uint32_t)min_u64(report->results->ranking->longest.count, TIMELINES);
     byte_array own = {0};
