@@ -4,12 +4,18 @@
 #define ANALYZER_TIMELINE_DRAWING_H
 #include "analyzer/timeline/timeline.h"
 
+/* How a call path is drawn. */
+struct ana_look {
+    uint32_t path; /* what sampling finds in a system library is its caller's */
+    enum ana_activity activity;
+};
+
 struct ana_drawing {
     const struct ana_timeline_input *input;
     const struct ana_survey *survey;
     const struct pearl_trace *trace;
     const struct ana_waits *waits;
-    uint8_t *activities;                   /* by call path */
+    struct ana_look *looks;                /* by call path */
     uint32_t first_location, end_location; /* around the ranks that are drawn */
 };
 
@@ -25,6 +31,12 @@ struct ana_piece {
     enum ana_activity activity;
     const struct ana_wait *wait; /* or NULL */
 };
+
+static inline void ana_give_look(const struct ana_drawing *drawing, struct ana_piece *piece)
+{
+    piece->activity = drawing->looks[piece->path].activity;
+    piece->path = drawing->looks[piece->path].path;
+}
 
 struct ana_piece_cursor {
     const struct ana_drawing *drawing;
@@ -63,12 +75,14 @@ static inline bool ana_next_piece(struct ana_piece_cursor *cursor, struct ana_pi
     bool waits = cursor->wait_begin <= time;
     cursor->time = min_u64(min_u64(until, cursor->end), waits ? cursor->wait_end : cursor->wait_begin);
     *piece = (struct ana_piece){time, cursor->time, ana_global_path(location->trace, cursor->event), ANA_WAITING, NULL};
-    if (piece->path == PEARL_NONE)
+    if (pearl_is_set_apart(location->trace, pearl_path_at(timeline, cursor->event)))
+        *piece = (struct ana_piece){piece->begin, piece->end, PEARL_NONE, ANA_UNTRACED, NULL};
+    else if (piece->path == PEARL_NONE)
         piece->activity = ana_activity_outside(cursor->drawing->trace, piece->begin, piece->end);
     else if (waits)
         piece->wait = &location->waits.items[cursor->next_wait - 1];
     else
-        piece->activity = cursor->drawing->activities[piece->path];
+        ana_give_look(cursor->drawing, piece);
     return true;
 }
 

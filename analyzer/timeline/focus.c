@@ -93,7 +93,7 @@ static bool find_visit(const struct ana_drawing *drawing, uint32_t path, struct 
     ARRAY_EACH (location, &drawing->waits->locations) {
         struct ana_piece_cursor cursor = ana_pieces_between(drawing, location, focus->begin, focus->end);
         for (struct ana_piece piece; ana_next_piece(&cursor, &piece);)
-            if (piece.path == path && !piece.wait && ana_is_drawn(drawing, location->trace))
+            if (piece.path == drawing->looks[path].path && !piece.wait && ana_is_drawn(drawing, location->trace))
                 consider(&best, &longest, (double)(piece.end - piece.begin),
                          (struct ana_focus){piece.begin, piece.end, piece.end, focus->step, location->number,
                                             location->number});

@@ -7,6 +7,7 @@ enum {
     MOST_COLUMNS = 1 << 15,
     SCREEN_ROWS = 128, /* that can be told apart */
     LEVEL_FACTOR = 16,
+    MOST_LEVELS = 8,
     CELLS_PER_WAIT = 4,
     LOCATION_BITS = 27
 };
@@ -28,15 +29,26 @@ static uint32_t location_of(uint64_t key)
     return ~key & ((1U << LOCATION_BITS) - 1);
 }
 
-static void note_wait(const struct ana_sheet *sheet, const struct ana_location_waits *location,
-                      const struct ana_piece *piece, struct longest_wait *row)
+/* One level while it is being filled. */
+struct pyramid_level {
+    struct ana_sheet sheet;
+    size_t rows, waits_per_row;
+    struct ana_raster raster;
+    struct longest_wait *longest;
+};
+
+/* The piece has just been added, so it ends in the raster's present column. */
+static void note_wait(struct pyramid_level *level, uint32_t row, const struct ana_location_waits *location,
+                      const struct ana_piece *piece)
 {
-    uint64_t width = CELLS_PER_WAIT * sheet->unit;
-    for (size_t i = (piece->begin - sheet->begin) / width; sheet->begin + i * width < piece->end; i++) {
-        uint64_t begin = sheet->begin + i * width;
-        uint64_t ticks = min_u64(piece->end, begin + width) - max_u64(piece->begin, begin);
-        if (ticks > row[i].ticks)
-            row[i] = (struct longest_wait){ticks, {location, piece->wait}};
+    uint64_t width = CELLS_PER_WAIT * level->sheet.unit;
+    size_t group = level->raster.column / CELLS_PER_WAIT;
+    for (uint64_t end = piece->end; end > piece->begin; group--) {
+        uint64_t begin = max_u64(piece->begin, level->sheet.begin + group * width);
+        struct longest_wait *longest = &level->longest[row * level->waits_per_row + group];
+        if (end - begin > longest->ticks)
+            *longest = (struct longest_wait){end - begin, {location, piece->wait}};
+        end = begin;
     }
 }
 
@@ -87,35 +99,40 @@ static void draw_critical_path(const struct ana_drawing *drawing, size_t columns
     free(keys);
 }
 
-static void draw_level(const struct ana_drawing *drawing, size_t rows, struct ana_sheet *sheet)
+static void add_location(const struct ana_drawing *drawing, const struct ana_location_waits *location,
+                         struct pyramid_level *levels, size_t count)
 {
-    struct ana_raster raster = ana_raster_open(sheet, rows, drawing->survey->path_count);
-    size_t waits_per_row = (raster.columns + CELLS_PER_WAIT - 1) / CELLS_PER_WAIT;
-    struct longest_wait *longest = xcalloc(rows * waits_per_row, sizeof *longest);
-    ARRAY_EACH (location, &drawing->waits->locations) {
-        if (location->number < drawing->first_location || location->number >= drawing->end_location)
-            continue;
-        uint32_t index = location->number - drawing->first_location, row = index / sheet->bin;
-        struct ana_piece_cursor cursor = ana_pieces_between(drawing, location, sheet->begin, sheet->end);
-        ana_raster_begin(&raster, row, index % sheet->bin == 0);
-        for (struct ana_piece piece; ana_next_piece(&cursor, &piece);) {
-            ana_raster_add(&raster, &piece);
-            if (piece.wait)
-                note_wait(sheet, location, &piece, longest + row * waits_per_row);
-        }
-        ana_raster_end(&raster);
+    uint32_t index = location->number - drawing->first_location, rows[MOST_LEVELS];
+    struct ana_piece_cursor cursor = ana_pieces_between(drawing, location, levels->sheet.begin, levels->sheet.end);
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = index / levels[i].sheet.bin;
+        ana_raster_begin(&levels[i].raster, rows[i], index % levels[i].sheet.bin == 0);
     }
-    communicator_reduce_u64(drawing->trace->world, REDUCE_SUM, (uint64_t *)raster.cells,
-                            rows * raster.columns * sizeof *raster.cells / sizeof(uint64_t));
-    for (uint32_t row = 0; !drawing->trace->world->rank && row < rows; row++) {
+    for (struct ana_piece piece; ana_next_piece(&cursor, &piece);) {
+        for (size_t i = 0; i < count; i++)
+            ana_raster_add(&levels[i].raster, &piece);
+        for (size_t i = 0; piece.wait && i < count; i++)
+            note_wait(&levels[i], rows[i], location, &piece);
+    }
+    for (size_t i = 0; i < count; i++)
+        ana_raster_end(&levels[i].raster);
+}
+
+static void finish_level(const struct ana_drawing *drawing, struct pyramid_level *level)
+{
+    struct ana_sheet *sheet = &level->sheet;
+    struct ana_raster *raster = &level->raster;
+    communicator_reduce_u64(drawing->trace->world, REDUCE_SUM, (uint64_t *)raster->cells,
+                            level->rows * raster->columns * sizeof *raster->cells / sizeof(uint64_t));
+    for (uint32_t row = 0; !drawing->trace->world->rank && row < level->rows; row++) {
         uint32_t first = drawing->first_location + row * sheet->bin;
-        ana_raster_spans(&raster, row, first, (uint32_t)min_u64(sheet->bin, drawing->end_location - first),
+        ana_raster_spans(raster, row, first, (uint32_t)min_u64(sheet->bin, drawing->end_location - first),
                          &sheet->spans);
     }
-    ana_raster_close(&raster);
-    draw_longest_waits(drawing, longest, rows * waits_per_row, sheet);
-    free(longest);
-    draw_critical_path(drawing, raster.columns, sheet);
+    ana_raster_close(raster);
+    draw_longest_waits(drawing, level->longest, level->rows * level->waits_per_row, sheet);
+    free(level->longest);
+    draw_critical_path(drawing, raster->columns, sheet);
 }
 
 /* Columns finer than the events would cost more than the trace. */
@@ -131,15 +148,26 @@ static void draw_levels(const struct ana_drawing *drawing, uint64_t begin, uint6
         coarsest *= 2;
     for (uint32_t bin = coarsest; bin > 1; bin /= LEVEL_FACTOR)
         levels++;
-    for (uint32_t level = 0, bin = coarsest; level < levels; level++, bin = (uint32_t)max_u64(1, bin / LEVEL_FACTOR)) {
+    struct pyramid_level all[MOST_LEVELS];
+    size_t count = 0;
+    for (uint32_t bin = coarsest; count < levels; count++, bin = (uint32_t)max_u64(1, bin / LEVEL_FACTOR)) {
         size_t rows = (locations + bin - 1) / bin;
         uint64_t columns =
-            min_u64(cells / levels / rows, min_u64(MOST_COLUMNS, max_u64(events, 8 * cells) / locations));
+            min_u64(cells / levels / rows, min_u64(MOST_COLUMNS, max_u64(events / 2, 8 * cells) / locations));
         if (!columns)
             break;
-        array_push(&timeline->sheets,
-                   (struct ana_sheet){begin, end, (end - begin + columns - 1) / columns, .bin = bin});
-        draw_level(drawing, rows, array_last(&timeline->sheets));
+        struct pyramid_level *level = &all[count];
+        *level = (struct pyramid_level){{begin, end, (end - begin + columns - 1) / columns, .bin = bin}, .rows = rows};
+        level->raster = ana_raster_open(&level->sheet, rows, drawing->survey->path_count);
+        level->waits_per_row = (level->raster.columns + CELLS_PER_WAIT - 1) / CELLS_PER_WAIT;
+        level->longest = xcalloc(rows * level->waits_per_row, sizeof *level->longest);
+    }
+    ARRAY_EACH (location, &drawing->waits->locations)
+        if (count && location->number >= drawing->first_location && location->number < drawing->end_location)
+            add_location(drawing, location, all, count);
+    for (size_t i = 0; i < count; i++) {
+        finish_level(drawing, &all[i]);
+        array_push(&timeline->sheets, all[i].sheet);
     }
 }
 

@@ -38,8 +38,10 @@ void ana_raster_end(struct ana_raster *raster)
 void ana_raster_move(struct ana_raster *raster, uint64_t time)
 {
     const struct ana_sheet *sheet = raster->sheet;
-    ana_raster_end(raster);
-    raster->column = (time - sheet->begin) / sheet->unit;
+    if (raster->names_paths)
+        ana_raster_end(raster);
+    bool is_next = raster->column_end && time - raster->column_end < sheet->unit;
+    raster->column = is_next ? raster->column + 1 : (time - sheet->begin) / sheet->unit;
     raster->column_end = sheet->begin + (raster->column + 1) * sheet->unit;
 }
 
@@ -53,11 +55,12 @@ void ana_raster_spans(const struct ana_raster *raster, size_t row, uint32_t loca
         for (size_t i = 0; i < ANA_SHARES; i++)
             busy += cell->ticks[i];
         uint64_t traced = excess_u64(width * locations, cell->ticks[ANA_UNTRACED]);
+        double scale = PERCENT / (double)max_u64(1, max_u64(busy, traced));
         struct ana_span span = {1, location, (uint32_t)cell->path - 1, .activity = ANA_MIXED};
         if (!busy)
             span.activity = cell->ticks[ANA_UNTRACED] > cell->ticks[ANA_IDLE] ? ANA_UNTRACED : ANA_IDLE;
         for (size_t i = 0; busy && i < ANA_SHARES; i++) {
-            span.shares[i] = (uint8_t)lround(PERCENT * (double)cell->ticks[i] / (double)max_u64(busy, traced));
+            span.shares[i] = (uint8_t)lrint((double)cell->ticks[i] * scale);
             span.activity = span.shares[i] == PERCENT ? (uint8_t)i : span.activity;
         }
         ana_add_span(spans, span);

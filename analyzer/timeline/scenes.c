@@ -120,17 +120,29 @@ static uint64_t read_clock(struct scene_clock clock, const struct lane_moment *m
     return (uint64_t)fmin(fmax(0, (moment->times[clock.run] - clock.origin) * clock.scale), 1e18);
 }
 
-static void draw_lane(const struct ana_drawing *drawing, const lane_moments *lane, uint32_t location,
+/* Work that a remedy moves here lengthens whatever came before its event, but is drawn as the `moved` call path. */
+static void draw_lane(const struct ana_drawing *drawing, const lane_moments *lane, uint32_t location, uint32_t moved,
                       struct scene_clock clock, struct ana_sheet *sheet)
 {
     struct ana_raster raster = ana_raster_open(sheet, 1, drawing->survey->path_count);
     ana_raster_begin(&raster, 0, true);
-    for (const struct lane_moment *moment = lane->items; moment < array_last(lane); moment++)
+    for (const struct lane_moment *moment = lane->items; moment < array_last(lane); moment++) {
+        struct ana_piece piece = {read_clock(clock, moment), min_u64(sheet->end, read_clock(clock, moment + 1)),
+                                  moment->path, ANA_WAITING, NULL};
+        uint64_t own =
+            pearl_times(1, clock.scale * (moment[1].times[UNCHANGED] - moment->times[UNCHANGED])) + sheet->unit;
+        struct ana_piece gained = {min_u64(piece.end, piece.begin + own), piece.end, moved, ANA_WORKING, NULL};
+        bool gains = moved != PEARL_NONE && !moment->waits && moment->path != PEARL_NONE;
+        piece.end = gains ? gained.begin : piece.end;
+        if (moment->path != PEARL_NONE && !moment->waits)
+            ana_give_look(drawing, &piece);
         if (moment->path != PEARL_NONE)
-            ana_raster_add(&raster,
-                           &(struct ana_piece){read_clock(clock, moment),
-                                               min_u64(sheet->end, read_clock(clock, moment + 1)), moment->path,
-                                               moment->waits ? ANA_WAITING : drawing->activities[moment->path], NULL});
+            ana_raster_add(&raster, &piece);
+        if (gains) {
+            ana_give_look(drawing, &gained);
+            ana_raster_add(&raster, &gained);
+        }
+    }
     ana_raster_end(&raster);
     ana_raster_spans(&raster, 0, location, 1, &sheet->spans);
     ana_raster_close(&raster);
@@ -145,6 +157,7 @@ static bool is_busy(const struct lane_moment *moment)
 static void draw_scene(const struct ana_drawing *drawing, const struct pearl_moments *moments, size_t scenario,
                        const struct scene_lanes *chosen, struct ana_scene *scene)
 {
+    const ana_cause_array *causes = &drawing->input->conclusions->findings.items[scenario - 1].diagnosis->causes;
     lane_moments lanes[MOST_LANES];
     struct scene_clock recorded = {RECORDED, (double)scene->focus.begin, 1}, replayed = {REMEDIED, INFINITY, 0};
     double end = -INFINITY;
@@ -172,8 +185,9 @@ static void draw_scene(const struct ana_drawing *drawing, const struct pearl_mom
     }
     for (size_t i = 0; i < chosen->count; i++) {
         if (scene->recorded.unit && lanes[i].count) {
-            draw_lane(drawing, &lanes[i], chosen->locations[i], recorded, &scene->recorded);
-            draw_lane(drawing, &lanes[i], chosen->locations[i], replayed, &scene->replayed);
+            draw_lane(drawing, &lanes[i], chosen->locations[i], PEARL_NONE, recorded, &scene->recorded);
+            draw_lane(drawing, &lanes[i], chosen->locations[i], causes->count ? causes->items->path : PEARL_NONE,
+                      replayed, &scene->replayed);
         }
         array_free(&lanes[i]);
     }

@@ -1,24 +1,27 @@
 #include "analyzer/timeline/drawing.h"
 #include "cube_writer/tree.h"
 
-static uint8_t *classify_paths(const struct ana_survey *survey)
+static struct ana_look *choose_looks(const struct ana_survey *survey)
 {
     static const uint8_t of_cube[CUBE_ACTIVITY_COUNT] = {[CUBE_COMPUTING] = ANA_WORKING,
                                                          [CUBE_IN_MPI] = ANA_IN_MPI,
                                                          [CUBE_IN_MPI_IO] = ANA_IN_MPI,
                                                          [CUBE_IN_OTHER_RUNTIME] = ANA_IN_RUNTIME,
                                                          [CUBE_IN_OVERHEAD] = ANA_IN_RUNTIME};
-    uint8_t *activities = xcalloc(survey->path_count, 1);
+    struct ana_look *looks = xcalloc(survey->path_count, sizeof *looks);
     uint8_t *of_region = xcalloc(survey->trace->defs->regions.count, 1); /* 1 + the activity, once known */
     for (uint32_t path = 0; path < survey->path_count; path++) {
         struct region_properties region = ana_region_at(survey, path)->properties;
         uint8_t *known = &of_region[survey->trace->tree.paths.items[path].region];
         if (!*known)
             *known = 1 + (region.kind == REGION_PAUSE ? ANA_UNTRACED : of_cube[cube_activity_of(region)]);
-        activities[path] = *known - 1;
+        uint32_t parent = survey->trace->tree.paths.items[path].parent;
+        bool is_callers =
+            region.origin == ORIGIN_SYSTEM_LIBRARY && *known - 1 == ANA_WORKING && parent != PEARL_NO_PATH;
+        looks[path] = (struct ana_look){is_callers ? looks[parent].path : path, *known - 1};
     }
     free(of_region);
-    return activities;
+    return looks;
 }
 
 static void find_drawn_locations(struct ana_drawing *drawing)
@@ -43,7 +46,7 @@ struct ana_timeline ana_draw_timeline(const struct ana_timeline_input *input)
     struct ana_timeline timeline = {.first_location = drawing.first_location, .end_location = drawing.end_location};
     if (!survey->trace->length || drawing.first_location >= drawing.end_location)
         return timeline;
-    drawing.activities = classify_paths(survey);
+    drawing.looks = choose_looks(survey);
 
     struct ana_focus *foci = xcalloc(findings->count + 1, sizeof *foci);
     for (size_t i = 0; i < findings->count; i++)
@@ -56,7 +59,7 @@ struct ana_timeline ana_draw_timeline(const struct ana_timeline_input *input)
     if (!ana_draw_exactly(&drawing, foci, findings->count + 1, &timeline))
         ana_draw_pyramid(&drawing, &timeline);
     free(foci);
-    free(drawing.activities);
+    free(drawing.looks);
     return timeline;
 }
 

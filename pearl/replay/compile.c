@@ -3,6 +3,7 @@
 #include "common/sort.h"
 #include "pearl/replay/program.h"
 #include "pearl/replay/work.h"
+#include "pearl/scale.h"
 
 /* A need that some scenarios have at another gate than its own. */
 struct moved_need {
@@ -230,6 +231,7 @@ static void emit_report(struct replay_compiler *compiler, const struct pearl_loc
                         uint64_t time, bool waits)
 {
     uint32_t path = pearl_path_at(&location->timeline, event);
+    path = pearl_is_set_apart(location, path) ? PEARL_NO_PATH : path;
     union replay_word *operands = emit(compiler, (struct replay_instruction){REPLAY_REPORT, .count = waits}, 2);
     operands[0].value = time;
     operands[1].value = pearl_pair(pearl_location_number(compiler->graph->trace, location),

@@ -49,6 +49,12 @@ static double *waiting_by_path(struct cube *cube)
     return waiting;
 }
 
+/* Which is laid on the function that called it. */
+static bool is_system_work(const struct cube_region *region)
+{
+    return region->properties.origin == ORIGIN_SYSTEM_LIBRARY && cube_activity_of(region->properties) == CUBE_COMPUTING;
+}
+
 /* A call into a runtime has its time on its line. A function has it beside its definition, as samples divide it among
  * its lines. Returns the time that makes a file hot. */
 static double add_paths(struct cube *cube, json_t *files)
@@ -57,11 +63,14 @@ static double add_paths(struct cube *cube, json_t *files)
     double *waiting = waiting_by_path(cube), least = HOT_SHARE * sum_of(time, cube->path_count);
     for (uint32_t id = 0; id < cube->path_count; id++) {
         const struct cube_path *path = &cube->paths[id];
+        while (path->links.parent != CUBE_NONE && is_system_work(&cube->regions[path->region]))
+            path = &cube->paths[path->links.parent];
         const struct cube_region *region = &cube->regions[path->region];
         bool computes = cube_activity_of(region->properties) == CUBE_COMPUTING, has_site = !computes && path->line > 0;
         const char *file = has_site ? path->file : region->file;
         int number = has_site ? path->line : region->begin_line;
-        if (number <= 0 || !*file || time[id] + delay[id] <= 0)
+        if (number <= 0 || !*file || (region->properties.origin == ORIGIN_SYSTEM_LIBRARY && !has_site) ||
+            time[id] + delay[id] <= 0)
             continue;
         json_t *line = line_of(files, file, number);
         add_to(member_of(files, file), "seconds", time[id]);
@@ -89,7 +98,7 @@ static void add_samples(const json_t *run, json_t *files)
         const char *file = text_at(line, "file");
         add_to(line_of(files, file, (int)fmin(fmax(number_at(line, "line"), 0), INT32_MAX)), "seconds",
                number_at(line, "seconds"));
-        if (*text_at(line, "callee") || strcmp(file, text_at(line, "function_file")) != 0)
+        if (strcmp(file, text_at(line, "function_file")) != 0)
             add_to(member_of(files, file), "seconds", number_at(line, "seconds"));
     }
 }

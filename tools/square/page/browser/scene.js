@@ -22,7 +22,7 @@ function stepPicture(index) {
   const clock = (ticks) => ticks / data.timeline.ticks_per_second;
   const [before, after] = [scene.end - scene.begin, scene.replayed_ticks].map(clock);
   const sheets = [scene.recorded, scene.replayed].map((stored) => readSheet(stored, clock));
-  const locations = [...sheets[0].rows.keys()];
+  const locations = [...sheets[0].contents.rows.keys()];
   const lane = locations.length > 4 ? 16 : 22;
   const block = title + lane * locations.length + 4;
   const length = Math.max(...sheets.map((sheet) => sheet.end));
@@ -56,7 +56,10 @@ function stepPicture(index) {
       ? `${rowName(locations[row])} in ${regionAt(strip.cnodes[pixel]).name}: ${sharesText(strip.sharesAt(pixel))}`
       : "";
   });
-  const isShown = (k) => sheets.some((sheet) => [...sheet.rows.values()].some((row) => row.shares.some((share, i) => share && i % SHARES === k)));
+  const isShown = (k) =>
+    sheets.some((sheet) =>
+      [...sheet.contents.rows.values()].some((row) => row.shares.some((share, i) => share && i % SHARES === k)),
+    );
   return [
     canvas,
     element(

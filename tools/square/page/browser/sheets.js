@@ -1,7 +1,7 @@
 // Reads timeline.json, which doc/report-format.md describes. Times become seconds from the start of the whole run.
 
-const [WORKING, IN_MPI, IN_RUNTIME, WAITING, IDLE, UNTRACED, MIXED] = [0, 1, 2, 3, 4, 5, 6];
-const SHARES = IDLE;
+// A span's activity. Those below SHARES are the ones of which a mixed span has shares.
+const [WAITING, SHARES, UNTRACED, MIXED] = [3, 4, 5, 6];
 const VLQ_DIGITS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 const vlqValues = new Uint8Array(128);
 [...VLQ_DIGITS].forEach((digit, value) => {
@@ -87,7 +87,8 @@ function readWaits(text, clock) {
     const kind = numbers.next();
     const metric = data.timeline.metrics[kind >> 1];
     const wait = {location, begin: clock(ticks), end: clock(end), metric, cnode: numbers.cnode()};
-    if (kind % 2) wait.cause = {location: numbers.after(location), time: clock(numbers.after(end)), cnode: numbers.cnode()};
+    if (kind % 2)
+      wait.cause = {location: numbers.after(location), time: clock(numbers.after(end)), cnode: numbers.cnode()};
     return wait;
   });
 }
@@ -121,21 +122,25 @@ function timelineClock(ticks) {
 }
 
 class Sheet {
-  // `rows` leads from the first location of each to it.
-  constructor(fields) {
-    Object.assign(this, {bin: 1, isExact: false, messages: [], critical: [], steps: []}, fields);
-    this.firstLocation = this.rows.keys().next().value;
+  // read() is called when they are first needed, and gives the lists and the `rows`, by the first location of each.
+  constructor(fields, read) {
+    Object.assign(this, {bin: 1, isExact: false, steps: [], read}, fields);
+  }
+
+  get contents() {
+    this.known = this.known || {messages: [], critical: [], ...this.read()};
+    return this.known;
   }
 
   rowOf(location) {
-    return this.rows.get(location - ((location - this.firstLocation) % this.bin));
+    return this.contents.rows.get(location - ((location - drawnLocations()[0]) % this.bin));
   }
 
   // Undefined unless it has them all.
   rowsOf(first, end) {
     const rows = [];
     for (let location = first; location < end; location++) {
-      const row = location < this.firstLocation ? undefined : this.rowOf(location);
+      const row = this.rowOf(location);
       if (!row) return undefined;
       if (rows[rows.length - 1] !== row) rows.push(row);
     }
@@ -143,25 +148,31 @@ class Sheet {
   }
 }
 
-function readSheet(stored, clock = timelineClock) {
+function readContents(stored, clock) {
   let location = 0;
-  const rows = new Numbers(stored.spans).records((numbers) => {
-    location = numbers.after(location);
-    return [location, readRow(numbers, stored, clock)];
-  });
-  const sheet = new Sheet({
+  const rows = new Map(
+    new Numbers(stored.spans).records((numbers) => {
+      location = numbers.after(location);
+      return [location, readRow(numbers, stored, clock)];
+    }),
+  );
+  for (const wait of readWaits(stored.waits, clock)) {
+    const row = rows.get(wait.location - ((wait.location - drawnLocations()[0]) % stored.bin));
+    if (row) row.waits.push(wait);
+  }
+  return {rows, messages: readLines(stored.messages, clock), critical: readLines(stored.critical_path, clock)};
+}
+
+function readSheet(stored, clock = timelineClock) {
+  const fields = {
     begin: clock(stored.begin),
     end: clock(stored.end),
     unit: stored.unit / data.timeline.ticks_per_second,
     bin: stored.bin,
-    isExact: stored.is_exact,
-    rows: new Map(rows),
-    messages: readLines(stored.messages, clock),
-    critical: readLines(stored.critical_path, clock),
+    isExact: Boolean(stored.is_exact),
     steps: readSteps(stored.steps, clock),
-  });
-  for (const wait of readWaits(stored.waits, clock)) if (sheet.rowOf(wait.location)) sheet.rowOf(wait.location).waits.push(wait);
-  return sheet;
+  };
+  return new Sheet(fields, () => readContents(stored, clock));
 }
 
 // All that a report without a timeline knows: each rank's share of waiting.
@@ -177,7 +188,7 @@ function sheetOfWaiting({begin, end, bin, rows: stored}) {
     return row;
   });
   const ofLocation = ([process], location) => [location, rows[Math.floor(data.processes[process][2] / bin)]];
-  return new Sheet({begin, end, unit, rows: new Map(data.locations.map(ofLocation))});
+  return new Sheet({begin, end, unit}, () => ({rows: new Map(data.locations.map(ofLocation))}));
 }
 
 function readSheets() {

@@ -91,58 +91,66 @@ class StripPainter {
   // The canvas has `ratio` pixels to one of the page.
   constructor(context, ratio, byFunction) {
     Object.assign(this, {context, ratio, byFunction, ink: cssColour("--ink"), functions: new Map()});
-    this.colours = [...ACTIVITY_COLOURS, "--cold"].map((name) => channelsOf(cssColour(name)));
+    this.layers = [...ACTIVITY_COLOURS, "--cold"].reverse().map((name) => channelsOf(cssColour(name)));
+    [this.heights, this.mixed] = [new Float32Array(SHARES + 1), [0, 0, 0]];
     [this.card, this.hatch] = ["--card", "--line"].map((name) => channelsOf(cssColour(name)));
     this.onWaiting = cssColour("--card");
   }
 
-  // The [share, channels] of a pixel, from the top down.
-  bands(shares, cnode) {
-    const busy = shares.reduce((sum, share) => sum + share);
-    const idle = [Math.max(0, 1 - busy), this.colours[IDLE]];
-    if (!this.byFunction) return [idle, ...[WAITING, IN_RUNTIME, IN_MPI, WORKING].map((k) => [shares[k], this.colours[k]])];
+  // Sets the layers of a pixel, from the top down.
+  setLayers(shares, at, traced, cnode) {
+    const {heights, layers} = this;
+    let busy = 0;
+    for (let k = 0; k < SHARES; k++) busy += heights[SHARES - k] = shares[at + k] / traced;
+    heights[0] = Math.max(0, 1 - busy);
+    if (!this.byFunction) return;
     if (!this.functions.has(cnode)) this.functions.set(cnode, functionChannels(cnode));
-    const mark = shares[WAITING] / 6;
-    return [idle, [mark, this.colours[WAITING]], [busy - mark, this.functions.get(cnode)]];
+    layers[SHARES] = this.functions.get(cnode);
+    heights[1] /= 6; // waiting is only a mark
+    heights.fill(0, 2)[SHARES] = busy - heights[1];
   }
 
-  fillColumn(image, x, bands) {
-    const {width, height, data: bytes} = image;
-    const mix = (c) => bands.reduce((sum, [share, channels]) => sum + share * channels[c], 0);
-    const stack = height < STACKED_FROM * this.ratio ? [[1, [mix(0), mix(1), mix(2)]]] : bands;
-    let [y, level] = [0, 0];
-    for (const [share, channels] of stack)
-      for (level += share * height; y < Math.min(height, level - 0.499); y++) {
-        const at = 4 * (y * width + x);
-        [bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]] = [channels[0], channels[1], channels[2], 255];
-      }
+  fillColumn({width, height, data: bytes}, x, alpha) {
+    const {heights, layers, mixed} = this;
+    const isStacked = height >= STACKED_FROM * this.ratio;
+    for (let c = 0; !isStacked && c < 3; c++) {
+      mixed[c] = 0;
+      for (let k = 0; k <= SHARES; k++) mixed[c] += heights[k] * layers[k][c];
+    }
+    for (let y = 0, k = 0, level = heights[0] * height; y < height; y++) {
+      while (k < SHARES && y + 0.5 > level) level += heights[++k] * height;
+      const channels = isStacked ? layers[k] : mixed;
+      const at = 4 * (y * width + x);
+      for (let c = 0; c < 3; c++) bytes[at + c] = channels[c];
+      bytes[at + 3] = alpha;
+    }
   }
 
-  // A gap of a long run is hatched in the colours of the stretch that stands for it.
-  fillGap(image, x, stretch) {
-    const pale = ([share, channels]) => [share, channels.map((value, c) => 0.55 * value + 0.45 * this.card[c])];
-    this.fillColumn(image, x, stretch ? stretch.map(pale) : [[1, this.card]]);
-    const period = Math.round(8 * this.ratio);
+  // A gap of a long run is hatched in the colours of the stretch that stands for it, which are then the layers'.
+  fillGap(image, x, isScaled) {
+    if (isScaled) this.fillColumn(image, x, 150);
+    const period = 8 * this.ratio;
     for (let y = period - 1 - (x % period); y < image.height; y += period)
-      image.data.set(stretch ? this.card : this.hatch, 4 * (y * image.width + x));
+      image.data.set([...(isScaled ? this.card : this.hatch), 255], 4 * (y * image.width + x));
   }
 
   paint(strip, left, top, height) {
     const image = this.context.createImageData(strip.width, Math.max(1, height));
-    let stretch = [];
-    let gap = null;
+    const stretch = new Float32Array(SHARES);
+    let [traced, isScaled] = [0, false];
     for (let x = 0; x < strip.width; x++) {
       if (strip.traced[x]) {
-        this.fillColumn(image, x, this.bands(strip.sharesAt(x), strip.cnodes[x]));
-        stretch.push(x);
+        this.setLayers(strip.shares, SHARES * x, strip.traced[x], strip.cnodes[x]);
+        this.fillColumn(image, x, 255);
+        for (let k = 0; k < SHARES; k++) stretch[k] += strip.shares[SHARES * x + k];
+        traced += strip.traced[x];
       } else if (strip.untraced[x]) {
-        if (stretch.length && data.digest.coverage.scaled) {
-          const sum = (value) => stretch.reduce((all, each) => all + value(each), 0);
-          const mean = (name, k) => sum((each) => strip.shares[SHARES * each + k]) / sum((each) => strip.traced[each]);
-          gap = this.bands(ACTIVITY_NAMES.map(mean), strip.cnodes[stretch[0]]);
+        if (traced) {
+          this.setLayers(stretch, 0, traced, strip.cnodes[x - 1]);
+          [traced, isScaled] = [0, Boolean(data.digest.coverage.scaled)];
+          stretch.fill(0);
         }
-        stretch = [];
-        this.fillGap(image, x, gap);
+        this.fillGap(image, x, isScaled);
       }
     }
     this.context.putImageData(image, left, top);
@@ -162,9 +170,14 @@ class StripPainter {
       if (context.measureText(name).width > room) name = briefName(name);
       const letters = Math.floor((name.length * room) / context.measureText(name).width);
       if (letters < Math.min(5, name.length)) return;
-      const isOnWaiting = !this.byFunction && strip.sharesAt(Math.min(end - 1, Math.round(first + 12 * ratio)))[WAITING] > 0.5;
+      const isOnWaiting =
+        !this.byFunction && strip.sharesAt(Math.min(end - 1, Math.round(first + 12 * ratio)))[WAITING] > 0.5;
       context.fillStyle = isOnWaiting ? this.onWaiting : this.ink;
-      context.fillText(letters < name.length ? `${name.slice(0, letters - 1)}…` : name, left + first + 4 * ratio, top + height / 2);
+      context.fillText(
+        letters < name.length ? `${name.slice(0, letters - 1)}…` : name,
+        left + first + 4 * ratio,
+        top + height / 2,
+      );
     });
   }
 }

@@ -1,7 +1,11 @@
 // The view of the whole run: its controls, and the window that the address holds.
 
 const hasTimeline = Boolean(data.timeline);
-const LAYERS = [["messages", "messages"], ["steps", "steps"], ["critical", "critical path"]];
+const LAYERS = [
+  ["messages", "messages"],
+  ["steps", "steps"],
+  ["critical", "critical path"],
+];
 const NEAR_ROWS = 24;
 let timelineView = null;
 
@@ -17,9 +21,17 @@ function drawnLocations() {
 
 // The main loop; else the time between MPI_Init and MPI_Finalize. A failed run is shown to its end.
 function mainTime() {
-  const {phases = [], ending = {kind: "normal"}, seconds: length, init_seconds: init, finalize_seconds: last} = data.digest;
+  const {
+    phases = [],
+    ending = {kind: "normal"},
+    seconds: length,
+    init_seconds: init,
+    finalize_seconds: last,
+  } = data.digest;
   const {window: inMpi} = data.timeline;
-  const main = phases.find((phase) => phase.name === "steady") || (inMpi && inMpi.end - inMpi.begin > (length - init - last) / 2 && inMpi);
+  const main =
+    phases.find((phase) => phase.name === "steady") ||
+    (inMpi && inMpi.end - inMpi.begin > (length - init - last) / 2 && inMpi);
   const [from, to] = main ? [main.begin, main.end].map((time) => timelineOrigin() + time) : drawnTime();
   return {from, to: ending.kind === "normal" ? to : drawnTime()[1]};
 }
@@ -65,7 +77,11 @@ class TimelineView {
       byId("timeline"),
       this.controls,
       frame,
-      element("footer", {}, ["legend", "choice", "detail"].map((part) => element("p", {id: `timeline-${part}`, class: part}))),
+      element(
+        "footer",
+        {},
+        ["legend", "choice", "detail"].map((part) => element("p", {id: `timeline-${part}`, class: part})),
+      ),
     );
     this.addControls();
     this.followPointer();
@@ -78,23 +94,51 @@ class TimelineView {
     const go = (title, href) => element("a", {href}, title);
     const button = (text, label, click) => element("button", {title: label, "aria-label": label, click}, text);
     const isWhole = Boolean(data.timeline.sheets);
-    const colour = element("select", {id: "timeline-colour", change: () => this.change({byFunction: colour.selectedIndex > 0})},
-      ["work, MPI, waiting", "function"].map((title) => element("option", {}, title)));
-    const toggle = (id) => this.change({layers: new Set(LAYERS.map(([each]) => each).filter((each) => this.view.layers.has(each) !== (each === id)))});
-    const findings = data.digest.findings.map((finding, i) =>
-      sceneOf(finding) && fill(go(`${i + 1}`, sceneAddress(sceneOf(finding))), {title: finding.title}, [])).filter((link) => link);
+    const colour = element(
+      "select",
+      {id: "timeline-colour", change: () => this.change({byFunction: colour.selectedIndex > 0})},
+      ["work, MPI, waiting", "function"].map((title) => element("option", {}, title)),
+    );
+    const toggle = (id) =>
+      this.change({
+        layers: new Set(LAYERS.map(([each]) => each).filter((each) => this.view.layers.has(each) !== (each === id))),
+      });
+    const findings = data.digest.findings
+      .map(
+        (finding, i) =>
+          sceneOf(finding) && fill(go(`${i + 1}`, sceneAddress(sceneOf(finding))), {title: finding.title}, []),
+      )
+      .filter((link) => link);
     show(
       this.controls,
       go(data.digest.coverage.part ? "Whole part" : "Whole run", timelineAddress({from, to, top: first, bottom: end})),
       data.digest.steps && go("Main loop", timelineAddress({...mainTime(), top: first, bottom: end})),
       findings.length > 0 && element("span", {class: "group"}, faint("Finding"), findings),
-      element("span", {class: "group"}, faint("Time"),
-        button("+", "Zoom in (+, or the wheel)", () => this.zoom(0.5)), button("−", "Zoom out (-)", () => this.zoom(2))),
-      end - first > 4 && element("span", {class: "group"}, faint("Rows"),
-        button("+", "Fewer rows (Shift+Up, or Shift and the wheel)", () => this.zoomRows(0.25)), button("−", "More rows (Shift+Down)", () => this.zoomRows(4))),
+      element(
+        "span",
+        {class: "group"},
+        faint("Time"),
+        button("+", "Zoom in (+, or the wheel)", () => this.zoom(0.5)),
+        button("−", "Zoom out (-)", () => this.zoom(2)),
+      ),
+      end - first > 4 &&
+        element(
+          "span",
+          {class: "group"},
+          faint("Rows"),
+          button("+", "Fewer rows (Shift+Up, or Shift and the wheel)", () => this.zoomRows(0.25)),
+          button("−", "More rows (Shift+Down)", () => this.zoomRows(4)),
+        ),
       isWhole && element("label", {class: "last"}, faint("Colour "), colour),
-      isWhole && LAYERS.map(([id, title]) =>
-        element("label", {}, element("input", {type: "checkbox", id: `timeline-${id}`, change: () => toggle(id)}), ` ${title}`)),
+      isWhole &&
+        LAYERS.map(([id, title]) =>
+          element(
+            "label",
+            {},
+            element("input", {type: "checkbox", id: `timeline-${id}`, change: () => toggle(id)}),
+            ` ${title}`,
+          ),
+        ),
     );
   }
 
@@ -107,33 +151,46 @@ class TimelineView {
       canvas.style.cursor = point && point.wait ? "pointer" : "";
       return point ? pointText(point, this.view) : "";
     });
-    fill(canvas, {
-      pointerdown: (event) => {
-        if (event.button) return;
-        drag = {x: event.offsetX, y: event.offsetY, view: this.view, hasMoved: false};
-        canvas.setPointerCapture(event.pointerId);
+    fill(
+      canvas,
+      {
+        pointerdown: (event) => {
+          if (event.button) return;
+          drag = {x: event.offsetX, y: event.offsetY, view: this.view, hasMoved: false};
+          canvas.setPointerCapture(event.pointerId);
+        },
+        pointermove: (event) => {
+          if (!drag || (!drag.hasMoved && Math.hypot(event.offsetX - drag.x, event.offsetY - drag.y) < 4)) return;
+          drag.hasMoved = true;
+          this.pan(
+            drag.view,
+            (drag.x - event.offsetX) / plot.scale,
+            Math.round((drag.y - event.offsetY) / plot.rowHeight),
+          );
+        },
+        pointerup: (event) => {
+          if (drag && !drag.hasMoved) this.choose(pointed(event));
+          drag = null;
+        },
+        pointercancel: () => {
+          drag = null;
+        },
       },
-      pointermove: (event) => {
-        if (!drag || (!drag.hasMoved && Math.hypot(event.offsetX - drag.x, event.offsetY - drag.y) < 4)) return;
-        drag.hasMoved = true;
-        this.pan(drag.view, (drag.x - event.offsetX) / plot.scale, Math.round((drag.y - event.offsetY) / plot.rowHeight));
+      [],
+    );
+    canvas.addEventListener(
+      "wheel",
+      (event) => {
+        event.preventDefault();
+        const pixels = (delta) => delta * (event.deltaMode ? 30 : 1);
+        const factor = Math.exp(Math.max(-1, Math.min(1, pixels(event.deltaY || event.deltaX) / 300)));
+        if (event.shiftKey || event.offsetX < plot.left) this.zoomRows(factor, plot.locationAt(event.offsetY));
+        else if (Math.abs(event.deltaX) > Math.abs(event.deltaY))
+          this.pan(this.view, pixels(event.deltaX) / plot.scale, 0);
+        else this.zoom(factor, plot.timeAt(event.offsetX));
       },
-      pointerup: (event) => {
-        if (drag && !drag.hasMoved) this.choose(pointed(event));
-        drag = null;
-      },
-      pointercancel: () => {
-        drag = null;
-      },
-    }, []);
-    canvas.addEventListener("wheel", (event) => {
-      event.preventDefault();
-      const pixels = (delta) => delta * (event.deltaMode ? 30 : 1);
-      const factor = Math.exp(Math.max(-1, Math.min(1, pixels(event.deltaY || event.deltaX) / 300)));
-      if (event.shiftKey || event.offsetX < plot.left) this.zoomRows(factor, plot.locationAt(event.offsetY));
-      else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(this.view, pixels(event.deltaX) / plot.scale, 0);
-      else this.zoom(factor, plot.timeAt(event.offsetX));
-    }, {passive: false});
+      {passive: false},
+    );
   }
 
   press(event) {
@@ -175,6 +232,7 @@ class TimelineView {
   choose(point) {
     const {plot, view} = this;
     const wait = point && point.wait;
+    byId("tooltip").hidden = true;
     if (!wait) return this.change({wait}, true);
     const {location, time} = wait.cause || {location: wait.location, time: wait.end};
     const length = wait.end - wait.begin;
@@ -188,7 +246,8 @@ class TimelineView {
   }
 
   set(view) {
-    const fit = (begin, end, limits, shortest) => (Number.isFinite(end - begin) ? fitRange(begin, end, limits, shortest) : limits);
+    const fit = (begin, end, limits, shortest) =>
+      Number.isFinite(end - begin) ? fitRange(begin, end, limits, shortest) : limits;
     const [from, to] = fit(view.from, view.to, drawnTime(), Math.max(1e-7, 1e-11 * drawnTime()[1]));
     const [top, bottom] = fit(view.top, view.bottom, drawnLocations(), 1).map(Math.round);
     this.view = {...view, from, to, top, bottom};
@@ -215,11 +274,13 @@ class TimelineView {
     const rowsOfWait = Number.isInteger(location) ? this.plot.sheets.map((sheet) => sheet.rowOf(location)) : [];
     this.set({
       ...(Number(to) > Number(from) ? {from: Number(from), to: Number(to)} : mainTime()),
-      top,
+      top: last >= top ? top : NaN,
       bottom: last + 1,
       byFunction: colour === "function" && Boolean(data.timeline.sheets),
       layers: new Set(LAYERS.map(([id]) => id).filter((id) => !hide.split("-").includes(id))),
-      wait: rowsOfWait.flatMap((row) => (row ? row.waits : [])).find((each) => each.location === location && Math.abs(each.begin - begin) < 1e-9),
+      wait: rowsOfWait
+        .flatMap((row) => (row ? row.waits : []))
+        .find((each) => each.location === location && Math.abs(each.begin - begin) < 1e-9),
     });
     this.canvas.focus({preventScroll: true});
   }
@@ -238,7 +299,9 @@ class TimelineView {
       byId("timeline-choice"),
       view.wait
         ? [`${waitText(view.wait)}.`, view.wait.cause && causeWords(plot, view.wait)]
-        : faint(`The wheel zooms and dragging moves.${data.timeline.sheets ? " Point at a wait to see for whom, and click to go to its cause." : ""}`),
+        : faint(
+            `The wheel zooms and dragging moves.${data.timeline.sheets ? " Point at a wait to see for whom, and click to go to its cause." : ""}`,
+          ),
     );
     show(byId("timeline-detail"), detailNote(plot));
   }

@@ -1,6 +1,6 @@
 // Draws a window of the timeline: {from, to} in seconds, and {top, bottom} in locations.
 
-const PLOT = {top: 24, steps: 16, right: 10, tallestRow: 64, thinnestLane: 3, coarsestLane: 12, mostMessages: 3000};
+const PLOT = {top: 24, steps: 16, right: 10, tallestRow: 96, thinnestLane: 3, coarsestLane: 12, mostMessages: 3000};
 
 class TimelinePlot {
   constructor(canvas, sheets) {
@@ -36,7 +36,10 @@ class TimelinePlot {
       ...bins.filter((bin) => bin * this.rowHeight <= PLOT.coarsestLane),
     );
     this.inSight = this.sheets
-      .filter((sheet) => (sheet.isExact || sheet.bin === this.bin) && sheet.begin < this.view.to && sheet.end > this.view.from)
+      .filter(
+        (sheet) =>
+          (sheet.isExact || sheet.bin === this.bin) && sheet.begin < this.view.to && sheet.end > this.view.from,
+      )
       .sort((a, b) => a.isExact - b.isExact || b.unit - a.unit);
   }
 
@@ -106,7 +109,9 @@ class TimelinePlot {
     const painter = new StripPainter(this.context, this.ratio, this.view.byFunction);
     let labelled = -Infinity;
     for (const {first, end, strip} of this.lanes) {
-      const [top, bottom] = [Math.max(first, this.view.top), Math.min(end, this.view.bottom)].map((each) => this.y(each));
+      const [top, bottom] = [Math.max(first, this.view.top), Math.min(end, this.view.bottom)].map((each) =>
+        this.y(each),
+      );
       const sharesProcess = end < data.locations.length && data.locations[end][0] === data.locations[first][0];
       const gap = bottom - top < 8 ? 0 : bottom - top < 20 || sharesProcess ? 1 : 4;
       const [y, until] = [top, bottom - gap].map((each) => Math.round(each * this.ratio));
@@ -128,7 +133,8 @@ class TimelinePlot {
     for (let i = Math.ceil(from / step); i * step <= to; i++) {
       const x = Math.round(this.x(i * step)) + 0.5;
       ticks.push([x, 4, x, PLOT.top - 2]);
-      if (x < this.left + this.width - 7 * (digits + 4)) this.write(`${(i * step).toFixed(digits)} s`, x + 4, 11, "--faint");
+      if (x < this.left + this.width - 7 * (digits + 4))
+        this.write(`${(i * step).toFixed(digits)} s`, x + 4, 11, "--faint");
     }
     this.stroke(ticks, "--line", {top: 0});
     const exact = this.sheets.some((sheet) => !sheet.isExact) ? this.inSight.filter((sheet) => sheet.isExact) : [];
@@ -161,9 +167,14 @@ class TimelinePlot {
     for (const lane of this.lanes) for (let i = lane.first; i < lane.end; i++) lanes[i - this.lanes[0].first] = lane;
     const isShown = (sheet, {to, begin, end}) => {
       const lane = lanes[to - this.lanes[0].first];
-      const pixel = (time) => Math.max(0, Math.min(this.width * this.ratio - 1, Math.floor((this.x(time) - this.left) * this.ratio)));
-      return lane && end >= this.view.from && begin <= this.view.to &&
-        [begin, (begin + end) / 2, end].some((time) => lane.strip.sheets[pixel(time)] === sheet);
+      const pixel = (time) =>
+        Math.max(0, Math.min(this.width * this.ratio - 1, Math.floor((this.x(time) - this.left) * this.ratio)));
+      return (
+        lane &&
+        end >= this.view.from &&
+        begin <= this.view.to &&
+        [begin, (begin + end) / 2, end].some((time) => lane.strip.sheets[pixel(time)] === sheet)
+      );
     };
     return this.inSight.flatMap((sheet) => linesOf(sheet).filter((line) => isShown(sheet, line)));
   }
@@ -176,20 +187,27 @@ class TimelinePlot {
 
   // Messages that lie closer than a few pixels would only hide the rows.
   drawMessages() {
-    this.messages = this.visibleLines((sheet) => sheet.messages);
+    this.messages = this.visibleLines((sheet) => sheet.contents.messages);
     const exactWidth = (lane) => lane.strip.sheets.filter((sheet) => sheet && sheet.isExact).length / this.ratio;
     const area = this.lanes.reduce((sum, lane) => sum + exactWidth(lane) * (lane.end - lane.first) * this.rowHeight, 0);
     this.hidesMessages = this.messages.length > Math.min(PLOT.mostMessages, area / 400);
     if (this.hidesMessages) return;
     const middle = (location) => this.y(location + 0.5);
     const size = this.rowHeight >= 14 ? 7 : 0;
-    const lines = this.messages.flatMap(({from, to, begin, end}) => this.arrow(this.x(begin), middle(from), this.x(end), middle(to), size));
+    const lines = this.messages.flatMap(({from, to, begin, end}) =>
+      this.arrow(this.x(begin), middle(from), this.x(end), middle(to), size),
+    );
     this.stroke(lines, "--ink", {alpha: 0.7});
   }
 
   drawCriticalPath() {
     const height = (location) => this.y(location + 0.5) + (this.rowHeight >= 24 ? this.rowHeight / 2 - 9 : 0);
-    const lines = this.visibleLines((sheet) => sheet.critical).map(({to, begin, end}) => [this.x(begin), height(to), this.x(end), height(to)]);
+    const lines = this.visibleLines((sheet) => sheet.contents.critical).map(({to, begin, end}) => [
+      this.x(begin),
+      height(to),
+      this.x(end),
+      height(to),
+    ]);
     this.stroke(lines, "--ink", {width: 5});
     this.stroke(lines, "--critical", {width: 3});
   }
@@ -198,7 +216,12 @@ class TimelinePlot {
     const box = (row, from, to) => {
       const [x1, x2] = [this.x(from) - 1, this.x(to) + 1];
       const [y1, y2] = [this.y(row) + 1, this.y(row + 1) - (this.rowHeight >= 20 ? 4 : 1)];
-      return [[x1, y1, x2, y1], [x2, y1, x2, y2], [x2, y2, x1, y2], [x1, y2, x1, y1]];
+      return [
+        [x1, y1, x2, y1],
+        [x2, y1, x2, y2],
+        [x2, y2, x1, y2],
+        [x1, y2, x1, y1],
+      ];
     };
     const lines = box(location, begin, end);
     if (cause)

@@ -20,7 +20,13 @@ function pointedAt(plot, x, y) {
   if (!sheet) return undefined;
   const {strip} = lane;
   const [from, to] = [pixel, pixel + 1].map((edge) => strip.from + edge / strip.scale);
-  const point = {lane, time: from, shares: strip.sharesAt(pixel), cnode: strip.cnodes[pixel], isTraced: strip.traced[pixel] > 0};
+  const point = {
+    lane,
+    time: from,
+    shares: strip.sharesAt(pixel),
+    cnode: strip.cnodes[pixel],
+    isTraced: strip.traced[pixel] > 0,
+  };
   const rows = sheet.rowsOf(lane.first, lane.end);
   const {count, edges} = rows[0];
   const span = firstWhere(count, (i) => edges[i + 1] > from);
@@ -29,7 +35,8 @@ function pointedAt(plot, x, y) {
   // A coarse sheet keeps only the longest wait of a few cells.
   const reach = sheet.isExact ? 0 : CELLS_PER_WAIT * sheet.unit;
   const overlap = (wait) => Math.min(to, wait.end) - Math.max(from, wait.begin);
-  const waits = point.shares[WAITING] > 0 ? rows.flatMap((row) => row.waits.filter((wait) => overlap(wait) > -reach)) : [];
+  const waits =
+    point.shares[WAITING] > 0 ? rows.flatMap((row) => row.waits.filter((wait) => overlap(wait) > -reach)) : [];
   point.wait = waits.reduce((best, wait) => (overlap(wait) > overlap(best) ? wait : best), waits[0]);
   return point;
 }
@@ -46,7 +53,9 @@ function awaited(wait) {
   if (!wait.metric.endsWith("_unfinished")) return "; the trace does not say for whom";
   const [process, , thread] = data.locations[wait.location];
   const rank = data.processes[process][2];
-  const group = ((data.digest.standing || {}).groups || []).find(({ranks}) => (ranks || []).some(([first, last]) => first <= rank && rank <= last));
+  const group = ((data.digest.standing || {}).groups || []).find(({ranks}) =>
+    (ranks || []).some(([first, last]) => first <= rank && rank <= last),
+  );
   return `${group && group.waits_for && !thread ? ` for ${group.waits_for}` : ""}, until the run ends`;
 }
 
@@ -110,7 +119,8 @@ function detailNote(plot) {
   const exact = `Sums over ${seconds(cell)}${plot.bin > 1 ? ` and ${plot.bin} rows` : ""}; single calls and messages only where the axis is marked. `;
   const [first, end] = drawnLocations();
   const [begin, until] = drawnTime();
-  if ((view.to - view.from) * (view.bottom - view.top) > ((until - begin) * (end - first)) / 2) return [messages, exact];
+  if ((view.to - view.from) * (view.bottom - view.top) > ((until - begin) * (end - first)) / 2)
+    return [messages, exact];
   const [top, bottom] = [view.top, view.bottom - 1].map((location) => data.processes[data.locations[location][0]][2]);
   const ranks = bottom - top + 1 < data.processes.length ? ` --ranks ${top}-${bottom}` : "";
   const times = `--from ${momentText(view.from, view)} --to ${momentText(view.to, view)}`;
@@ -121,7 +131,8 @@ function timelineLegend(plot) {
   const {view, lanes} = plot;
   const has = (test) => lanes.some(({strip}) => test(strip));
   const activity = (name, k) =>
-    has((strip) => strip.shares.some((share, i) => share > 0.01 && i % SHARES === k)) && legendKey(`var(${ACTIVITY_COLOURS[k]})`, name);
+    has((strip) => strip.shares.some((share, i) => share > 0.01 && i % SHARES === k)) &&
+    legendKey(`var(${ACTIVITY_COLOURS[k]})`, name);
   const pixels = new Map();
   for (const {strip} of view.byFunction ? lanes : [])
     strip.forEachRun((first, end, cnode) => {
@@ -131,9 +142,13 @@ function timelineLegend(plot) {
   const functions = [...pixels].sort((a, b) => b[1][1] - a[1][1]).slice(0, 7);
   const gaps = data.digest.coverage.scaled ? "not traced; the stretch before stands for it" : "not traced";
   return [
-    functions.map(([name, [cnode]]) => fill(legendKey(`rgb(${functionChannels(cnode).join(",")})`, briefName(name).slice(0, 32)), {title: name}, [])),
+    functions.map(([name, [cnode]]) =>
+      fill(legendKey(`rgb(${functionChannels(cnode).join(",")})`, briefName(name).slice(0, 32)), {title: name}, []),
+    ),
     view.byFunction ? activity("waiting", WAITING) : ACTIVITY_NAMES.map(activity),
-    view.layers.has("critical") && plot.inSight.some((sheet) => sheet.critical.length) && legendKey("var(--critical)", "critical path"),
+    view.layers.has("critical") &&
+      plot.inSight.some((sheet) => sheet.contents.critical.length) &&
+      legendKey("var(--critical)", "critical path"),
     has((strip) => strip.untraced.some((part, x) => part && !strip.traced[x])) &&
       legendKey("repeating-linear-gradient(135deg, var(--faint) 0 1px, transparent 1px 4px)", gaps),
   ];
