@@ -86,6 +86,15 @@ static inline bool ana_next_piece(struct ana_piece_cursor *cursor, struct ana_pi
     return true;
 }
 
+/* For qsort: the first pair that differs decides. */
+static inline int ana_compare_keys(const uint64_t (*keys)[2], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (keys[i][0] != keys[i][1])
+            return keys[i][0] < keys[i][1] ? -1 : 1;
+    return 0;
+}
+
 /* Not collective. */
 uint64_t ana_events_between(const struct pearl_location *location, uint64_t begin, uint64_t end);
 void ana_add_span(ana_span_array *spans, struct ana_span span); /* merges it with the last, if they are alike */

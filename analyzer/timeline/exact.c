@@ -100,6 +100,14 @@ static void draw_messages(const struct ana_drawing *drawing, const struct ana_lo
     }
 }
 
+/* The needs of one call lie in the order in which they reached this rank. */
+static int by_arrival(const void *left, const void *right)
+{
+    const struct ana_line *a = left, *b = right;
+    const uint64_t keys[][2] = {{a->to, b->to}, {a->end, b->end}, {a->from, b->from}, {a->begin, b->begin}};
+    return ana_compare_keys(keys, LENGTH(keys));
+}
+
 static void draw_window(const struct ana_drawing *drawing, const struct exact_window *window,
                         struct ana_timeline *timeline)
 {
@@ -118,6 +126,7 @@ static void draw_window(const struct ana_drawing *drawing, const struct exact_wi
     ana_draw_waits(drawing, &chosen, &sheet);
     ANA_CONCATENATE(drawing->trace->world, &sheet.spans);
     ANA_CONCATENATE(drawing->trace->world, &sheet.messages);
+    array_sort(&sheet.messages, by_arrival);
     ANA_CONCATENATE(drawing->trace->world, &sheet.critical);
     array_push(&timeline->sheets, sheet);
 }
