@@ -14,6 +14,7 @@
 #define EXPERIMENT_SUMMARY "summary.cubex"
 #define EXPERIMENT_PAGE "report.html"
 #define EXPERIMENT_COMPARISON "diff.html"
+#define EXPERIMENT_SCALING "scaling.html"
 #define EXPERIMENT_LAUNCH "launch.json" /* by scan: the command and how it ended */
 #define EXPERIMENT_RUN "run.json"       /* by the converter: what the journals said about the run */
 #define EXPERIMENT_HEARTBEAT "running"  /* "<host> <pid>"; scan touches it every second while the launcher lives */

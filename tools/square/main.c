@@ -1,4 +1,4 @@
-/* square - shows a report: as a ranked listing, as a page, as tables, or compared with another. */
+/* square - shows a report: as a ranked listing, as a page, as tables, or compared with others. */
 #include "common/experiment.h"
 #include "common/files.h"
 #include "common/ownership.h"
@@ -11,6 +11,8 @@
 #include "tools/square/listing/tables.h"
 #include "tools/square/page/page.h"
 #include "tools/square/programs.h"
+#include "tools/square/scaling/print.h"
+#include "tools/square/scaling/scaling.h"
 
 #include <unistd.h>
 
@@ -24,7 +26,9 @@ static char *choose_page(const struct square_options *options, const struct inpu
         return xstrdup(options->output);
     const char *base = strrchr(input->report, '/') ? strrchr(input->report, '/') + 1 : input->report;
     const char *dot = strrchr(base, '.'), *directory = input->directory ? input->directory : ".";
-    const char *usual = options->compare ? EXPERIMENT_COMPARISON : EXPERIMENT_PAGE;
+    const char *usual = options->scaling   ? EXPERIMENT_SCALING
+                        : options->compare ? EXPERIMENT_COMPARISON
+                                           : EXPERIMENT_PAGE;
     char *name = input->directory ? xstrdup(usual)
                                   : xformat("%.*s.%s", (int)(dot ? (size_t)(dot - base) : strlen(base)), base, usual);
     bool is_aside = input->scratch || !input_can_write_to(directory) ||
@@ -55,6 +59,12 @@ static bool print_table(const struct square_options *options, struct report *rep
     else
         tables_print_metrics(stdout, report);
     return cube_check(report->cube, err);
+}
+
+static void print_json(const json_t *digest)
+{
+    json_dumpf(digest, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+    putchar('\n');
 }
 
 static bool write_page(const struct square_options *options, const struct input *input, struct report *const *reports,
@@ -151,8 +161,7 @@ static enum status show(const struct square_options *options, const struct input
             ok = error_set(err, "--what-if needs a trace with a whole rank, and %s holds none",
                            say("%s", options->inputs[0]));
         if (ok && options->action == SHOW_JSON) {
-            json_dumpf(digest, stdout, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
-            putchar('\n');
+            print_json(digest);
         } else if (ok && options->questions.count) {
             listing_print_answers(stdout, digest);
         } else if (ok) {
@@ -165,6 +174,36 @@ static enum status show(const struct square_options *options, const struct input
     report_free(reports[0]);
     report_free(reports[1]);
     return status;
+}
+
+/* The page goes with the largest run, whose trees it shows. The listing comes even if it cannot be written. */
+static bool print_scaling(const struct square_options *options, const struct input *inputs, const struct run *largest,
+                          json_t *digest, struct error *err)
+{
+    char *page = choose_page(options, &inputs[largest->input], err);
+    bool ok = page && page_write(page, &(struct page_content){.cube = largest->report->cube, .digest = digest}, err);
+    scaling_print(stdout, digest, options->length, options->findings, ok ? say("Page      %s", page) : NULL);
+    if (ok && !options->no_viewer)
+        open_in_browser(page, options->verbose);
+    free(page);
+    return ok;
+}
+
+static bool show_scaling(const struct square_options *options, const struct input *inputs, struct error *err)
+{
+    struct series series = {.is_weak = options->weak};
+    bool ok = true;
+    for (size_t i = 0; ok && i < options->input_count; i++)
+        ok = series_add(&series, options->inputs[i], inputs[i].report, err);
+    json_t *digest =
+        ok && series_arrange(&series, err) ? scaling_make(&series, options->length == LISTING_ALL, err) : NULL;
+    if (digest && options->action == SHOW_JSON)
+        print_json(digest);
+    else
+        ok = digest && print_scaling(options, inputs, series_largest(&series)->typical, digest, err);
+    json_decref(digest);
+    series_free(&series);
+    return ok;
 }
 
 /* The result has none of its inputs' facts, so it must not pass for a whole run unless they all are. */
@@ -218,6 +257,8 @@ static enum status act(const struct square_options *options, struct error *err)
         status = run_cube(inputs[0].report, options->verbose, err) ? SUCCESS : FAILURE;
     else if (found && options->action == APPLY_ALGEBRA)
         status = calculate(options, inputs, err) ? SUCCESS : FAILURE;
+    else if (found && options->scaling)
+        status = show_scaling(options, inputs, err) ? SUCCESS : FAILURE;
     else if (found)
         status = show(options, inputs, err);
     for (size_t i = 0; i < options->input_count; i++)

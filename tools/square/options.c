@@ -29,6 +29,8 @@ static const char help[] =
     "                      or with --diff if B takes more than PCT % longer\n"
     "  --cube              open the report in Cube's own GUI\n"
     "  --diff A B          what got better and worse from A to B\n"
+    "  --scaling RUN...    the speed-up over runs of several sizes, and the call paths that limit it\n"
+    "  --weak              with --scaling: the problem grows with the ranks and threads\n"
     "  --algebra diff|merge|mean|cut REPORT... -o NEW.cubex\n"
     "                      cut keeps --region NAME, and folds --prune NAME into its caller\n"
     "  --compress          write the new report with zlib; alone, copies one to -o\n"
@@ -46,6 +48,8 @@ enum {
     METRIC,
     FAIL_ABOVE,
     DIFF,
+    SCALING,
+    WEAK,
     PRUNE,
     COMPRESS,
     SOURCE,
@@ -74,6 +78,8 @@ static const struct option long_options[] = {
     {"metric", required_argument, NULL, METRIC},
     {"fail-above", required_argument, NULL, FAIL_ABOVE},
     {"diff", no_argument, NULL, DIFF},
+    {"scaling", no_argument, NULL, SCALING},
+    {"weak", no_argument, NULL, WEAK},
     {"prune", required_argument, NULL, PRUNE},
     {"compress", no_argument, NULL, COMPRESS},
     {"source", no_argument, NULL, SOURCE},
@@ -145,8 +151,9 @@ static bool parse_option(int option, struct square_options *options, struct erro
         [PRUNE] = &options->algebra.prune, [FROM] = &options->from,     [TO] = &options->to,
         [RANKS] = &options->ranks,         [STEPS] = &options->steps};
     bool *switches[OPTION_COUNT] = {
-        ['s'] = &options->no_viewer, ['F'] = &options->reanalyse, ['v'] = &options->verbose,
-        [DIFF] = &options->compare,  [SOURCE] = &options->source, [COMPRESS] = &options->compress};
+        ['s'] = &options->no_viewer,   ['F'] = &options->reanalyse, ['v'] = &options->verbose,
+        [DIFF] = &options->compare,    [SOURCE] = &options->source, [COMPRESS] = &options->compress,
+        [SCALING] = &options->scaling, [WEAK] = &options->weak};
     double number = 0;
     bool ok = true;
     if (texts[option]) {
@@ -186,9 +193,32 @@ static bool check_algebra(const struct square_options *options, struct error *er
     return true;
 }
 
+static bool check_scaling(const struct square_options *options, struct error *err)
+{
+    const char *other = options->compress                                                 ? "compress"
+                        : options->metric                                                 ? "metric"
+                        : options->action != SHOW_LISTING && options->action != SHOW_JSON ? name_of(options->action)
+                        : options->compare                                                ? "diff"
+                        : options->questions.count                                        ? "what-if"
+                        : options->fail_above >= 0                                        ? "fail-above"
+                        : options->region                                                 ? "region"
+                        : options->source                                                 ? "source"
+                        : options->from                                                   ? "from"
+                        : options->to                                                     ? "to"
+                        : options->steps                                                  ? "steps"
+                                                                                          : NULL;
+    if (other)
+        return error_set(err, "--scaling and --%s do not go together", other);
+    return options->input_count > 1 || error_set(err, "--scaling takes two or more experiments or reports");
+}
+
 static bool check(const struct square_options *options, struct error *err)
 {
     bool reports_findings = options->action == SHOW_LISTING || options->action == SHOW_JSON;
+    if (options->weak && !options->scaling)
+        return error_set(err, "--weak belongs to --scaling");
+    if (options->scaling && !check_scaling(options, err))
+        return false;
     if (!options->input_count)
         return error_set(err, "name an experiment directory or a .cubex report; --help tells more");
     if (options->action == EXPORT_CHROME ? options->steps : options->ranks)
@@ -215,9 +245,10 @@ static bool check(const struct square_options *options, struct error *err)
         return error_set(err, "-o names the page here; a new report such as %s comes from --algebra", options->output);
     if (options->metric && options->action == SHOW_JSON)
         return error_set(err, "--metric goes with --flat, --tree or --csv");
-    if (options->input_count != (options->compare ? 2U : 1U))
+    if (!options->scaling && options->input_count != (options->compare ? 2U : 1U))
         return error_set(err, options->compare ? "--diff takes two experiments or reports"
-                                               : "name only one experiment or report, or compare two with --diff");
+                                               : "name only one experiment or report, or compare two with --diff, "
+                                                 "or several sizes with --scaling");
     return true;
 }
 

@@ -23,6 +23,7 @@ enum square_action {
 struct square_options {
     enum square_action action;
     bool compare, no_viewer, reanalyse, verbose, compress, source;
+    bool scaling, weak;
     bool copy; /* --compress without --algebra */
     enum listing_length length;
     size_t findings;

@@ -29,6 +29,7 @@ struct builder {
     const struct algebra *algebra;
     struct cube *result;
     struct intern regions, paths, processes, locations, files;
+    uint32_t top; /* the parent of the inputs' roots: CUBE_NONE, or a root that was made for them */
     bool pruned;
 };
 
@@ -78,9 +79,9 @@ static void map_paths(struct builder *builder, struct operand *operand)
     for (uint32_t path = 0; path < input->path_count; path++) {
         const struct cube_region *region = &input->regions[input->paths[path].region];
         uint32_t parent = input->paths[path].links.parent,
-                 above = parent == CUBE_NONE ? CUBE_NONE : operand->targets[parent];
-        folded[path] =
-            above != CUBE_NONE && (folded[parent] || (algebra->prune && region_matches(region, algebra->prune)));
+                 above = parent == CUBE_NONE ? builder->top : operand->targets[parent];
+        folded[path] = parent != CUBE_NONE && above != CUBE_NONE &&
+                       (folded[parent] || (algebra->prune && region_matches(region, algebra->prune)));
         builder->pruned |= folded[path];
         if (folded[path] || (above == CUBE_NONE && algebra->root && !region_matches(region, algebra->root)))
             operand->targets[path] = above;
@@ -188,9 +189,33 @@ static void add_metric(struct builder *builder, struct operand *operands, size_t
         cube_set_source(builder->result, added, combined_row, combination);
 }
 
+static void free_tables(struct builder *builder)
+{
+    struct intern *tables[] = {&builder->regions, &builder->paths, &builder->processes, &builder->locations,
+                               &builder->files};
+    for (size_t i = 0; i < LENGTH(tables); i++)
+        intern_free(tables[i]);
+}
+
+struct cube *algebra_match_paths(struct cube *const *inputs, size_t count, uint32_t **targets)
+{
+    struct builder builder = {.algebra = &(struct algebra){.operation = ALGEBRA_DIFF}, .result = cube_create()};
+    /* Some tools begin at main, and others at the executable. */
+    uint32_t program = map_region(&builder, &(struct cube_region){.name = "", .role = "artificial"});
+    builder.top = cube_add_path(builder.result, CUBE_NONE, program, "", 0);
+    intern_text(&builder.paths, ""); /* takes its number */
+    for (size_t i = 0; i < count; i++) {
+        struct operand operand = {.cube = inputs[i]};
+        map_paths(&builder, &operand);
+        targets[i] = operand.targets;
+    }
+    free_tables(&builder);
+    return builder.result;
+}
+
 struct cube *algebra_apply(const struct algebra *algebra, struct cube *const *inputs, size_t count, struct error *err)
 {
-    struct builder builder = {.algebra = algebra, .result = cube_create()};
+    struct builder builder = {.algebra = algebra, .result = cube_create(), .top = CUBE_NONE};
     struct operand *operands = cube_allocate(builder.result, count, sizeof *operands);
     for (size_t i = 0; i < count; i++) {
         operands[i].cube = inputs[i];
@@ -202,10 +227,7 @@ struct cube *algebra_apply(const struct algebra *algebra, struct cube *const *in
         for (uint32_t id = next_metric(inputs[i], CUBE_NONE); id != CUBE_NONE; id = next_metric(inputs[i], id))
             add_metric(&builder, operands, count, inputs[i], id);
     }
-    struct intern *tables[] = {&builder.regions, &builder.paths, &builder.processes, &builder.locations,
-                               &builder.files};
-    for (size_t i = 0; i < LENGTH(tables); i++)
-        intern_free(tables[i]);
+    free_tables(&builder);
 
     if (builder.result->path_count && (!algebra->prune || builder.pruned))
         return builder.result;

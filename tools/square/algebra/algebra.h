@@ -20,4 +20,8 @@ struct algebra {
 
 /* NULL, with *err, if a region to cut at is not there. */
 struct cube *algebra_apply(const struct algebra *algebra, struct cube *const *inputs, size_t count, struct error *err);
+
+/* Only the union of the call paths, matched as for a difference, below one root that stands for the program. Sets
+ * targets[i][path] to the result's call path; the result owns those arrays. */
+struct cube *algebra_match_paths(struct cube *const *inputs, size_t count, uint32_t **targets);
 #endif

@@ -109,21 +109,22 @@ static bool is_own_function(const struct cube_region *region)
            strcmp(region->name, "main") != 0;
 }
 
-/* Two builds of one program may have two names, but share most of their functions. */
-static bool are_different_programs(const struct report *before, const struct report *after)
+/* Two builds of one program may have two names, but share most of their functions. Other tools give no name. */
+bool compare_are_different_programs(const struct report *one, const struct report *other)
 {
-    const char *first = text_at(before->run, "program"), *second = text_at(after->run, "program");
-    if (!*first || !*second || strcmp(first, second) == 0)
+    const char *first = text_at(one->run, "program"), *second = text_at(other->run, "program");
+    if (*first && strcmp(first, second) == 0)
         return false;
     json_t *names = json_object();
     size_t shared = 0, others = 0;
-    for (uint32_t i = 0; i < before->cube->region_count; i++)
-        if (is_own_function(&before->cube->regions[i]))
-            json_object_set_new(names, before->cube->regions[i].name, json_true());
-    for (uint32_t i = 0; i < after->cube->region_count; i++)
-        if (is_own_function(&after->cube->regions[i]))
-            ++*(json_object_get(names, after->cube->regions[i].name) ? &shared : &others);
-    bool differ = 2 * shared < json_object_size(names) + others;
+    for (uint32_t i = 0; i < one->cube->region_count; i++)
+        if (is_own_function(&one->cube->regions[i]))
+            json_object_set_new(names, one->cube->regions[i].name, json_true());
+    for (uint32_t i = 0; i < other->cube->region_count; i++)
+        if (is_own_function(&other->cube->regions[i]))
+            ++*(json_object_get(names, other->cube->regions[i].name) ? &shared : &others);
+    bool has_evidence = (*first && *second) || (json_object_size(names) && shared + others);
+    bool differ = has_evidence && 2 * shared < json_object_size(names) + others;
     json_decref(names);
     return differ;
 }
@@ -132,7 +133,7 @@ const char *compare_why_unlike(const struct report *before, const struct report 
 {
     if (why_partial(before, after))
         return why_partial(before, after);
-    if (are_different_programs(before, after))
+    if (compare_are_different_programs(before, after))
         return "A and B are different programs";
     return before->ranks == after->ranks && before->team_threads == after->team_threads
                ? NULL

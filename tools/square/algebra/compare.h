@@ -10,5 +10,7 @@
 json_t *compare_make(struct report *before, struct report *after);
 /* Why a change in time would not be the program's own, or NULL. */
 const char *compare_why_unlike(const struct report *before, const struct report *after);
+/* By their names and functions. */
+bool compare_are_different_programs(const struct report *one, const struct report *other);
 void compare_print(FILE *stream, const json_t *comparison, bool everything, const char *footer);
 #endif

@@ -36,8 +36,7 @@ static const char *place_of(const json_t *entry, const char *name)
     return strstr(name, " @") || strstr(name, place) ? "" : place;
 }
 
-/* "main > solve > MPI_Recv (solver.c:17)" */
-static const char *say_where(const json_t *entry, size_t width)
+const char *say_where(const json_t *entry, size_t width)
 {
     const char *place = place_of(entry, last_name(entry, 80));
     place = *place ? say(" (%s%s)", strcmp(text_at(entry, "line_of"), "caller") == 0 ? "caller at " : "", place) : "";

@@ -14,6 +14,8 @@ void listing_print(FILE *stream, const json_t *digest, enum listing_length lengt
 
 /* "2 ranks x 4 threads" */
 const char *say_size(const json_t *digest);
+/* "main > solve > MPI_Recv (solver.c:17)", of what report_describe_path() gives */
+const char *say_where(const json_t *entry, size_t width);
 
 /* Only the answers to --what-if. */
 void listing_print_answers(FILE *stream, const json_t *digest);

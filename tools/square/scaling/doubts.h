@@ -1,0 +1,10 @@
+/* doubts.h - what limits trust in a scaling study. */
+#ifndef SQUARE_SCALING_DOUBTS_H
+#define SQUARE_SCALING_DOUBTS_H
+#include "tools/square/scaling/series.h"
+
+/* Whether the want of cores may be half of the time that was lost. `digest` has that time and the limits. */
+bool doubts_lacked_cores(const struct series *series, const json_t *digest);
+/* A new list of objects with kind, text and `grave`, which is true if the verdict may be wrong for it. */
+json_t *doubts_find(const struct series *series, const json_t *digest);
+#endif
