@@ -105,7 +105,8 @@ static const char *why_partial(const struct report *before, const struct report 
 static bool is_own_function(const struct cube_region *region)
 {
     return (region->properties.paradigm == OTF2_PARADIGM_COMPILER ||
-            region->properties.paradigm == OTF2_PARADIGM_SAMPLING) &&
+            region->properties.paradigm == OTF2_PARADIGM_SAMPLING ||
+            region->properties.paradigm == OTF2_PARADIGM_USER) &&
            strcmp(region->name, "main") != 0;
 }
 

@@ -31,52 +31,70 @@ static double work_in(struct report *report, uint32_t path)
     return seconds;
 }
 
-/* Sets the levels from a row of times, and as the cost what is certain of it: the mean of work, and of an MPI call what
- * the rank spends there that waits least. */
+/* In an MPI call, the time of the rank that waits least. Each call site has a rank of its own for that. */
+static double least_in(struct report *report, uint32_t path)
+{
+    if (!region_is_mpi(report_region(report, path)->properties.kind))
+        return 0;
+    double *row = report_row(report, METRIC_execution, path), *by_process = report_longest_by_process(report, row);
+    double least = INFINITY;
+    for (uint32_t i = 0; i < report->cube->process_count; i++)
+        least = report->process_threads[i] ? fmin(least, by_process[i]) : least;
+    free(by_process);
+    free(row);
+    return least;
+}
+
+/* Sets the levels below the cost from a row of times. */
 static void measure(const struct run *run, const double *row, struct cost *cost)
 {
     const struct report *report = run->report;
     const struct cube *cube = report->cube;
-    double sum = 0, outside_teams = 0, longest = 0, least = INFINITY;
+    double sum = 0, outside_teams = 0, longest = 0;
     for (uint32_t i = 0; i < cube->location_count; i++) {
-        if (!run->is_working[i] && !report->in_team[i])
+        if (!run->workers.is_member[i] && !report->in_team[i])
             continue;
         sum += row[i];
         outside_teams += report->in_team[i] ? 0 : row[i];
         longest = fmax(longest, row[i]);
     }
-    double *by_process = report_longest_by_process(report, row);
-    for (uint32_t i = 0; i < cube->process_count; i++)
-        least = report->process_threads[i] ? fmin(least, by_process[i]) : least;
-    free(by_process);
+
     bool is_masters = !report->in_parallel[cost->path] && outside_teams <= 0;
-    bool is_mpi = region_is_mpi(report_region(report, cost->path)->properties.kind);
-    cost->seconds[LEVEL_MEAN] = sum / run->threads;
-    cost->seconds[LEVEL_SHARED] = sum / (is_masters ? report->ranks : run->threads);
+
+    cost->seconds[LEVEL_MEAN] = sum / run->workers.count;
+    cost->seconds[LEVEL_SHARED] = sum / (is_masters ? report->ranks : run->workers.count);
     cost->seconds[LEVEL_LONGEST] = longest;
-    cost->seconds[LEVEL_COST] = is_mpi && cost->is_call ? least : cost->is_call ? 0 : cost->seconds[LEVEL_SHARED];
+    cost->of_busiest = row[run->workers.busiest];
 }
 
-/* What a call path may cost beyond that: work up to its longest thread's, and a call up to its mean. */
-static double doubtful(const struct cost *cost)
+/* What waiting is laid on, in this order, each as far as it goes: the work of which the busiest thread has more than
+ * the mean, that of which any thread has, and the calls that wait. */
+enum suspect { BUSIEST, UNEVEN, CALLS, SUSPECT_COUNT };
+
+static double room_in(const struct cost *cost, enum suspect suspect)
 {
-    return fmax(0, cost->seconds[cost->is_call ? LEVEL_SHARED : LEVEL_LONGEST] - cost->seconds[LEVEL_COST]);
+    const double most[] = {cost->of_busiest, cost->seconds[LEVEL_LONGEST], cost->seconds[LEVEL_SHARED]};
+    return cost->is_call == (suspect == CALLS) ? fmax(0, most[suspect] - cost->seconds[LEVEL_COST]) : 0;
 }
 
-/* The rest of the run is waiting. Uneven work explains as much of it as it can; what remains stays with the calls. */
+/* The run's time beyond what is certain is waiting. */
 static void estimate(struct cost *costs, uint32_t count, double seconds)
 {
-    double certain = 0, open[2] = {0};
-    for (const struct cost *cost = costs; cost < costs + count; cost++) {
-        certain += cost->seconds[LEVEL_COST];
-        open[cost->is_call] += doubtful(cost);
+    double certain = 0;
+    for (uint32_t i = 0; i < count; i++)
+        certain += costs[i].seconds[LEVEL_COST];
+    double waiting = fmax(0, seconds - certain);
+    for (enum suspect suspect = 0; suspect < SUSPECT_COUNT; suspect++) {
+        double room = 0;
+        for (uint32_t i = 0; i < count; i++)
+            room += room_in(&costs[i], suspect);
+        double share = fmin(1, ratio(waiting, room));
+        for (uint32_t i = 0; i < count; i++)
+            costs[i].seconds[LEVEL_COST] += share * room_in(&costs[i], suspect);
+        waiting = fmax(0, waiting - room);
     }
-    double waiting = fmax(0, seconds - certain), uneven = fmin(waiting, open[false]);
-    double shares[] = {ratio(uneven, open[false]), fmin(1, ratio(waiting - uneven, open[true]))};
-    for (struct cost *cost = costs; cost < costs + count; cost++) {
-        cost->seconds[LEVEL_COST] += shares[cost->is_call] * doubtful(cost);
-        cost->seconds[LEVEL_COST] *= fmin(1, ratio(seconds, certain)); /* a master may work beside its workers */
-    }
+    for (uint32_t i = 0; i < count && certain > seconds; i++) /* a master may work beside its threads */
+        costs[i].seconds[LEVEL_COST] *= seconds / certain;
 }
 
 /* Lists the run's call paths by that of the series, with the insides of system libraries under their callers. */
@@ -90,6 +108,7 @@ static void list_paths(const struct run *run, uint32_t *first, uint32_t *next)
     }
 }
 
+/* Its cost is only what is certain of it. */
 static struct cost cost_of(const struct run *run, uint32_t first, const uint32_t *next, double *row)
 {
     struct report *report = run->report;
@@ -98,20 +117,22 @@ static struct cost cost_of(const struct run *run, uint32_t first, const uint32_t
     struct cost cost = {.path = first};
     if (first == CUBE_NONE || is_start_or_end(report, first))
         return cost;
-    double all = 0, work = 0, blocked = 0;
+    double all = 0, work = 0, least = 0;
     memset(row, 0, cube->location_count * sizeof *row);
     for (uint32_t path = first; path != CUBE_NONE; path = next[path]) {
         cube_accumulate(cube, cube_metric(cube, METRIC_execution), path, 1, row);
         cube_accumulate(cube, cube_metric(cube, METRIC_overhead), path, 1, row);
         all += time[path];
+        least += least_in(report, path);
         work += work_in(report, path);
-        blocked += report_totals(report, METRIC_comp_blocked)[path];
+
         if (run->matched[path] == run->matched[first] && time[path] > time[cost.path])
             cost.path = path;
     }
     cost.is_call = work < all / 2;
-    cost.blocked = ratio(blocked, all);
+
     measure(run, row, &cost);
+    cost.seconds[LEVEL_COST] = cost.is_call ? least : cost.seconds[LEVEL_SHARED];
     return cost;
 }
 

@@ -15,9 +15,9 @@ enum level {
 
 struct cost {
     double seconds[LEVEL_COUNT];
-    double blocked; /* the share of its time that needs no core */
-    uint32_t path;  /* the run's own with most of it; CUBE_NONE if the run has no such call path */
-    bool is_call;   /* of MPI or a thread runtime, in which threads may wait */
+    double of_busiest; /* its time on the thread that computes most */
+    uint32_t path;     /* the run's own with most of it; CUBE_NONE if the run has no such call path */
+    bool is_call;      /* of MPI or a thread runtime, in which threads may wait */
 };
 
 bool costs_can_follow_critical_path(const struct run *run);

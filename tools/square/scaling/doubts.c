@@ -20,25 +20,31 @@ static double without_core(const struct size *size)
 }
 
 /* Ranks that spin while they wait take cores from each other, but that cannot prolong a sleep. */
-bool doubts_lacked_cores(const struct series *series, const json_t *digest)
+bool doubts_lacked_cores(const struct series *series, const struct size *size)
 {
-    const struct size *largest = series_largest(series);
-    double seconds = fmin(without_core(largest), number_at(digest, "unblocked_seconds"));
-    return seconds > fmax(NOTABLE_SHARE * largest->seconds, number_at(digest, "lost_seconds") / 2);
+    const struct run *run = size->typical;
+    double *blocked = report_row(run->report, METRIC_comp_blocked, CUBE_NONE);
+    double seconds = fmin(without_core(size), run->report->ranked_seconds - blocked[run->workers.busiest]);
+    free(blocked);
+    double lost = size->seconds - size->ideal * series_smallest(series)->seconds;
+    return seconds > fmax((1 - NEARLY) * size->seconds, lost / 2);
 }
 
-static void add_cores(json_t *doubts, const struct series *series, const json_t *digest)
+static void add_cores(json_t *doubts, const struct series *series)
 {
-    ARRAY_EACH (size, &series->sizes) {
-        double share = without_core(size) / size->seconds;
-        bool is_grave = size == series_smallest(series)
-                            ? share > 1 - NEARLY
-                            : size == series_largest(series) && doubts_lacked_cores(series, digest);
-        if (share > NOTABLE_SHARE)
-            add(doubts, is_grave, "lost_core",
-                say("On %s, a rank had no core for %s of the run%s.", say_size_of(size), say_percent(share),
-                    size == series_smallest(series) ? ", so the speed-ups are too high" : ": too few cores were free"));
-    }
+    const char *sizes = "";
+    double most = 0;
+    bool is_grave = false;
+    ARRAY_EACH (size, &series->sizes)
+        if (without_core(size) > NOTABLE_SHARE * size->seconds) {
+            sizes = say("%s%s%s", sizes, *sizes ? " and " : "", size->words);
+            most = fmax(most, without_core(size) / size->seconds);
+            is_grave |= doubts_lacked_cores(series, size);
+        }
+    if (*sizes)
+        add(doubts, is_grave, "lost_core",
+            say("On %s, a rank had no core for up to %s of the run.%s", sizes, say_percent(most),
+                is_grave ? " Give each thread a core, or leave those runs out." : ""));
 }
 
 static bool have_different_commands(const struct run *one, const struct run *other)
@@ -122,10 +128,9 @@ static void add_of_run(json_t *doubts, const struct run *run)
     if (report->ranked_seconds < NOTABLE_SHARE * report->seconds)
         add_once(doubts, true, "short", run,
                  "Nearly all of this run is the start and end of MPI; measure a longer one.");
-    if (run->threads != report->threads)
+    if (run->workers.count != report->threads)
         add_once(doubts, false, "threads", run,
-                 say("Its size is the %u of its %u threads that share the work; the efficiencies are of all.",
-                     run->threads, report->threads));
+                 say("Only %u of its %u threads share the work, and count.", run->workers.count, report->threads));
 }
 
 json_t *doubts_find(const struct series *series, const json_t *digest)
@@ -134,7 +139,7 @@ json_t *doubts_find(const struct series *series, const json_t *digest)
     ARRAY_EACH (reason, &series->left_out)
         add(doubts, true, "left_out", say("Left out: %s.", *reason));
     add_problem(doubts, series);
-    add_cores(doubts, series, digest);
+    add_cores(doubts, series);
     if (!strcmp(text_at(digest, "attribution"), "estimate"))
         add(doubts, false, "estimate",
             "Not every run has a critical path, so the limits are estimated: waiting counts for uneven work as far as "
@@ -142,7 +147,7 @@ json_t *doubts_find(const struct series *series, const json_t *digest)
     const struct size *once = series_largest(series)->count == 1 ? series_largest(series) : series_smallest(series);
     if (once->count == 1)
         add(doubts, false, "no_repeats",
-            say("There is one run on %s, so noise cannot be told from a small loss; add repeats.", say_size_of(once)));
+            say("With one run on %s, a small loss may be noise; add repeats.", once->words));
     for (size_t i = series->runs.count; i-- > 0;)
         add_of_run(doubts, &series->runs.items[i]);
     return doubts;

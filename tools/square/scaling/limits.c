@@ -13,6 +13,7 @@ struct ledger {
     double *values;      /* by run; scratch */
     double *of_callees;  /* by call path: the loss that it has taken over from small ones */
     bool *has_unmatched; /* it has taken over callees that only some runs have */
+    bool is_traced;      /* the costs are the critical path's */
 };
 
 static const double *level_of(const struct ledger *ledger, uint32_t path, enum level level)
@@ -112,12 +113,12 @@ static void fold_unmatched(struct ledger *ledger, const uint32_t *anchors, doubl
     free(sums);
 }
 
-/* Many small losses below one function add up to a limit. */
+/* Many small losses below one function add up to a limit. The root would say nothing. */
 static void fold_small(struct ledger *ledger, double least)
 {
     for (uint32_t path = ledger->count; path-- > 1;) {
         uint32_t parent = ledger->series->paths->paths[path].links.parent;
-        if (fabs(loss_of(ledger, path)) < least) {
+        if (parent && fabs(loss_of(ledger, path)) < least) {
             ledger->of_callees[parent] += loss_of(ledger, path);
             move(ledger, path, parent);
         }
@@ -132,6 +133,7 @@ static json_t *describe(const struct ledger *ledger, const struct run *run, uint
     struct evidence evidence = {.run = run,
                                 .path = cost->path,
                                 .is_call = cost->is_call,
+                                .is_estimated = !ledger->is_traced,
                                 .of_callees = ledger->of_callees[path],
                                 .has_unmatched = ledger->has_unmatched[path]};
     for (size_t level = 0; level < LEVEL_COUNT; level++) {
@@ -139,8 +141,7 @@ static json_t *describe(const struct ledger *ledger, const struct run *run, uint
         evidence.large[level] = mean_at(series, largest, ledger->values);
     }
     json_t *entry = report_describe_path(run->report, cost->path), *losses = json_array(), *times = json_array();
-    if (run != largest->typical) /* the page has only that run's call paths */
-        json_object_del(entry, "cnode");
+
     const double *values = level_of(ledger, path, LEVEL_COST);
     ARRAY_EACH (size, &series->sizes) {
         json_array_append_new(losses, json_real(loss_at(series, size, values)));
@@ -150,6 +151,10 @@ static json_t *describe(const struct ledger *ledger, const struct run *run, uint
                            json_pack("{sf sf so so}", "seconds", loss_at(series, largest, values), "noise_seconds",
                                      noise_of(series, values), "lost_by_run", losses, "time_by_run", times));
     reasons_add(series, &evidence, entry);
+    if (run != largest->typical) { /* the page has only that run's call paths */
+        json_object_del(entry, "cnode");
+        json_object_del(json_object_get(entry, "symptom"), "cnode");
+    }
     return entry;
 }
 
@@ -160,17 +165,6 @@ static bool can_all_follow_critical_path(const struct series *series)
         if (run->report->threads > 1 && !costs_can_follow_critical_path(run))
             return false;
     return true;
-}
-
-static double unblocked_seconds(const struct ledger *ledger)
-{
-    const struct size *largest = series_largest(ledger->series);
-    double seconds = largest->typical->report->ranked_seconds;
-    for (uint32_t path = 0; path < ledger->count; path++) {
-        const struct cost *cost = cost_in(ledger, largest->typical, path);
-        seconds -= cost->blocked * cost->seconds[LEVEL_COST];
-    }
-    return fmax(0, seconds);
 }
 
 static void rank(const struct ledger *ledger, double least, json_t *result)
@@ -207,14 +201,13 @@ json_t *limits_find(const struct series *series, double least)
                             xcalloc(runs, sizeof *ledger.costs),
                             xcalloc(runs, sizeof *ledger.values),
                             xcalloc(count, sizeof *ledger.of_callees),
-                            xcalloc(count, sizeof *ledger.has_unmatched)};
-    bool is_traced = can_all_follow_critical_path(series);
+                            xcalloc(count, sizeof *ledger.has_unmatched),
+                            can_all_follow_critical_path(series)};
     for (size_t i = 0; i < runs; i++)
         ledger.costs[i] =
-            costs_of(series, &series->runs.items[i], is_traced && series->runs.items[i].report->threads > 1);
-    json_t *result =
-        json_pack("{s[] s[] s[] ss sf}", "limits", "gains", "noise", "attribution",
-                  is_traced ? "critical_path" : "estimate", "unblocked_seconds", unblocked_seconds(&ledger));
+            costs_of(series, &series->runs.items[i], ledger.is_traced && series->runs.items[i].report->threads > 1);
+    json_t *result = json_pack("{s[] s[] s[] ss}", "limits", "gains", "noise", "attribution",
+                               ledger.is_traced ? "critical_path" : "estimate");
     uint32_t *anchors = find_anchors(&ledger);
     join_moved(&ledger, anchors);
     fold_unmatched(&ledger, anchors, least);

@@ -67,14 +67,26 @@ static bool solve(const struct series *series, unsigned mask, struct fit *model)
     return is_positive;
 }
 
+/* The threads of a rank if all sizes have the same, so that only ranks are added; else 0. */
+static uint32_t team_of(const struct series *series)
+{
+    uint32_t team = series_smallest(series)->threads / series_smallest(series)->ranks;
+    ARRAY_EACH (size, &series->sizes)
+        if (size->threads != team * size->ranks)
+            return 0;
+    return team;
+}
+
 /* The number of threads, rounded, from which doubling no longer pays; 0 if that is out of reach. */
 static double end_of_paying(const struct series *series, const struct fit *model)
 {
-    double base = series_smallest(series)->threads, reach = (double)REACH * series_largest(series)->threads;
-    for (uint64_t threads = series_smallest(series)->threads; threads <= (uint64_t)reach; threads += 1 + threads / 100)
-        if (time_at(series, model, 2 * (threads + 0.5) / base) >
-            (1 - PAYS_FROM) * time_at(series, model, (threads + 0.5) / base))
+    uint64_t base = series_smallest(series)->threads, reach = (uint64_t)REACH * series_largest(series)->threads;
+    uint64_t step = team_of(series) ? team_of(series) : 1;
+    for (uint64_t threads = base; threads <= reach; threads += step * (1 + threads / step / 100)) {
+        double factor = (threads + step / 2.0) / base;
+        if (time_at(series, model, 2 * factor) > (1 - PAYS_FROM) * time_at(series, model, factor))
             return threads;
+    }
     return 0;
 }
 
@@ -89,22 +101,28 @@ static json_t *curve_of(const struct series *series, const struct fit *model, do
     return curve;
 }
 
+static const char *say_added(const struct series *series)
+{
+    return team_of(series) ? "ranks" : "threads";
+}
+
+/* The numbers are of threads. */
 static const char *say_end(const struct series *series, double end, double earliest, double latest)
 {
-    const char *unit = series_unit(series), *rule = series->is_weak
-                                                        ? "doubling them and the problem takes over half as long again"
-                                                        : "doubling them saves less than a quarter of the time";
-    double largest = series_largest(series)->threads;
-    const char *range = latest <= 1.25 * earliest ? ""
-                        : isinf(latest)
-                            ? say(" Models that fit as well say %.0f to over %.0f.", earliest, REACH * largest)
-                            : say(" Models that fit as well say %.0f to %.0f.", earliest, latest);
+    const char *added = say_added(series);
+    const char *rule = series->is_weak ? "doubling them and the problem takes over half as long again"
+                                       : "doubling them saves less than a quarter of the time";
+    double step = fmax(1, team_of(series)), largest = series_largest(series)->threads, reach = REACH * largest;
+    const char *range = latest <= 1.25 * earliest + step
+                            ? ""
+                            : say(" Models that fit as well say %.0f to %s%.0f.", earliest / step,
+                                  isinf(latest) ? "over " : "", fmin(latest, reach) / step);
     if (!end)
-        return say("Adding %ss pays up to %.0f at least; no more can be said from runs on up to %.0f.%s", unit,
-                   REACH * largest, largest, range);
+        return say("Adding %s may pay up to %.0f; runs on up to %.0f say nothing beyond that.%s", added, reach / step,
+                   largest / step, range);
     if (end == series_smallest(series)->threads)
-        return say("Adding %ss does not pay even at %.0f: %s.%s", unit, end, rule, range);
-    return say("Adding %ss stops paying at about %.0f%s: from there, %s.%s", unit, end,
+        return say("Adding %s does not pay even at %.0f: %s.%s", added, end / step, rule, range);
+    return say("Adding %s stops paying at about %.0f%s: from there, %s.%s", added, end / step,
                end > largest ? ", beyond the measured runs" : "", rule, range);
 }
 
@@ -133,10 +151,10 @@ json_t *model_fit(const struct series *series, const char *objection)
         best = models[i].error < best->error ? &models[i] : best;
     }
     if (!objection && best->error > WORST_ERROR)
-        objection = say("the best misses a run's time by %s", say_percent(best->error));
+        objection = say("the best model misses a size's time by %s", say_percent(best->error));
     if (objection)
         return json_pack("{sb ss}", "fits", false, "text",
-                         say("None says where adding %ss stops paying, as %s.", series_unit(series), objection));
+                         say("Where adding %s stops paying is not known, as %s.", say_added(series), objection));
 
     const struct fit *chosen = NULL;
     double earliest = INFINITY, latest = 0;
@@ -149,9 +167,9 @@ json_t *model_fit(const struct series *series, const char *objection)
         }
     chosen = chosen ? chosen : best;
     double end = end_of_paying(series, chosen);
-    return json_pack("{sb ss sf so sf so}", "fits", true, "text",
-                     say("%s The model is within %s of each size's time.", say_end(series, end, earliest, latest),
+    return json_pack("{sb ss sf so so}", "fits", true, "text",
+                     say("%s The model fits within %s.", say_end(series, end, earliest, latest),
                          say_percent(fmax(chosen->error, 0.001))),
-                     "error", chosen->error, "pays_until", end ? json_integer((json_int_t)end) : json_null(),
-                     "serial_share", chosen->weights[SERIAL], "curve", curve_of(series, chosen, end));
+                     "error", chosen->error, "pays_until", end ? json_integer((json_int_t)end) : json_null(), "curve",
+                     curve_of(series, chosen, end));
 }

@@ -67,7 +67,7 @@ static void print_table(struct screen *screen, const json_t *digest)
         screen_ends(screen, row ? PLAIN : FAINT, text, PLAIN, "");
     }
     screen_text(screen, "   ", FAINT,
-                say("global efficiency = computational scaling x parallel; parallel = load balance x %s",
+                say("Efficiency: global = computational scaling x parallel; parallel = balance x %s",
                     is_split ? "serial. x transfer" : "communication"));
     screen_text(screen, "   ", FAINT,
                 say("Times leave out MPI_Init and MPI_Finalize.%s",
@@ -86,13 +86,13 @@ static void print_loss(struct screen *screen, const json_t *digest, enum tone to
     screen_ends(screen, tone, what, tone, say("%9s %7s", say_seconds(seconds), say_percent(ratio(seconds, whole))));
 }
 
-static void print_reason(struct screen *screen, const json_t *limit)
+static void print_reason(struct screen *screen, const json_t *limit, bool has_repeats)
 {
     const json_t *line = json_array_get(json_object_get(limit, "lines"), 0),
                  *symptom = json_object_get(limit, "symptom");
     double noise = number_at(limit, "noise_seconds");
     screen_text(screen, "   Why    ", PLAIN,
-                say("%s%s", text_at(limit, "text"), noise > 0 ? say(" Noise: %s.", say_seconds(noise)) : ""));
+                say("%s%s", text_at(limit, "text"), has_repeats ? say(" Noise: up to %s.", say_seconds(noise)) : ""));
     if (line)
         screen_text(screen, "   Line   ", PLAIN,
                     say("%s, with %s of %s", say_place(text_at(line, "file"), (int)number_at(line, "line")),
@@ -120,20 +120,21 @@ static void print_limits(struct screen *screen, const json_t *digest, const stru
 {
     static const char *const others[][2] = {{"gains", "better than ideal"}, {"noise", "within the noise"}};
     const json_t *limits = json_object_get(digest, "limits"), *runs = json_object_get(digest, "runs"), *entry;
+    const json_t *largest = json_array_get(runs, json_array_size(runs) - 1);
     size_t i, count = json_array_size(limits);
     for (size_t k = 0; k < LENGTH(others); k++)
         count += json_array_size(json_object_get(digest, others[k][0]));
     if (!count)
         return;
     screen_blank(screen);
-    screen_ends(screen, STRONG, say("Limits on %s", text_at(json_array_get(runs, json_array_size(runs) - 1), "size")),
-                FAINT, "time lost against ideal scaling, share of that run");
+    screen_ends(screen, STRONG, say("Limits on %s", text_at(largest, "size")), FAINT,
+                "time lost against ideal scaling, share of that run");
     json_array_foreach (limits, i, entry) {
         if (i < extent->limits)
             print_loss(screen, digest, i < extent->full ? STRONG : PLAIN, say("%zu. %s", i + 1, say_where(entry, 76)),
                        number_at(entry, "seconds"));
         if (i < extent->full)
-            print_reason(screen, entry);
+            print_reason(screen, entry, number_at(largest, "repeats") > 1);
     }
     print_sum(screen, digest, limits, extent->limits, "smaller limits");
     for (size_t k = 0; k < LENGTH(others); k++) {

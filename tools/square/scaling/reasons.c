@@ -80,7 +80,8 @@ static struct reason of_call(const struct evidence *evidence, bool is_mpi)
     return (struct reason){
         .kind = is_mpi ? "communication" : "runtime",
         .text = say("%s takes %s, against %s in the smallest run.", is_mpi ? "Communication: it" : "The runtime",
-                    say_seconds(evidence->large[LEVEL_COST]), say_seconds(evidence->small[LEVEL_COST]))};
+                    say_seconds(evidence->large[LEVEL_COST]), say_seconds(evidence->small[LEVEL_COST])),
+        .advice = evidence->is_estimated ? "This may be waiting for other code; traces of these runs tell." : NULL};
 }
 
 static struct reason reason_for(const struct series *series, const struct evidence *evidence, double loss)

@@ -8,7 +8,7 @@ struct evidence {
     uint32_t path;                                 /* of that run */
     double small[LEVEL_COUNT], large[LEVEL_COUNT]; /* its seconds at the smallest and the largest size */
     double of_callees;                             /* the part of its loss that lies in small callees */
-    bool is_call, has_unmatched;
+    bool is_call, has_unmatched, is_estimated;
 };
 
 /* Gives an entry its "kind" and "text", and as far as known "advice", "lines" and "symptom". */

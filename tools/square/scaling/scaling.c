@@ -17,15 +17,24 @@ static double speed_up(const struct series *series, const struct size *size, dou
     return ratio(series_smallest(series)->seconds * (series->is_weak ? size->factor : 1), seconds);
 }
 
-static double mean_total(const struct size *size, enum metric_id metric)
+static double mean_useful(const struct size *size)
 {
     double sum = 0;
-    for (size_t i = 0; i < size->count; i++) {
-        if (!report_has(size->runs[i].report, metric))
-            return 0;
-        sum += report_total(size->runs[i].report, metric);
-    }
+    for (size_t i = 0; i < size->count; i++)
+        sum += size->runs[i].workers.useful;
     return sum / size->count;
+}
+
+/* A new reference. The run's own efficiencies are of all its threads, also those that only wait or help. */
+static json_t *factors_of(const struct run *run)
+{
+    const struct workers *workers = &run->workers;
+    if (workers->count == run->report->threads)
+        return json_incref(json_object_get(run->digest, "efficiency"));
+    double balance = ratio(workers->useful / workers->count, workers->most_useful);
+    double communication = fmin(1, workers->most_useful / run->report->ranked_seconds);
+    return json_pack("{sf sf sf}", "parallel", fmin(1, balance) * communication, "load_balance", fmin(1, balance),
+                     "communication", communication);
 }
 
 /* Over the computation, without what the waiting in MPI and in barriers counts. */
@@ -52,15 +61,16 @@ static json_t *efficiency_of(const struct series *series, const struct size *siz
         double sum = 0;
         size_t known = 0;
         for (size_t i = 0; i < size->count; i++) {
-            const json_t *value = json_object_get(json_object_get(size->runs[i].digest, "efficiency"), keys[k]);
-            sum += json_number_value(value);
-            known += value != NULL;
+            json_t *factors = factors_of(&size->runs[i]);
+            sum += number_at(factors, keys[k]);
+            known += json_object_get(factors, keys[k]) != NULL;
+            json_decref(factors);
         }
         if (known == size->count)
             json_object_set_new(efficiency, keys[k], json_real(sum / size->count));
     }
     double growth = size->factor * size->ideal;
-    double computation = ratio(growth * mean_total(smallest, METRIC_comp), mean_total(size, METRIC_comp));
+    double computation = ratio(growth * mean_useful(smallest), mean_useful(size));
     double instructions =
         ratio(growth * mean_count(smallest, METRIC_PAPI_TOT_INS), mean_count(size, METRIC_PAPI_TOT_INS));
     double cycles = ratio(growth * mean_count(smallest, METRIC_PAPI_TOT_CYC), mean_count(size, METRIC_PAPI_TOT_CYC));
@@ -88,7 +98,7 @@ static json_t *describe_size(const struct series *series, const struct size *siz
         whole += run->report->seconds / size->count;
     }
     return json_pack("{sI sI ss sf sf sf sf sf sf sf sf sf sI so so}", "ranks", (json_int_t)size->ranks, "threads",
-                     (json_int_t)size->threads, "size", say_size_of(size), "seconds", size->seconds, "speedup",
+                     (json_int_t)size->threads, "size", size->words, "seconds", size->seconds, "speedup",
                      speed_up(series, size, size->seconds), "ideal_speedup", size->factor, "lost_seconds",
                      size->seconds - ideal, "run_seconds", whole, "least_seconds", least, "most_seconds", most,
                      "least_speedup", speed_up(series, size, most), "most_speedup", speed_up(series, size, least),
@@ -98,7 +108,7 @@ static json_t *describe_size(const struct series *series, const struct size *siz
 static const char *say_speed_up(const struct series *series)
 {
     const struct size *smallest = series_smallest(series), *largest = series_largest(series), *fastest = smallest;
-    const char *way = say("From %s to %s", say_size_of(smallest), say_size_of(largest));
+    const char *way = say("From %s to %s", smallest->words, largest->words);
     if (series->is_weak)
         return say("%s the time goes from %s to %s: an efficiency of %s.", way, say_seconds(smallest->seconds),
                    say_seconds(largest->seconds), say_percent(smallest->seconds / largest->seconds));
@@ -106,9 +116,8 @@ static const char *say_speed_up(const struct series *series)
         fastest = size->seconds < fastest->seconds ? size : fastest;
     return say("%s the speed-up is %.2f of an ideal %.4g%s.", way, speed_up(series, largest, largest->seconds),
                largest->factor,
-               fastest->seconds < (1 - NEARLY_IDEAL) * largest->seconds
-                   ? say("; it is fastest on %s", say_size_of(fastest))
-                   : "");
+               fastest->seconds < (1 - NEARLY_IDEAL) * largest->seconds ? say("; it is fastest on %s", fastest->words)
+                                                                        : "");
 }
 
 static const char *say_cause(const struct series *series, const json_t *digest)
@@ -119,20 +128,22 @@ static const char *say_cause(const struct series *series, const json_t *digest)
     const char *name = say_name(text_of(json_array_get(names, json_array_size(names) - 1)), 48);
     double seconds = number_at(first, "seconds");
     const char *hidden = seconds >= small ? say(" Still, %s loses %s.", name, say_seconds(seconds)) : "";
+    if (doubts_lacked_cores(series, series_smallest(series)) || doubts_lacked_cores(series, series_largest(series)))
+        return "Too few cores were free, so this shows the machine more than the program.";
     if (fabs(lost) < small)
         return say("That is nearly ideal.%s", hidden);
     if (fabs(lost) <= number_at(digest, "noise_seconds"))
         return say("The repeats differ too much to tell that from ideal.%s", hidden);
     if (lost < 0)
         return say("That is better than ideal, as when the data come to fit in the caches.%s", hidden);
-    if (doubts_lacked_cores(series, digest))
-        return "Too few cores were free, so this shows the machine more than the program.";
+    if (!strcmp(text_at(first, "kind"), "unmatched"))
+        return say("The main limit lies somewhere in %s, whose callees differ between the runs.", name);
     if (seconds < lost / 4 || !strcmp(text_at(first, "kind"), "callees"))
         return say("No single call path explains the %s that are lost.", say_seconds(lost));
     if (seconds > lost * (1 + NEARLY_IDEAL))
-        return say("%s limits it most: it loses %s, of which others win back %s.", name, say_seconds(seconds),
+        return say("The main limit is %s: it loses %s, of which others win back %s.", name, say_seconds(seconds),
                    say_seconds(seconds - lost));
-    return say("%s limits it most, with %s of the %s that are lost.", name, say_seconds(fmin(seconds, lost)),
+    return say("The main limit is %s, with %s of the %s that are lost.", name, say_seconds(fmin(seconds, lost)),
                say_seconds(lost));
 }
 
@@ -151,7 +162,9 @@ json_t *scaling_make(const struct series *series, bool in_detail, struct error *
         "runs", runs, "lost_seconds", loss_at(series, largest, seconds), "noise_seconds", noise_of(series, seconds));
     free(seconds);
     json_object_update_new(digest, limits_find(series, (in_detail ? LEAST_DETAIL : LEAST_LIMIT) * largest->seconds));
-    const char *objection = doubts_lacked_cores(series, digest) ? "too few cores were free" : NULL;
+    const char *objection = NULL;
+    ARRAY_EACH (size, &series->sizes)
+        objection = doubts_lacked_cores(series, size) ? "too few cores were free" : objection;
     json_object_update_new(digest, json_pack("{ss so* so}", "verdict",
                                              say("%s %s", say_speed_up(series), say_cause(series, digest)), "model",
                                              model_fit(series, objection), "caveats", doubts_find(series, digest)));

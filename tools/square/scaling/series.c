@@ -6,35 +6,6 @@
 #include <math.h>
 #include <sys/stat.h>
 
-#define HELPER_SHARE 0.1 /* of the busiest worker's computation, below which a thread is only a helper */
-
-/* OpenMP says who shares the work. Without it, further threads do if they compute much, and their master does unless it
- * only waits for them meanwhile. */
-static void find_working_threads(struct run *run)
-{
-    struct report *report = run->report;
-    const struct cube *cube = report->cube;
-    bool has_teams = memchr(report->in_parallel, true, cube->path_count);
-    double *own = report_row(report, METRIC_comp, CUBE_NONE);
-    double *waiting = report_row(report, METRIC_pthread_time, CUBE_NONE);
-    double *of_process = report_longest_by_process(report, own);
-    for (uint32_t i = 0; i < cube->location_count; i++)
-        own[i] = has_teams || report->in_team[i] || cube->locations[i].type != CUBE_THREAD ? 0 : own[i];
-    double *of_worker = report_longest_by_process(report, own);
-    run->is_working = xcalloc(cube->location_count, sizeof *run->is_working);
-    for (uint32_t i = 0; i < cube->location_count; i++) {
-        uint32_t process = cube->locations[i].process;
-        bool has_workers = of_worker[process] > HELPER_SHARE * HELPER_SHARE * of_process[process];
-        run->is_working[i] = report->in_team[i] ? !has_workers || waiting[i] < of_worker[process] / 2
-                                                : has_workers && own[i] > HELPER_SHARE * of_worker[process];
-        run->threads += run->is_working[i];
-    }
-    free(own);
-    free(waiting);
-    free(of_process);
-    free(of_worker);
-}
-
 /* As a repeat, it would claim that there is no noise. */
 static bool is_same_run(const struct report *one, const struct report *other)
 {
@@ -73,7 +44,7 @@ bool series_add(struct series *series, const char *name, const char *file, struc
         return ok;
     }
     run.digest = digest_make(run.report);
-    find_working_threads(&run);
+    run.workers = workers_find(run.report);
     array_push(&series->runs, run);
     return cube_check(run.report->cube, err);
 }
@@ -82,23 +53,37 @@ bool series_add(struct series *series, const char *name, const char *file, struc
 static int by_size(const void *left, const void *right)
 {
     const struct run *a = left, *b = right;
-    return a->threads != b->threads ? (a->threads > b->threads) - (a->threads < b->threads)
-           : a->report->ranks != b->report->ranks
-               ? (a->report->ranks > b->report->ranks) - (a->report->ranks < b->report->ranks)
-               : strcmp(a->name, b->name);
+    int64_t threads = (int64_t)a->workers.count - b->workers.count,
+            ranks = (int64_t)a->report->ranks - b->report->ranks;
+    return threads ? (threads > 0) - (threads < 0) : ranks ? (ranks > 0) - (ranks < 0) : strcmp(a->name, b->name);
+}
+
+static const char *say_shape(const struct series *series, const struct size *size)
+{
+    const char *ranks = say_counted(size->ranks, "rank");
+    if (size->ranks == 1 && strcmp(series_unit(series), "thread") == 0)
+        return say_counted(size->threads, "thread");
+    if (size->threads == size->ranks)
+        return ranks;
+    return number_at(size->typical->digest, "most_threads") * size->ranks == size->typical->report->threads &&
+                   size->threads % size->ranks == 0
+               ? say("%s x %u threads", ranks, size->threads / size->ranks)
+               : say("%s, %u threads", ranks, size->threads);
 }
 
 static void pool_repeats(struct series *series)
 {
     ARRAY_EACH (run, &series->runs) {
         const struct size *last = series->sizes.count ? series_largest(series) : NULL;
-        if (!last || last->threads != run->threads || last->ranks != run->report->ranks)
-            array_push(&series->sizes, (struct size){run, run, .ranks = run->report->ranks, .threads = run->threads});
+        if (!last || last->threads != run->workers.count || last->ranks != run->report->ranks)
+            array_push(&series->sizes,
+                       (struct size){run, run, .ranks = run->report->ranks, .threads = run->workers.count});
         array_last(&series->sizes)->count++;
         array_last(&series->sizes)->seconds += run->report->ranked_seconds;
     }
     ARRAY_EACH (size, &series->sizes) {
         size->seconds /= size->count;
+        size->words = say_shape(series, size);
         size->factor = ratio(size->threads, series_smallest(series)->threads);
         size->ideal = series->is_weak ? 1 : 1 / size->factor;
         for (struct run *run = size->runs; run < size->runs + size->count; run++)
@@ -165,7 +150,7 @@ bool series_arrange(struct series *series, struct error *err)
         return error_set(err, "--scaling needs whole runs of two sizes or more, but %s", reasons);
     return error_set(err, "--scaling needs runs of two sizes or more, but all have %s; --diff compares two such runs",
                      series->sizes.count == 1
-                         ? say_size_of(series_smallest(series))
+                         ? series_smallest(series)->words
                          : say("%s in all", say_counted(series_smallest(series)->threads, "thread")));
 }
 
@@ -174,24 +159,12 @@ void series_free(struct series *series)
     ARRAY_EACH (run, &series->runs) {
         report_free(run->report);
         json_decref(run->digest);
-        free(run->is_working);
+        free(run->workers.is_member);
     }
     cube_free(series->paths);
     array_free(&series->runs);
     array_free(&series->sizes);
     array_free(&series->left_out);
-}
-
-const char *say_size_of(const struct size *size)
-{
-    const char *ranks = say_counted(size->ranks, "rank");
-    if (size->threads == size->ranks)
-        return ranks;
-    const struct run *run = size->typical;
-    bool is_even = size->threads % size->ranks == 0 &&
-                   number_at(run->digest, "most_threads") * size->ranks == run->report->threads;
-    return is_even ? say("%s x %u threads", ranks, size->threads / size->ranks)
-                   : say("%s, %u threads", ranks, size->threads);
 }
 
 const char *series_unit(const struct series *series)

@@ -1,15 +1,14 @@
 /* series.h - the runs of a scaling study: those that can be judged, pooled by size, with their call paths matched. */
 #ifndef SQUARE_SCALING_SERIES_H
 #define SQUARE_SCALING_SERIES_H
-#include "tools/square/report.h"
+#include "tools/square/scaling/workers.h"
 
 struct run {
     const char *name; /* as the user gave it */
     size_t input;     /* its place on the command line */
     struct report *report;
     json_t *digest;
-    bool *is_working;  /* by location: a thread that shares the work */
-    uint32_t threads;  /* how many of those */
+    struct workers workers;
     uint32_t *matched; /* by call path: that of `paths` below */
 };
 
@@ -18,9 +17,10 @@ struct size {
     struct run *runs, *typical; /* the second is nearest to the mean */
     size_t count;
     uint32_t ranks, threads;
-    double seconds; /* the mean, without MPI's start and end */
-    double factor;  /* its threads over those of the smallest size */
-    double ideal;   /* by which ideal scaling multiplies the smallest size's times */
+    const char *words; /* "8 ranks", "2 ranks x 4 threads" */
+    double seconds;    /* the mean, without MPI's start and end */
+    double factor;     /* its threads over those of the smallest size */
+    double ideal;      /* by which ideal scaling multiplies the smallest size's times */
 };
 
 /* Starts zeroed, but for `is_weak`. */
@@ -51,6 +51,5 @@ static inline const struct size *series_largest(const struct series *series)
 /* The share of a run's computation in regions in which the other computes too. */
 double series_shared_work(const struct series *series, const struct run *run, const struct run *other);
 
-const char *say_size_of(const struct size *size);     /* "8 ranks", "2 ranks x 4 threads" */
 const char *series_unit(const struct series *series); /* what is added: "rank" or "thread" */
 #endif

@@ -25,7 +25,10 @@ function limitName({callpath: names}) {
 function limitPath(limit, metric) {
   const {callpath: names, cnode} = limit;
   const callers = names.slice(-4, -1).map((name) => `${briefName(name)} › `);
-  const name = cnode === undefined ? limitName(limit) : element("a", {href: addressOf("explore", {metric, cnode})}, limitName(limit));
+  const name =
+    cnode === undefined
+      ? limitName(limit)
+      : element("a", {href: addressOf("explore", {metric, cnode})}, limitName(limit));
   const where = limit.file && `${limit.line_of === "caller" ? "caller at " : ""}${place(limit.file, limit.line)}`;
   return [
     element("code", {title: names.join(" › ")}, faint(`${names.length > 4 ? "… › " : ""}${callers.join("")}`), name),
@@ -38,7 +41,10 @@ function limitParts({runs, limits}) {
   const plotted = limits.slice(0, PLOTTED_LIMITS);
   const title = (limit) => {
     const isShared = plotted.some((other) => other !== limit && limitName(other) === limitName(limit));
-    return limit.callpath.slice(isShared ? -2 : -1).map(briefName).join(" › ");
+    return limit.callpath
+      .slice(isShared ? -2 : -1)
+      .map(briefName)
+      .join(" › ");
   };
   const rest = runs.map((run, r) => plotted.reduce((left, limit) => left - limit.lost_by_run[r], run.lost_seconds));
   return [
@@ -55,14 +61,24 @@ function limitsCard(scaling) {
   const figures = (lost) => [seconds(lost), percent(lost / largest.seconds)];
   const row = (limit, swatch, text) => {
     const [line] = limit.lines || [];
-    const hottest = line && ` ${place(line.file, line.line)} has ${percent(line.share)} of ${line.share_of === "time" ? "its time" : "the difference"}.`;
+    const hottest =
+      line &&
+      ` ${place(line.file, line.line)} has ${percent(line.share)} of ${line.share_of === "time" ? "its time" : "the difference"}.`;
     return [
       [
         element("p", {}, swatch && element("i", {class: `square ${swatch}`}), limitPath(limit, metric)),
-        element("p", {}, text, hottest, limit.symptom && [" The waiting is in ", limitPath(limit.symptom, "time"), "."]),
+        element(
+          "p",
+          {},
+          text,
+          hottest,
+          limit.symptom && [" The waiting is in ", limitPath(limit.symptom, "time"), "."],
+        ),
         text === limit.text && limit.advice && element("p", {class: "faint"}, limit.advice),
       ],
-      ...figures(limit.seconds).map((figure, i) => element("p", {}, figure, !i && limit.noise_seconds > 0 && faint(` ± ${seconds(limit.noise_seconds)}`))),
+      ...figures(limit.seconds).map((figure, i) =>
+        element("p", {}, figure, !i && largest.repeats > 1 && faint(` ± ${seconds(limit.noise_seconds)}`)),
+      ),
     ];
   };
   return element(
@@ -81,7 +97,11 @@ function limitsCard(scaling) {
           ["In all", ...figures(scaling.lost_seconds)].map((text) => element("b", {}, text)),
         ],
       ),
-      element("p", {class: "faint"}, `A name opens ${report} under Explore, which gives the call path's whole time there, and not its loss.`),
+      element(
+        "p",
+        {class: "faint"},
+        `A name opens ${report} under Explore, which gives the call path's whole time there, and not its loss.`,
+      ),
     ),
   );
 }
@@ -92,9 +112,13 @@ function runsCard({runs}, factors) {
     ["global", "Global"],
     ["parallel", "Parallel"],
     ...factors.slice(1),
-    ...[["instructions", "Instructions"], ["ipc", "IPC"]].filter(([key]) => runs.some((run) => key in run.efficiency)),
+    ...[
+      ["instructions", "Instructions"],
+      ["ipc", "IPC"],
+    ].filter(([key]) => runs.some((run) => key in run.efficiency)),
   ];
-  const range = (run) => run.repeats > 1 && `${run.repeats}: ${seconds(run.least_seconds)} to ${seconds(run.most_seconds)}`;
+  const range = (run) =>
+    run.repeats > 1 && `${run.repeats}: ${seconds(run.least_seconds)} to ${seconds(run.most_seconds)}`;
   return element(
     "div",
     {id: "scaling-runs"},
@@ -118,7 +142,8 @@ function runsCard({runs}, factors) {
 function showScaling(scaling) {
   const {model, caveats, runs} = scaling;
   const factors = scalingFactors(scaling);
-  const texts = (grave, style) => caveats.filter((caveat) => caveat.grave === grave).map(({text}) => element("p", style, text));
+  const texts = (grave, style) =>
+    caveats.filter((caveat) => caveat.grave === grave).map(({text}) => element("p", style, text));
   const title = scaling.scaling === "weak" ? "Scaled speed-up" : "Speed-up";
   show(
     byId("findings"),
@@ -127,12 +152,29 @@ function showScaling(scaling) {
     element(
       "div",
       {class: "scaling-pair"},
-      element("div", {id: "scaling-speedup"}, card(title, faint(`against ${runs[0].size}`), speedUpPlot(scaling), model && element("p", {}, element("b", {}, "Model: "), model.text))),
-      element("div", {id: "scaling-efficiency"}, card("Efficiencies", faint("POP's"), efficiencyPlot(scaling, factors))),
+      element(
+        "div",
+        {id: "scaling-speedup"},
+        card(
+          title,
+          faint(`against ${runs[0].size}`),
+          speedUpPlot(scaling),
+          model && element("p", {}, element("b", {}, "Model: "), model.text),
+        ),
+      ),
+      element(
+        "div",
+        {id: "scaling-efficiency"},
+        card("Efficiencies", faint("POP's"), efficiencyPlot(scaling, factors)),
+      ),
     ),
     limitsCard(scaling),
     scaling.limits.length > 0 &&
-      element("div", {id: "scaling-sizes"}, card("Limits by size", faint("share of each run"), limitsPlot(scaling, limitParts(scaling)))),
+      element(
+        "div",
+        {id: "scaling-sizes"},
+        card("Limits by size", faint("share of each run"), limitsPlot(scaling, limitParts(scaling))),
+      ),
     runsCard(scaling, factors),
     texts(false, {}).length > 0 && card("Trust", "", texts(false, {})),
   );

@@ -36,12 +36,19 @@ function scalingPlot(across, up, draw, frame = SCALING_PLOT) {
   const middle = {"text-anchor": "middle"};
   return shape(
     "svg",
-    {class: "scaling-plot", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": `${up.title} by ${across.title}`},
+    {
+      class: "scaling-plot",
+      viewBox: `0 0 ${width} ${height}`,
+      role: "img",
+      "aria-label": `${up.title} by ${across.title}`,
+    },
     up.ticks.map(([value, label]) => [
       shape("line", {class: "grid", x1: left, x2: width - right, y1: y(value), y2: y(value)}),
       shape("text", {x: left - 6, y: y(value) + 4, "text-anchor": "end"}, label),
     ]),
-    across.ticks.filter(hasRoom).map(([value, label]) => shape("text", {x: x(value), y: height - bottom + 16, ...middle}, label)),
+    across.ticks
+      .filter(hasRoom)
+      .map(([value, label]) => shape("text", {x: x(value), y: height - bottom + 16, ...middle}, label)),
     shape("text", {x: (left + width - right) / 2, y: height - 4, ...middle}, across.title),
     draw(x, y),
   );
@@ -54,7 +61,10 @@ function plotLine(points, style) {
 // A band as high as the plot, so that the pointer need not hit a dot.
 function plotBand(centre, text) {
   const {top, height, bottom} = SCALING_PLOT;
-  return offerTooltip(shape("rect", {class: "band", x: centre - 14, width: 28, y: top, height: height - bottom - top}), () => text);
+  return offerTooltip(
+    shape("rect", {class: "band", x: centre - 14, width: 28, y: top, height: height - bottom - top}),
+    () => text,
+  );
 }
 
 function plotLegend(entries) {
@@ -71,12 +81,24 @@ function plotLegend(entries) {
 function sizeAxis({runs, unit}, beyond = 0) {
   const totals = [...new Set([...runs.map((run) => run.threads), ...(beyond ? [beyond] : [])])];
   const title = unit === "rank" ? "ranks" : "threads in all";
-  return {low: totals[0], high: Math.max(...totals), ticks: totals.map((total) => [total, `${total}`]), title, warp: Math.log};
+  return {
+    low: totals[0],
+    high: Math.max(...totals),
+    ticks: totals.map((total) => [total, `${total}`]),
+    title,
+    warp: Math.log,
+  };
 }
 
 function plotBands({runs}, x, describe) {
   return [...new Set(runs.map((run) => run.threads))].map((total) =>
-    plotBand(x(total), runs.filter((run) => run.threads === total).map(describe).join(". ")),
+    plotBand(
+      x(total),
+      runs
+        .filter((run) => run.threads === total)
+        .map(describe)
+        .join(". "),
+    ),
   );
 }
 
@@ -85,7 +107,8 @@ function speedUpPlot(scaling) {
   const curve = model.curve || [];
   const base = runs[0].threads;
   const across = sizeAxis(scaling, model.pays_until > runs[runs.length - 1].threads ? model.pays_until : 0);
-  const values = [across.high / base, ...runs.flatMap((run) => [run.least_speedup, run.most_speedup])];
+  const ranges = runs.flatMap((run) => [run.least_speedup, run.most_speedup]);
+  const values = [across.high / base, ...ranges, ...curve.map(([, value]) => value)];
   const ticks = doublingTicks(Math.min(...values), Math.max(...values));
   const up = {
     low: ticks[0],
@@ -108,12 +131,25 @@ function speedUpPlot(scaling) {
   };
   return [
     scalingPlot(across, up, (x, y) => [
-      plotLine([across.low, across.high].map((total) => [x(total), y(total / base)]), "ideal dashed"),
-      curve.length > 0 && plotLine(curve.map(([total, value]) => [x(total), y(value)]), "model series-1 dashed"),
+      plotLine(
+        [across.low, across.high].map((total) => [x(total), y(total / base)]),
+        "ideal dashed",
+      ),
+      curve.length > 0 &&
+        plotLine(
+          curve.map(([total, value]) => [x(total), y(value)]),
+          "model series-1 dashed",
+        ),
       model.pays_until && knee(x, y),
-      plotLine(runs.map((run) => [x(run.threads), y(run.speedup)]), "series-0"),
+      plotLine(
+        runs.map((run) => [x(run.threads), y(run.speedup)]),
+        "series-0",
+      ),
       runs.map((run) => [
-        plotLine([run.least_speedup, run.most_speedup].map((value) => [x(run.threads), y(value)]), "series-0"),
+        plotLine(
+          [run.least_speedup, run.most_speedup].map((value) => [x(run.threads), y(value)]),
+          "series-0",
+        ),
         shape("circle", {class: "series-0", cx: x(run.threads), cy: y(run.speedup), r: 3.5}),
       ]),
       plotBands(scaling, x, describe),
@@ -130,8 +166,16 @@ function speedUpPlot(scaling) {
 function efficiencyPlot(scaling, factors) {
   const {runs} = scaling;
   const having = (key) => runs.filter((run) => key in run.efficiency);
-  const ticks = roundTicks(0, Math.max(1, ...factors.flatMap(([key]) => having(key).map((run) => run.efficiency[key]))));
-  const up = {low: 0, high: ticks[ticks.length - 1], ticks: ticks.map((tick) => [tick, percent(tick)]), title: "efficiency"};
+  const ticks = roundTicks(
+    0,
+    Math.max(1, ...factors.flatMap(([key]) => having(key).map((run) => run.efficiency[key]))),
+  );
+  const up = {
+    low: 0,
+    high: ticks[ticks.length - 1],
+    ticks: ticks.map((tick) => [tick, percent(tick)]),
+    title: "efficiency",
+  };
   const describe = ({size, efficiency}) =>
     `${size}: ${factors
       .filter(([key]) => key in efficiency)
@@ -143,7 +187,10 @@ function efficiencyPlot(scaling, factors) {
       factors.map(([key], i) => {
         const points = having(key).map((run) => [x(run.threads), y(run.efficiency[key])]);
         return i
-          ? [plotLine(points, `series-${i - 1}`), points.map(([cx, cy]) => shape("circle", {class: `series-${i - 1}`, cx, cy, r: 5.5 - i * 0.8}))]
+          ? [
+              plotLine(points, `series-${i - 1}`),
+              points.map(([cx, cy]) => shape("circle", {class: `series-${i - 1}`, cx, cy, r: 5.5 - i * 0.8})),
+            ]
           : plotLine(points, "broad");
       }),
       plotBands(scaling, x, describe),
@@ -161,13 +208,26 @@ function limitsPlot({runs, unit}, parts) {
       const share = part.values[r] / run.seconds;
       const from = ends[+(share < 0)];
       ends[+(share < 0)] += share;
-      return {part, run, share, value: part.values[r], low: Math.min(from, from + share), high: Math.max(from, from + share)};
+      return {
+        part,
+        run,
+        share,
+        value: part.values[r],
+        low: Math.min(from, from + share),
+        high: Math.max(from, from + share),
+      };
     });
   });
   const blocks = columns.flat();
   const ticks = roundTicks(Math.min(...blocks.map(({low}) => low)), Math.max(...blocks.map(({high}) => high)));
-  const up = {low: ticks[0], high: ticks[ticks.length - 1], ticks: ticks.map((tick) => [tick, percent(tick)]), title: "share of the run"};
-  const label = (run) => `${unit === "rank" ? run.ranks : run.size.replace(/ (rank|thread)s?/g, "").replace("x", "×")} (${seconds(run.seconds)})`;
+  const up = {
+    low: ticks[0],
+    high: ticks[ticks.length - 1],
+    ticks: ticks.map((tick) => [tick, percent(tick)]),
+    title: "share of the run",
+  };
+  const size = ({ranks, threads}) => (unit === "rank" ? ranks : `${ranks} × ${amount(threads / ranks, "")}`);
+  const label = (run) => `${size(run)} (${seconds(run.seconds)})`;
   const title = `${unit === "rank" ? "ranks" : "ranks × threads"} (run time)`;
   const across = {low: -0.5, high: runs.length - 0.5, ticks: runs.map((run, r) => [r, label(run)]), title};
   const draw = (x, y) => {
@@ -175,11 +235,20 @@ function limitsPlot({runs, unit}, parts) {
     return columns.map((column, r) =>
       column.map(({part, run, share, value, low, high}) =>
         offerTooltip(
-          shape("rect", {class: `block ${part.style}`, x: x(r) - width / 2, width, y: y(high), height: y(low) - y(high)}),
+          shape("rect", {
+            class: `block ${part.style}`,
+            x: x(r) - width / 2,
+            width,
+            y: y(high),
+            height: y(low) - y(high),
+          }),
           () => `${run.size}: ${part.title} ${seconds(value)}, ${percent(share)} of the run`,
         ),
       ),
     );
   };
-  return [scalingPlot(across, up, draw, frame), plotLegend(parts.map(({style, title: name}) => [`square ${style}`, name]))];
+  return [
+    scalingPlot(across, up, draw, frame),
+    plotLegend(parts.map(({style, title: name}) => [`square ${style}`, name])),
+  ];
 }
