@@ -165,13 +165,14 @@ def test_hybrid_shapes_are_not_pooled(study):
         (lambda p: 1 + 20 / p, (1, 2, 4, 8), [], 20, "about 20, beyond the measured runs"),
         (lambda p: 1 + 500 / p, (1, 2, 4, 8), [], None, "runs on up to 8 say nothing beyond"),
         (lambda p: 100 / p + 0.2 * (p - 1), (1, 4, 16, 64), [], 10, "stops paying at about 10:"),
+        (lambda p: 1 + 533 / p, (64, 128, 256, 1024), [], 533, "stops paying at about 530:"),
         (lambda p: 5 + 1 / p, (2, 4, 8, 16), [], 2, "does not pay even at 2"),
         (lambda p: 8 + p, (1, 2, 4, 16), ["--weak"], 8, "doubling them and the problem"),
     ],
 )
 def test_model(study, time, sizes, options, until, words):
     model = study(*(even(ranks, solve=time(ranks)) for ranks in sizes), options=options)["model"]
-    assert model["pays_until"] == until and words in model["text"]
+    assert model["pays_until"] == approx(until, rel=0.01) and words in model["text"]
 
 
 def test_model_counts_ranks_if_only_they_are_added(study):
@@ -191,6 +192,11 @@ def test_runs_that_lacked_cores_blame_no_code(study, starved):
     found = study(*runs.values())
     assert "Too few cores" in found["verdict"] and "setup" not in found["verdict"]
     assert f"On {starved} rank" in grave(found)["lost_core"] and not found["model"]["fits"]
+
+
+def test_a_lack_of_cores_that_explains_little_of_the_loss_only_warns(study):
+    found = study(amdahl(1), with_facts(amdahl(8), processes=[{"rank": 0, "runqueue_seconds": 0.3}]))
+    assert "The main limit is setup" in found["verdict"] and "distorts the speed-up" in grave(found)["lost_core"]
 
 
 @pytest.mark.parametrize(

@@ -20,14 +20,13 @@ static double without_core(const struct size *size)
 }
 
 /* Ranks that spin while they wait take cores from each other, but that cannot prolong a sleep. */
-bool doubts_lacked_cores(const struct series *series, const struct size *size)
+double doubts_starved_seconds(const struct size *size)
 {
     const struct run *run = size->typical;
     double *blocked = report_row(run->report, METRIC_comp_blocked, CUBE_NONE);
     double seconds = fmin(without_core(size), run->report->ranked_seconds - blocked[run->workers.busiest]);
     free(blocked);
-    double lost = size->seconds - size->ideal * series_smallest(series)->seconds;
-    return seconds > fmax((1 - NEARLY) * size->seconds, lost / 2);
+    return seconds > (1 - NEARLY) * size->seconds ? seconds : 0;
 }
 
 static void add_cores(json_t *doubts, const struct series *series)
@@ -39,12 +38,12 @@ static void add_cores(json_t *doubts, const struct series *series)
         if (without_core(size) > NOTABLE_SHARE * size->seconds) {
             sizes = say("%s%s%s", sizes, *sizes ? " and " : "", size->words);
             most = fmax(most, without_core(size) / size->seconds);
-            is_grave |= doubts_lacked_cores(series, size);
+            is_grave |= doubts_starved_seconds(size) > 0;
         }
     if (*sizes)
         add(doubts, is_grave, "lost_core",
             say("On %s, a rank had no core for up to %s of the run.%s", sizes, say_percent(most),
-                is_grave ? " Give each thread a core, or leave those runs out." : ""));
+                is_grave ? " That distorts the speed-up; give each thread a core." : ""));
 }
 
 static bool have_different_commands(const struct run *one, const struct run *other)

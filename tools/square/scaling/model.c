@@ -106,6 +106,12 @@ static const char *say_added(const struct series *series)
     return team_of(series) ? "ranks" : "threads";
 }
 
+static double two_digits(double count)
+{
+    double unit = pow(10, fmax(0, floor(log10(count)) - 1));
+    return unit * round(count / unit);
+}
+
 /* The numbers are of threads. */
 static const char *say_end(const struct series *series, double end, double earliest, double latest)
 {
@@ -113,16 +119,17 @@ static const char *say_end(const struct series *series, double end, double earli
     const char *rule = series->is_weak ? "doubling them and the problem takes over half as long again"
                                        : "doubling them saves less than a quarter of the time";
     double step = fmax(1, team_of(series)), largest = series_largest(series)->threads, reach = REACH * largest;
-    const char *range = latest <= 1.25 * earliest + step
-                            ? ""
-                            : say(" Models that fit as well say %.0f to %s%.0f.", earliest / step,
-                                  isinf(latest) ? "over " : "", fmin(latest, reach) / step);
+    const char *range =
+        latest <= 1.25 * earliest + step
+            ? ""
+            : say(" Models that fit as well say %.0f to %s%.0f.", two_digits(earliest / step),
+                  isinf(latest) ? "over " : "", isinf(latest) ? reach / step : two_digits(latest / step));
     if (!end)
         return say("Adding %s may pay up to %.0f; runs on up to %.0f say nothing beyond that.%s", added, reach / step,
                    largest / step, range);
     if (end == series_smallest(series)->threads)
         return say("Adding %s does not pay even at %.0f: %s.%s", added, end / step, rule, range);
-    return say("Adding %s stops paying at about %.0f%s: from there, %s.%s", added, end / step,
+    return say("Adding %s stops paying at about %.0f%s: from there, %s.%s", added, two_digits(end / step),
                end > largest ? ", beyond the measured runs" : "", rule, range);
 }
 

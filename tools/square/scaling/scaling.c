@@ -128,7 +128,8 @@ static const char *say_cause(const struct series *series, const json_t *digest)
     const char *name = say_name(text_of(json_array_get(names, json_array_size(names) - 1)), 48);
     double seconds = number_at(first, "seconds");
     const char *hidden = seconds >= small ? say(" Still, %s loses %s.", name, say_seconds(seconds)) : "";
-    if (doubts_lacked_cores(series, series_smallest(series)) || doubts_lacked_cores(series, series_largest(series)))
+    if (doubts_starved_seconds(series_smallest(series)) > 0 ||
+        doubts_starved_seconds(series_largest(series)) > fmax(0, lost / 2))
         return "Too few cores were free, so this shows the machine more than the program.";
     if (fabs(lost) < small)
         return say("That is nearly ideal.%s", hidden);
@@ -164,7 +165,7 @@ json_t *scaling_make(const struct series *series, bool in_detail, struct error *
     json_object_update_new(digest, limits_find(series, (in_detail ? LEAST_DETAIL : LEAST_LIMIT) * largest->seconds));
     const char *objection = NULL;
     ARRAY_EACH (size, &series->sizes)
-        objection = doubts_lacked_cores(series, size) ? "too few cores were free" : objection;
+        objection = doubts_starved_seconds(size) > 0 ? "too few cores were free" : objection;
     json_object_update_new(digest, json_pack("{ss so* so}", "verdict",
                                              say("%s %s", say_speed_up(series), say_cause(series, digest)), "model",
                                              model_fit(series, objection), "caveats", doubts_find(series, digest)));

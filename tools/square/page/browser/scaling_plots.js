@@ -123,10 +123,10 @@ function speedUpPlot(scaling) {
   const knee = (x, y) => {
     const at = x(model.pays_until);
     const isLeft = at < SCALING_PLOT.width / 2;
-    const place = {x: at + (isLeft ? 6 : -6), y: y(isLeft ? up.high : up.low) + (isLeft ? 14 : -6)};
+    const spot = {x: at + (isLeft ? 6 : -6), y: y(isLeft ? up.high : up.low) + (isLeft ? 14 : -6)};
     return [
       shape("line", {class: "line knee series-1", x1: at, x2: at, y1: y(up.low), y2: y(up.high)}),
-      shape("text", {...place, "text-anchor": isLeft ? "start" : "end"}, "stops paying (model)"),
+      shape("text", {...spot, "text-anchor": isLeft ? "start" : "end"}, "stops paying (model)"),
     ];
   };
   return [
