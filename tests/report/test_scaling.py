@@ -172,7 +172,7 @@ def test_hybrid_shapes_are_not_pooled(study):
 )
 def test_model(study, time, sizes, options, until, words):
     model = study(*(even(ranks, solve=time(ranks)) for ranks in sizes), options=options)["model"]
-    assert model["pays_until"] == approx(until, rel=0.01) and words in model["text"]
+    assert model["pays_until"] == until and words in model["text"]
 
 
 def test_model_counts_ranks_if_only_they_are_added(study):
@@ -191,7 +191,7 @@ def test_runs_that_lacked_cores_blame_no_code(study, starved):
     with_facts(runs[starved], processes=[{"rank": 0, "runqueue_seconds": 1.5}])
     found = study(*runs.values())
     assert "Too few cores" in found["verdict"] and "setup" not in found["verdict"]
-    assert f"On {starved} rank" in grave(found)["lost_core"] and not found["model"]["fits"]
+    assert f"on {starved} rank" in grave(found)["lost_core"] and not found["model"]["fits"]
 
 
 def test_a_lack_of_cores_that_explains_little_of_the_loss_only_warns(study):
@@ -255,11 +255,10 @@ def test_score_p_profiles_of_two_programs(tmp_path):
         ("--weak a b", "--weak belongs to --scaling"),
         ("--scaling a", "two or more"),
         ("--scaling --json -o p.html a b", "--json writes neither"),
-        ("--scaling --ranks 0 a b", "--ranks belongs to --chrome"),
         *[
             (f"--scaling {option} a b", f"--scaling and {option.split()[0]} do not go together")
             for option in "--diff,--flat,--csv,--metric time,--region f,--steps 1-2,--from 1,--what-if x,--source,"
-            "--fail-above 5,--algebra mean,--compress,--chrome f,--cube".split(",")
+            "--fail-above 5,--algebra mean,--compress,--chrome f,--cube,--ranks 0".split(",")
         ],
     ],
 )

@@ -206,6 +206,7 @@ static bool check_scaling(const struct square_options *options, struct error *er
                         : options->from                                                   ? "from"
                         : options->to                                                     ? "to"
                         : options->steps                                                  ? "steps"
+                        : options->ranks                                                  ? "ranks"
                                                                                           : NULL;
     if (other)
         return error_set(err, "--scaling and --%s do not go together", other);

@@ -36,13 +36,13 @@ static void add_cores(json_t *doubts, const struct series *series)
     bool is_grave = false;
     ARRAY_EACH (size, &series->sizes)
         if (without_core(size) > NOTABLE_SHARE * size->seconds) {
-            sizes = say("%s%s%s", sizes, *sizes ? " and " : "", size->words);
+            sizes = say("%s%s%s", sizes, *sizes ? ", " : "", size->words);
             most = fmax(most, without_core(size) / size->seconds);
             is_grave |= doubts_starved_seconds(size) > 0;
         }
     if (*sizes)
         add(doubts, is_grave, "lost_core",
-            say("On %s, a rank had no core for up to %s of the run.%s", sizes, say_percent(most),
+            say("A rank had no core for up to %s of the run on %s.%s", say_percent(most), sizes,
                 is_grave ? " That distorts the speed-up; give each thread a core." : ""));
 }
 

@@ -82,7 +82,7 @@ static double end_of_paying(const struct series *series, const struct fit *model
 {
     uint64_t base = series_smallest(series)->threads, reach = (uint64_t)REACH * series_largest(series)->threads;
     uint64_t step = team_of(series) ? team_of(series) : 1;
-    for (uint64_t threads = base; threads <= reach; threads += step * (1 + threads / step / 100)) {
+    for (uint64_t threads = base; threads <= reach; threads += step) {
         double factor = (threads + step / 2.0) / base;
         if (time_at(series, model, 2 * factor) > (1 - PAYS_FROM) * time_at(series, model, factor))
             return threads;

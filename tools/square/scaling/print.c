@@ -8,7 +8,7 @@
 #define BODY_WIDTH (SCREEN_COLUMNS - strlen(INDENT))
 
 /* How many of each kind of entry are shown. */
-struct extent {
+struct shown {
     size_t full, limits, others, caveats;
     bool has_table;
 };
@@ -116,7 +116,7 @@ static void print_sum(struct screen *screen, const json_t *digest, const json_t 
                    say("   %s: %s (--all)", what, say_counted(json_array_size(entries) - shown, "call path")), seconds);
 }
 
-static void print_limits(struct screen *screen, const json_t *digest, const struct extent *extent)
+static void print_limits(struct screen *screen, const json_t *digest, const struct shown *extent)
 {
     static const char *const others[][2] = {{"gains", "better than ideal"}, {"noise", "within the noise"}};
     const json_t *limits = json_object_get(digest, "limits"), *runs = json_object_get(digest, "runs"), *entry;
@@ -165,7 +165,7 @@ static void print_caveats(struct screen *screen, const json_t *digest, bool grav
         screen_text(screen, "   ", FAINT, say("... and %s (--all)", say_counted(count - most, "more caveat")));
 }
 
-static size_t render(struct screen screen, const json_t *digest, const struct extent *extent, const char *footer)
+static size_t render(struct screen screen, const json_t *digest, const struct shown *extent, const char *footer)
 {
     size_t i, count = 0;
     const json_t *run;
@@ -189,9 +189,9 @@ static size_t render(struct screen screen, const json_t *digest, const struct ex
 
 void scaling_print(FILE *stream, const json_t *digest, enum listing_length length, size_t limits, const char *footer)
 {
-    struct extent extent = length == LISTING_ALL   ? (struct extent){SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX, true}
-                           : length == LISTING_TOP ? (struct extent){1, 1, 1, 2, false}
-                                                   : (struct extent){4, 8, 2, 6, true};
+    struct shown extent = length == LISTING_ALL   ? (struct shown){SIZE_MAX, SIZE_MAX, SIZE_MAX, SIZE_MAX, true}
+                          : length == LISTING_TOP ? (struct shown){1, 1, 1, 2, false}
+                                                  : (struct shown){4, 8, 2, 6, true};
     const struct {
         size_t *count, floor;
     } steps[] = {{&extent.full, 2}, {&extent.limits, 5}, {&extent.caveats, 4}, {&extent.others, 1},

@@ -28,7 +28,7 @@ static double mean_useful(const struct size *size)
 /* A new reference. The run's own efficiencies are of all its threads, also those that only wait or help. */
 static json_t *factors_of(const struct run *run)
 {
-    const struct workers *workers = &run->workers;
+    const struct working_threads *workers = &run->workers;
     if (workers->count == run->report->threads)
         return json_incref(json_object_get(run->digest, "efficiency"));
     double balance = ratio(workers->useful / workers->count, workers->most_useful);

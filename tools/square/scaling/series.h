@@ -8,7 +8,7 @@ struct run {
     size_t input;     /* its place on the command line */
     struct report *report;
     json_t *digest;
-    struct workers workers;
+    struct working_threads workers;
     uint32_t *matched; /* by call path: that of `paths` below */
 };
 

@@ -31,12 +31,12 @@ static bool *find_members(struct report *report, const double *useful)
     return is_member;
 }
 
-struct workers workers_find(struct report *report)
+struct working_threads workers_find(struct report *report)
 {
     const struct cube *cube = report->cube;
     double *useful = report_row(report, METRIC_comp, CUBE_NONE);
     double *of_master = xcalloc(cube->process_count, sizeof *of_master);
-    struct workers workers = {.is_member = find_members(report, useful)};
+    struct working_threads workers = {.is_member = find_members(report, useful)};
     for (uint32_t i = 0; i < cube->location_count; i++)
         if (report->in_team[i] && !workers.is_member[i])
             of_master[cube->locations[i].process] += useful[i];

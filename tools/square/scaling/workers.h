@@ -4,7 +4,7 @@
 #define SQUARE_SCALING_WORKERS_H
 #include "tools/square/report.h"
 
-struct workers {
+struct working_threads {
     bool *is_member; /* by location */
     uint32_t count;
     uint32_t busiest; /* a location */
@@ -12,5 +12,5 @@ struct workers {
     double useful, most_useful;
 };
 
-struct workers workers_find(struct report *report); /* the caller frees `is_member` */
+struct working_threads workers_find(struct report *report); /* the caller frees `is_member` */
 #endif
