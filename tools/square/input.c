@@ -90,6 +90,7 @@ static const char *option_for_trace(const struct square_options *options)
            : options->steps         ? "--steps"
            : options->from          ? "--from"
            : options->to            ? "--to"
+           : options->ranks         ? "--ranks"
                                     : NULL;
 }
 

@@ -73,7 +73,7 @@ static bool write_page(const struct square_options *options, const struct input 
     if (!options->compare)
         return page_write(page,
                           &(struct page_content){reports[0]->cube, digest, reports[0]->analysis, reports[0]->run,
-                                                 input->directory, options->source},
+                                                 input->directory ? options->inputs[0] : NULL, options->source},
                           err);
     struct cube *const inputs[] = {reports[1]->cube, reports[0]->cube};
     struct cube *change = algebra_apply(&(struct algebra){.operation = ALGEBRA_DIFF}, inputs, LENGTH(inputs), err);

@@ -17,6 +17,7 @@ static const char help[] =
     "  --region NAME       only this region and what it calls; wildcards work\n"
     "  --from S, --to S    only this part of the run, in seconds from its start\n"
     "  --steps A-B         only these steps of the main loop, counted from 0\n"
+    "  --ranks LIST        with -o: draw only these ranks in the timeline, such as 0-3,7\n"
     "  --source            put the files of the hot code into the page, with the time of each line\n"
     "  --what-if CHANGES   replay the run with changes, such as 'balance=react,faster=diffuse:2'; may be repeated.\n"
     "                      balance=REGION, balance_each_step=REGION, faster=REGION:FACTOR,\n"
@@ -222,10 +223,11 @@ static bool check(const struct square_options *options, struct error *err)
         return false;
     if (!options->input_count)
         return error_set(err, "name an experiment directory or a .cubex report; --help tells more");
-    if (options->action == EXPORT_CHROME ? options->steps : options->ranks)
-        return error_set(err, options->ranks && options->action != EXPORT_CHROME
-                                  ? "--ranks belongs to --chrome"
-                                  : "--chrome takes --from and --to, but not --steps");
+    if (options->action == EXPORT_CHROME && options->steps)
+        return error_set(err, "--chrome takes --from and --to, but not --steps");
+    if (options->ranks && options->action != EXPORT_CHROME &&
+        (options->action != SHOW_LISTING || !options->output || options->compare))
+        return error_set(err, "--ranks belongs to --chrome, or to the timeline of a page that -o names");
     if (options_ask_for_part(options) && (options->compare || options->action == APPLY_ALGEBRA))
         return error_set(err, "--from, --to and --steps go with neither --diff nor --algebra");
     if (!reports_findings && (options->compare || options->fail_above >= 0))
@@ -233,8 +235,9 @@ static bool check(const struct square_options *options, struct error *err)
     if (options->questions.count &&
         (!reports_findings || options->compare || options->region || options->output || options->fail_above >= 0))
         return error_set(err, "--what-if goes with no other view than --json");
-    if (options->source && (options->action != SHOW_LISTING || options->compare || options->questions.count))
-        return error_set(err, "--source belongs to the page of one run, and no such page is written here");
+    if (options->source && (options->action != SHOW_LISTING || options->compare || options->questions.count ||
+                            (!options->output && (options->region || options_ask_for_part(options)))))
+        return error_set(err, "--source belongs to the page of one run, and none is written here; -o may name one");
     if (options->action == APPLY_ALGEBRA)
         return check_algebra(options, err);
     if (options->algebra.prune || options->compress)

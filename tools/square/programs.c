@@ -67,8 +67,11 @@ static bool run_scout(const char *const (*pairs)[2], size_t count, const char *s
 bool run_analyzer(const char *subject, const char *output_directory, const struct square_options *options,
                   struct error *err)
 {
-    const char *const first[][2] = {
-        {"-o", output_directory}, {"--from", options->from}, {"--to", options->to}, {"--steps", options->steps}};
+    const char *const first[][2] = {{"-o", output_directory},
+                                    {"--from", options->from},
+                                    {"--to", options->to},
+                                    {"--steps", options->steps},
+                                    {"--ranks", options->ranks}};
     size_t count = LENGTH(first) + options->questions.count;
     const char *(*pairs)[2] = xcalloc(count, sizeof *pairs);
     memcpy(pairs, first, sizeof first);
