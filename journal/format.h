@@ -18,7 +18,7 @@
  * A slot is an index into the thread's dictionary of functions, calls and stacks, which keeps enters short. Times
  * are delta-encoded: the ticks of an enter or a return count from the record before. A general record has no time of
  * its own. The comment on each type lists its fields in order, and then what its blob holds. Adapters have further
- * types in mpi.h, threads.h and extras.h.
+ * types in the headers beside this one.
  *
  * The format is released. The values of the enums in journal/ and the layouts of the structures on disk are part of
  * it: add at the end, and never reorder or remove. */
@@ -94,6 +94,8 @@ enum journal_type {
     /* Each adapter has the range of types from one of these up to the next. */
     JOURNAL_FIRST_MPI = 32,
     JOURNAL_FIRST_THREADS = 128,
+    JOURNAL_FIRST_SHMEM = 160,
+    JOURNAL_FIRST_DEVICES = 176,
     JOURNAL_FIRST_EXTRAS = 192,
 };
 

@@ -465,7 +465,7 @@ static void fold_general(struct profile *profile, const struct journal_record *r
         fold_polls(profile, record);
     else if (record->type == MPI_RECORD_ROUNDS)
         fold_rounds(profile, record);
-    else if (record->type >= JOURNAL_FIRST_THREADS && record->type < JOURNAL_FIRST_EXTRAS)
+    else if (record->type >= JOURNAL_FIRST_THREADS && record->type < JOURNAL_FIRST_SHMEM)
         fold_threads(profile, record);
     else if (record->type == EXTRAS_COUNTERS && !state->is_paused && !is_idle(profile))
         profile_count(profile, state->counted_in ? state->counted_in : top_of(profile)->here, record);

@@ -369,7 +369,7 @@ static void take_timeless(struct cutter *cutter, const struct journal_record *re
         expand_short_form(cutter, type, fields[0]);
         return;
     }
-    if (type >= JOURNAL_FIRST_THREADS && type < JOURNAL_FIRST_EXTRAS) {
+    if (type >= JOURNAL_FIRST_THREADS && type < JOURNAL_FIRST_SHMEM) {
         follow_threads(cutter, type, record->count, fields);
         return;
     }

@@ -1,0 +1,1 @@
+CONVERTER_PARTS += convert/devices
