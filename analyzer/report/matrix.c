@@ -27,7 +27,8 @@ static void merge_pairs(byte_array *bytes)
         }
         pairs[kept - 1].messages += pairs[i].messages;
         pairs[kept - 1].bytes += pairs[i].bytes;
-        pairs[kept - 1].waiting += pairs[i].waiting;
+        pairs[kept - 1].receiver_waiting += pairs[i].receiver_waiting;
+        pairs[kept - 1].sender_waiting += pairs[i].sender_waiting;
     }
     bytes->count = kept * sizeof *pairs;
 }
@@ -39,8 +40,9 @@ json_t *report_matrix(const struct report_writer *report)
     uint32_t bin = count > MOST_PAIRS ? (uint32_t)(report->defs->processes.count + BINNED_SIDE - 1) / BINNED_SIDE : 1;
     byte_array own = {0};
     ARRAY_EACH (pair, &report->results->traffic->pairs) {
-        struct ana_rank_pair binned = {pair->sender / bin * bin, pair->receiver / bin * bin, pair->messages,
-                                       pair->bytes, pair->waiting};
+        struct ana_rank_pair binned = *pair;
+        binned.sender -= pair->sender % bin;
+        binned.receiver -= pair->receiver % bin;
         array_append(&own, &binned, sizeof binned);
     }
     merge_pairs(&own);
@@ -51,9 +53,11 @@ json_t *report_matrix(const struct report_writer *report)
     json_t *pairs = json_array();
     for (size_t i = 0; i < all.count / sizeof(struct ana_rank_pair); i++) {
         const struct ana_rank_pair *pair = (const struct ana_rank_pair *)all.items + i;
-        json_array_append_new(pairs, json_pack("[iiIIo]", (int)pair->sender, (int)pair->receiver,
-                                               (json_int_t)llround(pair->messages), (json_int_t)pair->bytes,
-                                               report_seconds(report, (double)pair->waiting)));
+        json_array_append_new(pairs,
+                              json_pack("[iiIIoo]", (int)pair->sender, (int)pair->receiver,
+                                        (json_int_t)llround(pair->messages), (json_int_t)pair->bytes,
+                                        report_seconds(report, (double)(pair->receiver_waiting + pair->sender_waiting)),
+                                        report_seconds(report, (double)pair->sender_waiting)));
     }
     array_free(&all);
     return json_pack("{si so}", "bin", (int)bin, "pairs", pairs);

@@ -35,7 +35,7 @@ static void count_wait(struct ana_collector *collector, const struct ana_locatio
 static void on_pair(void *traffic, const void *bytes)
 {
     const struct pair_payload *payload = bytes;
-    ana_traffic_between(traffic, payload->sender, payload->receiver)->waiting += payload->ticks;
+    ana_traffic_between(traffic, payload->sender, payload->receiver)->sender_waiting += payload->ticks;
 }
 
 static void add_sync_points(struct ana_collector *collector, uint32_t location, const struct ana_wait *wait)
@@ -64,7 +64,7 @@ static void add_to_traffic(const struct wait_counting *counting, const struct pe
     uint32_t own = location->process->rank, other = pearl_process_of(collector->trace->defs, wait->cause_location);
     uint64_t ticks = pearl_times(wait->ticks, pearl_factors_at(location, wait->enter_event).time);
     if (wait->pattern == METRIC_mpi_latesender)
-        ana_traffic_between(counting->traffic, other, own)->waiting += ticks;
+        ana_traffic_between(counting->traffic, other, own)->receiver_waiting += ticks;
     else if (wait->pattern == METRIC_mpi_latereceiver || wait->pattern == METRIC_mpi_latereceiver_combined)
         EXCHANGE_MESSAGE(&collector->exchange, pearl_owner(collector->trace, other), counting->pair_handler,
                          struct pair_payload) = (struct pair_payload){ticks, own, other};

@@ -8,7 +8,8 @@
 struct ana_rank_pair {
     uint32_t sender, receiver;
     double messages; /* one of a long run's stretches stands for several */
-    uint64_t bytes, waiting;
+    uint64_t bytes;
+    uint64_t receiver_waiting, sender_waiting; /* ticks: for a late sender, and for a late receiver */
 };
 
 struct ana_traffic {

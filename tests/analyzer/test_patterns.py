@@ -19,7 +19,7 @@ def test_late_sender_waits_for_the_send_but_no_longer_than_its_call(tmp_path):
     assert result.cells("comms_send") == {("MPI_Send", 0): 2}
     assert result.cells("syncs_send") == {("MPI_Send", 0): 1}
     assert result.cells("bytes_rcvd") == {("MPI_Recv", 1): 16}
-    assert result.findings["matrix"]["pairs"] == [[0, 1, 3, 16, pytest.approx(11)]]
+    assert result.findings["matrix"]["pairs"] == [[0, 1, 3, 16, pytest.approx(11), 0]]
 
 
 def test_waitall_has_one_instance_and_test_has_none(tmp_path):
@@ -68,6 +68,8 @@ def test_late_receiver_needs_a_send_that_is_still_blocked(tmp_path):
     result = trace.analyse(tmp_path)
     assert result.cells("mpi_latereceiver") == {("MPI_Ssend", 0): 5, ("MPI_Waitall", 0): 7}
     assert result.total("mpi_clr_count") == 2
+    [[sender, receiver, _, _, waiting, of_sender]] = result.findings["matrix"]["pairs"]
+    assert (sender, receiver, waiting, of_sender) == pytest.approx((0, 1, 12, 12))
 
 
 @pytest.mark.parametrize("name, size, wait, completion", [

@@ -254,7 +254,7 @@ def test_messages_are_scaled_by_their_call_paths(tmp_path):
     trace[0].line(4).recv(1, 200.5, 201.2, size=7)
     long_run = LongRun(tmp_path, trace, spread(trace, 23, 5))
     pairs = long_run.analyse().findings["matrix"]["pairs"]
-    assert pairs == [pytest.approx([0, 1, 100, 10000, 50], rel=0.01), pytest.approx([1, 0, 1, 7, 0.5])]
+    assert pairs == [pytest.approx([0, 1, 100, 10000, 50, 0], rel=0.01), pytest.approx([1, 0, 1, 7, 0.5, 0])]
 
 
 def test_teams_that_every_stretch_cuts_are_evened_out(tmp_path):

@@ -40,6 +40,25 @@ class Page:
             "xpath", f"//*[@id='{tree}-tree']//*[span='{label}']/span[contains(@class, '{part}')]"
         ).click()
 
+    def go(self, action):
+        """Does something that changes the address, and returns when the page has followed."""
+        self.browser.execute_script(
+            "window.followed = new Promise((done) => addEventListener('hashchange', () => done(), {once: true}))"
+        )
+        action()
+        self.browser.execute_async_script("followed.then(arguments[0])")
+
+    def visit(self, address):
+        self.go(lambda: self.browser.execute_script("location.hash = arguments[0]", address))
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def selected(self, part="label"):
+        """Of the selected rows in sight, from the metric tree on."""
+        return self.texts(f".row[aria-selected=true] .{part}")
+
     def hover(self, selector, x, y):
         webdriver.ActionChains(self.browser, duration=0).move_to_element_with_offset(
             self.find(selector), x, y

@@ -52,9 +52,9 @@ def test_flat_profile_search_and_keyboard(page, tmp_path):
     page.open(lopsided().add("main|sort", [1, 1]).write(tmp_path / "r.cubex"), view="explore")
     page.find("#call-tree").send_keys("/")
     page.browser.switch_to.active_element.send_keys("SOR")
-    assert page.text("#matches") == "2 found" and page.text("#call-tree [aria-selected=true] .value") == "0.40 s"
+    assert page.text("#matches") == "2 found" and page.text("#call-tree [aria-selected=true] .value") == "2.00 s"
     page.find("#search").send_keys(Keys.ENTER)
-    assert page.text("#call-tree [aria-selected=true] .value") == "2.00 s"
+    assert page.text("#call-tree [aria-selected=true] .value") == "0.40 s"
     page.find("#call-tree").send_keys(Keys.HOME, Keys.LEFT)
     assert page.rows("call") == {"main": "6.40 s"}
     page.find("#metric-tree").send_keys(Keys.DOWN)

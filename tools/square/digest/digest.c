@@ -122,17 +122,22 @@ static void add_speed_up(struct report *report, uint32_t region, json_t *entry)
     }
 }
 
-/* For a function that is only an address: the innermost with a name on its longest call path, or NULL. */
-static const char *named_caller(struct report *report, uint32_t region)
+static uint32_t longest_path_of(struct report *report, uint32_t region)
 {
     const double *seconds = report_totals(report, METRIC_comp);
     uint32_t longest = CUBE_NONE;
     for (uint32_t path = 0; path < report->cube->path_count; path++)
         if (report->cube->paths[path].region == region && (longest == CUBE_NONE || seconds[path] > seconds[longest]))
             longest = path;
-    while (longest != CUBE_NONE && strstr(report_region(report, longest)->name, "+0x"))
-        longest = report->cube->paths[longest].links.parent;
-    return longest == CUBE_NONE || !longest ? NULL : report_region(report, longest)->name;
+    return longest;
+}
+
+/* For a function that is only an address: the innermost with a name on its call path, or NULL. */
+static const char *named_caller(const struct report *report, uint32_t path)
+{
+    while (path != CUBE_NONE && strstr(report_region(report, path)->name, "+0x"))
+        path = report->cube->paths[path].links.parent;
+    return path == CUBE_NONE || !path ? NULL : report_region(report, path)->name;
 }
 
 static json_t *hottest_code(struct report *report)
@@ -156,8 +161,10 @@ static json_t *hottest_code(struct report *report)
         const struct cube_region *region = &cube->regions[id];
         if (cube_is_pause(region))
             continue;
-        json_t *entry = json_pack("{ss ss si sf sf}", "name", region->name, "file", region->file, "line",
-                                  region->begin_line, "seconds", sums[TIME][id], "share", sums[TIME][id] / all);
+        uint32_t path = longest_path_of(report, id);
+        json_t *entry =
+            json_pack("{ss sI ss si sf sf}", "name", region->name, "cnode", (json_int_t)path, "file", region->file,
+                      "line", region->begin_line, "seconds", sums[TIME][id], "share", sums[TIME][id] / all);
         if (region->properties.paradigm != OTF2_PARADIGM_SAMPLING && sums[VISITS][id] > 0)
             json_object_set_new(entry, "visits", json_integer((json_int_t)fmin(sums[VISITS][id], 9e18)));
         if (sums[INSTRUCTIONS][id] > 0 && sums[CYCLES][id] > 0)
@@ -166,7 +173,7 @@ static json_t *hottest_code(struct report *report)
         json_object_update_new(entry,
                                json_pack("{sf sf ss* ss*}", "blocked_seconds", sums[BLOCKED][id], "kernel_seconds",
                                          sums[KERNEL][id], "function", region_function(region), "called_from",
-                                         strstr(region->name, "+0x") ? named_caller(report, id) : NULL));
+                                         strstr(region->name, "+0x") ? named_caller(report, path) : NULL));
         lines_add(report, region, LINES_OWN, entry);
         add_speed_up(report, id, entry);
         json_array_append_new(hottest, entry);
@@ -220,8 +227,10 @@ static json_t *linked_waits(struct report *report)
             if (k >= MOST_LINKS || report_path_of(report, cause) == CUBE_NONE)
                 break;
             json_t *link = report_describe_path(report, report_path_of(report, cause));
-            json_object_update_new(link, json_pack("{sf sf sO?}", "seconds", number_at(cause, "seconds"),
-                                                   "direct_seconds", number_at(cause, "direct_seconds"), "ranks",
+            json_object_update_new(link, json_pack("{ss sf sf sO?}", "metric",
+                                                   metric_table[delay_metrics[metric_table[metric].delay].total].name,
+                                                   "seconds", number_at(cause, "seconds"), "direct_seconds",
+                                                   number_at(cause, "direct_seconds"), "ranks",
                                                    json_object_get(cause, "ranks")));
             json_array_append_new(causes, link);
         }
@@ -279,6 +288,19 @@ static uint32_t most_threads(const struct report *report)
     return most;
 }
 
+/* Of the metrics that have no parent. A comparison's percentages are shares of A's. */
+static json_t *metric_totals(struct report *report)
+{
+    json_t *totals = json_object();
+    for (uint32_t id = 0; id < report->cube->metric_count; id++) {
+        const struct cube_metric *metric = &report->cube->metrics[id];
+        if (metric->links.parent == CUBE_NONE && !metric->hidden && metric->type != CUBE_MINIMUM &&
+            metric->type != CUBE_MAXIMUM)
+            json_object_set_new(totals, metric->name, json_real(report_total_at(report, id)));
+    }
+    return totals;
+}
+
 /* NULL unless it was replayed for just these findings. */
 static json_t *gain_together(const struct report *report, const finding_array *findings)
 {
@@ -325,6 +347,7 @@ json_t *digest_make(struct report *report)
     json_object_update_new(digest, json_pack("{so* so}", "together", together, "what_if", digest_what_if(report)));
     if (digest_unfinished_seconds(report) > 0)
         json_object_set_new(digest, "unfinished_seconds", json_real(digest_unfinished_seconds(report)));
+    json_object_set_new(digest, "totals", metric_totals(report));
     json_object_set_new(digest, "most_threads", json_integer(most_threads(report)));
     json_object_set_new(digest, "coverage",
                         coverage_describe(&report->coverage, report->seconds, report->ranks, report->threads));

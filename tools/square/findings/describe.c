@@ -8,17 +8,26 @@
 
 #define MOST_CAUSES 16
 #define MOST_SYMPTOMS 8
+#define WHOLE_FROM 0.95 /* of the waiting in its calls, below which a finding's share is called a part */
+
+struct waiters {
+    struct rank_choice who;
+    double part_of; /* what each waits in the same calls for any cause; 0 if that is hardly more */
+};
 
 static void name_ranks(json_t *object, const struct rank_choice *choice)
 {
     json_object_set(object, "ranks", choice->ranks);
     if (choice->threads)
         json_object_set(object, "threads", choice->threads);
+    json_object_update_new(object, json_pack("{sf ss}", "each_seconds", choice->each, "each_of",
+                                             choice->criteria & (BY_THREAD | PER_THREAD) ? "thread" : "rank"));
 }
 
 static const char *say_each(const struct rank_choice *choice)
 {
-    return say("%s%s", say_seconds(choice->each), choice->size > 1 ? " each" : "");
+    bool is_team_mean = choice->criteria & PER_THREAD && !choice->threads;
+    return say("%s%s", say_seconds(choice->each), is_team_mean ? " per thread" : choice->size > 1 ? " each" : "");
 }
 
 static json_t *describe_cause(struct report *report, const struct finding *finding, const struct blamed_caller *caller)
@@ -35,8 +44,7 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
         ARRAY_EACH (wait, &report->waits)
             cube_accumulate(cube, cube_metric(cube, *wait), cause->path, -1, row);
     struct rank_choice busy = choose_ranks(report, row, criteria_for(report, finding->kind, cause->path));
-    const char *text =
-        report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_seconds(busy.each);
+    const char *text = report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_each(&busy);
     if (finding_kinds[finding->kind].is_uneven && busy.other_count && !is_handed_out(finding) && !is_pooled(finding))
         text = say("%s, the other%s: %s", text, busy.other_count > 1 ? say(" %zu on average", busy.other_count) : "",
                    say_seconds(busy.others));
@@ -107,12 +115,31 @@ static void drop_busy(const struct report *report, const struct rank_choice *bus
             row[i] = 0;
 }
 
-static const char *say_waiting(const struct report *report, const struct symptom *symptom,
-                               const struct rank_choice *waiters)
+/* Those who have much of `row`, which holds their share of the symptoms like the first. */
+static struct waiters choose_waiters(struct report *report, const double *row, const struct symptom *symptoms,
+                                     size_t count)
 {
-    return say("%s %s%s %s (%s of the run)", waiters->name,
-               symptom->metric == METRIC_omp_idle_threads ? "idle" : "wait", waiters->size == 1 ? "s" : "",
-               say_each(waiters), say_percent(ratio(waiters->each, report->seconds)));
+    bool threads = count && waits_as_thread(report, symptoms);
+    struct rank_choice who = choose_ranks(report, row, threads ? BY_THREAD : 0);
+    double *all = xcalloc(report->cube->location_count, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        if (waits_as_thread(report, &symptoms[i]) == threads)
+            cube_accumulate(report->cube, cube_metric(report->cube, symptoms[i].metric), symptoms[i].path, 1, all);
+    double whole = rank_choice_mean(report, &who, all);
+    free(all);
+    return (struct waiters){who, who.each < WHOLE_FROM * whole ? whole : 0};
+}
+
+static const char *say_waiting(const struct report *report, const struct symptom *symptom,
+                               const struct waiters *waiters)
+{
+    const struct rank_choice *who = &waiters->who;
+    const char *text =
+        say("%s %s%s %s (%s of the run)", who->name, symptom->metric == METRIC_omp_idle_threads ? "idle" : "wait",
+            who->size == 1 ? "s" : "", say_each(who), say_percent(ratio(who->each, report->seconds)));
+    return waiters->part_of > 0 ? say("%s for this, part of %s (%s)", text, say_seconds(waiters->part_of),
+                                      say_percent(ratio(waiters->part_of, report->seconds)))
+                                : text;
 }
 
 static json_t *describe_symptom(struct report *report, const struct symptom *symptom, const struct rank_choice *busy)
@@ -126,7 +153,7 @@ static json_t *describe_symptom(struct report *report, const struct symptom *sym
         memset(row, 0, count * sizeof *row);
         add_waiting(report, busy, symptom, row);
     }
-    struct rank_choice waiters = choose_ranks(report, row, waits_as_thread(report, symptom) ? BY_THREAD : 0);
+    struct waiters waiters = choose_waiters(report, row, symptom, 1);
     const char *counted = json_object_get(symptom->wait, "notable_instances") ? "notable_instances" : "instances";
     double instances = number_at(symptom->wait, counted), visits = report_totals(report, METRIC_visits)[symptom->path];
     const char *text = say("%s: %s", symptom->words, say_waiting(report, symptom, &waiters));
@@ -136,15 +163,16 @@ static json_t *describe_symptom(struct report *report, const struct symptom *sym
     if (instances > 0 && instances <= visits && symptom->seconds > number_at(symptom->wait, "seconds") / 2)
         json_object_update_new(
             object, json_pack("{sI sI}", "instances", (json_int_t)instances, "visits", (json_int_t)fmin(visits, 9e18)));
-    name_ranks(object, &waiters);
-    rank_choice_free(&waiters);
+    if (waiters.part_of > 0)
+        json_object_set_new(object, "part_of_seconds", json_real(waiters.part_of));
+    name_ranks(object, &waiters.who);
+    rank_choice_free(&waiters.who);
     free(row);
     return object;
 }
 
 /* Over all symptoms like the first. */
-static struct rank_choice all_waiters(struct report *report, const struct finding *finding,
-                                      const struct rank_choice *busy)
+static struct waiters all_waiters(struct report *report, const struct finding *finding, const struct rank_choice *busy)
 {
     double *row = xcalloc(report->cube->location_count, sizeof *row);
     bool threads = finding->symptoms.count && waits_as_thread(report, finding->symptoms.items);
@@ -153,14 +181,15 @@ static struct rank_choice all_waiters(struct report *report, const struct findin
             add_waiting(report, busy, symptom, row);
     if (!threads)
         drop_busy(report, busy, row);
-    struct rank_choice waiters = choose_ranks(report, row, threads ? BY_THREAD : 0);
+    struct waiters waiters = choose_waiters(report, row, finding->symptoms.items, finding->symptoms.count);
     free(row);
     return waiters;
 }
 
 static const char *opening_of(const struct report *report, const struct finding *finding,
-                              const struct rank_choice *busy, const struct rank_choice *waiters)
+                              const struct rank_choice *busy, const struct waiters *all)
 {
+    const struct rank_choice *waiters = &all->who;
     const struct finding_kind_row *kind = &finding_kinds[finding->kind];
     const char *share = say_percent(ratio(waiters->each, report->seconds)), *story = story_of(report, finding);
     const char *who = say_capitalised(waiters->name), *plural = waiters->size == 1 ? "s" : "";
@@ -175,12 +204,15 @@ static const char *opening_of(const struct report *report, const struct finding 
                    ? say("%s ha%s more work %s", say_capitalised(busy->name), busy->size == 1 ? "s" : "ve",
                          finding->kind == FINDING_OUTSIDE ? "before MPI_Init or after MPI_Finalize" : "than the others")
                    : kind->title;
+    const char *reason = all->part_of > 0 ? " for one cause" : "";
     if (busy->size && !waiters->threads && !busy->threads)
-        return say("%s wait%s %s of the run for %s", who, plural, share, busy->name);
-    return say("%s wait%s %s of the run%s", who, plural, share,
-               finding->kind != FINDING_LOCK                                ? ""
-               : finding->symptoms.items->metric == METRIC_omp_ordered_wait ? " for their turn"
-                                                                            : " for a lock");
+        reason = say(" for %s", busy->name);
+    else if (finding->kind == FINDING_LOCK)
+        reason = finding->symptoms.items->metric == METRIC_omp_ordered_wait ? " for their turn" : " for a lock";
+    const char *whole = all->part_of > 0
+                            ? say(", part of %s in the same calls", say_percent(ratio(all->part_of, report->seconds)))
+                            : "";
+    return say("%s wait%s %s of the run%s%s", who, plural, share, reason, whole);
 }
 
 static const char *summary_of(const struct report *report, const struct finding *finding, const char *opening)
@@ -223,7 +255,7 @@ static struct rank_choice overloaded(const struct report *report, const struct f
 
 /* For waiting that is spread over more places than a reader is shown. */
 static json_t *describe_all_waiting(const struct report *report, const struct finding *finding,
-                                    const struct rank_choice *waiters)
+                                    const struct waiters *waiters)
 {
     double seconds = 0;
     ARRAY_EACH (symptom, &finding->symptoms)
@@ -241,7 +273,7 @@ json_t *finding_describe(struct report *report, const struct finding *finding)
     struct rank_choice busy = overloaded(report, finding, &callers);
     for (size_t i = 0; i < finding->symptoms.count && i < MOST_SYMPTOMS; i++)
         json_array_append_new(symptoms, describe_symptom(report, &finding->symptoms.items[i], &busy));
-    struct rank_choice waiters = all_waiters(report, finding, &busy);
+    struct waiters waiters = all_waiters(report, finding, &busy);
     json_t *offered = describe_remedies(report, finding);
     const char *advice = text_at(json_array_get(offered, 0), "text"), *futile = say_futile(report, finding);
 
@@ -263,7 +295,7 @@ json_t *finding_describe(struct report *report, const struct finding *finding)
                                      "cause_count", (json_int_t)callers.count, "causes", causes, "symptoms", symptoms));
     if (finding->is_of_unexplained)
         json_object_set_new(object, "estimated", json_true());
-    if (waiters.size)
+    if (waiters.who.size)
         json_object_set_new(object, "waiting", describe_all_waiting(report, finding, &waiters));
     const json_t *alone = json_object_get(finding->remedies.items->stored, "gain_alone_seconds");
     if (alone && callers.count > 1)
@@ -275,6 +307,6 @@ json_t *finding_describe(struct report *report, const struct finding *finding)
                                                 : say("only %s", say_seconds(json_number_value(alone))))));
     callers_free(&callers);
     rank_choice_free(&busy);
-    rank_choice_free(&waiters);
+    rank_choice_free(&waiters.who);
     return object;
 }

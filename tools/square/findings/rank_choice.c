@@ -50,8 +50,8 @@ struct rank_choice choose_ranks(const struct report *report, const double *row, 
     double sum = sum_of(values, count), base = criteria & ABOVE_MEAN ? ratio(sum, members) : 0;
     double floor = base + NOTABLE_SHARE * (largest_of(values, count) - base) - 1e-12, chosen_sum = 0;
 
-    struct rank_choice choice = {0};
-    bool *chosen = xcalloc(count, sizeof *chosen);
+    struct rank_choice choice = {.criteria = criteria};
+    bool *chosen = choice.chosen = xcalloc(count, sizeof *chosen);
     double *hosts = choice.hosts = xcalloc(cube->process_count, sizeof *hosts);
     for (uint32_t i = 0; i < count; i++) {
         chosen[i] = values[i] > fmax(floor, 0) && (!(criteria & BY_THREAD) || cube->locations[i].type == CUBE_THREAD);
@@ -69,7 +69,6 @@ struct rank_choice choose_ranks(const struct report *report, const double *row, 
     choice.other_count = members - choice.size;
     choice.each = ratio(chosen_sum, choice.size);
     choice.others = ratio(sum - chosen_sum, choice.other_count);
-    free(chosen);
     free(by_process);
     return choice;
 }
@@ -77,8 +76,19 @@ struct rank_choice choose_ranks(const struct report *report, const double *row, 
 void rank_choice_free(struct rank_choice *choice)
 {
     free(choice->hosts);
+    free(choice->chosen);
     json_decref(choice->ranks);
     json_decref(choice->threads);
+}
+
+double rank_choice_mean(const struct report *report, const struct rank_choice *choice, const double *row)
+{
+    double *by_process = per_process(report, row, choice->criteria), sum = 0;
+    const double *values = choice->threads ? row : by_process;
+    for (uint32_t i = 0; i < (choice->threads ? report->cube->location_count : report->cube->process_count); i++)
+        sum += choice->chosen[i] ? values[i] : 0;
+    free(by_process);
+    return ratio(sum, choice->size);
 }
 
 const char *say_underloaded(const struct report *report, const double *row, unsigned criteria)

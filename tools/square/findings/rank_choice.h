@@ -10,6 +10,8 @@ struct rank_choice {
     double each, others;
     size_t size, other_count;
     double *hosts; /* by process: how many of its threads belong */
+    bool *chosen;  /* by location if threads are meant, else by process */
+    unsigned criteria;
 };
 
 enum rank_criteria { ABOVE_MEAN = 1, BY_THREAD = 2, PER_THREAD = 4, IN_TEAM = 8 };
@@ -20,6 +22,8 @@ unsigned criteria_for(const struct report *report, enum finding_kind kind, uint3
 /* Those who have much of a row: compared with the mean, or else with nothing. */
 struct rank_choice choose_ranks(const struct report *report, const double *row, unsigned criteria);
 void rank_choice_free(struct rank_choice *choice);
+/* What `each` would be for another row. */
+double rank_choice_mean(const struct report *report, const struct rank_choice *choice, const double *row);
 
 /* The ranks that have less of a row than the mean. */
 const char *say_underloaded(const struct report *report, const double *row, unsigned criteria);

@@ -1,8 +1,11 @@
 #include "tools/square/page/page.h"
 #include "common/files.h"
+#include "common/intern.h"
 #include "cube_writer/tree.h"
 #include "tools/square/listing/tables.h"
 #include "tools/square/page/values.h"
+
+#define NAME_BUDGET 4800000 /* characters, shared by the regions */
 
 /* From embedded.S, each with a closing zero byte. */
 extern const char page_html[], page_style[], page_script[];
@@ -22,36 +25,58 @@ static json_t *describe_metrics(const struct cube *cube, const json_t *cells)
         const struct cube_metric *metric = &cube->metrics[id];
         numbers[id] = json_array_size(metrics);
         json_array_append_new(
-            metrics, json_pack("{sI ss ss ss ss ss sO}", "parent",
+            metrics, json_pack("{sI ss ss ss* ss ss ss sO}", "parent",
                                metric->links.parent == CUBE_NONE ? (json_int_t)-1 : numbers[metric->links.parent],
-                               "name", metric->name, "title", metric->title, "description", metric->description, "unit",
-                               metric->unit, "combine", ways[metric->type], "cells", json_array_get(cells, id)));
+                               "name", metric->name, "title", metric->title, "words", metric_table[metric->id].words,
+                               "description", metric->description, "unit", metric->unit, "combine", ways[metric->type],
+                               "cells", json_array_get(cells, id)));
     }
     free(numbers);
     return metrics;
 }
 
+/* [cnode, path, ...]: from that cnode on, those that are not shown are counted in that path. */
+static json_t *describe_folding(const struct cube *cube, const struct page_paths *shown)
+{
+    json_t *runs = json_array();
+    uint32_t owner = CUBE_NONE;
+    for (uint32_t path = 0; path < cube->path_count; path++)
+        if (shown->kept[shown->owner[path]] != path && shown->owner[path] != owner) {
+            owner = shown->owner[path];
+            json_array_append_new(runs, json_integer(path));
+            json_array_append_new(runs, json_integer(owner));
+        }
+    return runs;
+}
+
 static void describe_program(json_t *data, const struct cube *cube, const struct page_paths *shown)
 {
-    json_t *regions = json_array(), *paths = json_array();
+    json_t *regions = json_array(), *paths = json_array(), *site_files = json_array();
+    struct intern files = {0};
+    size_t widest = NAME_BUDGET / (1 + (shown->count < cube->region_count ? shown->count : cube->region_count));
     uint32_t *numbers = xcalloc(cube->region_count, sizeof *numbers); /* 1 + the index, once it is used */
     for (uint32_t i = 0; i < shown->count; i++) {
         const struct cube_path *path = &cube->paths[shown->kept[i]];
         const struct cube_region *region = &cube->regions[path->region];
         if (!numbers[path->region]) {
-            json_array_append_new(regions,
-                                  json_pack("[ssib]", say_within(region->name, 400), region->file, region->begin_line,
-                                            cube_activity_of(region->properties) == CUBE_COMPUTING));
+            json_array_append_new(regions, json_pack("[ssib]", say_within(region->name, widest), region->file,
+                                                     region->begin_line,
+                                                     cube_activity_of(region->properties) == CUBE_COMPUTING));
             numbers[path->region] = json_array_size(regions);
         }
+        uint32_t file = intern_text(&files, path->file);
+        if (file == json_array_size(site_files))
+            json_array_append_new(site_files, json_string(path->file));
         json_array_append_new(
             paths,
-            json_pack("[IIIs]", path->links.parent == CUBE_NONE ? (json_int_t)-1 : shown->owner[path->links.parent],
+            json_pack("[IIIsIi]", path->links.parent == CUBE_NONE ? (json_int_t)-1 : shown->owner[path->links.parent],
                       (json_int_t)numbers[path->region] - 1, (json_int_t)shown->kept[i],
-                      say_place(path->file, path->line)));
+                      say_place(path->file, path->line), (json_int_t)file, path->line));
     }
     free(numbers);
-    json_object_update_new(data, json_pack("{so so sI}", "regions", regions, "paths", paths, "folded_paths",
+    intern_free(&files);
+    json_object_update_new(data, json_pack("{so so so so sI}", "regions", regions, "paths", paths, "site_files",
+                                           site_files, "folding", describe_folding(cube, shown), "folded_paths",
                                            (json_int_t)cube->path_count - shown->count));
 }
 
@@ -88,9 +113,9 @@ static void describe_system(json_t *data, const struct cube *cube)
                                         cube->processes[i].rank));
     for (uint32_t i = 0; i < cube->location_count; i++)
         json_array_append_new(locations,
-                              json_pack("[Isi]", (json_int_t)cube->locations[i].process,
+                              json_pack("[Isib]", (json_int_t)cube->locations[i].process,
                                         name_or_number(cube->locations[i].name, "Thread", cube->locations[i].thread),
-                                        cube->locations[i].thread));
+                                        cube->locations[i].thread, cube->locations[i].type == CUBE_THREAD));
     for (uint32_t i = 0; i < cube->topology_count && i < MOST_TOPOLOGIES; i++)
         json_array_append_new(topologies, describe_topology(&cube->topologies[i]));
     json_object_update_new(data, json_pack("{so so so so}", "nodes", nodes, "processes", processes, "locations",
@@ -160,12 +185,13 @@ bool page_write(const char *file, const struct page_content *content, struct err
     struct output output;
     if (!output_open(&output, file, err))
         return false;
-    struct page_paths paths = page_paths_choose(cube);
+    struct page_paths paths = page_paths_choose(cube, digest);
     struct page_values values = page_values_pack(cube, &paths);
     json_t *data =
         json_pack("{sO so sO? sO? so so sI}", "digest", digest, "analysis", describe_analysis(analysis), "throttled",
                   json_object_get(run, "throttled"), "files", json_object_get(run, "files"), "metrics",
                   describe_metrics(cube, values.cells), "rows", values.rows, "width", (json_int_t)values.width);
+    json_object_set_new(data, "is_difference", json_boolean(cube_attribute(cube, DIFFERENCE_ATTRIBUTE)));
     describe_program(data, cube, &paths);
     describe_system(data, cube);
     fill_template(output.stream, data, &values.bytes);

@@ -10,7 +10,23 @@
 #define BUDGET_BYTES (8U << 20)
 #define EXACT_BUDGET_BYTES (2U << 20)
 
-struct page_paths page_paths_choose(struct cube *cube)
+static void want_named(const struct cube *cube, json_t *value, bool *wanted)
+{
+    const json_t *cnode = json_object_get(value, "cnode");
+    json_int_t id = json_is_integer(cnode) ? json_integer_value(cnode) : -1;
+    if (id >= 0 && id < cube->path_count)
+        for (uint32_t path = (uint32_t)id; path != CUBE_NONE && !wanted[path]; path = cube->paths[path].links.parent)
+            wanted[path] = true;
+    size_t index;
+    const char *key;
+    json_t *inner;
+    json_array_foreach (value, index, inner)
+        want_named(cube, inner, wanted);
+    json_object_foreach (value, key, inner)
+        want_named(cube, inner, wanted);
+}
+
+struct page_paths page_paths_choose(struct cube *cube, json_t *digest)
 {
     uint32_t count = cube->path_count, time = cube_metric(cube, METRIC_time);
     double *weights = xcalloc(count, sizeof *weights);
@@ -25,6 +41,7 @@ struct page_paths page_paths_choose(struct cube *cube)
     bool *wanted = xcalloc(count, sizeof *wanted);
     for (uint32_t i = 0; i < count && i < MOST_PATHS; i++)
         wanted[order[i]] = true;
+    want_named(cube, digest, wanted);
 
     struct page_paths paths = {0, xcalloc(count, sizeof(uint32_t)), xcalloc(count, sizeof(uint32_t)),
                                memset(xcalloc(count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t)),

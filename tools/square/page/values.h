@@ -17,7 +17,8 @@ struct page_paths {
     uint32_t *first, *next; /* the other way: lists by index in `kept` */
 };
 
-struct page_paths page_paths_choose(struct cube *cube);
+/* Those that the digest names as a "cnode" are always kept, as the page links to them. */
+struct page_paths page_paths_choose(struct cube *cube, json_t *digest);
 void page_paths_free(struct page_paths *paths);
 
 struct page_values {

@@ -1,25 +1,48 @@
 // The first view of a comparison.
 
-function changesCard(title, changes) {
-  return (
-    changes.length > 0 &&
-    card(
-      title,
-      faint("time per thread"),
-      table(
-        ["", "A#", "B#", "Change#"],
-        changes.slice(0, 30).map((change) => {
-          const step = change.after_seconds - change.before_seconds;
-          return [
-            change.name,
-            seconds(change.before_seconds),
-            seconds(change.after_seconds),
-            element("b", {class: step < 0 ? "good" : "bad"}, `${step > 0 ? "+" : ""}${seconds(step)}`),
-          ];
-        }),
-      ),
-    )
+// The kinds of time that are no wait state, by their names in algebra/compare.c.
+const METRICS_OF_KINDS = new Map([
+  ["computation", ["comp"]],
+  ["idle threads", ["omp_idle_threads"]],
+  ["file I/O", ["io_time"]],
+  ["measurement", ["overhead"]],
+  ["MPI start and end", ["mpi_init_exit"]],
+  ["MPI", ["mpi", "mpi_communication"]],
+  ["thread runtime", ["omp_time", "pthread_time"]],
+]);
+
+function selectionsOfKind(name) {
+  const waits = data.metrics.filter(({words}) => words === name).map((metric) => metric.name);
+  const metrics = METRICS_OF_KINDS.get(name.replace(" apart from waiting", "")) || waits;
+  const whole = metrics.map((metric) => ({metric, cnode: data.paths[0][2]}));
+  return [...whole, ...whole.map((selection) => ({...selection, open_metric: 1}))];
+}
+
+// A comparison names a region, an MPI call in its caller, or the root.
+function selectionsOfRegion(name) {
+  const metric = metricNamed("execution") < 0 ? "time" : "execution";
+  const nameOf = (path) => data.regions[data.paths[path][1]][0];
+  const named = data.paths.findIndex((unused, path) => nameOf(path) === name);
+  if (named >= 0) return [{metric, cnode: data.paths[named][2], flat: 1}];
+  const paths = data.paths.filter(([parent], path) =>
+    parent < 0 ? name === "(outside any recorded function)" : name === `${nameOf(path)} in ${nameOf(parent)}`,
   );
+  const own = paths.map(([, , cnode]) => selectionsOf({cnode}, metric).pop());
+  return [...own, ...own.slice(0, 1).map(({cnode}) => ({metric, cnode, flat: 1}))];
+}
+
+function changesCard(title, changes, selectionsFor) {
+  const row = ({name, before_seconds: before, after_seconds: after}) => {
+    const landing = landingOn(after - before, "thread", selectionsFor(name));
+    return [
+      [element("span", {class: "name"}, linkTo(landing, name)), landing.remark],
+      seconds(before),
+      seconds(after),
+      element("b", {class: after < before ? "good" : "bad"}, `${after > before ? "+" : ""}${seconds(after - before)}`),
+    ];
+  };
+  if (!changes.length) return null;
+  return card(title, faint("time per thread"), table(["", "A#", "B#", "Change#"], changes.map(row)));
 }
 
 function showChanges({verdict, before, after, kinds, regions}) {
@@ -44,14 +67,16 @@ function showChanges({verdict, before, after, kinds, regions}) {
         ],
       ),
     ),
-    changesCard("Kinds of time", kinds),
+    changesCard("Kinds of time", kinds, selectionsOfKind),
     changesCard(
       "Better",
       regions.filter((change) => change.after_seconds < change.before_seconds),
+      selectionsOfRegion,
     ),
     changesCard(
       "Worse",
       regions.filter((change) => change.after_seconds > change.before_seconds),
+      selectionsOfRegion,
     ),
     element("p", {class: "faint"}, "Under Explore, every value is B less A."),
   );

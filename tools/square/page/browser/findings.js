@@ -1,41 +1,9 @@
 // The first view: the digest that the listing also shows.
 
-// A link into the trees where the entry has a call path of this report; `metric` says which values to show there.
-function callpath(entry, metric) {
-  const names = entry.callpath || [];
-  const callers = `${names.length > 5 ? "… › " : ""}${names
-    .slice(-5, -1)
-    .map((name) => `${briefName(name)} › `)
-    .join("")}`;
-  const last = names[names.length - 1] || "";
-  const target = metric ? element("a", {href: "#explore", click: () => exploreAt(metric, entry.cnode)}, last) : last;
-  const where = entry.file && `${entry.line_of === "caller" ? "caller at " : ""}${place(entry.file, entry.line)}`;
-  return [element("code", {}, faint(callers), target), " ", !last.includes(" @") && faint(where)];
-}
-
 function hotLines({lines = []}) {
   const share = (line) => `${percent(line.share)} of ${line.share_of === "time" ? "its time" : "the difference"}`;
   const code = (line) => element("code", {}, placeLink(line.file, line.line));
   return lines.map((line, i) => [i > 0 && ", ", code(line), " ", faint(share(line))]);
-}
-
-function standingCard({ending, standing = {}, waits, unfinished_seconds: waited}) {
-  if (!ending || ending.kind === "normal") return null;
-  const longest = waits.find((wait) => wait.metric.endsWith("_unfinished"));
-  return card(
-    element("span", {class: "bad"}, ending.text),
-    null,
-    (standing.verdicts || []).map((verdict) => element("p", {}, element("b", {}, verdict))),
-    (standing.groups || []).length > 0 &&
-      table(
-        ["Who", "For#", "Where", "Waiting for"],
-        standing.groups
-          .slice(0, 200)
-          .map((group) => [rankList(group.ranks), seconds(group.seconds), callpath(group), group.waits_for]),
-      ),
-    waited > 0 && element("p", {}, `Waiting that never ended: ${seconds(waited)} in all`),
-    longest && timelineOf(longest),
-  );
 }
 
 const FACTORS = [
@@ -105,6 +73,31 @@ function gainText(digest, {gain_seconds: gain, gain_is_bound: isBound}) {
   return `gain ${isBound ? "up to" : "about"} ${seconds(gain)} (${percent(gain / digest.seconds)})`;
 }
 
+function causeEntry(cause, hasRivals) {
+  // A cost is quoted apart from waiting, which is what its metric's children leave over.
+  const selections = selectionsOf(cause, cause.metric).flatMap((each) => [each, {...each, open_metric: 1}]);
+  const landing = landingOn(cause.each_seconds, cause.each_of, selections);
+  return element(
+    "div",
+    {class: "entry"},
+    callpath(cause, landing),
+    element("p", {}, cause.text, hasRivals && `; gain ${seconds(cause.gain_seconds)}`, landing.remark),
+    cause.lines && element("p", {}, hotLines(cause)),
+  );
+}
+
+function symptomEntry(symptom) {
+  const quoted = symptom.part_of_seconds || symptom.each_seconds;
+  const landing = landingOn(quoted, symptom.each_of, selectionsOf(symptom, symptom.metric));
+  const calls = symptom.visits && `, ${symptom.instances} of ${counted(symptom.visits, "call")}`;
+  return element(
+    "div",
+    {class: "entry"},
+    callpath(symptom, landing),
+    element("p", {}, symptom.text, calls, landing.remark),
+  );
+}
+
 function findingCard(digest, finding, index) {
   const {causes, symptoms, waiting} = finding;
   const row = (label, content) => [element("dt", {}, label), element("dd", {}, content)];
@@ -126,36 +119,13 @@ function findingCard(digest, finding, index) {
               causes,
               finding.cause_count,
               (cause) => cause.gain_seconds,
-              (cause) =>
-                element(
-                  "div",
-                  {},
-                  callpath(cause, cause.metric),
-                  element("p", {}, cause.text, causes.length > 1 && `; gain ${seconds(cause.gain_seconds)}`),
-                  cause.lines && element("p", {}, hotLines(cause)),
-                ),
+              (cause) => causeEntry(cause, causes.length > 1),
             ),
           ),
         symptoms.length > 0 &&
           row(
             "Symptom",
-            leading(
-              symptoms,
-              waiting ? waiting.places : 0,
-              (symptom) => symptom.seconds,
-              (symptom) =>
-                element(
-                  "div",
-                  {},
-                  callpath(symptom, symptom.metric),
-                  element(
-                    "p",
-                    {},
-                    symptom.text,
-                    symptom.visits && `, ${symptom.instances} of ${counted(symptom.visits, "call")}`,
-                  ),
-                ),
-            ),
+            leading(symptoms, waiting ? waiting.places : 0, (symptom) => symptom.seconds, symptomEntry),
           ),
         waiting &&
           symptoms[0].seconds < 0.75 * waiting.seconds &&
@@ -173,6 +143,19 @@ function findingCard(digest, finding, index) {
   );
 }
 
+function hottestName(entry, threads) {
+  const landing = landingOn(entry.seconds / threads, "thread", [{metric: "comp", cnode: entry.cnode, flat: 1}]);
+  const within = entry.function || entry.called_from;
+  return [
+    element("code", {}, linkTo(landing, entry.name)),
+    within && faint(` in ${within}`),
+    !entry.name.includes(" @") && faint([" ", placeLink(entry.file, entry.line)]),
+    entry.blocked_seconds > 0.1 * entry.seconds && `, ${percent(entry.blocked_seconds / entry.seconds)} blocked`,
+    landing.remark,
+    entry.lines && element("div", {}, hotLines({lines: entry.lines.slice(0, 2)})),
+  ];
+}
+
 function hottestCard({hottest, coverage: {threads}}) {
   const counters = hottest.some((entry) => entry.instructions_per_cycle);
   const gains = hottest.some((entry) => "gain_seconds" in entry);
@@ -188,14 +171,7 @@ function hottestCard({hottest, coverage: {threads}}) {
           ...(gains ? ["Gain if twice as fast#"] : []),
         ],
         hottest.map((entry) => [
-          [
-            element("code", {}, entry.name),
-            " ",
-            faint(entry.function || entry.called_from ? `in ${entry.function || entry.called_from}` : ""),
-            !entry.name.includes(" @") && faint(place(entry.file, entry.line)),
-            entry.blocked_seconds > 0.1 * entry.seconds && `, ${percent(entry.blocked_seconds / entry.seconds)} blocked`,
-            entry.lines && element("div", {}, hotLines({lines: entry.lines.slice(0, 2)})),
-          ],
+          hottestName(entry, threads),
           seconds(entry.seconds / threads),
           percent(entry.share),
           "visits" in entry ? amount(entry.visits) : "sampled",
@@ -207,35 +183,54 @@ function hottestCard({hottest, coverage: {threads}}) {
   );
 }
 
+// A wait's time and a cause's are sums over all ranks, so their links select none.
+function landingOnSum({cnode, metric}, quoted) {
+  return landingOn(quoted, "all", selectionsOf({cnode}, metric));
+}
+
+function waitRow(wait) {
+  const blame = (cause) => {
+    const found = landingOnSum(cause, cause.seconds);
+    const passedOn = cause.seconds - cause.direct_seconds;
+    const through = passedOn > 0.05 * cause.seconds && `, ${seconds(passedOn)} of it through other waits`;
+    const text = `${rankList(cause.ranks)}: ${seconds(cause.seconds)}`;
+    const words = element("p", {}, text, through, found.remark);
+    return element("div", {class: "entry"}, callpath(cause, found), words);
+  };
+  const landing = landingOnSum(wait, wait.seconds);
+  return [
+    seconds(wait.seconds),
+    [callpath(wait, landing), element("p", {}, `${wait.title} on ${rankList(wait.ranks)}`, landing.remark)],
+    wait.causes.filter((cause) => cause.seconds >= 0.05 * wait.seconds).map(blame),
+  ];
+}
+
 function waitsCard({waits}) {
-  const link = (cause) =>
-    element(
-      "div",
-      {},
-      callpath(cause, "delay"),
-      element(
-        "p",
-        {},
-        `${rankList(cause.ranks)}: ${seconds(cause.seconds)}`,
-        cause.direct_seconds < 0.95 * cause.seconds &&
-          `, ${seconds(cause.seconds - cause.direct_seconds)} of it through other waits`,
-      ),
-    );
   const notable = waits.filter((wait) => wait.seconds >= 0.01 * waits[0].seconds);
   return (
     notable.length > 0 &&
     card(
       "Waits and their causes",
       faint("summed over all who wait"),
-      table(
-        ["Time#", "Wait", "Caused by"],
-        notable.map((wait) => [
-          seconds(wait.seconds),
-          [callpath(wait, wait.metric), element("p", {}, `${wait.title} on ${rankList(wait.ranks)}`)],
-          wait.causes.filter((cause) => cause.seconds >= 0.05 * wait.seconds).map(link),
-        ]),
-      ),
+      table(["Time#", "Wait", "Caused by"], notable.map(waitRow)),
     )
+  );
+}
+
+function patternCard(pattern) {
+  const selection = selectionsOf({cnode: pattern.cnode}, pattern.metric).pop();
+  const metric = data.metrics[metricNamed(pattern.metric)];
+  return card(
+    pattern.title,
+    element("span", {}, pattern.text),
+    metric &&
+      element(
+        "p",
+        {class: "entry"},
+        `Most, ${amount(figuresAt(selection).all, metric.unit)}, in `,
+        callpath(pattern, {href: addressOf("explore", selection)}),
+      ),
+    element("p", {}, pattern.advice),
   );
 }
 
@@ -286,7 +281,7 @@ function trustCard({caveats}) {
           table(
             ["Function", "From#", "Processes#"],
             throttled.map((entry) => [
-              [element("code", {}, entry.name), " ", faint(place(entry.file, entry.line))],
+              [element("code", {}, entry.name), " ", faint(placeLink(entry.file, entry.line))],
               seconds(entry.from_seconds),
               amount(entry.processes),
             ]),
@@ -300,14 +295,6 @@ function showFindings(digest) {
   const findings = digest.findings.map((finding, index) => findingCard(digest, finding, index));
   if (digest.together && findings.length > 1)
     findings.push(card(`All ${findings.length} together`, element("span", {class: "good"}, gainText(digest, digest.together))));
-  const patterns = digest.user_patterns.map((pattern) =>
-    card(
-      pattern.title,
-      element("span", {}, pattern.text),
-      element("p", {}, "Most in ", callpath(pattern, pattern.metric)),
-      element("p", {}, pattern.advice),
-    ),
-  );
   show(
     byId("findings"),
     digest.coverage.text &&
@@ -317,7 +304,7 @@ function showFindings(digest) {
     efficiencyCard(digest),
     digest.steps && digest.steps.text && element("p", {}, digest.steps.text),
     digest.has_bottleneck ? [findings, hottestCard(digest)] : [hottestCard(digest), findings],
-    patterns,
+    digest.user_patterns.map(patternCard),
     waitsCard(digest),
     resourcesCard(digest),
     trustCard(digest),

@@ -20,49 +20,57 @@ const views = [
   [
     "explore",
     "Explore",
-    () => {
+    (selection) => {
       explorer = explorer || new Explorer();
-      explorer.updatePaths();
+      explorer.open(selection);
     },
   ],
   hasTimeline && ["timeline", "Timeline", showTimeline],
   hasSource && ["source", "Source", showSource],
-  analysis.matrix && analysis.matrix.pairs.length && ["messages", "Messages", () => showMatrix(analysis.matrix)],
+  analysis.matrix &&
+    analysis.matrix.pairs.length && ["messages", "Messages", (selection) => showMatrix(analysis.matrix, selection)],
 ].filter((view) => view);
 
-function showView(wanted) {
-  const current = views.find(([id]) => id === wanted) || views[0];
+let viewInSight = null;
+const scrollByView = new Map();
+
+// A view is drawn anew each time, but the reader finds it unfolded and scrolled as it was left.
+function showView() {
+  const {view, selection} = readAddress();
+  const [wanted, , draw] = views.find(([id]) => id === view) || views[0];
+  const main = byId(wanted);
+  const wasOpen = [...main.querySelectorAll("details")].map((fold) => fold.open);
+  const isNew = viewInSight !== wanted;
+  viewInSight = wanted;
   readPalette();
   byId("tooltip").hidden = true;
-  show(
-    byId("tabs"),
-    views.map(([id, title]) =>
-      element("a", {href: `#${id}`, ...(id === current[0] ? {"aria-current": "page"} : {})}, title),
-    ),
-  );
-  for (const [id] of views) byId(id).hidden = id !== current[0];
-  current[2](readAddress().selection);
-}
-
-function exploreAt(metric, cnode) {
-  showView("explore");
-  explorer.goTo(metric, cnode);
+  for (const [id] of views) {
+    byId(id).hidden = id !== wanted;
+    byId(`${id}-tab`).setAttribute("aria-current", id === wanted && "page");
+  }
+  // The window itself scrolls a document, so that its keys work wherever the focus is.
+  document.body.classList.toggle("scrolls", main.matches(".document"));
+  pointTabHere();
+  draw(selection);
+  main.querySelectorAll("details").forEach((fold, i) => i < wasOpen.length && fold.toggleAttribute("open", wasOpen[i]));
+  if (isNew && main.matches(".document")) scrollTo(0, scrollByView.get(wanted) || 0);
 }
 
 function openPage() {
   const run = isComparison ? data.digest.after : data.digest;
-  const follow = () => showView(readAddress().view);
+  const command = isComparison ? `${data.digest.before.command} → ${run.command}` : run.command;
   document.title = `${run.command} - Tarry`;
-  byId("command").textContent = isComparison ? `${data.digest.before.command} → ${run.command}` : run.command;
+  fill(byId("command"), {title: command}, [command]);
   byId("size").textContent = isComparison || isScaling ? "" : sizeOf(run);
-  addEventListener("hashchange", follow);
-  darkScheme.addEventListener("change", follow);
-  addEventListener("keydown", (event) => {
-    if (event.key !== "/" || byId("explore").hidden || event.target === byId("search")) return;
-    event.preventDefault();
-    byId("search").focus();
-  });
-  follow();
+  show(
+    byId("tabs"),
+    views.map(([id, title]) => element("a", {id: `${id}-tab`, href: addressOf(id)}, title)),
+  );
+  addEventListener("hashchange", showView);
+  addEventListener("scroll", () => scrollByView.set(viewInSight, scrollY));
+  darkScheme.addEventListener("change", showView);
+  watchPrinting(() => viewInSight === "explore" && explorer.paint());
+  showView();
 }
 
 openPage();

@@ -72,9 +72,9 @@ class Sums {
     this.precision = precision;
   }
 
-  add(index, value) {
+  add(index, value, size = Math.abs(value)) {
     this.values[index] = this.combine(this.values[index], value);
-    this.sizes[index] += Math.abs(value);
+    this.sizes[index] += size;
   }
 
   result() {
@@ -98,22 +98,37 @@ function metricTotal(metric, open) {
 }
 
 // `averaged` is the share of the result that a large report stores only as means over neighbouring locations.
+// Each stored number is read once, and rows of one resolution are summed before they are spread out.
 function valuesByLocation(metric, open, includesPath) {
   const count = data.locations.length;
-  const sums = new Sums(count, metric, data.width === 4 ? 1e-7 : 1e-10);
+  const precision = data.width === 4 ? 1e-7 : 1e-10;
   const read =
     data.width === 4 ? (at) => storedNumbers.getFloat32(at, true) : (at) => storedNumbers.getFloat64(at, true);
-  let all = 0;
-  let coarse = 0;
+  const isSum = data.metrics[metric].combine === "sum";
+  const factors = new Map();
   for (const [term, sign] of termsOf(metric, open)) {
     forEachCell(term, (path, row) => {
-      if (!includesPath(path)) return;
-      const [total, start, bin] = data.rows.slice(row, row + 3);
-      for (let i = 0; i < count; i++)
-        sums.add(i, sign * (bin ? read(start + Math.floor(i / bin) * data.width) : start));
-      all += Math.abs(total);
-      coarse += bin > 1 ? Math.abs(total) : 0;
+      if (includesPath(path)) factors.set(row, isSum ? (factors.get(row) || 0) + sign : 1);
     });
+  }
+  const byBin = new Map();
+  let all = 0;
+  let coarse = 0;
+  for (const [row, factor] of factors) {
+    const [total, start, bin] = data.rows.slice(row, row + 3);
+    const length = bin ? Math.ceil(count / bin) : 1;
+    if (!byBin.has(bin)) byBin.set(bin, new Sums(length, metric, precision));
+    const binned = byBin.get(bin);
+    for (let i = 0; i < length; i++) binned.add(i, factor * (bin ? read(start + i * data.width) : start));
+    all += Math.abs(factor * total);
+    coarse += bin > 1 ? Math.abs(factor * total) : 0;
+  }
+  const sums = new Sums(count, metric, precision);
+  for (const [bin, {values, sizes}] of byBin) {
+    for (let i = 0; i < count; i++) {
+      const at = bin ? Math.floor(i / bin) : 0;
+      sums.add(i, values[at], sizes[at]);
+    }
   }
   return {values: sums.result(), averaged: all ? coarse / all : 0};
 }

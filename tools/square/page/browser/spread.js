@@ -43,7 +43,17 @@ function layoutByTopology({dimensions, places}) {
   return {columns, rows, cells, across, down: sizes.length > 1 ? [`${name(1)}: 0`, `${rows - 1}`] : []};
 }
 
-function showSpread({values, averaged}, format, choose) {
+function offerLayouts() {
+  const title = ({name, dimensions}) => `${name || "topology"} (${dimensions.map(({size}) => size).join(" × ")})`;
+  show(
+    byId("layout"),
+    ["by rank", ...data.topologies.map(title)].map((text) => element("option", {}, text)),
+  );
+  byId("layout").hidden = !data.topologies.length;
+}
+
+// `addressAt(location)` is the address that selects a location.
+function showSpread({values, averaged}, format, addressAt) {
   const choice = byId("layout").selectedIndex;
   const layout = choice > 0 ? layoutByTopology(data.topologies[choice - 1]) : layoutByRank();
   const [low, high] = extremes(values);
@@ -52,7 +62,7 @@ function showSpread({values, averaged}, format, choose) {
   show(
     byId("spread"),
     `least ${format(low)}, mean ${format(mean)}, most ${format(high)}`,
-    high > low && [" on ", element("a", {click: () => choose(busiest)}, locationName(busiest))],
+    high > low && [" on ", element("a", {href: addressAt(busiest)}, locationName(busiest))],
     averaged > 0.01 && ` (${percent(averaged)} of this is averaged over neighbouring ranks; square --csv has it all)`,
   );
   show(
@@ -65,7 +75,7 @@ function showSpread({values, averaged}, format, choose) {
       height: Math.min(108, 36 * layout.rows),
       format,
       describe: (cell) => locationName(layout.cells[cell]),
-      choose: (cell) => choose(layout.cells[cell]),
+      choose: (cell) => location.assign(addressAt(layout.cells[cell])),
     }),
   );
 }

@@ -3,44 +3,72 @@
 const ROW_HEIGHT = 22;
 const DEEPEST_INDENT = 40;
 
+// Such keys belong to the browser, as Alt+Left does.
+function hasCommandKey(event) {
+  return event.altKey || event.ctrlKey || event.metaKey;
+}
+
 class Tree {
-  // describe(id, open) gives {label, note, text, level, marked}. changed() follows a new selection, and a fold of it.
-  constructor(container, describe, changed) {
-    Object.assign(this, {container, describe, changed, sheet: element("div", {}), hides: () => false});
+  // describe(id, open) gives {label, note, text, level, marked, selected}. changed() follows each selection and fold
+  // by the user, and settled(refines) the last of a key that is held, as browsers limit how fast addresses may change.
+  constructor(container, describe, changed, settled) {
+    Object.assign(this, {container, describe, changed, settled, sheet: element("div", {}), hides: () => false});
     fill(
       container,
-      {class: "tree", role: "tree", tabindex: 0, scroll: () => this.paint(), keydown: (event) => this.press(event)},
+      {
+        class: "tree",
+        role: "tree",
+        tabindex: 0,
+        scroll: () => this.paint(),
+        keydown: (event) => this.press(event),
+        keyup: () => this.isKeyHeld && this.release(),
+      },
       [this.sheet],
     );
     // Rows are replaced on each change, so the second click of a double click meets another element.
     this.sheet.addEventListener("mousedown", (event) => {
       const row = event.target.closest(".row");
-      if (!row) return;
+      if (!row || event.button > 0) return;
       event.preventDefault();
+      getSelection().removeAllRanges();
       container.focus({preventScroll: true});
-      if (event.target.matches(".fold") || event.detail === 2) this.toggle(Number(row.dataset.id));
+      const folds = event.target.matches(".fold") || event.detail === 2;
+      if (folds) this.toggle(Number(row.dataset.id));
       else this.select(Number(row.dataset.id));
+      settled(folds);
+    });
+    document.addEventListener("copy", (event) => {
+      if (document.activeElement !== container || !getSelection().isCollapsed) return;
+      event.clipboardData.setData("text/plain", describe(this.selected, false).label);
+      event.preventDefault();
     });
     new ResizeObserver(() => this.paint()).observe(container);
   }
 
+  // layOut() or reveal() must follow.
   plant(nodes, open) {
-    Object.assign(this, {nodes, open: new Set(open), selected: nodes.roots[0]});
-    this.layOut();
+    Object.assign(this, {nodes, open: new Set(open), selected: nodes.roots[0], rows: [], lineage: new Set()});
+  }
+
+  // The way to the selected entry is never hidden.
+  shows(id) {
+    return this.lineage.has(id) || !this.hides(id);
   }
 
   childrenOf(id) {
-    return this.nodes.children[id].filter((child) => !this.hides(child));
+    return this.nodes.children[id].filter((child) => this.shows(child));
   }
 
   isOpen(id) {
-    return this.open.has(id) && this.childrenOf(id).length > 0;
+    return this.open.has(id) && this.nodes.children[id].some((child) => this.shows(child));
   }
 
   layOut() {
     this.rows = [];
+    this.lineage = new Set();
+    for (let id = this.selected; id >= 0; id = this.nodes.parents[id]) this.lineage.add(id);
     const pending = this.nodes.roots
-      .filter((id) => !this.hides(id))
+      .filter((id) => this.shows(id))
       .map((id) => [id, 0])
       .reverse();
     while (pending.length) {
@@ -52,12 +80,13 @@ class Tree {
   }
 
   paint() {
-    const first = Math.max(0, Math.floor(this.container.scrollTop / ROW_HEIGHT) - 5);
-    const inSight = this.rows.slice(first, first + Math.ceil(this.container.clientHeight / ROW_HEIGHT) + 10);
+    const first = isPrinting ? 0 : Math.max(0, Math.floor(this.container.scrollTop / ROW_HEIGHT) - 5);
+    const count = isPrinting ? Infinity : Math.ceil(this.container.clientHeight / ROW_HEIGHT) + 10;
+    const inSight = this.rows.slice(first, first + count);
     show(
       this.sheet,
       inSight.map(([id, depth], i) => {
-        const {label, note, text, level, marked} = this.describe(id, this.isOpen(id));
+        const {label, note, text, level, marked, selected = id === this.selected} = this.describe(id, this.isOpen(id));
         const folds = this.childrenOf(id).length > 0;
         const row = element(
           "div",
@@ -66,7 +95,8 @@ class Tree {
             role: "treeitem",
             "data-id": id,
             "aria-level": depth + 1,
-            "aria-selected": id === this.selected,
+            "aria-selected": selected,
+            title: note ? `${label}  ${note}` : label,
             style: `top: ${(first + i) * ROW_HEIGHT}px`,
           },
           element("span", {class: "value"}, text),
@@ -99,14 +129,16 @@ class Tree {
     this.changed();
   }
 
-  // Opens what is above an entry, and folds the entry itself so that it shows its inclusive value.
-  reveal(id) {
+  // Selects an entry for the program, not the user: opens what is above it, and brings it into sight.
+  reveal(id, open) {
     for (let above = this.nodes.parents[id]; above >= 0; above = this.nodes.parents[above]) this.open.add(above);
-    this.open.delete(id);
-    this.layOut();
+    this.open[open ? "add" : "delete"](id);
     this.selected = id;
-    this.container.scrollTop = this.position() * ROW_HEIGHT - this.container.clientHeight / 2;
-    this.changed();
+    this.layOut();
+    const top = this.position() * ROW_HEIGHT;
+    const view = this.container;
+    if (top < view.scrollTop || top + ROW_HEIGHT > view.scrollTop + view.clientHeight)
+      view.scrollTop = top - view.clientHeight / 2;
   }
 
   toggle(id) {
@@ -133,8 +165,15 @@ class Tree {
       ArrowLeft: () =>
         this.isOpen(id) ? this.toggle(id) : this.nodes.parents[id] >= 0 && this.select(this.nodes.parents[id]),
     }[event.key];
-    if (!action || !this.rows.length) return;
+    if (!action || hasCommandKey(event)) return;
     event.preventDefault();
     action();
+    if (event.repeat) this.isKeyHeld = true;
+    else this.release();
+  }
+
+  release() {
+    this.isKeyHeld = false;
+    this.settled(true);
   }
 }
