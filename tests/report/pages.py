@@ -7,6 +7,7 @@ import pytest
 from reports import square
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
+waiting = pytest.importorskip("selenium.webdriver.support.wait")
 Keys = webdriver.Keys
 
 
@@ -17,6 +18,7 @@ class Page:
     def open(self, *words, view="findings"):
         file = words[-1].with_name("page.html")
         square("-s", "-o", file, *words)
+        self.browser.get("about:blank")  # a file of the same name would not be read again
         self.browser.get(f"{file.as_uri()}#{view}")
         return file
 
@@ -47,6 +49,10 @@ class Page:
         )
         action()
         self.browser.execute_async_script("followed.then(arguments[0])")
+
+    def until(self, condition):
+        """For what happens outside the document, and so has no event to wait for."""
+        return waiting.WebDriverWait(self.browser, 60, poll_frequency=0.02).until(lambda _: condition())
 
     def visit(self, address):
         self.go(lambda: self.browser.execute_script("location.hash = arguments[0]", address))

@@ -10,7 +10,7 @@ def test_it_opens_on_the_findings_which_lead_into_the_trees(page, tmp_path):
     page.open(lopsided().write(tmp_path / "r.cubex"), view="")
     assert "Load balance 67 %" in page.text(".gauges") and "gain about 1.10 s" in page.text(".finding")
     assert "MPI_Recv" in page.text(".timeline") and page.find(".timeline .message")
-    page.find(".finding a").click()
+    page.go(page.find(".finding a").click)
     assert page.text("#call-tree [aria-selected=true] .label") == "force"
     assert page.rows("system") == {"host": "–", "MPI Rank 0": "3.00 s", "MPI Rank 1": "1.00 s"}
 

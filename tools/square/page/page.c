@@ -191,7 +191,8 @@ bool page_write(const char *file, const struct page_content *content, struct err
         json_pack("{sO so sO? sO? so so sI}", "digest", digest, "analysis", describe_analysis(analysis), "throttled",
                   json_object_get(run, "throttled"), "files", json_object_get(run, "files"), "metrics",
                   describe_metrics(cube, values.cells), "rows", values.rows, "width", (json_int_t)values.width);
-    json_object_set_new(data, "is_difference", json_boolean(cube_attribute(cube, DIFFERENCE_ATTRIBUTE)));
+    bool is_difference = json_object_get(digest, "before") || cube_attribute(cube, DIFFERENCE_ATTRIBUTE);
+    json_object_set_new(data, "is_difference", json_boolean(is_difference));
     describe_program(data, cube, &paths);
     describe_system(data, cube);
     fill_template(output.stream, data, &values.bytes);

@@ -35,7 +35,7 @@ function changesCard(title, changes, selectionsFor) {
   const row = ({name, before_seconds: before, after_seconds: after}) => {
     const landing = landingOn(after - before, "thread", selectionsFor(name));
     return [
-      [element("span", {class: "name"}, linkTo(landing, name)), landing.remark],
+      [element("span", {class: "name"}, linkedName(landing, name)), landing.remark],
       seconds(before),
       seconds(after),
       element("b", {class: after < before ? "good" : "bad"}, `${after > before ? "+" : ""}${seconds(after - before)}`),

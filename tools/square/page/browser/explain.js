@@ -77,10 +77,9 @@ function explainCall(path, flat) {
 }
 
 function explainSelection(explorer) {
-  const {metric, unit} = explorer;
-  const root = rootOfMetric(metric);
-  const metricWhole = wholeFor(metric, metricTotal(root, false), data.metrics[root].title);
-  show(byId("metric-caption"), clipped(shareCaption(metricWhole, data.metrics[root].unit)));
+  const {unit} = explorer;
+  const ofRoots = `% of its top-level metric${isComparison ? " in A" : ""}`;
+  show(byId("metric-caption"), clipped(byId("percent").checked ? ofRoots : ""));
   show(byId("call-caption"), clipped(shareCaption(explorer.callWhole, unit)));
   show(byId("system-caption"), clipped(shareCaption(explorer.systemWhole, unit)));
   showReading(explorer);

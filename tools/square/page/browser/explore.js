@@ -28,6 +28,7 @@ class Explorer {
       data.nodes.map((node, id) => id).filter((id) => systemForest.parents[id] < 0 || opensHosts),
     );
 
+    addEventListener("load", () => this.takeFocus()); // going to the address's fragment has cleared it
     offerLayouts();
     byId("percent").disabled = data.is_difference && !isComparison;
     for (const name of [...EXPLORE_SWITCHES, "layout"])
@@ -59,6 +60,10 @@ class Explorer {
   open(selection) {
     this.search.forget();
     this.apply(selection);
+    this.takeFocus();
+  }
+
+  takeFocus() {
     if (!byId("explore").contains(document.activeElement)) byId("call-tree").focus({preventScroll: true});
   }
 
@@ -152,9 +157,10 @@ class Explorer {
     };
     const isHost = this.places.rank === undefined && this.places.thread === undefined;
     this.systemRows = new Set(isHost ? [Number(this.places.node || 0)] : this.locations.map(rowOf));
+    for (const row of this.systemRows) this.system.expose(row, this.system.isOpen(row) && (isHost || keepsFold));
     const [first] = this.systemRows;
-    const row = this.systemRows.has(this.system.selected) ? this.system.selected : first;
-    this.system.reveal(row, this.system.isOpen(row) && (isHost || keepsFold));
+    const current = this.systemRows.has(this.system.selected) ? this.system.selected : first;
+    this.system.reveal(current, this.system.isOpen(current));
   }
 
   // A new metric keeps the call path that the user chose, if it has a value there.

@@ -111,7 +111,7 @@ function findingCard(digest, finding, index) {
       element(
         "dl",
         {},
-        finding.story && row("What", finding.story),
+        finding.story && row("What", withPlaceLinks(finding.story)),
         causes.length > 0 &&
           row(
             "Cause",
@@ -132,8 +132,10 @@ function findingCard(digest, finding, index) {
           row("In all", `${waiting.text}, in ${counted(waiting.places, "call path")}`),
         finding.when && row("When", finding.when.text),
         finding.limit && row("Limit", finding.limit),
-        row("Try", finding.advice),
-        finding.remedies.slice(1).map((remedy) => row("Or", `${remedy.text}: ${gainText(digest, remedy)}`)),
+        row("Try", withPlaceLinks(finding.advice)),
+        finding.remedies
+          .slice(1)
+          .map((remedy) => row("Or", [withPlaceLinks(remedy.text), `: ${gainText(digest, remedy)}`])),
         picture && row("Step", picture),
         timeline && row("Worst", timeline),
       ),
@@ -147,7 +149,7 @@ function hottestName(entry, threads) {
   const landing = landingOn(entry.seconds / threads, "thread", [{metric: "comp", cnode: entry.cnode, flat: 1}]);
   const within = entry.function || entry.called_from;
   return [
-    element("code", {}, linkTo(landing, entry.name)),
+    element("code", {}, linkedName(landing, entry.name)),
     within && faint(` in ${within}`),
     !entry.name.includes(" @") && faint([" ", placeLink(entry.file, entry.line)]),
     entry.blocked_seconds > 0.1 * entry.seconds && `, ${percent(entry.blocked_seconds / entry.seconds)} blocked`,

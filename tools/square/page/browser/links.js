@@ -30,6 +30,26 @@ function linkTo({href}, text) {
   return href ? element("a", {href}, text) : text;
 }
 
+// Full paths by file name; null where two files share one.
+const filesByName = new Map();
+for (const file of new Set([...data.regions.map((region) => region[1]), ...data.site_files]))
+  filesByName.set(place(file), filesByName.has(place(file)) ? null : file);
+
+// Text in which each "solver.c:17" of a known file is a placeLink().
+function withPlaceLinks(text) {
+  return text.split(/([^\s(@]+:\d+)/).map((part, i) => {
+    const [name, line] = part.split(":");
+    const file = i % 2 && filesByName.get(name);
+    return file && place(file, line) === part ? placeLink(file, Number(line)) : part;
+  });
+}
+
+// An OpenMP construct has its place in its name.
+function linkedName(landing, name) {
+  const at = name.search(/ @\S+:\d+$/);
+  return at > 0 ? [linkTo(landing, name.slice(0, at)), withPlaceLinks(name.slice(at))] : linkTo(landing, name);
+}
+
 // The end of an entry's call path, and its place. The last name leads to `target`, if there is one: a result of
 // landingOn(), or the name of a metric to show on the entry's cnode.
 function callpath(entry, target) {
@@ -43,7 +63,7 @@ function callpath(entry, target) {
   const last = names[names.length - 1] || "";
   const where = entry.file && [entry.line_of === "caller" && "caller at ", placeLink(entry.file, entry.line)];
   return [
-    element("code", {title: names.join(" › ")}, faint(callers), linkTo(landing, last)),
+    element("code", {title: names.join(" › ")}, faint(callers), linkedName(landing, last)),
     " ",
     !last.includes(" @") && faint(where),
   ];

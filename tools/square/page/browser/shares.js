@@ -4,7 +4,7 @@
 function finePercent(fraction) {
   const size = Math.abs(100 * fraction);
   if (!size || size >= 0.9995) return percent(fraction);
-  return `${size < 0.001 ? (100 * fraction).toExponential(1) : (100 * fraction).toPrecision(3)} %`;
+  return `${size < 0.001 ? (100 * fraction).toExponential(1) : (100 * fraction).toFixed(size < 0.1 ? 4 : 3)} %`;
 }
 
 // {value, name}; the value is 0 if there is none. A share of a difference would say nothing, so that is set against A.

@@ -72,7 +72,7 @@ function showSpread({values, averaged}, format, addressAt) {
       values: Float64Array.from({length: layout.columns * layout.rows}, (unused, cell) =>
         layout.cells[cell] >= 0 ? values[layout.cells[cell]] : NaN,
       ),
-      height: Math.min(108, 36 * layout.rows),
+      height: Math.min(96, 32 * layout.rows),
       format,
       describe: (cell) => locationName(layout.cells[cell]),
       choose: (cell) => location.assign(addressAt(layout.cells[cell])),

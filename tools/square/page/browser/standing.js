@@ -32,7 +32,7 @@ function standingCard({ending, standing: {verdicts = [], groups = []} = {}, wait
   return card(
     element("span", {class: "bad"}, ending.text),
     null,
-    verdicts.map((verdict) => element("p", {}, element("b", {}, verdict))),
+    verdicts.map((verdict) => element("p", {}, element("b", {}, withPlaceLinks(verdict)))),
     groups.length > 0 && table(["Who", "For#", "Where", "Waiting for"], groups.slice(0, LISTED_GROUPS).map(groupRow)),
     groups.length > LISTED_GROUPS &&
       element("p", {class: "faint"}, `square --all lists ${counted(groups.length - LISTED_GROUPS, "more group")}.`),

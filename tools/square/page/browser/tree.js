@@ -88,6 +88,7 @@ class Tree {
       inSight.map(([id, depth], i) => {
         const {label, note, text, level, marked, selected = id === this.selected} = this.describe(id, this.isOpen(id));
         const folds = this.childrenOf(id).length > 0;
+        const indent = 12 * Math.min(depth, DEEPEST_INDENT);
         const row = element(
           "div",
           {
@@ -97,12 +98,12 @@ class Tree {
             "aria-level": depth + 1,
             "aria-selected": selected,
             title: note ? `${label}  ${note}` : label,
-            style: `top: ${(first + i) * ROW_HEIGHT}px`,
+            style: `top: ${(first + i) * ROW_HEIGHT}px; min-width: calc(${indent}px + 18em)`,
           },
           element("span", {class: "value"}, text),
           element(
             "span",
-            {class: "fold", style: `margin-left: ${12 * Math.min(depth, DEEPEST_INDENT)}px`},
+            {class: "fold", style: `margin-left: ${indent}px`},
             folds && (this.isOpen(id) ? "▾" : "▸"),
           ),
           element("span", {
@@ -129,10 +130,15 @@ class Tree {
     this.changed();
   }
 
-  // Selects an entry for the program, not the user: opens what is above it, and brings it into sight.
-  reveal(id, open) {
+  // Opens what is above an entry, and opens or folds the entry itself. layOut() or reveal() must follow.
+  expose(id, open) {
     for (let above = this.nodes.parents[id]; above >= 0; above = this.nodes.parents[above]) this.open.add(above);
     this.open[open ? "add" : "delete"](id);
+  }
+
+  // Selects an entry and brings it into sight, with no call of changed().
+  reveal(id, open) {
+    this.expose(id, open);
     this.selected = id;
     this.layOut();
     const top = this.position() * ROW_HEIGHT;
