@@ -163,6 +163,15 @@ def test_a_tree_leaves_the_browser_its_keys(page, report):
     assert page.browser.execute_script(press, {}) and page.selected()[1] == "main"
 
 
+def test_a_held_key_changes_the_address_when_it_is_released(page, report):
+    page.open(report, view="explore")
+    key = "document.activeElement.dispatchEvent(new KeyboardEvent(arguments[0], {key: 'ArrowUp', repeat: true}))"
+    page.browser.execute_script(key, "keydown")
+    assert page.selected()[1] == "main" and page.browser.current_url.endswith("#explore")
+    page.browser.execute_script(key, "keyup")
+    assert page.browser.current_url.endswith("#explore?metric=comp&cnode=0&open_call=1")
+
+
 def test_a_long_name_has_a_tooltip_and_can_be_copied(page, tmp_path):
     name = f"solve<{', '.join(f'Type{number}' for number in range(100))}>"
     sketch = lopsided(kernel=name)

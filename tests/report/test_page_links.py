@@ -50,10 +50,11 @@ def follow_all(page):
     links = page.browser.execute_script(LINKS)
     for link in links:
         page.visit(link["href"])
-        metric, call, *places = page.selected()
+        _, call, *places = page.selected()
         figures = page.texts("#reading b")
         assert promise(link) in figures, (link, page.text("#reading"))
-        assert link["card"] == "Kinds of time" or call.startswith(link["name"].split(" in ")[0]), link
+        is_root = link["card"] == "Kinds of time" or link["name"] == "(outside any recorded function)"
+        assert call == "linked" if is_root else call.startswith(link["name"].split(" in ")[0]), link
         if "rank=" not in link["href"]:
             assert page.selected("value")[1] == figures[0], link
         elif len(places) == 1:

@@ -34,12 +34,13 @@ const views = [
 let viewInSight = null;
 const scrollByView = new Map();
 
-// A view is drawn anew each time, but the reader finds it unfolded and scrolled as it was left.
+// A view is drawn anew each time, but the reader finds a document unfolded and scrolled as it was left.
 function showView() {
   const {view, selection} = readAddress();
   const [wanted, , draw] = views.find(([id]) => id === view) || views[0];
   const main = byId(wanted);
-  const wasOpen = [...main.querySelectorAll("details")].map((fold) => fold.open);
+  const folds = () => [...document.querySelectorAll(`#${wanted}.document details`)];
+  const wasOpen = folds().map((fold) => fold.open);
   const isNew = viewInSight !== wanted;
   viewInSight = wanted;
   readPalette();
@@ -52,7 +53,7 @@ function showView() {
   document.body.classList.toggle("scrolls", main.matches(".document"));
   pointTabHere();
   draw(selection);
-  main.querySelectorAll("details").forEach((fold, i) => i < wasOpen.length && fold.toggleAttribute("open", wasOpen[i]));
+  folds().forEach((fold, i) => i < wasOpen.length && fold.toggleAttribute("open", wasOpen[i]));
   if (isNew && main.matches(".document")) scrollTo(0, scrollByView.get(wanted) || 0);
 }
 

@@ -13,16 +13,13 @@ function pathsOfGroup({callpath: names = [], file, line}) {
 }
 
 function groupRow(group) {
-  const unfinished = data.metrics.map(({name}) => name).filter((name) => name.endsWith("_unfinished"));
-  const metrics = [...(group.waits_for ? unfinished : []), "time"];
-  const selections = pathsOfGroup(group).flatMap((path) =>
-    metrics.flatMap((metric) => selectionsOf({cnode: data.paths[path][2], ranks: group.ranks}, metric)),
-  );
-  const landing = landingOn(
-    group.seconds,
-    "rank",
-    selections.filter((selection) => selection.metric === "time" || figuresAt(selection).all),
-  );
+  const selectionsIn = (metric) =>
+    pathsOfGroup(group).flatMap((path) => selectionsOf({cnode: data.paths[path][2], ranks: group.ranks}, metric));
+  const unfinished = data.metrics
+    .filter(({name}) => name.endsWith("_unfinished"))
+    .flatMap(({name}) => selectionsIn(name))
+    .filter((selection) => figuresAt(selection).all);
+  const landing = landingOn(group.seconds, "rank", unfinished.length ? unfinished : selectionsIn("time"));
   return [rankList(group.ranks), seconds(group.seconds), [callpath(group, landing), landing.remark], group.waits_for];
 }
 
