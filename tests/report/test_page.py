@@ -10,7 +10,7 @@ def test_it_opens_on_the_findings_which_lead_into_the_trees(page, tmp_path):
     page.open(lopsided().write(tmp_path / "r.cubex"), view="")
     assert "Load balance 67 %" in page.text(".gauges") and "gain about 1.10 s" in page.text(".finding")
     assert "MPI_Recv" in page.text(".timeline") and page.find(".timeline .message")
-    page.find(".finding a").click()
+    page.go(page.find(".finding a").click)
     assert page.text("#call-tree [aria-selected=true] .label") == "force"
     assert page.rows("system") == {"host": "–", "MPI Rank 0": "3.00 s", "MPI Rank 1": "1.00 s"}
 
@@ -52,9 +52,9 @@ def test_flat_profile_search_and_keyboard(page, tmp_path):
     page.open(lopsided().add("main|sort", [1, 1]).write(tmp_path / "r.cubex"), view="explore")
     page.find("#call-tree").send_keys("/")
     page.browser.switch_to.active_element.send_keys("SOR")
-    assert page.text("#matches") == "2 found" and page.text("#call-tree [aria-selected=true] .value") == "0.40 s"
+    assert page.text("#matches") == "2 found" and page.text("#call-tree [aria-selected=true] .value") == "2.00 s"
     page.find("#search").send_keys(Keys.ENTER)
-    assert page.text("#call-tree [aria-selected=true] .value") == "2.00 s"
+    assert page.text("#call-tree [aria-selected=true] .value") == "0.40 s"
     page.find("#call-tree").send_keys(Keys.HOME, Keys.LEFT)
     assert page.rows("call") == {"main": "6.40 s"}
     page.find("#metric-tree").send_keys(Keys.DOWN)
