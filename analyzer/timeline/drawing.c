@@ -98,4 +98,9 @@ void ana_draw_waits(const struct ana_drawing *drawing, ana_chosen_waits *chosen,
     array_free(chosen);
     ANA_CONCATENATE(trace->world, &sheet->waits);
     array_sort(&sheet->waits, by_place);
+    size_t kept = 0; /* a long one may have been chosen for cells on both sides of another rank's */
+    ARRAY_EACH (wait, &sheet->waits)
+        if (!kept || by_place(wait, &sheet->waits.items[kept - 1]))
+            sheet->waits.items[kept++] = *wait;
+    sheet->waits.count = kept;
 }

@@ -74,7 +74,6 @@ def test_a_changed_file_is_left_out_with_the_reason(page, measured):
     try:
         assert "has changed since the run began" in square("-s", "--source", experiment.directory).stderr
         page.open("--source", experiment.directory, view="source")
-        page.browser.refresh()
     finally:
         os.utime(source, (1e9, 1e9))
     assert page.text("#source .text").endswith("my app.c has changed since the run began.")

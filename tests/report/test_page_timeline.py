@@ -6,7 +6,7 @@ import sys
 import pytest
 from pytest import approx
 
-from pages import Keys, webdriver
+from pages import Keys
 from reports import lopsided, square
 from support import BUILD, ROOT, run
 
@@ -61,13 +61,9 @@ class Plot:
         label = self.page.find("#timeline canvas").get_attribute("aria-label")
         return [float(time) for time in re.findall(r"([\d.]+) s", label)]
 
-    def until(self, condition):
-        webdriver.support.ui.WebDriverWait(self.page.browser, 30, 0.02).until(lambda _: condition())
-
 
 @pytest.fixture
 def plot(page):
-    import selenium.webdriver.support.ui  # noqa: F401
     return Plot(page)
 
 
@@ -100,7 +96,7 @@ def test_it_opens_on_the_main_loop_in_the_colours_of_work_mpi_and_waiting(page, 
     assert [plot.colour(in_step(3, time), 1.2) for time in (0.5, 2, 3.5)] == ["work", "hot", "mpi"]
     assert plot.hover(in_step(3, 2), 0).endswith(": force, 3.00 s")
     page.browser.find_element("link text", "Whole run").click()
-    plot.until(lambda: plot.window[0] == 0)
+    page.until(lambda: plot.window[0] == 0)
     assert "MPI_Init" in plot.hover(1.5, 0)
 
 
@@ -132,11 +128,11 @@ def test_a_wait_says_for_whom_and_a_click_goes_to_its_cause(page, plot, uneven):
     assert page.text("#timeline-choice").endswith("Meanwhile rank 0 spends 100 % of the time in force.")
     page.browser.refresh()
     page.find("#timeline-choice a").click()
-    plot.until(lambda: page.find("#explore").is_displayed())
+    page.until(lambda: page.find("#explore").is_displayed())
     assert page.text("#call-tree [aria-selected=true] .label") == "force"
     page.browser.back()
     page.browser.back()
-    plot.until(lambda: plot.window == opening)
+    page.until(lambda: plot.window == opening)
 
 
 def test_the_wheel_the_mouse_and_the_keys_zoom_and_pan(page, plot, uneven):
@@ -150,10 +146,10 @@ def test_the_wheel_the_mouse_and_the_keys_zoom_and_pan(page, plot, uneven):
     plot.mouse("mouseReleased", 70, 0, button="left", clickCount=1)
     assert plot.window == approx([65, 85], abs=0.05)
     plot.mouse("mouseWheel", 65.1, 0, deltaX=0, deltaY=-300)
-    plot.until(lambda: plot.window[1] < 80)
+    page.until(lambda: plot.window[1] < 80)
     assert plot.window[0] == approx(65.06, abs=0.1)
     shown = plot.window
-    plot.until(lambda: f"to={shown[1]}" in page.browser.current_url)
+    page.until(lambda: f"to={shown[1]}" in page.browser.current_url)
     plot.press(Keys.HOME)
     assert plot.window == [0, 143]
 
@@ -172,7 +168,7 @@ def test_a_finding_shows_its_step_as_recorded_and_as_replayed(page, plot, tmp_pa
     recorded, replayed = (page.hover(".finding .scene", 50, int(scene.size["height"] * y)) for y in (-0.1, 0.4))
     assert (recorded, replayed) == ("rank 1 in MPI_Allreduce: waiting 100 %", "rank 1 in work: work 100 %")
     page.browser.find_element("link text", "Show it in the timeline").click()
-    plot.until(lambda: page.find("#timeline").is_displayed())
+    page.until(lambda: page.find("#timeline").is_displayed())
     assert plot.window == approx([START + 2.4, START + 6.6], abs=0.01)
 
 
@@ -198,7 +194,7 @@ def test_many_ranks_zoom_to_single_rows_and_the_command_gives_single_calls(page,
 def test_a_finding_among_many_ranks_leads_to_single_calls(page, plot, wide):
     page.open(wide)
     page.browser.find_element("link text", "Show it in the timeline").click()
-    plot.until(lambda: page.find("#timeline").is_displayed())
+    page.until(lambda: page.find("#timeline").is_displayed())
     first = int(re.search(r"\d+", plot.rows)[0])
     assert re.search(r"(compute|MPI_\w+), [\d.]+ us$|^Late sender", plot.hover(sum(plot.window) / 2, first + 5))
     assert "Sums over" not in page.text("#timeline-detail")

@@ -324,6 +324,11 @@ json_t *digest_make(struct report *report)
     ARRAY_EACH (finding, &found) {
         json_t *words = finding_describe(report, finding);
         json_object_update_new(words, json_pack("{so*}", "when", digest_when(report, finding->stored)));
+        size_t i;
+        const json_t *stored;
+        json_array_foreach (json_object_get(replay_of(report), "findings"), i, stored)
+            if (stored == finding->stored)
+                json_object_set_new(words, "scene", json_integer((json_int_t)i));
         json_array_append_new(findings, words);
     }
     bool leads = found.count && !found.items[0].noise && gain_of(found.items) >= leading_gain(report);

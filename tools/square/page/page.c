@@ -3,9 +3,14 @@
 #include "common/intern.h"
 #include "cube_writer/tree.h"
 #include "tools/square/listing/tables.h"
+#include "tools/square/page/source.h"
+#include "tools/square/page/timeline.h"
 #include "tools/square/page/values.h"
 
 #define NAME_BUDGET 4800000 /* characters, shared by the regions */
+
+#define PAGE_JSON (JSON_COMPACT | JSON_REAL_PRECISION(12))
+#define MOST_BYTES 19500000
 
 /* From embedded.S, each with a closing zero byte. */
 extern const char page_html[], page_style[], page_script[];
@@ -132,9 +137,8 @@ static json_t *describe_analysis(json_t *analysis)
             json_array_append_new(waits,
                                   json_pack("{ss sO? sO}", "metric", text_at(wait, "metric"), "cnode",
                                             json_object_get(wait, "cnode"), "worst", json_object_get(wait, "worst")));
-    return json_pack("{so sO* sO* sO*}", "waits", waits, "patterns", json_object_get(analysis, "patterns"), "matrix",
-                     json_object_get(analysis, "matrix"), "waiting_over_time",
-                     json_object_get(analysis, "waiting_over_time"));
+    return json_pack("{so sO* sO*}", "waits", waits, "patterns", json_object_get(analysis, "patterns"), "matrix",
+                     json_object_get(analysis, "matrix"));
 }
 
 /* With every '<' escaped, no name can end the script element or open a comment in it. */
@@ -168,7 +172,7 @@ static void fill_template(FILE *stream, const json_t *data, const byte_array *by
         fwrite(rest, 1, mark - rest, stream);
 #define IS(name) (strncmp(mark, "{{" name "}}", strlen("{{" name "}}")) == 0)
         if (IS("data"))
-            json_dump_callback(data, put_escaped, stream, JSON_COMPACT | JSON_REAL_PRECISION(12));
+            json_dump_callback(data, put_escaped, stream, PAGE_JSON);
         else if (IS("values"))
             put_base64(stream, bytes);
         else
@@ -186,15 +190,19 @@ bool page_write(const char *file, const struct page_content *content, struct err
     if (!output_open(&output, file, err))
         return false;
     struct page_paths paths = page_paths_choose(cube, digest);
-    struct page_values values = page_values_pack(cube, &paths);
     json_t *data =
-        json_pack("{sO so sO? sO? so so sI}", "digest", digest, "analysis", describe_analysis(analysis), "throttled",
-                  json_object_get(run, "throttled"), "files", json_object_get(run, "files"), "metrics",
-                  describe_metrics(cube, values.cells), "rows", values.rows, "width", (json_int_t)values.width);
+        json_pack("{sO so sO? sO? so* so*}", "digest", digest, "analysis", describe_analysis(analysis), "throttled",
+                  json_object_get(run, "throttled"), "files", json_object_get(run, "files"), "timeline",
+                  page_timeline(content), "source", content->with_source ? page_source(content) : NULL);
     bool is_difference = json_object_get(digest, "before") || cube_attribute(cube, DIFFERENCE_ATTRIBUTE);
     json_object_set_new(data, "is_difference", json_boolean(is_difference));
     describe_program(data, cube, &paths);
     describe_system(data, cube);
+    /* The values get what the rest leaves. */
+    size_t rest = json_dumpb(data, NULL, 0, PAGE_JSON) + strlen(page_script) + strlen(page_style);
+    struct page_values values = page_values_pack(cube, &paths, rest < MOST_BYTES ? MOST_BYTES - rest : 0);
+    json_object_update_new(data, json_pack("{so so sI}", "metrics", describe_metrics(cube, values.cells), "rows",
+                                           values.rows, "width", (json_int_t)values.width));
     fill_template(output.stream, data, &values.bytes);
     bool ok = cube_check(cube, err) && output_commit(&output, err);
     output_discard(&output);

@@ -8,6 +8,7 @@
 
 #define MOST_PATHS 12000
 #define BUDGET_BYTES (8U << 20)
+#define LEAST_BUDGET_BYTES (2U << 20)
 #define EXACT_BUDGET_BYTES (2U << 20)
 
 static void want_named(const struct cube *cube, json_t *value, bool *wanted)
@@ -153,7 +154,7 @@ static json_t *collect_metric(struct packer *packer, uint32_t metric)
 }
 
 /* Returns the width of a number. A quarter of the budget is kept for the averaged rows. */
-static size_t share_budget(struct packer *packer)
+static size_t share_budget(struct packer *packer, double budget)
 {
     size_t locations = packer->cube->location_count, varying = 0;
     double *weights = xcalloc(packer->rows.count, sizeof *weights);
@@ -161,7 +162,7 @@ static size_t share_budget(struct packer *packer)
         varying += packer->rows.items[i].bin;
         weights[i] = packer->rows.items[i].bin ? packer->rows.items[i].weight : -1;
     }
-    size_t numbers = BUDGET_BYTES / sizeof(float);
+    size_t numbers = (size_t)fmax(LEAST_BUDGET_BYTES, fmin(budget, BUDGET_BYTES)) / sizeof(float);
     if (varying * locations > numbers) {
         size_t whole = numbers * 3 / 4 / locations, each = numbers / 4 / (varying - whole);
         uint32_t *order = order_by_size(weights, packer->rows.count);
@@ -206,15 +207,17 @@ static void append_row(struct packer *packer, const struct distinct_row *row, st
     }
 }
 
-struct page_values page_values_pack(struct cube *cube, const struct page_paths *paths)
+struct page_values page_values_pack(struct cube *cube, const struct page_paths *paths, size_t room)
 {
+    enum { ROW_CHARACTERS = 36 };
     struct packer packer = {cube, paths, xcalloc(cube->location_count, sizeof(double)),
                             .part = xcalloc(cube->location_count, sizeof(double))};
     struct page_values values = {.cells = json_array(), .rows = json_array()};
     for (uint32_t metric = 0; metric < cube->metric_count; metric++)
         json_array_append_new(values.cells,
                               cube->metrics[metric].hidden ? json_array() : collect_metric(&packer, metric));
-    values.width = share_budget(&packer);
+    size_t listed = json_dumpb(values.cells, NULL, 0, JSON_COMPACT) + ROW_CHARACTERS * packer.rows.count;
+    values.width = share_budget(&packer, ((double)room - (double)listed) * 3 / 4); /* in Base64 */
     ARRAY_EACH (row, &packer.rows)
         append_row(&packer, row, &values);
     array_free(&packer.rows);

@@ -29,6 +29,6 @@ struct page_values {
     size_t width; /* of a number in `bytes`: 4 or 8, little-endian */
 };
 
-/* The caller frees the parts. */
-struct page_values page_values_pack(struct cube *cube, const struct page_paths *paths);
+/* Keeps to about so many characters of the page, if it can. The caller frees the parts. */
+struct page_values page_values_pack(struct cube *cube, const struct page_paths *paths, size_t room);
 #endif

@@ -103,7 +103,7 @@ function findingCard(digest, finding, index) {
   const row = (label, content) => [element("dt", {}, label), element("dd", {}, content)];
   const doubt = finding.noise ? " (may be noise)" : finding.estimated ? " (estimated from the totals)" : "";
   const picture = stepPicture(index);
-  const timeline = symptoms.length > 0 && timelineOf(symptoms[0]);
+  const timeline = !picture && symptoms.length > 0 && timelineOf(symptoms[0]);
   return fill(
     card(
       `${index + 1}. ${finding.title}${doubt}`,
