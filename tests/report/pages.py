@@ -7,6 +7,7 @@ import pytest
 from reports import square
 
 webdriver = pytest.importorskip("selenium.webdriver", reason="Selenium is not installed")
+waiting = pytest.importorskip("selenium.webdriver.support.wait")
 Keys = webdriver.Keys
 
 
@@ -17,6 +18,7 @@ class Page:
     def open(self, *words, view="findings"):
         file = words[-1].with_name("page.html")
         square("-s", "-o", file, *words)
+        self.browser.get("about:blank")  # a file of the same name would not be read again
         self.browser.get(f"{file.as_uri()}#{view}")
         return file
 
@@ -39,6 +41,29 @@ class Page:
         self.browser.find_element(
             "xpath", f"//*[@id='{tree}-tree']//*[span='{label}']/span[contains(@class, '{part}')]"
         ).click()
+
+    def go(self, action):
+        """Does something that changes the address, and returns when the page has followed."""
+        self.browser.execute_script(
+            "window.followed = new Promise((done) => addEventListener('hashchange', () => done(), {once: true}))"
+        )
+        action()
+        self.browser.execute_async_script("followed.then(arguments[0])")
+
+    def until(self, condition):
+        """For what happens outside the document, and so has no event to wait for."""
+        return waiting.WebDriverWait(self.browser, 60, poll_frequency=0.02).until(lambda _: condition())
+
+    def visit(self, address):
+        self.go(lambda: self.browser.execute_script("location.hash = arguments[0]", address))
+
+    def texts(self, selector):
+        script = "return [...document.querySelectorAll(arguments[0])].map((node) => node.textContent)"
+        return self.browser.execute_script(script, selector)
+
+    def selected(self, part="label"):
+        """Of the selected rows in sight, from the metric tree on."""
+        return self.texts(f".row[aria-selected=true] .{part}")
 
     def hover(self, selector, x, y):
         webdriver.ActionChains(self.browser, duration=0).move_to_element_with_offset(

@@ -17,7 +17,8 @@ struct page_paths {
     uint32_t *first, *next; /* the other way: lists by index in `kept` */
 };
 
-struct page_paths page_paths_choose(struct cube *cube);
+/* Those that the digest names as a "cnode" are always kept, as the page links to them. */
+struct page_paths page_paths_choose(struct cube *cube, json_t *digest);
 void page_paths_free(struct page_paths *paths);
 
 struct page_values {
@@ -28,6 +29,6 @@ struct page_values {
     size_t width; /* of a number in `bytes`: 4 or 8, little-endian */
 };
 
-/* The caller frees the parts. */
-struct page_values page_values_pack(struct cube *cube, const struct page_paths *paths);
+/* Keeps to about so many characters of the page, if it can. The caller frees the parts. */
+struct page_values page_values_pack(struct cube *cube, const struct page_paths *paths, size_t room);
 #endif
