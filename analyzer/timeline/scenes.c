@@ -160,7 +160,7 @@ static void draw_scene(const struct ana_drawing *drawing, const struct pearl_mom
     const ana_cause_array *causes = &drawing->input->conclusions->findings.items[scenario - 1].diagnosis->causes;
     lane_moments lanes[MOST_LANES];
     struct scene_clock recorded = {RECORDED, (double)scene->focus.begin, 1}, replayed = {REMEDIED, INFINITY, 0};
-    double end = -INFINITY;
+    double end = -INFINITY, growth = -INFINITY;
     for (size_t i = 0; i < chosen->count; i++) {
         const lane_moments *lane = &lanes[i];
         lanes[i] = read_lane(moments, chosen->locations[i], scenario, &scene->focus);
@@ -169,16 +169,16 @@ static void draw_scene(const struct ana_drawing *drawing, const struct pearl_mom
                 replayed.origin = fmin(replayed.origin, lane->items[k].times[REMEDIED]);
                 end = fmax(end, lane->items[k + 1].times[REMEDIED]);
             }
-        if (chosen->locations[i] == chosen->master && length_of(lane, UNCHANGED) > 0) {
+        if (chosen->locations[i] == chosen->master && length_of(lane, UNCHANGED) > 0)
             replayed.scale = length_of(lane, RECORDED) / length_of(lane, UNCHANGED);
-            scene->replayed_ticks =
-                (uint64_t)fmax(0, (double)(scene->focus.end - scene->focus.begin) +
-                                      replayed.scale * (length_of(lane, REMEDIED) - length_of(lane, UNCHANGED)));
-        }
+        /* Ranks drift against each other, so the one that gains least gives the step its length. */
+        if (!pearl_thread_of(drawing->trace->defs, chosen->locations[i]) && length_of(lane, UNCHANGED) > 0)
+            growth = fmax(growth, length_of(lane, REMEDIED) - length_of(lane, UNCHANGED));
     }
     if (replayed.scale > 0 && end >= replayed.origin) {
         uint64_t before = scene->focus.end - scene->focus.begin,
                  after = (uint64_t)fmin(1 + (end - replayed.origin) * replayed.scale, 1e18);
+        scene->replayed_ticks = (uint64_t)fmax(0, (double)before + replayed.scale * growth);
         uint64_t unit = max_u64(before, after) / COLUMNS + 1;
         scene->recorded = (struct ana_sheet){0, before, unit, .bin = 1};
         scene->replayed = (struct ana_sheet){0, after, unit, .bin = 1};

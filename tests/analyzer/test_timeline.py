@@ -56,7 +56,8 @@ def test_each_level_of_the_pyramid_adds_up_to_the_report(tmp_path):
     result = generated(tmp_path, 512, 40)
     timeline = Timeline(result.report)
     levels = [sheet for sheet in timeline.sheets if not sheet.is_exact]
-    assert [(level.bin, len(level.rows)) for level in levels] == [(4, 128), (1, 512)] and levels[0].unit < levels[1].unit
+    assert [(level.bin, len(level.rows)) for level in levels] == [(4, 128), (1, 512)]
+    assert levels[0].unit < levels[1].unit
     for level in levels:
         assert total(level, "waiting") == approx(waiting_of(result), rel=0.01)
         assert total(level, "work") == approx(result.total("comp"), rel=0.01)

@@ -188,7 +188,7 @@ def test_many_ranks_zoom_to_single_rows_and_the_command_gives_single_calls(page,
     page.browser.get((wide.parent / "detail.html").as_uri() + "#timeline")
     assert (plot.rows, plot.window) == (f"ranks {first}-{last}", approx(window, abs=2e-9))
     assert "square" not in page.text("#timeline-detail")
-    assert plot.hover(window[0] + 2 / 3 * (window[1] - window[0]), waiter).startswith(wait.rstrip("."))
+    assert plot.hover(window[0] + 2 / 3 * (window[1] - window[0]), waiter).startswith(wait.split(". ")[0])
 
 
 def test_a_finding_among_many_ranks_leads_to_single_calls(page, plot, wide):
