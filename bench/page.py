@@ -7,7 +7,8 @@ from harness import Bench, medians
 
 # It may reach nothing but the file.
 CHROMIUM = ("chromium", "--headless", "--disable-gpu", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND",
-            "--disable-background-networking", "--user-data-dir=profile", "--window-size=1280,720", "--screenshot=page.png")
+            "--disable-background-networking", "--user-data-dir=profile", "--window-size=1280,720",
+            "--screenshot=page.png")
 
 
 def page(bench: Bench, ranks: int, steps: int) -> None:
