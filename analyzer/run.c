@@ -7,6 +7,7 @@
 #include "analyzer/report/report.h"
 #include "analyzer/scale/scale.h"
 #include "analyzer/waits/counting.h"
+#include "analyzer/waits/devices.h"
 #include "analyzer/waits/ranking.h"
 #include "analyzer/waits/search.h"
 #include "analyzer/waits/selection.h"
@@ -166,6 +167,8 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
     ana_count_waits(matched.collector, waits, &matched.found.traffic);
     ana_collector_free(matched.collector);
     ana_add_time(matched.values);
+    ana_find_awaited_operations(matched.found.graph, waits, matched.values);
+    ana_add_idle_devices(trace, matched.values);
     ana_scale_statistics(scaling, patterns, matched.values, matched.statistics);
     struct ana_ranking ranking = ana_rank_waiting_paths(trace->world, patterns, matched.statistics);
 

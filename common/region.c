@@ -75,6 +75,34 @@ static enum region_kind openmp_kind(const char *name, OTF2_RegionRole role)
     return role == OTF2_REGION_ROLE_TASK_WAIT ? REGION_OMP_TASKWAIT : kind_of_call(name, REGION_OMP_OTHER);
 }
 
+/* Producers label what runs on a device by its file. The oldest reports have no paradigm beside that. */
+static enum region_kind labelled_device_kind(const char *file)
+{
+    static const struct {
+        const char *label;
+        enum region_kind kind;
+    } labels[] = {{"KERNEL", REGION_DEVICE_KERNEL},
+                  {"COPY", REGION_DEVICE_COPY},
+                  {"COMMUNICATION", REGION_DEVICE_COMMUNICATION},
+                  {"IDLE", REGION_DEVICE_IDLE},
+                  {"FLUSH", REGION_OVERHEAD}};
+    for (size_t i = 0; fnmatch("@(CUDA|OPENCL|HIP|DEVICE)_*", file, FNM_EXTMATCH) == 0 && i < LENGTH(labels); i++)
+        if (strcmp(strchr(file, '_') + 1, labels[i].label) == 0)
+            return labels[i].kind;
+    return REGION_USER_CODE;
+}
+
+/* Newer versions of OTF2 have a role for kernels. */
+static enum region_kind device_kind(const char *name, OTF2_RegionRole role, enum region_kind call)
+{
+    if (role == OTF2_REGION_ROLE_FUNCTION || role == OTF2_REGION_ROLE_UNKNOWN ||
+        role > OTF2_REGION_ROLE_FILE_IO_METADATA)
+        return REGION_DEVICE_KERNEL;
+    if (strcmp(name, "BUFFER FLUSH") == 0)
+        return REGION_OVERHEAD;
+    return role == OTF2_REGION_ROLE_CODE ? REGION_USER_CODE : call;
+}
+
 static enum region_kind kind_of(const char *name, const char *file, struct region_properties given)
 {
     if (given.role == OTF2_REGION_ROLE_ARTIFICIAL && strcmp(name, "MEASUREMENT OFF") == 0)
@@ -83,6 +111,8 @@ static enum region_kind kind_of(const char *name, const char *file, struct regio
         return REGION_THREAD_ROOT;
     if (strcmp(file, "POSIX") == 0)
         return REGION_FILE_IO;
+    if (labelled_device_kind(file) != REGION_USER_CODE)
+        return labelled_device_kind(file);
     switch (given.paradigm) {
     case OTF2_PARADIGM_MEASUREMENT_SYSTEM:
         return strcmp(name, "TRACE BUFFER FLUSH") == 0 || strcmp(name, "TRACING") == 0 ? REGION_OVERHEAD
@@ -96,9 +126,10 @@ static enum region_kind kind_of(const char *name, const char *file, struct regio
     case OTF2_PARADIGM_OPENACC:
         return REGION_OPENACC;
     case OTF2_PARADIGM_OPENCL:
-        return strcmp(name, "BUFFER FLUSH") == 0 ? REGION_OVERHEAD : REGION_OPENCL;
+        return device_kind(name, given.role, REGION_OPENCL);
     case OTF2_PARADIGM_CUDA:
-        return strcmp(name, "BUFFER FLUSH") == 0 ? REGION_OVERHEAD : REGION_CUDA;
+    case OTF2_PARADIGM_HIP:
+        return device_kind(name, given.role, REGION_CUDA);
     default:
         return REGION_USER_CODE;
     }
@@ -130,7 +161,8 @@ struct region_properties region_classify(const char *name, const char *file, str
 {
     given.kind = kind_of(name, file, given);
     given.is_api_call = strcmp(file, "MPI") == 0 || strcmp(file, "OMP") == 0 || strcmp(file, "PTHREAD") == 0 ||
-                        strcmp(file, "POSIX") == 0;
+                        strcmp(file, "POSIX") == 0 || region_calls_device(given.kind) ||
+                        region_model(given.kind) == MODEL_DEVICE;
     if (!given.origin && given.paradigm == OTF2_PARADIGM_SAMPLING && has_system_name(name))
         given.origin = ORIGIN_SYSTEM_LIBRARY;
     return given;

@@ -39,6 +39,7 @@ enum model {
     MODEL_OPENACC,
     MODEL_OPENCL,
     MODEL_CUDA,
+    MODEL_DEVICE, /* what runs on one */
 };
 
 enum region_kind {
@@ -86,6 +87,16 @@ static inline enum model region_model(enum region_kind kind)
 static inline bool region_is_mpi(enum region_kind kind)
 {
     return region_model(kind) == MODEL_MPI;
+}
+
+static inline bool region_calls_device(enum region_kind kind)
+{
+    return kind == REGION_OPENCL || kind == REGION_CUDA;
+}
+
+static inline bool region_is_device_transfer(enum region_kind kind)
+{
+    return kind == REGION_DEVICE_COPY || kind == REGION_DEVICE_COMMUNICATION;
 }
 
 /* A call that never blocks, and may find nothing. */

@@ -24,6 +24,16 @@ const struct finding_kind_row finding_kinds[FINDING_KIND_COUNT] = {
     [FINDING_IO] = {"io_cost", "Cost of file I/O", .is_cost = true},
     [FINDING_OPENMP] = {"openmp_cost", "Cost of OpenMP's runtime", .is_cost = true},
     [FINDING_KERNEL] = {"kernel_cost", "Cost of page faults and system calls", .is_within_rank = true, .is_cost = true},
+    [FINDING_DEVICE_KERNELS] = {"kernel_imbalance", "Load imbalance among devices", .is_among_ranks = true,
+                                .is_uneven = true},
+    [FINDING_STARVED] = {"starved_device", "Host code leaves devices idle", .is_within_rank = true,
+                         .is_of_devices = true},
+    [FINDING_EARLY_SYNC] = {"early_synchronisation", "The host waits for its device too early", .is_within_rank = true,
+                            .is_of_devices = true},
+    [FINDING_COPIES] = {"copy_cost", "Cost of copies that overlap nothing", .is_within_rank = true,
+                        .is_of_devices = true, .is_cost = true},
+    [FINDING_LAUNCHES] = {"launch_cost", "Cost of many small launches", .is_within_rank = true, .is_of_devices = true,
+                          .is_cost = true},
 };
 
 const struct cost_metric cost_metrics[COST_METRIC_COUNT] = {
@@ -55,6 +65,10 @@ const struct remedy_row remedies[REMEDY_COUNT] = {
     [REMEDY_USE_THREADS] = {"use_threads", "Threading it", false},
     [REMEDY_OVERLAP_WITH_THREADS] = {"overlap_with_threads", "Communicating while the threads work", false},
     [REMEDY_RELIEVE_MASTER] = {"relieve_master", "Relieving the master", false},
+    [REMEDY_SYNCHRONISE_LATER] = {"synchronise_later", "Synchronising later", true},
+    [REMEDY_OVERLAP_COPIES] = {"overlap_copies", "Copying while kernels run", false},
+    [REMEDY_FUSE_LAUNCHES] = {"fuse_launches", "Fewer launches", false},
+    [REMEDY_FEED_DEVICE] = {"feed_device", "Keeping them busy", false},
     [REMEDY_COMBINE_CALLS] = {"combine_calls", "Fewer calls", false},
     [REMEDY_MOVE_LESS_DATA] = {"move_less_data", "Moving less data", false},
     [REMEDY_COARSER_PARALLELISM] = {"coarser_parallelism", "Coarser parallelism", false},

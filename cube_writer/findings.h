@@ -24,6 +24,12 @@ enum finding_kind {
     FINDING_IO,
     FINDING_OPENMP,
     FINDING_KERNEL,
+    /* Devices */
+    FINDING_DEVICE_KERNELS, /* some ranks' kernels take longer */
+    FINDING_STARVED,        /* they idle while the host computes */
+    FINDING_EARLY_SYNC,     /* the host waits for them, and could work */
+    FINDING_COPIES,
+    FINDING_LAUNCHES,
     FINDING_KIND_COUNT,
 };
 
@@ -33,6 +39,7 @@ struct finding_kind_row {
     bool is_among_ranks, is_within_rank; /* where work is uneven, or out of step */
     bool is_uneven;                      /* some have more of it in sum */
     bool is_cost;                        /* the time itself is the loss */
+    bool is_of_devices;                  /* it lies between a rank's threads and its devices */
 };
 extern const struct finding_kind_row finding_kinds[FINDING_KIND_COUNT];
 
@@ -60,11 +67,15 @@ enum remedy {
     REMEDY_BALANCE,
     REMEDY_BALANCE_EACH_STEP,
     REMEDY_WAIT_LATER,
+    REMEDY_SYNCHRONISE_LATER,
     REMEDY_LOCK_LESS,
     REMEDY_BALANCE_THREADS,
     REMEDY_USE_THREADS,
     REMEDY_OVERLAP_WITH_THREADS,
     REMEDY_RELIEVE_MASTER,
+    REMEDY_OVERLAP_COPIES,
+    REMEDY_FUSE_LAUNCHES,
+    REMEDY_FEED_DEVICE,
     REMEDY_COMBINE_CALLS,
     REMEDY_MOVE_LESS_DATA,
     REMEDY_COARSER_PARALLELISM,

@@ -57,6 +57,7 @@ const struct delay_metrics delay_metrics[DELAY_KIND_COUNT] = {
     [DELAY_N_TO_N] = {SPLIT(n2n)},
     [DELAY_OMP_BARRIER] = {SPLIT(ompbarrier)},
     [DELAY_OMP_IDLE] = {SPLIT(ompidle)},
+    [DELAY_DEVICE] = {METRIC_delay_gpu, METRIC_delay_gpu, METRIC_delay_gpu},
     [DELAY_OTHER] = {METRIC_delay_other, METRIC_delay_other, METRIC_delay_other},
 };
 

@@ -36,6 +36,7 @@ enum delay_kind {
     DELAY_N_TO_N,
     DELAY_OMP_BARRIER,
     DELAY_OMP_IDLE,
+    DELAY_DEVICE,
     DELAY_OTHER,
     DELAY_KIND_COUNT
 };

@@ -11,6 +11,7 @@ static const char *const paradigms[] = {
     [OTF2_PARADIGM_PTHREAD] = "pthread",   [OTF2_PARADIGM_SHMEM] = "shmem",
     [OTF2_PARADIGM_OPENACC] = "openacc",   [OTF2_PARADIGM_OPENCL] = "opencl",
     [OTF2_PARADIGM_SAMPLING] = "sampling", [OTF2_PARADIGM_NONE] = "none",
+    [OTF2_PARADIGM_HIP] = "hip",
 };
 
 static const char *const roles[] = {

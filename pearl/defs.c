@@ -56,6 +56,8 @@ static void resolve_attributes(struct raw_defs *raw)
         [PEARL_SOURCES] = "tarry:sources",
         [PEARL_PARENT_COMM] = "tarry:comm",
         [PEARL_ANY_SOURCE] = "tarry:any_source",
+        [PEARL_STREAM] = "CUDA_STREAM_REF",
+        [PEARL_STREAM + 1] = "OPENCL_QUEUE_REF",
         [PEARL_PART_OF_TIME] = TIME_PART_ATTRIBUTES,
     };
     struct pearl_defs *defs = raw->defs;
@@ -82,9 +84,15 @@ static void resolve_parameters(struct raw_defs *raw)
         [PEARL_PARAMETER_UNLOCK] = "tarry:unlock",
         [PEARL_PARAMETER_WOKEN] = "tarry:woken",
         [PEARL_PARAMETER_POOL_TASK] = "tarry:pool_task",
+        [PEARL_PARAMETER_LAUNCH] = "tarry:launch",
+        [PEARL_PARAMETER_AWAITS] = "tarry:awaits",
+        [PEARL_PARAMETER_OPERATION] = "tarry:operation",
+        [PEARL_PARAMETER_AFTER] = "tarry:after",
+        [PEARL_PARAMETER_BYTES] = "tarry:bytes",
     };
     for (int parameter = 0; parameter < PEARL_PARAMETER_COUNT; parameter++)
         raw->defs->parameters[parameter] = id_named(raw, RAW_PARAMETER, names[parameter]);
+    raw->defs->names_operations = raw->defs->parameters[PEARL_PARAMETER_OPERATION] != PEARL_NONE;
 }
 
 static enum pearl_counter_mode counter_mode(OTF2_MetricMode mode)

@@ -16,6 +16,7 @@ struct pearl_region {
     uint32_t begin_line, end_line;
     struct region_properties properties;
     bool completes_any; /* an MPI call for which one of its requests is enough */
+    uint8_t device_use; /* what the name of a call to a device says of it; see load/devices.h */
 };
 
 struct pearl_site {
@@ -43,6 +44,7 @@ struct pearl_location_def {
     uint64_t id, declared_events;
     uint32_t process;
     enum pearl_location_type type;
+    uint32_t device; /* of a stream: the first of its process's streams on the same device */
 };
 
 /* Its members are processes, or for a team of threads locations; PEARL_NONE where undefined. */
@@ -100,6 +102,8 @@ static inline uint32_t pearl_index(const struct pearl_ids *ids, uint64_t id)
     return index ? (uint32_t)*index : PEARL_NONE;
 }
 
+enum { PEARL_STREAM_ATTRIBUTES = 2 };
+
 enum pearl_attribute {
     PEARL_SITE,
     PEARL_VISITS,
@@ -110,7 +114,8 @@ enum pearl_attribute {
     PEARL_SOURCES,
     PEARL_PARENT_COMM,
     PEARL_ANY_SOURCE,
-    PEARL_PART_OF_TIME, /* one for each time_part */
+    PEARL_STREAM,                                                /* Score-P has one for each model */
+    PEARL_PART_OF_TIME = PEARL_STREAM + PEARL_STREAM_ATTRIBUTES, /* one for each time_part */
     PEARL_ATTRIBUTE_COUNT = PEARL_PART_OF_TIME + TIME_PARTS
 };
 
@@ -130,6 +135,11 @@ enum pearl_parameter {
     PEARL_PARAMETER_UNLOCK,
     PEARL_PARAMETER_WOKEN,
     PEARL_PARAMETER_POOL_TASK,
+    PEARL_PARAMETER_LAUNCH,
+    PEARL_PARAMETER_AWAITS,
+    PEARL_PARAMETER_OPERATION, /* on streams from here on */
+    PEARL_PARAMETER_AFTER,
+    PEARL_PARAMETER_BYTES,
     PEARL_PARAMETER_COUNT
 };
 
@@ -154,9 +164,11 @@ struct pearl_defs {
     uint32_t mpi_process_count, cpu_thread_count;
     uint32_t world; /* the communicator of MPI_Init and MPI_Finalize */
     uint32_t flush_region, off_region, threads_region, program_region;
+    uint32_t to_device_region, to_host_region;  /* for copies that have none; only where there are streams */
     uint32_t attributes[PEARL_ATTRIBUTE_COUNT]; /* the archive's ids, or PEARL_NONE */
     uint32_t parameters[PEARL_PARAMETER_COUNT]; /* likewise */
     bool has_attributes;
+    bool names_operations; /* parameters tie devices' operations to calls */
 
     struct pearl_ids file_comms;      /* from the id of an MPI file's handle */
     struct pearl_ids program_regions; /* from the id of a program's name */

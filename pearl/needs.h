@@ -26,9 +26,14 @@ enum pearl_need_kind {
     PEARL_NEED_CREATION,     /* a task, its creation */
     PEARL_NEED_TASK,         /* a task or a taskwait, the end of a task */
     PEARL_NEED_WAKEUP,       /* a wait for a semaphore or a pipe, the notification that ends it */
+
+    PEARL_NEED_LAUNCH,    /* an operation of a device, the call that launches it */
+    PEARL_NEED_OPERATION, /* an operation, the end of one on another stream */
+    PEARL_NEED_DEVICE,    /* a synchronising or blocking call, the end of an operation */
     PEARL_NEED_KIND_COUNT
 };
 
+/* Or between them and their devices. */
 static inline bool pearl_need_is_among_threads(enum pearl_need_kind kind)
 {
     return kind >= PEARL_NEED_FORK;

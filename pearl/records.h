@@ -197,8 +197,21 @@ struct pearl_task {
     struct pearl_event_id created, begin, end; /* begin: its first start */
 };
 
-/* The later task cannot start before the earlier one has ended. */
+/* The later task or operation cannot start before the earlier one has ended. */
 struct pearl_dependence {
     uint64_t earlier, later;
+};
+
+/* A kernel or copy; see devices.h. */
+struct pearl_operation {
+    struct pearl_event_id begin;
+    struct pearl_event_id launch; /* the Enter of its call; the location is PEARL_NONE in a process without threads */
+    uint32_t launch_leave;        /* the same event, unless the launch is a call of its own */
+};
+
+/* A call that returns only after an operation has ended. */
+struct pearl_device_wait {
+    struct pearl_event_id enter;
+    uint32_t leave, operation;
 };
 #endif

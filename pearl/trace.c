@@ -56,6 +56,22 @@ uint64_t pearl_polling_since(const struct pearl_trace *trace, const struct pearl
         trace, pearl_event_id_of(process, (struct pearl_event_ref){process->calls.items[first].enter, first}));
 }
 
+struct pearl_endpoint pearl_stretch_as_call(const struct pearl_trace *trace, struct pearl_event_id since, uint32_t at)
+{
+    const struct pearl_location *location = pearl_location(trace, since.location);
+    uint64_t begin = pearl_time(&location->timeline, since.event), end = pearl_time(&location->timeline, at);
+    uint32_t path = pearl_path_at(&location->timeline, since.event);
+    return (struct pearl_endpoint){.time = end,
+                                   .enter = begin,
+                                   .leave = end,
+                                   .polling_since = begin,
+                                   .location = since.location,
+                                   .event = at,
+                                   .enter_event = since.event,
+                                   .region = path == PEARL_NO_PATH ? trace->defs->threads_region
+                                                                   : location->process->tree.paths.items[path].region};
+}
+
 void pearl_trace_drop_records(struct pearl_trace *trace)
 {
     ARRAY_EACH (process, &trace->processes) {
@@ -90,6 +106,9 @@ void pearl_trace_free(struct pearl_trace *trace)
         array_free(&process->pool_tasks);
         array_free(&process->tasks);
         array_free(&process->dependences);
+        array_free(&process->operations);
+        array_free(&process->device_dependences);
+        array_free(&process->device_waits);
     }
     ARRAY_EACH (location, &trace->locations) {
         array_free(&location->timeline.events);

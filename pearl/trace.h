@@ -15,6 +15,7 @@ enum pearl_amount {
     PEARL_VISIT_COUNT,
     PEARL_BYTES_PUT,
     PEARL_BYTES_GOT,
+    PEARL_BYTES_COPIED,
     PEARL_FILE_BYTES_READ,
     PEARL_FILE_BYTES_WRITTEN,
     PEARL_FILE_OPERATIONS,
@@ -87,6 +88,10 @@ struct pearl_process {
     ARRAY(struct pearl_pool_task) pool_tasks;
     ARRAY(struct pearl_task) tasks;
     ARRAY(struct pearl_dependence) dependences; /* each once, ordered by the later task's key */
+
+    ARRAY(struct pearl_operation) operations;          /* stream by stream, in order */
+    ARRAY(struct pearl_dependence) device_dependences; /* by the later operation's index */
+    ARRAY(struct pearl_device_wait) device_waits;      /* call by call */
 };
 
 struct pearl_partition {
@@ -232,6 +237,9 @@ static inline struct pearl_endpoint pearl_endpoint_of(const struct pearl_trace *
         .region = call->paused ? trace->defs->off_region
                                : process->tree.paths.items[pearl_path_at(timeline, call->enter)].region};
 }
+
+/* The stretch from an event to a later one of its location, as if it were a call. */
+struct pearl_endpoint pearl_stretch_as_call(const struct pearl_trace *trace, struct pearl_event_id since, uint32_t at);
 
 static inline enum region_kind pearl_kind_of(const struct pearl_trace *trace, const struct pearl_endpoint *endpoint)
 {

@@ -83,7 +83,7 @@ static struct ana_interval interval_before(const struct delay_location *at, uint
 static uint64_t measure(struct delay_analysis *delays, struct delay_location *at, uint32_t since,
                         struct ana_interval interval)
 {
-    uint64_t waiting = ana_work_in(at->location, &at->blocks, interval, &delays->work);
+    uint64_t waiting = ana_work_with_devices_in(at->location, &at->blocks, interval, &delays->work);
     for (size_t i = 0; at->location->trace->scales && i < delays->work.count; i++)
         if (pearl_is_set_apart(at->location->trace, delays->work.paths[i]))
             delays->work.ticks[delays->work.paths[i]] = 0;
@@ -136,6 +136,62 @@ static uint32_t propagated_ticks(const struct delay_analysis *delays, const stru
     return count;
 }
 
+static struct ana_delay_link *link_of(struct delay_analysis *delays, const struct pearl_process *process,
+                                      uint32_t waiting_path, uint32_t path)
+{
+    uint64_t key = pearl_pair(process->rank, waiting_path << PEARL_PATH_BITS | path);
+    const uint64_t *number = map_find(&delays->links, key);
+    if (number)
+        return &delays->result.links.items[*number];
+    *map_at(&delays->links, key) = delays->result.links.count;
+    array_push(&delays->result.links, (struct ana_delay_link){.waiting_path = waiting_path,
+                                                              .path = process->global_path[path],
+                                                              .process = process->rank});
+    return array_last(&delays->result.links);
+}
+
+enum cost_term { SHORT_TERM, LONG_TERM };
+
+static void charge_work(struct delay_analysis *delays, struct ana_location_values *location, enum cost_term term,
+                        enum delay_kind kind, uint32_t waiting_path, double rate)
+{
+    const struct ana_profile *work = &delays->work;
+    double *values =
+        ana_column(location, term == LONG_TERM ? delay_metrics[kind].long_term : delay_metrics[kind].short_term);
+    for (size_t i = 0; i < work->count; i++) {
+        uint32_t path = work->paths[i];
+        if (!work->ticks[path])
+            continue;
+        double cost = rate * (double)work->ticks[path];
+        values[path] += cost;
+        if (waiting_path == PEARL_NONE)
+            continue;
+        struct ana_delay_link *link = link_of(delays, location->trace->process, waiting_path, path);
+        link->ticks += cost;
+        link->direct += term == SHORT_TERM ? cost : 0;
+    }
+}
+
+/* Its index in the ranking, or PEARL_NONE. */
+static uint32_t waiting_path_of(const struct delay_analysis *delays, const struct ana_location_waits *location,
+                                const struct ana_wait *wait)
+{
+    uint32_t path = location->trace->process->global_path[pearl_path_at(&location->trace->timeline, wait->enter_event)];
+    const uint64_t *index = map_find(&delays->waiting_paths, pearl_pair(wait->pattern, path));
+    return index ? (uint32_t)*index : PEARL_NONE;
+}
+
+/* Whoever waited for this thread meanwhile has taken the operations as its work, so no cost is passed on. */
+static void charge_operations(struct delay_analysis *delays, struct delay_location *at, uint32_t index)
+{
+    const struct ana_location_waits *location = at->location;
+    ana_profile_clear(&delays->work);
+    for (size_t i = location->first_awaited[index]; i < location->first_awaited[index + 1]; i++)
+        ana_profile_add(&delays->work, location->awaited.items[i].path, location->awaited.items[i].ticks);
+    charge_work(delays, at->values, SHORT_TERM, DELAY_DEVICE,
+                waiting_path_of(delays, location, &location->waits.items[index]), 1);
+}
+
 static void send_request(struct delay_analysis *delays, struct delay_location *at, uint32_t index,
                          const struct ana_propagated_cost *propagated)
 {
@@ -149,9 +205,6 @@ static void send_request(struct delay_analysis *delays, struct delay_location *a
     measure(delays, at, since, interval_before(at, since, wait->enter_event, earlier));
     struct origin_cost costs[ORIGINS];
     uint32_t cost_count = propagated ? propagated_ticks(delays, wait, propagated, costs) : 0;
-    const uint64_t *waiting_path =
-        map_find(&delays->waiting_paths,
-                 pearl_pair(wait->pattern, global_path[pearl_path_at(&location->trace->timeline, wait->enter_event)]));
     const struct ana_profile *work = &delays->work;
     /* Requests need no order, so those on a long timeline are delivered part by part, the latest first. */
     uint32_t topic = wait->cause_location - wait->cause_event / 1024;
@@ -163,7 +216,7 @@ static void send_request(struct delay_analysis *delays, struct delay_location *a
                                       wait->cause_event,
                                       location->number,
                                       wait->enter_event,
-                                      waiting_path ? (uint32_t)*waiting_path : PEARL_NONE,
+                                      waiting_path_of(delays, location, wait),
                                       delays->patterns->all[wait->pattern].delay,
                                       (uint32_t)work->count,
                                       cost_count};
@@ -181,7 +234,9 @@ static void on_release(void *context, struct ana_segment_tree *tree, uint32_t in
     const struct ana_wait *wait = &at->location->waits.items[index];
     bool requested = at->requested[index];
     at->requested[index] = true;
-    if (!wait->ticks)
+    if (wait->pattern == METRIC_gpu_wait && !requested)
+        charge_operations(delays, at, index);
+    if (!wait->ticks || wait->pattern == METRIC_gpu_wait)
         return;
     double ticks = (double)wait->ticks;
     if (propagated && (wait->pattern == METRIC_mpi_latesender || wait->pattern == METRIC_mpi_latereceiver))
@@ -225,42 +280,6 @@ static int64_t subtract_waiter(struct delay_analysis *delays, const uint32_t *gl
     for (uint32_t i = 0; i < request->work_count; i++)
         delays->waiters_work[work_done[i].path] = 0;
     return sum;
-}
-
-static struct ana_delay_link *link_of(struct delay_analysis *delays, const struct pearl_process *process,
-                                      uint32_t waiting_path, uint32_t path)
-{
-    uint64_t key = pearl_pair(process->rank, waiting_path << PEARL_PATH_BITS | path);
-    const uint64_t *number = map_find(&delays->links, key);
-    if (number)
-        return &delays->result.links.items[*number];
-    *map_at(&delays->links, key) = delays->result.links.count;
-    array_push(&delays->result.links, (struct ana_delay_link){.waiting_path = waiting_path,
-                                                              .path = process->global_path[path],
-                                                              .process = process->rank});
-    return array_last(&delays->result.links);
-}
-
-enum cost_term { SHORT_TERM, LONG_TERM };
-
-static void charge_work(struct delay_analysis *delays, struct ana_location_values *location, enum cost_term term,
-                        enum delay_kind kind, uint32_t waiting_path, double rate)
-{
-    const struct ana_profile *work = &delays->work;
-    double *values =
-        ana_column(location, term == LONG_TERM ? delay_metrics[kind].long_term : delay_metrics[kind].short_term);
-    for (size_t i = 0; i < work->count; i++) {
-        uint32_t path = work->paths[i];
-        if (!work->ticks[path])
-            continue;
-        double cost = rate * (double)work->ticks[path];
-        values[path] += cost;
-        if (waiting_path == PEARL_NONE)
-            continue;
-        struct ana_delay_link *link = link_of(delays, location->trace->process, waiting_path, path);
-        link->ticks += cost;
-        link->direct += term == SHORT_TERM ? cost : 0;
-    }
 }
 
 static void add_rate(struct ana_propagated_cost *propagated, struct ana_cost_rate added)
@@ -366,7 +385,7 @@ static void charge_idle_threads(struct delay_analysis *delays, const struct pear
             ana_segment_tree_expect(&at->tree, serial.first_wait, serial.end_wait);
             continue;
         }
-        ana_work_in(at->location, &at->blocks, serial, &delays->work);
+        ana_work_with_devices_in(at->location, &at->blocks, serial, &delays->work);
         exclude_pauses(delays->trace, process, &delays->work);
         charge_work(delays, at->values, SHORT_TERM, DELAY_OMP_IDLE, PEARL_NONE, workers);
         *delays->passed = (struct ana_propagated_cost){.count = 1};

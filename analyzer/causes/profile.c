@@ -59,6 +59,17 @@ static int64_t scan_waits(const struct ana_location_waits *location, size_t firs
     return total;
 }
 
+static int64_t scan_awaited(const struct ana_location_waits *location, size_t first, size_t end,
+                            struct ana_profile *sum)
+{
+    int64_t total = 0;
+    for (size_t i = location->first_awaited[first]; i < location->first_awaited[end]; i++) {
+        ana_profile_add(sum, location->awaited.items[i].path, location->awaited.items[i].ticks);
+        total += location->awaited.items[i].ticks;
+    }
+    return total;
+}
+
 static int64_t add_blocks(const struct ana_block_level *level, size_t first, size_t end, struct ana_profile *sum)
 {
     int64_t total = 0;
@@ -130,6 +141,16 @@ uint64_t ana_work_in(const struct ana_location_waits *location, struct ana_block
     return (uint64_t)waiting;
 }
 
+uint64_t ana_work_with_devices_in(const struct ana_location_waits *location, struct ana_blocks *blocks,
+                                  struct ana_interval interval, struct ana_profile *work)
+{
+    uint64_t waiting = ana_work_in(location, blocks, interval, work);
+    if (location->first_awaited)
+        waiting -= (uint64_t)add_range(location, scan_awaited, location->waits.count, &blocks->of_devices,
+                                       interval.first_wait, interval.end_wait, work);
+    return waiting;
+}
+
 static void free_levels(ana_level_array *levels)
 {
     ARRAY_EACH (level, levels) {
@@ -143,4 +164,5 @@ void ana_blocks_free(struct ana_blocks *blocks)
 {
     free_levels(&blocks->of_events);
     free_levels(&blocks->of_waits);
+    free_levels(&blocks->of_devices);
 }

@@ -26,11 +26,6 @@ static inline void ana_profile_add(struct ana_profile *profile, uint32_t path, i
     profile->ticks[path] += ticks;
 }
 
-struct ana_path_ticks {
-    int64_t ticks;
-    uint32_t path;
-};
-
 struct ana_block_level {
     ARRAY(struct ana_path_ticks) sums;
     ARRAY(size_t) starts; /* of each block's sums, and the end of the last */
@@ -44,7 +39,7 @@ typedef struct {
 
 /* Built when first needed. A zeroed one is empty. */
 struct ana_blocks {
-    ana_level_array of_events, of_waits;
+    ana_level_array of_events, of_waits, of_devices;
 };
 
 void ana_blocks_free(struct ana_blocks *blocks);
@@ -57,4 +52,8 @@ struct ana_interval {
 /* Sets `work` to the work in the interval, nowhere below zero, and returns the waiting in it. */
 uint64_t ana_work_in(const struct ana_location_waits *location, struct ana_blocks *blocks, struct ana_interval interval,
                      struct ana_profile *work);
+
+/* The same, but a thread that waits for its device does the device's work. So ranks compare kernel by kernel. */
+uint64_t ana_work_with_devices_in(const struct ana_location_waits *location, struct ana_blocks *blocks,
+                                  struct ana_interval interval, struct ana_profile *work);
 #endif

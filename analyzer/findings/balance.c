@@ -124,6 +124,14 @@ static uint64_t take_group(const struct ana_plan *plan, const struct spreads *sp
     return excess;
 }
 
+static bool is_mostly_in_kernels(const struct ana_survey *survey, const ana_cause_array *causes)
+{
+    double share = 0;
+    ARRAY_EACH (cause, causes)
+        share += survey->metrics[cause->path] == METRIC_gpu_kernel ? cause->share : 0;
+    return share > 0.5;
+}
+
 static void describe(const struct ana_survey *survey, const struct spreads *spreads, struct ana_proposal *proposal)
 {
     double *amounts = xcalloc(survey->path_count, sizeof *amounts), all = 0, alone = 0;
@@ -138,6 +146,8 @@ static void describe(const struct ana_survey *survey, const struct spreads *spre
             alone += (double)spreads->most[path] > ALONE_SHARE * (double)spreads->sum[path] ? amounts[path] : 0;
         }
     proposal->causes = ana_largest_causes(amounts, survey->path_count);
+    if (proposal->kind == FINDING_RANKS && is_mostly_in_kernels(survey, &proposal->causes))
+        proposal->kind = FINDING_DEVICE_KERNELS;
     if (proposal->kind == FINDING_RANKS && proposal->scenario.changes.count == 1 && alone > all / 2)
         proposal->kind = FINDING_ONE_RANK;
     free(amounts);
@@ -160,6 +170,8 @@ static struct pearl_change *propose_each_step(struct ana_plan *plan, const struc
         plan, REMEDY_BALANCE_EACH_STEP, delay > 0 && uneven > delay / 2 ? FINDING_RANKS : FINDING_OUT_OF_STEP, change);
     proposal->family = ANA_REBALANCING;
     proposal->causes = ana_largest_causes(amounts, survey->path_count);
+    if (proposal->kind == FINDING_RANKS && is_mostly_in_kernels(survey, &proposal->causes))
+        proposal->kind = FINDING_DEVICE_KERNELS;
     free(amounts);
     return change;
 }

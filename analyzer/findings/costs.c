@@ -49,7 +49,7 @@ void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, ui
     }
 }
 
-static void propose(struct ana_plan *plan, enum remedy remedy, enum finding_kind kind, struct pearl_change *change)
+void ana_propose_without(struct ana_plan *plan, enum remedy remedy, enum finding_kind kind, struct pearl_change *change)
 {
     const struct ana_survey *survey = plan->survey;
     double *amounts = xcalloc(survey->path_count, sizeof *amounts), sum = 0;
@@ -85,7 +85,7 @@ static void propose_for_kernel(struct ana_plan *plan)
         computing += survey->metrics[path] == METRIC_comp ? survey->sums[path].own : 0;
     }
     if (kernel_time_is_notable((double)kernel * 1e-9, (double)computing * 1e-9))
-        propose(plan, REMEDY_AVOID_KERNEL, FINDING_KERNEL, change);
+        ana_propose_without(plan, REMEDY_AVOID_KERNEL, FINDING_KERNEL, change);
 }
 
 /* The threads of a team take work from each other, so what the runtime takes of a parallel region, it takes of all its
@@ -119,7 +119,7 @@ static void propose_coarser(struct ana_plan *plan)
     struct pearl_change *runtime = ana_new_change(plan, PEARL_SCALE, false);
     weigh_runtime(survey, runtime->weights);
     size_t before = plan->proposals.count;
-    propose(plan, REMEDY_COARSER_PARALLELISM, FINDING_OPENMP, runtime);
+    ana_propose_without(plan, REMEDY_COARSER_PARALLELISM, FINDING_OPENMP, runtime);
     if (plan->proposals.count == before)
         return;
     /* Forks and joins lie on the parallel region's own call path. */
@@ -145,8 +145,8 @@ void ana_propose_for_costs(struct ana_plan *plan)
         struct pearl_change *per_call = ana_new_change(plan, PEARL_SCALE, false);
         struct pearl_change *per_byte = ana_new_change(plan, PEARL_SCALE, false);
         ana_split_costs(plan->survey, kind, per_call->weights, per_byte->weights);
-        propose(plan, REMEDY_COMBINE_CALLS, kind, per_call);
-        propose(plan, REMEDY_MOVE_LESS_DATA, kind, per_byte);
+        ana_propose_without(plan, REMEDY_COMBINE_CALLS, kind, per_call);
+        ana_propose_without(plan, REMEDY_MOVE_LESS_DATA, kind, per_byte);
     }
     propose_coarser(plan);
     propose_for_kernel(plan);

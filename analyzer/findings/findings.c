@@ -56,7 +56,7 @@ static void propose_speed_ups(struct ana_conclusions *conclusions, struct pearl_
     size_t count = survey->trace->defs->regions.count;
     double *ticks = xcalloc(count, sizeof *ticks);
     for (uint32_t path = 0; path < survey->path_count; path++)
-        if (survey->metrics[path] == METRIC_comp && ana_region_at(survey, path)->properties.kind != REGION_PAUSE)
+        if (ana_is_computation(survey, path) && ana_region_at(survey, path)->properties.kind != REGION_PAUSE)
             ticks[paths[path].region] += (double)excess_u64(survey->sums[path].own, survey->sums[path].management);
     ana_cause_array regions = ana_largest_causes(ticks, count);
     for (size_t i = 0; i < min_u64(regions.count, HOTTEST_COUNT) && regions.items[i].share > LEAST_HOT_SHARE; i++) {
@@ -174,6 +174,10 @@ static void propose_all(struct ana_plan *plan)
     ana_propose_for_gil(plan);
     ana_propose_for_serial_code(plan);
     ana_propose_for_costs(plan);
+    if (plan->survey->has_devices) {
+        ana_propose_for_idle_devices(plan);
+        ana_propose_for_device_costs(plan);
+    }
 }
 
 /* Replays all that stands alone in one pass, and the sets too if they are few. The caller frees those and the batch. */

@@ -29,6 +29,7 @@ struct ana_proposal {
     uint64_t family;
     struct pearl_scenario scenario;
     uint32_t path;           /* the place to change; PEARL_NONE for its largest cause */
+    uint32_t places;         /* if it changes several call paths like that one, how many; else 0 or 1 */
     ana_cause_array causes;  /* the largest first; if empty, those of the waiting at `waits_at` */
     const uint8_t *waits_at; /* by call path; NULL for all */
     struct ana_pieces pieces;
@@ -95,4 +96,6 @@ void ana_propose_for_posix_threads(struct ana_plan *plan);
 void ana_propose_for_gil(struct ana_plan *plan);
 void ana_propose_for_serial_code(struct ana_plan *plan);
 void ana_propose_for_costs(struct ana_plan *plan);
+void ana_propose_for_idle_devices(struct ana_plan *plan);
+void ana_propose_for_device_costs(struct ana_plan *plan);
 #endif

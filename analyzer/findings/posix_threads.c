@@ -63,9 +63,9 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
     /* The first thread reaches a function by another call path than those that it creates. */
     bool *is_cause = xcalloc(survey->trace->defs->regions.count, sizeof *is_cause);
     ARRAY_EACH (cause, &causes)
-        is_cause[paths[cause->path].region] = survey->scopes[cause->path] == PEARL_NONE &&
-                                              !plan->is_pool_task[cause->path] &&
-                                              cause->share >= causes.items->share / 10;
+        is_cause[paths[cause->path].region] =
+            survey->scopes[cause->path] == PEARL_NONE && !plan->is_pool_task[cause->path] &&
+            survey->metrics[cause->path] != METRIC_gpu_kernel && cause->share >= causes.items->share / 10;
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
     uint64_t work = 0;
     for (uint32_t path = 0; path < survey->path_count; path++) {

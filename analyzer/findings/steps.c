@@ -156,7 +156,7 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
          number++) {
         const struct pearl_timeline timeline = pearl_location(survey->trace, number)->timeline;
         uint32_t step = 0;
-        if (survey->trace->defs->locations.items[number].type != PEARL_CPU_THREAD)
+        if (survey->trace->defs->locations.items[number].type == PEARL_METRIC_SOURCE)
             continue;
         for (uint32_t event = 0; event + 1 < timeline.events.count; event++) {
             uint32_t path = pearl_path_at(&timeline, event);

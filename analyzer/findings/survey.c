@@ -8,6 +8,12 @@
 
 static enum metric_id metric_of(struct region_properties region)
 {
+    if (region_model(region.kind) == MODEL_DEVICE)
+        return region.kind == REGION_DEVICE_KERNEL ? METRIC_gpu_kernel
+               : region.kind == REGION_DEVICE_COPY ? METRIC_gpu_copy
+                                                   : METRIC_gpu_communication;
+    if (region_calls_device(region.kind))
+        return region.kind == REGION_CUDA ? METRIC_cuda_time : METRIC_opencl_time;
     enum cube_activity activity = cube_activity_of(region);
     if (activity == CUBE_COMPUTING || activity == CUBE_IN_OVERHEAD)
         return activity == CUBE_COMPUTING ? METRIC_comp : METRIC_overhead;
@@ -28,7 +34,9 @@ static void classify(struct ana_survey *survey)
         if (!known[path->region])
             known[path->region] = (uint16_t)metric_of(region);
         survey->metrics[i] = known[path->region];
-        survey->scopes[i] = path->parent == PEARL_NO_PATH ? PEARL_NONE : survey->scopes[path->parent];
+        bool is_on_device = region_model(region.kind) == MODEL_DEVICE;
+        survey->has_devices |= is_on_device;
+        survey->scopes[i] = path->parent == PEARL_NO_PATH || is_on_device ? PEARL_NONE : survey->scopes[path->parent];
         if (survey->scopes[i] == PEARL_NONE && region.kind == REGION_OMP_PARALLEL)
             survey->scopes[i] = i;
     }
@@ -69,7 +77,7 @@ static void add_location(struct ana_survey *survey, const struct ana_location_va
             waiting += add_values(survey, location, FIELD(waiting), ana_find_column(values, id), count);
     survey->most_waiting = max_u64(survey->most_waiting, waiting);
     for (enum delay_kind kind = DELAY_NONE + 1; kind < DELAY_KIND_COUNT; kind++) {
-        if (kind == DELAY_OMP_BARRIER || kind == DELAY_OMP_IDLE)
+        if (kind == DELAY_OMP_BARRIER || kind == DELAY_OMP_IDLE || kind == DELAY_DEVICE)
             continue;
         add_values(survey, location, FIELD(delay), ana_find_column(values, delay_metrics[kind].short_term), count);
         if (delay_metrics[kind].long_term != delay_metrics[kind].short_term)
@@ -138,7 +146,7 @@ struct ana_survey ana_survey_make(const struct ana_evidence *evidence)
             continue;
         for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
             *team_size += pearl_is_worker(trace, pearl_location(trace, i));
-            if (trace->defs->locations.items[i].type == PEARL_CPU_THREAD)
+            if (trace->defs->locations.items[i].type != PEARL_METRIC_SOURCE)
                 add_location(&survey, ana_values_at(evidence->values, i));
         }
         add_outside(trace, process, outside);

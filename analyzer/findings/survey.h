@@ -42,6 +42,7 @@ struct ana_survey {
     uint64_t most_waiting; /* of any location */
     uint64_t least_ticks;  /* what cannot gain so much is not worth a replay */
     bool lacks_all;        /* no process has all its events, so all count */
+    bool has_devices;
 };
 
 struct ana_survey ana_survey_make(const struct ana_evidence *evidence); /* collective */
@@ -62,9 +63,14 @@ static inline bool ana_is_io(const struct ana_survey *survey, uint32_t path)
     return survey->metrics[path] == METRIC_io_time || survey->metrics[path] == METRIC_mpi_io_individual;
 }
 
+static inline bool ana_is_computation(const struct ana_survey *survey, uint32_t path)
+{
+    return survey->metrics[path] == METRIC_comp || survey->metrics[path] == METRIC_gpu_kernel;
+}
+
 static inline bool ana_is_work(const struct ana_survey *survey, uint32_t path)
 {
-    return survey->metrics[path] == METRIC_comp || ana_is_io(survey, path);
+    return ana_is_computation(survey, path) || ana_is_io(survey, path);
 }
 
 /* A part of the time of the program's own code, as a share of all that it does not wait. */

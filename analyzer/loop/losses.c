@@ -233,7 +233,8 @@ struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct 
     float *is_cause = mark_causes(survey, diagnosis), *waits_at = xcalloc(survey->path_count, sizeof *waits_at);
     bool by_waiting = ana_weigh_waiting(survey, finding, waits_at);
     struct ana_losses losses = {0};
-    if (by_waiting || kind->is_cost || kind->is_among_ranks || diagnosis->kind == FINDING_SERIAL) {
+    if (by_waiting || kind->is_cost || kind->is_among_ranks || diagnosis->kind == FINDING_SERIAL ||
+        diagnosis->kind == FINDING_STARVED) {
         size_t slots = loop->steps.count + FURTHER_SLOTS;
         struct loss_table table = {survey,
                                    loop,

@@ -4,6 +4,7 @@
 #include "common/sort.h"
 
 #define ALIKE_SHARE (2.0 / 3) /* of the steps; at a half, a function that each step calls twice would pass */
+#define ALIKE_TIME 0.1        /* with less of the time, they are a burst before or after the loop */
 #define CLEARLY_LONGER 1.25
 
 enum { LEAST_STEPS = 4 };
@@ -132,7 +133,7 @@ static bool is_short(const marker_interval_array *intervals, size_t i, double be
 static bool are_alike(const marker_interval_array *intervals)
 {
     const struct marker_interval *all = intervals->items;
-    uint64_t usual = 0, lead = 0, alike = 0, before = 0, after = 0;
+    uint64_t usual = 0, lead = 0, alike = 0, before = 0, after = 0, alike_ticks = 0, all_ticks = 0;
     for (size_t i = 0; i < intervals->count; i++) {
         usual = lead ? usual : all[i].callees;
         lead = all[i].callees == usual ? lead + 1 : lead - 1;
@@ -140,10 +141,14 @@ static bool are_alike(const marker_interval_array *intervals)
     }
     for (size_t i = 0; i < intervals->count; i++) {
         after += (i + NEIGHBOURS < intervals->count ? all[i + NEIGHBOURS].ticks : 0) - all[i].ticks;
-        alike += all[i].callees == usual && !is_short(intervals, i, (double)before, (double)after);
+        bool is_alike = all[i].callees == usual && !is_short(intervals, i, (double)before, (double)after);
+        alike += is_alike;
+        alike_ticks += is_alike ? all[i].ticks : 0;
+        all_ticks += all[i].ticks;
         before += all[i].ticks - (i >= NEIGHBOURS ? all[i - NEIGHBOURS].ticks : 0);
     }
-    return intervals->count + 1 >= LEAST_STEPS && (double)alike > ALIKE_SHARE * (double)intervals->count;
+    return intervals->count + 1 >= LEAST_STEPS && (double)alike > ALIKE_SHARE * (double)intervals->count &&
+           (double)alike_ticks >= ALIKE_TIME * (double)all_ticks;
 }
 
 struct marker_search {

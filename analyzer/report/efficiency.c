@@ -24,19 +24,21 @@ static bool is_pause_outside_teams(const struct pearl_trace *trace, const struct
     return path == PEARL_NO_PATH;
 }
 
-/* A pause counts as computation. Between teams only the master records it, and sets `*pause` for its workers. */
+/* A pause counts as computation, as does waiting for one's own kernels. Between teams only the master records it, and
+ * sets `*pause` for its workers. */
 static void measure(const struct report_writer *report, const struct ana_location_values *location, uint8_t *known,
                     double *pause, double figures[FIGURES])
 {
     const struct pearl_process *process = location->trace->process;
     const double *time = ana_find_column(location, METRIC_time);
     const double *management = ana_find_column(location, METRIC_omp_management);
+    const double *kernels = ana_find_column(location, METRIC_gpu_wait_kernel);
     double spent[CUBE_ACTIVITY_COUNT] = {0};
     double all = 0;
     bool is_master = location->number == process->first_location;
     for (size_t path = 0; path < pearl_path_count(location->trace); path++) {
         spent[activity_of(report, known, process->tree.paths.items[path].region)] += time[path];
-        spent[CUBE_COMPUTING] -= management ? management[path] : 0;
+        spent[CUBE_COMPUTING] += (kernels ? kernels[path] : 0) - (management ? management[path] : 0);
         all += time[path];
         if (is_master && is_pause_outside_teams(report->trace, process, (uint32_t)path))
             *pause += time[path];
@@ -105,11 +107,14 @@ json_t *report_efficiency(const struct report_writer *report)
     free(known);
     communicator_reduce_double(report->trace->world, REDUCE_SUM, sum, FIGURES);
     communicator_reduce_double(report->trace->world, REDUCE_MAX, most, FIGURES);
+    json_t *devices = report_device_efficiency(report);
     /* A thread that nobody waits for can outlast the replay. */
     double ideal = fmax(report->results->conclusions->ideal, most[USEFUL]);
     double run_time = fmax(fmax(report->results->conclusions->judged, ideal), most[OUTSIDE_MPI]);
-    if (!report->is_root || run_time <= 0)
+    if (!report->is_root || run_time <= 0) {
+        json_decref(devices);
         return NULL;
+    }
     double mean = ratio(sum[USEFUL], sum[THREADS]);
     double balance = ratio(mean, most[USEFUL]);
     double communication = most[USEFUL] / run_time;
@@ -118,6 +123,7 @@ json_t *report_efficiency(const struct report_writer *report)
     json_object_set_new(efficiency, "transfer", json_real(ideal / run_time));
     json_object_set_new(efficiency, "useful_mean_seconds", report_seconds(report, mean));
     json_object_set_new(efficiency, "useful_max_seconds", report_seconds(report, most[USEFUL]));
+    json_object_update_new(efficiency, json_pack("{so*}", "devices", devices));
     if (report->defs->mpi_process_count && sum[THREADS] > sum[MASTERS] &&
         cube_metric(report->cube, METRIC_mpi) != CUBE_NONE) {
         double mpi_balance = ratio(ratio(sum[OUTSIDE_MPI], sum[THREADS]), most[OUTSIDE_MPI]);

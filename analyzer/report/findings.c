@@ -42,10 +42,11 @@ static json_t *describe_remedy(const struct report_writer *report, const struct 
 {
     uint32_t path =
         proposal->path == PEARL_NONE && proposal->causes.count ? proposal->causes.items->path : proposal->path;
-    return json_pack("{ss ss so sb so* so* so*}", "remedy", remedies[proposal->remedy].key, "kind",
+    return json_pack("{ss ss so sb so* so* so* so*}", "remedy", remedies[proposal->remedy].key, "kind",
                      finding_kinds[proposal->kind].key, "gain_seconds", report_seconds(report, proposal->gain),
                      "gain_is_bound", proposal->is_bound, "cnode",
-                     path == PEARL_NONE ? NULL : json_integer(report->cnodes[path]), "pieces",
+                     path == PEARL_NONE ? NULL : json_integer(report->cnodes[path]), "places",
+                     proposal->places > 1 ? json_integer(proposal->places) : NULL, "pieces",
                      describe_pieces(report, &proposal->pieces), "gain_alone_seconds",
                      proposal->gain_alone < 0 ? NULL : report_seconds(report, proposal->gain_alone));
 }

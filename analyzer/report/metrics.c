@@ -32,7 +32,8 @@ bool report_define_metrics(struct report_writer *report, struct error *err)
     const struct ana_patterns *patterns = report->results->patterns;
     cube_add_standard_metrics(cube, CUBE_FROM_TRACE);
     unsigned groups = METRICS_ANALYSIS;
-    if (has_metric(cube, METRIC_mpi) || has_metric(cube, METRIC_omp_time) || has_metric(cube, METRIC_pthread_time))
+    if (has_metric(cube, METRIC_mpi) || has_metric(cube, METRIC_omp_time) || has_metric(cube, METRIC_pthread_time) ||
+        has_metric(cube, METRIC_gpu_time))
         groups |= (report->options->critical_path ? METRICS_CRITICAL_PATH : 0) |
                   (report->options->root_causes ? METRICS_CAUSES : 0);
     cube_add_metric_groups(cube, groups);

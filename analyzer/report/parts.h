@@ -36,7 +36,8 @@ void report_add_values(struct report_writer *report);
 char *report_statistics(const struct report_writer *report); /* the text of trace.stat; the caller frees it */
 json_t *report_analysis(const struct report_writer *report);
 json_t *report_waits(const struct report_writer *report);
-json_t *report_efficiency(const struct report_writer *report); /* NULL also if the run is empty */
+json_t *report_efficiency(const struct report_writer *report);        /* NULL also if the run is empty */
+json_t *report_device_efficiency(const struct report_writer *report); /* NULL also without kernels */
 json_t *report_matrix(const struct report_writer *report);
 json_t *report_waiting_over_time(const struct report_writer *report);
 void report_add_steps(const struct report_writer *report, json_t *analysis);

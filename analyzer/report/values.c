@@ -8,6 +8,7 @@ static const enum metric_id amounts[PEARL_FIRST_COUNTER] = {
     [PEARL_VISIT_COUNT] = METRIC_visits,
     [PEARL_BYTES_PUT] = METRIC_bytes_put,
     [PEARL_BYTES_GOT] = METRIC_bytes_get,
+    [PEARL_BYTES_COPIED] = METRIC_gpu_bytes,
     [PEARL_FILE_BYTES_READ] = METRIC_io_bytes_read,
     [PEARL_FILE_BYTES_WRITTEN] = METRIC_io_bytes_written,
     [PEARL_FILE_OPERATIONS] = METRIC_io_operations,

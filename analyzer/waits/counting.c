@@ -77,7 +77,7 @@ static void visit_wait(void *context, const struct ana_location_waits *location,
     if (!wait->ticks)
         return;
     count_wait(counting->collector, location, wait);
-    if (wait->cause_location == PEARL_NONE)
+    if (wait->cause_location == PEARL_NONE || wait->pattern == METRIC_gpu_wait)
         return;
     add_sync_points(counting->collector, location->number, wait);
     add_to_traffic(counting, location->trace, wait);

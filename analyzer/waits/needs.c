@@ -39,6 +39,7 @@ static const enum metric_id of_kind[PEARL_NEED_KIND_COUNT][2] = {
     [PEARL_NEED_WINDOW_LOCK] = {METRIC_mpi_rma_sync_lock_competition, METRIC_mpi_rma_comm_lock_competition},
     [PEARL_NEED_TARGET_PROGRESS] = {METRIC_mpi_rma_sync_wait_for_progress, METRIC_mpi_rma_comm_wait_for_progress},
     [PEARL_NEED_THREAD_END] = {METRIC_pthread_join_wait},
+    [PEARL_NEED_DEVICE] = {METRIC_gpu_wait},
 };
 
 enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct pearl_need *need)
@@ -130,6 +131,11 @@ void ana_waits_of_need(const struct ana_collector *collector, const struct pearl
     if (pearl_need_starts_thread(need->kind)) {
         waits->items[waits->count++] = candidate_of(trace, need, METRIC_none, 0);
         return;
+    }
+    /* So does a stream that has idled, where its operation begins. */
+    if ((need->kind == PEARL_NEED_LAUNCH || need->kind == PEARL_NEED_OPERATION) && need->ready > need->begin) {
+        waits->items[waits->count] = candidate_of(trace, need, METRIC_none, 0);
+        waits->items[waits->count++].enter_event = need->at;
     }
     if (pearl_kind_of(trace, waiter) == REGION_PAUSE)
         return;

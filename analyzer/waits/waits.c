@@ -5,8 +5,11 @@
 
 void ana_waits_free(struct ana_waits *waits)
 {
-    ARRAY_EACH (location, &waits->locations)
+    ARRAY_EACH (location, &waits->locations) {
         array_free(&location->waits);
+        array_free(&location->awaited);
+        free(location->first_awaited);
+    }
     array_free(&waits->locations);
     free(waits);
 }

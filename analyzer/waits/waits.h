@@ -27,10 +27,18 @@ struct ana_wait {
     uint16_t pattern, flags;
 };
 
+struct ana_path_ticks {
+    int64_t ticks;
+    uint32_t path;
+};
+
 struct ana_location_waits {
     const struct pearl_location *trace;
     uint32_t number;
     ARRAY(struct ana_wait) waits; /* in the order of their events */
+    /* Each wait for a device, divided among call paths; see devices.h. */
+    ARRAY(struct ana_path_ticks) awaited;
+    size_t *first_awaited; /* by wait, and one more; NULL if there is no such wait */
 };
 
 struct ana_waits {

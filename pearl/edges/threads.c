@@ -19,21 +19,9 @@ static struct pearl_source source_at(const struct thread_needs *needs, struct pe
     return (struct pearl_source){id, pearl_time_of(needs->builder->trace, id)};
 }
 
-/* The stretch between two events, as if it were a call. */
 static struct pearl_endpoint stretch(const struct thread_needs *needs, uint32_t location, uint32_t since, uint32_t at)
 {
-    const struct pearl_timeline *timeline = &pearl_location(needs->builder->trace, location)->timeline;
-    uint64_t begin = pearl_time(timeline, since), end = pearl_time(timeline, at);
-    uint32_t path = pearl_path_at(timeline, since);
-    return (struct pearl_endpoint){.time = end,
-                                   .enter = begin,
-                                   .leave = end,
-                                   .polling_since = begin,
-                                   .location = location,
-                                   .event = at,
-                                   .enter_event = since,
-                                   .region = path == PEARL_NO_PATH ? needs->builder->trace->defs->threads_region
-                                                                   : needs->process->tree.paths.items[path].region};
+    return pearl_stretch_as_call(needs->builder->trace, (struct pearl_event_id){location, since}, at);
 }
 
 static struct pearl_need need_of_event(const struct thread_needs *needs, enum pearl_need_kind kind,

@@ -1,6 +1,7 @@
 #include "pearl/load/amounts.h"
 
 #include "pearl/load/calls.h"
+#include "pearl/load/devices.h"
 #include "pearl/load/mpi.h"
 #include "pearl/part.h"
 
@@ -85,10 +86,10 @@ static OTF2_CallbackCode on_counters(EVENT_PARAMETERS, OTF2_MetricRef id, uint8_
         double value =
             counter->scale * (counter->mode == PEARL_RUNNING_TOTAL ? increase_of(loader, index, types[i], values[i])
                                                                    : number_of(types[i], values[i]));
-        if (path == PEARL_NO_PATH)
-            continue;
-        double *sum = loader_amount(loader, PEARL_FIRST_COUNTER + index, path);
-        *sum = counter->mode == PEARL_LEVEL ? fmax(*sum, value) : *sum + value;
+        double *sum = path == PEARL_NO_PATH ? loader_amount_of_operation(loader, PEARL_FIRST_COUNTER + index)
+                                            : loader_amount(loader, PEARL_FIRST_COUNTER + index, path);
+        if (sum)
+            *sum = counter->mode == PEARL_LEVEL ? fmax(*sum, value) : *sum + value;
     }
     return OTF2_CALLBACK_SUCCESS;
 }

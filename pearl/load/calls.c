@@ -1,7 +1,7 @@
 #include "pearl/load/calls.h"
 
 #include "pearl/load/amounts.h"
-
+#include "pearl/load/devices.h"
 #include "pearl/load/folding.h"
 #include "pearl/load/messages.h"
 #include "pearl/load/mpi.h"
@@ -28,6 +28,11 @@ static inline uint32_t child_path(struct loader *loader, uint32_t parent, uint32
     return __builtin_expect(number != PEARL_NO_PATH, 1) ? number : new_path(loader, path);
 }
 
+uint32_t loader_child_path(struct loader *loader, uint32_t parent, uint32_t region)
+{
+    return child_path(loader, parent, region, PEARL_NONE);
+}
+
 /* The parent of a thread's outermost call paths. A thread that no OpenMP team started continues no other's call
  * path. */
 static uint32_t thread_root(struct loader *loader)
@@ -45,7 +50,8 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     uint32_t parent = around->own_path;
     uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
     uint8_t kind = loader->defs->regions.items[region].properties.kind;
-    bool is_callback = kind == REGION_USER_CODE && (around->is_callback || region_is_mpi(around->kind));
+    bool is_callback = (kind == REGION_USER_CODE || region_calls_device(kind)) &&
+                       (around->is_callback || region_is_mpi(around->kind) || region_calls_device(around->kind));
     uint32_t timed_path = is_callback ? around->path : path;
     uint32_t event = is_callback ? around->enter : pearl_append_event(&loader->timeline, loader_now(loader), path);
     struct loader_frame *frame = array_add(&loader->stack);
@@ -71,6 +77,8 @@ void loader_leave(struct loader *loader)
         loader_leave_openmp(loader, frame, event);
     else if (frame->kind == REGION_PTHREAD_WAKEUP || frame->kind == REGION_PTHREAD_GIL)
         loader_leave_wakeup(loader, frame, event);
+    else if (region_calls_device(frame->kind))
+        loader_leave_device_call(loader, frame, event);
 }
 
 static void note_unbalanced(struct loader *loader, uint32_t region, const char *how)
@@ -160,13 +168,14 @@ static OTF2_CallbackCode on_flush(EVENT_PARAMETERS, OTF2_TimeStamp stop)
 
 struct enter_attributes {
     uint64_t visits;
+    OTF2_LocationRef stream;
     uint32_t site;
     bool polling;
 };
 
 static struct enter_attributes read_attributes(const struct pearl_defs *defs, OTF2_AttributeList *attributes)
 {
-    struct enter_attributes found = {.visits = 1, .site = PEARL_NONE};
+    struct enter_attributes found = {.visits = 1, .stream = OTF2_UNDEFINED_LOCATION, .site = PEARL_NONE};
     for (uint32_t left = OTF2_AttributeList_GetNumberOfElements(attributes); left; left--) {
         OTF2_AttributeRef id;
         OTF2_Type type;
@@ -179,6 +188,8 @@ static struct enter_attributes read_attributes(const struct pearl_defs *defs, OT
             found.visits = min_u64(value.uint64, INT64_MAX);
         else if (id == defs->attributes[PEARL_POLLING])
             found.polling = value.uint8;
+        else if (type == OTF2_TYPE_LOCATION)
+            found.stream = value.locationRef;
     }
     return found;
 }
@@ -191,7 +202,7 @@ static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef id)
     uint32_t region = pearl_index(&loader->defs->region_ids, id);
     if (region == PEARL_NONE)
         return loader_bad_reference(loader, "an undefined region");
-    struct enter_attributes found = {.visits = 1, .site = PEARL_NONE};
+    struct enter_attributes found = {.visits = 1, .stream = OTF2_UNDEFINED_LOCATION, .site = PEARL_NONE};
     if (loader->defs->has_attributes)
         found = read_attributes(loader->defs, attributes);
     loader_enter(loader, region, found.site, found.visits);
@@ -199,6 +210,8 @@ static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef id)
     frame->polling = found.polling;
     if (region_is_mpi(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
         loader_enter_mpi(loader, frame);
+    else if (region_calls_device(frame->kind))
+        loader_enter_device_call(loader, found.stream);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -218,6 +231,8 @@ static OTF2_CallbackCode on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
         loader_found_by_probe(loader, attributes);
     else if (loader_top(loader)->kind == REGION_MPI_COMM_CREATION)
         loader_created_comm(loader, attributes);
+    else if (region_calls_device(loader_top(loader)->kind))
+        loader_read_stream_of_call(loader, attributes);
     else if (!region_is_mpi(loader_top(loader)->kind) && OTF2_AttributeList_GetNumberOfElements(attributes))
         loader_add_time_parts(loader, attributes);
     loader_leave(loader);

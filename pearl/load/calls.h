@@ -17,6 +17,7 @@ static inline bool loader_accept(struct loader *loader, uint64_t timestamp)
 }
 
 void loader_register_calls(OTF2_EvtReaderCallbacks *callbacks);
+uint32_t loader_child_path(struct loader *loader, uint32_t parent, uint32_t region);
 void loader_leave(struct loader *loader);
 void loader_unwind(struct loader *loader); /* closes the regions above the top sentinel, as unbalanced */
 void loader_close_regions(struct loader *loader);

@@ -24,7 +24,8 @@ struct loader_frame {
     uint8_t kind;
     bool polling;
     bool is_resumed;  /* its visit began earlier */
-    bool is_callback; /* code of the program inside an MPI call: it has visits, but its time is the call's */
+    bool is_callback; /* the program's code or a device's call, inside such a call or MPI's: it has visits, but its time
+                         is the call's */
 };
 typedef ARRAY(struct loader_frame) loader_stack;
 
@@ -77,6 +78,35 @@ struct task_table {
     ARRAY(struct pearl_task) taskloops; /* each with the `parent` and `created` of its tasks */
 };
 
+/* A call that may launch operations or wait for them. */
+struct device_call {
+    struct pearl_event_id enter;
+    uint32_t leave, path;
+    uint32_t stream; /* or PEARL_NONE */
+    unsigned use;
+};
+
+/* A call or an operation names an operation. */
+struct device_reference {
+    uint64_t id;
+    uint32_t from;
+};
+typedef ARRAY(struct device_reference) device_reference_array;
+
+struct operation_amount {
+    double value;
+    uint32_t operation, amount;
+};
+
+/* What is known of a process's devices until all its locations are read. */
+struct device_table {
+    ARRAY(struct device_call) calls;
+    device_reference_array launches, awaited, predecessors;
+    struct map operations; /* from an id */
+    index_array regions;   /* by operation */
+    ARRAY(struct operation_amount) amounts;
+};
+
 /* What the locations of a process share. */
 struct process_loader {
     struct pearl_trace *trace;
@@ -90,6 +120,7 @@ struct process_loader {
     ARRAY(loader_stack) task_stacks;
     index_array free_task_slots;
     struct task_table tasks;
+    struct device_table devices;
     ARRAY(struct ordered_turn) turns;
     struct map any_source_paths; /* as a set */
     struct cached_envelope envelope_cache[256];
@@ -133,6 +164,9 @@ struct loader {
     uint64_t created_task;           /* the key of the latest, or 0 */
     uint64_t woken_by;               /* the key that ends the open wait, or 0 */
     uint32_t pool_task;              /* 1 + the event at which the open one began, or 0 */
+
+    uint32_t device_call;                /* 1 + the index of the thread's latest, or 0 */
+    uint32_t operation, operation_depth; /* on a stream: the same for the open one, and how many regions are open */
 
     ARRAY(struct counter_total) counter_totals;
     struct map file_operations;

@@ -1,8 +1,10 @@
 #include "pearl/load/process.h"
 
+#include "pearl/devices.h"
 #include "pearl/load/amounts.h"
 #include "pearl/load/calls.h"
 #include "pearl/load/collectives.h"
+#include "pearl/load/devices.h"
 #include "pearl/load/messages.h"
 #include "pearl/load/ordered.h"
 #include "pearl/load/requests.h"
@@ -133,6 +135,7 @@ static void finish(struct loader *loader, OTF2_Reader *reader)
 {
     if (loader->events)
         OTF2_Reader_CloseEvtReader(reader, loader->events);
+    loader_end_operation(loader);
     loader_close_regions(loader);
     loader_abandon_requests(loader);
     pearl_trim(&loader->timeline.events);
@@ -237,6 +240,8 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
     loader_register_rma(callbacks);
     loader_register_threads(callbacks);
     loader_register_amounts(callbacks);
+    OTF2_EvtReaderCallbacks *of_streams = OTF2_EvtReaderCallbacks_New();
+    loader_register_streams(of_streams);
 
     struct process_loader shared = {.trace = trace,
                                     .process = process,
@@ -247,7 +252,8 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
     struct loader *loaders = xcalloc(process->location_count, sizeof *loaders);
     for (uint32_t thread = 0; thread < process->location_count; thread++) {
         start(&loaders[thread], &shared, thread);
-        if (open_events(&loaders[thread], reader, callbacks))
+        if (open_events(&loaders[thread], reader,
+                        pearl_is_stream(trace->defs, loaders[thread].number) ? of_streams : callbacks))
             continue_reading(&loaders[thread], reader);
         else
             finish(&loaders[thread], reader);
@@ -257,6 +263,7 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
         loader_find_unfinished(&loaders[thread]);
     loader_link_turns(&shared);
     loader_link_tasks(&shared);
+    loader_link_operations(&shared, loaders);
     loader_merge_threads(&shared);
     trim(process);
 
@@ -270,5 +277,6 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
     map_free(&shared.any_source_paths);
     free(loaders);
     OTF2_EvtReaderCallbacks_Delete(callbacks);
+    OTF2_EvtReaderCallbacks_Delete(of_streams);
     return shared.exceeded;
 }

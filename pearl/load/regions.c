@@ -1,4 +1,5 @@
 /* Defines the regions: fills in what a producer has left out, and merges those that it defined more than once. */
+#include "pearl/load/devices.h"
 #include "pearl/load/raw_defs.h"
 
 #include <strings.h>
@@ -35,6 +36,7 @@ static uint32_t add_region(struct pearl_defs *defs, struct intern *known, struct
 {
     struct region_properties is = region.properties = region_classify(region.name, region.file, region.properties);
     region.completes_any = region_is_mpi(is.kind) && call_named(region.name)->completes_any;
+    region.device_use = region_calls_device(is.kind) ? (uint8_t)pearl_device_use_of(region.name) : 0;
     /* Equal texts have one address. */
     uint64_t identity[] = {(uintptr_t)region.name,           (uintptr_t)region.canonical_name,
                            (uintptr_t)region.file,           pearl_pair(region.begin_line, region.end_line),
@@ -51,6 +53,24 @@ static uint32_t add_artificial(struct pearl_defs *defs, struct intern *known, co
     return add_region(defs, known,
                       (struct pearl_region){name, name, pearl_keep_text(defs, ""),
                                             .properties = {.paradigm = paradigm, .role = OTF2_REGION_ROLE_ARTIFICIAL}});
+}
+
+static uint32_t add_copy(struct pearl_defs *defs, struct intern *known, const char *name)
+{
+    name = pearl_keep_text(defs, name);
+    return add_region(defs, known,
+                      (struct pearl_region){name, name, pearl_keep_text(defs, "DEVICE_COPY"),
+                                            .properties.role = OTF2_REGION_ROLE_DATA_TRANSFER});
+}
+
+static void add_copies(struct raw_defs *raw, struct intern *known)
+{
+    ARRAY_EACH (def, &raw->of[RAW_LOCATION])
+        if (def->location.type == OTF2_LOCATION_TYPE_ACCELERATOR_STREAM) {
+            raw->defs->to_device_region = add_copy(raw->defs, known, "copy to device");
+            raw->defs->to_host_region = add_copy(raw->defs, known, "copy to host");
+            return;
+        }
 }
 
 static void resolve_sites(struct raw_defs *raw)
@@ -122,6 +142,7 @@ void resolve_regions(struct raw_defs *raw)
     defs->threads_region = add_artificial(defs, &known, "THREADS", OTF2_PARADIGM_MEASUREMENT_SYSTEM);
     defs->program_region = add_artificial(defs, &known, "PROGRAM", OTF2_PARADIGM_MEASUREMENT_SYSTEM);
     defs->off_region = add_artificial(defs, &known, "MEASUREMENT OFF", OTF2_PARADIGM_USER);
+    add_copies(raw, &known);
     intern_free(&known);
     resolve_programs(raw, &programs);
     map_free(&programs);

@@ -129,6 +129,20 @@ static uint64_t location_key(const void *item, const void *context)
     return pearl_pair(numbering->process_of[position], numbering->is_master[position] ? 0 : order);
 }
 
+/* A stream is called like "CUDA[device:stream]". One with any other name is taken to have a device to itself. */
+static uint32_t device_of(const struct pearl_defs *defs, uint32_t location)
+{
+    const char *name = defs->location_names.items[location];
+    size_t length = strcspn(name, ":");
+    if (defs->locations.items[location].type != PEARL_GPU || !name[length] || !memchr(name, '[', length))
+        return location;
+    uint32_t first = location - pearl_thread_of(defs, location);
+    while (defs->locations.items[first].type != PEARL_GPU ||
+           strncmp(defs->location_names.items[first], name, length + 1))
+        first++;
+    return first;
+}
+
 static void number_locations(struct system_numbering *numbering)
 {
     struct raw_defs *raw = numbering->raw;
@@ -152,8 +166,9 @@ static void number_locations(struct system_numbering *numbering)
             process->first_location = (uint32_t)defs->locations.count;
         pearl_ids_set(&raw->location_ids, def->id, (uint32_t)defs->locations.count);
         array_push(&defs->locations, (struct pearl_location_def){def->id, def->location.events,
-                                                                 numbering->process_of[*position], type_of(def)});
+                                                                 numbering->process_of[*position], type_of(def), 0});
         array_push(&defs->location_names, pearl_string(defs, def->name));
+        array_last(&defs->locations)->device = device_of(defs, (uint32_t)defs->locations.count - 1);
         defs->cpu_thread_count += type_of(def) == PEARL_CPU_THREAD;
     }
     array_free(&order);

@@ -1,6 +1,7 @@
 #include "pearl/load/threads.h"
 
 #include "pearl/load/calls.h"
+#include "pearl/load/devices.h"
 #include "pearl/load/ordered.h"
 #include "pearl/load/signals.h"
 #include "pearl/load/tasks.h"
@@ -390,6 +391,10 @@ static void read_parameter(struct loader *loader, enum pearl_parameter parameter
     case PEARL_PARAMETER_POOL_TASK:
         mark_pool_task(loader, value);
         break;
+    case PEARL_PARAMETER_LAUNCH:
+    case PEARL_PARAMETER_AWAITS:
+        loader_add_device_id(loader, parameter, value);
+        break;
     default:
         loader_task_depends(loader, parameter, value);
     }
@@ -398,7 +403,7 @@ static void read_parameter(struct loader *loader, enum pearl_parameter parameter
 static OTF2_CallbackCode on_parameter(EVENT_PARAMETERS, OTF2_ParameterRef id, uint64_t value)
 {
     struct loader *loader = data;
-    for (int parameter = 0; parameter < PEARL_PARAMETER_COUNT && id != PEARL_NONE; parameter++)
+    for (int parameter = 0; parameter < PEARL_PARAMETER_OPERATION && id != PEARL_NONE; parameter++)
         if (loader->defs->parameters[parameter] == id && loader_accept(loader, timestamp))
             read_parameter(loader, parameter, value);
     return loader_skip(loader);

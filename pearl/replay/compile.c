@@ -171,6 +171,26 @@ static void meet_postponed(struct replay_compiler *compiler, size_t index, const
     cursor->postponed.count = kept;
 }
 
+/* A message may carry a device's results, so no synchronisation moves past a call that others need. */
+static void meet_devices(struct replay_compiler *compiler, size_t index, uint32_t event, uint64_t all)
+{
+    const struct pearl_trace *trace = compiler->graph->trace;
+    const struct pearl_location *location = &trace->locations.items[index];
+    struct location_cursor *cursor = &compiler->cursors[index];
+    if (!region_is_mpi(pearl_kind_at(trace, location, event)))
+        return;
+    size_t kept = 0;
+    ARRAY_EACH (moved, &cursor->postponed) {
+        if (moved->edge->kind != PEARL_NEED_DEVICE) {
+            cursor->postponed.items[kept++] = *moved;
+            continue;
+        }
+        emit_gate(compiler, pearl_time(&location->timeline, event), 0);
+        emit_need(compiler, moved->edge, moved->scenarios & all, -1);
+    }
+    cursor->postponed.count = kept;
+}
+
 /* A source's shift is freed at its last use, so a need that moves to another gate must keep it. */
 static void emit_needs(struct replay_compiler *compiler, size_t index, const struct pearl_gate *gate, uint64_t all)
 {
@@ -269,6 +289,8 @@ static void compile_location(struct replay_compiler *compiler, size_t index, uin
         if (time >= until)
             return;
         emit_work(compiler, index, event);
+        if (event == source && cursor->postponed.count)
+            meet_devices(compiler, index, event, takes_part ? UINT64_MAX : 0);
         if (event == watched) {
             emit_report(compiler, location, event, max_u64(time, cursor->work.waiting_until), event == since);
             pass_watched(cursor, event);

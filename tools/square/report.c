@@ -93,7 +93,8 @@ static void find_teams(struct report *report)
     for (uint32_t path = 0; path < cube->path_count; path++) {
         uint32_t parent = cube->paths[path].links.parent;
         bool is_parallel = report_region(report, path)->properties.role == OTF2_REGION_ROLE_PARALLEL;
-        report->in_parallel[path] = is_parallel || (parent != CUBE_NONE && report->in_parallel[parent]);
+        report->in_parallel[path] =
+            is_parallel || (parent != CUBE_NONE && report->in_parallel[parent] && !report_is_operation(report, path));
         if (is_parallel ||
             (parent != CUBE_NONE && report_region(report, parent)->properties.role == OTF2_REGION_ROLE_PARALLEL))
             cube_accumulate(cube, cube_metric(cube, METRIC_execution), path, 1, row);
@@ -356,15 +357,18 @@ json_t *report_describe_path(const struct report *report, uint32_t path)
     }
     array_free(&chain);
 
-    const struct cube_region *region = report_region(report, path);
-    const char *file = paths[path].file, *meaning = "call";
-    int line = paths[path].line;
+    /* A kernel or copy is where it is launched. */
+    bool is_launched = report_is_operation(report, path) && paths[path].links.parent != CUBE_NONE;
+    uint32_t placed = is_launched ? paths[path].links.parent : path;
+    const struct cube_region *region = report_region(report, placed);
+    const char *file = paths[placed].file, *meaning = "call";
+    int line = paths[placed].line;
     if (!*file) {
         bool in_library =
             (!*region->file || region->properties.is_api_call) && region->properties.paradigm != OTF2_PARADIGM_SAMPLING;
         meaning = in_library ? "caller" : "definition";
-        if (in_library && paths[path].links.parent != CUBE_NONE)
-            region = report_region(report, paths[path].links.parent);
+        if (in_library && paths[placed].links.parent != CUBE_NONE)
+            region = report_region(report, paths[placed].links.parent);
         file = region->properties.is_api_call ? "" : region->file;
         line = region->begin_line;
     }
@@ -389,7 +393,7 @@ double *report_by_process(const struct report *report, const double *row)
     const struct cube *cube = report->cube;
     double *sums = xcalloc(cube->process_count, sizeof *sums);
     for (uint32_t i = 0; i < cube->location_count; i++)
-        if (cube->locations[i].type == CUBE_THREAD)
+        if (cube->locations[i].type != CUBE_METRIC_SOURCE)
             sums[cube->locations[i].process] += row[i];
     return sums;
 }

@@ -60,6 +60,12 @@ static inline const struct cube_region *report_region(const struct report *repor
     return &report->cube->regions[report->cube->paths[path].region];
 }
 
+/* A kernel or copy, on a device. */
+static inline bool report_is_operation(const struct report *report, uint32_t path)
+{
+    return region_model(report_region(report, path)->properties.kind) == MODEL_DEVICE;
+}
+
 /* The call path that an object of analysis.json names, or CUBE_NONE. */
 uint32_t report_path_of(const struct report *report, const json_t *object);
 const char *region_function(const struct cube_region *region); /* that holds an OpenMP construct; or NULL */
@@ -67,7 +73,7 @@ const char *region_function(const struct cube_region *region); /* that holds an 
 json_t *report_describe_path(const struct report *report, uint32_t path);
 /* The ranks whose value, by process, is above `floor`, as new [[first, last], ...]. */
 json_t *report_ranks_above(const struct report *report, const double *by_process, double floor);
-/* Sums a row over each process's CPU threads. The caller frees the result. */
+/* Sums a row over each process's threads and streams. The caller frees the result. */
 double *report_by_process(const struct report *report, const double *row);
 double *report_longest_by_process(const struct report *report, const double *row); /* the largest, not the sum */
 

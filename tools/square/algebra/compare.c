@@ -32,11 +32,19 @@ static void add_kinds(json_t *table, struct report *report, size_t side, bool wi
         report_total(report, METRIC_mpi_init_exit) - (with_waits ? report_total(report, METRIC_mpi_finalize_wait) : 0);
     for (size_t i = 0; i < LENGTH(plain); i++)
         add_seconds(table, plain[i].words, side, ratio(report_total(report, plain[i].metric), threads));
+    /* The threads' time has their waiting for kernels in place of those. */
+    add_seconds(table, "computation", side, -ratio(report_total(report, METRIC_gpu_kernel), threads));
+    double devices = report_total(report, METRIC_cuda_time) + report_total(report, METRIC_opencl_time) +
+                     report_total(report, METRIC_openacc_time);
     for (size_t i = 0; with_waits && i < report->waits.count; i++) {
         enum metric_id wait = report->waits.items[i];
         add_seconds(table, metric_table[wait].words, side, ratio(report_total(report, wait), threads));
-        *(metric_model(wait) == MODEL_MPI ? &mpi : &runtime) -= report_total(report, wait);
+        *(metric_model(wait) == MODEL_MPI ? &mpi
+          : wait == METRIC_gpu_wait       ? &devices
+                                          : &runtime) -= report_total(report, wait);
     }
+    if (devices > 0)
+        add_seconds(table, "calls to devices", side, ratio(devices, threads));
     add_seconds(table, "MPI start and end", side, ratio(edges, threads));
     add_seconds(table, with_waits ? "MPI apart from waiting" : "MPI", side, ratio(mpi - edges, threads));
     add_seconds(table, with_waits ? "thread runtime apart from waiting" : "thread runtime", side,

@@ -41,6 +41,21 @@ static void add_paused_work(struct report *report, double *useful)
     free(paused);
 }
 
+/* A profile does not say what a call waited for, so the kernels are taken to fill the calls to devices. */
+static void add_kernels(struct report *report, double *useful)
+{
+    const struct cube *cube = report->cube;
+    double *row = report_row(report, METRIC_gpu_kernel, CUBE_NONE), *kernels = report_by_process(report, row);
+    double *cuda = report_row(report, METRIC_cuda_time, CUBE_NONE),
+           *opencl = report_row(report, METRIC_opencl_time, CUBE_NONE);
+    for (uint32_t i = 0; i < cube->location_count; i++)
+        useful[i] += fmin(cuda[i] + opencl[i], kernels[cube->locations[i].process]);
+    free(row);
+    free(kernels);
+    free(cuda);
+    free(opencl);
+}
+
 /* For reports without analysis.json: over the whole run less MPI_Init and MPI_Finalize. */
 static json_t *estimate_efficiency(struct report *report)
 {
@@ -50,6 +65,7 @@ static json_t *estimate_efficiency(struct report *report)
     double *mpi = report_row(report, METRIC_mpi, CUBE_NONE), *io = report_row(report, METRIC_mpi_io, CUBE_NONE);
     double *edges = report_row(report, METRIC_mpi_init_exit, CUBE_NONE), longest = 0;
     add_paused_work(report, useful);
+    add_kernels(report, useful);
     for (uint32_t i = 0; i < count; i++) {
         if (report->cube->locations[i].type != CUBE_THREAD)
             useful[i] = ideal[i] = 0;
@@ -165,6 +181,12 @@ static json_t *hottest_code(struct report *report)
         json_t *entry =
             json_pack("{ss sI ss si sf sf}", "name", region->name, "cnode", (json_int_t)path, "file", region->file,
                       "line", region->begin_line, "seconds", sums[TIME][id], "share", sums[TIME][id] / all);
+        if (report_is_operation(report, path)) {
+            json_t *launch = report_describe_path(report, path);
+            json_object_update_existing(entry, launch);
+            json_object_set_new(entry, "on_device", json_true());
+            json_decref(launch);
+        }
         if (region->properties.paradigm != OTF2_PARADIGM_SAMPLING && sums[VISITS][id] > 0)
             json_object_set_new(entry, "visits", json_integer((json_int_t)fmin(sums[VISITS][id], 9e18)));
         if (sums[INSTRUCTIONS][id] > 0 && sums[CYCLES][id] > 0)
@@ -261,7 +283,10 @@ static const char *verdict_without_finding(struct report *report, const json_t *
         return "Up to then, no imbalance was worth fixing.";
     if (report->ranked_seconds < report->seconds / 20)
         return "Nearly all of this run is the start and end of MPI; measure a longer one.";
-    if (report->threads == 1)
+    if (report_total(report, METRIC_gpu_kernel) > report_total(report, METRIC_comp) / 2 &&
+        number_at(efficiency, "parallel") >= EFFICIENT_FROM)
+        return "Most of the work is in kernels. To make the run faster, speed up its hottest code.";
+    if (report->threads == 1 && !report_has(report, METRIC_gpu_time))
         return "One thread waits for nobody; only its own code can be made faster.";
     if (json_array_size(findings) && seconds_without_core(report) > least_gain(report) &&
         number_at(efficiency, "parallel") < EFFICIENT_FROM)

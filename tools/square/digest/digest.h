@@ -17,6 +17,8 @@ json_t *digest_caveats(struct report *report); /* what limits trust */
 double digest_unfinished_seconds(struct report *report);
 json_t *digest_unfinished_waits(struct report *report);
 
+const char *say_devices(struct report *report); /* "" if none has worked */
+
 /* libraries.c. Unless many samples have no name, the first gives "" and the second NULL. */
 const char *say_libraries(const struct report *report);
 const char *say_how_to_name(const struct report *report);

@@ -1,4 +1,4 @@
-/* What the run used besides time: one labelled line each for counters, files and memory. */
+/* What the run used: one labelled line each for devices, counters, files and memory. */
 #include "tools/square/digest/digest.h"
 
 #define LISTED_COUNTERS 4
@@ -105,6 +105,7 @@ static const char *say_memory(struct report *report)
 json_t *digest_resources(struct report *report)
 {
     json_t *lines = json_array();
+    add(lines, "Devices", say_devices(report));
     add(lines, "Libraries", say_libraries(report));
     add(lines, "Counters", say_counters(report));
     add(lines, "File I/O", say_files(report));

@@ -238,6 +238,8 @@ static const char *for_runtime(const struct report *report, const struct finding
 const char *advice_for(struct report *report, const struct finding *finding, const struct offered_remedy *remedy)
 {
     const char *code = say_code(report, remedy->path);
+    if (finding_kinds[remedy->kind].is_of_devices)
+        return device_advice_for(report, remedy);
     switch (remedy->remedy) {
     case REMEDY_BALANCE: {
         cause_array own = causes_read(report, remedy->stored);

@@ -6,6 +6,8 @@
 /* It follows "Try". */
 const char *advice_for(struct report *report, const struct finding *finding, const struct offered_remedy *remedy);
 
+const char *device_advice_for(const struct report *report, const struct offered_remedy *remedy);
+
 /* What happens, where the kind of finding and its waiting do not tell; else NULL. */
 const char *story_of(const struct report *report, const struct finding *finding);
 

@@ -36,10 +36,10 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
     const struct cause *cause = caller->parts.items;
     double *row = work_of(report, &caller->parts), caused = 0;
     ARRAY_EACH (part, &caller->parts) {
-        caused += finding->kind == FINDING_SERIAL ? report_totals(report, METRIC_omp_idle_threads)[part->path]
-                                                  : waiting_caused_by(report, part->path);
+        caused += idling_of(finding) ? report_totals(report, idling_of(finding))[part->path]
+                                     : waiting_caused_by(report, part->path);
     }
-    bool is_part = metric_table[cause->metric].parent == METRIC_comp;
+    bool is_part = cause->metric == METRIC_comp_kernel || cause->metric == METRIC_comp_openmp;
     if (finding_kinds[finding->kind].is_cost && !is_part)
         ARRAY_EACH (wait, &report->waits)
             cube_accumulate(cube, cube_metric(cube, *wait), cause->path, -1, row);
@@ -50,6 +50,11 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
                    say_seconds(busy.others));
     else if (is_part)
         text = say("%s in %s", text, cause->metric == METRIC_comp_kernel ? "the kernel" : "the runtime");
+    else if (finding_kinds[finding->kind].is_cost && report_is_operation(report, cause->path))
+        text = say(
+            "%s; %s in all, of %s on average", text,
+            say_counted(report_totals(report, METRIC_visits)[cause->path], "operation"),
+            say_seconds(ratio(sum_of(row, cube->location_count), report_totals(report, METRIC_visits)[cause->path])));
     else if (finding_kinds[finding->kind].is_cost)
         text = say("%s%s; %s in all", text,
                    report->waits.count && !finding->is_of_unexplained ? " apart from waiting" : "",
@@ -134,9 +139,13 @@ static const char *say_waiting(const struct report *report, const struct symptom
                                const struct waiters *waiters)
 {
     const struct rank_choice *who = &waiters->who;
-    const char *text =
-        say("%s %s%s %s (%s of the run)", who->name, symptom->metric == METRIC_omp_idle_threads ? "idle" : "wait",
-            who->size == 1 ? "s" : "", say_each(who), say_percent(ratio(who->each, report->seconds)));
+    bool of_devices = symptom->metric == METRIC_gpu_idle;
+    const char *text = say("%s%s %s%s %s (%s of the run)",
+                           !of_devices      ? ""
+                           : who->size == 1 ? "that of "
+                                            : "those of ",
+                           who->name, of_devices || symptom->metric == METRIC_omp_idle_threads ? "idle" : "wait",
+                           who->size == 1 ? "s" : "", say_each(who), say_percent(ratio(who->each, report->seconds)));
     return waiters->part_of > 0 ? say("%s for this, part of %s (%s)", text, say_seconds(waiters->part_of),
                                       say_percent(ratio(waiters->part_of, report->seconds)))
                                 : text;
@@ -197,6 +206,8 @@ static const char *opening_of(const struct report *report, const struct finding 
         return story;
     if (finding->kind == FINDING_SERIAL)
         return say("Serial code leaves threads idle for %s of the run", share);
+    if (finding->kind == FINDING_STARVED)
+        return say("Host code leaves devices idle for %s of the run", share);
     if (kind->is_cost)
         return say("The main loss is the c%s", kind->title + 1);
     if (!report->waits.count || !waiters->size)
@@ -206,7 +217,9 @@ static const char *opening_of(const struct report *report, const struct finding 
                    : kind->title;
     const char *reason = all->part_of > 0 ? " for one cause" : "";
     if (busy->size && !waiters->threads && !busy->threads)
-        reason = say(" for %s", busy->name);
+        reason = say(" for %s%s", finding->kind == FINDING_DEVICE_KERNELS ? "the kernels of " : "", busy->name);
+    else if (finding->kind == FINDING_EARLY_SYNC)
+        reason = " for kernels, with other work at hand";
     else if (finding->kind == FINDING_LOCK)
         reason = finding->symptoms.items->metric == METRIC_omp_ordered_wait ? " for their turn" : " for a lock";
     const char *whole = all->part_of > 0

@@ -32,7 +32,7 @@ static double spread(struct estimate *estimate, enum metric_id metric, uint32_t 
     double *runners = xcalloc(cube->process_count, sizeof *runners), sum = 0, sharers = 0;
     memset(estimate->each, 0, cube->process_count * sizeof *estimate->each);
     for (uint32_t i = 0; i < cube->location_count; i++)
-        if (cube->locations[i].type == CUBE_THREAD && estimate->row[i] > 0) {
+        if (cube->locations[i].type != CUBE_METRIC_SOURCE && estimate->row[i] > 0) {
             estimate->each[cube->locations[i].process] += estimate->row[i];
             runners[cube->locations[i].process]++;
         }
@@ -134,7 +134,7 @@ static void examine_wait(struct estimate *estimate, enum metric_id metric, uint3
     double mean = spread(estimate, metric, path);
     if (metric_table[metric].is_for_lock)
         note(estimate, FINDING_LOCK, metric, path, mean);
-    else if (!is_among_threads(metric))
+    else if (!is_among_threads(metric) && metric != METRIC_gpu_wait)
         note(estimate, FINDING_OUT_OF_STEP, metric, path, estimate->each[estimate->busiest_rank]);
 }
 
@@ -179,6 +179,7 @@ static struct finding finding_of(struct report *report, enum finding_kind kind, 
     ARRAY_EACH (cause, &causes)
         cause->gain *= gain / sum;
     array_sort(&causes, by_gain);
+    kind = kind == FINDING_RANKS && report_is_operation(report, causes.items->path) ? FINDING_DEVICE_KERNELS : kind;
     struct finding finding = {.kind = kind, .causes = causes};
     bool is_waiting = kind == FINDING_LOCK || kind == FINDING_OUT_OF_STEP;
     array_push(&finding.remedies, (struct offered_remedy){remedy_for(report, kind, &causes), kind, causes.items->path,

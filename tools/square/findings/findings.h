@@ -57,6 +57,14 @@ static inline bool is_pooled(const struct finding *finding)
     return flag_at(json_object_get(finding->remedies.items[0].stored, "pieces"), "pooled");
 }
 
+/* The metric of those that a finding's causes leave without work, or METRIC_none. */
+static inline enum metric_id idling_of(const struct finding *finding)
+{
+    return finding->kind == FINDING_SERIAL    ? METRIC_omp_idle_threads
+           : finding->kind == FINDING_STARVED ? METRIC_gpu_idle
+                                              : METRIC_none;
+}
+
 /* Among the selected call paths. The largest gain first, but noise last. */
 finding_array findings_find(struct report *report);
 void findings_free(finding_array *findings);

@@ -21,7 +21,7 @@ static void add_likely_symptoms(struct report *report, struct finding *finding)
     double at_most = gain_of(finding) * (threads ? report->threads : report->ranks);
     ARRAY_EACH (kind, &report->waits) {
         uint32_t path = report_largest(report, *kind);
-        if (path != CUBE_NONE && is_among_threads(*kind) == threads)
+        if (path != CUBE_NONE && is_among_threads(*kind) == threads && *kind != METRIC_gpu_wait)
             add_symptom(finding, *kind, metric_table[*kind].words, path,
                         fmin(at_most, report_totals(report, *kind)[path]), NULL);
     }
@@ -87,6 +87,10 @@ static void add_caused(struct report *report, const wait_site_array *sites, stru
             continue;
         if (serves_pool(report, finding, site->path))
             continue;
+        if (site->metric == METRIC_gpu_wait && !finding_kinds[finding->kind].is_of_devices)
+            continue;
+        if (site->metric != METRIC_gpu_wait && finding->kind == FINDING_EARLY_SYNC)
+            continue;
         if (of_ranks ? is_among_threads(site->metric)
                      : remedy->remedy == REMEDY_BALANCE_THREADS && !is_among_threads(site->metric))
             continue;
@@ -108,10 +112,10 @@ static int by_seconds(const void *left, const void *right)
 
 static void add_symptoms(struct report *report, const wait_site_array *sites, struct finding *finding)
 {
-    if (finding->kind == FINDING_SERIAL) {
+    if (idling_of(finding)) {
         ARRAY_EACH (cause, &finding->causes)
-            add_symptom(finding, METRIC_omp_idle_threads, "idle threads", cause->path,
-                        report_totals(report, METRIC_omp_idle_threads)[cause->path], NULL);
+            add_symptom(finding, idling_of(finding), finding->kind == FINDING_SERIAL ? "idle threads" : "idle devices",
+                        cause->path, report_totals(report, idling_of(finding))[cause->path], NULL);
     } else if (finding->kind != FINDING_OUTSIDE) {
         if (!finding->is_of_unexplained)
             add_caused(report, sites, finding);

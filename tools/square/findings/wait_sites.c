@@ -85,5 +85,6 @@ double *wait_sites_caused_by(struct report *report, const wait_site_array *sites
 double waiting_caused_by(struct report *report, uint32_t path)
 {
     return report_totals(report, METRIC_delay_mpi)[path] + report_totals(report, METRIC_delay_other)[path] +
-           report_totals(report, METRIC_delay_ompbarrier_aggregate)[path];
+           report_totals(report, METRIC_delay_ompbarrier_aggregate)[path] +
+           report_totals(report, METRIC_delay_gpu)[path];
 }

@@ -147,6 +147,16 @@ static void print_efficiency(struct screen *screen, const json_t *digest)
                         say_seconds(number_at(digest, "window_seconds"))));
 }
 
+static void print_device_efficiency(struct screen *screen, const json_t *digest)
+{
+    const json_t *all = json_object_get(json_object_get(digest, "efficiency"), "devices");
+    if (all)
+        screen_text(screen, "", PLAIN,
+                    say("Device efficiency %s = load balance %s x transfers %s x orchestration %s",
+                        factor(all, "parallel"), factor(all, "load_balance"), factor(all, "communication"),
+                        factor(all, "orchestration")));
+}
+
 static const char *say_gain(const json_t *digest, const json_t *finding)
 {
     double gain = number_at(finding, "gain_seconds");
@@ -236,7 +246,7 @@ static void print_finding(struct screen *screen, const json_t *digest, size_t in
                                       say_counted(number_at(symptom, "visits"), "call"))
                                 : "";
         screen_text(screen, label(i ? "and" : "Symptom"), PLAIN, say("%s%s", text_at(symptom, "text"), calls));
-        if (metric != METRIC_omp_idle_threads)
+        if (metric != METRIC_omp_idle_threads && metric != METRIC_gpu_idle)
             screen_text(screen, label(""), PLAIN, say("in %s", say_where(symptom, BODY_WIDTH - 3)));
     }
     const json_t *waiting = json_object_get(finding, "waiting");
@@ -276,8 +286,10 @@ static const char *say_beside_hottest(const json_t *entry, bool wants_line)
     const char *within = *text_at(entry, "function") ? text_at(entry, "function") : text_at(entry, "called_from");
     const char *place =
         *within ? say("in %s", say_name(within, 30)) : place_of(line ? line : entry, text_at(entry, "name"));
-    const char *blocked = say_blocked(number_at(entry, "blocked_seconds"), number_at(entry, "seconds"));
-    return *blocked ? say("%s%s%s", say_within(place, 24), *place ? ", " : "", blocked) : place;
+    const char *how = flag_at(entry, "on_device")
+                          ? "kernel"
+                          : say_blocked(number_at(entry, "blocked_seconds"), number_at(entry, "seconds"));
+    return *how ? say("%s%s%s", say_within(place, 24), *place ? ", " : "", how) : place;
 }
 
 static void print_hottest(struct screen *screen, const json_t *digest, const struct extent *extent)
@@ -303,7 +315,8 @@ static void print_hottest(struct screen *screen, const json_t *digest, const str
         screen_ends(screen, PLAIN, say("   %s  %s", name, place), PLAIN,
                     say("%s%9s %7s%s", per_cycle > 0 ? say("IPC %.2f ", per_cycle) : "",
                         say_seconds(ratio(number_at(entry, "seconds"),
-                                          number_at(json_object_get(digest, "coverage"), "threads"))),
+                                          number_at(json_object_get(digest, "coverage"),
+                                                    flag_at(entry, "on_device") ? "ranks" : "threads"))),
                         say_percent(number_at(entry, "share")),
                         !has_gains ? ""
                                    : say(" %9s", json_object_get(entry, "gain_seconds")
@@ -415,6 +428,7 @@ static size_t render(struct screen screen, const json_t *digest, const struct ex
     print_head(&screen, digest);
     print_standing(&screen, digest, extent);
     print_efficiency(&screen, digest);
+    print_device_efficiency(&screen, digest);
     if (*text_at(json_object_get(digest, "steps"), "text"))
         screen_text(&screen, "", PLAIN, text_at(json_object_get(digest, "steps"), "text"));
     screen_text(&screen, "", STRONG, text_at(digest, "verdict"));

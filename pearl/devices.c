@@ -1,0 +1,34 @@
+#include "pearl/devices.h"
+
+#include "common/sort.h"
+
+static uint64_t begin_key(const void *operation, const void *trace)
+{
+    return pearl_begin_of(trace, *(const struct pearl_operation *const *)operation);
+}
+
+pearl_device_array pearl_list_devices(const struct pearl_trace *trace)
+{
+    pearl_device_array devices = {0};
+    struct map indices = {0}; /* plus 1 */
+    ARRAY_EACH (process, &trace->processes)
+        ARRAY_EACH (operation, &process->operations) {
+            uint64_t *index = map_at(&indices, trace->defs->locations.items[operation->begin.location].device);
+            if (!*index) {
+                array_push(&devices, (struct pearl_device){.process = process});
+                *index = devices.count;
+            }
+            array_push(&devices.items[*index - 1].operations, operation);
+        }
+    ARRAY_EACH (device, &devices)
+        stable_sort_array(&device->operations, begin_key, trace);
+    map_free(&indices);
+    return devices;
+}
+
+void pearl_devices_free(pearl_device_array *devices)
+{
+    ARRAY_EACH (device, devices)
+        array_free(&device->operations);
+    array_free(devices);
+}
