@@ -5,6 +5,7 @@
 #include "common/transport.h"
 #include "convert/coverage.h"
 #include "convert/location.h"
+#include "convert/registry.h"
 #include "convert/unify.h"
 
 #include <errno.h>
@@ -110,6 +111,26 @@ static void configure(OTF2_Archive *archive, const struct communicator *world, s
         OTF2_Archive_SetBoolProperty(archive, properties[i], true, false);
 }
 
+static void write_streams(struct process *process, struct process_entry *entry, const struct convert_module *module,
+                          OTF2_Archive *archive, struct failure *failure)
+{
+    size_t count = module->count_streams && !*failure->happened ? module->count_streams(&process->public) : 0;
+    for (size_t index = 0; index < count && !*failure->happened; index++) {
+        struct location_item item = {.thread = entry->threads + entry->streams++, .is_stream = true};
+        struct convert_stream stream = {
+            .writer = OTF2_Archive_GetEvtWriter(archive, convert_location_id(entry->rank, item.thread))};
+        if (!stream.writer)
+            return;
+        module->write_stream(&process->public, index, &stream);
+        item.first_time = stream.first_time;
+        item.last_time = stream.last_time;
+        memcpy(item.kind, stream.name, sizeof item.kind);
+        OTF2_EvtWriter_GetNumberOfEvents(stream.writer, &item.events);
+        gather_add(&process->conversion->gather, GATHER_LOCATION, entry->rank, &item, sizeof item);
+        close_unless_failed(failure, archive, stream.writer, NULL);
+    }
+}
+
 static void write_events(struct conversion *conversion, OTF2_Archive *archive, struct failure *failure)
 {
     OTF2_Archive_OpenEvtFiles(archive);
@@ -124,6 +145,8 @@ static void write_events(struct conversion *conversion, OTF2_Archive *archive, s
                 close_unless_failed(failure, archive, writer, NULL);
             }
         }
+        for (size_t module = CONVERT_CORE + 1; module < CONVERT_MODULES; module++)
+            write_streams(&process, entry, convert_modules[module], archive, failure);
         process_close(&process);
     }
     OTF2_Archive_CloseEvtFiles(archive);
@@ -187,7 +210,7 @@ static void write_local_definitions(const struct conversion *conversion, OTF2_Ar
     const process_entries *own = &conversion->processes.own;
     OTF2_Archive_OpenDefFiles(archive);
     ARRAY_EACH (entry, own)
-        for (uint32_t thread = 0; thread < entry->threads && !*failure->happened; thread++) {
+        for (uint32_t thread = 0; thread < entry->threads + entry->streams && !*failure->happened; thread++) {
             OTF2_DefWriter *writer = OTF2_Archive_GetDefWriter(archive, convert_location_id(entry->rank, thread));
             if (writer) {
                 write_mappings(conversion, writer, conversion->shared_ids[entry - own->items], global_ids);

@@ -105,7 +105,8 @@ static bool sync_own_locations(const struct conversion *conversion, const char *
     static const char *const suffixes[] = {"evt", "def"};
     bool ok = true;
     ARRAY_EACH (entry, &conversion->processes.own) {
-        for (size_t i = 0; ok && conversion->has_archive && i < entry->threads * LENGTH(suffixes); i++) {
+        for (size_t i = 0; ok && conversion->has_archive && i < (entry->threads + entry->streams) * LENGTH(suffixes);
+             i++) {
             char *name = xformat(EXPERIMENT_ARCHIVE "/%" PRIu64 ".%s",
                                  convert_location_id(entry->rank, (uint32_t)(i / 2)), suffixes[i % 2]);
             ok = path_sync(staging, name, err);

@@ -66,6 +66,11 @@ OTF2_AttributeRef convert_attribute(struct convert_process *process, const char 
     return define((struct process *)process, OTF2_MAPPING_ATTRIBUTE, (struct core_identity){.type = type}, &name, 1);
 }
 
+OTF2_ParameterRef convert_parameter(struct convert_process *process, const char *name)
+{
+    return define((struct process *)process, OTF2_MAPPING_PARAMETER, (struct core_identity){0}, &name, 1);
+}
+
 OTF2_StringRef define_string(struct process *process, const char *text)
 {
     return convert_define(&process->public, OTF2_MAPPING_STRING, text, strlen(text));
@@ -89,6 +94,8 @@ void write_core_definition(struct convert_root *root, OTF2_MappingType kind, uin
         write_region(root, id, region_of_identity(identity));
     else if (kind == OTF2_MAPPING_ATTRIBUTE)
         OTF2_GlobalDefWriter_WriteAttribute(root->writer, id, text, convert_global_string(root, ""), identity->type);
+    else if (kind == OTF2_MAPPING_PARAMETER)
+        OTF2_GlobalDefWriter_WriteParameter(root->writer, id, text, OTF2_PARAMETER_TYPE_UINT64);
     else
         OTF2_GlobalDefWriter_WriteSourceCodeLocation(root->writer, id, text, identity->line);
 }

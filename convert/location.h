@@ -47,7 +47,8 @@ struct location {
 struct location_item {
     uint64_t events, first_time, last_time;
     uint32_t thread;
-    char kind[36];
+    uint32_t is_stream;
+    char kind[CONVERT_NAME_SIZE]; /* a stream's whole name */
 };
 
 /* location.c: writes the thread's events, and adds its location_item to the gather. */

@@ -23,6 +23,8 @@ enum convert_module_id {
     CONVERT_MODULES
 };
 
+enum { CONVERT_NAME_SIZE = 100 };
+
 struct convert_site;
 
 /* Times are nanoseconds on rank 0's clock. */
@@ -78,6 +80,7 @@ static inline OTF2_LocationRef convert_location_id(uint32_t rank, uint32_t threa
  * Kinds: GROUP, COMM, RMA_WIN, METRIC, IO_FILE, IO_HANDLE. */
 uint32_t convert_define(struct convert_process *process, OTF2_MappingType kind, const void *identity, size_t size);
 OTF2_AttributeRef convert_attribute(struct convert_process *process, const char *name, OTF2_Type type);
+OTF2_ParameterRef convert_parameter(struct convert_process *process, const char *name); /* of type UINT64 */
 /* Copies bytes into the gather, for the module's part on rank 0: it finds them in convert_root's `gathered`. */
 void convert_add_item(struct convert_process *process, enum convert_module_id module, const void *bytes, size_t size);
 /* A sentence for the user. Equal ones are merged, with their ranks. */
@@ -106,6 +109,13 @@ struct convert_open {
 size_t convert_depth(const struct convert_location *location);
 struct convert_open convert_open_at(const struct convert_location *location, size_t index);
 
+/* A location that is no thread, such as a device's stream. It takes a number after those of the threads. */
+struct convert_stream {
+    OTF2_EvtWriter *writer;
+    uint64_t first_time, last_time; /* the module sets these two and the name */
+    char name[CONVERT_NAME_SIZE];
+};
+
 /* On rank 0 */
 
 struct convert_root {
@@ -133,7 +143,9 @@ struct convert_module {
     /* The journal has ended: the regions still open are the thread's last call path, and the time is that of its end.
      */
     void (*journal_end)(struct convert_location *location);
-    void (*location_end)(struct convert_location *location); /* after the core has closed those regions */
+    void (*location_end)(struct convert_location *location);  /* after the core has closed those regions */
+    size_t (*count_streams)(struct convert_process *process); /* after all threads; then each is written */
+    void (*write_stream)(struct convert_process *process, size_t index, struct convert_stream *stream);
     void (*process_end)(struct convert_process *process);
 
     /* After the locations are written and before the processes' definitions get their global ids: so what is

@@ -17,9 +17,10 @@ struct process_entry {
     char name[PROCESS_NAME_SIZE]; /* of its directory among the journals; empty if the rank's journal is missing */
     struct journal_process head;
     uint32_t rank, threads;
-    uint64_t size; /* of its threads' journals, in bytes */
-    int owner;     /* the rank of scout that converts it */
-    bool is_local; /* on a host's own disk */
+    uint32_t streams; /* its further locations, once its owner has written them */
+    uint64_t size;    /* of its threads' journals, in bytes */
+    int owner;        /* the rank of scout that converts it */
+    bool is_local;    /* on a host's own disk */
     struct clock_map clock;
     uint64_t end_time, exit_time; /* of its recording, and of the process as far as is known */
     uint64_t last_run_time;       /* if it may have been killed early: after this it was dead or blocked */

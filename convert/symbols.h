@@ -21,7 +21,7 @@ enum module_role {
     MODULE_SYSTEM, /* the C library: it also starts programs and threads */
     /* The frames of these are not shown. */
     MODULE_RECORDER,
-    MODULE_RUNTIME, /* MPI's, or the kernel's clock */
+    MODULE_RUNTIME, /* MPI's, a device's, or the kernel's clock */
     MODULE_OPENMP,
 };
 

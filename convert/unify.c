@@ -26,7 +26,7 @@ uint32_t convert_global_define(struct convert_root *public, OTF2_MappingType kin
 
 static OTF2_StringRef numbered(struct convert_root *root, const char *kind, uint32_t number)
 {
-    char name[64];
+    char name[CONVERT_NAME_SIZE + 16];
     snprintf(name, sizeof name, "%s %u", kind, number);
     return convert_global_string(root, name);
 }
@@ -76,19 +76,22 @@ static void write_system(struct convert_root *root, const struct conversion *con
         const struct location_item *location = item->bytes;
         if (item->tag != GATHER_LOCATION)
             continue;
-        OTF2_StringRef name = location->thread ? numbered(root, location->kind, location->thread)
-                                               : convert_global_string(root, "Master thread");
+        OTF2_StringRef name = location->is_stream ? convert_global_string(root, location->kind)
+                              : location->thread  ? numbered(root, location->kind, location->thread)
+                                                  : convert_global_string(root, "Master thread");
         OTF2_GlobalDefWriter_WriteLocation(root->writer, convert_location_id(item->rank, location->thread), name,
-                                           OTF2_LOCATION_TYPE_CPU_THREAD, location->events, item->rank);
+                                           location->is_stream ? OTF2_LOCATION_TYPE_ACCELERATOR_STREAM
+                                                               : OTF2_LOCATION_TYPE_CPU_THREAD,
+                                           location->events, item->rank);
     }
 }
 
 static void write_definitions(struct root *root)
 {
     static const OTF2_MappingType order[] = {
-        OTF2_MAPPING_ATTRIBUTE, OTF2_MAPPING_REGION,  OTF2_MAPPING_SOURCE_CODE_LOCATION,
-        OTF2_MAPPING_GROUP,     OTF2_MAPPING_COMM,    OTF2_MAPPING_RMA_WIN,
-        OTF2_MAPPING_METRIC,    OTF2_MAPPING_IO_FILE, OTF2_MAPPING_IO_HANDLE};
+        OTF2_MAPPING_ATTRIBUTE, OTF2_MAPPING_PARAMETER, OTF2_MAPPING_REGION,  OTF2_MAPPING_SOURCE_CODE_LOCATION,
+        OTF2_MAPPING_GROUP,     OTF2_MAPPING_COMM,      OTF2_MAPPING_RMA_WIN, OTF2_MAPPING_METRIC,
+        OTF2_MAPPING_IO_FILE,   OTF2_MAPPING_IO_HANDLE};
     for (size_t i = 0; i < LENGTH(order); i++) {
         const struct intern *table = &root->definitions[order[i]];
         for (uint32_t id = 0; id < table->entries.count; id++) {

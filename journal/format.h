@@ -3,7 +3,8 @@
  * Files. Each process has a directory, journal/<host>.<pid>.<start> in the experiment. The file `process` in it is
  * the process's journal, with its definitions. The files 0, 1, ... are its threads' journals, with their events.
  * A worker, which is a child process that records as further threads of this one, adds their journals and its own
- * definitions, process.1, process.2, ... All numbers in these are unique in the directory. Each file has three parts:
+ * definitions, process.1, process.2, ... So is the inbox named, which holds records on their way to a thread's journal.
+ * All numbers in these are unique in the directory. Each file has three parts:
  *   head    at 0: a struct journal_process or a struct journal_thread
  *   buffer  at JOURNAL_BUFFER_OFFSET: the latest records
  *   body    at JOURNAL_BODY_OFFSET: the earlier records. A full buffer is appended to it, which is called a spill.

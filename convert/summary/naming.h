@@ -50,6 +50,7 @@ void naming_find_origins(struct naming *naming);
 
 /* paths.c: fills the `paths` of all threads that have a profile. */
 void naming_find_paths(struct naming *naming);
+uint32_t naming_top_path(struct naming *naming, const struct convert_region *region); /* right below the program */
 /* The record of a NODE_BINDING; false if it has none. */
 bool summary_binding_record(const struct profile *profile, const struct profile_node *node,
                             struct journal_record *record);
@@ -58,6 +59,12 @@ const struct summary_thread *naming_master(const struct naming *naming, uint64_t
 
 /* unfinished.c: before the profile is finished at `end`, fills the thread's `unfinished`. */
 void naming_find_unfinished(const struct naming *naming, struct summary_thread *thread, uint64_t end);
+
+/* threads.c: adds the item to the gather, with the naming's values. */
+void naming_add_item(struct naming *naming, const struct thread_item *start);
+
+/* devices.c: adds an item for each stream of a device, with the operations that the threads' profiles have counted. */
+void naming_add_streams(struct naming *naming);
 
 /* values.c: appends the thread's values, and adds to the totals of its files. */
 void naming_add_values(struct naming *naming, const struct summary_thread *thread);

@@ -44,7 +44,7 @@ static bool has_node(const struct profile *profile, enum node_kind kind)
 static bool sums_ticks(const struct profile_node *node)
 {
     return node->kind != NODE_SAMPLE && node->kind != NODE_AMOUNT && node->kind != NODE_BINDING &&
-           node->kind != NODE_FILE;
+           node->kind != NODE_FILE && node->kind != NODE_DEVICE;
 }
 
 static void add_places(struct fork_places *places, const struct profile *profile, uint32_t thread)

@@ -48,6 +48,11 @@ static uint32_t path_below(struct naming *naming, uint32_t parent, const struct 
     return path;
 }
 
+uint32_t naming_top_path(struct naming *naming, const struct convert_region *region)
+{
+    return path_below(naming, 0, region, NULL);
+}
+
 static uint32_t artificial_below(struct naming *naming, uint32_t parent, const char *name, OTF2_Paradigm paradigm)
 {
     return path_below(

@@ -119,8 +119,11 @@ static void add_system(struct summary_report *report)
         if (item->tag != GATHER_THREAD)
             continue;
         snprintf(name, sizeof name, "%s thread %u", thread->is_worker ? "OMP" : "Pthread", thread->thread);
-        cube_add_location(report->cube, item->rank, thread->thread ? name : "Master thread", (int)thread->thread,
-                          CUBE_THREAD);
+        if (*thread->stream)
+            cube_add_location(report->cube, item->rank, thread->stream, (int)thread->thread, CUBE_GPU);
+        else
+            cube_add_location(report->cube, item->rank, thread->thread ? name : "Master thread", (int)thread->thread,
+                              CUBE_THREAD);
     }
 }
 

@@ -36,6 +36,7 @@ struct thread_item {
     uint64_t trace_bytes;
     uint64_t last_ns; /* how long it had been in last_path when its journal ended */
     uint32_t last_path, unused;
+    char stream[CONVERT_NAME_SIZE]; /* the name of a device's stream; empty for a thread */
     struct summary_value values[];
 };
 

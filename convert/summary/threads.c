@@ -73,6 +73,17 @@ static void name_unended(const struct naming *naming, const struct summary_threa
     }
 }
 
+void naming_add_item(struct naming *naming, const struct thread_item *start)
+{
+    byte_array item = {0};
+    array_append(&item, (const unsigned char *)start, sizeof *start);
+    array_append(&item, (const unsigned char *)naming->values.items,
+                 naming->values.count * sizeof(struct summary_value));
+    gather_add(&naming->process->conversion->gather, GATHER_THREAD, naming->process->public.rank, item.items,
+               item.count);
+    array_free(&item);
+}
+
 static void add_thread_item(struct naming *naming, uint32_t number)
 {
     const struct summary_thread *thread = &naming->threads[number];
@@ -87,13 +98,7 @@ static void add_thread_item(struct naming *naming, uint32_t number)
         start.last_path = thread->paths[thread->last_node].path;
         start.last_ns = convert_duration(&naming->process->public, thread->last_ticks);
     }
-    byte_array item = {0};
-    array_append(&item, (const unsigned char *)&start, sizeof start);
-    array_append(&item, (const unsigned char *)naming->values.items,
-                 naming->values.count * sizeof(struct summary_value));
-    gather_add(&naming->process->conversion->gather, GATHER_THREAD, naming->process->public.rank, item.items,
-               item.count);
-    array_free(&item);
+    naming_add_item(naming, &start);
 }
 
 static void name_counters(struct naming *naming)
@@ -126,6 +131,9 @@ void summary_add_process(struct process *process, struct summary_names *names)
     for (uint32_t i = 0; i < count; i++) {
         name_unended(&naming, &naming.threads[i]);
         add_thread_item(&naming, i);
+    }
+    naming_add_streams(&naming);
+    for (uint32_t i = 0; i < count; i++) {
         profile_release(&naming.threads[i].profile);
         free(naming.threads[i].paths);
         array_free(&naming.threads[i].unfinished);

@@ -137,7 +137,7 @@ void naming_add_values(struct naming *naming, const struct summary_thread *threa
         else if (nodes[i].kind == NODE_BLOCKED)
             add_blocked(naming, thread, i);
         else if (nodes[i].kind != NODE_BINDING && nodes[i].kind != NODE_SAMPLE && nodes[i].kind != NODE_JOIN &&
-                 nodes[i].kind != NODE_POLLS)
+                 nodes[i].kind != NODE_POLLS && nodes[i].kind != NODE_DEVICE)
             add_times(naming, thread, &shares, i);
     }
     for (uint32_t i = 0; i < count; i++) {

@@ -9,6 +9,7 @@ struct team_instance {
 
 struct threads_process {
     struct teams teams;
+    uint32_t parameters[THREADS_PARAMETERS]; /* their ids plus 1, once used */
     struct latest_join {
         struct team_instance of;
         uint64_t time;
@@ -197,13 +198,30 @@ static void begin_pthread(struct convert_location *location, struct threads_loca
     write_pthread(location, OTF2_EvtWriter_ThreadBegin, thread->number = number);
 }
 
-/* A parameter's id is its threads_parameter, in every process. */
 static void write_parameter(struct convert_location *location, uint64_t parameter, uint64_t value)
 {
+    static const char *const names[THREADS_PARAMETERS] = {
+        [THREADS_BARRIER_PASSED] = "tarry:barrier",
+        [THREADS_SINK] = "tarry:sink",
+        [THREADS_SOURCE] = "tarry:source",
+        [THREADS_TURN] = "tarry:turn",
+        [THREADS_TASKLOOP] = "tarry:taskloop",
+        [THREADS_OF_TASKLOOP] = "tarry:of_taskloop",
+        [THREADS_DEPEND_IN] = "tarry:depend_in",
+        [THREADS_DEPEND_OUT] = "tarry:depend_out",
+        [THREADS_DEPEND_MUTEXINOUTSET] = "tarry:depend_mutexinoutset",
+        [THREADS_DEPEND_INOUTSET] = "tarry:depend_inoutset",
+        [THREADS_NOTIFY] = "tarry:notify",
+        [THREADS_UNLOCK] = "tarry:unlock",
+        [THREADS_WOKEN] = "tarry:woken",
+        [THREADS_POOL_TASK] = "tarry:pool_task",
+    };
     if (parameter >= THREADS_PARAMETERS)
         return;
-    process_of(location)->teams.uses[TEAMS_PARAMETERS] = true;
-    OTF2_EvtWriter_ParameterUnsignedInt(location->writer, NULL, location->time, (OTF2_ParameterRef)parameter, value);
+    uint32_t *known = &process_of(location)->parameters[parameter];
+    if (!*known)
+        *known = convert_parameter(location->process, names[parameter]) + 1;
+    OTF2_EvtWriter_ParameterUnsignedInt(location->writer, NULL, location->time, *known - 1, value);
 }
 
 static void mark_pool_task(struct convert_location *location, struct threads_location *thread, uint64_t mark)

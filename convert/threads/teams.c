@@ -107,7 +107,7 @@ OTF2_CommRef teams_contingent(struct teams *teams, struct convert_process *proce
 
 void teams_finish(struct teams *teams, struct convert_process *process)
 {
-    if (teams->uses[TEAMS_OPENMP] || teams->uses[TEAMS_PTHREAD] || teams->uses[TEAMS_PARAMETERS])
+    if (teams->uses[TEAMS_OPENMP] || teams->uses[TEAMS_PTHREAD])
         convert_add_item(process, CONVERT_THREADS, teams->uses, sizeof teams->uses);
     for (size_t i = 0; i < teams->by_number.capacity; i++) {
         if (!teams->by_number.entries[i].used)
@@ -130,37 +130,12 @@ static bool is_used(const struct convert_root *root, size_t use)
     return false;
 }
 
-static void write_parameters(struct convert_root *root)
-{
-    static const char *const names[THREADS_PARAMETERS] = {
-        [THREADS_BARRIER_PASSED] = "tarry:barrier",
-        [THREADS_SINK] = "tarry:sink",
-        [THREADS_SOURCE] = "tarry:source",
-        [THREADS_TURN] = "tarry:turn",
-        [THREADS_TASKLOOP] = "tarry:taskloop",
-        [THREADS_OF_TASKLOOP] = "tarry:of_taskloop",
-        [THREADS_DEPEND_IN] = "tarry:depend_in",
-        [THREADS_DEPEND_OUT] = "tarry:depend_out",
-        [THREADS_DEPEND_MUTEXINOUTSET] = "tarry:depend_mutexinoutset",
-        [THREADS_DEPEND_INOUTSET] = "tarry:depend_inoutset",
-        [THREADS_NOTIFY] = "tarry:notify",
-        [THREADS_UNLOCK] = "tarry:unlock",
-        [THREADS_WOKEN] = "tarry:woken",
-        [THREADS_POOL_TASK] = "tarry:pool_task",
-    };
-    for (OTF2_ParameterRef id = 0; id < THREADS_PARAMETERS; id++)
-        OTF2_GlobalDefWriter_WriteParameter(root->writer, id, convert_global_string(root, names[id]),
-                                            OTF2_PARAMETER_TYPE_UINT64);
-}
-
 /* The state on rank 0 is, for each rank, the index of its first location among all. */
 void teams_prepare(struct convert_root *root)
 {
     uint64_t *firsts = root->state[CONVERT_THREADS] = xcalloc(root->ranks + 1, sizeof *firsts);
     for (uint32_t rank = 0; rank < root->ranks; rank++)
         firsts[rank + 1] = firsts[rank] + root->threads[rank];
-    if (is_used(root, TEAMS_PARAMETERS))
-        write_parameters(root);
     for (size_t i = 0; i < LENGTH(paradigms); i++) {
         if (!is_used(root, i))
             continue;

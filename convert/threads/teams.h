@@ -16,13 +16,13 @@ struct team_composition {
     thread_array threads;
 };
 
-/* What needs definitions if a process uses it: the paradigms, and the parameters. */
-enum { TEAMS_OPENMP, TEAMS_PTHREAD, TEAMS_PARADIGMS, TEAMS_PARAMETERS = TEAMS_PARADIGMS, TEAMS_USES };
+/* Each needs definitions if a process uses it. */
+enum { TEAMS_OPENMP, TEAMS_PTHREAD, TEAMS_PARADIGMS };
 
 /* Zeroed, it is empty. */
 struct teams {
     struct map by_number;
-    bool uses[TEAMS_USES];
+    bool uses[TEAMS_PARADIGMS];
     OTF2_CommRef contingent;
 };
 

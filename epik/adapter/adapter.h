@@ -259,6 +259,15 @@ static inline uint64_t epk_position(const struct epk_thread *thread)
 /* A record for the whole process, from any thread. The converter reads all of these before any event. */
 EPK_EXPORT void epk_define(unsigned type, unsigned count, const uint64_t *fields, const void *blob, size_t size);
 
+/* The inbox, for what a library's own thread learns, which has no journal. A record that is posted outlives a crash as
+ * a definition does, until a thread of the program collects it into its own journal, where it is folded and thinned.
+ * After a crash in between, both have it. Not for workers. */
+EPK_EXPORT void epk_post(unsigned type, unsigned count, const uint64_t *fields);
+EPK_EXPORT void epk_collect(struct epk_thread *thread);
+
+/* For a field of a record. Defines the region at its first use. */
+EPK_EXPORT uint32_t epk_region_number(struct epk_region *region);
+
 /* Moves the thread's time on; never back. */
 EPK_EXPORT void epk_advance(struct epk_thread *thread, uint64_t ticks);
 
@@ -271,6 +280,11 @@ EPK_EXPORT void epk_call_begin_at(struct epk_thread *thread, struct epk_region *
                                   uint64_t ticks);
 EPK_EXPORT void epk_call_end(struct epk_thread *thread);
 EPK_EXPORT void epk_call_end_at(struct epk_thread *thread, uint64_t ticks);
+
+/* The site, for an adapter that a library calls back: the first return address on the stack that fails the test,
+ * which must hold for the adapter too; or NULL. A call that begins there next gets the call path from there on. */
+typedef bool epk_library_test(const void *address, void *context);
+EPK_EXPORT const void *epk_find_site(struct epk_thread *thread, epk_library_test *is_library, void *context);
 
 /* A region may end in another function than the one that began it. An end without a beginning is ignored. */
 EPK_EXPORT void epk_region_begin(struct epk_thread *thread, struct epk_region *region, const void *site,

@@ -136,6 +136,11 @@ uint32_t region_number(struct epk_region *region)
     return EPK_LIKELY(number) ? number : define_region(region);
 }
 
+uint32_t epk_region_number(struct epk_region *region)
+{
+    return region_number(region);
+}
+
 static unsigned __attribute__((noinline))
 bind_region(struct epk_thread *thread, enum journal_type type, uint64_t key, uint32_t number, const void *site)
 {
@@ -183,7 +188,7 @@ EPK_INLINE void locate(struct epk_thread *thread, const void *site, uint64_t tic
     /* A script's own calls have no site, and come after the compiled functions of the last stack have returned. */
     if ((site || EPK_UNLIKELY(private_part(thread)->has_left_script)) &&
         atomic_load_explicit(&unwind_at_calls, memory_order_relaxed)) {
-        unwind_here(thread, ticks);
+        unwind_here(thread, site, ticks);
         private_part(thread)->has_left_script = site && epk_script_line;
     }
 }

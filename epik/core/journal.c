@@ -29,6 +29,11 @@ static char definitions_name[32];
 static size_t definitions_preallocated, inherited_size;
 static unsigned char inherited[FIRST_PREALLOCATION];
 static atomic_flag defining = ATOMIC_FLAG_INIT;
+/* A further file of definitions, named as a worker's is, whose buffer epk_collect empties. */
+static struct journal_head *_Atomic inbox;
+static char inbox_name[32];
+static size_t inbox_preallocated;
+static atomic_flag posting = ATOMIC_FLAG_INIT;
 /* The threads by number, for a forked child. It cannot use their linked list, which lies in the journals that its
  * parent goes on changing. */
 static struct thread *_Atomic listed[MOST_LISTED];
@@ -173,6 +178,8 @@ void journal_detach_threads(void)
             detach(atomic_exchange(&listed[number], NULL));
     if (epk_self && epk_self->head.buffer && epk_self->number >= MOST_LISTED)
         detach(epk_self);
+    if (inbox)
+        detach(atomic_exchange(&inbox, NULL));
 }
 
 static void empty(struct journal_head *head, size_t spilled)
@@ -329,4 +336,54 @@ void epk_define(unsigned type, unsigned count, const uint64_t *fields, const voi
     system_unlock(&defining);
     if (thread)
         epk_set_busy(thread, was_busy);
+}
+
+static bool create_inbox(void)
+{
+    snprintf(inbox_name, sizeof inbox_name, EXPERIMENT_WORKER_FILE "%u", ++rank_page->state.workers);
+    struct journal_head *head = create(inbox_name, false);
+    if (!head) {
+        process_stop(errno);
+        return false;
+    }
+    mark_valid(head);
+    __atomic_fetch_add(&rank_page->process.workers, 1, __ATOMIC_RELEASE);
+    inbox_preallocated = FIRST_PREALLOCATION;
+    inbox = head;
+    return true;
+}
+
+void epk_post(unsigned type, unsigned count, const uint64_t *fields)
+{
+    KEEP_ERRNO;
+    if (!epk_recording)
+        return;
+    struct epk_thread *thread = epk_self;
+    bool was_busy = thread && epk_set_busy(thread, true);
+    system_lock(&posting);
+    if ((inbox || create_inbox()) && (journal_buffered(inbox) + HEADROOM < inbox_preallocated ||
+                                      enlarge(inbox_name, inbox, &inbox_preallocated, 0, NULL)))
+        __atomic_store_n(&inbox->cursor, journal_put_fields(inbox->cursor, type, count, fields, false),
+                         __ATOMIC_RELEASE);
+    system_unlock(&posting);
+    if (thread)
+        epk_set_busy(thread, was_busy);
+}
+
+void epk_collect(struct epk_thread *thread)
+{
+    struct journal_head *head = inbox;
+    if (!head || __atomic_load_n(&head->cursor, __ATOMIC_RELAXED) == head->buffer)
+        return;
+    bool was_busy = epk_set_busy(thread, true);
+    system_lock(&posting);
+    struct journal_step step;
+    struct journal_record record;
+    for (const unsigned char *next = head->buffer;
+         journal_next(&next, head->cursor, &step, &record) == JOURNAL_GENERAL;)
+        epk_record(thread, record.type, record.count, record.fields);
+    if (epk_recording)
+        empty(head, 0);
+    system_unlock(&posting);
+    epk_set_busy(thread, was_busy);
 }

@@ -26,6 +26,7 @@ struct unwinder {
         uintptr_t address;
         struct frame_rule rule;
     } rules[1 << RULE_BITS];
+    struct arch_registers at_site; /* from epk_find_site, until they are used */
     uintptr_t instructions[MOST_FRAMES];
     struct journal_place places[MOST_FRAMES + 1]; /* and a script's */
 };
@@ -144,16 +145,25 @@ static inline bool repeats(const struct unwinder *unwinder, const struct unwound
     return false;
 }
 
-/* The innermost frame stands for its whole function, which keeps the number of stacks small. */
-static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_registers at, uintptr_t hooked)
+static inline void forget_stale_rules(struct unwinder *unwinder)
 {
-    struct unwound_stack stack = {0};
-    uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
     unsigned changes = atomic_load_explicit(&modules_changes, memory_order_relaxed);
     if (EPK_UNLIKELY(unwinder->modules_changes != changes)) {
         memset(unwinder->rules, 0, sizeof unwinder->rules);
         unwinder->modules_changes = changes;
     }
+}
+
+/* The innermost frame stands for its whole function, which keeps the number of stacks small. `inner` is a function
+ * to put inside the first frame, or 0. */
+static inline struct unwound_stack walk_from(struct unwinder *unwinder, uintptr_t inner, struct arch_registers at,
+                                             uintptr_t hooked)
+{
+    struct unwound_stack stack = {0};
+    uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
+    forget_stale_rules(unwinder);
+    if (inner)
+        push(unwinder, &stack, inner);
     if (high - at.sp > unwinder->stack_size)
         return stack; /* a coroutine's stack, whose bounds are unknown */
     bool goes_on = true;
@@ -173,12 +183,18 @@ static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_r
     return stack;
 }
 
-static inline struct unwound_stack walk_to_hooked(struct epk_thread *thread, struct arch_registers at)
+static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_registers at, uintptr_t hooked)
+{
+    return walk_from(unwinder, 0, at, hooked);
+}
+
+static inline struct unwound_stack walk_to_hooked(struct epk_thread *thread, uintptr_t inner, struct arch_registers at)
 {
     const struct epk_frame *hooked = thread->top;
     while (!hooked->stack)
         hooked--;
-    return walk(private_part(thread)->unwinder, at, hooked->stack + 1); /* a call's frame lies 1 below its function's */
+    /* A call's frame lies 1 below its function's. */
+    return walk_from(private_part(thread)->unwinder, inner, at, hooked->stack + 1);
 }
 
 static unsigned __attribute__((noinline))
@@ -215,10 +231,32 @@ static inline void enter_stack(struct epk_thread *thread, struct unwound_stack s
     write_enter(thread, stack_slot(thread, JOURNAL_BIND_STACK, key_of_stack(KEY_REGION, stack), stack), ticks);
 }
 
-void unwind_here(struct epk_thread *thread, uint64_t ticks)
+void unwind_here(struct epk_thread *thread, const void *site, uint64_t ticks)
 {
-    if (private_part(thread)->unwinder)
-        enter_stack(thread, walk_to_hooked(thread, arch_registers_here()), ticks);
+    struct unwinder *unwinder = private_part(thread)->unwinder;
+    if (!unwinder)
+        return;
+    bool is_found = unwinder->at_site.pc + 1 == (uintptr_t)site;
+    struct arch_registers at = is_found ? unwinder->at_site : arch_registers_here();
+    unwinder->at_site.pc = 0;
+    enter_stack(thread, walk_to_hooked(thread, is_found ? (uintptr_t)epk_find_site : 0, at), ticks);
+}
+
+const void *epk_find_site(struct epk_thread *thread, epk_library_test *is_library, void *context)
+{
+    struct unwinder *unwinder = private_part(thread)->unwinder;
+    if (!unwinder)
+        return NULL;
+    struct arch_registers at = arch_registers_here();
+    uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
+    bool was_busy = epk_set_busy(thread, true), goes_on = high - at.sp <= unwinder->stack_size;
+    forget_stale_rules(unwinder);
+    do
+        goes_on = goes_on && step(&at, cached_rule(unwinder, at.pc), low, high);
+    while (goes_on && is_library((const void *)at.pc, context));
+    unwinder->at_site = goes_on ? at : (struct arch_registers){0};
+    epk_set_busy(thread, was_busy);
+    return goes_on ? (const void *)(at.pc + 1) : NULL;
 }
 
 void epk_note_routine(struct epk_thread *thread, const void *routine)
@@ -234,7 +272,7 @@ void epk_note_routine(struct epk_thread *thread, const void *routine)
 
 struct sampled_stack unwind_sample(struct epk_thread *thread, struct arch_registers registers)
 {
-    struct unwound_stack stack = walk_to_hooked(thread, registers);
+    struct unwound_stack stack = walk_to_hooked(thread, 0, registers);
     struct epk_region *line = epk_script_line ? epk_script_line(false) : NULL;
     stack.script_line = line ? region_number(line) : 0;
     uint64_t key = key_of_stack(KEY_SAMPLE, stack);

@@ -14,7 +14,7 @@ void unwind_attach(struct thread *thread);
 void unwind_release(struct thread *thread); /* on that thread */
 
 /* These find the functions on the stack, up to the innermost hooked one. The thread must be marked busy. */
-void unwind_here(struct epk_thread *thread, uint64_t ticks); /* records them for the next event */
+void unwind_here(struct epk_thread *thread, const void *site, uint64_t ticks); /* records them for the next event */
 struct sampled_stack {
     unsigned slot, into; /* the second is the distance from the innermost function's start */
     bool is_whole;

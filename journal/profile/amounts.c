@@ -1,9 +1,10 @@
 /* Adds to a profile what the adapters' records count: bytes, messages, transfers, allocations and counters. */
+#include "journal/devices.h"
 #include "journal/mpi.h"
 #include "journal/profile/profile.h"
 
 /* What the record would take in a trace. */
-enum { MESSAGE_BYTES = 10, TRANSFER_BYTES = 22, ALLOCATION_BYTES = 22, READING_BYTES = 6 };
+enum { MESSAGE_BYTES = 10, TRANSFER_BYTES = 22, ALLOCATION_BYTES = 22, READING_BYTES = 6, OPERATION_TRACE_BYTES = 30 };
 
 static void add(struct profile *profile, uint32_t node, unsigned amount, uint64_t value)
 {
@@ -59,6 +60,20 @@ static void count_io(struct profile *profile, uint32_t node, const uint64_t *fie
     add(profile, node, AMOUNT_TRANSFERS, 1);
 }
 
+static void count_operation(struct profile *profile, const uint64_t *fields)
+{
+    uint64_t key = profile_device_key(fields[OPERATION_DEVICE], fields[OPERATION_STREAM], fields[OPERATION_REGION]);
+    uint64_t ns = fields[OPERATION_NANOSECONDS];
+    uint32_t child = profile_child(profile, 0, NODE_DEVICE, key);
+    struct profile_node *node = &profile_nodes(profile)[child];
+    if (!child)
+        return;
+    node->count++;
+    node->sum += ns;
+    node->least = ns < node->least ? ns : node->least;
+    node->most = ns > node->most ? ns : node->most;
+}
+
 void profile_count(struct profile *profile, uint32_t node, const struct journal_record *record)
 {
     uint64_t *trace_bytes = &profile_state(profile)->trace_bytes;
@@ -76,6 +91,9 @@ void profile_count(struct profile *profile, uint32_t node, const struct journal_
         add(profile, node, AMOUNT_ALLOCATED, allocations.bytes);
         add(profile, node, AMOUNT_HIGH_WATER, allocations.high_water);
         *trace_bytes += ALLOCATION_BYTES;
+    } else if (record->type == DEVICES_OPERATION && record->count > OPERATION_END) {
+        count_operation(profile, record->fields);
+        *trace_bytes += OPERATION_TRACE_BYTES;
     } else {
         count_traffic(profile, node, mpi_traffic(record));
         *trace_bytes += MESSAGE_BYTES;

@@ -34,6 +34,7 @@ enum node_kind {
     NODE_POLLS,   /* its parent's failed polls since one succeeded. count: the parent's after them; least: their ticks;
                      most: when the latest ended */
     NODE_BLOCKED, /* key: binding, or 0 if the place is not known */
+    NODE_DEVICE,  /* key: profile_device_key. count: operations; sum, least, most: their nanoseconds */
 };
 
 /* From so many nodes on, new functions and stacks get the binding 0, which counts as its caller. From twice as many,
@@ -102,6 +103,12 @@ static inline uint64_t profile_file_number(uint64_t key)
 static inline uint64_t profile_file_io_kind(uint64_t key)
 {
     return key & 3;
+}
+
+/* The key of a NODE_DEVICE: a device, a stream below 1 << 16, and in the low half a region. */
+static inline uint64_t profile_device_key(uint64_t device, uint64_t stream, uint64_t region)
+{
+    return device << 48 | (uint64_t)(uint16_t)stream << 32 | (uint32_t)region;
 }
 
 /* An open region. The first frame is the thread itself. Teams and tasks have frames without a binding. */

@@ -24,6 +24,21 @@ static void prepend(string_array *variables, const char *name, const char *value
         array_push(variables, xformat("%s=%s%c%s", name, value, separator, present));
 }
 
+/* Each of these is loaded only by a process that uses its API. The last two variables take one tool, and the user's
+ * stays. */
+static void add_device_adapters(string_array *variables)
+{
+    static const char *const injections[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
+    char *opencl = install_path("lib/tarry/libtarry-opencl.so"), *cuda = install_path("lib/tarry/libtarry-cuda.so");
+    if (access(opencl, F_OK) == 0)
+        prepend(variables, "OPENCL_LAYERS", opencl, ':');
+    for (size_t i = 0; i < LENGTH(injections) && access(cuda, F_OK) == 0; i++)
+        if (!getenv(injections[i]) || !*getenv(injections[i]))
+            array_push(variables, xformat("%s=%s", injections[i], cuda));
+    free(opencl);
+    free(cuda);
+}
+
 static void add_preloading(string_array *variables)
 {
     const char *const libraries[] = {setting_on(SETTING_MEMORY) ? "libtarry-memory.so" : NULL,
@@ -43,6 +58,8 @@ static void add_preloading(string_array *variables)
         prepend(variables, "LD_LIBRARY_PATH", directory, ':');
     prepend(variables, "PYTHONPATH", python, ':');
     prepend(variables, "ASAN_OPTIONS", "verify_asan_link_order=0", ':'); /* or a sanitized program would not start */
+    if (setting_on(SETTING_DEVICES))
+        add_device_adapters(variables);
     free(list);
     free(python);
     free(directory);
