@@ -49,7 +49,7 @@ static inline struct pearl_factors pearl_factors_at(const struct pearl_location 
     if (!location->scales)
         return (struct pearl_factors){1, 1, 1, 1};
     uint32_t path = pearl_path_at(&location->timeline, event);
-    return path == PEARL_NO_PATH ? (struct pearl_factors){0} : location->scales[path];
+    return path == PEARL_NO_PATH ? location->between : location->scales[path];
 }
 
 /* Whether a call path of the location's process stands for a gap, or for the calls that gaps have cut. */

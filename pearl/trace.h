@@ -50,6 +50,7 @@ struct pearl_location {
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
     struct pearl_factors *scales;           /* by call path; NULL in a whole trace */
     struct pearl_factors mean_factors;      /* of all that work */
+    struct pearl_factors between;           /* outside all call paths: on a stream, operations start there */
 };
 
 /* Where a gap between two stretches begins on a master. */

@@ -2,10 +2,12 @@
 #include "analyzer/findings/costs.h"
 #include "pearl/devices.h"
 
-/* What takes longer than this to start has waited for something that the trace does not show. */
-#define MOST_LAUNCH_SECONDS 500e-6
+#include <math.h>
 
-enum { WORK_PER_COST = 4 }; /* an operation that runs for less than so many times its cost is small */
+/* On any device, operations that run longer than this on average pay for their launches. */
+#define MOST_SMALL_SECONDS 100e-6
+/* Launches that take longer than this on average have waited for something that the trace does not show. */
+#define MOST_LAUNCH_SECONDS 500e-6
 
 /* A change by adjustments, and what they take from each call path. */
 struct savings {
@@ -130,47 +132,76 @@ static uint64_t cost_between(const struct ana_survey *survey, struct pearl_event
 {
     const struct pearl_trace *trace = survey->trace;
     uint64_t ticks = pearl_time_of(trace, (struct pearl_event_id){since.location, until}) - pearl_time_of(trace, since);
-    return min_u64(excess_u64(ticks, ana_waiting_between(survey->evidence->graph, since.location, since.event, until)),
-                   (uint64_t)(MOST_LAUNCH_SECONDS * (double)trace->defs->ticks_per_second));
+    return excess_u64(ticks, ana_waiting_between(survey->evidence->graph, since.location, since.event, until));
 }
 
-static bool have_one_launch(const struct pearl_operation *a, const struct pearl_operation *b)
+static bool is_same(struct pearl_event_id a, struct pearl_event_id b)
 {
-    return a->launch.location == b->launch.location && a->launch.event == b->launch.event;
+    return a.location == b.location && a.event == b.event;
 }
 
-/* Fusing spares a small operation its call, its start, and the time that even the device's shortest one takes. The
- * first on each call path stays. */
+/* In ticks: the launching call, the time until the stream begins once it could, and the operation. */
+struct launch_times {
+    uint64_t call, start, running;
+};
+
+/* Operations of one call follow each other, and the first has its cost. */
+static struct launch_times times_of(const struct ana_survey *survey, const struct pearl_device *device, size_t index)
+{
+    const struct pearl_operation *own = device->operations.items[index];
+    bool has_call = own->launch.location != PEARL_NONE &&
+                    !(index && is_same(own->launch, device->operations.items[index - 1]->launch));
+    return (struct launch_times){
+        has_call ? cost_between(survey, own->launch, own->launch_leave) : 0,
+        cost_between(survey, (struct pearl_event_id){own->begin.location, own->begin.event - 1}, own->begin.event),
+        pearl_end_of(survey->trace, own) - pearl_begin_of(survey->trace, own)};
+}
+
+/* The operations of a call path, but for the first: that stays when they are fused, and may have been compiled. */
+struct launch_sums {
+    const struct pearl_operation *first;
+    double count, cost, running;
+};
+
+static struct launch_sums *sums_of(const struct pearl_trace *trace, struct launch_sums *all,
+                                   const struct pearl_operation *operation)
+{
+    return &all[pearl_path_at(&pearl_location(trace, operation->begin.location)->timeline, operation->begin.event)];
+}
+
+/* Fusing spares a small operation its call, its start, and the time that even the device's shortest one takes. */
 static void fuse(struct savings *savings, const struct pearl_device *device, bool *is_fused)
 {
     const struct ana_survey *survey = savings->plan->survey;
     const struct pearl_trace *trace = survey->trace;
-    bool *has_first = xcalloc(device->process->tree.paths.count, sizeof *has_first);
+    struct launch_sums *all = xcalloc(device->process->tree.paths.count, sizeof *all);
     uint64_t shortest = UINT64_MAX;
-    ARRAY_EACH (each, &device->operations)
-        if (pearl_end_of(trace, *each) >
-            pearl_begin_of(trace, *each)) /* a part of a trace cuts the others to nothing */
-            shortest = min_u64(shortest, pearl_end_of(trace, *each) - pearl_begin_of(trace, *each));
-    ARRAY_EACH (each, &device->operations) {
-        const struct pearl_operation *own = *each;
-        if (own->launch.location == PEARL_NONE || own->launch_leave == own->launch.event)
+    for (size_t i = 0; i < device->operations.count; i++) {
+        struct launch_sums *sums = sums_of(trace, all, device->operations.items[i]);
+        struct launch_times times = times_of(survey, device, i);
+        if (!times.running) /* as outside a part of the trace */
             continue;
-        bool *is_later =
-            &has_first[pearl_path_at(&pearl_location(trace, own->begin.location)->timeline, own->begin.event)];
-        bool shares_call = each > device->operations.items && have_one_launch(own, each[-1]);
-        uint64_t call = shares_call ? 0 : cost_between(survey, own->launch, own->launch_leave);
-        uint64_t start =
-            cost_between(survey, (struct pearl_event_id){own->begin.location, own->begin.event - 1}, own->begin.event);
-        uint64_t running = pearl_end_of(trace, own) - pearl_begin_of(trace, own);
-        if (*is_later && running < WORK_PER_COST * (call + start)) {
-            save(savings, own, (struct pearl_event_id){own->launch.location, own->launch_leave}, call);
-            save(savings, own, own->begin, start);
-            save(savings, own, pearl_end_event_of(own), min_u64(min_u64(shortest, running), call + start));
-            is_fused[own - device->process->operations.items] = true;
-        }
-        *is_later = true;
+        shortest = min_u64(shortest, times.running);
+        *sums = !sums->first ? (struct launch_sums){.first = device->operations.items[i]}
+                             : (struct launch_sums){sums->first, sums->count + 1,
+                                                    sums->cost + (double)(times.call + times.start),
+                                                    sums->running + (double)times.running};
     }
-    free(has_first);
+    for (size_t i = 0; i < device->operations.count; i++) {
+        const struct pearl_operation *own = device->operations.items[i];
+        const struct launch_sums *sums = sums_of(trace, all, own);
+        if (own == sums->first || pearl_seconds(trace->defs, sums->running) >= MOST_SMALL_SECONDS * sums->count)
+            continue;
+        struct launch_times times = times_of(survey, device, i);
+        double share = fmin(1, MOST_LAUNCH_SECONDS * sums->count / pearl_seconds(trace->defs, fmax(1, sums->cost)));
+        if (times.call)
+            save(savings, own, (struct pearl_event_id){own->launch.location, own->launch_leave},
+                 pearl_times(times.call, share));
+        save(savings, own, own->begin, pearl_times(times.start, share));
+        save(savings, own, pearl_end_event_of(own), min_u64(min_u64(shortest, times.running), times.start));
+        is_fused[own - device->process->operations.items] = true;
+    }
+    free(all);
 }
 
 /* A synchronisation of its own goes with a fused operation. */
@@ -179,8 +210,9 @@ static void spare_synchronisations(struct savings *savings, const struct pearl_p
     const struct pearl_device_wait *spared = NULL;
     ARRAY_EACH (wait, &process->device_waits) {
         const struct pearl_operation *awaited = &process->operations.items[wait->operation];
-        if (!is_fused[wait->operation] || !memcmp(&wait->enter, &awaited->launch, sizeof wait->enter) ||
-            (spared && !memcmp(&wait->enter, &spared->enter, sizeof wait->enter)))
+        bool is_new = wait == process->device_waits.items || wait[-1].operation != wait->operation;
+        if (!is_fused[wait->operation] || !is_new || is_same(wait->enter, awaited->launch) ||
+            (spared && is_same(wait->enter, spared->enter)))
             continue;
         save(savings, awaited, (struct pearl_event_id){wait->enter.location, wait->leave},
              cost_between(savings->plan->survey, wait->enter, wait->leave));

@@ -3,6 +3,7 @@
 #include "analyzer/report/parts.h"
 #include "cube_writer/json.h"
 #include "cube_writer/unfinished.h"
+#include "pearl/devices.h"
 #include "pearl/scale.h"
 
 static const struct ana_totals *totals_of(const struct report_writer *report)
@@ -71,6 +72,12 @@ static uint32_t define_like(struct cube *cube, const struct cube_metric *metric)
     return is_total(metric->id) ? cube_demand_metric(cube, metric->id) : CUBE_NONE;
 }
 
+/* Its totals are divided among its streams and call paths, so they come from the cells. */
+static bool is_traced_stream(const struct report_writer *report, uint32_t location)
+{
+    return location < report->defs->locations.count && pearl_is_stream(report->defs, location);
+}
+
 static void copy_metric(const struct report_writer *report, uint32_t source, uint32_t target)
 {
     const struct ana_totals *totals = totals_of(report);
@@ -83,7 +90,9 @@ static void copy_metric(const struct report_writer *report, uint32_t source, uin
         else if (!cube_accumulate(summary, source, path, 1, row))
             continue;
         for (uint32_t i = 0; i < summary->location_count; row[i++] = 0) {
-            uint32_t own = row[i] != 0 ? ana_path_of_total(totals, path, i) : PEARL_NONE;
+            uint32_t own = row[i] != 0 && !is_traced_stream(report, totals->locations[i])
+                               ? ana_path_of_total(totals, path, i)
+                               : PEARL_NONE;
             if (own != PEARL_NONE && metric_table[id].is_unfinished)
                 cube_add_unfinished(report->cube, own, totals->locations[i], row[i]);
             else if (own != PEARL_NONE)
@@ -93,10 +102,30 @@ static void copy_metric(const struct report_writer *report, uint32_t source, uin
     free(row);
 }
 
-struct unexplained_cell {
-    double ticks;
+struct sent_value {
+    double value;
     uint32_t path, location;
+    enum metric_id metric;
 };
+
+static void send_value(byte_array *sent, const struct ana_total *cell, enum metric_id metric, double value)
+{
+    if (value > 0)
+        array_append(sent, (&(struct sent_value){value, cell->path, cell->location, metric}),
+                     sizeof(struct sent_value));
+}
+
+/* No summary counts bytes on a stream, so they grow as the visits do. */
+static void send_operations(const struct report_writer *report, const struct ana_total *cell, byte_array *sent)
+{
+    const struct pearl_location *stream = pearl_location(report->trace, cell->location);
+    send_value(sent, cell, METRIC_time, pearl_seconds(report->defs, cell->ticks));
+    send_value(sent, cell, METRIC_visits, cell->visits);
+    if (stream->amounts.count > PEARL_BYTES_COPIED && cell->own_path < stream->amounts.items[PEARL_BYTES_COPIED].count)
+        send_value(sent, cell, METRIC_gpu_bytes,
+                   round(stream->amounts.items[PEARL_BYTES_COPIED].items[cell->own_path] *
+                         stream->scales[cell->own_path].visits));
+}
 
 void report_add_totals(struct report_writer *report)
 {
@@ -110,15 +139,17 @@ void report_add_totals(struct report_writer *report)
     }
     byte_array own = {0};
     ARRAY_EACH (cell, &totals->cells) {
-        struct unexplained_cell sent = {cell->unexplained, cell->path, cell->location};
-        if (sent.ticks > 0)
-            array_append(&own, &sent, sizeof sent);
+        send_value(&own, cell, METRIC_time_unexplained, pearl_seconds(report->defs, cell->unexplained));
+        if (is_traced_stream(report, cell->location))
+            send_operations(report, cell, &own);
     }
     byte_array all = communicator_concatenate(report->trace->world, &own);
-    uint32_t metric = report->is_root ? cube_demand_metric(report->cube, METRIC_time_unexplained) : CUBE_NONE;
-    for (size_t i = 0; i < all.count / sizeof(struct unexplained_cell); i++) {
-        const struct unexplained_cell *cell = (const struct unexplained_cell *)all.items + i;
-        cube_add_value(report->cube, metric, cell->path, cell->location, pearl_seconds(report->defs, cell->ticks));
+    if (report->is_root)
+        cube_demand_metric(report->cube, METRIC_time_unexplained);
+    for (size_t i = 0; i < all.count / sizeof(struct sent_value); i++) {
+        const struct sent_value *each = (const struct sent_value *)all.items + i;
+        cube_add_value(report->cube, cube_demand_metric(report->cube, each->metric), each->path, each->location,
+                       each->value);
     }
     array_free(&all);
 }

@@ -1,6 +1,7 @@
 /* Finds what each stretch and each call path stands for, and what of the totals the stretches cannot explain. */
 #include "analyzer/scale/scale.h"
 #include "analyzer/stretches.h"
+#include "pearl/devices.h"
 #include "pearl/scale.h"
 
 #define PLAUSIBLE_FACTOR 2 /* a total beyond so many times the estimate holds something that no stretch saw */
@@ -164,6 +165,8 @@ static void calibrate(const struct ana_scaling *scaling, struct pearl_location *
         }
     }
     location->mean_factors = factors_for(&work, work.total);
+    if (pearl_is_stream(scaling->trace->defs, pearl_location_number(scaling->trace, location)))
+        location->between = (struct pearl_factors){1, 1, 1, 1};
     free(samples);
 }
 

@@ -28,6 +28,7 @@ static inline bool ana_hangs_at(const struct pearl_location *location, uint32_t 
 /* A wakeup that never comes is no hang, but its time is waiting all the same. */
 static inline bool ana_may_wait(struct region_properties region)
 {
-    return region_can_wait(region) || region.kind == REGION_PTHREAD_WAKEUP || region.kind == REGION_PTHREAD_GIL;
+    return region_can_wait(region) || region.kind == REGION_PTHREAD_WAKEUP || region.kind == REGION_PTHREAD_GIL ||
+           region_calls_device(region.kind);
 }
 #endif

@@ -6,6 +6,7 @@
 #include "cube_writer/read.h"
 #include "cube_writer/text.h"
 #include "cube_writer/unfinished.h"
+#include "pearl/devices.h"
 
 #include <libgen.h>
 #include <math.h>
@@ -38,6 +39,13 @@ static uint32_t *path_named(struct totals_reading *reading, uint32_t parent, con
     return &reading->paths.items[number];
 }
 
+/* A summary does not know where an operation was launched. The first such call path stands for all, until
+ * ana_divide_device_totals(). */
+static uint32_t parent_in_key(struct region_properties region, uint32_t parent)
+{
+    return region_model(region.kind) == MODEL_DEVICE ? PEARL_NONE : parent;
+}
+
 static void name_traced_paths(struct totals_reading *reading)
 {
     const struct pearl_trace *trace = reading->trace;
@@ -46,7 +54,8 @@ static void name_traced_paths(struct totals_reading *reading)
         const struct pearl_region *region = &trace->defs->regions.items[path->region];
         struct pearl_site site =
             path->site == PEARL_NONE ? (struct pearl_site){"", 0} : trace->defs->sites.items[path->site];
-        uint32_t *number = path_named(reading, path->parent, region->name, region->file, site.file, site.line);
+        uint32_t *number = path_named(reading, parent_in_key(region->properties, path->parent), region->name,
+                                      region->file, site.file, site.line);
         *number = *number == PEARL_NONE ? i : *number;
     }
 }
@@ -62,8 +71,8 @@ static uint32_t find_or_add_child(struct totals_reading *reading, uint32_t paren
     struct ana_totals *totals = reading->totals;
     const struct cube_path *path = &totals->summary->paths[in_summary];
     const struct cube_region *region = &totals->summary->regions[path->region];
-    uint32_t *number =
-        path_named(reading, parent, region->name, region->file, path->file, path->line > 0 ? (uint32_t)path->line : 0);
+    uint32_t *number = path_named(reading, parent_in_key(region->properties, parent), region->name, region->file,
+                                  path->file, path->line > 0 ? (uint32_t)path->line : 0);
     if (*number == PEARL_NONE) {
         *number = (uint32_t)(reading->trace->tree.paths.count + totals->unseen.count);
         array_push(&totals->unseen, (struct ana_unseen_path){in_summary, parent, traced_caller(reading, parent)});
@@ -98,6 +107,16 @@ static uint32_t find_or_add_path(struct totals_reading *reading, uint32_t path, 
     return number;
 }
 
+/* The first stream of the same device, or NULL. Their names agree up to the colon. */
+static const uint32_t *find_device(const struct pearl_defs *defs, uint32_t rank, const char *name)
+{
+    const struct pearl_process_def *process = &defs->processes.items[rank];
+    for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
+        if (pearl_is_stream(defs, i) && !strncmp(defs->location_names.items[i], name, strcspn(name, ":") + 1))
+            return &defs->locations.items[i].device;
+    return NULL;
+}
+
 static void find_locations(const struct pearl_defs *defs, struct ana_totals *totals)
 {
     struct map numbers = {0};
@@ -108,9 +127,11 @@ static void find_locations(const struct pearl_defs *defs, struct ana_totals *tot
     totals->locations = xcalloc(summary->location_count, sizeof *totals->locations);
     for (uint32_t i = 0, next = (uint32_t)defs->locations.count; i < summary->location_count; i++) {
         const struct cube_location *location = &summary->locations[i];
-        const uint64_t *number = map_find(
-            &numbers, pearl_pair((uint32_t)summary->processes[location->process].rank, (uint32_t)location->thread));
-        totals->locations[i] = number ? (uint32_t)*number : next++;
+        uint32_t rank = (uint32_t)summary->processes[location->process].rank;
+        const uint32_t *device = location->type == CUBE_GPU ? find_device(defs, rank, location->name) : NULL;
+        const uint64_t *number =
+            location->type == CUBE_GPU ? NULL : map_find(&numbers, pearl_pair(rank, (uint32_t)location->thread));
+        totals->locations[i] = device ? *device : number ? (uint32_t)*number : next++;
     }
     map_free(&numbers);
 }
@@ -259,6 +280,7 @@ struct ana_totals ana_totals_read(const struct pearl_trace *trace, uint64_t trac
     totals.length = excess_u64(length, 1);
     byte_array own = communicator_scatter(world, reading.cells);
     array_append(&totals.cells, own.items, totals.is_sound ? own.count / sizeof *totals.cells.items : 0);
+    ana_divide_device_totals(trace, &totals);
     stable_sort_array(&totals.cells, location_key, NULL);
     find_own_paths(trace, &totals);
     array_free(&own);

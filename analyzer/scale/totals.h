@@ -40,6 +40,10 @@ struct ana_totals {
 struct ana_totals ana_totals_read(const struct pearl_trace *trace, uint64_t traced);
 void ana_totals_free(struct ana_totals *totals);
 
+/* Shares out what a device's streams have of each kernel or copy among the streams and call paths on which the trace
+ * has it, by their time there. The cells are in no order afterwards. */
+void ana_divide_device_totals(const struct pearl_trace *trace, struct ana_totals *totals);
+
 /* The index of the first cell of a location, or of the next one that has any. */
 static inline size_t ana_first_total(const struct ana_totals *totals, uint32_t location)
 {

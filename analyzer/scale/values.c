@@ -56,6 +56,17 @@ static double whole_ticks(double ticks)
     return floor(ticks + 1e-3);
 }
 
+/* A device idles in the call paths of threads. */
+static struct pearl_factors factors_of_threads(const struct pearl_trace *trace, const struct pearl_process *process,
+                                               size_t path)
+{
+    uint32_t thread = 0;
+    while (thread + 1 < process->location_count &&
+           pearl_location(trace, process->first_location + thread)->scales[path].time <= 0)
+        thread++;
+    return pearl_location(trace, process->first_location + thread)->scales[path];
+}
+
 /* By call path of the location's process: a column's values in the whole run. The caller frees the result. */
 static double *scaled_column(const struct ana_scaling *scaling, const struct ana_patterns *patterns,
                              const struct ana_location_values *location, uint32_t column)
@@ -65,7 +76,9 @@ static double *scaled_column(const struct ana_scaling *scaling, const struct ana
     double *scaled = xcalloc(count, sizeof *scaled);
     bool by_time = is_time(patterns, column);
     for (size_t path = 0; path < count; path++) {
-        struct pearl_factors factors = location->trace->scales[path];
+        struct pearl_factors factors = column == METRIC_gpu_idle
+                                           ? factors_of_threads(scaling->trace, location->trace->process, path)
+                                           : location->trace->scales[path];
         double hanging = is_unfinished(column) ? values[path] : column == METRIC_time ? hanging_in(location, path) : 0;
         scaled[path] = by_time ? whole_ticks((values[path] - hanging) * factors.time) + hanging
                                : round(values[path] * factors.visits);
