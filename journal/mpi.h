@@ -6,7 +6,11 @@
  * record, or 0 for none. A request's number is used again once it has completed, unless several threads may call
  * MPI. Every completion repeats what the converter needs of its start, which may lie in another thread's journal.
  * "Any source" is a further field, 1, that only what was posted with MPI_ANY_SOURCE has. The last field of
- * MPI_RECORD_POLLS is absent in older journals. */
+ * MPI_RECORD_POLLS is absent in older journals.
+ *
+ * A "companion" is another programming model on the same ranks. It defines communicators and windows of its own, and
+ * uses the records for polls, awaits and the collectives of windows, so that they are thinned, folded and explained
+ * as MPI's are. The fields after a semicolon are there only for it. */
 #ifndef JOURNAL_MPI_H
 #define JOURNAL_MPI_H
 #include "journal/decode.h"
@@ -30,8 +34,8 @@ enum mpi_record_type {
     MPI_RECORD_AWAIT,                /* mpi_await, scope, peer + 1, tag + 1 (0 for any), request */
     MPI_RECORD_POLLS,              /* slot, whether the loop sleeps; blob: mpi_polls. In place of enters and returns. */
     MPI_RECORD_ROUNDS,             /* blob: mpi_rounds. It replaces the returns and enters between polls. */
-    MPI_RECORD_RMA_COLLECTIVE,     /* scope */
-    MPI_RECORD_RMA_COLLECTIVE_END, /* window, OTF2_CollectiveOp */
+    MPI_RECORD_RMA_COLLECTIVE,     /* scope; OTF2_CollectiveOp, mpi_collective_root */
+    MPI_RECORD_RMA_COLLECTIVE_END, /* window, OTF2_CollectiveOp; mpi_collective_root, sent, received, sync level */
     MPI_RECORD_RMA_TRANSFER,       /* window, target, mpi_transfer, bytes put, got, request + 1 or 0 */
     MPI_RECORD_RMA_COMPLETED,      /* window, request */
     MPI_RECORD_RMA_FLUSH,          /* window, target + 1 or 0 for all, whether also at the target */
@@ -46,7 +50,7 @@ enum mpi_record_type {
     MPI_RECORD_FILE_COMPLETED,     /* file, bytes, operation, OTF2_IoOperationMode */
 
     /* In the process's journal */
-    MPI_DEFINE_COMM,     /* scope; blob: mpi_membership */
+    MPI_DEFINE_COMM,     /* scope; the first member's world rank, the stride; blob: mpi_membership */
     MPI_DEFINE_NAME,     /* scope; blob: the name that the program gave it */
     MPI_DEFINE_CART,     /* comm; blob: an int32_t size for each dimension, negated if it is periodic */
     MPI_DEFINE_WINDOW,   /* scope, comm, identity */
@@ -87,7 +91,14 @@ enum mpi_transfer {
 
 /* What a call is about to block for, so that a hang can be explained. The record is removed when the call returns, if
  * nothing came after it. For MPI_AWAIT_GROUP the peer field holds a group. */
-enum mpi_await { MPI_AWAIT_MESSAGE, MPI_AWAIT_RECEIVER, MPI_AWAIT_COLLECTIVE, MPI_AWAIT_GROUP };
+enum mpi_await {
+    MPI_AWAIT_MESSAGE,
+    MPI_AWAIT_RECEIVER,
+    MPI_AWAIT_COLLECTIVE,
+    MPI_AWAIT_GROUP,
+    MPI_AWAIT_CHANGE, /* of its own memory in a window, by any rank */
+    MPI_AWAIT_LOCK,   /* of a window, which any rank may hold */
+};
 
 /* One process's membership of a communicator. The members arrive at the same identity without talking to each other. */
 struct mpi_membership {
@@ -146,6 +157,8 @@ static inline struct mpi_traffic mpi_traffic(const struct journal_record *record
         return (struct mpi_traffic){MPI_TRAFFIC_COLLECTIVE, field[3], field[4]};
     case MPI_RECORD_RMA_TRANSFER:
         return (struct mpi_traffic){MPI_TRAFFIC_RMA, field[3], field[4]};
+    case MPI_RECORD_RMA_COLLECTIVE_END:
+        return (struct mpi_traffic){record->count > 4 ? MPI_TRAFFIC_COLLECTIVE : MPI_TRAFFIC_NONE, field[3], field[4]};
     case MPI_RECORD_FILE_COMPLETED: /* mode 0 reads */
         return (struct mpi_traffic){MPI_TRAFFIC_FILE, field[3] ? field[1] : 0, field[3] ? 0 : field[1]};
     default:

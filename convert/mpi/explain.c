@@ -72,9 +72,12 @@ static bool report_deadlock(const struct wait_graph *graph, json_t *verdicts)
     if (cycle.count > MOST_STEPS)
         phrase_append(&steps, ", ",
                       xformat("and so on around %zu ranks, back to rank %u", cycle.count, cycle.items[0]));
-    bool all_are_stuck = graph->ranks > 0;
-    for (uint32_t rank = 0; rank < graph->ranks; rank++)
+    bool all_are_stuck = graph->ranks > 0, all_in_mpi = true;
+    for (uint32_t rank = 0; rank < graph->ranks; rank++) {
+        const char *call = graph->nodes.items[rank].call;
         all_are_stuck &= is_stuck(graph, rank);
+        all_in_mpi &= !*call || !strncmp(call, "MPI", strlen("MPI"));
+    }
     bool may_end = false;
     for (size_t i = 0; i < (steps ? cycle.count : graph->ranks); i++)
         may_end |= graph->nodes.items[steps ? cycle.items[i] : i].state.may_act;
@@ -83,7 +86,7 @@ static bool report_deadlock(const struct wait_graph *graph, json_t *verdicts)
     if (steps)
         add_verdict(verdicts, xformat("%s: %s", verdict, steps));
     else if (all_are_stuck)
-        add_verdict(verdicts, xformat("%s: every rank waits in MPI", verdict));
+        add_verdict(verdicts, xformat("%s: every rank waits %s", verdict, all_in_mpi ? "in MPI" : "for another"));
     bool is_found = steps || all_are_stuck;
     free(steps);
     array_free(&nodes);

@@ -92,7 +92,7 @@ static const struct convert_region *innermost_region(const struct convert_locati
 static const char *innermost_call(const struct convert_location *location)
 {
     const struct convert_region *region = innermost_region(location);
-    return region && region->paradigm == OTF2_PARADIGM_MPI ? region->name : "";
+    return mpi_is_call(location, region) ? region->name : "";
 }
 
 static void await(struct convert_location *location, struct awaited_operation awaited)
@@ -146,8 +146,9 @@ static void follow_await(struct convert_location *location, const uint64_t *fiel
             awaited.peer = *rank;
             await(location, awaited);
         }
-    } else if ((field[0] == MPI_AWAIT_MESSAGE || field[0] == MPI_AWAIT_RECEIVER) && field[2] <= scope->peers &&
-               scope->kind == MPI_SCOPE_COMM) {
+    } else if (field[0] == MPI_AWAIT_CHANGE || field[0] == MPI_AWAIT_LOCK ||
+               ((field[0] == MPI_AWAIT_MESSAGE || field[0] == MPI_AWAIT_RECEIVER) && field[2] <= scope->peers &&
+                scope->kind == MPI_SCOPE_COMM)) {
         await(location, awaited);
     }
 }
@@ -169,7 +170,8 @@ void last_state_follow_record(struct convert_location *location, const struct jo
     const struct mpi_scope *scope = record->count ? mpi_any_scope(mpi_process(location), field[0]) : NULL;
     if (!scope)
         return;
-    bool has_root = type == MPI_RECORD_COLLECTIVE || type == MPI_RECORD_COLLECTIVE_STARTED;
+    bool has_root = type == MPI_RECORD_COLLECTIVE || type == MPI_RECORD_COLLECTIVE_STARTED ||
+                    (type == MPI_RECORD_RMA_COLLECTIVE && record->count > 2);
     bool is_send = type == MPI_RECORD_SEND || type == MPI_RECORD_ISEND;
     bool is_receive = type == MPI_RECORD_RECV || type == MPI_RECORD_IRECV;
     if ((is_send || is_receive) && scope->kind == MPI_SCOPE_COMM && field[1] < scope->peers) {
@@ -255,7 +257,7 @@ void last_state_before_event(struct convert_location *location, uint64_t time)
     struct convert_open top = depth ? convert_open_at(location, depth - 1) : (struct convert_open){0};
     if (top.region && top.region->paradigm != OTF2_PARADIGM_SAMPLING) {
         own->last_event = time;
-        own->last_site = top.region->paradigm == OTF2_PARADIGM_MPI ? top.site : NULL;
+        own->last_site = mpi_is_call(location, top.region) ? top.site : NULL;
     }
     own->awaits.count = 0;
 }

@@ -14,10 +14,11 @@ byte_array mpi_long_identity(struct mpi_identity identity, const void *rest, siz
     return bytes;
 }
 
-byte_array mpi_group_identity(OTF2_GroupType type, const void *ranks, size_t count)
+byte_array mpi_group_identity(OTF2_GroupType type, OTF2_Paradigm paradigm, const void *ranks, size_t count)
 {
-    return mpi_long_identity((struct mpi_identity){.module = CONVERT_MPI, .group_type = type}, ranks,
-                             count * sizeof(uint32_t));
+    return mpi_long_identity(
+        (struct mpi_identity){.module = CONVERT_MPI, .group_type = type, .group_paradigm = paradigm}, ranks,
+        count * sizeof(uint32_t));
 }
 
 void mpi_add_item(struct convert_process *process, enum mpi_item_kind kind, uint64_t identity, const void *payload,
@@ -46,6 +47,17 @@ static void add_scope(struct mpi_process *own, uint64_t number, struct mpi_scope
     own->scopes.items[number] = scope;
 }
 
+/* False if the record's members are no ranks of the run. */
+static bool add_strided(struct convert_process *process, const uint64_t *field, const struct mpi_membership *member)
+{
+    const struct mpi_process *own = process->state[CONVERT_MPI];
+    struct mpi_strided_comm comm = {(uint32_t)field[1], (uint32_t)field[2], (uint32_t)member->size, own->companion};
+    if (!comm.paradigm || !comm.stride || comm.first + (uint64_t)comm.stride * (comm.size - 1) >= process->ranks)
+        return false;
+    mpi_add_item(process, MPI_ITEM_STRIDED, member->identity, &comm, sizeof comm);
+    return true;
+}
+
 static void define_comm(struct convert_process *process, const struct journal_record *record)
 {
     struct mpi_membership member;
@@ -55,12 +67,15 @@ static void define_comm(struct convert_process *process, const struct journal_re
     if (member.rank < 0 || member.rank >= member.size || member.remote_size < 0 || member.side & ~1 ||
         (uint64_t)member.size + (uint64_t)member.remote_size > process->ranks || (member.side && !member.remote_size))
         return;
+    bool is_strided = record->count > 2;
+    if (is_strided && !add_strided(process, record->fields, &member))
+        return;
     struct mpi_identity identity = mpi_identity(member.identity, 0);
     add_scope(process->state[CONVERT_MPI], record->fields[0],
               (struct mpi_scope){MPI_SCOPE_COMM, convert_define(process, OTF2_MAPPING_COMM, &identity, sizeof identity),
                                  (uint32_t)(member.remote_size ? member.remote_size : member.size), member.identity,
                                  member.identity});
-    if (member.identity != MPI_IDENTITY_WORLD && member.identity != MPI_IDENTITY_SELF)
+    if (!is_strided && member.identity != MPI_IDENTITY_WORLD && member.identity != MPI_IDENTITY_SELF)
         mpi_add_item(process, MPI_ITEM_MEMBER, member.identity, &member, sizeof member);
 }
 
@@ -101,8 +116,9 @@ static void define_group(struct convert_process *process, const struct journal_r
     ARRAY_EACH (rank, &group.ranks)
         is_sound &= (uint32_t)*rank < process->ranks;
     if (is_sound)
-        group.id = define_long(process, OTF2_MAPPING_GROUP,
-                               mpi_group_identity(OTF2_GROUP_TYPE_COMM_GROUP, group.ranks.items, group.ranks.count));
+        group.id = define_long(
+            process, OTF2_MAPPING_GROUP,
+            mpi_group_identity(OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, group.ranks.items, group.ranks.count));
     if (!is_sound || !own->tracker)
         array_free(&group.ranks);
     while (is_sound && own->groups.count <= number)

@@ -10,8 +10,8 @@
 /* How a definition is known across processes. A group is followed by its world ranks, a file by its path. */
 struct mpi_identity {
     uint8_t module;
-    uint8_t group_type;
-    uint8_t unused[6];
+    uint8_t group_type, group_paradigm;
+    uint8_t unused[5];
     uint64_t own, comm; /* of a scope */
 };
 
@@ -22,15 +22,21 @@ static inline struct mpi_identity mpi_identity(uint64_t own, uint64_t comm)
 
 /* The identity followed by more bytes; the caller frees the array. */
 byte_array mpi_long_identity(struct mpi_identity identity, const void *rest, size_t size);
-byte_array mpi_group_identity(OTF2_GroupType type, const void *ranks, size_t count);
+byte_array mpi_group_identity(OTF2_GroupType type, OTF2_Paradigm paradigm, const void *ranks, size_t count);
 
 enum mpi_item_kind {
-    MPI_ITEM_MEMBER, /* an mpi_membership */
-    MPI_ITEM_NAME,   /* text */
-    MPI_ITEM_CART,   /* as in MPI_DEFINE_CART */
-    MPI_ITEM_STATE,  /* the rest: see last_state.h */
+    MPI_ITEM_MEMBER,  /* an mpi_membership */
+    MPI_ITEM_STRIDED, /* an mpi_strided_comm */
+    MPI_ITEM_NAME,    /* text */
+    MPI_ITEM_CART,    /* as in MPI_DEFINE_CART */
+    MPI_ITEM_STATE,   /* the rest: see last_state.h */
     MPI_ITEM_CHANNELS,
     MPI_ITEM_HISTORY,
+};
+
+/* A companion's communicator, whose members each of them knows: these world ranks. */
+struct mpi_strided_comm {
+    uint32_t first, stride, size, paradigm;
 };
 
 /* What the module sends to rank 0. `identity` is that of the scope that it is about, or 0. */
@@ -73,6 +79,7 @@ struct mpi_process {
     ARRAY(struct mpi_group) groups;
     OTF2_AttributeRef attributes[MPI_ATTRIBUTES]; /* plus 1; 0 until first used */
     bool is_threaded;
+    OTF2_Paradigm companion;       /* set by its module, ahead of its definitions; else 0 */
     struct state_tracker *tracker; /* NULL if the run ended normally */
 };
 
@@ -99,6 +106,13 @@ struct mpi_location {
 static inline struct mpi_process *mpi_process(const struct convert_location *location)
 {
     return location->process->state[CONVERT_MPI];
+}
+
+/* Whether a region is a call of MPI or of its companion. Accepts NULL. */
+static inline bool mpi_is_call(const struct convert_location *location, const struct convert_region *region)
+{
+    return region && region->paradigm &&
+           (region->paradigm == OTF2_PARADIGM_MPI || region->paradigm == mpi_process(location)->companion);
 }
 
 /* Whether last_state.h follows the location's records at present. */

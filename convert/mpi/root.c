@@ -24,7 +24,7 @@ static void add_name(struct mpi_root *own, uint64_t identity, const void *name, 
 
 static struct mpi_comm *add_comm(struct mpi_root *own, const struct mpi_membership *member)
 {
-    struct mpi_comm comm = {.identity = member->identity};
+    struct mpi_comm comm = {.identity = member->identity, .paradigm = OTF2_PARADIGM_MPI};
     if (mpi_comm_of(own, member->parent_identity))
         comm.parent_identity = member->parent_identity;
     for (int i = 0; i < member->size; i++)
@@ -45,6 +45,12 @@ static void read_item(struct mpi_root *own, const struct gather_item *item)
         rank_array *side = &(comm ? comm : add_comm(own, member))->sides[member->side];
         if ((size_t)member->rank < side->count)
             side->items[member->rank] = item->rank;
+    } else if (head->kind == MPI_ITEM_STRIDED && !comm) {
+        const struct mpi_strided_comm *strided = (const void *)head->payload;
+        comm = add_comm(own, &(struct mpi_membership){.identity = head->identity});
+        comm->paradigm = (OTF2_Paradigm)strided->paradigm;
+        for (uint32_t i = 0; i < strided->size; i++)
+            array_push(&comm->sides[0], strided->first + i * strided->stride);
     } else if (head->kind == MPI_ITEM_NAME) {
         add_name(own, head->identity, head->payload, mpi_payload_size(item));
     } else if (head->kind == MPI_ITEM_CART && comm) {
@@ -83,9 +89,10 @@ static void fill_gaps(struct mpi_comm *comm, const struct mpi_comm *parent, cons
     map_free(&present);
 }
 
-static OTF2_GroupRef define_group(struct convert_root *root, OTF2_GroupType type, const rank_array *ranks)
+static OTF2_GroupRef define_group(struct convert_root *root, OTF2_GroupType type, OTF2_Paradigm paradigm,
+                                  const rank_array *ranks)
 {
-    byte_array identity = mpi_group_identity(type, ranks->items, ranks->count);
+    byte_array identity = mpi_group_identity(type, paradigm, ranks->items, ranks->count);
     OTF2_GroupRef id = convert_global_define(root, OTF2_MAPPING_GROUP, identity.items, identity.count);
     array_free(&identity);
     return id;
@@ -122,7 +129,7 @@ void mpi_prepare(struct convert_root *root)
     if (!root->uses_mpi)
         return;
     write_paradigm(root);
-    define_group(root, OTF2_GROUP_TYPE_COMM_LOCATIONS, &world->sides[0]);
+    define_group(root, OTF2_GROUP_TYPE_COMM_LOCATIONS, OTF2_PARADIGM_MPI, &world->sides[0]);
     add_comm(own, &(struct mpi_membership){.identity = MPI_IDENTITY_SELF});
     add_name(own, MPI_IDENTITY_WORLD, "MPI_COMM_WORLD", strlen("MPI_COMM_WORLD"));
     add_name(own, MPI_IDENTITY_SELF, "MPI_COMM_SELF", strlen("MPI_COMM_SELF"));
@@ -135,10 +142,12 @@ void mpi_prepare(struct convert_root *root)
     ARRAY_EACH (comm, &own->comms) {
         const struct mpi_comm *parent = mpi_comm_of(own, comm->parent_identity);
         fill_gaps(comm, parent ? parent : own->comms.items, memberships);
+        if (comm->paradigm != OTF2_PARADIGM_MPI) /* it must come before the paradigm's other groups */
+            define_group(root, OTF2_GROUP_TYPE_COMM_LOCATIONS, comm->paradigm, &own->comms.items->sides[0]);
         bool is_self = comm->identity == MPI_IDENTITY_SELF;
         for (int side = 0; side < (comm->sides[1].count ? 2 : 1); side++)
             comm->groups[side] = define_group(root, is_self ? OTF2_GROUP_TYPE_COMM_SELF : OTF2_GROUP_TYPE_COMM_GROUP,
-                                              &comm->sides[side]);
+                                              comm->paradigm, &comm->sides[side]);
         comm_id(root, comm->identity);
     }
     free(memberships);
@@ -152,7 +161,7 @@ static void write_group(struct convert_root *root, uint32_t id, const struct mpi
     for (uint32_t i = 0; i < count; i++)
         members[i] = ranks[i]; /* also the id of the rank's first location */
     OTF2_GlobalDefWriter_WriteGroup(root->writer, id, convert_global_string(root, ""), identity->group_type,
-                                    OTF2_PARADIGM_MPI, OTF2_GROUP_FLAG_NONE, count, members);
+                                    identity->group_paradigm, OTF2_GROUP_FLAG_NONE, count, members);
     free(members);
 }
 
@@ -169,6 +178,17 @@ static void write_comm(struct convert_root *root, uint32_t id, uint64_t identity
     else
         OTF2_GlobalDefWriter_WriteComm(root->writer, id, name, comm->groups[0], comm_id(root, comm->parent_identity),
                                        OTF2_COMM_FLAG_NONE);
+}
+
+/* A companion's windows are there from its start. */
+static void write_window(struct convert_root *root, uint32_t id, const struct mpi_identity *identity)
+{
+    const struct mpi_root *own = root->state[CONVERT_MPI];
+    const struct mpi_comm *comm = mpi_comm_of(own, identity->comm);
+    bool is_created = !comm || comm->paradigm == OTF2_PARADIGM_MPI;
+    OTF2_GlobalDefWriter_WriteRmaWin(root->writer, id, convert_global_string(root, mpi_name_of(own, identity->own)),
+                                     comm_id(root, identity->comm),
+                                     is_created ? OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS : OTF2_RMA_WIN_FLAG_NONE);
 }
 
 static void write_handle(struct convert_root *root, uint32_t id, const struct mpi_identity *identity, size_t size)
@@ -190,9 +210,7 @@ void mpi_write_definition(struct convert_root *root, OTF2_MappingType kind, uint
     else if (kind == OTF2_MAPPING_COMM)
         write_comm(root, id, identity->own);
     else if (kind == OTF2_MAPPING_RMA_WIN)
-        OTF2_GlobalDefWriter_WriteRmaWin(
-            root->writer, id, convert_global_string(root, mpi_name_of(root->state[CONVERT_MPI], identity->own)),
-            comm_id(root, identity->comm), OTF2_RMA_WIN_FLAG_CREATE_DESTROY_EVENTS);
+        write_window(root, id, identity);
     else if (kind == OTF2_MAPPING_IO_FILE)
         OTF2_GlobalDefWriter_WriteIoRegularFile(root->writer, id,
                                                 convert_global_string(root, (const char *)(identity + 1)), 0);

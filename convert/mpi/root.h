@@ -11,6 +11,7 @@ struct mpi_comm {
     uint64_t identity, parent_identity;
     rank_array sides[2]; /* world ranks; the second is empty unless it is an inter-communicator */
     OTF2_GroupRef groups[2];
+    OTF2_Paradigm paradigm;
     const struct gather_item *cart;
 };
 

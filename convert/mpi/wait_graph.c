@@ -232,6 +232,15 @@ static void need_partners(struct needs *needs, rank_array *partners)
     phrase_append(&needs->phrase, " ", xstrdup("to do their part of a one-sided epoch"));
 }
 
+/* Which rank would do it is not recorded. */
+static void need_anyone(struct needs *needs, const char *phrase)
+{
+    needs->count++;
+    needs->has_open_choice = true;
+    if (has_room(needs))
+        phrase_append(&needs->phrase, "; ", xstrdup(phrase));
+}
+
 static void find_receives(struct wait_graph *graph, uint32_t rank, struct needs *needs)
 {
     const struct wait_node node = graph->nodes.items[rank];
@@ -241,6 +250,10 @@ static void find_receives(struct wait_graph *graph, uint32_t rank, struct needs 
             need_message(graph, needs, rank, await);
         else if (await->what == MPI_AWAIT_COLLECTIVE)
             need_collective(graph, needs, rank, await);
+        else if (await->what == MPI_AWAIT_CHANGE)
+            need_anyone(needs, "any rank to change a variable");
+        else if (await->what == MPI_AWAIT_LOCK)
+            need_anyone(needs, "the holder of a lock to release it");
         else if (await->what == MPI_AWAIT_GROUP)
             array_push(&partners, (uint32_t)await->peer);
     if (partners.count)

@@ -95,6 +95,16 @@ static void end_collective(struct convert_location *location, OTF2_RmaWinRef win
                                     OTF2_COLLECTIVE_ROOT_NONE, 0, 0);
 }
 
+/* A companion's collectives also move data, so their records say all. */
+static void end_described_collective(struct convert_location *location, const struct mpi_scope *window,
+                                     const uint64_t *field)
+{
+    bool has_root = field[2] >= MPI_ROOT_IS_RANK && field[2] - MPI_ROOT_IS_RANK < window->peers;
+    OTF2_EvtWriter_RmaCollectiveEnd(
+        location->writer, NULL, location->time, (OTF2_CollectiveOp)field[1], field[5] & MEMORY_TOO, window->id,
+        has_root ? (uint32_t)field[2] - MPI_ROOT_IS_RANK : OTF2_COLLECTIVE_ROOT_NONE, field[3], field[4]);
+}
+
 static void synchronise(struct convert_location *location, OTF2_RmaWinRef window, const uint64_t *field)
 {
     const struct mpi_group *group = mpi_group(mpi_process(location), field[1]);
@@ -115,7 +125,9 @@ void mpi_convert_window(struct convert_location *location, const struct journal_
         return;
     uint32_t target = field[1] ? (uint32_t)field[1] - 1 : OTF2_UNDEFINED_UINT32;
     bool is_target = field[1] <= window->peers;
-    if (record->type == MPI_RECORD_RMA_COLLECTIVE_END)
+    if (record->type == MPI_RECORD_RMA_COLLECTIVE_END && record->count > 5)
+        end_described_collective(location, window, field);
+    else if (record->type == MPI_RECORD_RMA_COLLECTIVE_END)
         end_collective(location, window->id, (OTF2_CollectiveOp)field[1]);
     else if (record->type == MPI_RECORD_RMA_TRANSFER && field[1] < window->peers)
         transfer(location, window->id, field);

@@ -22,7 +22,7 @@ struct call {
     struct epk_region *region;
     const void *site;
     bool entered;             /* false while paused: then there are only the records that matching needs */
-    bool is_file_call;        /* what the library itself calls meanwhile is not recorded */
+    bool hides_inner_calls;   /* what the library itself calls meanwhile is not recorded */
     uint64_t begin, end;      /* ticks; `begin` only for polls, `end` is 0 until the clock has been read */
     unsigned char *from, *to; /* the records written ahead of the real call */
     uint64_t stamp;           /* journal_stamp at `from` */
@@ -32,7 +32,7 @@ struct call {
 struct mpi_thread {
     struct epk_region *passed_region; /* of a call by a Fortran or PMPI_ name that has yet to arrive at its wrapper */
     const void *passed_site;
-    bool in_file_call;
+    bool hides_inner_calls;
 };
 
 extern EPK_THREAD_LOCAL struct mpi_thread mpi_thread;
@@ -85,14 +85,14 @@ EPK_INLINE bool call_admit(struct call *call, struct epk_region *region, const v
     call->thread = NULL;
     call->region = region;
     call->site = site;
-    call->entered = call->is_file_call = false;
+    call->entered = call->hides_inner_calls = false;
     call->end = 0;
     struct epk_thread *thread = epk_rank_thread();
     if (EPK_UNLIKELY(mpi_thread.passed_region == region)) {
         call->site = mpi_thread.passed_site;
         mpi_thread.passed_region = NULL;
     }
-    if (EPK_UNLIKELY(!thread || !mpi_is_up || (mpi_thread.in_file_call && thread->library_depth)))
+    if (EPK_UNLIKELY(!thread || !mpi_is_up || (mpi_thread.hides_inner_calls && thread->library_depth)))
         return false;
     call->thread = thread;
     return true;
@@ -158,8 +158,8 @@ EPK_INLINE void call_end(struct call *call)
     struct epk_thread *thread = call->thread;
     if (EPK_UNLIKELY(!thread))
         return;
-    if (call->is_file_call)
-        mpi_thread.in_file_call = false;
+    if (call->hides_inner_calls)
+        mpi_thread.hides_inner_calls = false;
     epk_leave_library(thread);
     if (EPK_LIKELY(call->entered))
         epk_call_end_at(thread, call->end ? call->end : epk_now());

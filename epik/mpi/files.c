@@ -5,7 +5,7 @@ static _Atomic uint64_t last_transfer;
 
 struct file *file_call(struct call *call, MPI_File handle)
 {
-    call->is_file_call = mpi_thread.in_file_call = true;
+    call->hides_inner_calls = mpi_thread.hides_inner_calls = true;
     return scope_find(&files, HANDLE_KEY(handle));
 }
 

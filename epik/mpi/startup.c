@@ -95,7 +95,7 @@ static void note_end(void)
 
 void startup_world_begins(void)
 {
-    if (!mpi_is_up)
+    if (!mpi_is_up || comm_world_is_usable) /* a companion may start after MPI, or start it */
         return;
     epk_note_sync_point(epk_now());
     int level;

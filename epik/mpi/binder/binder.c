@@ -4,6 +4,7 @@
 #include "common/mpi_builds.h"
 #include "common/settings.h"
 #include "epik/adapter/adapter.h"
+#include "epik/mpi/binder/companion.h"
 #include "epik/mpi/binder/redirect.h"
 
 #include <dlfcn.h>
@@ -14,6 +15,14 @@
 
 static struct mpi_table *table; /* of the latest library; its Fortran bindings come after it */
 static struct linkage adapter;
+static void *adapter_handle;
+static const struct mpi_entries no_entries, *companion_entries = &no_entries;
+
+/* The linker gathers these from the files that use MPI_COMPANION. */
+static const struct mpi_companion *const anchor __attribute__((used, section("epk_companions")));
+extern const struct mpi_companion *const first_companion[] __asm__("__start_epk_companions");
+extern const struct mpi_companion *const end_of_companions[] __asm__("__stop_epk_companions");
+__asm__(".hidden __start_epk_companions, __stop_epk_companions");
 
 /* A stub MPI, as in sequential MUMPS, has no profiling names. A symbol that is redirected already points outside the
  * module. */
@@ -33,6 +42,19 @@ static bool is_fortran_binding(const struct linkage *module)
     return (has_function(module, "mpi_init_") && has_function(module, "pmpi_init_")) ||
            (has_function(module, "mpi_init_f08_") &&
             (has_function(module, "pmpi_init_f08_") || has_function(module, "pmpir_init_f08_")));
+}
+
+static const struct mpi_companion *companion_of(const struct linkage *module)
+{
+    for (const struct mpi_companion *const *each = first_companion; each != end_of_companions; each++)
+        if (*each && has_function(module, (*each)->function))
+            return *each;
+    return NULL;
+}
+
+static bool is_above_library(const struct linkage *module)
+{
+    return is_fortran_binding(module) || companion_of(module);
 }
 
 static int note_layer(struct dl_phdr_info *info, size_t size, void *context)
@@ -83,6 +105,7 @@ static void attach(const struct linkage *library)
         return;
     }
     table = found;
+    adapter_handle = handle;
     linkage_at(table, &adapter);
     if (!realpath(name, table->library))
         snprintf(table->library, sizeof table->library, "%s", name);
@@ -91,12 +114,25 @@ static void attach(const struct linkage *library)
     dl_iterate_phdr(note_layer, NULL);
 }
 
+void *binder_adapter_symbol(const char *name)
+{
+    return adapter_handle ? dlsym(adapter_handle, name) : NULL;
+}
+
+bool binder_redirect(const struct linkage *companion, const struct mpi_entries *entries)
+{
+    companion_entries = entries;
+    return redirect_bind_adapter(&adapter, companion) && redirect(companion, entries);
+}
+
 static void examine(const struct linkage *module)
 {
     if (is_library(module))
         attach(module);
     if (table && is_fortran_binding(module))
         redirect(module, table->fortran);
+    if (companion_of(module))
+        companion_of(module)->attach(module);
 }
 
 static bool is_wanted(void)
@@ -107,7 +143,7 @@ static bool is_wanted(void)
 void epk_module_starts(const void *address)
 {
     struct linkage module;
-    if (!linkage_at(address, &module) || !(is_library(&module) || is_fortran_binding(&module)) || !is_wanted())
+    if (!linkage_at(address, &module) || !(is_library(&module) || is_above_library(&module)) || !is_wanted())
         return;
     examine(&module);
     dlerror(); /* the program must not find our failures there */
@@ -115,8 +151,8 @@ void epk_module_starts(const void *address)
 
 static const struct mpi_entry *entry_of_wrapper(const void *address)
 {
-    const struct mpi_entries *lists[] = {table->c, table->fortran};
-    for (size_t list = 0; list < 2; list++)
+    const struct mpi_entries *lists[] = {table->c, table->fortran, companion_entries};
+    for (size_t list = 0; list < 3; list++)
         for (size_t i = 0; i < lists[list]->count; i++)
             if (lists[list]->items[i].wrapper == address && lists[list]->items[i].original)
                 return &lists[list]->items[i];
@@ -166,6 +202,6 @@ static void __attribute__((constructor)) watch_for_mpi(void)
     int saved_errno = errno;
     epk_on_module_start = epk_module_starts;
     start_each(is_library);
-    start_each(is_fortran_binding);
+    start_each(is_above_library);
     errno = saved_errno;
 }
