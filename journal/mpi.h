@@ -14,6 +14,7 @@
 #ifndef JOURNAL_MPI_H
 #define JOURNAL_MPI_H
 #include "journal/decode.h"
+#include "journal/shmem.h"
 
 enum mpi_record_type {
     /* In a thread's journal */
@@ -156,6 +157,7 @@ static inline struct mpi_traffic mpi_traffic(const struct journal_record *record
     case MPI_RECORD_COLLECTIVE_COMPLETED:
         return (struct mpi_traffic){MPI_TRAFFIC_COLLECTIVE, field[3], field[4]};
     case MPI_RECORD_RMA_TRANSFER:
+    case SHMEM_RECORD_TRANSFER:
         return (struct mpi_traffic){MPI_TRAFFIC_RMA, field[3], field[4]};
     case MPI_RECORD_RMA_COLLECTIVE_END:
         return (struct mpi_traffic){record->count > 4 ? MPI_TRAFFIC_COLLECTIVE : MPI_TRAFFIC_NONE, field[3], field[4]};

@@ -3,8 +3,9 @@
 #include "common/files.h"
 #include "tools/command/command.h"
 
-static const char launchers[] = "mpirun mpirun[._-]* mpiexec mpiexec[._-]* orterun prterun oshrun srun aprun ibrun "
-                                "jsrun poe runjob ccc_mprun yhrun";
+static const char launchers[] =
+    "mpirun mpirun[._-]* mpiexec mpiexec[._-]* orterun prterun oshrun shmemrun srun aprun ibrun "
+    "jsrun poe runjob ccc_mprun yhrun";
 static const char submitters[] = "sbatch qsub bsub msub llsubmit pjsub oarsub";
 static const char containers[] = "apptainer singularity shifter podman podman-hpc docker ch-run enroot sarus";
 static const char prefixes[] = "env time timeout nice nohup stdbuf taskset numactl setarch chrt hwloc-bind likwid-pin";

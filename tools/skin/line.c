@@ -41,7 +41,7 @@ static bool note_library(struct line *line, char *word)
         name = basename(word) + strlen("lib");
     if (!name)
         return false;
-    bool mpi = is_among(name, "mpi mpi[._]* mpich* mpifort* mpicxx*");
+    bool mpi = is_among(name, "mpi mpi[._]* mpich* mpifort* mpicxx* oshmem oshmem.*");
     bool openmp = is_among(name, "gomp gomp.* omp omp.* iomp5 iomp5.*");
     bool pthreads = is_among(name, "pthread pthread.*");
     line->uses_mpi |= mpi;
@@ -129,7 +129,7 @@ struct line line_read(const string_array *words)
     array_append(&line.compiler, words->items, count);
     array_append(&line.arguments, words->items + count, words->count - count);
     const char *name = basename(words->items[count - 1]);
-    line.uses_mpi = is_among(name, "mpi* h5p[cf]*");
+    line.uses_mpi = is_among(name, "mpi* h5p[cf]* osh[cCf]* shmem[cCf]*");
     line.is_cxx = is_among(name, "*++* *cxx* *CC CC.* mpiCC.* *icp[cx]");
 
     struct line_reader reading = {0};
