@@ -9,24 +9,36 @@ from harness import PROGRAMS, Bench, Word, medians, number_after
 STEPS = 200_000
 CALLS_PER_STEP = 5.1
 LAUNCH = ("mpirun", "-np", "2")
+OSHRUN = ("oshrun", "-x", "UCX_TLS=sm,self", "--mca", "memory", "^patcher")
 HPCC_ORDER = 2500
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
-def single_call(bench: Bench) -> None:
-    source = PROGRAMS / "own_messages.c"
-    bench.run("mpicc", "-O2", "-g", source, "-o", "own-bare")
-    bench.run("skin", "-comp=none", "mpicc", "-O2", source, "-o", "own-mpi")
+def time_call(bench: Bench, work: str, source: str, compiler: str, launcher: tuple[str, ...]) -> None:
+    bench.run(compiler, "-O2", "-g", PROGRAMS / source, "-o", "own-bare")
+    bench.run("skin", "-comp=none", compiler, "-O2", PROGRAMS / source, "-o", "own-mpi")
 
     def fastest(runner: Callable[..., str], program: str, label: str = "ns_per_call") -> float:
-        return min(number_after(label, runner("mpirun", "-np", "1", program)) for _ in range(3))
+        return min(number_after(label, runner(*launcher, "-np", "1", program)) for _ in range(3))
 
     bare, stamp = fastest(bench.run, "./own-bare"), fastest(bench.run, "./own-bare", "ns_per_stamp")
     for kind, program in ("skin -comp=none", "./own-mpi"), ("preloaded, with its call path", "./own-bare"):
         recorded = fastest(bench.record, program)
-        bench.row(f"An MPI call of a rank that sends to itself, {kind}",
+        bench.row(f"{work}, {kind}",
                   f"{recorded:.1f} ns; bare {bare:.1f} ns; a timestamp read {stamp:.1f} ns", (recorded - bare) / stamp,
                   "timestamp reads added")
+
+
+def single_call(bench: Bench) -> None:
+    time_call(bench, "An MPI call of a rank that sends to itself", "own_messages.c", "mpicc", ("mpirun",))
+
+
+def single_put(bench: Bench) -> None:
+    work = "An OpenSHMEM put of a PE to itself"
+    if shutil.which("oshcc"):
+        time_call(bench, work, "own_puts.c", "oshcc", OSHRUN)
+    else:
+        bench.skip(work, "oshcc is not installed")
 
 
 def stencil(bench: Bench) -> None:
@@ -86,5 +98,6 @@ def hpcc(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     single_call(bench)
+    single_put(bench)
     stencil(bench)
     hpcc(bench)

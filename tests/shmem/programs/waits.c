@@ -12,9 +12,10 @@
 
 static long sync_array[SHMEM_SYNC_SIZE], work[SHMEM_REDUCE_MIN_WRKDATA_SIZE];
 static long given, result, lock;
+/* On the heap: Open MPI's shmem_test makes no progress, which a put to static data needs. */
 static struct {
     long before, flag, after;
-} variables;
+} *variables;
 
 static void sleep_ms(long ms)
 {
@@ -35,14 +36,14 @@ static __attribute__((noinline)) void finish(void)
 
 static __attribute__((noinline)) void put_decoy(int pe)
 {
-    shmem_long_p(&variables.before, 1, pe);
-    shmem_long_p(&variables.after, 1, pe);
+    shmem_long_p(&variables->before, 1, pe);
+    shmem_long_p(&variables->after, 1, pe);
     shmem_fence();
 }
 
 static __attribute__((noinline)) void put_flag(int pe)
 {
-    shmem_long_p(&variables.flag, 1, pe);
+    shmem_long_p(&variables->flag, 1, pe);
     shmem_quiet();
 }
 
@@ -64,9 +65,9 @@ static __attribute__((noinline)) void meet(const char *how, int me, int pes)
             put_flag(pe);
         }
     } else if (!strcmp(how, "value")) {
-        shmem_long_wait_until(&variables.flag, SHMEM_CMP_EQ, 1);
+        shmem_long_wait_until(&variables->flag, SHMEM_CMP_EQ, 1);
     } else {
-        while (!shmem_long_test(&variables.flag, SHMEM_CMP_EQ, 1))
+        while (!shmem_long_test(&variables->flag, SHMEM_CMP_EQ, 1))
             ;
     }
 }
@@ -80,6 +81,7 @@ int main(int argc, char **argv)
     shmem_init();
     int me = shmem_my_pe(), pes = shmem_n_pes();
     given = me + 1;
+    variables = shmem_calloc(1, sizeof *variables);
     if (!me && !strcmp(how, "lock"))
         shmem_set_lock(&lock);
     shmem_barrier_all();
@@ -91,7 +93,7 @@ int main(int argc, char **argv)
     else if (is_fixed)
         prepare();
     if (me == 1)
-        printf("%s: result %ld, flag %ld\n", how, result, variables.flag);
+        printf("%s: result %ld, flag %ld\n", how, result, variables->flag);
     shmem_finalize();
     return 0;
 }
