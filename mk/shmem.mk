@@ -5,6 +5,7 @@ CONVERTER_PARTS += convert/shmem
 $(BUILD)/lib/libtarry-mpi.so: $(call objects,epik/shmem/binder)
 
 SHMEM_SOURCES := $(basename $(wildcard epik/shmem/*.c))
+read_shmem = $(CC) $(SHMEM_FLAGS_$(1)) $(CPPFLAGS) -E -P -x c epik/shmem/library.h
 
 # $(1) is the name of the MPI's build.
 define shmem_rules
@@ -14,8 +15,7 @@ SHMEM_OBJECTS_$(1) := $(patsubst %,$(BUILD)/obj/$(1)/%.o,$(SHMEM_SOURCES) shmem)
 
 # Replaced only when it changes, so that installing OpenSHMEM later is noticed.
 $(BUILD)/gen/$(1)/shmem.i: always
-	@mkdir -p $$(@D); $(CC) $$(SHMEM_FLAGS_$(1)) $(CPPFLAGS) -E -P -x c epik/shmem/library.h -o $$@.new && \
-	    if cmp -s $$@.new $$@; then rm $$@.new; else mv $$@.new $$@; fi
+	@mkdir -p $$(@D); $$(call read_shmem,$(1)) | cmp -s - $$@ || $$(call read_shmem,$(1)) >$$@
 
 $(BUILD)/gen/$(1)/shmem.c: epik/shmem/wrappers.py epik/shmem/calls.def $(BUILD)/gen/$(1)/shmem.i | python-version
 	$$(call announce,GEN)

@@ -5,6 +5,9 @@
 #ifdef TARRY_HAS_SHMEM
 #include <shmem.h>
 #include <shmemx.h>
+
+/* The adapter links no OpenSHMEM; the binder fills this in. */
+#pragma weak oshmem_ctx_default
 #else
 /* Without them, only the start and the end are wrapped: the PEs become ranks, and their MPI calls are recorded. */
 void shmem_init(void);

@@ -7,8 +7,6 @@
 
 #define ATOMIC(type) (SHMEM_FIRST_ATOMIC + OTF2_RMA_ATOMIC_TYPE_##type)
 
-/* The adapter links no OpenSHMEM; the binder fills this in. */
-#pragma weak oshmem_ctx_default
 #define CONTEXT_NUMBER(ctx) ((ctx) == SHMEM_CTX_DEFAULT ? 0 : (uintptr_t)(ctx))
 
 /* `kind` is a shmem_transfer. `context` matters only for one that does not block. */

@@ -26,7 +26,8 @@ def calls(request, plain, tmp_path_factory):
     folder = tmp_path_factory.mktemp("calls")
     program = build("calls.c", folder) if request.param == "skin" else plain[0]
     experiment = measure(folder, 3, program)
-    symbols = {line.split()[2]: int(line.split()[0], 16) for line in run("nm", "--defined-only", program).stdout.splitlines()}
+    listed = map(str.split, run("nm", "--defined-only", program).stdout.splitlines())
+    symbols = {name: int(value, 16) for value, _, name in listed}
     symbols["heap"] = HEAP + int(re.search(r"heap at (-?\d+)", experiment.result.stdout)[1])
     return experiment, events_of(experiment), symbols
 
@@ -135,13 +136,6 @@ def test_a_lock_has_one_id_and_one_holder_at_a_time(calls):
         held.append((steps[1].record.time, steps[2].record.time))
     times = [time for span in sorted(held) for time in span]
     assert times == sorted(times)
-
-
-def test_a_summary_counts_the_same(plain, tmp_path):
-    summary = measure(tmp_path, 3, plain[0], scan=["-s"])
-    assert summary.total("visits", "shmem_barrier_all") == 3 * 4
-    assert summary.total("bytes_put", "shmem_long_iput") == summary.total("bytes_get", "shmem_iget64") == 3 * 32
-    assert summary.total("bytes_cout", "shmem_fcollect32") == 3 * 36
 
 
 def test_the_table_knows_every_call_of_the_standard():

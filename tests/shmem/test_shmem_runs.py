@@ -32,10 +32,16 @@ def test_with_mpi_only_the_programs_calls_appear(runs, tmp_path, order, start):
     events = events_of(experiment)
     for pe in 0, 1:
         assert calls_of(events[pe, 0], ("MPI", "shmem_")) == [
-            *start, *["shmem_init_thread", "MPI_Comm_dup", "shmem_long_p", "shmem_barrier_all", "MPI_Allreduce",
-                      "shmem_finalize"]]
+            *start, "shmem_init_thread", "MPI_Comm_dup", "shmem_long_p", "shmem_barrier_all", "shmem_broadcast64",
+            "MPI_Allreduce", "shmem_finalize"]
         [end] = only(events[pe, 0], "MpiCollectiveEnd")
         assert len(end.record.communicator.group.members) == 2
+
+
+def test_a_summary_has_visits_and_bytes(runs, tmp_path):
+    summary = measure(tmp_path, 3, runs, "shmem_first", scan=["-s"])
+    assert summary.total("visits", "shmem_barrier_all") == 3 and summary.total("bytes_put", "shmem_long_p") == 3 * 8
+    assert summary.total("bytes_cout", "shmem_broadcast64") == summary.total("bytes_cin", "shmem_broadcast64") == 2 * 8
 
 
 @pytest.mark.parametrize("how", ["value", "test"])
@@ -93,6 +99,7 @@ def test_the_collectives_of_a_thinned_run_match(runs, tmp_path):
 @pytest.mark.parametrize("how, pes, verdict", [
     ("deadlock", 2, r"Deadlock: every rank waits for another"),
     ("absent", 3, r"All other ranks wait for rank 2, which stood in "),
+    ("polling", 2, r"Rank 1 waits for rank 0, which stood in "),
     ("crash", 2, r"Rank 1 waits for rank 0, which ")])
 def test_a_failed_run_is_explained(runs, tmp_path, how, pes, verdict):
     experiment = measure(tmp_path, pes, runs, how, status=None)

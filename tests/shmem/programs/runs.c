@@ -24,6 +24,7 @@ static void with_mpi(void)
     MPI_Comm_dup(MPI_COMM_WORLD, &copy);
     shmem_long_p(&flag, me + 1, (me + 1) % pes);
     shmem_barrier_all();
+    shmem_broadcast64(&counter, &flag, 1, 0, 0, 0, pes, sync_array);
     MPI_Allreduce(&(int){(int)flag}, &total, 1, MPI_INT, MPI_SUM, copy);
     printf("total %d\n", total);
 }
@@ -93,6 +94,10 @@ static void fail(const char *how)
         if (me)
             shmem_long_wait_until(&flag, SHMEM_CMP_EQ, 1);
         shmem_barrier_all();
+    } else if (!strcmp(how, "polling")) {
+        while (me && !shmem_long_test(&flag, SHMEM_CMP_EQ, 1))
+            ;
+        stand_still();
     } else if (!strcmp(how, "absent")) {
         if (me != 2)
             shmem_barrier(me ? 1 : 0, me ? 0 : 1, 2, sync_array);

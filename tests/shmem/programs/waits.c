@@ -15,7 +15,7 @@ static long given, result, lock;
 /* On the heap: Open MPI's shmem_test makes no progress, which a put to static data needs. */
 static struct {
     long before, flag, after;
-} *variables;
+} * variables;
 
 static void sleep_ms(long ms)
 {
