@@ -46,12 +46,7 @@ void set_collective_ends(struct call *call, struct set_collective op, bool is_qu
     end(call, op, OTF2_RMA_SYNC_LEVEL_PROCESS | (is_quiet ? OTF2_RMA_SYNC_LEVEL_MEMORY : 0));
 }
 
-struct set_collective heap_call_begins(struct call *call, bool has_barrier, OTF2_CollectiveOp code)
-{
-    return set_collective_begins(call, has_barrier ? all_pes : NULL, code);
-}
-
-void heap_call_ends(struct call *call, struct set_collective op, bool has_succeeded)
+void allocation_ends(struct call *call, struct set_collective op, bool has_succeeded)
 {
     if (has_succeeded)
         set_collective_ends(call, op, true);

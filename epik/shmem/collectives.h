@@ -22,7 +22,6 @@ struct set_collective exchange_begins(struct call *call, const struct active_set
 /* `is_quiet`: it has completed the transfers of the default context. */
 void set_collective_ends(struct call *call, struct set_collective op, bool is_quiet);
 
-struct set_collective heap_call_begins(struct call *call, bool has_barrier, OTF2_CollectiveOp code);
 /* An allocation that fails does so on all PEs, and skips its barrier. */
-void heap_call_ends(struct call *call, struct set_collective op, bool has_succeeded);
+void allocation_ends(struct call *call, struct set_collective op, bool has_succeeded);
 #endif

@@ -72,6 +72,14 @@ def test_polls_of_a_lock_are_folded(runs, tmp_path):
     assert [event.call for event in only(events, "RmaRequestLock", "RmaAcquireLock")] == ["shmem_test_lock"] * 2
 
 
+def test_an_allocation_that_fails_synchronises_nobody(runs, tmp_path):
+    experiment = measure(tmp_path, 2, runs, "allocate")
+    assert experiment.result.stdout.count("null 1 0") == 2
+    ends = only(events_of(experiment)[1, 0], "RmaCollectiveEnd")
+    assert [(end.call, end.record.sync_level.value) for end in ends] == [
+        ("shmem_malloc", 0), ("shmem_align", 3), ("shmem_realloc", 3), ("shmem_free", 3), ("shmem_finalize", 3)]
+
+
 def test_threads_have_their_own_transfers(runs, tmp_path):
     experiment = measure(tmp_path, 2, runs, "threads")
     assert "counter 400" in experiment.result.stdout

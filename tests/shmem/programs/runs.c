@@ -51,6 +51,13 @@ static void pause_one(void)
     shmem_barrier_all();
 }
 
+static void allocate(void)
+{
+    void *too_large = shmem_malloc((size_t)1 << 40), *object = shmem_realloc(shmem_align(64, 8), 800);
+    printf("null %d %d\n", !too_large, !object);
+    shmem_free(object);
+}
+
 static void *add(void *unused)
 {
     for (int i = 0; i < 100; i++)
@@ -126,6 +133,8 @@ int main(int argc, char **argv)
         with_mpi();
     else if (!strcmp(how, "steps"))
         steps((int)strtol(argv[2], NULL, 10));
+    else if (!strcmp(how, "allocate"))
+        allocate();
     else if (!strcmp(how, "pause"))
         pause_one();
     else if (!strcmp(how, "threads"))
