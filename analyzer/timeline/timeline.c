@@ -53,7 +53,7 @@ struct ana_timeline ana_draw_timeline(const struct ana_timeline_input *input)
         array_push(&timeline.scenes,
                    (struct ana_scene){.focus = ana_find_focus(&drawing, &findings->items[i], &input->losses[i])});
     ana_draw_scenes(&drawing, timeline.scenes.items, timeline.scenes.count);
-    for (size_t i = 0; i < findings->count; i++)
+    for (size_t i = 0; i < timeline.scenes.count; i++)
         foci[i] = timeline.scenes.items[i].focus;
     foci[findings->count] = ana_find_focus(&drawing, NULL, NULL); /* which a hang would be */
     if (!ana_draw_exactly(&drawing, foci, findings->count + 1, &timeline))
