@@ -66,7 +66,7 @@ struct ana_focus {
 struct ana_scene {
     struct ana_focus focus;
     struct ana_sheet recorded, replayed; /* both from 0, with the same unit and rows; without spans if there are none */
-    uint64_t replayed_ticks;             /* of the focus, on the cause's master */
+    uint64_t replayed_ticks;             /* of the focus, on the drawn master thread that gains least */
 };
 
 /* Only rank 0 has anything in it. */
