@@ -1,7 +1,10 @@
 """The page's timeline, and the findings' pictures, in headless Chromium."""
+import io
+import json
 import re
 import shlex
 import sys
+import tarfile
 
 import pytest
 from pytest import approx
@@ -225,3 +228,46 @@ def test_a_damaged_timeline_costs_only_itself(page, tmp_path):
     assert "needs a newer Tarry" in square("-s", sketch.write(tmp_path / "r.cubex")).stderr
     page.open(tmp_path / "r.cubex")
     assert "gain about 1.10 s" in page.text(".finding")
+
+
+@pytest.fixture(scope="module")
+def small_report(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("small") / "e"
+    square("-s", stepping(lambda step: (3, 1), 30).write(directory))
+    return directory / "trace.cubex"
+
+
+def damaged(report, copy, keys, value):
+    """Copies a report with another value in its timeline."""
+    with tarfile.open(report) as old, tarfile.open(copy, "w", format=tarfile.USTAR_FORMAT) as new:
+        for member in old:
+            content = old.extractfile(member).read()
+            if member.name == "timeline.json":
+                timeline = inner = json.loads(content)
+                for key in keys[:-1]:
+                    inner = inner[key]
+                inner[keys[-1]] = value
+                content = json.dumps(timeline).encode()
+                member.size = len(content)
+            new.addfile(member, io.BytesIO(content))
+    return copy
+
+
+@pytest.mark.parametrize("keys, value", [
+    (["ticks_per_second"], 0), (["locations"], [0, 99]), (["metrics"], None), (["sheets", 0], None),
+    (["sheets", 0, "bin"], 0), (["scenes", 0, "replayed"], None), (["scenes", 0, "location"], -1)])
+def test_a_timeline_with_a_wrong_value_is_left_out(page, plot, small_report, tmp_path, keys, value):
+    report = damaged(small_report, tmp_path / "r.cubex", keys, value)
+    assert "timeline.json is damaged" in square("-s", report).stderr
+    page.open(report)
+    assert "Load imbalance" in page.text(".finding") and not page.texts(".scene")
+    page.visit("#timeline")
+    assert "only the share of waiting" in page.text("#timeline-detail")
+
+
+@pytest.mark.parametrize("keys, value", [(["scenes", 0, "recorded", "spans"], "zzz9AAAB//é"), (["metrics"], [])])
+def test_a_damaged_list_costs_only_its_entries(page, plot, small_report, tmp_path, keys, value):
+    page.open(damaged(small_report, tmp_path / "r.cubex", keys, value))
+    assert "Load imbalance" in page.text(".finding")
+    page.visit("#timeline")
+    assert "MPI_Allreduce" in plot.hover(START + 5, 1)

@@ -148,15 +148,20 @@ class Sheet {
   }
 }
 
+// A damaged list may name what the report does not have.
 function readContents(stored, clock) {
+  const exists = (each) => each >= 0 && each < data.locations.length;
+  const isKnown = (wait) => wait.metric && exists(wait.location) && exists((wait.cause || wait).location);
   let location = 0;
   const rows = new Map(
-    new Numbers(stored.spans).records((numbers) => {
-      location = numbers.after(location);
-      return [location, readRow(numbers, stored, clock)];
-    }),
+    new Numbers(stored.spans)
+      .records((numbers) => {
+        location = numbers.after(location);
+        return [location, readRow(numbers, stored, clock)];
+      })
+      .filter(([first]) => exists(first)),
   );
-  for (const wait of readWaits(stored.waits, clock)) {
+  for (const wait of readWaits(stored.waits, clock).filter(isKnown)) {
     const row = rows.get(wait.location - ((wait.location - drawnLocations()[0]) % stored.bin));
     if (row) row.waits.push(wait);
   }
