@@ -103,6 +103,12 @@ def test_it_opens_on_the_main_loop_in_the_colours_of_work_mpi_and_waiting(page, 
     assert "MPI_Init" in plot.hover(1.5, 0)
 
 
+@pytest.mark.parametrize("window", [[1, 60], [100, 143]])
+def test_the_page_of_a_part_opens_on_all_of_it(page, plot, uneven, window):
+    page.open("--from", str(window[0]), "--to", str(window[1]), uneven, view="timeline")
+    assert plot.window == window
+
+
 def test_functions_messages_steps_and_the_critical_path_are_drawn_on_request(page, plot, uneven):
     page.open(uneven, view=f"timeline?from={in_step(2, 0)}&to={in_step(6, 0)}")
     assert [plot.colour(in_step(3, 2), row + 0.9) for row in (0, 1)] == ["critical", "hot"]

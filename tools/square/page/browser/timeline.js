@@ -36,6 +36,12 @@ function mainTime() {
   return {from, to: ending.kind === "normal" ? to : drawnTime()[1]};
 }
 
+// A part is the window that its reader has asked for.
+function openingTime() {
+  const [from, to] = drawnTime();
+  return data.digest.coverage.part ? {from, to} : mainTime();
+}
+
 // Both locations if they are near each other, else the second.
 function rowsAround(one, other) {
   const [first, end] = drawnLocations();
@@ -273,7 +279,7 @@ class TimelineView {
     const [location, begin] = wait.split("-").map(Number);
     const rowsOfWait = Number.isInteger(location) ? this.plot.sheets.map((sheet) => sheet.rowOf(location)) : [];
     this.set({
-      ...(Number(to) > Number(from) ? {from: Number(from), to: Number(to)} : mainTime()),
+      ...(Number(to) > Number(from) ? {from: Number(from), to: Number(to)} : openingTime()),
       top: last >= top ? top : NaN,
       bottom: last + 1,
       byFunction: colour === "function" && Boolean(data.timeline.sheets),
