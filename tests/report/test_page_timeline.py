@@ -10,7 +10,7 @@ import pytest
 from pytest import approx
 
 from pages import Keys
-from reports import lopsided, square
+from reports import Sketch, lopsided, square
 from support import BUILD, ROOT, run
 
 sys.path.append(str(ROOT / "tests/analyzer"))
@@ -226,6 +226,14 @@ def test_a_report_without_a_timeline_shows_its_waiting_and_how_to_get_more(page,
     page.open(lopsided(4).write(tmp_path / "r.cubex"), view="timeline")
     assert re.fullmatch(r"rank 2 at 1\.[89]\d* s: waiting 60 %", plot.hover(1.9, 2))
     assert page.text("#timeline-detail .command") == "square -F EXPERIMENT"
+
+
+def test_the_waiting_of_a_rank_is_not_laid_on_one_of_its_threads(page, plot, tmp_path):
+    sketch = Sketch(2, threads=2).add("main", [4] * 4)
+    waiting = {"begin": 0, "end": 4, "bin": 1, "rows": [[0] * 100, [0.5] * 100]}
+    sketch.members["analysis.json"] = {"format": 1, "seconds": 4, "waiting_over_time": waiting}
+    page.open(sketch.write(tmp_path / "r.cubex"), view="timeline")
+    assert all(re.fullmatch(r"rank 1, threads 0-1 at .*: waiting 50 %", plot.hover(2, row)) for row in (2, 3))
 
 
 def test_a_damaged_timeline_costs_only_itself(page, tmp_path):

@@ -63,9 +63,19 @@ function waitText(wait) {
   return `${waitTitle(wait)}: ${rowName(wait.location)} waits ${seconds(wait.end - wait.begin)} in ${callAt(wait.cnode)}${awaited(wait)}`;
 }
 
+// A report without a timeline has only the mean over the threads of a rank, or of several ranks.
+function laneName({first, end}) {
+  const {waiting_over_time: waiting} = data.timeline;
+  if (!waiting) return rowName(first, end);
+  const bin = (location) => Math.floor(data.processes[data.locations[location][0]][2] / waiting.bin);
+  while (first > 0 && bin(first - 1) === bin(first)) first--;
+  while (end < data.locations.length && bin(end) === bin(end - 1)) end++;
+  return rowName(first, end);
+}
+
 function pointText(point, view) {
   const {lane, time, shares, cnode, span, wait} = point;
-  const head = `${rowName(lane.first, lane.end)} at ${momentText(time, view)} s`;
+  const head = `${laneName(lane)} at ${momentText(time, view)} s`;
   if (!point.isTraced) return `${head}: not traced`;
   const hint = wait && wait.cause ? "\nClick to go to the cause." : "";
   if (span && wait) return `${waitText(wait)}${hint}`;
