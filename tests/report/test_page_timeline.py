@@ -213,6 +213,11 @@ def test_a_gap_says_that_it_was_not_traced(page, plot, tmp_path):
     page.open(stepping(lambda step: (3, 1), 110, is_traced=lambda step: step % 50 < 10).write(tmp_path / "e"),
               view="timeline")
     assert plot.hover(90, 1).endswith("not traced") and "not traced" in page.text("#timeline-legend")
+    labels = plot.script("const texts = []; timelineView.plot.write = (text) => texts.push(text);"
+                         "timelineView.draw(); return texts.filter((text) => text.startsWith('step'))")
+    assert labels and all(label.startswith("step ~") for label in labels)
+    page.visit("#findings")
+    assert page.find(".scene").get_attribute("aria-label").startswith("Step ~1 ")
 
 
 def test_a_hang_is_shown_to_its_end(page, plot, tools, tmp_path):

@@ -26,7 +26,7 @@ function stepPicture(index) {
   const lane = locations.length > 4 ? 16 : 22;
   const block = title + lane * locations.length + 4;
   const length = Math.max(...sheets.map((sheet) => sheet.end));
-  const subject = "step" in scene ? `Step ${scene.step}` : `From ${seconds(timelineClock(scene.begin))}`;
+  const subject = "step" in scene ? `Step ${stepNumber(scene.step)}` : `From ${seconds(timelineClock(scene.begin))}`;
   const titles = [`${subject} as recorded: ${seconds(before)}`, `Replayed with the remedy: ${seconds(after)}`];
 
   const canvas = element("canvas", {class: "scene", role: "img", "aria-label": titles.join(". ")});

@@ -151,7 +151,7 @@ class TimelinePlot {
       const [x, until] = [begin, end].map((time) => Math.round(this.x(time)) + 0.5);
       const isWide = until - x >= 24;
       if (isWide) edges.push([x, PLOT.top, x, this.bottom], [until, PLOT.top, until, this.bottom]);
-      const label = until - x > 80 || !isWide ? `step ${number}` : `${number}`;
+      const label = `${until - x > 80 || !isWide ? "step " : ""}${stepNumber(number)}`;
       const at = Math.max(x, this.left);
       if (at < free || at + 7 * label.length > this.left + this.width) continue;
       if (!isWide) ticks.push([x, PLOT.top, x, this.top]);

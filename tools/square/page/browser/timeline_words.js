@@ -7,6 +7,11 @@ function callAt(cnode) {
   return `${regionAt(cnode).name}${site ? ` (${place(site)})` : ""}`;
 }
 
+// The steps in a gap of the trace are not counted, but estimated.
+function stepNumber(number) {
+  return `${(data.digest.steps || {}).is_estimated ? "~" : ""}${number}`;
+}
+
 // As exact as the window needs.
 function momentText(time, {from, to}) {
   return time.toFixed(Math.max(0, Math.min(9, 4 - Math.floor(Math.log10(to - from)))));
