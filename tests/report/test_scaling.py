@@ -96,6 +96,13 @@ def test_weak_scaling(study):
     assert "leave out --weak" in grave(study(amdahl(1), amdahl(4), options=["--weak"]))["problem"]
 
 
+@pytest.mark.parametrize("blocked, kind", [(0, "lost_core"), (4, "problem")])
+def test_work_that_does_not_shrink_is_laid_on_the_cores_or_on_the_problem(study, blocked, kind):
+    large = Sketch(4).add("main|solve", [4] * 4, comp_blocked=[blocked] * 4)
+    with_facts(large, processes=[{"rank": 0, "runqueue_seconds": 2}])
+    assert list(grave(study(even(1, solve=4), large))) == [kind]
+
+
 def test_repeats_are_pooled_and_their_noise_is_no_limit(study):
     small = [even(1, solve=8, copy=copy, output=1) for copy in (1, 1.01, 0.99)]
     large = [even(2, solve=4, copy=copy, output=output) for copy, output in ((1, 0.5), (1.01, 0.5), (0.99, 3.5))]

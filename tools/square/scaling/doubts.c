@@ -79,7 +79,7 @@ static void add_problem(json_t *doubts, const struct series *series)
     }
     double each = ratio(report_total(largest->typical->report, METRIC_comp) / largest->factor,
                         report_total(smallest->typical->report, METRIC_comp));
-    if (!has_said && each > NEARLY && without_core(largest) <= NOTABLE_SHARE * largest->seconds)
+    if (!has_said && each > NEARLY && doubts_starved_seconds(largest) == 0)
         add(doubts, true, "problem",
             say("No %s computes less than in the smallest run. If the problem grows, use --weak.",
                 series_unit(series)));
