@@ -5,7 +5,7 @@ import re
 import pytest
 from pytest import approx
 
-from reports import lopsided, square
+from reports import Sketch, lopsided, square
 
 PROGRAM = '''\ufeff#include <mpi.h>
 #include <unistd.h>
@@ -91,6 +91,18 @@ def test_a_huge_file_gives_the_lines_near_its_time(page, tmp_path):
     file = page.open("--source", sampled_in(tmp_path, tmp_path / "big.f", 400_000), view="source")
     assert line(page, 400_000) == (4, 0, "      x = 400000") and file.stat().st_size < 1e6
     assert "left out of a large file" in page.text("#source .text") and "app.c" in page.text("#source aside")
+
+
+def test_it_opens_on_the_work_and_not_on_mpi_init(page, tmp_path):
+    source = tmp_path / "app.c"
+    source.write_text("x\n" * 50)
+    sketch = Sketch(2).add("main|MPI_Init", [9, 9]).add("main|solve", [1, 1])
+    anchor, init = sketch.anchor, f'<cnode id="{sketch.cnode("main|MPI_Init")}"'
+    sketch.anchor = lambda *options: anchor(*options).replace("/src/app.c", str(source)).replace(
+        init, f'{init} mod="{source}" line="12"')
+    page.open("--source", sketch.write(tmp_path / "r.cubex"), view="source")
+    assert line(page, 12)[0] == 18 and page.text("#source tr[aria-current] .function") == "solve: 2.00 s"
+    assert "Only a trace tells the waiting apart" in page.text("#source aside")
 
 
 def test_only_regular_files_are_read(tmp_path):

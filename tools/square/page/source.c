@@ -55,17 +55,25 @@ static bool is_system_work(const struct cube_region *region)
     return region->properties.origin == ORIGIN_SYSTEM_LIBRARY && cube_activity_of(region->properties) == CUBE_COMPUTING;
 }
 
+/* Their time makes nothing hot, as the findings do not rank it. */
+static bool is_start_or_end(const struct cube_region *region)
+{
+    return region->properties.kind == REGION_MPI_INIT || region->properties.kind == REGION_MPI_FINALIZE;
+}
+
 /* A call into a runtime has its time on its line. A function has it beside its definition, as samples divide it among
  * its lines. Returns the time that makes a file hot. */
 static double add_paths(struct cube *cube, json_t *files)
 {
     double *time = totals_of(cube, METRIC_execution), *delay = totals_of(cube, METRIC_delay);
-    double *waiting = waiting_by_path(cube), least = HOT_SHARE * sum_of(time, cube->path_count);
+    double *waiting = waiting_by_path(cube), ranked = sum_of(time, cube->path_count);
     for (uint32_t id = 0; id < cube->path_count; id++) {
         const struct cube_path *path = &cube->paths[id];
         while (path->links.parent != CUBE_NONE && is_system_work(&cube->regions[path->region]))
             path = &cube->paths[path->links.parent];
         const struct cube_region *region = &cube->regions[path->region];
+        double unranked = is_start_or_end(region) ? time[id] : 0;
+        ranked -= unranked;
         bool computes = cube_activity_of(region->properties) == CUBE_COMPUTING, has_site = !computes && path->line > 0;
         const char *file = has_site ? path->file : region->file;
         int number = has_site ? path->line : region->begin_line;
@@ -75,6 +83,8 @@ static double add_paths(struct cube *cube, json_t *files)
         json_t *line = line_of(files, file, number);
         add_to(member_of(files, file), "seconds", time[id]);
         add_to(member_of(files, file), "delay", delay[id]);
+        add_to(member_of(files, file), "unranked", unranked);
+        add_to(line, "unranked", unranked);
         if (computes) {
             json_t *function = member_of(member_of(line, "functions"), say_within(region->name, LONGEST_LINE));
             add_to(function, "seconds", time[id]);
@@ -87,7 +97,7 @@ static double add_paths(struct cube *cube, json_t *files)
     free(time);
     free(delay);
     free(waiting);
-    return least;
+    return HOT_SHARE * ranked;
 }
 
 static void add_samples(const json_t *run, json_t *files)
@@ -178,7 +188,8 @@ json_t *page_source(const struct page_content *content)
     double *weights = xcalloc(json_object_size(by_path), sizeof *weights);
     const char *path;
     json_object_foreach (by_path, path, file) {
-        weights[json_array_size(all)] = fmax(number_at(file, "seconds"), number_at(file, "delay"));
+        weights[json_array_size(all)] =
+            fmax(number_at(file, "seconds") - number_at(file, "unranked"), number_at(file, "delay"));
         json_object_update_new(file, json_pack("{ss sf}", "path", path, "seconds", number_at(file, "seconds")));
         json_array_append(all, file);
     }

@@ -95,6 +95,8 @@ function showSource({file: path, line}) {
       element("span", {}, place(each.path)),
       faint(seconds(each.seconds)),
     );
+  const lacksWaiting =
+    !data.analysis.patterns && !files.some((each) => Object.values(each.lines).some(({waiting}) => waiting));
   const text = element(
     "div",
     {class: "text", tabindex: 0},
@@ -115,13 +117,14 @@ function showSource({file: path, line}) {
         {class: "faint"},
         "Summed over all ranks and threads. A line's time is sampled; that of an MPI call or an OpenMP construct ",
         "is exact, and includes its waiting. Beside a function stands its own time.",
+        lacksWaiting && " Only a trace tells the waiting apart.",
       ),
     ),
     text,
   );
   if (!file || !file.text) return;
   // Without samples, a function's time stands at its definition.
-  const work = ({seconds: time = 0, waiting = 0}) => time - waiting;
+  const work = ({seconds: time = 0, waiting = 0, unranked = 0}) => time - waiting - unranked;
   const ofFunctions = ({functions = {}}) =>
     Object.values(functions).reduce((sum, each) => sum + (each.seconds || 0), 0);
   const best = (weight) => Object.entries(file.lines).sort((a, b) => weight(b[1]) - weight(a[1]))[0];
