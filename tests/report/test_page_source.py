@@ -98,8 +98,8 @@ def test_it_opens_on_the_work_and_not_on_mpi_init(page, tmp_path):
     source.write_text("x\n" * 50)
     sketch = Sketch(2).add("main|MPI_Init", [9, 9]).add("main|solve", [1, 1])
     anchor, init = sketch.anchor, f'<cnode id="{sketch.cnode("main|MPI_Init")}"'
-    sketch.anchor = lambda *options: anchor(*options).replace("/src/app.c", str(source)).replace(
-        init, f'{init} mod="{source}" line="12"')
+    sketch.anchor = lambda *options: anchor(*options).decode().replace("/src/app.c", str(source)).replace(
+        init, f'{init} mod="{source}" line="12"').encode()
     page.open("--source", sketch.write(tmp_path / "r.cubex"), view="source")
     assert line(page, 12)[0] == 18 and page.text("#source tr[aria-current] .function") == "solve: 2.00 s"
     assert "Only a trace tells the waiting apart" in page.text("#source aside")
