@@ -1,11 +1,15 @@
 """Every link into Explore lands on the number beside it, or the text there says how the two differ."""
 import re
+import sys
 from pathlib import Path
 
 import pytest
 
 from reports import digest, lopsided, square
-from support import BUILD, DEFAULT, run
+from support import BUILD, DEFAULT, ROOT, run
+
+sys.path.append(str(ROOT / "tests/analyzer"))
+from loops import Program  # noqa: E402
 
 SOURCE = Path(__file__).with_name("linked.c")
 TIME = r"-?[\d.]+ (?:s|ms|us)\b"
@@ -124,6 +128,18 @@ def test_links_of_a_cost_among_many_ranks(page, tmp_path):
     run(BUILD / "bench/generate_trace", tmp_path / "trace", "ring", 256, 20)
     page.open(tmp_path / "trace")
     assert any("apart from waiting" in link["text"] for link in exact(follow_all(page), "MPI_Waitall"))
+
+
+def test_the_cost_of_a_collective_lands_on_its_completion(page, tmp_path):
+    """The ranks take turns to leave a call at once, and to wait in the next for those that stay in it for 4 s."""
+    program = Program(3)
+    for step in range(30):
+        for rank, now in enumerate(program.now):
+            program.now[rank] = 5 * step + (1 + 1e-6 if rank == step % 3 else 5)
+            program.trace[rank].call("work", now, now + 1).collective("MPI_Allreduce", now + 1, program.now[rank])
+    page.open(program.write(tmp_path / "e"))
+    [link] = [link for link in follow_all(page) if "apart from waiting" in link["text"]]
+    assert "Explore" not in link["text"] and "mpi_nxn_completion" in link["href"]
 
 
 def test_one_cause_s_share_of_a_wait_is_called_a_part(page, tmp_path):

@@ -63,7 +63,11 @@ function leading(entries, total, size, draw) {
       element(
         "details",
         {},
-        element("summary", {}, `${entries.length - count}${total > entries.length ? ` of ${total - count}` : ""} smaller`),
+        element(
+          "summary",
+          {},
+          `${entries.length - count}${total > entries.length ? ` of ${total - count}` : ""} smaller`,
+        ),
         entries.slice(count).map(draw),
       ),
   ];
@@ -74,8 +78,12 @@ function gainText(digest, {gain_seconds: gain, gain_is_bound: isBound}) {
 }
 
 function causeEntry(cause, hasRivals) {
-  // A cost is quoted apart from waiting, which is what its metric's children leave over.
-  const selections = selectionsOf(cause, cause.metric).flatMap((each) => [each, {...each, open_metric: 1}]);
+  // A cost is quoted apart from waiting: what its metric's children leave over, and those that are no waits.
+  const isWait = (name) => (analysis.patterns || []).some(({metric, role}) => metric === name && role === "wait");
+  const parts = (metricForest.children[metricNamed(cause.metric)] || []).map((child) => data.metrics[child].name);
+  const selections = [cause.metric, ...parts.filter((name) => !isWait(name))]
+    .flatMap((metric) => selectionsOf(cause, metric))
+    .flatMap((each) => [each, {...each, open_metric: 1}]);
   const landing = landingOn(cause.each_seconds, cause.each_of, selections);
   return element(
     "div",
@@ -296,7 +304,9 @@ function trustCard({caveats}) {
 function showFindings(digest) {
   const findings = digest.findings.map((finding, index) => findingCard(digest, finding, index));
   if (digest.together && findings.length > 1)
-    findings.push(card(`All ${findings.length} together`, element("span", {class: "good"}, gainText(digest, digest.together))));
+    findings.push(
+      card(`All ${findings.length} together`, element("span", {class: "good"}, gainText(digest, digest.together))),
+    );
   show(
     byId("findings"),
     digest.coverage.text &&
