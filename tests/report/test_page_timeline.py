@@ -213,6 +213,8 @@ def test_a_gap_says_that_it_was_not_traced(page, plot, tmp_path):
     page.open(stepping(lambda step: (3, 1), 110, is_traced=lambda step: step % 50 < 10).write(tmp_path / "e"),
               view="timeline")
     assert plot.hover(90, 1).endswith("not traced") and "not traced" in page.text("#timeline-legend")
+    assert [plot.colour(time, 0.9) == "critical" for time in (20, 90, 170)] == [True, False, True]
+    assert plot.colour(90, 1.9) != "critical"
     labels = plot.script("const texts = []; timelineView.plot.write = (text) => texts.push(text);"
                          "timelineView.draw(); return texts.filter((text) => text.startsWith('step'))")
     assert labels and all(label.startswith("step ~") for label in labels)

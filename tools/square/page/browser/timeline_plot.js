@@ -200,14 +200,24 @@ class TimelinePlot {
     this.stroke(lines, "--ink", {alpha: 0.7});
   }
 
+  // The parts of a line on a row, as [x, x], that lie outside the gaps. In those, nobody knows where the path went.
+  tracedParts({to, begin, end}) {
+    const {strip} = this.lanes[firstWhere(this.lanes.length, (i) => this.lanes[i].end > to)];
+    const [from, until] = [begin, end].map((time) => (this.x(time) - this.left) * this.ratio);
+    const parts = [[from, until]];
+    for (let x = Math.max(0, Math.floor(from)); x < Math.min(strip.width, until); x++)
+      if (strip.untraced[x] && !strip.traced[x]) {
+        parts[parts.length - 1][1] = x;
+        parts.push([x + 1, until]);
+      }
+    return parts.filter(([left, right]) => left < right).map((part) => part.map((x) => this.left + x / this.ratio));
+  }
+
   drawCriticalPath() {
     const height = (location) => this.y(location + 0.5) + (this.rowHeight >= 24 ? this.rowHeight / 2 - 9 : 0);
-    const lines = this.visibleLines((sheet) => sheet.contents.critical).map(({to, begin, end}) => [
-      this.x(begin),
-      height(to),
-      this.x(end),
-      height(to),
-    ]);
+    const lines = this.visibleLines((sheet) => sheet.contents.critical).flatMap((line) =>
+      this.tracedParts(line).map(([left, right]) => [left, height(line.to), right, height(line.to)]),
+    );
     this.stroke(lines, "--ink", {width: 5});
     this.stroke(lines, "--critical", {width: 3});
   }
