@@ -4,10 +4,9 @@ struct ana_piece_cursor ana_pieces_between(const struct ana_drawing *drawing, co
                                            uint64_t begin, uint64_t end)
 {
     const struct pearl_timeline *timeline = &location->trace->timeline;
-    struct ana_piece_cursor cursor = {.drawing = drawing, .location = location, .end = end};
+    struct ana_piece_cursor cursor = {.drawing = drawing, .location = location, .time = begin, .end = end};
     if (!pearl_event_count(timeline))
         return cursor;
-    cursor.time = max_u64(begin, pearl_time(timeline, 0));
     cursor.event = pearl_event_at(timeline, begin);
     /* The record of a wait that is under way may lie before it, as a send's does. */
     uint32_t earlier = ana_waits_before(location, cursor.event + 1);
@@ -16,6 +15,19 @@ struct ana_piece_cursor ana_pieces_between(const struct ana_drawing *drawing, co
         earlier--;
     cursor.next_wait = earlier ? earlier - 1 : 0;
     return cursor;
+}
+
+bool ana_piece_outside(struct ana_piece_cursor *cursor, uint64_t until, struct ana_piece *piece)
+{
+    const struct pearl_period *periods = cursor->drawing->trace->periods.items;
+    size_t count = cursor->drawing->trace->periods.count, next = FIRST_WHERE(i, 0, count, periods[i].to > cursor->time);
+    bool is_gap = count && (next == count || cursor->time < periods[next].from);
+    if (next < count)
+        until = min_u64(until, is_gap ? periods[next].from : periods[next].to);
+    *piece = (struct ana_piece){cursor->time, min_u64(until, cursor->end), PEARL_NONE, is_gap ? ANA_UNTRACED : ANA_IDLE,
+                                NULL};
+    cursor->time = piece->end;
+    return true;
 }
 
 uint64_t ana_events_between(const struct pearl_location *location, uint64_t begin, uint64_t end)

@@ -49,23 +49,28 @@ struct ana_piece_cursor {
 struct ana_piece_cursor ana_pieces_between(const struct ana_drawing *drawing, const struct ana_location_waits *location,
                                            uint64_t begin, uint64_t end); /* not collective */
 
-/* A thread that has no events in a gap looks idle there. */
-static inline enum ana_activity ana_activity_outside(const struct pearl_trace *trace, uint64_t begin, uint64_t end)
-{
-    uint64_t middle = begin + (end - begin) / 2;
-    const struct pearl_period *period = trace->periods.count ? pearl_period_at(trace, middle) : NULL;
-    return period && (middle < period->from || middle > period->to) ? ANA_UNTRACED : ANA_IDLE;
-}
+/* The piece of a thread that is in no call path. It ends where a gap begins or ends, as the thread may have worked in
+ * that. Not collective. */
+bool ana_piece_outside(struct ana_piece_cursor *cursor, uint64_t until, struct ana_piece *piece);
 
+/* The pieces fill the cursor's time. */
 static inline bool ana_next_piece(struct ana_piece_cursor *cursor, struct ana_piece *piece)
 {
     const struct ana_location_waits *location = cursor->location;
     const struct pearl_timeline *timeline = &location->trace->timeline;
     uint64_t time = cursor->time, until = time;
+    if (time >= cursor->end)
+        return false;
+    if (pearl_event_count(timeline) && time < pearl_time(timeline, 0))
+        return ana_piece_outside(cursor, pearl_time(timeline, 0), piece);
     while (cursor->event + 1 < pearl_event_count(timeline) && (until = pearl_time(timeline, cursor->event + 1)) <= time)
         cursor->event++;
-    if (until <= time || time >= cursor->end)
-        return false;
+    if (until <= time)
+        return ana_piece_outside(cursor, cursor->end, piece);
+    uint32_t path = ana_global_path(location->trace, cursor->event);
+    bool is_set_apart = pearl_is_set_apart(location->trace, pearl_path_at(timeline, cursor->event));
+    if (path == PEARL_NONE && !is_set_apart)
+        return ana_piece_outside(cursor, until, piece);
     while (cursor->wait_end <= time) {
         const struct ana_wait *wait =
             cursor->next_wait < location->waits.count ? &location->waits.items[cursor->next_wait++] : NULL;
@@ -74,11 +79,9 @@ static inline bool ana_next_piece(struct ana_piece_cursor *cursor, struct ana_pi
     }
     bool waits = cursor->wait_begin <= time;
     cursor->time = min_u64(min_u64(until, cursor->end), waits ? cursor->wait_end : cursor->wait_begin);
-    *piece = (struct ana_piece){time, cursor->time, ana_global_path(location->trace, cursor->event), ANA_WAITING, NULL};
-    if (pearl_is_set_apart(location->trace, pearl_path_at(timeline, cursor->event)))
+    *piece = (struct ana_piece){time, cursor->time, path, ANA_WAITING, NULL};
+    if (is_set_apart)
         *piece = (struct ana_piece){piece->begin, piece->end, PEARL_NONE, ANA_UNTRACED, NULL};
-    else if (piece->path == PEARL_NONE)
-        piece->activity = ana_activity_outside(cursor->drawing->trace, piece->begin, piece->end);
     else if (waits)
         piece->wait = &location->waits.items[cursor->next_wait - 1];
     else

@@ -65,19 +65,12 @@ static void draw_spans(const struct ana_drawing *drawing, const struct ana_locat
                        struct ana_sheet *sheet, ana_chosen_waits *chosen)
 {
     struct ana_piece_cursor cursor = ana_pieces_between(drawing, location, sheet->begin, sheet->end);
-    struct ana_span idle = {.location = location->number, .path = PEARL_NONE, .activity = ANA_IDLE};
-    uint64_t time = sheet->begin;
-    for (struct ana_piece piece; ana_next_piece(&cursor, &piece); time = piece.end) {
-        idle.length = piece.begin - time;
-        if (idle.length)
-            ana_add_span(&sheet->spans, idle);
+    for (struct ana_piece piece; ana_next_piece(&cursor, &piece);) {
         ana_add_span(&sheet->spans, (struct ana_span){piece.end - piece.begin, location->number, piece.path,
                                                       .activity = (uint8_t)piece.activity});
         if (piece.wait && (!chosen->count || array_last(chosen)->wait != piece.wait))
             array_push(chosen, (struct ana_chosen_wait){location, piece.wait});
     }
-    idle.length = sheet->end - time;
-    ana_add_span(&sheet->spans, idle);
 }
 
 /* A message is known by its need. One that was sent before a part of the run has lost its time. */

@@ -136,3 +136,11 @@ def test_gaps_are_untraced_and_not_idle(tmp_path):
     program = stepping(lambda step: (3, 1), 360, is_traced=lambda step: step % 50 < 10)
     [sheet] = Timeline(analyse(program.write(tmp_path / "trace"), tmp_path / "report").report).sheets
     assert sheet.seconds()[1, "untraced"] == approx(280 * (3 + COST)) and sheet.seconds()[1, "idle"] == 0
+
+
+def test_a_thread_without_events_is_idle_in_the_stretches_and_untraced_in_the_gaps(tmp_path):
+    program = stepping(lambda step: (3, 1), 360, is_traced=lambda step: step % 50 < 10)
+    for begin in (160, 760):
+        program.trace[1, 1].call("help", begin, begin + 5)
+    [sheet] = Timeline(analyse(program.write(tmp_path / "trace"), tmp_path / "report").report).sheets
+    assert sheet.seconds()[2, "untraced"] == approx(280 * (3 + COST)) and sheet.seconds()[2, "work"] == approx(10)
