@@ -1,13 +1,16 @@
 """The page's timeline, and the findings' pictures, in headless Chromium."""
+import io
+import json
 import re
 import shlex
 import sys
+import tarfile
 
 import pytest
 from pytest import approx
 
 from pages import Keys
-from reports import lopsided, square
+from reports import Sketch, lopsided, square
 from support import BUILD, ROOT, run
 
 sys.path.append(str(ROOT / "tests/analyzer"))
@@ -98,6 +101,12 @@ def test_it_opens_on_the_main_loop_in_the_colours_of_work_mpi_and_waiting(page, 
     page.browser.find_element("link text", "Whole run").click()
     page.until(lambda: plot.window[0] == 0)
     assert "MPI_Init" in plot.hover(1.5, 0)
+
+
+@pytest.mark.parametrize("window", [[1, 60], [100, 143]])
+def test_the_page_of_a_part_opens_on_all_of_it(page, plot, uneven, window):
+    page.open("--from", str(window[0]), "--to", str(window[1]), uneven, view="timeline")
+    assert plot.window == window
 
 
 def test_functions_messages_steps_and_the_critical_path_are_drawn_on_request(page, plot, uneven):
@@ -204,6 +213,13 @@ def test_a_gap_says_that_it_was_not_traced(page, plot, tmp_path):
     page.open(stepping(lambda step: (3, 1), 110, is_traced=lambda step: step % 50 < 10).write(tmp_path / "e"),
               view="timeline")
     assert plot.hover(90, 1).endswith("not traced") and "not traced" in page.text("#timeline-legend")
+    assert [plot.colour(time, 0.9) == "critical" for time in (20, 90, 170)] == [True, False, True]
+    assert plot.colour(90, 1.9) != "critical"
+    labels = plot.script("const texts = []; timelineView.plot.write = (text) => texts.push(text);"
+                         "timelineView.draw(); return texts.filter((text) => text.startsWith('step'))")
+    assert labels and all(label.startswith("step ~") for label in labels)
+    page.visit("#findings")
+    assert page.find(".scene").get_attribute("aria-label").startswith("Step ~1 ")
 
 
 def test_a_hang_is_shown_to_its_end(page, plot, tools, tmp_path):
@@ -219,9 +235,60 @@ def test_a_report_without_a_timeline_shows_its_waiting_and_how_to_get_more(page,
     assert page.text("#timeline-detail .command") == "square -F EXPERIMENT"
 
 
+def test_the_waiting_of_a_rank_is_not_laid_on_one_of_its_threads(page, plot, tmp_path):
+    sketch = Sketch(2, threads=2).add("main", [4] * 4)
+    waiting = {"begin": 0, "end": 4, "bin": 1, "rows": [[0] * 100, [0.5] * 100]}
+    sketch.members["analysis.json"] = {"format": 1, "seconds": 4, "waiting_over_time": waiting}
+    page.open(sketch.write(tmp_path / "r.cubex"), view="timeline")
+    assert all(re.fullmatch(r"rank 1, threads 0-1 at .*: waiting 50 %", plot.hover(2, row)) for row in (2, 3))
+
+
 def test_a_damaged_timeline_costs_only_itself(page, tmp_path):
     sketch = lopsided()
     sketch.members["timeline.json"] = {"format": 2}
     assert "needs a newer Tarry" in square("-s", sketch.write(tmp_path / "r.cubex")).stderr
     page.open(tmp_path / "r.cubex")
     assert "gain about 1.10 s" in page.text(".finding")
+
+
+@pytest.fixture(scope="module")
+def small_report(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("small") / "e"
+    square("-s", stepping(lambda step: (3, 1), 30).write(directory))
+    return directory / "trace.cubex"
+
+
+def damaged(report, copy, keys, value):
+    """Copies a report with another value in its timeline."""
+    with tarfile.open(report) as old, tarfile.open(copy, "w", format=tarfile.USTAR_FORMAT) as new:
+        for member in old:
+            content = old.extractfile(member).read()
+            if member.name == "timeline.json":
+                timeline = inner = json.loads(content)
+                for key in keys[:-1]:
+                    inner = inner[key]
+                inner[keys[-1]] = value
+                content = json.dumps(timeline).encode()
+                member.size = len(content)
+            new.addfile(member, io.BytesIO(content))
+    return copy
+
+
+@pytest.mark.parametrize("keys, value", [
+    (["ticks_per_second"], 0), (["locations"], [0, 99]), (["metrics"], None), (["sheets", 0], None),
+    (["sheets", 0, "bin"], 0), (["scenes", 0, "replayed"], None), (["scenes", 0, "location"], -1)])
+def test_a_timeline_with_a_wrong_value_is_left_out(page, plot, small_report, tmp_path, keys, value):
+    report = damaged(small_report, tmp_path / "r.cubex", keys, value)
+    assert "timeline.json is damaged" in square("-s", report).stderr
+    page.open(report)
+    assert "Load imbalance" in page.text(".finding") and not page.texts(".scene")
+    page.visit("#timeline")
+    assert "only the share of waiting" in page.text("#timeline-detail")
+
+
+@pytest.mark.parametrize("keys, value", [(["scenes", 0, "recorded", "spans"], "zzz9AAAB//é"), (["metrics"], [])])
+def test_a_damaged_list_costs_only_its_entries(page, plot, small_report, tmp_path, keys, value):
+    page.open(damaged(small_report, tmp_path / "r.cubex", keys, value))
+    assert "Load imbalance" in page.text(".finding")
+    page.visit("#timeline")
+    assert "MPI_Allreduce" in plot.hover(START + 5, 1)
