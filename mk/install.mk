@@ -5,7 +5,7 @@ MAN_PAGES := $(COMMANDS:%=$(BUILD)/share/man/man1/%.1)
 COMPLETIONS := $(COMMANDS:%=$(BUILD)/share/bash-completion/completions/%)
 MODULE_FILE := $(BUILD)/share/modulefiles/tarry/$(VERSION)
 MANUAL := $(addprefix $(BUILD)/share/doc/tarry/,$(wildcard README.md CHANGELOG.md COPYRIGHT doc/*.md doc/images/* \
-    examples/*/*.c examples/*/*.sh examples/*/Makefile))
+    examples/*/*.c examples/*/*.cu examples/*/*.sh examples/*/Makefile))
 PRODUCTS += $(MAN_PAGES) $(COMPLETIONS) $(MODULE_FILE) $(MANUAL) \
     $(BUILD)/lib/pkgconfig/tarry.pc $(BUILD)/lib/pkgconfig/tarry-pattern.pc
 

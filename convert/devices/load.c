@@ -118,7 +118,6 @@ static void keep_those_in_stretches(struct device_work *work)
     uint32_t kept = 0;
     ARRAY_EACH (operation, &work->operations) {
         struct queued_command *command = &work->commands.items[operation->command];
-        command->region = 0; /* it is not missing */
         if (command->begin < command->stretch.from || operation->end > command->stretch.until)
             continue;
         if (!command->operations++)
@@ -128,18 +127,30 @@ static void keep_those_in_stretches(struct device_work *work)
     work->operations.count = kept;
 }
 
-/* In a thinned run, only the last stretch has the times of all that it launched. */
+/* A stretch always loses a few at its end. */
 static void warn_of_missing(struct convert_process *process)
 {
+    enum { TOLERATED_SHARE = 10 };
     const struct device_work *work = process->state[CONVERT_DEVICES];
-    ARRAY_EACH (command, &work->commands)
-        if (command->region && command->stretch.until == UINT64_MAX) {
-            convert_warn(process,
-                         "the trace lacks kernels or copies that failed or had not been reported as finished "
-                         "when the recording ended; the first is %s",
-                         devices_region(process, command->region)->description.name);
-            return;
-        }
+    size_t expected = 0, cut_off = 0;
+    uint32_t first = 0;
+    ARRAY_EACH (command, &work->commands) {
+        bool is_missing = command->region && !command->operations;
+        expected += command->region != 0;
+        if (command->stretch.until != UINT64_MAX || command->begin < command->stretch.from)
+            cut_off += is_missing;
+        else if (is_missing && !first)
+            first = command->region;
+    }
+    if (first)
+        convert_warn(process,
+                     "the trace lacks kernels or copies that failed or had not been reported as finished when the "
+                     "recording ended; the first is %s",
+                     devices_region(process, first)->description.name);
+    if (cut_off * TOLERATED_SHARE > expected)
+        convert_warn(process,
+                     "the stretches lack over a tenth of the kernels that they launched, so devices seem idler "
+                     "than they were; raise EPK_TRACE_LIMIT");
 }
 
 void devices_load(struct convert_process *process)

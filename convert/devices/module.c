@@ -48,11 +48,12 @@ static void convert_event(struct convert_location *location, const struct journa
     devices_load(process);
     bool names_command = (record->type == DEVICES_COMMAND || record->type == DEVICES_AWAIT) && record->count >= 3;
     const struct queued_command *command = names_command ? devices_command(work, record->fields[0]) : NULL;
-    if (!command || location->time > command->stretch.until)
+    if (!command)
         return;
     if (record->type == DEVICES_AWAIT) {
         uint64_t time = location->time + convert_duration(process, record->fields[1]) + 1; /* both are rounded down */
-        write_awaits(location, devices_awaited(work, command, (enum devices_certainty)record->fields[2], time));
+        if (location->time <= command->stretch.until)
+            write_awaits(location, devices_awaited(work, command, (enum devices_certainty)record->fields[2], time));
         return;
     }
     for (uint32_t i = 0; i < command->operations; i++)

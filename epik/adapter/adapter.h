@@ -165,6 +165,7 @@ EPK_EXPORT struct epk_thread *epk_attach_worker(uint32_t index);
 /* For a thread whose beginning and end the caller records: it continues the journal of another such that has ended. */
 EPK_EXPORT struct epk_thread *epk_attach_created(void);
 EPK_EXPORT uint64_t epk_monotonic_ns(void);
+EPK_EXPORT struct journal_clock epk_read_clocks(void);
 
 /* The calling thread, which gets a journal if it has none. NULL if nothing is to be recorded now. */
 static inline struct epk_thread *epk_thread(void)

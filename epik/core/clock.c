@@ -38,6 +38,11 @@ struct journal_clock clock_read(void)
     return best;
 }
 
+struct journal_clock epk_read_clocks(void)
+{
+    return clock_read();
+}
+
 /* The kernel keeps time by the counter only if it is steady and agrees between the cores. */
 static bool is_cycle_counter_trusted(void)
 {

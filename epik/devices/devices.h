@@ -62,7 +62,7 @@ EPK_EXPORT struct device_call device_poll_begin(void);
  * End it either way. */
 EPK_EXPORT void device_poll_result(struct device_call *poll, struct epk_region *region, device_site_finder *find_site,
                                    bool has_succeeded);
-void device_polls_flush(struct epk_thread *thread);
+EPK_EXPORT void device_polls_flush(struct epk_thread *thread); /* ends their run, before another event */
 
 /* sites.c: whether the address lies in the recorder, or in a library that defines one of the symbols. The list ends
  * with NULL and must stay in place. */

@@ -85,13 +85,15 @@ EPK_EXPORT cl_int CL_API_CALL clGetLayerInfo(cl_layer_info name, size_t size, vo
     return CL_SUCCESS;
 }
 
+/* It is called again if the loader was unloaded in between, as happens once MPI has listed the hardware. */
 EPK_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *own_count,
                                           const cl_icd_dispatch **own)
 {
+    static atomic_flag has_fork_handlers = ATOMIC_FLAG_INIT;
     static cl_icd_dispatch wrappers;
     cl_icd_dispatch *table = &wrappers;
     enum { ENTRIES = sizeof wrappers / sizeof wrappers.clFinish };
-    if (!target || !own_count || !own || opencl_next.clFinish) /* named twice, it would call itself */
+    if (!target || !own_count || !own || target->clFlush == wrap_clFlush) /* it would call itself */
         return CL_INVALID_VALUE;
     *own_count = count < ENTRIES ? count : ENTRIES;
     memcpy(&opencl_next, target, *own_count * sizeof wrappers.clFinish);
@@ -107,7 +109,8 @@ EPK_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *
     opencl_wrap_queues(table);
     opencl_wrap_events(table);
     opencl_wrap_enqueues(table);
-    pthread_atfork(opencl_lock, opencl_unlock, opencl_unlock);
+    if (!atomic_flag_test_and_set(&has_fork_handlers))
+        pthread_atfork(opencl_lock, opencl_unlock, opencl_unlock);
     device_adapter_loaded(DEVICE_OPENCL);
     *own = table;
     return CL_SUCCESS;

@@ -1,6 +1,7 @@
 """The OpenCL layer, live on PoCL: what the archive holds, and what the program sees."""
 import linecache
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -156,13 +157,14 @@ def test_a_summary_has_calls_and_operations(bench):
 
 
 def test_a_long_run_keeps_totals_and_whole_stretches(bench):
-    recorded = bench.measure("many", 30000, env={"EPK_TRACE_LIMIT": "1M", "SCAN_TRACE_ANALYZER": "none"})
+    recorded = bench.measure("many", 30000, env={"EPK_TRACE_LIMIT": "512K", "SCAN_TRACE_ANALYZER": "none"})
     assert sum(path.stat().st_blocks * 512 for path in (recorded.directory / "journal").rglob("*")) < 4 << 20
     run(bench.tools.scout, recorded.directory)
     [process] = streams.read(recorded)
     stretches = recorded.facts["stretches"]
     assert len(stretches) > 2 and 1000 < len(process.operations) < 60000
     assert all(any(begin <= o.start and o.end <= end for begin, end in stretches) for o in process.in_order())
+    assert recorded.facts["warnings"] == []
     assert len(process.operations) > 0.95 * 1.5 * len(process.calls("clEnqueueNDRangeKernel"))
     (recorded.directory / "trace.cubex").unlink()
     assert Experiment(recorded.directory).total("visits", "spin") == 30000
@@ -174,6 +176,15 @@ def test_without_the_layer_one_message_says_so(bench):
     for name, arguments, count in ("used", ["dependences"], 1), ("unused", [], 0):
         run(program, *arguments, env={**bench.env, "EPK_DIRECTORY": str(bench.directory / name)})
         assert run(bench.tools.scout, bench.directory / name).stderr.count("OpenCL's calls, kernels") == count
+
+
+def test_a_loader_that_is_loaded_again_finds_the_layer(bench):
+    library = bench.build("library.so", "-shared", "-fPIC", "-Dmain=run")
+    script = ("import ctypes, _ctypes; loader = ctypes.CDLL('libOpenCL.so.1'); "
+              "loader.clGetPlatformIDs(0, None, ctypes.byref(ctypes.c_uint())); _ctypes.dlclose(loader._handle); "
+              f"ctypes.CDLL('{library}').run(2, (ctypes.c_char_p * 2)(b'', b'dependences'))")
+    [process] = streams.read(bench.measure("-c", script, program=sys.executable))
+    assert len(process.operations) == 3
 
 
 def test_it_can_be_switched_off(bench):

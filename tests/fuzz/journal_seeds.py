@@ -3,7 +3,7 @@ import random
 import sys
 from pathlib import Path
 
-TYPES = [*range(14), *range(32, 80), *range(128, 148), *range(192, 208)]
+TYPES = [*range(14), *range(32, 80), *range(128, 148), *range(176, 182), *range(192, 208)]
 HALF = 1500
 
 
@@ -19,11 +19,25 @@ def bind_record(chance):
     return bytes([6 << 2 | 3, 13, chance.randrange(4), chance.randrange(3), 0, 0, kind, 1, chance.randrange(4)])
 
 
+def device_work(chance):
+    """A command with some operations, which then have a chance to find it."""
+    def record(kind, *fields):
+        return bytes([len(fields) << 2 | 3, kind, *fields])
+
+    def small(count):
+        return [chance.choice([0, 1, 2, 3, 7, 127]) for _ in range(count)]
+
+    number = chance.randrange(1, 16)
+    records = record(176, number, *small(chance.randrange(4, 8))) + record(chance.randrange(177, 180), number, *small(2))
+    return records + b"".join(record(180, 2 * number, *small(chance.choice([7, 9]))) for _ in range(chance.randrange(3)))
+
+
 def stream(chance):
     records = b""
     while len(records) < HALF - 100:
         enter, leave = bytes([chance.randrange(4) << 2 | 1, 0, 50, 20]), bytes([100, 0])
         records += chance.choice([enter, leave, general(chance, chance.randrange(7)), bind_record(chance),
+                                  device_work(chance),
                                   *(general(chance, kind) for kind in chance.sample(TYPES, 3))])
     return records.ljust(HALF, b"\0")
 

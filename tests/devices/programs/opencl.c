@@ -201,7 +201,6 @@ static void appearance(void)
     printf("%d %d\n", error,
            clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 2 * sizeof data, data, 0, NULL, &untouched));
     printf("%d %d\n", untouched == (cl_event)data, clEnqueueMarker(queue, NULL));
-    printf("%d\n", clEnqueueNDRangeKernel(queue, NULL, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL));
     printf("%d\n", clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, 4, data, 1, NULL, NULL));
     printf("%d %d\n", clWaitForEvents(0, NULL), clFinish(NULL));
     printf("%d\n", !clEnqueueMapBuffer(queue, NULL, CL_TRUE, CL_MAP_READ, 0, 4, 0, NULL, NULL, &error));
@@ -223,7 +222,7 @@ static void end_badly(const char *how)
     if (!strcmp(how, "crash"))
         abort();
     if (!strcmp(how, "exit"))
-        _exit(0);
+        exit(0);
     alarm(1);
     clFinish(queue);
 }
