@@ -80,6 +80,11 @@ def test_a_graph_and_a_polling_loop(measure):
     assert len(polls) < 50 and sum(poll.seconds for poll in polls) > 0.1
 
 
+def test_a_full_inbox_loses_nothing(measure):
+    experiment = measure("large_graph")
+    assert experiment.events().count('"tarry:operation"') == 70000 and experiment.facts["warnings"] == []
+
+
 def test_what_was_delivered_before_a_crash_is_kept(measure):
     experiment = measure("crash", status=None)
     [process] = streams.read(experiment)

@@ -11,8 +11,8 @@ from support import BUILD, Experiment, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
-pytestmark = pytest.mark.skipif(not POCL.exists() or not (BUILD / "lib/tarry/libtarry-opencl.so").exists(),
-                                reason="PoCL or OpenCL's headers are not installed")
+LAYER = BUILD / "lib/tarry/libtarry-opencl.so"
+pytestmark = pytest.mark.skipif(not POCL.exists() or not LAYER.exists(), reason="PoCL or OpenCL's headers are missing")
 
 
 class Bench:
@@ -115,9 +115,29 @@ def test_a_polling_loop_is_one_wait_unless_it_works(bench):
     assert spinning > 0.8 and sleeping > 0.8 and working < 0.2
 
 
-def test_the_program_and_other_layers_see_no_difference(bench):
-    layer = bench.tools.compile(PROGRAMS / "layer.c", bench.directory / "layer.so", "-shared", "-fPIC", skin=None,
-                                mpi=False)
+@pytest.fixture(scope="module")
+def layer(bench):
+    return bench.tools.compile(PROGRAMS / "layer.c", bench.directory / "layer.so", "-shared", "-fPIC", skin=None,
+                               mpi=False)
+
+
+@pytest.fixture(scope="module")
+def skinned(bench):
+    return bench.build("skinned", skin=[])
+
+
+def test_a_drifting_clock_is_followed(bench, layer, skinned):
+    """Without scan, so that the other layer is the lower."""
+    experiment = Experiment(bench.directory / "drift")
+    result = run(skinned, "plain", env={**bench.env, "EPK_DIRECTORY": str(experiment.directory),
+                                        "OPENCL_LAYERS": f"{layer}:{LAYER}"})
+    run(bench.tools.scout, experiment.directory)
+    [process] = streams.read(experiment)
+    assert result.stdout.startswith("layer 2") and len(process.operations) == 7
+    assert process.in_order()[1].seconds == pytest.approx(int(result.stdout.split()[-1]) * 1e-9, rel=0.02)
+
+
+def test_the_program_and_other_layers_see_no_difference(bench, layer):
     env = {"OPENCL_LAYERS": str(layer)}
     bare = run(bench.program, "appearance", env={**bench.env, **env}).stdout
     measured = bench.measure("appearance", env=env)
@@ -170,11 +190,10 @@ def test_a_long_run_keeps_totals_and_whole_stretches(bench):
     assert Experiment(recorded.directory).total("visits", "spin") == 30000
 
 
-def test_without_the_layer_one_message_says_so(bench):
+def test_without_the_layer_one_message_says_so(bench, skinned):
     """A loader without layers is one that does not see the variable."""
-    program = bench.build("skinned", skin=[])
     for name, arguments, count in ("used", ["dependences"], 1), ("unused", [], 0):
-        run(program, *arguments, env={**bench.env, "EPK_DIRECTORY": str(bench.directory / name)})
+        run(skinned, *arguments, env={**bench.env, "EPK_DIRECTORY": str(bench.directory / name)})
         assert run(bench.tools.scout, bench.directory / name).stderr.count("OpenCL's calls, kernels") == count
 
 

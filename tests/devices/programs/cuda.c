@@ -142,6 +142,15 @@ static void graph(void)
         RUNTIME(cudaStreamQuery_v3020, 0, STREAM(FIRST));
 }
 
+/* More operations between two calls than the inbox holds. */
+static void large_graph(void)
+{
+    RUNTIME(cudaGraphLaunch_v10000, 0, .stream = STREAM(FIRST));
+    for (int node = 0; node < 70000; node++)
+        ran("node", FIRST, 100 + node * 1e-3, 100.0005 + node * 1e-3);
+    synchronize(171);
+}
+
 static void crash(void)
 {
     launch("delivered", FIRST, 100, 110);
@@ -197,6 +206,8 @@ int main(int argc, char **argv)
         copies();
     if (!strcmp(argv[1], "graph"))
         graph();
+    if (!strcmp(argv[1], "large_graph"))
+        large_graph();
     if (!strcmp(argv[1], "crash"))
         crash();
     if (argc > 2)
