@@ -186,6 +186,7 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
         function->file = own_text(module, declaration.file);
     function->line = declaration.line;
     function->is_hidden = function->is_outlined = symbol_is_outlined(symbol);
+    function->is_hidden |= starts_with(symbol, "libcudart_static_"); /* the insides of the runtime that nvcc links in */
 }
 
 static void apply_filter(struct symbol_module *module, struct symbol_function *function)
