@@ -165,6 +165,7 @@ EPK_EXPORT struct epk_thread *epk_attach_worker(uint32_t index);
 /* For a thread whose beginning and end the caller records: it continues the journal of another such that has ended. */
 EPK_EXPORT struct epk_thread *epk_attach_created(void);
 EPK_EXPORT uint64_t epk_monotonic_ns(void);
+EPK_EXPORT struct journal_clock epk_read_clocks(void);
 
 /* The calling thread, which gets a journal if it has none. NULL if nothing is to be recorded now. */
 static inline struct epk_thread *epk_thread(void)
@@ -285,6 +286,7 @@ EPK_EXPORT void epk_call_end_at(struct epk_thread *thread, uint64_t ticks);
  * which must hold for the adapter too; or NULL. A call that begins there next gets the call path from there on. */
 typedef bool epk_library_test(const void *address, void *context);
 EPK_EXPORT const void *epk_find_site(struct epk_thread *thread, epk_library_test *is_library, void *context);
+EPK_EXPORT void epk_forget_site(struct epk_thread *thread); /* if the adapter returns without beginning that call */
 
 /* A region may end in another function than the one that began it. An end without a beginning is ignored. */
 EPK_EXPORT void epk_region_begin(struct epk_thread *thread, struct epk_region *region, const void *site,
