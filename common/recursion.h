@@ -16,7 +16,7 @@ enum recursion_scope {
 
 static inline enum recursion_scope recursion_scope_of(enum region_kind kind, OTF2_Paradigm paradigm)
 {
-    if (region_is_mpi(kind))
+    if (region_communicates(kind))
         return RECURSION_NEVER;
     if (kind == REGION_OMP_PARALLEL)
         return RECURSION_TEAM;

@@ -89,6 +89,17 @@ static inline bool region_is_mpi(enum region_kind kind)
     return region_model(kind) == MODEL_MPI;
 }
 
+/* MPI, or a model beside it whose calls link ranks as MPI's do. */
+static inline bool model_communicates(enum model model)
+{
+    return model == MODEL_MPI;
+}
+
+static inline bool region_communicates(enum region_kind kind)
+{
+    return model_communicates(region_model(kind));
+}
+
 static inline bool region_calls_device(enum region_kind kind)
 {
     return kind == REGION_OPENCL || kind == REGION_CUDA;
@@ -103,6 +114,12 @@ static inline bool region_is_device_transfer(enum region_kind kind)
 static inline bool region_is_poll(enum region_kind kind)
 {
     return kind == REGION_MPI_TEST || kind == REGION_MPI_REQUEST_STATUS;
+}
+
+/* It moves nothing itself, but sees what others have started through. */
+static inline bool region_completes(enum region_kind kind)
+{
+    return kind == REGION_MPI_WAIT_ONE || kind == REGION_MPI_WAIT_MANY || region_is_poll(kind);
 }
 
 /* Whether a thread that never gets out of the region is waiting for another. */
@@ -122,7 +139,7 @@ static inline bool region_can_wait(struct region_properties region)
     case REGION_PTHREAD_BARRIER:
         return true;
     default:
-        return region_is_mpi(region.kind) && region.kind != REGION_MPI_FILE_READ &&
+        return region_communicates(region.kind) && region.kind != REGION_MPI_FILE_READ &&
                region.kind != REGION_MPI_FILE_WRITE;
     }
 }

@@ -12,6 +12,7 @@
 #define EXTREME(unit_, type_) .unit = unit_, .type = CUBE_##type_,
 #define SUM .is_sum = true,
 #define DIFFERENCE(...) .difference = (const enum metric_id[]){__VA_ARGS__, METRIC_none},
+#define LIKE(...) .like = (const enum metric_id[]){__VA_ARGS__, METRIC_none},
 #define TIME(model_) .filter.source = METRIC_time, .filter.model = MODEL_##model_,
 #define VISITS(model_) .filter.source = METRIC_visits, .filter.model = MODEL_##model_,
 #define BYTES(source_) .filter.source = METRIC_##source_, .filter.model = MODEL_MPI,
@@ -81,6 +82,17 @@ enum model metric_model(enum metric_id id)
     while (id && !metric_table[id].needs)
         id = metric_table[id].parent;
     return metric_table[id].needs;
+}
+
+enum metric_id metric_for_call(enum metric_id id, enum region_kind call)
+{
+    if (region_is_mpi(call) || !region_communicates(call) || metric_model(id) != MODEL_MPI)
+        return id;
+    EACH_METRIC (each)
+        for (const enum metric_id *like = metric_table[each].like; like && *like; like++)
+            if (*like == id && metric_model(each) == region_model(call))
+                return each;
+    return METRIC_none;
 }
 
 static bool is_listed(const uint8_t *list, uint8_t value)

@@ -71,6 +71,7 @@ struct metric_row {
     const char *name, *title, *description, *advice, *words;
     const char *unit;                 /* of a root */
     const enum metric_id *difference; /* ends with METRIC_none */
+    const enum metric_id *like;       /* likewise */
     struct metric_filter filter;
     enum metric_id parent;
     enum metric_group group;
@@ -87,6 +88,15 @@ extern const struct metric_row metric_table[METRIC_COUNT];
 enum metric_id metric_named(const char *name); /* or METRIC_none */
 const char *metric_unit(enum metric_id id);
 enum model metric_model(enum metric_id id); /* the one that its subtree needs, or MODEL_NONE */
+
+/* What one of MPI's metrics is for a call of any model that communicates, or METRIC_none. Others stay as they are. */
+enum metric_id metric_for_call(enum metric_id id, enum region_kind call);
+
+/* The way back, so that the analysis need know only MPI's. */
+static inline enum metric_id metric_as_mpi(enum metric_id id)
+{
+    return metric_table[id].like ? *metric_table[id].like : id;
+}
 
 bool metric_filter_takes(const struct metric_filter *filter, struct region_properties region);
 /* Whether the region's own time counts towards this metric or one below it. */

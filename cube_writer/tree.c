@@ -122,7 +122,7 @@ uint32_t cube_demand_metric(struct cube *cube, enum metric_id id)
 
 enum cube_activity cube_activity_of(struct region_properties region)
 {
-    if (region_is_mpi(region.kind))
+    if (region_communicates(region.kind))
         return metric_times(METRIC_mpi_io, region) ? CUBE_IN_MPI_IO : CUBE_IN_MPI;
     if (metric_times(METRIC_overhead, region))
         return CUBE_IN_OVERHEAD;

@@ -5,10 +5,10 @@
 enum metric_id metric_of_unfinished(struct region_properties region)
 {
     enum model model = region_model(region.kind);
-    return !region_can_wait(region) ? METRIC_none
-           : model == MODEL_MPI     ? METRIC_mpi_unfinished
-           : model == MODEL_OPENMP  ? METRIC_omp_unfinished
-                                    : METRIC_pthread_unfinished;
+    return !region_can_wait(region)    ? METRIC_none
+           : model_communicates(model) ? metric_for_call(METRIC_mpi_unfinished, region.kind)
+           : model == MODEL_OPENMP     ? METRIC_omp_unfinished
+                                       : METRIC_pthread_unfinished;
 }
 
 void cube_add_unfinished(struct cube *cube, uint32_t path, uint32_t location, double seconds)

@@ -57,7 +57,7 @@ static bool waits_for_collective(const struct ana_survey *survey, uint32_t path)
 {
     ARRAY_EACH (entry, &survey->evidence->ranking->longest)
         if (entry->path == path && survey->evidence->patterns->all[entry->pattern].delay)
-            return metric_table[entry->pattern].parent != METRIC_mpi_point2point;
+            return metric_as_mpi(metric_table[entry->pattern].parent) != METRIC_mpi_point2point;
     return survey->metrics[path] != METRIC_mpi_point2point;
 }
 
@@ -98,7 +98,7 @@ static void propose_for_site(struct ana_plan *plan, uint32_t worst)
     struct ana_proposal *later = propose_at_site(plan, REMEDY_WAIT_LATER, PEARL_POSTPONE, worst);
     if (kind == REGION_MPI_RECV)
         add_adjacent_receives(survey, later->scenario.changes.items[0]->weights);
-    later->is_bound = receives; /* what follows a receive mostly needs some of the message */
+    later->is_bound = receives || !region_is_mpi(kind); /* what follows a receive mostly needs some of the message */
     later->is_last_resort = waits_for_collective(survey, worst);
     if (receives || (kind == REGION_MPI_WAIT_ONE && !region->completes_any && !later->is_last_resort))
         propose_at_site(plan, REMEDY_RECEIVE_ANY_ORDER, PEARL_REORDER, worst);
@@ -113,7 +113,8 @@ static void propose_for_sites(struct ana_plan *plan)
     for (uint32_t path = 0; path < survey->path_count; path++) {
         enum metric_id metric = survey->metrics[path];
         if (survey->sums[path].waiting && !fixed[path] && !plan->is_handed_out[path] &&
-            (ana_is_barrier(survey, path) || metric == METRIC_mpi_point2point || metric == METRIC_mpi_collective)) {
+            (ana_is_barrier(survey, path) || metric == METRIC_mpi_point2point ||
+             (metric == METRIC_mpi_collective && region_is_mpi(ana_region_at(survey, path)->properties.kind)))) {
             *map_at(&waiting, site_of(survey, path)) += survey->sums[path].waiting;
             array_push(&paths, path);
         }
@@ -174,7 +175,8 @@ static bool is_for_lock(enum metric_id metric)
 
 static bool is_for_window_lock(enum metric_id metric)
 {
-    return metric == METRIC_mpi_rma_sync_lock_competition || metric == METRIC_mpi_rma_comm_lock_competition;
+    return metric_as_mpi(metric) == METRIC_mpi_rma_sync_lock_competition ||
+           metric == METRIC_mpi_rma_comm_lock_competition;
 }
 
 static bool is_for_progress(enum metric_id metric)

@@ -40,8 +40,7 @@ void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, ui
             continue;
         /* A call that only completes transfers has no bytes of its own. */
         enum region_kind region = ana_region_at(survey, path)->properties.kind;
-        bool completes = region == REGION_MPI_WAIT_ONE || region == REGION_MPI_WAIT_MANY || region_is_poll(region) ||
-                         survey->metrics[path] == METRIC_mpi_rma_synchronization;
+        bool completes = region_completes(region) || survey->metrics[path] == METRIC_mpi_rma_synchronization;
         double size = sums->bytes || !completes ? (double)sums->bytes / (double)max_u64(1, sums->visits)
                                                 : bytes / fmax(1, visits);
         per_byte[path] = (uint8_t)lround(PEARL_FULL_WEIGHT * size / (size + half_size));

@@ -65,7 +65,8 @@ static uint64_t work_after(const struct pearl_trace *trace, const struct pearl_l
 {
     const struct pearl_edge *next = gate->items + gate->count;
     uint32_t end = gate->at;
-    while (next < edges->items + edges->count && end < next->since && !region_is_mpi(pearl_kind_at(trace, thread, end)))
+    while (next < edges->items + edges->count && end < next->since &&
+           !region_communicates(pearl_kind_at(trace, thread, end)))
         end++;
     return pearl_scaled(trace, thread, gate->at, pearl_time(&thread->timeline, end) - gate->ready);
 }

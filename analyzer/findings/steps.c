@@ -25,7 +25,7 @@ static uint64_t *find_synchronising(const struct ana_survey *survey)
         ARRAY_EACH (edge, &pearl_graph_at(survey->evidence->graph, process->first_location)->edges) {
             uint32_t path = ana_global_path(master, edge->since);
             if (path != PEARL_NONE && !gated[path] && !pearl_need_is_among_threads(edge->kind))
-                gated[path] = region_is_mpi(ana_region_at(survey, path)->properties.kind) &&
+                gated[path] = region_communicates(ana_region_at(survey, path)->properties.kind) &&
                               !region_is_poll(ana_region_at(survey, path)->properties.kind);
         }
     }

@@ -18,10 +18,10 @@ static enum metric_id metric_of(struct region_properties region)
     if (activity == CUBE_COMPUTING || activity == CUBE_IN_OVERHEAD)
         return activity == CUBE_COMPUTING ? METRIC_comp : METRIC_overhead;
     for (size_t i = 0; i < COST_METRIC_COUNT; i++)
-        if (metric_times(cost_metrics[i].metric, region))
+        if (metric_times(metric_for_call(cost_metrics[i].metric, region.kind), region))
             return cost_metrics[i].metric;
     return metric_times(METRIC_mpi_init_exit, region) ? METRIC_mpi_init_exit
-           : region_is_mpi(region.kind)               ? METRIC_mpi
+           : region_communicates(region.kind)         ? METRIC_mpi
                                                       : METRIC_execution;
 }
 

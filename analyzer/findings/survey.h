@@ -34,7 +34,8 @@ struct ana_survey {
     const struct ana_evidence *evidence;
     const struct pearl_trace *trace;
     size_t path_count;
-    uint16_t *metrics; /* by call path: METRIC_comp, one of cost_metrics, or another that holds its time */
+    uint16_t *metrics; /* by call path: METRIC_comp, one of cost_metrics, or another that holds its time; as if all
+                        * communication were MPI's */
     uint32_t *scopes;  /* by call path: the outermost parallel region at or above it, or PEARL_NONE */
     struct ana_path_sums *sums;
     uint32_t *team_sizes; /* by process of this rank: its master and its OpenMP workers */

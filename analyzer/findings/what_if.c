@@ -163,7 +163,7 @@ static bool is_network(const struct ana_survey *survey, uint32_t path)
     enum metric_id metric = survey->metrics[path];
     if (region_is_device_transfer(ana_region_at(survey, path)->properties.kind))
         return true;
-    return region_is_mpi(ana_region_at(survey, path)->properties.kind) && metric != METRIC_mpi_init_exit &&
+    return region_communicates(ana_region_at(survey, path)->properties.kind) && metric != METRIC_mpi_init_exit &&
            metric != METRIC_mpi_io_individual && metric != METRIC_mpi_io_collective;
 }
 

@@ -15,7 +15,7 @@ static void measure(struct ana_visits *visits)
         /* The gaps of a long run lie in its outermost function, whichever holds the loop. */
         if (region.kind == REGION_MPI_INIT || region.kind == REGION_MPI_FINALIZE || region.kind == REGION_PAUSE)
             visits->ticks[path] = 0;
-        if (region_is_mpi(region.kind))
+        if (region_communicates(region.kind))
             visits->mpi_ticks[path] = visits->ticks[path];
         if (parent != PEARL_NO_PATH)
             visits->mpi_ticks[parent] += visits->mpi_ticks[path];

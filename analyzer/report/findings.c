@@ -13,7 +13,7 @@ static enum metric_id metric_of(const struct report_writer *report, const struct
     if (proposal->kind == FINDING_KERNEL)
         return METRIC_comp_kernel;
     if (proposal->kind != FINDING_OPENMP || survey->metrics[path] != METRIC_comp)
-        return survey->metrics[path];
+        return metric_for_call(survey->metrics[path], ana_region_at(survey, path)->properties.kind);
     return survey->sums[path].parts[TIME_IN_OPENMP] > survey->sums[path].management ? METRIC_comp_openmp
                                                                                     : METRIC_omp_management;
 }

@@ -136,7 +136,7 @@ static void find_cut_calls(struct gap_search *search, uint32_t thread)
         bool is_open = next < search->gaps.count &&
                        search->gaps.items[next].begin <= pearl_time(timeline, visit.leave) + PEARL_EDGE_TICKS &&
                        !ends_with_record(timeline, visit);
-        if (is_open && !thread && region_is_mpi(pearl_kind_at(search->trace, location, event)))
+        if (is_open && !thread && region_communicates(pearl_kind_at(search->trace, location, event)))
             search->process->gaps.items[next].cuts_mpi_call = true;
         if (is_open && !thread && region_model(pearl_kind_at(search->trace, location, event)) == MODEL_PTHREAD)
             search->process->gaps.items[next].cuts_wait_for_threads = true;

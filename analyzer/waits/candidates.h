@@ -9,7 +9,7 @@ typedef ARRAY(struct ana_wait) ana_candidate_array;
 
 static inline bool ana_is_polling(uint32_t pattern)
 {
-    return pattern == METRIC_mpi_polling || pattern == METRIC_mpi_rma_polling;
+    return pattern < METRIC_COUNT && metric_table[pattern].is_by_polling;
 }
 
 /* These take the candidates of one location. Adding may already drop some that have lost. */

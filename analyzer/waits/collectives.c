@@ -170,7 +170,7 @@ void ana_see_instance(struct ana_collective_sink *sink, const struct pearl_insta
     sink->instance = instance;
     sink->in_group = ana_synchronises_group(instance);
     for (uint32_t i = 0; i < instance->count; i++)
-        if (pearl_kind_of(collector->trace, &instance->participants[i].end) != REGION_PAUSE)
+        if (region_is_mpi(pearl_kind_of(collector->trace, &instance->participants[i].end)))
             show_to_patterns(sink, &instance->participants[i]);
     keep_severe(sink);
     if (sink->in_group)

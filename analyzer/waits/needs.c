@@ -42,9 +42,8 @@ static const enum metric_id of_kind[PEARL_NEED_KIND_COUNT][2] = {
     [PEARL_NEED_DEVICE] = {METRIC_gpu_wait},
 };
 
-enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct pearl_need *need)
+static enum metric_id metric_of_need(const struct pearl_need *need, enum region_kind call)
 {
-    enum region_kind call = pearl_kind_of(trace, need->waiter);
     switch (need->kind) {
     case PEARL_NEED_COLLECTIVE:
         return of_shape[need->instance->shape];
@@ -64,6 +63,12 @@ enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct p
     }
 }
 
+enum metric_id ana_metric_behind(const struct pearl_trace *trace, const struct pearl_need *need)
+{
+    enum region_kind call = pearl_kind_of(trace, need->waiter);
+    return metric_for_call(metric_of_need(need, call), call);
+}
+
 /* The metric that the wait has at once. A need that is in doubt must first prove true, but for the late receivers that
  * Scalasca counts: those it takes one by one, unless the call has returned before the posting. */
 static enum metric_id metric_in_call(const struct pearl_trace *trace, const struct pearl_need *need)
@@ -81,10 +86,11 @@ static enum metric_id metric_in_polls(const struct pearl_trace *trace, const str
     enum region_kind call = pearl_kind_of(trace, need->waiter);
     if (need->kind == PEARL_NEED_COMPLETE)
         return METRIC_mpi_rma_polling;
-    bool completes = region_is_poll(call) || call == REGION_MPI_WAIT_ONE || call == REGION_MPI_WAIT_MANY;
-    return need->kind == PEARL_NEED_SEND || (completes && need->kind == PEARL_NEED_COLLECTIVE) ||
+    bool completes = region_completes(call);
+    return need->kind == PEARL_NEED_SEND ||
+                   (completes && (need->kind == PEARL_NEED_COLLECTIVE || need->kind == PEARL_NEED_WINDOW_LOCK)) ||
                    (completes && need->kind == PEARL_NEED_POSTING && need->ready < need->until)
-               ? METRIC_mpi_polling
+               ? metric_for_call(METRIC_mpi_polling, call)
                : METRIC_none;
 }
 
@@ -169,8 +175,10 @@ void ana_add_further_waits(const struct ana_collector *collector, const struct p
     size_t count = winners->count, next = 0;
     PEARL_EACH_GATE (gate, &own->timeline, &pearl_graph_at(graph, location)->edges) {
         uint32_t path = pearl_path_at(&own->timeline, gate.since), event = gate.at, enter = gate.since;
-        if (gate.ready == gate.begin || path == PEARL_NO_PATH ||
-            region_is_poll(pearl_region_of(collector->trace, own->process, path)->properties.kind))
+        if (gate.ready == gate.begin || path == PEARL_NO_PATH)
+            continue;
+        enum region_kind call = pearl_region_of(collector->trace, own->process, path)->properties.kind;
+        if (region_is_poll(call))
             continue;
         uint64_t waited = gate.begin;
         while (next < count && winners->items[next].event < gate.since)
@@ -182,8 +190,8 @@ void ana_add_further_waits(const struct ana_collector *collector, const struct p
         }
         for (size_t i = 0; i < LENGTH(further_kinds) && waited < gate.ready; i++) {
             const struct pearl_edge *edge = latest_of_kind(&gate, further_kinds[i]);
-            enum metric_id metric = of_kind[further_kinds[i]][0];
-            if (!edge || edge->time <= waited || collector->patterns->all[metric].is_skipped)
+            enum metric_id metric = edge ? metric_for_call(of_kind[further_kinds[i]][0], call) : METRIC_none;
+            if (!metric || edge->time <= waited || collector->patterns->all[metric].is_skipped)
                 continue;
             *array_add(winners) = (struct ana_wait){
                 .ticks = edge->time - waited,

@@ -130,7 +130,7 @@ static struct node_paths paths_of_visits(struct naming *naming, const struct nod
         paths.is_in_construct = parent->is_in_construct ||
                                 (binding->region && region_model(binding->region->description.kind) == MODEL_OPENMP);
     }
-    paths.is_mpi = binding->region && region_is_mpi(binding->region->description.kind);
+    paths.is_mpi = binding->region && region_communicates(binding->region->description.kind);
     paths.takes_samples = !binding->declared || (binding->declared->flags & JOURNAL_RUNS_PROGRAM);
     return paths;
 }

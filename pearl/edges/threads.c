@@ -261,7 +261,7 @@ static bool ends_when_told(const struct thread_needs *needs, const struct pearl_
     uint64_t started = source_at(needs, start_of(needs, end)->at).time;
     for (uint32_t event = join->enter_event; event-- && pearl_time(&joiner->timeline, event) > started;) {
         enum region_kind kind = pearl_kind_at(trace, joiner, event);
-        if (kind == REGION_OMP_PARALLEL || region_is_mpi(kind))
+        if (kind == REGION_OMP_PARALLEL || region_communicates(kind))
             return true;
     }
     return false;

@@ -51,7 +51,7 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
     uint8_t kind = loader->defs->regions.items[region].properties.kind;
     bool is_callback = (kind == REGION_USER_CODE || region_calls_device(kind)) &&
-                       (around->is_callback || region_is_mpi(around->kind) || region_calls_device(around->kind));
+                       (around->is_callback || region_communicates(around->kind) || region_calls_device(around->kind));
     uint32_t timed_path = is_callback ? around->path : path;
     uint32_t event = is_callback ? around->enter : pearl_append_event(&loader->timeline, loader_now(loader), path);
     struct loader_frame *frame = array_add(&loader->stack);
@@ -69,7 +69,7 @@ void loader_leave(struct loader *loader)
     if (frame->is_callback)
         return;
     uint32_t event = loader_add_event(loader);
-    if (region_is_mpi(frame->kind))
+    if (region_communicates(frame->kind))
         loader_leave_mpi(loader, frame, event);
     else if (frame->kind == REGION_PAUSE)
         loader->paused = false;
@@ -208,7 +208,7 @@ static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef id)
     loader_enter(loader, region, found.site, found.visits);
     struct loader_frame *frame = loader_top(loader);
     frame->polling = found.polling;
-    if (region_is_mpi(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
+    if (region_communicates(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
         loader_enter_mpi(loader, frame);
     else if (region_calls_device(frame->kind))
         loader_enter_device_call(loader, found.stream);
@@ -233,7 +233,7 @@ static OTF2_CallbackCode on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
         loader_created_comm(loader, attributes);
     else if (region_calls_device(loader_top(loader)->kind))
         loader_read_stream_of_call(loader, attributes);
-    else if (!region_is_mpi(loader_top(loader)->kind) && OTF2_AttributeList_GetNumberOfElements(attributes))
+    else if (!region_communicates(loader_top(loader)->kind) && OTF2_AttributeList_GetNumberOfElements(attributes))
         loader_add_time_parts(loader, attributes);
     loader_leave(loader);
     return OTF2_CALLBACK_SUCCESS;

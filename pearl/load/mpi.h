@@ -29,7 +29,7 @@ static inline __attribute__((always_inline)) bool
 loader_record_event(struct loader *loader, struct pearl_event_ref *ref, enum event_reuse reuse)
 {
     struct loader_frame *frame = loader_top(loader);
-    if (__builtin_expect(!region_is_mpi(frame->kind) || loader->paused, 0)) {
+    if (__builtin_expect(!region_communicates(frame->kind) || loader->paused, 0)) {
         if (!loader->paused)
             return false;
         ref->event = loader_add_event(loader);

@@ -106,7 +106,7 @@ static void switch_task(struct loader *loader, uint64_t task)
     if (is_idle(loader_top(loader)))
         add_arrival(loader, PEARL_TASK_STARTED, task, loader_top(loader)->idle, event);
     /* A task cannot be suspended inside an MPI call, but a damaged trace may say so. */
-    while (level->task && (loader_top(loader)->is_callback || region_is_mpi(loader_top(loader)->kind)))
+    while (level->task && (loader_top(loader)->is_callback || region_communicates(loader_top(loader)->kind)))
         loader_leave(loader);
     if (!level->task)
         level->implicit_task = loader->stack;

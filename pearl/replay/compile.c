@@ -177,7 +177,7 @@ static void meet_devices(struct replay_compiler *compiler, size_t index, uint32_
     const struct pearl_trace *trace = compiler->graph->trace;
     const struct pearl_location *location = &trace->locations.items[index];
     struct location_cursor *cursor = &compiler->cursors[index];
-    if (!region_is_mpi(pearl_kind_at(trace, location, event)))
+    if (!region_communicates(pearl_kind_at(trace, location, event)))
         return;
     size_t kept = 0;
     ARRAY_EACH (moved, &cursor->postponed) {

@@ -27,6 +27,8 @@ static void add_kinds(json_t *table, struct report *report, size_t side, bool wi
                  {METRIC_io_time, "file I/O"},
                  {METRIC_overhead, "measurement"}};
     double threads = report->threads, mpi = report_total(report, METRIC_mpi);
+    EACH_METRIC (id)
+        mpi += metric_as_mpi(id) == METRIC_mpi && id != METRIC_mpi ? report_total(report, id) : 0;
     double runtime = report_total(report, METRIC_omp_time) + report_total(report, METRIC_pthread_time);
     double edges =
         report_total(report, METRIC_mpi_init_exit) - (with_waits ? report_total(report, METRIC_mpi_finalize_wait) : 0);
@@ -39,9 +41,9 @@ static void add_kinds(json_t *table, struct report *report, size_t side, bool wi
     for (size_t i = 0; with_waits && i < report->waits.count; i++) {
         enum metric_id wait = report->waits.items[i];
         add_seconds(table, metric_table[wait].words, side, ratio(report_total(report, wait), threads));
-        *(metric_model(wait) == MODEL_MPI ? &mpi
-          : wait == METRIC_gpu_wait       ? &devices
-                                          : &runtime) -= report_total(report, wait);
+        *(model_communicates(metric_model(wait)) ? &mpi
+          : wait == METRIC_gpu_wait              ? &devices
+                                                 : &runtime) -= report_total(report, wait);
     }
     if (devices > 0)
         add_seconds(table, "calls to devices", side, ratio(devices, threads));

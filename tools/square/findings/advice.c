@@ -99,7 +99,7 @@ static const char *for_waiting_later(struct report *report, const struct finding
         return say("MPI_Irecv and MPI_Isend in place of %s, with the wait after the work that follows, if that does "
                    "not need the message",
                    call);
-    if (kind == REGION_MPI_WAIT_ONE || kind == REGION_MPI_WAIT_MANY || region_is_poll(kind))
+    if (region_completes(kind))
         return say("moving %s behind the work that follows, if that does not need the data", call);
     return say(
         "the non-blocking form of %s, with the wait after the work that follows, if that does not need the result",

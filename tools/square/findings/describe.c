@@ -87,7 +87,7 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
 static bool waits_as_thread(const struct report *report, const struct symptom *symptom)
 {
     return symptom->metric == METRIC_time_unexplained
-               ? !region_is_mpi(report_region(report, symptom->path)->properties.kind)
+               ? !region_communicates(report_region(report, symptom->path)->properties.kind)
                : is_among_threads(symptom->metric);
 }
 

@@ -120,13 +120,16 @@ static void examine_work(struct estimate *estimate, enum metric_id metric, uint3
 static void examine_cost(struct estimate *estimate, const struct cost_metric *cost, uint32_t path)
 {
     struct report *report = estimate->report;
-    double mean = spread(estimate, cost->metric, path), least = cost->kind == FINDING_OPENMP ? 0 : mean;
-    double all = report_totals(report, cost->metric)[path], own = all;
+    enum metric_id metric = metric_for_call(cost->metric, report_region(report, path)->properties.kind);
+    double all = report_totals(report, metric)[path], own = all;
+    if (all <= 1e-9)
+        return;
+    double mean = spread(estimate, metric, path), least = cost->kind == FINDING_OPENMP ? 0 : mean;
     for (uint32_t i = 0; i < report->cube->process_count; i++)
         least = report->process_threads[i] ? fmin(least, estimate->each[i]) : least;
     ARRAY_EACH (wait, &report->waits)
         own -= report_totals(report, *wait)[path];
-    note(estimate, cost->kind, cost->metric, path, estimate->has_waits ? mean * ratio(fmax(0, own), all) : least);
+    note(estimate, cost->kind, metric, path, estimate->has_waits ? mean * ratio(fmax(0, own), all) : least);
 }
 
 static void examine_wait(struct estimate *estimate, enum metric_id metric, uint32_t path)
@@ -219,8 +222,7 @@ finding_array findings_estimate(struct report *report, bool of_unexplained)
         for (uint32_t path = 0;
              path < cube->path_count && cost->metric != METRIC_io_time && cost->metric != METRIC_mpi_io_individual;
              path++)
-            if (report_totals(report, cost->metric)[path] > 1e-9)
-                examine_cost(&estimate, cost, path);
+            examine_cost(&estimate, cost, path);
     examine_part(&estimate, FINDING_OPENMP, METRIC_comp_openmp);
     if (kernel_time_is_notable(report_total(report, METRIC_comp_kernel), report_total(report, METRIC_comp)))
         examine_part(&estimate, FINDING_KERNEL, METRIC_comp_kernel);

@@ -23,8 +23,9 @@ struct unexplained_calls unexplained_calls_of(struct report *report, enum model 
     const double *seconds = report_totals(report, METRIC_time_unexplained);
     for (uint32_t path = 0; path < report->cube->path_count; path++) {
         struct region_properties region = report_region(report, path)->properties;
-        if (seconds[path] <= 0 || !report->selected[path] || region_model(region.kind) != model ||
-            !region_can_wait(region) || region.kind == REGION_MPI_INIT || region.kind == REGION_MPI_FINALIZE)
+        enum model own = region_communicates(region.kind) ? MODEL_MPI : region_model(region.kind);
+        if (seconds[path] <= 0 || !report->selected[path] || own != model || !region_can_wait(region) ||
+            region.kind == REGION_MPI_INIT || region.kind == REGION_MPI_FINALIZE)
             continue;
         calls.seconds += seconds[path];
         if (calls.longest == CUBE_NONE || seconds[path] > seconds[calls.longest])

@@ -34,7 +34,7 @@ static double work_in(struct report *report, uint32_t path)
 /* In an MPI call, the time of the rank that waits least. Each call site has a rank of its own for that. */
 static double least_in(struct report *report, uint32_t path)
 {
-    if (!region_is_mpi(report_region(report, path)->properties.kind))
+    if (!region_communicates(report_region(report, path)->properties.kind))
         return 0;
     double *row = report_row(report, METRIC_execution, path), *by_process = report_longest_by_process(report, row);
     double least = INFINITY;

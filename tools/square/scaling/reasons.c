@@ -99,7 +99,7 @@ static struct reason reason_for(const struct series *series, const struct eviden
         return (struct reason){.kind = "measurement",
                                .text = kind == REGION_PAUSE ? "Nothing was recorded in this time."
                                                             : "The measurement's own time."};
-    return evidence->is_call ? of_call(evidence, region_is_mpi(kind)) : of_work(series, evidence);
+    return evidence->is_call ? of_call(evidence, region_communicates(kind)) : of_work(series, evidence);
 }
 
 /* The call in which the others wait longest for this call path, or NULL. */
