@@ -75,6 +75,25 @@ static enum region_kind openmp_kind(const char *name, OTF2_RegionRole role)
     return role == OTF2_REGION_ROLE_TASK_WAIT ? REGION_OMP_TASKWAIT : kind_of_call(name, REGION_OMP_OTHER);
 }
 
+/* The names hold types and sizes. The start and the end are MPI's: they have the same part in a run, and make MPI's. */
+static enum region_kind shmem_kind(const char *name)
+{
+    static const struct {
+        const char *names;
+        enum region_kind kind;
+    } kinds[] = {{"@(shmem_init?(_thread)|start_pes)", REGION_MPI_INIT},
+                 {"shmem_finalize", REGION_MPI_FINALIZE},
+                 {"*_@(barrier|sync)?(_all)", REGION_SHMEM_BARRIER},
+                 {"*@(_broadcast|collect|_alltoall|_to_all|_reduce|alloc|align|free)*", REGION_SHMEM_COLLECTIVE},
+                 {"*_wait*", REGION_SHMEM_WAIT},
+                 {"*_test*", REGION_SHMEM_TEST},
+                 {"*_lock", REGION_SHMEM_LOCK}};
+    for (size_t i = 0; i < LENGTH(kinds); i++)
+        if (matches(kinds[i].names, name))
+            return kinds[i].kind;
+    return REGION_SHMEM_TRANSFER;
+}
+
 /* Producers label what runs on a device by its file. The oldest reports have no paradigm beside that. */
 static enum region_kind labelled_device_kind(const char *file)
 {
@@ -119,6 +138,8 @@ static enum region_kind kind_of(const char *name, const char *file, struct regio
                                                                                        : REGION_USER_CODE;
     case OTF2_PARADIGM_MPI: /* PARALLEL is Score-P's stand-in for a program without instrumented functions */
         return strcmp(name, "PARALLEL") == 0 ? REGION_USER_CODE : kind_of_call(name, REGION_MPI_OTHER);
+    case OTF2_PARADIGM_SHMEM:
+        return strcmp(name, "PARALLEL") == 0 ? REGION_USER_CODE : shmem_kind(name);
     case OTF2_PARADIGM_OPENMP:
         return openmp_kind(name, given.role);
     case OTF2_PARADIGM_PTHREAD:
@@ -161,7 +182,7 @@ struct region_properties region_classify(const char *name, const char *file, str
 {
     given.kind = kind_of(name, file, given);
     given.is_api_call = strcmp(file, "MPI") == 0 || strcmp(file, "OMP") == 0 || strcmp(file, "PTHREAD") == 0 ||
-                        strcmp(file, "POSIX") == 0 || region_calls_device(given.kind) ||
+                        strcmp(file, "POSIX") == 0 || strcmp(file, "SHMEM") == 0 || region_calls_device(given.kind) ||
                         region_model(given.kind) == MODEL_DEVICE;
     if (!given.origin && given.paradigm == OTF2_PARADIGM_SAMPLING && has_system_name(name))
         given.origin = ORIGIN_SYSTEM_LIBRARY;

@@ -33,6 +33,7 @@ enum model {
     MODEL_NONE,
     MODEL_MEASUREMENT,
     MODEL_MPI,
+    MODEL_SHMEM,
     MODEL_OPENMP,
     MODEL_PTHREAD,
     MODEL_IO,
@@ -92,7 +93,7 @@ static inline bool region_is_mpi(enum region_kind kind)
 /* MPI, or a model beside it whose calls link ranks as MPI's do. */
 static inline bool model_communicates(enum model model)
 {
-    return model == MODEL_MPI;
+    return model == MODEL_MPI || model == MODEL_SHMEM;
 }
 
 static inline bool region_communicates(enum region_kind kind)
@@ -105,6 +106,12 @@ static inline bool region_calls_device(enum region_kind kind)
     return kind == REGION_OPENCL || kind == REGION_CUDA;
 }
 
+/* The time of the program's code inside such a call is the call's, as it may be waiting. */
+static inline bool region_owns_callbacks(enum region_kind kind)
+{
+    return region_communicates(kind) || region_calls_device(kind);
+}
+
 static inline bool region_is_device_transfer(enum region_kind kind)
 {
     return kind == REGION_DEVICE_COPY || kind == REGION_DEVICE_COMMUNICATION;
@@ -113,13 +120,14 @@ static inline bool region_is_device_transfer(enum region_kind kind)
 /* A call that never blocks, and may find nothing. */
 static inline bool region_is_poll(enum region_kind kind)
 {
-    return kind == REGION_MPI_TEST || kind == REGION_MPI_REQUEST_STATUS;
+    return kind == REGION_MPI_TEST || kind == REGION_MPI_REQUEST_STATUS || kind == REGION_SHMEM_TEST;
 }
 
 /* It moves nothing itself, but sees what others have started through. */
 static inline bool region_completes(enum region_kind kind)
 {
-    return kind == REGION_MPI_WAIT_ONE || kind == REGION_MPI_WAIT_MANY || region_is_poll(kind);
+    return kind == REGION_MPI_WAIT_ONE || kind == REGION_MPI_WAIT_MANY || kind == REGION_SHMEM_WAIT ||
+           region_is_poll(kind);
 }
 
 /* Whether a thread that never gets out of the region is waiting for another. */

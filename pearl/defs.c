@@ -56,6 +56,8 @@ static void resolve_attributes(struct raw_defs *raw)
         [PEARL_SOURCES] = "tarry:sources",
         [PEARL_PARENT_COMM] = "tarry:comm",
         [PEARL_ANY_SOURCE] = "tarry:any_source",
+        [PEARL_ADDRESS] = "tarry:address",
+        [PEARL_EXTENT] = "tarry:extent",
         [PEARL_STREAM] = "CUDA_STREAM_REF",
         [PEARL_STREAM + 1] = "OPENCL_QUEUE_REF",
         [PEARL_PART_OF_TIME] = TIME_PART_ATTRIBUTES,

@@ -53,6 +53,7 @@ struct pearl_group {
     uint32_t size;
     bool is_consecutive; /* if not, the members are followed by themselves in ascending order, and by their ranks */
     bool of_threads;
+    bool is_symmetric; /* of OpenSHMEM's PEs */
     bool is_self;
     bool global_ranks; /* records name peers by their rank in MPI_COMM_WORLD */
 };
@@ -114,6 +115,8 @@ enum pearl_attribute {
     PEARL_SOURCES,
     PEARL_PARENT_COMM,
     PEARL_ANY_SOURCE,
+    PEARL_ADDRESS,
+    PEARL_EXTENT,
     PEARL_STREAM,                                                /* Score-P has one for each model */
     PEARL_PART_OF_TIME = PEARL_STREAM + PEARL_STREAM_ATTRIBUTES, /* one for each time_part */
     PEARL_ATTRIBUTE_COUNT = PEARL_PART_OF_TIME + TIME_PARTS

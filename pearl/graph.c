@@ -264,6 +264,7 @@ static struct pearl_graph *state_others(struct pearl_builder *builder)
     pearl_state_collectives(builder);
     pearl_state_active_target(builder);
     pearl_state_passive_target(builder);
+    pearl_state_symmetric(builder);
     pearl_state_threads(builder);
     pearl_state_devices(builder);
     return graph;

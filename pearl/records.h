@@ -118,6 +118,16 @@ struct pearl_rma {
     enum pearl_rma_kind kind;
 };
 
+enum pearl_access_kind { PEARL_WRITES, PEARL_AWAITS, PEARL_RELEASES, PEARL_ACQUIRES };
+
+/* To a variable of a PE, or to a lock. */
+struct pearl_access {
+    struct pearl_event_ref ref;
+    uint64_t address, extent;
+    uint32_t target;
+    enum pearl_access_kind kind;
+};
+
 /* Identifies an event in the whole trace. */
 struct pearl_event_id {
     uint32_t location, event;

@@ -82,6 +82,7 @@ void pearl_trace_drop_records(struct pearl_trace *trace)
         array_free(&process->probes);
         array_free(&process->collectives);
         array_free(&process->rma);
+        array_free(&process->accesses);
         map_free(&process->polling);
     }
 }

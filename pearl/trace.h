@@ -77,6 +77,7 @@ struct pearl_process {
     ARRAY(struct pearl_probe) probes;
     ARRAY(struct pearl_collective) collectives; /* in the order of starting */
     ARRAY(struct pearl_rma) rma;
+    ARRAY(struct pearl_access) accesses;
     index_array any_source_paths; /* of the calls that took whichever message came first; outlives the records */
 
     ARRAY(struct pearl_team) teams;

@@ -16,8 +16,8 @@ struct node_paths {
     struct binding binding;               /* for NODE_BINDING */
     const struct region *region, *caller; /* the innermost two on its path, as far as samples need them */
     bool is_named, is_hidden, takes_samples;
-    bool is_in_construct;     /* of OpenMP, within the innermost hooked function */
-    bool is_mpi, is_callback; /* an MPI call; code of the program inside one, whose time is the call's */
+    bool is_in_construct;      /* of OpenMP, within the innermost hooked function */
+    bool is_call, is_callback; /* an MPI call or the like; code of the program inside one, whose time is the call's */
 };
 
 /* Time of a node that is waiting, if its region can wait. */

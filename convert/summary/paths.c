@@ -130,7 +130,7 @@ static struct node_paths paths_of_visits(struct naming *naming, const struct nod
         paths.is_in_construct = parent->is_in_construct ||
                                 (binding->region && region_model(binding->region->description.kind) == MODEL_OPENMP);
     }
-    paths.is_mpi = binding->region && region_communicates(binding->region->description.kind);
+    paths.is_call = binding->region && region_owns_callbacks(binding->region->description.kind);
     paths.takes_samples = !binding->declared || (binding->declared->flags & JOURNAL_RUNS_PROGRAM);
     return paths;
 }
@@ -183,7 +183,7 @@ static bool name_node(struct naming *naming, const struct summary_thread *thread
     } else if (node->kind == NODE_BINDING) {
         return thread->paths[index].is_named = true;
     }
-    if ((parent->is_mpi || parent->is_callback) && is_program_code(node, binding)) {
+    if ((parent->is_call || parent->is_callback) && is_program_code(node, binding)) {
         paths.is_callback = true;
         paths.takes_samples = false;
         paths.unsampled = parent->unsampled;

@@ -71,6 +71,7 @@ void pearl_state_messages(struct pearl_builder *builder);
 void pearl_state_collectives(struct pearl_builder *builder);
 void pearl_state_active_target(struct pearl_builder *builder);
 void pearl_state_passive_target(struct pearl_builder *builder);
+void pearl_state_symmetric(struct pearl_builder *builder);
 void pearl_state_threads(struct pearl_builder *builder);
 void pearl_state_devices(struct pearl_builder *builder);
 #endif

@@ -51,7 +51,7 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     uint32_t path = child_path(loader, parent == PEARL_NO_PATH ? thread_root(loader) : parent, region, site);
     uint8_t kind = loader->defs->regions.items[region].properties.kind;
     bool is_callback = (kind == REGION_USER_CODE || region_calls_device(kind)) &&
-                       (around->is_callback || region_communicates(around->kind) || region_calls_device(around->kind));
+                       (around->is_callback || region_owns_callbacks(around->kind));
     uint32_t timed_path = is_callback ? around->path : path;
     uint32_t event = is_callback ? around->enter : pearl_append_event(&loader->timeline, loader_now(loader), path);
     struct loader_frame *frame = array_add(&loader->stack);
@@ -359,11 +359,6 @@ static OTF2_CallbackCode on_unknown(EVENT_PARAMETERS)
 /* These stand for waiting that the analysis cannot follow. Records that only describe, such as parameters, are
  * skipped without a warning. */
 
-static OTF2_CallbackCode on_wait_change(EVENT_PARAMETERS, OTF2_RmaWinRef window)
-{
-    return skip_record(data, timestamp, "an RmaWaitChange record");
-}
-
 static OTF2_CallbackCode on_old_fork(EVENT_PARAMETERS, uint32_t threads)
 {
     return skip_record(data, timestamp, "an OmpFork record of OTF2 1.1");
@@ -386,7 +381,6 @@ void loader_register_calls(OTF2_EvtReaderCallbacks *callbacks)
     OTF2_EvtReaderCallbacks_SetCallingContextLeaveCallback(callbacks, on_context_leave);
     OTF2_EvtReaderCallbacks_SetCallingContextSampleCallback(callbacks, on_context_sample);
     OTF2_EvtReaderCallbacks_SetUnknownCallback(callbacks, on_unknown);
-    OTF2_EvtReaderCallbacks_SetRmaWaitChangeCallback(callbacks, on_wait_change);
     OTF2_EvtReaderCallbacks_SetOmpForkCallback(callbacks, on_old_fork);
     OTF2_EvtReaderCallbacks_SetOmpTaskSwitchCallback(callbacks, on_old_task_switch);
 }

@@ -52,12 +52,11 @@ static enum region_kind kind_of_call(const struct loader *loader, struct pearl_e
 }
 
 /* Fills in what the record that ends a collective operation says. */
-static void describe(struct loader *loader, struct pearl_collective *collective, OTF2_CommRef comm, uint32_t root,
+static void describe(struct loader *loader, struct pearl_collective *collective, uint32_t root,
                      const OTF2_AttributeList *attributes)
 {
     const struct pearl_defs *defs = loader->defs;
     enum region_kind call = kind_of_call(loader, collective->begin);
-    collective->scope = pearl_index(&defs->comm_ids, comm);
     collective->sources = collective->root = PEARL_NONE;
     if (call == REGION_MPI_INIT || call == REGION_MPI_FINALIZE)
         return; /* these calls count as a whole, with or without records */
@@ -92,21 +91,30 @@ static OTF2_CallbackCode on_collective_begin(EVENT_PARAMETERS)
     return OTF2_CALLBACK_SUCCESS;
 }
 
+OTF2_CallbackCode loader_end_collective(struct loader *loader, uint64_t timestamp, struct pearl_collective collective,
+                                        uint32_t root, const OTF2_AttributeList *attributes)
+{
+    if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &collective.end, OWN_EVENT))
+        return loader_skip(loader);
+    collective.begin = loader->collective_begin;
+    if (collective.begin.call == PEARL_NONE)
+        collective.begin =
+            (struct pearl_event_ref){loader->process->calls.items[collective.end.call].enter, collective.end.call};
+    loader->collective_begin.call = PEARL_NONE;
+    describe(loader, &collective, root, attributes);
+    *array_add(&loader->process->collectives) = collective;
+    return OTF2_CALLBACK_SUCCESS;
+}
+
 static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp operation, OTF2_CommRef comm,
                                            uint32_t root, uint64_t sent, uint64_t received)
 {
     struct loader *loader = data;
-    struct pearl_event_ref ref;
-    if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, OWN_EVENT))
-        return loader_skip(loader);
-    struct pearl_event_ref begin = loader->collective_begin;
-    if (begin.call == PEARL_NONE)
-        begin = (struct pearl_event_ref){loader->process->calls.items[ref.call].enter, ref.call};
-    loader->collective_begin.call = PEARL_NONE;
-    struct pearl_collective *collective = array_add(&loader->process->collectives);
-    *collective = (struct pearl_collective){begin, ref, sent, received, .operation = operation};
-    describe(loader, collective, comm, root, attributes);
-    return OTF2_CALLBACK_SUCCESS;
+    struct pearl_collective collective = {.sent = sent,
+                                          .received = received,
+                                          .scope = pearl_index(&loader->defs->comm_ids, comm),
+                                          .operation = operation};
+    return loader_end_collective(loader, timestamp, collective, root, attributes);
 }
 
 static uint32_t add_collective(struct loader *loader, struct pearl_event_ref ref)
@@ -138,8 +146,9 @@ static OTF2_CallbackCode on_collective_complete(EVENT_PARAMETERS, OTF2_Collectiv
         loader_complete_elsewhere(loader, request, REQUEST_COLLECTIVE, index, ref);
     }
     struct pearl_collective *collective = &loader->process->collectives.items[index];
-    *collective = (struct pearl_collective){collective->begin, ref, sent, received, .operation = operation};
-    describe(loader, collective, comm, root, attributes);
+    *collective = (struct pearl_collective){
+        collective->begin, ref, sent, received, pearl_index(&loader->defs->comm_ids, comm), .operation = operation};
+    describe(loader, collective, root, attributes);
     return OTF2_CALLBACK_SUCCESS;
 }
 

@@ -35,7 +35,9 @@ static uint32_t resolve_group(struct raw_defs *raw, const struct raw_def *def, c
 {
     struct pearl_defs *defs = raw->defs;
     struct pearl_group group = {.first = defs->members.count,
-                                .of_threads = def->group.paradigm != OTF2_PARADIGM_MPI,
+                                .of_threads = def->group.paradigm != OTF2_PARADIGM_MPI &&
+                                              def->group.paradigm != OTF2_PARADIGM_SHMEM,
+                                .is_symmetric = def->group.paradigm == OTF2_PARADIGM_SHMEM,
                                 .is_self = def->group.type == OTF2_GROUP_TYPE_COMM_SELF,
                                 .global_ranks = def->group.flags & OTF2_GROUP_FLAG_GLOBAL_MEMBERS};
     ARRAY_EACH (member, &def->members) {

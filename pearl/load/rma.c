@@ -2,13 +2,16 @@
 
 #include "pearl/load/amounts.h"
 #include "pearl/load/calls.h"
+#include "pearl/load/collectives.h"
 #include "pearl/load/mpi.h"
+#include "pearl/load/symmetric.h"
 
 static bool add_record(struct loader *loader, OTF2_RmaWinRef id, enum pearl_rma_kind kind, uint32_t partner)
 {
     uint32_t window = pearl_index(&loader->defs->window_ids, id);
     struct pearl_event_ref ref;
-    if (!region_is_mpi(loader_top(loader)->kind) && !loader->paused)
+    if ((!region_is_mpi(loader_top(loader)->kind) && !loader->paused) ||
+        loader_symmetric_comm(loader, id) != PEARL_NONE)
         return false;
     if (window == PEARL_NONE ||
         loader->defs->groups.items[loader->defs->comms.items[loader->defs->windows.items[window]].group].of_threads) {
@@ -38,10 +41,16 @@ static OTF2_CallbackCode on_targeted(struct loader *loader, uint64_t timestamp, 
 }
 
 static OTF2_CallbackCode on_transfer(struct loader *loader, uint64_t timestamp, OTF2_RmaWinRef window, uint32_t rank,
-                                     uint64_t put, uint64_t got)
+                                     uint64_t put, uint64_t got, const OTF2_AttributeList *attributes)
 {
-    if (loader_accept(loader, timestamp) &&
-        add_record(loader, window, PEARL_RMA_TRANSFER, target_of(loader, window, rank)) && !loader->paused) {
+    if (!loader_accept(loader, timestamp))
+        return OTF2_CALLBACK_INTERRUPT;
+    bool is_symmetric = loader_symmetric_comm(loader, window) != PEARL_NONE;
+    if (is_symmetric && put)
+        loader_add_write(loader, target_of(loader, window, rank), attributes);
+    if ((is_symmetric ? loader_top(loader)->path != PEARL_NO_PATH
+                      : add_record(loader, window, PEARL_RMA_TRANSFER, target_of(loader, window, rank))) &&
+        !loader->paused) {
         *loader_amount(loader, PEARL_BYTES_PUT, loader_top(loader)->path) += (double)put;
         *loader_amount(loader, PEARL_BYTES_GOT, loader_top(loader)->path) += (double)got;
     }
@@ -50,18 +59,18 @@ static OTF2_CallbackCode on_transfer(struct loader *loader, uint64_t timestamp, 
 
 static OTF2_CallbackCode on_put(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t bytes, uint64_t id)
 {
-    return on_transfer(data, timestamp, window, rank, bytes, 0);
+    return on_transfer(data, timestamp, window, rank, bytes, 0, attributes);
 }
 
 static OTF2_CallbackCode on_get(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t bytes, uint64_t id)
 {
-    return on_transfer(data, timestamp, window, rank, 0, bytes);
+    return on_transfer(data, timestamp, window, rank, 0, bytes, attributes);
 }
 
 static OTF2_CallbackCode on_atomic(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, OTF2_RmaAtomicType type,
                                    uint64_t sent, uint64_t received, uint64_t id)
 {
-    return on_transfer(data, timestamp, window, rank, sent, received);
+    return on_transfer(data, timestamp, window, rank, sent, received, attributes);
 }
 
 static OTF2_CallbackCode on_operation_complete(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint64_t id)
@@ -78,6 +87,8 @@ static OTF2_CallbackCode on_lock(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32
 
 static OTF2_CallbackCode on_unlock(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t lock)
 {
+    if (loader_symmetric_comm(data, window) != PEARL_NONE && loader_accept(data, timestamp))
+        loader_add_unlock(data, lock);
     return on_targeted(data, timestamp, window, PEARL_RMA_UNLOCK, rank);
 }
 
@@ -127,6 +138,16 @@ static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp o
                                            OTF2_RmaWinRef window, uint32_t root, uint64_t sent, uint64_t received)
 {
     struct loader *loader = data;
+    uint32_t comm = loader_symmetric_comm(loader, window);
+    if (comm != PEARL_NONE && operation != OTF2_COLLECTIVE_OP_DESTROY_HANDLE) { /* that ends the run, as a whole call */
+        /* A PE is not told what a collect gives it, but its own block is among that. */
+        if (operation == OTF2_COLLECTIVE_OP_ALLGATHERV && !received)
+            received = sent / max_u64(1, loader->defs->groups.items[loader->defs->comms.items[comm].group].size);
+        return loader_end_collective(
+            loader, timestamp,
+            (struct pearl_collective){.sent = sent, .received = received, .scope = comm, .operation = operation}, root,
+            attributes);
+    }
     struct pearl_event_ref begin = loader->collective_begin;
     loader->collective_begin.call = PEARL_NONE;
     if (!loader_accept(loader, timestamp) || !add_record(loader, window, PEARL_RMA_FENCE, PEARL_NONE))
@@ -149,6 +170,7 @@ static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp o
 
 void loader_register_rma(OTF2_EvtReaderCallbacks *callbacks)
 {
+    loader_register_symmetric(callbacks);
     OTF2_EvtReaderCallbacks_SetRmaPutCallback(callbacks, on_put);
     OTF2_EvtReaderCallbacks_SetRmaGetCallback(callbacks, on_get);
     OTF2_EvtReaderCallbacks_SetRmaAtomicCallback(callbacks, on_atomic);

@@ -91,6 +91,7 @@ static void number_mpi_processes(struct system_numbering *numbering)
 {
     struct raw_defs *raw = numbering->raw;
     const struct raw_def *world = raw_locations_of(raw, OTF2_PARADIGM_MPI);
+    world = world ? world : raw_locations_of(raw, OTF2_PARADIGM_SHMEM);
     for (size_t rank = 0; world && rank < world->members.count; rank++) {
         uint32_t position = pearl_index(&numbering->location_positions, world->members.items[rank]);
         if (position == PEARL_NONE || numbering->is_master[position]) {
