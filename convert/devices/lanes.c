@@ -60,10 +60,8 @@ static void assign_lanes(struct device_work *work, struct device_operation *cons
     ARRAY(id_array) streams = {0};
     for (size_t i = 0; i < work->operations.count; i++) {
         uint64_t *index = map_at(&indices, (uint64_t)sorted[i]->device << 32 | sorted[i]->stream);
-        if (!*index) {
-            array_push(&streams, (id_array){0});
-            *index = streams.count;
-        }
+        *index = *index ? *index : indices.count;
+        array_extend(&streams, *index);
         put_on_lane(work, &streams.items[*index - 1], sorted[i]);
     }
     number_further_lanes(work);

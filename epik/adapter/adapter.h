@@ -286,6 +286,7 @@ EPK_EXPORT void epk_call_end_at(struct epk_thread *thread, uint64_t ticks);
  * which must hold for the adapter too; or NULL. A call that begins there next gets the call path from there on. */
 typedef bool epk_library_test(const void *address, void *context);
 EPK_EXPORT const void *epk_find_site(struct epk_thread *thread, epk_library_test *is_library, void *context);
+EPK_EXPORT void epk_forget_site(struct epk_thread *thread); /* if the adapter returns without beginning that call */
 
 /* A region may end in another function than the one that began it. An end without a beginning is ignored. */
 EPK_EXPORT void epk_region_begin(struct epk_thread *thread, struct epk_region *region, const void *site,

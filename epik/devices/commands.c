@@ -16,7 +16,7 @@ bool device_start_recording(void)
         return false;
     if (*setting_text(SETTING_DIRECTORY))
         epk_start_recording();
-    if (epk_is_worker || epk_may_become_worker)
+    if (epk_is_worker)
         device_warn("the use of devices by a child process is not recorded");
     return epk_recording && !epk_is_worker;
 }

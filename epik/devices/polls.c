@@ -11,7 +11,7 @@ enum {
     WORK_SHARE = 4,           /* a run is waiting while at most one part in so many is work */
 };
 
-static EPK_THREAD_LOCAL struct poll_run {
+static EPK_THREAD_LOCAL struct device_polls {
     struct epk_region *region; /* NULL if there is no run */
     const void *site;
     uint64_t first, last, thread_time; /* in ticks */
@@ -72,11 +72,13 @@ void device_poll_result(struct device_call *poll, struct epk_region *region, dev
         run.region = NULL;
         return;
     }
-    if (run.region)
+    if (run.region) {
         run.has_several = true;
-    else
-        run = (struct poll_run){region, find_site(thread), poll->begin, .thread_time = thread->time,
-                                .first_ns = epk_monotonic_ns()};
+    } else {
+        run = (struct device_polls){region, find_site(thread), poll->begin, .thread_time = thread->time,
+                                    .first_ns = epk_monotonic_ns()};
+        epk_forget_site(thread);
+    }
     run.cpu_ns = cpu_ns();
     run.last = epk_now();
     run.last_ns = epk_monotonic_ns();

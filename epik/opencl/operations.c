@@ -107,6 +107,8 @@ static void post_finished(struct opencl_stream *stream, bool looks_at_all)
             post(operation);
         opencl_lock();
         next = operation->is_posted ? stream->oldest : looks_at_all ? operation->newer : NULL;
+        if (next == operation)
+            __builtin_unreachable(); /* one that is posted has left the list */
         if (next)
             next->users++;
         stop_using(operation);

@@ -259,6 +259,12 @@ const void *epk_find_site(struct epk_thread *thread, epk_library_test *is_librar
     return goes_on ? (const void *)(at.pc + 1) : NULL;
 }
 
+void epk_forget_site(struct epk_thread *thread)
+{
+    if (private_part(thread)->unwinder)
+        private_part(thread)->unwinder->at_site.pc = 0;
+}
+
 void epk_note_routine(struct epk_thread *thread, const void *routine)
 {
     struct unwound_stack stack = {.is_complete = true, .flags = JOURNAL_STARTS_THREAD};

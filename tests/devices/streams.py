@@ -81,7 +81,7 @@ def read(experiment):
             stack, process = stacks[location._ref], processes[location.group._ref]
             is_stream = location.type == otf2.LocationType.ACCELERATOR_STREAM
             if isinstance(event, otf2.events.Enter):
-                site = next((value for key, value in (event.attributes or {}).items() if key.name == "tarry:site"), None)
+                site = {key.name: value for key, value in (event.attributes or {}).items()}.get("tarry:site")
                 path = (*(stack[-1].path if stack else ()), event.region.name)
                 stack.append(Visit(event.region, location, event.time, path, site))
             elif isinstance(event, otf2.events.Leave):

@@ -28,8 +28,10 @@ def device_work(chance):
         return [chance.choice([0, 1, 2, 3, 7, 127]) for _ in range(count)]
 
     number = chance.randrange(1, 16)
-    records = record(176, number, *small(chance.randrange(4, 8))) + record(chance.randrange(177, 180), number, *small(2))
-    return records + b"".join(record(180, 2 * number, *small(chance.choice([7, 9]))) for _ in range(chance.randrange(3)))
+    records = record(176, number, *small(chance.randrange(4, 8)))
+    for _ in range(chance.randrange(3)):
+        records += record(180, 2 * number, *small(chance.choice([7, 9])))
+    return records + record(chance.randrange(177, 180), number, *small(2))
 
 
 def stream(chance):

@@ -33,7 +33,7 @@ static void add_device_adapters(string_array *variables)
     if (access(opencl, F_OK) == 0)
         prepend(variables, "OPENCL_LAYERS", opencl, ':');
     for (size_t i = 0; i < LENGTH(injections) && access(cuda, F_OK) == 0; i++)
-        if (!getenv(injections[i]) || !*getenv(injections[i]))
+        if (!getenv(injections[i]))
             array_push(variables, xformat("%s=%s", injections[i], cuda));
     free(opencl);
     free(cuda);

@@ -125,12 +125,12 @@ static void copies(void)
 static void graph(void)
 {
     launch("before", FIRST, 100, 110);
-    RUNTIME(cudaStreamBeginCapture_v10000, 0, STREAM(FIRST));
+    RUNTIME(cudaStreamBeginCapture_v10000, 0, .stream = STREAM(FIRST));
     RUNTIME(cudaLaunchKernel_v7000, 0, .stream = STREAM(FIRST));
     RUNTIME(cudaEventRecord_v3020, 0, event, STREAM(FIRST));
     RUNTIME(cudaStreamWaitEvent_v3020, 0, STREAM(SECOND), event, 0);
     RUNTIME(cudaLaunchKernel_v7000, 0, .stream = STREAM(SECOND));
-    RUNTIME(cudaStreamEndCapture_v10000, 0, STREAM(FIRST));
+    RUNTIME(cudaStreamEndCapture_v10000, 0, .stream = STREAM(FIRST));
     RUNTIME(cudaGraphLaunch_v10000, 0, .stream = STREAM(FIRST));
     ran("left", FIRST, 111, 130);
     ran("right", FIRST, 112, 140);

@@ -9,6 +9,10 @@
 #include <string.h>
 #include <time.h>
 
+#ifndef REAL_CUPTI
+#define REAL_CUPTI "/usr/local/cuda/lib64/libcupti.so"
+#endif
+
 static CUpti_CallbackFunc subscribed;
 static CUpti_TimestampCallbackFunc timestamp;
 static CUpti_BuffersCallbackRequestFunc request;
