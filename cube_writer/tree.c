@@ -20,7 +20,8 @@ static struct region_usage find_usage(const struct cube *cube)
     for (uint32_t path = 0; path < cube->path_count; path++) {
         enum region_kind kind = cube->regions[cube->paths[path].region].properties.kind;
         usage.regions[cube->paths[path].region] = true;
-        usage.models |= 1U << region_model(kind);
+        /* The counts of all communication are in MPI's trees. */
+        usage.models |= 1U << region_model(kind) | (unsigned)region_communicates(kind) << MODEL_MPI;
         usage.creates_pthreads |= kind == REGION_PTHREAD_CREATE;
     }
     return usage;

@@ -3,6 +3,7 @@
 #include "analyzer/part.h"
 #include "common/files.h"
 #include "cube_writer/json.h"
+#include "pearl/devices.h"
 #include "pearl/load/load.h"
 #include "pearl/violations.h"
 
@@ -60,14 +61,15 @@ static void change_path(const struct chrome_writer *chrome, uint32_t location, u
                         uint64_t ticks, index_array *entered)
 {
     const struct pearl_path *paths = pearl_location(chrome->trace, location)->process->tree.paths.items;
+    bool has_callers = !pearl_is_stream(chrome->trace->defs, location); /* those of an operation are the host's */
     while (from != to)
         if (to == PEARL_NO_PATH || (from != PEARL_NO_PATH && from > to)) {
             begin_event(chrome, 'E', location, ticks);
             fputc('}', chrome->stream);
-            from = paths[from].parent;
+            from = has_callers ? paths[from].parent : PEARL_NO_PATH;
         } else {
             array_push(entered, paths[to].region);
-            to = paths[to].parent;
+            to = has_callers ? paths[to].parent : PEARL_NO_PATH;
         }
     while (entered->count) {
         begin_event(chrome, 'B', location, ticks);
@@ -118,16 +120,36 @@ static void write_location(const struct chrome_writer *chrome, uint32_t location
 }
 
 /* A viewer attaches an arrow to the call around its end, so the end must not lie on that call's edge. */
-static void write_arrow_end(const struct chrome_writer *chrome, char phase, const struct pearl_endpoint *endpoint,
-                            uint64_t time, uint64_t bytes)
+static void begin_arrow_end(const struct chrome_writer *chrome, char phase, const struct pearl_endpoint *endpoint,
+                            uint64_t time)
 {
     uint64_t margin =
         min_u64(chrome->trace->defs->ticks_per_second / 500000000 + 1, (endpoint->leave - endpoint->enter) / 2);
     begin_event(chrome, phase, endpoint->location,
                 min_u64(max_u64(time, endpoint->enter + margin), endpoint->leave - margin));
-    fprintf(chrome->stream,
-            ",\"name\":\"message\",\"cat\":\"mpi\",\"id\":%" PRIu64 ",\"bp\":\"e\",\"args\":{\"bytes\":%" PRIu64 "}}",
-            chrome->arrows, bytes);
+    fprintf(chrome->stream, ",\"id\":%" PRIu64 ",\"bp\":\"e\"", chrome->arrows);
+}
+
+static void write_arrow_end(const struct chrome_writer *chrome, char phase, const struct pearl_endpoint *endpoint,
+                            uint64_t time, uint64_t bytes)
+{
+    begin_arrow_end(chrome, phase, endpoint, time);
+    fprintf(chrome->stream, ",\"name\":\"message\",\"cat\":\"mpi\",\"args\":{\"bytes\":%" PRIu64 "}}", bytes);
+}
+
+static void write_launch(struct chrome_writer *chrome, const struct pearl_operation *operation)
+{
+    if (operation->launch.location == PEARL_NONE || operation->launch_leave == operation->launch.event)
+        return;
+    struct pearl_endpoint ends[] = {pearl_stretch_as_call(chrome->trace, operation->launch, operation->launch_leave),
+                                    pearl_stretch_as_call(chrome->trace, operation->begin, operation->begin.event + 1)};
+    if (ends[0].enter < chrome->from || ends[1].enter > chrome->to)
+        return;
+    chrome->arrows++;
+    for (size_t i = 0; i < LENGTH(ends); i++) {
+        begin_arrow_end(chrome, i ? 'f' : 's', &ends[i], ends[i].enter);
+        fputs(",\"name\":\"launch\",\"cat\":\"device\"}", chrome->stream);
+    }
 }
 
 static void write_arrow(void *context, const struct pearl_message *message)
@@ -153,6 +175,9 @@ static bool write_file(struct chrome_writer *chrome, const char *file, struct er
           chrome->stream);
     for (uint32_t location = 0; location < chrome->trace->locations.count; location++)
         write_location(chrome, location);
+    ARRAY_EACH (process, &chrome->trace->processes)
+        ARRAY_EACH (operation, &process->operations)
+            write_launch(chrome, operation);
     struct exchange exchange;
     exchange_open(&exchange, chrome->trace->world);
     pearl_match_messages(chrome->trace, &exchange, write_arrow, chrome, false);

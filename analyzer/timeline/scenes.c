@@ -1,6 +1,7 @@
 /* Each finding's focus on a few locations, as recorded and as replayed with its first remedy. Both pictures come from
  * the moments of one replay, so they show the same events. */
 #include "analyzer/timeline/raster.h"
+#include "pearl/devices.h"
 
 enum { MOST_LANES = 8, COLUMNS = 480, MOST_LANE_EVENTS = 1 << 14 };
 
@@ -19,7 +20,18 @@ static void add_lane(struct scene_lanes *lanes, uint32_t location)
     lanes->locations[at] = location;
 }
 
-/* Waiter and cause; then their fellow threads for a loss within a rank, and else ranks spread over the run. */
+static void add_first_stream(struct scene_lanes *lanes, const struct pearl_defs *defs, uint32_t beside)
+{
+    const struct pearl_process_def *process = &defs->processes.items[pearl_process_of(defs, beside)];
+    for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
+        if (pearl_is_stream(defs, i)) {
+            add_lane(lanes, i);
+            return;
+        }
+}
+
+/* Waiter and cause, with their devices; then their fellow threads for a loss within a rank, and else ranks spread over
+ * the run. */
 static struct scene_lanes choose_lanes(const struct pearl_defs *defs, const struct ana_focus *focus,
                                        bool is_within_rank)
 {
@@ -28,6 +40,8 @@ static struct scene_lanes choose_lanes(const struct pearl_defs *defs, const stru
     add_lane(&lanes, focus->location);
     add_lane(&lanes, focus->cause_location);
     add_lane(&lanes, lanes.master);
+    add_first_stream(&lanes, defs, focus->location);
+    add_first_stream(&lanes, defs, focus->cause_location);
     bool by_thread = is_within_rank || defs->processes.count == 1;
     uint64_t count = by_thread ? process->location_count : defs->processes.count;
     uint64_t room = count <= MOST_LANES ? count : MOST_LANES - lanes.count;

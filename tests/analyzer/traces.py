@@ -10,16 +10,24 @@ NONE = 0xFFFFFFFF
 WORLD = 0
 AS_SCALASCA = "--skip", "mpi_latereceiver_combined,mpi_wait_progress,mpi_wait_rooted"
 MPI, OPENMP, PTHREAD = otf2.PARADIGM_MPI, otf2.PARADIGM_OPENMP, otf2.PARADIGM_PTHREAD
+CUDA, SHMEM = otf2.PARADIGM_CUDA, otf2.PARADIGM_SHMEM
 ROLES = {
     "MPI_I?barrier": "BARRIER", "MPI_I?(bcast|scatterv?)": "COLL_ONE2ALL", "MPI_I?(reduce|gatherv?)": "COLL_ALL2ONE",
     "MPI_I?(all|neighbor).*": "COLL_ALL2ALL", "MPI_(ex)?scan": "COLL_OTHER", "MPI_.*(send|recv|probe).*": "POINT2POINT",
     "MPI_(put|get)": "RMA", "MPI_File_(read|write).*": "FILE_IO", r"!\$omp parallel.*": "PARALLEL",
     r"!\$omp implicit barrier": "IMPLICIT_BARRIER", r"!\$omp barrier.*": "BARRIER", r"!\$omp critical": "CRITICAL",
     r"!\$omp task": "TASK", r"!\$omp taskwait": "TASK_WAIT", "pthread_create": "THREAD_CREATE",
-    "pthread_join": "THREAD_WAIT", "(omp|pthread)_.*": "WRAPPER"}
+    "pthread_join": "THREAD_WAIT", "(omp|pthread)_.*": "WRAPPER", "cu(?-i:[A-Z]).*|DEVICE SYNCHRONIZE": "WRAPPER",
+    "copy .*": "DATA_TRANSFER"}
+# By the start of a region's name, its paradigm and its file.
+MODELS = {"MPI_": (MPI, "MPI"), r"!\$om": (OPENMP, "app.c"), "omp_": (OPENMP, "OMP"), "pthr": (PTHREAD, "PTHREAD"),
+          "shmem_": (SHMEM, "SHMEM"), "cu[A-Z]|DEVICE": (CUDA, "CUDA"), r"\w+_gpu$": (CUDA, "CUDA_KERNEL"),
+          "copy ": (CUDA, "CUDA_COPY"), "nccl": (CUDA, "CUDA_COMMUNICATION"), "COMPUTE IDLE": (CUDA, "CUDA_IDLE")}
 ATTRIBUTES = {"visits": ("UINT64", "Uint64"), "polling": ("UINT8", "Uint8"), "probe_comm": ("COMM", "CommRef"),
               "probe_source": ("UINT32", "Uint32"), "probe_tag": ("UINT32", "Uint32"), "sources": ("GROUP", "GroupRef"),
-              "comm": ("COMM", "CommRef"), "site": ("SOURCE_CODE_LOCATION", "SourceCodeLocationRef")}
+              "comm": ("COMM", "CommRef"), "site": ("SOURCE_CODE_LOCATION", "SourceCodeLocationRef"),
+              "CUDA_STREAM_REF": ("LOCATION", "LocationRef"), "address": ("UINT64", "Uint64"),
+              "extent": ("UINT64", "Uint64")}
 
 
 def record(kind, *fields, **attributes):
@@ -38,6 +46,7 @@ class Lane:
 
     def __init__(self, trace):
         self.trace, self.events, self.requests, self.site = trace, [], {}, {}
+        self.stream = None  # its name, if it is one
 
     def at(self, time, *records):
         self.events += [(time, *each) for each in records]
@@ -117,6 +126,8 @@ class Trace:
         self.ranks, self.end, self.mpi = ranks, end, mpi
         self.regions, self.lanes, self.counters, self.lines = [], {}, [], []
         self.groups, self.comms = [(MPI, tuple(range(ranks)))], [(0,)]
+        self.parameters, self.is_foreign = [], False  # a foreign trace has none of Tarry's attributes
+        self.paradigm = MPI  # of the groups of ranks
         self.sampled = set()  # the functions that are known only from stacks
         self.thread_lists = {OPENMP: [], PTHREAD: []}
         self.clock = lambda rank, seconds: round((seconds + 10) * 1e9)
@@ -199,16 +210,20 @@ class Trace:
             yield ("LocationGroup", spread(rank), string(f"Rank {rank}"), otf2.LOCATION_GROUP_TYPE_PROCESS, spread(0),
                    NONE)
         for (rank, thread), lane in sorted(self.lanes.items()):
-            yield ("Location", spread(thread << 32 | rank), string(f"Thread {thread}"), otf2.LOCATION_TYPE_CPU_THREAD,
+            kind = otf2.LOCATION_TYPE_ACCELERATOR_STREAM if lane.stream else otf2.LOCATION_TYPE_CPU_THREAD
+            yield ("Location", spread(thread << 32 | rank), string(lane.stream or f"Thread {thread}"), kind,
                    3 if opaque else len(lane.events), spread(rank))
         for index, (name, (kind, _)) in enumerate(ATTRIBUTES.items()):
-            yield "Attribute", index, string("tarry:" + name), none, getattr(otf2, "TYPE_" + kind)
+            prefix = "" if name.isupper() or self.is_foreign else "tarry:"
+            yield "Attribute", index, string(prefix + name), none, getattr(otf2, "TYPE_" + kind)
+        for index, name in enumerate(self.parameters):
+            yield "Parameter", index, string("tarry:" + name), otf2.PARAMETER_TYPE_UINT64
         for index, line in enumerate(self.lines):
             yield "SourceCodeLocation", index, string("app.c"), line
         for index, name in enumerate(self.regions):
             role = next((role for pattern, role in ROLES.items() if re.fullmatch(pattern, name, re.I)), "FUNCTION")
-            paradigm, file = {"MPI_": (MPI, "MPI"), "!$om": (OPENMP, "app.c"), "omp_": (OPENMP, "OMP"),
-                              "pthr": (PTHREAD, "PTHREAD")}.get(name[:4], (otf2.PARADIGM_COMPILER, "app.c"))
+            paradigm, file = next((model for start, model in MODELS.items() if re.match(start, name)),
+                                  (otf2.PARADIGM_COMPILER, "app.c"))
             paradigm = otf2.PARADIGM_SAMPLING if name in self.sampled else paradigm
             yield ("Region", spread(index), string(name), string(name), none, getattr(otf2, "REGION_ROLE_" + role),
                    paradigm, otf2.REGION_FLAG_NONE, string(file), 0, 0)
@@ -217,6 +232,7 @@ class Trace:
         groups = [(otf2.GROUP_TYPE_COMM_LOCATIONS, paradigm, map(spread, ids)) for paradigm, ids in self.lists()]
         groups += [(otf2.GROUP_TYPE_COMM_GROUP, *group) for group in self.groups]
         for index, (kind, paradigm, members) in enumerate(groups):
+            paradigm = self.paradigm if paradigm == MPI else paradigm
             yield "Group", index, none, kind, paradigm, otf2.GROUP_FLAG_NONE, list(members)
         for index, sides in enumerate(self.comms):
             yield ("Comm" if len(sides) == 1 else "InterComm", index, none if index else string("MPI_COMM_WORLD"),

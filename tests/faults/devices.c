@@ -33,7 +33,7 @@ static cl_command_queue queue, copy_queue;
 static cl_kernel advect, collide;
 static cl_mem buffer;
 static char *data;
-static int rank;
+static int rank, calls, pace = 1; /* many calls in short steps make a run that is thinned */
 static bool fixed;
 
 static void check(cl_int status)
@@ -61,29 +61,42 @@ static APART void agree(void)
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
 }
 
+static APART void count_call(void)
+{
+    __asm__ volatile("");
+}
+
+static int setting(const char *name, int otherwise)
+{
+    const char *text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : otherwise;
+}
+
 /* The longer kernel is the even one. */
 static APART void uneven(void)
 {
-    launch(advect, 60);
-    launch(collide, fixed ? 30 : rank ? 10 : 50);
+    for (int i = 0; i < calls; i++)
+        count_call();
+    launch(advect, 120 / pace);
+    launch(collide, (fixed ? 60 : rank ? 20 : 100) / pace);
     check(clFinish(queue));
     agree();
 }
 
 static APART void starved(void)
 {
-    prepare(fixed ? 5 : 50);
-    launch(advect, 10);
+    prepare(fixed ? 5 : 100);
+    launch(advect, 20);
     check(clFlush(queue));
 }
 
 static APART void early(void)
 {
-    launch(advect, 40);
+    launch(advect, 80);
     check(clFlush(queue));
     if (!fixed)
         check(clFinish(queue)); /* too early */
-    prepare(30);
+    prepare(60);
     if (fixed)
         check(clFinish(queue));
     agree();
@@ -91,9 +104,9 @@ static APART void early(void)
 
 static APART void copies(void)
 {
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; i < 4; i++)
         check(clEnqueueWriteBuffer(fixed ? copy_queue : queue, buffer, CL_FALSE, 0, BUFFER_BYTES, data, 0, NULL, NULL));
-    launch(advect, 100);
+    launch(advect, 200);
     check(clFlush(copy_queue));
     check(clFinish(queue));
     check(clFinish(copy_queue));
@@ -148,13 +161,15 @@ int main(int count, char **words)
     if (count < 2 || chosen == sizeof cases / sizeof *cases)
         return 2;
     fixed = count > 2 && strcmp(words[2], "fixed") == 0;
+    calls = setting("CALLS", 0);
+    pace = calls ? 10 : 1;
     MPI_Init(&count, &words);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     data = calloc(1, BUFFER_BYTES);
     set_up();
     MPI_Barrier(MPI_COMM_WORLD);
     double start = MPI_Wtime();
-    for (int step = 0, steps = getenv("STEPS") ? (int)strtol(getenv("STEPS"), NULL, 10) : STEPS; step < steps; step++)
+    for (int step = 0, steps = setting("STEPS", STEPS); step < steps; step++)
         cases[chosen].step();
     check(clFinish(queue));
     agree();

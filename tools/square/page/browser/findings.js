@@ -14,6 +14,13 @@ const FACTORS = [
   ["communication", "Communication", "Share of the run in which the busiest thread computes."],
 ];
 
+const DEVICE_FACTORS = [
+  ["parallel", "Device efficiency", "Share of the time that the mean device runs kernels."],
+  ["load_balance", "Load balance", "Kernels of the mean device over those of the busiest."],
+  ["communication", "Transfers", "Falls with copies and communication that no kernel hides."],
+  ["orchestration", "Orchestration", "Falls when even the busiest device has nothing to do."],
+];
+
 function gauge(title, value, explanation) {
   return element(
     "div",
@@ -52,6 +59,12 @@ function efficiencyCard({efficiency, efficiency_seconds: covered, threads, ranks
       ),
     covered !== undefined && element("p", {}, `These cover the ${seconds(covered)} between MPI_Init and MPI_Finalize.`),
   );
+}
+
+function deviceCard({efficiency}) {
+  if (!efficiency || !efficiency.devices) return null;
+  const gauges = DEVICE_FACTORS.map(([key, title, text]) => gauge(title, efficiency.devices[key], text));
+  return element("section", {class: "card", id: "device-efficiency"}, element("div", {class: "gauges"}, gauges));
 }
 
 // The entries from a tenth of the largest on, and the rest on request.
@@ -153,20 +166,27 @@ function findingCard(digest, finding, index) {
   );
 }
 
-function hottestName(entry, threads) {
-  const landing = landingOn(entry.seconds / threads, "thread", [{metric: "comp", cnode: entry.cnode, flat: 1}]);
+// A kernel's time is given for each rank.
+function hottestEach(entry, {ranks, threads}) {
+  return entry.seconds / (entry.on_device ? ranks : threads);
+}
+
+function hottestName(entry, coverage) {
+  const selection = {metric: "comp", cnode: entry.cnode, flat: 1};
+  const landing = landingOn(hottestEach(entry, coverage), entry.on_device ? "rank" : "thread", [selection]);
   const within = entry.function || entry.called_from;
   return [
     element("code", {}, linkedName(landing, entry.name)),
     within && faint(` in ${within}`),
     !entry.name.includes(" @") && faint([" ", placeLink(entry.file, entry.line)]),
     entry.blocked_seconds > 0.1 * entry.seconds && `, ${percent(entry.blocked_seconds / entry.seconds)} blocked`,
+    entry.on_device && ", kernel",
     landing.remark,
     entry.lines && element("div", {}, hotLines({lines: entry.lines.slice(0, 2)})),
   ];
 }
 
-function hottestCard({hottest, coverage: {threads}}) {
+function hottestCard({hottest, coverage}) {
   const counters = hottest.some((entry) => entry.instructions_per_cycle);
   const gains = hottest.some((entry) => "gain_seconds" in entry);
   return (
@@ -181,8 +201,8 @@ function hottestCard({hottest, coverage: {threads}}) {
           ...(gains ? ["Gain if twice as fast#"] : []),
         ],
         hottest.map((entry) => [
-          hottestName(entry, threads),
-          seconds(entry.seconds / threads),
+          hottestName(entry, coverage),
+          seconds(hottestEach(entry, coverage)),
           percent(entry.share),
           "visits" in entry ? amount(entry.visits) : "sampled",
           ...(counters ? [(entry.instructions_per_cycle || 0).toFixed(2)] : []),
@@ -314,6 +334,7 @@ function showFindings(digest) {
     standingCard(digest),
     element("p", {class: "verdict"}, digest.verdict),
     efficiencyCard(digest),
+    deviceCard(digest),
     digest.steps && digest.steps.text && element("p", {}, digest.steps.text),
     digest.has_bottleneck ? [findings, hottestCard(digest)] : [hottestCard(digest), findings],
     digest.user_patterns.map(patternCard),

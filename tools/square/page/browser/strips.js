@@ -21,7 +21,9 @@ function rowName(first, end = first + 1) {
   const rank = (location) => data.processes[data.locations[location][0]][2];
   if (rank(first) !== rank(end - 1)) return `ranks ${rank(first)}-${rank(end - 1)}`;
   const thread = (location) => data.locations[location][2];
-  const threads = end - first > 1 ? `threads ${thread(first)}-${thread(end - 1)}` : `thread ${thread(first)}`;
+  const [, name, , isThread] = data.locations[first];
+  const one = isThread || !name.trim() ? `thread ${thread(first)}` : name.replace(/\] .*/, "]");
+  const threads = end - first > 1 ? `threads ${thread(first)}-${thread(end - 1)}` : one;
   if (data.locations.length === data.processes.length) return `rank ${rank(first)}`;
   return data.processes.length > 1 ? `rank ${rank(first)}, ${threads}` : threads;
 }
