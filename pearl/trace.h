@@ -56,7 +56,7 @@ struct pearl_location {
 /* Where a gap between two stretches begins on a master. */
 struct pearl_gap {
     uint32_t event;
-    bool cuts_mpi_call, cuts_wait_for_threads;
+    bool cuts_mpi_call, cuts_wait_for_threads; /* or for streams */
 };
 
 struct pearl_process {

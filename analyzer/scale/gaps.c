@@ -136,9 +136,10 @@ static void find_cut_calls(struct gap_search *search, uint32_t thread)
         bool is_open = next < search->gaps.count &&
                        search->gaps.items[next].begin <= pearl_time(timeline, visit.leave) + PEARL_EDGE_TICKS &&
                        !ends_with_record(timeline, visit);
-        if (is_open && !thread && region_communicates(pearl_kind_at(search->trace, location, event)))
+        enum region_kind kind = pearl_kind_at(search->trace, location, event);
+        if (is_open && !thread && region_communicates(kind))
             search->process->gaps.items[next].cuts_mpi_call = true;
-        if (is_open && !thread && region_model(pearl_kind_at(search->trace, location, event)) == MODEL_PTHREAD)
+        if (is_open && !thread && (region_model(kind) == MODEL_PTHREAD || region_calls_device(kind)))
             search->process->gaps.items[next].cuts_wait_for_threads = true;
         bool lacks_records = !(has_records[event / 8] >> event % 8 & 1);
         if (is_open || (lacks_records && (is_reopened || class_of(search, path) == NEEDS_RECORDS)))

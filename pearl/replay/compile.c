@@ -171,14 +171,11 @@ static void meet_postponed(struct replay_compiler *compiler, size_t index, const
     cursor->postponed.count = kept;
 }
 
-/* A message may carry a device's results, so no synchronisation moves past a call that others need. */
+/* Those that were postponed go no further. */
 static void meet_devices(struct replay_compiler *compiler, size_t index, uint32_t event, uint64_t all)
 {
-    const struct pearl_trace *trace = compiler->graph->trace;
-    const struct pearl_location *location = &trace->locations.items[index];
+    const struct pearl_location *location = &compiler->graph->trace->locations.items[index];
     struct location_cursor *cursor = &compiler->cursors[index];
-    if (!region_communicates(pearl_kind_at(trace, location, event)))
-        return;
     size_t kept = 0;
     ARRAY_EACH (moved, &cursor->postponed) {
         if (moved->edge->kind != PEARL_NEED_DEVICE) {
@@ -289,7 +286,8 @@ static void compile_location(struct replay_compiler *compiler, size_t index, uin
         if (time >= until)
             return;
         emit_work(compiler, index, event);
-        if (event == source && cursor->postponed.count)
+        /* A message may carry a device's results. */
+        if (event == source && cursor->postponed.count && region_communicates(pearl_kind_at(trace, location, event)))
             meet_devices(compiler, index, event, takes_part ? UINT64_MAX : 0);
         if (event == watched) {
             emit_report(compiler, location, event, max_u64(time, cursor->work.waiting_until), event == since);
@@ -417,6 +415,7 @@ void replay_compile_gap(struct replay_compiler *compiler, uint64_t time, enum re
                                operation))
             continue;
         emit_work(compiler, index, event);
+        meet_devices(compiler, index, event, UINT64_MAX);
         emit(compiler, (struct replay_instruction){.operation = operation}, 1)->value = pearl_time(timeline, event);
         send_words(compiler, exchange, segment_handler, number, number);
     }

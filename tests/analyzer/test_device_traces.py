@@ -12,7 +12,7 @@ from traces import analyse
 pytestmark = needs_shared
 TRACES = ["gpu/cloverleaf", "gpu/cuda-simple", "gpu/jacobi-cpu", "gpu/jacobi-gpu", "gpu/opencl-deps",
           "public/fastotf2-mi300"]
-BLOCKING = r"\w+Synchronize|clFinish|cuMemcpy\w+[HD]_v2|cuMemFree_v2|hipFree"
+BLOCKING = r"\w+Synchronize|clFinish|cuMemcpy\w+|cuMemFree_v2|hipFree"
 
 
 class Printed:

@@ -199,7 +199,7 @@ def test_only_small_launches_are_to_be_fused_and_a_slow_first_one_is_no_launch_c
     devices, now = Devices(), 0
     for index in range(1000):
         begin = now + (20e-6 if index else 0.05)
-        devices.wait(now + 10e-6, begin + running, devices.launch("one_gpu", now, begin, begin + running))
+        devices.wait(now, begin + running, devices.launch("one_gpu", now, begin, begin + running))
         now = begin + running
     devices.trace.end, devices.trace.mpi = now, False
     devices.trace.clock = lambda rank, seconds: round((10 + max(seconds, 0)) * 1e9)  # nothing precedes the loop
