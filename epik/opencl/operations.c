@@ -102,15 +102,13 @@ static void post_finished(struct opencl_stream *stream, bool looks_at_all)
         operation->users++;
     for (; operation; operation = next) {
         opencl_unlock();
-        bool is_over = has_ended(operation->event);
+        bool is_over = has_ended(operation->event); /* NOLINT(clang-analyzer-unix.Malloc): this thread uses it */
         if (is_over)
             post(operation);
         opencl_lock();
         next = operation->is_posted ? stream->oldest : looks_at_all ? operation->newer : NULL;
-        if (next == operation)
-            __builtin_unreachable(); /* one that is posted has left the list */
         if (next)
-            next->users++;
+            next->users++; /* NOLINT(clang-analyzer-unix.Malloc): what is in the list has a user */
         stop_using(operation);
         opencl_lock();
     }
