@@ -11,9 +11,8 @@ def measure(bench: Bench, work: str, batch: int) -> None:
     command = ("./launches", LAUNCHES, batch)
     ns = medians({"bare": lambda: number_after("ns each", bench.run(*command, env=env)),
                   "recorded": lambda: number_after("ns each", bench.record(*command, env=env))})
-    size = sum(path.stat().st_blocks * 512 for path in (bench.directory / "experiment/journal").rglob("*"))
-    figures = f"bare {ns['bare']:.0f} ns, recorded {ns['recorded']:.0f} ns, {size / LAUNCHES:.0f} bytes of journal"
-    bench.row(work, figures, ns["recorded"] / ns["bare"], "times bare")
+    bench.row(work, f"bare {ns['bare']:.0f} ns, recorded {ns['recorded']:.0f} ns", ns["recorded"] / ns["bare"],
+              "times bare")
 
 
 def run(bench: Bench) -> None:

@@ -129,8 +129,10 @@ def test_a_summary_counts_all_but_a_pause(tools, build, tmp_path):
 def test_a_long_run_has_the_operations_of_its_stretches(measure):
     experiment = measure("many", 100000, env={"EPK_TRACE_LIMIT": "512K"})
     [process] = streams.read(experiment)
-    assert len(experiment.facts["stretches"]) > 2
-    assert 0.7 * len(process.calls("cudaLaunchKernel")) < len(process.operations) < 100000
+    stretches, in_a_buffer = len(experiment.facts["stretches"]), 320
+    launches, operations = len(process.calls("cudaLaunchKernel")), len(process.operations)
+    assert stretches > 2 and 1000 < operations < 100000
+    assert launches - operations < stretches * in_a_buffer  # the one that is delivered after the stretch
     (experiment.directory / "trace.cubex").unlink()
     assert Experiment(experiment.directory).total("visits", "small") == 100000
 

@@ -176,9 +176,12 @@ def test_a_summary_has_calls_and_operations(bench):
     assert experiment.total("visits", "copy to host", thread=2) == 20000 and experiment.total("time", "spin") > 0
 
 
-def test_a_long_run_keeps_totals_and_whole_stretches(bench):
-    recorded = bench.measure("many", 30000, env={"EPK_TRACE_LIMIT": "512K", "SCAN_TRACE_ANALYZER": "none"})
-    assert sum(path.stat().st_blocks * 512 for path in (recorded.directory / "journal").rglob("*")) < 4 << 20
+def test_a_long_run_keeps_totals_and_whole_stretches(bench, skinned):
+    """Whole, its journal would take 5 MB."""
+    recorded = Experiment(bench.directory / "long")
+    run(skinned, "many", 30000, env={**bench.env, "EPK_DIRECTORY": str(recorded.directory), "EPK_TRACE_LIMIT": "512K",
+                                     "OPENCL_LAYERS": str(LAYER)})
+    assert 1 << 20 < sum(path.stat().st_blocks * 512 for path in recorded.directory.glob("journal/*/*")) < 3 << 20
     run(bench.tools.scout, recorded.directory)
     [process] = streams.read(recorded)
     stretches = recorded.facts["stretches"]
