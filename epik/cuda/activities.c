@@ -122,7 +122,7 @@ static uint32_t device_number(uint32_t id)
     static uint32_t numbers[DEVICES_MOST_DEVICES];
     pthread_mutex_lock(&lock);
     uint32_t *number = &numbers[id % DEVICES_MOST_DEVICES];
-    *number = *number ? *number : device_define(OTF2_PARADIGM_CUDA, id, "");
+    *number = *number ? *number : epk_device_define(OTF2_PARADIGM_CUDA, id, "");
     pthread_mutex_unlock(&lock);
     return *number;
 }
@@ -165,7 +165,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     size_t dropped = 0;
     cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
     if (dropped && !atomic_flag_test_and_set(&has_warned))
-        device_warn("the trace lacks kernels or copies whose records CUPTI has dropped");
+        epk_device_warn("the trace lacks kernels or copies whose records CUPTI has dropped");
 }
 
 /* CUPTI_ACTIVITY_KIND_KERNEL would make kernels run one at a time. The clock must be set before anything is enabled. */

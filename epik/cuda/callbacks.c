@@ -18,9 +18,9 @@ static _Thread_local struct cuda_thread {
 static bool is_cuda(const void *address, void *lacks_runtime)
 {
     static const char *const below[] = {"cuInit", "cuptiSubscribe", NULL}, *const runtime[] = {"cudaMalloc", NULL};
-    if (device_is_library(address, below))
+    if (epk_device_is_library(address, below))
         return true;
-    bool is_runtime = *(bool *)lacks_runtime || device_is_library(address, runtime);
+    bool is_runtime = *(bool *)lacks_runtime || epk_device_is_library(address, runtime);
     *(bool *)lacks_runtime = false;
     return is_runtime;
 }
@@ -51,14 +51,14 @@ static struct device_call begin_call(struct cuda_function *function)
 {
     static _Atomic bool has_started;
     if (!has_started) { /* not earlier: a launcher may start CUDA, to list the devices */
-        device_start_recording();
+        epk_device_start_recording();
         has_started = true;
     }
     if (polls(function))
-        return device_poll_begin();
+        return epk_device_poll_begin();
     bool is_shown = epk_self ? function->action != ACTION_DESTROY_EVENT
                              : launches(function) || (waits(function) && function->action != ACTION_FREE);
-    return is_shown ? device_call_begin(&function->region, find_site) : (struct device_call){0};
+    return is_shown ? epk_device_call_begin(&function->region, find_site) : (struct device_call){0};
 }
 
 static void enter(struct cuda_function *function, bool is_runtime, uint32_t correlation)
@@ -100,7 +100,7 @@ static void leave(struct cuda_function *function, const CUpti_CallbackData *data
         arguments.stream = function->has_thread_stream ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     if (polls(function)) {
         has_acted = has_acted && current.call.thread && cuda_is_newly_finished(function, arguments);
-        device_poll_result(&current.call, &function->region, find_site, has_acted);
+        epk_device_poll_result(&current.call, &function->region, find_site, has_acted);
     }
     if (has_acted)
         act(function, arguments);
@@ -108,7 +108,7 @@ static void leave(struct cuda_function *function, const CUpti_CallbackData *data
         return;
     if (has_acted && current.call.thread && (waits(function) || polls(function) || function->action == ACTION_WORK))
         cuda_flush_now_and_then();
-    device_call_end(&current.call);
+    epk_device_call_end(&current.call);
 }
 
 void CUPTIAPI cuda_on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)

@@ -83,7 +83,7 @@ static bool start(void)
 
 static void report_problem(void)
 {
-    device_warn("CUDA's calls, kernels and copies were not recorded: %s", problem);
+    epk_device_warn("CUDA's calls, kernels and copies were not recorded: %s", problem);
 }
 
 EPK_EXPORT int InitializeInjection(void);
@@ -92,7 +92,7 @@ int InitializeInjection(void)
     static atomic_flag has_run = ATOMIC_FLAG_INIT;
     static struct epk_adapter reporter = {.start = report_problem}; /* recording may start later */
     int saved_errno = errno;
-    device_adapter_loaded(DEVICE_CUDA);
+    epk_device_adapter_loaded(DEVICE_CUDA);
     bool is_wanted = setting_on(SETTING_DEVICES) && (setting_on(SETTING_TRACE) || setting_on(SETTING_SUMMARY));
     if (!atomic_flag_test_and_set(&has_run) && is_wanted && !start())
         epk_register(&reporter);

@@ -44,10 +44,10 @@ static struct epk_region *described(const nvtxEventAttributes_t *attributes)
 
 static struct epk_region *begin(struct epk_region *region, const void *site)
 {
-    struct epk_thread *thread = region ? device_thread() : NULL;
+    struct epk_thread *thread = region ? epk_device_thread() : NULL;
     if (!thread)
         return NULL;
-    device_polls_flush(thread);
+    epk_device_polls_flush(thread);
     epk_region_begin(thread, region, site, epk_now());
     return region;
 }
@@ -57,7 +57,7 @@ static void end(struct epk_region *region)
     struct epk_thread *thread = region && epk_self ? epk_thread() : NULL;
     if (!thread)
         return;
-    device_polls_flush(thread);
+    epk_device_polls_flush(thread);
     epk_region_end(thread, region, epk_now());
 }
 

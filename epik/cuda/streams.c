@@ -36,8 +36,8 @@ static struct cuda_context *context_of(CUcontext handle)
 {
     struct cuda_context *context = handle_at(&contexts, handle, sizeof *context);
     if (context && !context->queue) {
-        context->queue = device_new_queue();
-        context->legacy = (struct cuda_stream){.context = context, .queue = device_new_queue()};
+        context->queue = epk_device_new_queue();
+        context->legacy = (struct cuda_stream){.context = context, .queue = epk_device_new_queue()};
     }
     return context;
 }
@@ -52,7 +52,7 @@ static struct cuda_stream *stream_of(struct cuda_arguments arguments)
     struct cuda_stream *stream = is_threads ? handle_at(&thread_streams, context, sizeof *stream)
                                             : handle_at(&streams, arguments.stream, sizeof *stream);
     if (stream && !stream->queue)
-        *stream = (struct cuda_stream){stream->handle, context, device_new_queue(), .is_blocking = is_threads};
+        *stream = (struct cuda_stream){stream->handle, context, epk_device_new_queue(), .is_blocking = is_threads};
     return stream;
 }
 
@@ -82,7 +82,7 @@ static uint64_t add_command(struct device_call *call, struct cuda_stream *stream
                                        .role = OTF2_REGION_ROLE_FUNCTION};
     struct device_command command = command_in(stream);
     command.region = is_kernel && call->thread ? epk_region_number(&kernel) : 0;
-    return command.count ? device_add_command(call, &command) : 0;
+    return command.count ? epk_device_add_command(call, &command) : 0;
 }
 
 static void record_event(struct device_call *call, struct cuda_arguments arguments)
@@ -101,21 +101,21 @@ static void wait_for_event(struct device_call *call, struct cuda_arguments argum
     if (event && stream && is_capturing(event->capture))
         stream->capture = event->capture;
     else if (event)
-        device_after(call, add_command(call, stream, false), event->command);
+        epk_device_after(call, add_command(call, stream, false), event->command);
 }
 
 static void await_stream(struct device_call *call, struct cuda_arguments arguments)
 {
     struct cuda_stream *stream = stream_of(arguments);
     if (stream)
-        device_await_queue(call, stream->queue, DEVICES_SURELY);
+        epk_device_await_queue(call, stream->queue, DEVICES_SURELY);
 }
 
 static void await_event(struct device_call *call, struct cuda_arguments arguments)
 {
     struct cuda_event *event = handle_find(&events, arguments.event);
     if (event) {
-        device_await(call, event->command, DEVICES_SURELY);
+        epk_device_await(call, event->command, DEVICES_SURELY);
         event->has_news = false;
     }
 }
@@ -124,7 +124,7 @@ static void await_context(struct device_call *call, struct cuda_arguments argume
 {
     const struct cuda_context *context = context_of(arguments.context);
     if (context && !arguments.frees_nothing)
-        device_await_queue(call, context->queue, certainty);
+        epk_device_await_queue(call, context->queue, certainty);
 }
 
 static void change_stream(enum cuda_action action, struct cuda_arguments arguments)

@@ -14,7 +14,7 @@ struct device_libraries {
     int (*current_cuda_context)(void **context);
 };
 
-void device_adapter_loaded(enum device_model model)
+void epk_device_adapter_loaded(enum device_model model)
 {
     is_loaded[model] = true;
 }
@@ -66,13 +66,13 @@ static void at_exit(void)
         return;
     dl_iterate_phdr(find_drivers, &found);
     if (found.has_opencl_driver && !is_loaded[DEVICE_OPENCL] && dl_iterate_phdr(find_launches, &found))
-        device_warn("OpenCL's calls, kernels and copies were not recorded: %s",
-                    HAS_OPENCL ? "that takes scan, and an OpenCL loader with layers, such as ocl-icd 2.3"
-                               : "Tarry was built without the header CL/cl_layer.h");
+        epk_device_warn("OpenCL's calls, kernels and copies were not recorded: %s",
+                        HAS_OPENCL ? "that takes scan, and an OpenCL loader with layers, such as ocl-icd 2.3"
+                                   : "Tarry was built without the header CL/cl_layer.h");
     if (!is_loaded[DEVICE_CUDA] && has_started_cuda(&found))
-        device_warn("CUDA's calls, kernels and copies were not recorded: %s",
-                    HAS_CUPTI ? "that takes scan, and no other tool in CUDA_INJECTION64_PATH"
-                              : "Tarry was built without CUPTI's headers");
+        epk_device_warn("CUDA's calls, kernels and copies were not recorded: %s",
+                        HAS_CUPTI ? "that takes scan, and no other tool in CUDA_INJECTION64_PATH"
+                                  : "Tarry was built without CUPTI's headers");
 }
 
 static void __attribute__((constructor)) register_absence(void)

@@ -10,18 +10,18 @@
 static _Atomic uint64_t commands;
 static _Atomic uint32_t devices, queues;
 
-bool device_start_recording(void)
+bool epk_device_start_recording(void)
 {
     if (!setting_on(SETTING_DEVICES))
         return false;
     if (*setting_text(SETTING_DIRECTORY))
         epk_start_recording();
     if (epk_is_worker)
-        device_warn("the use of devices by a child process is not recorded");
+        epk_device_warn("the use of devices by a child process is not recorded");
     return epk_recording && !epk_is_worker;
 }
 
-void device_warn(const char *format, ...)
+void epk_device_warn(const char *format, ...)
 {
     char text[1024];
     va_list arguments;
@@ -31,42 +31,42 @@ void device_warn(const char *format, ...)
     epk_define(EXTRAS_DEFINE_WARNING, 0, NULL, text, strlen(text));
 }
 
-uint32_t device_define(OTF2_Paradigm paradigm, uint32_t index, const char *name)
+uint32_t epk_device_define(OTF2_Paradigm paradigm, uint32_t index, const char *name)
 {
     uint32_t number = ++devices;
     epk_define(DEVICES_DEFINE_DEVICE, EPK_FIELDS(number, paradigm, index), name, strlen(name));
     return number;
 }
 
-uint32_t device_new_queue(void)
+uint32_t epk_device_new_queue(void)
 {
     return ++queues;
 }
 
-uint64_t device_horizon(void)
+uint64_t epk_device_horizon(void)
 {
     return commands;
 }
 
-struct epk_thread *device_thread(void)
+struct epk_thread *epk_device_thread(void)
 {
     struct epk_thread *thread = epk_rank_thread();
     return thread && !thread->library_depth && !epk_paused ? thread : NULL;
 }
 
-struct device_call device_call_begin(struct epk_region *region, device_site_finder *find_site)
+struct device_call epk_device_call_begin(struct epk_region *region, device_site_finder *find_site)
 {
-    struct epk_thread *thread = device_thread();
+    struct epk_thread *thread = epk_device_thread();
     if (!thread)
         return (struct device_call){0};
-    device_polls_flush(thread);
+    epk_device_polls_flush(thread);
     uint64_t now = epk_now();
     epk_call_begin_at(thread, region, find_site(thread), now);
     epk_enter_library(thread, true);
     return (struct device_call){thread, thread->time, 0, commands};
 }
 
-void device_call_end(struct device_call *call)
+void epk_device_call_end(struct device_call *call)
 {
     if (!call->thread)
         return;
@@ -88,7 +88,7 @@ static bool make_room(struct epk_thread *thread)
     return thread->head.cursor < thread->end || epk_make_room(thread, 0);
 }
 
-uint64_t device_add_command(struct device_call *call, const struct device_command *command)
+uint64_t epk_device_add_command(struct device_call *call, const struct device_command *command)
 {
     struct epk_thread *thread = call->thread;
     if (!thread)
@@ -108,13 +108,13 @@ uint64_t device_add_command(struct device_call *call, const struct device_comman
     return number;
 }
 
-void device_after(struct device_call *call, uint64_t command, uint64_t earlier)
+void epk_device_after(struct device_call *call, uint64_t command, uint64_t earlier)
 {
     if (call->thread && earlier && earlier < command)
         EPK_RECORD(call->thread, DEVICES_AFTER, command, command - earlier);
 }
 
-void device_await(struct device_call *call, uint64_t command, enum devices_certainty certainty)
+void epk_device_await(struct device_call *call, uint64_t command, enum devices_certainty certainty)
 {
     if (!call->thread || !command)
         return;
@@ -124,9 +124,9 @@ void device_await(struct device_call *call, uint64_t command, enum devices_certa
     epk_set_busy(call->thread, was_busy);
 }
 
-void device_await_queue(struct device_call *call, uint32_t queue, enum devices_certainty certainty)
+void epk_device_await_queue(struct device_call *call, uint32_t queue, enum devices_certainty certainty)
 {
     struct device_command marker = {0};
     device_join(&marker, queue, DEVICES_AFTER_ALL);
-    device_await(call, device_add_command(call, &marker), certainty);
+    epk_device_await(call, epk_device_add_command(call, &marker), certainty);
 }

@@ -26,7 +26,7 @@ static uint64_t cpu_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-void device_polls_flush(struct epk_thread *thread)
+void epk_device_polls_flush(struct epk_thread *thread)
 {
     if (run.region && run.has_several && run.thread_time == thread->time) {
         epk_call_begin_at(thread, run.region, run.site, run.first);
@@ -47,19 +47,19 @@ static bool continues_run(const struct epk_thread *thread)
 }
 
 /* It attaches no thread: a runtime's own may ask in a callback. */
-struct device_call device_poll_begin(void)
+struct device_call epk_device_poll_begin(void)
 {
-    struct epk_thread *thread = epk_self ? device_thread() : NULL;
+    struct epk_thread *thread = epk_self ? epk_device_thread() : NULL;
     if (!thread)
         return (struct device_call){0};
     if (run.region && !continues_run(thread))
-        device_polls_flush(thread);
+        epk_device_polls_flush(thread);
     epk_enter_library(thread, false);
-    return (struct device_call){thread, epk_now(), 0, device_horizon()};
+    return (struct device_call){thread, epk_now(), 0, epk_device_horizon()};
 }
 
-void device_poll_result(struct device_call *poll, struct epk_region *region, device_site_finder *find_site,
-                        bool has_succeeded)
+void epk_device_poll_result(struct device_call *poll, struct epk_region *region, device_site_finder *find_site,
+                            bool has_succeeded)
 {
     struct epk_thread *thread = poll->thread;
     if (!thread)

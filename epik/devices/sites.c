@@ -16,7 +16,7 @@ static bool classify(const void *address, const char *const *symbols)
     return *symbols || !strncmp(module.soname, "libtarry", strlen("libtarry"));
 }
 
-bool device_is_library(const void *address, const char *const *symbols)
+bool epk_device_is_library(const void *address, const char *const *symbols)
 {
     static _Atomic uint64_t cache[1 << CACHE_BITS]; /* a hash of the question, with the answer in its lowest bit */
     uint64_t key = hash_add(hash_add(hash_add(0, (uintptr_t)address), (uintptr_t)symbols), epk_unloads) | 1;

@@ -79,17 +79,17 @@ static uint64_t add_command(struct opencl_enqueue *enqueue, const struct opencl_
 {
     static atomic_flag has_warned = ATOMIC_FLAG_INIT;
     if (!stream && !atomic_flag_test_and_set(&has_warned))
-        device_warn("the kernels and copies of an OpenCL queue were not recorded: it has no profiling, or an "
-                    "extension made it");
+        epk_device_warn("the kernels and copies of an OpenCL queue were not recorded: it has no profiling, or an "
+                        "extension made it");
     if (!stream)
         return 0;
     struct device_command command = {.region = enqueue->operation ? epk_region_number(enqueue->operation) : 0};
     device_join(&command, stream->queue, is_in_order ? DEVICES_IN_ORDER : enqueue->order);
-    uint64_t number = device_add_command(&enqueue->call, &command);
+    uint64_t number = epk_device_add_command(&enqueue->call, &command);
     for (cl_uint i = 0; i < enqueue->wait_count; i++)
-        device_after(&enqueue->call, number, opencl_command_of(enqueue->waits[i]));
+        epk_device_after(&enqueue->call, number, opencl_command_of(enqueue->waits[i]));
     if (enqueue->blocks)
-        device_await(&enqueue->call, number, DEVICES_SURELY);
+        epk_device_await(&enqueue->call, number, DEVICES_SURELY);
     return number;
 }
 
@@ -127,16 +127,16 @@ static void end(struct opencl_enqueue *enqueue, cl_int result, cl_event *program
         opencl_next.clReleaseEvent(enqueue->own);
     if (enqueue->own && programs_event)
         *programs_event = enqueue->own;
-    device_call_end(&enqueue->call);
+    epk_device_call_end(&enqueue->call);
 }
 
 #define LIST(...) __VA_ARGS__
 #define WAIT_LIST cl_uint wait_count, const cl_event *waits, cl_event *event
 
-#define BEGIN(name, blocks_, needs_event)                                                               \
-    OPENCL_CALL(name);                                                                                  \
-    struct opencl_enqueue enqueue = {device_call_begin(&region, opencl_site), queue, wait_count, waits, \
-                                     .blocks = (blocks_)};                                              \
+#define BEGIN(name, blocks_, needs_event)                                                                   \
+    OPENCL_CALL(name);                                                                                      \
+    struct opencl_enqueue enqueue = {epk_device_call_begin(&region, opencl_site), queue, wait_count, waits, \
+                                     .blocks = (blocks_)};                                                  \
     enqueue.event = enqueue.call.thread && (event || (needs_event)) ? &enqueue.own : event
 
 #define END(result, operation_, bytes_)                  \

@@ -63,32 +63,32 @@ static cl_int CL_API_CALL wrap_clReleaseEvent(cl_event event)
 static cl_int CL_API_CALL wrap_clWaitForEvents(cl_uint count, const cl_event *list)
 {
     OPENCL_CALL(clWaitForEvents);
-    struct device_call call = device_call_begin(&region, opencl_site);
+    struct device_call call = epk_device_call_begin(&region, opencl_site);
     cl_int result = opencl_next.clWaitForEvents(count, list);
-    uint64_t marker = result == CL_SUCCESS ? device_add_command(&call, &(struct device_command){0}) : 0;
+    uint64_t marker = result == CL_SUCCESS ? epk_device_add_command(&call, &(struct device_command){0}) : 0;
     for (cl_uint i = 0; marker && i < count; i++)
-        device_after(&call, marker, look_up(list[i], 0, true).command);
-    device_await(&call, marker, DEVICES_SURELY);
+        epk_device_after(&call, marker, look_up(list[i], 0, true).command);
+    epk_device_await(&call, marker, DEVICES_SURELY);
     opencl_post_finished();
-    device_call_end(&call);
+    epk_device_call_end(&call);
     return result;
 }
 
 static cl_int poll_status(cl_event handle, size_t size, void *value, size_t *size_used)
 {
     OPENCL_CALL(clGetEventInfo);
-    struct device_call poll = device_poll_begin();
+    struct device_call poll = epk_device_poll_begin();
     cl_int result = opencl_next.clGetEventInfo(handle, CL_EVENT_COMMAND_EXECUTION_STATUS, size, value, size_used);
     cl_int status = CL_QUEUED;
     if (result == CL_SUCCESS)
         memcpy(&status, value, sizeof status);
     struct opencl_event event =
         status == CL_COMPLETE && poll.thread ? look_up(handle, 0, true) : (struct opencl_event){0};
-    device_poll_result(&poll, &region, opencl_site, event.command && !event.is_awaited);
-    device_await(&poll, event.command, DEVICES_SURELY);
+    epk_device_poll_result(&poll, &region, opencl_site, event.command && !event.is_awaited);
+    epk_device_await(&poll, event.command, DEVICES_SURELY);
     if (poll.thread)
         opencl_post_finished();
-    device_call_end(&poll);
+    epk_device_call_end(&poll);
     return result;
 }
 

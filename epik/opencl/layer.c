@@ -21,7 +21,7 @@ static bool is_loader_or_layer(const void *address, void *unused)
 {
     static const char *const symbols[] = {"clGetPlatformIDs", "clInitLayer", NULL};
     (void)unused;
-    return device_is_library(address, symbols);
+    return epk_device_is_library(address, symbols);
 }
 
 const void *opencl_site(struct epk_thread *thread)
@@ -29,26 +29,26 @@ const void *opencl_site(struct epk_thread *thread)
     return epk_find_site(thread, is_loader_or_layer, NULL);
 }
 
-#define TIMED(type, name, before, parameters, arguments)                   \
-    static type CL_API_CALL wrap_##name parameters                         \
-    {                                                                      \
-        OPENCL_CALL(name);                                                 \
-        before;                                                            \
-        struct device_call call = device_call_begin(&region, opencl_site); \
-        type result = opencl_next.name arguments;                          \
-        device_call_end(&call);                                            \
-        return result;                                                     \
+#define TIMED(type, name, before, parameters, arguments)                       \
+    static type CL_API_CALL wrap_##name parameters                             \
+    {                                                                          \
+        OPENCL_CALL(name);                                                     \
+        before;                                                                \
+        struct device_call call = epk_device_call_begin(&region, opencl_site); \
+        type result = opencl_next.name arguments;                              \
+        epk_device_call_end(&call);                                            \
+        return result;                                                         \
     }
 
 typedef void CL_CALLBACK context_callback(const char *, const void *, size_t, void *);
 typedef void CL_CALLBACK program_callback(cl_program, void *);
 
 /* A launcher that only lists the devices makes no context, and so is not recorded. */
-TIMED(cl_context, clCreateContext, device_start_recording(),
+TIMED(cl_context, clCreateContext, epk_device_start_recording(),
       (const cl_context_properties *properties, cl_uint count, const cl_device_id *devices, context_callback *notify,
        void *data, cl_int *error),
       (properties, count, devices, notify, data, error))
-TIMED(cl_context, clCreateContextFromType, device_start_recording(),
+TIMED(cl_context, clCreateContextFromType, epk_device_start_recording(),
       (const cl_context_properties *properties, cl_device_type type, context_callback *notify, void *data,
        cl_int *error),
       (properties, type, notify, data, error))
@@ -111,7 +111,7 @@ EPK_EXPORT cl_int CL_API_CALL clInitLayer(cl_uint count, const cl_icd_dispatch *
     opencl_wrap_enqueues(table);
     if (!atomic_flag_test_and_set(&has_fork_handlers))
         pthread_atfork(opencl_lock, opencl_unlock, opencl_unlock);
-    device_adapter_loaded(DEVICE_OPENCL);
+    epk_device_adapter_loaded(DEVICE_OPENCL);
     *own = table;
     return CL_SUCCESS;
 }

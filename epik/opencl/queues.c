@@ -27,13 +27,14 @@ static struct opencl_stream *take_stream(cl_device_id handle, const char *name)
     if (!device)
         return NULL;
     if (!device->number)
-        device->number = device_define(OTF2_PARADIGM_OPENCL, device_count++, name);
+        device->number = epk_device_define(OTF2_PARADIGM_OPENCL, device_count++, name);
     struct opencl_stream *stream = NULL;
     for (struct opencl_stream *each = opencl_streams; each; each = each->next)
         if (each->device == device->number && !each->is_taken && !each->oldest)
             stream = each;
     if (!stream && (stream = malloc(sizeof *stream))) {
-        *stream = (struct opencl_stream){device->number, device->streams++, device_new_queue(), .next = opencl_streams};
+        *stream =
+            (struct opencl_stream){device->number, device->streams++, epk_device_new_queue(), .next = opencl_streams};
         opencl_streams = stream;
     }
     if (stream)
@@ -67,14 +68,14 @@ static cl_command_queue CL_API_CALL wrap_clCreateCommandQueue(cl_context context
 {
     OPENCL_CALL(clCreateCommandQueue);
     cl_command_queue queue = NULL;
-    struct device_call call = device_call_begin(&region, opencl_site);
-    if (device_start_recording())
+    struct device_call call = epk_device_call_begin(&region, opencl_site);
+    if (epk_device_start_recording())
         queue = opencl_next.clCreateCommandQueue(context, device, asked | CL_QUEUE_PROFILING_ENABLE, error);
     if (queue)
         add_queue(queue, device, asked, NULL, 0);
     else
         queue = opencl_next.clCreateCommandQueue(context, device, asked, error);
-    device_call_end(&call);
+    epk_device_call_end(&call);
     return queue;
 }
 
@@ -104,14 +105,14 @@ static cl_command_queue CL_API_CALL wrap_clCreateCommandQueueWithProperties(cl_c
     size_t count;
     cl_command_queue_properties asked = add_profiling(list, changed, &count);
     cl_command_queue queue = NULL;
-    struct device_call call = device_call_begin(&region, opencl_site);
-    if (device_start_recording() && count <= MOST_PROPERTIES && !(asked & CL_QUEUE_ON_DEVICE))
+    struct device_call call = epk_device_call_begin(&region, opencl_site);
+    if (epk_device_start_recording() && count <= MOST_PROPERTIES && !(asked & CL_QUEUE_ON_DEVICE))
         queue = opencl_next.clCreateCommandQueueWithProperties(context, device, changed, error);
     if (queue)
         add_queue(queue, device, asked, list, count);
     else
         queue = opencl_next.clCreateCommandQueueWithProperties(context, device, list, error);
-    device_call_end(&call);
+    epk_device_call_end(&call);
     return queue;
 }
 
@@ -199,12 +200,12 @@ static cl_int CL_API_CALL wrap_clFinish(cl_command_queue handle)
 {
     OPENCL_CALL(clFinish);
     const struct opencl_stream *stream = look_up(handle).stream;
-    struct device_call call = device_call_begin(&region, opencl_site);
+    struct device_call call = epk_device_call_begin(&region, opencl_site);
     cl_int result = opencl_next.clFinish(handle);
     if (result == CL_SUCCESS && stream)
-        device_await_queue(&call, stream->queue, DEVICES_SURELY);
+        epk_device_await_queue(&call, stream->queue, DEVICES_SURELY);
     opencl_post_finished();
-    device_call_end(&call);
+    epk_device_call_end(&call);
     return result;
 }
 
