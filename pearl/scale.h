@@ -69,8 +69,13 @@ static inline uint64_t pearl_scaled(const struct pearl_trace *trace, const struc
 {
     if (__builtin_expect(!location->scales, 1))
         return ticks;
-    return pearl_times(
-        ticks, pearl_factor_at(trace, pearl_factors_at(location, event), pearl_time(&location->timeline, event)));
+    const struct pearl_timeline *timeline = &location->timeline;
+    uint64_t time = pearl_time(timeline, event);
+    /* A stream has no event for a gap: it seems idle there. */
+    if (pearl_path_at(timeline, event) == PEARL_NO_PATH && event + 1 < pearl_event_count(timeline) &&
+        pearl_period_at(trace, time) != pearl_period_at(trace, pearl_time(timeline, event + 1)))
+        return 0;
+    return pearl_times(ticks, pearl_factor_at(trace, pearl_factors_at(location, event), time));
 }
 
 /* A moment of a stretch, as the like moment of its period. */

@@ -19,26 +19,25 @@ unsigned pearl_device_use_of(const char *call)
     return found;
 }
 
-static struct device_call *find_call(const struct loader *loader, uint32_t enter)
+static struct host_call *find_call(const struct loader *loader, uint32_t enter)
 {
-    struct device_call *call =
-        loader->device_call ? &loader->shared->devices.calls.items[loader->device_call - 1] : NULL;
+    struct host_call *call = loader->device_call ? &loader->shared->devices.calls.items[loader->device_call - 1] : NULL;
     return call && call->enter.event == enter ? call : NULL;
 }
 
-static struct device_call *open_call(struct loader *loader)
+static struct host_call *open_call(struct loader *loader)
 {
     const struct loader_frame *frame = loader_top(loader);
     uint32_t enter = frame->is_callback || region_calls_device(frame->kind) ? frame->enter : loader_add_event(loader);
     if (!find_call(loader, enter)) {
         array_push(&loader->shared->devices.calls,
-                   (struct device_call){{loader->number, enter}, enter, frame->path, PEARL_NONE, 0});
+                   (struct host_call){{loader->number, enter}, enter, frame->path, PEARL_NONE, 0});
         loader->device_call = (uint32_t)loader->shared->devices.calls.count;
     }
     return find_call(loader, enter);
 }
 
-static void name_stream(const struct loader *loader, struct device_call *call, OTF2_LocationRef id)
+static void name_stream(const struct loader *loader, struct host_call *call, OTF2_LocationRef id)
 {
     const struct pearl_process *process = loader->process;
     for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
@@ -51,7 +50,7 @@ void loader_enter_device_call(struct loader *loader, OTF2_LocationRef stream)
     unsigned use = loader->defs->regions.items[loader_top(loader)->region].device_use;
     if (!use || loader->defs->names_operations)
         return;
-    struct device_call *call = open_call(loader);
+    struct host_call *call = open_call(loader);
     call->use |= use;
     if (stream != OTF2_UNDEFINED_LOCATION)
         name_stream(loader, call, stream);
@@ -59,7 +58,7 @@ void loader_enter_device_call(struct loader *loader, OTF2_LocationRef stream)
 
 void loader_read_stream_of_call(struct loader *loader, const OTF2_AttributeList *attributes)
 {
-    struct device_call *call = find_call(loader, loader_top(loader)->enter);
+    struct host_call *call = find_call(loader, loader_top(loader)->enter);
     for (int i = 0; call && i < PEARL_STREAM_ATTRIBUTES; i++) {
         OTF2_AttributeRef id = loader->defs->attributes[PEARL_STREAM + i];
         OTF2_LocationRef stream;
@@ -79,7 +78,7 @@ void loader_add_device_id(struct loader *loader, enum pearl_parameter parameter,
 
 void loader_leave_device_call(struct loader *loader, const struct loader_frame *frame, uint32_t leave)
 {
-    struct device_call *call = find_call(loader, frame->enter);
+    struct host_call *call = find_call(loader, frame->enter);
     if (call)
         call->leave = leave;
 }

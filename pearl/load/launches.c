@@ -27,7 +27,7 @@ static uint64_t begin_key(const void *operation, const void *context)
     return pearl_begin_of(linking->trace, &linking->process->operations.items[*(const uint32_t *)operation]);
 }
 
-static void add_wait(struct linking *linking, const struct device_call *call, uint32_t operation)
+static void add_wait(struct linking *linking, const struct host_call *call, uint32_t operation)
 {
     if (call->leave != call->enter.event) /* else it is inside an MPI call, whose time this is */
         array_push(&linking->process->device_waits, (struct pearl_device_wait){call->enter, call->leave, operation});
@@ -75,8 +75,7 @@ static void pair(struct linking *linking, enum device_use use, uint32_t stream)
 }
 
 /* The last of a stream's operations that a call has covered, or PEARL_NONE. A device's clock may be a little late. */
-static uint32_t last_covered(const struct linking *linking, const struct device_call *call, uint32_t first,
-                             uint32_t end)
+static uint32_t last_covered(const struct linking *linking, const struct host_call *call, uint32_t first, uint32_t end)
 {
     const struct pearl_trace *trace = linking->trace;
     const struct pearl_operation *all = linking->process->operations.items;
@@ -104,7 +103,7 @@ static void infer_waits(struct linking *linking, uint32_t first, uint32_t end)
     }
     /* The trace does not say whether a copy was to block. */
     for (uint32_t i = first; i < end; i++) {
-        const struct device_call *call =
+        const struct host_call *call =
             linking->launches[i] == PEARL_NONE ? NULL : &linking->table->calls.items[linking->launches[i]];
         if (call && call->use == DEVICE_COPIES &&
             pearl_end_of(linking->trace, &all[i]) <=
@@ -138,7 +137,7 @@ static void place(const struct linking *linking, struct loader *loaders, uint32_
     const struct pearl_timeline *master = &loaders->location->timeline;
     uint32_t parent = PEARL_NO_PATH;
     if (linking->launches[index] != PEARL_NONE) {
-        const struct device_call *call = &linking->table->calls.items[linking->launches[index]];
+        const struct host_call *call = &linking->table->calls.items[linking->launches[index]];
         operation->launch = call->enter;
         operation->launch_leave = call->leave;
         parent = call->path;

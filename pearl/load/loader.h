@@ -79,7 +79,7 @@ struct task_table {
 };
 
 /* A call that may launch operations or wait for them. */
-struct device_call {
+struct host_call {
     struct pearl_event_id enter;
     uint32_t leave, path;
     uint32_t stream; /* or PEARL_NONE */
@@ -100,7 +100,7 @@ struct operation_amount {
 
 /* What is known of a process's devices until all its locations are read. */
 struct device_table {
-    ARRAY(struct device_call) calls;
+    ARRAY(struct host_call) calls;
     device_reference_array launches, awaited, predecessors;
     struct map operations; /* from an id */
     index_array regions;   /* by operation */

@@ -1,6 +1,7 @@
 /* Turns the locations and hubs of this rank into programs. Whatever a scenario changes is settled here, so that the
  * evaluator knows only sums and maxima. */
 #include "common/sort.h"
+#include "pearl/devices.h"
 #include "pearl/replay/program.h"
 #include "pearl/replay/work.h"
 #include "pearl/scale.h"
@@ -410,6 +411,9 @@ void replay_compile_gap(struct replay_compiler *compiler, uint64_t time, enum re
             (process->is_incomplete && compiler->has_whole_process))
             continue;
         uint32_t event = pearl_event_at(timeline, time), number = trace->first_location + index;
+        /* A stream that idles across the gap goes on when its next launch lets it. */
+        if (pearl_is_stream(trace->defs, number) && compiler->cursors[index].work.waiting_until > time)
+            continue;
         if (!takes_part_in_gap(process, number - process->first_location,
                                pearl_event_at(&pearl_location(trace, process->first_location)->timeline, time),
                                operation))

@@ -74,3 +74,5 @@ def test_a_thinned_run_has_exact_kernels_and_the_same_finding(play):
     assert total(experiment, "gpu_kernel", "collide", 0) == approx(200 * 0.01, rel=0.2)
     assert found["findings"][0]["kind"] == "kernel_imbalance"
     assert found["findings"][0]["gain_seconds"] == approx(200 * 0.004, rel=0.25)
+    advect = next(each for each in found["hottest"] if each["name"] == "advect")
+    assert advect["gain_seconds"] == approx(advect["seconds"] / 2 / 2, rel=0.1)  # of two ranks

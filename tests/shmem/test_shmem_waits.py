@@ -33,4 +33,8 @@ def test_the_wait_is_found_with_its_cause_and_a_gain(program, tmp_path, case, me
     if case == "value":
         [entry] = [each for each in json.loads(experiment.report.files["analysis.json"])["waits"]
                    if each["metric"] == metric]
-        assert entry["worst"]["cause"]["callpath"][-2:] == ["put_flag", "shmem_long_p"]
+        worst = entry["worst"]
+        [lane] = [each for each in worst["timeline"]["lanes"] if each["rank"] == worst["cause_rank"] == 0]
+        cause = next(cnode for _, end, cnode in lane["segments"] if end > worst["cause_time"])
+        [path] = [names for cnode, names in experiment.report.paths.items() if int(cnode.get("id")) == cause]
+        assert path[-2:] == ("put_flag", "shmem_long_p")
