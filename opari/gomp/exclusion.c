@@ -48,14 +48,18 @@ void GOMP_critical_name_end(void **name)
         critical_leave();
 }
 
-/* GCC takes this lock where no instruction will do, as for a reduction of several variables. */
-void GOMP_atomic_start(void)
-{
-    const struct gomp *runtime = gomp_for(CALLER);
-    struct member *member = gomp_member(runtime);
-    if (member)
-        epk_call_begin(member->thread, &openmp.atomic, CALLER);
-    runtime->GOMP_atomic_start();
-    if (member)
-        epk_call_end(member->thread);
-}
+/* GCC takes this lock where no instruction will do, as for a reduction of several variables. After version 16 it has a
+ * second name for those. */
+#define ATOMIC(name)                                                \
+    void name(void)                                                 \
+    {                                                               \
+        const struct gomp *runtime = gomp_for(CALLER);              \
+        struct member *member = gomp_member(runtime);               \
+        if (member)                                                 \
+            epk_call_begin(member->thread, &openmp.atomic, CALLER); \
+        runtime->name();                                            \
+        if (member)                                                 \
+            epk_call_end(member->thread);                           \
+    }
+ATOMIC(GOMP_atomic_start)
+ATOMIC(GOMP_reduction_start)

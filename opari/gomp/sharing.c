@@ -48,16 +48,19 @@ struct barrier {
     struct epk_thread *thread;
 };
 
-/* GCC calls GOMP_barrier for a barrier directive and for the end of a static loop or a single alike. The latter are
- * far more common, so all count as implicit. */
-EPK_INLINE struct barrier begin_barrier(const struct gomp *runtime, const void *caller)
+/* Up to version 16, GCC makes the same call for a barrier directive as for the end of a static loop or a single. The
+ * latter are far more common, so all count as implicit. Later ones pass the kind. */
+enum { GOMP_BARRIER_IMPLICIT_WORKSHARE = 1, GOMP_BARRIER_EXPLICIT = 2 };
+
+EPK_INLINE struct barrier begin_barrier(const struct gomp *runtime, int kind, const void *caller)
 {
     struct member *member = gomp_member(runtime);
     if (EPK_UNLIKELY(!member))
         return (struct barrier){0};
     struct barrier barrier = {member, epk_self};
-    if (!epk_fast_begin_barrier(barrier.thread, &openmp.implicit_barrier, caller))
-        epk_begin_barrier(barrier.thread, &openmp.implicit_barrier, site_in_team(member, caller));
+    struct epk_region *region = kind == GOMP_BARRIER_EXPLICIT ? &openmp.barrier : &openmp.implicit_barrier;
+    if (!epk_fast_begin_barrier(barrier.thread, region, caller))
+        epk_begin_barrier(barrier.thread, region, site_in_team(member, caller));
     return barrier;
 }
 
@@ -67,36 +70,38 @@ EPK_INLINE void end_barrier(struct barrier barrier)
     workshare_end(barrier.member);
 }
 
-#define BARRIER(name)                                            \
-    void name(void)                                              \
-    {                                                            \
-        const struct gomp *runtime = gomp_for(CALLER);           \
-        struct barrier barrier = begin_barrier(runtime, CALLER); \
-        if (!barrier.member) {                                   \
-            runtime->name();                                     \
-            return;                                              \
-        }                                                        \
-        runtime->name();                                         \
-        end_barrier(barrier);                                    \
+#define BARRIER(name, parameters, arguments, kind)                     \
+    void name parameters                                               \
+    {                                                                  \
+        const struct gomp *runtime = gomp_for(CALLER);                 \
+        struct barrier barrier = begin_barrier(runtime, kind, CALLER); \
+        if (!barrier.member) {                                         \
+            runtime->name arguments;                                   \
+            return;                                                    \
+        }                                                              \
+        runtime->name arguments;                                       \
+        end_barrier(barrier);                                          \
     }
-BARRIER(GOMP_barrier)
-BARRIER(GOMP_loop_end)
-BARRIER(GOMP_sections_end)
+BARRIER(GOMP_barrier, (void), (), GOMP_BARRIER_IMPLICIT_WORKSHARE)
+BARRIER(GOMP_barrier_ext, (int kind), (kind), kind)
+BARRIER(GOMP_loop_end, (void), (), GOMP_BARRIER_IMPLICIT_WORKSHARE)
+BARRIER(GOMP_sections_end, (void), (), GOMP_BARRIER_IMPLICIT_WORKSHARE)
 
-#define CANCELLABLE_BARRIER(name)                                \
-    bool name(void)                                              \
-    {                                                            \
-        const struct gomp *runtime = gomp_for(CALLER);           \
-        struct barrier barrier = begin_barrier(runtime, CALLER); \
-        if (!barrier.member)                                     \
-            return runtime->name();                              \
-        bool is_cancelled = runtime->name();                     \
-        end_barrier(barrier);                                    \
-        return is_cancelled;                                     \
+#define CANCELLABLE_BARRIER(name, parameters, arguments, kind)         \
+    bool name parameters                                               \
+    {                                                                  \
+        const struct gomp *runtime = gomp_for(CALLER);                 \
+        struct barrier barrier = begin_barrier(runtime, kind, CALLER); \
+        if (!barrier.member)                                           \
+            return runtime->name arguments;                            \
+        bool is_cancelled = runtime->name arguments;                   \
+        end_barrier(barrier);                                          \
+        return is_cancelled;                                           \
     }
-CANCELLABLE_BARRIER(GOMP_barrier_cancel)
-CANCELLABLE_BARRIER(GOMP_loop_end_cancel)
-CANCELLABLE_BARRIER(GOMP_sections_end_cancel)
+CANCELLABLE_BARRIER(GOMP_barrier_cancel, (void), (), GOMP_BARRIER_IMPLICIT_WORKSHARE)
+CANCELLABLE_BARRIER(GOMP_barrier_cancel_ext, (int kind), (kind), kind)
+CANCELLABLE_BARRIER(GOMP_loop_end_cancel, (void), (), GOMP_BARRIER_IMPLICIT_WORKSHARE)
+CANCELLABLE_BARRIER(GOMP_sections_end_cancel, (void), (), GOMP_BARRIER_IMPLICIT_WORKSHARE)
 
 static const struct gomp *end_sharing(const void *caller)
 {
@@ -117,18 +122,21 @@ void GOMP_sections_end_nowait(void)
     end_sharing(CALLER)->GOMP_sections_end_nowait();
 }
 
-/* No call marks the end of the block, so the region holds only the choice of a thread. */
-bool GOMP_single_start(void)
-{
-    const struct gomp *runtime = gomp_for(CALLER);
-    struct member *member = gomp_member(runtime);
-    if (!member)
-        return runtime->GOMP_single_start();
-    epk_call_begin(member->thread, &openmp.single, CALLER);
-    bool is_chosen = runtime->GOMP_single_start();
-    epk_call_end(member->thread);
-    return is_chosen;
-}
+/* As a rule no call marks the end of the block, so the region holds only the choice of a thread. */
+#define SINGLE(name)                                            \
+    bool name(void)                                             \
+    {                                                           \
+        const struct gomp *runtime = gomp_for(CALLER);          \
+        struct member *member = gomp_member(runtime);           \
+        if (!member)                                            \
+            return runtime->name();                             \
+        epk_call_begin(member->thread, &openmp.single, CALLER); \
+        bool is_chosen = runtime->name();                       \
+        epk_call_end(member->thread);                           \
+        return is_chosen;                                       \
+    }
+SINGLE(GOMP_single_start)
+SINGLE(GOMP_single_start_with_end)
 
 /* The chosen thread gets NULL at once. The others wait in a barrier, which it enters in GOMP_single_copy_end. */
 void *GOMP_single_copy_start(void)
@@ -147,7 +155,7 @@ void *GOMP_single_copy_start(void)
 void GOMP_single_copy_end(void *values)
 {
     const struct gomp *runtime = gomp_for(CALLER);
-    struct barrier barrier = begin_barrier(runtime, CALLER);
+    struct barrier barrier = begin_barrier(runtime, GOMP_BARRIER_IMPLICIT_WORKSHARE, CALLER);
     runtime->GOMP_single_copy_end(values);
     if (barrier.member)
         end_barrier(barrier);
