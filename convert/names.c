@@ -2,6 +2,8 @@
 
 #include "common/memory.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* From libiberty, whose header lies elsewhere on each system and declares an xrealloc of its own. */
@@ -19,10 +21,33 @@ char *symbol_of_original(const char *symbol)
     return xformat("%.*s", (int)(from + strcspn(from, ".@") - symbol), symbol);
 }
 
+/* Flang writes _Q and then each scope as a capital and a lower-case name: Module, Submodule, host procedure (F), Block,
+ * and last the Procedure; see its BijectiveInternalNameUniquing.md. NULL for any other symbol. */
+static char *flang_demangle(const char *symbol)
+{
+    if (!strcmp(symbol, "_QQmain"))
+        return xstrdup("MAIN__"); /* as gfortran calls the main program */
+    if (strncmp(symbol, "_Q", 2) != 0)
+        return NULL;
+    char *name = xmalloc(2 * strlen(symbol)), *end = name;
+    for (const char *scope = symbol + 2; *scope && strchr("MSFBP", *scope);) {
+        char kind = *scope++;
+        int length = (int)strspn(scope, "abcdefghijklmnopqrstuvwxyz0123456789_$");
+        const char *separator = end == name ? "" : kind == 'S' ? "." : "::";
+        if (length && kind != 'B') /* the main program is a host without a name */
+            end += sprintf(end, "%s%.*s", separator, length, scope);
+        scope += length;
+        if (kind == 'P' && length && !*scope)
+            return name;
+    }
+    free(name);
+    return NULL;
+}
+
 static char *demangle(const char *symbol, int options)
 {
     char *name = rust_demangle(symbol, 0); /* first, as its older symbols are valid ones of C++ */
-    if (name || (name = cplus_demangle_v3(symbol, options)))
+    if (name || (name = cplus_demangle_v3(symbol, options)) || (name = flang_demangle(symbol)))
         return name;
     const char *procedure = strncmp(symbol, "__", 2) ? NULL : strstr(symbol + 2, FORTRAN_MODULE);
     if (procedure)
@@ -42,5 +67,6 @@ char *symbol_signature(const char *symbol)
 
 bool symbol_is_outlined(const char *symbol)
 {
-    return strstr(symbol, "._omp_fn.") || strstr(symbol, "._omp_cpyfn.") || strstr(symbol, ".omp_");
+    return strstr(symbol, "._omp_fn.") || strstr(symbol, "._omp_cpyfn.") || strstr(symbol, ".omp_") ||
+           strstr(symbol, ".omp.reduction.");
 }

@@ -1,5 +1,5 @@
 /* names.h - demangling: a function's name as its programmer wrote it, from the linker's symbol. C++ and Rust are
- * left to libiberty, and gfortran's module procedures are done here. */
+ * left to libiberty, and the procedures of gfortran and Flang are done here. */
 #ifndef CONVERT_NAMES_H
 #define CONVERT_NAMES_H
 #include <stdbool.h>

@@ -9,8 +9,14 @@ static const bool has_patchable_hooks = true;
 static const bool has_patchable_hooks = false;
 #endif
 
-enum { FIRST_GCC_WITH_RETURN_HOOKS = 9 };
-enum family { GCC, CLANG, FLANG, OTHER };
+enum { FIRST_GCC_WITH_RETURN_HOOKS = 9, FIRST_FLANG_WITH_HOOKS = 21 };
+enum family { GCC, CLANG, FLANG_WITHOUT_HOOKS, OTHER };
+
+static long number_after(const char *text, const char *words)
+{
+    const char *found = strstr(text, words);
+    return found ? strtol(found + strlen(words), NULL, 10) : 0;
+}
 
 /* Names say little: cc and mpicc may be anything. */
 static enum family ask_family(const struct line *line)
@@ -20,13 +26,14 @@ static enum family ask_family(const struct line *line)
     char *answer;
     command_run(&question, &answer);
     enum family family = OTHER;
-    const char *version = strstr(answer, ") ");
+    char *paths = strstr(answer, "InstalledDir:"); /* Clang and Flang may lie in a directory named after the other */
+    if (paths)
+        *paths = '\0';
     if (strstr(answer, "flang"))
-        family = FLANG;
+        family = number_after(answer, "flang version ") >= FIRST_FLANG_WITH_HOOKS ? OTHER : FLANG_WITHOUT_HOOKS;
     else if (strstr(answer, "clang") || strstr(answer, "oneAPI DPC++"))
         family = CLANG;
-    else if (strstr(answer, "Free Software Foundation") && version &&
-             strtol(version + 2, NULL, 10) >= FIRST_GCC_WITH_RETURN_HOOKS)
+    else if (strstr(answer, "Free Software Foundation") && number_after(answer, ") ") >= FIRST_GCC_WITH_RETURN_HOOKS)
         family = GCC;
     free(answer);
     array_free(&question);
@@ -39,7 +46,7 @@ static void add_function_hooks(string_array *command, const struct line *line, e
     if (family == GCC && has_patchable_hooks && !line->defeats_patching)
         command_add(command, "-fprofile", "-mfentry", "-mfentry-name=epk_enter", "-minstrument-return=call",
                     "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf");
-    else if (line->sources.count && family != FLANG)
+    else if (line->sources.count && family != FLANG_WITHOUT_HOOKS)
         command_add(command, family == CLANG ? "-finstrument-functions-after-inlining" : "-finstrument-functions");
 }
 

@@ -6,9 +6,10 @@
 enum { DEEPEST_RESPONSE_FILE = 16 };
 
 static const char compiler_caches[] = "ccache sccache distcc icecc";
-static const char takes_value[] = "-o -x -I -L -l -D -U -J -u -T -z -e -B -MF -MT -MQ -include -imacros -isystem "
-                                  "-iquote -idirafter -isysroot -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm "
-                                  "-target --param --sysroot -dumpbase -dumpdir -fintrinsic-modules-path";
+static const char takes_value[] =
+    "-o -x -I -L -l -D -U -J -u -T -z -e -B -MF -MT -MQ -include -imacros -isystem "
+    "-iquote -idirafter -isysroot -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm "
+    "-target --param --sysroot -dumpbase -dumpdir -fintrinsic-modules-path -module-dir -Xflang -mmlir";
 static const char queries[] = "--version --help --help=* -dumpversion -dumpfullversion -dumpmachine -dumpspecs "
                               "-print-* --print-* -show -showme* --showme* -compile[-_]info -link[-_]info";
 static const char source_files[] = "*.[cCfF] *.cc *.cp *.cpp *.CPP *.cxx *.c++ *.i *.ii *.[fF]77 *.[fF]9[05] "
