@@ -342,11 +342,12 @@ void batch_completed_all(struct call *call, struct batch *batch, int result)
     batch_completed_some(call, batch, result, &batch->count, NULL);
 }
 
-bool batch_is_idle(const struct batch *batch)
+bool batch_are_idle(const struct batch *batch, int count, const int *indices)
 {
     bool is_idle = true;
-    for (int i = 0; i < batch->count && is_idle; i++) {
-        if (batch->handles[i] == MPI_REQUEST_NULL)
+    for (int next = 0; next < count && is_idle; next++) {
+        int i = indices ? indices[next] : next;
+        if (i < 0 || i >= batch->count || batch->handles[i] == MPI_REQUEST_NULL)
             continue;
         handles_lock();
         const struct request *request = find(batch->handles[i], batch->newest);

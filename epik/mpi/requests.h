@@ -73,7 +73,12 @@ void batch_completed_some(struct call *call, struct batch *batch, int result, co
 void batch_completed_all(struct call *call, struct batch *batch, int result);
 
 /* Whether the call had nothing to complete: MPI reports success, but it is a poll that found nothing. */
-bool batch_is_idle(const struct batch *batch);
+bool batch_are_idle(const struct batch *batch, int count, const int *indices); /* of some of its requests */
+
+static inline bool batch_is_idle(const struct batch *batch)
+{
+    return batch_are_idle(batch, batch->count, NULL);
+}
 
 void batch_freed(struct batch *batch);
 
