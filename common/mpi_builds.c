@@ -39,6 +39,8 @@ void mpi_builds_each(const char *lib, void (*visit)(const struct mpi_build *buil
 /* By a symbol that the family's mpi.h makes programs refer to; a library's file name varies with its vendor. */
 static const char *family_of(const struct linkage *library)
 {
+    if (!strncmp(library->soname, "libmpi_abi.", strlen("libmpi_abi."))) /* the standard ABI, whoever made it */
+        return "other";
     return linkage_symbol(library, "ompi_mpi_comm_world") ? "openmpi"
            : linkage_symbol(library, "MPIR_Dup_fn")       ? "mpich"
                                                           : "other";

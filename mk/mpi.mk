@@ -57,7 +57,7 @@ add_named_mpi = $(call add_mpi,$(or $(call ask_mpi,name,$(1)),$(eval BROKEN_MPIC
 $(if $(filter mpicc,$(MPICC)),$(call add_mpi,$(call ask_mpi,name,$(MPICC)),$(MPICC)),$(call add_named_mpi,$(MPICC)))
 $(foreach wrapper,$(MORE_MPICC),$(call add_named_mpi,$(wrapper)))
 FOUND_MPICC ?= $(wildcard $(foreach directory,$(sort $(realpath $(subst :, ,$(PATH)))),$(addprefix $(directory)/,\
-    mpicc mpicc.openmpi mpicc.mpich)))
+    mpicc mpicc.openmpi mpicc.mpich mpicc_abi)))
 $(foreach wrapper,$(FOUND_MPICC),$(call add_mpi,$(call ask_mpi,name,$(wrapper)),$(wrapper)))
 MPI_INCLUDES = $(MPI_INCLUDE_$(firstword $(MPI_BUILDS)))
 
