@@ -23,7 +23,7 @@ test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 
 check: packages-check
 	$(MAKE) test-programs
-	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest -n 2 --ignore tests/sites $(PYTEST_FLAGS)
+	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest -n 2 --ignore tests/sites --ignore tests/toolchains $(PYTEST_FLAGS)
 
 # Against a real Slurm, NFS and FUSE, each in namespaces of its own. One at a time, as each rig wants both cores.
 .PHONY: check-sites

@@ -1,20 +1,14 @@
 """One installation with conda-forge's MPI libraries and Pythons beside the system's."""
-import os
 import re
-import shutil
 
 import pytest
 
+from conda_forge import activated, environment, needs_micromamba
 from support import BUILD, ROOT, Experiment, Toolset, run
 
-pytestmark = pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not installed")
+pytestmark = needs_micromamba
 
 PLANTED = ROOT / "tests/mpi/programs/planted_barrier.c"
-PACKAGES = {"openmpi": ["openmpi>=5", "mpi4py", "python=3.12"], "mpich": ["mpich>=4.3", "mpi4py", "python=3.14"],
-            "oldest": ["python=3.9"], "free-threaded": ["python-freethreading"]}
-LOOPBACK = {"OMPI_MCA_btl": "self,sm", "OMPI_MCA_btl_sm_single_copy_mechanism": "none", "OMPI_MCA_osc": "sm",
-            "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe", "FI_PROVIDER": "tcp", "FI_TCP_IFACE": "lo",
-            "OMPI_CC": "cc", "MPICH_CC": "cc"}
 SCRIPT = """import time
 from mpi4py import MPI
 world = MPI.COMM_WORLD
@@ -29,15 +23,6 @@ if world.rank == 0:
 """
 
 
-def environment(name):
-    """Kept in the build tree for the next run."""
-    prefix = (BUILD / "conda" / name).resolve()
-    if not (prefix / "bin/python").exists():
-        run("micromamba", "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel",
-            "conda-forge", *PACKAGES[name], timeout=900)
-    return prefix
-
-
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """Its Python module is built against the headers of 3.12."""
@@ -46,10 +31,6 @@ def installed(tmp_path_factory):
     run("make", "-j2", f"BUILD={BUILD / 'conda/build'}", f"MORE_MPICC={wrappers}", "CFLAGS=-O1 -g", "FOUND_MPICC=",
         f"PYTHON={environment('openmpi')}/bin/python", "install", f"PREFIX={prefix}", cwd=ROOT, timeout=900)
     return Toolset(prefix)
-
-
-def activated(name):
-    return {**LOOPBACK, "PATH": f"{environment(name)}/bin:{os.environ['PATH']}"}
 
 
 def assert_main_job(tools, tmp_path, env, *program, waiting=0.5):
