@@ -273,7 +273,9 @@ def fortran_part(table: dict[str, Entry], functions: list[Function]) -> Part:
 def imports(header: str, functions: list[Function]) -> str:
     """The adapter links no MPI: all that it takes from one is weak, and the binder fills it in."""
     objects = re.findall(r"\bextern\b[^;(){}]*?\b(\w*(?i:mpi)\w*)\s*(?:\[\w*\]\s*)*;", header)
-    return "\n".join(f"#pragma weak {name}" for name in sorted({*objects, *("P" + each.name for each in functions)}))
+    names = sorted({*objects, *("P" + each.name for each in functions)})
+    # Every file of the adapter gets this, and Clang warns of a weak name that is never declared.
+    return "\n".join(['#include "epik/mpi/library.h"', *(f"#pragma weak {name}" for name in names)])
 
 
 def main() -> None:
