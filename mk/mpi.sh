@@ -3,6 +3,7 @@
 #
 #   mpi.sh name CC MPICC...          the directory of its build, such as openmpi-4.1.4
 #   mpi.sh include CC MPICC...       the directory of its mpi.h
+#   mpi.sh defines CC MPICC...       the -D options by which it configures that header
 #   mpi.sh description CC MPICC...   its family, soname, number of calls and path, for common/mpi_builds.c
 set -eu
 question=$1 cc=$2
@@ -40,7 +41,19 @@ include() {
     preprocess "$@" | sed -n 's|^# [0-9]* "\(.*\)/mpi\.h".*|\1|p' | head -n 1 | grep .
 }
 
+# One mpi.h may serve two ABIs: MPICH's mpicc_abi chooses the standard one by a macro.
+defines() {
+    preprocess "$@" -dD | awk '
+        /^# [0-9]+ "/ { is_option = /"<command.line>"/ }
+        is_option && $1 == "#define" && $2 ~ /MPI/ && NF == 3 { printf "-D%s=%s ", $2, $3 }'
+}
+
 description() {
+    # shellcheck disable=SC2046,SC2086 # lists of words
+    if seen=$(name $cc -isystem "$(include "$@")" $(defines "$@")) && [ "$seen" != "$(name "$@")" ]; then
+        echo "$*: its mpi.h describes $seen when $cc reads it, so the adapter would not fit" >&2
+        exit 1
+    fi
     work=$(mktemp -d)
     trap 'rm -rf "$work"' EXIT
     echo 'int PMPI_Finalize(void); int main(void) { return PMPI_Finalize(); }' >"$work/probe.c"
@@ -51,12 +64,13 @@ description() {
         echo "$*: links no shared MPI library" >&2
         exit 1
     fi
+    # A library of the standard ABI is known by its soname alone, whoever made it.
     objdump -T "$library" | awk -v soname="$soname" '
         /\*UND\*/ { next }
         $NF ~ /^PMPIX?_/ { calls++ }
         $NF == "ompi_mpi_comm_world" { family = "openmpi" }
         $NF == "MPIR_Dup_fn" && !family { family = "mpich" }
-        END { printf "%s %s %d ", family ? family : "other", soname, calls }'
+        END { printf "%s %s %d ", family && soname !~ /^libmpi_abi\./ ? family : "other", soname, calls }'
     # By its soname, which outlasts an update of the library.
     echo "$(dirname "$(readlink -f "$library")")/$soname"
 }
@@ -64,6 +78,7 @@ description() {
 case $question in
 name) name "$@" ;;
 include) include "$@" ;;
+defines) defines "$@" ;;
 description) description "$@" ;;
 *) exit 2 ;;
 esac
