@@ -16,7 +16,7 @@ MPI_ADAPTER_SOURCES := $(basename $(wildcard epik/mpi/*.c))
 define mpi_rules
 MPI_BUILDS += $(1)
 PRODUCTS += $(addprefix $(BUILD)/lib/tarry/mpi/$(1)/,description libtarry-mpi-adapter.so libtarry-transport.so)
-MPI_INCLUDE_$(1) := -isystem '$(call ask_mpi,include,$(2))'
+MPI_INCLUDE_$(1) := -isystem '$(call ask_mpi,include,$(2))' $(call ask_mpi,defines,$(2))
 ADAPTER_OBJECTS_$(1) := $(patsubst %,$(BUILD)/obj/$(1)/%.o,$(MPI_ADAPTER_SOURCES) c fortran)
 
 $(BUILD)/lib/tarry/mpi/$(1)/description: mk/mpi.sh $(COMPILERS)

@@ -9,6 +9,7 @@ from support import BUILD, run
 needs_micromamba = pytest.mark.skipif(not shutil.which("micromamba"), reason="micromamba is not installed")
 
 PACKAGES = {"openmpi": ["openmpi>=5", "mpi4py", "python=3.12"], "mpich": ["mpich>=4.3", "mpi4py", "python=3.14"],
+            "python3.12": ["mpich>=4.3", "mpi4py", "python=3.12"],
             "python3.13": ["mpich>=4.3", "mpi4py", "python=3.13"],
             "oldest": ["python=3.9"], "free-threaded": ["python-freethreading"],
             "gcc": ["gcc", "gxx", "gfortran"], "clang": ["clang", "clangxx", "llvm-openmp"], "flang": ["flang"]}
