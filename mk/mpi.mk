@@ -16,7 +16,7 @@ MPI_ADAPTER_SOURCES := $(basename $(wildcard epik/mpi/*.c))
 define mpi_rules
 MPI_BUILDS += $(1)
 PRODUCTS += $(addprefix $(BUILD)/lib/tarry/mpi/$(1)/,description libtarry-mpi-adapter.so libtarry-transport.so)
-MPI_INCLUDE_$(1) := -isystem '$(call ask_mpi,include,$(2))'
+MPI_INCLUDE_$(1) := -isystem '$(call ask_mpi,include,$(2))' $(call ask_mpi,defines,$(2))
 ADAPTER_OBJECTS_$(1) := $(patsubst %,$(BUILD)/obj/$(1)/%.o,$(MPI_ADAPTER_SOURCES) c fortran)
 
 $(BUILD)/lib/tarry/mpi/$(1)/description: mk/mpi.sh $(COMPILERS)
@@ -57,7 +57,7 @@ add_named_mpi = $(call add_mpi,$(or $(call ask_mpi,name,$(1)),$(eval BROKEN_MPIC
 $(if $(filter mpicc,$(MPICC)),$(call add_mpi,$(call ask_mpi,name,$(MPICC)),$(MPICC)),$(call add_named_mpi,$(MPICC)))
 $(foreach wrapper,$(MORE_MPICC),$(call add_named_mpi,$(wrapper)))
 FOUND_MPICC ?= $(wildcard $(foreach directory,$(sort $(realpath $(subst :, ,$(PATH)))),$(addprefix $(directory)/,\
-    mpicc mpicc.openmpi mpicc.mpich)))
+    mpicc mpicc.openmpi mpicc.mpich mpicc_abi)))
 $(foreach wrapper,$(FOUND_MPICC),$(call add_mpi,$(call ask_mpi,name,$(wrapper)),$(wrapper)))
 MPI_INCLUDES = $(MPI_INCLUDE_$(firstword $(MPI_BUILDS)))
 
