@@ -13,6 +13,7 @@ struct host {
     const struct journal_clock_offset *offsets;
     struct journal_sync_points sync_points; /* for each, the earliest time among its ranks */
     struct clock_map map;
+    double nominal_scale;
 };
 
 /* A rank may be held up on its way out of a call, but cannot leave early. */
@@ -36,22 +37,24 @@ static void add_process(struct host *host, const struct journal_process *head)
         host->first = head->first_clock;
     if (journal_latest_clock(head)->ticks > host->last.ticks)
         host->last = *journal_latest_clock(head);
+    host->nominal_scale = 1e6 / journal_nominal_khz(head);
     if (head->offsets[0].ticks)
         host->offsets = head->offsets;
     add_sync_points(&host->sync_points, &head->sync_points);
 }
 
+/* `otherwise` is what to expect, and serves where the readings are too close or garbled. */
 static double slope(uint64_t from_ticks, uint64_t to_ticks, uint64_t from_time, uint64_t to_time, double otherwise)
 {
     double scale = to_ticks > from_ticks ? (double)(to_time - from_time) / (double)(to_ticks - from_ticks) : 0;
-    return scale > 0 && scale < 100 ? scale : otherwise;
+    return scale > 0 && scale < 100 * otherwise ? scale : otherwise;
 }
 
 static void map_by_wall_clock(struct host *host, uint64_t origin)
 {
-    host->map = (struct clock_map){
-        host->first.ticks, host->first.realtime_ns - origin,
-        slope(host->first.ticks, host->last.ticks, host->first.monotonic_ns, host->last.monotonic_ns, 1)};
+    host->map = (struct clock_map){host->first.ticks, host->first.realtime_ns - origin,
+                                   slope(host->first.ticks, host->last.ticks, host->first.monotonic_ns,
+                                         host->last.monotonic_ns, host->nominal_scale)};
 }
 
 /* For older journals, whose ranks measured their offsets to rank 0. A second measurement corrects the drift too. */

@@ -15,9 +15,9 @@ struct clock_map {
 
 static inline uint64_t clock_map_time(const struct clock_map *map, uint64_t ticks)
 {
-    /* The bound keeps a garbled journal's arithmetic defined. */
-    int64_t since = (int64_t)(ticks - map->ticks) % (INT64_C(1) << 56);
-    return map->time + (uint64_t)(int64_t)((double)since * map->scale);
+    /* The bounds keep a garbled journal's arithmetic defined. */
+    double since = (double)((int64_t)(ticks - map->ticks) % (INT64_C(1) << 56)) * map->scale;
+    return map->time + (since > -0x1p63 && since < 0x1p63 ? (uint64_t)(int64_t)since : 0);
 }
 
 /* The reverse, up to rounding; 0 for a time before the clock's start. */

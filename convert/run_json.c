@@ -137,6 +137,11 @@ static void describe_warnings(const struct conversion *conversion, json_t *list)
                         "a thread was not sampled, since the program gave it a signal stack that Tarry "
                         "cannot stand in for; to have its functions named, build with skin",
                         entry->rank);
+        if (entry->head.unsampled & JOURNAL_UNSAMPLED_PROCESSOR)
+            add_warning(&warnings,
+                        "Tarry has no port for this processor, so there are no samples, call stacks or blocked time, "
+                        "and throttled functions still call their hooks; only functions built with skin are named",
+                        entry->rank);
         int cause = entry->head.head.stopped;
         if (!cause)
             continue;
@@ -198,14 +203,16 @@ static void describe_throttled(const struct conversion *conversion, json_t *list
 
 static json_t *describe_process(const struct process_entry *entry)
 {
+    enum { OLDER_JOURNALS_PAGE_BITS = 12 };
     const struct journal_usage *usage = &entry->head.usage;
     uint64_t setup_ns = entry->head.setup_runqueue_ns;
     uint64_t runqueue_ns = usage->runqueue_ns > setup_ns ? usage->runqueue_ns - setup_ns : 0;
-    return json_pack("{sI sf sf sf sI sI sI}", "rank", (json_int_t)entry->rank, "seconds",
+    return json_pack("{sI sf sf sf sI sI sI sI}", "rank", (json_int_t)entry->rank, "seconds",
                      (double)(entry->exit_time - process_start_time(entry)) * 1e-9, "cpu_seconds",
                      (double)usage->cpu_ns * 1e-9, "runqueue_seconds", (double)runqueue_ns * 1e-9, "major_faults",
                      (json_int_t)usage->major_faults, "minor_faults", (json_int_t)usage->minor_faults,
-                     "peak_memory_bytes", (json_int_t)usage->peak_memory_bytes);
+                     "peak_memory_bytes", (json_int_t)usage->peak_memory_bytes, "page_bytes",
+                     (json_int_t)1 << (entry->head.page_bits ? entry->head.page_bits % 32 : OLDER_JOURNALS_PAGE_BITS));
 }
 
 static void describe_command(const struct conversion *conversion, json_t *run)

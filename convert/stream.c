@@ -1,6 +1,7 @@
 #include "convert/stream.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,8 +33,10 @@ bool stream_read_head(const char *path, void *head, size_t size, struct error *e
 
 bool stream_read_thread_head(const struct stream *stream, struct journal_thread *head)
 {
+    atomic_thread_fence(memory_order_acquire); /* callers compare the head before and after other reads */
     if (pread(stream->file, head, sizeof *head, 0) != sizeof *head)
         return false;
+    atomic_thread_fence(memory_order_acquire);
     if (head->head.version < 3)
         head->blocking_since = head->blocking_slot = 0;
     return true;
@@ -77,7 +80,10 @@ bool stream_open(struct stream *stream, const char *path, struct error *err)
     bool ok = read_head(stream->file, path, &stream->head, sizeof stream->head, err);
     for (int try = 1; ok; try++) {
         struct journal_head after = {0};
+        /* As a sequence lock's reader: the writer may be running, and a system call orders no loads. */
+        atomic_thread_fence(memory_order_acquire);
         copy_tail(stream);
+        atomic_thread_fence(memory_order_acquire);
         ok = read_head(stream->file, path, &after, sizeof after, err);
         if (!ok ||
             (after.spilled == stream->head.spilled && journal_buffered(&after) >= journal_buffered(&stream->head)))

@@ -196,8 +196,9 @@ static inline uint64_t journal_sync_point(const struct journal_sync_points *sync
 }
 
 enum journal_unsampled {
-    JOURNAL_UNSAMPLED_KERNEL = 1, /* the kernel's timers can interrupt system calls */
-    JOURNAL_UNSAMPLED_STACK = 2,  /* the program gave a thread a signal stack that the sampler cannot replace */
+    JOURNAL_UNSAMPLED_KERNEL = 1,    /* the kernel's timers can interrupt system calls */
+    JOURNAL_UNSAMPLED_STACK = 2,     /* the program gave a thread a signal stack that the sampler cannot replace */
+    JOURNAL_UNSAMPLED_PROCESSOR = 4, /* there is no port for it, and so no unwinding either */
 };
 
 /* What the process has used so far. `runqueue_ns` is how long its first thread was ready but had no core. */
@@ -220,15 +221,17 @@ struct journal_failure {
 /* The head of the process's journal, updated in place. */
 struct journal_process {
     struct journal_head head;
-    char host[72];
-    uint64_t job;        /* the same on all ranks of a job, and perhaps of the next; 0 before MPI has started */
-    int32_t rank, ranks; /* until then as the launcher's variables say; ranks is 0 without a launcher */
+    char host[68];
+    uint32_t nominal_khz; /* see journal_nominal_khz */
+    uint64_t job;         /* the same on all ranks of a job, and perhaps of the next; 0 before MPI has started */
+    int32_t rank, ranks;  /* until then as the launcher's variables say; ranks is 0 without a launcher */
     int32_t pid, exit_status;
     uint8_t uses_tsc; /* ticks come from the processor's counter; else they are nanoseconds */
     uint8_t is_summary, is_sampled;
     uint8_t is_unwound; /* call paths come from unwinding, not from instrumented functions */
     uint8_t has_finalized, has_exited;
     uint8_t latest;                              /* which of `clocks` is complete: they are written in turn */
+    uint8_t page_bits;                           /* the logarithm of the page size; 0 in older journals */
     struct journal_clock first_clock, clocks[2]; /* at its start, and the latest reading */
     struct journal_clock_offset offsets[2];      /* at start and end, measured for its host; only in older journals */
     struct journal_usage usage;
@@ -245,6 +248,12 @@ struct journal_process {
     uint32_t is_thinned;                 /* some thread's journal is */
     uint64_t trace_from_ns, trace_to_ns; /* the window that is traced, from its start; 0 for no bound */
 };
+
+/* Roughly the ticks in a millisecond. Journals that do not say so used a counter only on x86-64. */
+static inline uint32_t journal_nominal_khz(const struct journal_process *process)
+{
+    return process->nominal_khz ? process->nominal_khz : process->uses_tsc ? 3000000 : 1000000;
+}
 
 static inline int journal_has_window(const struct journal_process *process)
 {

@@ -7,6 +7,8 @@ PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 PYTHON ?= python3
 PKG_CONFIG ?= pkg-config
+# What starts the programs of a cross build, whose help goes into the man pages.
+EMULATOR ?=
 
 # A built tree remembers its compilers, so that a plain `make install` builds nothing anew.
 COMPILERS := $(BUILD)/obj/compilers

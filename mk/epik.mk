@@ -40,7 +40,7 @@ $(RECORDER): $$(call objects,$$(RECORDER_PARTS) epik/interposers) $(COMMON) $(BU
 # One object with only the interface left global, so that no inner name meets one of the program's.
 $(BUILD)/obj/tarry-static.o: $$(call objects,$$(filter-out epik/counters,$$(RECORDER_PARTS))) $(COMMON)
 	$(call announce,LD)
-	$(Q)$(CC) -r -nostdlib $^ -o $@ && objcopy --localize-hidden $@
+	$(Q)$(CC) -r -nostdlib $^ -o $@ && $$($(CC) -print-prog-name=objcopy) --localize-hidden $@
 
 $(BUILD)/lib/libtarry.a: $(BUILD)/obj/tarry-static.o
 	$(archive)

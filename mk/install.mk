@@ -22,7 +22,7 @@ endef
 
 $(MAN_PAGES): $(BUILD)/share/man/man1/%.1: $(BUILD)/bin/% tools/share/man_page.awk $(wildcard $(COMMANDS:%=doc/%.md))
 	$(call announce,MAN)
-	$(Q)help=$$($< --help) && printf '%s\n' "$$help" | awk -v name=$* -v version=$(VERSION) -v purpose='$(PURPOSE_$*)' \
+	$(Q)help=$$($(EMULATOR) $< --help) && printf '%s\n' "$$help" | awk -v name=$* -v version=$(VERSION) -v purpose='$(PURPOSE_$*)' \
 	    -f tools/share/man_page.awk - $(wildcard doc/$*.md) >$@
 
 $(COMPLETIONS): tools/share/completion.bash

@@ -43,10 +43,16 @@ ENVIRONMENT = {
 }
 
 
+def translate(words, directory):
+    """The command that runs these words there. emulation.py replaces this."""
+    return words
+
+
 def start(*command, env=None, **options):
     """Starts a command in a process group of its own; `finish` waits for it."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    return subprocess.Popen([str(word) for word in command], env={**ENVIRONMENT, **(env or {})}, text=True,
+    words = translate([str(word) for word in command], options.get("cwd"))
+    return subprocess.Popen(words, env={**ENVIRONMENT, **(env or {})}, text=True,
                             errors="replace", start_new_session=True, **{**streams, **options})
 
 

@@ -21,8 +21,9 @@ static enum outcome read_profile(const struct process *process, uint32_t thread,
 {
     struct profile_header header = {0};
     bool is_saved = pread(stream->file, &header, sizeof header, JOURNAL_BODY_OFFSET) == sizeof header && header.offset;
-    bool is_read = is_saved ? saved_profile_read(stream->file, &header, profile)
-                            : profile_start(profile, stream->head.first_ticks, process->public.head->uses_tsc, !thread);
+    bool is_read =
+        is_saved ? saved_profile_read(stream->file, &header, profile)
+                 : profile_start(profile, stream->head.first_ticks, journal_nominal_khz(process->public.head), !thread);
     bool has_changed = spills_of(stream) != spills;
     if (!is_read) {
         profile_release(profile);
@@ -43,7 +44,7 @@ static enum outcome fold_kept(const struct process *process, uint32_t thread, st
     struct kept_records kept;
     bool ok = kept_read(process->public.directory, thread, &kept, profile);
     if (ok && kept.head.head.spilled != JOURNAL_THINNED)
-        profile_start(profile, kept.head.head.first_ticks, process->public.head->uses_tsc, !thread);
+        profile_start(profile, kept.head.head.first_ticks, journal_nominal_khz(process->public.head), !thread);
     if (ok && profile->index.items && kept.latest.count) {
         const unsigned char *end = kept.latest.items + kept.latest.count;
         ok = profile_fold(profile, kept.latest.items + kept.folded, end) == end;

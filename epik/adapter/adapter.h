@@ -189,6 +189,22 @@ static inline uint64_t epk_now(void)
     return epk_monotonic_ns();
 }
 
+/* For thresholds only. */
+static inline uint64_t epk_ticks_in(uint64_t ns)
+{
+    return epk_uses_tsc ? arch_cycles_in(ns) : ns;
+}
+
+/* After this long without an event, the recorder checks whether the thread has blocked. */
+enum { EPK_LONG_GAP_NS = 1000000 };
+
+/* The most ticks that go into a record with room for `most`. With a slow counter, that room would hide a long gap. */
+EPK_INLINE uint64_t epk_longest_step(uint64_t most)
+{
+    uint64_t gap = arch_cycles_in(EPK_LONG_GAP_NS);
+    return most < gap ? most : gap;
+}
+
 /* The time that the thread has slept or yielded outside libraries, once an adapter has set `is_counted`. */
 struct epk_sleeps {
     uint64_t ticks;

@@ -68,7 +68,7 @@ EPK_INLINE bool fast_enter(struct epk_thread *thread, uint64_t key, bool is_call
     uint64_t step = ticks - thread->time;
     unsigned slot;
     bool fits = fast_is_in_sequence(thread, FAST_PATH_ROOM) && (!is_call || EPK_LIKELY(top < thread->fast_top)) &&
-                EPK_LIKELY(slot_find(thread, key, &slot)) && EPK_LIKELY(step <= JOURNAL_ENTER_TICKS);
+                EPK_LIKELY(slot_find(thread, key, &slot)) && EPK_LIKELY(step <= epk_longest_step(JOURNAL_ENTER_TICKS));
     if (fits) {
         fast_put(thread, journal_enter((uint32_t)step, slot), 4, ticks);
         if (is_call)
@@ -94,7 +94,7 @@ EPK_INLINE void epk_fast_end_barrier(struct epk_thread *thread)
 {
     fast_set_busy(thread, true);
     uint64_t ticks = epk_fast_now(), step = ticks - thread->time;
-    bool fits = fast_is_in_sequence(thread, 0) && EPK_LIKELY(step <= JOURNAL_RETURN_TICKS);
+    bool fits = fast_is_in_sequence(thread, 0) && EPK_LIKELY(step <= epk_longest_step(JOURNAL_RETURN_TICKS));
     if (fits) {
         thread->top--;
         fast_put(thread, journal_return((uint32_t)step), 2, ticks);
@@ -112,7 +112,7 @@ EPK_INLINE bool epk_fast_end_barrier_and_call(struct epk_thread *thread, uint64_
 {
     fast_set_busy(thread, true);
     uint64_t step = ticks - thread->time;
-    bool fits = fast_is_in_sequence(thread, 0) && EPK_LIKELY(step <= JOURNAL_RETURN_TICKS) &&
+    bool fits = fast_is_in_sequence(thread, 0) && EPK_LIKELY(step <= epk_longest_step(JOURNAL_RETURN_TICKS)) &&
                 EPK_LIKELY(!thread->top[-1].function);
     if (fits) {
         thread->top -= 2;

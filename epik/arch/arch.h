@@ -17,10 +17,10 @@
 
 #define ARCH_INLINE static inline __attribute__((always_inline))
 
-/* The cycle counter. It is read only if ARCH_HAS_CYCLE_COUNTER. ARCH_CLOCKSOURCE is the kernel's name for it, and
- * ARCH_CYCLES_PER_NS its rate, near enough for thresholds. */
+/* The cycle counter. It is read only if ARCH_HAS_CYCLE_COUNTER. ARCH_CLOCKSOURCE is the kernel's name for it. */
 
 ARCH_INLINE uint64_t arch_cycles(void);
+ARCH_INLINE uint64_t arch_cycles_in(uint64_t ns); /* near enough for thresholds; times use the measured rate */
 
 /* Stack pointers */
 
@@ -37,23 +37,33 @@ ARCH_INLINE uintptr_t arch_jump_stack_pointer(const jmp_buf target);
  * Not for two threads at once. Leaves errno alone. */
 bool arch_patch_out_call(uintptr_t site);
 
+/* A port without hooks of its own sets ARCH_PATCHES_PLAIN_HOOKS, to have those of -finstrument-functions patched out.
+ * It then tells whether `site` follows a direct call of `function`, or a call that has been disabled. */
+bool arch_is_call_of(uintptr_t site, uintptr_t function);
+
 /* Unwinding and sampling. Nothing below has any effect unless ARCH_CAN_UNWIND. The constants are:
  *   ARCH_DWARF_SP, ARCH_DWARF_FP, ARCH_DWARF_RETURN_ADDRESS   DWARF's register numbers
- *   ARCH_RETURN_ADDRESS_DEPTH     how far below the caller's stack pointer a return address lies
+ *   ARCH_RETURN_ADDRESS_DEPTH     how far below the caller's stack pointer a return address lies; 0 if a call
+ *                                 leaves it in a link register
+ *   ARCH_SAVED_OFFSET             a type for the distance of a saved register from the caller's stack pointer
  *   ARCH_RED_ZONE                 how far below its stack pointer a function may keep data
  *   ARCH_SIGNAL_FRAME_ALIGNMENT   a signal's frame may be moved by multiples of this */
 
 struct arch_registers {
     uintptr_t pc, sp, fp; /* program counter, stack pointer, frame pointer */
+    uintptr_t link;       /* the link register, or 0 if it is not known */
 };
 
 ARCH_INLINE struct arch_registers arch_registers_here(void);
 struct arch_registers arch_registers_of(const ucontext_t *context);
+ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t return_address); /* without the signature that it may have */
 
 /* Whether a DWARF expression for the frame's base is the one that linkers write for a PLT. `rest` follows its first
  * operation, which adds `*offset` to the stack pointer; `length` is that of the whole. If so, corrects `*offset` for
  * the instruction at `address`. */
 bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintptr_t address, int32_t *offset);
+/* Whether an instruction without unwinding rules is a PLT's, and leaves the stack and the link register alone. */
+bool arch_is_undescribed_plt(uintptr_t address);
 
 typedef void signal_handler(int signal, siginfo_t *info, void *context);
 
@@ -72,6 +82,9 @@ bool arch_is_signal_return(uintptr_t return_address); /* whether it leads to suc
 /* The kernel's frame for a signal: its context, given the handler's canonical frame address; and its lowest byte. */
 const ucontext_t *arch_signal_context(uintptr_t frame_address);
 uintptr_t arch_signal_frame_start(const ucontext_t *context);
+/* Sets a handler's last two arguments if the kernel has entered it without them. */
+ARCH_INLINE void arch_complete_handler_arguments(uintptr_t frame_address, uintptr_t return_address, siginfo_t **info,
+                                                 void **context);
 /* Copies the frame, up to `end`, by `shift` bytes, and enters the handler on the copy as the kernel would. */
 _Noreturn void arch_move_signal_frame(int signal, siginfo_t *info, ucontext_t *context, signal_handler *handler,
                                       uintptr_t end, uintptr_t shift);
@@ -82,6 +95,8 @@ _Noreturn void arch_return_from_signal(const ucontext_t *context);
 
 #if defined(__x86_64__) && !defined(ARCH_PORTABLE)
 #include "epik/arch/x86_64/inline.h"
+#elif defined(__aarch64__) && defined(__AARCH64EL__) && defined(__LP64__) && !defined(ARCH_PORTABLE)
+#include "epik/arch/aarch64/inline.h"
 #else
 #include "epik/arch/portable/inline.h"
 #endif

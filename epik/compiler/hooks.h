@@ -17,6 +17,9 @@ EPK_EXPORT void epk_stack_cut(uintptr_t stack);
 /* For -finstrument-functions; `stack` is the function's stack pointer. */
 EPK_EXPORT void epk_function_enter(const void *function, uintptr_t stack);
 EPK_EXPORT void epk_function_exit(const void *function);
+/* The same where ARCH_PATCHES_PLAIN_HOOKS: `site` is the return address of `stub`, which the compiler has called. */
+EPK_EXPORT void epk_function_enter_at(const void *function, uintptr_t stack, uintptr_t site, uintptr_t stub);
+EPK_EXPORT void epk_function_exit_at(const void *function, uintptr_t site, uintptr_t stub);
 
 /* The slow paths of the hooks in epik/arch/: `site` follows the hook's call, `stack` holds the return address. */
 void hook_enter_slowly(uintptr_t site, uintptr_t stack);

@@ -50,7 +50,7 @@ static bool throttle_function(uintptr_t key)
     bool is_new = !is_throttled(key) && throttled_count < MOST_THROTTLED;
     if (is_new) {
         /* -finstrument-functions names a function by its start. Hooks that cannot be patched return early. */
-        if (function && function != key)
+        if (!ARCH_PATCHES_PLAIN_HOOKS && function && function != key)
             arch_patch_out_call(key);
         throttled[throttled_count].key = key;
         throttled[throttled_count].function = function;
@@ -71,6 +71,14 @@ bool throttle_patch_out_return(uintptr_t site)
     system_lock(&patching);
     for (unsigned i = 0; function && i < throttled_count && !done; i++)
         done = throttled[i].function == function && arch_patch_out_call(site);
+    system_unlock(&patching);
+    return done;
+}
+
+bool throttle_patch_out(uintptr_t site)
+{
+    system_lock(&patching);
+    bool done = arch_patch_out_call(site);
     system_unlock(&patching);
     return done;
 }

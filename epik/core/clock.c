@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-enum { SAMPLE_INTERVAL_TICKS = 1 << 26 }; /* some 30 ms: how closely the end of a killed run is known */
+enum { SAMPLE_INTERVAL_NS = 22000000 }; /* how closely the end of a killed run is known */
 
 bool epk_uses_tsc;
 uint64_t clock_next_sample;
@@ -57,6 +57,7 @@ void clock_start(struct journal_process *process)
 {
     epk_uses_tsc = ARCH_HAS_CYCLE_COUNTER && setting_on_or(SETTING_TSC, is_cycle_counter_trusted());
     process->uses_tsc = epk_uses_tsc;
+    process->nominal_khz = (uint32_t)(epk_ticks_in(1000000000) / 1000);
     process->clocks[0] = process->first_clock = clock_read();
 }
 
@@ -68,7 +69,8 @@ void clock_sample(void)
     uint8_t spare = !process->latest;
     process->clocks[spare] = clock_read();
     __atomic_store_n(&process->latest, spare, __ATOMIC_RELEASE);
-    __atomic_store_n(&clock_next_sample, process->clocks[spare].ticks + SAMPLE_INTERVAL_TICKS, __ATOMIC_RELAXED);
+    __atomic_store_n(&clock_next_sample, process->clocks[spare].ticks + epk_ticks_in(SAMPLE_INTERVAL_NS),
+                     __ATOMIC_RELAXED);
     system_unlock(&sampling);
 }
 

@@ -44,7 +44,7 @@ static void __attribute__((noinline)) write_advance(struct epk_thread *thread, u
 static inline uint32_t step_to(struct epk_thread *thread, uint64_t ticks, uint32_t most)
 {
     uint64_t step = ticks > thread->time ? ticks - thread->time : 0;
-    bool is_long = step > most;
+    bool is_long = step > epk_longest_step(most);
     if (EPK_UNLIKELY(is_long))
         write_advance(thread, step);
     thread->time += step;

@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     FIRST_PREALLOCATION = 1 << 16, /* small, as a program may start thousands of threads */
@@ -38,10 +39,13 @@ static atomic_flag posting = ATOMIC_FLAG_INIT;
  * parent goes on changing. */
 static struct thread *_Atomic listed[MOST_LISTED];
 
-/* A store to a mapped page without disk space behind it would raise SIGBUS, so pages are written first. */
+/* A store to a mapped page without disk space behind it would raise SIGBUS, so pages are written first, each
+ * to its end. */
 static bool preallocate(int file, size_t from, size_t to)
 {
     static char zeros[FIRST_PREALLOCATION];
+    size_t page_size = (size_t)getpagesize(), page_end = (to + page_size - 1) / page_size * page_size;
+    to = page_end < JOURNAL_BODY_OFFSET ? page_end : JOURNAL_BODY_OFFSET;
     for (size_t at = from; at < to; at += sizeof zeros)
         if (!system_write_at(file, zeros, to - at < sizeof zeros ? to - at : sizeof zeros, at))
             return false;
@@ -72,7 +76,7 @@ static void *create(const char *name, bool is_essential)
 
 static void mark_valid(struct journal_head *head)
 {
-    atomic_signal_fence(memory_order_seq_cst);
+    atomic_thread_fence(memory_order_release); /* a reader on another core must not find it before the head */
     memcpy(head->magic, JOURNAL_MAGIC, sizeof head->magic);
 }
 
@@ -186,6 +190,7 @@ static void empty(struct journal_head *head, size_t spilled)
 {
     __atomic_store_n(&head->cursor, head->buffer, __ATOMIC_RELEASE);
     __atomic_store_n(&head->spilled, head->spilled + spilled, __ATOMIC_RELEASE);
+    atomic_thread_fence(memory_order_release); /* a reader must not find new records under the old head */
 }
 
 /* Preallocates more of the buffer, or spills once it has its full size. `thread` is NULL for the process's journal. */

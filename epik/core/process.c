@@ -173,6 +173,7 @@ static void describe_process(void)
     uname(&system);
     memcpy(process->host, system.nodename, sizeof system.nodename);
     process->pid = getpid();
+    process->page_bits = (uint8_t)__builtin_ctz((unsigned)getpagesize());
     struct launch_place place = launch_place();
     process->rank = place.rank;
     process->ranks = place.ranks;

@@ -239,7 +239,7 @@ static bool start(struct thinning *thinning, const struct thread *thread, int jo
     cutter_start(&thinning->cutter, first_ticks, thinning->ticks_per_ns * 1000);
     thinning->cutter.most_listed = MOST_LISTED_SERIES;
     errno = ENOMEM;
-    if (!profile_start(&thinning->profile, first_ticks, epk_uses_tsc, !thread->public.number) ||
+    if (!profile_start(&thinning->profile, first_ticks, epk_process()->nominal_khz, !thread->public.number) ||
         thinning->cutter.has_failed)
         return false;
     uint64_t from = ticks_after_start(thinning, rank_page->process.trace_from_ns);

@@ -266,6 +266,8 @@ static struct epk_thread *attach_journal(enum thread_kind kind, uint32_t index)
 static struct epk_thread *attach(enum thread_kind kind, uint32_t index)
 {
     KEEP_ERRNO;
+    /* epk_thread's load is relaxed, and the thread that started the recording may not be this one's creator. */
+    atomic_thread_fence(memory_order_acquire);
     jump_guard_begin();
     struct epk_thread *thread = attach_journal(kind, index);
     jump_guard_end();

@@ -61,11 +61,6 @@ static void __attribute__((constructor)) create_run_key(void)
     pthread_key_create(&run_key, free_run);
 }
 
-static inline uint64_t ticks(uint64_t ns)
-{
-    return epk_uses_tsc ? ns * ARCH_CYCLES_PER_NS : ns;
-}
-
 static void note_core_use(void)
 {
     struct rusage usage;
@@ -89,8 +84,9 @@ static inline struct poll_gap gap_before(const struct call *call)
 
 static inline bool is_quiet(struct poll_gap gap)
 {
-    uint64_t wake_up = gap.slept / WAKE_UP_SHARE < ticks(WAKE_UP_NS) ? gap.slept / WAKE_UP_SHARE : ticks(WAKE_UP_NS);
-    return gap.awake <= ticks(IDLE_GAP_NS) + wake_up;
+    uint64_t wake_up =
+        gap.slept / WAKE_UP_SHARE < epk_ticks_in(WAKE_UP_NS) ? gap.slept / WAKE_UP_SHARE : epk_ticks_in(WAKE_UP_NS);
+    return gap.awake <= epk_ticks_in(IDLE_GAP_NS) + wake_up;
 }
 
 /* Whether the thread spent the waking part of the gap waiting for a core, neither working nor blocked. */
@@ -101,7 +97,7 @@ static bool was_preempted(struct poll_gap gap)
     note_core_use();
     uint64_t passed = run->use.monotonic_ns - before.monotonic_ns, used = run->use.cpu_ns - before.cpu_ns;
     return is_known && run->use.sleeps == before.sleeps && passed > used &&
-           ticks(passed - used) > gap.slept + gap.awake / 2;
+           epk_ticks_in(passed - used) > gap.slept + gap.awake / 2;
 }
 
 /* A spill takes away the records that are updated in place. */
@@ -130,12 +126,12 @@ static void after_long_gap(struct poll_gap gap, uint64_t begin)
 {
     uint64_t length = run->last - run->first;
     run->quiet_since = begin;
-    if (!run->is_idle || (gap.awake > ticks(LONG_NS) && was_preempted(gap)))
+    if (!run->is_idle || (gap.awake > epk_ticks_in(LONG_NS) && was_preempted(gap)))
         return;
     run->interruptions += gap.awake;
-    if (run->interruptions <= (length - run->slept) / INTERRUPTION_SHARE + ticks(WARM_UP_NS))
+    if (run->interruptions <= (length - run->slept) / INTERRUPTION_SHARE + epk_ticks_in(WARM_UP_NS))
         return;
-    if (length > ticks(LONG_NS)) {
+    if (length > epk_ticks_in(LONG_NS)) {
         start_run(false, begin);
         return;
     }
@@ -204,7 +200,7 @@ EPK_INLINE bool continue_run(struct call *call, struct poll_gap gap, bool has_ev
         return false;
     }
     if (EPK_UNLIKELY(has_events || call->thread->sample_bytes != run->mark.sample_bytes)) {
-        struct round_gap kind = {gap.slept && was_quiet, run->is_idle && gap.awake <= ticks(LONG_NS)};
+        struct round_gap kind = {gap.slept && was_quiet, run->is_idle && gap.awake <= epk_ticks_in(LONG_NS)};
         kind.is_idle |= kind.only_slept;
         if (has_events && !round_retract(call->thread, &run->mark, &run->latest_round, &round, kind))
             return false;
@@ -214,7 +210,7 @@ EPK_INLINE bool continue_run(struct call *call, struct poll_gap gap, bool has_ev
     }
     if (EPK_UNLIKELY(!was_quiet))
         after_long_gap(gap, call->begin);
-    else if (EPK_UNLIKELY(!run->is_idle && call->begin - run->quiet_since > ticks(LONG_NS)))
+    else if (EPK_UNLIKELY(!run->is_idle && call->begin - run->quiet_since > epk_ticks_in(LONG_NS)))
         start_run(true, run->last);
     if (EPK_UNLIKELY(gap.slept) && run->is_idle) {
         if (!run->slept) /* its records so far say that it does not sleep */
@@ -265,12 +261,12 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
 
     /* Time without a core inside the call or a sleep must not be credited to a later gap. */
     uint64_t unaccounted = run->has_use ? end - call->begin + gap.slept : 16 * (end - run->first);
-    if (EPK_UNLIKELY(run->is_idle && unaccounted > ticks(LONG_NS))) {
+    if (EPK_UNLIKELY(run->is_idle && unaccounted > epk_ticks_in(LONG_NS))) {
         note_core_use();
         run->last = epk_now();
         site->polls.ticks_idle += run->last - end;
     }
-    if (EPK_UNLIKELY(!site->has_awaits && end - run->first > ticks(LONG_NS)))
+    if (EPK_UNLIKELY(!site->has_awaits && end - run->first > epk_ticks_in(LONG_NS)))
         return site->has_awaits = true;
     /* The function hooks take their fast path only while the thread's time is recent. This record is retracted with
      * the next round. */

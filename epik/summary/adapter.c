@@ -21,7 +21,7 @@ static struct summary *catch_up(struct epk_thread *thread)
 {
     struct summary *summary = private_part(thread)->summary;
     if (!summary && (summary = private_part(thread)->summary = epk_allocate(sizeof *summary)))
-        profile_start(&summary->profile, thread->head.first_ticks, epk_uses_tsc, !thread->number);
+        profile_start(&summary->profile, thread->head.first_ticks, epk_process()->nominal_khz, !thread->number);
     if (!summary || summary->profile.has_failed)
         return NULL;
     profile_fold(&summary->profile, thread->head.buffer + summary->folded, thread->head.cursor);

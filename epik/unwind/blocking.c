@@ -7,16 +7,10 @@
 
 enum {
     LONG_CALL_NS = 20000,  /* a reading takes about a microsecond */
-    LONG_GAP_NS = 1000000, /* the same, where nothing says that the thread may have blocked */
     STACK_LIFE_NS = 50000, /* a loop of quick calls finds its stack only so often */
 };
 
 bool blocking_is_recorded;
-
-static uint64_t ticks_of(uint64_t ns)
-{
-    return epk_uses_tsc ? ns * ARCH_CYCLES_PER_NS : ns;
-}
 
 static struct core_reading read_core(void)
 {
@@ -72,10 +66,10 @@ static uint64_t take_reading(struct epk_thread *thread, uint64_t call_ticks, uns
         take(&off_before_event, (uint64_t)((__uint128_t)passed * (last.cpu_ns_at_event - last.cpu_ns) / passed_ns));
     take(&off, off_before_event);
     bool slept_elsewhere = now.sleeps - last.sleeps > (in_call != 0);
-    uint64_t preempted =
-        take(&off, slept_elsewhere ? (uint64_t)(now.preemptions - last.preemptions) * ticks_of(JOURNAL_SAMPLE_PERIOD_NS)
-                                   : off);
-    if (off > ticks_of(LONG_GAP_NS) / 2)
+    uint64_t preempted = take(&off, slept_elsewhere ? (uint64_t)(now.preemptions - last.preemptions) *
+                                                          epk_ticks_in(JOURNAL_SAMPLE_PERIOD_NS)
+                                                    : off);
+    if (off > epk_ticks_in(EPK_LONG_GAP_NS) / 2)
         put_blocked(thread, off, 0);
     if (in_call)
         put_blocked(thread, in_call, place);
@@ -99,7 +93,7 @@ uint64_t blocking_begin(void)
     struct sample_mark mark = sample_begin(thread);
     struct recent_stack *recent = &private_part(thread)->recent_stacks[hash_add(0, stack) % RECENT_STACKS];
     uint64_t now = epk_now();
-    if (recent->pointer != stack || now - recent->ticks > ticks_of(STACK_LIFE_NS)) {
+    if (recent->pointer != stack || now - recent->ticks > epk_ticks_in(STACK_LIFE_NS)) {
         KEEP_ERRNO;
         struct sampled_stack found = unwind_sample(thread, arch_registers_here());
         if (found.is_whole)
@@ -118,7 +112,7 @@ void blocking_end(const uint64_t *begin)
     if (!*begin || !can_sample(thread))
         return;
     thread->blocking_since = 0;
-    if (epk_now() - *begin < ticks_of(LONG_CALL_NS))
+    if (epk_now() - *begin < epk_ticks_in(LONG_CALL_NS))
         return;
     struct sample_mark mark = sample_begin(thread);
     KEEP_ERRNO;
@@ -133,7 +127,7 @@ void blocking_end(const uint64_t *begin)
 void blocking_check_gap(struct epk_thread *thread, uint64_t ticks)
 {
     struct thread *own = private_part(thread);
-    uint64_t least = ticks_of(LONG_GAP_NS), now = thread->time + ticks;
+    uint64_t least = epk_ticks_in(EPK_LONG_GAP_NS), now = thread->time + ticks;
     /* Retracting a poll's records sets the time back, so that each gap would look long. */
     if (ticks < least || !own->reading.ticks || now < own->gap_checked + least)
         return;

@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FULL_NOTE_TICKS = 1 << 22 }; /* about a millisecond */
+enum { FULL_NOTE_INTERVAL_NS = 1400000 };
 
 static atomic_flag noting = ATOMIC_FLAG_INIT;
 static _Atomic bool is_started;
@@ -57,7 +57,7 @@ static void note_failure(int signal, const struct arch_registers *at, bool is_fi
     }
     if (!failure->ticks || failure->thread != number || (can_unwind && !unwind_is_in_handler(thread, *at))) {
         *failure = (struct journal_failure){.ticks = epk_now(), .thread = number, .signal = (uint8_t)signal};
-        bool is_brief = !is_final && failure->ticks - latest_in_full < FULL_NOTE_TICKS;
+        bool is_brief = !is_final && failure->ticks - latest_in_full < epk_ticks_in(FULL_NOTE_INTERVAL_NS);
         latest_in_full = is_brief ? latest_in_full : failure->ticks;
         if (can_unwind)
             note_place(thread, failure, *at, runs_program, is_brief);

@@ -7,6 +7,9 @@
 
 enum { MOST_REMEMBERED = 8 };
 
+/* These say that the return address is signed from here on, or no longer is. The unwinder strips it in any case. */
+enum { CFA_NEGATE_RA_STATE_WITH_PC = 0x2c, CFA_NEGATE_RA_STATE = 0x2d };
+
 typedef const unsigned char *bytes;
 
 /* A function's entry (FDE), with what its common entry (CIE) says. */
@@ -62,7 +65,8 @@ static bool read_common(bytes at, struct frame_description *entry)
     at = (bytes)strchr(augmentation, '\0') + 1;
     entry->code_factor = leb128(&at, false);
     entry->data_factor = (int64_t)leb128(&at, true);
-    leb128(&at, false);
+    if (leb128(&at, false) != ARCH_DWARF_RETURN_ADDRESS)
+        return false; /* assembler that keeps it in another register */
     length = leb128(&at, false);
     entry->common = at + length;
     entry->encoding = DW_EH_PE_absptr;
@@ -125,8 +129,11 @@ static uint8_t base_register(uint64_t number)
 
 static void set_saved(struct cfi_interpreter *interpreter, uint64_t number, int64_t factored)
 {
+    ARCH_SAVED_OFFSET offset = (ARCH_SAVED_OFFSET)(factored * interpreter->entry->data_factor);
     if (number == ARCH_DWARF_FP)
-        interpreter->rule.fp_offset = (int16_t)(factored * interpreter->entry->data_factor);
+        interpreter->rule.fp_offset = offset;
+    else if (number == ARCH_DWARF_RETURN_ADDRESS)
+        interpreter->rule.link_offset = offset;
 }
 
 /* Compilers write two expressions: for a realigned stack, and for the entries of a PLT. */
@@ -149,6 +156,8 @@ static bool execute_extended(struct cfi_interpreter *interpreter, unsigned char 
     uint64_t number, length;
     switch (operation) {
     case DW_CFA_nop:
+    case CFA_NEGATE_RA_STATE:
+    case CFA_NEGATE_RA_STATE_WITH_PC:
         return true;
     case DW_CFA_advance_loc1:
     case DW_CFA_advance_loc2:
@@ -221,8 +230,11 @@ static bool execute(struct cfi_interpreter *interpreter, bytes at, bytes end)
 struct frame_rule frame_rule_at(uintptr_t address)
 {
     struct frame_description entry;
-    if (!find_entry(address, &entry))
-        return (struct frame_rule){.base = FRAME_UNKNOWN};
+    struct module_span span;
+    if (!find_entry(address, &entry)) {
+        bool is_plt = !ARCH_RETURN_ADDRESS_DEPTH && module_find(address, &span) && arch_is_undescribed_plt(address);
+        return (struct frame_rule){.base = is_plt ? FRAME_FROM_SP : FRAME_UNKNOWN};
+    }
     struct cfi_interpreter interpreter = {.entry = &entry, .address = address, .reached = entry.start};
     if (!execute(&interpreter, entry.common, entry.common_end) || !execute(&interpreter, entry.own, entry.own_end))
         interpreter.rule.base = FRAME_UNKNOWN;

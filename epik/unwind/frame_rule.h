@@ -6,8 +6,7 @@
  * rules of hand-written assembler cannot fault. The registers' numbers come from epik/arch/arch.h. */
 #ifndef EPIK_UNWIND_FRAME_RULE_H
 #define EPIK_UNWIND_FRAME_RULE_H
-#include <stdbool.h>
-#include <stdint.h>
+#include "epik/arch/arch.h"
 
 /* Where the caller's stack pointer is, which DWARF calls the canonical frame address. */
 enum frame_base {
@@ -21,7 +20,8 @@ enum frame_base {
 struct frame_rule {
     uint32_t into_function; /* the instruction's distance from the function's start */
     int32_t offset;
-    int16_t fp_offset; /* of the caller's saved frame pointer from its stack pointer; 0 if unchanged */
+    /* Of the saved frame pointer and link register from the caller's stack pointer; 0 if unchanged. */
+    ARCH_SAVED_OFFSET fp_offset, link_offset;
     uint8_t base;
 };
 

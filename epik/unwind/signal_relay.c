@@ -65,6 +65,8 @@ static void move_to_own_stack(int signal, siginfo_t *info, ucontext_t *context)
 static void relay(int signal, siginfo_t *info, void *context)
 {
     const struct thread *thread = epk_self && epk_self->head.buffer ? private_part(epk_self) : NULL;
+    arch_complete_handler_arguments((uintptr_t)__builtin_dwarf_cfa(), (uintptr_t)__builtin_return_address(0), &info,
+                                    &context);
     ucontext_t *interrupted = context;
     /* A handler that was set past the interposers may call this one as its predecessor, with any arguments. */
     bool is_from_kernel = context == arch_signal_context((uintptr_t)__builtin_dwarf_cfa());

@@ -48,8 +48,10 @@ static uintptr_t script_evaluator;
 
 void unwind_start(bool is_skin_program)
 {
-    if (!ARCH_CAN_UNWIND)
+    if (!ARCH_CAN_UNWIND) {
+        epk_process()->unsampled = JOURNAL_UNSAMPLED_PROCESSOR;
         return;
+    }
     unwind_at_calls = setting_on_or(SETTING_UNWIND, !is_skin_program);
     epk_process()->is_unwound = unwind_at_calls;
     /* Without the relay, the handlers of a statically linked program would run on the sampler's stack. Samples would
@@ -112,6 +114,21 @@ static inline __attribute__((no_sanitize("address", "thread"))) bool load(uintpt
     return true;
 }
 
+/* Only an interrupted function can have it in the link register still, and may have no frame at all. */
+static inline bool find_return_address(struct arch_registers *at, const struct frame_rule *rule, uintptr_t caller,
+                                       uintptr_t low, uintptr_t high)
+{
+    if (ARCH_RETURN_ADDRESS_DEPTH)
+        return caller > at->sp && load(caller - ARCH_RETURN_ADDRESS_DEPTH, low, high, &at->pc);
+    uintptr_t link = at->link;
+    at->link = 0;
+    if (rule->link_offset ? caller <= at->sp || !load(caller + (uintptr_t)rule->link_offset, low, high, &link)
+                          : caller < at->sp || !link)
+        return false;
+    at->pc = arch_unsigned_address(link);
+    return true;
+}
+
 /* Moves to the caller's frame, reading only the stack from `low` to `high`. */
 static inline bool step(struct arch_registers *at, const struct frame_rule *rule, uintptr_t low, uintptr_t high)
 {
@@ -123,7 +140,7 @@ static inline bool step(struct arch_registers *at, const struct frame_rule *rule
                (rule->fp_offset && !load(caller + (uintptr_t)rule->fp_offset, low, high, &at->fp))) {
         return false;
     }
-    if (caller <= at->sp || !load(caller - ARCH_RETURN_ADDRESS_DEPTH, low, high, &at->pc))
+    if (!find_return_address(at, rule, caller, low, high))
         return false;
     at->pc--; /* within the call: a function may end with one */
     at->sp = caller;

@@ -207,7 +207,7 @@ static inline void *profile_append(struct profile *profile, int part, size_t siz
 }
 
 /* A profile starts zeroed, and is released after a failure too. */
-bool profile_start(struct profile *profile, uint64_t ticks, bool uses_tsc, bool is_first_thread);
+bool profile_start(struct profile *profile, uint64_t ticks, uint32_t nominal_khz, bool is_first_thread);
 void profile_release(struct profile *profile);
 bool profile_reindex(struct profile *profile); /* after the parts were loaded */
 uint64_t profile_checksum(const struct profile *profile);

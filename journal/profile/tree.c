@@ -7,7 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { FIRST_CAPACITY = 1 << 12, NOMINAL_TSC_PER_NS = 3 };
+enum { FIRST_CAPACITY = 1 << 12 };
 
 bool profile_array_reserve(struct profile_array *array, size_t size)
 {
@@ -114,7 +114,7 @@ uint32_t profile_child(struct profile *profile, uint32_t parent, enum node_kind 
     return number ? number : add_child(profile, parent, kind, key);
 }
 
-bool profile_start(struct profile *profile, uint64_t ticks, bool uses_tsc, bool is_first_thread)
+bool profile_start(struct profile *profile, uint64_t ticks, uint32_t nominal_khz, bool is_first_thread)
 {
     struct profile_state *state = profile_append(profile, PROFILE_STATE, sizeof *state);
     struct profile_node *root = profile_append(profile, PROFILE_NODES, sizeof *root);
@@ -122,7 +122,7 @@ bool profile_start(struct profile *profile, uint64_t ticks, bool uses_tsc, bool 
     if (!state || !root || !frame)
         return false;
     state->time = state->charged_until = frame->enter_time = ticks;
-    state->sample_period = (uint64_t)JOURNAL_SAMPLE_PERIOD_NS * (uses_tsc ? NOMINAL_TSC_PER_NS : 1);
+    state->sample_period = (uint64_t)JOURNAL_SAMPLE_PERIOD_NS * nominal_khz / 1000000;
     state->is_idle = !is_first_thread;
     root->count = is_first_thread;
     root->least = UINT64_MAX;

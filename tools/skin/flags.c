@@ -9,6 +9,13 @@ static const bool has_patchable_hooks = true;
 static const bool has_patchable_hooks = false;
 #endif
 
+/* Whether the recorder patches out the hooks that GCC puts into inlined copies; see epik/compiler/plain_hooks.c. */
+#ifdef __aarch64__
+static const bool patches_plain_hooks = true;
+#else
+static const bool patches_plain_hooks = false;
+#endif
+
 enum { FIRST_GCC_WITH_RETURN_HOOKS = 9 };
 enum family { GCC, CLANG, FLANG, OTHER };
 
@@ -39,6 +46,9 @@ static void add_function_hooks(string_array *command, const struct line *line, e
     if (family == GCC && has_patchable_hooks && !line->defeats_patching)
         command_add(command, "-fprofile", "-mfentry", "-mfentry-name=epk_enter", "-minstrument-return=call",
                     "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf");
+    else if (family == GCC && patches_plain_hooks) /* a clone would pass for an inlined copy */
+        command_add(command, "-finstrument-functions", "-finstrument-functions-exclude-file-list=/include/c++/",
+                    "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf", "-fno-ipa-cp-clone");
     else if (line->sources.count && family != FLANG)
         command_add(command, family == CLANG ? "-finstrument-functions-after-inlining" : "-finstrument-functions");
 }

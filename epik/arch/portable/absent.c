@@ -7,6 +7,12 @@ bool arch_patch_out_call(uintptr_t site)
     return false;
 }
 
+bool arch_is_call_of(uintptr_t site, uintptr_t function)
+{
+    (void)site, (void)function;
+    return false;
+}
+
 struct arch_registers arch_registers_of(const ucontext_t *context)
 {
     (void)context;
@@ -16,6 +22,12 @@ struct arch_registers arch_registers_of(const ucontext_t *context)
 bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintptr_t address, int32_t *offset)
 {
     (void)rest, (void)length, (void)address, (void)offset;
+    return false;
+}
+
+bool arch_is_undescribed_plt(uintptr_t address)
+{
+    (void)address;
     return false;
 }
 

@@ -15,7 +15,7 @@ _Noreturn void jump_to_handler(int signal, uintptr_t info, uintptr_t context, si
 struct arch_registers arch_registers_of(const ucontext_t *context)
 {
     const greg_t *saved = context->uc_mcontext.gregs;
-    return (struct arch_registers){saved[REG_RIP], saved[REG_RSP], saved[REG_RBP]};
+    return (struct arch_registers){saved[REG_RIP], saved[REG_RSP], saved[REG_RBP], 0};
 }
 
 /* An entry has 16 bytes, and pushes a word. The expression tells from which of its bytes on that has happened. */
@@ -25,6 +25,12 @@ bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintpt
         return false;
     *offset += (int)(address & 15) >= rest[4] - DW_OP_lit0 ? 8 : 0;
     return true;
+}
+
+bool arch_is_undescribed_plt(uintptr_t address)
+{
+    (void)address;
+    return false;
 }
 
 struct kernel_action arch_signal_action(signal_handler *handler, unsigned long flags, uint64_t mask)

@@ -28,6 +28,12 @@ static void __attribute__((constructor(101))) size_register_area(void)
         hook_xsave_size = ebx < UP_TO_AVX512 ? ebx : UP_TO_AVX512;
 }
 
+bool arch_is_call_of(uintptr_t site, uintptr_t function)
+{
+    (void)site, (void)function;
+    return false;
+}
+
 /* One byte turns `call rel32` or `call *disp32(%rip)` into a `test` of the same length, whatever other threads run. */
 bool arch_patch_out_call(uintptr_t site)
 {

@@ -3,10 +3,11 @@
 #define EPIK_ARCH_X86_64_INLINE_H
 
 #define ARCH_CLOCKSOURCE "tsc"
+#define ARCH_SAVED_OFFSET int16_t
 
 enum {
     ARCH_HAS_CYCLE_COUNTER = true,
-    ARCH_CYCLES_PER_NS = 3,
+    ARCH_PATCHES_PLAIN_HOOKS = false,
     ARCH_CAN_UNWIND = true,
     ARCH_DWARF_FP = 6,
     ARCH_DWARF_SP = 7,
@@ -19,6 +20,12 @@ enum {
 ARCH_INLINE uint64_t arch_cycles(void)
 {
     return __builtin_ia32_rdtsc();
+}
+
+/* No register tells the rate on every processor, but all lie near their cores' base frequency. */
+ARCH_INLINE uint64_t arch_cycles_in(uint64_t ns)
+{
+    return ns * 3;
 }
 
 ARCH_INLINE uintptr_t arch_stack_pointer(void)
@@ -49,8 +56,19 @@ ARCH_INLINE long arch_system_call(long number, long a, long b, long c, long d, l
 
 ARCH_INLINE struct arch_registers arch_registers_here(void)
 {
-    struct arch_registers here;
+    struct arch_registers here = {0};
     __asm__ volatile("mov %%rbp, %2; mov %%rsp, %1; lea 0(%%rip), %0" : "=a"(here.pc), "=c"(here.sp), "=d"(here.fp));
     return here;
+}
+
+ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t return_address)
+{
+    return return_address;
+}
+
+ARCH_INLINE void arch_complete_handler_arguments(uintptr_t frame_address, uintptr_t return_address, siginfo_t **info,
+                                                 void **context)
+{
+    (void)frame_address, (void)return_address, (void)info, (void)context;
 }
 #endif

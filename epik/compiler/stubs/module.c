@@ -19,11 +19,18 @@ static void __attribute__((destructor(101))) unloading(void)
 void __attribute__((weak)) __cyg_profile_func_enter(void *function, void *site)
 {
     (void)site;
-    epk_function_enter(function, (uintptr_t)__builtin_dwarf_cfa());
+    if (ARCH_PATCHES_PLAIN_HOOKS)
+        epk_function_enter_at(function, (uintptr_t)__builtin_dwarf_cfa(), (uintptr_t)__builtin_return_address(0),
+                              (uintptr_t)__cyg_profile_func_enter);
+    else
+        epk_function_enter(function, (uintptr_t)__builtin_dwarf_cfa());
 }
 
 void __attribute__((weak)) __cyg_profile_func_exit(void *function, void *site)
 {
     (void)site;
-    epk_function_exit(function);
+    if (ARCH_PATCHES_PLAIN_HOOKS)
+        epk_function_exit_at(function, (uintptr_t)__builtin_return_address(0), (uintptr_t)__cyg_profile_func_exit);
+    else
+        epk_function_exit(function);
 }

@@ -70,7 +70,11 @@ static void leave(int number)
 
 static void check_interrupted(int number, siginfo_t *info, void *context)
 {
+#ifdef __aarch64__
+    uintptr_t stack = (uintptr_t)((ucontext_t *)context)->uc_mcontext.sp;
+#else
     uintptr_t stack = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RSP];
+#endif
     strays += stack < lowest || stack > highest || info->si_signo != number || info->si_code != SI_KERNEL;
     ticks++;
 }

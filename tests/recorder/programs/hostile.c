@@ -7,10 +7,17 @@
 #include <time.h>
 
 void misdescribed(long steps);
+#ifdef __aarch64__
+__asm__(".globl misdescribed\nmisdescribed: .cfi_startproc\n"
+        "mov x1, x29; mov x29, 8; .cfi_def_cfa x29, 16; .cfi_offset x30, -8\n"
+        "1: subs x0, x0, 1; b.ne 1b\n"
+        "mov x29, x1; ret; .cfi_endproc");
+#else
 __asm__(".globl misdescribed\nmisdescribed: .cfi_startproc\n"
         "push %rbp; mov $8, %rbp; .cfi_def_cfa rbp, 16\n"
         "1: dec %rdi; jnz 1b\n"
         "pop %rbp; ret; .cfi_endproc");
+#endif
 
 static void *churn(void *interruptions)
 {

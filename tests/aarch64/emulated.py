@@ -1,0 +1,76 @@
+"""Tests that only the cross build passes. emulation.py runs them."""
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+from emulation import HOST_PATH
+from support import BUILD, ROOT, Experiment, Toolset, run
+
+HERE = Path(__file__).parent
+RECORDER_PROGRAMS = ROOT / "tests/recorder/programs"
+NATIVE = Toolset(BUILD.parent)
+ON_HOST = {"PATH": HOST_PATH}
+# Not for scan, since qemu 7.2 fails to exec with them.
+LARGE_PAGES = {"NEXT_QEMU_PAGESIZE": "65536"}
+
+
+@pytest.mark.parametrize("skin, pages", [((), {}), (None, LARGE_PAGES)], ids=["skin", "not rebuilt"])
+def test_the_examples_listing_names_react_with_its_gain(tools, tmp_path, skin, pages):
+    solver = tools.compile(ROOT / "examples/solver/solver.c", tmp_path / "solver", "-lm", skin=skin)
+    experiment = tools.measure(tmp_path / "e", 2, solver, 10, env=pages)
+    assert experiment.facts["warnings"] == []
+    first = json.loads(run(tools.square, "--json", experiment.directory).stdout)["findings"][0]
+    assert first["metric"] == "mpi_latesender" and first["causes"][0]["callpath"][-1] == "react"
+    listing = " ".join(run(tools.square, "-s", experiment.directory).stdout.split())
+    print(listing, first)
+    assert re.search(r"GAIN", listing)
+
+
+def test_every_kind_of_frame_is_unwound_with_signed_return_addresses(tools, tmp_path):
+    program = tools.compile(HERE / "frames.c", tmp_path / "frames", "-fno-builtin", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program)
+    assert experiment.result.stdout == "signed 1\n"
+    for path in "signing/leaf", "large/leaf", "growing/leaf", "linked(/.*)?":
+        assert experiment.total("time", f"frames/main/{path}") > 0.2, path
+    assert [path for path in experiment.paths() if "0x" in path or not re.match("frames(/main|$)", path)] == []
+
+
+@pytest.mark.parametrize("throttle, calls", [("1", 0), ("0", 2)])
+def test_hooks_are_patched_out_of_running_code_on_large_pages(tools, tmp_path, throttle, calls):
+    program = tools.compile(HERE / "patched.c", tmp_path / "patched", "-fopenmp", mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, env={**LARGE_PAGES, "EPK_THROTTLE": throttle})
+    assert experiment.result.stdout == f"total 600000 calls 4 then {calls} page 65536\n"
+    assert experiment.facts["processes"][0]["page_bytes"] == 65536
+    assert experiment.total("visits", "inlined") == 0
+    visits = experiment.total("visits", "hot")
+    assert visits == 600000 if calls else 5000 <= visits < 100000
+
+
+def test_a_signal_frame_with_the_widest_vectors_can_be_moved(tools, tmp_path):
+    program = tools.compile(RECORDER_PROGRAMS / "handlers.c", tmp_path / "handlers", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, "context",
+                               env={"QEMU_CPU": "max,pauth-impdef=on,sve-default-vector-length=256"})
+    assert experiment.result.stdout == "strays 0 blocked 0\n" and experiment.total("time", "main/compute") > 0.02
+
+
+SLEEPER = """#include <stdlib.h>
+    #include <unistd.h>
+    __attribute__((noinline)) void nap(void) { usleep(300000); }
+    int main(void) { nap(); nap(); abort(); }"""
+
+
+@pytest.mark.parametrize("mode", ["EPK_TRACE", "EPK_SUMMARY"])
+@pytest.mark.parametrize("recorded_on", ["aarch64", "host"])
+def test_journals_of_a_crash_open_on_the_other_processor(tools, tmp_path, recorded_on, mode):
+    recorder, reader, env = (tools, NATIVE, {}) if recorded_on == "aarch64" else (NATIVE, tools, ON_HOST)
+    (tmp_path / "sleeper.c").write_text(SLEEPER)
+    run(recorder.skin, "gcc", "-O2", "sleeper.c", "-o", "sleeper", cwd=tmp_path, env=env)
+    run(tmp_path / "sleeper", status=-6, cwd=tmp_path, env={"EPK_DIRECTORY": "e", "EPK_TRACE": "0", mode: "1"})
+    run(reader.scout, tmp_path / "e")
+    experiment = Experiment(tmp_path / "e")
+    assert experiment.total("visits", "sleeper/main/nap") == 2
+    assert experiment.total("time", "main/nap(/.*)?") == pytest.approx(0.6, rel=0.2)
+    assert experiment.total("comp_blocked", "main/nap(/.*)?") == pytest.approx(0.6, rel=0.2)
+    assert "SIGABRT" in run(reader.square, "-s", experiment.directory).stdout
