@@ -15,14 +15,13 @@ import support  # noqa: E402
 TESTS = """
     aarch64/emulated.py
     recorder/test_functions.py::test_tree_survives_every_way_of_leaving_a_function
-    recorder/test_functions.py::test_every_call_is_recorded_and_no_register_changes
-    recorder/test_functions.py::test_hot_small_functions_are_throttled_and_named
+    recorder/test_functions.py::test_every_call_is_recorded_and_no_register_changes[env0]
+    recorder/test_functions.py::test_hot_small_functions_are_throttled_and_named[clang]
     recorder/test_functions.py::test_static_program
     recorder/test_unwinding.py::test_two_calls_in_an_inlined_function_have_their_lines
     recorder/test_unwinding.py::test_sampling_harms_no_allocator_loader_sleep_or_assembler
     recorder/test_signals.py::test_handlers_run_where_they_would_without_samples
     recorder/test_signals.py::test_a_jump_out_of_an_mpi_call_ends_it
-    recorder/test_signals.py::test_jumps_out_of_a_handler_end_no_recording[unthrottled]
     recorder/test_endings.py::test_any_ending_gives_every_iteration
     mpi/test_mpi_waits.py::test_planted_waits_are_found[openmpi]
     mpi/test_mpi_counts.py::test_bytes_operations_and_error_codes[openmpi]

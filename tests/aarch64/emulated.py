@@ -12,29 +12,28 @@ HERE = Path(__file__).parent
 RECORDER_PROGRAMS = ROOT / "tests/recorder/programs"
 NATIVE = Toolset(BUILD.parent)
 ON_HOST = {"PATH": HOST_PATH}
-# Not for scan, since qemu 7.2 fails to exec with them.
-LARGE_PAGES = {"NEXT_QEMU_PAGESIZE": "65536"}
+LARGE_PAGES = {"MEASURED_ON_LARGE_PAGES": "1"}  # see exec.c
 
 
-@pytest.mark.parametrize("skin, pages", [((), {}), (None, LARGE_PAGES)], ids=["skin", "not rebuilt"])
-def test_the_examples_listing_names_react_with_its_gain(tools, tmp_path, skin, pages):
+@pytest.mark.parametrize("skin", [(), None], ids=["skin", "not rebuilt"])
+def test_the_examples_listing_names_react_with_its_gain(tools, tmp_path, skin):
     solver = tools.compile(ROOT / "examples/solver/solver.c", tmp_path / "solver", "-lm", skin=skin)
-    experiment = tools.measure(tmp_path / "e", 2, solver, 10, env=pages)
+    experiment = tools.measure(tmp_path / "e", 2, solver, 10)
     assert experiment.facts["warnings"] == []
     first = json.loads(run(tools.square, "--json", experiment.directory).stdout)["findings"][0]
     assert first["metric"] == "mpi_latesender" and first["causes"][0]["callpath"][-1] == "react"
     listing = " ".join(run(tools.square, "-s", experiment.directory).stdout.split())
-    print(listing, first)
-    assert re.search(r"GAIN", listing)
+    assert re.search(r"1\. Load imbalance[^.]* gain about [\d.]+ m?s \(\d+ %\) Cause [^.]*solve > react ", listing)
+    assert first["gain_seconds"] == pytest.approx(experiment.total("time", "react(/.*)?", rank=0) / 2, rel=0.3)
 
 
 def test_every_kind_of_frame_is_unwound_with_signed_return_addresses(tools, tmp_path):
     program = tools.compile(HERE / "frames.c", tmp_path / "frames", "-fno-builtin", skin=None, mpi=False)
-    experiment = tools.measure(tmp_path / "e", None, program)
+    experiment = tools.measure(tmp_path / "e", None, program, env=LARGE_PAGES)
     assert experiment.result.stdout == "signed 1\n"
     for path in "signing/leaf", "large/leaf", "growing/leaf", "linked(/.*)?":
         assert experiment.total("time", f"frames/main/{path}") > 0.2, path
-    assert [path for path in experiment.paths() if "0x" in path or not re.match("frames(/main|$)", path)] == []
+    assert experiment.total("time", "frames/main") < 0.03  # where samples end up that cannot be unwound
 
 
 @pytest.mark.parametrize("throttle, calls", [("1", 0), ("0", 2)])
@@ -55,6 +54,16 @@ def test_a_signal_frame_with_the_widest_vectors_can_be_moved(tools, tmp_path):
     assert experiment.result.stdout == "strays 0 blocked 0\n" and experiment.total("time", "main/compute") > 0.02
 
 
+@pytest.mark.parametrize("skin", [(), None], ids=["skin", "sampled"])
+def test_jumps_out_of_a_handler_end_no_recording(tools, tmp_path, skin):
+    program = tools.compile(RECORDER_PROGRAMS / "jumps.c", tmp_path / "jumps", "-pthread", "-DEMULATED", skin=skin,
+                            mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, 1000, env={"EPK_THROTTLE": "0"})
+    assert experiment.result.stdout == "done\n" and experiment.facts["warnings"] == []
+    assert 0.25 < experiment.total("time", "jumps/main/afterwards", thread=0)
+    assert [path for path in experiment.paths() if "try_one/try_one" in path or path.count("main") > 1] == []
+
+
 SLEEPER = """#include <stdlib.h>
     #include <unistd.h>
     __attribute__((noinline)) void nap(void) { usleep(300000); }
@@ -73,4 +82,5 @@ def test_journals_of_a_crash_open_on_the_other_processor(tools, tmp_path, record
     assert experiment.total("visits", "sleeper/main/nap") == 2
     assert experiment.total("time", "main/nap(/.*)?") == pytest.approx(0.6, rel=0.2)
     assert experiment.total("comp_blocked", "main/nap(/.*)?") == pytest.approx(0.6, rel=0.2)
-    assert "SIGABRT" in run(reader.square, "-s", experiment.directory).stdout
+    listing = run(reader.square, "-s", experiment.directory).stdout
+    assert re.search(r"signal 6 .*sleeper\.c:4", " ".join(listing.split()))

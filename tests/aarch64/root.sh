@@ -36,3 +36,18 @@ rm -rf "$state"
 find "$root" -type l -lname '/*' | while IFS= read -r link; do
     ln -sfnr "$root$(readlink "$link")" "$link"
 done
+
+# The loader allocates from the rest of its last page. With 64 KB pages qemu 7.2 maps only the first 4 KB of that,
+# unless the segment claims it all.
+python3 - "$root/lib/ld-linux-aarch64.so.1" <<'END'
+import struct
+import sys
+
+with open(sys.argv[1], "r+b") as loader:
+    image = loader.read()
+    (table,), (count,) = struct.unpack_from("<Q", image, 32), struct.unpack_from("<H", image, 56)
+    last = max(at for at in range(table, table + 56 * count, 56) if struct.unpack_from("<I", image, at) == (1,))
+    address, _, _, size = struct.unpack_from("<4Q", image, last + 16)
+    loader.seek(last + 40)
+    loader.write(struct.pack("<Q", size + -(address + size) % 65536))
+END

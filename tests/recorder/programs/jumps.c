@@ -31,6 +31,11 @@ static __attribute__((noinline)) void afterwards(void)
 
 static void *stand_by(void *unused)
 {
+#ifdef EMULATED /* qemu blocks all of a thread's signals while it delivers one, such as a sample's */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+#endif
     is_ready = 1;
     pause();
     return unused;
