@@ -168,7 +168,8 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
     uint64_t start;
     const char *symbol = module->binary ? binary_symbol(module->binary, offset, &start) : NULL;
     function->file = "";
-    bool is_hook_stub = symbol && (!strcmp(symbol, "epk_enter") || !strcmp(symbol, "__return__"));
+    bool is_hook_stub = symbol && (!strcmp(symbol, "epk_enter") || !strcmp(symbol, "__return__") ||
+                                   !strncmp(symbol, "__cyg_profile_func_", strlen("__cyg_profile_func_")));
     if (!symbol || is_hook_stub) {
         function->name = function->symbol = address_name(module, offset);
         function->is_unnamed = true;

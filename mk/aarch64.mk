@@ -27,4 +27,5 @@ aarch64-build: $(CROSS)/root/complete $(CROSS_COMPILERS) $(CROSS)/tests/libexec.
 
 check-aarch64: packages-aarch64
 	$(MAKE) all aarch64-build
-	PYTHONPATH=tests PYTHONDONTWRITEBYTECODE=1 TARRY_BUILD=$(BUILD)/aarch64 $(TEST_PYTHON) -m pytest -n 2 -p emulation $(PYTEST_FLAGS)
+	PYTHONPATH=tests:tests/mpi TARRY_BUILD=$(BUILD)/aarch64 $(TEST_PYTHON) -B -m pytest -n 2 \
+	    -p emulation $(PYTEST_FLAGS)

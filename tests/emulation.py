@@ -23,7 +23,6 @@ TESTS = """
     recorder/test_signals.py::test_handlers_run_where_they_would_without_samples
     recorder/test_signals.py::test_a_jump_out_of_an_mpi_call_ends_it
     recorder/test_endings.py::test_any_ending_gives_every_iteration
-    mpi/test_mpi_waits.py::test_planted_waits_are_found[openmpi]
     mpi/test_mpi_counts.py::test_bytes_operations_and_error_codes[openmpi]
     analyzer/test_reference.py::test_golden_trace_agrees_with_scalasca[blocking-1]
     analyzer/test_reference.py::test_golden_trace_agrees_with_scalasca[collectives-1]

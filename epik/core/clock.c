@@ -55,7 +55,8 @@ static bool is_cycle_counter_trusted(void)
 
 void clock_start(struct journal_process *process)
 {
-    epk_uses_tsc = ARCH_HAS_CYCLE_COUNTER && setting_on_or(SETTING_TSC, is_cycle_counter_trusted());
+    bool has_rate = arch_cycles_in(EPK_LONG_GAP_NS); /* firmware may have failed to say */
+    epk_uses_tsc = ARCH_HAS_CYCLE_COUNTER && has_rate && setting_on_or(SETTING_TSC, is_cycle_counter_trusted());
     process->uses_tsc = epk_uses_tsc;
     process->nominal_khz = (uint32_t)(epk_ticks_in(1000000000) / 1000);
     process->clocks[0] = process->first_clock = clock_read();

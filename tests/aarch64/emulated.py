@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from emulation import HOST_PATH
+from mpi_support import NO_WAIT, problems, record
 from support import BUILD, ROOT, Experiment, Toolset, run
+from test_mpi_waits import WAITS
 
 HERE = Path(__file__).parent
 RECORDER_PROGRAMS = ROOT / "tests/recorder/programs"
@@ -27,6 +29,16 @@ def test_the_examples_listing_names_react_with_its_gain(tools, tmp_path, skin):
     assert first["gain_seconds"] == pytest.approx(experiment.total("time", "react(/.*)?", rank=0) / 2, rel=0.3)
 
 
+def test_planted_waits_in_blocking_calls_are_found(tools, tmp_path):
+    """An emulated loop of polls is too slow to pass for one that does nothing else."""
+    experiment = record(tools, tmp_path, "waits.c", 2, env={"OMPI_MCA_io": "^ompio"})
+    assert problems(experiment) == []
+    arrivals = [map(float, (tmp_path / f"arrivals.{rank}").read_text().split()) for rank in (0, 1)]
+    for (path, metrics), early, late in zip(WAITS.items(), *arrivals, strict=True):
+        found = [sum(experiment.total(metric, path, rank=rank) for metric in metrics.split()) for rank in (0, 1)]
+        assert "polling" in metrics or found == [pytest.approx(late - early, rel=0.2), NO_WAIT], path
+
+
 def test_every_kind_of_frame_is_unwound_with_signed_return_addresses(tools, tmp_path):
     program = tools.compile(HERE / "frames.c", tmp_path / "frames", "-fno-builtin", skin=None, mpi=False)
     experiment = tools.measure(tmp_path / "e", None, program, env=LARGE_PAGES)
@@ -43,6 +55,7 @@ def test_hooks_are_patched_out_of_running_code_on_large_pages(tools, tmp_path, t
     assert experiment.result.stdout == f"total 600000 calls 4 then {calls} page 65536\n"
     assert experiment.facts["processes"][0]["page_bytes"] == 65536
     assert experiment.total("visits", "inlined") == 0
+    assert [path for path in experiment.paths() if re.search("__cyg|epk_", path)] == []
     visits = experiment.total("visits", "hot")
     assert visits == 600000 if calls else 5000 <= visits < 100000
 

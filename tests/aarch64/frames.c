@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#define KEEP __attribute__((noipa))
+#define KEEP __attribute__((noinline))
 
 static volatile long sum;
 static int is_signed;

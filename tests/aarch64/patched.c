@@ -10,12 +10,12 @@ static inline __attribute__((always_inline)) void inlined(void)
     sum++;
 }
 
-__attribute__((noipa)) static void hot(void)
+__attribute__((noinline)) static void hot(void)
 {
     inlined();
 }
 
-__attribute__((noipa)) static int count_calls(uintptr_t function)
+__attribute__((noinline)) static int count_calls(uintptr_t function)
 {
     const uint32_t ret = 0xd65f03c0, bl = 0x25;
     int calls = 0;
