@@ -3,6 +3,8 @@
 #include "tools/square/findings/callers.h"
 #include "tools/square/findings/rank_choice.h"
 
+#include <math.h>
+
 #define FUTILE_SHARE 0.1 /* of a finding's gain */
 
 const char *say_code(const struct report *report, uint32_t path)
@@ -199,11 +201,12 @@ static const char *for_threads(const struct report *report, const struct offered
 /* Whether some process has had more pages from the kernel than it ever held at once, by far. */
 static bool faults_pages_again(const struct report *report)
 {
-    enum { PAGE_BYTES = 4096, TIMES = 3 };
+    enum { OLDER_RUNS_PAGE_BYTES = 4096, TIMES = 3 };
     size_t i;
     const json_t *process;
     json_array_foreach (json_object_get(report->run, "processes"), i, process)
-        if (PAGE_BYTES * number_at(process, "minor_faults") > TIMES * number_at(process, "peak_memory_bytes"))
+        if (fmax(number_at(process, "page_bytes"), OLDER_RUNS_PAGE_BYTES) * number_at(process, "minor_faults") >
+            TIMES * number_at(process, "peak_memory_bytes"))
             return true;
     return false;
 }
