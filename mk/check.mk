@@ -66,9 +66,11 @@ TIDY_CFLAGS += $(MPI_INCLUDES) -fopenmp -Xclang -analyzer-config -Xclang max-nod
 format:
 	$(Q)clang-format -i $(call sources,'*.[ch]' '*.cpp')
 
+tidy_files = $(Q)printf '%s\n' $(1) | xargs -P 2 -I FILE clang-tidy --quiet FILE -- $(BASE_CFLAGS) $(2) -fno-caret-diagnostics
+
 tidy: $(GENERATED)
-	$(Q)printf '%s\n' $(FILES) | xargs -P 2 -I FILE clang-tidy --quiet FILE -- $(BASE_CFLAGS) $(TIDY_CFLAGS) \
-	    -fno-caret-diagnostics
+	$(call tidy_files,$(filter-out epik/arch/aarch64/%,$(FILES)),$(TIDY_CFLAGS))
+	$(call tidy_files,$(filter epik/arch/aarch64/%,$(FILES)),--target=aarch64-linux-gnu)
 
 # A part with a linter of its own adds that target to LINTERS.
 lint: tidy $(LINTERS)

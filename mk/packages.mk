@@ -10,7 +10,7 @@ PACKAGES_check := $(PACKAGES_demo) g++ gfortran clang cmake ccache git iproute2 
 PACKAGES_sites := $(PACKAGES_check) slurm-wlm munge user-mode-linux nfs-kernel-server kmod bindfs fuse3
 PACKAGES_aarch64 := $(PACKAGES_demo) python3-pytest python3-pytest-xdist python3-otf2 python3-six otf2-tools \
     g++-aarch64-linux-gnu qemu-user
-PACKAGES_ci := $(PACKAGES_sites) lammps lammps-examples eztrace hpcc time papi-tools \
+PACKAGES_ci := $(sort $(PACKAGES_sites) $(PACKAGES_aarch64)) lammps lammps-examples eztrace hpcc time papi-tools \
     chromium chromium-driver python3-selenium clang-format clang-tidy flake8 mypy shellcheck eslint
 
 .PHONY: packages-demo packages-check packages-sites packages-aarch64 packages-ci
