@@ -1,6 +1,7 @@
 #include "analyzer/part.h"
 
 #include "analyzer/coverage.h"
+#include "analyzer/scale/scale.h"
 #include "analyzer/stretches.h"
 #include "pearl/part.h"
 
@@ -62,8 +63,25 @@ static struct ana_part load_whole(const struct communicator *world, const char *
     if (part.is_corrected)
         pearl_correct_clocks(graph);
     pearl_graph_free(graph);
-    part.loop = ana_find_loop(part.trace);
     return part;
+}
+
+/* As the analysis of the whole run finds it, which leaves the trace unfit for that of a part. */
+static struct ana_loop find_scaled_loop(struct pearl_trace *trace)
+{
+    struct ana_scaling *scaling = ana_scaling_prepare(trace);
+    if (scaling)
+        ana_scale_calls(scaling);
+    struct ana_loop loop = ana_find_loop(trace);
+    ana_scaling_free(scaling);
+    return loop;
+}
+
+static bool has_stretches(const struct communicator *world, const char *anchor)
+{
+    struct stretches traced = stretches_read(world, anchor);
+    free(traced.items);
+    return traced.count;
 }
 
 static void discard(struct ana_part *part)
@@ -127,18 +145,25 @@ struct ana_part ana_load_part(const struct communicator *world, const char *anch
                               const struct ana_part_request *request, enum pearl_correction correction,
                               struct error *err)
 {
-    /* Visits and counters are added up while loading, so steps must be turned into times by a reading of their own. */
-    if (request->kind == ANA_BY_STEPS) {
-        struct ana_part whole = load_whole(world, anchor, options, correction, err);
-        bool found = whole.trace && find_steps(&whole, request, &options, err);
-        discard(&whole);
-        if (!found)
+    /* Visits and counters are added up while loading. So it takes a reading of their own to turn steps into times, and
+     * to count the steps of a long run. */
+    struct ana_part whole = {0};
+    bool reads_twice = request->kind == ANA_BY_STEPS || has_stretches(world, anchor);
+    if (reads_twice) {
+        whole = load_whole(world, anchor, options, correction, err);
+        if (!whole.trace)
             return whole;
-    } else {
-        options.part_from = request->from;
-        options.part_to = request->to;
+        whole.loop = find_scaled_loop(whole.trace);
     }
+    options.part_from = request->from;
+    options.part_to = request->to;
+    if (request->kind == ANA_BY_STEPS && !find_steps(&whole, request, &options, err)) {
+        discard(&whole);
+        return whole;
+    }
+    pearl_trace_free(whole.trace);
     struct ana_part part = load_whole(world, anchor, options, correction, err);
+    part.loop = reads_twice || !part.trace ? whole.loop : ana_find_loop(part.trace);
     if (!part.trace || !holds_events(part.trace, err)) {
         discard(&part);
         return part;

@@ -1,5 +1,5 @@
-/* scale.h - makes the analysis of a long run's stretches describe the whole run; doc/stretches.md has the method. It is a
- * ratio estimator, calibrated to the exact totals in summary.cubex. Without those, nothing is multiplied, and the
+/* scale.h - makes the analysis of a long run's stretches describe the whole run; doc/stretches.md has the method. It is
+ * a ratio estimator, calibrated to the exact totals in summary.cubex. Without those, nothing is multiplied, and the
  * results describe the stretches alone.
  *
  * The functions are collective, and are called in this order. They do nothing for NULL, which is a whole trace's. */
@@ -29,7 +29,10 @@ void ana_scale_statistics(const struct ana_scaling *scaling, const struct ana_pa
 void ana_scale_values(const struct ana_scaling *scaling, const struct ana_patterns *patterns, struct ana_values *values,
                       const struct ana_ranking *ranking, struct ana_delay_costs *costs);
 
-/* Before the report. Gives the call paths all their calls and time, and holds the replay to the run's true length. */
+/* Gives the call paths back the calls that gaps have cut. */
+void ana_scale_calls(const struct ana_scaling *scaling);
+
+/* Before the report. Does that, gives them all their time, and holds the replay to the run's true length. */
 void ana_scale_conclusions(const struct ana_scaling *scaling, struct ana_values *values,
                            struct ana_conclusions *conclusions);
 

@@ -21,9 +21,9 @@ def play(tmp_path_factory):
     settings = {"POCL_CACHE_DIR": str(directory / "cache"), "POCL_MAX_PTHREAD_COUNT": "2", "OCL_ICD_VENDORS": str(POCL)}
     run(*DEFAULT.mpirun(1), program, "healthy", env={**settings, "STEPS": "0"})  # compiles the kernels
 
-    def measure(*words, **env):
+    def measure(*words, ranks=2, scan="-t", **env):
         """Returns the experiment, and how long its main part took."""
-        experiment = DEFAULT.measure(tmp_path_factory.mktemp(words[0]) / "e", 2, program, *words,
+        experiment = DEFAULT.measure(tmp_path_factory.mktemp(words[0]) / "e", ranks, program, *words, scan=[scan],
                                      env={**settings, **env})
         return experiment, float(re.search(r"elapsed (\S+)", experiment.result.stdout)[1])
     return measure
@@ -76,3 +76,12 @@ def test_a_thinned_run_has_exact_kernels_and_the_same_finding(play):
     assert found["findings"][0]["gain_seconds"] == approx(200 * 0.004, rel=0.25)
     advect = next(each for each in found["hottest"] if each["name"] == "advect")
     assert advect["gain_seconds"] == approx(advect["seconds"] / 2 / 2, rel=0.1)  # of two ranks
+
+
+@pytest.mark.parametrize("scan", ["-t", "-s"])
+def test_a_kernel_that_is_not_divided_limits_the_scaling(play, scan):
+    runs = [play("uneven", "fixed", ranks=ranks, scan=scan, STEPS="10")[0].directory for ranks in (1, 2)]
+    found = json.loads(run(DEFAULT.square, "--scaling", "--json", *runs).stdout)
+    first = found["limits"][0]
+    assert (first["callpath"][-1], first["kind"], first["seconds"]) == ("advect", "replicated", approx(0.6, rel=0.2))
+    assert found["runs"][1]["efficiency"]["computation"] == approx(0.5, abs=0.1)

@@ -15,6 +15,7 @@ from support import BUILD, ROOT, run
 
 sys.path.append(str(ROOT / "tests/analyzer"))
 from loops import Program, stepping  # noqa: E402
+from test_device_waits import uneven_ranks  # noqa: E402
 
 START = 2  # of a hand-made trace, before its time 0
 
@@ -292,3 +293,14 @@ def test_a_damaged_list_costs_only_its_entries(page, plot, small_report, tmp_pat
     assert "Load imbalance" in page.text(".finding")
     page.visit("#timeline")
     assert "MPI_Allreduce" in plot.hover(START + 5, 1)
+
+
+def test_a_stream_is_a_row_and_the_wait_for_it_leads_there(page, plot, tmp_path):
+    directory = tmp_path / "run"
+    uneven_ranks(True).write(directory)
+    page.open(directory, view="timeline")
+    assert re.fullmatch(r"rank 0, CUDA\[0:0] at \S+ s: uneven_gpu, 6.00 s", plot.hover(START + 28, 1))
+    assert "rank 0, CUDA[0:0]" in plot.hover(START + 28, 0) and "cuCtxSynchronize" in plot.hover(START + 28, 0)
+    assert [plot.colour(START + 30, row + 0.2) for row in (1, 2)] == ["work", "hot"]
+    page.visit("findings")
+    assert "Device efficiency 86 %" in page.text("#findings") and "uneven_gpu" in page.text("#findings")

@@ -74,6 +74,8 @@ def test_steps_are_counted_by_the_totals_and_a_part_has_only_its_stretches(tools
     traced = sum(max(0, end - max(begin, stretches[0][0] + 1e9)) for begin, end in stretches) * 1e-9
     assert part["seconds"] == pytest.approx(traced, rel=0.05) and not part["coverage"]["whole"]
     assert part["findings"][0]["causes"][0]["callpath"][-1] == "bottleneck"
+    refusal = run(tools.square, "--steps", "9000-9001", experiment.directory, status=1).stderr
+    assert f"steps 0 to {whole['steps']['count'] - 1}" in refusal
 
 
 def test_a_hybrid_run(tools, build, tmp_path):

@@ -235,8 +235,9 @@ static bool check(const struct square_options *options, struct error *err)
     if (options->questions.count &&
         (!reports_findings || options->compare || options->region || options->output || options->fail_above >= 0))
         return error_set(err, "--what-if goes with no other view than --json");
-    if (options->source && (options->action != SHOW_LISTING || options->compare || options->questions.count ||
-                            (!options->output && (options->region || options_ask_for_part(options)))))
+    if (options->source && (options->action != SHOW_LISTING || options->compare || options->questions.count))
+        return error_set(err, "--source belongs to the page of one run, and none is written here");
+    if (options->source && !options->output && (options->region || options_ask_for_part(options)))
         return error_set(err, "--source belongs to the page of one run, and none is written here; -o may name one");
     if (options->action == APPLY_ALGEBRA)
         return check_algebra(options, err);

@@ -398,6 +398,20 @@ double *report_by_process(const struct report *report, const double *row)
     return sums;
 }
 
+void report_add_kernels(struct report *report, double *useful)
+{
+    const struct cube *cube = report->cube;
+    double *row = report_row(report, METRIC_gpu_kernel, CUBE_NONE), *kernels = report_by_process(report, row);
+    double *cuda = report_row(report, METRIC_cuda_time, CUBE_NONE),
+           *opencl = report_row(report, METRIC_opencl_time, CUBE_NONE);
+    for (uint32_t i = 0; i < cube->location_count; i++)
+        useful[i] += fmin(cuda[i] + opencl[i], kernels[cube->locations[i].process]);
+    free(row);
+    free(kernels);
+    free(cuda);
+    free(opencl);
+}
+
 double *report_longest_by_process(const struct report *report, const double *row)
 {
     const struct cube *cube = report->cube;

@@ -76,6 +76,9 @@ json_t *report_ranks_above(const struct report *report, const double *by_process
 /* Sums a row over each process's threads and streams. The caller frees the result. */
 double *report_by_process(const struct report *report, const double *row);
 double *report_longest_by_process(const struct report *report, const double *row); /* the largest, not the sum */
+/* Adds to each thread's computation its waiting for kernels. A profile does not say what a call waited for, so the
+ * kernels are taken to fill the calls to devices. */
+void report_add_kernels(struct report *report, double *useful);
 
 double largest_of(const double *values, size_t count);
 double sum_of(const double *values, size_t count);

@@ -41,21 +41,6 @@ static void add_paused_work(struct report *report, double *useful)
     free(paused);
 }
 
-/* A profile does not say what a call waited for, so the kernels are taken to fill the calls to devices. */
-static void add_kernels(struct report *report, double *useful)
-{
-    const struct cube *cube = report->cube;
-    double *row = report_row(report, METRIC_gpu_kernel, CUBE_NONE), *kernels = report_by_process(report, row);
-    double *cuda = report_row(report, METRIC_cuda_time, CUBE_NONE),
-           *opencl = report_row(report, METRIC_opencl_time, CUBE_NONE);
-    for (uint32_t i = 0; i < cube->location_count; i++)
-        useful[i] += fmin(cuda[i] + opencl[i], kernels[cube->locations[i].process]);
-    free(row);
-    free(kernels);
-    free(cuda);
-    free(opencl);
-}
-
 /* For reports without analysis.json: over the whole run less MPI_Init and MPI_Finalize. */
 static json_t *estimate_efficiency(struct report *report)
 {
@@ -65,7 +50,7 @@ static json_t *estimate_efficiency(struct report *report)
     double *mpi = report_row(report, METRIC_mpi, CUBE_NONE), *io = report_row(report, METRIC_mpi_io, CUBE_NONE);
     double *edges = report_row(report, METRIC_mpi_init_exit, CUBE_NONE), longest = 0;
     add_paused_work(report, useful);
-    add_kernels(report, useful);
+    report_add_kernels(report, useful);
     for (uint32_t i = 0; i < count; i++) {
         if (report->cube->locations[i].type != CUBE_THREAD)
             useful[i] = ideal[i] = 0;

@@ -24,7 +24,8 @@ bool costs_can_follow_critical_path(const struct run *run)
 
 static double work_in(struct report *report, uint32_t path)
 {
-    static const enum metric_id metrics[] = {METRIC_comp, METRIC_io_time, METRIC_mpi_io_individual, METRIC_overhead};
+    static const enum metric_id metrics[] = {METRIC_comp, METRIC_io_time, METRIC_mpi_io_individual, METRIC_overhead,
+                                             METRIC_gpu_time};
     double seconds = 0;
     for (size_t i = 0; i < LENGTH(metrics); i++)
         seconds += report_totals(report, metrics[i])[path];
@@ -51,20 +52,24 @@ static void measure(const struct run *run, const double *row, struct cost *cost)
     const struct report *report = run->report;
     const struct cube *cube = report->cube;
     double sum = 0, outside_teams = 0, longest = 0;
+    uint32_t busiest = run->workers.busiest;
     for (uint32_t i = 0; i < cube->location_count; i++) {
-        if (!run->workers.is_member[i] && !report->in_team[i])
+        bool is_stream = cube->locations[i].type == CUBE_GPU;
+        if (!run->workers.is_member[i] && !report->in_team[i] && !is_stream)
             continue;
         sum += row[i];
         outside_teams += report->in_team[i] ? 0 : row[i];
         longest = fmax(longest, row[i]);
+        if (i == busiest || (is_stream && cube->locations[i].process == cube->locations[busiest].process))
+            cost->of_busiest += row[i];
     }
 
     bool is_masters = !report->in_parallel[cost->path] && outside_teams <= 0;
+    bool is_operation = report_is_operation(report, cost->path); /* more threads make no device faster */
 
-    cost->seconds[LEVEL_MEAN] = sum / run->workers.count;
-    cost->seconds[LEVEL_SHARED] = sum / (is_masters ? report->ranks : run->workers.count);
+    cost->seconds[LEVEL_MEAN] = sum / (is_operation ? report->ranks : run->workers.count);
+    cost->seconds[LEVEL_SHARED] = sum / (is_masters || is_operation ? report->ranks : run->workers.count);
     cost->seconds[LEVEL_LONGEST] = longest;
-    cost->of_busiest = row[run->workers.busiest];
 }
 
 /* What waiting is laid on, in this order, each as far as it goes: the work of which the busiest thread has more than

@@ -158,11 +158,16 @@ static json_t *describe(const struct ledger *ledger, const struct run *run, uint
     return entry;
 }
 
-/* One thread waits for nobody, so both ways agree on it. Otherwise their difference would pass for a loss. */
+static bool may_wait(const struct run *run)
+{
+    return run->report->threads > 1 || report_total(run->report, METRIC_gpu_kernel) > 0;
+}
+
+/* Both ways agree on a run that waits for nobody. Otherwise their difference would pass for a loss. */
 static bool can_all_follow_critical_path(const struct series *series)
 {
     ARRAY_EACH (run, &series->runs)
-        if (run->report->threads > 1 && !costs_can_follow_critical_path(run))
+        if (may_wait(run) && !costs_can_follow_critical_path(run))
             return false;
     return true;
 }
@@ -205,7 +210,7 @@ json_t *limits_find(const struct series *series, double least)
                             can_all_follow_critical_path(series)};
     for (size_t i = 0; i < runs; i++)
         ledger.costs[i] =
-            costs_of(series, &series->runs.items[i], ledger.is_traced && series->runs.items[i].report->threads > 1);
+            costs_of(series, &series->runs.items[i], ledger.is_traced && may_wait(&series->runs.items[i]));
     json_t *result = json_pack("{s[] s[] s[] ss}", "limits", "gains", "noise", "attribution",
                                ledger.is_traced ? "critical_path" : "estimate");
     uint32_t *anchors = find_anchors(&ledger);

@@ -35,6 +35,7 @@ struct working_threads workers_find(struct report *report)
 {
     const struct cube *cube = report->cube;
     double *useful = report_row(report, METRIC_comp, CUBE_NONE);
+    report_add_kernels(report, useful);
     double *of_master = xcalloc(cube->process_count, sizeof *of_master);
     struct working_threads workers = {.is_member = find_members(report, useful)};
     for (uint32_t i = 0; i < cube->location_count; i++)

@@ -178,7 +178,7 @@ function hottestName(entry, coverage) {
   return [
     element("code", {}, linkedName(landing, entry.name)),
     within && faint(` in ${within}`),
-    !entry.name.includes(" @") && faint([" ", placeLink(entry.file, entry.line)]),
+    entry.file && !entry.name.includes(" @") && faint([" ", placeLink(entry.file, entry.line)]),
     entry.blocked_seconds > 0.1 * entry.seconds && `, ${percent(entry.blocked_seconds / entry.seconds)} blocked`,
     entry.on_device && ", kernel",
     landing.remark,
@@ -332,7 +332,7 @@ function showFindings(digest) {
     digest.coverage.text &&
       card(element("span", digest.coverage.whole ? {} : {class: "bad"}, digest.coverage.text), null),
     standingCard(digest),
-    element("p", {class: "verdict"}, digest.verdict),
+    element("p", {class: "verdict"}, digest.verdict.replace(/ %/g, "\u00a0%")),
     efficiencyCard(digest),
     deviceCard(digest),
     digest.steps && digest.steps.text && element("p", {}, digest.steps.text),

@@ -1,6 +1,6 @@
 // A finding's step as it was recorded, and as the replay has it with the first remedy.
 
-const SCENE = {width: 900, left: 116, title: 20, gap: 2, ratio: 2};
+const SCENE = {width: 900, title: 20, gap: 2, ratio: 2};
 
 function sceneOf(finding) {
   return ((data.timeline || {}).scenes || [])[finding.scene];
@@ -18,7 +18,7 @@ function sceneAddress(scene) {
 function stepPicture(index) {
   const scene = sceneOf(data.digest.findings[index]);
   if (!scene || !scene.recorded) return null;
-  const {width, left, title, gap, ratio} = SCENE;
+  const {width, title, gap, ratio} = SCENE;
   const clock = (ticks) => ticks / data.timeline.ticks_per_second;
   const [before, after] = [scene.end - scene.begin, scene.replayed_ticks].map(clock);
   const sheets = [scene.recorded, scene.replayed].map((stored) => readSheet(stored, clock));
@@ -31,6 +31,7 @@ function stepPicture(index) {
 
   const canvas = element("canvas", {class: "scene", role: "img", "aria-label": titles.join(". ")});
   const context = prepareCanvas(canvas, width, 2 * block, ratio);
+  const left = 16 + Math.ceil(Math.max(...locations.map((each) => context.measureText(rowName(each)).width)) / ratio);
   const painter = new StripPainter(context, ratio, false);
   const write = (text, x, y, colour) => {
     context.fillStyle = cssColour(colour);
