@@ -84,12 +84,14 @@ static void visit_program(struct defs_traversal *traversal, struct pearl_defs *d
     ARRAY_EACH (site, &defs->sites)
         visit_text(traversal, &site->file);
     VISIT_ARRAY(traversal, &defs->contexts);
-    uint32_t *regions[] = {&defs->flush_region, &defs->off_region, &defs->threads_region, &defs->program_region};
+    uint32_t *regions[] = {&defs->flush_region,   &defs->off_region,       &defs->threads_region,
+                           &defs->program_region, &defs->to_device_region, &defs->to_host_region};
     for (size_t i = 0; i < LENGTH(regions); i++)
         VISIT_VALUE(traversal, *regions[i]);
     VISIT_VALUE(traversal, defs->attributes);
     VISIT_VALUE(traversal, defs->parameters);
     VISIT_VALUE(traversal, defs->has_attributes);
+    VISIT_VALUE(traversal, defs->names_operations);
 }
 
 static void visit_counters(struct defs_traversal *traversal, struct pearl_defs *defs)

@@ -138,6 +138,19 @@ def test_an_operation_follows_what_it_awaits_on_another_stream(tmp_path):
     assert result.answers[0] - result.answers[1] == approx(6)
 
 
+@both_producers
+def test_every_rank_of_the_analysis_knows_copies_and_what_a_call_awaits(tmp_path, named):
+    devices = Devices(2, end=30, named=named)
+    for rank in range(2):
+        copy = devices.launch("copy to device", 0, 0, 10, rank)
+        devices.wait(0, 10, copy, rank=rank, name="cuStreamQuery" if named else "cuCtxSynchronize")
+        devices.launch("copy to host", 10, 10, 13, rank, line=3)
+    result = devices.trace.analyse(tmp_path, ranks=2)
+    assert result.causes("gpu_wait") == {("copy to device", 0, 1): 20}
+    assert result.cells("gpu_copy") == {(name, rank): seconds for rank in range(2)
+                                        for name, seconds in (("copy to device", 10), ("copy to host", 3))}
+
+
 def test_each_device_idles_by_itself_and_nccl_is_no_computation(tmp_path):
     devices = Devices(end=12)
     for stream in (0, 10):
@@ -227,7 +240,8 @@ def test_what_score_p_adds_is_no_work(tmp_path):
     devices.stream(0, 0).call("COMPUTE IDLE", 4, 10)
     devices.trace[0].enter("cuCtxSynchronize", 0).call("DEVICE SYNCHRONIZE", 0, 5).leave("cuCtxSynchronize", 5)
     result = devices.trace.analyse(tmp_path)
-    assert result.cells("gpu_wait") == {("cuCtxSynchronize", 0): 4} and result.cells("gpu_kernel") == {("one_gpu", 0): 3}
+    assert result.cells("gpu_wait") == {("cuCtxSynchronize", 0): 4}
+    assert result.cells("gpu_kernel") == {("one_gpu", 0): 3}
     assert {entry["name"] for entry in digest(result)["hottest"]} == {"main", "one_gpu"}
 
 
