@@ -75,6 +75,17 @@ static uint64_t total(cl_uint count, const size_t *sizes)
     return bytes;
 }
 
+/* The trace cannot say that a command needs a later call of the host. */
+static void warn_of_user_event(cl_event event)
+{
+    static atomic_flag has_warned = ATOMIC_FLAG_INIT;
+    cl_command_type type = 0;
+    opencl_next.clGetEventInfo(event, CL_EVENT_COMMAND_TYPE, sizeof type, &type, NULL);
+    if (type == CL_COMMAND_USER && !opencl_has_ended(event) && !atomic_flag_test_and_set(&has_warned))
+        epk_device_warn("commands waited for OpenCL user events, which the trace does not follow: speeding up the "
+                        "code that sets these would gain more than is shown");
+}
+
 static uint64_t add_command(struct opencl_enqueue *enqueue, const struct opencl_stream *stream, bool is_in_order)
 {
     static atomic_flag has_warned = ATOMIC_FLAG_INIT;
@@ -86,8 +97,12 @@ static uint64_t add_command(struct opencl_enqueue *enqueue, const struct opencl_
     struct device_command command = {.region = enqueue->operation ? epk_region_number(enqueue->operation) : 0};
     device_join(&command, stream->queue, is_in_order ? DEVICES_IN_ORDER : enqueue->order);
     uint64_t number = epk_device_add_command(&enqueue->call, &command);
-    for (cl_uint i = 0; i < enqueue->wait_count; i++)
-        epk_device_after(&enqueue->call, number, opencl_command_of(enqueue->waits[i]));
+    for (cl_uint i = 0; i < enqueue->wait_count; i++) {
+        uint64_t earlier = opencl_command_of(enqueue->waits[i]);
+        if (!earlier)
+            warn_of_user_event(enqueue->waits[i]);
+        epk_device_after(&enqueue->call, number, earlier);
+    }
     if (enqueue->blocks)
         epk_device_await(&enqueue->call, number, DEVICES_SURELY);
     return number;

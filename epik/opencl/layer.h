@@ -53,6 +53,7 @@ void opencl_wrap_events(cl_icd_dispatch *table);
 /* operations.c. The first takes over a reference to the event. */
 void opencl_watch(cl_event event, struct opencl_stream *stream, uint64_t command, uint32_t region, uint64_t bytes);
 void opencl_post_finished(void); /* without waiting for their callbacks */
+bool opencl_has_ended(cl_event event);
 
 /* enqueue.c */
 void opencl_wrap_enqueues(cl_icd_dispatch *table);

@@ -86,7 +86,7 @@ static void CL_CALLBACK on_completion(cl_event event, cl_int status, void *data)
     stop_using(operation);
 }
 
-static bool has_ended(cl_event event)
+bool opencl_has_ended(cl_event event)
 {
     cl_int status = CL_QUEUED;
     opencl_next.clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
@@ -102,7 +102,7 @@ static void post_finished(struct opencl_stream *stream, bool looks_at_all)
         operation->users++;
     for (; operation; operation = next) {
         opencl_unlock();
-        bool is_over = has_ended(operation->event); /* NOLINT(clang-analyzer-unix.Malloc): this thread uses it */
+        bool is_over = opencl_has_ended(operation->event); /* NOLINT(clang-analyzer-unix.Malloc): this thread uses it */
         if (is_over)
             post(operation);
         opencl_lock();

@@ -147,6 +147,11 @@ def test_the_program_and_other_layers_see_no_difference(bench, layer):
     assert {Path(call.site.file).name for call in process.calls("clCreateCommandQueue")} == {"opencl.c"}
 
 
+def test_a_wait_for_a_user_event_gets_one_warning(bench):
+    [warning] = bench.measure("appearance").facts["warnings"]
+    assert "user events" in warning
+
+
 @pytest.mark.parametrize("how, status", [("crash", 128 + signal.SIGABRT), ("hang", 128 + signal.SIGALRM), ("exit", 0)])
 def test_what_ended_before_the_process_is_kept(bench, how, status):
     experiment = bench.measure("end", how, status=None)
