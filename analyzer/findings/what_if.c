@@ -313,6 +313,11 @@ static bool is_at(const struct ana_survey *survey, uint32_t path, const struct a
     return place.line == asked->numbers[0] && names_file(asked->subject, place.file);
 }
 
+static bool may_wait(const struct ana_survey *survey, uint32_t path)
+{
+    return is_network(survey, path) || region_calls_device(ana_region_at(survey, path)->properties.kind);
+}
+
 static bool change_site(struct ana_plan *plan, const struct asked_change *asked, struct pearl_scenario *scenario,
                         struct error *err)
 {
@@ -322,7 +327,7 @@ static bool change_site(struct ana_plan *plan, const struct asked_change *asked,
     uint64_t *fixed = ana_find_fixed_barriers(survey);
     change->need_kinds = 1U << PEARL_NEED_COLLECTIVE | 1U << PEARL_NEED_BARRIER;
     for (uint32_t path = 0; path < survey->path_count; path++) {
-        bool fits = removes ? ana_is_barrier(survey, path) && !fixed[path] : is_network(survey, path);
+        bool fits = removes ? ana_is_barrier(survey, path) && !fixed[path] : may_wait(survey, path);
         change->weights[path] = fits && is_at(survey, path, asked) ? PEARL_FULL_WEIGHT : 0;
         found |= change->weights[path];
     }
@@ -332,7 +337,10 @@ static bool change_site(struct ana_plan *plan, const struct asked_change *asked,
                ? check_explained(survey, change, asked, err)
                : error_set(err,
                            "--what-if: the trace has no %s at %s:%.0f; square --all gives the lines of those that wait",
-                           removes ? "barrier that could be removed" : "MPI call", asked->subject, asked->numbers[0]);
+                           removes               ? "barrier that could be removed"
+                           : survey->has_devices ? "call to MPI or a device"
+                                                 : "MPI call",
+                           asked->subject, asked->numbers[0]);
 }
 
 bool ana_read_question(struct ana_plan *plan, const char *question, struct pearl_scenario *scenario, struct error *err)

@@ -190,6 +190,15 @@ def test_a_synchronisation_moves_behind_work_but_not_behind_a_message(tmp_path, 
     assert gains(steps(Devices(2), step, 7).analyse(tmp_path)).get("synchronise_later") == (gain and approx(gain))
 
 
+def test_a_question_moves_a_synchronisation_by_its_line(tmp_path):
+    def step(devices, now):
+        for rank in range(2):
+            devices.wait(now, now + 4, devices.launch("one_gpu", now, now, now + 4, rank), rank=rank, line=7)
+            devices.trace[rank].call("prepare", now + 4, now + 7).line(8).collective("MPI_Barrier", now + 7, now + 7)
+    result = steps(Devices(2), step, 7).analyse(tmp_path, *what_if("faster=main:1", "wait_later=app.c:7"))
+    assert result.answers[0] - result.answers[1] == approx(30)
+
+
 @both_producers
 @pytest.mark.parametrize("copy, kernel, gain", [(3, 5, 30), (5, 3, 30)])
 def test_copies_hide_behind_as_much_kernel_time_as_there_is(tmp_path, named, copy, kernel, gain):
