@@ -229,6 +229,21 @@ def test_only_small_launches_are_to_be_fused_and_a_slow_first_one_is_no_launch_c
     assert found.get("fuse_launches") == (approx(999 * 25e-6, rel=0.02) if is_small else None)
 
 
+def test_the_verdict_names_a_long_build(tmp_path):
+    devices = Devices(end=99)
+    devices.trace[0].call("cuModuleLoad", 0, 60)
+    devices.wait(60, 99, devices.launch("one_gpu", 60, 60, 99))
+    assert digest(devices.trace.analyse(tmp_path))["verdict"] == (
+        "Calls to devices take 60 % of the run apart from waiting, most in cuModuleLoad.")
+
+
+def test_the_verdict_names_uneven_devices_of_one_process(tmp_path):
+    devices = Devices(end=99)
+    devices.wait(0, 99, devices.launch("one_gpu", 0, 0, 99), devices.launch("one_gpu", 0, 0, 19, stream=10))
+    assert digest(devices.trace.analyse(tmp_path))["verdict"] == (
+        "The devices have uneven work: the busiest computes for 40 % of the run more than the mean.")
+
+
 def test_launches_pair_again_after_a_lost_kernel(tmp_path):
     devices = Devices(named=False)
     for step, name in enumerate(["first", "second", "lost", "fourth"]):

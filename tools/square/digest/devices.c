@@ -2,6 +2,8 @@
 #include "tools/square/digest/digest.h"
 #include "tools/square/findings/findings.h"
 
+#include <math.h>
+
 #define NAMED_OPERATIONS 3
 
 /* Sums over the call paths of each region. The caller frees the result. */
@@ -44,8 +46,8 @@ static const char *say_waiting(struct report *report)
     return text;
 }
 
-/* Such as building kernels, or making a context. */
-static const char *say_other_calls(struct report *report)
+/* Such as building kernels, or making a context: their seconds per rank, and the name of the longest. */
+static double other_calls(struct report *report, const char **longest)
 {
     double *seconds = by_region(report, METRIC_cuda_time, false),
            *opencl = by_region(report, METRIC_opencl_time, false);
@@ -54,16 +56,39 @@ static const char *say_other_calls(struct report *report)
         seconds[i] += opencl[i] - waiting[i];
     uint32_t *order = order_by_size(seconds, report->cube->region_count);
     double each = ratio(sum_of(seconds, report->cube->region_count), report->ranks);
-    const char *text = each < leading_gain(report)
-                           ? ""
-                           : say("; calls take %s%s, most in %s", say_seconds(each),
-                                 report_total(report, METRIC_gpu_wait) > 0 ? " apart from that" : "",
-                                 say_name(report->cube->regions[order[0]].name, 32));
+    *longest = each > 0 ? say_name(report->cube->regions[order[0]].name, 32) : "";
     free(order);
     free(waiting);
     free(opencl);
     free(seconds);
-    return text;
+    return each;
+}
+
+static const char *say_other_calls(struct report *report)
+{
+    const char *longest;
+    double each = other_calls(report, &longest);
+    return each < leading_gain(report)
+               ? ""
+               : say("; calls take %s%s, most in %s", say_seconds(each),
+                     report_total(report, METRIC_gpu_wait) > 0 ? " apart from that" : "", longest);
+}
+
+const char *say_loss_at_devices(struct report *report, const json_t *efficiency, double tolerated)
+{
+    const json_t *devices = json_object_get(efficiency, "devices");
+    if (!devices)
+        return NULL;
+    const char *longest;
+    double in_calls = ratio(other_calls(report, &longest), report->ranked_seconds);
+    double uneven = number_at(devices, "parallel") * (ratio(1, number_at(devices, "load_balance")) - 1);
+    if (fmax(in_calls, uneven) <= tolerated)
+        return NULL;
+    return in_calls > uneven
+               ? say("Calls to devices take %s of the run apart from waiting, most in %s.", say_percent(in_calls),
+                     longest)
+               : say("The devices have uneven work: the busiest computes for %s of the run more than the mean.",
+                     say_percent(uneven));
 }
 
 const char *say_devices(struct report *report)

@@ -283,6 +283,9 @@ static const char *verdict_without_finding(struct report *report, const json_t *
         return "Up to then, no imbalance was worth fixing.";
     if (report->ranked_seconds < report->seconds / 20)
         return "Nearly all of this run is the start and end of MPI; measure a longer one.";
+    const char *at_devices = say_loss_at_devices(report, efficiency, 1 - EFFICIENT_FROM);
+    if (at_devices)
+        return at_devices;
     if (report_total(report, METRIC_gpu_kernel) > report_total(report, METRIC_comp) / 2 &&
         number_at(efficiency, "parallel") >= EFFICIENT_FROM)
         return "Most of the work is in kernels. To make the run faster, speed up its hottest code.";

@@ -18,6 +18,8 @@ double digest_unfinished_seconds(struct report *report);
 json_t *digest_unfinished_waits(struct report *report);
 
 const char *say_devices(struct report *report); /* "" if none has worked */
+/* A verdict on a loss that has no finding, if it exceeds that share of the run; else NULL. */
+const char *say_loss_at_devices(struct report *report, const json_t *efficiency, double tolerated);
 
 /* libraries.c. Unless many samples have no name, the first gives "" and the second NULL. */
 const char *say_libraries(const struct report *report);
