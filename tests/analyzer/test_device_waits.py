@@ -138,6 +138,19 @@ def test_an_operation_follows_what_it_awaits_on_another_stream(tmp_path):
     assert result.answers[0] - result.answers[1] == approx(6)
 
 
+@both_producers
+def test_every_rank_of_the_analysis_knows_copies_and_what_a_call_awaits(tmp_path, named):
+    devices = Devices(2, end=30, named=named)
+    for rank in range(2):
+        copy = devices.launch("copy to device", 0, 0, 10, rank)
+        devices.wait(0, 10, copy, rank=rank, name="cuStreamQuery" if named else "cuCtxSynchronize")
+        devices.launch("copy to host", 10, 10, 13, rank, line=3)
+    result = devices.trace.analyse(tmp_path, ranks=2)
+    assert result.causes("gpu_wait") == {("copy to device", 0, 1): 20}
+    assert result.cells("gpu_copy") == {(name, rank): seconds for rank in range(2)
+                                        for name, seconds in (("copy to device", 10), ("copy to host", 3))}
+
+
 def test_each_device_idles_by_itself_and_nccl_is_no_computation(tmp_path):
     devices = Devices(end=12)
     for stream in (0, 10):
@@ -177,6 +190,15 @@ def test_a_synchronisation_moves_behind_work_but_not_behind_a_message(tmp_path, 
     assert gains(steps(Devices(2), step, 7).analyse(tmp_path)).get("synchronise_later") == (gain and approx(gain))
 
 
+def test_a_question_moves_a_synchronisation_by_its_line(tmp_path):
+    def step(devices, now):
+        for rank in range(2):
+            devices.wait(now, now + 4, devices.launch("one_gpu", now, now, now + 4, rank), rank=rank, line=7)
+            devices.trace[rank].call("prepare", now + 4, now + 7).line(8).collective("MPI_Barrier", now + 7, now + 7)
+    result = steps(Devices(2), step, 7).analyse(tmp_path, *what_if("faster=main:1", "wait_later=app.c:7"))
+    assert result.answers[0] - result.answers[1] == approx(30)
+
+
 @both_producers
 @pytest.mark.parametrize("copy, kernel, gain", [(3, 5, 30), (5, 3, 30)])
 def test_copies_hide_behind_as_much_kernel_time_as_there_is(tmp_path, named, copy, kernel, gain):
@@ -207,6 +229,21 @@ def test_only_small_launches_are_to_be_fused_and_a_slow_first_one_is_no_launch_c
     assert found.get("fuse_launches") == (approx(999 * 25e-6, rel=0.02) if is_small else None)
 
 
+def test_the_verdict_names_a_long_build(tmp_path):
+    devices = Devices(end=99)
+    devices.trace[0].call("cuModuleLoad", 0, 60)
+    devices.wait(60, 99, devices.launch("one_gpu", 60, 60, 99))
+    assert digest(devices.trace.analyse(tmp_path))["verdict"] == (
+        "Calls to devices take 60 % of the run apart from waiting, most in cuModuleLoad.")
+
+
+def test_the_verdict_names_uneven_devices_of_one_process(tmp_path):
+    devices = Devices(end=99)
+    devices.wait(0, 99, devices.launch("one_gpu", 0, 0, 99), devices.launch("one_gpu", 0, 0, 19, stream=10))
+    assert digest(devices.trace.analyse(tmp_path))["verdict"] == (
+        "The devices have uneven work: the busiest computes for 40 % of the run more than the mean.")
+
+
 def test_launches_pair_again_after_a_lost_kernel(tmp_path):
     devices = Devices(named=False)
     for step, name in enumerate(["first", "second", "lost", "fourth"]):
@@ -227,7 +264,8 @@ def test_what_score_p_adds_is_no_work(tmp_path):
     devices.stream(0, 0).call("COMPUTE IDLE", 4, 10)
     devices.trace[0].enter("cuCtxSynchronize", 0).call("DEVICE SYNCHRONIZE", 0, 5).leave("cuCtxSynchronize", 5)
     result = devices.trace.analyse(tmp_path)
-    assert result.cells("gpu_wait") == {("cuCtxSynchronize", 0): 4} and result.cells("gpu_kernel") == {("one_gpu", 0): 3}
+    assert result.cells("gpu_wait") == {("cuCtxSynchronize", 0): 4}
+    assert result.cells("gpu_kernel") == {("one_gpu", 0): 3}
     assert {entry["name"] for entry in digest(result)["hottest"]} == {"main", "one_gpu"}
 
 
