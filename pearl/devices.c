@@ -14,10 +14,9 @@ pearl_device_array pearl_list_devices(const struct pearl_trace *trace)
     ARRAY_EACH (process, &trace->processes)
         ARRAY_EACH (operation, &process->operations) {
             uint64_t *index = map_at(&indices, trace->defs->locations.items[operation->begin.location].device);
-            if (!*index) {
-                array_push(&devices, (struct pearl_device){.process = process});
-                *index = devices.count;
-            }
+            *index = *index ? *index : devices.count + 1;
+            array_extend(&devices, *index);
+            devices.items[*index - 1].process = process;
             array_push(&devices.items[*index - 1].operations, operation);
         }
     ARRAY_EACH (device, &devices)

@@ -67,6 +67,12 @@ static bool agree(const struct ana_loop *a, const struct ana_loop *b)
     return least && most - least <= 1 + (a->gaps ? a->gaps + most / 10 : 0);
 }
 
+/* By more than a step, as a consumer whose producer runs ahead. It sets the pace, then. */
+static bool lags_behind(const struct ana_loop *a, const struct ana_loop *b)
+{
+    return a->end > b->end + 2 * (a->end - a->begin) / a->count;
+}
+
 struct ana_loop ana_find_loop(const struct pearl_trace *trace)
 {
     uint32_t probes[PROBES];
@@ -75,7 +81,8 @@ struct ana_loop ana_find_loop(const struct pearl_trace *trace)
     for (size_t i = 0; i < count && (!i || chosen == PROBES); i++) {
         loops[i] = loop_of(trace, probes[i]);
         for (size_t earlier = i; earlier--;)
-            chosen = agree(&loops[earlier], &loops[i]) ? earlier : chosen;
+            if (agree(&loops[earlier], &loops[i]))
+                chosen = lags_behind(&loops[i], &loops[earlier]) ? i : earlier;
     }
     for (size_t i = 0; i < count; i++)
         if (i == chosen) {

@@ -139,7 +139,7 @@ static uint32_t device_of(const struct pearl_defs *defs, uint32_t location)
         return location;
     uint32_t first = location - pearl_thread_of(defs, location);
     while (defs->locations.items[first].type != PEARL_GPU ||
-           strncmp(defs->location_names.items[first], name, length + 1))
+           strncmp(defs->location_names.items[first], name, length + 1) != 0)
         first++;
     return first;
 }

@@ -215,3 +215,12 @@ def test_any_number_of_ranks_finds_the_same(tmp_path, options):
     one, three = (analyse(anchor, tmp_path / str(ranks), *options, ranks=ranks).findings for ranks in (1, 3))
     assert one["replay"]["findings"][0]["when"]["pattern"] == "window"
     assert [one[key] for key in ("steps", "phases", "replay")] == [three[key] for key in ("steps", "phases", "replay")]
+
+
+def test_the_steps_are_those_of_the_rank_that_falls_behind(tmp_path):
+    program = Program()
+    for _ in range(40):
+        program.work("work", 1, 4)
+    found = digest(program.meet("MPI_Barrier").write(tmp_path))
+    assert found["steps"]["count"] == 40 and found["steps"]["bins"][20][2] == pytest.approx(4, rel=0.05)
+    assert "does not matter" not in found["findings"][0].get("when", {}).get("text", "")

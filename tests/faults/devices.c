@@ -162,7 +162,7 @@ int main(int count, char **words)
         return 2;
     fixed = count > 2 && strcmp(words[2], "fixed") == 0;
     calls = setting("CALLS", 0);
-    pace = calls ? 10 : 1;
+    pace = calls ? 2 : 1;
     MPI_Init(&count, &words);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     data = calloc(1, BUFFER_BYTES);

@@ -67,13 +67,13 @@ def test_a_busy_device_gets_no_advice(play):
 
 
 def test_a_thinned_run_has_exact_kernels_and_the_same_finding(play):
-    experiment, _ = play("uneven", STEPS="200", CALLS="4000", EPK_TRACE_LIMIT="2M", EPK_THROTTLE="0")
+    experiment, _ = play("uneven", STEPS="120", CALLS="7000", EPK_TRACE_LIMIT="2M", EPK_THROTTLE="0")
     found = digest(experiment)
     assert experiment.report.files["analysis.json"].count(b'"scaled"') == 1
-    assert total(experiment, "visits", "collide") == approx(2 * 201, abs=1)
-    assert total(experiment, "gpu_kernel", "collide", 0) == approx(200 * 0.01, rel=0.2)
+    assert total(experiment, "visits", "collide") == approx(2 * 121, abs=1)
+    assert total(experiment, "gpu_kernel", "collide", 0) == approx(120 * 0.05, rel=0.2)
     assert found["findings"][0]["kind"] == "kernel_imbalance"
-    assert found["findings"][0]["gain_seconds"] == approx(200 * 0.004, rel=0.25)
+    assert found["findings"][0]["gain_seconds"] == approx(120 * 0.02, rel=0.25)
     advect = next(each for each in found["hottest"] if each["name"] == "advect")
     assert advect["gain_seconds"] == approx(advect["seconds"] / 2 / 2, rel=0.1)  # of two ranks
 
