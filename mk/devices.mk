@@ -28,7 +28,7 @@ OPENCL_LAYER := $(BUILD)/lib/tarry/libtarry-opencl.so
 CUDA_ADAPTER := $(BUILD)/lib/tarry/libtarry-cuda.so
 PRODUCTS += $(if $(HAS_OPENCL),$(OPENCL_LAYER)) $(if $(HAS_CUPTI),$(CUDA_ADAPTER))
 
-$(BUILD)/gen/cuda/calls.c: epik/cuda/generate.py
+$(BUILD)/gen/cuda/calls.c: epik/cuda/callbacks.py
 	$(call announce,GEN)
 	$(Q)echo '$(HASH)include <cupti.h>' | $(CC) $(CPPFLAGS) $(CUPTI_CFLAGS) -E -P -x c - | $(PYTHON) -B $< >$@
 

@@ -121,10 +121,10 @@ static uint32_t device_number(uint32_t id)
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static uint32_t numbers[DEVICES_MOST_DEVICES];
     pthread_mutex_lock(&lock);
-    uint32_t *number = &numbers[id % DEVICES_MOST_DEVICES];
-    *number = *number ? *number : epk_device_define(OTF2_PARADIGM_CUDA, id, "");
+    uint32_t *known = &numbers[id % DEVICES_MOST_DEVICES];
+    uint32_t number = *known = *known ? *known : epk_device_define(OTF2_PARADIGM_CUDA, id, "");
     pthread_mutex_unlock(&lock);
-    return *number;
+    return number;
 }
 
 /* `now` is later than the activity. A forced flush also delivers records that have no times yet. */

@@ -16,17 +16,17 @@ enum { MOST_THREADS = 16 };
 
 #define SLEEP(milliseconds) usleep((useconds_t)(1000 * (milliseconds)))
 
-__attribute__((noinline)) void shared(double milliseconds)
+static __attribute__((noinline)) void shared(double milliseconds)
 {
     SLEEP(milliseconds);
 }
 
-__attribute__((noinline)) void serial(double milliseconds)
+static __attribute__((noinline)) void serial(double milliseconds)
 {
     SLEEP(milliseconds);
 }
 
-__attribute__((noinline)) void replicated(void)
+static __attribute__((noinline)) void replicated(void)
 {
     SLEEP(400);
 }

@@ -1,4 +1,4 @@
-"""generate.py: reads the preprocessed cupti.h, and prints the table of the calls that are recorded (calls.h).
+"""callbacks.py: reads the preprocessed cupti.h, and prints the table of the calls that are recorded (calls.h).
 
 CUDA has each call in several versions, in two APIs and with a second default stream, so the table is made by the calls'
 names. The headers say where each version has its arguments."""
