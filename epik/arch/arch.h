@@ -58,6 +58,9 @@ ARCH_INLINE struct arch_registers arch_registers_here(void);
 struct arch_registers arch_registers_of(const ucontext_t *context);
 ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t return_address); /* without the signature that it may have */
 
+/* The value of a DWARF register that is the same in all frames, such as the length of scalable vectors; else 0. */
+uint64_t arch_constant_register(uint64_t number);
+
 /* Whether a DWARF expression for the frame's base is the one that linkers write for a PLT. `rest` follows its first
  * operation, which adds `*offset` to the stack pointer; `length` is that of the whole. If so, corrects `*offset` for
  * the instruction at `address`. */

@@ -5,7 +5,7 @@
 
 #include <dwarf.h>
 
-enum { MOST_REMEMBERED = 8 };
+enum { MOST_REMEMBERED = 8, MOST_OPERANDS = 4 };
 
 /* These say that the return address is signed from here on, or no longer is. The unwinder strips it in any case. */
 enum { CFA_NEGATE_RA_STATE_WITH_PC = 0x2c, CFA_NEGATE_RA_STATE = 0x2d };
@@ -127,20 +127,80 @@ static uint8_t base_register(uint64_t number)
     return number == ARCH_DWARF_SP ? FRAME_FROM_SP : number == ARCH_DWARF_FP ? FRAME_FROM_FP : FRAME_UNKNOWN;
 }
 
-static void set_saved(struct cfi_interpreter *interpreter, uint64_t number, int64_t factored)
+/* NULL for a register that is not followed. */
+static ARCH_SAVED_OFFSET *saved_offset(struct frame_rule *rule, uint64_t number)
 {
-    ARCH_SAVED_OFFSET offset = (ARCH_SAVED_OFFSET)(factored * interpreter->entry->data_factor);
-    if (number == ARCH_DWARF_FP)
-        interpreter->rule.fp_offset = offset;
-    else if (number == ARCH_DWARF_RETURN_ADDRESS)
-        interpreter->rule.link_offset = offset;
+    return number == ARCH_DWARF_FP ? &rule->fp_offset : number == ARCH_DWARF_RETURN_ADDRESS ? &rule->link_offset : NULL;
 }
 
-/* Compilers write two expressions: for a realigned stack, and for the entries of a PLT. */
+static void set_saved(struct cfi_interpreter *interpreter, uint64_t number, int64_t factored)
+{
+    ARCH_SAVED_OFFSET *saved = saved_offset(&interpreter->rule, number);
+    if (saved)
+        *saved = (ARCH_SAVED_OFFSET)(factored * interpreter->entry->data_factor);
+}
+
+/* Reads an operation that pushes a number which is known without the frame. */
+static bool read_constant(unsigned char operation, bytes *at, uint64_t *value)
+{
+    if (operation >= DW_OP_lit0 && operation <= DW_OP_lit31)
+        *value = operation - DW_OP_lit0;
+    else if (operation == DW_OP_const1u || operation == DW_OP_const2u || operation == DW_OP_const4u)
+        *value = fixed(at, 1U << (operation - DW_OP_const1u) / 2);
+    else if (operation == DW_OP_constu || operation == DW_OP_consts)
+        *value = leb128(at, operation == DW_OP_consts);
+    else if (operation == DW_OP_bregx && (*value = arch_constant_register(leb128(at, false))))
+        *value += leb128(at, true);
+    else
+        return false;
+    return true;
+}
+
+/* An address as a register plus a number. */
+struct register_sum {
+    uint8_t base; /* FRAME_UNKNOWN for any other expression */
+    int32_t offset;
+};
+
+/* The size of a frame with scalable vectors is such a sum, with a multiple of their length in it. */
+static struct register_sum read_sum(bytes at, bytes end)
+{
+    uint8_t base = base_register(*at++ - (uint64_t)DW_OP_breg0);
+    uint64_t stack[MOST_OPERANDS] = {leb128(&at, true)}; /* the register is implied in the lowest */
+    size_t top = 0;
+    while (base != FRAME_UNKNOWN && at < end) {
+        unsigned char operation = *at++;
+        if (operation == DW_OP_plus_uconst)
+            stack[top] += leb128(&at, false);
+        else if (operation == DW_OP_plus && top > 0)
+            top--, stack[top] += stack[top + 1];
+        else if (operation == DW_OP_mul && top > 1)
+            top--, stack[top] *= stack[top + 1];
+        else if (++top == MOST_OPERANDS || !read_constant(operation, &at, &stack[top]))
+            base = FRAME_UNKNOWN;
+    }
+    return (struct register_sum){top ? FRAME_UNKNOWN : base, (int32_t)stack[0]};
+}
+
+/* The slot stays where it is, so its distance from the caller's stack pointer holds from here on. GCC relies on that,
+ * and also names it anew by the other register. Returns whether the return address can still be found. */
+static bool set_saved_expression(struct frame_rule *rule, uint64_t number, struct register_sum slot)
+{
+    ARCH_SAVED_OFFSET *saved = saved_offset(rule, number);
+    if (saved && slot.base != FRAME_UNKNOWN && slot.base == rule->base)
+        *saved = (ARCH_SAVED_OFFSET)(slot.offset - rule->offset);
+    return number != ARCH_DWARF_RETURN_ADDRESS || (slot.base != FRAME_UNKNOWN && rule->link_offset);
+}
+
+/* Compilers write three expressions: a sum, one for a realigned stack, and one for the entries of a PLT. */
 static void set_base_expression(struct cfi_interpreter *interpreter, bytes at, uint64_t length)
 {
     bytes end = at + length;
-    interpreter->rule.base = FRAME_UNKNOWN;
+    struct register_sum sum = read_sum(at, end);
+    interpreter->rule.base = sum.base;
+    interpreter->rule.offset = sum.offset;
+    if (sum.base != FRAME_UNKNOWN)
+        return;
     unsigned char first = *at++;
     interpreter->rule.offset = (int32_t)leb128(&at, true);
     if (first == DW_OP_breg0 + ARCH_DWARF_FP && *at == DW_OP_deref && at + 1 == end)
@@ -190,8 +250,12 @@ static bool execute_extended(struct cfi_interpreter *interpreter, unsigned char 
     case DW_CFA_same_value:
         set_saved(interpreter, leb128(at, false), 0);
         return true;
-    case DW_CFA_register:
     case DW_CFA_expression:
+        number = leb128(at, false);
+        length = leb128(at, false);
+        *at += length;
+        return set_saved_expression(rule, number, read_sum(*at - length, *at));
+    case DW_CFA_register:
     case DW_CFA_val_expression:
         number = leb128(at, false);
         length = leb128(at, false);

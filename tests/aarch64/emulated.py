@@ -48,6 +48,15 @@ def test_every_kind_of_frame_is_unwound_with_signed_return_addresses(tools, tmp_
     assert experiment.total("time", "frames/main") < 0.03  # where samples end up that cannot be unwound
 
 
+@pytest.mark.parametrize("compiler, vector_bytes", [("gcc", 16), ("gcc", 64), ("clang", 32)])
+def test_frames_with_scalable_vectors_are_unwound(tools, tmp_path, compiler, vector_bytes):
+    run(compiler, "-O2", "-march=armv8.2-a+sve", HERE / "scalable.c", "-o", tmp_path / "scalable")
+    experiment = tools.measure(tmp_path / "e", None, tmp_path / "scalable",
+                               env={"QEMU_CPU": f"max,pauth-impdef=on,sve-default-vector-length={vector_bytes}"})
+    for path in "spilling/leaf", "preserving/leaf", "growing/leaf", "vector_leaf":
+        assert experiment.total("time", f"scalable/main/{path}") > 0.1, path
+
+
 @pytest.mark.parametrize("throttle, calls", [("1", 0), ("0", 2)])
 def test_hooks_are_patched_out_of_running_code_on_large_pages(tools, tmp_path, throttle, calls):
     program = tools.compile(HERE / "patched.c", tmp_path / "patched", "-fopenmp", mpi=False)

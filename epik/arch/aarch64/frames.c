@@ -3,9 +3,10 @@
 #include "epik/arch/arch.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 
-enum { LINK_REGISTER = 30, FRAME_RECORD_SIZE = 16 };
+enum { LINK_REGISTER = 30, DWARF_VG = 46, FRAME_RECORD_SIZE = 16 };
 
 /* signal_entry.S */
 _Noreturn void jump_to_handler(int signal, uintptr_t info, uintptr_t context, signal_handler *handler, uintptr_t frame,
@@ -15,6 +16,16 @@ struct arch_registers arch_registers_of(const ucontext_t *context)
 {
     const mcontext_t *saved = &context->uc_mcontext;
     return (struct arch_registers){saved->pc, saved->sp, saved->regs[ARCH_DWARF_FP], saved->regs[LINK_REGISTER]};
+}
+
+/* VG is the length of SVE's vectors in 64-bit words. */
+uint64_t arch_constant_register(uint64_t number)
+{
+    if (number != DWARF_VG || !(getauxval(AT_HWCAP) & HWCAP_SVE))
+        return 0;
+    register uint64_t x0 __asm__("x0");
+    __asm__ volatile(".inst 0x04e0e3e0" : "=r"(x0)); /* CNTD x0 */
+    return x0;
 }
 
 bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintptr_t address, int32_t *offset)

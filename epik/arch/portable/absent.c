@@ -25,6 +25,12 @@ bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintpt
     return false;
 }
 
+uint64_t arch_constant_register(uint64_t number)
+{
+    (void)number;
+    return 0;
+}
+
 bool arch_is_undescribed_plt(uintptr_t address)
 {
     (void)address;
