@@ -68,6 +68,14 @@ bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintpt
 /* Whether an instruction without unwinding rules is a PLT's, and leaves the stack and the link register alone. */
 bool arch_is_undescribed_plt(uintptr_t address);
 
+struct arch_frame {
+    int32_t size;
+    int32_t fp_offset, link_offset; /* as in a frame_rule */
+};
+
+/* For a vDSO without unwinding rules: finds an instruction's frame from the code, reading only `start` to `end`. */
+bool arch_analyse_epilogue(uintptr_t address, uintptr_t start, uintptr_t end, struct arch_frame *frame);
+
 typedef void signal_handler(int signal, siginfo_t *info, void *context);
 
 /* The argument of the system call rt_sigaction. */

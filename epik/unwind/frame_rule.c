@@ -4,6 +4,7 @@
 #include "epik/core/core.h"
 
 #include <dwarf.h>
+#include <sys/auxv.h>
 
 enum { MOST_REMEMBERED = 8, MOST_OPERANDS = 4 };
 
@@ -291,14 +292,27 @@ static bool execute(struct cfi_interpreter *interpreter, bytes at, bytes end)
     return true;
 }
 
+/* On aarch64, linkers write no rules for a PLT, and newer kernels have none for the vDSO, where clocks are read. */
+static struct frame_rule undescribed_rule(uintptr_t address)
+{
+    KEEP_ERRNO;
+    struct module_span span;
+    struct arch_frame frame = {0};
+    bool is_known =
+        !ARCH_RETURN_ADDRESS_DEPTH && module_find(address, &span) &&
+        (span.start == getauxval(AT_SYSINFO_EHDR) ? arch_analyse_epilogue(address, span.start, span.end, &frame)
+                                                  : arch_is_undescribed_plt(address));
+    return (struct frame_rule){.offset = frame.size,
+                               .fp_offset = (ARCH_SAVED_OFFSET)frame.fp_offset,
+                               .link_offset = (ARCH_SAVED_OFFSET)frame.link_offset,
+                               .base = is_known ? FRAME_FROM_SP : FRAME_UNKNOWN};
+}
+
 struct frame_rule frame_rule_at(uintptr_t address)
 {
     struct frame_description entry;
-    struct module_span span;
-    if (!find_entry(address, &entry)) {
-        bool is_plt = !ARCH_RETURN_ADDRESS_DEPTH && module_find(address, &span) && arch_is_undescribed_plt(address);
-        return (struct frame_rule){.base = is_plt ? FRAME_FROM_SP : FRAME_UNKNOWN};
-    }
+    if (!find_entry(address, &entry))
+        return undescribed_rule(address);
     struct cfi_interpreter interpreter = {.entry = &entry, .address = address, .reached = entry.start};
     if (!execute(&interpreter, entry.common, entry.common_end) || !execute(&interpreter, entry.own, entry.own_end))
         interpreter.rule.base = FRAME_UNKNOWN;
