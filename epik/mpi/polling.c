@@ -9,8 +9,9 @@
 
 enum {
     MOST_SITES = 8,
-    IDLE_GAP_NS = 300,      /* a loop that only polls is back sooner */
-    WARM_UP_NS = 1000,      /* the first rounds of such a loop are slower */
+    IDLE_GAP_NS = 300,      /* a loop that only polls is back sooner, */
+    IDLE_GAP_READINGS = 16, /* or on a slow machine within so many calls that read the clock */
+    WARM_UP_GAPS = 4,       /* the first rounds of such a loop are slower */
     LONG_NS = 100000,       /* worth a record, or a system call */
     INTERRUPTION_SHARE = 8, /* interrupts and the like may take an eighth of an idle run */
     WAKE_UP_SHARE = 16,     /* after a sleep the caches are cold, and the way back may take this share of it, */
@@ -33,6 +34,7 @@ struct core_use {
 struct poll_run {
     struct journal_mark mark; /* after its records */
     uint64_t spills;
+    uint64_t idle_gap;      /* the longest gap of a loop that only polls */
     uint64_t first, last;   /* where the run began, and its latest poll ended */
     uint64_t quiet_since;   /* the end of the latest long gap */
     uint64_t interruptions; /* the sum of the long gaps in an idle run */
@@ -71,6 +73,34 @@ static void note_core_use(void)
             (struct core_use){epk_monotonic_ns(), cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_nsec, usage.ru_nvcsw};
 }
 
+static uint64_t __attribute__((noinline)) read_clock(void)
+{
+    return epk_now();
+}
+
+/* The time of so many readings of the clock, and of more until it has moved. The least of several trials is free of
+ * interruptions. */
+static uint64_t time_readings(unsigned count)
+{
+    enum { TRIALS = 4, MOST_READINGS = 4096 };
+    uint64_t least = UINT64_MAX;
+    for (unsigned trial = 0; trial < TRIALS; trial++) {
+        uint64_t begin = read_clock(), end = begin;
+        for (unsigned i = 0; i < count || (end == begin && i < MOST_READINGS); i++)
+            end = read_clock();
+        least = end - begin < least ? end - begin : least;
+    }
+    return least;
+}
+
+/* An empty gap holds the recorder's own code, which takes longer on a slow core or with a slow clock. And a clock that
+ * moves in large steps may make one in any gap, which is then rounded either way. */
+static uint64_t measure_idle_gap(void)
+{
+    uint64_t usual = epk_ticks_in(IDLE_GAP_NS), measured = time_readings(IDLE_GAP_READINGS), step = time_readings(1);
+    return (measured > usual ? measured : usual) + step + 1;
+}
+
 /* The time between two polls. */
 struct poll_gap {
     uint64_t awake, slept;
@@ -86,7 +116,7 @@ static inline bool is_quiet(struct poll_gap gap)
 {
     uint64_t wake_up =
         gap.slept / WAKE_UP_SHARE < epk_ticks_in(WAKE_UP_NS) ? gap.slept / WAKE_UP_SHARE : epk_ticks_in(WAKE_UP_NS);
-    return gap.awake <= epk_ticks_in(IDLE_GAP_NS) + wake_up;
+    return gap.awake <= run->idle_gap + wake_up;
 }
 
 /* Whether the thread spent the waking part of the gap waiting for a core, neither working nor blocked. */
@@ -129,7 +159,7 @@ static void after_long_gap(struct poll_gap gap, uint64_t begin)
     if (!run->is_idle || (gap.awake > epk_ticks_in(LONG_NS) && was_preempted(gap)))
         return;
     run->interruptions += gap.awake;
-    if (run->interruptions <= (length - run->slept) / INTERRUPTION_SHARE + epk_ticks_in(WARM_UP_NS))
+    if (run->interruptions <= (length - run->slept) / INTERRUPTION_SHARE + WARM_UP_GAPS * run->idle_gap)
         return;
     if (length > epk_ticks_in(LONG_NS)) {
         start_run(false, begin);
@@ -285,6 +315,7 @@ bool poll_failed(struct call *call, const void *frame)
         if (!(run = calloc(1, sizeof *run)))
             return false;
         pthread_setspecific(run_key, run);
+        run->idle_gap = measure_idle_gap();
         epk_sleeps.is_counted = true;
     }
     return fold(call, frame, end < call->begin ? call->begin : end);

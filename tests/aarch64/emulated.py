@@ -29,14 +29,15 @@ def test_the_examples_listing_names_react_with_its_gain(tools, tmp_path, skin):
     assert first["gain_seconds"] == pytest.approx(experiment.total("time", "react(/.*)?", rank=0) / 2, rel=0.3)
 
 
-def test_planted_waits_in_blocking_calls_are_found(tools, tmp_path):
-    """An emulated loop of polls is too slow to pass for one that does nothing else."""
+def test_planted_waits_are_found(tools, tmp_path):
+    """qemu's counter moves once in a microsecond. Emulated hooks are so slow that a loop of helpers passes for work."""
     experiment = record(tools, tmp_path, "waits.c", 2, env={"OMPI_MCA_io": "^ompio"})
     assert problems(experiment) == []
     arrivals = [map(float, (tmp_path / f"arrivals.{rank}").read_text().split()) for rank in (0, 1)]
     for (path, metrics), early, late in zip(WAITS.items(), *arrivals, strict=True):
         found = [sum(experiment.total(metric, path, rank=rank) for metric in metrics.split()) for rank in (0, 1)]
-        assert "polling" in metrics or found == [pytest.approx(late - early, rel=0.2), NO_WAIT], path
+        planted = NO_WAIT if path.startswith("working") else pytest.approx(late - early, rel=0.2)
+        assert path.startswith("helper_loop") or found == [planted, NO_WAIT], path
 
 
 def test_every_kind_of_frame_is_unwound_with_signed_return_addresses(tools, tmp_path):
