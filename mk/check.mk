@@ -68,9 +68,11 @@ format:
 
 tidy_files = $(Q)printf '%s\n' $(1) | xargs -P 2 -I FILE clang-tidy --quiet FILE -- $(BASE_CFLAGS) $(2) -fno-caret-diagnostics
 
+AARCH64_ONLY := epik/arch/aarch64/% tests/aarch64/scalable.c
+
 tidy: $(GENERATED)
-	$(call tidy_files,$(filter-out epik/arch/aarch64/%,$(FILES)),$(TIDY_CFLAGS))
-	$(call tidy_files,$(filter epik/arch/aarch64/%,$(FILES)),--target=aarch64-linux-gnu)
+	$(call tidy_files,$(filter-out $(AARCH64_ONLY),$(FILES)),$(TIDY_CFLAGS))
+	$(call tidy_files,$(filter $(AARCH64_ONLY),$(FILES)),--target=aarch64-linux-gnu -march=armv8-a+sve)
 
 # A part with a linter of its own adds that target to LINTERS.
 lint: tidy $(LINTERS)

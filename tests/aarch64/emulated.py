@@ -61,17 +61,17 @@ def test_frames_with_scalable_vectors_are_unwound(tools, tmp_path, compiler, vec
 def test_a_vdso_without_unwind_tables_is_unwound(tools, tmp_path):
     run("gcc", "-O2", "-fPIC", "-shared", "-nostartfiles", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
         "-DLIBRARY", HERE / "vdso.c", "-o", tmp_path / "linux-vdso.so")
-    program = tools.compile(HERE / "vdso.c", tmp_path / "program", tmp_path / "linux-vdso.so", "-rdynamic", skin=None,
-                            mpi=False)
+    program = tools.compile(HERE / "vdso.c", tmp_path / "program", tmp_path / "linux-vdso.so", "-rdynamic",
+                            "-D_GNU_SOURCE", skin=None, mpi=False)
     experiment = tools.measure(tmp_path / "e", None, program)
     for caller in "calls_leaf", "calls_framed", "calls_nested":
         assert experiment.total("time", f"program/main/{caller}(/.*)?") > 0.15, caller
     assert experiment.total("time", "program(/main)?") < 0.05
 
 
-@pytest.mark.parametrize("throttle, calls", [("1", 0), ("0", 2)])
-def test_hooks_are_patched_out_of_running_code_on_large_pages(tools, tmp_path, throttle, calls):
-    program = tools.compile(HERE / "patched.c", tmp_path / "patched", "-fopenmp", mpi=False)
+@pytest.mark.parametrize("throttle, calls, flags", [("1", 0, ()), ("0", 2, ()), ("1", 0, ("-fno-plt",))])
+def test_hooks_are_patched_out_of_running_code_on_large_pages(tools, tmp_path, throttle, calls, flags):
+    program = tools.compile(HERE / "patched.c", tmp_path / "patched", "-fopenmp", *flags, mpi=False)
     experiment = tools.measure(tmp_path / "e", None, program, env={**LARGE_PAGES, "EPK_THROTTLE": throttle})
     assert experiment.result.stdout == f"total 600000 calls 4 then {calls} page 65536\n"
     assert experiment.facts["processes"][0]["page_bytes"] == 65536

@@ -7,13 +7,13 @@
 static volatile double sum;
 double numbers[32];
 
-KEEP void leaf(void)
+KEEP static void leaf(void)
 {
     for (int i = 0; i < 100000; i++)
         sum += i;
 }
 
-KEEP void spilling(void)
+KEEP static void spilling(void)
 {
     volatile svfloat64_t vector = svld1(svptrue_b64(), numbers);
     leaf();
@@ -21,14 +21,14 @@ KEEP void spilling(void)
 }
 
 /* With such a parameter, it has to save most vector registers for its caller. */
-KEEP void preserving(svfloat64_t vector)
+KEEP static void preserving(svfloat64_t vector)
 {
     void (*volatile unknown)(void) = leaf;
     unknown();
     sum += svaddv(svptrue_b64(), vector);
 }
 
-KEEP void growing(int size)
+KEEP static void growing(int size)
 {
     volatile svfloat64_t vector = svld1(svptrue_b64(), numbers);
     volatile char bytes[size];
@@ -37,7 +37,7 @@ KEEP void growing(int size)
     sum += svaddv(svptrue_b64(), (svfloat64_t)vector) + bytes[0];
 }
 
-KEEP void vector_leaf(void)
+KEEP static void vector_leaf(void)
 {
     volatile svfloat64_t vector = svld1(svptrue_b64(), numbers);
     for (int i = 0; i < 10000; i++)

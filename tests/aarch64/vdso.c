@@ -1,5 +1,4 @@
 /* qemu has no vDSO. So this is a library that stands in for one, and a program that says so to the recorder. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <sys/auxv.h>
 #include <time.h>

@@ -53,9 +53,10 @@ static void add_function_hooks(string_array *command, const struct line *line, e
     if (family == GCC && has_patchable_hooks && !line->defeats_patching)
         command_add(command, "-fprofile", "-mfentry", "-mfentry-name=epk_enter", "-minstrument-return=call",
                     "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf");
-    else if (family == GCC && patches_plain_hooks) /* a clone would pass for an inlined copy */
+    else if (family == GCC && patches_plain_hooks) /* clones pass for inlined copies; only BL can be patched */
         command_add(command, "-finstrument-functions", "-finstrument-functions-exclude-file-list=/include/c++/",
-                    "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf", "-fno-ipa-cp-clone");
+                    "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf", "-fno-ipa-cp-clone",
+                    "-fplt");
     else if (line->sources.count && family != FLANG_WITHOUT_HOOKS)
         command_add(command, family == CLANG ? "-finstrument-functions-after-inlining" : "-finstrument-functions");
 }
