@@ -58,12 +58,23 @@ ARCH_INLINE struct arch_registers arch_registers_here(void);
 struct arch_registers arch_registers_of(const ucontext_t *context);
 ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t return_address); /* without the signature that it may have */
 
+/* The value of a DWARF register that is the same in all frames, such as the length of scalable vectors; else 0. */
+uint64_t arch_constant_register(uint64_t number);
+
 /* Whether a DWARF expression for the frame's base is the one that linkers write for a PLT. `rest` follows its first
  * operation, which adds `*offset` to the stack pointer; `length` is that of the whole. If so, corrects `*offset` for
  * the instruction at `address`. */
 bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintptr_t address, int32_t *offset);
 /* Whether an instruction without unwinding rules is a PLT's, and leaves the stack and the link register alone. */
 bool arch_is_undescribed_plt(uintptr_t address);
+
+struct arch_frame {
+    int32_t size;
+    int32_t fp_offset, link_offset; /* as in a frame_rule */
+};
+
+/* For a vDSO without unwinding rules: finds an instruction's frame from the code, reading only `start` to `end`. */
+bool arch_analyse_epilogue(uintptr_t address, uintptr_t start, uintptr_t end, struct arch_frame *frame);
 
 typedef void signal_handler(int signal, siginfo_t *info, void *context);
 

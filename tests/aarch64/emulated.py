@@ -29,14 +29,15 @@ def test_the_examples_listing_names_react_with_its_gain(tools, tmp_path, skin):
     assert first["gain_seconds"] == pytest.approx(experiment.total("time", "react(/.*)?", rank=0) / 2, rel=0.3)
 
 
-def test_planted_waits_in_blocking_calls_are_found(tools, tmp_path):
-    """An emulated loop of polls is too slow to pass for one that does nothing else."""
+def test_planted_waits_are_found(tools, tmp_path):
+    """qemu's counter moves once in a microsecond. Emulated hooks are so slow that a loop of helpers passes for work."""
     experiment = record(tools, tmp_path, "waits.c", 2, env={"OMPI_MCA_io": "^ompio"})
     assert problems(experiment) == []
     arrivals = [map(float, (tmp_path / f"arrivals.{rank}").read_text().split()) for rank in (0, 1)]
     for (path, metrics), early, late in zip(WAITS.items(), *arrivals, strict=True):
         found = [sum(experiment.total(metric, path, rank=rank) for metric in metrics.split()) for rank in (0, 1)]
-        assert "polling" in metrics or found == [pytest.approx(late - early, rel=0.2), NO_WAIT], path
+        planted = NO_WAIT if path.startswith("working") else pytest.approx(late - early, rel=0.2)
+        assert path.startswith("helper_loop") or found == [planted, NO_WAIT], path
 
 
 def test_every_kind_of_frame_is_unwound_with_signed_return_addresses(tools, tmp_path):
@@ -48,9 +49,29 @@ def test_every_kind_of_frame_is_unwound_with_signed_return_addresses(tools, tmp_
     assert experiment.total("time", "frames/main") < 0.03  # where samples end up that cannot be unwound
 
 
-@pytest.mark.parametrize("throttle, calls", [("1", 0), ("0", 2)])
-def test_hooks_are_patched_out_of_running_code_on_large_pages(tools, tmp_path, throttle, calls):
-    program = tools.compile(HERE / "patched.c", tmp_path / "patched", "-fopenmp", mpi=False)
+@pytest.mark.parametrize("compiler, vector_bytes", [("gcc", 16), ("gcc", 64), ("clang", 32)])
+def test_frames_with_scalable_vectors_are_unwound(tools, tmp_path, compiler, vector_bytes):
+    run(compiler, "-O2", "-march=armv8.2-a+sve", HERE / "scalable.c", "-o", tmp_path / "scalable")
+    experiment = tools.measure(tmp_path / "e", None, tmp_path / "scalable",
+                               env={"QEMU_CPU": f"max,pauth-impdef=on,sve-default-vector-length={vector_bytes}"})
+    for path in "spilling/leaf", "preserving/leaf", "growing/leaf", "vector_leaf":
+        assert experiment.total("time", f"scalable/main/{path}") > 0.1, path
+
+
+def test_a_vdso_without_unwind_tables_is_unwound(tools, tmp_path):
+    run("gcc", "-O2", "-fPIC", "-shared", "-nostartfiles", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables",
+        "-DLIBRARY", HERE / "vdso.c", "-o", tmp_path / "linux-vdso.so")
+    program = tools.compile(HERE / "vdso.c", tmp_path / "program", tmp_path / "linux-vdso.so", "-rdynamic",
+                            "-D_GNU_SOURCE", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program)
+    for caller in "calls_leaf", "calls_framed", "calls_nested":
+        assert experiment.total("time", f"program/main/{caller}(/.*)?") > 0.15, caller
+    assert experiment.total("time", "program(/main)?") < 0.05
+
+
+@pytest.mark.parametrize("throttle, calls, flags", [("1", 0, ()), ("0", 2, ()), ("1", 0, ("-fno-plt",))])
+def test_hooks_are_patched_out_of_running_code_on_large_pages(tools, tmp_path, throttle, calls, flags):
+    program = tools.compile(HERE / "patched.c", tmp_path / "patched", "-fopenmp", *flags, mpi=False)
     experiment = tools.measure(tmp_path / "e", None, program, env={**LARGE_PAGES, "EPK_THROTTLE": throttle})
     assert experiment.result.stdout == f"total 600000 calls 4 then {calls} page 65536\n"
     assert experiment.facts["processes"][0]["page_bytes"] == 65536
