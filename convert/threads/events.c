@@ -136,6 +136,7 @@ static void end_team(struct convert_location *location, struct threads_location 
 static void join(struct convert_location *location, struct threads_location *thread)
 {
     thread->forks--;
+    fix_depth(location, thread);
     OTF2_EvtWriter_ThreadJoin(location->writer, NULL, location->time, OTF2_PARADIGM_OPENMP);
     if (thread->left.size < 2)
         return;
@@ -238,6 +239,7 @@ static void read_event(struct convert_location *location, const struct journal_r
     switch (record->type) {
     case THREADS_FORK:
         thread->forks++;
+        location->fixed_depth = convert_depth(location); /* as for the team, which is yet to begin */
         OTF2_EvtWriter_ThreadFork(location->writer, NULL, location->time, OTF2_PARADIGM_OPENMP, (uint32_t)fields[0]);
         break;
     case THREADS_TEAM_BEGIN:

@@ -1,4 +1,4 @@
-/* calls.h - the calls of CUDA's runtime and driver that are recorded, and what each does. generate.py makes the
+/* calls.h - the calls of CUDA's runtime and driver that are recorded, and what each does. callbacks.py makes the
  * tables. */
 #ifndef EPIK_CUDA_CALLS_H
 #define EPIK_CUDA_CALLS_H

@@ -20,6 +20,13 @@ static void enter_parallel(struct loader *loader, const struct loader_frame *fra
         return;
     member->enter = frame->enter;
     pearl_set_path(&loader->timeline, member->fork, frame->path);
+    for (uint32_t event = member->fork + 1; event < member->begin; event++) { /* as samples may show the callers */
+        uint32_t path = pearl_path_at(&loader->timeline, event);
+        if (path != PEARL_NO_PATH &&
+            loader->defs->regions.items[loader->process->tree.paths.items[path].region].properties.kind ==
+                REGION_USER_CODE)
+            pearl_set_path(&loader->timeline, event, frame->path);
+    }
     pearl_set_path(&loader->timeline, member->begin, frame->path);
     loader->stack.items[loader->stack.count - 2] = sentinel_frame(frame->path);
 }

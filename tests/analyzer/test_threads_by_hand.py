@@ -25,6 +25,16 @@ def end(trace, arrivals, time, name=PARALLEL):
     trace[0, next(iter(arrivals))].at(time, record("ThreadJoin", OPENMP))
 
 
+def test_a_function_that_a_sample_shows_during_a_fork_takes_none_of_its_time(tmp_path):
+    trace = Trace(1, end=10, mpi=False)
+    trace[0].at(0, record("ThreadFork", OPENMP, 1)).call("caller", 1, 3)
+    trace[0].at(4, record("ThreadTeamBegin", trace.team(0))).enter(PARALLEL, 4)
+    end(trace, {0: 9}, 10)
+    result = trace.analyse(tmp_path)
+    assert ("caller", 0) not in result.cells("time")
+    assert result.cells("omp_fork") == {(PARALLEL, 0): 4} and result.cells("time")[PARALLEL, 0] == 9
+
+
 def test_barrier_fork_and_idle_threads(tmp_path):
     trace = Trace(1, end=20, mpi=False)
     trace[0].call("serial", -2, 4)
