@@ -15,7 +15,7 @@ struct followed_register {
     int32_t slot, stored_source;
 };
 
-struct path {
+struct code_path {
     uintptr_t pc;
     int32_t sp;
     struct followed_register registers[2]; /* FP and LINK */
@@ -26,7 +26,7 @@ static int32_t signed_field(uint32_t instruction, unsigned lowest, unsigned widt
     return (int32_t)(instruction << (32 - lowest - width)) >> (32 - width);
 }
 
-static void transfer(struct path *path, unsigned number, bool is_load, int32_t slot)
+static void transfer(struct code_path *path, unsigned number, bool is_load, int32_t slot)
 {
     if (number != FP && number != LINK)
         return;
@@ -38,7 +38,7 @@ static void transfer(struct path *path, unsigned number, bool is_load, int32_t s
 }
 
 /* LDP, STP, LDR and STR with the stack pointer as their base, for 64-bit registers of either kind. */
-static void follow_transfer(struct path *path, uint32_t instruction)
+static void follow_transfer(struct code_path *path, uint32_t instruction)
 {
     enum { POST_INDEX = 1, PRE_INDEX = 3 };
     bool is_pair = (instruction & 0xfe000000) == 0xa8000000 || (instruction & 0xfe000000) == 0x6c000000;
@@ -66,7 +66,7 @@ static void follow_transfer(struct path *path, uint32_t instruction)
 }
 
 /* Returns false if the path ends here, or changes the stack pointer by an unknown amount. */
-static bool follow(struct path *path, uint32_t instruction)
+static bool follow(struct code_path *path, uint32_t instruction)
 {
     bool is_from_sp = (instruction >> 5 & 31) == SP, is_to_sp = (instruction & 31) == SP;
     if ((instruction & 0xbf800000) == 0x91000000 && is_to_sp) { /* ADD or SUB of a number */
@@ -94,7 +94,7 @@ static bool is_return(uint32_t instruction)
     return instruction == 0xd65f03c0 || (instruction & 0xfffffbff) == 0xd65f0bff; /* RET, RETAA, RETAB */
 }
 
-static int32_t offset_from_caller(const struct path *path, unsigned number)
+static int32_t offset_from_caller(const struct code_path *path, unsigned number)
 {
     int32_t source = path->registers[number - FP].source;
     return source == IN_REGISTER ? 0 : source - path->sp;
@@ -104,10 +104,11 @@ static int32_t offset_from_caller(const struct path *path, unsigned number)
 bool arch_analyse_epilogue(uintptr_t address, uintptr_t start, uintptr_t end, struct arch_frame *frame)
 {
     uint64_t seen[MOST_INSTRUCTIONS / 64] = {0};
-    struct path pending[MOST_BRANCHES];
-    pending[0] = (struct path){(address + 3) & ~(uintptr_t)3, 0, {{.source = IN_REGISTER}, {.source = IN_REGISTER}}};
+    struct code_path pending[MOST_BRANCHES];
+    pending[0] =
+        (struct code_path){(address + 3) & ~(uintptr_t)3, 0, {{.source = IN_REGISTER}, {.source = IN_REGISTER}}};
     for (size_t count = 1; count;) {
-        for (struct path path = pending[--count];;) {
+        for (struct code_path path = pending[--count];;) {
             size_t index = (path.pc - start) / 4;
             if (index >= MOST_INSTRUCTIONS || path.pc + 4 > end || seen[index / 64] >> index % 64 & 1)
                 break;
