@@ -118,6 +118,7 @@ static bool check_output(const char *directory, const char *output, struct error
 static void limit_memory(const struct communicator *world, const char *output)
 {
     paging_start(output, (unsigned)world->others_on_host + 1);
+    json_set_alloc_funcs(xmalloc, free); /* the timeline's text takes megabytes */
     if (omp_get_max_threads() > paging_most_threads())
         omp_set_num_threads(paging_most_threads());
 }

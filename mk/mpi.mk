@@ -4,8 +4,8 @@
 CONVERTER_PARTS += convert/mpi
 
 PRODUCTS += $(BUILD)/lib/libtarry-mpi.so
-$(BUILD)/lib/libtarry-mpi.so: private PART_LIBS = -Wl,-z,nodelete -ldl
-$(BUILD)/lib/libtarry-mpi.so: $(call objects,epik/mpi/binder) $(COMMON) $(BUILD)/lib/libtarry.so
+$(BUILD)/lib/libtarry-mpi.so: private PART_LIBS = -Wl,-z,nodelete,--version-script=$(filter %.map,$^) -ldl
+$(BUILD)/lib/libtarry-mpi.so: $(call objects,epik/mpi/binder) $(COMMON) $(BUILD)/lib/libtarry.so epik/mpi/binder/hidden.map
 	$(link_library)
 
 ask_mpi = $(shell sh mk/mpi.sh $(1) '$(CC)' $(2))

@@ -62,7 +62,7 @@ def test_the_jobs_limit_is_known(tmp_path, line, limit):
 def test_the_file_is_not_put_into_memory(tmp_path):
     generate(tmp_path, "ring", 2, 3000)
     (tmp_path / "out").mkdir()
-    in_memory = "mount -t tmpfs -o size=512k none out"
+    in_memory = "mount -t tmpfs -o size=2m none out"  # for the report; the file takes 7 MB
     scout = DEFAULT.scout, "-o", "out", "trace"
     env = {**NO_MEMORY, "TMPDIR": "out"}
     assert PAGED in run(*with_mounts(in_memory), *scout, cwd=tmp_path, env=env).stderr
