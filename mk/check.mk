@@ -41,7 +41,7 @@ MAKE_SANITIZED = $(MAKE) BUILD=$(SANITIZED) CC=clang \
 # bytes into a page, and then crashes at exit. Leaks are still found without that interceptor.
 check-sanitized fuzz: export LSAN_OPTIONS = intercept_tls_get_addr=0
 check-sanitized:
-	+$(MAKE_SANITIZED) $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(filter $(BUILD)/include/%,$(PRODUCTS)) $(BUILD)/bin/scout $(BUILD)/bin/square) transports
+	+$(MAKE_SANITIZED) $(patsubst $(BUILD)/%,$(SANITIZED)/%,$(UNIT_TESTS) $(filter $(BUILD)/include/%,$(PRODUCTS)) $(BUILD)/bin/scout $(BUILD)/bin/square $(BUILD)/bench/generate_trace) transports
 	TARRY_BUILD=$(SANITIZED) $(TEST_PYTHON) -m pytest -n 2 -m 'not live' tests/test_units.py tests/analyzer tests/recorder/test_full_disk.py
 
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
