@@ -101,6 +101,11 @@ static inline bool region_communicates(enum region_kind kind)
     return model_communicates(region_model(kind));
 }
 
+static inline bool region_is_start_or_end(enum region_kind kind)
+{
+    return kind == REGION_MPI_INIT || kind == REGION_MPI_FINALIZE;
+}
+
 static inline bool region_calls_device(enum region_kind kind)
 {
     return kind == REGION_OPENCL || kind == REGION_CUDA;

@@ -81,4 +81,19 @@ SORT_STEP void stable_sort(void *items, size_t count, size_t item_size, sort_key
 
 #define stable_sort_array(array, key, context) \
     stable_sort((array)->items, (array)->count, sizeof *(array)->items, key, context)
+
+/* For qsort. */
+static inline int compare_u64(uint64_t a, uint64_t b)
+{
+    return (a > b) - (a < b);
+}
+
+/* The first pair that differs decides. */
+static inline int compare_keys(const uint64_t (*keys)[2], size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (keys[i][0] != keys[i][1])
+            return compare_u64(keys[i][0], keys[i][1]);
+    return 0;
+}
 #endif

@@ -1,4 +1,5 @@
 #include "analyzer/causes/critical_path.h"
+#include "common/sort.h"
 
 #include "analyzer/causes/gallop.h"
 #include "analyzer/causes/profile.h"
@@ -236,8 +237,7 @@ static void walk_slice(struct path_walk *walk)
 static int by_place(const void *left, const void *right)
 {
     const struct ana_critical_part *a = left, *b = right;
-    return a->location != b->location ? (a->location > b->location) - (a->location < b->location)
-                                      : (a->begin > b->begin) - (a->begin < b->begin);
+    return a->location != b->location ? compare_u64(a->location, b->location) : compare_u64(a->begin, b->begin);
 }
 
 struct ana_critical_path ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_waits *waits,

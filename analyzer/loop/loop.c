@@ -67,7 +67,7 @@ static bool agree(const struct ana_loop *a, const struct ana_loop *b)
     return least && most - least <= 1 + (a->gaps ? a->gaps + most / 10 : 0);
 }
 
-/* By more than a step, as a consumer whose producer runs ahead. It sets the pace, then. */
+/* By more than two steps, as a consumer whose producer runs ahead. It sets the pace, then. */
 static bool lags_behind(const struct ana_loop *a, const struct ana_loop *b)
 {
     return a->end > b->end + 2 * (a->end - a->begin) / a->count;

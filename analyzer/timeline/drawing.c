@@ -78,7 +78,7 @@ static int by_place(const void *left, const void *right)
     const struct ana_drawn_wait *a = left, *b = right;
     const uint64_t keys[][2] = {
         {a->location, b->location}, {a->begin, b->begin}, {a->ticks, b->ticks}, {a->pattern, b->pattern}};
-    return ana_compare_keys(keys, LENGTH(keys));
+    return compare_keys(keys, LENGTH(keys));
 }
 
 void ana_draw_waits(const struct ana_drawing *drawing, ana_chosen_waits *chosen, struct ana_sheet *sheet)

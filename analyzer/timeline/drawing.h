@@ -3,6 +3,7 @@
 #ifndef ANALYZER_TIMELINE_DRAWING_H
 #define ANALYZER_TIMELINE_DRAWING_H
 #include "analyzer/timeline/timeline.h"
+#include "common/sort.h"
 
 /* How a call path is drawn. */
 struct ana_look {
@@ -87,15 +88,6 @@ static inline bool ana_next_piece(struct ana_piece_cursor *cursor, struct ana_pi
     else
         ana_give_look(cursor->drawing, piece);
     return true;
-}
-
-/* For qsort: the first pair that differs decides. */
-static inline int ana_compare_keys(const uint64_t (*keys)[2], size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (keys[i][0] != keys[i][1])
-            return keys[i][0] < keys[i][1] ? -1 : 1;
-    return 0;
 }
 
 /* Not collective. */

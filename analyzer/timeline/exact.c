@@ -98,7 +98,7 @@ static int by_arrival(const void *left, const void *right)
 {
     const struct ana_line *a = left, *b = right;
     const uint64_t keys[][2] = {{a->to, b->to}, {a->end, b->end}, {a->from, b->from}, {a->begin, b->begin}};
-    return ana_compare_keys(keys, LENGTH(keys));
+    return compare_keys(keys, LENGTH(keys));
 }
 
 static void draw_window(const struct ana_drawing *drawing, const struct exact_window *window,

@@ -5,6 +5,7 @@
  * which none overlap (lanes.c). module.c writes the events. Times are those of the archive. */
 #ifndef CONVERT_DEVICES_DEVICES_H
 #define CONVERT_DEVICES_DEVICES_H
+#include "common/sort.h"
 #include "convert/lookahead.h"
 #include "convert/process.h"
 #include "journal/devices.h"
@@ -98,9 +99,4 @@ void devices_name_stream(const struct device_work *work, uint64_t device, uint64
 #define SET_EACH(member, work, set)                                                                                \
     for (uint32_t at_ = 0, member; at_ < (set).count && (member = (work)->members.items[(set).first + at_], true); \
          at_++)
-
-static inline int devices_compare(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
 #endif

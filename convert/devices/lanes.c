@@ -6,8 +6,8 @@ static int by_time(const void *left, const void *right)
 {
     const struct device_operation *a = *(struct device_operation *const *)left,
                                   *b = *(struct device_operation *const *)right;
-    int order = devices_compare(a->start, b->start);
-    order = order ? order : devices_compare(a->end, b->end);
+    int order = compare_u64(a->start, b->start);
+    order = order ? order : compare_u64(a->end, b->end);
     return order ? order : (a > b) - (a < b);
 }
 

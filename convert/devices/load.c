@@ -62,7 +62,7 @@ static void add_record(struct convert_process *process, const struct journal_rec
 /* Commands and links both start with a command's number. */
 static int by_number(const void *left, const void *right)
 {
-    return devices_compare(*(const uint64_t *)left, *(const uint64_t *)right);
+    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
 struct queued_command *devices_command(const struct device_work *work, uint64_t number)
@@ -83,10 +83,7 @@ static int by_command(const void *left, const void *right)
                                 {a->end, b->end},
                                 {a->stream, b->stream},
                                 {a->region, b->region}};
-    int order = 0;
-    for (size_t i = 0; !order && i < LENGTH(keys); i++)
-        order = devices_compare(keys[i][0], keys[i][1]);
-    return order;
+    return compare_keys(keys, LENGTH(keys));
 }
 
 /* Drops those that have no command, and returns how many. A crash may have left one in both inbox and journal. */

@@ -23,8 +23,8 @@ static void merge_one(const struct device_work *work, id_array *into, uint32_t i
         const struct device_operation *present = &operations[*member];
         if (present->lane != added->lane)
             continue;
-        int order = devices_compare(added->end, present->end);
-        order = order ? order : devices_compare(added->start, present->start);
+        int order = compare_u64(added->end, present->end);
+        order = order ? order : compare_u64(added->start, present->start);
         if (order > 0 || (!order && index > *member))
             *member = index;
         return;
@@ -113,8 +113,8 @@ static void enqueue(struct order_sweep *sweep, const struct queued_command *comm
 
 static int by_horizon(const void *left, const void *right)
 {
-    return devices_compare((*(struct queued_command *const *)left)->horizon,
-                           (*(struct queued_command *const *)right)->horizon);
+    return compare_u64((*(struct queued_command *const *)left)->horizon,
+                       (*(struct queued_command *const *)right)->horizon);
 }
 
 void devices_find_order(struct device_work *work)

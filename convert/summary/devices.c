@@ -6,7 +6,7 @@
 
 static int by_key(const void *left, const void *right)
 {
-    return devices_compare(((const struct profile_node *)left)->key, ((const struct profile_node *)right)->key);
+    return compare_u64(((const struct profile_node *)left)->key, ((const struct profile_node *)right)->key);
 }
 
 static void add_values(struct naming *naming, const struct profile_node *total)

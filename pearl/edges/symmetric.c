@@ -1,6 +1,7 @@
 /* The needs of OpenSHMEM's waits and locks. A wait for a variable needs the writes to it since the last such wait, as
  * a receive needs its send. An acquisition needs the release before it in the same way. Each access goes to the rank
  * that holds its target. */
+#include "common/sort.h"
 #include "pearl/edges/builder.h"
 
 struct sent_access {
@@ -36,22 +37,17 @@ static void on_access(void *context, const void *payload)
                *access);
 }
 
-static int compare(uint64_t a, uint64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static int compare_places(const struct sent_access *a, const struct sent_access *b, uint64_t address)
 {
-    int order = compare(pearl_pair(a->target, is_of_lock(a)), pearl_pair(b->target, is_of_lock(b)));
-    return order ? order : compare(a->address, address);
+    int order = compare_u64(pearl_pair(a->target, is_of_lock(a)), pearl_pair(b->target, is_of_lock(b)));
+    return order ? order : compare_u64(a->address, address);
 }
 
 static int compare_calls(uint64_t a_time, const struct sent_access *a, uint64_t b_time, const struct sent_access *b)
 {
     return a_time != b_time
-               ? compare(a_time, b_time)
-               : compare(pearl_pair(a->call.location, a->call.event), pearl_pair(b->call.location, b->call.event));
+               ? compare_u64(a_time, b_time)
+               : compare_u64(pearl_pair(a->call.location, a->call.event), pearl_pair(b->call.location, b->call.event));
 }
 
 static int by_place_and_end(const void *left, const void *right)
@@ -65,7 +61,7 @@ static int by_variable_and_start(const void *left, const void *right)
 {
     const struct touched_variable *a = left, *b = right;
     return a->first_wait != b->first_wait
-               ? compare(a->first_wait, b->first_wait)
+               ? compare_u64(a->first_wait, b->first_wait)
                : compare_calls(a->write->call.enter, a->write, b->write->call.enter, b->write);
 }
 

@@ -25,7 +25,7 @@ struct unexplained_calls unexplained_calls_of(struct report *report, enum model 
         struct region_properties region = report_region(report, path)->properties;
         enum model own = region_communicates(region.kind) ? MODEL_MPI : region_model(region.kind);
         if (seconds[path] <= 0 || !report->selected[path] || own != model || !region_can_wait(region) ||
-            region.kind == REGION_MPI_INIT || region.kind == REGION_MPI_FINALIZE)
+            region_is_start_or_end(region.kind))
             continue;
         calls.seconds += seconds[path];
         if (calls.longest == CUBE_NONE || seconds[path] > seconds[calls.longest])

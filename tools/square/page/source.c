@@ -55,12 +55,6 @@ static bool is_system_work(const struct cube_region *region)
     return region->properties.origin == ORIGIN_SYSTEM_LIBRARY && cube_activity_of(region->properties) == CUBE_COMPUTING;
 }
 
-/* Their time makes nothing hot, as the findings do not rank it. */
-static bool is_start_or_end(const struct cube_region *region)
-{
-    return region->properties.kind == REGION_MPI_INIT || region->properties.kind == REGION_MPI_FINALIZE;
-}
-
 /* A call into a runtime has its time on its line. A function has it beside its definition, as samples divide it among
  * its lines. Returns the time that makes a file hot. */
 static double add_paths(struct cube *cube, json_t *files)
@@ -72,7 +66,8 @@ static double add_paths(struct cube *cube, json_t *files)
         while (path->links.parent != CUBE_NONE && is_system_work(&cube->regions[path->region]))
             path = &cube->paths[path->links.parent];
         const struct cube_region *region = &cube->regions[path->region];
-        double unranked = is_start_or_end(region) ? time[id] : 0;
+        /* This makes nothing hot, as the findings do not rank it. */
+        double unranked = region_is_start_or_end(region->properties.kind) ? time[id] : 0;
         ranked -= unranked;
         bool computes = cube_activity_of(region->properties) == CUBE_COMPUTING, has_site = !computes && path->line > 0;
         const char *file = has_site ? path->file : region->file;

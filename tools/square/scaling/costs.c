@@ -8,8 +8,7 @@
 
 static bool is_start_or_end(const struct report *report, uint32_t path)
 {
-    enum region_kind kind = report_region(report, path)->properties.kind;
-    return kind == REGION_MPI_INIT || kind == REGION_MPI_FINALIZE;
+    return region_is_start_or_end(report_region(report, path)->properties.kind);
 }
 
 bool costs_can_follow_critical_path(const struct run *run)
