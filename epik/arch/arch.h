@@ -37,8 +37,8 @@ ARCH_INLINE uintptr_t arch_jump_stack_pointer(const jmp_buf target);
  * Not for two threads at once. Leaves errno alone. */
 bool arch_patch_out_call(uintptr_t site);
 
-/* A port without hooks of its own sets ARCH_PATCHES_PLAIN_HOOKS, to have those of -finstrument-functions patched out.
- * It then tells whether `site` follows a direct call of `function`, or a call that has been disabled. */
+/* A port sets ARCH_PATCHES_PLAIN_HOOKS to have those of -finstrument-functions patched out. It then tells whether
+ * `site` follows a direct call of `function`, or a call that has been disabled. */
 bool arch_is_call_of(uintptr_t site, uintptr_t function);
 
 /* Unwinding and sampling. Nothing below has any effect unless ARCH_CAN_UNWIND. The constants are:
@@ -58,23 +58,10 @@ ARCH_INLINE struct arch_registers arch_registers_here(void);
 struct arch_registers arch_registers_of(const ucontext_t *context);
 ARCH_INLINE uintptr_t arch_unsigned_address(uintptr_t return_address); /* without the signature that it may have */
 
-/* The value of a DWARF register that is the same in all frames, such as the length of scalable vectors; else 0. */
-uint64_t arch_constant_register(uint64_t number);
-
 /* Whether a DWARF expression for the frame's base is the one that linkers write for a PLT. `rest` follows its first
  * operation, which adds `*offset` to the stack pointer; `length` is that of the whole. If so, corrects `*offset` for
  * the instruction at `address`. */
 bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintptr_t address, int32_t *offset);
-/* Whether an instruction without unwinding rules is a PLT's, and leaves the stack and the link register alone. */
-bool arch_is_undescribed_plt(uintptr_t address);
-
-struct arch_frame {
-    int32_t size;
-    int32_t fp_offset, link_offset; /* as in a frame_rule */
-};
-
-/* For a vDSO without unwinding rules: finds an instruction's frame from the code, reading only `start` to `end`. */
-bool arch_analyse_epilogue(uintptr_t address, uintptr_t start, uintptr_t end, struct arch_frame *frame);
 
 typedef void signal_handler(int signal, siginfo_t *info, void *context);
 
@@ -110,5 +97,63 @@ _Noreturn void arch_return_from_signal(const ucontext_t *context);
 #include "epik/arch/aarch64/inline.h"
 #else
 #include "epik/arch/portable/inline.h"
+#endif
+
+/* Only for a port that defines ARCH_HAS_OWN_HOOKS: hooks in assembler, which name a function by their call in it. */
+
+struct arch_sled; /* an entry of a module's table of the gaps that Clang's XRay leaves at entries and returns */
+
+#ifdef ARCH_HAS_OWN_HOOKS
+/* Writes calls of the module's two stubs into its sleds, while other threads may run them. False if the system does not
+ * allow that. Leaves errno alone. */
+bool arch_fill_sleds(const struct arch_sled *first, const struct arch_sled *end, uintptr_t enter, uintptr_t leave);
+/* As arch_patch_out_call, for all tail calls of `hook` from `start` to `end`. */
+void arch_patch_out_jumps(uintptr_t start, uintptr_t end, uintptr_t hook);
+#else
+ARCH_INLINE bool arch_fill_sleds(const struct arch_sled *first, const struct arch_sled *end, uintptr_t enter,
+                                 uintptr_t leave)
+{
+    (void)first, (void)end, (void)enter, (void)leave;
+    return false;
+}
+
+ARCH_INLINE void arch_patch_out_jumps(uintptr_t start, uintptr_t end, uintptr_t hook)
+{
+    (void)start, (void)end, (void)hook;
+}
+#endif
+
+/* Only for a port that defines ARCH_COMPLETES_FRAME_RULES, as its unwinding rules do not tell all. */
+
+struct arch_frame {
+    int32_t size;
+    int32_t fp_offset, link_offset; /* as in a frame_rule */
+};
+
+#ifdef ARCH_COMPLETES_FRAME_RULES
+/* The value of a DWARF register that is the same in all frames, such as the length of scalable vectors; else 0. */
+uint64_t arch_constant_register(uint64_t number);
+/* Whether an instruction without unwinding rules is a PLT's, and leaves the stack and the link register alone. */
+bool arch_is_undescribed_plt(uintptr_t address);
+/* For a vDSO without unwinding rules: finds an instruction's frame from the code, reading only `start` to `end`. */
+bool arch_analyse_epilogue(uintptr_t address, uintptr_t start, uintptr_t end, struct arch_frame *frame);
+#else
+ARCH_INLINE uint64_t arch_constant_register(uint64_t number)
+{
+    (void)number;
+    return 0;
+}
+
+ARCH_INLINE bool arch_is_undescribed_plt(uintptr_t address)
+{
+    (void)address;
+    return false;
+}
+
+ARCH_INLINE bool arch_analyse_epilogue(uintptr_t address, uintptr_t start, uintptr_t end, struct arch_frame *frame)
+{
+    (void)address, (void)start, (void)end, (void)frame;
+    return false;
+}
 #endif
 #endif

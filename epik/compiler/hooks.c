@@ -103,6 +103,19 @@ void epk_module_loaded(const void *address)
     module_note_use(address, JOURNAL_MODULE_HOOKED);
 }
 
+void epk_module_loaded_with_sleds(const struct arch_sled *first, const struct arch_sled *end, const void *enter_stub,
+                                  const void *return_stub)
+{
+    KEEP_ERRNO;
+    if (arch_fill_sleds(first, end, (uintptr_t)enter_stub, (uintptr_t)return_stub)) {
+        epk_module_loaded(enter_stub);
+        return;
+    }
+    process_built_with_skin(false);
+    if (epk_recording && epk_process()->rank <= 0)
+        epk_warn("this system forbids changing code, so Clang's is measured as if it was not built with skin");
+}
+
 /* Another module may come to lie at the same addresses. */
 void epk_module_unloading(const void *address)
 {

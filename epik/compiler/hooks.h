@@ -9,6 +9,9 @@
 
 /* `address` is any in the module's code. */
 EPK_EXPORT void epk_module_loaded(const void *address);
+/* In its place for a module with sleds (arch_fill_sleds). */
+EPK_EXPORT void epk_module_loaded_with_sleds(const struct arch_sled *first, const struct arch_sled *end,
+                                             const void *enter_stub, const void *return_stub);
 EPK_EXPORT void epk_module_unloading(const void *address);
 
 /* A catch or a longjmp goes on in the frame with this stack pointer. */

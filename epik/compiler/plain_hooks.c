@@ -1,8 +1,8 @@
-/* Patches out the hooks of -finstrument-functions, on a processor for which compilers have no better ones.
+/* Patches out the hooks of -finstrument-functions, which serve where a compiler has no better ones.
  *
- * GCC puts them in before it inlines. Those of an inlined copy go at their first call, which leaves what hooks after
- * inlining would record; samples find the inlined functions. Those of a throttled function go at their next call.
- * Each thread keeps its verdict on a call in a slot, so one that cannot be patched is at least ignored. */
+ * GCC and Flang put them in before they inline. Those of an inlined copy go at their first call, which leaves what
+ * hooks after inlining would record; samples find the inlined functions. Those of a throttled function go at their next
+ * call. Each thread keeps its verdict on a call in a slot, so one that cannot be patched is at least ignored. */
 #include "epik/compiler/hooks.h"
 
 #include "epik/compiler/throttle.h"
@@ -24,13 +24,18 @@ static bool is_throttled_function(struct epk_thread *thread, uintptr_t function)
 static bool __attribute__((noinline))
 judge_call(struct epk_thread *thread, uintptr_t function, uintptr_t site, uintptr_t stub)
 {
-    /* After a tail call, the site is that of another call. */
-    if (!arch_is_call_of(site, stub))
+    unsigned slot;
+    /* After a tail call, the site is that of another call. The key that notes the search is no call's site. */
+    if (!arch_is_call_of(site, stub)) {
+        if (is_throttled_function(thread, function) && !slot_find(thread, function + 1, &slot)) {
+            slot_claim(thread, function + 1);
+            throttle_patch_out_tail_calls(function, stub);
+        }
         return false;
+    }
     bool is_unwanted = is_throttled_function(thread, function) || is_inlined(function, site);
     if (is_unwanted && throttle_patch_out(site))
         return true;
-    unsigned slot;
     if (!slot_find(thread, site, &slot))
         slot = slot_claim(thread, site);
     return private_part(thread)->is_throttled[slot] = is_unwanted;

@@ -6,6 +6,7 @@
 #include "journal/decode.h"
 
 enum { CALLS_PER_DECISION = 5000, LONGEST_MEAN_NS = 5000, DEPTH = 1024, MOST_THROTTLED = 8192 };
+enum { LARGEST_FUNCTION = 1 << 20 };
 
 struct throttle_counts {
     uint64_t ticks;
@@ -49,9 +50,11 @@ static bool throttle_function(uintptr_t key)
     system_lock(&patching);
     bool is_new = !is_throttled(key) && throttled_count < MOST_THROTTLED;
     if (is_new) {
+#ifdef ARCH_HAS_OWN_HOOKS
         /* -finstrument-functions names a function by its start. Hooks that cannot be patched return early. */
-        if (!ARCH_PATCHES_PLAIN_HOOKS && function && function != key)
+        if (function && function != key)
             arch_patch_out_call(key);
+#endif
         throttled[throttled_count].key = key;
         throttled[throttled_count].function = function;
         throttled_count++;
@@ -81,6 +84,24 @@ bool throttle_patch_out(uintptr_t site)
     bool done = arch_patch_out_call(site);
     system_unlock(&patching);
     return done;
+}
+
+/* By bisection, as only an address's function can be looked up. */
+static uintptr_t function_end(uintptr_t function)
+{
+    uintptr_t last = function;
+    for (uintptr_t step = LARGEST_FUNCTION / 2; step; step /= 2)
+        if (frame_function_start(last + step) == function)
+            last += step;
+    return last + 1;
+}
+
+void throttle_patch_out_tail_calls(uintptr_t function, uintptr_t stub)
+{
+    uintptr_t end = function_end(function);
+    system_lock(&patching);
+    arch_patch_out_jumps(function, end, stub);
+    system_unlock(&patching);
 }
 
 void throttle_forget_module(uintptr_t start, uintptr_t end)

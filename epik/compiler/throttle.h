@@ -20,6 +20,7 @@ void throttle_apply(struct thread *thread);
 /* Patches out a return hook, if it belongs to a throttled function. */
 bool throttle_patch_out_return(uintptr_t site);
 bool throttle_patch_out(uintptr_t site); /* any hook */
+void throttle_patch_out_tail_calls(uintptr_t function, uintptr_t stub);
 
 void throttle_forget_slots(struct thread *thread);
 void throttle_forget_module(uintptr_t start, uintptr_t end);

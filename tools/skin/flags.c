@@ -10,14 +10,14 @@ static const bool has_patchable_hooks = false;
 #endif
 
 /* Whether the recorder patches out the hooks that GCC puts into inlined copies; see epik/compiler/plain_hooks.c. */
-#ifdef __aarch64__
+#if defined(__x86_64__) || defined(__aarch64__)
 static const bool patches_plain_hooks = true;
 #else
 static const bool patches_plain_hooks = false;
 #endif
 
-enum { FIRST_GCC_WITH_RETURN_HOOKS = 9, FIRST_FLANG_WITH_HOOKS = 21 };
-enum family { GCC, CLANG, FLANG_WITHOUT_HOOKS, OTHER };
+enum { FIRST_GCC_WITH_RETURN_HOOKS = 9, FIRST_CLANG_WITH_SLEDS = 11, FIRST_FLANG_WITH_HOOKS = 21 };
+enum family { GCC, CLANG, CLANG_WITHOUT_SLEDS, FLANG_WITHOUT_HOOKS, OTHER };
 
 static long number_after(const char *text, const char *words)
 {
@@ -38,8 +38,10 @@ static enum family ask_family(const struct line *line)
         *paths = '\0';
     if (strstr(answer, "flang"))
         family = number_after(answer, "flang version ") >= FIRST_FLANG_WITH_HOOKS ? OTHER : FLANG_WITHOUT_HOOKS;
-    else if (strstr(answer, "clang") || strstr(answer, "oneAPI DPC++"))
-        family = CLANG;
+    else if (strstr(answer, "oneAPI DPC++") || strstr(answer, "HIP version"))
+        family = CLANG_WITHOUT_SLEDS;
+    else if (strstr(answer, "clang"))
+        family = number_after(answer, "clang version ") >= FIRST_CLANG_WITH_SLEDS ? CLANG : CLANG_WITHOUT_SLEDS;
     else if (strstr(answer, "Free Software Foundation") && number_after(answer, ") ") >= FIRST_GCC_WITH_RETURN_HOOKS)
         family = GCC;
     free(answer);
@@ -53,12 +55,21 @@ static void add_function_hooks(string_array *command, const struct line *line, e
     if (family == GCC && has_patchable_hooks && !line->defeats_patching)
         command_add(command, "-fprofile", "-mfentry", "-mfentry-name=epk_enter", "-minstrument-return=call",
                     "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf");
-    else if (family == GCC && patches_plain_hooks) /* clones pass for inlined copies; only BL can be patched */
+    else if (family == GCC &&
+             patches_plain_hooks) /* clones pass for inlined copies; only direct calls can be patched */
         command_add(command, "-finstrument-functions", "-finstrument-functions-exclude-file-list=/include/c++/",
                     "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf", "-fno-ipa-cp-clone",
                     "-fplt");
-    else if (line->sources.count && family != FLANG_WITHOUT_HOOKS)
-        command_add(command, family == CLANG ? "-finstrument-functions-after-inlining" : "-finstrument-functions");
+    else if (!line->sources.count || family == FLANG_WITHOUT_HOOKS)
+        return;
+    else if (family == CLANG && has_patchable_hooks && !line->defeats_patching && !line->defeats_sleds)
+        /* Unlike calls, sleds cost no register. The driver is bypassed, as it would link XRay's runtime. */
+        command_add(command, "-Xclang", "-fxray-instrument", "-Xclang", "-fxray-instruction-threshold=1",
+                    "-fno-optimize-sibling-calls");
+    else if (family == CLANG || family == CLANG_WITHOUT_SLEDS)
+        command_add(command, "-finstrument-functions-after-inlining");
+    else
+        command_add(command, "-finstrument-functions");
 }
 
 void add_compile_flags(string_array *command, const struct line *line, const struct wishes *wishes)

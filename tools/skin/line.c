@@ -69,6 +69,8 @@ static void note_option(struct line *line, const char *word)
     if (is_among(word, "-m16 -m32 -mx32"))
         line->foreign_mode = word;
     line->defeats_patching |= is_among(word, "-masm=intel -mcmodel=large");
+    line->defeats_sleds |= is_among(word, "-fxray-instrument -ffunction-sections --offload* -fopenmp-targets=* -fsycl "
+                                          "--cuda-* --hip-* -xcuda -xhip");
     line->is_static |= is_among(word, "-static --static -static-pie");
     line->has_debug_option |= is_among(word, "-g -g[0-3] -ggdb* -gdwarf* -gline-* -gstabs*");
     line->uses_openmp |= is_among(word, "-fopenmp -fopenmp=* -qopenmp -fiopenmp -mp");
@@ -88,8 +90,10 @@ static bool note_word(struct line *line, struct line_reader *reading, size_t ind
     reading->option = NULL;
     line->is_probe |= is_among(word, probes);
     if (option) {
-        if (!strcmp(option, "-x"))
+        if (!strcmp(option, "-x")) {
             reading->has_language = strcmp(word, "none") != 0;
+            line->defeats_sleds |= is_among(word, "cuda hip");
+        }
         return !strcmp(option, "-l") && note_library(line, xformat("-l%s", word));
     }
     if (is_among(word, takes_value)) {

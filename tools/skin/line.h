@@ -19,6 +19,8 @@ struct line {
     const char *foreign_mode; /* an option such as -m32, whose code cannot load the recorder, or NULL */
     enum stage stage;
     bool defeats_patching; /* GCC would write the entry hook as something other than a plain call */
+    /* Devices have no sleds, XRay's runtime would take them, and their table keeps a linker from dropping functions. */
+    bool defeats_sleds;
     bool is_cxx, is_static, is_probe, has_debug_option, uses_mpi, uses_openmp, uses_pthreads;
 };
 

@@ -4,6 +4,7 @@
 #define EPIK_ARCH_AARCH64_INLINE_H
 
 #define ARCH_CLOCKSOURCE "arch_sys_counter"
+#define ARCH_COMPLETES_FRAME_RULES
 #define ARCH_SAVED_OFFSET int32_t /* registers are saved below the local variables, however large those are */
 
 enum {

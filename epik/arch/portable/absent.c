@@ -25,24 +25,6 @@ bool arch_read_plt_expression(const unsigned char *rest, uint64_t length, uintpt
     return false;
 }
 
-uint64_t arch_constant_register(uint64_t number)
-{
-    (void)number;
-    return 0;
-}
-
-bool arch_is_undescribed_plt(uintptr_t address)
-{
-    (void)address;
-    return false;
-}
-
-bool arch_analyse_epilogue(uintptr_t address, uintptr_t start, uintptr_t end, struct arch_frame *frame)
-{
-    (void)address, (void)start, (void)end, (void)frame;
-    return false;
-}
-
 struct kernel_action arch_signal_action(signal_handler *handler, unsigned long flags, uint64_t mask)
 {
     return (struct kernel_action){handler, flags, NULL, mask};

@@ -1,5 +1,6 @@
-/* The hooks that GCC calls at a function's first instruction and before each return. They keep every register.
- * What they cannot do in a few instructions goes to epik/compiler/hooks.c, with the vector registers saved. */
+/* The hooks that are called at a function's first instruction and before each return: by GCC's code, and from Clang's
+ * sleds. They keep every register. What they cannot do in a few instructions goes to epik/compiler/hooks.c, with the
+ * vector registers saved. */
 #include "epik/adapter/slots.h"
 #include "epik/arch/x86_64/offsets.h"
 

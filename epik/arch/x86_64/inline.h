@@ -3,11 +3,12 @@
 #define EPIK_ARCH_X86_64_INLINE_H
 
 #define ARCH_CLOCKSOURCE "tsc"
+#define ARCH_HAS_OWN_HOOKS
 #define ARCH_SAVED_OFFSET int16_t
 
 enum {
     ARCH_HAS_CYCLE_COUNTER = true,
-    ARCH_PATCHES_PLAIN_HOOKS = false,
+    ARCH_PATCHES_PLAIN_HOOKS = true,
     ARCH_CAN_UNWIND = true,
     ARCH_DWARF_FP = 6,
     ARCH_DWARF_SP = 7,

@@ -5,8 +5,21 @@ void epk_built_with_skin(void);
 void __cyg_profile_func_enter(void *function, void *site);
 void __cyg_profile_func_exit(void *function, void *site);
 
+#ifdef ARCH_HAS_OWN_HOOKS
+#define IN_MODULE __attribute__((weak, visibility("hidden")))
+extern const struct arch_sled __start_xray_instr_map IN_MODULE, __stop_xray_instr_map IN_MODULE;
+void __xray_init(void) __attribute__((weak)); /* the sleds belong to XRay's own runtime, if that is linked */
+__attribute__((visibility("hidden"))) void epk_enter(void), __return__(void);
+#endif
+
 void __attribute__((constructor(101))) epk_built_with_skin(void)
 {
+#ifdef ARCH_HAS_OWN_HOOKS
+    if (&__start_xray_instr_map && !__xray_init) {
+        epk_module_loaded_with_sleds(&__start_xray_instr_map, &__stop_xray_instr_map, epk_enter, __return__);
+        return;
+    }
+#endif
     epk_module_loaded(epk_built_with_skin);
 }
 
