@@ -9,8 +9,9 @@ TWO_THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 RECORDED = {"EPK_DIRECTORY": "journals", "LD_PRELOAD": f"{BUILD}/lib/libtarry-threads.so:{BUILD}/lib/libtarry.so"}
 
 
-def added_cost(bench: Bench, construct: str, work: str, most: float) -> None:
-    for way, program, target in ("built with skin", "./teams", most), ("not rebuilt, so unwound", "./teams-bare", None):
+def added_cost(bench: Bench, construct: str, work: str, most: float, most_unwound: float) -> None:
+    for way, program, target in (("built with skin", "./teams", most),
+                                 ("not rebuilt, so unwound", "./teams-bare", most_unwound)):
         runs = []
         for _ in range(RUNS):
             bench.remove("journals")
@@ -41,6 +42,6 @@ def lulesh(bench: Bench) -> None:
 def run(bench: Bench) -> None:
     bench.run("gcc", "-O2", "-g", "-fopenmp", PROGRAMS / "teams.c", "-o", "teams-bare")
     bench.run("skin", "gcc", "-O2", "-fopenmp", PROGRAMS / "teams.c", "-o", "teams")
-    added_cost(bench, "region", "Empty parallel region", 12)
-    added_cost(bench, "barrier", "OpenMP barrier", 5)
+    added_cost(bench, "region", "Empty parallel region", 12, 20)
+    added_cost(bench, "barrier", "OpenMP barrier", 5, 8)
     lulesh(bench)

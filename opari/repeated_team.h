@@ -77,7 +77,7 @@ EPK_INLINE struct team *team_fork_repeated(const void *site, unsigned threads_as
     if (EPK_UNLIKELY(
             !team || announced_region || !atomic_load_explicit(&epk_recording, memory_order_relaxed) || thread->busy ||
             thread->paused || thread->library_depth ||
-            !epk_fast_record_short(thread, (struct epk_short_record){THREADS_FORK, threads_asked_for}, NULL, NULL)))
+            !epk_fast_record_short(thread, (struct epk_short_record){THREADS_FORK, threads_asked_for}, NULL, site)))
         return team_fork(site, threads_asked_for);
     spare_teams = team->next_spare;
     team->fork.region = &openmp.parallel;

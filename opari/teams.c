@@ -55,7 +55,7 @@ struct team *team_fork(const void *site, unsigned threads_asked_for)
     if (!team)
         return NULL;
     if (team_member() || thread_unless_paused()) {
-        if (!epk_record_short(thread, (struct epk_short_record){THREADS_FORK, threads_asked_for}, NULL, NULL)) {
+        if (!epk_record_short(thread, (struct epk_short_record){THREADS_FORK, threads_asked_for}, NULL, site)) {
             epk_locate(thread, site, epk_now());
             EPK_RECORD(thread, THREADS_FORK, threads_asked_for);
             if (epk_fold)

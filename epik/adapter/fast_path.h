@@ -3,7 +3,7 @@
  *
  * Each appends two or four bytes after a few checks, and leaves all other cases to the core. The checks are few
  * because fast records come in sequences, which any other record ends. The core starts a sequence once it has done
- * all that these functions leave out, such as throttling's scan, and never while it unwinds or reads counters.
+ * all that these functions leave out, such as throttling's scan, and never while it reads counters.
  * Regions must be named by their sites, as a script's line is ignored. The thread must not be busy. */
 #ifndef EPIK_ADAPTER_FAST_PATH_H
 #define EPIK_ADAPTER_FAST_PATH_H
@@ -19,7 +19,8 @@ struct epk_short_record {
 };
 
 /* Writes one enter record that stands for `record` at the present time and, given a region, for the beginning of
- * that call. Starts a sequence. False, with nothing done, where none may start. */
+ * that call. That begins on the present call path; a record without a call finds its own from `site`. Starts a
+ * sequence. False, with nothing done, where none may start. */
 EPK_EXPORT bool epk_record_short(struct epk_thread *thread, struct epk_short_record record, struct epk_region *region,
                                  const void *site);
 
@@ -27,6 +28,10 @@ EPK_EXPORT bool epk_record_short(struct epk_thread *thread, struct epk_short_rec
  * of them, so a thread whose buffer is nearly full announces that here, and all spill as they leave. */
 EPK_EXPORT void epk_begin_barrier(struct epk_thread *thread, struct epk_region *region, const void *site);
 EPK_EXPORT void epk_spill_together(struct epk_thread *thread); /* if that is due */
+
+/* Whether call paths come from the stack. Then fast_enter has this form, which records the path first. */
+EPK_EXPORT extern _Atomic bool epk_fast_unwinds;
+EPK_EXPORT bool epk_fast_enter_unwound(struct epk_thread *thread, uint64_t key, bool is_call, const void *site);
 
 /* The time, for the functions below. It is valid only if they succeed with it. */
 EPK_INLINE uint64_t epk_fast_now(void)
@@ -60,15 +65,24 @@ EPK_INLINE void fast_put(struct epk_thread *thread, uint32_t bytes, size_t size,
     epk_commit(thread, cursor + size);
 }
 
-EPK_INLINE bool fast_enter(struct epk_thread *thread, uint64_t key, bool is_call)
+EPK_INLINE bool fast_may_enter(const struct epk_thread *thread, uint64_t key, bool is_call, uint64_t step,
+                               unsigned *slot)
 {
+    return fast_is_in_sequence(thread, FAST_PATH_ROOM) && (!is_call || EPK_LIKELY(thread->top < thread->fast_top)) &&
+           EPK_LIKELY(slot_find(thread, key, slot)) && EPK_LIKELY(step <= epk_longest_step(JOURNAL_ENTER_TICKS));
+}
+
+/* Without a site, it stays on the present call path. */
+EPK_INLINE bool fast_enter(struct epk_thread *thread, uint64_t key, bool is_call, const void *site)
+{
+    if (site && atomic_load_explicit(&epk_fast_unwinds, memory_order_relaxed))
+        return epk_fast_enter_unwound(thread, key, is_call, site);
     uint64_t ticks = epk_fast_now();
     fast_set_busy(thread, true);
     struct epk_frame *top = thread->top;
     uint64_t step = ticks - thread->time;
     unsigned slot;
-    bool fits = fast_is_in_sequence(thread, FAST_PATH_ROOM) && (!is_call || EPK_LIKELY(top < thread->fast_top)) &&
-                EPK_LIKELY(slot_find(thread, key, &slot)) && EPK_LIKELY(step <= epk_longest_step(JOURNAL_ENTER_TICKS));
+    bool fits = fast_may_enter(thread, key, is_call, step, &slot);
     if (fits) {
         fast_put(thread, journal_enter((uint32_t)step, slot), 4, ticks);
         if (is_call)
@@ -86,7 +100,7 @@ EPK_INLINE uint32_t fast_region_number(const struct epk_region *region)
 /* As epk_begin_barrier. False if nothing was done. */
 EPK_INLINE bool epk_fast_begin_barrier(struct epk_thread *thread, struct epk_region *region, const void *site)
 {
-    return fast_enter(thread, key_of_site(KEY_CALL, fast_region_number(region), site), true);
+    return fast_enter(thread, key_of_site(KEY_CALL, fast_region_number(region), site), true, site);
 }
 
 /* Ends a barrier in any case: outside a sequence through the core, and then with a spill if one is due. */
@@ -131,6 +145,7 @@ EPK_INLINE uint64_t key_of_short_record(struct epk_short_record record, uint32_t
 EPK_INLINE bool epk_fast_record_short(struct epk_thread *thread, struct epk_short_record record,
                                       struct epk_region *region, const void *site)
 {
-    return fast_enter(thread, key_of_short_record(record, region ? fast_region_number(region) : 0, site), region);
+    return region ? fast_enter(thread, key_of_short_record(record, fast_region_number(region), site), true, NULL)
+                  : fast_enter(thread, key_of_short_record(record, 0, NULL), false, site);
 }
 #endif

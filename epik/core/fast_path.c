@@ -6,10 +6,12 @@
 #include "epik/core/events.h"
 #include "epik/unwind/unwind.h"
 
-/* Unwinding and counters put records of their own before an event, and a summary knows only the general forms. */
+_Atomic bool epk_fast_unwinds;
+
+/* Counters put records of their own before an event, and a summary knows only the general forms. */
 static bool allows_fast_path(void)
 {
-    return !atomic_load_explicit(&unwind_at_calls, memory_order_relaxed) && !epk_before_event && !epk_fold;
+    return !epk_before_event && !epk_fold;
 }
 
 /* Counts the requests to spill together. */
@@ -30,10 +32,31 @@ static void start_sequence(struct epk_thread *thread)
     bool is_throttled = !around->stack; /* it is to be closed as soon as nothing is open in it */
     if (is_throttled || thread->top + 2 > thread->last_frame || is_spill_due(thread))
         return;
+    if (epk_fast_unwinds != unwind_at_calls)
+        epk_fast_unwinds = unwind_at_calls;
     thread->top[1] = thread->top[2] = frame_of_call(thread->top);
     thread->fast_top = thread->top + 2;
     throttle_scan(private_part(thread));
     thread->fast_cursor = thread->head.cursor;
+}
+
+/* A stack that is new gets a record, which ends the sequence. */
+bool epk_fast_enter_unwound(struct epk_thread *thread, uint64_t key, bool is_call, const void *site)
+{
+    if (!fast_is_in_sequence(thread, FAST_PATH_ROOM) || EPK_UNLIKELY(!private_part(thread)->unwinder))
+        return false;
+    fast_set_busy(thread, true);
+    private_part(thread)->has_left_script = epk_script_line;
+    unsigned stack = unwind_here(thread, site), slot;
+    uint64_t ticks = epk_fast_now(), step = ticks - thread->time;
+    bool fits = fast_may_enter(thread, key, is_call, step, &slot);
+    if (fits) {
+        fast_put(thread, journal_enter((uint32_t)step, stack), 4, ticks);
+        fast_put(thread, journal_enter(0, slot), 4, ticks);
+        thread->top += is_call;
+    }
+    fast_set_busy(thread, false);
+    return fits;
 }
 
 void epk_begin_barrier(struct epk_thread *thread, struct epk_region *region, const void *site)
@@ -82,7 +105,9 @@ bool epk_record_short(struct epk_thread *thread, struct epk_short_record record,
     epk_set_busy(thread, true);
     uint64_t ticks = epk_now();
     catch_up(thread, 0);
-    unsigned slot = short_record_slot(thread, record, region ? region_number(region) : 0, site);
+    if (!region && unwind_at_calls)
+        epk_locate(thread, site, ticks);
+    unsigned slot = short_record_slot(thread, record, region ? region_number(region) : 0, region ? site : NULL);
     if (region)
         open_frame(thread, frame_of_call(thread->top), slot, ticks);
     else
