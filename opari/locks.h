@@ -4,17 +4,33 @@
 #define OPARI_LOCKS_H
 #include "opari/regions.h"
 
-/* Both happen at the thread's time: the first while the lock is held, the second just before or after its release. */
-void lock_acquired(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address);
-void lock_released(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address);
+/* One of the thread's acquisitions that it has not released. It remembers only its latest few. */
+struct holding {
+    uintptr_t address;
+    uint32_t order; /* 0 if the lock has no counter yet */
+    /* For exclusion.c */
+    uint32_t requests; /* any further one is another thread's */
+    bool is_openmp, is_counted;
+};
 
-/* Whether the thread's acquisition was recorded, or may have been: it remembers only its latest few. */
+enum { MOST_HELD = 16 };
+extern EPK_THREAD_LOCAL struct held_locks {
+    struct holding items[MOST_HELD];
+    unsigned count, forgotten;
+} held_locks;
+
+/* These happen at the thread's time, while the lock is held. */
+void lock_acquired(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address);
+void lock_acquired_unrecorded(uintptr_t address);
+
+/* Just before or after the release. */
+void lock_released(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address);
+/* The same in two steps, of which the second may be left out. */
+struct holding lock_forget(uintptr_t address);
+void lock_record_release(struct epk_thread *thread, OTF2_Paradigm paradigm, struct holding holding);
+
 bool lock_may_be_held(uintptr_t address);
 
 /* Ends the call that tried to get a lock. */
 void lock_call_end(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address, bool has_acquired);
-
-/* The body of a critical section, inside the call that waited for it. */
-void critical_block_begin(struct epk_thread *thread, struct epk_region *block, const void *site, uintptr_t address);
-void critical_block_end(struct epk_thread *thread, uintptr_t address);
 #endif

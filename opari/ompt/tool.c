@@ -1,7 +1,7 @@
 /* The adapter for runtimes that offer the callbacks of the OpenMP tool interface (OMPT), as LLVM's does. */
 #include "common/settings.h"
 #include "opari/addresses.h"
-#include "opari/critical.h"
+#include "opari/exclusion.h"
 #include "opari/ompt/dependences.h"
 
 #include <omp-tools.h>
@@ -16,8 +16,6 @@ union task_word {
     };
 };
 enum { MOST_SITES = 1 << 17 };
-
-static EPK_THREAD_LOCAL uint64_t lock_asked_at;
 
 static void on_parallel_begin(ompt_data_t *task, const ompt_frame_t *frame, ompt_data_t *parallel, unsigned threads,
                               int flags, const void *site)
@@ -148,63 +146,69 @@ static void on_task_schedule(ompt_data_t *prior_data, ompt_task_status_t status,
     }
 }
 
-static bool is_simple_lock(ompt_mutex_t kind)
+/* NULL if it is no lock. */
+static struct epk_region *lock_call(ompt_mutex_t kind, bool is_release)
 {
-    return kind == ompt_mutex_lock || kind == ompt_mutex_test_lock;
+    if (kind == ompt_mutex_lock || kind == ompt_mutex_test_lock)
+        return is_release ? &openmp.unset_lock : kind == ompt_mutex_lock ? &openmp.set_lock : &openmp.test_lock;
+    if (kind != ompt_mutex_nest_lock && kind != ompt_mutex_test_nest_lock)
+        return NULL;
+    return is_release                     ? &openmp.unset_nest_lock
+           : kind == ompt_mutex_nest_lock ? &openmp.set_nest_lock
+                                          : &openmp.test_nest_lock;
 }
 
-static bool is_lock(ompt_mutex_t kind)
+static bool is_exclusion(ompt_mutex_t kind)
 {
-    return is_simple_lock(kind) || kind == ompt_mutex_nest_lock || kind == ompt_mutex_test_nest_lock;
+    return kind == ompt_mutex_critical ? runtime_reports_criticals() : lock_call(kind, false) != NULL;
 }
 
-/* A failed test has no end, and may be reported as a set: so a lock call is recorded once it has succeeded. */
+static struct exclusion exclusion_at(struct epk_region *call, ompt_wait_id_t lock, const void *site)
+{
+    return call ? (struct exclusion){thread_unless_paused(), lock, call, NULL, site} : critical_at(lock, site);
+}
+
+/* A failed test has no end, and may be reported as a set. */
 static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation, ompt_wait_id_t lock,
                              const void *site)
 {
-    (void)hint, (void)implementation, (void)lock;
-    struct member *member = runtime_member();
-    if (kind == ompt_mutex_critical)
-        critical_wait(site);
-    else if (kind == ompt_mutex_ordered && member)
+    (void)hint, (void)implementation;
+    struct member *member;
+    if (is_exclusion(kind)) {
+        struct exclusion wanted = exclusion_at(lock_call(kind, false), lock, site);
+        exclusion_request(&wanted, wanted.block ? REQUEST_WAITS : REQUEST_EITHER);
+    } else if (kind == ompt_mutex_ordered && (member = runtime_member())) {
         epk_call_begin(member->thread, &openmp.ordered, site);
-    else if (is_lock(kind))
-        lock_asked_at = epk_now();
+    }
 }
 
 static void on_mutex_acquired(ompt_mutex_t kind, ompt_wait_id_t lock, const void *site)
 {
-    static struct epk_region *const calls[] = {[ompt_mutex_lock] = &openmp.set_lock,
-                                               [ompt_mutex_test_lock] = &openmp.test_lock,
-                                               [ompt_mutex_nest_lock] = &openmp.set_nest_lock,
-                                               [ompt_mutex_test_nest_lock] = &openmp.test_nest_lock};
-    struct member *member = runtime_member();
-    struct epk_thread *thread;
-    if (kind == ompt_mutex_critical) {
-        critical_enter(site, lock);
-    } else if (kind == ompt_mutex_ordered && member) {
+    (void)lock;
+    struct member *member;
+    if (is_exclusion(kind))
+        exclusion_answered(true);
+    else if (kind == ompt_mutex_ordered && (member = runtime_member()))
         epk_call_begin(member->thread, &openmp.ordered_block, site);
-    } else if (is_lock(kind) && (thread = thread_unless_paused())) {
-        epk_call_begin_at(thread, calls[kind], site, lock_asked_at);
-        lock_call_end(thread, OTF2_PARADIGM_OPENMP, lock, true);
-    }
 }
 
 static void on_mutex_released(ompt_mutex_t kind, ompt_wait_id_t lock, const void *site)
 {
-    struct member *member = runtime_member();
-    struct epk_thread *thread;
-    if (kind == ompt_mutex_critical) {
-        critical_release(lock);
-        critical_leave();
-    } else if (kind == ompt_mutex_ordered && member) {
+    struct member *member;
+    if (is_exclusion(kind)) {
+        struct exclusion held = exclusion_at(lock_call(kind, true), lock, site);
+        exclusion_releasing(&held);
+        exclusion_released();
+    } else if (kind == ompt_mutex_ordered && (member = runtime_member())) {
         epk_call_end(member->thread);
         epk_call_end_at(member->thread, member->thread->time);
-    } else if (is_lock(kind) && (thread = thread_unless_paused())) {
-        epk_call_begin(thread, is_simple_lock(kind) ? &openmp.unset_lock : &openmp.unset_nest_lock, site);
-        lock_released(thread, OTF2_PARADIGM_OPENMP, lock);
-        epk_call_end_at(thread, thread->time);
     }
+}
+
+/* In place of the two above, for a nested lock that the thread has already, or keeps. */
+static void on_nest_lock(ompt_scope_endpoint_t endpoint, ompt_wait_id_t lock, const void *site)
+{
+    (endpoint == ompt_scope_begin ? on_mutex_acquired : on_mutex_released)(ompt_mutex_nest_lock, lock, site);
 }
 
 static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *data)
@@ -222,6 +226,7 @@ static int initialize(ompt_function_lookup_t lookup, int device, ompt_data_t *da
     set(ompt_callback_mutex_acquire, (ompt_callback_t)on_mutex_acquire);
     set(ompt_callback_mutex_acquired, (ompt_callback_t)on_mutex_acquired);
     set(ompt_callback_mutex_released, (ompt_callback_t)on_mutex_released);
+    set(ompt_callback_nest_lock, (ompt_callback_t)on_nest_lock);
     return 1;
 }
 

@@ -1,8 +1,8 @@
 /* The adapter for POMP2, the interface that OPARI2's source translation calls. Teams, tasks and locks come from the
  * runtime's adapter, which sees all of them; this one names the team, and records the constructs in it. */
+#include "opari/exclusion.h"
 #include "opari/gomp/runtime.h"
 #include "opari/hot.h"
-#include "opari/locks.h"
 #include "opari/pomp2/construct.h"
 
 typedef int64_t pomp2_task;
@@ -46,14 +46,22 @@ static struct member *translated_member(void)
 /* These hold no other construct, so one flag remembers whether the thread's present one is recorded. */
 static EPK_THREAD_LOCAL bool is_recording_hot;
 
+static bool begin_unless_hot(struct hot_kind *kind, pomp2_handle *handle, const char *description)
+{
+    struct member *member = translated_member();
+    if (!member)
+        return false;
+    struct epk_region *region = &construct_of(handle, description)->main;
+    bool is_hot = hot_visit(kind, region, NULL);
+    (is_hot ? epk_count_call : epk_call_begin)(member->thread, region, NULL);
+    return !is_hot;
+}
+
 #define THROTTLED(name, fortran_name)                                                                 \
     POMP2(void, name##_enter, fortran_name##_enter, (pomp2_handle * handle, const char *description)) \
     {                                                                                                 \
-        static struct hot hot;                                                                        \
-        static EPK_THREAD_LOCAL uint32_t visits;                                                      \
-        struct member *member = translated_member();                                                  \
-        if ((is_recording_hot = member && !hot_skips(&hot, &visits, "omp " #fortran_name)))           \
-            epk_call_begin(member->thread, &construct_of(handle, description)->main, NULL);           \
+        static struct hot_kind kind = {"omp " #fortran_name, false};                                  \
+        is_recording_hot = begin_unless_hot(&kind, handle, description);                              \
     }                                                                                                 \
     POMP2(void, name##_exit, fortran_name##_exit, (void))                                             \
     {                                                                                                 \
@@ -75,7 +83,6 @@ BEGINS(Single_enter, single_enter, main)       ENDS(Single_exit, single_exit)
 BEGINS_BLOCK(Single_begin, single_begin)       ENDS(Single_end, single_end)
 BEGINS(Ordered_enter, ordered_enter, main)     ENDS(Ordered_exit, ordered_exit)
 BEGINS_BLOCK(Ordered_begin, ordered_begin)     ENDS(Ordered_end, ordered_end)
-BEGINS(Critical_enter, critical_enter, main)   ENDS(Critical_exit, critical_exit)
 BEGINS(Master_begin, master_begin, main)       ENDS(Master_end, master_end)
 THROTTLED(Atomic, atomic)                          THROTTLED(Flush, flush)
 ENDS(Barrier_exit, barrier_exit)               ENDS(Implicit_barrier_exit, implicit_barrier_exit)
@@ -139,19 +146,40 @@ POMP2(void, Implicit_barrier_enter, implicit_barrier_enter, (pomp2_handle * hand
         epk_call_begin(member->thread, &construct_of(handle, NULL)->barrier, NULL);
 }
 
-POMP2(void, Critical_begin, critical_begin, (pomp2_handle * handle))
+static struct exclusion critical_of(const struct member *member, struct construct *construct)
 {
-    struct member *member = translated_member();
-    struct construct *construct = construct_of(handle, NULL);
-    if (member)
-        critical_block_begin(member->thread, &construct->block, NULL, construct->lock);
+    return (struct exclusion){member->thread, construct->lock, &construct->main, &construct->block, NULL};
+}
+
+POMP2(void, Critical_enter, critical_enter, (pomp2_handle * handle, const char *description))
+{
+    const struct member *member = translated_member();
+    struct construct *construct = construct_of(handle, description);
+    if (member) {
+        struct exclusion wanted = critical_of(member, construct);
+        exclusion_request(&wanted, REQUEST_WAITS);
+    }
+}
+
+POMP2(void, Critical_begin, critical_begin, (void))
+{
+    if (translated_member())
+        exclusion_answered(true);
 }
 
 POMP2(void, Critical_end, critical_end, (pomp2_handle * handle))
 {
-    struct member *member = translated_member();
-    if (member)
-        critical_block_end(member->thread, construct_of(handle, NULL)->lock);
+    const struct member *member = translated_member();
+    if (member) {
+        struct exclusion held = critical_of(member, construct_of(handle, NULL));
+        exclusion_releasing(&held);
+    }
+}
+
+POMP2(void, Critical_exit, critical_exit, (void))
+{
+    if (translated_member())
+        exclusion_released();
 }
 
 POMP2(int, Lib_get_max_threads, lib_get_max_threads, (void))

@@ -28,6 +28,10 @@ def line_of(source, text):
     return next(n for n, line in enumerate((PROGRAMS / source).read_text().splitlines(), 1) if text in line)
 
 
+def event_count(experiment):
+    return sum(map(int, re.findall(r"^LOCATION .*# Events: (\d+)", experiment.events("-G"), re.MULTILINE)))
+
+
 def thread_count(experiment):
     return len(re.findall("^LOCATION ", experiment.events("-G"), re.MULTILINE))
 
@@ -218,7 +222,9 @@ def test_posix_threads_in_turn_share_a_location(tools, tmp_path, mode):
 def test_hot_locks_are_throttled_but_not_their_contention(tools, tmp_path, command):
     experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, command, "many.c"))
     assert experiment.result.stdout == "2000000\n"
-    assert experiment.total("visits") < 400000
+    assert event_count(experiment) < 800000
+    assert experiment.total("visits", "omp_set_lock") == experiment.total("visits", "omp_unset_lock") == 2000002
+    assert experiment.total("visits", r"!\$omp atomic @[^/]*") == (2000000 if "-pomp" in command else 0)
     assert "OpenMP locks without contention" in [each["name"] for each in experiment.facts["throttled"]]
     assert experiment.total("omp_lock_contention_api", "hold/omp_set_lock") == about(0.4)
     assert experiment.total("delay_other", "hold") >= 0.32
@@ -226,7 +232,7 @@ def test_hot_locks_are_throttled_but_not_their_contention(tools, tmp_path, comma
 
 def test_waiting_for_one_lock_leaves_the_others_throttled(tools, tmp_path):
     experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, "skin gcc", "many.c"), "two_locks")
-    assert experiment.total("visits") < 400000
+    assert event_count(experiment) < 800000
 
 
 @pytest.mark.parametrize("mode", ["-t", "-s"])
