@@ -47,11 +47,11 @@ static OTF2_AttributeRef attribute(struct location *location, OTF2_AttributeRef 
     return *known;
 }
 
-static void add_no_visit(struct location *location, const struct location_frame *frame)
+static void add_visits(struct location *location, const struct location_frame *frame, uint64_t count)
 {
     OTF2_AttributeRef visits = attribute(location, &location->visits_attribute, "tarry:visits", OTF2_TYPE_UINT64);
     if (!OTF2_AttributeList_TestAttributeByID(attributes_of(location, frame), visits))
-        OTF2_AttributeList_AddUint64(attributes_of(location, frame), visits, 0);
+        OTF2_AttributeList_AddUint64(attributes_of(location, frame), visits, count);
 }
 
 void frame_add_parts(struct location *location, const struct location_frame *frame, OTF2_AttributeList *attributes)
@@ -75,7 +75,9 @@ inline __attribute__((always_inline)) void frame_open(struct location *location,
     bool is_counted_by_hooks =
         frame.kind == BOUND_STACK && frame.region->description.paradigm == OTF2_PARADIGM_COMPILER;
     if (is_counted_by_hooks || location->public.is_reopening)
-        add_no_visit(location, &frame);
+        add_visits(location, &frame, 0);
+    else if (location->visits && frame.kind == BOUND_CALL)
+        add_visits(location, &frame, location->visits);
     frame.enter_time = time;
     memset(frame.parts_ns, 0, sizeof frame.parts_ns);
     write_event(location, OTF2_EvtWriter_Enter, &frame, time);
@@ -133,7 +135,7 @@ static void remove_frame(struct location *location, size_t index)
     }
     frame_close_top(location, location->public.time);
     while (count--) {
-        add_no_visit(location, &above[count]);
+        add_visits(location, &above[count], 0);
         frame_open(location, above[count], location->public.time);
     }
 }
@@ -167,6 +169,24 @@ static inline bool opens_frame(enum binding_kind kind)
     return kind == BOUND_TO_NOTHING || kind == BOUND_FUNCTION || kind == BOUND_CALL || kind == BOUND_REGION;
 }
 
+/* Each visit has cost as much as if it had its own records. */
+static void count_folded(struct location *location)
+{
+    struct thread_cost *cost = &location->process->cost.thread;
+    cost->events += 2 * (location->visits - 1);
+    cost->stacks += location->public.process->head->is_unwound * (location->visits - 1);
+    location->visits = 0;
+}
+
+void convert_enter_folded(struct convert_location *public, uint64_t slot, uint64_t visits)
+{
+    struct location *location = (struct location *)public;
+    add_visits(location, &(struct location_frame){.kind = BOUND_CALL}, visits);
+    location->process->cost.thread.events += 2 * visits;
+    convert_enter_slot(public, slot);
+    OTF2_AttributeList_RemoveAllAttributes(public->attributes); /* a filtered region has not taken them */
+}
+
 void convert_enter_slot(struct convert_location *public, uint64_t slot)
 {
     static const struct binding unknown = {.kind = BOUND_FUNCTION};
@@ -174,13 +194,15 @@ void convert_enter_slot(struct convert_location *public, uint64_t slot)
     const struct binding *binding = slot < location->slots.count ? &location->slots.items[slot] : &unknown;
     if (opens_frame(binding->kind)) {
         frames_enter(location, binding);
+        if (location->visits)
+            count_folded(location);
     } else if (binding->kind == BOUND_SAMPLE) {
         array_push(&location->interval.samples,
                    (struct sample){.stack = binding->stack, .ns = JOURNAL_SAMPLE_PERIOD_NS});
     } else if (binding->kind == BOUND_STACK) {
         location->interval.closed_in = binding->stack;
-        location->process->overhead_ns +=
-            (UNWINDING_NS + FRAME_NS * (uint64_t)binding->unwound->count) / public->process->threads;
+        location->process->cost.thread.stacks++;
+        location->process->cost.thread.events--; /* its enter is none */
         if (binding->unwound->flags & JOURNAL_STARTS_THREAD)
             interval_close(location, STAY_IN_FUNCTIONS, event_of(binding->stack, NULL));
     }

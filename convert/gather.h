@@ -13,7 +13,7 @@ enum gather_tag {
     GATHER_COMMAND,      /* the arguments, each ended by a zero byte */
     GATHER_WARNING,      /* a sentence */
     GATHER_THROTTLED,    /* a throttled_item */
-    GATHER_OVERHEAD,     /* nanoseconds, as a uint64_t */
+    GATHER_COST,         /* a struct process_cost */
     GATHER_LACKS_EVENTS, /* nothing */
     GATHER_LACKS_NAMES,  /* the binary's path */
     GATHER_FILTER_USE,   /* a byte for each of the filter's patterns: whether it matched */

@@ -92,8 +92,7 @@ void interval_add_sample(struct location *location, const struct journal_record 
         sample.kernel_share = fields[3] < fields[2] ? (float)fields[3] / (float)fields[2] : 1;
     if (sample.ns && (is_blocked || sample.stack))
         array_push(&location->interval.samples, sample);
-    if (!is_blocked)
-        location->process->overhead_ns += SAMPLE_NS / location->public.process->threads;
+    location->process->cost.thread.samples += !is_blocked;
 }
 
 /* CPU time takes longer where the process often had to wait for a core. */

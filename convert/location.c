@@ -23,9 +23,6 @@ static void bind(struct location *location, const struct journal_record *record)
     uint64_t slot = record->fields[0] % JOURNAL_SLOTS;
     array_extend(&location->slots, slot + 1);
     struct binding binding = location->slots.items[slot] = binding_read(location->process, record);
-    if (binding.unwound)
-        location->process->overhead_ns +=
-            NEW_FRAME_NS * (uint64_t)binding.unwound->count / location->public.process->threads;
     if (binding.unwound && !location->has_stacks) { /* only before format 3 */
         location->has_stacks = true;
         location->interval.start = location->public.time;
@@ -39,7 +36,7 @@ static void write_spill(struct location *location, uint64_t end)
     if (public->paused || end < public->time + 3)
         return;
     interval_end(location, STAY_IN_FUNCTIONS, 0);
-    location->process->overhead_ns += end - public->time;
+    location->process->cost.thread.timed_ns += end - public->time;
     OTF2_EvtWriter_BufferFlush(public->writer, NULL, public->time + 1, end - 1);
     location->interval.start = public->time = end;
 }
@@ -96,6 +93,8 @@ static uint64_t read_general(struct location *location, const struct journal_rec
         return record->fields[0];
     } else if (record->type == JOURNAL_SAMPLE || record->type == JOURNAL_BLOCKED) {
         interval_add_sample(location, record);
+    } else if (record->type == JOURNAL_VISITS) {
+        location->visits = record->fields[0];
     } else if (record->type == JOURNAL_SPILL) {
         write_spill(location, convert_time(public->process, ticks + record->fields[0]));
         return record->fields[0];
@@ -152,7 +151,7 @@ static const unsigned char *read_piece(struct location *location, const unsigned
             convert_return(public);
         events += shape != JOURNAL_GENERAL;
     }
-    location->process->overhead_ns += events * EVENT_NS / location->process->public.threads;
+    location->process->cost.thread.events += events;
     *ticks_so_far = ticks;
     return next;
 }
@@ -302,6 +301,7 @@ void location_convert(struct process *process, uint32_t thread, OTF2_EvtWriter *
         location.has_stacks = stream.head.version >= 3;
         read_stream(&location, &stream);
         hot_lines_end_thread(&process->hot_lines);
+        cost_end_thread(process);
         item.last_time = location.public.time;
         if (stream.is_damaged)
             process_lacks_events(process, "%s/%u is damaged or short; the events up to there are kept",

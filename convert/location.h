@@ -7,9 +7,6 @@
 #include "convert/bindings.h"
 #include "convert/shares.h"
 
-/* What recording costs the program, roughly, for the estimate of overhead. */
-enum { EVENT_NS = 16, UNWINDING_NS = 20, FRAME_NS = 4, NEW_FRAME_NS = 40, SAMPLE_NS = 6000 };
-
 /* An open region. Its kind is BOUND_STACK for a function found by unwinding. */
 struct location_frame {
     const struct region *region;
@@ -38,6 +35,7 @@ struct location {
     OTF2_AttributeRef site_attribute, visits_attribute, part_attributes[TIME_PARTS];
     OTF2_AttributeList *unwound_attributes; /* for the events of functions that were found by unwinding */
     uint64_t stretch_start;                 /* of the latest, or 0 */
+    uint64_t visits;                        /* of a JOURNAL_VISITS, until its call begins */
     bool has_stacks;
     bool is_cut_off; /* its journal has ended before the thread did */
     struct interval interval;

@@ -96,6 +96,7 @@ void convert_advance(struct convert_location *location, uint64_t time);
 
 /* As an enter and a return record at the location's time would. Enter's attributes may be added beforehand. */
 void convert_enter_slot(struct convert_location *location, uint64_t slot);
+void convert_enter_folded(struct convert_location *location, uint64_t slot, uint64_t visits);
 void convert_return(struct convert_location *location);
 /* Closes the regions above the lowest `depth`: before a team or a task ends, say. */
 void convert_close_to(struct convert_location *location, size_t depth);

@@ -260,8 +260,7 @@ void process_close(struct process *process)
         process_check_threads(process);
     hot_lines_finish(process);
     report_missing_names(process);
-    gather_add(&process->conversion->gather, GATHER_OVERHEAD, process->public.rank, &process->overhead_ns,
-               sizeof process->overhead_ns);
+    cost_end_process(process);
     ARRAY_EACH (declared, &process->declared)
         free(*declared);
     ARRAY_EACH (region, &process->regions)

@@ -6,6 +6,7 @@
 #ifndef CONVERT_PROCESS_H
 #define CONVERT_PROCESS_H
 #include "convert/conversion.h"
+#include "convert/cost.h"
 #include "convert/hot_lines.h"
 #include "convert/shares.h"
 #include "convert/workers.h"
@@ -41,7 +42,7 @@ struct process {
     id_array *shared_ids;                   /* the reverse, by kind; the conversion keeps them */
     struct intern warnings;
     string_array command;
-    uint64_t overhead_ns;
+    struct process_cost cost;
     struct workers workers;
     /* For completeness.h */
     uint32_t opened_threads;

@@ -282,7 +282,7 @@ void run_json_describe(struct conversion *conversion)
     const struct process_list *processes = &conversion->processes;
     json_t *run = conversion->run;
     bool is_sampled = false;
-    uint64_t overhead = 0, started_ns = UINT64_MAX;
+    uint64_t started_ns = UINT64_MAX;
     ARRAY_EACH (entry, &processes->all) {
         if (*entry->name && entry->head.first_clock.realtime_ns < started_ns)
             started_ns = entry->head.first_clock.realtime_ns;
@@ -290,13 +290,10 @@ void run_json_describe(struct conversion *conversion)
         if (*entry->name)
             json_array_append_new(list_in(run, "processes"), describe_process(entry));
     }
-    ARRAY_EACH (item, &conversion->gather.received)
-        if (item->tag == GATHER_OVERHEAD && *(const uint64_t *)item->bytes > overhead)
-            overhead = *(const uint64_t *)item->bytes;
-    json_object_update_new(run, json_pack("{si sI so sb sf sf}", "format", RUN_FORMAT, "ranks",
-                                          (json_int_t)processes->run.ranks, "ending", describe_ending(conversion),
-                                          "sampled", is_sampled, "overhead_seconds", (double)overhead * 1e-9,
-                                          "event_seconds", EVENT_NS * 1e-9));
+    json_object_update_new(run,
+                           json_pack("{si sI so sb}", "format", RUN_FORMAT, "ranks", (json_int_t)processes->run.ranks,
+                                     "ending", describe_ending(conversion), "sampled", is_sampled));
+    cost_describe(conversion, run);
     json_object_set_new(run, "started", json_integer((json_int_t)(started_ns / 1000000000)));
     describe_command(conversion, run);
     describe_warnings(conversion, list_in(run, "warnings"));
@@ -317,7 +314,7 @@ static bool contains(const json_t *list, const json_t *wanted)
 
 void run_json_take_totals(json_t *run, json_t *totals)
 {
-    static const char *const keys[] = {"lines", "libraries", "files", "overhead_seconds"};
+    static const char *const keys[] = {"lines", "libraries", "files", "overhead_seconds", "event_seconds"};
     for (size_t i = 0; i < LENGTH(keys); i++)
         if (json_object_get(totals, keys[i]))
             json_object_set(run, keys[i], json_object_get(totals, keys[i]));

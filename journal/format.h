@@ -35,6 +35,7 @@
 #ifndef __ASSEMBLER__
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define JOURNAL_MAGIC "TARRYJNL"
 
@@ -91,6 +92,8 @@ enum journal_type {
     JOURNAL_STRETCH,  /* the time in ticks, and the least that it can be by the samples; nothing is open or bound */
     JOURNAL_REOPENED, /* the time of the latest event before it: all that was open is open again */
     JOURNAL_GAP,      /* no fields: the stretch has ended */
+    /* In a thread's journal, since format 3 */
+    JOURNAL_VISITS, /* how many visits the next call stands for. Its time, that before it and its amounts are sums. */
 
     /* Each adapter has the range of types from one of these up to the next. */
     JOURNAL_FIRST_MPI = 32,
@@ -247,7 +250,18 @@ struct journal_process {
     uint32_t workers;                    /* how many journals of workers were made; `threads` includes theirs */
     uint32_t is_thinned;                 /* some thread's journal is */
     uint64_t trace_from_ns, trace_to_ns; /* the window that is traced, from its start; 0 for no bound */
+    /* What recording costs, since format 3. The two sums are over all threads, and leave out spills. */
+    uint64_t read_ticks;    /* one reading of the clock */
+    uint64_t recorder_ns;   /* by the samples that have interrupted the recorder; 0 without sampling */
+    uint64_t sampler_ticks; /* in the sampler's handler */
+    uint64_t folded_since;  /* when the first short call was folded, in ticks; or 0 */
 };
+
+/* By the name of its file, whether a module is a part of the recorder. */
+static inline int journal_is_recorder(const char *name)
+{
+    return !strncmp(name, "libtarry", strlen("libtarry")) || !strncmp(name, "_tarry.", strlen("_tarry."));
+}
 
 /* Roughly the ticks in a millisecond. Journals that do not say so used a counter only on x86-64. */
 static inline uint32_t journal_nominal_khz(const struct journal_process *process)

@@ -45,6 +45,7 @@ struct pearl_location {
     struct pearl_process *process;
     ARRAY(pearl_column) amounts; /* as many as were used */
     index_array memberships;     /* among the process's members of teams */
+    index_array folded;          /* in order, the enters of MPI calls that stand for a run of short ones */
     uint64_t events_read;
     pearl_column other_visits;              /* outside the trace's part */
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */

@@ -69,7 +69,7 @@ static void definition(struct convert_process *process, const struct journal_rec
     else if (record->type == EXTRAS_DEFINE_THROTTLED)
         read_throttled(process, record);
     else if (record->type == EXTRAS_DEFINE_OVERHEAD && record->count)
-        ((struct process *)process)->overhead_ns += record->fields[0];
+        ((struct process *)process)->cost.thread.timed_ns += record->fields[0];
     else if (record->type == EXTRAS_DEFINE_WARNING)
         convert_warn(process, "%.*s", (int)record->blob_size, (const char *)record->blob);
 }
@@ -193,7 +193,7 @@ static void before_event(struct convert_location *location, uint64_t time)
     }
     own->written_time = time;
     if (time == location->time)
-        ((struct process *)location->process)->overhead_ns += EXTRAS_READING_NS / location->process->threads;
+        ((struct process *)location->process)->cost.thread.guessed_ns += EXTRAS_READING_NS;
     write_metric(location, time, own->counters, process->counter_count, own->written);
 }
 

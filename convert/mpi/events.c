@@ -10,7 +10,6 @@ static OTF2_AttributeRef attribute(struct convert_location *location, enum mpi_a
         const char *name;
         OTF2_Type type;
     } attributes[MPI_ATTRIBUTES] = {
-        [MPI_ATTRIBUTE_VISITS] = {"tarry:visits", OTF2_TYPE_UINT64},
         [MPI_ATTRIBUTE_POLLING] = {"tarry:polling", OTF2_TYPE_UINT8},
         [MPI_ATTRIBUTE_PROBE_COMM] = {"tarry:probe_comm", OTF2_TYPE_COMM},
         [MPI_ATTRIBUTE_PROBE_SOURCE] = {"tarry:probe_source", OTF2_TYPE_UINT32},
@@ -150,21 +149,12 @@ static void advance_by(struct convert_location *location, uint64_t ticks)
         convert_advance(location, length < end_of_run - location->time ? location->time + length : end_of_run);
 }
 
-/* Each visit has cost as much as if it had its own events. */
-static void enter_folded(struct convert_location *location, uint64_t slot, uint64_t visits)
-{
-    ((struct process *)location->process)->overhead_ns += visits * 2 * EVENT_NS / location->process->threads;
-    OTF2_AttributeList_AddUint64(location->attributes, attribute(location, MPI_ATTRIBUTE_VISITS), visits);
-    convert_enter_slot(location, slot);
-    OTF2_AttributeList_RemoveAllAttributes(location->attributes); /* a filtered region has not taken them */
-}
-
 /* Only idle polls are waiting. */
 static void enter_polls(struct convert_location *location, uint64_t slot, uint64_t visits, bool is_idle)
 {
     if (is_idle)
         OTF2_AttributeList_AddUint8(location->attributes, attribute(location, MPI_ATTRIBUTE_POLLING), 1);
-    enter_folded(location, slot, visits);
+    convert_enter_folded(location, slot, visits);
 }
 
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record)
@@ -209,7 +199,7 @@ void mpi_convert_rounds(struct convert_location *location, const struct journal_
         if (i < rounds.depth)
             convert_return(location);
         else
-            enter_folded(location, rounds.slots[i - rounds.depth], rounds.visits);
+            convert_enter_folded(location, rounds.slots[i - rounds.depth], rounds.visits);
     }
 }
 

@@ -63,7 +63,6 @@ struct mpi_group {
 };
 
 enum mpi_attribute {
-    MPI_ATTRIBUTE_VISITS,
     MPI_ATTRIBUTE_POLLING,
     MPI_ATTRIBUTE_PROBE_COMM,
     MPI_ATTRIBUTE_PROBE_SOURCE,

@@ -1,7 +1,6 @@
 /* Loads the profiles of a process, ends them where the process ended, and adds their values to the gather. */
 #include "convert/extras/extras.h"
 #include "convert/failure.h"
-#include "convert/location.h"
 #include "convert/summary/naming.h"
 #include "convert/unended.h"
 
@@ -84,6 +83,17 @@ void naming_add_item(struct naming *naming, const struct thread_item *start)
     array_free(&item);
 }
 
+static void add_cost(const struct naming *naming, const struct profile *profile)
+{
+    struct thread_cost *cost = &naming->process->cost.thread;
+    cost->events = profile_state(profile)->events;
+    cost->stacks = naming->process->public.head->is_unwound ? cost->events / 2 : 0;
+    cost->guessed_ns = naming->counter_count ? cost->events * EXTRAS_READING_NS : 0;
+    for (size_t i = 0; i < profile_node_count(profile); i++)
+        cost->samples += profile_nodes(profile)[i].kind == NODE_SAMPLE ? profile_nodes(profile)[i].count : 0;
+    cost_end_thread(naming->process);
+}
+
 static void add_thread_item(struct naming *naming, uint32_t number)
 {
     const struct summary_thread *thread = &naming->threads[number];
@@ -92,6 +102,7 @@ static void add_thread_item(struct naming *naming, uint32_t number)
     if (thread->paths) {
         naming_add_values(naming, thread);
         hot_lines_end_thread(&naming->process->hot_lines);
+        add_cost(naming, &thread->profile);
         for (size_t i = 0; i < profile_node_count(&thread->profile); i++)
             start.is_worker |= profile_nodes(&thread->profile)[i].kind == NODE_TEAM;
         start.trace_bytes = profile_state(&thread->profile)->trace_bytes;
@@ -118,10 +129,8 @@ void summary_add_process(struct process *process, struct summary_names *names)
     uint32_t count = process->public.threads;
     struct naming naming = {.process = process, .names = names, .threads = xcalloc(count, sizeof *naming.threads)};
     name_counters(&naming);
-    uint64_t event_ns = EVENT_NS + (naming.counter_count ? EXTRAS_READING_NS : 0);
     for (uint32_t i = 0; *process->entry->name && i < count; i++)
-        if (summary_load(process, i, &naming.threads[i].profile, &naming.threads[i].head))
-            process->overhead_ns += profile_state(&naming.threads[i].profile)->events * event_ns / count;
+        summary_load(process, i, &naming.threads[i].profile, &naming.threads[i].head);
     for (uint32_t i = 0; i < count; i++)
         if (naming.threads[i].profile.index.items)
             finish(&naming, i);

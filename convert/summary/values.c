@@ -64,7 +64,7 @@ static void add_times(struct naming *naming, const struct summary_thread *thread
     else
         add_value(naming, COLUMN_TIME, paths->unsampled, seconds(naming, node->sum));
     if (node->kind == NODE_FLUSH)
-        naming->process->overhead_ns += convert_duration(&naming->process->public, node->sum);
+        naming->process->cost.thread.timed_ns += convert_duration(&naming->process->public, node->sum);
     if (paths->is_hidden && node->key) /* by a filter; without a key it was folded, and its visits are its caller's */
         return;
     add_value(naming, COLUMN_VISITS, paths->path, (double)node->count);

@@ -74,6 +74,7 @@ struct epk_thread {
     /* For a jump, which may leave the recorder or a library: where the stack was when the thread went in. */
     uintptr_t busy_stack, library_stack;
     bool library_has_frame;
+    uint64_t polled_idly; /* set by an adapter: when a loop that only waits last polled. Recording costs it nothing. */
 };
 
 /* Life of the process. The library is inactive until an adapter or a skin-built module starts it. */
@@ -189,6 +190,14 @@ static inline uint64_t epk_now(void)
     return epk_monotonic_ns();
 }
 
+/* The time at which a call has just ended. Its two readings of the clock would otherwise add one to its length. */
+EPK_EXPORT extern uint64_t epk_read_ticks;
+
+static inline uint64_t epk_end_time(void)
+{
+    return epk_now() - epk_read_ticks;
+}
+
 /* For thresholds only. */
 static inline uint64_t epk_ticks_in(uint64_t ns)
 {
@@ -297,6 +306,28 @@ EPK_EXPORT void epk_call_begin_at(struct epk_thread *thread, struct epk_region *
                                   uint64_t ticks);
 EPK_EXPORT void epk_call_end(struct epk_thread *thread);
 EPK_EXPORT void epk_call_end_at(struct epk_thread *thread, uint64_t ticks);
+
+/* Stepping down. Once recording has cost some thread more than its budget, this holds for the rest of the run. */
+EPK_EXPORT extern _Atomic bool epk_over_budget;
+
+static inline bool epk_is_over_budget(void)
+{
+    return atomic_load_explicit(&epk_over_budget, memory_order_relaxed);
+}
+
+/* The one record of a short call, if `type` is not 0. Folding keeps calls apart by its first three fields, and adds up
+ * the next two, if it has them. A sixth must always be the same. */
+struct epk_details {
+    unsigned type, count;
+    uint64_t fields[6];
+    bool is_at_end; /* of the call; else it happens at its beginning */
+};
+
+/* Writes the record and ends a call that needs nothing of other ranks as long as it is short. Over the budget, it is
+ * folded with others like it. */
+EPK_EXPORT void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details);
+/* Counts a visit on its call path, and mostly neither reads the clock nor adds a record. Its time is its caller's. */
+EPK_EXPORT void epk_count_call(struct epk_thread *thread, struct epk_region *region, const void *site);
 
 /* The site, for an adapter that a library calls back: the first return address on the stack that fails the test,
  * which must hold for the adapter too; or NULL. A call that begins there next gets the call path from there on. */

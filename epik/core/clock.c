@@ -11,7 +11,7 @@
 enum { SAMPLE_INTERVAL_NS = 22000000 }; /* how closely the end of a killed run is known */
 
 bool epk_uses_tsc;
-uint64_t clock_next_sample;
+uint64_t epk_read_ticks, clock_next_sample;
 static atomic_flag sampling = ATOMIC_FLAG_INIT;
 
 uint64_t epk_monotonic_ns(void)
@@ -53,12 +53,27 @@ static bool is_cycle_counter_trusted(void)
            !strcmp(source, ARCH_CLOCKSOURCE "\n");
 }
 
+/* The least of several trials is free of interruptions. Each is long, as a clock may move in large steps. */
+static uint64_t time_reading(void)
+{
+    enum { TRIALS = 4, READINGS = 128 };
+    uint64_t least = UINT64_MAX;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        uint64_t begin = epk_now(), end = begin;
+        for (int i = 0; i < READINGS; i++)
+            end = epk_now();
+        least = end - begin < least ? end - begin : least;
+    }
+    return least / READINGS;
+}
+
 void clock_start(struct journal_process *process)
 {
     bool has_rate = arch_cycles_in(EPK_LONG_GAP_NS); /* firmware may have failed to say */
     epk_uses_tsc = ARCH_HAS_CYCLE_COUNTER && has_rate && setting_on_or(SETTING_TSC, is_cycle_counter_trusted());
     process->uses_tsc = epk_uses_tsc;
     process->nominal_khz = (uint32_t)(epk_ticks_in(1000000000) / 1000);
+    process->read_ticks = epk_read_ticks = time_reading();
     process->clocks[0] = process->first_clock = clock_read();
 }
 

@@ -55,7 +55,10 @@ struct thread {
     struct core_reading reading;  /* the latest */
     uint64_t gap_checked;         /* when a gap between events was last checked for blocking */
     struct recent_stack recent_stacks[RECENT_STACKS];
-    bool is_in_sample, has_left_script;
+    struct short_calls *short_calls;
+    unsigned enters_of_call;      /* the records with which the latest call began: 2 with a stack, else 1 */
+    uint64_t overspent, spent_at; /* budget.c, in ticks */
+    bool is_in_sample, is_spilling, has_left_script;
     enum thread_kind kind;
     bool is_spare; /* it has ended, and another thread may continue its journal */
 };
@@ -147,6 +150,17 @@ void clock_sample(void);
 void clock_sample_usage(void);
 double clock_ns_per_tick(void);
 
+/* budget.c */
+
+void budget_start(void);
+void budget_spend(struct thread *thread, uint64_t ticks);
+void budget_note_batch(struct thread *thread, size_t bytes);
+void budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed); /* of the sampler */
+
+/* short_calls.c */
+
+void short_calls_release(struct thread *thread);
+
 /* space.c */
 
 bool space_take(int file, size_t more); /* whether this journal may grow; errno is the cause for process_stop */
@@ -201,6 +215,7 @@ struct module_span {
 extern _Atomic unsigned modules_changes;
 void modules_refresh(void); /* not in a sample */
 bool module_find(uintptr_t address, struct module_span *span);
+bool module_look_up(uintptr_t address, struct module_span *span);          /* only among those that are known */
 struct journal_frame module_address(uintptr_t address);                    /* defines the module on its first use */
 bool module_known_address(uintptr_t address, struct journal_frame *frame); /* takes no lock, and defines nothing */
 void module_note_use(const void *address, enum journal_module_use use);

@@ -14,6 +14,7 @@ unsigned slot_claim(struct epk_thread *thread, uint64_t key)
     if (++own->slots_used > JOURNAL_SLOTS * 3 / 4) {
         throttle_scan(own); /* while the slots still mean what the buffer says */
         throttle_forget_slots(own);
+        unwind_forget_slots(own);
         for (unsigned slot = 0; slot < JOURNAL_SLOTS; slot++)
             __atomic_store_n(&thread->slots[slot], KEY_FREE, __ATOMIC_RELAXED);
         own->slots_used = 1;
@@ -182,15 +183,31 @@ unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *region, con
     return slot;
 }
 
-EPK_INLINE void locate(struct epk_thread *thread, const void *site, uint64_t ticks)
+enum { NO_SLOT = JOURNAL_SLOTS };
+
+/* The slot of the thread's stack, if that is to be recorded. */
+EPK_INLINE unsigned find_stack(struct epk_thread *thread, const void *site)
 {
+    struct thread *own = private_part(thread);
     catch_up(thread, 0);
     /* A script's own calls have no site, and come after the compiled functions of the last stack have returned. */
-    if ((site || EPK_UNLIKELY(private_part(thread)->has_left_script)) &&
-        atomic_load_explicit(&unwind_at_calls, memory_order_relaxed)) {
-        unwind_here(thread, site, ticks);
-        private_part(thread)->has_left_script = site && epk_script_line;
-    }
+    if (!(site || EPK_UNLIKELY(own->has_left_script)) ||
+        !atomic_load_explicit(&unwind_at_calls, memory_order_relaxed) || EPK_UNLIKELY(!own->unwinder))
+        return NO_SLOT;
+    own->has_left_script = EPK_UNLIKELY(epk_script_line) && site;
+    return unwind_here(thread, site);
+}
+
+EPK_INLINE void enter_stack(struct epk_thread *thread, unsigned stack, uint64_t ticks)
+{
+    private_part(thread)->enters_of_call = stack == NO_SLOT ? 1 : 2;
+    if (stack != NO_SLOT && has_room(thread))
+        put_enter(thread, stack, ticks);
+}
+
+EPK_INLINE void locate(struct epk_thread *thread, const void *site, uint64_t ticks)
+{
+    enter_stack(thread, find_stack(thread, site), ticks);
 }
 
 void epk_locate(struct epk_thread *thread, const void *site, uint64_t ticks)
@@ -210,9 +227,18 @@ void epk_call_begin_at(struct epk_thread *thread, struct epk_region *region, con
     epk_set_busy(thread, was_busy);
 }
 
+/* The clock is read last, so that finding the call path does not count as the call's time. */
 void epk_call_begin(struct epk_thread *thread, struct epk_region *region, const void *site)
 {
-    epk_call_begin_at(thread, region, site, epk_now());
+    bool was_busy = epk_set_busy(thread, true);
+    unsigned stack = find_stack(thread, site), slots_used = private_part(thread)->slots_used;
+    unsigned slot = region_slot(thread, JOURNAL_BIND_CALL, region, site);
+    if (EPK_UNLIKELY(private_part(thread)->slots_used < slots_used)) /* the table was full, and is empty now */
+        stack = find_stack(thread, site);
+    uint64_t ticks = epk_now();
+    enter_stack(thread, stack, ticks);
+    open_frame(thread, frame_of_call(thread->top), slot, ticks);
+    epk_set_busy(thread, was_busy);
 }
 
 void epk_call_end_at(struct epk_thread *thread, uint64_t ticks)

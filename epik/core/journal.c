@@ -244,7 +244,9 @@ static bool spill(struct thread *own, size_t wanted, size_t blob_size)
     char name[16];
     snprintf(name, sizeof name, "%u", thread->number);
     jump_guard_begin();
+    own->is_spilling = true;
     bool ok = enlarge(name, &thread->head, &own->preallocated, wanted, thread);
+    own->is_spilling = false;
     if (ok) {
         throttle_skip_to_cursor(own);
         thread->spills++;
@@ -259,12 +261,14 @@ static bool spill(struct thread *own, size_t wanted, size_t blob_size)
     unsigned char *cursor = journal_put_fields(thread->head.cursor, JOURNAL_ADVANCE, EPK_FIELDS(before), false);
     epk_commit(thread, journal_put_fields(cursor, JOURNAL_SPILL, EPK_FIELDS(took), false));
     thread->time += before + took;
+    budget_spend(own, took);
     return true;
 }
 
 static void end_batch(struct thread *thread)
 {
     throttle_scan(thread);
+    budget_note_batch(thread, BATCH);
     thread->public.fast_cursor = NULL;
 }
 

@@ -76,7 +76,7 @@ void modules_refresh(void)
     jump_guard_end();
 }
 
-static bool look_up(uintptr_t address, struct module_span *span)
+bool module_look_up(uintptr_t address, struct module_span *span)
 {
     for (const struct loaded_entry *entry = entries, *end = entries + entry_count; entry < end; entry++)
         if (entry->is_loaded && address >= entry->span.start && address < entry->span.end) {
@@ -88,10 +88,10 @@ static bool look_up(uintptr_t address, struct module_span *span)
 
 bool module_find(uintptr_t address, struct module_span *span)
 {
-    if (look_up(address, span))
+    if (module_look_up(address, span))
         return true;
     if (epk_self && epk_self->head.buffer && private_part(epk_self)->is_in_sample)
         return false;
     modules_refresh(); /* not every module announces itself */
-    return look_up(address, span);
+    return module_look_up(address, span);
 }

@@ -180,6 +180,7 @@ static void describe_process(void)
     process->is_summary = setting_on(SETTING_SUMMARY);
     describe_slurm_step();
     clock_start(process);
+    budget_start();
 }
 
 static void define_command(void)

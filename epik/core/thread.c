@@ -100,6 +100,7 @@ static void forget_key(uint64_t *place, uintptr_t start, uintptr_t end)
 void thread_forget_slot(struct thread *thread, unsigned slot)
 {
     forget_key(&thread->public.slots[slot], KEY_FORGOTTEN, KEY_CALL);
+    unwind_forget_slots(thread);
 }
 
 void threads_forget_keys(uintptr_t start, uintptr_t end)
@@ -115,6 +116,7 @@ static void release(struct thread *thread)
 {
     throttle_release(thread);
     thinning_release(thread);
+    short_calls_release(thread);
     unwind_release(thread);
     epk_release(thread->public.slots, SLOT_TABLE_SIZE);
     epk_release(thread->frames, (size_t)(thread->public.last_frame + 1 - thread->frames) * sizeof *thread->frames);

@@ -52,8 +52,9 @@ void plain_end(const struct plain_call *call)
 {
     if (call->thread)
         epk_leave_library(call->thread);
+    static const struct epk_details none;
     if (call->entered)
-        epk_call_end(call->thread);
+        epk_end_short_call(call->thread, epk_end_time(), &none);
 }
 
 struct plain_call fortran_begin(struct epk_region *region, const void *site)

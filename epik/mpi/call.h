@@ -105,7 +105,7 @@ EPK_INLINE bool call_begin(struct call *call, struct epk_region *region, const v
     struct epk_thread *thread = call->thread;
     call->entered = !is_paused();
     if (EPK_LIKELY(call->entered))
-        epk_call_begin_at(thread, region, call->site, epk_now());
+        epk_call_begin(thread, region, call->site);
     else
         epk_locate(thread, NULL, epk_now());
     epk_enter_library(thread, call->entered);
@@ -143,14 +143,31 @@ EPK_INLINE bool took_place(int result)
            (PMPI_Error_class(result, &error_class) == MPI_SUCCESS && error_class == MPI_ERR_TRUNCATE);
 }
 
+/* Directly after the real call, so that the hooks do not count as its time. */
+EPK_INLINE void call_returned(struct call *call)
+{
+    call->end = epk_end_time();
+}
+
 /* The thread, for records that happen at the call's end. They share its one reading of the clock. */
 EPK_INLINE struct epk_thread *call_at_end(struct call *call)
 {
-    if (!call->end) {
-        call->end = epk_now();
+    if (!call->end)
+        call_returned(call);
+    if (call->end > call->thread->time)
         epk_advance(call->thread, call->end);
-    }
     return call->thread;
+}
+
+/* In place of the last record of a call that has returned; see epk_end_short_call. */
+EPK_INLINE void call_end_short(struct call *call, const struct epk_details *details)
+{
+    if (EPK_LIKELY(call->entered))
+        epk_end_short_call(call->thread, call->end, details);
+    else
+        epk_record(details->is_at_end ? call_at_end(call) : call->thread, details->type, details->count,
+                   details->fields);
+    call->entered = false;
 }
 
 EPK_INLINE void call_end(struct call *call)
@@ -162,7 +179,7 @@ EPK_INLINE void call_end(struct call *call)
         mpi_thread.hides_inner_calls = false;
     epk_leave_library(thread);
     if (EPK_LIKELY(call->entered))
-        epk_call_end_at(thread, call->end ? call->end : epk_now());
+        epk_call_end_at(thread, call->end ? call->end : epk_end_time());
 }
 
 /* A Fortran entry point only notes where it was called from. The library's binding converts handles, strings and

@@ -168,7 +168,8 @@ def measured_call(entry: Entry, real: str) -> list[str]:
     if "skips" in entry.keys:
         real = f"{entry.keys['skips']} ? MPI_SUCCESS : {real}"
     return lines + [
-        *code("awaits"), "call_ready(call);", f"result = {real};", "bool is_done = took_place(result);",
+        *code("awaits"), "call_ready(call);", f"result = {real};", "call_returned(call);" * ("joins" not in entry.keys),
+        "bool is_done = took_place(result);",
         "call_retract(call);" if "awaits" in entry.keys else "if (!is_done) call_retract(call);",
         "if (is_done) {", *code("after"), "}", *code("always")]
 

@@ -288,6 +288,8 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         site->polls.ticks_idle += end - run->last;
     memcpy(site->record, &site->polls, sizeof site->polls);
     run->last = end;
+    if (run->is_idle && end - run->first > epk_ticks_in(LONG_NS))
+        call->thread->polled_idly = end;
 
     /* Time without a core inside the call or a sleep must not be credited to a later gap. */
     uint64_t unaccounted = run->has_use ? end - call->begin + gap.slept : 16 * (end - run->first);

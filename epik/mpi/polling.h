@@ -24,6 +24,7 @@ void poll_add_last_sleep(struct call *call, const void *frame);
 /* `frame` tells apart the callers of one site. */
 EPK_INLINE void poll_succeeded(struct call *call, const void *frame)
 {
+    call_returned(call);
     callbacks_retract(call);
     call->entered = !is_paused();
     if (EPK_UNLIKELY(epk_sleeps.ticks) && call->entered)

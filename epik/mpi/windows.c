@@ -33,9 +33,26 @@ void window_created(struct call *call, struct comm *comm, MPI_Win handle, bool i
                     is_allocated ? OTF2_COLLECTIVE_OP_CREATE_HANDLE_AND_ALLOCATE : OTF2_COLLECTIVE_OP_CREATE_HANDLE);
 }
 
+static bool names_targets(const struct recorded_window *window, int target)
+{
+    return window && (target >= 0 || target == WINDOW_ALL_TARGETS);
+}
+
+static uint32_t target_field(int target)
+{
+    return target == WINDOW_ALL_TARGETS ? 0 : target + 1U;
+}
+
+/* By a call that ends an epoch. */
+static void complete_transfers(struct call *call, const struct recorded_window *window, int target, bool at_target)
+{
+    if (names_targets(window, target))
+        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_FLUSH, window->scope.number, target_field(target), at_target);
+}
+
 void window_fenced(struct call *call, const struct recorded_window *window)
 {
-    window_flushed(call, window, WINDOW_ALL_TARGETS, false);
+    complete_transfers(call, window, WINDOW_ALL_TARGETS, false);
     if (window)
         collective_ends(call, window, OTF2_COLLECTIVE_OP_BARRIER);
 }
@@ -57,24 +74,20 @@ void window_transfer(struct call *call, const struct recorded_window *window, in
     if (window && target >= 0 && call->entered)
         operation = (struct request_operation){.kind = REQUEST_RMA, .scope = window->scope.number};
     uint64_t number = request ? request_created(call, &operation, *request, REQUEST_ONCE) + 1 : 0;
-    if (operation.kind == REQUEST_RMA)
-        EPK_RECORD(call->thread, MPI_RECORD_RMA_TRANSFER, operation.scope, (uint32_t)target, kind, put, got, number);
-}
-
-static bool names_targets(const struct recorded_window *window, int target)
-{
-    return window && (target >= 0 || target == WINDOW_ALL_TARGETS);
-}
-
-static uint32_t target_field(int target)
-{
-    return target == WINDOW_ALL_TARGETS ? 0 : target + 1U;
+    struct epk_details details = {
+        MPI_RECORD_RMA_TRANSFER, 6, {operation.scope, (uint32_t)target, kind, put, got, number}, false};
+    if (operation.kind == REQUEST_RMA && request)
+        epk_record(call->thread, details.type, details.count, details.fields);
+    else if (operation.kind == REQUEST_RMA)
+        call_end_short(call, &details);
 }
 
 void window_flushed(struct call *call, const struct recorded_window *window, int target, bool at_target)
 {
     if (names_targets(window, target))
-        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_FLUSH, window->scope.number, target_field(target), at_target);
+        call_end_short(call,
+                       &(struct epk_details){
+                           MPI_RECORD_RMA_FLUSH, 3, {window->scope.number, target_field(target), at_target}, true});
 }
 
 void window_lock(struct call *call, const struct recorded_window *window, int target, bool is_exclusive)
@@ -85,7 +98,7 @@ void window_lock(struct call *call, const struct recorded_window *window, int ta
 
 void window_unlocked(struct call *call, const struct recorded_window *window, int target)
 {
-    window_flushed(call, window, target, true);
+    complete_transfers(call, window, target, true);
     if (names_targets(window, target))
         EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_UNLOCK, window->scope.number, target_field(target));
 }
@@ -116,7 +129,7 @@ void window_synchronised(struct call *call, const struct recorded_window *window
                          bool ends_epoch)
 {
     if (ends_epoch && epoch == WINDOW_ACCESS)
-        window_flushed(call, window, WINDOW_ALL_TARGETS, false);
+        complete_transfers(call, window, WINDOW_ALL_TARGETS, false);
     if (window)
         EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_GROUP_SYNC, window->scope.number, window->partners[epoch].group,
                    ends_epoch);

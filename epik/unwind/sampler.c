@@ -46,12 +46,8 @@ static void record_sample(struct epk_thread *thread, struct arch_registers inter
     private_part(thread)->is_in_sample = false;
 }
 
-static void on_tick(const ucontext_t *context)
+static void take_tick(struct epk_thread *thread, const ucontext_t *context)
 {
-    struct epk_thread *thread = epk_self;
-    if (!is_on || !thread || !thread->head.buffer || !epk_recording)
-        return;
-    KEEP_ERRNO;
     struct thread *own = private_part(thread);
     if (!stack_holds(&own->signal_stack, (uintptr_t)context)) { /* the program has replaced it past the interposers */
         stop_timer(own);
@@ -60,6 +56,8 @@ static void on_tick(const ucontext_t *context)
     }
     struct cpu_times before = own->at_tick, now = own->at_tick = sample_cpu_times();
     uint64_t all_ns = now.all_ns - before.all_ns, user_ns = now.user_ns - before.user_ns;
+    struct arch_registers interrupted = arch_registers_of(context);
+    budget_note_tick(own, interrupted.pc, (struct cpu_times){all_ns, user_ns});
     uint64_t cpu_ns = own->unsampled_ns += all_ns;
     bool is_early = now.all_ns < JOURNAL_SAMPLE_PERIOD_NS; /* the thread may not live to the end of a period */
     if (!all_ns || (cpu_ns < JOURNAL_SAMPLE_PERIOD_NS - SHORTEST_TICK_NS / 2 && !is_early))
@@ -67,10 +65,23 @@ static void on_tick(const ucontext_t *context)
     own->unsampled_ns = 0;
     if (epk_now() > __atomic_load_n(&clock_next_sample, __ATOMIC_RELAXED) && !jump_guard_stack())
         clock_sample(); /* a sign of life */
-    struct arch_registers interrupted = arch_registers_of(context);
     if (can_sample(thread) && !stack_holds(&own->signal_stack, interrupted.sp) &&
         !stack_holds(&own->program_signal_stack, interrupted.sp))
         record_sample(thread, interrupted, cpu_ns, user_ns < all_ns ? 1 - (double)user_ns / (double)all_ns : 0);
+}
+
+static void on_tick(const ucontext_t *context)
+{
+    struct epk_thread *thread = epk_self;
+    if (!is_on || !thread || !thread->head.buffer || !epk_recording)
+        return;
+    KEEP_ERRNO;
+    uint64_t begin = epk_now(), spills = thread->spills;
+    take_tick(thread, context);
+    uint64_t took = epk_now() - begin;
+    /* Longer, and the thread has lost its core here, as it often does at a tick. */
+    if (spills == thread->spills && took < epk_ticks_in(SHORTEST_TICK_NS) / 4)
+        __atomic_fetch_add(&rank_page->process.sampler_ticks, took, __ATOMIC_RELAXED);
 }
 
 void sampler_switch(bool on)

@@ -5,6 +5,7 @@
 #include "epik/unwind/blocking.h"
 #include "epik/unwind/crash.h"
 #include "epik/unwind/frame_rule.h"
+#include "epik/unwind/known_stacks.h"
 #include "epik/unwind/signal_relay.h"
 
 #include <pthread.h>
@@ -19,14 +20,25 @@ enum { STACK_GUARD_GAP = 1 << 20 };
 
 #define UNKNOWN_STACK_SIZE (1ULL << 36)
 
+/* The words that a walk has depended on, in that order. A saved frame pointer counts only once it is followed, since
+ * most functions keep other things in that register. */
+struct walk_log {
+    struct stack_word frame_pointer; /* where the present one came from */
+    size_t count;
+    struct stack_word words[MOST_WORDS_OF_STACK];
+};
+
 struct unwinder {
     uintptr_t stack_end, stack_size;
-    unsigned modules_changes; /* for which the rules hold */
+    unsigned modules_changes; /* for which the rules and the known stacks hold */
+    uintptr_t first_frame_pointer;
+    struct arch_registers at_site; /* from epk_find_site, until they are used */
+    struct known_stacks known;
     struct {
         uintptr_t address;
         struct frame_rule rule;
     } rules[1 << RULE_BITS];
-    struct arch_registers at_site; /* from epk_find_site, until they are used */
+    struct walk_log log;
     uintptr_t instructions[MOST_FRAMES];
     struct journal_place places[MOST_FRAMES + 1]; /* and a script's */
 };
@@ -105,42 +117,80 @@ static inline const struct frame_rule *cached_rule(struct unwinder *unwinder, ui
     return &unwinder->rules[index].rule;
 }
 
-static inline __attribute__((no_sanitize("address", "thread"))) bool load(uintptr_t address, uintptr_t low,
-                                                                          uintptr_t high, uintptr_t *value)
+/* The part of the stack that may be read. */
+struct stack_reader {
+    uintptr_t low, high;
+    struct walk_log *log; /* or NULL */
+};
+
+static inline struct stack_reader reader_from(const struct unwinder *unwinder, struct arch_registers at)
 {
-    if (address < low || address > high - sizeof *value || address % sizeof *value)
+    return (struct stack_reader){at.sp - ARCH_RED_ZONE, unwinder->stack_end, NULL};
+}
+
+static inline __attribute__((no_sanitize("address", "thread"))) bool load(struct stack_reader reader, uintptr_t address,
+                                                                          uintptr_t *value)
+{
+    if (address < reader.low || address > reader.high - sizeof *value || address % sizeof *value)
         return false;
     *value = *(const uintptr_t *)address;
     return true;
 }
 
+static inline void log_word(struct walk_log *log, struct stack_word word)
+{
+    if (log->count++ < MOST_WORDS_OF_STACK)
+        log->words[log->count - 1] = word;
+}
+
+static inline bool load_logged(struct stack_reader reader, uintptr_t address, uintptr_t *value)
+{
+    if (!load(reader, address, value))
+        return false;
+    if (reader.log)
+        log_word(reader.log, (struct stack_word){(const uintptr_t *)address, *value});
+    return true;
+}
+
+static inline bool load_frame_pointer(struct stack_reader reader, uintptr_t address, struct arch_registers *at)
+{
+    if (!load(reader, address, &at->fp))
+        return false;
+    if (reader.log)
+        reader.log->frame_pointer = (struct stack_word){(const uintptr_t *)address, at->fp};
+    return true;
+}
+
 /* Only an interrupted function can have it in the link register still, and may have no frame at all. */
 static inline bool find_return_address(struct arch_registers *at, const struct frame_rule *rule, uintptr_t caller,
-                                       uintptr_t low, uintptr_t high)
+                                       struct stack_reader reader)
 {
     if (ARCH_RETURN_ADDRESS_DEPTH)
-        return caller > at->sp && load(caller - ARCH_RETURN_ADDRESS_DEPTH, low, high, &at->pc);
+        return caller > at->sp && load_logged(reader, caller - ARCH_RETURN_ADDRESS_DEPTH, &at->pc);
     uintptr_t link = at->link;
     at->link = 0;
-    if (rule->link_offset ? caller <= at->sp || !load(caller + (uintptr_t)rule->link_offset, low, high, &link)
+    if (rule->link_offset ? caller <= at->sp || !load_logged(reader, caller + (uintptr_t)rule->link_offset, &link)
                           : caller < at->sp || !link)
         return false;
     at->pc = arch_unsigned_address(link);
     return true;
 }
 
-/* Moves to the caller's frame, reading only the stack from `low` to `high`. */
-static inline bool step(struct arch_registers *at, const struct frame_rule *rule, uintptr_t low, uintptr_t high)
+/* Moves to the caller's frame. */
+static inline bool step(struct arch_registers *at, const struct frame_rule *rule, struct stack_reader reader)
 {
+    if (rule->base == FRAME_UNKNOWN || rule->base == FRAME_OUTERMOST)
+        return false;
+    if (reader.log && rule->base != FRAME_FROM_SP)
+        log_word(reader.log, reader.log->frame_pointer);
     uintptr_t caller = (rule->base == FRAME_FROM_SP ? at->sp : at->fp) + (uintptr_t)rule->offset;
     if (EPK_UNLIKELY(rule->base == FRAME_REALIGNED)) {
-        if (!load(caller, low, high, &caller) || !load(at->fp, low, high, &at->fp))
+        if (!load_logged(reader, caller, &caller) || !load_frame_pointer(reader, at->fp, at))
             return false;
-    } else if (rule->base == FRAME_UNKNOWN || rule->base == FRAME_OUTERMOST ||
-               (rule->fp_offset && !load(caller + (uintptr_t)rule->fp_offset, low, high, &at->fp))) {
+    } else if (rule->fp_offset && !load_frame_pointer(reader, caller + (uintptr_t)rule->fp_offset, at)) {
         return false;
     }
-    if (!find_return_address(at, rule, caller, low, high))
+    if (!find_return_address(at, rule, caller, reader))
         return false;
     at->pc--; /* within the call: a function may end with one */
     at->sp = caller;
@@ -167,6 +217,7 @@ static inline void forget_stale_rules(struct unwinder *unwinder)
     unsigned changes = atomic_load_explicit(&modules_changes, memory_order_relaxed);
     if (EPK_UNLIKELY(unwinder->modules_changes != changes)) {
         memset(unwinder->rules, 0, sizeof unwinder->rules);
+        known_stacks_forget(&unwinder->known);
         unwinder->modules_changes = changes;
     }
 }
@@ -174,14 +225,15 @@ static inline void forget_stale_rules(struct unwinder *unwinder)
 /* The innermost frame stands for its whole function, which keeps the number of stacks small. `inner` is a function
  * to put inside the first frame, or 0. */
 static inline struct unwound_stack walk_from(struct unwinder *unwinder, uintptr_t inner, struct arch_registers at,
-                                             uintptr_t hooked)
+                                             uintptr_t hooked, struct walk_log *log)
 {
     struct unwound_stack stack = {0};
-    uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
+    struct stack_reader reader = reader_from(unwinder, at);
+    reader.log = log;
     forget_stale_rules(unwinder);
     if (inner)
         push(unwinder, &stack, inner);
-    if (high - at.sp > unwinder->stack_size)
+    if (reader.high - at.sp > unwinder->stack_size)
         return stack; /* a coroutine's stack, whose bounds are unknown */
     bool goes_on = true;
     for (size_t steps = 0; goes_on && stack.depth < MOST_FRAMES && steps < MOST_STEPS; steps++) {
@@ -189,7 +241,7 @@ static inline struct unwound_stack walk_from(struct unwinder *unwinder, uintptr_
         uintptr_t instruction = at.pc, function = at.pc - rule->into_function;
         if ((stack.is_complete = rule->base == FRAME_OUTERMOST || function == script_evaluator))
             break;
-        goes_on = step(&at, rule, low, high);
+        goes_on = step(&at, rule, reader);
         if (at.sp > hooked || !repeats(unwinder, &stack, instruction))
             push(unwinder, &stack, stack.depth ? instruction : function);
         if ((stack.is_complete = at.sp > hooked)) {
@@ -202,16 +254,16 @@ static inline struct unwound_stack walk_from(struct unwinder *unwinder, uintptr_
 
 static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_registers at, uintptr_t hooked)
 {
-    return walk_from(unwinder, 0, at, hooked);
+    return walk_from(unwinder, 0, at, hooked, NULL);
 }
 
-static inline struct unwound_stack walk_to_hooked(struct epk_thread *thread, uintptr_t inner, struct arch_registers at)
+/* Where the innermost hooked function's frame is. */
+static inline uintptr_t hooked_stack(const struct epk_thread *thread)
 {
     const struct epk_frame *hooked = thread->top;
-    while (!hooked->stack)
+    while (EPK_UNLIKELY(!hooked->stack))
         hooked--;
-    /* A call's frame lies 1 below its function's. */
-    return walk_from(private_part(thread)->unwinder, inner, at, hooked->stack + 1);
+    return hooked->stack + 1; /* a call's frame lies 1 below its function's */
 }
 
 static unsigned __attribute__((noinline))
@@ -243,20 +295,46 @@ static inline unsigned stack_slot(struct epk_thread *thread, enum journal_type t
     return EPK_LIKELY(slot_find(thread, key, &slot)) ? slot : bind_stack(thread, type, key, stack);
 }
 
-static inline void enter_stack(struct epk_thread *thread, struct unwound_stack stack, uint64_t ticks)
+static inline unsigned slot_of_call_stack(struct epk_thread *thread, struct unwound_stack stack)
 {
-    write_enter(thread, stack_slot(thread, JOURNAL_BIND_STACK, key_of_stack(KEY_REGION, stack), stack), ticks);
+    return stack_slot(thread, JOURNAL_BIND_STACK, key_of_stack(KEY_REGION, stack), stack);
 }
 
-void unwind_here(struct epk_thread *thread, const void *site, uint64_t ticks)
+static unsigned __attribute__((noinline))
+learn_stack(struct epk_thread *thread, uintptr_t inner, struct arch_registers at, struct stack_search search)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
-    if (!unwinder)
-        return;
-    bool is_found = unwinder->at_site.pc + 1 == (uintptr_t)site;
-    struct arch_registers at = is_found ? unwinder->at_site : arch_registers_here();
+    struct walk_log *log = &unwinder->log;
+    log->count = 0;
+    log->frame_pointer = (struct stack_word){&unwinder->first_frame_pointer, at.fp};
+    unsigned slot = slot_of_call_stack(thread, walk_from(unwinder, inner, at, hooked_stack(thread), log));
+    if (!search.words || unwinder->known.node_count) /* else the nodes that led here have just been forgotten */
+        known_stacks_add(&unwinder->known, search, log->words, log->count, slot);
+    return slot;
+}
+
+unsigned unwind_here(struct epk_thread *thread, const void *site)
+{
+    struct unwinder *unwinder = private_part(thread)->unwinder;
+    struct arch_registers at = arch_registers_here();
+    uintptr_t inner = 0;
+    if (EPK_UNLIKELY(unwinder->at_site.pc + 1 == (uintptr_t)site)) {
+        at = unwinder->at_site;
+        inner = (uintptr_t)epk_find_site;
+    }
     unwinder->at_site.pc = 0;
-    enter_stack(thread, walk_to_hooked(thread, is_found ? (uintptr_t)epk_find_site : 0, at), ticks);
+    unwinder->first_frame_pointer = at.fp;
+    forget_stale_rules(unwinder);
+    uint64_t start = hash_add((uintptr_t)site * SLOT_MULTIPLIER + at.pc, hooked_stack(thread));
+    struct stack_search search = {known_stack_key(start, at.sp), 0};
+    const struct known_stack *known = known_stacks_find(&unwinder->known, &search);
+    return EPK_LIKELY(known) ? known->slot : learn_stack(thread, inner, at, search);
+}
+
+void unwind_forget_slots(struct thread *thread)
+{
+    if (thread->unwinder)
+        known_stacks_forget(&thread->unwinder->known);
 }
 
 const void *epk_find_site(struct epk_thread *thread, epk_library_test *is_library, void *context)
@@ -265,11 +343,11 @@ const void *epk_find_site(struct epk_thread *thread, epk_library_test *is_librar
     if (!unwinder)
         return NULL;
     struct arch_registers at = arch_registers_here();
-    uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
-    bool was_busy = epk_set_busy(thread, true), goes_on = high - at.sp <= unwinder->stack_size;
+    struct stack_reader reader = reader_from(unwinder, at);
+    bool was_busy = epk_set_busy(thread, true), goes_on = reader.high - at.sp <= unwinder->stack_size;
     forget_stale_rules(unwinder);
     do
-        goes_on = goes_on && step(&at, cached_rule(unwinder, at.pc), low, high);
+        goes_on = goes_on && step(&at, cached_rule(unwinder, at.pc), reader);
     while (goes_on && is_library((const void *)at.pc, context));
     unwinder->at_site = goes_on ? at : (struct arch_registers){0};
     epk_set_busy(thread, was_busy);
@@ -289,13 +367,13 @@ void epk_note_routine(struct epk_thread *thread, const void *routine)
         return;
     bool was_busy = epk_set_busy(thread, true);
     push(private_part(thread)->unwinder, &stack, (uintptr_t)routine);
-    enter_stack(thread, stack, 0);
+    write_enter(thread, slot_of_call_stack(thread, stack), 0);
     epk_set_busy(thread, was_busy);
 }
 
 struct sampled_stack unwind_sample(struct epk_thread *thread, struct arch_registers registers)
 {
-    struct unwound_stack stack = walk_to_hooked(thread, 0, registers);
+    struct unwound_stack stack = walk(private_part(thread)->unwinder, registers, hooked_stack(thread));
     struct epk_region *line = epk_script_line ? epk_script_line(false) : NULL;
     stack.script_line = line ? region_number(line) : 0;
     uint64_t key = key_of_stack(KEY_SAMPLE, stack);
@@ -325,13 +403,13 @@ size_t unwind_out_of_recorder(struct epk_thread *thread, struct arch_registers a
                               size_t most)
 {
     const struct unwinder *unwinder = private_part(thread)->unwinder;
-    uintptr_t low = at.sp - ARCH_RED_ZONE, high = unwinder->stack_end;
+    struct stack_reader reader = reader_from(unwinder, at);
     size_t count = 0;
-    bool goes_on = high - at.sp <= unwinder->stack_size;
+    bool goes_on = reader.high - at.sp <= unwinder->stack_size;
     for (size_t steps = 0; goes_on && count < most && steps < MOST_FRAMES; steps++) {
         struct frame_rule rule = frame_rule_at(at.pc);
         count += module_known_address(at.pc, &frames[count]);
-        goes_on = step(&at, &rule, low, high);
+        goes_on = step(&at, &rule, reader);
     }
     return count;
 }
@@ -343,7 +421,7 @@ const ucontext_t *unwind_find_interruption(uintptr_t stack)
     struct arch_registers at = arch_registers_here();
     while (!latest || at.sp - stack > LARGEST_FRAME) {
         struct frame_rule rule = frame_rule_at(at.pc);
-        if (!step(&at, &rule, 0, UINTPTR_MAX))
+        if (!step(&at, &rule, (struct stack_reader){0, UINTPTR_MAX, NULL}))
             return NULL;
         if (arch_is_signal_return(at.pc + 1)) {
             latest = arch_signal_context(at.sp);

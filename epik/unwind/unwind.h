@@ -12,9 +12,10 @@ extern _Atomic bool unwind_at_calls;
 void unwind_start(bool is_skin_program);
 void unwind_attach(struct thread *thread);
 void unwind_release(struct thread *thread); /* on that thread */
+void unwind_forget_slots(struct thread *thread);
 
 /* These find the functions on the stack, up to the innermost hooked one. The thread must be marked busy. */
-void unwind_here(struct epk_thread *thread, const void *site, uint64_t ticks); /* records them for the next event */
+unsigned unwind_here(struct epk_thread *thread, const void *site); /* their slot; needs the thread's unwinder */
 struct sampled_stack {
     unsigned slot, into; /* the second is the distance from the innermost function's start */
     bool is_whole;

@@ -89,8 +89,14 @@ static inline void push(struct profile *profile, uint32_t node, uint32_t binding
 static inline void pop(struct profile *profile)
 {
     const struct profile_frame *top = top_of(profile);
+    uint64_t ticks = profile_state(profile)->charged_until - top->enter_time;
+    if (profile->visits) {
+        ticks /= profile->visits;
+        profile_state(profile)->events += 2 * (profile->visits - 1);
+        profile->visits = 0;
+    }
     if (top->binding)
-        update_extremes(&profile_nodes(profile)[top->node], profile_state(profile)->charged_until - top->enter_time);
+        update_extremes(&profile_nodes(profile)[top->node], ticks);
     profile->parts[PROFILE_FRAMES].size -= sizeof *top;
 }
 
@@ -449,6 +455,8 @@ static void fold_general(struct profile *profile, const struct journal_record *r
     struct profile_state *state = profile_state(profile);
     if (record->type == JOURNAL_ADVANCE)
         state->time += record->fields[0];
+    else if (record->type == JOURNAL_VISITS)
+        profile->visits = record->fields[0];
     else if (record->type == JOURNAL_SPILL)
         fold_spill(profile, record->fields[0]);
     else if (record->type == JOURNAL_SAMPLE)
@@ -484,7 +492,7 @@ const unsigned char *profile_fold(struct profile *profile, const unsigned char *
         if (shape != JOURNAL_GENERAL)
             profile_state(profile)->time += step.ticks;
         if (shape == JOURNAL_ENTER)
-            enter(profile, step.slot, 1);
+            enter(profile, step.slot, profile->visits ? profile->visits : 1);
         else if (shape == JOURNAL_RETURN)
             leave(profile);
         else if (journal_is_binding(record.type))

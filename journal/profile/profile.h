@@ -143,6 +143,7 @@ enum { PROFILE_STATE, PROFILE_NODES, PROFILE_FRAMES, PROFILE_POOL, PROFILE_PARTS
 struct profile {
     struct profile_array parts[PROFILE_PARTS];
     struct profile_array index; /* a hash table of the nodes by parent, kind and key; not saved */
+    uint64_t visits;            /* of a JOURNAL_VISITS, until its call has ended; a buffer never ends in between */
     bool has_failed;            /* it was out of memory, and is incomplete */
     /* Its recorder folded no call paths and had no NODE_POLLS. Teams name their origin by that recorder's numbers. */
     bool is_before_format_3;

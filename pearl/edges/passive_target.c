@@ -1,5 +1,6 @@
 /* The needs of one-sided communication under locks. Each lock epoch goes to the rank that holds its target, where the
  * epochs are put in the order in which they had the lock. */
+#include "common/search.h"
 #include "pearl/edges/builder.h"
 
 struct epoch_call {
@@ -159,6 +160,13 @@ static const struct epoch_call *find_lock_contention(struct passive_target_searc
     return blocked;
 }
 
+static bool is_folded(const struct pearl_location *location, uint32_t event)
+{
+    const index_array *folded = &location->folded;
+    uint64_t index = FIRST_WHERE(i, 0, folded->count, folded->items[i] >= event);
+    return index < folded->count && folded->items[index] == event;
+}
+
 static void find_wait_for_progress(struct pearl_builder *builder, uint32_t target, const struct epoch_call *call)
 {
     const struct pearl_trace *trace = builder->trace;
@@ -176,6 +184,8 @@ static void find_wait_for_progress(struct pearl_builder *builder, uint32_t targe
             if (!region_is_mpi(pearl_kind_at(trace, location, event)))
                 continue;
             uint64_t time = pearl_time(&location->timeline, event);
+            if (is_folded(location, event)) /* the target was never out of MPI for long */
+                return;
             if (time < first.enter)
                 first = (struct pearl_endpoint){
                     .enter = time, .leave = time, .location = number, .event = event, .enter_event = event};

@@ -208,6 +208,8 @@ static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef id)
     loader_enter(loader, region, found.site, found.visits);
     struct loader_frame *frame = loader_top(loader);
     frame->polling = found.polling;
+    if (found.visits > 1 && region_is_mpi(frame->kind) && !region_is_poll(frame->kind))
+        array_push(&loader->location->folded, frame->enter);
     if (region_communicates(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
         loader_enter_mpi(loader, frame);
     else if (region_calls_device(frame->kind))

@@ -140,6 +140,12 @@ json_t *digest_caveats(struct report *report)
         add(caveats, "overhead",
             say("Measuring took about %s (%s of the run)%s.", say_seconds(overhead), say_percent(share),
                 share > NOTABLE_SHARE ? ", so short calls look longer than they are" : ""));
+    if (json_object_get(report->run, "folded_from_seconds"))
+        add(caveats, "folded",
+            say("To keep that low, runs of short queries and one-sided calls were folded from %s on: their counts, "
+                "bytes "
+                "and times are exact, their order is not.",
+                say_seconds(number_at(report->run, "folded_from_seconds"))));
     add_throttled(caveats, json_object_get(report->run, "throttled"),
                   json_array_size(json_object_get(report->run, "libraries")));
     if (flag_at(report->run, "sampled"))

@@ -1,0 +1,92 @@
+#include "convert/cost.h"
+
+#include "convert/process.h"
+
+#include <math.h>
+
+/* The guesses. The first two are in clock readings. */
+#define EVENT_READS 1.5
+#define STACK_READS 3.0
+#define SAMPLE_NS 6000.0
+#define USUAL_READ_NS 11.0 /* for a journal that does not say */
+#define WORTH_OF_GUESS_NS (2.0 * JOURNAL_SAMPLE_PERIOD_NS)
+
+static double read_ns(const struct process *process)
+{
+    const struct journal_process *head = process->public.head;
+    return head->head.version >= 3 && head->read_ticks ? (double)convert_duration(&process->public, head->read_ticks)
+                                                       : USUAL_READ_NS;
+}
+
+void cost_end_thread(struct process *process)
+{
+    struct process_cost *cost = &process->cost;
+    const struct thread_cost *thread = &cost->thread;
+    double events_ns =
+        ((double)thread->events * EVENT_READS + (double)thread->stacks * STACK_READS) * read_ns(process) +
+        (double)thread->guessed_ns;
+    double guessed_ns = events_ns + (double)thread->samples * SAMPLE_NS;
+    if (guessed_ns + (double)thread->timed_ns > cost->most_guessed_ns + cost->its_timed_ns) {
+        cost->most_guessed_ns = guessed_ns;
+        cost->its_timed_ns = (double)thread->timed_ns;
+    }
+    cost->guessed_ns += guessed_ns;
+    cost->events_ns += events_ns;
+    cost->events += (double)thread->events;
+    cost->thread = (struct thread_cost){0};
+}
+
+void cost_end_process(struct process *process)
+{
+    gather_add(&process->conversion->gather, GATHER_COST, process->public.rank, &process->cost, sizeof process->cost);
+}
+
+static const struct journal_process *head_of(const struct conversion *conversion, const struct gather_item *item)
+{
+    return &conversion->processes.all.items[item->rank].head;
+}
+
+/* How much more the samples have found than was guessed. */
+static double correction(const struct conversion *conversion)
+{
+    double guessed = WORTH_OF_GUESS_NS, measured = WORTH_OF_GUESS_NS;
+    ARRAY_EACH (item, &conversion->gather.received) {
+        const struct journal_process *head = item->tag == GATHER_COST ? head_of(conversion, item) : NULL;
+        if (!head || head->head.version < 3 || !head->recorder_ns)
+            continue;
+        guessed += ((const struct process_cost *)item->bytes)->guessed_ns;
+        measured += (double)head->recorder_ns +
+                    (double)head->sampler_ticks * conversion->processes.all.items[item->rank].clock.scale;
+    }
+    return measured / guessed;
+}
+
+static void describe_folding(const struct conversion *conversion, json_t *run)
+{
+    uint64_t origin = UINT64_MAX, first = UINT64_MAX;
+    ARRAY_EACH (entry, &conversion->processes.all) {
+        if (*entry->name && process_start_time(entry) < origin)
+            origin = process_start_time(entry);
+        if (*entry->name && entry->head.head.version >= 3 && entry->head.folded_since &&
+            clock_map_time(&entry->clock, entry->head.folded_since) < first)
+            first = clock_map_time(&entry->clock, entry->head.folded_since);
+    }
+    if (first != UINT64_MAX)
+        json_object_set_new(run, "folded_from_seconds", json_real(fmax(0, (double)first - (double)origin) * 1e-9));
+}
+
+void cost_describe(const struct conversion *conversion, json_t *run)
+{
+    double factor = correction(conversion), most_ns = 0, events_ns = 0, events = 0;
+    ARRAY_EACH (item, &conversion->gather.received) {
+        const struct process_cost *cost = item->bytes;
+        if (item->tag != GATHER_COST)
+            continue;
+        most_ns = fmax(most_ns, factor * cost->most_guessed_ns + cost->its_timed_ns);
+        events_ns += factor * cost->events_ns;
+        events += cost->events;
+    }
+    json_object_set_new(run, "overhead_seconds", json_real(most_ns * 1e-9));
+    json_object_set_new(run, "event_seconds", json_real(events_ns * 1e-9 / fmax(1, events)));
+    describe_folding(conversion, run);
+}

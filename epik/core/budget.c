@@ -1,0 +1,55 @@
+/* What recording costs, and the budget for that. The sampler measures it: a tick that interrupts the recorder counts
+ * for its whole period. The budget is a leaky bucket for each thread, so a costly phase is noticed however long the run
+ * was cheap before it. */
+#include "common/settings.h"
+#include "epik/core/core.h"
+
+enum {
+    BUDGET_PERCENT = 1,
+    BURST_NS = 10000000, /* more than two ticks, which may fall into the recorder by chance */
+    SIGNAL_NS = 2000,    /* to deliver a signal and return from it, which no handler can time */
+    BYTES_PER_READ = 4,  /* without samples: so much of a journal costs about as much as reading the clock */
+    WAITING_NS = 100000,
+};
+
+_Atomic bool epk_over_budget;
+static bool may_step_down;
+
+void budget_start(void)
+{
+    may_step_down = setting_on(SETTING_THROTTLE);
+}
+
+void budget_spend(struct thread *thread, uint64_t ticks)
+{
+    uint64_t now = epk_now(), allowed = (now - thread->spent_at) / 100 * BUDGET_PERCENT;
+    thread->spent_at = now;
+    thread->overspent = (thread->overspent > allowed ? thread->overspent - allowed : 0) + ticks;
+    if (may_step_down && !epk_over_budget && thread->overspent > epk_ticks_in(BURST_NS))
+        epk_over_budget = true;
+}
+
+void budget_note_batch(struct thread *thread, size_t bytes)
+{
+    if (!thread->timer)
+        budget_spend(thread, bytes / BYTES_PER_READ * epk_process()->read_ticks);
+}
+
+/* A wrapper may make the program's own system call, so the kernel's time counts only within the core. */
+static uint64_t time_in_recorder(const struct thread *thread, uintptr_t instruction, struct cpu_times passed)
+{
+    struct module_span module;
+    if (thread->is_spilling || epk_now() - thread->public.polled_idly < epk_ticks_in(WAITING_NS))
+        return 0; /* the one is timed, and the other makes the run no longer */
+    if (thread->public.busy)
+        return passed.all_ns;
+    return module_look_up(instruction, &module) && journal_is_recorder(basename(module.name)) ? passed.user_ns : 0;
+}
+
+void budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed)
+{
+    uint64_t ns = time_in_recorder(thread, instruction, passed);
+    __atomic_fetch_add(&rank_page->process.recorder_ns, ns + SIGNAL_NS, __ATOMIC_RELAXED);
+    if (ns)
+        budget_spend(thread, epk_ticks_in(ns));
+}
