@@ -1,4 +1,4 @@
-"""What an empty parallel region and a barrier cost extra, and the analysis of hybrid LULESH."""
+"""What an empty parallel region, a barrier and a throttled lock cost extra, and the analysis of hybrid LULESH."""
 import os
 
 from harness import BUILD, PROGRAMS, Bench, medians, number_after
@@ -6,6 +6,7 @@ from harness import BUILD, PROGRAMS, Bench, medians, number_after
 ROUNDS = 400_000  # enough for several spills
 RUNS = 7
 TWO_THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
+UNTHROTTLED = {"EPK_THROTTLE": "0"}
 RECORDED = {"EPK_DIRECTORY": "journals", "LD_PRELOAD": f"{BUILD}/lib/libtarry-threads.so:{BUILD}/lib/libtarry.so"}
 
 
@@ -22,6 +23,17 @@ def added_cost(bench: Bench, construct: str, work: str, most: float, most_unwoun
         bench.row(f"{work}, 2 threads, {way}",
                   f"bare {bare:.0f} ns; recording adds {added:.0f} ns; a timestamp read {stamp:.2f} ns",
                   added / stamp, "timestamp reads added", target)
+
+
+def throttled_locks(bench: Bench) -> None:
+    bench.run("gcc", "-O2", "-g", "-fopenmp", PROGRAMS / "locks.c", "-o", "locks")
+    bare, counted, recorded = bench.run("./locks"), bench.record("./locks"), bench.record("./locks", env=UNTHROTTLED)
+    stamp = number_after("ns_stamp", bare)
+    for label, work in ("ns_lock", "lock"), ("ns_critical", "critical section"):
+        alone, throttled, unthrottled = (number_after(label, output) for output in (bare, counted, recorded))
+        bench.row(f"Throttled {work} without contention, not rebuilt",
+                  f"{throttled:.0f} ns; with EPK_THROTTLE=0 {unthrottled:.0f} ns; bare {alone:.0f} ns; "
+                  f"a timestamp read {stamp:.2f} ns", (throttled - alone) / stamp, "timestamp reads added")
 
 
 def lulesh(bench: Bench) -> None:
@@ -44,4 +56,5 @@ def run(bench: Bench) -> None:
     bench.run("skin", "gcc", "-O2", "-fopenmp", PROGRAMS / "teams.c", "-o", "teams")
     added_cost(bench, "region", "Empty parallel region", 12, 20)
     added_cost(bench, "barrier", "OpenMP barrier", 5, 8)
+    throttled_locks(bench)
     lulesh(bench)

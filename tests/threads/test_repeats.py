@@ -60,11 +60,13 @@ def test_pauses_between_repeats(tools, tmp_path, repeats):
     assert assert_counts_are_the_programs(experiment) == [1880, 1880, 0, 0]
 
 
-def test_short_forms_give_the_events_of_the_long_ones(tools, tmp_path, repeats):
+@pytest.mark.parametrize("unwinds", ["0", "1"])
+def test_short_forms_give_the_events_of_the_long_ones(tools, tmp_path, repeats, unwinds):
     """A counter turns the short forms off. The limit keeps libgomp from replacing its worker."""
     def events(name, env):
         experiment = tools.measure(tmp_path / name, None, repeats, 290, "vary",
-                                   env={**BRISK, "OMP_THREAD_LIMIT": "2", "EPK_SAMPLING": "0", **env})
+                                   env={**BRISK, "OMP_THREAD_LIMIT": "2", "EPK_SAMPLING": "0", "EPK_UNWIND": unwinds,
+                                        **env})
         return [[re.sub(r" +\d+ +\d+| <\d+>", "", line) for line in experiment.events("-L", location).splitlines()
                  if re.match("ENTER|LEAVE|THREAD", line)] for location in (0, 1 << 32)]
 
@@ -106,11 +108,12 @@ def test_workers_record_no_later_teams_after_a_stop(tools, tmp_path, repeats):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the inline forms read the TSC")
 @pytest.mark.parametrize("repeats", [NO_HOOKS], indirect=True)
-def test_a_repeated_team_takes_few_bytes(tmp_path, repeats):
+@pytest.mark.parametrize("unwinds, stacks", [("0", 0), ("1", 12)])
+def test_a_repeated_team_takes_few_bytes(tmp_path, repeats, unwinds, stacks):
     steps = 500000
-    run(repeats, steps, cwd=tmp_path, env={"OMP_NUM_THREADS": "1", "EPK_DIRECTORY": "e"})
+    run(repeats, steps, cwd=tmp_path, env={"OMP_NUM_THREADS": "1", "EPK_DIRECTORY": "e", "EPK_UNWIND": unwinds})
     size = max(path.stat().st_size for path in (tmp_path / "e/journal").glob("*/0"))
-    assert 20 < size / steps < 32, "the long forms take 40"
+    assert 20 < size / steps - stacks < 32, "the long forms take 40"
 
 
 @pytest.mark.parametrize("repeats", [HOOKS], indirect=True)
@@ -118,3 +121,11 @@ def test_throttling_spares_functions_that_lead_to_teams(tools, tmp_path, repeats
     experiment = tools.measure(tmp_path / "e", None, repeats, 100000, "vary", env={**BRISK, "OMP_THREAD_LIMIT": "1"})
     assert [each["name"] for each in experiment.facts["throttled"]] == ["leaf"]
     assert experiment.total("visits", "step") == experiment.total("visits", f"step/{PARALLEL}") == 100000
+
+
+@pytest.mark.parametrize("repeats", [NO_HOOKS], indirect=True)
+def test_unwound_repeats_keep_their_call_paths_in_a_long_run(tools, tmp_path, repeats):
+    experiment = tools.measure(tmp_path / "e", None, repeats, 110000, "vary",
+                               env={"OMP_THREAD_LIMIT": "1", "EPK_UNWIND": "1", "EPK_TRACE_LIMIT": "2M"})
+    assert experiment.total("visits", f"main/deeper_step/step/{PARALLEL}") == 10000
+    assert experiment.total("visits", f"main/step/{PARALLEL}") == 100000

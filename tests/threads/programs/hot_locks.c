@@ -16,6 +16,7 @@ static APART void hold(void)
 {
     is_held = 1;
     usleep(300000);
+    is_held = 2; /* no tail call */
 }
 
 /* Volatile, so that the compiler makes only one copy of each site. */
