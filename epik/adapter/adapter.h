@@ -330,7 +330,7 @@ EPK_EXPORT void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, co
 EPK_EXPORT void epk_count_call(struct epk_thread *thread, struct epk_region *region, const void *site);
 
 /* The site, for an adapter that a library calls back: the first return address on the stack that fails the test,
- * which must hold for the adapter too; or NULL. A call that begins there next gets the call path from there on. */
+ * which must hold for the adapter too; or NULL. The next epk_call_begin_at there gets the call path from there on. */
 typedef bool epk_library_test(const void *address, void *context);
 EPK_EXPORT const void *epk_find_site(struct epk_thread *thread, epk_library_test *is_library, void *context);
 EPK_EXPORT void epk_forget_site(struct epk_thread *thread); /* if the adapter returns without beginning that call */

@@ -45,6 +45,7 @@ struct thread {
     bool *is_throttled; /* by slot */
     struct throttle *throttle;
     struct unwinder *unwinder;
+    struct known_stacks *known_stacks; /* its */
     struct summary *summary;
     struct thinning *thinning;
     _Atomic int timer;            /* the sampler's, plus 1 */

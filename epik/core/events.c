@@ -183,8 +183,6 @@ unsigned epk_call_slot(struct epk_thread *thread, struct epk_region *region, con
     return slot;
 }
 
-enum { NO_SLOT = JOURNAL_SLOTS };
-
 /* The slot of the thread's stack, if that is to be recorded. */
 EPK_INLINE unsigned find_stack(struct epk_thread *thread, const void *site)
 {
@@ -228,9 +226,9 @@ void epk_call_begin_at(struct epk_thread *thread, struct epk_region *region, con
 }
 
 /* The clock is read last, so that finding the call path does not count as the call's time. */
-void epk_call_begin(struct epk_thread *thread, struct epk_region *region, const void *site)
+static void __attribute__((noinline))
+begin_slowly(struct epk_thread *thread, struct epk_region *region, const void *site)
 {
-    bool was_busy = epk_set_busy(thread, true);
     unsigned stack = find_stack(thread, site), slots_used = private_part(thread)->slots_used;
     unsigned slot = region_slot(thread, JOURNAL_BIND_CALL, region, site);
     if (EPK_UNLIKELY(private_part(thread)->slots_used < slots_used)) /* the table was full, and is empty now */
@@ -238,6 +236,58 @@ void epk_call_begin(struct epk_thread *thread, struct epk_region *region, const 
     uint64_t ticks = epk_now();
     enter_stack(thread, stack, ticks);
     open_frame(thread, frame_of_call(thread->top), slot, ticks);
+}
+
+static void __attribute__((noinline))
+begin_in_stack(struct epk_thread *thread, unsigned stack, unsigned slot, uint64_t ticks)
+{
+    enter_stack(thread, stack, ticks);
+    open_frame(thread, frame_of_call(thread->top), slot, ticks);
+}
+
+/* False if that has emptied the table of slots. */
+static bool __attribute__((noinline))
+learn_call(struct epk_thread *thread, struct known_stack *known, struct epk_region *region, const void *site)
+{
+    unsigned slots_used = private_part(thread)->slots_used;
+    known->call_slot = (uint16_t)region_slot(thread, JOURNAL_BIND_CALL, region, site);
+    return private_part(thread)->slots_used >= slots_used;
+}
+
+/* The usual call of a program that was not rebuilt: both its enters come from one search, and go in with one store. */
+READS_STACK bool begin_unwound(struct epk_thread *thread, struct epk_region *region, const void *site)
+{
+    if (!site || !private_part(thread)->known_stacks || EPK_UNLIKELY(epk_script_line) ||
+        !atomic_load_explicit(&unwind_at_calls, memory_order_relaxed) ||
+        EPK_UNLIKELY(!__atomic_load_n(&thread->fast_end, __ATOMIC_RELAXED) || !thread->top->stack))
+        return false;
+    struct known_stack *known = unwind_inline(thread, site, region);
+    if (EPK_UNLIKELY(known->call_slot == NO_SLOT) && !learn_call(thread, known, region, site))
+        return false;
+    uint64_t ticks = arch_cycles(), step = ticks - thread->time;
+    unsigned char *cursor = thread->head.cursor;
+    struct epk_frame *top = thread->top;
+    if (EPK_UNLIKELY(step > epk_longest_step(JOURNAL_ENTER_TICKS) || cursor >= thread->end ||
+                     top == thread->last_frame)) {
+        begin_in_stack(thread, known->slot, known->call_slot, ticks);
+        return true;
+    }
+    uint64_t enters = (uint64_t)journal_enter(0, known->call_slot) << 32 | journal_enter((uint32_t)step, known->slot);
+    top[1] = frame_of_call(top);
+    thread->top = top + 1;
+    thread->time = ticks;
+    private_part(thread)->enters_of_call = 2;
+    memcpy(cursor, &enters, sizeof enters);
+    epk_commit(thread, cursor + sizeof enters);
+    return true;
+}
+
+__attribute__((no_sanitize("address", "thread"))) void epk_call_begin(struct epk_thread *thread,
+                                                                      struct epk_region *region, const void *site)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    if (!begin_unwound(thread, region, site))
+        begin_slowly(thread, region, site);
     epk_set_busy(thread, was_busy);
 }
 

@@ -12,7 +12,7 @@ enum {
     SHORT_NS = 5000,          /* of a call, and of the time before it. Waits that are longer keep their events. */
     LONGEST_RUN_NS = 1000000, /* by so much a call may be out of its place */
     TALLY_BITS = 8,
-    MOST_VISITS = (1 << 28) - 1,
+    MOST_SHORT_TICKS = (1 << 14) - 1,
     FIRST_AMOUNT = 3,
     AMOUNTS = 2,
     /* Where the numbers of a tally's first two records lie. */
@@ -21,72 +21,93 @@ enum {
 };
 
 struct tally {
-    uint64_t key;                              /* includes the run's number */
-    unsigned char *records, *inside, *amounts; /* NULL while the run has had only one such call */
-    uint64_t sums[AMOUNTS];
-    uint32_t visits, ticks_before, ticks_inside;
+    uint64_t key;
+    unsigned char *records;        /* NULL while the run has had only one such call */
+    uint8_t inside_at, amounts_at; /* from there; the second is 0 without amounts */
 };
 
 struct short_calls {
     unsigned char *cursor, *end; /* the journal's, after the run's latest call */
     uint64_t spills;
-    uint64_t first, last; /* when the run began, and its latest call ended */
-    uint64_t number;
+    uint64_t last, until; /* when its latest call ended, and it must end */
+    uint64_t short_ticks;
+    uint64_t salt;                         /* of this run's keys */
     struct tally tallies[1 << TALLY_BITS]; /* direct-mapped */
 };
 
-/* As LEB128 of four bytes. */
-static inline uint32_t padded(uint32_t number)
+/* Zero as LEB128 of four and of eight bytes. */
+#define PADDED_WORD UINT32_C(0x808080)
+#define PADDED_AMOUNT UINT64_C(0x80808080808080)
+
+/* With a 0 after each seven bits. Added to LEB128, whose top bits are set, a carry passes through those. */
+static inline uint64_t spread(uint64_t number)
 {
-    number = (number & 0x3fff) | (number & 0xfffc000) << 2;
-    return (number & 0x007f007f) | (number & 0x3f803f80) << 1 | 0x808080;
+    for (uint64_t above = ~UINT64_C(0x7f); number & above; above <<= 8)
+        number += number & above;
+    return number;
+}
+
+/* For a number of up to 14 bits. Returns the sum's bytes. */
+static inline uint32_t add_to_word(unsigned char *at, uint32_t number)
+{
+    uint32_t word;
+    memcpy(&word, at, sizeof word);
+    word = (word + number + (number & ~0x7fU)) | PADDED_WORD;
+    memcpy(at, &word, sizeof word);
+    return word;
+}
+
+static inline void add_to_amount(unsigned char *at, uint64_t number)
+{
+    uint64_t amount;
+    memcpy(&amount, at, sizeof amount);
+    amount = ((amount + spread(number)) | PADDED_AMOUNT) & INT64_MAX;
+    memcpy(at, &amount, sizeof amount);
 }
 
 static inline unsigned char *put_word(unsigned char *at, uint32_t word)
 {
-    return mempcpy(at, &word, sizeof word);
-}
-
-static inline unsigned char *put_amount(unsigned char *at, uint64_t amount)
-{
-    return put_word(put_word(at, padded((uint32_t)amount) | 1U << 31), padded((uint32_t)(amount >> 28)));
+    memcpy(at, &word, sizeof word);
+    return at + sizeof word;
 }
 
 static unsigned char *put_padded_record(unsigned char *at, unsigned type)
 {
-    return put_word(journal_put_fields(at, type, 1, &(uint64_t){0}, false) - 1, padded(0));
+    return put_word(journal_put_fields(at, type, 1, &(uint64_t){0}, false) - 1, PADDED_WORD);
 }
 
-/* `enters` are the call's, without their ticks; the first is 0 if it has no stack. */
+/* `enters` are the call's, without their ticks: its stack's or 0, and above that its own. */
 static void __attribute__((noinline))
-write_tally(struct epk_thread *thread, struct tally *tally, const uint32_t *enters, const struct epk_details *details)
+write_tally(struct epk_thread *thread, struct tally *tally, uint64_t enters, const struct epk_details *details)
 {
-    unsigned char *at = thread->head.cursor;
-    *tally = (struct tally){.key = tally->key, .records = at};
+    unsigned char *start = thread->head.cursor, *at = start;
     at = put_padded_record(put_padded_record(at, JOURNAL_ADVANCE), JOURNAL_VISITS);
-    at = put_word(enters[0] ? put_word(at, enters[0]) : at, enters[1]);
+    at = put_word((uint32_t)enters ? put_word(at, (uint32_t)enters) : at, (uint32_t)(enters >> 32));
     at = put_padded_record(at, JOURNAL_ADVANCE);
-    tally->inside = at - sizeof(uint32_t);
+    *tally = (struct tally){tally->key, start, (uint8_t)(at - sizeof(uint32_t) - start), 0};
     if (details->type) {
         *at++ = (unsigned char)(details->count << 2 | 3);
         *at++ = (unsigned char)details->type;
     }
     for (unsigned i = 0; i < details->count; i++) {
-        tally->amounts = i == FIRST_AMOUNT ? at : tally->amounts;
-        at = i - FIRST_AMOUNT < AMOUNTS ? put_amount(at, 0) : journal_put_number(at, details->fields[i]);
+        tally->amounts_at = i == FIRST_AMOUNT ? (uint8_t)(at - start) : tally->amounts_at;
+        at = i - FIRST_AMOUNT < AMOUNTS ? mempcpy(at, &(uint64_t){PADDED_AMOUNT}, sizeof(uint64_t))
+                                        : journal_put_number(at, details->fields[i]);
     }
     epk_commit(thread, mempcpy(at, &(uint16_t){journal_return(0)}, sizeof(uint16_t)));
 }
 
-static inline void add_to_tally(struct tally *tally, uint64_t before, uint64_t inside,
-                                const struct epk_details *details)
+EPK_INLINE void add_to_tally(struct tally *tally, uint64_t before, uint64_t inside, const struct epk_details *details)
 {
-    put_word(tally->records + BEFORE_AT, padded(tally->ticks_before += (uint32_t)before));
-    put_word(tally->records + VISITS_AT, padded(++tally->visits));
-    put_word(tally->inside, padded(tally->ticks_inside += (uint32_t)inside));
-    for (size_t i = 0; tally->amounts && i < AMOUNTS; i++)
+    unsigned char *records = tally->records;
+    size_t inside_at = tally->inside_at, amounts_at = tally->amounts_at;
+    add_to_word(records + BEFORE_AT, (uint32_t)before);
+    add_to_word(records + inside_at, (uint32_t)inside);
+    if (EPK_UNLIKELY(add_to_word(records + VISITS_AT, 1) >> 24 == 0x7f)) /* it is nearly full */
+        tally->key = 0;
+    for (size_t i = 0; amounts_at && i < AMOUNTS; i++)
         if (details->fields[FIRST_AMOUNT + i])
-            put_amount(tally->amounts + i * sizeof(uint64_t), tally->sums[i] += details->fields[FIRST_AMOUNT + i]);
+            add_to_amount(records + amounts_at + i * sizeof(uint64_t), details->fields[FIRST_AMOUNT + i]);
 }
 
 /* Whether the journal has had no more than so many bytes since the run's latest call. */
@@ -99,31 +120,29 @@ static inline bool follows_run(const struct epk_thread *thread, const struct sho
 /* Whether the open call belongs to the run. Then its enters are the only records since. */
 static inline bool continues_run(const struct epk_thread *thread, const struct short_calls *run, uint64_t ticks)
 {
-    uint64_t longest = epk_ticks_in(SHORT_NS);
+    uint64_t longest = run->short_ticks;
     size_t enters = private_part((struct epk_thread *)thread)->enters_of_call;
     return follows_run(thread, run, enters * sizeof(uint32_t)) && thread->head.cursor < thread->end &&
-           thread->time - run->last < longest && ticks - thread->time < longest &&
-           ticks - run->first < epk_ticks_in(LONGEST_RUN_NS) && !thread->top->function && !epk_before_event;
+           thread->time - run->last < longest && ticks - thread->time < longest && ticks < run->until;
 }
 
 /* False if the call is the first of its kind in the run. */
-static inline bool fold(struct epk_thread *thread, struct short_calls *run, uint64_t ticks,
-                        const struct epk_details *details)
+EPK_INLINE bool fold(struct epk_thread *thread, struct short_calls *run, uint64_t ticks,
+                     const struct epk_details *details)
 {
-    uint32_t enters[2] = {0};
-    memcpy(&enters[1], thread->head.cursor - sizeof *enters, sizeof *enters);
-    if (thread->head.cursor - run->cursor == sizeof enters)
-        memcpy(&enters[0], run->cursor, sizeof *enters);
-    enters[0] &= UINT16_MAX;
-    enters[1] &= UINT16_MAX;
-    uint64_t key = hash_add(run->number << 32, enters[0] << 16 | enters[1]);
+    uint64_t enters;
+    memcpy(&enters, thread->head.cursor - sizeof enters, sizeof enters);
+    enters &= private_part(thread)->enters_of_call == 2 ? 0xffff0000ffff : 0xffff00000000;
+    if (EPK_UNLIKELY(!(enters >> 32 & 1))) /* returns, of a callback that made the run's calls */
+        return false;
+    uint64_t key = enters * SLOT_MULTIPLIER + run->salt;
     if (details->type)
-        key = hash_add(key + details->fields[2], details->fields[0] << 32 ^ details->fields[1]);
+        key += (details->fields[0] << 32 ^ details->fields[1]) * 0xbf58476d1ce4e5b9 +
+               details->fields[2] * 0x94d049bb133111eb;
     struct tally *tally = &run->tallies[key >> (64 - TALLY_BITS)];
-    if (tally->key != key || tally->visits == MOST_VISITS) {
+    if (tally->key != key) {
         tally->key = key;
         tally->records = NULL;
-        tally->visits = 0;
         return false;
     }
     epk_commit(thread, run->cursor);
@@ -136,7 +155,7 @@ static inline bool fold(struct epk_thread *thread, struct short_calls *run, uint
     return true;
 }
 
-static void end_unfolded(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
+EPK_INLINE void end_unfolded(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
 {
     if (details->is_at_end)
         epk_advance(thread, ticks);
@@ -154,8 +173,9 @@ end_in_run(struct epk_thread *thread, uint64_t ticks, const struct epk_details *
         return;
     struct short_calls *run = own->short_calls;
     if (!continues || thread->spills != run->spills || thread->end != run->end) {
-        run->number++;
-        run->first = thread->time;
+        run->salt = hash_add(run->salt, 1);
+        run->until = thread->time + epk_ticks_in(LONGEST_RUN_NS);
+        run->short_ticks = epk_ticks_in(SHORT_NS) < MOST_SHORT_TICKS ? epk_ticks_in(SHORT_NS) : MOST_SHORT_TICKS;
     }
     run->cursor = thread->head.cursor;
     run->end = thread->end;
@@ -163,7 +183,7 @@ end_in_run(struct epk_thread *thread, uint64_t ticks, const struct epk_details *
     run->last = thread->time;
 }
 
-static inline bool end_foldable(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
+EPK_INLINE bool end_foldable(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
 {
     struct short_calls *run = private_part(thread)->short_calls;
     bool was_busy = epk_set_busy(thread, true);

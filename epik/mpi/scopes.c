@@ -21,14 +21,6 @@ void *scope_create(struct handle_table *table, uint64_t key, size_t size)
     return scope;
 }
 
-void *scope_find(struct handle_table *table, uint64_t key)
-{
-    handles_lock();
-    struct handle *entry = handle_find(table, key);
-    handles_unlock();
-    return entry;
-}
-
 void scope_destroy(struct handle_table *table, struct scope *scope)
 {
     if (!scope)

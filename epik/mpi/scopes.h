@@ -31,11 +31,18 @@ extern bool comm_world_is_usable; /* with sessions alone it is not, nor is MPI_C
 
 /* A zeroed block that starts with a scope, added to the table; or NULL. */
 void *scope_create(struct handle_table *table, uint64_t key, size_t size);
-void *scope_find(struct handle_table *table, uint64_t key);
 void scope_destroy(struct handle_table *table, struct scope *scope); /* accepts NULL */
 void scope_name(const struct scope *scope, const char *name);        /* accepts NULL */
 /* Says that the call is collective over the scope, to explain a hang. Accepts NULL. */
 void scope_join(struct call *call, const struct scope *scope);
+
+static inline void *scope_find(struct handle_table *table, uint64_t key)
+{
+    handles_lock();
+    struct handle *entry = handle_find(table, key);
+    handles_unlock();
+    return entry;
+}
 
 void comms_start(MPI_Group whole_job);
 struct comm *comm_look_up(MPI_Comm handle);

@@ -10,7 +10,7 @@
 #define EPIK_UNWIND_KNOWN_STACKS_H
 #include "epik/adapter/slots.h"
 
-enum { KNOWN_STACK_BITS = 13, KNOWN_WORDS = 1 << 17, MOST_WORDS_OF_STACK = 1024 };
+enum { KNOWN_STACK_BITS = 13, KNOWN_WORDS = 1 << 17, MOST_WORDS_OF_STACK = 1024, NO_SLOT = JOURNAL_SLOTS };
 
 struct stack_word {
     const uintptr_t *address;
@@ -19,13 +19,16 @@ struct stack_word {
 
 struct known_stack {
     uint64_t key; /* 0 if the node is free */
-    uint32_t first_word;
-    uint16_t word_count, slot;
+    uint32_t first_word : 20, word_count : 12;
+    uint16_t slot, call_slot; /* the second is the user's, and NO_SLOT at first */
 };
 
 /* Zeroed, it is empty. */
 struct known_stacks {
+    unsigned modules_changes; /* for which it holds */
     uint32_t node_count, word_count;
+    uintptr_t frame_pointer;                         /* the register, as a word that can be compared */
+    struct known_stack unkept;                       /* a stack that could not be added */
     struct known_stack nodes[1 << KNOWN_STACK_BITS]; /* open addressing */
     struct stack_word words[KNOWN_WORDS];
 };
@@ -45,32 +48,50 @@ static inline struct known_stack *known_stack_at(struct known_stacks *known, uin
     return &known->nodes[index];
 }
 
-static inline uint64_t known_stack_key(uint64_t so_far, uint64_t more)
+/* Of all that the result depends on beside the stack: the registers, where unwinding stops, and the user's own. */
+static inline struct stack_search stack_search_from(uintptr_t pc, uintptr_t sp, uintptr_t stop, const void *site,
+                                                    const void *region)
 {
-    return hash_add(so_far, more) | 1;
+    return (struct stack_search){((pc + (sp << 17)) * SLOT_MULTIPLIER + stop * 0xbf58476d1ce4e5b9 +
+                                  (uintptr_t)site * 0x94d049bb133111eb + (uintptr_t)region * 0xd6e8feb86659fd93) |
+                                     1,
+                                 0};
 }
 
-/* The present stack, or NULL. The search starts with a key of all that unwinding depends on beside the stack. */
-static inline __attribute__((no_sanitize("address", "thread"))) const struct known_stack *
-known_stacks_find(struct known_stacks *known, struct stack_search *search)
+#define READS_STACK static inline __attribute__((always_inline, no_sanitize("address", "thread")))
+
+READS_STACK bool is_unchanged(const struct stack_word *word)
 {
-    for (const struct known_stack *node; EPK_LIKELY((node = known_stack_at(known, search->key))->key);) {
-        const struct stack_word *first = known->words + node->first_word, *word = first,
-                                *end = first + node->word_count;
-#pragma GCC unroll 4
-        for (; word != end; word++)
-            if (EPK_UNLIKELY(*word->address != word->value))
-                break;
+    return EPK_LIKELY(*word->address == word->value);
+}
+
+/* The first word that has changed, or `end`. */
+READS_STACK const struct stack_word *first_changed(const struct stack_word *word, const struct stack_word *end)
+{
+    while (word + 4 <= end && is_unchanged(word) && is_unchanged(word + 1) && is_unchanged(word + 2) &&
+           is_unchanged(word + 3))
+        word += 4;
+    while (word != end && is_unchanged(word))
+        word++;
+    return word;
+}
+
+/* The present stack, or NULL. */
+READS_STACK struct known_stack *known_stacks_find(struct known_stacks *known, struct stack_search *search)
+{
+    for (struct known_stack *node; EPK_LIKELY((node = known_stack_at(known, search->key))->key);) {
+        const struct stack_word *first = known->words + node->first_word, *end = first + node->word_count,
+                                *word = first_changed(first, end);
         if (word == end)
             return node;
         search->words += (size_t)(word - first) + 1;
-        search->key = known_stack_key(search->key + search->words * SLOT_MULTIPLIER, *word->address);
+        search->key = hash_add(search->key + search->words * SLOT_MULTIPLIER, *word->address) | 1;
     }
     return NULL;
 }
 
 /* After a search has failed: `words` are all that unwinding has read. When the tree is full, it starts anew. */
-void known_stacks_add(struct known_stacks *known, struct stack_search search, const struct stack_word *words,
-                      size_t count, unsigned slot);
+struct known_stack *known_stacks_add(struct known_stacks *known, struct stack_search search,
+                                     const struct stack_word *words, size_t count, unsigned slot);
 void known_stacks_forget(struct known_stacks *known);
 #endif

@@ -30,10 +30,8 @@ struct walk_log {
 
 struct unwinder {
     uintptr_t stack_end, stack_size;
-    unsigned modules_changes; /* for which the rules and the known stacks hold */
-    uintptr_t first_frame_pointer;
     struct arch_registers at_site; /* from epk_find_site, until they are used */
-    struct known_stacks known;
+    struct known_stacks known;     /* the rules hold as long as they do */
     struct {
         uintptr_t address;
         struct frame_rule rule;
@@ -90,6 +88,7 @@ void unwind_attach(struct thread *thread)
     struct unwinder *unwinder = thread->unwinder = epk_allocate(sizeof *unwinder);
     if (!unwinder)
         return;
+    thread->known_stacks = &unwinder->known;
     /* pthread_getattr_np would call malloc. glibc puts a thread's descriptor at the end of its stack. */
     bool is_initial = getpid() == syscall(SYS_gettid);
     struct rlimit limit;
@@ -104,6 +103,7 @@ void unwind_attach(struct thread *thread)
 void unwind_release(struct thread *thread)
 {
     sampler_release(thread);
+    thread->known_stacks = NULL;
     epk_release(thread->unwinder, sizeof *thread->unwinder);
 }
 
@@ -215,10 +215,10 @@ static inline bool repeats(const struct unwinder *unwinder, const struct unwound
 static inline void forget_stale_rules(struct unwinder *unwinder)
 {
     unsigned changes = atomic_load_explicit(&modules_changes, memory_order_relaxed);
-    if (EPK_UNLIKELY(unwinder->modules_changes != changes)) {
+    if (EPK_UNLIKELY(unwinder->known.modules_changes != changes)) {
         memset(unwinder->rules, 0, sizeof unwinder->rules);
         known_stacks_forget(&unwinder->known);
-        unwinder->modules_changes = changes;
+        unwinder->known.modules_changes = changes;
     }
 }
 
@@ -257,15 +257,6 @@ static inline struct unwound_stack walk(struct unwinder *unwinder, struct arch_r
     return walk_from(unwinder, 0, at, hooked, NULL);
 }
 
-/* Where the innermost hooked function's frame is. */
-static inline uintptr_t hooked_stack(const struct epk_thread *thread)
-{
-    const struct epk_frame *hooked = thread->top;
-    while (EPK_UNLIKELY(!hooked->stack))
-        hooked--;
-    return hooked->stack + 1; /* a call's frame lies 1 below its function's */
-}
-
 static unsigned __attribute__((noinline))
 bind_stack(struct epk_thread *thread, enum journal_type type, uint64_t key, struct unwound_stack stack)
 {
@@ -300,35 +291,42 @@ static inline unsigned slot_of_call_stack(struct epk_thread *thread, struct unwo
     return stack_slot(thread, JOURNAL_BIND_STACK, key_of_stack(KEY_REGION, stack), stack);
 }
 
-static unsigned __attribute__((noinline))
-learn_stack(struct epk_thread *thread, uintptr_t inner, struct arch_registers at, struct stack_search search)
+static struct known_stack *learn_stack(struct epk_thread *thread, uintptr_t inner, struct arch_registers at,
+                                       struct stack_search search)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
     struct walk_log *log = &unwinder->log;
     log->count = 0;
-    log->frame_pointer = (struct stack_word){&unwinder->first_frame_pointer, at.fp};
+    log->frame_pointer = (struct stack_word){&unwinder->known.frame_pointer, at.fp};
     unsigned slot = slot_of_call_stack(thread, walk_from(unwinder, inner, at, hooked_stack(thread), log));
-    if (!search.words || unwinder->known.node_count) /* else the nodes that led here have just been forgotten */
-        known_stacks_add(&unwinder->known, search, log->words, log->count, slot);
-    return slot;
+    return known_stacks_add(&unwinder->known, search, log->words, log->count, slot);
+}
+
+struct known_stack *unwind_unknown(struct epk_thread *thread, uintptr_t pc, uintptr_t sp, struct stack_search search)
+{
+    struct arch_registers at = {.pc = pc, .sp = sp, .fp = private_part(thread)->known_stacks->frame_pointer};
+    return learn_stack(thread, 0, at, search);
+}
+
+static unsigned __attribute__((noinline)) unwind_from_site(struct epk_thread *thread, const void *site)
+{
+    struct unwinder *unwinder = private_part(thread)->unwinder;
+    struct arch_registers at = unwinder->at_site;
+    unwinder->at_site.pc = 0;
+    unwinder->known.frame_pointer = at.fp;
+    forget_stale_rules(unwinder);
+    struct stack_search search = stack_search_from(at.pc, at.sp, hooked_stack(thread), site, NULL);
+    const struct known_stack *known = known_stacks_find(&unwinder->known, &search);
+    return (known ? known : learn_stack(thread, (uintptr_t)epk_find_site, at, search))->slot;
 }
 
 unsigned unwind_here(struct epk_thread *thread, const void *site)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
-    struct arch_registers at = arch_registers_here();
-    uintptr_t inner = 0;
-    if (EPK_UNLIKELY(unwinder->at_site.pc + 1 == (uintptr_t)site)) {
-        at = unwinder->at_site;
-        inner = (uintptr_t)epk_find_site;
-    }
+    if (EPK_UNLIKELY(unwinder->at_site.pc + 1 == (uintptr_t)site))
+        return unwind_from_site(thread, site);
     unwinder->at_site.pc = 0;
-    unwinder->first_frame_pointer = at.fp;
-    forget_stale_rules(unwinder);
-    uint64_t start = hash_add((uintptr_t)site * SLOT_MULTIPLIER + at.pc, hooked_stack(thread));
-    struct stack_search search = {known_stack_key(start, at.sp), 0};
-    const struct known_stack *known = known_stacks_find(&unwinder->known, &search);
-    return EPK_LIKELY(known) ? known->slot : learn_stack(thread, inner, at, search);
+    return unwind_inline(thread, site, NULL)->slot;
 }
 
 void unwind_forget_slots(struct thread *thread)

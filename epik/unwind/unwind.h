@@ -5,6 +5,7 @@
 #ifndef EPIK_UNWIND_H
 #define EPIK_UNWIND_H
 #include "epik/core/core.h"
+#include "epik/unwind/known_stacks.h"
 
 extern _Atomic bool unwind_at_calls;
 
@@ -21,6 +22,32 @@ struct sampled_stack {
     bool is_whole;
 };
 struct sampled_stack unwind_sample(struct epk_thread *thread, struct arch_registers registers);
+
+/* Where the innermost hooked function's frame is. */
+static inline uintptr_t hooked_stack(const struct epk_thread *thread)
+{
+    const struct epk_frame *hooked = thread->top;
+    while (EPK_UNLIKELY(!hooked->stack))
+        hooked--;
+    return hooked->stack + 1; /* a call's frame lies 1 below its function's */
+}
+
+struct known_stack *unwind_unknown(struct epk_thread *thread, uintptr_t pc, uintptr_t sp, struct stack_search search);
+
+/* As unwind_here, but not after epk_find_site. Each region gets a node of its own. */
+READS_STACK struct known_stack *unwind_inline(struct epk_thread *thread, const void *site, const void *region)
+{
+    struct known_stacks *known = private_part(thread)->known_stacks;
+    struct arch_registers at = arch_registers_here();
+    known->frame_pointer = at.fp;
+    struct stack_search search = stack_search_from(at.pc, at.sp, hooked_stack(thread), site, region);
+    bool holds = known->modules_changes == atomic_load_explicit(&modules_changes, memory_order_relaxed);
+    struct known_stack *found = EPK_LIKELY(holds) ? known_stacks_find(known, &search) : NULL;
+    if (EPK_UNLIKELY(!found))
+        found = unwind_unknown(thread, at.pc, at.sp, search);
+    __asm__ volatile(""); /* no tail call, which would give up the frame that is unwound */
+    return found;
+}
 
 bool unwind_is_in_handler(struct epk_thread *thread,
                           struct arch_registers at); /* or on a stack that cannot be followed */
