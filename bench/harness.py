@@ -1,4 +1,5 @@
 """What the benchmarks share. Each topic is a module with `def run(bench: Bench) -> None`."""
+import itertools
 import math
 import os
 import re
@@ -8,6 +9,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("TARRY_BUILD", "build")
@@ -25,6 +27,7 @@ ENVIRONMENT = {
 }
 DEFAULT_LIMIT = {"EPK_TRACE_LIMIT": ""}
 TIME_LIMIT = ["timeout", "--kill-after=10", "300"]  # a deadlocked mpirun outlives SIGTERM
+ROW_SECONDS = float(os.environ.get("BENCH_SECONDS", 120))  # that a row may spend on narrowing its interval
 Word = str | int | Path
 
 
@@ -39,6 +42,51 @@ def interleaved(trials: Mapping[str, Callable[[], float]], repeats: int) -> dict
 
 def medians(trials: Mapping[str, Callable[[], float]], repeats: int = 5) -> dict[str, float]:
     return {name: statistics.median(values) for name, values in interleaved(trials, repeats).items()}
+
+
+class Interval(NamedTuple):
+    """A median, and where it lies with 95 % confidence."""
+    low: float
+    median: float
+    high: float
+    pairs: int
+
+
+def confidence_interval(values: list[float]) -> Interval:
+    """By the sign test, which assumes nothing of their distribution: a busy host gives it a long tail."""
+    ordered, count = sorted(values), len(values)
+    outside = 0
+    while sum(math.comb(count, i) for i in range(outside + 1)) <= 0.025 * 2**count:
+        outside += 1
+    low, high = (ordered[outside - 1], ordered[-outside]) if outside else (-math.inf, math.inf)
+    return Interval(low, statistics.median(ordered), high, count)
+
+
+def repeated(trial: Callable[[], float], width: float) -> Interval:
+    """Repeats a trial until its interval is narrower than `width`, or the row's time is up."""
+    values: list[float] = []
+    deadline = time.monotonic() + ROW_SECONDS
+    while True:
+        values.append(trial())
+        interval = confidence_interval(values)
+        if interval.high - interval.low < width or (time.monotonic() > deadline and interval.high < math.inf):
+            return interval
+
+
+def paired(floor: Callable[[], float], ours: Callable[[], float], compare: Callable[[float, float], float],
+           width: float) -> Interval:
+    """Of `compare(floor, ours)`, over pairs of runs that take turns at going first."""
+    turns = itertools.cycle((1, -1))
+
+    def pair() -> float:
+        order = next(turns)
+        return compare(*[trial() for trial in (floor, ours)[::order]][::order])
+
+    return repeated(pair, width)
+
+
+def percent_slower(floor: float, ours: float) -> float:
+    return 100 * (ours / floor - 1)
 
 
 def number_after(label: str, text: str) -> float:
@@ -80,6 +128,13 @@ class Bench:
         """One line of the result: what was measured, and its ratio to the floor or peer, against the target."""
         verdict = "" if most is None else f"  (target {most:g}: {'met' if least <= ratio <= most else 'MISSED'})"
         print(f"{work}\n    {figures}\n    {ratio:.3g} {unit}{verdict}", flush=True)
+
+    def interval_row(self, work: str, figures: str, interval: Interval, unit: str, most: float | None = None) -> None:
+        """The same for a ratio with an interval, which must lie on one side of the target."""
+        verdict = "" if most is None else "  (target {:g}: {})".format(
+            most, "met" if interval.high <= most else "MISSED" if interval.low > most else "NOT RESOLVED")
+        print(f"{work}\n    {figures}\n    {interval.median:.3g} {unit}, with 95 % confidence {interval.low:.3g} to "
+              f"{interval.high:.3g}, from {interval.pairs} pairs{verdict}", flush=True)
 
     def skip(self, work: str, reason: str) -> None:
         print(f"{work}\n    skipped: {reason}", flush=True)

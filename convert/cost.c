@@ -61,18 +61,23 @@ static double correction(const struct conversion *conversion)
     return measured / guessed;
 }
 
-static void describe_folding(const struct conversion *conversion, json_t *run)
+/* Each step that some process has taken, with the seconds into the run at which the first did. */
+static json_t *describe_steps_down(const struct conversion *conversion)
 {
-    uint64_t origin = UINT64_MAX, first = UINT64_MAX;
-    ARRAY_EACH (entry, &conversion->processes.all) {
-        if (*entry->name && process_start_time(entry) < origin)
-            origin = process_start_time(entry);
-        if (*entry->name && entry->head.head.version >= 3 && entry->head.folded_since &&
-            clock_map_time(&entry->clock, entry->head.folded_since) < first)
-            first = clock_map_time(&entry->clock, entry->head.folded_since);
+    static const char *const names[JOURNAL_STEPS_DOWN] = {"folded_calls", "untimed_polls"};
+    json_t *steps = json_object();
+    for (size_t step = 0; step < JOURNAL_STEPS_DOWN; step++) {
+        double origin = INFINITY, first = INFINITY;
+        ARRAY_EACH (entry, &conversion->processes.all) {
+            if (*entry->name)
+                origin = fmin(origin, (double)process_start_time(entry));
+            if (*entry->name && entry->head.head.version >= 3 && entry->head.stepped_down[step])
+                first = fmin(first, (double)clock_map_time(&entry->clock, entry->head.stepped_down[step]));
+        }
+        if (first < INFINITY)
+            json_object_set_new(steps, names[step], json_real(fmax(0, first - origin) * 1e-9));
     }
-    if (first != UINT64_MAX)
-        json_object_set_new(run, "folded_from_seconds", json_real(fmax(0, (double)first - (double)origin) * 1e-9));
+    return steps;
 }
 
 void cost_describe(const struct conversion *conversion, json_t *run)
@@ -88,5 +93,5 @@ void cost_describe(const struct conversion *conversion, json_t *run)
     }
     json_object_set_new(run, "overhead_seconds", json_real(most_ns * 1e-9));
     json_object_set_new(run, "event_seconds", json_real(events_ns * 1e-9 / fmax(1, events)));
-    describe_folding(conversion, run);
+    json_object_set_new(run, "stepped_down", describe_steps_down(conversion));
 }

@@ -221,6 +221,9 @@ struct journal_failure {
     struct journal_frame frames[JOURNAL_FAILURE_FRAMES]; /* instructions, innermost first */
 };
 
+/* How recording gets cheaper once it is over its budget. */
+enum journal_step_down { JOURNAL_FOLDS_CALLS, JOURNAL_SKIPS_TIMING, JOURNAL_STEPS_DOWN };
+
 /* The head of the process's journal, updated in place. */
 struct journal_process {
     struct journal_head head;
@@ -254,7 +257,7 @@ struct journal_process {
     uint64_t read_ticks;    /* one reading of the clock */
     uint64_t recorder_ns;   /* by the samples that have interrupted the recorder; 0 without sampling */
     uint64_t sampler_ticks; /* in the sampler's handler */
-    uint64_t folded_since;  /* when the first short call was folded, in ticks; or 0 */
+    uint64_t stepped_down[JOURNAL_STEPS_DOWN]; /* when each step was first taken, in ticks; or 0 */
 };
 
 /* By the name of its file, whether a module is a part of the recorder. */

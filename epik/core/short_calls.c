@@ -200,8 +200,9 @@ void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct 
 {
     if (!epk_is_over_budget())
         end_unfolded(thread, ticks, details);
-    else if (end_foldable(thread, ticks, details) && EPK_UNLIKELY(!rank_page->process.folded_since))
-        rank_page->process.folded_since = ticks;
+    else if (end_foldable(thread, ticks, details) &&
+             EPK_UNLIKELY(!rank_page->process.stepped_down[JOURNAL_FOLDS_CALLS]))
+        rank_page->process.stepped_down[JOURNAL_FOLDS_CALLS] = ticks;
 }
 
 void epk_count_call(struct epk_thread *thread, struct epk_region *region, const void *site)

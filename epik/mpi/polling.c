@@ -16,6 +16,11 @@ enum {
     INTERRUPTION_SHARE = 8, /* interrupts and the like may take an eighth of an idle run */
     WAKE_UP_SHARE = 16,     /* after a sleep the caches are cold, and the way back may take this share of it, */
     WAKE_UP_NS = 50000,     /* but no more than this */
+    MOST_UNTIMED = 63,      /* polls in a row, */
+    UNTIMED_SHARE = 2,      /* and at most this share of those that the run has had */
+    QUICK_NS = 1000,        /* from one poll to the next, for that */
+    UNEXPLAINED_NS = 20000, /* more than was expected of them, and all are timed for a while: */
+    DISTRUST = 8,           /* for so many times as long */
 };
 
 struct poll_site {
@@ -32,6 +37,11 @@ struct core_use {
 };
 
 struct poll_run {
+    struct untimed_polls untimed;
+    struct poll_site *untimed_site;
+    uint32_t untimed_count;  /* as `untimed.left` began */
+    uint64_t period, inside; /* of the poll before them */
+    uint64_t all_timed_until;
     struct journal_mark mark; /* after its records */
     uint64_t spills;
     uint64_t idle_gap;      /* the longest gap of a loop that only polls */
@@ -49,11 +59,13 @@ struct poll_run {
 
 /* On the heap: the adapter is loaded late, and glibc has little room for such a library's thread-local data. */
 static EPK_THREAD_LOCAL struct poll_run *run;
+EPK_THREAD_LOCAL struct untimed_polls *untimed_polls;
 static pthread_key_t run_key;
 
 static void free_run(void *ended)
 {
     run = NULL;
+    untimed_polls = NULL;
     epk_sleeps = (struct epk_sleeps){0};
     free(ended);
 }
@@ -265,6 +277,54 @@ static inline struct poll_site *find_site(const struct call *call, const void *f
     return NULL;
 }
 
+/* Only samples would show that the program has left the loop to compute. */
+static void allow_untimed(const struct call *call, struct poll_site *site, uint64_t period, uint64_t inside)
+{
+    struct journal_process *process = epk_process();
+    if (period > epk_ticks_in(QUICK_NS) || run->last < run->all_timed_until || !process->is_sampled ||
+        process->unsampled)
+        return;
+    if (EPK_UNLIKELY(!process->stepped_down[JOURNAL_SKIPS_TIMING]))
+        process->stepped_down[JOURNAL_SKIPS_TIMING] = run->last;
+    uint64_t count = site->polls.visits / UNTIMED_SHARE;
+    run->untimed_count = count < MOST_UNTIMED ? (uint32_t)count : MOST_UNTIMED;
+    run->untimed_site = site;
+    run->period = period;
+    run->inside = inside;
+    run->untimed = (struct untimed_polls){
+        run->untimed_count,        site->site,         site->frame,
+        call->thread->head.cursor, call->thread->time, (char *)site->record + offsetof(struct mpi_polls, visits)};
+}
+
+/* What is left unexplained is taken for the gap before a timed poll, and for the work of an untimed one that has
+ * succeeded. That may be wrong, so it is kept to a small share of the time. */
+void poll_catch_up(struct call *call, uint64_t end)
+{
+    if (!run->untimed_count) {
+        call->begin = call->begin ? call->begin : end; /* a poll in a callback has caught up */
+        return;
+    }
+    uint64_t count = run->untimed_count - run->untimed.left, until = call->begin ? call->begin : end;
+    struct poll_site *site = run->untimed_site;
+    site->polls.visits += count;
+    run->untimed_count = run->untimed.left = 0;
+    bool is_undisturbed = run->untimed.cursor == call->thread->head.cursor && run->untimed.time == call->thread->time;
+    uint64_t passed = until > run->last + epk_sleeps.ticks ? until - run->last - epk_sleeps.ticks : 0;
+    uint64_t each = passed / (count + 1) < run->period ? passed / (count + 1) : run->period;
+    if (count && run->spills == call->thread->spills && run->mark.position == epk_position(call->thread)) {
+        site->polls.ticks_inside += count * (run->inside < each ? run->inside : each);
+        site->polls.ticks_idle += run->is_idle ? count * each : 0;
+        site->polls.last_ticks = run->last += count * each;
+        memcpy(site->record, &site->polls, sizeof site->polls);
+    }
+    uint64_t unexplained = passed - count * each;
+    if (is_undisturbed && (count || !call->begin) && unexplained > epk_ticks_in(UNEXPLAINED_NS) &&
+        unexplained < epk_ticks_in(JOURNAL_SAMPLE_PERIOD_NS)) /* the program's longer work would have had a sample */
+        run->all_timed_until = end + DISTRUST * unexplained;
+    if (!call->begin)
+        call->begin = run->last < end ? run->last : end;
+}
+
 static inline bool fold(struct call *call, const void *frame, uint64_t end)
 {
     struct poll_gap gap = gap_before(call);
@@ -283,12 +343,15 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     }
     site->polls.visits++;
     site->polls.last_ticks = end;
-    site->polls.ticks_inside += end - call->begin;
+    uint64_t period = end - run->last,
+             inside = end - call->begin > epk_read_ticks ? end - call->begin - epk_read_ticks : 0;
+    site->polls.ticks_inside += inside;
     if (run->is_idle)
         site->polls.ticks_idle += end - run->last;
     memcpy(site->record, &site->polls, sizeof site->polls);
     run->last = end;
-    if (run->is_idle && end - run->first > epk_ticks_in(LONG_NS))
+    /* A loop that does a few nanoseconds of work for each poll looks idle too, but is soon back with a message. */
+    if (run->is_idle && end - run->first > epk_ticks_in(EPK_LONG_GAP_NS))
         call->thread->polled_idly = end;
 
     /* Time without a core inside the call or a sleep must not be credited to a later gap. */
@@ -304,19 +367,24 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
      * the next round. */
     if (EPK_UNLIKELY(has_events))
         epk_advance(call->thread, end);
+    else if (epk_is_over_budget())
+        allow_untimed(call, site, period, inside);
     return false;
 }
 
-bool poll_failed(struct call *call, const void *frame)
+bool poll_failed_timed(struct call *call, const void *frame)
 {
     callbacks_retract(call);
     uint64_t end = epk_now();
+    if (run)
+        poll_catch_up(call, end);
     if (EPK_UNLIKELY(is_paused()))
         return false;
     if (EPK_UNLIKELY(!run)) {
         if (!(run = calloc(1, sizeof *run)))
             return false;
         pthread_setspecific(run_key, run);
+        untimed_polls = &run->untimed;
         run->idle_gap = measure_idle_gap();
         epk_sleeps.is_counted = true;
     }

@@ -14,12 +14,12 @@ struct request {
     bool is_active;
 };
 
+_Atomic uint64_t last_request_number;
 static HANDLE_TABLE(requests);
 static HANDLE_TABLE(messages);
 static HANDLE_TABLE(abandoned);
 _Atomic size_t abandoned_count;
 static struct handle *spare;
-static _Atomic uint64_t last_number;
 static _Atomic bool any_cancelled;
 
 /* The caller holds the lock for these four. */
@@ -34,7 +34,7 @@ static inline struct request *acquire(enum request_life life)
         return NULL;
     /* Small numbers take few bytes; but among threads a number could start again before its completion is stamped. */
     if (EPK_UNLIKELY(!request->number || handles_are_shared))
-        request->number = ++last_number;
+        request->number = ++last_request_number;
     request->is_active = life == REQUEST_ONCE;
     return request;
 }
@@ -215,26 +215,18 @@ void message_requested(struct request *request, int result, const MPI_Request *h
     handles_unlock();
 }
 
-void batch_open(struct batch *batch, int count, const MPI_Request *handles)
+void batch_copy_handles(struct batch *batch)
 {
-    batch->count = count > 0 && handles ? count : 0;
-    batch->current = handles;
-    batch->handles = batch->inline_handles;
-    batch->statuses = batch->inline_statuses;
-    batch->newest = last_number;
-    batch->allocated = NULL;
-    if (EPK_UNLIKELY(batch->count > BATCH_INLINE)) {
-        batch->allocated = malloc((size_t)count * (sizeof(MPI_Status) + sizeof(MPI_Request)));
-        batch->statuses = batch->allocated;
-        if (batch->allocated)
-            batch->handles = (MPI_Request *)(batch->statuses + count);
-        else
+    size_t count = (size_t)batch->count;
+    if (EPK_UNLIKELY(count > BATCH_INLINE)) {
+        batch->statuses = batch->allocated = malloc(count * (sizeof(MPI_Status) + sizeof(MPI_Request)));
+        if (!batch->allocated) {
             batch->count = 0;
+            return;
+        }
+        batch->handles = (MPI_Request *)(batch->statuses + count);
     }
-    if (batch->count == 1)
-        batch->handles[0] = handles[0];
-    else if (batch->count)
-        memcpy(batch->handles, handles, (size_t)count * sizeof(MPI_Request));
+    memcpy(batch->handles, batch->current, count * sizeof(MPI_Request));
 }
 
 MPI_Status *batch_open_with_statuses(struct batch *batch, int count, const MPI_Request *handles, MPI_Status *statuses)
@@ -243,12 +235,6 @@ MPI_Status *batch_open_with_statuses(struct batch *batch, int count, const MPI_R
     if (statuses != MPI_STATUSES_IGNORE || !batch->count)
         batch->statuses = statuses;
     return batch->statuses;
-}
-
-void batch_close(struct batch *batch)
-{
-    if (EPK_UNLIKELY(batch->allocated))
-        free(batch->allocated);
 }
 
 static inline void record_awaited(struct call *call, const struct request *request)

@@ -5,6 +5,8 @@
 #define EPIK_MPI_REQUESTS_H
 #include "epik/mpi/scopes.h"
 
+#include <stdlib.h>
+
 enum request_kind {
     REQUEST_UNRECORDED = 0, /* leaves no record, but may share its handle with one that does */
     REQUEST_SEND,
@@ -56,10 +58,31 @@ struct batch {
     MPI_Status inline_statuses[BATCH_INLINE];
 };
 
-void batch_open(struct batch *batch, int count, const MPI_Request *handles);
+extern _Atomic uint64_t last_request_number;
+void batch_copy_handles(struct batch *batch);
+
+EPK_INLINE void batch_open(struct batch *batch, int count, const MPI_Request *handles)
+{
+    batch->count = count > 0 && handles ? count : 0;
+    batch->current = handles;
+    batch->handles = batch->inline_handles;
+    batch->statuses = batch->inline_statuses;
+    batch->newest = last_request_number;
+    batch->allocated = NULL;
+    if (batch->count == 1)
+        batch->inline_handles[0] = handles[0];
+    else if (batch->count)
+        batch_copy_handles(batch);
+}
+
+EPK_INLINE void batch_close(struct batch *batch)
+{
+    if (EPK_UNLIKELY(batch->allocated))
+        free(batch->allocated);
+}
+
 /* Returns the statuses to hand to MPI in place of the caller's, which may be ignored. */
 MPI_Status *batch_open_with_statuses(struct batch *batch, int count, const MPI_Request *handles, MPI_Status *statuses);
-void batch_close(struct batch *batch);
 #define BATCH_SCOPED __attribute__((cleanup(batch_close)))
 
 /* For calls that return when all requests have completed; and for those that any one of them ends. */

@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { RULE_BITS = 11, MOST_FRAMES = 512, MOST_STEPS = 1 << 15, LONGEST_CYCLE = 16 };
+enum { RULE_BITS = 12, MOST_FRAMES = 512, MOST_STEPS = 1 << 15, LONGEST_CYCLE = 16 };
 
 /* An overflow leaves the stack pointer in the gap that Linux keeps free below the stack. */
 enum { STACK_GUARD_GAP = 1 << 20 };
@@ -261,9 +261,18 @@ static unsigned __attribute__((noinline))
 bind_stack(struct epk_thread *thread, enum journal_type type, uint64_t key, struct unwound_stack stack)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
+    struct module_span span = {0}; /* of the frame before, as most callers lie in the same module */
     for (size_t i = 0; i < stack.depth; i++) {
         uint32_t into = cached_rule(unwinder, unwinder->instructions[i])->into_function;
-        unwinder->places[i] = (struct journal_place){module_address(unwinder->instructions[i] - into), into};
+        uintptr_t function = unwinder->instructions[i] - into;
+        struct journal_place *place = &unwinder->places[i];
+        if (function - span.start < span.end - span.start) {
+            *place = (struct journal_place){{function - span.bias, place[-1].function.module}, into};
+            continue;
+        }
+        *place = (struct journal_place){module_address(function), into};
+        if (!place->function.module || !module_look_up(function, &span))
+            span = (struct module_span){0};
     }
     if (stack.script_line)
         unwinder->places[stack.depth++] = (struct journal_place){{stack.script_line, JOURNAL_SCRIPT_FRAME}, 0};

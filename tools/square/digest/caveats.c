@@ -101,6 +101,21 @@ static void add_throttled(json_t *caveats, const json_t *throttled, bool is_samp
                 count > LISTED_FUNCTIONS ? say(", and %zu more", count - LISTED_FUNCTIONS) : ""));
 }
 
+static void add_steps_down(json_t *caveats, const json_t *steps)
+{
+    static const struct {
+        const char *key, *words;
+    } known[] = {{"folded_calls", "runs of short queries and one-sided calls were folded"},
+                 {"untimed_polls", "only some of a loop's polls were timed"}};
+    const char *list = NULL;
+    for (size_t i = 0; i < LENGTH(known); i++)
+        if (json_object_get(steps, known[i].key))
+            list = say("%s%s from %s", list ? say("%s, and ", list) : "", known[i].words,
+                       say_seconds(number_at(steps, known[i].key)));
+    if (list)
+        add(caveats, "stepped_down", say("To cost less, %s. All are counted.", list));
+}
+
 const char *say_late_start(const struct report *report)
 {
     if (report->late_seconds < fmax(LATE_SECONDS, LATE_SHARE * report->seconds))
@@ -140,12 +155,7 @@ json_t *digest_caveats(struct report *report)
         add(caveats, "overhead",
             say("Measuring took about %s (%s of the run)%s.", say_seconds(overhead), say_percent(share),
                 share > NOTABLE_SHARE ? ", so short calls look longer than they are" : ""));
-    if (json_object_get(report->run, "folded_from_seconds"))
-        add(caveats, "folded",
-            say("To keep that low, runs of short queries and one-sided calls were folded from %s on: their counts, "
-                "bytes "
-                "and times are exact, their order is not.",
-                say_seconds(number_at(report->run, "folded_from_seconds"))));
+    add_steps_down(caveats, json_object_get(report->run, "stepped_down"));
     add_throttled(caveats, json_object_get(report->run, "throttled"),
                   json_array_size(json_object_get(report->run, "libraries")));
     if (flag_at(report->run, "sampled"))
