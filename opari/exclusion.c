@@ -91,13 +91,6 @@ static void record_answer(const struct exclusion *wanted, bool is_granted)
     epk_call_begin_at(wanted->thread, wanted->block, wanted->site, now);
 }
 
-static void count_answer(const struct exclusion *wanted)
-{
-    epk_count_call(wanted->thread, wanted->region, wanted->site);
-    if (wanted->block)
-        epk_count_call(wanted->thread, wanted->block, wanted->site);
-}
-
 void exclusion_answered(bool is_granted)
 {
     const struct exclusion *wanted = &request.of;
@@ -109,7 +102,7 @@ void exclusion_answered(bool is_granted)
     if (is_recorded)
         record_answer(wanted, is_granted);
     else if (is_counted)
-        count_answer(wanted);
+        epk_fast_count(wanted->thread, wanted->region, wanted->block, wanted->site);
     if (is_granted) {
         if (!is_recorded)
             lock_acquired_unrecorded(wanted->address);
@@ -146,7 +139,9 @@ static void record_release(void)
 
 void exclusion_releasing(const struct exclusion *held)
 {
-    release = (struct open_release){.of = *held, .holding = lock_forget(held->address)};
+    release.of = *held;
+    release.is_recorded = false;
+    lock_forget(held->address, &release.holding);
     bool is_open = held->block && open_criticals & 1;
     if (is_open)
         release.of.thread = epk_self;
@@ -163,7 +158,7 @@ void exclusion_released(void)
     if (held->block ? open_criticals & 1 : release.is_recorded)
         epk_call_end(held->thread);
     else if (!held->block && held->thread)
-        epk_count_call(held->thread, held->region, held->site);
+        epk_fast_count(held->thread, held->region, NULL, held->site);
     if (held->block)
         open_criticals >>= 1;
 }

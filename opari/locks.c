@@ -71,17 +71,17 @@ void lock_acquired_unrecorded(uintptr_t address)
     remember(address, counter ? next_order(address, counter) : 0);
 }
 
-struct holding lock_forget(uintptr_t address)
+void lock_forget(uintptr_t address, struct holding *holding)
 {
     struct holding *found = find_held(address);
     if (found) {
-        struct holding holding = *found;
+        *holding = *found;
         forget(found);
-        return holding;
+        return;
     }
     held_locks.forgotten -= held_locks.forgotten != 0;
     _Atomic uint32_t *counter = address_find(address);
-    return (struct holding){address, .order = counter ? atomic_load_explicit(counter, memory_order_relaxed) : 0};
+    *holding = (struct holding){address, .order = counter ? atomic_load_explicit(counter, memory_order_relaxed) : 0};
 }
 
 void lock_record_release(struct epk_thread *thread, OTF2_Paradigm paradigm, struct holding holding)
@@ -95,7 +95,9 @@ void lock_record_release(struct epk_thread *thread, OTF2_Paradigm paradigm, stru
 
 void lock_released(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address)
 {
-    lock_record_release(thread, paradigm, lock_forget(address));
+    struct holding holding;
+    lock_forget(address, &holding);
+    lock_record_release(thread, paradigm, holding);
 }
 
 bool lock_may_be_held(uintptr_t address)

@@ -19,14 +19,14 @@ extern EPK_THREAD_LOCAL struct held_locks {
     unsigned count, forgotten;
 } held_locks;
 
-/* These happen at the thread's time, while the lock is held. */
+/* While the lock is held, at the thread's time. Both add to held_locks. */
 void lock_acquired(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address);
 void lock_acquired_unrecorded(uintptr_t address);
 
 /* Just before or after the release. */
 void lock_released(struct epk_thread *thread, OTF2_Paradigm paradigm, uintptr_t address);
 /* The same in two steps, of which the second may be left out. */
-struct holding lock_forget(uintptr_t address);
+void lock_forget(uintptr_t address, struct holding *holding);
 void lock_record_release(struct epk_thread *thread, OTF2_Paradigm paradigm, struct holding holding);
 
 bool lock_may_be_held(uintptr_t address);

@@ -29,6 +29,11 @@ EPK_EXPORT bool epk_record_short(struct epk_thread *thread, struct epk_short_rec
 EPK_EXPORT void epk_begin_barrier(struct epk_thread *thread, struct epk_region *region, const void *site);
 EPK_EXPORT void epk_spill_together(struct epk_thread *thread); /* if that is due */
 
+/* Counts a visit of a call on its call path, and one of `inner` within it, unless that is NULL. Mostly it neither reads
+ * the clock nor adds a record. Their time is their caller's. */
+EPK_EXPORT void epk_fast_count(struct epk_thread *thread, struct epk_region *region, struct epk_region *inner,
+                               const void *site);
+
 /* Whether call paths come from the stack. Then fast_enter has this form, which records the path first. */
 EPK_EXPORT extern _Atomic bool epk_fast_unwinds;
 EPK_EXPORT bool epk_fast_enter_unwound(struct epk_thread *thread, uint64_t key, bool is_call, const void *site);

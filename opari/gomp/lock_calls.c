@@ -2,7 +2,7 @@
 #include "opari/exclusion.h"
 #include "opari/gomp/runtime.h"
 
-static struct exclusion lock_at(void *lock, struct epk_region *call, const void *caller)
+EPK_INLINE struct exclusion lock_at(void *lock, struct epk_region *call, const void *caller)
 {
     return (struct exclusion){thread_unless_paused(), (uintptr_t)lock, call, NULL,
                               site_in_team(innermost_member, caller)};

@@ -53,7 +53,10 @@ static bool begin_unless_hot(struct hot_kind *kind, pomp2_handle *handle, const 
         return false;
     struct epk_region *region = &construct_of(handle, description)->main;
     bool is_hot = hot_visit(kind, region, NULL);
-    (is_hot ? epk_count_call : epk_call_begin)(member->thread, region, NULL);
+    if (is_hot)
+        epk_fast_count(member->thread, region, NULL, NULL);
+    else
+        epk_call_begin(member->thread, region, NULL);
     return !is_hot;
 }
 

@@ -15,8 +15,8 @@ def test_no_wait_and_no_visit_is_lost(tools, tmp_path, command):
     assert experiment.result.stdout == f"{4 * VISITS}\n"
     for path, visits in {"simple/omp_set_lock": VISITS, "simple/omp_unset_lock": VISITS,
                          "nested/omp_set_nest_lock": 2 * VISITS, "nested/omp_unset_nest_lock": 2 * VISITS,
-                         f"unnamed/{CRITICAL}": VISITS, f"unnamed/.*{BLOCK}": VISITS,
-                         f"named/{CRITICAL}": VISITS, f"named/.*{BLOCK}": VISITS}.items():
+                         f"unnamed/{CRITICAL}": VISITS, f"unnamed/{CRITICAL}/{BLOCK}": VISITS,
+                         f"named/{CRITICAL}": VISITS, f"named/{CRITICAL}/{BLOCK}": VISITS}.items():
         assert experiment.total("visits", path) == visits, path
     for kind, metric in {"simple": "api", "nested": "api", "unnamed": "critical", "named": "critical"}.items():
         assert experiment.total(f"omp_lock_contention_{metric}", f"{kind}/.*") == about(0.3), kind
