@@ -7,7 +7,6 @@
 
 #include <jansson.h>
 #include <libgen.h>
-#include <math.h>
 
 char *ana_find_run(const char *anchor)
 {
@@ -67,15 +66,4 @@ struct pearl_trace *ana_load_covered(const struct communicator *world, const cha
             trace->processes.items[numbers[i] - trace->first_process].is_incomplete = true;
     array_free(&bytes);
     return trace;
-}
-
-double ana_ticks_per_event(const struct pearl_trace *trace)
-{
-    char *path = trace->world->rank ? NULL : ana_find_run(trace->defs->anchor);
-    json_t *run = path ? json_load_file(path, 0, NULL) : NULL;
-    double seconds = fmax(0, fmin(1, json_number_value(json_object_get(run, "event_seconds"))));
-    communicator_reduce_double(trace->world, REDUCE_MAX, &seconds, 1);
-    json_decref(run);
-    free(path);
-    return seconds * (double)trace->defs->ticks_per_second;
 }

@@ -11,7 +11,4 @@ struct pearl_trace *ana_load_covered(const struct communicator *world, const cha
 
 /* The path of the run.json that describes this trace, or NULL. The caller frees it. */
 char *ana_find_run(const char *anchor);
-
-/* Collective. What recording an event took, as run.json has it; 0 for another tool's trace. */
-double ana_ticks_per_event(const struct pearl_trace *trace);
 #endif

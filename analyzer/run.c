@@ -4,6 +4,7 @@
 #include "analyzer/causes/delay.h"
 #include "analyzer/causes/impact.h"
 #include "analyzer/coverage.h"
+#include "analyzer/recording_cost.h"
 #include "analyzer/report/report.h"
 #include "analyzer/scale/scale.h"
 #include "analyzer/waits/counting.h"
@@ -183,6 +184,7 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
         begin_step(progress, "following the critical path");
         critical_path = ana_follow_critical_path(trace, waits, matched.found.window.last_finalize, matched.values);
     }
+    ana_find_recording_cost(trace, matched.values);
     ana_scale_values(scaling, patterns, matched.values, &ranking, &delay_costs);
     if (options->critical_path)
         ana_add_impact(trace, patterns, matched.values);
@@ -195,7 +197,6 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
                                     waits,
                                     &ranking,
                                     &delay_costs,
-                                    ana_ticks_per_event(trace),
                                     scaling ? scaling->unexplained : NULL};
     struct ana_conclusions *conclusions =
         ana_conclude(&evidence, options->what_ifs.items, options->what_ifs.count, err);

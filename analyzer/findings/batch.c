@@ -12,8 +12,7 @@ void ana_batch_add(struct ana_batch *batch, const struct pearl_scenario *base, c
 const double *ana_batch_replay(struct ana_batch *batch, const struct ana_survey *survey)
 {
     batch->run_times = xrealloc(batch->run_times, batch->scenarios.count + 1, sizeof *batch->run_times);
-    pearl_replay(survey->evidence->graph, batch->scenarios.items, batch->scenarios.count,
-                 survey->evidence->ticks_per_event, batch->run_times);
+    pearl_replay(survey->evidence->graph, batch->scenarios.items, batch->scenarios.count, batch->run_times);
     return batch->run_times;
 }
 

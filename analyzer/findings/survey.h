@@ -16,7 +16,6 @@ struct ana_evidence {
     const struct ana_waits *waits;
     const struct ana_ranking *ranking;
     const struct ana_delay_costs *delay_costs; /* may be empty */
-    double ticks_per_event;                    /* that recording took */
     const uint64_t *unexplained; /* by call path: the time that a long run's stretches do not stand for; or NULL */
 };
 

@@ -226,8 +226,7 @@ void ana_draw_scenes(const struct ana_drawing *drawing, struct ana_scene *scenes
             array_push(&watches, (struct pearl_watch){lanes[i].locations[lane], focus->begin, focus->end});
     }
     struct pearl_moments moments =
-        count ? pearl_replay_moments(evidence->graph, scenarios, count + 1, evidence->ticks_per_event, &watches)
-              : (struct pearl_moments){0};
+        count ? pearl_replay_moments(evidence->graph, scenarios, count + 1, &watches) : (struct pearl_moments){0};
     for (size_t i = 0; !trace->world->rank && i < count; i++)
         draw_scene(drawing, &moments, i + 1, &lanes[i], &scenes[i]);
     array_free(&moments.bytes);

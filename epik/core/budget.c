@@ -46,10 +46,11 @@ static uint64_t time_in_recorder(const struct thread *thread, uintptr_t instruct
     return module_look_up(instruction, &module) && journal_is_recorder(basename(module.name)) ? passed.user_ns : 0;
 }
 
-void budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed)
+bool budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed)
 {
     uint64_t ns = time_in_recorder(thread, instruction, passed);
     __atomic_fetch_add(&rank_page->process.recorder_ns, ns + SIGNAL_NS, __ATOMIC_RELAXED);
     if (ns)
         budget_spend(thread, epk_ticks_in(ns));
+    return ns;
 }

@@ -156,7 +156,8 @@ double clock_ns_per_tick(void);
 void budget_start(void);
 void budget_spend(struct thread *thread, uint64_t ticks);
 void budget_note_batch(struct thread *thread, size_t bytes);
-void budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed); /* of the sampler */
+/* Of the sampler. Returns whether it has interrupted the recorder. */
+bool budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed);
 
 /* short_calls.c */
 

@@ -57,7 +57,7 @@ static void take_tick(struct epk_thread *thread, const ucontext_t *context)
     struct cpu_times before = own->at_tick, now = own->at_tick = sample_cpu_times();
     uint64_t all_ns = now.all_ns - before.all_ns, user_ns = now.user_ns - before.user_ns;
     struct arch_registers interrupted = arch_registers_of(context);
-    budget_note_tick(own, interrupted.pc, (struct cpu_times){all_ns, user_ns});
+    bool is_in_recorder = budget_note_tick(own, interrupted.pc, (struct cpu_times){all_ns, user_ns});
     uint64_t cpu_ns = own->unsampled_ns += all_ns;
     bool is_early = now.all_ns < JOURNAL_SAMPLE_PERIOD_NS; /* the thread may not live to the end of a period */
     if (!all_ns || (cpu_ns < JOURNAL_SAMPLE_PERIOD_NS - SHORTEST_TICK_NS / 2 && !is_early))
@@ -65,7 +65,7 @@ static void take_tick(struct epk_thread *thread, const ucontext_t *context)
     own->unsampled_ns = 0;
     if (epk_now() > __atomic_load_n(&clock_next_sample, __ATOMIC_RELAXED) && !jump_guard_stack())
         clock_sample(); /* a sign of life */
-    if (can_sample(thread) && !stack_holds(&own->signal_stack, interrupted.sp) &&
+    if (!is_in_recorder && can_sample(thread) && !stack_holds(&own->signal_stack, interrupted.sp) &&
         !stack_holds(&own->program_signal_stack, interrupted.sp))
         record_sample(thread, interrupted, cpu_ns, user_ns < all_ns ? 1 - (double)user_ns / (double)all_ns : 0);
 }

@@ -431,7 +431,7 @@ static uint64_t hub_key(const void *number, const void *graph)
 }
 
 struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
-                                             size_t count, size_t width, uint32_t block, double ticks_per_event)
+                                             size_t count, size_t width, uint32_t block)
 {
     struct replay_compiler *compiler = xmalloc(sizeof *compiler);
     *compiler = (struct replay_compiler){.graph = graph,
@@ -439,7 +439,7 @@ struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, co
                                          .cursors = xcalloc(graph->locations.count, sizeof *compiler->cursors),
                                          .block_size = block,
                                          .block_evaluator = (uint32_t)pearl_location_owner(graph->trace, 0)};
-    compiler->work = replay_work_open(graph->trace, &compiler->effects, width, ticks_per_event);
+    compiler->work = replay_work_open(graph->trace, &compiler->effects, width);
     size_t locals = compiler->effects.locals.count;
     compiler->local_cursors = xcalloc(graph->locations.count * locals, sizeof *compiler->local_cursors);
     for (size_t i = 0; i < graph->locations.count; i++)

@@ -54,8 +54,7 @@ void replay_evaluator_finish(struct replay_evaluator *evaluator, double *ends);
 byte_array replay_evaluator_close(struct replay_evaluator *evaluator);
 
 struct replay_compiler *replay_compiler_open(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
-                                             size_t count, size_t width, uint32_t block,
-                                             double ticks_per_event); /* collective */
+                                             size_t count, size_t width, uint32_t block); /* collective */
 /* Before any is compiled. Returns the time of the last event that a watch of this rank's locations needs. */
 uint64_t replay_compiler_watch(struct replay_compiler *compiler, const pearl_watch_array *watches);
 /* Sends the programs of all locations and hubs up to a time. */

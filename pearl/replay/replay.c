@@ -84,13 +84,13 @@ struct replay_pass {
 };
 
 static void open_pass(struct replay_pass *pass, const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
-                      size_t count, double ticks_per_event)
+                      size_t count)
 {
     uint32_t block = plan_blocks(graph);
     *pass = (struct replay_pass){graph->trace, .width = (count + 3) / 4 * 4};
     exchange_open(&pass->exchange, graph->trace->world);
     pass->evaluator = replay_evaluator_open(graph->trace, &pass->exchange, pass->width, block, &pass->handler);
-    pass->compiler = replay_compiler_open(graph, scenarios, count, pass->width, block, ticks_per_event);
+    pass->compiler = replay_compiler_open(graph, scenarios, count, pass->width, block);
 }
 
 /* Up to the end of the tile that holds a time. */
@@ -119,14 +119,14 @@ static byte_array close_pass(struct replay_pass *pass)
 }
 
 void pearl_replay(const struct pearl_graph *graph, const struct pearl_scenario *scenarios, size_t count,
-                  double ticks_per_event, double *run_times)
+                  double *run_times)
 {
     tick_array tile_ends = count ? plan_tiles(graph->trace, count) : (tick_array){0};
     for (size_t first = 0; first < count; first += PEARL_MOST_SCENARIOS) {
         size_t taken = min_u64(count - first, PEARL_MOST_SCENARIOS);
         double ends[PEARL_MOST_SCENARIOS];
         struct replay_pass pass;
-        open_pass(&pass, graph, scenarios + first, taken, ticks_per_event);
+        open_pass(&pass, graph, scenarios + first, taken);
         sweep(&pass, &tile_ends, UINT64_MAX);
         replay_evaluator_finish(pass.evaluator, ends);
         close_pass(&pass);
@@ -142,12 +142,12 @@ static uint64_t location_key(const void *moment, const void *unused)
 }
 
 struct pearl_moments pearl_replay_moments(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
-                                          size_t count, double ticks_per_event, const pearl_watch_array *watches)
+                                          size_t count, const pearl_watch_array *watches)
 {
     const struct communicator *world = graph->trace->world;
     tick_array tile_ends = plan_tiles(graph->trace, count);
     struct replay_pass pass;
-    open_pass(&pass, graph, scenarios, count, ticks_per_event);
+    open_pass(&pass, graph, scenarios, count);
     uint64_t last = replay_compiler_watch(pass.compiler, watches);
     communicator_reduce_u64(world, REDUCE_MAX, &last, 1);
     sweep(&pass, &tile_ends, last);

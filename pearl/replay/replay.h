@@ -46,13 +46,13 @@ struct pearl_change {
 
 struct pearl_scenario {
     ARRAY(const struct pearl_change *) changes; /* which apply together */
-    bool is_unmeasured;                         /* the cost of recording each event is taken out */
+    bool is_unmeasured;                         /* the locations' recording_shares are taken out */
 };
 
 /* Collective. Gives each scenario's run time, in ticks from the start of the trace until the last master thread ends.
  * All ranks pass the same scenarios, any number of them. Processes that lack events take no part, unless all do. */
 void pearl_replay(const struct pearl_graph *graph, const struct pearl_scenario *scenarios, size_t count,
-                  double ticks_per_event, double *run_times);
+                  double *run_times);
 
 /* Asks for a location's new times from one recorded time to another. */
 struct pearl_watch {
@@ -83,7 +83,7 @@ static inline const struct pearl_moment *pearl_moment_at(const struct pearl_mome
 /* Collective. Replays up to PEARL_MOST_SCENARIOS, only as far as is watched. Rank 0 gets the moments of the watches,
  * with one before and one after each where there are such, and frees their bytes. */
 struct pearl_moments pearl_replay_moments(const struct pearl_graph *graph, const struct pearl_scenario *scenarios,
-                                          size_t count, double ticks_per_event, const pearl_watch_array *watches);
+                                          size_t count, const pearl_watch_array *watches);
 
 void pearl_change_free(const struct pearl_trace *trace, struct pearl_change *change); /* frees what it points to */
 #endif

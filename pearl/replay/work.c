@@ -2,19 +2,11 @@
 
 #include "pearl/scale.h"
 
-#include <math.h>
-
-struct replay_work replay_work_open(const struct pearl_trace *trace, const struct replay_effects *effects, size_t width,
-                                    double ticks_per_event)
+struct replay_work replay_work_open(const struct pearl_trace *trace, const struct replay_effects *effects, size_t width)
 {
     size_t count = effects->effects.entries.count;
-    return (struct replay_work){trace,
-                                effects,
-                                width,
-                                (uint64_t)llround(ticks_per_event),
-                                xcalloc(count, sizeof(uint64_t)),
-                                xcalloc(count, sizeof(uint32_t)),
-                                0};
+    return (struct replay_work){
+        trace, effects, width, xcalloc(count, sizeof(uint64_t)), xcalloc(count, sizeof(uint32_t)), 0};
 }
 
 void replay_work_close(struct replay_work *work)
@@ -100,6 +92,7 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
 {
     const struct pearl_timeline timeline = location->timeline; /* which the sums cannot alias */
     const uint32_t *global_path = location->process->global_path, *of_path = work->effects->of_path;
+    const float *shares = location->recording_shares;
     uint64_t recording = 0, from = max_u64(cursor->waiting_until, pearl_time(&timeline, cursor->event));
     /* No change shortens a hang. */
     uint32_t hang = location->unfinished.count ? location->unfinished.items->enter : 0;
@@ -116,16 +109,18 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
             any |= settle(work, index, cursor, changes);
             enter_step(work, index, cursor, from);
         }
-        uint64_t ticks = until - from, cost = min_u64(ticks, work->ticks_per_event);
+        uint64_t ticks = until - from;
         from = until;
         if (location->scales && event - hang >= hang_length) {
             growth -= (int64_t)ticks;
             ticks = pearl_scaled(work->trace, location, event, ticks);
-            cost = pearl_scaled(work->trace, location, event, cost);
             growth += (int64_t)ticks;
         }
+        if (path == PEARL_NO_PATH || event - hang < hang_length)
+            continue;
+        uint64_t cost = shares ? min_u64(ticks, (uint64_t)(int64_t)((float)(int64_t)ticks * shares[path] + 0.5F)) : 0;
         recording += cost;
-        if (path == PEARL_NO_PATH || ticks == cost || event - hang < hang_length)
+        if (ticks == cost)
             continue;
         uint32_t effect = of_path[global_path[path]];
         if (!work->ticks[effect])

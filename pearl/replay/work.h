@@ -22,14 +22,13 @@ struct replay_work {
     const struct pearl_trace *trace;
     const struct replay_effects *effects;
     size_t width;
-    uint64_t ticks_per_event;
     uint64_t *ticks; /* by effect; zero between uses */
     uint32_t *touched;
     size_t touched_count;
 };
 
-struct replay_work replay_work_open(const struct pearl_trace *trace, const struct replay_effects *effects, size_t width,
-                                    double ticks_per_event);
+struct replay_work replay_work_open(const struct pearl_trace *trace, const struct replay_effects *effects,
+                                    size_t width);
 void replay_work_close(struct replay_work *work);
 
 /* Moves the cursor to an event, and sets `changes`, which has the width. False if they are all 0. `index` is the

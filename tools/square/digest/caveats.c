@@ -154,7 +154,10 @@ json_t *digest_caveats(struct report *report)
     if (overhead > 0 && (report->run || share > NOTABLE_OVERHEAD))
         add(caveats, "overhead",
             say("Measuring took about %s (%s of the run)%s.", say_seconds(overhead), say_percent(share),
-                share > NOTABLE_SHARE ? ", so short calls look longer than they are" : ""));
+                share <= NOTABLE_SHARE ? ""
+                : report->run && json_object_get(report->analysis, "replay")
+                    ? "; times include that, gains do not"
+                    : ", so short calls look longer than they are"));
     add_steps_down(caveats, json_object_get(report->run, "stepped_down"));
     add_throttled(caveats, json_object_get(report->run, "throttled"),
                   json_array_size(json_object_get(report->run, "libraries")));

@@ -1,0 +1,96 @@
+#include "analyzer/recording_cost.h"
+
+#include "analyzer/coverage.h"
+
+#include <jansson.h>
+#include <math.h>
+
+struct path_cost {
+    double work;         /* its own time without waiting, where the recorder's can lie */
+    double owed;         /* the cost that lies on it or below */
+    double paid;         /* of that, by its own work */
+    double spare;        /* the work on it and below that is still the program's */
+    double spare_factor; /* what the rest of `owed` leaves of that */
+};
+
+static double ticks_per_event(const struct pearl_trace *trace)
+{
+    char *path = trace->world->rank ? NULL : ana_find_run(trace->defs->anchor);
+    json_t *run = path ? json_load_file(path, 0, NULL) : NULL;
+    double seconds = fmax(0, fmin(1, json_number_value(json_object_get(run, "event_seconds"))));
+    communicator_reduce_double(trace->world, REDUCE_MAX, &seconds, 1);
+    json_decref(run);
+    free(path);
+    return seconds * (double)trace->defs->ticks_per_second;
+}
+
+static void add_column(struct path_cost *costs, const struct ana_location_values *values, uint32_t column, double sign)
+{
+    const double *ticks = ana_find_column(values, column);
+    for (size_t path = 0; ticks && path < pearl_path_count(values->trace); path++)
+        costs[path].work += sign * ticks[path];
+}
+
+static void charge_visits(const struct pearl_trace *trace, const struct pearl_location *location,
+                          struct path_cost *costs, double visit_ticks)
+{
+    const pearl_column *visits = &location->amounts.items[PEARL_VISIT_COUNT];
+    for (uint32_t path = 0; path < pearl_path_count(location); path++) {
+        struct region_properties region = pearl_region_of(trace, location->process, path)->properties;
+        uint32_t parent = location->process->tree.paths.items[path].parent;
+        bool is_program =
+            !region_communicates(region.kind) && region.kind != REGION_OVERHEAD && region.kind != REGION_PAUSE;
+        costs[path].work = is_program ? fmax(0, costs[path].work) : 0;
+        if (path >= visits->count || parent == PEARL_NO_PATH || region.paradigm == OTF2_PARADIGM_SAMPLING ||
+            region.kind == REGION_OVERHEAD || region_model(region.kind) == MODEL_DEVICE)
+            continue;
+        double ticks = visits->items[path] * visit_ticks, inside = is_program ? ticks / 2 : 0;
+        costs[path].owed += inside;
+        costs[parent].owed += ticks - inside;
+    }
+}
+
+/* A call path comes after its parent. */
+static float *find_shares(const struct pearl_location *location, struct path_cost *costs)
+{
+    const struct pearl_path *paths = location->process->tree.paths.items;
+    size_t count = pearl_path_count(location);
+    for (size_t path = count; path--;) {
+        struct path_cost *cost = &costs[path];
+        cost->paid = fmin(cost->owed, cost->work);
+        cost->spare += cost->work - cost->paid;
+        double spread = fmin(cost->owed - cost->paid, cost->spare);
+        cost->spare_factor = cost->spare > 0 ? 1 - spread / cost->spare : 1;
+        if (paths[path].parent != PEARL_NO_PATH) {
+            costs[paths[path].parent].spare += cost->spare - spread;
+            costs[paths[path].parent].owed += cost->owed - cost->paid - spread;
+        }
+    }
+    float *shares = xcalloc(count, sizeof *shares);
+    for (size_t path = 0; path < count; path++) {
+        struct path_cost *cost = &costs[path];
+        if (paths[path].parent != PEARL_NO_PATH)
+            cost->spare_factor *= costs[paths[path].parent].spare_factor;
+        if (cost->work > 0)
+            shares[path] = (float)(1 - (cost->work - cost->paid) * cost->spare_factor / cost->work);
+    }
+    return shares;
+}
+
+void ana_find_recording_cost(struct pearl_trace *trace, const struct ana_values *values)
+{
+    double visit_ticks = 2 * ticks_per_event(trace);
+    ARRAY_EACH (each, &values->locations) {
+        struct pearl_location *location = pearl_location(trace, each->number);
+        if (visit_ticks <= 0 || location->amounts.count <= PEARL_VISIT_COUNT)
+            continue;
+        struct path_cost *costs = xcalloc(pearl_path_count(location), sizeof *costs);
+        add_column(costs, each, METRIC_time, 1);
+        EACH_METRIC (id)
+            if (metric_table[id].delay)
+                add_column(costs, each, id, -1);
+        charge_visits(trace, location, costs, visit_ticks);
+        location->recording_shares = find_shares(location, costs);
+        free(costs);
+    }
+}
