@@ -2,6 +2,7 @@
 
 #include "analyzer/coverage.h"
 
+#include <jansson.h>
 #include <math.h>
 
 struct path_cost {
