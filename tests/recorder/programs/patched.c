@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const unsigned char __start_hot_code[], __stop_hot_code[];
+extern unsigned char __start_hot_code[], __stop_hot_code[];
 void epk_enter(void), __return__(void);
 void __cyg_profile_func_enter(void *function, void *site), __cyg_profile_func_exit(void *function, void *site);
 
