@@ -32,7 +32,7 @@ struct poll_site {
 };
 
 struct core_use {
-    uint64_t monotonic_ns, cpu_ns;
+    uint64_t ticks, monotonic_ns, cpu_ns;
     long sleeps;
 };
 
@@ -81,8 +81,8 @@ static void note_core_use(void)
     struct timespec cpu;
     run->has_use = !getrusage(RUSAGE_THREAD, &usage) && !clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
     if (run->has_use)
-        run->use =
-            (struct core_use){epk_monotonic_ns(), cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_nsec, usage.ru_nvcsw};
+        run->use = (struct core_use){epk_now(), epk_monotonic_ns(), cpu.tv_sec * UINT64_C(1000000000) + cpu.tv_nsec,
+                                     usage.ru_nvcsw};
 }
 
 static uint64_t __attribute__((noinline)) read_clock(void)
@@ -138,7 +138,11 @@ static bool was_preempted(struct poll_gap gap)
     bool is_known = run->has_use;
     note_core_use();
     uint64_t passed = run->use.monotonic_ns - before.monotonic_ns, used = run->use.cpu_ns - before.cpu_ns;
-    return is_known && run->use.sleeps == before.sleeps && passed > used &&
+    /* On a busy machine, work too takes far longer than its CPU time. The polls cannot have used more than they took.
+     */
+    uint64_t polled = run->last > before.ticks ? run->last - before.ticks : 0;
+    uint64_t polled_ns = (uint64_t)((__uint128_t)passed * polled / (run->use.ticks - before.ticks + 1));
+    return is_known && run->use.sleeps == before.sleeps && passed > used && used < polled_ns + EPK_LONG_GAP_NS &&
            epk_ticks_in(passed - used) > gap.slept + gap.awake / 2;
 }
 

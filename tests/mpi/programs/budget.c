@@ -1,0 +1,134 @@
+/* Calls that are so short and many that recording goes over its budget: budget SCENE ROUNDS. */
+#include <alloca.h>
+#include <mpi.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define APART __attribute__((noinline, noipa, optimize("no-optimize-sibling-calls")))
+
+enum { MOST_BYTES = 300, QUARTER_US = 250000 };
+
+static MPI_Win window;
+static char buffer[MOST_BYTES];
+static uintptr_t floor_of_stack;
+static long rounds;
+static int rank;
+
+APART static void query(void)
+{
+    int size;
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+}
+
+/* These reach the same call with the same stack pointer, and differ only further up. */
+APART static void left(void)
+{
+    query();
+}
+
+APART static void right(void)
+{
+    query();
+}
+
+/* So does this from any depth, where only its frame pointer tells the way up. */
+APART static void levelled(void)
+{
+    volatile char *room = alloca((uintptr_t)__builtin_frame_address(0) - floor_of_stack);
+    *room = 0;
+    query();
+}
+
+APART static void deeper(void)
+{
+    volatile char room[512];
+    room[256] = 0;
+    levelled();
+}
+
+APART static void paths(void)
+{
+    static void (*const ways[])(void) = {left, right, deeper, levelled, right};
+    floor_of_stack = (uintptr_t)__builtin_frame_address(0) - 4096;
+    for (long round = 0; round < rounds; round++)
+        ways[round % 5]();
+}
+
+APART static void transfers(void)
+{
+    MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, window);
+    for (long round = 0; round < rounds; round++) {
+        int bytes = (int)(round % MOST_BYTES) + 1;
+        MPI_Put(buffer, bytes, MPI_BYTE, rank, 0, bytes, MPI_BYTE, window);
+        MPI_Win_flush(rank, window);
+        MPI_Get(buffer, 3, MPI_BYTE, rank, 0, 3, MPI_BYTE, window);
+        MPI_Win_flush_local(rank, window);
+    }
+    MPI_Win_unlock(rank, window);
+}
+
+/* Rank 1 leaves MPI in the middle of a run of queries, and rank 0 needs it just then. */
+APART static void progress(void)
+{
+    paths();
+    MPI_Barrier(MPI_COMM_WORLD);
+    for (int half = 0; rank && half < 2; half++) {
+        for (int i = 0; i < 100; i++)
+            query();
+        if (!half)
+            usleep(2 * QUARTER_US);
+    }
+    if (!rank) {
+        usleep(QUARTER_US);
+        MPI_Win_lock(MPI_LOCK_SHARED, 1, 0, window);
+        MPI_Get(buffer, 1, MPI_BYTE, 1, 0, 1, MPI_BYTE, window);
+        MPI_Win_unlock(1, window);
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+APART static void compute(void)
+{
+    for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
+        for (volatile int i = 0; i < 100000; i++)
+            continue;
+}
+
+/* Short runs of polls, as a loop that works makes them. In the middle of one it computes. */
+APART static void polls(void)
+{
+    int value, is_done = 0;
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, rank, 0, MPI_COMM_WORLD, &request);
+    for (long round = 1; !is_done; round++) {
+        if (round % 500 == 0)
+            query();
+        if (round == rounds / 2 + 250)
+            compute();
+        if (round == rounds)
+            MPI_Send(&rank, 1, MPI_INT, rank, 0, MPI_COMM_WORLD);
+        MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    char *base;
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Win_allocate(MOST_BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+    rounds = atol(argv[2]);
+    if (strstr(argv[1], "paths"))
+        paths();
+    if (strstr(argv[1], "transfers"))
+        transfers();
+    if (strstr(argv[1], "progress"))
+        progress();
+    if (strstr(argv[1], "polls"))
+        polls();
+    MPI_Win_free(&window);
+    return MPI_Finalize();
+}

@@ -1,0 +1,101 @@
+"""Recording that is over its budget steps down, and loses no count and no wait by it."""
+import json
+import shutil
+
+import pytest
+
+from mpi_support import NO_WAIT, PLANTED, PROGRAMS, problems
+from support import run
+
+ROUNDS = 1_200_000
+WAYS = {"left/query": 1, "right/query": 2, "deeper/levelled/query": 1, "levelled/query": 1}
+
+
+@pytest.fixture(scope="module")
+def plain(tools, tmp_path_factory):
+    return tools.compile(PROGRAMS / "budget.c", tmp_path_factory.mktemp("budget") / "budget", skin=None)
+
+
+@pytest.fixture(scope="module")
+def folded(tools, plain):
+    return tools.measure(plain.parent / "folded", 1, plain, "paths,transfers", ROUNDS)
+
+
+def assert_paths(experiment, rounds):
+    assert {way: experiment.total("visits", f"main/paths/{way}/MPI_Comm_size") for way in WAYS} == {
+        way: share * rounds / 5 for way, share in WAYS.items()}
+
+
+def assert_transfers(experiment):
+    assert "folded_calls" in experiment.facts["stepped_down"]
+    for call in "Put", "Get", "Win_flush", "Win_flush_local":
+        assert experiment.total("visits", f"transfers/MPI_{call}") == ROUNDS
+    assert experiment.total("bytes_put", "transfers/MPI_Put") == ROUNDS * 150.5
+    assert experiment.total("bytes_get", "transfers/MPI_Get") == ROUNDS * 3
+
+
+def test_a_reused_call_path_is_the_right_one(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "paths", 100)
+    assert_paths(experiment, 100)
+    assert experiment.facts["stepped_down"] == {}
+
+
+def test_folded_calls_keep_their_paths_counts_and_bytes(tools, folded):
+    assert_paths(folded, ROUNDS)
+    assert_transfers(folded)
+    assert problems(folded) == []
+    assert "one-sided calls were folded from" in " ".join(run(tools.square, "-s", folded.directory).stdout.split())
+    assert folded.events("--silent")
+
+
+@pytest.mark.parametrize("scan, env", [(["-s"], {}), ([], {"EPK_TRACE_LIMIT": "2M"}), ([], {"EPK_SAMPLING": "0"})],
+                         ids=["summary", "thinned", "unsampled"])
+def test_so_they_do_in_other_ways_of_recording(tools, plain, tmp_path, scan, env):
+    assert_transfers(tools.measure(tmp_path / "e", 1, plain, "transfers", ROUNDS, scan=scan, env=env))
+
+
+def test_so_they_do_with_skin(each_mpi, tmp_path):
+    program = each_mpi.compile(PROGRAMS / "budget.c", tmp_path / "budget")
+    assert_transfers(each_mpi.measure(tmp_path / "e", 1, program, "transfers", ROUNDS))
+
+
+def test_without_throttling_every_call_has_its_events(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "paths", 500_000,
+                               env={"EPK_THROTTLE": "0", "SCAN_TRACE_ANALYZER": "none"})
+    assert experiment.facts["stepped_down"] == {}
+    assert experiment.facts["overhead_seconds"] > 0.01
+
+
+def test_a_wait_for_a_rank_that_folds_is_found(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, plain, "progress", ROUNDS, env={"OMPI_MCA_osc": "pt2pt"})
+    assert "folded_calls" in experiment.facts["stepped_down"]
+    assert sum(experiment.total(f"mpi_rma_{part}_wait_for_progress", rank=0) for part in ("sync", "comm")) == PLANTED
+
+
+def test_untimed_polls_are_counted_and_take_no_work(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "polls", 5 * ROUNDS,
+                               env={"OMPI_MCA_mpi_yield_when_idle": "0"})
+    assert "untimed_polls" in experiment.facts["stepped_down"]
+    assert experiment.total("visits", "polls/MPI_Test") == 5 * ROUNDS
+    assert experiment.total("comp", "polls/compute(/.*)?") > 0.2
+    assert experiment.total("mpi", "compute/.*") == NO_WAIT
+
+
+def test_the_cost_is_measured_and_lies_outside_the_calls(folded):
+    """The recorder does nearly all the work of this program. Shares do not depend on the machine's speed or load."""
+    assert 0.4 < folded.facts["overhead_seconds"] / folded.facts["processes"][0]["cpu_seconds"] < 1.3
+    assert folded.total("time", "MPI_Comm_size") < folded.total("comp", "paths(/.*)?") / 2
+
+
+def test_the_cost_is_taken_out_of_gains(tools, folded, tmp_path):
+    directory = shutil.copytree(folded.directory, tmp_path / "e")
+    work = folded.total("comp", "transfers")
+
+    def gain(share):
+        """Of code that takes no time, if that share of its time was the recorder's."""
+        facts = {**folded.facts, "event_seconds": share * work / (8 * ROUNDS)}
+        (directory / "run.json").write_text(json.dumps(facts))
+        answer = run(tools.square, "--json", "--what-if", "faster=transfers:1000000", directory).stdout
+        return json.loads(answer)["what_if"][0]["gain_seconds"]
+
+    assert [gain(0), gain(0.75)] == pytest.approx([work, work / 4], rel=0.05)
