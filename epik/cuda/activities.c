@@ -29,15 +29,12 @@ struct cuda_activity {
                                         .correlation = (record)->correlationId, __VA_ARGS__         \
     }
 
-#define COPY(variable, name)                                                                \
-    static struct epk_region variable = {name, "CUDA_COPY", .paradigm = OTF2_PARADIGM_CUDA, \
-                                         .role = OTF2_REGION_ROLE_DATA_TRANSFER}
-COPY(to_device, "copy to device");
-COPY(to_host, "copy to host");
-COPY(on_device, "copy on device");
-COPY(on_host, "copy on host");
-COPY(between_devices, "copy between devices");
-COPY(fill, "fill");
+DEVICE_COPY(CUDA, to_device, "copy to device");
+DEVICE_COPY(CUDA, to_host, "copy to host");
+DEVICE_COPY(CUDA, on_device, "copy on device");
+DEVICE_COPY(CUDA, on_host, "copy on host");
+DEVICE_COPY(CUDA, between_devices, "copy between devices");
+DEVICE_COPY(CUDA, fill, "fill");
 
 static _Atomic uint64_t ignored[REMEMBERED_CALLS / 64];
 

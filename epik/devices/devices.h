@@ -7,6 +7,11 @@
 
 #include <otf2/OTF2_Definitions.h>
 
+/* Defines the region of one kind of copy. `model` is OPENCL or CUDA. */
+#define DEVICE_COPY(model, variable, name)                                                        \
+    static struct epk_region variable = {name, #model "_COPY", .paradigm = OTF2_PARADIGM_##model, \
+                                         .role = OTF2_REGION_ROLE_DATA_TRANSFER}
+
 /* absence.c. An adapter says that its API has reached it, whether it then records or says why not. */
 enum device_model { DEVICE_OPENCL, DEVICE_CUDA, DEVICE_MODELS };
 EPK_EXPORT void epk_device_adapter_loaded(enum device_model model);

@@ -18,17 +18,14 @@ struct opencl_enqueue {
     enum devices_order order; /* in an out-of-order queue */
 };
 
-#define COPY(variable, name)                                                                    \
-    static struct epk_region variable = {name, "OPENCL_COPY", .paradigm = OTF2_PARADIGM_OPENCL, \
-                                         .role = OTF2_REGION_ROLE_DATA_TRANSFER}
-COPY(to_device, "copy to device");
-COPY(to_host, "copy to host");
-COPY(on_device, "copy on device");
-COPY(shared_copy, "copy in shared memory");
-COPY(fill, "fill");
-COPY(map, "map");
-COPY(unmap, "unmap");
-COPY(migrate, "migrate");
+DEVICE_COPY(OPENCL, to_device, "copy to device");
+DEVICE_COPY(OPENCL, to_host, "copy to host");
+DEVICE_COPY(OPENCL, on_device, "copy on device");
+DEVICE_COPY(OPENCL, shared_copy, "copy in shared memory");
+DEVICE_COPY(OPENCL, fill, "fill");
+DEVICE_COPY(OPENCL, map, "map");
+DEVICE_COPY(OPENCL, unmap, "unmap");
+DEVICE_COPY(OPENCL, migrate, "migrate");
 
 static struct epk_region *kernel_named(const char *name)
 {

@@ -42,7 +42,7 @@ static void add_kinds(json_t *table, struct report *report, size_t side, bool wi
         enum metric_id wait = report->waits.items[i];
         add_seconds(table, metric_table[wait].words, side, ratio(report_total(report, wait), threads));
         *(model_communicates(metric_model(wait)) ? &mpi
-          : wait == METRIC_gpu_wait              ? &devices
+          : metric_model(wait) == MODEL_DEVICE   ? &devices
                                                  : &runtime) -= report_total(report, wait);
     }
     if (devices > 0)

@@ -137,7 +137,7 @@ static void examine_wait(struct estimate *estimate, enum metric_id metric, uint3
     double mean = spread(estimate, metric, path);
     if (metric_table[metric].is_for_lock)
         note(estimate, FINDING_LOCK, metric, path, mean);
-    else if (!is_among_threads(metric) && metric != METRIC_gpu_wait)
+    else if (!is_among_threads(metric) && !is_for_devices(metric))
         note(estimate, FINDING_OUT_OF_STEP, metric, path, estimate->each[estimate->busiest_rank]);
 }
 

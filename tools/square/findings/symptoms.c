@@ -21,7 +21,7 @@ static void add_likely_symptoms(struct report *report, struct finding *finding)
     double at_most = gain_of(finding) * (threads ? report->threads : report->ranks);
     ARRAY_EACH (kind, &report->waits) {
         uint32_t path = report_largest(report, *kind);
-        if (path != CUBE_NONE && is_among_threads(*kind) == threads && *kind != METRIC_gpu_wait)
+        if (path != CUBE_NONE && is_among_threads(*kind) == threads && !is_for_devices(*kind))
             add_symptom(finding, *kind, metric_table[*kind].words, path,
                         fmin(at_most, report_totals(report, *kind)[path]), NULL);
     }
@@ -87,9 +87,8 @@ static void add_caused(struct report *report, const wait_site_array *sites, stru
             continue;
         if (serves_pool(report, finding, site->path))
             continue;
-        if (site->metric == METRIC_gpu_wait && !finding_kinds[finding->kind].is_of_devices)
-            continue;
-        if (site->metric != METRIC_gpu_wait && finding->kind == FINDING_EARLY_SYNC)
+        if (is_for_devices(site->metric) ? !finding_kinds[finding->kind].is_of_devices
+                                         : finding->kind == FINDING_EARLY_SYNC)
             continue;
         if (of_ranks ? is_among_threads(site->metric)
                      : remedy->remedy == REMEDY_BALANCE_THREADS && !is_among_threads(site->metric))

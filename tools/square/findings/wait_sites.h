@@ -27,4 +27,9 @@ static inline bool is_among_threads(enum metric_id metric)
 {
     return model_is_threading(metric_model(metric));
 }
+
+static inline bool is_for_devices(enum metric_id metric)
+{
+    return metric_model(metric) == MODEL_DEVICE;
+}
 #endif
