@@ -144,10 +144,12 @@ static void warn_of_missing(struct convert_process *process)
                      "the trace lacks kernels or copies that failed or had not been reported as finished when the "
                      "recording ended; the first is %s",
                      devices_region(process, first)->description.name);
+    bool is_window = journal_has_window(process->head); /* which has its own warning if it reaches the limit */
     if (cut_off * TOLERATED_SHARE > expected)
         convert_warn(process,
-                     "the stretches lack over a tenth of the kernels that they launched, so devices seem idler "
-                     "than they were; raise EPK_TRACE_LIMIT");
+                     "%s over a tenth of the kernels that %s launched, so devices seem idler than they were; %s",
+                     is_window ? "the window lacks" : "the stretches lack", is_window ? "it" : "they",
+                     is_window ? "widen it" : "raise EPK_TRACE_LIMIT");
 }
 
 void devices_load(struct convert_process *process)

@@ -3,6 +3,7 @@
 #include "epik/devices/handle_table.h"
 #include "epik/opencl/layer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct opencl_event {
@@ -129,8 +130,56 @@ static cl_int CL_API_CALL wrap_clGetEventProfilingInfo(cl_event event, cl_profil
                                   : opencl_next.clGetEventProfilingInfo(event, name, size, value, size_used);
 }
 
+typedef void CL_CALLBACK event_callback(cl_event, cl_int, void *);
+
+struct opencl_callback {
+    event_callback *function;
+    void *data;
+};
+
+/* A runtime's thread gets a journal once a callback records something. Between callbacks it sleeps or runs kernels,
+ * which is no work of the program's, so it is kept inside a library then. */
+static void CL_CALLBACK run_callback(cl_event event, cl_int status, void *data)
+{
+    static struct epk_region region = {"callback returns", "OPENCL", .paradigm = OTF2_PARADIGM_OPENCL,
+                                       .role = OTF2_REGION_ROLE_WRAPPER};
+    static EPK_THREAD_LOCAL bool is_runtimes, is_in_callback;
+    struct opencl_callback callback = *(struct opencl_callback *)data;
+    free(data);
+    is_runtimes |= !epk_self;
+    if (!is_runtimes || is_in_callback) {
+        callback.function(event, status, callback.data);
+        return;
+    }
+    if (epk_self)
+        epk_leave_library(epk_self);
+    is_in_callback = true;
+    callback.function(event, status, callback.data);
+    is_in_callback = false;
+    if (!epk_self)
+        return;
+    /* The stack of this call tells an unwound thread that the callback is over. */
+    struct device_call call = epk_device_call_begin(&region, opencl_site);
+    epk_device_call_end(&call);
+    epk_enter_library(epk_self, false);
+}
+
+/* The caller gets its journal here, so that it is not taken for the runtime's if the callback comes at once. */
+static cl_int CL_API_CALL wrap_clSetEventCallback(cl_event event, cl_int status, event_callback *function, void *data)
+{
+    struct opencl_callback *callback = function && epk_rank_thread() ? malloc(sizeof *callback) : NULL;
+    if (!callback)
+        return opencl_next.clSetEventCallback(event, status, function, data);
+    *callback = (struct opencl_callback){function, data};
+    cl_int result = opencl_next.clSetEventCallback(event, status, run_callback, callback);
+    if (result != CL_SUCCESS)
+        free(callback);
+    return result;
+}
+
 void opencl_wrap_events(cl_icd_dispatch *table)
 {
+    OPENCL_WRAP(clSetEventCallback);
     OPENCL_WRAP(clRetainEvent);
     OPENCL_WRAP(clReleaseEvent);
     OPENCL_WRAP(clWaitForEvents);

@@ -41,6 +41,16 @@ static void add_paused_work(struct report *report, double *useful)
     free(paused);
 }
 
+/* Without the threads of a device's runtime, which appear only for a moment, in the program's callbacks. */
+static double working_threads(struct report *report, const double *time)
+{
+    double threads = report->threads;
+    for (uint32_t i = 0; i < report->cube->location_count && report_has(report, METRIC_gpu_time); i++)
+        threads -=
+            report->cube->locations[i].type == CUBE_THREAD && !report->in_team[i] && time[i] < report->seconds / 10;
+    return threads;
+}
+
 /* For reports without analysis.json: over the whole run less MPI_Init and MPI_Finalize. */
 static json_t *estimate_efficiency(struct report *report)
 {
@@ -49,6 +59,7 @@ static json_t *estimate_efficiency(struct report *report)
            *ideal = report_row(report, METRIC_execution, CUBE_NONE);
     double *mpi = report_row(report, METRIC_mpi, CUBE_NONE), *io = report_row(report, METRIC_mpi_io, CUBE_NONE);
     double *edges = report_row(report, METRIC_mpi_init_exit, CUBE_NONE), longest = 0;
+    double threads = working_threads(report, ideal);
     add_paused_work(report, useful);
     report_add_kernels(report, useful);
     for (uint32_t i = 0; i < count; i++) {
@@ -63,7 +74,7 @@ static json_t *estimate_efficiency(struct report *report)
             ideal[i] += row[i];
         free(row);
     }
-    double mean = ratio(sum_of(useful, count), report->threads), most = largest_of(useful, count);
+    double mean = ratio(sum_of(useful, count), threads), most = largest_of(useful, count);
     double on_ideal_network = fmin(largest_of(ideal, count), longest);
     json_t *efficiency = most <= 0 || cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE)
                              ? NULL
