@@ -106,11 +106,27 @@ json_t *digest_when(const struct report *report, const json_t *finding)
     return words;
 }
 
+/* The last step of a run that failed or is still going may hold a hang, so its bin is left out. */
+static double seconds_per_step(const struct report *report, const json_t *steps)
+{
+    const json_t *bins = json_object_get(steps, "bins");
+    if (report_ended_normally(report) || json_array_size(bins) < 2)
+        return ratio(seconds_in(report, "steady"), number_at(steps, "count"));
+    double seconds = 0, count = 0;
+    for (size_t i = 0; i + 1 < json_array_size(bins); i++) {
+        const json_t *bin = json_array_get(bins, i);
+        double width = json_number_value(json_array_get(bin, 1)) - json_number_value(json_array_get(bin, 0)) + 1;
+        seconds += width * json_number_value(json_array_get(bin, 2));
+        count += width;
+    }
+    return ratio(seconds, count);
+}
+
 static const char *say_loop(const struct report *report, const json_t *steps, const char *marker)
 {
-    double count = number_at(steps, "count"), steady = seconds_in(report, "steady");
-    const char *each = say("%s%.0f steps of %s, one for each %s", flag_at(steps, "is_estimated") ? "about " : "", count,
-                           say_seconds(ratio(steady, count)), say_name(marker, 32));
+    const char *each =
+        say("%s%.0f steps of %s, one for each %s", flag_at(steps, "is_estimated") ? "about " : "",
+            number_at(steps, "count"), say_seconds(seconds_per_step(report, steps)), say_name(marker, 32));
     if (flag_at(steps, "is_open"))
         return say("Main loop: %s, counted from the first that was traced; there may be more", each);
     if (report_why_partial(report))
