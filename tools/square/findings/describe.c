@@ -231,9 +231,12 @@ static const char *opening_of(const struct report *report, const struct finding 
 static const char *summary_of(const struct report *report, const struct finding *finding, const char *opening)
 {
     const struct offered_remedy *first = finding->remedies.items;
-    return say("%s. %s would save %s %s (%s).", opening, remedies[first->remedy].subject,
-               first->is_bound ? "up to" : "about", say_seconds(first->gain),
-               say_percent(ratio(first->gain, report->seconds)));
+    bool is_in_doubt = finding_kinds[finding->kind].is_cost && may_come_of_lost_cores(report, finding);
+    return say(
+        "%s. %s would save %s %s (%s).%s", opening, remedies[first->remedy].subject,
+        first->is_bound ? "up to" : "about", say_seconds(first->gain), say_percent(ratio(first->gain, report->seconds)),
+        is_in_doubt ? " But the ranks lacked free cores, which makes calls slow; measure again on cores of their own."
+                    : "");
 }
 
 static json_t *describe_remedies(struct report *report, const struct finding *finding)

@@ -28,16 +28,20 @@ double seconds_without_core(const struct report *report)
 }
 
 /* A rank that loses its core is late at random, and slow to answer messages. Neither is the program's fault. */
+bool may_come_of_lost_cores(const struct report *report, const struct finding *finding)
+{
+    return seconds_without_core(report) > gain_of(finding) / 2 &&
+           (finding->kind == FINDING_OUT_OF_STEP || finding->kind == FINDING_MESSAGES ||
+            finding->kind == FINDING_COLLECTIVES || finding->kind == FINDING_OPENMP);
+}
+
 static bool looks_like_noise(const struct report *report, const struct finding *finding)
 {
     if (flag_at(finding->stored, "recurs"))
         return false;
-    double lost = seconds_without_core(report);
     if (finding->kind == FINDING_OUTSIDE)
-        return lost > gain_of(finding);
-    return flag_at(finding->stored, "is_jitter") ||
-           (lost > gain_of(finding) / 2 && (finding->kind == FINDING_OUT_OF_STEP || finding->kind == FINDING_MESSAGES ||
-                                            finding->kind == FINDING_COLLECTIVES || finding->kind == FINDING_OPENMP));
+        return seconds_without_core(report) > gain_of(finding);
+    return flag_at(finding->stored, "is_jitter") || may_come_of_lost_cores(report, finding);
 }
 
 /* Waiting for a rank that is missing or hangs looks like the cost of MPI. So among ranks, only measured waits are

@@ -91,6 +91,7 @@ double least_gain(const struct report *report);
 double leading_gain(const struct report *report);
 /* The longest time that a rank was runnable but had no core. */
 double seconds_without_core(const struct report *report);
+bool may_come_of_lost_cores(const struct report *report, const struct finding *finding);
 
 /* The finding as the listing, the page and scripts see it: a new object (describe.c). */
 json_t *finding_describe(struct report *report, const struct finding *finding);

@@ -1,0 +1,17 @@
+"""Calls are slow where ranks lack cores, and the verdict must not blame the program alone."""
+import pytest
+
+from test_listing import listing, pipeline
+
+
+@pytest.mark.parametrize("lost", [0.1, 0.9])
+def test_a_steady_cost_on_a_busy_machine_is_put_in_doubt(tmp_path, lost):
+    sketch = pipeline()
+    cnode = sketch.cnode("main|MPI_Recv")
+    remedy = {"remedy": "combine_calls", "kind": "message_cost", "cnode": cnode, "gain_seconds": 1}
+    cause = {"cnode": cnode, "metric": "mpi_point2point", "gain_seconds": 1}
+    sketch.members["analysis.json"] = {"format": 1, "replay": {"judged_seconds": 2, "findings": [
+        {"kind": "message_cost", "causes": [cause], "remedies": [remedy], "recurs": True}]}}
+    sketch.members["run.json"] = {"processes": [{"rank": 0}, {"rank": 1, "runqueue_seconds": lost}]}
+    verdict = listing(sketch, tmp_path).split("1. ")[0]
+    assert "cost of messages" in verdict and ("lacked free cores" in verdict) == (lost > 0.5)
