@@ -47,7 +47,7 @@ static int check_line(const struct launch_line *line)
 {
     if (line->submits_job) {
         complain(
-            "scan cannot follow a job through the queue: run %s without it, and put it in front of the launcher in "
+            "a job cannot be followed through the queue: run %s without scan, and put scan in front of the launcher in "
             "the job script, as in: scan srun ./app",
             basename(line->words.items[line->launcher]));
         return STATUS_USAGE;
