@@ -10,7 +10,7 @@ function escape(text) {
 function inline(text,    link, target) {
     while (match(text, /\[[^]]*\]\([^)]*\)/)) {
         split(substr(text, RSTART + 1, RLENGTH - 2), link, /\]\(|#/)
-        target = link[2] ? " (" link[2] ")" : ""
+        target = link[2] && link[2] != link[1] ? " (" link[2] ")" : ""
         text = substr(text, 1, RSTART - 1) link[1] target substr(text, RSTART + RLENGTH)
     }
     gsub(/\\\|/, "|", text)
