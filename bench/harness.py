@@ -129,10 +129,14 @@ class Bench:
         verdict = "" if most is None else f"  (target {most:g}: {'met' if least <= ratio <= most else 'MISSED'})"
         print(f"{work}\n    {figures}\n    {ratio:.3g} {unit}{verdict}", flush=True)
 
-    def interval_row(self, work: str, figures: str, interval: Interval, unit: str, most: float | None = None) -> None:
-        """The same for a ratio with an interval, which must lie on one side of the target."""
-        verdict = "" if most is None else "  (target {:g}: {})".format(
-            most, "met" if interval.high <= most else "MISSED" if interval.low > most else "NOT RESOLVED")
+    def interval_row(self, work: str, figures: str, interval: Interval, unit: str, most: float | None = None,
+                     least: float = -math.inf) -> None:
+        """The same for a ratio with an interval, which must lie wholly within the target or wholly outside."""
+        verdict = ""
+        if most is not None:
+            is_met, is_missed = least <= interval.low and interval.high <= most, interval.low > most or interval.high < least
+            verdict = "  (target {}{:.3g}: {})".format(f"{least:.3g} to " * (least > -math.inf), most,
+                                                       "met" if is_met else "MISSED" if is_missed else "NOT RESOLVED")
         print(f"{work}\n    {figures}\n    {interval.median:.3g} {unit}, with 95 % confidence {interval.low:.3g} to "
               f"{interval.high:.3g}, from {interval.pairs} pairs{verdict}", flush=True)
 

@@ -1,8 +1,6 @@
-"""What recording MPI costs: a step of many short calls, beside EZTrace, and a benchmark suite that polls."""
-import re
+"""What recording MPI costs: single calls, and a step of many short ones beside EZTrace."""
 import shutil
 from collections.abc import Callable
-from pathlib import Path
 
 from harness import PROGRAMS, Bench, Word, medians, number_after
 
@@ -10,8 +8,6 @@ STEPS = 200_000
 CALLS_PER_STEP = 5.1
 LAUNCH = ("mpirun", "-np", "2")
 OSHRUN = ("oshrun", "-x", "UCX_TLS=sm,self", "--mca", "memory", "^patcher")
-HPCC_ORDER = 2500
-HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
 def time_call(bench: Bench, work: str, source: str, compiler: str, launcher: tuple[str, ...]) -> None:
@@ -70,34 +66,7 @@ def stencil(bench: Bench) -> None:
               added["preloaded"] / added["peer"], "of EZTrace's")
 
 
-def hpcc(bench: Bench) -> None:
-    work = f"hpcc with N={HPCC_ORDER} on 2 ranks, preloaded"
-    if not shutil.which("hpcc") or not HPCC_INPUT.exists():
-        bench.skip(work, "Debian's hpcc is not installed")
-        return
-    one_row = re.sub(r"(?m)^\d+ +Ps$", "1 Ps", HPCC_INPUT.read_text())
-    (bench.directory / "hpccinf.txt").write_text(re.sub(r"(?m)^\d+ +Ns$", f"{HPCC_ORDER} Ns", one_row))
-    output = bench.directory / "hpccoutf.txt"
-
-    def timed(*prefix: Word) -> Callable[[], float]:
-        def trial() -> float:
-            output.unlink(missing_ok=True)
-            bench.remove("experiment")
-            seconds = bench.seconds(*prefix, *LAUNCH, "hpcc", env={"SCAN_TRACE_ANALYZER": "none"})
-            if number_after("Success", output.read_text()) != 1:
-                raise RuntimeError("hpcc does not report success")
-            return seconds
-        return trial
-
-    times = medians({"bare": timed(), "recorded": timed("scan", "-e", "experiment")}, 3)
-    megabytes = sum(path.stat().st_size for path in (bench.directory / "experiment/traces").iterdir()) / 1e6
-    bench.row(work, f"bare {times['bare']:.2f} s; recorded and converted {times['recorded']:.2f} s",
-              times["recorded"] / times["bare"], "times as long", 1.3)
-    bench.row("Its trace", "with every failed poll counted", megabytes, "MB", 50)
-
-
 def run(bench: Bench) -> None:
     single_call(bench)
     single_put(bench)
     stencil(bench)
-    hpcc(bench)

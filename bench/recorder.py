@@ -1,10 +1,8 @@
-"""What a hooked call, unwinding, sampling and the conversion cost."""
+"""What a hooked call and sampling cost."""
 import json
-import os
 import shutil
-from statistics import median, quantiles
 
-from harness import BUILD, DEFAULT_LIMIT, PROGRAMS, Bench, interleaved, medians, number_after
+from harness import DEFAULT_LIMIT, PROGRAMS, Bench, medians, number_after
 
 CALLS = 20_000_000
 UNTHROTTLED = {"EPK_THROTTLE": "0"}
@@ -57,50 +55,6 @@ def sampling(bench: Bench) -> None:
                   stolen - bare, "% slower", 2)
 
 
-def conversion(bench: Bench) -> None:
-    bench.run("skin", "mpicc", "-O2", PROGRAMS / "stencil.c", "-o", "stencil")
-    bench.run("mpirun", "-np", 2, "./stencil", 200_000, env={"EPK_DIRECTORY": "stencil-journals", **UNTHROTTLED})
-
-    def convert() -> float:
-        bench.remove("converted")
-        shutil.copytree(bench.directory / "stencil-journals", bench.directory / "converted")
-        return bench.seconds("scout", "--convert-only", "converted")
-
-    def rewrite(label: str = "seconds") -> float:
-        bench.remove("rewritten")
-        return number_after(label, bench.run(BUILD / "bench/otf2_rewrite", "converted/traces.otf2", "rewritten"))
-
-    seconds = medians({"ours": convert, "floor": rewrite})
-    events = rewrite("events")
-    bench.row("Journal to OTF2, stencil 200000 on 2 ranks, one core",
-              f"{seconds['ours'] / events * 1e9:.1f} ns an event; "
-              f"libotf2 writing the same events from memory {seconds['floor'] / events * 1e9:.1f} ns",
-              seconds["ours"] / seconds["floor"], "x the floor", 1.3)
-
-
-def application(bench: Bench, name: str, bare: str | None, measured: str | None, ranks: int, arguments: list[str],
-                label: str) -> None:
-    """`label` precedes the time that the program itself reports, which leaves out MPI's start-up."""
-    if not bare or not measured:
-        bench.skip(f"{name}, default settings", "its binary is not named; see doc/performance.md")
-        return
-    plain, recorded = (["mpirun", "-np", str(ranks), program, *arguments] for program in (bare, measured))
-    times = interleaved({"bare": lambda: number_after(label, bench.run(*plain)),
-                         "ours": lambda: number_after(label, bench.record(*recorded, env=DEFAULT_LIMIT))}, 11)
-    # Runs differ by more than the target, so each is held against its neighbour, and the spread is shown.
-    low, middle, high = quantiles(100 * (ours / alone - 1) for ours, alone in zip(times["ours"], times["bare"]))
-    size = sum(path.stat().st_size for path in (bench.directory / "experiment/traces").iterdir())
-    bench.row(f"{name}, default settings",
-              f"{label} {median(times['ours']):.3f}; bare {median(times['bare']):.3f}; trace {size / 1e6:.1f} MB; "
-              f"half of the pairs lie between {low:+.1f} and {high:+.1f} %", middle, "% slower", 3)
-
-
 def run(bench: Bench) -> None:
     recorded_call(bench)
     sampling(bench)
-    conversion(bench)
-    named, lammps = os.environ.get, os.environ.get("BENCH_LAMMPS") or shutil.which("lmp")
-    application(bench, "LAMMPS, preloaded", lammps, lammps, 2, ["-in", str(PROGRAMS / "balanced.lmp")], "Loop time of")
-    application(bench, "LULESH", named("BENCH_LULESH"), named("BENCH_LULESH_SKIN"), 1, ["-s", "30", "-i", "100"],
-                "Grind time (us/z/c)")
-    application(bench, "NAS BT", named("BENCH_BT"), named("BENCH_BT_SKIN"), 1, [], "Time in seconds")

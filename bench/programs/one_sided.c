@@ -1,9 +1,9 @@
-/* A million small one-sided calls and queries, 30 frames deep. The argument is the work between two, in steps. */
+/* Small one-sided calls and queries, 30 frames deep. Arguments: the work between two, and the rounds of four. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { DEPTH = 30, CALLS_PER_ROUND = 4, ROUNDS = 250000 };
+enum { DEPTH = 30, CALLS_PER_ROUND = 4 };
 
 static MPI_Win window;
 static long steps;
@@ -52,12 +52,13 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     steps = argc > 1 ? atol(argv[1]) : 0;
+    long rounds = argc > 2 ? atol(argv[2]) : 250000;
     MPI_Win_allocate(2 * sizeof *base, sizeof *base, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
     MPI_Win_lock_all(0, window);
-    double seconds = descend(DEPTH, (rank + 1) % ranks, ROUNDS);
+    double seconds = descend(DEPTH, (rank + 1) % ranks, rounds);
     MPI_Win_unlock_all(window);
     MPI_Win_free(&window);
     if (!rank)
-        printf("seconds %.6f ns_per_call %.2f\n", seconds, seconds * 1e9 / ROUNDS / CALLS_PER_ROUND);
+        printf("ns_per_call %.2f\n", seconds * 1e9 / (double)rounds / CALLS_PER_ROUND);
     return MPI_Finalize();
 }
