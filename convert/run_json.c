@@ -58,7 +58,7 @@ static json_t *describe_failure(const struct process_list *processes)
     return text;
 }
 
-static json_t *say_failure(const json_t *failure, bool skipped_finalize, const json_t *launcher_status)
+static json_t *say_failure(const json_t *failure, bool skipped_finalize, bool by_shmem, const json_t *launcher_status)
 {
     char *text;
     size_t size;
@@ -73,7 +73,7 @@ static json_t *say_failure(const json_t *failure, bool skipped_finalize, const j
     else if (status)
         fprintf(stream, "exited with status %d%s", status, skipped_finalize ? " without MPI_Finalize" : "");
     else
-        fputs("called MPI_Abort", stream);
+        fputs(by_shmem ? "called shmem_global_exit" : "called MPI_Abort", stream);
     if (*function)
         fprintf(stream, " in %s", function);
     if (line)
@@ -104,7 +104,7 @@ static json_t *describe_ending(const struct conversion *conversion)
         first && (!first->head.has_exited || first->head.failure.signal || json_object_get(failure, "function"));
     return json_pack("{ss so so*}", "kind", "failed", "text",
                      says_more ? say_failure(failure, processes->run.uses_mpi && !first->head.has_finalized,
-                                             json_object_get(processes->launch, "status"))
+                                             first->head.failure.by_shmem, json_object_get(processes->launch, "status"))
                                : describe_failure(processes),
                      "first_failure", failure);
 }

@@ -217,7 +217,7 @@ struct journal_failure {
     uint32_t thread;
     uint8_t signal, depth;
     uint8_t is_final; /* else a handler of the program has got the signal, and may have dealt with it */
-    uint8_t unused;
+    uint8_t by_shmem; /* the call was shmem_global_exit */
     struct journal_frame frames[JOURNAL_FAILURE_FRAMES]; /* instructions, innermost first */
 };
 

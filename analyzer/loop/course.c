@@ -123,7 +123,7 @@ static double fit_window(const struct loss_series *series, struct ana_course *co
         level = (inside + outside) / 2;
     }
     double held = sum_of(series, first, end);
-    if (first == end || end - first == count)
+    if (first == end || end - first + 1 >= count) /* the first or the last step may be only part of one */
         return INFINITY;
     const struct ana_loop_step *steps = series->steps; /* an edge that lies in a gap is put in its middle */
     double excess = held - outside * (double)(end - first), all_excess = series->sum - outside * (double)count;

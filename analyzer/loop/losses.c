@@ -52,15 +52,30 @@ static void add_time(struct loss_table *table, uint64_t begin, uint64_t end, flo
     }
 }
 
+static bool spans_steps(const struct ana_loop *loop, uint64_t begin, uint64_t end)
+{
+    if (loop->gaps || (end - begin) * loop->count < loop->end - loop->begin)
+        return false;
+    size_t second = FIRST_WHERE(i, 0, loop->steps.count, loop->steps.items[i].begin >= begin) + 1;
+    return second < loop->steps.count && loop->steps.items[second].end <= end;
+}
+
+/* A rank that waits through whole steps has run ahead. Its lead grew over all the steps since it last did so. */
 static void add_waits(struct loss_table *table, const struct ana_location_waits *location)
 {
+    uint64_t level_since = table->loop->begin;
     table->step = 0;
     ARRAY_EACH (wait, &location->waits) {
         uint32_t path = wait->ticks ? ana_global_path(location->trace, wait->enter_event) : PEARL_NONE;
         bool is_hang = table->of_waiting && ana_hangs_at(location->trace, wait->enter_event); /* no finding causes it */
         if (path != PEARL_NONE && table->weights[path] > 0 && !is_hang) {
-            uint64_t begin = ana_wait_begin(location, wait);
-            add_time(table, begin, begin + wait->ticks, (table->of_waiting ? 1.0F : -1.0F) * table->weights[path]);
+            uint64_t begin = ana_wait_begin(location, wait), end = begin + wait->ticks;
+            if (table->of_waiting && spans_steps(table->loop, begin, end)) {
+                begin = min_u64(begin, level_since);
+                level_since = end;
+            }
+            float density = (float)((double)wait->ticks / (double)(end - begin));
+            add_time(table, begin, end, (table->of_waiting ? density : -density) * table->weights[path]);
         }
     }
 }

@@ -54,6 +54,10 @@ static void measure(const struct report_writer *report, const struct ana_locatio
     figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING]);
     figures[OUTSIDE_MPI] = all - spent[CUBE_IN_OVERHEAD] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO];
     figures[THREADS] = location->trace->timeline.events.count > 0 || all > 0;
+    /* A thread of a device's runtime appears only for a moment, in the program's callbacks. */
+    if (process->operations.count && !is_master && all < report->results->conclusions->judged / 10 &&
+        !pearl_is_worker(report->trace, location->trace))
+        figures[THREADS] = 0;
     figures[MASTERS] = is_master && figures[THREADS] > 0;
 }
 

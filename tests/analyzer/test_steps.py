@@ -95,6 +95,17 @@ def test_a_trial_run_is_told_what_lasts(tmp_path):
     assert "When     throughout; a long run would gain about 33 %" in listing
 
 
+def test_the_lead_of_a_producer_is_lost_throughout(tmp_path):
+    """It is done after a quarter of the consumer's steps, and waits only then."""
+    program = Program()
+    for step in range(15):
+        program.trace[0].call("produce", step, step + 0.99).line(1).send(1, step + 0.99, step + 1)
+        begin = 1 + 4 * step
+        program.trace[1].line(2).recv(0, begin, begin + 0.01).call("consume", begin + 0.01, begin + 4)
+    program.now = [15, 61]
+    assert when(program.meet("MPI_Barrier"), tmp_path)["pattern"] == "throughout"
+
+
 def test_a_hang_is_no_part_of_a_findings_course(tmp_path):
     program = stepping(lambda step: (1, 2), count=50)
     trace, end = program.trace, 300

@@ -35,3 +35,8 @@ def test_a_window_that_cuts_off_an_operation_does_not_blame_the_limit(measure):
     experiment, _ = measure("window", "late", scan=["--to", "2"])
     [warning] = [text for text in experiment.facts["warnings"] if "idler" in text]
     assert "widen it" in warning and "EPK_TRACE_LIMIT" not in warning
+
+
+def test_the_runtimes_threads_are_left_out_of_a_traces_efficiency(measure):
+    _, digest = measure("trace", skin=())
+    assert digest["threads"] > 1 and digest["efficiency"]["load_balance"] == pytest.approx(1, abs=0.02)

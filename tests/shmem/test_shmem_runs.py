@@ -120,6 +120,7 @@ def test_a_failed_run_is_explained(runs, tmp_path, how, pes, verdict):
 def test_global_exit_keeps_its_status(runs, tmp_path):
     experiment = measure(tmp_path, 2, runs, "global_exit", status=7)
     assert experiment.facts["ending"]["first_failure"]["rank"] == 1
+    assert "rank 1 called shmem_global_exit in main" in experiment.facts["ending"]["text"]
     assert calls_of(events_of(experiment)[1, 0], "shmem_")[-1] == "shmem_global_exit"
 
 
