@@ -61,7 +61,7 @@ static bool note_request(uintptr_t address)
     return !others;
 }
 
-void exclusion_request(const struct exclusion *wanted, enum request_kind kind)
+void exclusion_request(const struct exclusion *wanted, enum exclusion_wait kind)
 {
     if (request.of.address) /* refused without a word */
         *use_of(request.of.address) -= ONE_USER;

@@ -17,14 +17,14 @@ struct exclusion {
     const void *site;
 };
 
-enum request_kind {
+enum exclusion_wait {
     REQUEST_WAITS, /* until it is granted */
     REQUEST_TRIES, /* it is granted or refused at once */
     REQUEST_EITHER /* and a refusal goes untold, so the call appears only once it has succeeded */
 };
 
 /* Before the runtime is asked, and after its answer. */
-void exclusion_request(const struct exclusion *wanted, enum request_kind kind);
+void exclusion_request(const struct exclusion *wanted, enum exclusion_wait kind);
 void exclusion_answered(bool is_granted);
 
 /* Around the runtime's release; or both after it. */

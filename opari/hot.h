@@ -1,4 +1,4 @@
-/* hot.h - throttles short constructs that a program runs by the million: once the process has visited a site often
+/* hot.h - throttles short constructs that a program runs by the million: once the process visits a site often
  * enough, its visits are counted and no longer recorded one by one. */
 #ifndef OPARI_HOT_H
 #define OPARI_HOT_H

@@ -122,11 +122,11 @@ enum { TALLY_BITS = 7, TALLIES = 1 << TALLY_BITS };
 
 /* The calls that the thread has counted since its latest other record. Each is in the journal once, behind a
  * JOURNAL_VISITS that grows in place. */
-static EPK_THREAD_LOCAL struct tallies {
+static EPK_THREAD_LOCAL struct counted_calls {
     unsigned char *cursor; /* the journal's, after the latest of them */
     uint64_t spills, run;
     unsigned count;
-    struct tally {
+    struct counted_call {
         uint64_t key, run;        /* free if that is an earlier one */
         unsigned char *visits[2]; /* the call's, and the inner one's or NULL */
     } items[TALLIES];             /* open addressing */
@@ -159,7 +159,7 @@ static unsigned char *begin_tally(struct epk_thread *thread, struct epk_region *
     return visits;
 }
 
-static void __attribute__((noinline)) write_tally(struct epk_thread *thread, struct tally *tally, unsigned stack,
+static void __attribute__((noinline)) write_tally(struct epk_thread *thread, struct counted_call *tally, unsigned stack,
                                                   struct epk_region *const regions[2], const void *site)
 {
     unsigned slots_used = private_part(thread)->slots_used;
@@ -198,7 +198,7 @@ epk_fast_count(struct epk_thread *thread, struct epk_region *region, struct epk_
     if (EPK_UNLIKELY(!tallies) && !(tallies = epk_allocate(sizeof *tallies)))
         return;
     struct thread *own = private_part(thread);
-    struct tallies *all = tallies;
+    struct counted_calls *all = tallies;
     fast_set_busy(thread, true);
     catch_up(thread, 0);
     unsigned stack = NO_SLOT;
@@ -215,9 +215,9 @@ epk_fast_count(struct epk_thread *thread, struct epk_region *region, struct epk_
     size_t index = key >> (64 - TALLY_BITS);
     while (EPK_UNLIKELY(all->items[index].key != key) && all->items[index].run == all->run)
         index = (index + 1) % TALLIES;
-    struct tally *tally = &all->items[index];
+    struct counted_call *tally = &all->items[index];
     if (EPK_UNLIKELY(tally->run != all->run)) {
-        *tally = (struct tally){.key = key, .run = all->run};
+        *tally = (struct counted_call){.key = key, .run = all->run};
         write_tally(thread, tally, stack, (struct epk_region *[]){region, inner}, site);
     } else {
         if (tally->visits[1])

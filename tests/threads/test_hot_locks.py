@@ -22,11 +22,24 @@ def test_no_wait_and_no_visit_is_lost(tools, tmp_path, command):
         assert experiment.total(f"omp_lock_contention_{metric}", f"{kind}/.*") == about(0.3), kind
         assert experiment.total("delay_other", f"{kind}/(.*/)?hold(/.*)?") >= 0.24, kind
     assert experiment.total("time", f"rare/{CRITICAL}/{BLOCK}(/.*)?") >= 0.1, "other sites are still recorded"
-    assert event_count(experiment) < 2_000_000, "recording all takes 6 million"
+    assert event_count(experiment) < 1_000_000, "recording all takes 6 million"
     listing = " ".join(run(tools.square, "-s", experiment.directory).stdout.split())
     assert "OpenMP locks without contention" in listing and "critical sections without contention" in listing
 
 
 def test_summary_has_the_visits(tools, tmp_path):
     experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, "gcc", "hot_locks.c"), scan=["-s"])
-    assert experiment.total("visits", "simple/omp_set_lock") == experiment.total("visits", f"named/{CRITICAL}") == VISITS
+    for path in "simple/omp_set_lock", f"named/{CRITICAL}", f"named/{CRITICAL}/{BLOCK}":
+        assert experiment.total("visits", path) == VISITS, path
+
+
+def test_long_sections_are_not_throttled(tools, tmp_path):
+    experiment = tools.measure(tmp_path / "e", None, build(tools, tmp_path, "gcc", "hot_locks.c"), "slow")
+    assert experiment.facts["throttled"] == []
+    assert experiment.total("time", f"{BLOCK}(/.*)?") >= 0.24
+
+
+def test_long_run_has_the_visits(tools, tmp_path):
+    program = build(tools, tmp_path, "gcc", "hot_locks.c")
+    experiment = tools.measure(tmp_path / "e", None, program, env={"EPK_TRACE_LIMIT": "100K"})
+    assert experiment.total("visits", f"named/{CRITICAL}/{BLOCK}") == VISITS

@@ -1,5 +1,5 @@
 /* Each kind of lock is taken 200,000 times by one thread alone. Then, at the same site, that thread holds it for 0.3 s
- * while the other waits; and at last both compete for it. */
+ * while the other waits; and at last both compete for it. With an argument, there is only a slow critical section. */
 #include <omp.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -20,18 +20,18 @@ static APART void hold(void)
 }
 
 /* Volatile, so that the compiler makes only one copy of each site. */
-#define ROUNDS(name, before, after)                               \
+#define ROUNDS(name, before, after)                                 \
     static APART void name(volatile int rounds, volatile int holds) \
-    {                                                             \
-        while (rounds--) {                                        \
-            before                                                \
-            {                                                     \
-                count++;                                          \
-                if (holds)                                        \
-                    hold();                                       \
-            }                                                     \
-            after                                                 \
-        }                                                         \
+    {                                                               \
+        while (rounds--) {                                          \
+            before                                                  \
+            {                                                       \
+                count++;                                            \
+                if (holds)                                          \
+                    hold();                                         \
+            }                                                       \
+            after                                                   \
+        }                                                           \
     }
 
 ROUNDS(simple, omp_set_lock(&lock);, omp_unset_lock(&lock);)
@@ -68,8 +68,21 @@ static APART void rare(void)
     usleep(100000);
 }
 
-int main(void)
+static void slow(void)
 {
+    for (int i = 0; i < 6000; i++) {
+#pragma omp critical
+        for (double start = omp_get_wtime(); omp_get_wtime() < start + 40e-6;)
+            continue;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1) {
+        slow();
+        return 0;
+    }
     void (*const kinds[])(int, int) = {simple, nested, unnamed, named};
     omp_init_lock(&lock);
     omp_init_nest_lock(&nest_lock);
