@@ -1,28 +1,29 @@
 """What an empty parallel region, a barrier and a throttled lock cost extra, and the analysis of hybrid LULESH."""
 import os
+from statistics import median
 
-from harness import BUILD, PROGRAMS, Bench, medians, number_after
+from harness import BUILD, PROGRAMS, Bench, medians, number_after, repeated
 
 ROUNDS = 400_000  # enough for several spills
-RUNS = 7
 TWO_THREADS = {"OMP_NUM_THREADS": "2", "OMP_PROC_BIND": "true"}
 UNTHROTTLED = {"EPK_THROTTLE": "0"}
 RECORDED = {"EPK_DIRECTORY": "journals", "LD_PRELOAD": f"{BUILD}/lib/libtarry-threads.so:{BUILD}/lib/libtarry.so"}
 
 
-def added_cost(bench: Bench, construct: str, work: str, most: float, most_unwound: float) -> None:
-    for way, program, target in (("built with skin", "./teams", most),
-                                 ("not rebuilt, so unwound", "./teams-bare", most_unwound)):
-        runs = []
-        for _ in range(RUNS):
-            bench.remove("journals")
-            output = bench.run(program, construct, ROUNDS, env={**TWO_THREADS, **RECORDED})
-            recorded, bare, stamp = (number_after(f"ns_{name}", output) for name in ("recorded", "bare", "stamp"))
-            runs.append((recorded - bare, bare, stamp))
-        added, bare, stamp = sorted(runs)[RUNS // 2]
-        bench.row(f"{work}, 2 threads, {way}",
-                  f"bare {bare:.0f} ns; recording adds {added:.0f} ns; a timestamp read {stamp:.2f} ns",
-                  added / stamp, "timestamp reads added", target)
+def added_cost(bench: Bench, program: str, construct: str, work: str, most: float) -> None:
+    runs = []
+
+    def reads_added() -> float:
+        bench.remove("journals")
+        output = bench.run(program, construct, ROUNDS, env={**TWO_THREADS, **RECORDED})
+        recorded, bare, stamp = (number_after(f"ns_{name}", output) for name in ("recorded", "bare", "stamp"))
+        runs.append((recorded - bare, bare, stamp))
+        return (recorded - bare) / stamp
+
+    interval = repeated(reads_added, most / 4)
+    added, bare, stamp = map(median, zip(*runs))
+    bench.interval_row(work, f"bare {bare:.0f} ns; recording adds {added:.0f} ns; a timestamp read {stamp:.2f} ns",
+                       interval, "timestamp reads added", most)
 
 
 def throttled_locks(bench: Bench) -> None:
@@ -54,7 +55,9 @@ def lulesh(bench: Bench) -> None:
 def run(bench: Bench) -> None:
     bench.run("gcc", "-O2", "-g", "-fopenmp", PROGRAMS / "teams.c", "-o", "teams-bare")
     bench.run("skin", "gcc", "-O2", "-fopenmp", PROGRAMS / "teams.c", "-o", "teams")
-    added_cost(bench, "region", "Empty parallel region", 12, 20)
-    added_cost(bench, "barrier", "OpenMP barrier", 5, 8)
+    for construct, work, most, most_unwound in (("region", "Empty parallel region", 12, 20),
+                                                ("barrier", "OpenMP barrier", 5, 8)):
+        added_cost(bench, "./teams", construct, f"{work}, 2 threads, built with skin", most)
+        added_cost(bench, "./teams-bare", construct, f"{work}, 2 threads, not rebuilt, so unwound", most_unwound)
     throttled_locks(bench)
     lulesh(bench)
