@@ -9,8 +9,8 @@ struct holding {
     uintptr_t address;
     uint32_t order; /* 0 if the lock has no counter yet */
     /* For exclusion.c */
-    uint32_t requests; /* any further one is another thread's */
-    bool is_openmp, is_counted;
+    uint32_t requests : 30; /* any further one is another thread's */
+    uint32_t is_openmp : 1, is_counted : 1;
 };
 
 enum { MOST_HELD = 16 };
