@@ -124,8 +124,8 @@ void exclusion_answered(bool is_granted)
         struct holding *holding = &held_locks.items[held_locks.count - 1];
         holding->is_openmp = true;
         holding->is_counted = is_counted;
-        holding->requests =
-            current.request.requests - !current.request.is_alone; /* a try may pass a thread that waits */
+        /* A try may pass a thread that waits. */
+        holding->requests = current.request.requests - !current.request.is_alone;
     } else {
         *use_of(wanted->address) -= ONE_USER;
     }
