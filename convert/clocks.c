@@ -137,6 +137,9 @@ static void set_end_times(struct process_list *processes, uint64_t ended)
         entry->exit_time = *entry->name ? clock_map_time(&entry->clock, journal_latest_clock(&entry->head)->ticks) : 0;
         run_end = entry->exit_time > run_end ? entry->exit_time : run_end;
     }
+    ARRAY_EACH (entry, &processes->all) /* the launcher is slow to end the others after shmem_global_exit */
+        if (processes->run.ended_normally && *entry->name && entry->head.failure.by_shmem)
+            run_end = entry->exit_time < run_end ? entry->exit_time : run_end;
     /* After a failure a launcher takes seconds to end, while its ranks are dead. The sampler has kept the clocks of
      * those that ran up to date. */
     const struct process_entry *first = failure_first(processes);

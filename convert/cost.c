@@ -21,7 +21,9 @@ static double read_ns(const struct process *process)
 void cost_end_thread(struct process *process)
 {
     struct process_cost *cost = &process->cost;
-    const struct thread_cost *thread = &cost->thread;
+    struct thread_cost *thread = &cost->thread;
+    if (!cost->threads++ && process->public.head->head.version >= 3)
+        thread->timed_ns += convert_duration(&process->public, process->public.head->start_ticks);
     double events_ns =
         ((double)thread->events * EVENT_READS + (double)thread->stacks * STACK_READS) * read_ns(process) +
         (double)thread->guessed_ns;

@@ -1,8 +1,8 @@
 /* cost.h - what recording has cost the program.
  *
- * Spills are timed. The rest is first guessed for each thread, from its records and the time of a clock reading. The
- * recorder's samples of itself (epik/core/budget.c) then correct all guesses by one factor: they are too few to tell
- * single threads apart, and the more of them there are, the less the guess counts. */
+ * The start and the spills are timed. The rest is first guessed for each thread, from its records and the time of a
+ * clock reading. The recorder's samples of itself (epik/core/budget.c) then correct all guesses by one factor: they are
+ * too few to tell single threads apart, and the more of them there are, the less the guess counts. */
 #ifndef CONVERT_COST_H
 #define CONVERT_COST_H
 #include <jansson.h>
@@ -22,6 +22,7 @@ struct thread_cost {
 /* Zeroed, it is empty. */
 struct process_cost {
     struct thread_cost thread; /* the one that is being converted */
+    uint64_t threads;          /* before it */
     double most_guessed_ns, its_timed_ns;
     double guessed_ns, events_ns; /* of all threads; the second is a part of the first */
     double events;

@@ -194,6 +194,9 @@ static bool has_ended_normally(const struct process_list *processes)
     if (processes->run.is_running || json_integer_value(status) ||
         json_integer_value(json_object_get(processes->launch, "signal")))
         return false;
+    ARRAY_EACH (entry, &processes->all) /* it has ended the others on purpose */
+        if (*entry->name && entry->head.failure.by_shmem && !entry->head.failure.ticks)
+            return true;
     ARRAY_EACH (entry, &processes->all) {
         const struct journal_process *head = &entry->head;
         bool skipped_finalize = processes->run.uses_mpi && !head->has_finalized && !head->head.stopped;

@@ -217,7 +217,7 @@ struct journal_failure {
     uint32_t thread;
     uint8_t signal, depth;
     uint8_t is_final; /* else a handler of the program has got the signal, and may have dealt with it */
-    uint8_t by_shmem; /* the call was shmem_global_exit */
+    uint8_t by_shmem; /* it has called shmem_global_exit, which with status 0 is no failure */
     struct journal_frame frames[JOURNAL_FAILURE_FRAMES]; /* instructions, innermost first */
 };
 
@@ -255,6 +255,7 @@ struct journal_process {
     uint64_t trace_from_ns, trace_to_ns; /* the window that is traced, from its start; 0 for no bound */
     /* What recording costs, since format 3. The two sums are over all threads, and leave out spills. */
     uint64_t read_ticks;    /* one reading of the clock */
+    uint64_t start_ticks;   /* to start recording */
     uint64_t recorder_ns;   /* by the samples that have interrupted the recorder; 0 without sampling */
     uint64_t sampler_ticks; /* in the sampler's handler */
     uint64_t stepped_down[JOURNAL_STEPS_DOWN]; /* when each step was first taken, in ticks; or 0 */

@@ -29,7 +29,7 @@ $(BUILD)/gen/$(1)/library.i: epik/mpi/library.h $(COMPILERS)
 
 $(addprefix $(BUILD)/gen/$(1)/,c.c fortran.c imports.h): $(MPI_GENERATOR) $(BUILD)/gen/$(1)/library.i | python-version
 	$$(call announce,GEN)
-	$(Q)$(PYTHON) $$^ $$@
+	$(Q)$$(run_generator)
 
 $(BUILD)/obj/$(1)/%.o: %.c $(COMPILERS)
 	$$(compile)
@@ -50,7 +50,9 @@ $(BUILD)/lib/tarry/mpi/$(1)/libtarry-transport.so: $(BUILD)/obj/$(1)/common/mpi/
 	$$(link_library)
 endef
 
-MPI_GENERATOR := epik/mpi/generate.py common/calls.def epik/mpi/hooks.def
+HOOK_TABLE := epik/mpi/hook_table.py
+run_generator = PYTHONPATH=$(dir $(HOOK_TABLE)) $(PYTHON) -B $(filter-out $(HOOK_TABLE),$^) $@
+MPI_GENERATOR := epik/mpi/generate.py common/calls.def epik/mpi/hooks.def $(HOOK_TABLE)
 add_mpi = $(if $(filter-out $(MPI_BUILDS),$(1)),$(eval $(call mpi_rules,$(1),$(2))))
 add_named_mpi = $(call add_mpi,$(or $(call ask_mpi,name,$(1)),$(eval BROKEN_MPICC += $(1))),$(1))
 

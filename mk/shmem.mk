@@ -17,9 +17,10 @@ SHMEM_OBJECTS_$(1) := $(patsubst %,$(BUILD)/obj/$(1)/%.o,$(SHMEM_SOURCES) shmem)
 $(BUILD)/gen/$(1)/shmem.i: always
 	@mkdir -p $$(@D); $$(call read_shmem,$(1)) | cmp -s - $$@ || $$(call read_shmem,$(1)) >$$@
 
-$(BUILD)/gen/$(1)/shmem.c: epik/shmem/wrappers.py epik/shmem/calls.def $(BUILD)/gen/$(1)/shmem.i | python-version
+$(BUILD)/gen/$(1)/shmem.c: epik/shmem/wrappers.py epik/shmem/calls.def $(HOOK_TABLE) $(BUILD)/gen/$(1)/shmem.i \
+    | python-version
 	$$(call announce,GEN)
-	$(Q)$(PYTHON) $$^ $$@
+	$(Q)$$(run_generator)
 
 $$(SHMEM_OBJECTS_$(1)): $(BUILD)/gen/$(1)/imports.h $(BUILD)/gen/$(1)/shmem.i
 $$(SHMEM_OBJECTS_$(1)): private PART_CFLAGS = $$(SHMEM_FLAGS_$(1)) -fno-plt -include $(BUILD)/gen/$(1)/imports.h

@@ -233,6 +233,7 @@ static void start(void)
         if (adapter->start)
             adapter->start();
     epk_thread();
+    process->start_ticks = epk_now() - process->first_clock.ticks;
     clock_sample_usage();
     epk_enters_on = epk_returns_on = epk_recording;
 }

@@ -10,6 +10,8 @@ import re
 import sys
 from pathlib import Path
 
+from hook_table import Entry, read_header, read_table
+
 KEYS = {"before", "awaits", "after", "always", "misses", "skips", "first", "joins", "last", "collective"}
 HEADERS = ("collectives", "files", "messages", "polling", "startup", "windows")
 
@@ -18,12 +20,6 @@ HEADERS = ("collectives", "files", "messages", "polling", "startup", "windows")
 FORTRAN_ENDINGS = ("_", "__", "_f08_", "_f08ts_")
 LARGE_FORTRAN_ENDINGS = ("_f08_large_", "_f08ts_large_", "_c_f08_", "_c_f08ts_")
 C_POINTER_FORMS = {"Alloc_mem", "Win_allocate", "Win_allocate_shared", "Win_shared_query"}
-
-
-@dataclasses.dataclass
-class Entry:
-    parameters: list[str] | None = None
-    keys: dict[str, str] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass
@@ -51,28 +47,7 @@ def read_roles(path: Path) -> dict[str, str]:
 
 def read_hooks(path: Path) -> tuple[dict[str, Entry], list[str]]:
     """The entries by call, and the patterns of the calls to leave out."""
-    table: dict[str, Entry] = {}
-    omitted: list[str] = []
-    keys: dict[str, str] = {}
-    key = ""
-    for number, line in enumerate(path.read_text().splitlines(), 1):
-        words = line.split()
-        if not words or line.startswith("#"):
-            continue
-        if words[0] == "omit":
-            omitted += words[1:]
-        elif heading := re.fullmatch(r"(\w[\w ]*)(?:\((.*)\))?", line):
-            if key:
-                keys, key = {}, ""
-            parameters = None if heading[2] is None else re.findall(r"\w+", heading[2])
-            table.update({call: Entry(parameters, keys) for call in heading[1].split()})
-        elif re.match(r" {4}\S", line) and words[0] in KEYS:
-            key = words[0]
-            keys[key] = line.split(None, 1)[1]
-        elif key and line.startswith(" " * 5):
-            keys[key] += "\n" + line.strip()
-        else:
-            sys.exit(f"{path}:{number}: neither a call nor one of {', '.join(sorted(KEYS))}")
+    table, omitted = read_table(path, KEYS)
     for call, entry in list(table.items()):
         if "collective" in entry.keys:
             table.update(collective_forms(call, entry))
@@ -80,7 +55,7 @@ def read_hooks(path: Path) -> tuple[dict[str, Entry], list[str]]:
 
 
 def collective_forms(call: str, entry: Entry) -> dict[str, Entry]:
-    parameters = entry.parameters or []
+    parameters = entry.parameters
     plan = "struct request_operation op;\n" + entry.keys["collective"]
     created = plan + "\nrequest_created(call, &op, *request, REQUEST_{});"
     return {
@@ -89,12 +64,6 @@ def collective_forms(call: str, entry: Entry) -> dict[str, Entry]:
         "I" + call.lower(): Entry([*parameters, "request"], {"after": created.format("ONCE")}),
         call + "_init": Entry([*parameters, "info", "request"], {"after": created.format("PERSISTENT")}),
     }
-
-
-def read_header(path: Path) -> str:
-    """Without strings and attributes."""
-    return re.sub(r"__attribute__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", "",
-                  re.sub(r'"(?:[^"\\]|\\.)*"', "", path.read_text()))
 
 
 def read_functions(text: str) -> list[Function]:
@@ -154,7 +123,7 @@ def measured_call(entry: Entry, real: str) -> list[str]:
         return entry.keys[key].splitlines() if key in entry.keys else []
 
     lines = []
-    if "status" in (entry.parameters or []):
+    if "status" in entry.parameters:
         lines += ["MPI_Status own_status;", "if (status == MPI_STATUS_IGNORE) status = &own_status;"]
     lines += code("before")
     if "misses" in entry.keys:
@@ -176,7 +145,7 @@ def measured_call(entry: Entry, real: str) -> list[str]:
 
 def hooked_wrapper(function: Function, entry: Entry) -> str:
     """With that of the PMPI_ name, which the library also calls for its own purposes."""
-    name, names = function.name, entry.parameters or []
+    name, names = function.name, entry.parameters
     arguments = ", ".join(names)
     real = f"P{name}({arguments})"
     begin = "poll_begin" if "misses" in entry.keys else "call_begin"
@@ -242,16 +211,15 @@ def c_part(table: dict[str, Entry], functions: list[Function], roles: dict[str, 
         part.code.append(f'struct epk_region region_{region} = {{.name = "{region}", .file = "MPI", '
                          f".paradigm = OTF2_PARADIGM_MPI, .role = OTF2_REGION_ROLE_{role}}};")
     for function in functions:
-        name, entry = function.name, table.get(function.call, Entry())
-        is_hooked = entry.parameters is not None
-        part.code.append(hooked_wrapper(function, entry) if is_hooked else plain_wrapper(function))
-        part.entries += [(name, name), ("P" + name, "P" * is_hooked + name)]
+        name, entry = function.name, table.get(function.call)
+        part.code.append(hooked_wrapper(function, entry) if entry else plain_wrapper(function))
+        part.entries += [(name, name), ("P" + name, "P" * bool(entry) + name)]
     # A newer library of the same ABI may have calls that this mpi.h lacks, and whose messages must not go unseen.
     declared = {function.name for function in functions}
-    for call, entry in table.items():
+    for call, hooked in table.items():
         for name in sorted({f"MPI_{call}", f"MPI_{call}_c"} - declared):
-            for prefix in ("", "P") if entry.parameters is not None else ():
-                part.add_forwarder(prefix + name, "int", len(entry.parameters or []), f'call_is_unknown("{name}");')
+            for prefix in "", "P":
+                part.add_forwarder(prefix + name, "int", len(hooked.parameters), f'call_is_unknown("{name}");')
     return part
 
 
@@ -260,7 +228,7 @@ def fortran_part(table: dict[str, Entry], functions: list[Function]) -> Part:
     regions = sorted({function.region for function in functions})
     part = Part([f"extern struct epk_region region_{region};" for region in regions])
     for function in functions:
-        kind = "plain" if table.get(function.call, Entry()).parameters is None else "fortran"
+        kind = "fortran" if function.call in table else "plain"
         count = len(function.types) + 1 + sum("char" in each for each in function.types)
         endings: tuple[str, ...] = FORTRAN_ENDINGS if function.name == function.region else LARGE_FORTRAN_ENDINGS
         if function.name == function.region and function.call in C_POINTER_FORMS:

@@ -9,16 +9,12 @@ import re
 import sys
 from pathlib import Path
 
+from hook_table import Entry, read_header, read_table
+
 KEYS = {"role", "starts", "first", "before", "awaits", "misses", "after", "last"}
 HEADERS = ("mpi/requests", "shmem/binder/table", "shmem/call", "shmem/collectives", "shmem/remote")
 NAMES = r"shmemx?_\w+|sh(?:malloc|memalign|realloc|free)|start_pes|globalexit"
 TYPES = r"[su]?char|u?(?:short|int\d*|long|longlong)|float|double|longdouble|size|ptrdiff|complex[fd]"
-
-
-@dataclasses.dataclass
-class Entry:
-    parameters: list[str]
-    keys: dict[str, str]
 
 
 @dataclasses.dataclass
@@ -38,35 +34,9 @@ class Function:
         return (sized[1] + (sized[3] or ""), sized[2]) if sized else (name, "")
 
 
-def read_table(path: Path) -> tuple[dict[str, Entry], set[str]]:
-    """The entries by operation, and the operations to leave out."""
-    table: dict[str, Entry] = {}
-    omitted: set[str] = set()
-    keys: dict[str, str] = {}
-    key = ""
-    for number, line in enumerate(path.read_text().splitlines(), 1):
-        words = line.split()
-        if not words or line.startswith("#"):
-            continue
-        if words[0] == "omit":
-            omitted.update(words[1:])
-        elif heading := re.fullmatch(r"(\w[\w ]*)\((.*)\)", line):
-            if key:
-                keys, key = {}, ""
-            table.update({name: Entry(re.findall(r"\w+", heading[2]), keys) for name in heading[1].split()})
-        elif re.match(r" {4}\S", line) and words[0] in KEYS:
-            key = words[0]
-            keys[key] = " ".join(words[1:])
-        elif key and line.startswith(" " * 5):
-            keys[key] += " " + line.strip()
-        else:
-            sys.exit(f"{path}:{number}: neither a heading nor one of {', '.join(sorted(KEYS))}")
-    return table, omitted
-
-
 def read_functions(path: Path) -> list[Function]:
     """Those whose parameters are plain values and pointers, with names."""
-    text = re.sub(r"__attribute__\s*\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)", "", path.read_text())
+    text = read_header(path)
     functions = {}
     for declaration in text.split(";"):
         parts = re.fullmatch(rf"(?:extern )?([\w *]+?[ *])({NAMES}) ?\(([\w *,]*)\)", " ".join(declaration.split()))
@@ -137,7 +107,7 @@ def entry_of(function: Function, table: dict[str, Entry]) -> Entry:
 
 def main() -> None:
     table_path, header_path, output = map(Path, sys.argv[1:])
-    table, omitted = read_table(table_path)
+    table, omitted = read_table(table_path, KEYS)
     functions = [function for function in read_functions(header_path) if function.split()[0] not in omitted]
     is_complete = any(function.split()[0] == "put" for function in functions)
     count = 2 * len(functions)

@@ -142,7 +142,7 @@ int main(int argc, char **argv)
     else if (!strcmp(how, "poll_lock"))
         poll_lock();
     else if (!strcmp(how, "global_exit") && me == 1)
-        shmem_global_exit(7);
+        shmem_global_exit(argc > 2 ? (int)strtol(argv[2], NULL, 10) : 7);
     else if (!strcmp(how, "global_exit"))
         stand_still();
     else
