@@ -22,7 +22,7 @@ def one_sided(bench: Bench) -> None:
 
 
 def stated_cost(bench: Bench, work: str, plain: list[Word], measured: list[Word], env: dict[str, str]) -> None:
-    stated = []
+    stated: list[float] = []
 
     def recorded() -> float:
         bench.record(*measured, env={**DEFAULT_LIMIT, **env})
@@ -41,9 +41,10 @@ def run(bench: Bench) -> None:
         bench.run("mpicc", "-O2", "-g", PROGRAMS / f"{name}.c", "-o", name)
     bench.run("skin", "mpicc", "-O2", PROGRAMS / "calls.c", "-o", "calls-skin")
     one_sided(bench)
-    for work, command in (("folded one-sided calls", ["./one_sided", 0, 2_000_000]),
-                          ("the stencil's messages, beyond the limit", ["./stencil", 500_000])):
-        stated_cost(bench, work, [*TWO_RANKS, *command], [*TWO_RANKS, *command], {})
+    not_rebuilt: dict[str, list[Word]] = {"folded one-sided calls": [*TWO_RANKS, "./one_sided", 0, 2_000_000],
+                                          "the stencil's messages, thinned": [*TWO_RANKS, "./stencil", 500_000]}
+    for work, launch in not_rebuilt.items():
+        stated_cost(bench, work, launch, launch, {})
     stated_cost(bench, "hooks, unthrottled", ["mpirun", "-np", 1, "./calls", 20_000_000],
                 ["mpirun", "-np", 1, "./calls-skin", 20_000_000], {"EPK_THROTTLE": "0", "EPK_TRACE_LIMIT": "0"})
     if (BUILD / "lib/tarry/python/_tarry.abi3.so").exists():

@@ -186,6 +186,8 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
         function->file = own_text(module, declaration.file);
     function->line = declaration.line;
     function->is_hidden = function->is_outlined = symbol_is_outlined(symbol);
+    /* A C++ thunk, to which Clang gives hooks. */
+    function->is_hidden |= !strncmp(symbol, "_ZT", strlen("_ZT")) && symbol[3] && strchr("hvc", symbol[3]);
     /* The insides of CUDA's runtime, which nvcc links into the program. */
     function->is_hidden |= !strncmp(symbol, "libcudart_static_", strlen("libcudart_static_"));
 }

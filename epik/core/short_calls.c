@@ -47,14 +47,13 @@ static inline uint64_t spread(uint64_t number)
     return number;
 }
 
-/* For a number of up to 14 bits. Returns the sum's bytes. */
-static inline uint32_t add_to_word(unsigned char *at, uint32_t number)
+/* For a number of up to 14 bits. A run is too short to fill the word. */
+static inline void add_to_word(unsigned char *at, uint32_t number)
 {
     uint32_t word;
     memcpy(&word, at, sizeof word);
     word = (word + number + (number & ~0x7fU)) | PADDED_WORD;
     memcpy(at, &word, sizeof word);
-    return word;
 }
 
 static inline void add_to_amount(unsigned char *at, uint64_t number)
@@ -95,6 +94,8 @@ write_tally(struct epk_thread *thread, struct tally *tally, uint64_t enters, con
                                         : journal_put_number(at, details->fields[i]);
     }
     epk_commit(thread, mempcpy(at, &(uint16_t){journal_return(0)}, sizeof(uint16_t)));
+    if (!rank_page->process.stepped_down[JOURNAL_FOLDS_CALLS])
+        rank_page->process.stepped_down[JOURNAL_FOLDS_CALLS] = thread->time;
 }
 
 EPK_INLINE void add_to_tally(struct tally *tally, uint64_t before, uint64_t inside, const struct epk_details *details)
@@ -103,8 +104,7 @@ EPK_INLINE void add_to_tally(struct tally *tally, uint64_t before, uint64_t insi
     size_t inside_at = tally->inside_at, amounts_at = tally->amounts_at;
     add_to_word(records + BEFORE_AT, (uint32_t)before);
     add_to_word(records + inside_at, (uint32_t)inside);
-    if (EPK_UNLIKELY(add_to_word(records + VISITS_AT, 1) >> 24 == 0x7f)) /* it is nearly full */
-        tally->key = 0;
+    add_to_word(records + VISITS_AT, 1);
     for (size_t i = 0; amounts_at && i < AMOUNTS; i++)
         if (details->fields[FIRST_AMOUNT + i])
             add_to_amount(records + amounts_at + i * sizeof(uint64_t), details->fields[FIRST_AMOUNT + i]);
@@ -183,34 +183,19 @@ end_in_run(struct epk_thread *thread, uint64_t ticks, const struct epk_details *
     run->last = thread->time;
 }
 
-EPK_INLINE bool end_foldable(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
+void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
 {
+    if (!epk_is_over_budget()) {
+        end_unfolded(thread, ticks, details);
+        return;
+    }
     struct short_calls *run = private_part(thread)->short_calls;
     bool was_busy = epk_set_busy(thread, true);
     ticks = ticks > thread->time ? ticks : thread->time;
-    bool continues = run && continues_run(thread, run, ticks),
-         is_folded = continues && fold(thread, run, ticks, details);
-    if (!is_folded)
+    bool continues = run && continues_run(thread, run, ticks);
+    if (!continues || !fold(thread, run, ticks, details))
         end_in_run(thread, ticks, details, continues);
     epk_set_busy(thread, was_busy);
-    return is_folded;
-}
-
-void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
-{
-    if (!epk_is_over_budget())
-        end_unfolded(thread, ticks, details);
-    else if (end_foldable(thread, ticks, details) &&
-             EPK_UNLIKELY(!rank_page->process.stepped_down[JOURNAL_FOLDS_CALLS]))
-        rank_page->process.stepped_down[JOURNAL_FOLDS_CALLS] = ticks;
-}
-
-void epk_count_call(struct epk_thread *thread, struct epk_region *region, const void *site)
-{
-    const struct short_calls *run = private_part(thread)->short_calls;
-    /* After a sample the time must move on, or that would have no interval to stand for. */
-    epk_call_begin_at(thread, region, site, run && follows_run(thread, run, 0) ? thread->time : epk_now());
-    end_foldable(thread, thread->time, &(struct epk_details){0});
 }
 
 void short_calls_release(struct thread *thread)

@@ -1,4 +1,6 @@
 """What needs no Flang to be checked: its symbols, and the flags that skin gives to it."""
+import platform
+
 import pytest
 
 from support import run
@@ -15,6 +17,8 @@ NAMES = {
     "_QMchemistryP": "_QMchemistryP",
     "_Q": "_Q",
 }
+CLANG_HOOKS = (["-fxray-instrument", "-fxray-instruction-threshold=1", "-fno-optimize-sibling-calls"]
+               if platform.machine() == "x86_64" else ["-finstrument-functions-after-inlining"])
 OUTLINED = ["_QMchemistryPreact..omp_par.2", "outside_..omp_par", ".omp.reduction.func"]
 
 
@@ -33,7 +37,8 @@ def test_names(tools, tmp_path):
     ("Debian flang version 21.1.0 (3)", ["-finstrument-functions"]),
     ("flang version 20.1.8", []),
     ("Debian flang-new version 19.1.7", []),
-    ("clang version 22.1.0\nInstalledDir: /opt/flang/bin", ["-finstrument-functions-after-inlining"])])
+    ("clang version 22.1.0\nInstalledDir: /opt/flang/bin", CLANG_HOOKS),
+    ("clang version 10.0.1", ["-finstrument-functions-after-inlining"])])
 def test_hooks(tools, tmp_path, version, hooks):
     compiler = tmp_path / "compiler"
     compiler.write_text(f"#!/bin/sh\necho '{version}'\n")

@@ -120,7 +120,7 @@ def test_a_failed_run_is_explained(runs, tmp_path, how, pes, verdict):
 def test_global_exit_with_status_0_is_a_normal_end(runs, tmp_path):
     experiment = measure(tmp_path, 2, runs, "global_exit", 0)
     assert experiment.facts["ending"]["kind"] == "normal"
-    ends = [events[-1].time for events in events_of(experiment).values()]
+    ends = [events[-1].record.time for events in events_of(experiment).values()]
     assert max(ends) - min(ends) < 0.5e9
 
 
