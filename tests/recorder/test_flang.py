@@ -44,3 +44,11 @@ def test_hooks(tools, tmp_path, version, hooks):
     compiler.write_text(f"#!/bin/sh\necho '{version}'\n")
     compiler.chmod(0o755)
     assert [flag for flag in run(tools.skin, "--cflags", compiler).stdout.split() if flag.startswith("-f")] == hooks
+
+
+def test_linking_needs_no_xlinker(tools, tmp_path):
+    compiler = tmp_path / "flang-new-19"
+    compiler.write_text('#!/bin/sh\necho "Debian flang-new version 19.1.7" "$@"\n')
+    compiler.chmod(0o755)
+    words = run(tools.skin, compiler, "-fopenmp", "a.o", cwd=tmp_path).stdout.split()
+    assert any(word.endswith("/libtarry.so") for word in words) and "-Xlinker" not in words

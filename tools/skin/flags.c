@@ -89,10 +89,18 @@ void add_compile_flags(string_array *command, const struct line *line, const str
         add_function_hooks(command, line, family);
 }
 
-/* Unlike a bare path, this is safe from an earlier -x, and unlike -Wl, from commas. */
+/* Unlike a bare path, this is safe from an earlier -x. -Wl splits at commas, and Flang 19 lacks -Xlinker. */
+static void add_for_linker(string_array *command, const char *word)
+{
+    if (strchr(word, ','))
+        command_add(command, "-Xlinker", word);
+    else
+        command_add(command, xformat("-Wl,%s", word));
+}
+
 static void add_library(string_array *command, const char *relative)
 {
-    command_add(command, "-Xlinker", install_path(relative));
+    add_for_linker(command, install_path(relative));
 }
 
 static bool has_interposers(const struct line *line)
@@ -137,13 +145,14 @@ void add_link_flags(string_array *command, const struct line *line)
     }
     command_add(command, "-Wl,--push-state,--as-needed,-Bdynamic");
     add_library(command, "lib/libtarry.so");
-    command_add(command, "-Wl,--pop-state", "-Xlinker", "-rpath", "-Xlinker", install_path("lib"));
+    command_add(command, "-Wl,--pop-state,-rpath");
+    add_library(command, "lib");
     if (!has_interposers(line) || !line->uses_openmp)
         return;
     /* Our library defines all that the program takes from OpenMP's runtime, and --as-needed would drop that. */
     command_add(command, "-Wl,--no-as-needed");
     ARRAY_EACH (runtime, &line->runtimes)
-        command_add(command, "-Xlinker", *runtime);
+        add_for_linker(command, *runtime);
 }
 
 string_array instrumented_command(const struct line *line, const struct wishes *wishes)
