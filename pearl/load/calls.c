@@ -44,7 +44,8 @@ static uint32_t thread_root(struct loader *loader)
     return child_path(loader, loader->shared->program_path, loader->defs->threads_region, PEARL_NONE);
 }
 
-static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, uint64_t visits)
+static inline __attribute__((always_inline)) void open_frame(struct loader *loader, uint32_t region, uint32_t site,
+                                                             uint64_t visits)
 {
     const struct loader_frame *around = loader_top(loader);
     uint32_t parent = around->own_path;
@@ -61,6 +62,11 @@ static void loader_enter(struct loader *loader, uint32_t region, uint32_t site, 
     *pearl_column_at(counted, path) += (double)(int64_t)visits;
     if (region_model(kind) == MODEL_OPENMP)
         loader_enter_openmp(loader, frame, visits != 0);
+}
+
+static void loader_enter(struct loader *loader, uint32_t region)
+{
+    open_frame(loader, region, PEARL_NONE, 1);
 }
 
 void loader_leave(struct loader *loader)
@@ -118,7 +124,7 @@ static bool unwind_to(struct loader *loader, uint32_t region)
 static void add_flush(struct loader *loader, uint64_t next_timestamp)
 {
     loader->latest = max_u64(loader->latest, loader->flush_start);
-    loader_enter(loader, loader->defs->flush_region, PEARL_NONE, 1);
+    loader_enter(loader, loader->defs->flush_region);
     loader->latest = max_u64(loader->latest, min_u64(loader->flush_stop, next_timestamp));
     loader_leave(loader);
     loader->flush_stop = 0;
@@ -154,7 +160,7 @@ void loader_close_regions(struct loader *loader)
     loader_unwind(loader);
 }
 
-static OTF2_CallbackCode on_flush(EVENT_PARAMETERS, OTF2_TimeStamp stop)
+OTF2_CallbackCode loader_on_flush(EVENT_PARAMETERS, OTF2_TimeStamp stop)
 {
     struct loader *loader = data;
     if (!loader_accept(loader, timestamp))
@@ -166,63 +172,55 @@ static OTF2_CallbackCode on_flush(EVENT_PARAMETERS, OTF2_TimeStamp stop)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-struct enter_attributes {
-    uint64_t visits;
-    OTF2_LocationRef stream;
-    uint32_t site;
-    bool polling;
-};
-
-static struct enter_attributes read_attributes(const struct pearl_defs *defs, OTF2_AttributeList *attributes)
+/* PEARL_NONE if the record is not to be used. */
+static inline uint32_t accept_region(struct loader *loader, uint64_t timestamp, OTF2_RegionRef id)
 {
-    struct enter_attributes found = {.visits = 1, .stream = OTF2_UNDEFINED_LOCATION, .site = PEARL_NONE};
-    for (uint32_t left = OTF2_AttributeList_GetNumberOfElements(attributes); left; left--) {
+    if (!loader_accept(loader, timestamp))
+        return PEARL_NONE;
+    uint32_t region = pearl_index(&loader->defs->region_ids, id);
+    if (region == PEARL_NONE)
+        loader_bad_reference(loader, "an undefined region");
+    return region;
+}
+
+OTF2_CallbackCode loader_enter_region(struct loader *loader, uint64_t timestamp, OTF2_RegionRef id,
+                                      const struct enter_attributes *found)
+{
+    uint32_t region = accept_region(loader, timestamp, id);
+    if (region == PEARL_NONE)
+        return loader_skip(loader);
+    open_frame(loader, region, found->site, found->visits);
+    struct loader_frame *frame = loader_top(loader);
+    frame->polling = found->polling;
+    if (region_communicates(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
+        loader_enter_mpi(loader, frame);
+    else if (region_calls_device(frame->kind))
+        loader_enter_device_call(loader, found->stream);
+    return OTF2_CALLBACK_SUCCESS;
+}
+
+static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef region)
+{
+    struct loader *loader = data;
+    struct enter_attributes found = no_enter_attributes();
+    for (uint32_t left = loader->defs->has_attributes ? OTF2_AttributeList_GetNumberOfElements(attributes) : 0; left;
+         left--) {
         OTF2_AttributeRef id;
         OTF2_Type type;
         OTF2_AttributeValue value;
         if (OTF2_AttributeList_PopAttribute(attributes, &id, &type, &value) != OTF2_SUCCESS)
             break;
-        if (id == defs->attributes[PEARL_SITE])
-            found.site = pearl_index(&defs->site_ids, value.uint32);
-        else if (id == defs->attributes[PEARL_VISITS] && type == OTF2_TYPE_UINT64)
-            found.visits = min_u64(value.uint64, INT64_MAX);
-        else if (id == defs->attributes[PEARL_POLLING])
-            found.polling = value.uint8;
-        else if (type == OTF2_TYPE_LOCATION)
-            found.stream = value.locationRef;
+        loader_note_attribute(loader->defs, &found, id, type, value);
     }
-    return found;
+    return loader_enter_region(loader, timestamp, region, &found);
 }
 
-static OTF2_CallbackCode on_enter(EVENT_PARAMETERS, OTF2_RegionRef id)
+OTF2_CallbackCode loader_on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
 {
     struct loader *loader = data;
-    if (!loader_accept(loader, timestamp))
-        return OTF2_CALLBACK_INTERRUPT;
-    uint32_t region = pearl_index(&loader->defs->region_ids, id);
+    uint32_t region = accept_region(loader, timestamp, id);
     if (region == PEARL_NONE)
-        return loader_bad_reference(loader, "an undefined region");
-    struct enter_attributes found = {.visits = 1, .stream = OTF2_UNDEFINED_LOCATION, .site = PEARL_NONE};
-    if (loader->defs->has_attributes)
-        found = read_attributes(loader->defs, attributes);
-    loader_enter(loader, region, found.site, found.visits);
-    struct loader_frame *frame = loader_top(loader);
-    frame->polling = found.polling;
-    if (region_communicates(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
-        loader_enter_mpi(loader, frame);
-    else if (region_calls_device(frame->kind))
-        loader_enter_device_call(loader, found.stream);
-    return OTF2_CALLBACK_SUCCESS;
-}
-
-static OTF2_CallbackCode on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
-{
-    struct loader *loader = data;
-    if (!loader_accept(loader, timestamp))
-        return OTF2_CALLBACK_INTERRUPT;
-    uint32_t region = pearl_index(&loader->defs->region_ids, id);
-    if (region == PEARL_NONE)
-        return loader_bad_reference(loader, "an undefined region");
+        return loader_skip(loader);
     if (loader_top(loader)->region != region && !unwind_to(loader, region)) {
         note_unbalanced(loader, region, "never entered");
         return OTF2_CALLBACK_SUCCESS;
@@ -239,7 +237,7 @@ static OTF2_CallbackCode on_leave(EVENT_PARAMETERS, OTF2_RegionRef id)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_program_begin(EVENT_PARAMETERS, OTF2_StringRef name, uint32_t count,
+OTF2_CallbackCode loader_on_program_begin(EVENT_PARAMETERS, OTF2_StringRef name, uint32_t count,
                                           const OTF2_StringRef *arguments)
 {
     struct loader *loader = data;
@@ -248,13 +246,15 @@ static OTF2_CallbackCode on_program_begin(EVENT_PARAMETERS, OTF2_StringRef name,
     if (loader->thread || loader->stack.count > 1)
         return OTF2_CALLBACK_SUCCESS;
     uint32_t region = pearl_index(&loader->defs->program_regions, name);
-    loader_enter(loader, region == PEARL_NONE ? loader->defs->program_region : region, PEARL_NONE, 1);
+    loader_enter(loader, region == PEARL_NONE ? loader->defs->program_region : region);
     loader->shared->program_path = loader_top(loader)->path;
-    OTF2_EvtReader_ApplyMappingTables(loader->events, loader->maps_ids); /* no later string is used */
+    loader->maps_strings = false; /* no later string is used */
+    if (loader->events)
+        OTF2_EvtReader_ApplyMappingTables(loader->events, loader->maps_ids);
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_program_end(EVENT_PARAMETERS, int64_t status)
+OTF2_CallbackCode loader_on_program_end(EVENT_PARAMETERS, int64_t status)
 {
     struct loader *loader = data;
     if (!loader_accept(loader, timestamp))
@@ -273,7 +273,7 @@ static OTF2_CallbackCode on_program_end(EVENT_PARAMETERS, int64_t status)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_measurement(EVENT_PARAMETERS, OTF2_MeasurementMode mode)
+OTF2_CallbackCode loader_on_measurement(EVENT_PARAMETERS, OTF2_MeasurementMode mode)
 {
     struct loader *loader = data;
     if (!loader_accept(loader, timestamp))
@@ -282,7 +282,7 @@ static OTF2_CallbackCode on_measurement(EVENT_PARAMETERS, OTF2_MeasurementMode m
         loader_forget_cut_setup(loader);
         /* A worker between teams is in no call path, paused or not. */
         if (!loader->thread || loader->stack.count > 1)
-            loader_enter(loader, loader->defs->off_region, PEARL_NONE, 1);
+            loader_enter(loader, loader->defs->off_region);
         loader->paused = loader->process->has_gaps = true;
         loader->polling_run = PEARL_NONE;
     } else if (mode == OTF2_MEASUREMENT_ON) {
@@ -313,7 +313,7 @@ static OTF2_CallbackCode move_to_context(struct loader *loader, uint32_t context
     while (loader->stack.count > depth)
         loader_leave(loader);
     while (chain->count)
-        loader_enter(loader, chain->items[--chain->count], PEARL_NONE, 1);
+        loader_enter(loader, chain->items[--chain->count]);
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -372,11 +372,11 @@ static OTF2_CallbackCode on_old_task_switch(EVENT_PARAMETERS, uint64_t task)
 void loader_register_calls(OTF2_EvtReaderCallbacks *callbacks)
 {
     OTF2_EvtReaderCallbacks_SetEnterCallback(callbacks, on_enter);
-    OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, on_leave);
-    OTF2_EvtReaderCallbacks_SetProgramBeginCallback(callbacks, on_program_begin);
-    OTF2_EvtReaderCallbacks_SetProgramEndCallback(callbacks, on_program_end);
-    OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, on_flush);
-    OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks, on_measurement);
+    OTF2_EvtReaderCallbacks_SetLeaveCallback(callbacks, loader_on_leave);
+    OTF2_EvtReaderCallbacks_SetProgramBeginCallback(callbacks, loader_on_program_begin);
+    OTF2_EvtReaderCallbacks_SetProgramEndCallback(callbacks, loader_on_program_end);
+    OTF2_EvtReaderCallbacks_SetBufferFlushCallback(callbacks, loader_on_flush);
+    OTF2_EvtReaderCallbacks_SetMeasurementOnOffCallback(callbacks, loader_on_measurement);
     OTF2_EvtReaderCallbacks_SetCallingContextEnterCallback(callbacks, on_context_enter);
     OTF2_EvtReaderCallbacks_SetCallingContextLeaveCallback(callbacks, on_context_leave);
     OTF2_EvtReaderCallbacks_SetCallingContextSampleCallback(callbacks, on_context_sample);

@@ -81,7 +81,7 @@ static void describe(struct loader *loader, struct pearl_collective *collective,
     }
 }
 
-static OTF2_CallbackCode on_collective_begin(EVENT_PARAMETERS)
+OTF2_CallbackCode loader_on_collective_begin(EVENT_PARAMETERS)
 {
     struct loader *loader = data;
     struct pearl_event_ref ref;
@@ -106,7 +106,7 @@ OTF2_CallbackCode loader_end_collective(struct loader *loader, uint64_t timestam
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp operation, OTF2_CommRef comm,
+OTF2_CallbackCode loader_on_collective_end(EVENT_PARAMETERS, OTF2_CollectiveOp operation, OTF2_CommRef comm,
                                            uint32_t root, uint64_t sent, uint64_t received)
 {
     struct loader *loader = data;
@@ -154,8 +154,8 @@ static OTF2_CallbackCode on_collective_complete(EVENT_PARAMETERS, OTF2_Collectiv
 
 void loader_register_collectives(OTF2_EvtReaderCallbacks *callbacks)
 {
-    OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(callbacks, on_collective_begin);
-    OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(callbacks, on_collective_end);
+    OTF2_EvtReaderCallbacks_SetMpiCollectiveBeginCallback(callbacks, loader_on_collective_begin);
+    OTF2_EvtReaderCallbacks_SetMpiCollectiveEndCallback(callbacks, loader_on_collective_end);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveRequestCallback(callbacks, on_collective_request);
     OTF2_EvtReaderCallbacks_SetNonBlockingCollectiveCompleteCallback(callbacks, on_collective_complete);
 }

@@ -172,11 +172,16 @@ struct loader {
     struct map file_operations;
     index_array context_chain;
 
-    OTF2_EvtReader *events;
+    OTF2_EvtReader *events; /* NULL until the library takes over from the decoder */
     uint64_t events_left;
     bool maps_strings, maps_ids, has_clock_offsets; /* what the local definitions hold */
+    index_array mappings[OTF2_MAPPING_MAX];         /* their tables, for the decoder */
+    bool needs_library;                             /* for all of the file */
     bool finished;
 };
+
+/* Notes that so many more events were read. */
+void loader_count_events(struct loader *loader, uint64_t count);
 
 /* Counts a problem of the trace, with `what` and this location's rank as its example. */
 void loader_note(struct loader *loader, enum pearl_problem_kind kind, const char *what);

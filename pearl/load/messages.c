@@ -59,7 +59,7 @@ void loader_found_by_probe(struct loader *loader, const OTF2_AttributeList *attr
     }
 }
 
-static OTF2_CallbackCode on_send(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
+OTF2_CallbackCode loader_on_send(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
 {
     struct loader *loader = data;
     struct pearl_event_ref ref;
@@ -70,7 +70,7 @@ static OTF2_CallbackCode on_send(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommR
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_isend(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
+OTF2_CallbackCode loader_on_isend(EVENT_PARAMETERS, uint32_t receiver, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
                                   uint64_t request)
 {
     struct loader *loader = data;
@@ -83,7 +83,7 @@ static OTF2_CallbackCode on_isend(EVENT_PARAMETERS, uint32_t receiver, OTF2_Comm
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_isend_complete(EVENT_PARAMETERS, uint64_t request)
+OTF2_CallbackCode loader_on_isend_complete(EVENT_PARAMETERS, uint64_t request)
 {
     struct loader *loader = data;
     struct pearl_event_ref ref;
@@ -103,7 +103,7 @@ static uint32_t add_receive(struct loader *loader, struct pearl_event_ref ref, u
     return (uint32_t)loader->process->receives.count - 1;
 }
 
-static OTF2_CallbackCode on_receive(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
+OTF2_CallbackCode loader_on_receive(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRef comm, uint32_t tag, uint64_t bytes)
 {
     struct loader *loader = data;
     struct pearl_event_ref ref;
@@ -114,7 +114,7 @@ static OTF2_CallbackCode on_receive(EVENT_PARAMETERS, uint32_t sender, OTF2_Comm
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_irecv_request(EVENT_PARAMETERS, uint64_t request)
+OTF2_CallbackCode loader_on_irecv_request(EVENT_PARAMETERS, uint64_t request)
 {
     struct loader *loader = data;
     struct pearl_event_ref ref;
@@ -124,7 +124,7 @@ static OTF2_CallbackCode on_irecv_request(EVENT_PARAMETERS, uint64_t request)
     return OTF2_CALLBACK_SUCCESS;
 }
 
-static OTF2_CallbackCode on_irecv(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
+OTF2_CallbackCode loader_on_irecv(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRef comm, uint32_t tag, uint64_t bytes,
                                   uint64_t request)
 {
     struct loader *loader = data;
@@ -153,11 +153,11 @@ static OTF2_CallbackCode on_cancelled(EVENT_PARAMETERS, uint64_t request)
 
 void loader_register_messages(OTF2_EvtReaderCallbacks *callbacks)
 {
-    OTF2_EvtReaderCallbacks_SetMpiSendCallback(callbacks, on_send);
-    OTF2_EvtReaderCallbacks_SetMpiIsendCallback(callbacks, on_isend);
-    OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(callbacks, on_isend_complete);
-    OTF2_EvtReaderCallbacks_SetMpiRecvCallback(callbacks, on_receive);
-    OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(callbacks, on_irecv_request);
-    OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(callbacks, on_irecv);
+    OTF2_EvtReaderCallbacks_SetMpiSendCallback(callbacks, loader_on_send);
+    OTF2_EvtReaderCallbacks_SetMpiIsendCallback(callbacks, loader_on_isend);
+    OTF2_EvtReaderCallbacks_SetMpiIsendCompleteCallback(callbacks, loader_on_isend_complete);
+    OTF2_EvtReaderCallbacks_SetMpiRecvCallback(callbacks, loader_on_receive);
+    OTF2_EvtReaderCallbacks_SetMpiIrecvRequestCallback(callbacks, loader_on_irecv_request);
+    OTF2_EvtReaderCallbacks_SetMpiIrecvCallback(callbacks, loader_on_irecv);
     OTF2_EvtReaderCallbacks_SetMpiRequestCancelledCallback(callbacks, on_cancelled);
 }

@@ -4,6 +4,7 @@
 #include "pearl/load/amounts.h"
 #include "pearl/load/calls.h"
 #include "pearl/load/collectives.h"
+#include "pearl/load/decoder.h"
 #include "pearl/load/devices.h"
 #include "pearl/load/messages.h"
 #include "pearl/load/ordered.h"
@@ -14,8 +15,6 @@
 #include "pearl/load/unfinished.h"
 
 #include <inttypes.h>
-#include <omp.h>
-#include <stdatomic.h>
 
 #define MOST_EVENTS (1ULL << 31) /* per location, so that an event's number has 32 bits */
 
@@ -53,12 +52,14 @@ static OTF2_CallbackCode on_mapping(void *data, OTF2_MappingType type, const OTF
 {
     struct loader *loader = data;
     *(type == OTF2_MAPPING_STRING ? &loader->maps_strings : &loader->maps_ids) = true;
+    loader->needs_library = loader->needs_library || !loader_keep_mapping(loader, type, map);
     return OTF2_CALLBACK_SUCCESS;
 }
 
 static OTF2_CallbackCode on_clock_offset(void *data, OTF2_TimeStamp time, int64_t offset, double deviation)
 {
-    ((struct loader *)data)->has_clock_offsets = true;
+    struct loader *loader = data;
+    loader->has_clock_offsets = loader->needs_library = true;
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -94,26 +95,9 @@ static bool read_local_definitions(struct loader *loader, OTF2_Reader *reader)
     return sound;
 }
 
-static bool open_events(struct loader *loader, OTF2_Reader *reader, const OTF2_EvtReaderCallbacks *callbacks)
+static void set_limits(struct loader *loader, enum pearl_file_state state, uint64_t size)
 {
     const struct pearl_defs *defs = loader->defs;
-    const struct pearl_location_def *def = &defs->locations.items[loader->number];
-    uint64_t size;
-    enum pearl_file_state state = inspect(loader, "evt", &size);
-    if (state == PEARL_FILE_MISSING && !def->declared_events)
-        return false;
-    if (state == PEARL_FILE_COMPLETE || state == PEARL_FILE_TRUNCATED)
-        loader->events = OTF2_Reader_GetEvtReader(reader, def->id);
-    if (!loader->events) {
-        report_damage(loader, "evt", state_words[state], "it was left out");
-        return false;
-    }
-    if (!read_local_definitions(loader, reader))
-        return false;
-    /* The library would look for both at every event. */
-    OTF2_EvtReader_ApplyClockOffsets(loader->events, loader->has_clock_offsets);
-    OTF2_EvtReader_ApplyMappingTables(loader->events, loader->maps_ids || loader->maps_strings);
-    OTF2_Reader_RegisterEvtCallbacks(reader, loader->events, callbacks, loader);
     /* Past the end of a truncated file the library decodes stale bytes, without end. */
     loader->events_left = min_u64(size / 2, MOST_EVENTS);
     /* Some producers declare too short a trace, so only a time far outside it proves damage. */
@@ -127,8 +111,53 @@ static bool open_events(struct loader *loader, OTF2_Reader *reader, const OTF2_E
     loader->fast_path_until = loader->last_allowed = loader->ends_early ? until : loader->last_allowed;
     if (state == PEARL_FILE_TRUNCATED)
         loader->damage = state_words[state];
-    array_reserve(&loader->timeline.events, min_u64(def->declared_events, size / 2) + 16);
+}
+
+/* Has the library go on after the events that are read already. */
+static bool open_in_library(struct loader *loader, OTF2_Reader *reader, const OTF2_EvtReaderCallbacks *callbacks)
+{
+    uint64_t done = loader->location->events_read;
+    loader->events = OTF2_Reader_GetEvtReader(reader, loader->defs->locations.items[loader->number].id);
+    if (!loader->events || (done && OTF2_EvtReader_Seek(loader->events, done + 1) != OTF2_SUCCESS))
+        return false;
+    /* The library would look for both at every event. */
+    OTF2_EvtReader_ApplyClockOffsets(loader->events, loader->has_clock_offsets);
+    OTF2_EvtReader_ApplyMappingTables(loader->events, loader->maps_ids || loader->maps_strings);
+    OTF2_Reader_RegisterEvtCallbacks(reader, loader->events, callbacks, loader);
     return true;
+}
+
+static void report_loss(const struct loader *loader, const char *what)
+{
+    report_damage(loader, "evt", what,
+                  loader->location->events_read ? "the events before that were analysed" : "it was left out");
+}
+
+/* Reads what the decoder can. True if the library has more to read. */
+static bool begin_reading(struct loader *loader, OTF2_Reader *reader, const OTF2_EvtReaderCallbacks *callbacks)
+{
+    const struct pearl_location_def *def = &loader->defs->locations.items[loader->number];
+    uint64_t size;
+    enum pearl_file_state state = inspect(loader, "evt", &size);
+    if (state == PEARL_FILE_MISSING || state == PEARL_FILE_EMPTY) {
+        if (state == PEARL_FILE_EMPTY || def->declared_events)
+            report_loss(loader, state_words[state]);
+        return false;
+    }
+    loader->needs_library =
+        state == PEARL_FILE_TRUNCATED || pearl_is_stream(loader->defs, loader->number) || !loader_can_decode(reader);
+    if (!read_local_definitions(loader, reader))
+        return false;
+    set_limits(loader, state, size);
+    array_reserve(&loader->timeline.events, min_u64(def->declared_events, size / 2) + 16);
+    char *file = file_of(loader, "evt");
+    bool has_ended = !loader->needs_library && loader_decode(loader, reader, file, size);
+    free(file);
+    if (!has_ended && open_in_library(loader, reader, callbacks))
+        return true;
+    if (!has_ended || loader->damage)
+        report_loss(loader, loader->damage ? loader->damage : state_words[state]);
+    return false;
 }
 
 static void finish(struct loader *loader, OTF2_Reader *reader)
@@ -146,6 +175,8 @@ static void finish(struct loader *loader, OTF2_Reader *reader)
     array_free(&loader->levels);
     array_free(&loader->counter_totals);
     array_free(&loader->context_chain);
+    for (int type = 0; type < OTF2_MAPPING_MAX; type++)
+        array_free(&loader->mappings[type]);
     map_free(&loader->executions);
     map_free(&loader->file_operations);
     loader->finished = true;
@@ -154,16 +185,11 @@ static void finish(struct loader *loader, OTF2_Reader *reader)
 static OTF2_ErrorCode read_in_portions(struct loader *loader, OTF2_Reader *reader)
 {
     enum { PORTION = 1 << 20 };
-    struct pearl_load_progress *progress = loader->shared->progress;
     for (;;) {
         uint64_t count = 0;
         OTF2_ErrorCode code =
             OTF2_Reader_ReadLocalEvents(reader, loader->events, min_u64(loader->events_left, PORTION), &count);
-        loader->events_left -= min_u64(count, loader->events_left);
-        loader->location->events_read += count - (count && loader->stopped); /* not the one that was refused */
-        uint64_t done = atomic_fetch_add(&progress->events, count) + count;
-        if (progress->options->progress && omp_get_thread_num() == 0)
-            progress->options->progress((double)done / (double)progress->expected, progress->options->context);
+        loader_count_events(loader, count - (count && loader->stopped)); /* not the one that was refused */
         if (code != OTF2_SUCCESS || count < PORTION)
             return code;
     }
@@ -252,8 +278,8 @@ const char *pearl_load_process(struct pearl_trace *trace, struct pearl_process *
     struct loader *loaders = xcalloc(process->location_count, sizeof *loaders);
     for (uint32_t thread = 0; thread < process->location_count; thread++) {
         start(&loaders[thread], &shared, thread);
-        if (open_events(&loaders[thread], reader,
-                        pearl_is_stream(trace->defs, loaders[thread].number) ? of_streams : callbacks))
+        if (begin_reading(&loaders[thread], reader,
+                          pearl_is_stream(trace->defs, loaders[thread].number) ? of_streams : callbacks))
             continue_reading(&loaders[thread], reader);
         else
             finish(&loaders[thread], reader);
