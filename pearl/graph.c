@@ -48,14 +48,22 @@ static bool is_by_chance(const struct pearl_builder *builder, uint32_t location,
     return !pearl_stalls(&builder->doubts, ready, edge->time, end);
 }
 
-/* Sorts the edges, and removes those that others imply. */
+/* Sorts the edges, and removes those that others imply. Gates before all new edges are done already. */
 static void reduce(const struct pearl_builder *builder, uint32_t location)
 {
     pearl_edge_array *edges = &pearl_graph_at(builder->graph, location)->edges;
-    stable_sort_array(edges, gate_key, NULL);
     struct pearl_edge *all = edges->items;
-    size_t kept = 0;
-    for (size_t first = 0, end = 0; first < edges->count; first = end) {
+    size_t *reduced = &builder->reduced[location - builder->trace->first_location];
+    if (*reduced == edges->count)
+        return;
+    stable_sort(all + *reduced, edges->count - *reduced, sizeof *all, gate_key, NULL);
+    size_t kept = FIRST_WHERE(i, 0, *reduced, all[i].since >= all[*reduced].since);
+    if (kept < *reduced) {
+        byte_array spare = {0};
+        sort_merge((struct sort_order){(char *)all, sizeof *all, gate_key, NULL}, kept, *reduced, edges->count, &spare);
+        array_free(&spare);
+    }
+    for (size_t first = kept, end = kept; first < edges->count; first = end) {
         uint64_t ready = 0;
         for (; end < edges->count && all[end].since == all[first].since; end++)
             ready = all[end].doubt ? ready : max_u64(ready, all[end].time);
@@ -72,7 +80,7 @@ static void reduce(const struct pearl_builder *builder, uint32_t location)
                 all[kept++] = all[i];
         }
     }
-    edges->count = kept;
+    *reduced = edges->count = kept;
 }
 
 static void add_edge(void *context, const void *bytes)
@@ -273,8 +281,11 @@ static struct pearl_graph *state_others(struct pearl_builder *builder)
 struct pearl_graph *pearl_graph_build(struct pearl_trace *trace, struct exchange *exchange,
                                       const struct pearl_observer *observer, uint64_t refused_violation)
 {
-    struct pearl_builder builder = {
-        .trace = trace, .exchange = exchange, .observer = observer, .doubts = pearl_doubts_open(trace->defs)};
+    struct pearl_builder builder = {.trace = trace,
+                                    .exchange = exchange,
+                                    .observer = observer,
+                                    .doubts = pearl_doubts_open(trace->defs),
+                                    .reduced = xcalloc(trace->locations.count, sizeof(size_t))};
     struct pearl_graph *graph = state_others(&builder);
     pearl_examine_messages(&builder);
     pearl_total_violations(trace->world, &graph->violations);
@@ -283,6 +294,7 @@ struct pearl_graph *pearl_graph_build(struct pearl_trace *trace, struct exchange
         pearl_state_messages(&builder);
     for (uint32_t i = 0; i < graph->locations.count; i++)
         reduce(&builder, trace->first_location + i);
+    free(builder.reduced);
     pearl_settle_doubts(&builder.doubts, graph);
     return graph;
 }

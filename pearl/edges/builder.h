@@ -9,6 +9,7 @@ struct pearl_builder {
     struct exchange *exchange;
     const struct pearl_observer *observer;
     struct pearl_doubts doubts;
+    size_t *reduced;    /* by location: how many of its edges are sorted, and imply no other */
     uint64_t tolerance; /* clocks of different hosts may be this far apart without being corrected */
     uint32_t edge_handler;
     bool is_for_clocks;

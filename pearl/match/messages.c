@@ -87,14 +87,18 @@ static void queue_receives(struct pearl_trace *trace, const struct pearl_process
                            struct receive_queues *queues)
 {
     queues->next = xrealloc(NULL, process->receives.count, sizeof *queues->next);
+    uint32_t *known = xcalloc(process->envelopes.count, sizeof *known); /* 1 + each envelope's channel */
     for (uint32_t index = 0; index < process->receives.count; index++) {
         struct pearl_address from = pearl_source_of(process, index);
         queues->next[index] = PEARL_NONE;
         if (from.peer == PEARL_NONE)
             continue;
-        uint64_t key;
-        struct receive_channel *channel = find_channel(queues, from, &key);
+        uint64_t key = 0;
+        uint32_t *number = &known[process->receives.items[index].envelope];
+        struct receive_channel *channel =
+            *number ? &queues->channels.items[*number - 1] : find_channel(queues, from, &key);
         if (channel) {
+            *number = (uint32_t)(channel - queues->channels.items) + 1;
             if (process->location_count > 1)
                 note_if_ambiguous(trace, process, channel->last, index);
             channel->last = queues->next[channel->last] = index;
@@ -103,6 +107,7 @@ static void queue_receives(struct pearl_trace *trace, const struct pearl_process
             array_push(&queues->channels, (struct receive_channel){.from = from, .first = index, .last = index});
         }
     }
+    free(known);
     attach_probes(trace, process, queues);
 }
 
