@@ -9,7 +9,10 @@
 #include "convert/unify.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <setjmp.h>
+#include <unistd.h>
 
 enum { EVENT_CHUNK = 1 << 20, BYTES_PER_MEMBER = 10 };
 
@@ -59,10 +62,25 @@ static void close_unless_failed(struct failure *failure, OTF2_Archive *archive, 
     failure->escape = NULL;
 }
 
+/* Has the disk begin with what was flushed before, so that the sync at the end finds little left to wait for. */
+static void start_writeback(const char *directory, OTF2_LocationRef location)
+{
+    char *path = xformat("%s/" EXPERIMENT_ARCHIVE "/%" PRIu64 ".evt", directory, location);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file >= 0) {
+        sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
+        close(file);
+    }
+    free(path);
+}
+
 static OTF2_FlushType always_flush(void *data, OTF2_FileType type, OTF2_LocationRef location, void *writer, bool final)
 {
-    (void)type, (void)location, (void)writer, (void) final;
-    return *((const struct failure *)data)->happened ? OTF2_NO_FLUSH : OTF2_FLUSH;
+    (void)writer;
+    const struct failure *failure = data;
+    if (type == OTF2_FILETYPE_EVENTS && !final)
+        start_writeback(failure->directory, location);
+    return *failure->happened ? OTF2_NO_FLUSH : OTF2_FLUSH;
 }
 
 struct chunk {
