@@ -124,12 +124,15 @@ static uint64_t take_group(const struct ana_plan *plan, const struct spreads *sp
     return excess;
 }
 
-static bool is_mostly_in_kernels(const struct ana_survey *survey, const ana_cause_array *causes)
+/* An imbalance among ranks that lies mostly in kernels is one among their devices. */
+static void set_causes(const struct ana_survey *survey, struct ana_proposal *proposal, const double *amounts)
 {
-    double share = 0;
-    ARRAY_EACH (cause, causes)
-        share += survey->metrics[cause->path] == METRIC_gpu_kernel ? cause->share : 0;
-    return share > 0.5;
+    proposal->causes = ana_largest_causes(amounts, survey->path_count);
+    double in_kernels = 0;
+    ARRAY_EACH (cause, &proposal->causes)
+        in_kernels += survey->metrics[cause->path] == METRIC_gpu_kernel ? cause->share : 0;
+    if (proposal->kind == FINDING_RANKS && in_kernels > 0.5)
+        proposal->kind = FINDING_DEVICE_KERNELS;
 }
 
 static void describe(const struct ana_survey *survey, const struct spreads *spreads, struct ana_proposal *proposal)
@@ -145,9 +148,7 @@ static void describe(const struct ana_survey *survey, const struct spreads *spre
             all += amounts[path];
             alone += (double)spreads->most[path] > ALONE_SHARE * (double)spreads->sum[path] ? amounts[path] : 0;
         }
-    proposal->causes = ana_largest_causes(amounts, survey->path_count);
-    if (proposal->kind == FINDING_RANKS && is_mostly_in_kernels(survey, &proposal->causes))
-        proposal->kind = FINDING_DEVICE_KERNELS;
+    set_causes(survey, proposal, amounts);
     if (proposal->kind == FINDING_RANKS && proposal->scenario.changes.count == 1 && alone > all / 2)
         proposal->kind = FINDING_ONE_RANK;
     free(amounts);
@@ -169,9 +170,7 @@ static struct pearl_change *propose_each_step(struct ana_plan *plan, const struc
     struct ana_proposal *proposal = ana_propose(
         plan, REMEDY_BALANCE_EACH_STEP, delay > 0 && uneven > delay / 2 ? FINDING_RANKS : FINDING_OUT_OF_STEP, change);
     proposal->family = ANA_REBALANCING;
-    proposal->causes = ana_largest_causes(amounts, survey->path_count);
-    if (proposal->kind == FINDING_RANKS && is_mostly_in_kernels(survey, &proposal->causes))
-        proposal->kind = FINDING_DEVICE_KERNELS;
+    set_causes(survey, proposal, amounts);
     free(amounts);
     return change;
 }
