@@ -1,7 +1,6 @@
 #include "analyzer/part.h"
 
 #include "analyzer/coverage.h"
-#include "analyzer/scale/scale.h"
 #include "analyzer/stretches.h"
 #include "pearl/part.h"
 
@@ -66,22 +65,18 @@ static struct ana_part load_whole(const struct communicator *world, const char *
     return part;
 }
 
-/* As the analysis of the whole run finds it, which leaves the trace unfit for that of a part. */
-static struct ana_loop find_scaled_loop(struct pearl_trace *trace)
+/* Before the cut, so that the steps have the numbers that they have in the whole run. */
+static struct ana_loop find_whole_loop(const struct pearl_trace *trace)
 {
-    struct ana_scaling *scaling = ana_scaling_prepare(trace);
-    if (scaling)
-        ana_scale_calls(scaling);
-    struct ana_loop loop = ana_find_loop(trace);
-    ana_scaling_free(scaling);
+    struct stretches stretches = stretches_read(trace->world, trace->defs->anchor);
+    uint64_t traced = 0;
+    for (size_t i = 0; i < stretches.count; i++)
+        traced += stretches.items[i].to - stretches.items[i].from;
+    free(stretches.items);
+    struct ana_totals totals = traced ? ana_totals_read(trace, min_u64(traced, trace->length)) : (struct ana_totals){0};
+    struct ana_loop loop = ana_find_loop(trace, &totals);
+    ana_totals_free(&totals);
     return loop;
-}
-
-static bool has_stretches(const struct communicator *world, const char *anchor)
-{
-    struct stretches traced = stretches_read(world, anchor);
-    free(traced.items);
-    return traced.count;
 }
 
 static void discard(struct ana_part *part)
@@ -145,25 +140,22 @@ struct ana_part ana_load_part(const struct communicator *world, const char *anch
                               const struct ana_part_request *request, enum pearl_correction correction,
                               struct error *err)
 {
-    /* Visits and counters are added up while loading. So it takes a reading of their own to turn steps into times, and
-     * to count the steps of a long run. */
-    struct ana_part whole = {0};
-    bool reads_twice = request->kind == ANA_BY_STEPS || has_stretches(world, anchor);
-    if (reads_twice) {
-        whole = load_whole(world, anchor, options, correction, err);
-        if (!whole.trace)
-            return whole;
-        whole.loop = find_scaled_loop(whole.trace);
-    }
     options.part_from = request->from;
     options.part_to = request->to;
-    if (request->kind == ANA_BY_STEPS && !find_steps(&whole, request, &options, err)) {
-        discard(&whole);
-        return whole;
+    /* Visits and counters are added up while loading, so it takes a reading of its own to turn steps into times. */
+    struct ana_part whole = {0};
+    if (request->kind == ANA_BY_STEPS) {
+        whole = load_whole(world, anchor, options, correction, err);
+        if (whole.trace)
+            whole.loop = find_whole_loop(whole.trace);
+        if (!whole.trace || !find_steps(&whole, request, &options, err)) {
+            discard(&whole);
+            return whole;
+        }
+        pearl_trace_free(whole.trace);
     }
-    pearl_trace_free(whole.trace);
     struct ana_part part = load_whole(world, anchor, options, correction, err);
-    part.loop = reads_twice || !part.trace ? whole.loop : ana_find_loop(part.trace);
+    part.loop = whole.loop.count || !part.trace ? whole.loop : find_whole_loop(part.trace);
     if (!part.trace || !holds_events(part.trace, err)) {
         discard(&part);
         return part;

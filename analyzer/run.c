@@ -168,7 +168,8 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
     ana_collector_free(matched.collector);
     ana_add_time(matched.values);
     ana_find_awaited_operations(matched.found.graph, waits, matched.values);
-    ana_add_idle_devices(trace, matched.values);
+    pearl_device_array devices = pearl_list_devices(trace);
+    ana_add_idle_devices(trace, &devices, matched.values);
     ana_scale_statistics(scaling, patterns, matched.values, matched.statistics);
     struct ana_ranking ranking = ana_rank_waiting_paths(trace->world, patterns, matched.statistics);
 
@@ -195,6 +196,7 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
                                     waits,
                                     &ranking,
                                     &delay_costs,
+                                    &devices,
                                     ana_ticks_per_event(trace),
                                     scaling ? scaling->unexplained : NULL};
     struct ana_conclusions *conclusions =
@@ -203,12 +205,12 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
 
     if (!trace->part.is_cut) {
         begin_step(progress, "finding the main loop");
-        part->loop = ana_find_loop(trace);
+        part->loop = ana_find_loop(trace, scaling ? &scaling->totals : NULL);
     }
 
     size_t finding_count = conclusions ? conclusions->findings.count : 0;
     struct ana_losses *losses = xcalloc(finding_count, sizeof *losses);
-    for (size_t i = 0; part->loop.count && i < finding_count; i++)
+    for (size_t i = 0; i < finding_count; i++)
         losses[i] = ana_divide_gain(&conclusions->survey, &part->loop, &conclusions->findings.items[i]);
     struct ana_timeline timeline = {0};
     if (conclusions) {
@@ -241,10 +243,11 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
 
     ana_timeline_free(&timeline);
     for (size_t i = 0; i < finding_count; i++)
-        free(losses[i].steps);
+        ana_losses_free(&losses[i]);
     free(losses);
     ana_conclusions_free(conclusions);
     ana_delay_costs_free(&delay_costs);
+    pearl_devices_free(&devices);
     ana_ranking_free(&ranking);
     ana_waits_free(waits);
     pearl_graph_free(matched.found.graph);

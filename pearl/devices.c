@@ -31,3 +31,13 @@ void pearl_devices_free(pearl_device_array *devices)
         array_free(&device->operations);
     array_free(devices);
 }
+
+/* A stream is called like "CUDA[device:stream]". One with any other name is taken to have a device to itself. */
+uint32_t pearl_find_device(const struct pearl_defs *defs, uint32_t first, uint32_t end, const char *name)
+{
+    size_t length = strcspn(name, ":");
+    for (uint32_t i = first; name[length] && memchr(name, '[', length) && i < end; i++)
+        if (pearl_is_stream(defs, i) && strncmp(defs->location_names.items[i], name, length + 1) == 0)
+            return i;
+    return PEARL_NONE;
+}

@@ -17,6 +17,10 @@ typedef ARRAY(struct pearl_device) pearl_device_array;
 pearl_device_array pearl_list_devices(const struct pearl_trace *trace);
 void pearl_devices_free(pearl_device_array *devices);
 
+/* Among the locations from `first` up to `end`, the first stream of the device that a stream's name gives; or
+ * PEARL_NONE. */
+uint32_t pearl_find_device(const struct pearl_defs *defs, uint32_t first, uint32_t end, const char *name);
+
 static inline uint64_t pearl_begin_of(const struct pearl_trace *trace, const struct pearl_operation *operation)
 {
     return pearl_time_of(trace, operation->begin);

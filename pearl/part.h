@@ -16,6 +16,14 @@ static inline uint64_t pearl_time_in_part(const struct pearl_part *part, uint64_
     return excess_u64(min_u64(time, part->to), part->from);
 }
 
+/* In the whole timeline, whatever part it was loaded for. */
+static inline uint64_t pearl_visits_of(const struct pearl_location *location, uint32_t path)
+{
+    const pearl_column *visits = location->amounts.count ? &location->amounts.items[PEARL_VISIT_COUNT] : NULL;
+    return (visits && path < visits->count ? (uint64_t)visits->items[path] : 0) +
+           (path < location->other_visits.count ? (uint64_t)location->other_visits.items[path] : 0);
+}
+
 static inline bool pearl_is_cut_off(const struct pearl_trace *trace, const struct pearl_endpoint *call)
 {
     return trace->part.is_cut && (!call->leave || call->polling_since >= trace->length);

@@ -238,8 +238,6 @@ static void propose_fusing(struct ana_plan *plan, const pearl_device_array *devi
 
 void ana_propose_for_device_costs(struct ana_plan *plan)
 {
-    pearl_device_array devices = pearl_list_devices(plan->survey->trace);
-    propose_for_copies(plan, &devices);
-    propose_fusing(plan, &devices);
-    pearl_devices_free(&devices);
+    propose_for_copies(plan, plan->survey->evidence->devices);
+    propose_fusing(plan, plan->survey->evidence->devices);
 }

@@ -1,19 +1,12 @@
 #include "analyzer/findings/steps.h"
 
 #include "analyzer/findings/step_alignment.h"
+#include "pearl/part.h"
 
 #include <math.h>
 
 /* Visits that would have to grow more are too short to say where in a step the work belongs. */
 #define MOST_GROWTH 10
-
-/* In the whole timeline, which a trace that is cut to a part keeps. */
-static uint64_t visits_of(const struct pearl_location *location, uint32_t path)
-{
-    const pearl_column *visits = location->amounts.count ? &location->amounts.items[PEARL_VISIT_COUNT] : NULL;
-    return (visits && path < visits->count ? (uint64_t)visits->items[path] : 0) +
-           (path < location->other_visits.count ? (uint64_t)location->other_visits.items[path] : 0);
-}
 
 /* By call path: whether any MPI call on it has needs. */
 static uint64_t *find_synchronising(const struct ana_survey *survey)
@@ -46,7 +39,7 @@ static uint64_t find_common(const struct ana_survey *survey, bool by_region, uin
             for (uint32_t i = 0; i < process->tree.paths.count; i++) {
                 uint32_t class = by_region ? process->tree.paths.items[i].region : process->global_path[i];
                 uint64_t visits = open[process->global_path[i]] && !clearing
-                                      ? visits_of(pearl_location(trace, process->first_location), i)
+                                      ? pearl_visits_of(pearl_location(trace, process->first_location), i)
                                       : 0;
                 if (trace->periods.count) /* those of the whole run, as the edges of stretches cut them unequally */
                     visits = pearl_times(visits, pearl_location(trace, process->first_location)->scales[i].visits);
@@ -95,7 +88,7 @@ static uint64_t count_traced(const struct pearl_trace *trace, const bool *ends_s
         uint64_t count = 1 + trace->periods.count;
         for (uint32_t path = 0; path < process->tree.paths.count; path++)
             if (ends_step[process->global_path[path]])
-                count += visits_of(pearl_location(trace, process->first_location), path);
+                count += pearl_visits_of(pearl_location(trace, process->first_location), path);
         most = max_u64(most, count);
     }
     communicator_reduce_u64(trace->world, REDUCE_MAX, &most, 1);

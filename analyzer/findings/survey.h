@@ -5,6 +5,7 @@
 #include "analyzer/causes/delay.h"
 #include "analyzer/waits/collectives.h"
 #include "cube_writer/findings.h"
+#include "pearl/devices.h"
 #include "pearl/graph.h"
 #include "pearl/scale.h"
 
@@ -16,7 +17,8 @@ struct ana_evidence {
     const struct ana_waits *waits;
     const struct ana_ranking *ranking;
     const struct ana_delay_costs *delay_costs; /* may be empty */
-    double ticks_per_event;                    /* that recording took */
+    const pearl_device_array *devices;
+    double ticks_per_event;      /* that recording took */
     const uint64_t *unexplained; /* by call path: the time that a long run's stretches do not stand for; or NULL */
 };
 

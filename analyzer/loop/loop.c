@@ -26,28 +26,34 @@ static size_t choose_probes(const struct pearl_trace *trace, uint32_t probes[PRO
     return count;
 }
 
-/* Collective. */
-static struct ana_loop loop_of(const struct pearl_trace *trace, uint32_t rank)
+/* Empty but on the rank that holds the process. */
+static struct ana_loop loop_of(const struct pearl_trace *trace, const struct ana_totals *totals, uint32_t rank)
 {
-    struct ana_loop loop = {0};
+    if (pearl_owner(trace, rank) != trace->world->rank)
+        return (struct ana_loop){0};
+    struct ana_marker marker =
+        ana_find_marker(trace, pearl_location(trace, pearl_process(trace, rank)->first_location));
+    struct ana_loop loop = ana_number_steps(&marker);
+    loop.process = rank;
+    loop.marker = marker.path;
+    ana_calibrate_steps(trace, totals, &loop);
+    ana_marker_free(&marker);
+    return loop;
+}
+
+/* Collective. All but the steps. */
+static void share_outline(const struct pearl_trace *trace, uint32_t rank, struct ana_loop *loop)
+{
     byte_array bytes = {0};
     int owner = pearl_owner(trace, rank);
-    if (owner == trace->world->rank) {
-        const struct pearl_location *master = pearl_location(trace, pearl_process(trace, rank)->first_location);
-        struct ana_marker marker = ana_find_marker(trace, master);
-        loop = ana_number_steps(&marker);
-        ana_calibrate_steps(trace, master, marker.path, &loop);
-        loop.marker = loop.count ? master->process->global_path[marker.path] : 0;
-        ana_marker_free(&marker);
-        array_append(&bytes, &loop, sizeof loop);
-    }
+    if (owner == trace->world->rank)
+        array_append(&bytes, loop, sizeof *loop);
     communicator_broadcast(trace->world, owner, &bytes);
     if (owner != trace->world->rank) {
-        memcpy(&loop, bytes.items, sizeof loop);
-        memset(&loop.steps, 0, sizeof loop.steps);
+        memcpy(loop, bytes.items, sizeof *loop);
+        memset(&loop->steps, 0, sizeof loop->steps);
     }
     array_free(&bytes);
-    return loop;
 }
 
 /* Collective. */
@@ -73,13 +79,18 @@ static bool lags_behind(const struct ana_loop *a, const struct ana_loop *b)
     return a->end > b->end + 2 * (a->end - a->begin) / a->count;
 }
 
-struct ana_loop ana_find_loop(const struct pearl_trace *trace)
+struct ana_loop ana_find_loop(const struct pearl_trace *trace, const struct ana_totals *totals)
 {
     uint32_t probes[PROBES];
     struct ana_loop loops[PROBES] = {0}, found = {0};
     size_t count = choose_probes(trace, probes), chosen = count == 1 ? 0 : PROBES;
+    /* Two are always needed, so their ranks search at the same time. */
+    for (size_t i = 0; i < min_u64(count, 2); i++)
+        loops[i] = loop_of(trace, totals, probes[i]);
     for (size_t i = 0; i < count && (!i || chosen == PROBES); i++) {
-        loops[i] = loop_of(trace, probes[i]);
+        if (i >= 2)
+            loops[i] = loop_of(trace, totals, probes[i]);
+        share_outline(trace, probes[i], &loops[i]);
         for (size_t earlier = i; earlier--;)
             if (agree(&loops[earlier], &loops[i]))
                 chosen = lags_behind(&loops[i], &loops[earlier]) ? i : earlier;
@@ -92,4 +103,13 @@ struct ana_loop ana_find_loop(const struct pearl_trace *trace)
             array_free(&loops[i].steps);
         }
     return found;
+}
+
+uint32_t ana_global_marker(const struct pearl_trace *trace, const struct ana_loop *loop)
+{
+    uint64_t marker = loop->count && pearl_owner(trace, loop->process) == trace->world->rank
+                          ? pearl_process(trace, loop->process)->global_path[loop->marker]
+                          : 0;
+    communicator_reduce_u64(trace->world, REDUCE_MAX, &marker, 1);
+    return (uint32_t)marker;
 }

@@ -201,7 +201,7 @@ static struct ana_losses divide(struct loss_table *table, const struct ana_propo
         row[slot] *= gain / all;
     bool may_move = table->of_waiting && !is_lasting && finding_kinds[diagnosis->kind].is_among_ranks;
     return (struct ana_losses){row, further[SET_UP], further[FINAL], further[BETWEEN],
-                               may_move && moves(table, ranks, gain * traced / all)};
+                               .moves = may_move && moves(table, ranks, gain * traced / all)};
 }
 
 static float *mark_causes(const struct ana_survey *survey, const struct ana_proposal *diagnosis)
@@ -212,17 +212,14 @@ static float *mark_causes(const struct ana_survey *survey, const struct ana_prop
     return is_cause;
 }
 
-bool ana_weigh_waiting(const struct ana_survey *survey, const struct ana_finding *finding, float *weights)
+/* Collective. Returns whether that waiting stands for the finding. */
+static bool weigh_waiting(const struct ana_survey *survey, const struct ana_proposal *diagnosis, const float *is_cause,
+                          float *weights)
 {
-    const struct ana_proposal *diagnosis = finding->diagnosis;
     for (size_t path = 0; diagnosis->waits_at && path < survey->path_count; path++)
         weights[path] = diagnosis->waits_at[path] ? 1 : 0;
-    if (diagnosis->waits_at)
-        return true;
-    float *is_cause = mark_causes(survey, diagnosis);
-    bool is_own = weigh_by_causes(survey, is_cause, weights);
-    free(is_cause);
-    return is_own && finding_kinds[diagnosis->kind].is_among_ranks;
+    return diagnosis->waits_at ||
+           (weigh_by_causes(survey, is_cause, weights) && finding_kinds[diagnosis->kind].is_among_ranks);
 }
 
 struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct ana_loop *loop,
@@ -231,10 +228,10 @@ struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct 
     const struct ana_proposal *diagnosis = finding->diagnosis;
     const struct finding_kind_row *kind = &finding_kinds[diagnosis->kind];
     float *is_cause = mark_causes(survey, diagnosis), *waits_at = xcalloc(survey->path_count, sizeof *waits_at);
-    bool by_waiting = ana_weigh_waiting(survey, finding, waits_at);
+    bool by_waiting = weigh_waiting(survey, diagnosis, is_cause, waits_at);
     struct ana_losses losses = {0};
-    if (by_waiting || kind->is_cost || kind->is_among_ranks || diagnosis->kind == FINDING_SERIAL ||
-        diagnosis->kind == FINDING_STARVED) {
+    if (loop->count && (by_waiting || kind->is_cost || kind->is_among_ranks || diagnosis->kind == FINDING_SERIAL ||
+                        diagnosis->kind == FINDING_STARVED)) {
         size_t slots = loop->steps.count + FURTHER_SLOTS;
         struct loss_table table = {survey,
                                    loop,
@@ -253,6 +250,12 @@ struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct 
         free(table.own);
     }
     free(is_cause);
-    free(waits_at);
+    losses.caused = waits_at;
     return losses;
+}
+
+void ana_losses_free(struct ana_losses *losses)
+{
+    free(losses->steps);
+    free(losses->caused);
 }

@@ -11,13 +11,11 @@ struct ana_losses {
     double *steps; /* for each that was traced, of which a few may be negative; NULL if the trace does not tell */
     double set_up, final, between; /* the last is of the steps that a pause cuts */
     bool moves;                    /* the others wait now for one rank, now for another */
+    float *caused;                 /* by call path: the share of its waiting that the finding causes */
 };
 
-/* Collective. Sets each call path's weight to the share of its waiting that the finding causes, and returns whether
- * that waiting stands for the finding. */
-bool ana_weigh_waiting(const struct ana_survey *survey, const struct ana_finding *finding, float *weights);
-
-/* Collective. All ranks get the same. The caller frees the steps. */
+/* Collective. All ranks get the same. Without a loop only `caused` is set. */
 struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct ana_loop *loop,
                                   const struct ana_finding *finding);
+void ana_losses_free(struct ana_losses *losses);
 #endif

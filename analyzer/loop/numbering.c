@@ -1,5 +1,7 @@
 #include "analyzer/loop/numbering.h"
 
+#include "pearl/part.h"
+
 #include <math.h>
 
 /* What spans a pause is no step. Nor is the first after one, as tracing may have resumed in the middle of it. */
@@ -82,16 +84,15 @@ struct ana_loop ana_number_steps(const struct ana_marker *marker)
  */
 static uint32_t counted_call(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t marker)
 {
-    const pearl_column *visits = &location->amounts.items[PEARL_VISIT_COUNT];
     uint32_t best = PEARL_NO_PATH;
-    for (uint32_t path = marker; path < visits->count && best != marker; path++) {
+    for (uint32_t path = marker; path < pearl_path_count(location) && best != marker; path++) {
         struct region_properties region = pearl_region_of(trace, location->process, path)->properties;
         uint32_t above = path;
         while (above != PEARL_NO_PATH && above > marker)
             above = location->process->tree.paths.items[above].parent;
         if (above == marker && region.paradigm != OTF2_PARADIGM_SAMPLING && region.kind != REGION_PAUSE &&
             region.kind != REGION_OVERHEAD && !region_is_poll(region.kind) &&
-            visits->items[path] > (best == PEARL_NO_PATH ? 0 : visits->items[best]))
+            pearl_visits_of(location, path) > (best == PEARL_NO_PATH ? 0 : pearl_visits_of(location, best)))
             best = path;
     }
     return best;
@@ -114,16 +115,19 @@ static uint64_t visits_in_steps(const struct pearl_location *location, const str
 }
 
 /* Steps before the first traced one or after the last cannot be told from those in the gaps. */
-void ana_calibrate_steps(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t marker,
-                         struct ana_loop *loop)
+void ana_calibrate_steps(const struct pearl_trace *trace, const struct ana_totals *totals, struct ana_loop *loop)
 {
-    if (!location->scales || !location->amounts.count || loop->count == loop->steps.count || loop->is_open)
+    const struct pearl_process *process = pearl_process(trace, loop->process);
+    const struct pearl_location *location = pearl_location(trace, process->first_location);
+    if (!totals || loop->count == loop->steps.count || loop->is_open)
         return;
-    uint32_t call = counted_call(trace, location, marker);
+    uint32_t call = counted_call(trace, location, loop->marker);
     uint64_t seen = call == PEARL_NO_PATH ? 0 : visits_in_steps(location, loop, call);
-    if (!seen || location->scales[call].visits <= 1)
+    double all = 0;
+    ANA_EACH_TOTAL (cell, totals, process->first_location)
+        all += cell->own_path == call ? cell->visits : 0;
+    if (!seen || all <= (double)pearl_visits_of(location, call))
         return;
-    double all = location->amounts.items[PEARL_VISIT_COUNT].items[call] * location->scales[call].visits;
     double whole = (double)loop->steps.count, untraced = fmin(1e18, fmax(0, whole * all / (double)seen - whole));
     double factor = untraced / ((double)loop->count - whole);
     for (size_t i = 0; i < loop->steps.count; i++)

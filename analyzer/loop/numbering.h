@@ -4,9 +4,8 @@
 #include "analyzer/loop/loop.h"
 #include "analyzer/loop/marker.h"
 
-/* Sets all but the loop's `marker`. The caller frees the steps. */
+/* Sets all but the loop's `process` and `marker`. The caller frees the steps. */
 struct ana_loop ana_number_steps(const struct ana_marker *marker);
 /* Makes the estimated steps of a long run add up to what its totals say. */
-void ana_calibrate_steps(const struct pearl_trace *trace, const struct pearl_location *location, uint32_t marker,
-                         struct ana_loop *loop);
+void ana_calibrate_steps(const struct pearl_trace *trace, const struct ana_totals *totals, struct ana_loop *loop);
 #endif

@@ -25,8 +25,7 @@ static void measure(const struct pearl_trace *trace, const struct pearl_device *
 json_t *report_device_efficiency(const struct report_writer *report)
 {
     uint64_t sum[DEVICE_FIGURES] = {0}, most[DEVICE_FIGURES] = {0};
-    pearl_device_array devices = pearl_list_devices(report->trace);
-    ARRAY_EACH (device, &devices) {
+    ARRAY_EACH (device, report->results->conclusions->survey.evidence->devices) {
         uint64_t figures[DEVICE_FIGURES] = {0};
         if (!device->process->is_incomplete)
             measure(report->trace, device, figures);
@@ -35,7 +34,6 @@ json_t *report_device_efficiency(const struct report_writer *report)
             most[i] = max_u64(most[i], figures[i]);
         }
     }
-    pearl_devices_free(&devices);
     communicator_reduce_u64(report->trace->world, REDUCE_SUM, sum, DEVICE_FIGURES);
     communicator_reduce_u64(report->trace->world, REDUCE_MAX, most, DEVICE_FIGURES);
     if (!report->is_root || !most[IN_KERNELS])

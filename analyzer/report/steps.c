@@ -69,12 +69,13 @@ void report_add_steps(const struct report_writer *report, json_t *analysis)
 {
     const struct ana_loop *loop = report->results->loop;
     const struct pearl_part *part = &report->trace->part;
+    uint32_t marker = ana_global_marker(report->trace, loop);
     if (report->is_root && loop->count)
         add_courses(report, json_object_get(json_object_get(analysis, "replay"), "findings"));
     if (report->is_root && loop->count)
         json_object_update_new(analysis, json_pack("{s{sI sb sb si so} so}", "steps", "count", (json_int_t)loop->count,
                                                    "is_estimated", loop->gaps > 0, "is_open", loop->is_open, "cnode",
-                                                   (int)report->cnodes[loop->marker], "bins", list_bins(report, loop),
+                                                   (int)report->cnodes[marker], "bins", list_bins(report, loop),
                                                    "phases", list_phases(report, loop)));
     if (report->is_root && part->is_cut)
         json_object_set_new(analysis, "part",

@@ -43,20 +43,14 @@ static void multiply_gains(struct ana_conclusions *conclusions, double factor)
     }
 }
 
-void ana_scale_calls(const struct ana_scaling *scaling)
-{
-    const struct pearl_trace *trace = scaling->trace;
-    ARRAY_EACH (location, &trace->locations)
-        ana_return_cut_calls(trace, &scaling->twins[location->process - trace->processes.items], location);
-}
-
 void ana_scale_conclusions(const struct ana_scaling *scaling, struct ana_values *values,
                            struct ana_conclusions *conclusions)
 {
     if (!scaling || !conclusions)
         return;
     const struct pearl_trace *trace = scaling->trace;
-    ana_scale_calls(scaling);
+    ARRAY_EACH (location, &trace->locations)
+        ana_return_cut_calls(trace, &scaling->twins[location->process - trace->processes.items], location);
     if (!scaling->totals.is_sound)
         ana_add_time(values);
     ARRAY_EACH (location, &values->locations)

@@ -29,10 +29,8 @@ void ana_scale_statistics(const struct ana_scaling *scaling, const struct ana_pa
 void ana_scale_values(const struct ana_scaling *scaling, const struct ana_patterns *patterns, struct ana_values *values,
                       const struct ana_ranking *ranking, struct ana_delay_costs *costs);
 
-/* Gives the call paths back the calls that gaps have cut. */
-void ana_scale_calls(const struct ana_scaling *scaling);
-
-/* Before the report. Does that, gives them all their time, and holds the replay to the run's true length. */
+/* Before the report. Gives the call paths back the calls that gaps have cut and all their time, and holds the replay
+ * to the run's true length. */
 void ana_scale_conclusions(const struct ana_scaling *scaling, struct ana_values *values,
                            struct ana_conclusions *conclusions);
 

@@ -107,16 +107,6 @@ static uint32_t find_or_add_path(struct totals_reading *reading, uint32_t path, 
     return number;
 }
 
-/* The first stream of the same device, or NULL. Their names agree up to the colon. */
-static const uint32_t *find_device(const struct pearl_defs *defs, uint32_t rank, const char *name)
-{
-    const struct pearl_process_def *process = &defs->processes.items[rank];
-    for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
-        if (pearl_is_stream(defs, i) && !strncmp(defs->location_names.items[i], name, strcspn(name, ":") + 1))
-            return &defs->locations.items[i].device;
-    return NULL;
-}
-
 static void find_locations(const struct pearl_defs *defs, struct ana_totals *totals)
 {
     struct map numbers = {0};
@@ -128,10 +118,14 @@ static void find_locations(const struct pearl_defs *defs, struct ana_totals *tot
     for (uint32_t i = 0, next = (uint32_t)defs->locations.count; i < summary->location_count; i++) {
         const struct cube_location *location = &summary->locations[i];
         uint32_t rank = (uint32_t)summary->processes[location->process].rank;
-        const uint32_t *device = location->type == CUBE_GPU ? find_device(defs, rank, location->name) : NULL;
+        const struct pearl_process_def *process = &defs->processes.items[rank];
+        uint32_t device = location->type == CUBE_GPU
+                              ? pearl_find_device(defs, process->first_location,
+                                                  process->first_location + process->location_count, location->name)
+                              : PEARL_NONE;
         const uint64_t *number =
             location->type == CUBE_GPU ? NULL : map_find(&numbers, pearl_pair(rank, (uint32_t)location->thread));
-        totals->locations[i] = device ? *device : number ? (uint32_t)*number : next++;
+        totals->locations[i] = device != PEARL_NONE ? device : number ? (uint32_t)*number : next++;
     }
     map_free(&numbers);
 }

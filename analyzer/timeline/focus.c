@@ -4,24 +4,32 @@
 
 #define TYPICAL_WITHIN 0.15
 
-static int ascending(const void *left, const void *right)
-{
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
-/* Half of the sum lies in values that are at least this large. */
+/* Half of the sum lies in values that are at least this large. It is found as by quickselect. */
 static double weighted_median(const double *values, size_t count)
 {
-    double *sorted = memcpy(xcalloc(count, sizeof *sorted), values, count * sizeof *sorted), rest = 0;
-    qsort(sorted, count, sizeof *sorted, ascending);
+    double *left = memcpy(xcalloc(count, sizeof *left), values, count * sizeof *left), rest = 0, pivot = 0;
     for (size_t i = 0; i < count; i++)
-        rest += fmax(0, sorted[i]) / 2;
-    while (count > 1 && (rest -= sorted[count - 1]) > 0)
-        count--;
-    double median = sorted[count - 1];
-    free(sorted);
-    return median;
+        rest += left[i] > 0 ? left[i] / 2 : 0;
+    while (count) {
+        pivot = left[hash_add(1, count) % count];
+        double above = 0, equal = 0;
+        size_t higher = 0, kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            higher += left[i] > pivot;
+            above += left[i] > pivot && left[i] > 0 ? left[i] : 0;
+            equal += left[i] == pivot && left[i] > 0 ? left[i] : 0;
+        }
+        bool is_higher = higher && above >= rest;
+        if (!is_higher && (rest -= above + equal) <= 0)
+            break;
+        for (size_t i = 0; i < count; i++) {
+            left[kept] = left[i];
+            kept += is_higher ? left[i] > pivot : left[i] < pivot;
+        }
+        count = kept;
+    }
+    free(left);
+    return pivot;
 }
 
 /* The earliest will do, as the replay must run up to it; but the very first still has the set-up's disorder. */
@@ -124,10 +132,8 @@ struct ana_focus ana_find_focus(const struct ana_drawing *drawing, const struct 
 {
     const struct ana_survey *survey = drawing->survey;
     float *weights = xcalloc(survey->path_count, sizeof *weights);
-    for (size_t path = 0; !finding && path < survey->path_count; path++)
-        weights[path] = survey->metrics[path] == METRIC_mpi_init_exit ? 0 : 1;
-    if (finding)
-        ana_weigh_waiting(survey, finding, weights);
+    for (size_t path = 0; path < survey->path_count; path++)
+        weights[path] = finding ? losses->caused[path] : survey->metrics[path] == METRIC_mpi_init_exit ? 0 : 1;
     const struct ana_loop_step *step = finding ? choose_step(drawing->input->loop, losses) : NULL;
     uint64_t length = drawing->trace->length;
     struct ana_focus focus = {0, length, length / 2, ANA_NO_STEP, drawing->first_location, drawing->first_location};

@@ -1,7 +1,6 @@
 #include "analyzer/waits/devices.h"
 
 #include "analyzer/causes/profile.h"
-#include "pearl/devices.h"
 
 /* The end of the operation that held up the one which begins at an event. Its location is PEARL_NONE if none did. */
 static struct pearl_event_id predecessor_of(const struct pearl_graph *graph, struct pearl_event_id begin)
@@ -84,10 +83,9 @@ static void lay_on_launcher(const struct pearl_trace *trace, const struct pearl_
     }
 }
 
-void ana_add_idle_devices(const struct pearl_trace *trace, struct ana_values *values)
+void ana_add_idle_devices(const struct pearl_trace *trace, const pearl_device_array *devices, struct ana_values *values)
 {
-    pearl_device_array devices = pearl_list_devices(trace);
-    ARRAY_EACH (device, &devices) {
+    ARRAY_EACH (device, devices) {
         uint64_t busy_until = 0;
         ARRAY_EACH (each, &device->operations) {
             const struct pearl_operation *next = *each;
@@ -98,5 +96,4 @@ void ana_add_idle_devices(const struct pearl_trace *trace, struct ana_values *va
             busy_until = max_u64(busy_until, pearl_end_of(trace, next));
         }
     }
-    pearl_devices_free(&devices);
 }

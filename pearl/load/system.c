@@ -1,5 +1,6 @@
 /* Resolves the system tree: numbers hosts, processes and locations in the order that pearl/defs.h describes. */
 #include "common/sort.h"
+#include "pearl/devices.h"
 #include "pearl/load/raw_defs.h"
 
 #include <otf2/OTF2_Definitions.h>
@@ -130,18 +131,13 @@ static uint64_t location_key(const void *item, const void *context)
     return pearl_pair(numbering->process_of[position], numbering->is_master[position] ? 0 : order);
 }
 
-/* A stream is called like "CUDA[device:stream]". One with any other name is taken to have a device to itself. */
 static uint32_t device_of(const struct pearl_defs *defs, uint32_t location)
 {
-    const char *name = defs->location_names.items[location];
-    size_t length = strcspn(name, ":");
-    if (defs->locations.items[location].type != PEARL_GPU || !name[length] || !memchr(name, '[', length))
-        return location;
-    uint32_t first = location - pearl_thread_of(defs, location);
-    while (defs->locations.items[first].type != PEARL_GPU ||
-           strncmp(defs->location_names.items[first], name, length + 1) != 0)
-        first++;
-    return first;
+    uint32_t first = pearl_is_stream(defs, location)
+                         ? pearl_find_device(defs, location - pearl_thread_of(defs, location), location,
+                                             defs->location_names.items[location])
+                         : PEARL_NONE;
+    return first == PEARL_NONE ? location : first;
 }
 
 static void number_locations(struct system_numbering *numbering)
