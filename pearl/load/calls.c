@@ -192,6 +192,8 @@ OTF2_CallbackCode loader_enter_region(struct loader *loader, uint64_t timestamp,
     open_frame(loader, region, found->site, found->visits);
     struct loader_frame *frame = loader_top(loader);
     frame->polling = found->polling;
+    if (found->visits > 1 && region_is_mpi(frame->kind) && !region_is_poll(frame->kind))
+        array_push(&loader->location->folded, frame->enter);
     if (region_communicates(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
         loader_enter_mpi(loader, frame);
     else if (region_calls_device(frame->kind))
