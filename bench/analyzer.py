@@ -1,11 +1,12 @@
-"""The analyzer's time and memory: beside decoding the same trace, as the trace grows, and beyond memory."""
+"""The time and memory of conversion and analysis: beside libotf2 alone, as the trace grows, and beyond memory."""
 import shutil
 import statistics
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
 
-from harness import BUILD, PROGRAMS, Bench, medians, number_after
+from harness import BUILD, DEFAULT_LIMIT, PROGRAMS, Bench, Interval, medians, number_after, paired
 
+UNTHROTTLED = {"EPK_THROTTLE": "0"}
 TWO_RANKS = ["mpirun", "-np", "2"]
 # What grows, and the generator's shape, ranks and size before and after.
 GROWTH = [("events", "ring", (8, 10_000), (8, 100_000)),
@@ -17,38 +18,57 @@ GROWTH = [("events", "ring", (8, 10_000), (8, 100_000)),
           ("steps between rare messages", "rare", (64, 1000), (64, 10_000))]
 
 
-@dataclass
-class Cost:
-    seconds: float
-    bytes: float
+class Runs:
+    """A trial that remembers its times, so that a row can show them beside their ratio."""
+
+    def __init__(self, trial: Callable[[], float]) -> None:
+        self.trial = trial
+        self.times: list[float] = []
+
+    def __call__(self) -> float:
+        self.times.append(self.trial())
+        return self.times[-1]
+
+    @property
+    def seconds(self) -> float:
+        return statistics.median(self.times)
 
 
-def analyse(bench: Bench, *arguments: str) -> Cost:
-    """On two ranks; the memory is the sum of their peaks."""
-    peaks = bench.directory / "peaks"
-    peaks.write_text("")
-    bench.remove("report")  # or this run would be timed while it replaces a larger one's report
-    seconds = bench.seconds(*TWO_RANKS, "time", "-a", "-o", peaks, "-f", "%M", "scout", *arguments)
-    return Cost(seconds, 1024 * sum(map(int, peaks.read_text().split())))
+class Analyses(Runs):
+    """Of a trace on two ranks, without the start-up. The memory is the sum of their peaks."""
+
+    def __init__(self, bench: Bench, trace: str) -> None:
+        super().__init__(lambda: self.analyse(trace) - self.analyse("tiny"))
+        self.bench, self.trace = bench, trace
+        self.peaks: dict[str, int] = {}
+
+    def analyse(self, trace: str) -> float:
+        peaks = self.bench.directory / "peaks"
+        peaks.write_text("")
+        self.bench.remove("report")  # or this run would be timed while it replaces a larger one's report
+        seconds = self.bench.seconds(*TWO_RANKS, "time", "-a", "-o", peaks, "-f", "%M", "scout", "-o", "report", trace)
+        self.peaks[trace] = 1024 * sum(map(int, peaks.read_text().split()))
+        return seconds
+
+    @property
+    def added_bytes(self) -> int:
+        return self.peaks[self.trace] - self.peaks["tiny"]
 
 
-def costs(bench: Bench, traces: list[str], repeats: int, floor: str | None = None) -> dict[str, Cost]:
-    """Each trace's cost above that of a trace with almost no events, which is MPI's start-up."""
-    memory: dict[str, list[float]] = {trace: [] for trace in ["tiny", *traces]}
+def start_up(bench: Bench) -> float:
+    """What it takes to analyse a trace with almost no events, which is nearly all MPI's start and end."""
+    return Analyses(bench, "tiny").analyse("tiny")
 
-    def trial(trace: str) -> float:
-        if trace == "floor":
-            return float(bench.run("./otf2_floor", f"{floor}/traces.otf2").split()[1])
-        cost = analyse(bench, "-o", "report", trace)
-        memory[trace].append(cost.bytes)
-        return cost.seconds
 
-    bench.run("sync")  # writing the new trace back would take one of the two cores
-    names = [*memory, *(["floor"] if floor else [])]
-    seconds = medians({name: partial(trial, name) for name in names}, repeats)
-    result = {trace: Cost(seconds[trace] - seconds["tiny"], statistics.median(memory[trace])) for trace in memory}
-    result["floor"] = Cost(seconds.get("floor", 0), 0)
-    return result
+def ratio(bench: Bench, floor: Runs, ours: Runs, target: float) -> Interval:
+    bench.run("sync")  # writing a new trace back would take one of the two cores
+    return paired(floor, ours, lambda theirs, own: own / theirs, target / 10)
+
+
+def decode(bench: Bench, trace: str) -> tuple[float, float]:
+    """The floor's count of events, and its seconds."""
+    events, seconds = bench.run("./otf2_floor", f"{trace}/traces.otf2").split()
+    return float(events), float(seconds)
 
 
 def generate(bench: Bench, name: str, shape: str, ranks: int, size: int) -> float:
@@ -56,38 +76,101 @@ def generate(bench: Bench, name: str, shape: str, ranks: int, size: int) -> floa
     return number_after("events", bench.run(BUILD / "bench/generate_trace", name, shape, ranks, size))
 
 
-def against_floor(bench: Bench, work: str, trace: str, events: float, repeats: int) -> Cost:
-    cost = costs(bench, [trace], repeats, floor=trace)
-    ours, floor = cost[trace], cost["floor"].seconds
-    bench.row(f"Analysis of {work}, {events / 1e6:.1f} M events, on 2 ranks",
-              f"{ours.seconds:.2f} s after start-up; decoding alone on one core {floor:.2f} s", ours.seconds / floor,
-              "x the floor", 2.5)
-    bench.row("Its peak memory, all ranks together", f"{ours.bytes / 1e6:.0f} MB", ours.bytes / events,
+def against_floor(bench: Bench, work: str, trace: str, events: float) -> None:
+    floor, ours = Runs(lambda: decode(bench, trace)[1]), Analyses(bench, trace)
+    interval = ratio(bench, floor, ours, 2.5)
+    bench.interval_row(f"Analysis of {work}, {events / 1e6:.1f} M events, on 2 ranks",
+                       f"{ours.seconds:.2f} s after start-up; decoding alone on one core {floor.seconds:.2f} s",
+                       interval, "x the floor", 2.5)
+    bench.row("Its peak memory, all ranks together", f"{ours.peaks[trace] / 1e6:.0f} MB", ours.peaks[trace] / events,
               "bytes an event", 24)
-    return ours
+
+
+def record_journals(bench: Bench, steps: int, env: dict[str, str]) -> None:
+    bench.remove("journals")
+    bench.run(*TWO_RANKS, "./stencil", steps, env={"EPK_DIRECTORY": "journals", **env})
+
+
+def copy_journals(bench: Bench) -> None:
+    """Into a fresh `experiment`, as a conversion removes them."""
+    bench.remove("experiment")
+    shutil.copytree(bench.directory / "journals", bench.directory / "experiment")
+    bench.run("sync")
+
+
+def conversion(bench: Bench) -> None:
+    def convert() -> float:
+        copy_journals(bench)
+        return bench.seconds("scout", "--convert-only", "experiment")
+
+    def rewrite(label: str = "seconds") -> float:
+        output = bench.run(BUILD / "bench/otf2_rewrite", "experiment/traces.otf2", "rewritten")
+        bench.remove("rewritten")
+        return number_after(label, output)
+
+    record_journals(bench, 200_000, UNTHROTTLED)
+    convert()
+    floor, ours, events = Runs(rewrite), Runs(convert), rewrite("events")
+    interval = ratio(bench, floor, ours, 1.3)
+    bench.interval_row("Journal to OTF2, stencil 200000 on 2 ranks, one core",
+                       f"{ours.seconds / events * 1e9:.1f} ns an event; libotf2 writing the same events from memory "
+                       f"{floor.seconds / events * 1e9:.1f} ns", interval, "x the floor", 1.3)
+
+
+def journals_to_page(bench: Bench, settings: str, env: dict[str, str]) -> float:
+    """Leaves the analysed `experiment`, and returns its events."""
+    def explain() -> float:
+        copy_journals(bench)
+        seconds = bench.seconds(*TWO_RANKS, "scout", "experiment") + bench.seconds("square", "experiment")
+        return seconds - start_up(bench)
+
+    record_journals(bench, 500_000, env)
+    explain()
+    floor, ours, events = Runs(lambda: decode(bench, "experiment")[1]), Runs(explain), decode(bench, "experiment")[0]
+    interval = ratio(bench, floor, ours, 2.5)
+    bench.interval_row(f"From the journals of stencil 500000 to listing and page, {settings}, on 2 ranks",
+                       f"{ours.seconds:.2f} s after start-up; decoding its {events / 1e6:.1f} M events alone on one "
+                       f"core {floor.seconds:.2f} s", interval, "x the floor", 2.5)
+    return events
+
+
+def beside_scalasca(bench: Bench) -> None:
+    def scalasca() -> float:
+        bench.remove("theirs")  # it writes its report beside the trace
+        (bench.directory / "theirs").mkdir()
+        for name in ("traces", "traces.def", "traces.otf2"):
+            (bench.directory / "theirs" / name).symlink_to(f"../experiment/{name}")
+        return bench.seconds(*TWO_RANKS, "scout.mpi", "theirs/traces.otf2") - start_up(bench)
+
+    work = "Analysis of the same trace by Scalasca"
+    if not shutil.which("scout.mpi"):
+        bench.skip(work, "scout.mpi is not on PATH")
+        return
+    ours, theirs = Analyses(bench, "experiment"), Runs(scalasca)
+    interval = ratio(bench, ours, theirs, 16)
+    bench.interval_row(work, f"{theirs.seconds:.2f} s after start-up; scout {ours.seconds:.2f} s", interval,
+                       "x our time")
 
 
 def stencil(bench: Bench) -> None:
     bench.run("skin", "mpicc", "-O2", PROGRAMS / "stencil.c", "-o", "stencil")
-    bench.record(*TWO_RANKS, "./stencil", 500_000, env={"EPK_THROTTLE": "0"})
-    events = float(bench.run("./otf2_floor", "experiment/traces.otf2").split()[0])
-    ours = against_floor(bench, "stencil 500000", "experiment", events, 5)
-    if shutil.which("scout.mpi"):
-        theirs = bench.seconds(*TWO_RANKS, "scout.mpi", "experiment/traces.otf2")
-        bench.row("The same by Scalasca", f"{theirs:.2f} s", theirs / ours.seconds, "x our time")
+    conversion(bench)
+    journals_to_page(bench, "default settings", DEFAULT_LIMIT)
+    against_floor(bench, "stencil 500000", "experiment", journals_to_page(bench, "whole and unthrottled", UNTHROTTLED))
+    beside_scalasca(bench)
     bench.remove("experiment")
+    bench.remove("journals")
 
 
 def growth(bench: Bench, what: str, shape: str, small: tuple[int, int], large: tuple[int, int]) -> None:
     generate(bench, "small", shape, *small)
     generate(bench, "large", shape, *large)
-    cost = costs(bench, ["small", "large"], 11)
-    before, after, base = cost["small"], cost["large"], cost["tiny"].bytes
-    ratios = after.seconds / before.seconds, (after.bytes - base) / (before.bytes - base)
-    bench.row(f"Ten times the {what}",
-              f"{before.seconds:.2f} s to {after.seconds:.2f} s ({ratios[0]:.1f} x); "
-              f"{(before.bytes - base) / 1e6:.0f} MB to {(after.bytes - base) / 1e6:.0f} MB ({ratios[1]:.1f} x)",
-              max(ratios), "x the time or memory", 12)
+    before, after = Analyses(bench, "small"), Analyses(bench, "large")
+    interval = ratio(bench, before, after, 12)
+    bench.interval_row(f"Ten times the {what}", f"{before.seconds:.2f} s to {after.seconds:.2f} s", interval,
+                       "x the time", 12)
+    bench.row("Its peak memory", f"{before.added_bytes / 1e6:.0f} MB to {after.added_bytes / 1e6:.0f} MB",
+              after.added_bytes / before.added_bytes, "x the memory", 12)
 
 
 def paging(bench: Bench, ranks: int, steps: int) -> None:
@@ -109,8 +192,8 @@ def run(bench: Bench) -> None:
     bench.run("cc", "-O2", PROGRAMS / "otf2_floor.c", "-o", "otf2_floor", *flags)
     generate(bench, "tiny", "ring", 2, 1)
     stencil(bench)
-    against_floor(bench, "a generated trace of 16,384 ranks", "large", generate(bench, "large", "ring", 16384, 78), 5)
-    against_floor(bench, "a pipeline of 4,000 ranks", "large", generate(bench, "large", "pipeline", 4000, 800), 5)
+    against_floor(bench, "a generated trace of 16,384 ranks", "large", generate(bench, "large", "ring", 16384, 78))
+    against_floor(bench, "a pipeline of 4,000 ranks", "large", generate(bench, "large", "pipeline", 4000, 800))
     paging(bench, 8, 310_000)
     paging(bench, 4096, 610)
     for row in GROWTH:
