@@ -158,18 +158,40 @@ static void publish(struct replay_evaluator *evaluator, const struct strand *str
     memcpy(payload->shift, shift_at(evaluator, strand->shift), size);
 }
 
+/* For each set of four scenarios, what takes a need out of those that lack it. */
+#define LACKING(set, bit) ((set) >> (bit)&1 ? 0 : -INFINITY)
+#define LACKING_1(set)                                                     \
+    {                                                                      \
+        LACKING(set, 0), LACKING(set, 1), LACKING(set, 2), LACKING(set, 3) \
+    }
+#define LACKING_4(set) LACKING_1(set), LACKING_1((set) + 1), LACKING_1((set) + 2), LACKING_1((set) + 3)
+static const double lacking[16][4] = {LACKING_4(0), LACKING_4(4), LACKING_4(8), LACKING_4(12)};
+
+/* These three take four scenarios at a time, which compilers turn into vector instructions without a remainder. */
 static void meet(double *restrict shift, const double *restrict source, double offset, uint64_t scenarios, size_t width)
 {
-    if (scenarios == UINT64_MAX) {
+    for (size_t first = 0; first < width; first += 4, scenarios >>= 4)
 #pragma omp simd
-        for (size_t i = 0; i < width; i++)
-            shift[i] = shift[i] > source[i] + offset ? shift[i] : source[i] + offset;
-        return;
-    }
-    for (size_t i = 0; i < width; i++) {
-        double met = scenarios >> i & 1 ? source[i] + offset : -INFINITY;
-        shift[i] = shift[i] > met ? shift[i] : met;
-    }
+        for (size_t i = 0; i < 4; i++) {
+            double met = source[first + i] + offset + lacking[scenarios & 15][i];
+            shift[first + i] = shift[first + i] > met ? shift[first + i] : met;
+        }
+}
+
+static void add_floats(double *restrict shift, const float *restrict ticks, size_t width)
+{
+    for (size_t first = 0; first < width; first += 4)
+#pragma omp simd
+        for (size_t i = 0; i < 4; i++)
+            shift[first + i] += ticks[first + i];
+}
+
+static void add_to_all(double *shift, double ticks, size_t width)
+{
+    for (size_t first = 0; first < width; first += 4)
+#pragma omp simd
+        for (size_t i = 0; i < 4; i++)
+            shift[first + i] += ticks;
 }
 
 /* False if the strand must wait. */
@@ -193,20 +215,6 @@ static bool use(struct replay_evaluator *evaluator, uint32_t index, const union 
     if (!(publication->uses += word->instruction.count))
         withdraw(evaluator, word[1].value, number);
     return true;
-}
-
-static void add_floats(double *restrict shift, const float *restrict ticks, size_t width)
-{
-#pragma omp simd
-    for (size_t i = 0; i < width; i++)
-        shift[i] += ticks[i];
-}
-
-static void add_to_all(double *shift, double ticks, size_t width)
-{
-#pragma omp simd
-    for (size_t i = 0; i < width; i++)
-        shift[i] += ticks;
 }
 
 static void report_moment(struct replay_evaluator *evaluator, const union replay_word *word, const double *shift)
