@@ -18,7 +18,6 @@ struct ana_evidence {
     const struct ana_ranking *ranking;
     const struct ana_delay_costs *delay_costs; /* may be empty */
     const pearl_device_array *devices;
-    double ticks_per_event;      /* that recording took */
     const uint64_t *unexplained; /* by call path: the time that a long run's stretches do not stand for; or NULL */
 };
 
