@@ -59,7 +59,7 @@ struct decoder {
     struct attribute attributes[MOST_ATTRIBUTES];
 };
 
-enum outcome { GOES_ON, AT_NEXT_CHUNK, HAS_ENDED, GIVES_UP };
+enum decoding { GOES_ON, AT_NEXT_CHUNK, HAS_ENDED, GIVES_UP };
 
 STEP uint64_t take_word(struct cursor *at)
 {
@@ -170,8 +170,8 @@ STEP bool is_whole(const struct cursor *at, const unsigned char *record_end, con
 #define CALL(callback, ...) callback(0, time, 0, loader, list_attributes(decoder, attributes), ##__VA_ARGS__)
 
 /* Takes one record after its time and attributes. */
-STEP enum outcome take_event(struct decoder *decoder, struct cursor *at, const unsigned char *end, uint64_t time,
-                             unsigned attributes)
+STEP enum decoding take_event(struct decoder *decoder, struct cursor *at, const unsigned char *end, uint64_t time,
+                              unsigned attributes)
 {
     struct loader *loader = decoder->loader;
     unsigned type = *at->next++;
@@ -239,7 +239,7 @@ STEP enum outcome take_event(struct decoder *decoder, struct cursor *at, const u
     return code == OTF2_CALLBACK_SUCCESS ? GOES_ON : HAS_ENDED;
 }
 
-static enum outcome take_chunk(struct decoder *decoder, const unsigned char *chunk, size_t size)
+static enum decoding take_chunk(struct decoder *decoder, const unsigned char *chunk, size_t size)
 {
     struct loader *loader = decoder->loader;
     struct cursor at = {.next = chunk + 2};
@@ -250,7 +250,7 @@ static enum outcome take_chunk(struct decoder *decoder, const unsigned char *chu
     if (*at.next != TIMESTAMP && *at.next != END_OF_FILE)
         return GIVES_UP;
     uint64_t time = 0, count = 0;
-    enum outcome outcome;
+    enum decoding outcome;
     do {
         if (*at.next == TIMESTAMP) {
             at.next++;
@@ -277,7 +277,7 @@ bool loader_decode(struct loader *loader, OTF2_Reader *reader, const char *path,
     OTF2_Reader_GetChunkSize(reader, &chunk_size, &of_definitions);
     unsigned char *chunk = xmalloc(min_u64(size, chunk_size) + PADDING);
     struct decoder decoder = {loader, .list = OTF2_AttributeList_New()};
-    enum outcome outcome = AT_NEXT_CHUNK;
+    enum decoding outcome = AT_NEXT_CHUNK;
     for (uint64_t offset = 0; outcome == AT_NEXT_CHUNK && offset < size; offset += chunk_size) {
         size_t length = min_u64(size - offset, chunk_size);
         memset(chunk + length, 0, PADDING);
