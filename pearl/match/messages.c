@@ -111,6 +111,21 @@ static void queue_receives(struct pearl_trace *trace, const struct pearl_process
     attach_probes(trace, process, queues);
 }
 
+/* A process that hears from many is visited in too many places at once for the processor to foresee, but at each the
+ * next message lies a little further on. */
+static inline __attribute__((always_inline)) void prefetch_after(const struct pearl_trace *trace,
+                                                                 const struct pearl_process *process,
+                                                                 const struct receive_queues *queues, uint32_t index)
+{
+    enum { AHEAD = 192 }; /* bytes */
+    struct pearl_event_ref ref = process->receives.items[index].completion;
+    const struct pearl_timeline *timeline = &pearl_location(trace, pearl_event_id_of(process, ref).location)->timeline;
+    const void *places[] = {&queues->next[index], &process->receives.items[index], &process->calls.items[ref.call],
+                            &timeline->events.items[ref.event]};
+    for (size_t i = 0; i < LENGTH(places); i++)
+        __builtin_prefetch((const void *)((uintptr_t)places[i] + AHEAD));
+}
+
 static void on_send(void *context, const void *bytes)
 {
     const struct message_matching *matching = context;
@@ -136,6 +151,7 @@ static void on_send(void *context, const void *bytes)
     channel->last_send_end = payload->send.leave;
     uint32_t index = channel->first;
     channel->first = queues->next[index];
+    prefetch_after(trace, process, queues, index);
     struct pearl_endpoint posting = pearl_endpoint_of(trace, process, process->receives.items[index].posting);
     struct pearl_endpoint receive = pearl_endpoint_of(trace, process, process->receives.items[index].completion);
     struct pearl_endpoint probe;

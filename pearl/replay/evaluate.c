@@ -292,10 +292,24 @@ static void retire(struct replay_evaluator *evaluator, uint32_t index)
     }
 }
 
+/* Neighbours are mostly woken in turn, and the programs of many do not fit the cache. */
+static inline __attribute__((always_inline)) void prefetch(const struct replay_evaluator *evaluator,
+                                                           const struct strand *strand)
+{
+    enum { LINES = 6, LINE = 64 };
+    for (size_t line = 0; line < LINES; line++)
+        __builtin_prefetch(
+            (const void *)((uintptr_t)strand->words.items + strand->next * sizeof *strand->words.items + line * LINE));
+    for (size_t i = 0; i < evaluator->width; i += LINE / sizeof(double))
+        __builtin_prefetch(shift_at(evaluator, strand->shift) + i);
+}
+
 static void run_woken(struct replay_evaluator *evaluator)
 {
     while (evaluator->runnable.count) {
         uint32_t index = evaluator->runnable.items[--evaluator->runnable.count];
+        if (index + 1 < evaluator->location_count)
+            prefetch(evaluator, &evaluator->strands.items[index + 1]);
         struct strand *strand = &evaluator->strands.items[index];
         strand->next +=
             run_words(evaluator, index, strand->words.items + strand->next, strand->words.count - strand->next);
