@@ -28,7 +28,7 @@ void ana_add_time(struct ana_values *values)
     ARRAY_EACH (location, &values->locations) {
         ticks.count = 0;
         array_extend(&ticks, pearl_path_count(location->trace));
-        pearl_add_profile(&location->trace->timeline, 0, UINT64_MAX, ticks.items);
+        pearl_add_profile(&location->trace->timeline, ticks.items);
         double *time = ana_column(location, METRIC_time);
         for (size_t path = 0; path < ticks.count; path++)
             time[path] = (double)ticks.items[path];

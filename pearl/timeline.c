@@ -15,15 +15,12 @@ uint32_t pearl_event_at(const struct pearl_timeline *timeline, uint64_t time)
     return FIRST_WHERE(i, 1, pearl_event_count(timeline), pearl_time(timeline, i) > time) - 1;
 }
 
-void pearl_add_profile(const struct pearl_timeline *timeline, uint64_t begin, uint64_t end, uint64_t *ticks)
+void pearl_add_profile(const struct pearl_timeline *timeline, uint64_t *ticks)
 {
-    if (!timeline->events.count)
-        return;
     const struct pearl_timeline view = *timeline; /* which the sums cannot alias */
-    uint32_t event = pearl_event_at(&view, begin);
-    for (uint64_t from = max_u64(begin, pearl_time(&view, event)); from < end && event + 1 < view.events.count;
-         event++) {
-        uint64_t until = min_u64(end, pearl_time(&view, event + 1));
+    uint64_t from = view.events.count ? pearl_time(&view, 0) : 0;
+    for (uint32_t event = 0; event + 1 < pearl_event_count(&view); event++) {
+        uint64_t until = pearl_time(&view, event + 1);
         uint32_t path = pearl_path_at(&view, event);
         if (path != PEARL_NO_PATH)
             ticks[path] += until - from;

@@ -49,6 +49,6 @@ static inline uint32_t pearl_append_event(struct pearl_timeline *timeline, uint6
 /* The last event that is not later than `time`, or else the first. The timeline must not be empty. */
 uint32_t pearl_event_at(const struct pearl_timeline *timeline, uint64_t time);
 
-/* Adds to ticks[path] what each call path took between two times. */
-void pearl_add_profile(const struct pearl_timeline *timeline, uint64_t begin, uint64_t end, uint64_t *ticks);
+/* Adds to ticks[path] what each call path took. */
+void pearl_add_profile(const struct pearl_timeline *timeline, uint64_t *ticks);
 #endif

@@ -147,7 +147,8 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
         shares[path] *= factors[process->global_path[path]];
     for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
          number++) {
-        const struct pearl_timeline timeline = pearl_location(survey->trace, number)->timeline;
+        const struct pearl_location *location = pearl_location(survey->trace, number);
+        const struct pearl_timeline timeline = location->timeline;
         uint32_t step = 0;
         if (survey->trace->defs->locations.items[number].type == PEARL_METRIC_SOURCE)
             continue;
@@ -159,8 +160,8 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
             uint64_t time = pearl_time(&timeline, event);
             while (ends[step] <= time)
                 step++;
-            float ticks = shares[path] * (float)pearl_scaled(survey->trace, pearl_location(survey->trace, number),
-                                                             event, pearl_time(&timeline, event + 1) - time);
+            float ticks = shares[path] *
+                          (float)pearl_scaled(survey->trace, location, event, pearl_time(&timeline, event + 1) - time);
             for (; groups; groups &= groups - 1)
                 loads[__builtin_ctz(groups)][step] += ticks;
         }

@@ -6,7 +6,7 @@ static void measure(struct ana_visits *visits)
 {
     const struct pearl_process *process = visits->location->process;
     uint64_t all = 0;
-    pearl_add_profile(&visits->location->timeline, 0, UINT64_MAX, visits->ticks);
+    pearl_add_profile(&visits->location->timeline, visits->ticks);
     for (uint32_t path = (uint32_t)process->tree.paths.count; path--;) {
         struct region_properties region = pearl_region_of(visits->trace, process, path)->properties;
         uint32_t parent = process->tree.paths.items[path].parent;

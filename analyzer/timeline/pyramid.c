@@ -99,6 +99,41 @@ static void draw_critical_path(const struct ana_drawing *drawing, size_t columns
     free(keys);
 }
 
+/* Moves the cursor over the whole events that follow, as long as they hold no wait and end within each level's column.
+ * Most do, and need few of the checks of a piece. */
+static void add_plain_events(struct ana_piece_cursor *cursor, struct pyramid_level *levels, size_t count)
+{
+    const struct pearl_location *location = cursor->location->trace;
+    const struct pearl_timeline timeline = location->timeline; /* these copies cannot alias the sums */
+    const struct ana_look *looks = cursor->drawing->looks;
+    const uint32_t *global_path = location->process->global_path;
+    uint64_t horizon = min_u64(cursor->end, cursor->wait_begin), time = cursor->time;
+    uint32_t event = cursor->event;
+    for (size_t i = 0; i < count; i++)
+        horizon = min_u64(horizon, levels[i].raster.column_end);
+    for (size_t i = 0; i < count && cursor->time < horizon; i++) {
+        struct ana_raster raster = levels[i].raster;
+        uint64_t *ticks = raster.row[raster.column].ticks, until;
+        for (time = cursor->time, event = cursor->event;
+             event + 1 < pearl_event_count(&timeline) && (until = pearl_time(&timeline, event + 1)) <= horizon;
+             event++) {
+            uint32_t path = pearl_path_at(&timeline, event);
+            if (until <= time)
+                continue;
+            if (path == PEARL_NO_PATH || pearl_is_set_apart(location, path))
+                break;
+            struct ana_look look = looks[global_path[path]];
+            ticks[look.activity] += until - time;
+            if (raster.names_paths && look.activity != ANA_UNTRACED)
+                ana_profile_add(&raster.paths, look.path, (int64_t)(until - time));
+            time = until;
+        }
+        levels[i].raster.paths.count = raster.paths.count;
+    }
+    cursor->time = time;
+    cursor->event = event;
+}
+
 static void add_location(const struct ana_drawing *drawing, const struct ana_location_waits *location,
                          struct pyramid_level *levels, size_t count)
 {
@@ -113,6 +148,7 @@ static void add_location(const struct ana_drawing *drawing, const struct ana_loc
             ana_raster_add(&levels[i].raster, &piece);
         for (size_t i = 0; piece.wait && i < count; i++)
             note_wait(&levels[i], rows[i], location, &piece);
+        add_plain_events(&cursor, levels, count);
     }
     for (size_t i = 0; i < count; i++)
         ana_raster_end(&levels[i].raster);
