@@ -174,8 +174,8 @@ struct loader {
 
     OTF2_EvtReader *events; /* NULL until the library takes over from the decoder */
     uint64_t events_left;
+    index_array mappings[OTF2_MAPPING_MAX];         /* from local ids, for the decoder */
     bool maps_strings, maps_ids, has_clock_offsets; /* what the local definitions hold */
-    index_array mappings[OTF2_MAPPING_MAX];         /* their tables, for the decoder */
     bool needs_library;                             /* for all of the file */
     bool finished;
 };
