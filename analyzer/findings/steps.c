@@ -1,19 +1,12 @@
 #include "analyzer/findings/steps.h"
 
 #include "analyzer/findings/step_alignment.h"
+#include "pearl/part.h"
 
 #include <math.h>
 
 /* Visits that would have to grow more are too short to say where in a step the work belongs. */
 #define MOST_GROWTH 10
-
-/* In the whole timeline, which a trace that is cut to a part keeps. */
-static uint64_t visits_of(const struct pearl_location *location, uint32_t path)
-{
-    const pearl_column *visits = location->amounts.count ? &location->amounts.items[PEARL_VISIT_COUNT] : NULL;
-    return (visits && path < visits->count ? (uint64_t)visits->items[path] : 0) +
-           (path < location->other_visits.count ? (uint64_t)location->other_visits.items[path] : 0);
-}
 
 /* By call path: whether any MPI call on it has needs. */
 static uint64_t *find_synchronising(const struct ana_survey *survey)
@@ -46,7 +39,7 @@ static uint64_t find_common(const struct ana_survey *survey, bool by_region, uin
             for (uint32_t i = 0; i < process->tree.paths.count; i++) {
                 uint32_t class = by_region ? process->tree.paths.items[i].region : process->global_path[i];
                 uint64_t visits = open[process->global_path[i]] && !clearing
-                                      ? visits_of(pearl_location(trace, process->first_location), i)
+                                      ? pearl_visits_of(pearl_location(trace, process->first_location), i)
                                       : 0;
                 if (trace->periods.count) /* those of the whole run, as the edges of stretches cut them unequally */
                     visits = pearl_times(visits, pearl_location(trace, process->first_location)->scales[i].visits);
@@ -95,7 +88,7 @@ static uint64_t count_traced(const struct pearl_trace *trace, const bool *ends_s
         uint64_t count = 1 + trace->periods.count;
         for (uint32_t path = 0; path < process->tree.paths.count; path++)
             if (ends_step[process->global_path[path]])
-                count += visits_of(pearl_location(trace, process->first_location), path);
+                count += pearl_visits_of(pearl_location(trace, process->first_location), path);
         most = max_u64(most, count);
     }
     communicator_reduce_u64(trace->world, REDUCE_MAX, &most, 1);
@@ -154,7 +147,8 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
         shares[path] *= factors[process->global_path[path]];
     for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
          number++) {
-        const struct pearl_timeline timeline = pearl_location(survey->trace, number)->timeline;
+        const struct pearl_location *location = pearl_location(survey->trace, number);
+        const struct pearl_timeline timeline = location->timeline;
         uint32_t step = 0;
         if (survey->trace->defs->locations.items[number].type == PEARL_METRIC_SOURCE)
             continue;
@@ -166,8 +160,8 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
             uint64_t time = pearl_time(&timeline, event);
             while (ends[step] <= time)
                 step++;
-            float ticks = shares[path] * (float)pearl_scaled(survey->trace, pearl_location(survey->trace, number),
-                                                             event, pearl_time(&timeline, event + 1) - time);
+            float ticks = shares[path] *
+                          (float)pearl_scaled(survey->trace, location, event, pearl_time(&timeline, event + 1) - time);
             for (; groups; groups &= groups - 1)
                 loads[__builtin_ctz(groups)][step] += ticks;
         }

@@ -87,14 +87,18 @@ static void queue_receives(struct pearl_trace *trace, const struct pearl_process
                            struct receive_queues *queues)
 {
     queues->next = xrealloc(NULL, process->receives.count, sizeof *queues->next);
+    uint32_t *known = xcalloc(process->envelopes.count, sizeof *known); /* 1 + each envelope's channel */
     for (uint32_t index = 0; index < process->receives.count; index++) {
         struct pearl_address from = pearl_source_of(process, index);
         queues->next[index] = PEARL_NONE;
         if (from.peer == PEARL_NONE)
             continue;
-        uint64_t key;
-        struct receive_channel *channel = find_channel(queues, from, &key);
+        uint64_t key = 0;
+        uint32_t *number = &known[process->receives.items[index].envelope];
+        struct receive_channel *channel =
+            *number ? &queues->channels.items[*number - 1] : find_channel(queues, from, &key);
         if (channel) {
+            *number = (uint32_t)(channel - queues->channels.items) + 1;
             if (process->location_count > 1)
                 note_if_ambiguous(trace, process, channel->last, index);
             channel->last = queues->next[channel->last] = index;
@@ -103,7 +107,23 @@ static void queue_receives(struct pearl_trace *trace, const struct pearl_process
             array_push(&queues->channels, (struct receive_channel){.from = from, .first = index, .last = index});
         }
     }
+    free(known);
     attach_probes(trace, process, queues);
+}
+
+/* A process that hears from many is visited in too many places at once for the processor to foresee, but at each the
+ * next message lies a little further on. */
+static inline __attribute__((always_inline)) void prefetch_after(const struct pearl_trace *trace,
+                                                                 const struct pearl_process *process,
+                                                                 const struct receive_queues *queues, uint32_t index)
+{
+    enum { AHEAD = 192 }; /* bytes */
+    struct pearl_event_ref ref = process->receives.items[index].completion;
+    const struct pearl_timeline *timeline = &pearl_location(trace, pearl_event_id_of(process, ref).location)->timeline;
+    const void *places[] = {&queues->next[index], &process->receives.items[index], &process->calls.items[ref.call],
+                            &timeline->events.items[ref.event]};
+    for (size_t i = 0; i < LENGTH(places); i++)
+        __builtin_prefetch((const void *)((uintptr_t)places[i] + AHEAD));
 }
 
 static void on_send(void *context, const void *bytes)
@@ -131,6 +151,7 @@ static void on_send(void *context, const void *bytes)
     channel->last_send_end = payload->send.leave;
     uint32_t index = channel->first;
     channel->first = queues->next[index];
+    prefetch_after(trace, process, queues, index);
     struct pearl_endpoint posting = pearl_endpoint_of(trace, process, process->receives.items[index].posting);
     struct pearl_endpoint receive = pearl_endpoint_of(trace, process, process->receives.items[index].completion);
     struct pearl_endpoint probe;
