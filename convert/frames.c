@@ -226,10 +226,12 @@ void convert_return(struct convert_location *public)
 {
     struct location *location = (struct location *)public;
     const struct location_frame *top = array_last(&location->frames);
-    if (location->has_stacks || top->frameless || !awaits_return(top))
+    if (top->frameless || !awaits_return(top)) {
         return_slowly(location);
-    else
-        frame_close_top(location, public->time);
+        return;
+    }
+    interval_end(location, LEAVE_FUNCTIONS, ~event_of(top->region, top->site));
+    frame_close_top(location, public->time);
 }
 
 void frames_resume(struct location *location, uint64_t open)
