@@ -1,6 +1,6 @@
 # What the user may set, and where the libraries are.
 
-VERSION := 1.0.0
+VERSION := 2.0.0
 
 BUILD ?= build
 PREFIX ?= /usr/local
