@@ -23,13 +23,16 @@ ifeq ($(origin MORE_MPICC),undefined)
 MORE_MPICC := $(call remembered,MORE_MPICC)
 endif
 
+# $(call once,NAME,COMMAND): its output. It runs when first needed, and not again for each object.
+once = $(if $(filter undefined,$(origin answer.$(1))),$(eval answer.$(1) := $$(shell $$(2))))$(answer.$(1))
+
 # Recursive, so that they are asked only after `make check` has installed the packages.
-have_package = $(shell $(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes)
-package_cflags = $(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null)
+have_package = $(call once,have.$(1),$(PKG_CONFIG) --exists $(1) 2>/dev/null && echo yes)
+package_cflags = $(call once,cflags.$(1),$(PKG_CONFIG) --cflags $(1) 2>/dev/null)
 package_libs = $(if $(call have_package,$(1)),$(shell $(PKG_CONFIG) --libs $(1)),$(error \
     pkg-config does not find '$(1)'. Install its development package, or run `make demo` on Debian))
 
-OTF2_CFLAGS ?= $(if $(call have_package,otf2),$(call package_cflags,otf2),$(shell otf2-config --cflags 2>/dev/null))
+OTF2_CFLAGS ?= $(if $(call have_package,otf2),$(call package_cflags,otf2),$(call once,otf2,otf2-config --cflags 2>/dev/null))
 OTF2_LIBS ?= $(or $(if $(call have_package,otf2),,$(shell otf2-config --ldflags --libs 2>/dev/null)),$(call package_libs,otf2))
 JANSSON_CFLAGS ?= $(call package_cflags,jansson)
 JANSSON_LIBS ?= $(call package_libs,jansson)

@@ -4,7 +4,7 @@ RECORDER_PARTS += epik/user epik/counters epik/summary journal/profile journal/s
 CONVERTER_PARTS += convert/extras convert/summary convert/stretches journal/profile journal/stretches
 
 # PAPI is optional, and never linked: it is opened where the build found it.
-PAPI_DIRECTORY ?= $(shell $(PKG_CONFIG) --variable=libdir papi 2>/dev/null)
+PAPI_DIRECTORY ?= $(call once,papi,$(PKG_CONFIG) --variable=libdir papi 2>/dev/null)
 PAPI_SONAME = $(shell objdump -p '$(PAPI_DIRECTORY)/libpapi.so' 2>/dev/null | awk '$$1 == "SONAME" { print $$2 }')
 PAPI_IS_USABLE = $(call compiles,$(call package_cflags,papi),papi.h,PAPI_VERSION >= PAPI_VERSION_NUMBER(5, 0, 0, 0))
 PAPI_CFLAGS = $(if $(and $(PAPI_SONAME),$(PAPI_IS_USABLE)),$(call package_cflags,papi) -DPAPI_LIBRARY='"$(PAPI_DIRECTORY)/$(PAPI_SONAME)"')

@@ -5,6 +5,9 @@
 PRODUCTS :=
 GENERATED :=
 
+# For a sub-make, unless the user has chosen.
+ALL_CORES = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
 Q := $(if $(V),,@)
 announce = @mkdir -p $(@D); $(if $(V),,printf '  %-5s %s\n' $(1) $@)
 
@@ -38,8 +41,8 @@ $(call announce,COPY)
 $(Q)cp $< $@
 endef
 
-# Rewritten only when it changes, so that `make CC=...` in a built tree builds everything anew.
-list_compilers = printf '%s\n' 'CC=$(CC)' 'MPICC=$(MPICC)' 'MORE_MPICC=$(MORE_MPICC)'
+# Rewritten only when it changes, so that `make CC=...` or a new version in a built tree builds everything anew.
+list_compilers = printf '%s\n' 'CC=$(CC)' 'MPICC=$(MPICC)' 'MORE_MPICC=$(MORE_MPICC)' 'VERSION=$(VERSION)'
 .PHONY: always
 $(COMPILERS): always
 	@mkdir -p $(@D); $(list_compilers) | cmp -s - $@ || $(list_compilers) >$@

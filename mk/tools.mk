@@ -27,7 +27,7 @@ DEMO = cd $(BUILD)/demo && PATH="$$PWD/../bin:$$PATH" OMPI_ALLOW_RUN_AS_ROOT=1 O
 
 .PHONY: demo
 demo: packages-demo
-	$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) all
+	$(MAKE) $(ALL_CORES) all
 	$(Q)rm -rf $(BUILD)/demo && mkdir $(BUILD)/demo && cp examples/solver/solver.c $(BUILD)/demo
 	$(Q)$(DEMO) 'skin $(MPICC) -O2 solver.c -o solver -lm'
 	$(Q)unset OMP_NUM_THREADS; $(DEMO) 'scan timeout --kill-after=10 300 $(MPIRUN) -np $(DEMO_RANKS) ./solver'
