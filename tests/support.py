@@ -22,6 +22,11 @@ def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"{program} is not installed")
 
 
+# Half the cost of starting MPI is hwloc's search for devices, which loads PoCL and LLVM, and its visit to each core.
+LEAN_HWLOC = {"HWLOC_PLUGINS_BLACKLIST": "hwloc_opencl,hwloc_gl,hwloc_pci,hwloc_xml_libxml",
+              "HWLOC_COMPONENTS": "-x86,-linuxio"}
+USUAL_HWLOC = dict.fromkeys(LEAN_HWLOC, "")
+
 ENVIRONMENT = {
     **{name: value for name, value in os.environ.items() if not re.match("EPK_|SCAN_|SCOREP_|SKIN_|MAKE|MFLAGS", name)},
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
@@ -36,6 +41,7 @@ ENVIRONMENT = {
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_osc": "^ucx",
     "OMPI_MCA_oob_tcp_if_include": "lo",
+    **LEAN_HWLOC,
     "UCX_TLS": "self,sm",
     "HYDRA_IFACE": "lo",
     "OMP_WAIT_POLICY": "passive",
@@ -78,6 +84,11 @@ def run(*command, status=0, timeout=120, input=None, **options):
     return result
 
 
+# Programs by their command. Only those are kept that depend on no file which a test may change.
+COMPILED = {}
+PLAIN_FLAG = re.compile(r"-(D\w+(=\w+)?|O\d|fopenmp|fno-[\w-]+|pthread|rdynamic|lm|ldl)")
+
+
 class Toolset:
     """The built tree with one MPI. `suffix` is Debian's for that MPI's commands."""
 
@@ -94,7 +105,16 @@ class Toolset:
         wrapper = ("mpicc", "mpicxx", "mpif90")[language] + self.suffix
         compiler = wrapper if mpi else ("gcc", "g++", "gfortran")[language]
         prefix = [] if skin is None else [self.skin, *skin]
+        recipe = *prefix, compiler, "-O2", "-g", source, *flags
+        if recipe in COMPILED:
+            Path(output).unlink(missing_ok=True)
+            Path(output).write_bytes(COMPILED[recipe])
+            Path(output).chmod(0o755)
+            return output
         run(*prefix, compiler, "-O2", "-g", source, "-o", output, *flags, cwd=Path(output).parent)
+        is_fixed = Path(source).is_relative_to(ROOT / "tests") and all(map(PLAIN_FLAG.fullmatch, map(str, flags)))
+        if is_fixed and self.build == BUILD and not skin:
+            COMPILED[recipe] = Path(output).read_bytes()
         return output
 
     def measure(self, directory, ranks, *program, scan=(), **options):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import streams
-from support import BUILD, Experiment, run
+from support import BUILD, ROOT, USUAL_HWLOC, Experiment, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
@@ -42,6 +42,12 @@ def bench(tools, tmp_path_factory):
 @pytest.fixture(scope="module")
 def plain(bench):
     return bench.measure("plain")
+
+
+def test_the_driver_that_mpi_loads_in_its_search_for_devices_leaves_no_mark(each_mpi, tmp_path):
+    program = each_mpi.compile(ROOT / "tests/mpi/programs/planted_barrier.c", tmp_path / "app", skin=None)
+    experiment = each_mpi.measure(tmp_path / "e", 2, program, env=USUAL_HWLOC)
+    assert experiment.facts["warnings"] == [] and experiment.report.locations == [(0, 0), (1, 0)]
 
 
 def test_each_command_is_an_operation_with_its_bytes(plain):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, Experiment, needs, run
+from support import ROOT, USUAL_HWLOC, Experiment, needs, run
 
 COMMANDS = ["skin", "scan", "scout", "square", "scalasca"]
 NOBODY = 65534
@@ -31,7 +31,8 @@ def test_from_a_clone_to_the_main_job_as_an_ordinary_user(home):
     moved = home / "moved tree"
 
     def sh(line):
-        env = {"HOME": str(home), "TMPDIR": "/tmp", "PATH": f"{moved}/bin:/usr/bin:/bin", "OMP_NUM_THREADS": ""}
+        env = {"HOME": str(home), "TMPDIR": "/tmp", "PATH": f"{moved}/bin:/usr/bin:/bin", "OMP_NUM_THREADS": "",
+               "FOUND_MPICC": "", **USUAL_HWLOC}
         return run("sh", "-ec", line, cwd=home, env=env, timeout=900, **user)
 
     run("git", "clone", "-q", f"file://{ROOT}", home / "clone")
@@ -114,6 +115,23 @@ def test_optional_parts_with_old_headers_are_left_out(tmp_path):
                                     "OTF2_LIBS=-lotf2", "package_libs=")
     assert "_tarry.abi3.so" in usual and "ompt/tool.c" in usual
     assert "_tarry.abi3.so" not in old and "ompt/tool.c" not in old and "libtarry-threads.so" in old
+
+
+def test_the_build_needs_no_headers_of_opencl_or_cupti(tmp_path):
+    headers = "CL/cl.h", "CL/cl_icd.h", "CL/cl_layer.h", "cuda.h", "cupti.h", "nvtx3/nvToolsExt.h"
+    for header in headers:  # found before the system's
+        (tmp_path / header).parent.mkdir(exist_ok=True)
+        (tmp_path / header).write_text("#error absent\n")
+    make = "make", f"BUILD={tmp_path}/build", f"CPPFLAGS=-I{tmp_path}", "CFLAGS=-Werror", "FOUND_MPICC="
+    plan = run(*make, "-n", "test-programs", cwd=ROOT).stdout
+    assert "/libtarry.so" in plan and not re.search("libtarry-(opencl|cuda)|epik/(opencl|cuda)", plan)
+    sources = {ROOT / name for name in re.findall(r" -c (\w\S*\.c) ", plan)}
+    sources |= {header for source in sources for header in source.parent.glob("*.h")}
+    needy = re.compile(r'#\s*include (<(CL/|cuda|cupti|nvtx)|"epik/(opencl|cuda)/)')
+    assert len(sources) > 100 and [source for source in sources if needy.search(source.read_text())] == []
+    absence = tmp_path / "build/obj/epik/devices/absence.o"
+    run(*make, absence, cwd=ROOT)
+    assert absence.read_bytes().count(b"Tarry was built without") == 2
 
 
 def test_pkg_config_builds_an_annotated_program(tools, tmp_path):

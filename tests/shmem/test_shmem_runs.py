@@ -166,7 +166,8 @@ def test_another_library_is_named_once(tools, tmp_path, mode):
 
 def test_a_build_without_openshmem_records_the_rest_and_says_so(tools, tmp_path):
     copy = tmp_path / "build"
-    shutil.copytree(BUILD, copy, symlinks=True, ignore=shutil.ignore_patterns("tests", "sanitized", "fuzz", "mpich*"))
+    shutil.copytree(BUILD, copy, symlinks=True,
+                    ignore=shutil.ignore_patterns("tests", "sanitized", "fuzz", "tsan", "aarch64", "conda", "mpich*"))
     adapter = (copy / "lib/tarry/mpi/default").resolve() / "libtarry-mpi-adapter.so"
     run("make", "-C", ROOT, f"BUILD={copy}", "SHMEM=no", adapter, timeout=600)
     program = build("runs.c", tmp_path, "-pthread", skin=False)
