@@ -11,6 +11,12 @@ pytest.register_assert_rewrite("support")
 import support  # noqa: E402
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    import lanes
+    return lanes.Lanes(config, log) if config.getvalue("dist") == "load" else None
+
+
 @pytest.fixture(scope="session")
 def tools():
     """The default build."""
