@@ -1,5 +1,7 @@
 /* Faults in the use of a device, each with its fix: devices CASE [fixed]. The kernels only sleep. */
 #define CL_TARGET_OPENCL_VERSION 120
+#include "../napping.h"
+
 #include <CL/cl.h>
 #include <mpi.h>
 #include <stdbool.h>

@@ -1,4 +1,7 @@
 /* harness.h - modelled work, and the command line "CASE [fixed]" of the programs with known faults. */
+#define SPIN_NS 0 /* ranks outnumber cores, and must stay off the run queue */
+#include "../napping.h"
+
 #include <errno.h>
 #include <mpi.h>
 #include <stdbool.h>
@@ -30,12 +33,6 @@ INLINE void work(double ms)
     struct timespec left = {(time_t)(ms / 1000), (long)(ms * 1e6) % 1000000000};
     while (ms > 0 && nanosleep(&left, &left) && errno == EINTR)
         continue;
-}
-
-/* Open MPI yields while it waits; a nap keeps waiting ranks off the run queue. This needs -rdynamic. */
-__attribute__((no_instrument_function)) int sched_yield(void)
-{
-    return nanosleep(&(struct timespec){0, 50000}, NULL);
 }
 
 INLINE void sum(MPI_Comm comm)

@@ -16,6 +16,14 @@ def record(toolset, folder, source, ranks, *arguments, flags=(), **options):
     return toolset.measure(folder / "experiment", ranks, program, *arguments, **options)
 
 
+def yielding(toolset, folder):
+    """The settings with which more ranks than cores, of the program and of scout, take turns briskly."""
+    if toolset.suffix != ".mpich":
+        return {}
+    return {"LD_PRELOAD": str(toolset.compile(PROGRAMS / "yielding.c", folder / "yielding.so", "-shared", "-fPIC",
+                                              "-ldl", skin=None, mpi=False))}
+
+
 def analysis(experiment):
     return json.loads(experiment.report.files["analysis.json"])
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import support
-from mpi_support import PROGRAMS, problems, record
+from mpi_support import PROGRAMS, problems, record, yielding
 from support import run
 
 # Bytes sent and received by ranks 0, 1 and 2. A block is 8 bytes, or 4, 8 and 12 where the counts vary.
@@ -57,7 +57,8 @@ LEFT_OUT = re.compile(r"MPI_(Wtime|Wtick|Aint_add|Aint_diff|T_\w+|\w+_(c2f|f2c|c
 
 
 def test_bytes_operations_and_error_codes(each_mpi, tmp_path):
-    experiment = record(each_mpi, tmp_path, "counts.c", 3)
+    env = yielding(each_mpi, tmp_path)
+    experiment = record(each_mpi, tmp_path, "counts.c", 3, env=env)
     assert problems(experiment) == []
     assert {path: tuple([experiment.total(metric, path, rank=rank) for rank in range(3)]
                         for metric in ("bytes_cout", "bytes_cin")) for path in COLLECTIVES} == COLLECTIVES
@@ -74,16 +75,16 @@ def test_bytes_operations_and_error_codes(each_mpi, tmp_path):
                      experiment.report.files["anchor.xml"].decode())
 
     bare = each_mpi.compile(PROGRAMS / "counts.c", tmp_path / "bare", skin=None)
-    assert experiment.result.stdout == run(*each_mpi.mpirun(3), bare, cwd=tmp_path).stdout
+    assert experiment.result.stdout == run(*each_mpi.mpirun(3), bare, cwd=tmp_path, env=env).stdout
     assert "truncation" in experiment.result.stdout
 
 
 def test_random_programs_behave_alike_and_match(each_mpi, tmp_path):
     program = each_mpi.compile(PROGRAMS / "random.c", tmp_path / "random", skin=None)
-    # MPICH never yields its core, so its steps are slow where ranks outnumber cores.
+    env = yielding(each_mpi, tmp_path)
     for seed, ranks, steps in (1, 2, 400), (2, 3, 100), (3, 4, 60):
-        expected = run(*each_mpi.mpirun(ranks), program, seed, steps).stdout
-        experiment = each_mpi.measure(tmp_path / f"seed{seed}", ranks, program, seed, steps)
+        expected = run(*each_mpi.mpirun(ranks), program, seed, steps, env=env).stdout
+        experiment = each_mpi.measure(tmp_path / f"seed{seed}", ranks, program, seed, steps, env=env)
         assert experiment.result.stdout == expected
         assert problems(experiment) == []
         messages, size = map(int, expected.split()[1:])

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from mpi_support import PROGRAMS, analysis, line_of
+from mpi_support import PROGRAMS, analysis, line_of, yielding
 from support import Experiment, finish, run, start
 
 
@@ -16,7 +16,8 @@ def hang(toolset, folder, way, meanwhile=lambda directory: None, skin=(), mode="
     directory = folder / "experiment"
     # SIGKILL follows, as mpirun can deadlock while it ends ranks that are in MPI_Finalize (doc/scan.md).
     limit = ["timeout", "--kill-after=10", 60]
-    scan = start(toolset.scan, mode, "-e", directory, *limit, *toolset.mpirun(3), program, way, cwd=folder)
+    scan = start(toolset.scan, mode, "-e", directory, *limit, *toolset.mpirun(3), program, way, cwd=folder,
+                 env=yielding(toolset, folder))
     try:
         said = ""
         while said.count("stuck") < 3:

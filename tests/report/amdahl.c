@@ -5,6 +5,8 @@
  *   openmp      the master spends them outside the parallel region
  *   posix N     it spends them before it starts N threads and joins them
  *   abort       as serial, but ends with an error */
+#include "../napping.h"
+
 #include <mpi.h>
 #include <omp.h>
 #include <pthread.h>

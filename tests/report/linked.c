@@ -1,4 +1,6 @@
 /* Runs whose pages have every kind of link, chosen by the argument. All work is sleep. */
+#include "../napping.h"
+
 #include <mpi.h>
 #include <omp.h>
 #include <string.h>
@@ -17,7 +19,7 @@ FUNCTION flux(int ms)
 FUNCTION ocean(int ms)
 {
     usleep(1000 * ms);
-    flux(3);
+    flux(9);
 }
 
 FUNCTION air(int ms)
@@ -28,7 +30,7 @@ FUNCTION air(int ms)
 FUNCTION team(void)
 {
 #pragma omp parallel num_threads(2)
-    air(omp_get_thread_num() ? 30 : 2);
+    air(omp_get_thread_num() ? 90 : 6);
 }
 
 /* The others wait for rank 0 to send; then it waits for the last one to receive. */
@@ -39,7 +41,7 @@ FUNCTION exchange(void)
     if (rank)
         MPI_Recv(&value, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     if (rank == size - 1) {
-        air(10);
+        air(30);
         MPI_Recv(&value, 1, MPI_INT, 0, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     } else if (!rank) {
         MPI_Ssend(&value, 1, MPI_INT, size - 1, 1, MPI_COMM_WORLD);
@@ -58,8 +60,8 @@ int main(int argc, char **argv)
     MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    for (int step = 0; step < 8; step++) {
-        ocean(rank || strcmp(argv[1], "even") == 0 ? 10 : 40);
+    for (int step = 0; step < 4; step++) {
+        ocean(rank || strcmp(argv[1], "even") == 0 ? 30 : 120);
         if (strcmp(argv[1], "hybrid") == 0)
             team();
         exchange();

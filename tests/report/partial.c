@@ -1,6 +1,8 @@
 /* Runs of which only a part gets recorded or analysed. Usage: partial SCENE.
  * late: many short calls and even work, on rank 0 alone with "one", and then rank 1 works alone unless "even".
  * threads: thread 0 of each rank has more work. after: all the work follows MPI_Finalize. */
+#include "../napping.h"
+
 #include <mpi.h>
 #include <omp.h>
 #include <string.h>

@@ -1,4 +1,6 @@
 /* Losses whose size is known, chosen by the argument. All work is sleep, so that a busy machine changes little. */
+#include "../napping.h"
+
 #include <mpi.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -9,7 +11,8 @@
 #define WORK(name)                                     \
     static __attribute__((noinline)) void name(int ms) \
     {                                                  \
-        usleep(1000 * ms);                             \
+        if (ms)                                        \
+            usleep(1000 * ms);                         \
     }
 WORK(prepare)
 WORK(ocean)

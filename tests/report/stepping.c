@@ -1,4 +1,6 @@
 /* stepping grow|window: 60 steps. Rank 1 takes longer in each, or is slow in steps 20 to 39 only. */
+#include "../napping.h"
+
 #include <mpi.h>
 #include <string.h>
 #include <unistd.h>

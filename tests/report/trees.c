@@ -1,4 +1,6 @@
 /* Usage: trees SCENE. Programs on two ranks whose call trees would be huge unless they were folded. */
+#include "../napping.h"
+
 #include <mpi.h>
 #include <string.h>
 #include <unistd.h>

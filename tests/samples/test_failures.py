@@ -37,14 +37,14 @@ def test_a_dead_rank_gathers_no_time(each_mpi, tmp_path, mode):
     experiment = each_mpi.measure(tmp_path / "e", 2, program, "segv", scan=[mode], status=None, env=slow_launcher)
     failure = digest(each_mpi, experiment)["ending"]["first_failure"]
     assert (failure["rank"], failure["signal"], place(failure)) == (1, 11, ("failing.c", line_of("failing.c", "segv")))
-    assert experiment.total("comp", "main(/.*)?", rank=1) == about(0.4)
+    assert experiment.total("comp", "main(/.*)?", rank=1) == about(float((tmp_path / "worked").read_text()))
 
 
 def test_a_fault_that_the_program_survives_is_no_crash_and_a_killed_rank_gathers_no_time(tools, build, tmp_path):
     slow_launcher = {"OMPI_MCA_odls_base_sigkill_timeout": "2"}
     experiment = tools.measure(tmp_path / "e", 2, build("failing"), "killed", status=None, env=slow_launcher)
     assert "first_failure" not in experiment.facts["ending"] and "signal 9" in experiment.facts["ending"]["text"]
-    assert experiment.total("comp", "main(/.*)?", rank=1) == about(0.4)
+    assert experiment.total("comp", "main(/.*)?", rank=1) == about(float((tmp_path / "worked").read_text()))
 
 
 @pytest.mark.parametrize("how, number", [("segv", signal.SIGSEGV), ("abort", signal.SIGABRT),

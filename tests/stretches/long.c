@@ -1,5 +1,7 @@
 /* Usage: long SCENE, or long chatter STEPS. Runs with far more events than their limit lets them keep. Planted times
  * are sleeps. */
+#include "../napping.h"
+
 #include <mpi.h>
 #include <omp.h>
 #include <pthread.h>
@@ -60,20 +62,22 @@ static NOINLINE void late(int messages)
     even_steps(STEPS / 2, messages);
 }
 
+/* Few steps are traced, so the growth must stand out in each from the time slices that a busy machine takes away. */
 static NOINLINE void growing(void)
 {
-    for (int step = 0; step < 3 * STEPS; step++) {
-        bottleneck(1 + rank * step / 50);
+    for (int step = 0; step < STEPS; step++) {
+        bottleneck(1 + rank * step / 4);
         chatter(CHATTER / 10);
         agree();
     }
 }
 
+/* On a busy machine the even steps are uneven too, and evening out each of them must not gain as much. */
 static NOINLINE void checkpoint(void)
 {
     even_steps(STEPS / 2, CHATTER);
     if (!rank)
-        write_checkpoint(600);
+        write_checkpoint(1600);
     MPI_Barrier(MPI_COMM_WORLD);
     even_steps(STEPS / 2, CHATTER);
 }

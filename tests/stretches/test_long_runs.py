@@ -66,9 +66,9 @@ def test_the_gain_is_that_of_the_whole_run(tools, build, tmp_path, scene, way):
 def test_steps_are_counted_by_the_totals_and_a_part_has_only_its_stretches(tools, build, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, build(), "growing", env=LIMITED)
     whole = digest(experiment)
-    assert whole["steps"]["count"] == pytest.approx(600, abs=2)
+    assert whole["steps"]["count"] == pytest.approx(200, abs=2)
     assert whole["findings"][0]["when"]["pattern"] == "growing"
-    assert whole["findings"][0]["when"]["to_seconds"] == pytest.approx(0.0055, rel=0.35)
+    assert whole["findings"][0]["when"]["to_seconds"] == pytest.approx(0.024, rel=0.35)
     part = digest(experiment, "--from", "1")
     stretches = experiment.facts["stretches"]
     traced = sum(max(0, end - max(begin, stretches[0][0] + 1e9)) for begin, end in stretches) * 1e-9
@@ -87,8 +87,8 @@ def test_a_hybrid_run(tools, build, tmp_path):
 
 def test_a_checkpoint_between_stretches_is_not_lost(tools, build, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, build(), "checkpoint", env=LIMITED)
-    assert experiment.total("time", "write_checkpoint(/.*)?", rank=0) == pytest.approx(0.6, rel=0.15)
-    assert gain_of(digest(experiment), "write_checkpoint") == pytest.approx(0.3, rel=0.25)
+    assert experiment.total("time", "write_checkpoint(/.*)?", rank=0) == pytest.approx(1.6, rel=0.15)
+    assert gain_of(digest(experiment), "write_checkpoint") == pytest.approx(0.8, rel=0.25)
 
 
 def test_messages_under_way_at_an_edge_shift_no_others(tools, build, tmp_path):

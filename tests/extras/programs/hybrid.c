@@ -1,4 +1,6 @@
 /* Messages, collectives, teams from two call paths, tasks and a pause, for long enough to fill several buffers. */
+#include "../../napping.h"
+
 #include <mpi.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -64,7 +64,15 @@ int main(int argc, char **argv)
     learn_place();
     void (*const scenes[])(void) = {with_usleep,    with_nanosleep, with_yield,   with_poll, with_select,
                                     with_one_sleep, with_nap,       with_helpers, busy,      busy_and_sleepy};
-    for (size_t i = 0; i < (argc > 1 ? 2 : sizeof scenes / sizeof *scenes); i++)
-        PLAY(scenes[i]);
+    /* On a busy machine the ranks neither start together nor wake on time, so rank 0 notes how long it really took. */
+    FILE *lengths = fopen(rank ? "/dev/null" : "lengths", "w");
+    CHECK(lengths);
+    for (size_t i = 0; i < (argc > 1 ? 2 : sizeof scenes / sizeof *scenes); i++) {
+        PMPI_Barrier(WORLD);
+        double start = MPI_Wtime();
+        scenes[i]();
+        fprintf(lengths, "%f\n", MPI_Wtime() - start);
+    }
+    fclose(lengths);
     return MPI_Finalize();
 }

@@ -12,9 +12,23 @@
 static int *volatile nowhere;
 static sigjmp_buf safety;
 
+static double worked;
+
 NOINLINE void fine(void)
 {
+    double start = now();
     BURN(0.1);
+    worked += now() - start;
+}
+
+/* It ends late if the rank has no core when its time is up. */
+NOINLINE void note_work(void)
+{
+    FILE *file = fopen("worked", "w");
+    if (file) {
+        fprintf(file, "%f\n", worked);
+        fclose(file);
+    }
 }
 
 static void recover(int number)
@@ -110,8 +124,10 @@ int main(int argc, char **argv)
             BURN(0.4 * rank);
             take_fault();
         }
-        if (rank == 1 && step == 3)
+        if (rank == 1 && step == 3) {
+            note_work();
             broken(argv[1]);
+        }
         MPI_Barrier(MPI_COMM_WORLD);
     }
     return MPI_Finalize();
