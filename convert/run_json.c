@@ -58,7 +58,7 @@ static json_t *describe_failure(const struct process_list *processes)
     return text;
 }
 
-static json_t *say_failure(const json_t *failure, bool skipped_finalize, const json_t *launcher_status)
+static json_t *say_failure(const json_t *failure, bool skipped_finalize, bool by_shmem, const json_t *launcher_status)
 {
     char *text;
     size_t size;
@@ -73,7 +73,7 @@ static json_t *say_failure(const json_t *failure, bool skipped_finalize, const j
     else if (status)
         fprintf(stream, "exited with status %d%s", status, skipped_finalize ? " without MPI_Finalize" : "");
     else
-        fputs("called MPI_Abort", stream);
+        fputs(by_shmem ? "called shmem_global_exit" : "called MPI_Abort", stream);
     if (*function)
         fprintf(stream, " in %s", function);
     if (line)
@@ -104,7 +104,7 @@ static json_t *describe_ending(const struct conversion *conversion)
         first && (!first->head.has_exited || first->head.failure.signal || json_object_get(failure, "function"));
     return json_pack("{ss so so*}", "kind", "failed", "text",
                      says_more ? say_failure(failure, processes->run.uses_mpi && !first->head.has_finalized,
-                                             json_object_get(processes->launch, "status"))
+                                             first->head.failure.by_shmem, json_object_get(processes->launch, "status"))
                                : describe_failure(processes),
                      "first_failure", failure);
 }
@@ -282,7 +282,7 @@ void run_json_describe(struct conversion *conversion)
     const struct process_list *processes = &conversion->processes;
     json_t *run = conversion->run;
     bool is_sampled = false;
-    uint64_t overhead = 0, started_ns = UINT64_MAX;
+    uint64_t started_ns = UINT64_MAX;
     ARRAY_EACH (entry, &processes->all) {
         if (*entry->name && entry->head.first_clock.realtime_ns < started_ns)
             started_ns = entry->head.first_clock.realtime_ns;
@@ -290,13 +290,10 @@ void run_json_describe(struct conversion *conversion)
         if (*entry->name)
             json_array_append_new(list_in(run, "processes"), describe_process(entry));
     }
-    ARRAY_EACH (item, &conversion->gather.received)
-        if (item->tag == GATHER_OVERHEAD && *(const uint64_t *)item->bytes > overhead)
-            overhead = *(const uint64_t *)item->bytes;
-    json_object_update_new(run, json_pack("{si sI so sb sf sf}", "format", RUN_FORMAT, "ranks",
-                                          (json_int_t)processes->run.ranks, "ending", describe_ending(conversion),
-                                          "sampled", is_sampled, "overhead_seconds", (double)overhead * 1e-9,
-                                          "event_seconds", EVENT_NS * 1e-9));
+    json_object_update_new(run,
+                           json_pack("{si sI so sb}", "format", RUN_FORMAT, "ranks", (json_int_t)processes->run.ranks,
+                                     "ending", describe_ending(conversion), "sampled", is_sampled));
+    cost_describe(conversion, run);
     json_object_set_new(run, "started", json_integer((json_int_t)(started_ns / 1000000000)));
     describe_command(conversion, run);
     describe_warnings(conversion, list_in(run, "warnings"));
@@ -317,7 +314,7 @@ static bool contains(const json_t *list, const json_t *wanted)
 
 void run_json_take_totals(json_t *run, json_t *totals)
 {
-    static const char *const keys[] = {"lines", "libraries", "files", "overhead_seconds"};
+    static const char *const keys[] = {"lines", "libraries", "files", "overhead_seconds", "event_seconds"};
     for (size_t i = 0; i < LENGTH(keys); i++)
         if (json_object_get(totals, keys[i]))
             json_object_set(run, keys[i], json_object_get(totals, keys[i]));

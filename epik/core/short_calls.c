@@ -1,0 +1,219 @@
+/* Folds runs of short calls that need nothing of other ranks, once recording is over its budget.
+ *
+ * Every call is first recorded as usual, so one that hangs or turns out to be long loses nothing. A short one that is
+ * like an earlier one of its run is then retracted, and added to a tally: the ordinary records of one call, with a
+ * JOURNAL_VISITS, whose numbers are padded so that they can grow in place. So the journal is whole at every moment,
+ * and its readers need know nothing more. Counts, amounts and times stay exact; only the order within a run is lost.
+ * Any other record ends the run. */
+#include "epik/core/events.h"
+#include "epik/unwind/unwind.h"
+
+enum {
+    SHORT_NS = 5000,          /* of a call, and of the time before it. Waits that are longer keep their events. */
+    LONGEST_RUN_NS = 1000000, /* by so much a call may be out of its place */
+    TALLY_BITS = 8,
+    MOST_SHORT_TICKS = (1 << 14) - 1,
+    FIRST_AMOUNT = 3,
+    AMOUNTS = 2,
+    /* Where the numbers of a tally's first two records lie. */
+    BEFORE_AT = 2,
+    VISITS_AT = BEFORE_AT + 4 + 2,
+};
+
+struct tally {
+    uint64_t key;
+    unsigned char *records;        /* NULL while the run has had only one such call */
+    uint8_t inside_at, amounts_at; /* from there; the second is 0 without amounts */
+};
+
+struct short_calls {
+    unsigned char *cursor, *end; /* the journal's, after the run's latest call */
+    uint64_t spills;
+    uint64_t last, until; /* when its latest call ended, and it must end */
+    uint64_t short_ticks;
+    uint64_t salt;                         /* of this run's keys */
+    struct tally tallies[1 << TALLY_BITS]; /* direct-mapped */
+};
+
+/* Zero as LEB128 of four and of eight bytes. */
+#define PADDED_WORD UINT32_C(0x808080)
+#define PADDED_AMOUNT UINT64_C(0x80808080808080)
+
+/* With a 0 after each seven bits. Added to LEB128, whose top bits are set, a carry passes through those. */
+static inline uint64_t spread(uint64_t number)
+{
+    for (uint64_t above = ~UINT64_C(0x7f); number & above; above <<= 8)
+        number += number & above;
+    return number;
+}
+
+/* For a number of up to 14 bits. Returns the sum's bytes. */
+static inline uint32_t add_to_word(unsigned char *at, uint32_t number)
+{
+    uint32_t word;
+    memcpy(&word, at, sizeof word);
+    word = (word + number + (number & ~0x7fU)) | PADDED_WORD;
+    memcpy(at, &word, sizeof word);
+    return word;
+}
+
+static inline void add_to_amount(unsigned char *at, uint64_t number)
+{
+    uint64_t amount;
+    memcpy(&amount, at, sizeof amount);
+    amount = ((amount + spread(number)) | PADDED_AMOUNT) & INT64_MAX;
+    memcpy(at, &amount, sizeof amount);
+}
+
+static inline unsigned char *put_word(unsigned char *at, uint32_t word)
+{
+    memcpy(at, &word, sizeof word);
+    return at + sizeof word;
+}
+
+static unsigned char *put_padded_record(unsigned char *at, unsigned type)
+{
+    return put_word(journal_put_fields(at, type, 1, &(uint64_t){0}, false) - 1, PADDED_WORD);
+}
+
+/* `enters` are the call's, without their ticks: its stack's or 0, and above that its own. */
+static void __attribute__((noinline))
+write_tally(struct epk_thread *thread, struct tally *tally, uint64_t enters, const struct epk_details *details)
+{
+    unsigned char *start = thread->head.cursor, *at = start;
+    at = put_padded_record(put_padded_record(at, JOURNAL_ADVANCE), JOURNAL_VISITS);
+    at = put_word((uint32_t)enters ? put_word(at, (uint32_t)enters) : at, (uint32_t)(enters >> 32));
+    at = put_padded_record(at, JOURNAL_ADVANCE);
+    *tally = (struct tally){tally->key, start, (uint8_t)(at - sizeof(uint32_t) - start), 0};
+    if (details->type) {
+        *at++ = (unsigned char)(details->count << 2 | 3);
+        *at++ = (unsigned char)details->type;
+    }
+    for (unsigned i = 0; i < details->count; i++) {
+        tally->amounts_at = i == FIRST_AMOUNT ? (uint8_t)(at - start) : tally->amounts_at;
+        at = i - FIRST_AMOUNT < AMOUNTS ? mempcpy(at, &(uint64_t){PADDED_AMOUNT}, sizeof(uint64_t))
+                                        : journal_put_number(at, details->fields[i]);
+    }
+    epk_commit(thread, mempcpy(at, &(uint16_t){journal_return(0)}, sizeof(uint16_t)));
+}
+
+EPK_INLINE void add_to_tally(struct tally *tally, uint64_t before, uint64_t inside, const struct epk_details *details)
+{
+    unsigned char *records = tally->records;
+    size_t inside_at = tally->inside_at, amounts_at = tally->amounts_at;
+    add_to_word(records + BEFORE_AT, (uint32_t)before);
+    add_to_word(records + inside_at, (uint32_t)inside);
+    if (EPK_UNLIKELY(add_to_word(records + VISITS_AT, 1) >> 24 == 0x7f)) /* it is nearly full */
+        tally->key = 0;
+    for (size_t i = 0; amounts_at && i < AMOUNTS; i++)
+        if (details->fields[FIRST_AMOUNT + i])
+            add_to_amount(records + amounts_at + i * sizeof(uint64_t), details->fields[FIRST_AMOUNT + i]);
+}
+
+/* Whether the journal has had no more than so many bytes since the run's latest call. */
+static inline bool follows_run(const struct epk_thread *thread, const struct short_calls *run, size_t bytes)
+{
+    return (uintptr_t)thread->head.cursor == (uintptr_t)run->cursor + bytes && thread->end == run->end &&
+           thread->spills == run->spills;
+}
+
+/* Whether the open call belongs to the run. Then its enters are the only records since. */
+static inline bool continues_run(const struct epk_thread *thread, const struct short_calls *run, uint64_t ticks)
+{
+    uint64_t longest = run->short_ticks;
+    size_t enters = private_part((struct epk_thread *)thread)->enters_of_call;
+    return follows_run(thread, run, enters * sizeof(uint32_t)) && thread->head.cursor < thread->end &&
+           thread->time - run->last < longest && ticks - thread->time < longest && ticks < run->until;
+}
+
+/* False if the call is the first of its kind in the run. */
+EPK_INLINE bool fold(struct epk_thread *thread, struct short_calls *run, uint64_t ticks,
+                     const struct epk_details *details)
+{
+    uint64_t enters;
+    memcpy(&enters, thread->head.cursor - sizeof enters, sizeof enters);
+    enters &= private_part(thread)->enters_of_call == 2 ? 0xffff0000ffff : 0xffff00000000;
+    if (EPK_UNLIKELY(!(enters >> 32 & 1))) /* returns, of a callback that made the run's calls */
+        return false;
+    uint64_t key = enters * SLOT_MULTIPLIER + run->salt;
+    if (details->type)
+        key += (details->fields[0] << 32 ^ details->fields[1]) * 0xbf58476d1ce4e5b9 +
+               details->fields[2] * 0x94d049bb133111eb;
+    struct tally *tally = &run->tallies[key >> (64 - TALLY_BITS)];
+    if (tally->key != key) {
+        tally->key = key;
+        tally->records = NULL;
+        return false;
+    }
+    epk_commit(thread, run->cursor);
+    if (EPK_UNLIKELY(!tally->records))
+        write_tally(thread, tally, enters, details);
+    add_to_tally(tally, thread->time - run->last, ticks - thread->time, details);
+    thread->time = run->last = ticks;
+    thread->top--;
+    run->cursor = thread->head.cursor;
+    return true;
+}
+
+EPK_INLINE void end_unfolded(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
+{
+    if (details->is_at_end)
+        epk_advance(thread, ticks);
+    if (details->type)
+        epk_record(thread, details->type, details->count, details->fields);
+    epk_call_end_at(thread, ticks);
+}
+
+static void __attribute__((noinline))
+end_in_run(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details, bool continues)
+{
+    struct thread *own = private_part(thread);
+    end_unfolded(thread, ticks, details);
+    if (!own->short_calls && !(own->short_calls = epk_allocate(sizeof *own->short_calls)))
+        return;
+    struct short_calls *run = own->short_calls;
+    if (!continues || thread->spills != run->spills || thread->end != run->end) {
+        run->salt = hash_add(run->salt, 1);
+        run->until = thread->time + epk_ticks_in(LONGEST_RUN_NS);
+        run->short_ticks = epk_ticks_in(SHORT_NS) < MOST_SHORT_TICKS ? epk_ticks_in(SHORT_NS) : MOST_SHORT_TICKS;
+    }
+    run->cursor = thread->head.cursor;
+    run->end = thread->end;
+    run->spills = thread->spills;
+    run->last = thread->time;
+}
+
+EPK_INLINE bool end_foldable(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
+{
+    struct short_calls *run = private_part(thread)->short_calls;
+    bool was_busy = epk_set_busy(thread, true);
+    ticks = ticks > thread->time ? ticks : thread->time;
+    bool continues = run && continues_run(thread, run, ticks),
+         is_folded = continues && fold(thread, run, ticks, details);
+    if (!is_folded)
+        end_in_run(thread, ticks, details, continues);
+    epk_set_busy(thread, was_busy);
+    return is_folded;
+}
+
+void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
+{
+    if (!epk_is_over_budget())
+        end_unfolded(thread, ticks, details);
+    else if (end_foldable(thread, ticks, details) &&
+             EPK_UNLIKELY(!rank_page->process.stepped_down[JOURNAL_FOLDS_CALLS]))
+        rank_page->process.stepped_down[JOURNAL_FOLDS_CALLS] = ticks;
+}
+
+void epk_count_call(struct epk_thread *thread, struct epk_region *region, const void *site)
+{
+    const struct short_calls *run = private_part(thread)->short_calls;
+    /* After a sample the time must move on, or that would have no interval to stand for. */
+    epk_call_begin_at(thread, region, site, run && follows_run(thread, run, 0) ? thread->time : epk_now());
+    end_foldable(thread, thread->time, &(struct epk_details){0});
+}
+
+void short_calls_release(struct thread *thread)
+{
+    epk_release(thread->short_calls, sizeof *thread->short_calls);
+}
