@@ -83,6 +83,7 @@ def start_browser():
         "disable-background-networking",
         "disable-sync",
         "disable-component-update",
+        "disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton",  # half of a start
         "window-size=1300,900",
         *["no-sandbox"] * (os.geteuid() == 0),
     ):

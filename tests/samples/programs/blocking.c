@@ -1,5 +1,8 @@
 /* Rank 0 blocks in fetch(), in the way that the argument names, and then both ranks compute alike. Each prints
  * how long the two functions took, which is more than planned on a busy machine. */
+static long long spin_ns;
+#define SPIN_NS spin_ns
+#include "../../napping.h"
 #include "burn.h"
 
 #include <fcntl.h>
@@ -82,6 +85,7 @@ NOINLINE void compute(void)
 int main(int argc, char **argv)
 {
     int rank;
+    spin_ns = strcmp(argv[1], "after_waiting") ? 200000 : 1000000000000; /* that scene is about spinning */
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     double fetching = 0, computing = 0;

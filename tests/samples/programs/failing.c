@@ -1,4 +1,5 @@
 /* Rank 1 fails in the way that the argument names, while rank 0 waits for it. */
+#include "../../napping.h"
 #include "burn.h"
 
 #include <mpi.h>
