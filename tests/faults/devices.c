@@ -131,7 +131,7 @@ static APART void healthy(void)
     agree();
 }
 
-static APART void set_up(void)
+static APART void set_up(bool with_buffer)
 {
     cl_platform_id platform;
     cl_device_id device;
@@ -144,7 +144,8 @@ static APART void set_up(void)
     check(clBuildProgram(program, 1, &device, "", NULL, NULL));
     advect = clCreateKernel(program, "advect", NULL);
     collide = clCreateKernel(program, "collide", NULL);
-    buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BUFFER_BYTES, data, NULL);
+    if (with_buffer)
+        buffer = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, BUFFER_BYTES, data, NULL);
     launch(advect, 0);
     launch(collide, 0);
     check(clFinish(queue));
@@ -168,7 +169,7 @@ int main(int count, char **words)
     MPI_Init(&count, &words);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     data = calloc(1, BUFFER_BYTES);
-    set_up();
+    set_up(cases[chosen].step == copies);
     MPI_Barrier(MPI_COMM_WORLD);
     double start = MPI_Wtime();
     for (int step = 0, steps = setting("STEPS", STEPS); step < steps; step++)

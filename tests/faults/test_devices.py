@@ -61,7 +61,7 @@ def test_the_finding_has_the_gain_of_its_fix(play, case, kind, code, planted):
 
 
 def test_a_busy_device_gets_no_advice(play):
-    found = digest(play("healthy")[0])
+    found = digest(play("healthy", STEPS="100")[0])  # in a shorter run, loading PoCL is a finding
     assert not [each for each in found["findings"] if each["gain_seconds"] > 0.05 * found["seconds"]]
     assert found["hottest"][0]["name"] == "advect" and found["hottest"][0]["on_device"]
 
