@@ -163,7 +163,10 @@ static struct pearl_change *propose_each_step(struct ana_plan *plan, const struc
         if (class_of(plan, path) == COMPUTATION) {
             change->weights[path] = PEARL_FULL_WEIGHT;
             delay += amounts[path] = (double)survey->sums[path].delay;
-            uneven += (double)(excess_of(survey, spreads, path) * survey->ranks);
+            double excess = (double)(excess_of(survey, spreads, path) * survey->ranks);
+            uneven += excess;
+            if (survey->evidence->unexplained && excess > amounts[path]) /* unexplained waiting has no delay costs */
+                amounts[path] = excess;
         }
     for (uint32_t path = 0; delay == 0 && path < survey->path_count; path++)
         amounts[path] = change->weights[path] ? (double)survey->sums[path].own : 0;

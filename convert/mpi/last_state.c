@@ -242,8 +242,9 @@ void last_state_follow_polls(struct convert_location *location, const struct mpi
     uint64_t since = own->poll.since, last = convert_time(location->process, polls->last_ticks);
     describe(location, &own->poll, false);
     own->poll.since = convert_time(location->process, polls->first_ticks);
-    own->poll.state.may_act = !polls->ticks_idle || sleeps; /* such a loop may well have a timeout */
-    if (own->last_poll && own->poll.since <= own->last_poll + POLLED_AT_LEAST_NS) /* the same loop */
+    own->poll.state.may_act = !polls->ticks_idle || sleeps;               /* such a loop may well have a timeout */
+    uint64_t pause = sleeps ? POLLED_AT_MOST_NS_AGO : POLLED_AT_LEAST_NS; /* a break in its run spans a sleep */
+    if (own->last_poll && own->poll.since <= own->last_poll + pause)      /* the same loop */
         own->poll.since = since;
     else
         own->poll_awaits.count = 0;

@@ -9,18 +9,19 @@
 
 enum {
     MOST_SITES = 8,
-    IDLE_GAP_NS = 300,      /* a loop that only polls is back sooner, */
-    IDLE_GAP_READINGS = 16, /* or on a slow machine within so many calls that read the clock */
-    WARM_UP_GAPS = 4,       /* the first rounds of such a loop are slower */
-    LONG_NS = 100000,       /* worth a record, or a system call */
-    INTERRUPTION_SHARE = 8, /* interrupts and the like may take an eighth of an idle run */
-    WAKE_UP_SHARE = 16,     /* after a sleep the caches are cold, and the way back may take this share of it, */
-    WAKE_UP_NS = 50000,     /* but no more than this */
-    MOST_UNTIMED = 63,      /* polls in a row, */
-    UNTIMED_SHARE = 2,      /* and at most this share of those that the run has had */
-    QUICK_NS = 1000,        /* from one poll to the next, for that */
-    UNEXPLAINED_NS = 20000, /* more than was expected of them, and all are timed for a while: */
-    DISTRUST = 8,           /* for so many times as long */
+    IDLE_GAP_NS = 300,       /* a loop that only polls is back sooner, */
+    IDLE_GAP_READINGS = 16,  /* or on a slow machine within so many calls that read the clock */
+    WARM_UP_GAPS = 4,        /* the first rounds of such a loop are slower */
+    LONG_NS = 100000,        /* worth a record, or a system call */
+    INTERRUPTION_SHARE = 8,  /* interrupts and the like may take an eighth of an idle run */
+    WAKE_UP_SHARE = 16,      /* after a sleep the caches are cold, and the way back may take this share of it, */
+    WAKE_UP_NS = 50000,      /* but no more than this, */
+    NEGLIGIBLE_SHARE = 1000, /* unless that is a negligible share of it */
+    MOST_UNTIMED = 63,       /* polls in a row, */
+    UNTIMED_SHARE = 2,       /* and at most this share of those that the run has had */
+    QUICK_NS = 1000,         /* from one poll to the next, for that */
+    UNEXPLAINED_NS = 20000,  /* more than was expected of them, and all are timed for a while: */
+    DISTRUST = 8,            /* for so many times as long */
 };
 
 struct poll_site {
@@ -128,7 +129,7 @@ static inline bool is_quiet(struct poll_gap gap)
 {
     uint64_t wake_up =
         gap.slept / WAKE_UP_SHARE < epk_ticks_in(WAKE_UP_NS) ? gap.slept / WAKE_UP_SHARE : epk_ticks_in(WAKE_UP_NS);
-    return gap.awake <= run->idle_gap + wake_up;
+    return gap.awake <= run->idle_gap + wake_up + gap.slept / NEGLIGIBLE_SHARE;
 }
 
 /* Whether the thread spent the waking part of the gap waiting for a core, neither working nor blocked. */
