@@ -42,6 +42,8 @@ struct poll_run {
     uint32_t untimed_count;  /* as `untimed.left` began */
     uint64_t period, inside; /* of the poll before them */
     uint64_t all_timed_until;
+    uint64_t blockings_at;    /* when they were last counted */
+    long blockings;           /* of the thread */
     struct journal_mark mark; /* after its records */
     uint64_t spills;
     uint64_t idle_gap;      /* the longest gap of a loop that only polls */
@@ -281,6 +283,15 @@ static inline struct poll_site *find_site(const struct call *call, const void *f
     return NULL;
 }
 
+/* Whether the thread has blocked since the last call. No poll does. */
+static bool has_blocked(uint64_t now)
+{
+    struct rusage usage;
+    long before = run->blockings;
+    run->blockings_at = now;
+    return !getrusage(RUSAGE_THREAD, &usage) && (run->blockings = usage.ru_nvcsw) != before;
+}
+
 /* Only samples would show that the program has left the loop to compute. */
 static void allow_untimed(const struct call *call, struct poll_site *site, uint64_t period, uint64_t inside)
 {
@@ -290,6 +301,8 @@ static void allow_untimed(const struct call *call, struct poll_site *site, uint6
         return;
     if (EPK_UNLIKELY(!process->stepped_down[JOURNAL_SKIPS_TIMING]))
         process->stepped_down[JOURNAL_SKIPS_TIMING] = run->last;
+    if (EPK_UNLIKELY(run->last - run->blockings_at > epk_ticks_in(EPK_LONG_GAP_NS)))
+        has_blocked(run->last);
     uint64_t count = site->polls.visits / UNTIMED_SHARE;
     run->untimed_count = count < MOST_UNTIMED ? (uint32_t)count : MOST_UNTIMED;
     run->untimed_site = site;
@@ -325,6 +338,8 @@ void poll_catch_up(struct call *call, uint64_t end)
     if (is_undisturbed && (count || !call->begin) && unexplained > epk_ticks_in(UNEXPLAINED_NS) &&
         unexplained < epk_ticks_in(JOURNAL_SAMPLE_PERIOD_NS)) /* the program's longer work would have had a sample */
         run->all_timed_until = end + DISTRUST * unexplained;
+    if (!call->begin && unexplained > epk_ticks_in(EPK_LONG_GAP_NS) && has_blocked(end))
+        call->begin = end; /* the program has, where no wrapper sees it and no sample falls */
     if (!call->begin)
         call->begin = run->last < end ? run->last : end;
 }
