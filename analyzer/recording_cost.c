@@ -31,7 +31,7 @@ static void add_column(struct path_cost *costs, const struct ana_location_values
         costs[path].work += sign * ticks[path];
 }
 
-static void charge_visits(const struct pearl_trace *trace, const struct pearl_location *location,
+static void charge_visits(const struct pearl_trace *trace, const struct pearl_location *location, const double *times,
                           struct path_cost *costs, double visit_ticks)
 {
     const pearl_column *visits = &location->amounts.items[PEARL_VISIT_COUNT];
@@ -40,11 +40,14 @@ static void charge_visits(const struct pearl_trace *trace, const struct pearl_lo
         uint32_t parent = location->process->tree.paths.items[path].parent;
         bool is_program =
             !region_communicates(region.kind) && region.kind != REGION_OVERHEAD && region.kind != REGION_PAUSE;
+        /* Polls that only wait take nothing from their caller's work. */
+        double share =
+            region_is_poll(region.kind) && times && times[path] > 0 ? fmax(0, costs[path].work) / times[path] : 1;
         costs[path].work = is_program ? fmax(0, costs[path].work) : 0;
         if (path >= visits->count || parent == PEARL_NO_PATH || region.paradigm == OTF2_PARADIGM_SAMPLING ||
             region.kind == REGION_OVERHEAD || region_model(region.kind) == MODEL_DEVICE)
             continue;
-        double ticks = visits->items[path] * visit_ticks, inside = is_program ? ticks / 2 : 0;
+        double ticks = share * visits->items[path] * visit_ticks, inside = is_program ? ticks / 2 : 0;
         costs[path].owed += inside;
         costs[parent].owed += ticks - inside;
     }
@@ -89,7 +92,7 @@ void ana_find_recording_cost(struct pearl_trace *trace, const struct ana_values 
         EACH_METRIC (id)
             if (metric_table[id].delay)
                 add_column(costs, each, id, -1);
-        charge_visits(trace, location, costs, visit_ticks);
+        charge_visits(trace, location, ana_find_column(each, METRIC_time), costs, visit_ticks);
         location->recording_shares = find_shares(location, costs);
         free(costs);
     }
