@@ -52,17 +52,19 @@ static bool is_hot(const struct exclusion *wanted)
     return hot_visit(wanted->block ? &criticals : &locks, wanted->region, wanted->site);
 }
 
-/* Returns whether no other thread has or wants the lock. The thread's own holdings take no notice of this request. */
-static bool note_request(uintptr_t address)
+/* Returns whether no other thread has or wants the lock, and the thread is not about to wait for itself. Its own
+ * holdings take no notice of this request. */
+static bool note_request(const struct exclusion *wanted)
 {
-    _Atomic uint64_t *use = use_of(address);
+    _Atomic uint64_t *use = use_of(wanted->address);
+    bool nests = wanted->region == &openmp.set_nest_lock || wanted->region == &openmp.test_nest_lock;
     uint64_t before = atomic_fetch_add(use, ONE_REQUEST + ONE_USER);
     uint32_t others = (uint32_t)before;
     current.request.requests = (uint32_t)((before + ONE_REQUEST) / ONE_REQUEST);
     for (struct holding *own = held_locks.items; own < held_locks.items + held_locks.count; own++) {
         if (own->is_openmp && use_of(own->address) == use) {
             own->requests++;
-            others--;
+            others -= nests || own->address != wanted->address;
         }
     }
     return !others;
@@ -83,7 +85,7 @@ void exclusion_request(const struct exclusion *wanted, enum exclusion_wait kind)
     current.request.of = *wanted;
     current.request.may_wait = kind != REQUEST_TRIES;
     bool is_throttled = wanted->thread && is_hot(wanted);
-    current.request.is_alone = note_request(wanted->address);
+    current.request.is_alone = note_request(wanted);
     current.request.may_be_counted = is_throttled && (current.request.is_alone || !current.request.may_wait);
     current.request.has_begun = wanted->thread && !current.request.may_be_counted && kind != REQUEST_EITHER;
     if (current.request.has_begun)
