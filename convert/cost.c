@@ -51,7 +51,7 @@ static const struct journal_process *head_of(const struct conversion *conversion
 /* How much more the samples have found than was guessed. */
 static double correction(const struct conversion *conversion)
 {
-    double guessed = WORTH_OF_GUESS_NS, measured = WORTH_OF_GUESS_NS;
+    double guessed = 0, measured = 0;
     ARRAY_EACH (item, &conversion->gather.received) {
         const struct journal_process *head = item->tag == GATHER_COST ? head_of(conversion, item) : NULL;
         if (!head || head->head.version < 3 || !head->recorder_ns)
@@ -60,7 +60,9 @@ static double correction(const struct conversion *conversion)
         measured += (double)head->recorder_ns +
                     (double)head->sampler_ticks * conversion->processes.all.items[item->rank].clock.scale;
     }
-    return measured / guessed;
+    /* However small the guess, it outweighs only so many samples. */
+    return fmax((measured + WORTH_OF_GUESS_NS) / (guessed + WORTH_OF_GUESS_NS),
+                guessed > 0 ? (measured - WORTH_OF_GUESS_NS) / guessed : 0);
 }
 
 /* Each step that some process has taken, with the seconds into the run at which the first did. */
