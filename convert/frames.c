@@ -182,7 +182,6 @@ void convert_enter_folded(struct convert_location *public, uint64_t slot, uint64
 {
     struct location *location = (struct location *)public;
     add_visits(location, &(struct location_frame){.kind = BOUND_CALL}, visits);
-    location->process->cost.thread.events += 2 * visits;
     convert_enter_slot(public, slot);
     OTF2_AttributeList_RemoveAllAttributes(public->attributes); /* a filtered region has not taken them */
 }

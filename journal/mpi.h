@@ -119,6 +119,13 @@ struct mpi_polls {
     uint64_t last_ticks;   /* when the latest ended */
 };
 
+/* Whether recording them has made the run no longer. A shorter run may be a loop that works, if very little each time.
+ */
+static inline bool mpi_polls_only_wait(const struct mpi_polls *polls, uint64_t ticks_per_ms)
+{
+    return polls->ticks_idle > ticks_per_ms;
+}
+
 enum { MPI_ROUND_DEPTH = 4 };
 
 /* A round is the way of a polling loop out of its `depth` innermost functions and back into the same ones. This counts

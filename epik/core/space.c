@@ -11,7 +11,7 @@ enum {
     CHECKS_PER_DOUBLING = 16,  /* on a parallel file system each check asks the servers */
 };
 
-static uint64_t free_at_start;
+static _Atomic uint64_t free_at_start;
 static _Atomic uint64_t next_check;
 
 /* The other ranks' journals are estimated from above in two ways: as large as this one's, or all that the disk lost. */

@@ -37,6 +37,13 @@ struct open_epoch {
     index_array records;
 };
 
+static bool is_folded(const struct pearl_location *location, uint32_t event)
+{
+    const index_array *folded = &location->folded;
+    uint64_t index = FIRST_WHERE(i, 0, folded->count, folded->items[i] >= event);
+    return index < folded->count && folded->items[index] == event;
+}
+
 static void on_epoch(void *context, const void *payload)
 {
     struct passive_target_search *search = context;
@@ -56,10 +63,12 @@ static void send_epoch(struct passive_target_search *search, const struct pearl_
         const struct pearl_rma *record = &process->rma.items[*index];
         if (record->kind == PEARL_RMA_TRANSFER && record->partner != target)
             continue;
+        struct pearl_endpoint call = pearl_endpoint_of(trace, process, record->ref);
+        if (is_folded(pearl_location(trace, call.location), call.enter_event)) /* each was too short to have waited */
+            continue;
         calls.count -= calls.count && record->ref.call == previous;
         previous = record->ref.call;
-        array_push(&calls, (struct epoch_call){pearl_endpoint_of(trace, process, record->ref),
-                                               record->kind == PEARL_RMA_TRANSFER});
+        array_push(&calls, (struct epoch_call){call, record->kind == PEARL_RMA_TRANSFER});
     }
     if (!calls.count)
         return;
@@ -158,13 +167,6 @@ static const struct epoch_call *find_lock_contention(struct passive_target_searc
     if (blocked || unlock->enter <= need.begin)
         pearl_state_need(search->builder, &need);
     return blocked;
-}
-
-static bool is_folded(const struct pearl_location *location, uint32_t event)
-{
-    const index_array *folded = &location->folded;
-    uint64_t index = FIRST_WHERE(i, 0, folded->count, folded->items[i] >= event);
-    return index < folded->count && folded->items[index] == event;
 }
 
 static void find_wait_for_progress(struct pearl_builder *builder, uint32_t target, const struct epoch_call *call)

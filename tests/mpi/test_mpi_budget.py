@@ -72,6 +72,14 @@ def test_a_wait_for_a_rank_that_folds_is_found(tools, plain, tmp_path):
     assert sum(experiment.total(f"mpi_rma_{part}_wait_for_progress", rank=0) for part in ("sync", "comm")) == PLANTED
 
 
+def test_folded_calls_are_no_long_call_that_waits(tools, plain, tmp_path):
+    """A put that loses its core looks like one that waits, but for a small part of that time."""
+    experiment = tools.measure(tmp_path / "e", 2, plain, "bystander", ROUNDS)
+    assert "folded_calls" in experiment.facts["stepped_down"]
+    waiting = experiment.total("mpi_rma_comm_wait_for_progress", "MPI_Put", rank=0)
+    assert waiting < 0.15 * experiment.total("time", "MPI_Put", rank=0)
+
+
 def test_untimed_polls_are_counted_and_take_no_work(tools, plain, tmp_path):
     experiment = tools.measure(tmp_path / "e", 1, plain, "polls", 5 * ROUNDS,
                                env={"OMPI_MCA_mpi_yield_when_idle": "0"})

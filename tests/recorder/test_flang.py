@@ -17,7 +17,7 @@ NAMES = {
     "_QMchemistryP": "_QMchemistryP",
     "_Q": "_Q",
 }
-CLANG_HOOKS = (["-fxray-instrument", "-fxray-instruction-threshold=1", "-fno-optimize-sibling-calls"]
+CLANG_HOOKS = (["-fxray-instrument", "-fxray-instruction-threshold=1"]
                if platform.machine() == "x86_64" else ["-finstrument-functions-after-inlining"])
 OUTLINED = ["_QMchemistryPreact..omp_par.2", "outside_..omp_par", ".omp.reduction.func"]
 

@@ -27,13 +27,13 @@ def test_hooks_are_patched_out(tools, tmp_path, line, hooks):
     assert experiment.total("visits", "loop") == 2
 
 
-def test_clang_adds_no_instruction_but_the_sleds(tools, tmp_path):
+def test_clangs_sleds_add_no_instruction(tools, tmp_path):
     def instructions(*compiler):
         text = run(*compiler, "-O2", "-S", "-o", "-", PROGRAMS / "patched.c").stdout.split("\nhot:")[1]
         lines = [line.split() for line in text.split(".Lfunc_end")[0].splitlines()]
         return [words[0] for words in lines if words and words[0].isalpha() and not words[0].startswith("nop")]
 
-    assert instructions(tools.skin, "clang") == instructions("clang") != []
+    assert instructions(tools.skin, "clang") == instructions("clang", "-mstackrealign") != []
 
 
 def test_clang_program_runs_where_code_must_not_change(tools, tmp_path):
@@ -59,3 +59,13 @@ def test_stubs_of_the_released_skin(tools, tmp_path):
     experiment = measure(tools, tmp_path, f"-comp=none clang -finstrument-functions-after-inlining {tmp_path}/stubs.o")
     assert experiment.result.stdout == "total 600000 hooks 2 then 2\n"
     assert 5000 <= experiment.total("visits", "loop/hot") < 100000
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_tail_recursion_stays_a_loop_and_tail_calls_keep_their_caller(tools, tmp_path, compiler):
+    (tmp_path / "tail.c").write_text("""volatile long step = 1;
+        __attribute__((noinline)) long sum(long n, long total) { return n ? sum(n - 1, total + step) : total; }
+        __attribute__((noinline)) long hand_over(long n) { return sum(n, step); }
+        int main(void) { return hand_over(50000000) != 50000001; }""")
+    run(tools.skin, compiler, "-O2", tmp_path / "tail.c", "-o", tmp_path / "tail")
+    assert tools.measure(tmp_path / "e", None, tmp_path / "tail").total("visits", "main/hand_over/sum") == 1

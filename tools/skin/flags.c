@@ -49,12 +49,15 @@ static enum family ask_family(const struct line *line)
     return family;
 }
 
-/* Link lines get them too: with -flto, that is where the code is made. */
+/* Link lines get them too: with -flto, that is where the code is made.
+ *
+ * A tail call would take its caller off the call path. A function that realigns the stack makes none, and yet its tail
+ * recursion still becomes a loop. With -fno-optimize-sibling-calls, that could overflow the stack. */
 static void add_function_hooks(string_array *command, const struct line *line, enum family family)
 {
     if (family == GCC && has_patchable_hooks && !line->defeats_patching)
         command_add(command, "-fprofile", "-mfentry", "-mfentry-name=epk_enter", "-minstrument-return=call",
-                    "-fno-optimize-sibling-calls", "-fno-partial-inlining", "-fno-ipa-icf");
+                    "-mincoming-stack-boundary=3", "-fno-partial-inlining", "-fno-ipa-icf");
     else if (family == GCC &&
              patches_plain_hooks) /* clones pass for inlined copies; only direct calls can be patched */
         command_add(command, "-finstrument-functions", "-finstrument-functions-exclude-file-list=/include/c++/",
@@ -65,7 +68,7 @@ static void add_function_hooks(string_array *command, const struct line *line, e
     else if (family == CLANG && has_patchable_hooks && !line->defeats_patching && !line->defeats_sleds)
         /* Unlike calls, sleds cost no register. The driver is bypassed, as it would link XRay's runtime. */
         command_add(command, "-Xclang", "-fxray-instrument", "-Xclang", "-fxray-instruction-threshold=1",
-                    "-fno-optimize-sibling-calls");
+                    "-mstackrealign");
     else if (family == CLANG || family == CLANG_WITHOUT_SLEDS)
         command_add(command, "-finstrument-functions-after-inlining");
     else

@@ -90,6 +90,20 @@ APART static void progress(void)
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
+/* Rank 0's calls need nothing of rank 1, which comes into MPI now and then. */
+APART static void bystander(void)
+{
+    paths();
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_lock_all(0, window);
+    for (long round = 0; round < (rank ? 300 : rounds); round++) {
+        if (rank)
+            usleep(300);
+        MPI_Put(buffer, 1, MPI_BYTE, 1, rank, 1, MPI_BYTE, window);
+    }
+    MPI_Win_unlock_all(window);
+}
+
 APART static void compute(void)
 {
     for (clock_t end = clock() + CLOCKS_PER_SEC / 4; clock() < end;)
@@ -127,6 +141,8 @@ int main(int argc, char **argv)
         transfers();
     if (strstr(argv[1], "progress"))
         progress();
+    if (strstr(argv[1], "bystander"))
+        bystander();
     if (strstr(argv[1], "polls"))
         polls();
     MPI_Win_free(&window);

@@ -117,7 +117,7 @@ static bool is_own_function(const struct cube_region *region)
     return (region->properties.paradigm == OTF2_PARADIGM_COMPILER ||
             region->properties.paradigm == OTF2_PARADIGM_SAMPLING ||
             region->properties.paradigm == OTF2_PARADIGM_USER) &&
-           strcmp(region->name, "main") != 0;
+           region->properties.origin != ORIGIN_SYSTEM_LIBRARY && strcmp(region->name, "main") != 0;
 }
 
 /* Two builds of one program may have two names, but share most of their functions. Other tools give no name. */
@@ -135,7 +135,9 @@ bool compare_are_different_programs(const struct report *one, const struct repor
         if (is_own_function(&other->cube->regions[i]))
             ++*(json_object_get(names, other->cube->regions[i].name) ? &shared : &others);
     bool has_evidence = (*first && *second) || (json_object_size(names) && shared + others);
-    bool differ = has_evidence && 2 * shared < json_object_size(names) + others;
+    /* Samples find small functions by chance, so either run may have many that the other lacks. */
+    size_t fewer = json_object_size(names) < shared + others ? json_object_size(names) : shared + others;
+    bool differ = has_evidence && (fewer ? 2 * shared < fewer : json_object_size(names) + others > 0);
     json_decref(names);
     return differ;
 }
