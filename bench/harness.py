@@ -28,6 +28,7 @@ ENVIRONMENT = {
 DEFAULT_LIMIT = {"EPK_TRACE_LIMIT": ""}
 TIME_LIMIT = ["timeout", "--kill-after=10", "300"]  # a deadlocked mpirun outlives SIGTERM
 ROW_SECONDS = float(os.environ.get("BENCH_SECONDS", 120))  # that a row may spend on narrowing its interval
+LEAST_PAIRS = 15  # of fewer, the interval rests on the extremes
 Word = str | int | Path
 
 
@@ -69,7 +70,8 @@ def repeated(trial: Callable[[], float], width: float) -> Interval:
     while True:
         values.append(trial())
         interval = confidence_interval(values)
-        if interval.high - interval.low < width or (time.monotonic() > deadline and interval.high < math.inf):
+        is_narrow = interval.high - interval.low < width and len(values) >= LEAST_PAIRS
+        if is_narrow or (time.monotonic() > deadline and interval.high < math.inf):
             return interval
 
 

@@ -10,7 +10,7 @@ PyAPI_FUNC(void) PyEval_SetProfile(profile_hook *hook, PyObject *owner);
 enum { EVENT_CALL = 0, EVENT_RETURN = 3, EVENT_C_CALL, EVENT_C_EXCEPTION, EVENT_C_RETURN };
 
 /* What the interpreter takes to call the hook, roughly, and how often that is told to the journal. */
-enum { HOOK_NS = 80, HOOKS_PER_NOTE = 1 << 16 };
+enum { HOOK_NS = 55, HOOKS_PER_NOTE = 1 << 16 };
 
 static EPK_THREAD_LOCAL struct python_stack {
     struct python_visit *visits;
