@@ -53,7 +53,8 @@ def lammps(bench: Bench) -> None:
 def gromacs(bench: Bench) -> None:
     env = {"GMX_MAXBACKUP": "-1"}
     shutil.copy(PROGRAMS / "water.top", bench.directory)
-    bench.run("gmx_mpi", "solvate", "-cs", "spc216", "-box", 3, 3, 3, "-o", "water.gro", "-p", "water.top", env=env)
+    box = ["3.72412"] * 3  # twice that of the stock of water, so that no molecules overlap at the faces
+    bench.run("gmx_mpi", "solvate", "-cs", "spc216", "-box", *box, "-o", "water.gro", "-p", "water.top", env=env)
     bench.run("gmx_mpi", "grompp", "-f", PROGRAMS / "water.mdp", "-c", "water.gro", "-p", "water.top", env=env)
     not_rebuilt(bench, "GROMACS", ["gmx_mpi", "mdrun", "-ntomp", 1, "-notunepme"],
                 lambda _: float(re.findall(r"Time: +\S+ +(\S+)", (bench.directory / "md.log").read_text())[-1]), env)
