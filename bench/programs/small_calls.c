@@ -11,6 +11,11 @@ double values[1024];
 /* Aligned, as a call takes longer wherever the linker lays the function across two cache lines. */
 #define TINY __attribute__((noinline, aligned(64)))
 
+/* Not static, so that they keep the calling convention. */
+double *element(int index);
+double blend(double a, double b, double weight);
+void integers(void), reals(void), stamps(void);
+
 TINY double *element(int index)
 {
     return values + (index & 1023);

@@ -5,6 +5,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#pragma GCC diagnostic ignored "-Wattributes" /* they are GCC's, which builds this */
 #define APART __attribute__((noinline, noipa, optimize("no-optimize-sibling-calls")))
 
 enum { QUERIES = 2000000, ROUNDS = 5, QUARTER_US = 250000 };

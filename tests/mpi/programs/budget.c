@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#pragma GCC diagnostic ignored "-Wattributes" /* they are GCC's, which builds this */
 #define APART __attribute__((noinline, noipa, optimize("no-optimize-sibling-calls")))
 
 enum { MOST_BYTES = 300, QUARTER_US = 250000 };

@@ -3,6 +3,7 @@
 
 static volatile int size;
 
+#pragma GCC diagnostic ignored "-Wattributes" /* they are GCC's, which builds this */
 __attribute__((noinline, noipa)) static void descend(int depth)
 {
     if (depth)

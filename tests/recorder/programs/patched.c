@@ -30,6 +30,8 @@ static inline __attribute__((always_inline)) void inlined(volatile double *sum, 
     *sum += step;
 }
 
+void hot(volatile double *sum, double step);
+
 __attribute__((noinline, section("hot_code"))) void hot(volatile double *sum, double step)
 {
     inlined(sum, step);

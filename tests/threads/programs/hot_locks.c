@@ -79,6 +79,7 @@ static void slow(void)
 
 int main(int argc, char **argv)
 {
+    (void)argv;
     if (argc > 1) {
         slow();
         return 0;
