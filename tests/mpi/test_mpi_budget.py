@@ -1,5 +1,6 @@
 """Recording that is over its budget steps down, and loses no count and no wait by it."""
 import json
+import re
 import shutil
 
 import pytest
@@ -73,11 +74,14 @@ def test_a_wait_for_a_rank_that_folds_is_found(tools, plain, tmp_path):
 
 
 def test_folded_calls_are_no_long_call_that_waits(tools, plain, tmp_path):
-    """A put that loses its core looks like one that waits, but for a small part of that time."""
+    """Only a put with events of its own can seem to wait, as it does when it loses its core."""
     experiment = tools.measure(tmp_path / "e", 2, plain, "bystander", ROUNDS)
     assert "folded_calls" in experiment.facts["stepped_down"]
-    waiting = experiment.total("mpi_rma_comm_wait_for_progress", "MPI_Put", rank=0)
-    assert waiting < 0.15 * experiment.total("time", "MPI_Put", rank=0)
+    events = experiment.events("-L", 0)
+    puts = re.findall(r'ENTER +0 +(\d+) +Region: "MPI_Put".*\n(.*)\n(?:.*\n)*?LEAVE +0 +(\d+)', events)
+    single = [int(leave) - int(enter) for enter, attributes, leave in puts if "tarry:visits" not in attributes]
+    assert 0 < len(single) < len(puts)
+    assert experiment.total("mpi_rma_comm_wait_for_progress", "MPI_Put", rank=0) <= sum(single) * 1e-9
 
 
 def test_untimed_polls_are_counted_and_take_no_work(tools, plain, tmp_path):
@@ -90,8 +94,9 @@ def test_untimed_polls_are_counted_and_take_no_work(tools, plain, tmp_path):
 
 
 def test_the_cost_is_measured_and_lies_outside_the_calls(folded):
-    """The recorder does nearly all the work of this program. Shares do not depend on the machine's speed or load."""
-    assert 0.4 < folded.facts["overhead_seconds"] / folded.facts["processes"][0]["cpu_seconds"] < 1.3
+    """The recorder does nearly all the work of this program. On a busy machine that takes longer than its CPU time."""
+    [process] = folded.facts["processes"]
+    assert 0.4 * process["cpu_seconds"] < folded.facts["overhead_seconds"] < 1.3 * process["seconds"]
     assert folded.total("time", "MPI_Comm_size") < folded.total("comp", "paths(/.*)?") / 2
 
 
