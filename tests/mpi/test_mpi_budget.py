@@ -89,6 +89,7 @@ def test_untimed_polls_are_counted_and_take_no_work(tools, plain, tmp_path):
                                env={"OMPI_MCA_mpi_yield_when_idle": "0"})
     assert "untimed_polls" in experiment.facts["stepped_down"]
     assert experiment.total("visits", "polls/MPI_Test") == 5 * ROUNDS
+    assert experiment.facts["overhead_seconds"] > 5 * ROUNDS * 3e-9
     assert experiment.total("comp", "polls/compute(/.*)?") > 0.2
     assert experiment.total("mpi", "compute/.*") == NO_WAIT
 
