@@ -47,6 +47,7 @@ struct poll_run {
     long blockings;           /* of the thread */
     struct journal_mark mark; /* after its records */
     uint64_t spills;
+    uint64_t clock_step;
     uint64_t idle_gap;      /* the longest gap of a loop that only polls */
     uint64_t first, last;   /* where the run began, and its latest poll ended */
     uint64_t quiet_since;   /* the end of the latest long gap */
@@ -110,9 +111,9 @@ static uint64_t time_readings(unsigned count)
 
 /* An empty gap holds the recorder's own code, which takes longer on a slow core or with a slow clock. And a clock that
  * moves in large steps may make one in any gap, which is then rounded either way. */
-static uint64_t measure_idle_gap(void)
+static uint64_t measure_idle_gap(uint64_t step)
 {
-    uint64_t usual = epk_ticks_in(IDLE_GAP_NS), measured = time_readings(IDLE_GAP_READINGS), step = time_readings(1);
+    uint64_t usual = epk_ticks_in(IDLE_GAP_NS), measured = time_readings(IDLE_GAP_READINGS);
     return (measured > usual ? measured : usual) + step + 1;
 }
 
@@ -297,6 +298,7 @@ static bool has_blocked(uint64_t now)
 static void allow_untimed(const struct call *call, struct poll_site *site, uint64_t period, uint64_t inside)
 {
     struct journal_process *process = epk_process();
+    period += 2 * run->clock_step; /* a coarse clock may have made it look shorter, and that would add up */
     if (period > epk_ticks_in(QUICK_NS) || run->last < run->all_timed_until || !process->is_sampled ||
         process->unsampled)
         return;
@@ -405,7 +407,8 @@ bool poll_failed_timed(struct call *call, const void *frame)
             return false;
         pthread_setspecific(run_key, run);
         untimed_polls = &run->untimed;
-        run->idle_gap = measure_idle_gap();
+        run->clock_step = time_readings(1);
+        run->idle_gap = measure_idle_gap(run->clock_step);
         epk_sleeps.is_counted = true;
     }
     return fold(call, frame, end < call->begin ? call->begin : end);
