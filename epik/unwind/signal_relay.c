@@ -24,18 +24,39 @@ static bool is_fault(int signal)
            signal == SIGSYS;
 }
 
+static EPK_THREAD_LOCAL _Atomic uint64_t deferred; /* the signals that defer() has blocked */
+
 static void defer(int signal, siginfo_t *info, ucontext_t *interrupted)
 {
     KEEP_ERRNO;
     uint64_t bit = signal_bit(signal);
     syscall(SYS_rt_sigprocmask, SIG_BLOCK, &bit, NULL, sizeof bit);
     sigaddset(&interrupted->uc_sigmask, signal);
+    deferred |= bit;
     if (relayed[signal].flags & SA_RESETHAND)
         signal_action(signal, &relayed[signal]);
     if (relayed[signal].flags & SA_SIGINFO)
         syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), signal, info);
     else
         syscall(SYS_tgkill, getpid(), syscall(SYS_gettid), signal);
+}
+
+static void __attribute__((noinline)) unblock_deferred(int signal, const ucontext_t *context)
+{
+    KEEP_ERRNO;
+    uint64_t blocked;
+    memcpy(&blocked, &context->uc_sigmask, sizeof blocked);
+    blocked |= relayed[signal].mask | (relayed[signal].flags & SA_NODEFER ? 0 : signal_bit(signal));
+    uint64_t bits = atomic_exchange(&deferred, 0) & ~blocked;
+    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &bits, NULL, sizeof bits);
+}
+
+/* A signal that has interrupted the move is still blocked, and would stay so if the handler left by a jump. */
+static void run_moved(int signal, siginfo_t *info, void *context)
+{
+    if (deferred)
+        unblock_deferred(signal, context);
+    handlers[signal](signal, info, context);
 }
 
 /* The kernel's frame reaches to the end of its signal stack. Returns only if `top` is that of the program's signal
@@ -46,7 +67,7 @@ static void move_frame(uintptr_t top, const stack_t *given, int signal, siginfo_
     uintptr_t shift = (top - end) & -(uintptr_t)ARCH_SIGNAL_FRAME_ALIGNMENT;
     if (stack_holds(given, top - 1) && !stack_holds(given, start + shift))
         return;
-    arch_move_signal_frame(signal, info, context, handlers[signal], end, shift);
+    arch_move_signal_frame(signal, info, context, run_moved, end, shift);
 }
 
 /* Where the thread's own stack has no room for the frame, the kernel would have ended the process. */
