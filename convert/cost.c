@@ -10,6 +10,8 @@
 #define SAMPLE_NS 6000.0
 #define USUAL_READ_NS 11.0 /* for a journal that does not say */
 #define WORTH_OF_GUESS_NS (2.0 * JOURNAL_SAMPLE_PERIOD_NS)
+/* No event costs more times its guess. What samples find beyond that is not to be taken off the work around events. */
+#define MOST_EVENT_FACTOR 100.0
 
 static double read_ns(const struct process *process)
 {
@@ -92,7 +94,7 @@ void cost_describe(const struct conversion *conversion, json_t *run)
         if (item->tag != GATHER_COST)
             continue;
         most_ns = fmax(most_ns, factor * cost->most_guessed_ns + cost->its_timed_ns);
-        events_ns += factor * cost->events_ns;
+        events_ns += fmin(factor, MOST_EVENT_FACTOR) * cost->events_ns;
         events += cost->events;
     }
     json_object_set_new(run, "overhead_seconds", json_real(most_ns * 1e-9));

@@ -22,13 +22,9 @@ $(BUILD)/bench/%: $(BUILD)/obj/bench/programs/%.o $(COMMON)
 test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 
 # Two workers for each of two cores, as many tests mostly sleep; see tests/lanes.py.
-# Each preemption takes time off such blocking, so this needs the cores to itself.
-ALONE := tests/samples/test_blocked_time.py::test_blocking_that_no_wrapper_sees_lies_between_the_samples_around_it
 check: packages-check
 	$(MAKE) $(ALL_CORES) test-programs
-	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest -n 4 --ignore tests/sites --ignore tests/toolchains \
-	    --deselect $(ALONE) $(PYTEST_FLAGS)
-	$(if $(PYTEST_FLAGS),,TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest $(ALONE))
+	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest -n 4 --ignore tests/sites --ignore tests/toolchains $(PYTEST_FLAGS)
 
 # Against a real Slurm, NFS and FUSE, each in namespaces of its own. One at a time, as each rig wants both cores.
 .PHONY: check-sites

@@ -39,7 +39,9 @@ void budget_note_batch(struct thread *thread, size_t bytes)
 static uint64_t time_in_recorder(const struct thread *thread, uintptr_t instruction, struct cpu_times passed)
 {
     struct module_span module;
-    if (thread->is_spilling || epk_now() - thread->public.polled_idly < epk_ticks_in(WAITING_NS))
+    /* Not by the clock: a thread that loses its core at a tick gets the signal only when it is back. */
+    bool only_waits = thread->public.time < thread->public.polled_idly + epk_ticks_in(WAITING_NS);
+    if (thread->is_spilling || only_waits)
         return 0; /* the one is timed, and the other makes the run no longer */
     if (thread->public.busy)
         return passed.all_ns;

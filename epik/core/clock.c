@@ -4,7 +4,6 @@
 #include "common/settings.h"
 #include "epik/core/core.h"
 
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -98,11 +97,7 @@ double clock_ns_per_tick(void)
 
 static uint64_t read_runqueue_ns(void)
 {
-    char statistics[96]; /* time on a core, time waiting for one, slices */
-    size_t length;
-    const char *waiting =
-        system_read_text("/proc/self/schedstat", statistics, sizeof statistics, &length) ? strchr(statistics, ' ') : 0;
-    return waiting ? strtoull(waiting, NULL, 10) : 0;
+    return system_runqueue_ns("/proc/self/schedstat");
 }
 
 void clock_sample_usage(void)

@@ -23,6 +23,7 @@ struct cpu_times {
 struct core_reading {
     uint64_t ticks, monotonic_ns, cpu_ns; /* `ticks` is 0 if the thread's blocking is not recorded */
     long sleeps, preemptions;             /* these move on at the end of a long gap between events */
+    long sleeps_then;                     /* this does not */
     uint64_t cpu_ns_at_event;             /* at least so much had been used by the latest event */
 };
 
@@ -54,6 +55,7 @@ struct thread {
     struct cpu_times at_tick;     /* the latest of the sampler's timer */
     uint64_t unsampled_ns;        /* the CPU time up to then that no sample stands for yet */
     struct core_reading reading;  /* the latest */
+    uint64_t runqueue_ns;         /* at least so long it had waited for a core by then */
     uint64_t gap_checked;         /* when a gap between events was last checked for blocking */
     struct recent_stack recent_stacks[RECENT_STACKS];
     struct short_calls *short_calls;
@@ -103,6 +105,7 @@ void system_truncate(int file, uint64_t size);
 bool system_read_text(const char *path, char *text, size_t size, size_t *length);
 uint64_t system_clock_ns(clockid_t clock); /* for a sample, which may interrupt another tool's clock_gettime */
 uint64_t system_cpu_ns(const struct rusage *usage);
+uint64_t system_runqueue_ns(const char *schedstat); /* spent waiting for a core, by that file of /proc; or 0 */
 int system_signal_stack(const stack_t *wanted, stack_t *earlier);
 void system_lock(atomic_flag *lock);
 bool system_try_lock(atomic_flag *lock);

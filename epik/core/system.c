@@ -5,6 +5,7 @@
 #include <sched.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -78,6 +79,15 @@ uint64_t system_cpu_ns(const struct rusage *usage)
 {
     return (uint64_t)(usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * 1000000000 +
            (uint64_t)(usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+}
+
+uint64_t system_runqueue_ns(const char *schedstat)
+{
+    char statistics[96]; /* time on a core, time waiting for one, slices */
+    size_t length;
+    const char *waiting =
+        system_read_text(schedstat, statistics, sizeof statistics, &length) ? strchr(statistics, ' ') : 0;
+    return waiting ? strtoull(waiting, NULL, 10) : 0;
 }
 
 int system_signal_stack(const stack_t *wanted, stack_t *earlier)

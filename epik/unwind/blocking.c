@@ -20,7 +20,8 @@ static struct core_reading read_core(void)
                                  .monotonic_ns = system_clock_ns(CLOCK_MONOTONIC),
                                  .cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID),
                                  .sleeps = usage.ru_nvcsw,
-                                 .preemptions = usage.ru_nivcsw};
+                                 .preemptions = usage.ru_nivcsw,
+                                 .sleeps_then = usage.ru_nvcsw};
 }
 
 /* Cheaper than a reading. And asking for the CPU time lets the scheduler take the core away, in the wrong place. */
@@ -32,7 +33,7 @@ static bool has_slept(const struct thread *thread)
 
 void blocking_attach(struct thread *thread)
 {
-    thread->public.blocking_since = 0;
+    thread->public.blocking_since = thread->runqueue_ns = 0;
     thread->reading = blocking_is_recorded ? read_core() : (struct core_reading){0};
 }
 
@@ -46,6 +47,19 @@ static uint64_t take(uint64_t *from, uint64_t most)
     uint64_t taken = *from < most ? *from : most;
     *from -= taken;
     return taken;
+}
+
+/* The most that so many preemptions since the last reading can have taken. The kernel knows, but asking it takes a
+ * file. */
+static uint64_t longest_preemption_ns(struct thread *thread, long preemptions)
+{
+    uint64_t most = (uint64_t)preemptions * JOURNAL_SAMPLE_PERIOD_NS, before = thread->runqueue_ns;
+    uint64_t all = preemptions ? system_runqueue_ns("/proc/thread-self/schedstat") : 0;
+    if (!all)
+        return most;
+    thread->runqueue_ns = all;
+    take(&all, before);
+    return take(&all, most);
 }
 
 /* The time off the processor since the last reading goes first to the call that has just ended, if any. The rest may
@@ -66,9 +80,14 @@ static uint64_t take_reading(struct epk_thread *thread, uint64_t call_ticks, uns
         take(&off_before_event, (uint64_t)((__uint128_t)passed * (last.cpu_ns_at_event - last.cpu_ns) / passed_ns));
     take(&off, off_before_event);
     bool slept_elsewhere = now.sleeps - last.sleeps > (in_call != 0);
-    uint64_t preempted = take(&off, slept_elsewhere ? (uint64_t)(now.preemptions - last.preemptions) *
-                                                          epk_ticks_in(JOURNAL_SAMPLE_PERIOD_NS)
-                                                    : off);
+    if (now.sleeps_then == last.sleeps_then)
+        private_part(thread)->runqueue_ns += passed_ns - used_ns;
+    uint64_t preempted = off;
+    if (slept_elsewhere && off > epk_ticks_in(EPK_LONG_GAP_NS) / 2) {
+        uint64_t most_ns = longest_preemption_ns(private_part(thread), now.preemptions - last.preemptions);
+        preempted = (uint64_t)((__uint128_t)passed * most_ns / passed_ns);
+    }
+    preempted = take(&off, preempted);
     if (off > epk_ticks_in(EPK_LONG_GAP_NS) / 2)
         put_blocked(thread, off, 0);
     if (in_call)
