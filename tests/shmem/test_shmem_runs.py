@@ -154,7 +154,8 @@ def test_garbled_journals_give_an_archive(tools, tmp_path):
 
 
 def test_a_program_finds_no_openshmem_but_the_one_that_it_loads(tools, tmp_path):
-    probe = tools.compile(PROGRAMS / "probe.c", tmp_path / "probe", "-ldl", skin=None, mpi=False)
+    # Open MPI takes all data below `_end` for symmetric. With its own `_end`, shmem_init crashes now and then.
+    probe = tools.compile(PROGRAMS / "probe.c", tmp_path / "probe", "-ldl", "-rdynamic", skin=None, mpi=False)
     assert "weak 0, dlsym 0" in tools.measure(tmp_path / "alone", None, probe).result.stdout
     experiment = measure(tmp_path, 2, probe, "liboshmem.so.40")
     assert experiment.result.stdout.count("weak 0, dlsym 0") == 2
