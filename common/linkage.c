@@ -36,7 +36,7 @@ static void read_dynamic_section(struct linkage *module, const ElfW(Dyn) * entry
         module->soname = module->names + soname->d_un.d_val;
 }
 
-static struct linkage read_segments(const struct dl_phdr_info *info)
+struct linkage linkage_read_segments(const struct dl_phdr_info *info)
 {
     struct linkage module = {info->dlpi_name,
                              "",
@@ -55,7 +55,7 @@ static struct linkage read_segments(const struct dl_phdr_info *info)
 
 struct linkage linkage_read(const struct dl_phdr_info *info)
 {
-    struct linkage module = read_segments(info);
+    struct linkage module = linkage_read_segments(info);
     for (const ElfW(Phdr) *segment = module.segments; segment < module.segments + module.segment_count; segment++)
         if (segment->p_type == PT_DYNAMIC)
             read_dynamic_section(&module, (const ElfW(Dyn) *)(module.bias + segment->p_vaddr));
@@ -65,7 +65,7 @@ struct linkage linkage_read(const struct dl_phdr_info *info)
 static int match_address(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)size;
-    struct linkage *wanted = data, module = read_segments(info);
+    struct linkage *wanted = data, module = linkage_read_segments(info);
     if (!linkage_holds(&module, wanted->start))
         return 0;
     *wanted = linkage_read(info);

@@ -23,7 +23,8 @@ struct linkage {
 };
 
 struct linkage linkage_read(const struct dl_phdr_info *module);
-bool linkage_at(const void *address, struct linkage *module); /* false if no module has it */
+struct linkage linkage_read_segments(const struct dl_phdr_info *module); /* without symbols and relocations */
+bool linkage_at(const void *address, struct linkage *module);            /* false if no module has it */
 
 static inline bool linkage_holds(const struct linkage *module, uintptr_t address)
 {

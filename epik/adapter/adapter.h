@@ -326,6 +326,9 @@ struct epk_details {
 /* Writes the record and ends a call that needs nothing of other ranks as long as it is short. Over the budget, it is
  * folded with others like it. */
 EPK_EXPORT void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details);
+/* Begins a query: a call that cannot wait, and ends as a short one without a record. False if it has only been counted,
+ * and must not be ended. */
+EPK_EXPORT bool epk_query_begin(struct epk_thread *thread, struct epk_region *region, const void *site);
 
 /* The site, for an adapter that a library calls back: the first return address on the stack that fails the test,
  * which must hold for the adapter too; or NULL. The next epk_call_begin_at there gets the call path from there on. */

@@ -43,7 +43,8 @@ struct thread {
     size_t preallocated; /* bytes of the buffer that have disk space */
     unsigned epoch;      /* of the latest change of the process that it has applied */
     unsigned slots_used, latest_slot, spill_round;
-    bool *is_throttled; /* by slot */
+    _Atomic bool has_new_keys; /* since the hashed ones were last forgotten */
+    bool *is_throttled;        /* by slot */
     struct throttle *throttle;
     struct unwinder *unwinder;
     struct known_stacks *known_stacks; /* its */
@@ -164,6 +165,8 @@ bool budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_t
 
 /* short_calls.c */
 
+/* Counts a query in place of beginning it, if it may go untimed. `stack` is NO_SLOT where none is recorded. */
+bool short_calls_count(struct epk_thread *thread, unsigned stack, unsigned slot);
 void short_calls_release(struct thread *thread);
 
 /* space.c */

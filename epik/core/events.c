@@ -24,6 +24,7 @@ unsigned slot_claim(struct epk_thread *thread, uint64_t key)
     own->latest_slot = slot;
     atomic_signal_fence(memory_order_seq_cst);
     __atomic_store_n(&thread->slots[slot], key, __ATOMIC_RELAXED);
+    atomic_store_explicit(&own->has_new_keys, true, memory_order_release);
     own->is_throttled[slot] = false;
     return slot;
 }
@@ -225,17 +226,22 @@ void epk_call_begin_at(struct epk_thread *thread, struct epk_region *region, con
     epk_set_busy(thread, was_busy);
 }
 
+enum beginning { NOT_YET, ENTERED, COUNTED };
+
 /* The clock is read last, so that finding the call path does not count as the call's time. */
-static void __attribute__((noinline))
-begin_slowly(struct epk_thread *thread, struct epk_region *region, const void *site)
+static enum beginning __attribute__((noinline))
+begin_slowly(struct epk_thread *thread, struct epk_region *region, const void *site, bool is_query)
 {
     unsigned stack = find_stack(thread, site), slots_used = private_part(thread)->slots_used;
     unsigned slot = region_slot(thread, JOURNAL_BIND_CALL, region, site);
     if (EPK_UNLIKELY(private_part(thread)->slots_used < slots_used)) /* the table was full, and is empty now */
         stack = find_stack(thread, site);
+    if (is_query && short_calls_count(thread, stack, slot))
+        return COUNTED;
     uint64_t ticks = epk_now();
     enter_stack(thread, stack, ticks);
     open_frame(thread, frame_of_call(thread->top), slot, ticks);
+    return ENTERED;
 }
 
 static void __attribute__((noinline))
@@ -255,22 +261,25 @@ learn_call(struct epk_thread *thread, struct known_stack *known, struct epk_regi
 }
 
 /* The usual call of a program that was not rebuilt: both its enters come from one search, and go in with one store. */
-READS_STACK bool begin_unwound(struct epk_thread *thread, struct epk_region *region, const void *site)
+READS_STACK enum beginning begin_unwound(struct epk_thread *thread, struct epk_region *region, const void *site,
+                                         bool is_query)
 {
     if (!site || !private_part(thread)->known_stacks || EPK_UNLIKELY(epk_script_line) ||
         !atomic_load_explicit(&unwind_at_calls, memory_order_relaxed) ||
         EPK_UNLIKELY(!__atomic_load_n(&thread->fast_end, __ATOMIC_RELAXED) || !thread->top->stack))
-        return false;
+        return NOT_YET;
     struct known_stack *known = unwind_inline(thread, site, region);
     if (EPK_UNLIKELY(known->call_slot == NO_SLOT) && !learn_call(thread, known, region, site))
-        return false;
+        return NOT_YET;
+    if (is_query && short_calls_count(thread, known->slot, known->call_slot))
+        return COUNTED;
     uint64_t ticks = arch_cycles(), step = ticks - thread->time;
     unsigned char *cursor = thread->head.cursor;
     struct epk_frame *top = thread->top;
     if (EPK_UNLIKELY(step > epk_longest_step(JOURNAL_ENTER_TICKS) || cursor >= thread->end ||
                      top == thread->last_frame)) {
         begin_in_stack(thread, known->slot, known->call_slot, ticks);
-        return true;
+        return ENTERED;
     }
     uint64_t enters = (uint64_t)journal_enter(0, known->call_slot) << 32 | journal_enter((uint32_t)step, known->slot);
     top[1] = frame_of_call(top);
@@ -279,16 +288,29 @@ READS_STACK bool begin_unwound(struct epk_thread *thread, struct epk_region *reg
     private_part(thread)->enters_of_call = 2;
     memcpy(cursor, &enters, sizeof enters);
     epk_commit(thread, cursor + sizeof enters);
-    return true;
+    return ENTERED;
+}
+
+READS_STACK bool begin_call(struct epk_thread *thread, struct epk_region *region, const void *site, bool is_query)
+{
+    bool was_busy = epk_set_busy(thread, true);
+    enum beginning beginning = begin_unwound(thread, region, site, is_query);
+    if (beginning == NOT_YET)
+        beginning = begin_slowly(thread, region, site, is_query);
+    epk_set_busy(thread, was_busy);
+    return beginning == ENTERED;
 }
 
 __attribute__((no_sanitize("address", "thread"))) void epk_call_begin(struct epk_thread *thread,
                                                                       struct epk_region *region, const void *site)
 {
-    bool was_busy = epk_set_busy(thread, true);
-    if (!begin_unwound(thread, region, site))
-        begin_slowly(thread, region, site);
-    epk_set_busy(thread, was_busy);
+    begin_call(thread, region, site, false);
+}
+
+__attribute__((no_sanitize("address", "thread"))) bool epk_query_begin(struct epk_thread *thread,
+                                                                       struct epk_region *region, const void *site)
+{
+    return begin_call(thread, region, site, true);
 }
 
 void epk_call_end_at(struct epk_thread *thread, uint64_t ticks)

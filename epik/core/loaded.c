@@ -18,7 +18,7 @@ static _Atomic size_t entry_count;
 static int see_module(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    struct linkage linkage = linkage_read(module);
+    struct linkage linkage = linkage_read_segments(module);
     struct module_span span = {linkage.start, linkage.end, linkage.bias, linkage.path, NULL};
     for (const ElfW(Phdr) *segment = linkage.segments; segment < linkage.segments + linkage.segment_count; segment++)
         if (segment->p_type == PT_GNU_EH_FRAME)

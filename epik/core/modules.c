@@ -14,6 +14,8 @@ enum { MOST_MODULES = 8192, MOST_BUILD_ID = 64 };
 static struct {
     uint64_t identity;
     uint16_t number;
+    uintptr_t start;  /* where it was last found, */
+    unsigned changes; /* at this count of modules_changes; both only under the lock */
 } defined[MOST_MODULES];
 static _Atomic unsigned module_count;
 static atomic_flag numbering = ATOMIC_FLAG_INIT;
@@ -73,23 +75,31 @@ static uint64_t identity_of(const struct module_span *span, const char *id, size
     return hash_add(hash_bytes(span->name, strlen(span->name)), hash_bytes(id, id_size));
 }
 
-static unsigned known_number(uint64_t identity)
+/* Its index in `defined`, or module_count. */
+static unsigned index_of(uint64_t identity)
 {
-    for (unsigned i = 0; i < module_count; i++)
-        if (defined[i].identity == identity)
-            return defined[i].number;
-    return 0;
+    unsigned index = 0;
+    while (index < module_count && defined[index].identity != identity)
+        index++;
+    return index;
 }
 
 static unsigned module_number(const struct module_span *span)
 {
     static char description[MOST_BUILD_ID + PATH_MAX];
+    unsigned changes = modules_changes;
+    for (unsigned i = 0; i < module_count; i++)
+        if (defined[i].start == span->start && defined[i].changes == changes)
+            return defined[i].number;
     size_t id_size = copy_build_id(span, description);
     uint64_t identity = identity_of(span, description, id_size);
-    uint32_t number = known_number(identity);
-    if (number)
-        return number;
-    number = module_count < MOST_MODULES ? ++rank_page->state.modules : 0;
+    unsigned index = index_of(identity);
+    if (index < module_count) {
+        defined[index].start = span->start;
+        defined[index].changes = changes;
+        return defined[index].number;
+    }
+    uint32_t number = module_count < MOST_MODULES ? ++rank_page->state.modules : 0;
     if (!number || number > UINT16_MAX)
         return 0;
     char *path = description + id_size;
@@ -128,10 +138,14 @@ bool module_known_address(uintptr_t address, struct journal_frame *frame)
 {
     char id[MOST_BUILD_ID];
     struct module_span span;
-    unsigned number = module_find(address, &span) ? known_number(identity_of(&span, id, copy_build_id(&span, id))) : 0;
-    if (number)
-        *frame = (struct journal_frame){.offset = address - span.bias, .module = number};
-    return number;
+    if (!module_find(address, &span))
+        return false;
+    uint64_t identity = identity_of(&span, id, copy_build_id(&span, id));
+    unsigned index = index_of(identity);
+    if (index >= module_count || defined[index].identity != identity) /* another thread may just have added one */
+        return false;
+    *frame = (struct journal_frame){.offset = address - span.bias, .module = defined[index].number};
+    return true;
 }
 
 void module_note_use(const void *address, enum journal_module_use use)

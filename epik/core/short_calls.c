@@ -4,14 +4,19 @@
  * like an earlier one of its run is then retracted, and added to a tally: the ordinary records of one call, with a
  * JOURNAL_VISITS, whose numbers are padded so that they can grow in place. So the journal is whole at every moment,
  * and its readers need know nothing more. Counts, amounts and times stay exact; only the order within a run is lost.
- * Any other record ends the run. */
+ * Any other record ends the run.
+ *
+ * A query cannot wait, so most of those that have a tally are only counted in it, and never read the clock. */
 #include "epik/core/events.h"
 #include "epik/unwind/unwind.h"
 
 enum {
     SHORT_NS = 5000,          /* of a call, and of the time before it. Waits that are longer keep their events. */
     LONGEST_RUN_NS = 1000000, /* by so much a call may be out of its place */
+    QUICK_NS = 200,           /* a query that has been as quick, */
+    MOST_UNTIMED = 31,        /* may go so many times without being timed */
     TALLY_BITS = 8,
+    LEAST_TIMES = 256,
     MOST_SHORT_TICKS = (1 << 14) - 1,
     FIRST_AMOUNT = 3,
     AMOUNTS = 2,
@@ -24,15 +29,18 @@ struct tally {
     uint64_t key;
     unsigned char *records;        /* NULL while the run has had only one such call */
     uint8_t inside_at, amounts_at; /* from there; the second is 0 without amounts */
+    uint8_t untimed_left;          /* of a query */
+    uint16_t least;                /* the ticks that each of those is given at once */
 };
 
 struct short_calls {
     unsigned char *cursor, *end; /* the journal's, after the run's latest call */
     uint64_t spills;
     uint64_t last, until; /* when its latest call ended, and it must end */
-    uint64_t short_ticks;
+    uint64_t short_ticks, quick_ticks;
     uint64_t salt;                         /* of this run's keys */
     struct tally tallies[1 << TALLY_BITS]; /* direct-mapped */
+    uint16_t least_times[LEAST_TIMES];     /* by a query's slot, in all runs; 0 if there was none */
 };
 
 /* Zero as LEB128 of four and of eight bytes. */
@@ -83,7 +91,7 @@ write_tally(struct epk_thread *thread, struct tally *tally, uint64_t enters, con
     at = put_padded_record(put_padded_record(at, JOURNAL_ADVANCE), JOURNAL_VISITS);
     at = put_word((uint32_t)enters ? put_word(at, (uint32_t)enters) : at, (uint32_t)(enters >> 32));
     at = put_padded_record(at, JOURNAL_ADVANCE);
-    *tally = (struct tally){tally->key, start, (uint8_t)(at - sizeof(uint32_t) - start), 0};
+    *tally = (struct tally){.key = tally->key, .records = start, .inside_at = (uint8_t)(at - sizeof(uint32_t) - start)};
     if (details->type) {
         *at++ = (unsigned char)(details->count << 2 | 3);
         *at++ = (unsigned char)details->type;
@@ -110,11 +118,53 @@ EPK_INLINE void add_to_tally(struct tally *tally, uint64_t before, uint64_t insi
             add_to_amount(records + amounts_at + i * sizeof(uint64_t), details->fields[FIRST_AMOUNT + i]);
 }
 
-/* Whether the journal has had no more than so many bytes since the run's latest call. */
+/* Whether the journal has had just so many bytes since the run's latest call. */
 static inline bool follows_run(const struct epk_thread *thread, const struct short_calls *run, size_t bytes)
 {
     return (uintptr_t)thread->head.cursor == (uintptr_t)run->cursor + bytes && thread->end == run->end &&
            thread->spills == run->spills;
+}
+
+static inline uint64_t key_of_enters(const struct short_calls *run, uint64_t enters)
+{
+    return enters * SLOT_MULTIPLIER + run->salt;
+}
+
+static inline struct tally *tally_at(struct short_calls *run, uint64_t key)
+{
+    return &run->tallies[key >> (64 - TALLY_BITS)];
+}
+
+/* The least time that was seen cannot put the thread's time ahead of the clock. */
+bool short_calls_count(struct epk_thread *thread, unsigned stack, unsigned slot)
+{
+    struct short_calls *run = private_part(thread)->short_calls;
+    if (!run || !follows_run(thread, run, 0))
+        return false;
+    uint64_t key =
+        key_of_enters(run, (uint64_t)journal_enter(0, slot) << 32 | (stack == NO_SLOT ? 0 : journal_enter(0, stack)));
+    struct tally *tally = tally_at(run, key);
+    if (tally->key != key || !tally->untimed_left)
+        return false;
+    tally->untimed_left--;
+    add_to_word(tally->records + tally->inside_at, tally->least);
+    add_to_word(tally->records + VISITS_AT, 1);
+    thread->time += tally->least;
+    run->last += tally->least;
+    return true;
+}
+
+/* Returns the ticks that the untimed queries before this one still lack, if they were like it. */
+static inline uint64_t allow_untimed(struct short_calls *run, struct tally *tally, uint64_t enters, uint64_t inside)
+{
+    uint64_t untimed = tally->least ? MOST_UNTIMED - tally->untimed_left : 0, given = tally->least;
+    uint16_t *least = &run->least_times[(enters >> 33) % LEAST_TIMES];
+    if (!*least || inside < *least)
+        *least = (uint16_t)(inside ? inside : 1);
+    bool is_quick = *least < run->quick_ticks;
+    tally->least = is_quick ? *least : 0;
+    tally->untimed_left = is_quick ? MOST_UNTIMED : 0;
+    return inside > given ? untimed * (inside - given) : 0;
 }
 
 /* Whether the open call belongs to the run. Then its enters are the only records since. */
@@ -135,20 +185,24 @@ EPK_INLINE bool fold(struct epk_thread *thread, struct short_calls *run, uint64_
     enters &= private_part(thread)->enters_of_call == 2 ? 0xffff0000ffff : 0xffff00000000;
     if (EPK_UNLIKELY(!(enters >> 32 & 1))) /* returns, of a callback that made the run's calls */
         return false;
-    uint64_t key = enters * SLOT_MULTIPLIER + run->salt;
+    uint64_t key = key_of_enters(run, enters);
     if (details->type)
         key += (details->fields[0] << 32 ^ details->fields[1]) * 0xbf58476d1ce4e5b9 +
                details->fields[2] * 0x94d049bb133111eb;
-    struct tally *tally = &run->tallies[key >> (64 - TALLY_BITS)];
+    struct tally *tally = tally_at(run, key);
     if (tally->key != key) {
-        tally->key = key;
-        tally->records = NULL;
+        *tally = (struct tally){.key = key};
         return false;
     }
     epk_commit(thread, run->cursor);
     if (EPK_UNLIKELY(!tally->records))
         write_tally(thread, tally, enters, details);
-    add_to_tally(tally, thread->time - run->last, ticks - thread->time, details);
+    uint64_t before = thread->time - run->last, inside = ticks - thread->time;
+    uint64_t lacking = details->type ? 0 : allow_untimed(run, tally, enters, inside);
+    lacking = lacking < before ? lacking : before;
+    add_to_tally(tally, before - lacking, inside, details);
+    if (lacking)
+        add_to_word(tally->records + tally->inside_at, (uint32_t)lacking);
     thread->time = run->last = ticks;
     thread->top--;
     run->cursor = thread->head.cursor;
@@ -175,6 +229,7 @@ end_in_run(struct epk_thread *thread, uint64_t ticks, const struct epk_details *
     if (!continues || thread->spills != run->spills || thread->end != run->end) {
         run->salt = hash_add(run->salt, 1);
         run->until = thread->time + epk_ticks_in(LONGEST_RUN_NS);
+        run->quick_ticks = epk_ticks_in(QUICK_NS);
         run->short_ticks = epk_ticks_in(SHORT_NS) < MOST_SHORT_TICKS ? epk_ticks_in(SHORT_NS) : MOST_SHORT_TICKS;
     }
     run->cursor = thread->head.cursor;

@@ -106,9 +106,12 @@ void thread_forget_slot(struct thread *thread, unsigned slot)
 void threads_forget_keys(uintptr_t start, uintptr_t end)
 {
     system_lock(&listing);
-    for (struct thread *thread = threads; thread; thread = thread->next)
-        for (uint64_t *key = thread->public.slots; key < thread->public.slots + JOURNAL_SLOTS; key++)
-            forget_key(key, start, end);
+    for (struct thread *thread = threads; thread; thread = thread->next) {
+        /* Starting MPI unloads dozens of modules within one call. */
+        bool has_hashed_keys = atomic_exchange(&thread->has_new_keys, false);
+        for (size_t slot = 0; (has_hashed_keys || start < end) && slot < JOURNAL_SLOTS; slot++)
+            forget_key(&thread->public.slots[slot], start, end);
+    }
     system_unlock(&listing);
 }
 

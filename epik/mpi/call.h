@@ -57,7 +57,7 @@ struct plain_call {
     bool entered;
 };
 
-struct plain_call plain_begin(struct epk_region *region, const void *site);
+struct plain_call plain_begin(struct epk_region *region, const void *site, bool is_query);
 void plain_end(const struct plain_call *call);
 
 /* Changes with a sample, a spill, and a scan by throttling. No record can be retracted past one of these. */
@@ -79,35 +79,45 @@ EPK_INLINE void call_keep_records(struct call *call)
     call->stamp = journal_stamp(call->thread);
 }
 
+/* The program's, if the call has come through a binding or a layer. */
+EPK_INLINE const void *call_site(const struct epk_region *region, const void *site)
+{
+    if (EPK_LIKELY(mpi_thread.passed_region != region))
+        return site;
+    mpi_thread.passed_region = NULL;
+    return mpi_thread.passed_site;
+}
+
 /* Whether the hooks are to run. They also do inside the program's callbacks, whose messages have partners. */
-EPK_INLINE bool call_admit(struct call *call, struct epk_region *region, const void *site)
+EPK_INLINE bool call_admit(struct call *call)
 {
     call->thread = NULL;
-    call->region = region;
-    call->site = site;
     call->entered = call->hides_inner_calls = false;
     call->end = 0;
     struct epk_thread *thread = epk_rank_thread();
-    if (EPK_UNLIKELY(mpi_thread.passed_region == region)) {
-        call->site = mpi_thread.passed_site;
-        mpi_thread.passed_region = NULL;
-    }
     if (EPK_UNLIKELY(!thread || !mpi_is_up || (mpi_thread.hides_inner_calls && thread->library_depth)))
         return false;
     call->thread = thread;
     return true;
 }
 
-EPK_INLINE bool call_begin(struct call *call, struct epk_region *region, const void *site)
+/* A query that is only counted runs no hooks. */
+EPK_INLINE bool call_begin(struct call *call, struct epk_region *region, const void *site, bool is_query)
 {
-    if (!call_admit(call, region, site))
+    call->region = region;
+    call->site = call_site(region, site);
+    if (!call_admit(call))
         return false;
     struct epk_thread *thread = call->thread;
     call->entered = !is_paused();
-    if (EPK_LIKELY(call->entered))
-        epk_call_begin(thread, region, call->site);
-    else
+    if (EPK_UNLIKELY(!call->entered)) {
         epk_locate(thread, NULL, epk_now());
+    } else if (!is_query) {
+        epk_call_begin(thread, region, call->site);
+    } else if (!epk_query_begin(thread, region, call->site)) {
+        epk_enter_library(thread, call->entered = false);
+        return false;
+    }
     epk_enter_library(thread, call->entered);
     call_keep_records(call);
     return true;
@@ -164,7 +174,7 @@ EPK_INLINE void call_end_short(struct call *call, const struct epk_details *deta
 {
     if (EPK_LIKELY(call->entered))
         epk_end_short_call(call->thread, call->end, details);
-    else
+    else if (details->type)
         epk_record(details->is_at_end ? call_at_end(call) : call->thread, details->type, details->count,
                    details->fields);
     call->entered = false;

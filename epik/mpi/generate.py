@@ -12,7 +12,7 @@ from pathlib import Path
 
 from hook_table import Entry, read_header, read_table
 
-KEYS = {"before", "awaits", "after", "always", "misses", "skips", "first", "joins", "last", "collective"}
+KEYS = {"before", "awaits", "after", "always", "misses", "idles", "skips", "first", "joins", "last", "collective"}
 HEADERS = ("collectives", "files", "messages", "polling", "startup", "windows")
 
 # What the Fortran bindings append to a call's lower-case name: mpif.h and `use mpi`, then `use mpi_f08`. A call under
@@ -37,6 +37,11 @@ class Function:
     @property
     def call(self) -> str:
         return self.region.split("_", 1)[1]
+
+    @property
+    def takes_buffer(self) -> bool:
+        """Then its time says little about that of the next such call."""
+        return any("void" in each for each in self.types)
 
 
 def read_roles(path: Path) -> dict[str, str]:
@@ -102,8 +107,9 @@ def signature(function: Function, name: str, names: list[str]) -> str:
 
 
 def scoped_call(kind: str, function: Function) -> str:
+    is_query = f", {int(not function.takes_buffer)}" * (kind == "plain")
     return (f"struct plain_call call __attribute__((cleanup({kind}_end))) = "
-            f"{kind}_begin(&region_{function.region}, site);")
+            f"{kind}_begin(&region_{function.region}, site{is_query});")
 
 
 def plain_wrapper(function: Function) -> str:
@@ -148,7 +154,8 @@ def hooked_wrapper(function: Function, entry: Entry) -> str:
     name, names = function.name, entry.parameters
     arguments = ", ".join(names)
     real = f"P{name}({arguments})"
-    begin = "poll_begin" if "misses" in entry.keys else "call_begin"
+    begin = (f"poll_begin(call, &region_{function.region}, site)" if "misses" in entry.keys else
+             f"call_begin(call, &region_{function.region}, site, {entry.keys.get('idles', 'false')})")
     body = with_file_constants("\n            ".join(measured_call(entry, real)), function.call)
     return f"""
 static {signature(function, "wrap_" + name, names)}
@@ -158,7 +165,7 @@ static {signature(function, "wrap_" + name, names)}
     {entry.keys.get("first", "")}
     {{
         struct call state CALL_SCOPED, *call = &state;
-        if ({begin}(call, &region_{function.region}, site)) {{
+        if ({begin}) {{
             {body}
         }} else {{
             result = {real};

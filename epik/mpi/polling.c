@@ -17,8 +17,8 @@ enum {
     WAKE_UP_SHARE = 16,      /* after a sleep the caches are cold, and the way back may take this share of it, */
     WAKE_UP_NS = 50000,      /* but no more than this, */
     NEGLIGIBLE_SHARE = 1000, /* unless that is a negligible share of it */
-    MOST_UNTIMED = 63,       /* polls in a row, */
-    UNTIMED_SHARE = 2,       /* and at most this share of those that the run has had */
+    MOST_UNTIMED = 127,      /* polls in a row, */
+    UNTIMED_SHARE = 2,       /* and at most this share of the streak */
     QUICK_NS = 1000,         /* from one poll to the next, for that */
     UNEXPLAINED_NS = 20000,  /* more than was expected of them, and all are timed for a while: */
     DISTRUST = 8,            /* for so many times as long */
@@ -43,6 +43,8 @@ struct poll_run {
     uint32_t untimed_count;  /* as `untimed.left` began */
     uint64_t period, inside; /* of the poll before them */
     uint64_t all_timed_until;
+    const void *streak_site;
+    uint64_t streak;          /* its quick polls, also in earlier runs */
     uint64_t blockings_at;    /* when they were last counted */
     long blockings;           /* of the thread */
     struct journal_mark mark; /* after its records */
@@ -306,19 +308,29 @@ static void allow_untimed(const struct call *call, struct poll_site *site, uint6
         process->stepped_down[JOURNAL_SKIPS_TIMING] = run->last;
     if (EPK_UNLIKELY(run->last - run->blockings_at > epk_ticks_in(EPK_LONG_GAP_NS)))
         has_blocked(run->last);
-    uint64_t count = site->polls.visits / UNTIMED_SHARE;
+    if (run->streak_site != site->site)
+        run->streak = 0;
+    run->streak_site = site->site;
+    uint64_t count = ++run->streak / UNTIMED_SHARE;
     run->untimed_count = count < MOST_UNTIMED ? (uint32_t)count : MOST_UNTIMED;
     run->untimed_site = site;
     run->period = period;
     run->inside = inside;
-    run->untimed = (struct untimed_polls){
-        run->untimed_count,        site->site,         site->frame,
-        call->thread->head.cursor, call->thread->time, (char *)site->record + offsetof(struct mpi_polls, visits)};
+    struct epk_thread *thread = call->thread;
+    run->untimed = (struct untimed_polls){.left = run->untimed_count,
+                                          .site = site->site,
+                                          .frame = site->frame,
+                                          .thread = thread,
+                                          .cursor = thread->head.cursor,
+                                          .time = thread->time,
+                                          .stamp = journal_stamp(thread),
+                                          .visits = (char *)site->record + offsetof(struct mpi_polls, visits)};
 }
 
-/* What is left unexplained is taken for the gap before a timed poll, and for the work of an untimed one that has
+/* Accounts for the untimed polls before this one, and gives it a beginning if it has none.
+ * What is left unexplained is taken for the gap before a timed poll, and for the work of an untimed one that has
  * succeeded. That may be wrong, so it is kept to a small share of the time. */
-void poll_catch_up(struct call *call, uint64_t end)
+static void catch_up(struct call *call, uint64_t end)
 {
     if (!run->untimed_count) {
         call->begin = call->begin ? call->begin : end; /* a poll in a callback has caught up */
@@ -327,6 +339,7 @@ void poll_catch_up(struct call *call, uint64_t end)
     uint64_t count = run->untimed_count - run->untimed.left, until = call->begin ? call->begin : end;
     struct poll_site *site = run->untimed_site;
     site->polls.visits += count;
+    run->streak += count;
     run->untimed_count = run->untimed.left = 0;
     bool is_undisturbed = run->untimed.cursor == call->thread->head.cursor && run->untimed.time == call->thread->time;
     uint64_t passed = until > run->last + epk_sleeps.ticks ? until - run->last - epk_sleeps.ticks : 0;
@@ -340,7 +353,10 @@ void poll_catch_up(struct call *call, uint64_t end)
     uint64_t unexplained = passed - count * each;
     if (is_undisturbed && (count || !call->begin) && unexplained > epk_ticks_in(UNEXPLAINED_NS) &&
         unexplained < epk_ticks_in(JOURNAL_SAMPLE_PERIOD_NS)) /* the program's longer work would have had a sample */
+    {
         run->all_timed_until = end + DISTRUST * unexplained;
+        run->streak = 0;
+    }
     if (!call->begin && unexplained > epk_ticks_in(EPK_LONG_GAP_NS) && has_blocked(end))
         call->begin = end; /* the program has, where no wrapper sees it and no sample falls */
     if (!call->begin)
@@ -394,12 +410,32 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     return false;
 }
 
+bool poll_begin_timed(struct call *call)
+{
+    if (!call_admit(call))
+        return false;
+    epk_enter_library(call->thread, false);
+    callbacks_expect(call);
+    call->begin = epk_now();
+    return true;
+}
+
+static inline void after_poll(struct call *call, uint64_t end)
+{
+    if (!call->begin) {
+        call->from = run->untimed.cursor;
+        call->stamp = run->untimed.stamp;
+        call->time_before = run->untimed.time;
+    }
+    callbacks_retract(call);
+    if (run)
+        catch_up(call, end);
+}
+
 bool poll_failed_timed(struct call *call, const void *frame)
 {
-    callbacks_retract(call);
     uint64_t end = epk_now();
-    if (run)
-        poll_catch_up(call, end);
+    after_poll(call, end);
     if (EPK_UNLIKELY(is_paused()))
         return false;
     if (EPK_UNLIKELY(!run)) {
@@ -414,7 +450,8 @@ bool poll_failed_timed(struct call *call, const void *frame)
     return fold(call, frame, end < call->begin ? call->begin : end);
 }
 
-void poll_add_last_sleep(struct call *call, const void *frame)
+/* The sleep before a poll that succeeds belongs to the run that this ends. */
+static void add_last_sleep(struct call *call, const void *frame)
 {
     struct poll_gap gap = gap_before(call);
     epk_sleeps.ticks = 0;
@@ -426,6 +463,19 @@ void poll_add_last_sleep(struct call *call, const void *frame)
     site->polls.ticks_idle += call->begin - run->last;
     site->polls.last_ticks = run->last = call->begin;
     memcpy(site->record, &site->polls, sizeof site->polls);
+}
+
+void poll_succeeded(struct call *call, const void *frame)
+{
+    call_returned(call);
+    after_poll(call, call->end);
+    call->entered = !is_paused();
+    if (EPK_UNLIKELY(epk_sleeps.ticks) && call->entered)
+        add_last_sleep(call, frame);
+    if (call->entered)
+        epk_call_begin_at(call->thread, call->region, call->site, call->begin);
+    else
+        epk_locate(call->thread, NULL, call->begin);
 }
 
 void poll_resume(struct call *call)

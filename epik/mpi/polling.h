@@ -15,51 +15,35 @@
 struct untimed_polls {
     uint32_t left;
     const void *site, *frame;
-    const unsigned char *cursor;
-    uint64_t time;
+    struct epk_thread *thread;
+    unsigned char *cursor;
+    uint64_t time, stamp;
     void *visits; /* in the journal */
 };
 
 extern EPK_THREAD_LOCAL struct untimed_polls *untimed_polls; /* NULL before the first failed poll */
 
-EPK_INLINE bool may_be_untimed(const struct call *call)
-{
-    const struct untimed_polls *untimed = untimed_polls;
-    return untimed && untimed->left && untimed->site == call->site && untimed->cursor == call->thread->head.cursor &&
-           untimed->time == call->thread->time && !epk_sleeps.ticks;
-}
+bool poll_begin_timed(struct call *call);
 
+/* All that admits a call has held for the timed poll before it. The rest of `call` is filled in if it is needed. */
 EPK_INLINE bool poll_begin(struct call *call, struct epk_region *region, const void *site)
 {
-    if (!call_admit(call, region, site))
-        return false;
+    const struct untimed_polls *untimed = untimed_polls;
+    call->region = region;
+    call->site = call_site(region, site);
+    if (EPK_UNLIKELY(!untimed || !untimed->left || untimed->site != call->site ||
+                     untimed->cursor != untimed->thread->head.cursor || untimed->time != untimed->thread->time ||
+                     epk_sleeps.ticks))
+        return poll_begin_timed(call);
+    call->thread = untimed->thread;
+    call->entered = call->hides_inner_calls = false;
+    call->begin = 0;
     epk_enter_library(call->thread, false);
-    callbacks_expect(call);
-    call->begin = may_be_untimed(call) ? 0 : epk_now();
     return true;
 }
 
-/* Accounts for the untimed polls before this one, and gives it a beginning if it has none. */
-void poll_catch_up(struct call *call, uint64_t end);
-
-/* The sleep before a poll that succeeds belongs to the run that this ends. */
-void poll_add_last_sleep(struct call *call, const void *frame);
-
 /* `frame` tells apart the callers of one site. */
-EPK_INLINE void poll_succeeded(struct call *call, const void *frame)
-{
-    call_returned(call);
-    callbacks_retract(call);
-    if (untimed_polls)
-        poll_catch_up(call, call->end);
-    call->entered = !is_paused();
-    if (EPK_UNLIKELY(epk_sleeps.ticks) && call->entered)
-        poll_add_last_sleep(call, frame);
-    if (call->entered)
-        epk_call_begin_at(call->thread, call->region, call->site, call->begin);
-    else
-        epk_locate(call->thread, NULL, call->begin);
-}
+void poll_succeeded(struct call *call, const void *frame);
 
 bool poll_failed_timed(struct call *call, const void *frame);
 
@@ -68,7 +52,7 @@ bool poll_failed_timed(struct call *call, const void *frame);
 EPK_INLINE bool poll_failed(struct call *call, const void *frame)
 {
     struct untimed_polls *untimed = untimed_polls;
-    if (call->begin || untimed->frame != frame || untimed->cursor != call->thread->head.cursor)
+    if (EPK_UNLIKELY(call->begin || untimed->frame != frame || untimed->cursor != call->thread->head.cursor))
         return poll_failed_timed(call, frame);
     uint64_t visits;
     memcpy(&visits, untimed->visits, sizeof visits);

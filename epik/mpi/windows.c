@@ -1,12 +1,7 @@
 #include "epik/mpi/windows.h"
 
-static HANDLE_TABLE(windows);
+HANDLE_TABLE(windows);
 static _Atomic uint64_t groups_freed;
-
-struct recorded_window *window_find(MPI_Win handle)
-{
-    return scope_find(&windows, HANDLE_KEY(handle));
-}
 
 void window_collective_begins(struct call *call, const struct scope *scope)
 {
@@ -43,6 +38,12 @@ static uint32_t target_field(int target)
     return target == WINDOW_ALL_TARGETS ? 0 : target + 1U;
 }
 
+static void note_pending(struct recorded_window *window)
+{
+    if (window && !handles_are_shared)
+        window->has_pending[false] = window->has_pending[true] = true;
+}
+
 /* By a call that ends an epoch. */
 static void complete_transfers(struct call *call, const struct recorded_window *window, int target, bool at_target)
 {
@@ -67,10 +68,11 @@ void window_freed(struct call *call, struct recorded_window *window)
     scope_destroy(&windows, &window->scope);
 }
 
-void window_transfer(struct call *call, const struct recorded_window *window, int target, enum mpi_transfer kind,
+void window_transfer(struct call *call, struct recorded_window *window, int target, enum mpi_transfer kind,
                      uint64_t put, uint64_t got, const MPI_Request *request)
 {
     struct request_operation operation = {0};
+    note_pending(window);
     if (window && target >= 0 && call->entered)
         operation = (struct request_operation){.kind = REQUEST_RMA, .scope = window->scope.number};
     uint64_t number = request ? request_created(call, &operation, *request, REQUEST_ONCE) + 1 : 0;
@@ -82,16 +84,21 @@ void window_transfer(struct call *call, const struct recorded_window *window, in
         call_end_short(call, &details);
 }
 
-void window_flushed(struct call *call, const struct recorded_window *window, int target, bool at_target)
+void window_flushed(struct call *call, struct recorded_window *window, int target, bool at_target)
 {
-    if (names_targets(window, target))
+    if (window_is_flushed(window, at_target))
+        call_end_short(call, &(struct epk_details){0});
+    else if (names_targets(window, target))
         call_end_short(call,
                        &(struct epk_details){
                            MPI_RECORD_RMA_FLUSH, 3, {window->scope.number, target_field(target), at_target}, true});
+    if (window && target == WINDOW_ALL_TARGETS && !handles_are_shared)
+        window->has_pending[false] = window->has_pending[at_target] = false;
 }
 
-void window_lock(struct call *call, const struct recorded_window *window, int target, bool is_exclusive)
+void window_lock(struct call *call, struct recorded_window *window, int target, bool is_exclusive)
 {
+    note_pending(window); /* a library may put off taking the lock */
     if (names_targets(window, target))
         EPK_RECORD(call->thread, MPI_RECORD_RMA_LOCK, window->scope.number, target_field(target), is_exclusive);
 }

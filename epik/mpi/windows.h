@@ -10,6 +10,7 @@ enum { WINDOW_ALL_TARGETS = INT32_MIN };
 struct recorded_window {
     struct scope scope;
     bool is_allocated;
+    bool has_pending[2]; /* a transfer or a lock that a flush may wait for: here, and at the target */
     struct window_partners {
         MPI_Group handle;
         uint64_t groups_freed; /* when it was cached: a freed handle may come back as another group */
@@ -17,7 +18,18 @@ struct recorded_window {
     } partners[WINDOW_EPOCHS]; /* of the latest epochs */
 };
 
-struct recorded_window *window_find(MPI_Win handle);
+extern struct handle_table windows;
+
+static inline struct recorded_window *window_find(MPI_Win handle)
+{
+    return scope_find(&windows, HANDLE_KEY(handle));
+}
+
+/* Not known where threads share windows, as each completes its own transfers in the trace. */
+static inline bool window_is_flushed(const struct recorded_window *window, bool at_target)
+{
+    return window && !handles_are_shared && !window->has_pending[at_target];
+}
 
 void window_collective_begins(struct call *call, const struct scope *scope);
 void window_created(struct call *call, struct comm *comm, MPI_Win handle, bool is_allocated);
@@ -25,10 +37,10 @@ void window_fenced(struct call *call, const struct recorded_window *window);
 void window_freed(struct call *call, struct recorded_window *window);
 
 /* `request` is NULL for the forms that have none. */
-void window_transfer(struct call *call, const struct recorded_window *window, int target, enum mpi_transfer kind,
+void window_transfer(struct call *call, struct recorded_window *window, int target, enum mpi_transfer kind,
                      uint64_t put, uint64_t got, const MPI_Request *request);
-void window_flushed(struct call *call, const struct recorded_window *window, int target, bool at_target);
-void window_lock(struct call *call, const struct recorded_window *window, int target, bool is_exclusive);
+void window_flushed(struct call *call, struct recorded_window *window, int target, bool at_target);
+void window_lock(struct call *call, struct recorded_window *window, int target, bool is_exclusive);
 void window_unlocked(struct call *call, const struct recorded_window *window, int target);
 
 void window_forget_groups(void);

@@ -9,7 +9,7 @@ static inline bool hide_inner_calls(struct call *call)
 
 bool pe_call_begin(struct call *call, struct epk_region *region, const void *site)
 {
-    return call_begin(call, region, site) && hide_inner_calls(call);
+    return call_begin(call, region, site, false) && hide_inner_calls(call);
 }
 
 bool pe_poll_begin(struct call *call, struct epk_region *region, const void *site)

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -73,7 +75,7 @@ void sample_timer_delete(int timer)
 /* A kernel without CONFIG_POSIX_CPU_TIMERS_TASK_WORK sends the signal from within a system call, which then fails with
  * EINTR if it goes on to sleep. No file says so reliably, so we let the timer expire during long reads of /dev/zero:
  * such a kernel cuts them short. This takes two of its ticks. */
-static bool timers_wait_for_calls(void)
+static bool timer_spares_reads(void)
 {
     enum { PIECES = 1024, PIECE = 1 << 14, HITS = 2, MOST_READS = 1000, SHORTEST_PERIOD_NS = 100000 };
     struct probe_buffers {
@@ -97,6 +99,19 @@ static bool timers_wait_for_calls(void)
     system_close(zero);
     epk_release(buffers, sizeof *buffers);
     return complete_with_hit == HITS;
+}
+
+/* On the processors that we sample, Linux 6 cannot have CPU timers without that option. */
+static bool timers_wait_for_calls(void)
+{
+    enum { FIRST_SURE_VERSION = 6, SECOND_NS = 1000000000 };
+    struct utsname system;
+    if (uname(&system) != 0 || strtol(system.release, NULL, 10) < FIRST_SURE_VERSION)
+        return timer_spares_reads();
+    int timer = sample_timer_start(SECOND_NS - 1);
+    if (timer >= 0)
+        sample_timer_delete(timer);
+    return timer >= 0;
 }
 
 bool sample_signal_take(void (*on_sample)(const ucontext_t *context))

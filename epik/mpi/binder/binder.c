@@ -62,7 +62,7 @@ static int note_layer(struct dl_phdr_info *info, size_t size, void *context)
     (void)size, (void)context;
     struct linkage module = linkage_read(info);
     for (size_t i = 0; i < table->c->count && !table->has_layers; i++)
-        table->has_layers = has_function(&module, table->c->items[i].name);
+        table->has_layers = *table->c->items[i].name != 'P' && has_function(&module, table->c->items[i].name);
     return table->has_layers;
 }
 
