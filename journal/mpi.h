@@ -121,9 +121,9 @@ struct mpi_polls {
 
 /* Whether recording them has made the run no longer. A shorter run may be a loop that works, if very little each time.
  */
-static inline bool mpi_polls_only_wait(const struct mpi_polls *polls, uint64_t ticks_per_ms)
+static inline bool mpi_polls_only_wait(uint64_t idle_ticks, uint64_t ticks_per_ms)
 {
-    return polls->ticks_idle > ticks_per_ms;
+    return idle_ticks > ticks_per_ms;
 }
 
 enum { MPI_ROUND_DEPTH = 4 };

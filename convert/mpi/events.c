@@ -169,7 +169,7 @@ void mpi_convert_polls(struct convert_location *location, const struct journal_r
     struct mpi_location *own = location->state[CONVERT_MPI];
     own->poll_slot = record->fields[0];
     own->last_idle_poll = polls.ticks_idle ? convert_time(location->process, polls.last_ticks) : 0;
-    if (!mpi_polls_only_wait(&polls, journal_nominal_khz(location->process->head)))
+    if (!mpi_polls_only_wait(polls.ticks_idle, journal_nominal_khz(location->process->head)))
         ((struct process *)location->process)->cost.thread.events += 2 * polls.visits;
     enter_polls(location, record->fields[0], polls.visits, polls.ticks_idle);
     advance_by(location, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);

@@ -315,6 +315,9 @@ static inline bool epk_is_over_budget(void)
     return atomic_load_explicit(&epk_over_budget, memory_order_relaxed);
 }
 
+/* Tells the budget of a cost, in readings of the clock, sooner than samples could. */
+EPK_EXPORT void epk_count_cost(struct epk_thread *thread, uint64_t readings);
+
 /* The one record of a short call, if `type` is not 0. Folding keeps calls apart by its first three fields, and adds up
  * the next two, if it has them. A sixth must always be the same. */
 struct epk_details {

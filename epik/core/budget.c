@@ -6,9 +6,10 @@
 
 enum {
     BUDGET_PERCENT = 1,
-    BURST_NS = 10000000, /* more than two ticks, which may fall into the recorder by chance */
-    SIGNAL_NS = 2000,    /* to deliver a signal and return from it, which no handler can time */
-    BYTES_PER_READ = 4,  /* without samples: so much of a journal costs about as much as reading the clock */
+    BURST_NS = 10000000,        /* more than two ticks, which may fall into the recorder by chance */
+    COUNTED_BURST_NS = 1000000, /* of costs that are known without samples */
+    SIGNAL_NS = 2000,           /* to deliver a signal and return from it, which no handler can time */
+    BYTES_PER_READ = 4,         /* without samples: so much of a journal costs about as much as reading the clock */
     WAITING_NS = 100000,
 };
 
@@ -20,19 +21,29 @@ void budget_start(void)
     may_step_down = setting_on(SETTING_THROTTLE);
 }
 
-void budget_spend(struct thread *thread, uint64_t ticks)
+static void pour(struct bucket *bucket, uint64_t ticks, uint64_t burst_ns)
 {
-    uint64_t now = epk_now(), allowed = (now - thread->spent_at) / 100 * BUDGET_PERCENT;
-    thread->spent_at = now;
-    thread->overspent = (thread->overspent > allowed ? thread->overspent - allowed : 0) + ticks;
-    if (may_step_down && !epk_over_budget && thread->overspent > epk_ticks_in(BURST_NS))
+    uint64_t now = epk_now(), allowed = (now - bucket->poured_at) / 100 * BUDGET_PERCENT;
+    bucket->poured_at = now;
+    bucket->ticks = (bucket->ticks > allowed ? bucket->ticks - allowed : 0) + ticks;
+    if (may_step_down && !epk_over_budget && bucket->ticks > epk_ticks_in(burst_ns))
         epk_over_budget = true;
 }
 
-void budget_note_batch(struct thread *thread, size_t bytes)
+void budget_spend(struct thread *thread, uint64_t ticks)
+{
+    pour(&thread->overspent, ticks, BURST_NS);
+}
+
+void epk_count_cost(struct epk_thread *thread, uint64_t readings)
+{
+    pour(&private_part(thread)->counted, readings * epk_read_ticks, COUNTED_BURST_NS);
+}
+
+void budget_note_batch(struct thread *thread)
 {
     if (!thread->timer)
-        budget_spend(thread, bytes / BYTES_PER_READ * epk_process()->read_ticks);
+        budget_spend(thread, BATCH / BYTES_PER_READ * epk_read_ticks);
 }
 
 /* A wrapper may make the program's own system call, so the kernel's time counts only within the core. */

@@ -35,6 +35,11 @@ struct recent_stack {
 };
 enum { RECENT_STACKS = 8 };
 
+/* A leaky bucket of budget.c. */
+struct bucket {
+    uint64_t ticks, poured_at;
+};
+
 /* What a journal's head page holds besides the public part. */
 struct thread {
     struct epk_thread public;
@@ -60,8 +65,8 @@ struct thread {
     uint64_t gap_checked;         /* when a gap between events was last checked for blocking */
     struct recent_stack recent_stacks[RECENT_STACKS];
     struct short_calls *short_calls;
-    unsigned enters_of_call;      /* the records with which the latest call began: 2 with a stack, else 1 */
-    uint64_t overspent, spent_at; /* budget.c, in ticks */
+    unsigned enters_of_call; /* the records with which the latest call began: 2 with a stack, else 1 */
+    struct bucket overspent, counted;
     bool is_in_sample, is_spilling, has_left_script;
     enum thread_kind kind;
     bool is_spare; /* it has ended, and another thread may continue its journal */
@@ -159,7 +164,7 @@ double clock_ns_per_tick(void);
 
 void budget_start(void);
 void budget_spend(struct thread *thread, uint64_t ticks);
-void budget_note_batch(struct thread *thread, size_t bytes);
+void budget_note_batch(struct thread *thread);
 /* Of the sampler. Returns whether it has interrupted the recorder. */
 bool budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed);
 
@@ -190,6 +195,8 @@ bool thinning_take(struct thread *thread, int journal);         /* its buffer; e
 void thinning_release(struct thread *thread);
 
 /* journal.c */
+
+enum { BATCH = 1 << 15 }; /* throttling scans after so many bytes, so that little of a hot function is recorded */
 
 struct thread *journal_create(uint32_t number);       /* NULL, with errno, on failure */
 struct journal_process *journal_create_process(void); /* or a worker's */

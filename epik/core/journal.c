@@ -13,7 +13,6 @@
 
 enum {
     FIRST_PREALLOCATION = 1 << 16, /* small, as a program may start thousands of threads */
-    BATCH = 1 << 15,               /* throttling scans this often, so that little of a hot function is recorded */
     HEADROOM = 512,                /* for a record of the most fields, with the records that move the time on */
     MOST_LISTED = 4096,
 };
@@ -268,7 +267,7 @@ static bool spill(struct thread *own, size_t wanted, size_t blob_size)
 static void end_batch(struct thread *thread)
 {
     throttle_scan(thread);
-    budget_note_batch(thread, BATCH);
+    budget_note_batch(thread);
     thread->public.fast_cursor = NULL;
 }
 

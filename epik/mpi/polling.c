@@ -17,6 +17,7 @@ enum {
     WAKE_UP_SHARE = 16,      /* after a sleep the caches are cold, and the way back may take this share of it, */
     WAKE_UP_NS = 50000,      /* but no more than this, */
     NEGLIGIBLE_SHARE = 1000, /* unless that is a negligible share of it */
+    TIMED_READINGS = 4,      /* cost about as much as a poll that is timed */
     MOST_UNTIMED = 127,      /* polls in a row, */
     UNTIMED_SHARE = 2,       /* and at most this share of the streak */
     QUICK_NS = 1000,         /* from one poll to the next, for that */
@@ -54,6 +55,7 @@ struct poll_run {
     uint64_t first, last;   /* where the run began, and its latest poll ended */
     uint64_t quiet_since;   /* the end of the latest long gap */
     uint64_t interruptions; /* the sum of the long gaps in an idle run */
+    uint64_t timed;         /* its polls that were */
     uint64_t slept;         /* between its polls */
     bool is_open, is_idle, has_use;
     struct core_use use;
@@ -167,7 +169,7 @@ static void start_run(bool is_idle, uint64_t at)
 {
     run->is_idle = is_idle;
     run->first = run->last = run->quiet_since = at;
-    run->interruptions = run->slept = 0;
+    run->interruptions = run->slept = run->timed = 0;
     run->site_count = 0;
     run->rounds_record = NULL;
     run->has_use = false;
@@ -231,9 +233,16 @@ static void count_round(struct epk_thread *thread, const struct mpi_rounds *roun
     memcpy(run->rounds_record, &run->rounds, sizeof run->rounds);
 }
 
+static inline bool only_waits(void)
+{
+    return run->is_idle && mpi_polls_only_wait(run->last - run->first, epk_ticks_in(1000000));
+}
+
 static void record_single(struct call *call)
 {
     struct epk_thread *thread = call->thread;
+    if (!epk_is_over_budget() && run->timed && !only_waits())
+        epk_count_cost(thread, run->timed * TIMED_READINGS);
     epk_call_begin_at(thread, call->region, call->site, call->begin);
     uint64_t end = epk_now(); /* anew, or our own work would look like the program's */
     epk_call_end_at(thread, end);
@@ -388,8 +397,8 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         site->polls.ticks_idle += end - run->last;
     memcpy(site->record, &site->polls, sizeof site->polls);
     run->last = end;
-    /* A loop that does a few nanoseconds of work for each poll looks idle too, but is soon back with a message. */
-    if (run->is_idle && end - run->first > epk_ticks_in(EPK_LONG_GAP_NS))
+    run->timed++;
+    if (only_waits())
         call->thread->polled_idly = end;
 
     /* Time without a core inside the call or a sleep must not be credited to a later gap. */

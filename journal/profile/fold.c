@@ -301,7 +301,8 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
     node->sum += ticks;
     if (polls.visits)
         update_extremes(node, ticks / polls.visits);
-    if (!mpi_polls_only_wait(&polls, profile_state(profile)->sample_period / (JOURNAL_SAMPLE_PERIOD_NS / 1000000)))
+    if (!mpi_polls_only_wait(polls.ticks_idle,
+                             profile_state(profile)->sample_period / (JOURNAL_SAMPLE_PERIOD_NS / 1000000)))
         profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
     if (polls.ticks_idle && !profile->is_before_format_3)
