@@ -7,12 +7,11 @@
 #include "convert/location.h"
 #include "convert/registry.h"
 #include "convert/unify.h"
+#include "convert/writeback.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <setjmp.h>
-#include <unistd.h>
 
 enum { EVENT_CHUNK = 1 << 20, BYTES_PER_MEMBER = 10 };
 
@@ -23,6 +22,7 @@ struct failure {
     struct error *err;
     const char *directory;
     jmp_buf *escape;
+    struct writeback writeback;
 };
 
 static OTF2_ErrorCode on_error(void *data, const char *file, uint64_t line, const char *function, OTF2_ErrorCode code,
@@ -62,24 +62,21 @@ static void close_unless_failed(struct failure *failure, OTF2_Archive *archive, 
     failure->escape = NULL;
 }
 
-/* Has the disk begin with what was flushed before, so that the sync at the end finds little left to wait for. */
-static void start_writeback(const char *directory, OTF2_LocationRef location)
+static void check_writeback(struct failure *failure, bool ok)
 {
-    char *path = xformat("%s/" EXPERIMENT_ARCHIVE "/%" PRIu64 ".evt", directory, location);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file >= 0) {
-        sync_file_range(file, 0, 0, SYNC_FILE_RANGE_WRITE);
-        close(file);
-    }
-    free(path);
+    if (!ok && !*failure->happened)
+        *failure->happened = !error_errno(failure->err, "cannot write the trace in %s", failure->directory);
 }
 
 static OTF2_FlushType always_flush(void *data, OTF2_FileType type, OTF2_LocationRef location, void *writer, bool final)
 {
     (void)writer;
-    const struct failure *failure = data;
-    if (type == OTF2_FILETYPE_EVENTS && !final)
-        start_writeback(failure->directory, location);
+    struct failure *failure = data;
+    if (type == OTF2_FILETYPE_EVENTS && !final) {
+        char *path = xformat("%s/" EXPERIMENT_ARCHIVE "/%" PRIu64 ".evt", failure->directory, location);
+        check_writeback(failure, writeback_start(&failure->writeback, path));
+        free(path);
+    }
     return *failure->happened ? OTF2_NO_FLUSH : OTF2_FLUSH;
 }
 
@@ -263,12 +260,14 @@ bool archive_convert(struct conversion *conversion, const char *directory, struc
     }
     if (ok) {
         write_local_definitions(conversion, archive, (const uint32_t *)global_ids.items, &failure);
+        check_writeback(&failure, writeback_finish(&failure.writeback));
         ok = communicator_all_ok(world, !conversion->has_failed, err);
     }
     if (ok) {
         close_unless_failed(&failure, archive, NULL, NULL);
         ok = communicator_all_ok(world, !conversion->has_failed, err);
     }
+    writeback_finish(&failure.writeback); /* after a failure */
     OTF2_Error_RegisterCallback(earlier, NULL);
     array_free(&global_ids);
     return ok;

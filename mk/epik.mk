@@ -3,7 +3,7 @@
 
 RECORDER := $(BUILD)/lib/libtarry.so
 CONVERTER := $(BUILD)/obj/libconvert.a
-CONVERTER_LIBS = $(OTF2_LIBS) $(JANSSON_LIBS) $(call package_libs,libdw) -liberty
+CONVERTER_LIBS = $(OTF2_LIBS) $(JANSSON_LIBS) $(call package_libs,libdw) -liberty -lrt
 
 # The folder that epik/arch/arch.h chooses for the compiler's target.
 RECORDER_ARCH := $(patsubst %/inline.h,%,$(filter epik/arch/%/inline.h,\
