@@ -245,6 +245,8 @@ static struct ana_course course_in_steps(const struct loss_series *series)
     struct ana_course course = {0};
     if (series->count < 3 || series->sum <= 0 || is_periodic(series, &course))
         return course;
+    if (series->steps[series->count - 1].number - series->steps->number == series->count - 1) /* all were traced */
+        return fit_course(series);
     struct ana_loop_step *steps = xcalloc(series->count, sizeof *steps);
     double *losses = xcalloc(series->count, sizeof *losses);
     struct loss_series even = spread_evenly(series, steps, losses);

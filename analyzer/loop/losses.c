@@ -18,11 +18,12 @@ struct loss_table {
     const float *weights; /* by call path */
     bool of_waiting;      /* else of the time apart from that */
     size_t slots;
-    uint64_t *sum, *extreme; /* rows over the processes; the extreme is the least waiting, or the most work */
-    uint64_t extreme_total;  /* of a process's sum over the steps */
-    uint64_t *totals;        /* by process of this rank */
-    int64_t *own;            /* the row of one process */
-    size_t step;             /* the first that does not end before the time that was added last */
+    uint64_t *sum, *extreme;           /* rows over the processes; the extreme is the least waiting, or the most work */
+    uint64_t extreme_total;            /* of a process's sum over the steps */
+    uint64_t *totals;                  /* by process of this rank */
+    int64_t *own;                      /* the row of one process, */
+    const struct pearl_process *owner; /* which is this */
+    size_t step;                       /* the first that does not end before the time that was added last */
 };
 
 static void add_time(struct loss_table *table, uint64_t begin, uint64_t end, float weight)
@@ -95,6 +96,9 @@ static void add_visits(struct loss_table *table, const struct pearl_location *lo
 static void measure_process(struct loss_table *table, const struct pearl_process *process)
 {
     const struct ana_survey *survey = table->survey;
+    if (table->owner == process)
+        return;
+    table->owner = process;
     memset(table->own, 0, table->slots * sizeof *table->own);
     for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
         if (!table->of_waiting)
