@@ -324,6 +324,10 @@ struct epk_details {
     unsigned type, count;
     uint64_t fields[6];
     bool is_at_end; /* of the call; else it happens at its beginning */
+    /* Calls that open and close something, which the first two fields name, are folded only as a short pair with
+     * nothing but folded calls between them. Their records are then left out. */
+    enum { EPK_UNPAIRED, EPK_OPENS, EPK_CLOSES } pairing;
+    const struct epk_details *next; /* a further record of one of those */
 };
 
 /* Writes the record and ends a call that needs nothing of other ranks as long as it is short. Over the budget, it is

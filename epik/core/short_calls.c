@@ -33,11 +33,24 @@ struct tally {
     uint16_t least;                /* the ticks that each of those is given at once */
 };
 
+struct short_call {
+    uint64_t enters;         /* without their ticks: its stack's or 0, and above that its own */
+    uint64_t before, inside; /* ticks */
+};
+
+/* The first call of a pair, while its records are the journal's last. */
+struct opening {
+    struct short_call call;
+    unsigned char *from, *to; /* the second is NULL if there is none */
+    uint64_t began, fields[2];
+};
+
 struct short_calls {
     unsigned char *cursor, *end; /* the journal's, after the run's latest call */
     uint64_t spills;
     uint64_t last, until; /* when its latest call ended, and it must end */
     uint64_t short_ticks, quick_ticks;
+    struct opening opening;
     uint64_t salt;                         /* of this run's keys */
     struct tally tallies[1 << TALLY_BITS]; /* direct-mapped */
     uint16_t least_times[LEAST_TIMES];     /* by a query's slot, in all runs; 0 if there was none */
@@ -83,7 +96,6 @@ static unsigned char *put_padded_record(unsigned char *at, unsigned type)
     return put_word(journal_put_fields(at, type, 1, &(uint64_t){0}, false) - 1, PADDED_WORD);
 }
 
-/* `enters` are the call's, without their ticks: its stack's or 0, and above that its own. */
 static void __attribute__((noinline))
 write_tally(struct epk_thread *thread, struct tally *tally, uint64_t enters, const struct epk_details *details)
 {
@@ -176,36 +188,70 @@ static inline bool continues_run(const struct epk_thread *thread, const struct s
            thread->time - run->last < longest && ticks - thread->time < longest && ticks < run->until;
 }
 
-/* False if the call is the first of its kind in the run. */
-EPK_INLINE bool fold(struct epk_thread *thread, struct short_calls *run, uint64_t ticks,
-                     const struct epk_details *details)
+/* False if the last records are returns, of a callback that made the run's calls. */
+EPK_INLINE bool read_open_call(struct epk_thread *thread, const struct short_calls *run, uint64_t ticks,
+                               struct short_call *call)
 {
     uint64_t enters;
     memcpy(&enters, thread->head.cursor - sizeof enters, sizeof enters);
     enters &= private_part(thread)->enters_of_call == 2 ? 0xffff0000ffff : 0xffff00000000;
-    if (EPK_UNLIKELY(!(enters >> 32 & 1))) /* returns, of a callback that made the run's calls */
-        return false;
+    *call = (struct short_call){enters, thread->time - run->last, ticks - thread->time};
+    return enters >> 32 & 1;
+}
+
+/* NULL if the call is the first of its kind in the run. */
+EPK_INLINE struct tally *find_tally(struct short_calls *run, uint64_t enters, const struct epk_details *details)
+{
     uint64_t key = key_of_enters(run, enters);
     if (details->type)
         key += (details->fields[0] << 32 ^ details->fields[1]) * 0xbf58476d1ce4e5b9 +
                details->fields[2] * 0x94d049bb133111eb;
     struct tally *tally = tally_at(run, key);
-    if (tally->key != key) {
-        *tally = (struct tally){.key = key};
-        return false;
-    }
-    epk_commit(thread, run->cursor);
+    if (tally->key == key)
+        return tally;
+    *tally = (struct tally){.key = key};
+    return NULL;
+}
+
+EPK_INLINE void count_in(struct epk_thread *thread, struct tally *tally, struct short_call call,
+                         const struct epk_details *details)
+{
     if (EPK_UNLIKELY(!tally->records))
-        write_tally(thread, tally, enters, details);
-    uint64_t before = thread->time - run->last, inside = ticks - thread->time;
-    uint64_t lacking = details->type ? 0 : allow_untimed(run, tally, enters, inside);
-    lacking = lacking < before ? lacking : before;
-    add_to_tally(tally, before - lacking, inside, details);
+        write_tally(thread, tally, call.enters, details);
+    add_to_tally(tally, call.before, call.inside, details);
+}
+
+EPK_INLINE bool fold(struct epk_thread *thread, struct short_calls *run, struct short_call call,
+                     const struct epk_details *details)
+{
+    struct tally *tally = find_tally(run, call.enters, details);
+    if (!tally)
+        return false;
+    epk_commit(thread, run->cursor);
+    uint64_t lacking = details->type ? 0 : allow_untimed(run, tally, call.enters, call.inside);
+    lacking = lacking < call.before ? lacking : call.before;
+    call.before -= lacking;
+    count_in(thread, tally, call, details);
     if (lacking)
         add_to_word(tally->records + tally->inside_at, (uint32_t)lacking);
-    thread->time = run->last = ticks;
-    thread->top--;
-    run->cursor = thread->head.cursor;
+    return true;
+}
+
+static bool fold_pair(struct epk_thread *thread, struct short_calls *run, struct short_call call,
+                      const struct epk_details *details)
+{
+    static const struct epk_details none;
+    struct opening *opening = &run->opening;
+    if (opening->to != run->cursor || opening->fields[0] != details->fields[0] ||
+        opening->fields[1] != details->fields[1] || thread->time + call.inside - opening->began >= run->short_ticks)
+        return false;
+    struct tally *first = find_tally(run, opening->call.enters, &none), *second = find_tally(run, call.enters, &none);
+    if (!first || !second || first == second)
+        return false;
+    epk_commit(thread, opening->from);
+    opening->to = NULL;
+    count_in(thread, first, opening->call, &none);
+    count_in(thread, second, call, &none);
     return true;
 }
 
@@ -213,24 +259,29 @@ EPK_INLINE void end_unfolded(struct epk_thread *thread, uint64_t ticks, const st
 {
     if (details->is_at_end)
         epk_advance(thread, ticks);
-    if (details->type)
+    for (; details && details->type; details = details->next)
         epk_record(thread, details->type, details->count, details->fields);
     epk_call_end_at(thread, ticks);
 }
 
+/* `call` is NULL if it does not continue the run. */
 static void __attribute__((noinline))
-end_in_run(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details, bool continues)
+end_in_run(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details, const struct short_call *call)
 {
     struct thread *own = private_part(thread);
     end_unfolded(thread, ticks, details);
     if (!own->short_calls && !(own->short_calls = epk_allocate(sizeof *own->short_calls)))
         return;
     struct short_calls *run = own->short_calls;
-    if (!continues || thread->spills != run->spills || thread->end != run->end) {
+    run->opening.to = NULL;
+    if (!call || thread->spills != run->spills || thread->end != run->end) {
         run->salt = hash_add(run->salt, 1);
         run->until = thread->time + epk_ticks_in(LONGEST_RUN_NS);
         run->quick_ticks = epk_ticks_in(QUICK_NS);
         run->short_ticks = epk_ticks_in(SHORT_NS) < MOST_SHORT_TICKS ? epk_ticks_in(SHORT_NS) : MOST_SHORT_TICKS;
+    } else if (details->pairing == EPK_OPENS) {
+        run->opening = (struct opening){
+            *call, run->cursor, thread->head.cursor, ticks - call->inside, {details->fields[0], details->fields[1]}};
     }
     run->cursor = thread->head.cursor;
     run->end = thread->end;
@@ -245,11 +296,19 @@ void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct 
         return;
     }
     struct short_calls *run = private_part(thread)->short_calls;
+    struct short_call call;
     bool was_busy = epk_set_busy(thread, true);
     ticks = ticks > thread->time ? ticks : thread->time;
-    bool continues = run && continues_run(thread, run, ticks);
-    if (!continues || !fold(thread, run, ticks, details))
-        end_in_run(thread, ticks, details, continues);
+    bool continues = run && continues_run(thread, run, ticks) && read_open_call(thread, run, ticks, &call);
+    if (continues &&
+        (EPK_LIKELY(!details->pairing) ? fold(thread, run, call, details)
+                                       : details->pairing == EPK_CLOSES && fold_pair(thread, run, call, details))) {
+        thread->time = run->last = ticks;
+        thread->top--;
+        run->cursor = thread->head.cursor;
+    } else {
+        end_in_run(thread, ticks, details, continues ? &call : NULL);
+    }
     epk_set_busy(thread, was_busy);
 }
 

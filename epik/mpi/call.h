@@ -136,13 +136,15 @@ EPK_INLINE void call_ready(struct call *call)
 }
 
 /* Retracts the records written ahead of the real call, unless something has come after them. */
-EPK_INLINE void call_retract(struct call *call)
+EPK_INLINE bool call_retract(struct call *call)
 {
     struct epk_thread *thread = call->thread;
     bool was_busy = epk_set_busy(thread, true);
-    if (thread->head.cursor == call->to && journal_stamp(thread) == call->stamp)
+    bool is_last = thread->head.cursor == call->to && journal_stamp(thread) == call->stamp;
+    if (is_last)
         epk_commit(thread, call->from);
     epk_set_busy(thread, was_busy);
+    return is_last;
 }
 
 /* Whether the operation took place: a truncated message has still been received. */
@@ -174,7 +176,7 @@ EPK_INLINE void call_end_short(struct call *call, const struct epk_details *deta
 {
     if (EPK_LIKELY(call->entered))
         epk_end_short_call(call->thread, call->end, details);
-    else if (details->type)
+    for (; EPK_UNLIKELY(!call->entered) && details && details->type; details = details->next)
         epk_record(details->is_at_end ? call_at_end(call) : call->thread, details->type, details->count,
                    details->fields);
     call->entered = false;

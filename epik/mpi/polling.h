@@ -58,6 +58,7 @@ EPK_INLINE bool poll_failed(struct call *call, const void *frame)
     memcpy(&visits, untimed->visits, sizeof visits);
     memcpy(untimed->visits, &(uint64_t){visits + 1}, sizeof visits);
     untimed->left--;
+    call->entered = false; /* as it is, but now the compiler knows */
     return false;
 }
 

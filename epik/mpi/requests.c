@@ -215,26 +215,29 @@ void message_requested(struct request *request, int result, const MPI_Request *h
     handles_unlock();
 }
 
+static inline MPI_Request *handles_of(const struct batch *batch)
+{
+    return batch->count > BATCH_INLINE ? (MPI_Request *)(batch->allocated + batch->count)
+                                       : (MPI_Request *)batch->inline_handles;
+}
+
 void batch_copy_handles(struct batch *batch)
 {
-    size_t count = (size_t)batch->count;
-    if (EPK_UNLIKELY(count > BATCH_INLINE)) {
-        batch->statuses = batch->allocated = malloc(count * (sizeof(MPI_Status) + sizeof(MPI_Request)));
-        if (!batch->allocated) {
-            batch->count = 0;
-            return;
-        }
-        batch->handles = (MPI_Request *)(batch->statuses + count);
-    }
-    memcpy(batch->handles, batch->current, count * sizeof(MPI_Request));
+    size_t count = batch->count > 0 && batch->current ? (size_t)batch->count : 0;
+    if (EPK_UNLIKELY(count > BATCH_INLINE) &&
+        !(batch->allocated = malloc(count * (sizeof(MPI_Status) + sizeof(MPI_Request)))))
+        count = 0;
+    batch->count = (int)count;
+    if (count)
+        memcpy(handles_of(batch), batch->current, count * sizeof(MPI_Request));
 }
 
 MPI_Status *batch_open_with_statuses(struct batch *batch, int count, const MPI_Request *handles, MPI_Status *statuses)
 {
     batch_open(batch, count, handles);
-    if (statuses != MPI_STATUSES_IGNORE || !batch->count)
-        batch->statuses = statuses;
-    return batch->statuses;
+    if (statuses == MPI_STATUSES_IGNORE && batch->count)
+        statuses = batch->count > BATCH_INLINE ? batch->allocated : batch->inline_statuses;
+    return batch->statuses = statuses;
 }
 
 static inline void record_awaited(struct call *call, const struct request *request)
@@ -251,11 +254,11 @@ static inline void record_awaited(struct call *call, const struct request *reque
 static void await(struct call *call, const struct batch *batch, int most)
 {
     for (int i = 0; i < batch->count && most; i++) {
-        if (batch->handles[i] == MPI_REQUEST_NULL)
+        if (handles_of(batch)[i] == MPI_REQUEST_NULL)
             continue;
         most--;
         handles_lock();
-        struct request *request = find(batch->handles[i], batch->newest);
+        struct request *request = find(handles_of(batch)[i], batch->newest);
         if (request && request->is_active)
             record_awaited(call, request);
         handles_unlock();
@@ -275,12 +278,12 @@ void batch_await_any(struct call *call, const struct batch *batch)
 EPK_INLINE void complete(struct call *call, struct batch *batch, int index, int result, const MPI_Status *status)
 {
     bool is_done = took_place(result);
-    if (index < 0 || index >= batch->count || batch->handles[index] == MPI_REQUEST_NULL ||
+    if (index < 0 || index >= batch->count || handles_of(batch)[index] == MPI_REQUEST_NULL ||
         (!is_done && batch->current[index] != MPI_REQUEST_NULL))
         return;
     bool is_gone = batch->current[index] == MPI_REQUEST_NULL;
     handles_lock();
-    struct request *request = find(batch->handles[index], batch->newest);
+    struct request *request = find(handles_of(batch)[index], batch->newest);
     if (request && is_gone)
         handle_remove(&requests, &request->handle);
     handles_unlock();
@@ -333,10 +336,10 @@ bool batch_are_idle(const struct batch *batch, int count, const int *indices)
     bool is_idle = true;
     for (int next = 0; next < count && is_idle; next++) {
         int i = indices ? indices[next] : next;
-        if (i < 0 || i >= batch->count || batch->handles[i] == MPI_REQUEST_NULL)
+        if (i < 0 || i >= batch->count || handles_of(batch)[i] == MPI_REQUEST_NULL)
             continue;
         handles_lock();
-        const struct request *request = find(batch->handles[i], batch->newest);
+        const struct request *request = find(handles_of(batch)[i], batch->newest);
         is_idle = request && !request->is_active && batch->current[i] != MPI_REQUEST_NULL;
         handles_unlock();
     }
@@ -464,7 +467,7 @@ bool abandon_receive(struct call *call, MPI_Request *handle)
 void batch_freed(struct batch *batch)
 {
     handles_lock();
-    struct request *request = batch->count ? find(batch->handles[0], batch->newest) : NULL;
+    struct request *request = batch->count ? find(handles_of(batch)[0], batch->newest) : NULL;
     if (request) {
         handle_remove(&requests, &request->handle);
         if (request->is_active) /* its number never gets a completion */

@@ -50,10 +50,9 @@ enum { BATCH_INLINE = 16 };
 struct batch {
     int count;
     const MPI_Request *current;
-    MPI_Request *handles;
-    MPI_Status *statuses;
-    uint64_t newest; /* requests with higher numbers came after the call began */
-    void *allocated;
+    MPI_Status *statuses;  /* only with batch_open_with_statuses */
+    uint64_t newest;       /* requests with higher numbers came after the call began */
+    MPI_Status *allocated; /* for more than BATCH_INLINE; the handles follow them */
     MPI_Request inline_handles[BATCH_INLINE];
     MPI_Status inline_statuses[BATCH_INLINE];
 };
@@ -63,21 +62,18 @@ void batch_copy_handles(struct batch *batch);
 
 EPK_INLINE void batch_open(struct batch *batch, int count, const MPI_Request *handles)
 {
-    batch->count = count > 0 && handles ? count : 0;
     batch->current = handles;
-    batch->handles = batch->inline_handles;
-    batch->statuses = batch->inline_statuses;
     batch->newest = last_request_number;
-    batch->allocated = NULL;
-    if (batch->count == 1)
+    batch->count = count;
+    if (EPK_LIKELY(count == 1 && handles))
         batch->inline_handles[0] = handles[0];
-    else if (batch->count)
+    else
         batch_copy_handles(batch);
 }
 
 EPK_INLINE void batch_close(struct batch *batch)
 {
-    if (EPK_UNLIKELY(batch->allocated))
+    if (EPK_UNLIKELY(batch->count > BATCH_INLINE))
         free(batch->allocated);
 }
 

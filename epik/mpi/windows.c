@@ -45,15 +45,16 @@ static void note_pending(struct recorded_window *window)
 }
 
 /* By a call that ends an epoch. */
-static void complete_transfers(struct call *call, const struct recorded_window *window, int target, bool at_target)
+static void complete_transfers(struct call *call, const struct recorded_window *window)
 {
-    if (names_targets(window, target))
-        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_FLUSH, window->scope.number, target_field(target), at_target);
+    if (window)
+        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_FLUSH, window->scope.number, target_field(WINDOW_ALL_TARGETS),
+                   false);
 }
 
 void window_fenced(struct call *call, const struct recorded_window *window)
 {
-    complete_transfers(call, window, WINDOW_ALL_TARGETS, false);
+    complete_transfers(call, window);
     if (window)
         collective_ends(call, window, OTF2_COLLECTIVE_OP_BARRIER);
 }
@@ -77,7 +78,7 @@ void window_transfer(struct call *call, struct recorded_window *window, int targ
         operation = (struct request_operation){.kind = REQUEST_RMA, .scope = window->scope.number};
     uint64_t number = request ? request_created(call, &operation, *request, REQUEST_ONCE) + 1 : 0;
     struct epk_details details = {
-        MPI_RECORD_RMA_TRANSFER, 6, {operation.scope, (uint32_t)target, kind, put, got, number}, false};
+        MPI_RECORD_RMA_TRANSFER, 6, {operation.scope, (uint32_t)target, kind, put, got, number}, .is_at_end = false};
     if (operation.kind == REQUEST_RMA && request)
         epk_record(call->thread, details.type, details.count, details.fields);
     else if (operation.kind == REQUEST_RMA)
@@ -89,9 +90,10 @@ void window_flushed(struct call *call, struct recorded_window *window, int targe
     if (window_is_flushed(window, at_target))
         call_end_short(call, &(struct epk_details){0});
     else if (names_targets(window, target))
-        call_end_short(call,
-                       &(struct epk_details){
-                           MPI_RECORD_RMA_FLUSH, 3, {window->scope.number, target_field(target), at_target}, true});
+        call_end_short(call, &(struct epk_details){MPI_RECORD_RMA_FLUSH,
+                                                   3,
+                                                   {window->scope.number, target_field(target), at_target},
+                                                   .is_at_end = true});
     if (window && target == WINDOW_ALL_TARGETS && !handles_are_shared)
         window->has_pending[false] = window->has_pending[at_target] = false;
 }
@@ -103,11 +105,25 @@ void window_lock(struct call *call, struct recorded_window *window, int target, 
         EPK_RECORD(call->thread, MPI_RECORD_RMA_LOCK, window->scope.number, target_field(target), is_exclusive);
 }
 
+/* The record has come ahead of the call to explain a hang, and is written anew so that the epoch can be folded. */
+void window_locked(struct call *call, const struct recorded_window *window, int target, bool is_exclusive)
+{
+    if (epk_is_over_budget() && names_targets(window, target) && call_retract(call))
+        call_end_short(call, &(struct epk_details){MPI_RECORD_RMA_LOCK,
+                                                   3,
+                                                   {window->scope.number, target_field(target), is_exclusive},
+                                                   .pairing = EPK_OPENS});
+}
+
 void window_unlocked(struct call *call, const struct recorded_window *window, int target)
 {
-    complete_transfers(call, window, target, true);
-    if (names_targets(window, target))
-        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_UNLOCK, window->scope.number, target_field(target));
+    if (!names_targets(window, target))
+        return;
+    struct epk_details unlock = {
+        MPI_RECORD_RMA_UNLOCK, 2, {window->scope.number, target_field(target)}, .is_at_end = true};
+    call_end_short(call,
+                   &(struct epk_details){
+                       MPI_RECORD_RMA_FLUSH, 3, {unlock.fields[0], unlock.fields[1], true}, true, EPK_CLOSES, &unlock});
 }
 
 void window_forget_groups(void)
@@ -136,7 +152,7 @@ void window_synchronised(struct call *call, const struct recorded_window *window
                          bool ends_epoch)
 {
     if (ends_epoch && epoch == WINDOW_ACCESS)
-        complete_transfers(call, window, WINDOW_ALL_TARGETS, false);
+        complete_transfers(call, window);
     if (window)
         EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_GROUP_SYNC, window->scope.number, window->partners[epoch].group,
                    ends_epoch);

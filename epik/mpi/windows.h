@@ -41,6 +41,7 @@ void window_transfer(struct call *call, struct recorded_window *window, int targ
                      uint64_t put, uint64_t got, const MPI_Request *request);
 void window_flushed(struct call *call, struct recorded_window *window, int target, bool at_target);
 void window_lock(struct call *call, struct recorded_window *window, int target, bool is_exclusive);
+void window_locked(struct call *call, const struct recorded_window *window, int target, bool is_exclusive);
 void window_unlocked(struct call *call, const struct recorded_window *window, int target);
 
 void window_forget_groups(void);

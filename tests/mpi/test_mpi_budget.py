@@ -1,5 +1,6 @@
 """Recording that is over its budget steps down, and loses no count and no wait by it."""
 import json
+import os
 import re
 import shutil
 
@@ -67,6 +68,31 @@ def test_without_throttling_every_call_has_its_events(tools, plain, tmp_path):
     assert experiment.facts["overhead_seconds"] > 0.01
 
 
+def test_flushes_with_nothing_to_complete_are_counted_and_the_others_complete_their_transfers(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "flushes", ROUNDS)
+    assert [experiment.total("visits", f"flushes/MPI_Win_flush{kind}_all") for kind in ("", "_local")] == [ROUNDS] * 2
+    events = experiment.events()
+    assert events.count('"MPI_Win_flush_all"') < ROUNDS / 2
+    puts = set(re.findall(r"RMA_PUT .*Matching: (\d+)", events))
+    assert puts and puts == set(re.findall(r"RMA_OP_COMPLETE_REMOTE .*Matching: (\d+)", events))
+
+
+def test_short_lock_epochs_are_folded_whole(each_mpi, tmp_path):
+    program = each_mpi.compile(PROGRAMS / "budget.c", tmp_path / "budget", skin=None)
+    experiment = each_mpi.measure(tmp_path / "e", 1, program, "epochs", ROUNDS)
+    assert [experiment.total("visits", f"epochs/MPI_{call}") for call in ("Win_lock", "Put", "Win_unlock")] == [
+        ROUNDS] * 3
+    assert experiment.total("bytes_put") == 2 * ROUNDS and problems(experiment) == []
+    steps = "".join(each[0] for each in re.findall(r"RMA_(?:RE)?(QUEST|PUT|LEASE)", experiment.events()))
+    assert re.fullmatch("(QP*L)+", steps) and steps.count("Q") < ROUNDS / 4
+
+
+def test_a_long_epoch_among_folded_ones_is_the_cause_of_its_wait(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, plain, "holder", ROUNDS)
+    assert "folded_calls" in experiment.facts["stepped_down"]
+    assert sum(experiment.total(f"mpi_rma_{part}_lock_competition", rank=0) for part in ("sync", "comm")) == PLANTED
+
+
 def test_a_wait_for_a_rank_that_folds_is_found(tools, plain, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, plain, "progress", ROUNDS, env={"OMPI_MCA_osc": "pt2pt"})
     assert "folded_calls" in experiment.facts["stepped_down"]
@@ -92,6 +118,14 @@ def test_untimed_polls_are_counted_and_take_no_work(tools, plain, tmp_path):
     assert experiment.facts["overhead_seconds"] > 5 * ROUNDS * 3e-9
     assert experiment.total("comp", "polls/compute(/.*)?") > 0.2
     assert experiment.total("mpi", "compute/.*") == NO_WAIT
+
+
+def test_polls_that_only_wait_cost_nothing_though_they_lose_their_core(tools, plain, tmp_path):
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    experiment = tools.measure(tmp_path / "e", 2, *one_core, plain, "rivals", 0,
+                               env={"OMPI_MCA_mpi_yield_when_idle": "0"})
+    assert experiment.total("mpi_polling", rank=0) > 1
+    assert experiment.facts["overhead_seconds"] < 0.1
 
 
 def test_the_cost_is_measured_and_lies_outside_the_calls(folded):

@@ -56,6 +56,12 @@ def test_handlers_run_where_they_would_without_samples(tools, handlers, tmp_path
     assert experiment.total("time", "main/compute") > 0.02 and experiment.facts["warnings"] == []
 
 
+def test_a_kernel_that_seems_old_is_tried_out_with_the_same_result(tools, handlers, tmp_path):
+    real, tried = (tools.measure(tmp_path / name, None, *prefix, handlers, "unused")
+                   for name, prefix in (("real", []), ("tried", ["setarch", "--uname-2.6"])))
+    assert tried.facts["sampled"] == real.facts["sampled"] and tried.result.stdout == real.result.stdout
+
+
 def test_a_thread_whose_signal_stack_disarms_itself_is_not_sampled_and_the_listing_says_so(tools, handlers, tmp_path):
     experiment = tools.measure(tmp_path / "e", None, handlers, "disarming")
     assert experiment.result.stdout == "strays 0 blocked 0\n"

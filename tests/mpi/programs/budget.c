@@ -71,6 +71,44 @@ APART static void transfers(void)
     MPI_Win_unlock(rank, window);
 }
 
+/* Only the first flush of each kind has a transfer to complete. */
+APART static void flushes(void)
+{
+    MPI_Win_lock_all(0, window);
+    for (long round = 0; round < rounds; round++) {
+        if (round % 100 == 0)
+            MPI_Put(buffer, 1, MPI_BYTE, rank, 0, 1, MPI_BYTE, window);
+        MPI_Win_flush_local_all(window);
+        MPI_Win_flush_all(window);
+    }
+    MPI_Win_unlock_all(window);
+}
+
+APART static void epochs(void)
+{
+    for (long round = 0; round < rounds; round++) {
+        MPI_Win_lock(round % 2 ? MPI_LOCK_SHARED : MPI_LOCK_EXCLUSIVE, rank, 0, window);
+        MPI_Put(buffer, 2, MPI_BYTE, rank, 0, 2, MPI_BYTE, window);
+        MPI_Win_unlock(rank, window);
+    }
+}
+
+/* One epoch of rank 1 is like those before it, but that it is long. Rank 0 wants the lock just then. */
+APART static void holder(void)
+{
+    epochs();
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (!rank)
+        usleep(QUARTER_US);
+    for (int round = rank ? 100 : 1; round--;) {
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, window);
+        MPI_Put(buffer, 1, MPI_BYTE, 1, 0, 1, MPI_BYTE, window);
+        if (round == 50)
+            usleep(2 * QUARTER_US);
+        MPI_Win_unlock(1, window);
+    }
+}
+
 /* Rank 1 leaves MPI in the middle of a run of queries, and rank 0 needs it just then. */
 APART static void progress(void)
 {
@@ -129,6 +167,21 @@ APART static void polls(void)
     }
 }
 
+/* Rank 0 only polls, while rank 1 keeps taking the core that they share. */
+APART static void rivals(void)
+{
+    int value, is_done = rank;
+    MPI_Request request;
+    for (int i = 0; rank && i < 4; i++)
+        compute();
+    if (rank)
+        MPI_Send(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+    else
+        MPI_Irecv(&value, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+    while (!is_done)
+        MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv)
 {
     char *base;
@@ -146,6 +199,14 @@ int main(int argc, char **argv)
         bystander();
     if (strstr(argv[1], "polls"))
         polls();
+    if (strstr(argv[1], "flushes"))
+        flushes();
+    if (strstr(argv[1], "epochs"))
+        epochs();
+    if (strstr(argv[1], "holder"))
+        holder();
+    if (strstr(argv[1], "rivals"))
+        rivals();
     MPI_Win_free(&window);
     return MPI_Finalize();
 }
