@@ -2,7 +2,6 @@
 import json
 import os
 import re
-import shutil
 
 import pytest
 
@@ -135,8 +134,9 @@ def test_the_cost_is_measured_and_lies_outside_the_calls(folded):
     assert folded.total("time", "MPI_Comm_size") < folded.total("comp", "paths(/.*)?") / 2
 
 
-def test_the_cost_is_taken_out_of_gains(tools, folded, tmp_path):
-    directory = shutil.copytree(folded.directory, tmp_path / "e")
+def test_the_cost_is_taken_out_of_gains(tools, plain, tmp_path):
+    directory = tmp_path / "e"
+    folded = tools.measure(directory, 1, plain, "transfers", ROUNDS)
     work = folded.total("comp", "transfers")
 
     def gain(share):
