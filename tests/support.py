@@ -1,4 +1,5 @@
 """What the tests of all parts share: the built tree, running commands, and reading experiments."""
+import contextlib
 import json
 import os
 import re
@@ -54,12 +55,26 @@ def translate(words, directory):
     return words
 
 
+UNTIMED_COMMAND = re.compile(r"skin|scout|square|otf2-print|make|cmake|(mpi|osh)?(g?cc|cxx|g\+\+|f90|gfortran|clang\+*)"
+                             r"(\.mpich)?")
+
+
+def give_way(pid):
+    """Lets the measured programs of other tests keep their planted times. Linux may schedule a session as one."""
+    with contextlib.suppress(OSError):
+        os.setpriority(os.PRIO_PGRP, pid, 15)
+        Path(f"/proc/{pid}/autogroup").write_text("15")
+
+
 def start(*command, env=None, **options):
     """Starts a command in a process group of its own; `finish` waits for it."""
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     words = translate([str(word) for word in command], options.get("cwd"))
-    return subprocess.Popen(words, env={**ENVIRONMENT, **(env or {})}, text=True,
-                            errors="replace", start_new_session=True, **{**streams, **options})
+    process = subprocess.Popen(words, env={**ENVIRONMENT, **(env or {})}, text=True,
+                               errors="replace", start_new_session=True, **{**streams, **options})
+    if UNTIMED_COMMAND.fullmatch(Path(str(command[0])).name):
+        give_way(process.pid)
+    return process
 
 
 def finish(process, timeout=120, input=None):

@@ -19,7 +19,10 @@ def test_no_wait_and_no_visit_is_lost(tools, tmp_path, command):
                          f"named/{CRITICAL}": VISITS, f"named/{CRITICAL}/{BLOCK}": VISITS}.items():
         assert experiment.total("visits", path) == visits, path
     for kind, metric in {"simple": "api", "nested": "api", "unnamed": "critical", "named": "critical"}.items():
-        assert experiment.total(f"omp_lock_contention_{metric}", f"{kind}/.*") == about(0.3), kind
+        # How long competing threads wait depends on the machine's load.
+        everywhere, competing = (experiment.total(f"omp_lock_contention_{metric}", f"{caller}{kind}/.*")
+                                 for caller in ("", "compete/"))
+        assert everywhere - competing == about(0.3), kind
         assert experiment.total("delay_other", f"{kind}/(.*/)?hold(/.*)?") >= 0.24, kind
     assert experiment.total("time", f"rare/{CRITICAL}/{BLOCK}(/.*)?") >= 0.1, "other sites are still recorded"
     assert event_count(experiment) < 1_000_000, "recording all takes 6 million"

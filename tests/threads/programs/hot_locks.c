@@ -62,6 +62,12 @@ static APART void named(volatile int rounds, volatile int holds)
     }
 }
 
+static APART void compete(void (*kind)(int, int))
+{
+    kind(1000, 0);
+    is_held = 0; /* no tail call */
+}
+
 static APART void rare(void)
 {
 #pragma omp critical
@@ -88,7 +94,6 @@ int main(int argc, char **argv)
     omp_init_lock(&lock);
     omp_init_nest_lock(&nest_lock);
     for (int kind = 0; kind < 4; kind++) {
-        is_held = 0;
 #pragma omp parallel num_threads(2)
         {
             int is_first = omp_get_thread_num() == 0;
@@ -99,7 +104,7 @@ int main(int argc, char **argv)
                 usleep(1000);
             kinds[kind](1, is_first);
 #pragma omp barrier
-            kinds[kind](1000, 0);
+            compete(kinds[kind]);
         }
     }
     rare();
