@@ -40,14 +40,18 @@ static void charge_visits(const struct pearl_trace *trace, const struct pearl_lo
         uint32_t parent = location->process->tree.paths.items[path].parent;
         bool is_program =
             !region_communicates(region.kind) && region.kind != REGION_OVERHEAD && region.kind != REGION_PAUSE;
+        bool is_poll = region_is_poll(region.kind) && times && times[path] > 0;
         /* Polls that only wait take nothing from their caller's work. */
-        double share =
-            region_is_poll(region.kind) && times && times[path] > 0 ? fmax(0, costs[path].work) / times[path] : 1;
-        costs[path].work = is_program ? fmax(0, costs[path].work) : 0;
+        double share = is_poll ? fmax(0, costs[path].work) / times[path] : 1;
+        costs[path].work = is_program || is_poll ? fmax(0, costs[path].work) : 0;
         if (path >= visits->count || parent == PEARL_NO_PATH || region.paradigm == OTF2_PARADIGM_SAMPLING ||
             region.kind == REGION_OVERHEAD || region_model(region.kind) == MODEL_DEVICE)
             continue;
         double ticks = share * visits->items[path] * visit_ticks, inside = is_program ? ticks / 2 : 0;
+        /* The time of a loop that does little between its polls is all theirs, and so is what its caller cannot hold.
+         */
+        if (is_poll)
+            inside = fmax(0, ticks - fmax(0, costs[parent].work - costs[parent].owed));
         costs[path].owed += inside;
         costs[parent].owed += ticks - inside;
     }

@@ -16,15 +16,14 @@
 static double read_ns(const struct process *process)
 {
     const struct journal_process *head = process->public.head;
-    return head->head.version >= 3 && head->read_ticks ? (double)convert_duration(&process->public, head->read_ticks)
-                                                       : USUAL_READ_NS;
+    return head->read_ticks ? (double)convert_duration(&process->public, head->read_ticks) : USUAL_READ_NS;
 }
 
 void cost_end_thread(struct process *process)
 {
     struct process_cost *cost = &process->cost;
     struct thread_cost *thread = &cost->thread;
-    if (!cost->threads++ && process->public.head->head.version >= 3)
+    if (!cost->threads++)
         thread->timed_ns += convert_duration(&process->public, process->public.head->start_ticks);
     double events_ns =
         ((double)thread->events * EVENT_READS + (double)thread->stacks * STACK_READS) * read_ns(process) +
@@ -56,7 +55,7 @@ static double correction(const struct conversion *conversion)
     double guessed = 0, measured = 0;
     ARRAY_EACH (item, &conversion->gather.received) {
         const struct journal_process *head = item->tag == GATHER_COST ? head_of(conversion, item) : NULL;
-        if (!head || head->head.version < 3 || !head->recorder_ns)
+        if (!head || !head->recorder_ns)
             continue;
         guessed += ((const struct process_cost *)item->bytes)->guessed_ns;
         measured += (double)head->recorder_ns +
@@ -72,14 +71,12 @@ static json_t *describe_steps_down(const struct conversion *conversion)
 {
     static const char *const names[JOURNAL_STEPS_DOWN] = {"folded_calls", "untimed_polls"};
     json_t *steps = json_object();
+    double origin = (double)process_list_start_time(&conversion->processes);
     for (size_t step = 0; step < JOURNAL_STEPS_DOWN; step++) {
-        double origin = INFINITY, first = INFINITY;
-        ARRAY_EACH (entry, &conversion->processes.all) {
-            if (*entry->name)
-                origin = fmin(origin, (double)process_start_time(entry));
-            if (*entry->name && entry->head.head.version >= 3 && entry->head.stepped_down[step])
+        double first = INFINITY;
+        ARRAY_EACH (entry, &conversion->processes.all)
+            if (*entry->name && entry->head.stepped_down[step])
                 first = fmin(first, (double)clock_map_time(&entry->clock, entry->head.stepped_down[step]));
-        }
         if (first < INFINITY)
             json_object_set_new(steps, names[step], json_real(fmax(0, first - origin) * 1e-9));
     }

@@ -21,11 +21,10 @@ static json_t *list_incomplete_ranks(const struct conversion *conversion)
 static json_t *describe_extent(const struct conversion *conversion)
 {
     const struct process_list *processes = &conversion->processes;
-    uint64_t start = UINT64_MAX, end = 0, stop = UINT64_MAX;
+    uint64_t start = process_list_start_time(processes), end = 0, stop = UINT64_MAX;
     ARRAY_EACH (entry, &processes->all) {
         if (!*entry->name)
             continue;
-        start = process_start_time(entry) < start ? process_start_time(entry) : start;
         end = entry->exit_time > end ? entry->exit_time : end;
         if (entry->head.head.stopped && !processes->run.is_summary && entry->size && entry->end_time < stop)
             stop = entry->end_time;

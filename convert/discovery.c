@@ -40,6 +40,8 @@ static bool read_entry(const char *journals, struct process_entry *entry, byte_a
         head->host[sizeof head->host - 1] = '\0';
         if (head->sync_points.count > JOURNAL_SYNC_POINTS || head->sync_points.shift > MOST_SHIFT)
             head->sync_points = (struct journal_sync_points){0};
+        if (head->head.version < 3)
+            memset(&head->read_ticks, 0, sizeof *head - offsetof(struct journal_process, read_ticks));
         measure_threads(directory, entry);
         array_append(found, (const unsigned char *)entry, sizeof *entry);
     }

@@ -68,4 +68,14 @@ bool process_list_build(const struct communicator *world, const char *experiment
                         struct error *err);
 void process_list_free(struct process_list *processes);
 
+/* Of the first process; on rank 0. */
+static inline uint64_t process_list_start_time(const struct process_list *processes)
+{
+    uint64_t start = UINT64_MAX;
+    ARRAY_EACH (entry, &processes->all)
+        if (*entry->name && process_start_time(entry) < start)
+            start = process_start_time(entry);
+    return start;
+}
+
 #endif

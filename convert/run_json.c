@@ -171,10 +171,7 @@ struct throttled_totals {
 
 static void describe_throttled(const struct conversion *conversion, json_t *list)
 {
-    uint64_t origin = UINT64_MAX;
-    ARRAY_EACH (entry, &conversion->processes.all)
-        if (*entry->name && process_start_time(entry) < origin)
-            origin = process_start_time(entry);
+    uint64_t origin = process_list_start_time(&conversion->processes);
     struct intern functions = {0};
     ARRAY(struct throttled_totals) all_totals = {0};
     ARRAY_EACH (item, &conversion->gather.received) {

@@ -19,7 +19,7 @@ const struct finding_kind_row finding_kinds[FINDING_KIND_COUNT] = {
     [FINDING_MESSAGES] = {"message_cost", "Cost of messages", .is_cost = true},
     [FINDING_COLLECTIVES] = {"collective_cost", "Cost of collective operations", .is_cost = true},
     [FINDING_ONE_SIDED] = {"one_sided_cost", "Cost of one-sided communication", .is_cost = true},
-    [FINDING_MPI_SETUP] = {"mpi_setup_cost", "Cost of making communicators and windows", .is_cost = true},
+    [FINDING_MPI_SETUP] = {"mpi_setup_cost", "Cost of managing communicators and windows", .is_cost = true},
     [FINDING_MPI_IO] = {"mpi_io_cost", "Cost of MPI file I/O", .is_cost = true},
     [FINDING_IO] = {"io_cost", "Cost of file I/O", .is_cost = true},
     [FINDING_OPENMP] = {"openmp_cost", "Cost of OpenMP's runtime", .is_cost = true},

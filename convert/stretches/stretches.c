@@ -34,12 +34,9 @@ void stretches_release(struct common_stretches *stretches, const struct process_
 
 static struct time_span whole_span(const struct process_list *processes)
 {
-    struct time_span run = {UINT64_MAX, 0};
-    ARRAY_EACH (entry, &processes->all) {
-        if (*entry->name && process_start_time(entry) < run.from)
-            run.from = process_start_time(entry);
+    struct time_span run = {process_list_start_time(processes), 0};
+    ARRAY_EACH (entry, &processes->all)
         run.until = entry->end_time > run.until ? entry->end_time : run.until;
-    }
     return run;
 }
 

@@ -163,7 +163,7 @@ static const char *for_costs(struct report *report, const struct finding *findin
         return combines ? say("fewer calls of %s: more transfers per epoch, and larger ones", call)
                         : say("moving less data through %s", call);
     case FINDING_MPI_SETUP:
-        return say("calling %s less often: make each communicator or window once, and keep it", call);
+        return say("calling %s less often: make or ask for each thing once, and keep it", call);
     default:
         return for_files(report, finding, remedy);
     }
