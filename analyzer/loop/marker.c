@@ -170,7 +170,7 @@ static void search_in(const struct ana_visits *visits, uint32_t caller, struct m
     prefer_body(visits, &candidates);
     for (size_t i = 0, tried = 0; i < candidates.count && tried < MOST_TRIED; i++) {
         const struct marker_candidate *candidate = &candidates.items[i];
-        if (candidate->count < LEAST_STEPS ||
+        if (candidate->count < LEAST_STEPS || visits->is_folded[candidate->path] ||
             region_is_poll(pearl_region_of(visits->trace, visits->location->process, candidate->path)->properties.kind))
             continue;
         uint64_t span = span_of(visits, list, candidate);

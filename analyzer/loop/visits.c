@@ -45,8 +45,12 @@ struct ana_visits ana_list_visits(const struct pearl_trace *trace, const struct 
                                 .ticks = xcalloc(count, sizeof *visits.ticks),
                                 .mpi_ticks = xcalloc(count, sizeof *visits.mpi_ticks),
                                 .is_recorded = xcalloc(count, sizeof *visits.is_recorded),
+                                .is_folded = xcalloc(count, sizeof *visits.is_folded),
                                 .from = xcalloc(count, sizeof *visits.from)};
     measure(&visits);
+    ARRAY_EACH (event, &location->folded)
+        if (pearl_path_at(&location->timeline, *event) != PEARL_NO_PATH)
+            visits.is_folded[pearl_path_at(&location->timeline, *event)] = true;
     const struct pearl_timeline timeline = location->timeline;
     const struct pearl_path *paths = location->process->tree.paths.items;
     for (uint32_t event = 1; event < pearl_event_count(&timeline); event++) {
@@ -74,5 +78,6 @@ void ana_visits_free(struct ana_visits *visits)
     free(visits->ticks);
     free(visits->mpi_ticks);
     free(visits->is_recorded);
+    free(visits->is_folded);
     array_free(&visits->pauses);
 }

@@ -20,6 +20,7 @@ struct ana_visits {
     uint64_t *mpi_ticks;   /* of those */
     uint64_t least_ticks;  /* of a long function, and of a main loop */
     bool *is_recorded;     /* each of its visits is in the trace */
+    bool *is_folded;       /* though some share one event */
     ana_visit_array *from; /* what it calls; empty unless it is long */
     ARRAY(struct pearl_stretch) pauses;
 };

@@ -6,7 +6,8 @@
  * and its readers need know nothing more. Counts, amounts and times stay exact; only the order within a run is lost.
  * Any other record ends the run.
  *
- * A query cannot wait, so most of those that have a tally are only counted in it, and never read the clock. */
+ * A query cannot wait, so most of those that have a tally are only counted in it, with neither records nor a reading of
+ * the clock. */
 #include "epik/core/events.h"
 #include "epik/unwind/unwind.h"
 
@@ -15,6 +16,7 @@ enum {
     LONGEST_RUN_NS = 1000000, /* by so much a call may be out of its place */
     QUICK_NS = 200,           /* a query that has been as quick, */
     MOST_UNTIMED = 31,        /* may go so many times without being timed */
+    DISTRUST = 8 * (MOST_UNTIMED + 1), /* after a long one, all are timed for so many times as long */
     TALLY_BITS = 8,
     LEAST_TIMES = 256,
     MOST_SHORT_TICKS = (1 << 14) - 1,
@@ -38,11 +40,13 @@ struct short_call {
     uint64_t before, inside; /* ticks */
 };
 
-/* The first call of a pair, while its records are the journal's last. */
+/* The first call of a pair. What is folded after an unfolded call may be moved ahead of it, so a run goes on past a
+ * pair only if that is short, and lies within it. */
 struct opening {
     struct short_call call;
-    unsigned char *from, *to; /* the second is NULL if there is none */
-    uint64_t began, fields[2];
+    unsigned char *from, *to; /* its records; the second is NULL if they cannot be retracted */
+    uint64_t fields[2];
+    uint64_t until; /* the run's, which it has brought forward; 0 if no pair is open */
 };
 
 struct short_calls {
@@ -50,6 +54,8 @@ struct short_calls {
     uint64_t spills;
     uint64_t last, until; /* when its latest call ended, and it must end */
     uint64_t short_ticks, quick_ticks;
+    uint64_t all_timed_until;
+    bool is_in_query;
     struct opening opening;
     uint64_t salt;                         /* of this run's keys */
     struct tally tallies[1 << TALLY_BITS]; /* direct-mapped */
@@ -151,13 +157,17 @@ static inline struct tally *tally_at(struct short_calls *run, uint64_t key)
 bool short_calls_count(struct epk_thread *thread, unsigned stack, unsigned slot)
 {
     struct short_calls *run = private_part(thread)->short_calls;
-    if (!run || !follows_run(thread, run, 0))
+    if (!run)
+        return false;
+    run->is_in_query = true;
+    if (!follows_run(thread, run, 0))
         return false;
     uint64_t key =
         key_of_enters(run, (uint64_t)journal_enter(0, slot) << 32 | (stack == NO_SLOT ? 0 : journal_enter(0, stack)));
     struct tally *tally = tally_at(run, key);
     if (tally->key != key || !tally->untimed_left)
         return false;
+    run->is_in_query = false;
     tally->untimed_left--;
     add_to_word(tally->records + tally->inside_at, tally->least);
     add_to_word(tally->records + VISITS_AT, 1);
@@ -173,7 +183,7 @@ static inline uint64_t allow_untimed(struct short_calls *run, struct tally *tall
     uint16_t *least = &run->least_times[(enters >> 33) % LEAST_TIMES];
     if (!*least || inside < *least)
         *least = (uint16_t)(inside ? inside : 1);
-    bool is_quick = *least < run->quick_ticks;
+    bool is_quick = *least < run->quick_ticks && run->last >= run->all_timed_until;
     tally->least = is_quick ? *least : 0;
     tally->untimed_left = is_quick ? MOST_UNTIMED : 0;
     return inside > given ? untimed * (inside - given) : 0;
@@ -237,19 +247,27 @@ EPK_INLINE bool fold(struct epk_thread *thread, struct short_calls *run, struct 
     return true;
 }
 
-static bool fold_pair(struct epk_thread *thread, struct short_calls *run, struct short_call call,
-                      const struct epk_details *details)
+/* Whether the call closes the run's open pair. */
+static inline bool closes_pair(struct short_calls *run, const struct epk_details *details)
+{
+    struct opening *opening = &run->opening;
+    if (!opening->until || opening->fields[0] != details->fields[0] || opening->fields[1] != details->fields[1])
+        return false;
+    run->until = opening->until;
+    opening->until = 0;
+    return true;
+}
+
+static bool fold_pair(struct epk_thread *thread, struct short_calls *run, struct short_call call)
 {
     static const struct epk_details none;
-    struct opening *opening = &run->opening;
-    if (opening->to != run->cursor || opening->fields[0] != details->fields[0] ||
-        opening->fields[1] != details->fields[1] || thread->time + call.inside - opening->began >= run->short_ticks)
+    const struct opening *opening = &run->opening;
+    if (opening->to != run->cursor)
         return false;
     struct tally *first = find_tally(run, opening->call.enters, &none), *second = find_tally(run, call.enters, &none);
     if (!first || !second || first == second)
         return false;
     epk_commit(thread, opening->from);
-    opening->to = NULL;
     count_in(thread, first, opening->call, &none);
     count_in(thread, second, call, &none);
     return true;
@@ -269,19 +287,30 @@ static void __attribute__((noinline))
 end_in_run(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details, const struct short_call *call)
 {
     struct thread *own = private_part(thread);
+    uint64_t began = thread->time;
     end_unfolded(thread, ticks, details);
     if (!own->short_calls && !(own->short_calls = epk_allocate(sizeof *own->short_calls)))
         return;
     struct short_calls *run = own->short_calls;
-    run->opening.to = NULL;
-    if (!call || thread->spills != run->spills || thread->end != run->end) {
+    if (run->is_in_query && ticks - began >= run->short_ticks)
+        run->all_timed_until = ticks + DISTRUST * (ticks - began);
+    run->is_in_query = false;
+    if (thread->spills != run->spills || thread->end != run->end)
+        call = NULL;
+    if (!call) {
         run->salt = hash_add(run->salt, 1);
         run->until = thread->time + epk_ticks_in(LONGEST_RUN_NS);
         run->quick_ticks = epk_ticks_in(QUICK_NS);
         run->short_ticks = epk_ticks_in(SHORT_NS) < MOST_SHORT_TICKS ? epk_ticks_in(SHORT_NS) : MOST_SHORT_TICKS;
-    } else if (details->pairing == EPK_OPENS) {
-        run->opening = (struct opening){
-            *call, run->cursor, thread->head.cursor, ticks - call->inside, {details->fields[0], details->fields[1]}};
+        run->opening.until = 0;
+    }
+    if (details->pairing == EPK_OPENS) {
+        run->opening = (struct opening){call ? *call : (struct short_call){0},
+                                        run->cursor,
+                                        call ? thread->head.cursor : NULL,
+                                        {details->fields[0], details->fields[1]},
+                                        run->until};
+        run->until = began + run->short_ticks;
     }
     run->cursor = thread->head.cursor;
     run->end = thread->end;
@@ -300,9 +329,11 @@ void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct 
     bool was_busy = epk_set_busy(thread, true);
     ticks = ticks > thread->time ? ticks : thread->time;
     bool continues = run && continues_run(thread, run, ticks) && read_open_call(thread, run, ticks, &call);
-    if (continues &&
-        (EPK_LIKELY(!details->pairing) ? fold(thread, run, call, details)
-                                       : details->pairing == EPK_CLOSES && fold_pair(thread, run, call, details))) {
+    if (EPK_UNLIKELY(details->pairing))
+        continues = continues && (details->pairing == EPK_OPENS ? !run->opening.until : closes_pair(run, details));
+    if (continues && (EPK_LIKELY(!details->pairing) ? fold(thread, run, call, details)
+                                                    : details->pairing == EPK_CLOSES && fold_pair(thread, run, call))) {
+        run->is_in_query = false;
         thread->time = run->last = ticks;
         thread->top--;
         run->cursor = thread->head.cursor;

@@ -28,6 +28,7 @@ class Function:
     result: str
     types: list[str]  # each with {} where the parameter's name goes
     is_variadic: bool
+    is_query: bool = False
 
     @property
     def region(self) -> str:
@@ -38,10 +39,8 @@ class Function:
     def call(self) -> str:
         return self.region.split("_", 1)[1]
 
-    @property
-    def takes_buffer(self) -> bool:
-        """Then its time says little about that of the next such call."""
-        return any("void" in each for each in self.types)
+    def is_among(self, patterns: list[str]) -> bool:
+        return any(fnmatch.fnmatchcase(self.call, pattern) for pattern in patterns)
 
 
 def read_roles(path: Path) -> dict[str, str]:
@@ -50,13 +49,13 @@ def read_roles(path: Path) -> dict[str, str]:
     return {name: role for names, role in rows for name in re.findall(r"\w+", names)}
 
 
-def read_hooks(path: Path) -> tuple[dict[str, Entry], list[str]]:
-    """The entries by call, and the patterns of the calls to leave out."""
-    table, omitted = read_table(path, KEYS)
+def read_hooks(path: Path) -> tuple[dict[str, Entry], dict[str, list[str]]]:
+    """The entries by call, and the lists of patterns."""
+    table, lists = read_table(path, KEYS)
     for call, entry in list(table.items()):
         if "collective" in entry.keys:
             table.update(collective_forms(call, entry))
-    return table, omitted
+    return table, lists
 
 
 def collective_forms(call: str, entry: Entry) -> dict[str, Entry]:
@@ -107,7 +106,7 @@ def signature(function: Function, name: str, names: list[str]) -> str:
 
 
 def scoped_call(kind: str, function: Function) -> str:
-    is_query = f", {int(not function.takes_buffer)}" * (kind == "plain")
+    is_query = f", {int(function.is_query)}" * (kind == "plain")
     return (f"struct plain_call call __attribute__((cleanup({kind}_end))) = "
             f"{kind}_begin(&region_{function.region}, site{is_query});")
 
@@ -257,13 +256,13 @@ def imports(header: str, functions: list[Function]) -> str:
 def main() -> None:
     calls_path, hooks_path, header_path, output = map(Path, sys.argv[1:])
     roles = read_roles(calls_path)
-    table, omitted = read_hooks(hooks_path)
+    table, lists = read_hooks(hooks_path)
     for call in sorted(call for call in table if f"MPI_{call}" not in roles):
         sys.exit(f"{hooks_path}: MPI_{call} has no row in {calls_path}")
     header = read_header(header_path)
     functions = read_functions(header)
-    wrapped = [function for function in functions
-               if not any(fnmatch.fnmatchcase(function.call, pattern) for pattern in omitted)]
+    wrapped = [dataclasses.replace(function, is_query=function.is_among(lists["queries"]))
+               for function in functions if not function.is_among(lists["omit"])]
     if output.stem == "imports":
         text = imports(header, functions)
     else:

@@ -17,18 +17,18 @@ class Entry:
     keys: dict[str, str]
 
 
-def read_table(path: Path, known_keys: set[str]) -> tuple[dict[str, Entry], list[str]]:
-    """The entries by call, and the words of the `omit` lines."""
+def read_table(path: Path, known_keys: set[str]) -> tuple[dict[str, Entry], dict[str, list[str]]]:
+    """The entries by call, and the words of the `omit` and the `queries` lines."""
     table: dict[str, Entry] = {}
-    omitted: list[str] = []
+    lists: dict[str, list[str]] = {"omit": [], "queries": []}
     keys: dict[str, str] = {}
     key = ""
     for number, line in enumerate(path.read_text().splitlines(), 1):
         words = line.split()
         if not words or line.startswith("#"):
             continue
-        if words[0] == "omit":
-            omitted += words[1:]
+        if words[0] in lists:
+            lists[words[0]] += words[1:]
         elif heading := re.fullmatch(r"(\w[\w ]*)\((.*)\)", line):
             if key:
                 keys, key = {}, ""
@@ -40,7 +40,7 @@ def read_table(path: Path, known_keys: set[str]) -> tuple[dict[str, Entry], list
             keys[key] += "\n" + line.strip()
         else:
             sys.exit(f"{path}:{number}: neither a heading nor one of {', '.join(sorted(known_keys))}")
-    return table, omitted
+    return table, lists
 
 
 def read_header(path: Path) -> str:

@@ -107,8 +107,8 @@ def entry_of(function: Function, table: dict[str, Entry]) -> Entry:
 
 def main() -> None:
     table_path, header_path, output = map(Path, sys.argv[1:])
-    table, omitted = read_table(table_path, KEYS)
-    functions = [function for function in read_functions(header_path) if function.split()[0] not in omitted]
+    table, lists = read_table(table_path, KEYS)
+    functions = [function for function in read_functions(header_path) if function.split()[0] not in lists["omit"]]
     is_complete = any(function.split()[0] == "put" for function in functions)
     count = 2 * len(functions)
     output.write_text("\n".join([

@@ -49,12 +49,13 @@ static uint64_t take(uint64_t *from, uint64_t most)
     return taken;
 }
 
-/* The most that so many preemptions since the last reading can have taken. The kernel knows, but asking it takes a
- * file. */
+/* The most that so many preemptions since the last reading can have taken. The kernel knows, but asking it takes a file
+ * descriptor, on whose number another of the program's threads may count. */
 static uint64_t longest_preemption_ns(struct thread *thread, long preemptions)
 {
     uint64_t most = (uint64_t)preemptions * JOURNAL_SAMPLE_PERIOD_NS, before = thread->runqueue_ns;
-    uint64_t all = preemptions ? system_runqueue_ns("/proc/thread-self/schedstat") : 0;
+    uint64_t all =
+        preemptions && rank_page->process.threads == 1 ? system_runqueue_ns("/proc/thread-self/schedstat") : 0;
     if (!all)
         return most;
     thread->runqueue_ns = all;

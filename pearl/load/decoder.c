@@ -229,6 +229,8 @@ STEP enum decoding take_event(struct decoder *decoder, struct cursor *at, const 
             return GIVES_UP;
         code = CALL(loader_on_program_begin, name, 0, NULL);
     } else {
+        if (type == END_OF_FILE && at->next + 1 < end) /* only the mark of the buffer's end may follow */
+            loader->damage = "is damaged";
         return at->is_unsound || attributes || at->next > end ? GIVES_UP
                : type == END_OF_CHUNK                         ? AT_NEXT_CHUNK
                : type == END_OF_FILE                          ? HAS_ENDED

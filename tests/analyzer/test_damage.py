@@ -44,6 +44,16 @@ def damaged(sound, tmp_path, file, how):
     return tmp_path / "trace"
 
 
+def test_an_end_mark_in_the_middle_of_an_event_file_is_damage(sound, tmp_path):
+    shutil.copytree(sound, tmp_path / "trace")
+    with open(tmp_path / "trace/traces/2.evt", "r+b") as events:
+        events.seek((1 << 18) + 18)  # the first record of the second chunk
+        events.write(b"\2")
+    result = analyse(tmp_path / "trace", tmp_path / "report")
+    assert "2.evt" in result.result.stdout + result.result.stderr and "damaged_files" in result.problems
+    assert 0 < result.total("visits", "work") < 12000
+
+
 @pytest.mark.parametrize("ranks", [1, 2])
 @pytest.mark.parametrize("how", DAMAGE)
 def test_damaged_event_file_is_named_and_the_rest_analysed(sound, tmp_path, how, ranks):

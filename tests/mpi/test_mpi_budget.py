@@ -92,6 +92,20 @@ def test_a_long_epoch_among_folded_ones_is_the_cause_of_its_wait(tools, plain, t
     assert sum(experiment.total(f"mpi_rma_{part}_lock_competition", rank=0) for part in ("sync", "comm")) == PLANTED
 
 
+def test_no_call_is_folded_into_a_long_epoch_from_outside(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "around", ROUNDS)
+    assert "folded_calls" in experiment.facts["stepped_down"]
+    epochs = re.findall(r"RMA_REQUEST_LOCK(.*?)RMA_RELEASE_LOCK", experiment.events(), re.DOTALL)
+    visits = re.compile(r'^ENTER.*"MPI_Comm_size".*\n(?:.*"tarry:visits" <\d+>; UINT64; (\d+))?', re.MULTILINE)
+    assert [sum(int(count or 1) for count in visits.findall(epoch)) for epoch in epochs] == [1000] * 100
+
+
+def test_a_call_that_is_seldom_long_keeps_that_time_and_marks_no_steps(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "uneven", ROUNDS)
+    assert experiment.total("mpi", "uneven/MPI_Group_translate_ranks") > 2 * experiment.total("comp", "uneven")
+    assert "one for each MPI_Group" not in " ".join(run(tools.square, "-s", experiment.directory).stdout.split())
+
+
 def test_a_wait_for_a_rank_that_folds_is_found(tools, plain, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, plain, "progress", ROUNDS, env={"OMPI_MCA_osc": "pt2pt"})
     assert "folded_calls" in experiment.facts["stepped_down"]

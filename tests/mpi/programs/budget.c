@@ -109,6 +109,36 @@ APART static void holder(void)
     }
 }
 
+APART static void ask(void)
+{
+    for (int i = 0; i < 1000; i++)
+        query();
+}
+
+/* The same short calls are made under the lock and after it. */
+APART static void around(void)
+{
+    paths();
+    for (volatile int half = 0; half < 200; half++) {
+        if (half % 2 == 0)
+            MPI_Win_lock(MPI_LOCK_EXCLUSIVE, rank, 0, window);
+        ask();
+        if (half % 2 == 0)
+            MPI_Win_unlock(rank, window);
+    }
+}
+
+/* One call in 200 has far more to do than the others. */
+APART static void uneven(void)
+{
+    static int ranks[20000], translated[20000];
+    MPI_Group group;
+    paths();
+    MPI_Comm_group(MPI_COMM_WORLD, &group);
+    for (int i = 1; i <= 200000; i++)
+        MPI_Group_translate_ranks(group, i % 200 ? 1 : 20000, ranks, group, translated);
+}
+
 /* Rank 1 leaves MPI in the middle of a run of queries, and rank 0 needs it just then. */
 APART static void progress(void)
 {
@@ -207,6 +237,10 @@ int main(int argc, char **argv)
         holder();
     if (strstr(argv[1], "rivals"))
         rivals();
+    if (strstr(argv[1], "around"))
+        around();
+    if (strstr(argv[1], "uneven"))
+        uneven();
     MPI_Win_free(&window);
     return MPI_Finalize();
 }
