@@ -22,9 +22,11 @@ $(BUILD)/bench/%: $(BUILD)/obj/bench/programs/%.o $(COMMON)
 test-programs: all $(UNIT_TESTS) $(TEST_PROGRAMS)
 
 # Two workers for each of two cores, as many tests mostly sleep; see tests/lanes.py.
+WORKERS ?= 4
 check: packages-check
 	$(MAKE) $(ALL_CORES) test-programs
-	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest -n 4 --ignore tests/sites --ignore tests/toolchains $(PYTEST_FLAGS)
+	TARRY_BUILD=$(BUILD) $(TEST_PYTHON) -m pytest -n $(WORKERS) --ignore tests/sites --ignore tests/toolchains \
+	    $(PYTEST_FLAGS)
 
 # Against a real Slurm, NFS and FUSE, each in namespaces of its own. One at a time, as each rig wants both cores.
 .PHONY: check-sites
