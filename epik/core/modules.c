@@ -13,9 +13,9 @@ enum { MOST_MODULES = 8192, MOST_BUILD_ID = 64 };
 
 static struct {
     uint64_t identity;
-    uint16_t number;
     uintptr_t start;  /* where it was last found, */
     unsigned changes; /* at this count of modules_changes; both only under the lock */
+    uint16_t number;
 } defined[MOST_MODULES];
 static _Atomic unsigned module_count;
 static atomic_flag numbering = ATOMIC_FLAG_INIT;
