@@ -48,8 +48,7 @@ static void charge_visits(const struct pearl_trace *trace, const struct pearl_lo
             region.kind == REGION_OVERHEAD || region_model(region.kind) == MODEL_DEVICE)
             continue;
         double ticks = share * visits->items[path] * visit_ticks, inside = is_program ? ticks / 2 : 0;
-        /* The time of a loop that does little between its polls is all theirs, and so is what its caller cannot hold.
-         */
+        /* A loop that does little between its polls has its time, and so its cost, in them. */
         if (is_poll)
             inside = fmax(0, ticks - fmax(0, costs[parent].work - costs[parent].owed));
         costs[path].owed += inside;

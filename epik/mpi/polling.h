@@ -31,7 +31,7 @@ EPK_INLINE bool poll_begin(struct call *call, struct epk_region *region, const v
     const struct untimed_polls *untimed = untimed_polls;
     call->region = region;
     call->site = call_site(region, site);
-    if (EPK_UNLIKELY(!untimed || !untimed->left || untimed->site != call->site ||
+    if (EPK_UNLIKELY(!untimed || !untimed->left || untimed->site != call->site || untimed->thread != epk_self ||
                      untimed->cursor != untimed->thread->head.cursor || untimed->time != untimed->thread->time ||
                      epk_sleeps.ticks))
         return poll_begin_timed(call);

@@ -84,7 +84,7 @@ def test_a_spill_among_polls_does_not_put_the_clock_ahead(tools, tmp_path):
     events = experiment.events()
     assert "BUFFER_FLUSH" in events
     # Time that ran ahead would leave the calls no length until the journal's has caught up.
-    times = re.findall(r'(\d+) +Region: "MPI_Comm_rank"', events)
+    times = re.findall(r'(\d+) +Region: "MPI_Reduce_local"', events)
     has_length = "".join(str(int(enter != leave)) for enter, leave in zip(times[::2], times[1::2]))
     assert len(has_length) == 30000 and has_length.count("0" * 10) == 0
 
