@@ -43,7 +43,7 @@ struct journal_clock epk_read_clocks(void)
 }
 
 /* The kernel keeps time by the counter only if it is steady and agrees between the cores. */
-static bool is_cycle_counter_trusted(void)
+bool clock_kernel_uses_counter(void)
 {
     char source[32];
     size_t length;
@@ -69,7 +69,7 @@ static uint64_t time_reading(void)
 void clock_start(struct journal_process *process)
 {
     bool has_rate = arch_cycles_in(EPK_LONG_GAP_NS); /* firmware may have failed to say */
-    epk_uses_tsc = ARCH_HAS_CYCLE_COUNTER && has_rate && setting_on_or(SETTING_TSC, is_cycle_counter_trusted());
+    epk_uses_tsc = ARCH_HAS_CYCLE_COUNTER && has_rate && setting_on_or(SETTING_TSC, clock_kernel_uses_counter());
     process->uses_tsc = epk_uses_tsc;
     process->nominal_khz = (uint32_t)(epk_ticks_in(1000000000) / 1000);
     process->read_ticks = epk_read_ticks = time_reading();

@@ -154,6 +154,7 @@ int experiment_open(const char *name, int flags);
 /* clock.c */
 
 extern uint64_t clock_next_sample; /* in ticks */
+bool clock_kernel_uses_counter(void);
 void clock_start(struct journal_process *process);
 struct journal_clock clock_read(void);
 void clock_sample(void);

@@ -101,12 +101,13 @@ static bool timer_spares_reads(void)
     return complete_with_hit == HITS;
 }
 
-/* On the processors that we sample, Linux 6 cannot have CPU timers without that option. */
+/* On the processors that we sample, Linux 6 cannot have CPU timers without that option. But User-Mode Linux is a port
+ * of its own, which its clock gives away. */
 static bool timers_wait_for_calls(void)
 {
     enum { FIRST_SURE_VERSION = 6, SECOND_NS = 1000000000 };
     struct utsname system;
-    if (uname(&system) != 0 || strtol(system.release, NULL, 10) < FIRST_SURE_VERSION)
+    if (uname(&system) != 0 || strtol(system.release, NULL, 10) < FIRST_SURE_VERSION || !clock_kernel_uses_counter())
         return timer_spares_reads();
     int timer = sample_timer_start(SECOND_NS - 1);
     if (timer >= 0)
