@@ -14,6 +14,7 @@ static void *table_at(const struct linkage *module, const ElfW(Dyn) * entry)
 static void read_dynamic_section(struct linkage *module, const ElfW(Dyn) * entry)
 {
     const ElfW(Dyn) *soname = NULL;
+    size_t relative = 0;
     for (; entry->d_tag != DT_NULL; entry++) {
         if (entry->d_tag == DT_SYMTAB)
             module->symbols = table_at(module, entry);
@@ -29,8 +30,14 @@ static void read_dynamic_section(struct linkage *module, const ElfW(Dyn) * entry
             module->relocations[entry->d_tag == DT_JMPREL].items = table_at(module, entry);
         else if (entry->d_tag == DT_RELASZ || entry->d_tag == DT_PLTRELSZ)
             module->relocations[entry->d_tag == DT_PLTRELSZ].count = entry->d_un.d_val / sizeof(ElfW(Rela));
+        else if (entry->d_tag == DT_RELACOUNT)
+            relative = entry->d_un.d_val;
         else if (entry->d_tag == DT_SONAME)
             soname = entry;
+    }
+    if (relative) {
+        module->relocations[0].items += relative;
+        module->relocations[0].count -= relative;
     }
     if (soname)
         module->soname = module->names + soname->d_un.d_val;

@@ -19,7 +19,7 @@ struct linkage {
     struct {
         const ElfW(Rela) * items;
         size_t count;
-    } relocations[2]; /* of data, and of calls */
+    } relocations[2]; /* of data, and of calls; without those that are known to name no symbol */
 };
 
 struct linkage linkage_read(const struct dl_phdr_info *module);

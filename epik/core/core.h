@@ -169,12 +169,6 @@ void budget_note_batch(struct thread *thread);
 /* Of the sampler. Returns whether it has interrupted the recorder. */
 bool budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed);
 
-/* short_calls.c */
-
-/* Counts a query in place of beginning it, if it may go untimed. `stack` is NO_SLOT where none is recorded. */
-bool short_calls_count(struct epk_thread *thread, unsigned stack, unsigned slot);
-void short_calls_release(struct thread *thread);
-
 /* space.c */
 
 bool space_take(int file, size_t more); /* whether this journal may grow; errno is the cause for process_stop */

@@ -1,6 +1,7 @@
 #include "epik/core/events.h"
 
 #include "epik/compiler/throttle.h"
+#include "epik/core/short_calls.h"
 #include "epik/unwind/blocking.h"
 #include "epik/unwind/unwind.h"
 

@@ -11,7 +11,7 @@
 
 enum { MOST_MODULES = 8192, MOST_BUILD_ID = 64 };
 
-static struct {
+static struct defined_module {
     uint64_t identity;
     uintptr_t start;  /* where it was last found, */
     unsigned changes; /* at this count of modules_changes; both only under the lock */
@@ -75,13 +75,12 @@ static uint64_t identity_of(const struct module_span *span, const char *id, size
     return hash_add(hash_bytes(span->name, strlen(span->name)), hash_bytes(id, id_size));
 }
 
-/* Its index in `defined`, or module_count. */
-static unsigned index_of(uint64_t identity)
+static struct defined_module *find_defined(uint64_t identity)
 {
-    unsigned index = 0;
-    while (index < module_count && defined[index].identity != identity)
-        index++;
-    return index;
+    for (struct defined_module *module = defined, *end = defined + module_count; module < end; module++)
+        if (module->identity == identity)
+            return module;
+    return NULL;
 }
 
 static unsigned module_number(const struct module_span *span)
@@ -93,11 +92,11 @@ static unsigned module_number(const struct module_span *span)
             return defined[i].number;
     size_t id_size = copy_build_id(span, description);
     uint64_t identity = identity_of(span, description, id_size);
-    unsigned index = index_of(identity);
-    if (index < module_count) {
-        defined[index].start = span->start;
-        defined[index].changes = changes;
-        return defined[index].number;
+    struct defined_module *earlier = find_defined(identity);
+    if (earlier) {
+        earlier->start = span->start;
+        earlier->changes = changes;
+        return earlier->number;
     }
     uint32_t number = module_count < MOST_MODULES ? ++rank_page->state.modules : 0;
     if (!number || number > UINT16_MAX)
@@ -140,12 +139,10 @@ bool module_known_address(uintptr_t address, struct journal_frame *frame)
     struct module_span span;
     if (!module_find(address, &span))
         return false;
-    uint64_t identity = identity_of(&span, id, copy_build_id(&span, id));
-    unsigned index = index_of(identity);
-    if (index >= module_count || defined[index].identity != identity) /* another thread may just have added one */
-        return false;
-    *frame = (struct journal_frame){.offset = address - span.bias, .module = defined[index].number};
-    return true;
+    const struct defined_module *module = find_defined(identity_of(&span, id, copy_build_id(&span, id)));
+    if (module)
+        *frame = (struct journal_frame){.offset = address - span.bias, .module = module->number};
+    return module;
 }
 
 void module_note_use(const void *address, enum journal_module_use use)

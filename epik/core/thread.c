@@ -3,6 +3,7 @@
  * applies the change itself at its next event. */
 #include "epik/compiler/throttle.h"
 #include "epik/core/events.h"
+#include "epik/core/short_calls.h"
 #include "epik/unwind/unwind.h"
 
 #include <pthread.h>

@@ -36,18 +36,9 @@ void call_is_unknown(const char *name)
                               epk_mpi_table.library);
 }
 
-struct plain_call plain_begin(struct epk_region *region, const void *site, bool is_query)
+struct plain_call plain_begin(struct epk_region *region, const void *site)
 {
-    struct epk_thread *thread = epk_rank_thread();
-    if (!thread || thread->library_depth)
-        return (struct plain_call){0};
-    struct plain_call call = {thread, !is_paused()};
-    if (call.entered && is_query)
-        call.entered = epk_query_begin(thread, region, site);
-    else if (call.entered)
-        epk_call_begin(thread, region, site);
-    epk_enter_library(thread, call.entered);
-    return call;
+    return begin_without_hooks(region, site, false);
 }
 
 void plain_end(const struct plain_call *call)
@@ -76,7 +67,7 @@ void fortran_end(const struct plain_call *call)
     plain_end(call);
     /* A binding may answer a trivial call itself, such as MPI_Waitall of no requests. */
     if (unanswered) {
-        struct plain_call visit = plain_begin(unanswered, mpi_thread.passed_site, false);
+        struct plain_call visit = plain_begin(unanswered, mpi_thread.passed_site);
         plain_end(&visit);
     }
 }

@@ -57,8 +57,40 @@ struct plain_call {
     bool entered;
 };
 
-struct plain_call plain_begin(struct epk_region *region, const void *site, bool is_query);
+/* Returns whether the call has been begun, which a query that is only counted has not. */
+EPK_INLINE bool enter_call(struct epk_thread *thread, struct epk_region *region, const void *site, bool is_query)
+{
+    if (is_query)
+        return epk_query_begin(thread, region, site);
+    epk_call_begin(thread, region, site);
+    return true;
+}
+
+EPK_INLINE struct plain_call begin_without_hooks(struct epk_region *region, const void *site, bool is_query)
+{
+    struct epk_thread *thread = epk_rank_thread();
+    if (EPK_UNLIKELY(!thread || thread->library_depth))
+        return (struct plain_call){0};
+    struct plain_call call = {thread, !is_paused() && enter_call(thread, region, site, is_query)};
+    epk_enter_library(thread, call.entered);
+    return call;
+}
+
+struct plain_call plain_begin(struct epk_region *region, const void *site);
 void plain_end(const struct plain_call *call);
+
+EPK_INLINE struct plain_call query_begin(struct epk_region *region, const void *site)
+{
+    return begin_without_hooks(region, site, true);
+}
+
+EPK_INLINE void query_end(const struct plain_call *call)
+{
+    if (EPK_UNLIKELY(call->entered))
+        plain_end(&(struct plain_call){call->thread, true});
+    else if (EPK_LIKELY(call->thread))
+        epk_leave_library(call->thread);
+}
 
 /* Changes with a sample, a spill, and a scan by throttling. No record can be retracted past one of these. */
 EPK_INLINE uint64_t bookkeeping_stamp(const struct epk_thread *thread)
@@ -112,9 +144,7 @@ EPK_INLINE bool call_begin(struct call *call, struct epk_region *region, const v
     call->entered = !is_paused();
     if (EPK_UNLIKELY(!call->entered)) {
         epk_locate(thread, NULL, epk_now());
-    } else if (!is_query) {
-        epk_call_begin(thread, region, call->site);
-    } else if (!epk_query_begin(thread, region, call->site)) {
+    } else if (!enter_call(thread, region, call->site, is_query)) {
         epk_enter_library(thread, call->entered = false);
         return false;
     }

@@ -51,7 +51,7 @@ def read_roles(path: Path) -> dict[str, str]:
 
 def read_hooks(path: Path) -> tuple[dict[str, Entry], dict[str, list[str]]]:
     """The entries by call, and the lists of patterns."""
-    table, lists = read_table(path, KEYS)
+    table, lists = read_table(path, KEYS, "omit", "queries")
     for call, entry in list(table.items()):
         if "collective" in entry.keys:
             table.update(collective_forms(call, entry))
@@ -106,9 +106,9 @@ def signature(function: Function, name: str, names: list[str]) -> str:
 
 
 def scoped_call(kind: str, function: Function) -> str:
-    is_query = f", {int(function.is_query)}" * (kind == "plain")
+    kind = "query" if function.is_query else kind
     return (f"struct plain_call call __attribute__((cleanup({kind}_end))) = "
-            f"{kind}_begin(&region_{function.region}, site{is_query});")
+            f"{kind}_begin(&region_{function.region}, site);")
 
 
 def plain_wrapper(function: Function) -> str:
@@ -135,9 +135,9 @@ def measured_call(entry: Entry, real: str) -> list[str]:
         return lines + [
             f"result = {real};",
             f"if (result == MPI_SUCCESS && ({entry.keys['misses']})) {{",
-            "if (poll_failed(call, __builtin_frame_address(0))) {", *code("awaits"), "poll_resume(call);", "}",
+            "if (poll_failed(&poll)) {", *code("awaits"), "poll_resume(call);", "}",
             "return result;", "}",
-            "poll_succeeded(call, __builtin_frame_address(0));",
+            "poll_succeeded(poll_call(&poll), poll.frame);",
             "if (result == MPI_SUCCESS) {", *code("after"), "}", *code("always")]
     if "skips" in entry.keys:
         real = f"{entry.keys['skips']} ? MPI_SUCCESS : {real}"
@@ -153,8 +153,14 @@ def hooked_wrapper(function: Function, entry: Entry) -> str:
     name, names = function.name, entry.parameters
     arguments = ", ".join(names)
     real = f"P{name}({arguments})"
-    begin = (f"poll_begin(call, &region_{function.region}, site)" if "misses" in entry.keys else
-             f"call_begin(call, &region_{function.region}, site, {entry.keys.get('idles', 'false')})")
+    region = f"&region_{function.region}"
+    if "misses" in entry.keys:
+        state = (f"struct call state, *call = &state; struct poll poll POLL_SCOPED = "
+                 f"{{call, .region = {region}, .site = site, .frame = __builtin_dwarf_cfa()}};")
+        begin = "poll_begin(&poll)"
+    else:
+        state = "struct call state CALL_SCOPED, *call = &state;"
+        begin = f"call_begin(call, {region}, site, {entry.keys.get('idles', 'false')})"
     body = with_file_constants("\n            ".join(measured_call(entry, real)), function.call)
     return f"""
 static {signature(function, "wrap_" + name, names)}
@@ -163,7 +169,7 @@ static {signature(function, "wrap_" + name, names)}
     int result;
     {entry.keys.get("first", "")}
     {{
-        struct call state CALL_SCOPED, *call = &state;
+        {state}
         if ({begin}) {{
             {body}
         }} else {{

@@ -17,10 +17,10 @@ class Entry:
     keys: dict[str, str]
 
 
-def read_table(path: Path, known_keys: set[str]) -> tuple[dict[str, Entry], dict[str, list[str]]]:
-    """The entries by call, and the words of the `omit` and the `queries` lines."""
+def read_table(path: Path, known_keys: set[str], *list_names: str) -> tuple[dict[str, Entry], dict[str, list[str]]]:
+    """The entries by call, and the words of the lines that start with the name of a list."""
     table: dict[str, Entry] = {}
-    lists: dict[str, list[str]] = {"omit": [], "queries": []}
+    lists: dict[str, list[str]] = {name: [] for name in list_names}
     keys: dict[str, str] = {}
     key = ""
     for number, line in enumerate(path.read_text().splitlines(), 1):

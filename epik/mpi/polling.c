@@ -333,6 +333,7 @@ static void allow_untimed(const struct call *call, struct poll_site *site, uint6
                                           .cursor = thread->head.cursor,
                                           .time = thread->time,
                                           .stamp = journal_stamp(thread),
+                                          .state = (uintptr_t)thread->head.cursor + thread->time,
                                           .visits = (char *)site->record + offsetof(struct mpi_polls, visits)};
 }
 
@@ -419,8 +420,10 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     return false;
 }
 
-bool poll_begin_timed(struct call *call)
+bool poll_begin_timed(struct call *call, struct epk_region *region, const void *site)
 {
+    call->region = region;
+    call->site = site;
     if (!call_admit(call))
         return false;
     epk_enter_library(call->thread, false);

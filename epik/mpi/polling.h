@@ -18,47 +18,71 @@ struct untimed_polls {
     struct epk_thread *thread;
     unsigned char *cursor;
     uint64_t time, stamp;
+    uint64_t state; /* the sum of cursor and time, to which sleeps must add nothing */
     void *visits; /* in the journal */
 };
 
 extern EPK_THREAD_LOCAL struct untimed_polls *untimed_polls; /* NULL before the first failed poll */
 
-bool poll_begin_timed(struct call *call);
+/* A poll under way. One that is untimed fills in its call only if it needs that after all, so that this struct can
+ * stay in registers. */
+struct poll {
+    struct call *call;
+    struct untimed_polls *untimed; /* NULL once the call is filled in */
+    struct epk_thread *thread;
+    struct epk_region *region;
+    const void *site, *frame; /* the second tells apart the callers of one site */
+};
 
-/* All that admits a call has held for the timed poll before it. The rest of `call` is filled in if it is needed. */
-EPK_INLINE bool poll_begin(struct call *call, struct epk_region *region, const void *site)
+EPK_INLINE void poll_end(const struct poll *poll)
 {
-    const struct untimed_polls *untimed = untimed_polls;
-    call->region = region;
-    call->site = call_site(region, site);
-    if (EPK_UNLIKELY(!untimed || !untimed->left || untimed->site != call->site || untimed->thread != epk_self ||
-                     untimed->cursor != untimed->thread->head.cursor || untimed->time != untimed->thread->time ||
-                     epk_sleeps.ticks))
-        return poll_begin_timed(call);
-    call->thread = untimed->thread;
-    call->entered = call->hides_inner_calls = false;
-    call->begin = 0;
-    epk_enter_library(call->thread, false);
+    if (poll->untimed)
+        epk_leave_library(poll->thread);
+    else
+        call_end(poll->call);
+}
+
+#define POLL_SCOPED __attribute__((cleanup(poll_end)))
+
+bool poll_begin_timed(struct call *call, struct epk_region *region, const void *site);
+
+/* All that admits a call has held for the timed poll before an untimed one. */
+EPK_INLINE bool poll_begin(struct poll *poll)
+{
+    struct untimed_polls *untimed = untimed_polls;
+    struct epk_thread *thread = epk_self;
+    poll->site = call_site(poll->region, poll->site);
+    if (EPK_UNLIKELY(!untimed || !untimed->left || untimed->site != poll->site || untimed->thread != thread ||
+                     untimed->state != (uintptr_t)thread->head.cursor + thread->time + epk_sleeps.ticks))
+        return poll_begin_timed(poll->call, poll->region, poll->site);
+    poll->untimed = untimed;
+    poll->thread = thread;
+    epk_enter_library(thread, false);
     return true;
 }
 
-/* `frame` tells apart the callers of one site. */
-void poll_succeeded(struct call *call, const void *frame);
+EPK_INLINE struct call *poll_call(struct poll *poll)
+{
+    if (poll->untimed)
+        *poll->call = (struct call){.thread = poll->thread, .region = poll->region, .site = poll->site};
+    poll->untimed = NULL;
+    return poll->call;
+}
 
+void poll_succeeded(struct call *call, const void *frame);
 bool poll_failed_timed(struct call *call, const void *frame);
 
 /* Returns true once for each site of a long run: then the wrapper records what it awaits, to explain a hang, and calls
  * poll_resume. */
-EPK_INLINE bool poll_failed(struct call *call, const void *frame)
+EPK_INLINE bool poll_failed(struct poll *poll)
 {
-    struct untimed_polls *untimed = untimed_polls;
-    if (EPK_UNLIKELY(call->begin || untimed->frame != frame || untimed->cursor != call->thread->head.cursor))
-        return poll_failed_timed(call, frame);
+    struct untimed_polls *untimed = poll->untimed;
+    if (EPK_UNLIKELY(!untimed || untimed->frame != poll->frame || untimed->cursor != poll->thread->head.cursor))
+        return poll_failed_timed(poll_call(poll), poll->frame);
     uint64_t visits;
     memcpy(&visits, untimed->visits, sizeof visits);
     memcpy(untimed->visits, &(uint64_t){visits + 1}, sizeof visits);
     untimed->left--;
-    call->entered = false; /* as it is, but now the compiler knows */
     return false;
 }
 

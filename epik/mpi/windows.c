@@ -1,6 +1,7 @@
 #include "epik/mpi/windows.h"
 
 HANDLE_TABLE(windows);
+uint32_t windows_pending[1 << PENDING_BITS][2];
 static _Atomic uint64_t groups_freed;
 
 void window_collective_begins(struct call *call, const struct scope *scope)
@@ -38,10 +39,24 @@ static uint32_t target_field(int target)
     return target == WINDOW_ALL_TARGETS ? 0 : target + 1U;
 }
 
+static void set_pending(struct recorded_window *window, bool at_target, bool is_pending)
+{
+    if (!window || handles_are_shared || window->has_pending[at_target] == is_pending)
+        return;
+    window->has_pending[at_target] = is_pending;
+    pending_like(window->scope.handle.key)[at_target] += is_pending ? 1 : -1;
+}
+
 static void note_pending(struct recorded_window *window)
 {
-    if (window && !handles_are_shared)
-        window->has_pending[false] = window->has_pending[true] = true;
+    set_pending(window, false, true);
+    set_pending(window, true, true);
+}
+
+static void note_flushed(struct recorded_window *window, bool at_target)
+{
+    set_pending(window, false, false);
+    set_pending(window, at_target, false);
 }
 
 /* By a call that ends an epoch. */
@@ -66,6 +81,7 @@ void window_freed(struct call *call, struct recorded_window *window)
     collective_ends(call, window,
                     window->is_allocated ? OTF2_COLLECTIVE_OP_DESTROY_HANDLE_AND_DEALLOCATE
                                          : OTF2_COLLECTIVE_OP_DESTROY_HANDLE);
+    note_flushed(window, true);
     scope_destroy(&windows, &window->scope);
 }
 
@@ -85,17 +101,20 @@ void window_transfer(struct call *call, struct recorded_window *window, int targ
         call_end_short(call, &details);
 }
 
-void window_flushed(struct call *call, struct recorded_window *window, int target, bool at_target)
+void window_flushed(struct call *call, MPI_Win handle, int target, bool at_target)
 {
-    if (window_is_flushed(window, at_target))
+    if (window_is_flushed(handle, at_target)) {
         call_end_short(call, &(struct epk_details){0});
-    else if (names_targets(window, target))
+        return;
+    }
+    struct recorded_window *window = window_find(handle);
+    if (names_targets(window, target))
         call_end_short(call, &(struct epk_details){MPI_RECORD_RMA_FLUSH,
                                                    3,
                                                    {window->scope.number, target_field(target), at_target},
                                                    .is_at_end = true});
-    if (window && target == WINDOW_ALL_TARGETS && !handles_are_shared)
-        window->has_pending[false] = window->has_pending[at_target] = false;
+    if (target == WINDOW_ALL_TARGETS)
+        note_flushed(window, at_target);
 }
 
 void window_lock(struct call *call, struct recorded_window *window, int target, bool is_exclusive)

@@ -25,10 +25,22 @@ static inline struct recorded_window *window_find(MPI_Win handle)
     return scope_find(&windows, HANDLE_KEY(handle));
 }
 
-/* Not known where threads share windows, as each completes its own transfers in the trace. */
-static inline bool window_is_flushed(const struct recorded_window *window, bool at_target)
+/* How many windows have each `has_pending`, by a hash of their handles. A program may flush all its windows in a row,
+ * and then looking them up would cost more than the flushes. */
+enum { PENDING_BITS = 7 };
+extern uint32_t windows_pending[1 << PENDING_BITS][2];
+
+static inline uint32_t *pending_like(uint64_t key)
 {
-    return window && !handles_are_shared && !window->has_pending[at_target];
+    return windows_pending[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PENDING_BITS)];
+}
+
+/* Not known where threads share windows, as each completes its own transfers in the trace. */
+static inline bool window_is_flushed(MPI_Win handle, bool at_target)
+{
+    const struct recorded_window *window;
+    return !handles_are_shared && (!pending_like(HANDLE_KEY(handle))[at_target] ||
+                                   ((window = window_find(handle)) && !window->has_pending[at_target]));
 }
 
 void window_collective_begins(struct call *call, const struct scope *scope);
@@ -39,7 +51,7 @@ void window_freed(struct call *call, struct recorded_window *window);
 /* `request` is NULL for the forms that have none. */
 void window_transfer(struct call *call, struct recorded_window *window, int target, enum mpi_transfer kind,
                      uint64_t put, uint64_t got, const MPI_Request *request);
-void window_flushed(struct call *call, struct recorded_window *window, int target, bool at_target);
+void window_flushed(struct call *call, MPI_Win handle, int target, bool at_target);
 void window_lock(struct call *call, struct recorded_window *window, int target, bool is_exclusive);
 void window_locked(struct call *call, const struct recorded_window *window, int target, bool is_exclusive);
 void window_unlocked(struct call *call, const struct recorded_window *window, int target);

@@ -2,19 +2,20 @@
 
 #include "journal/shmem.h"
 
-static inline bool hide_inner_calls(struct call *call)
-{
-    return call->hides_inner_calls = mpi_thread.hides_inner_calls = true;
-}
-
 bool pe_call_begin(struct call *call, struct epk_region *region, const void *site)
 {
-    return call_begin(call, region, site, false) && hide_inner_calls(call);
+    return call_begin(call, region, site, false) && (call->hides_inner_calls = mpi_thread.hides_inner_calls = true);
 }
 
-bool pe_poll_begin(struct call *call, struct epk_region *region, const void *site)
+bool pe_poll_begin(struct poll *poll)
 {
-    return poll_begin(call, region, site) && hide_inner_calls(call);
+    return poll_begin(poll) && (mpi_thread.hides_inner_calls = true);
+}
+
+void pe_poll_end(const struct poll *poll)
+{
+    mpi_thread.hides_inner_calls = false;
+    poll_end(poll);
 }
 
 void pe_call_ready(struct call *call)

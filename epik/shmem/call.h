@@ -6,7 +6,9 @@
 
 /* These return whether the hooks are to run. */
 bool pe_call_begin(struct call *call, struct epk_region *region, const void *site);
-bool pe_poll_begin(struct call *call, struct epk_region *region, const void *site);
+bool pe_poll_begin(struct poll *poll);
+
+void pe_poll_end(const struct poll *poll);
 void pe_call_ready(struct call *call);
 void pe_call_end(struct call *call);
 

@@ -51,9 +51,8 @@ def statements(keys: dict[str, str], real: str) -> list[str]:
     """Those of a call that is recorded."""
     before, awaits, after = (keys.get(key, "") for key in ("before", "awaits", "after"))
     if "misses" in keys:
-        frame = "__builtin_frame_address(0)"
-        return [real, f"if ({keys['misses']}) {{", f"if (poll_failed(call, {frame})) {{ {awaits} poll_resume(call); }}",
-                f"}} else {{ poll_succeeded(call, {frame}); {after} }}"]
+        return [real, f"if ({keys['misses']}) {{", f"if (poll_failed(&poll)) {{ {awaits} poll_resume(call); }}",
+                f"}} else {{ poll_succeeded(poll_call(&poll), poll.frame); {after} }}"]
     if awaits:
         return [before, "call_keep_records(call);", awaits, "pe_call_ready(call);", real, "call_retract(call);", after]
     return [before, "pe_call_ready(call);", real, after]
@@ -70,7 +69,10 @@ def wrapper(function: Function, entry: Entry, index: int) -> str:
     body = re.sub(r"\bcontext\b", "CONTEXT_NUMBER(ctx)" if function.has_context else "0", body)
     body = body.replace("ACTIVE_SET", "active_set_find(start, log_stride, size)")
     admitted = "" if "starts" in keys else "all_pes && "
-    begin = "pe_poll_begin" if "misses" in keys else "pe_call_begin"
+    poll, begin, end = "", "pe_call_begin(call, &region, site)", "pe_call_end(call);"
+    if "misses" in keys:
+        poll = "struct poll poll = {call, .region = &region, .site = site, .frame = __builtin_dwarf_cfa()};"
+        begin, end = "pe_poll_begin(&poll)", "pe_poll_end(&poll);"
     parameters = ", ".join(f"{kind} {word}" for kind, word in zip(function.types, names))
     return f"""
 static __typeof__({name}) wrap_{name}; /* the compiler checks what was read of the header */
@@ -83,9 +85,11 @@ static {function.result} wrap_{name}({parameters or "void"})
     {keys.get("first", "")}
     {{
         struct call state, *call = &state;
-        if ({admitted}{begin}(call, &region, __builtin_return_address(0))) {{
+        const void *site = __builtin_return_address(0);
+        {poll}
+        if ({admitted}{begin}) {{
             {body}
-            pe_call_end(call);
+            {end}
         }} else {{
             {real}
         }}
@@ -107,7 +111,7 @@ def entry_of(function: Function, table: dict[str, Entry]) -> Entry:
 
 def main() -> None:
     table_path, header_path, output = map(Path, sys.argv[1:])
-    table, lists = read_table(table_path, KEYS)
+    table, lists = read_table(table_path, KEYS, "omit")
     functions = [function for function in read_functions(header_path) if function.split()[0] not in lists["omit"]]
     is_complete = any(function.split()[0] == "put" for function in functions)
     count = 2 * len(functions)

@@ -23,7 +23,8 @@ enum { STACK_GUARD_GAP = 1 << 20 };
 /* The words that a walk has depended on, in that order. A saved frame pointer counts only once it is followed, since
  * most functions keep other things in that register. */
 struct walk_log {
-    struct stack_word frame_pointer; /* where the present one came from */
+    const struct stack_origin *origin;
+    uintptr_t frame_pointer_at; /* where the present one came from */
     size_t count;
     struct stack_word words[MOST_WORDS_OF_STACK];
 };
@@ -88,7 +89,7 @@ void unwind_attach(struct thread *thread)
     struct unwinder *unwinder = thread->unwinder = epk_allocate(sizeof *unwinder);
     if (!unwinder)
         return;
-    thread->known_stacks = &unwinder->known;
+    known_stacks_forget(thread->known_stacks = &unwinder->known);
     /* pthread_getattr_np would call malloc. glibc puts a thread's descriptor at the end of its stack. */
     bool is_initial = getpid() == syscall(SYS_gettid);
     struct rlimit limit;
@@ -137,10 +138,13 @@ static inline __attribute__((no_sanitize("address", "thread"))) bool load(struct
     return true;
 }
 
-static inline void log_word(struct walk_log *log, struct stack_word word)
+static inline __attribute__((no_sanitize("address", "thread"))) void log_word(struct walk_log *log, uintptr_t address)
 {
+    intptr_t offset = (intptr_t)(address - (uintptr_t)log->origin);
+    if (offset != (int32_t)offset)
+        log->count = MOST_WORDS_OF_STACK;
     if (log->count++ < MOST_WORDS_OF_STACK)
-        log->words[log->count - 1] = word;
+        log->words[log->count - 1] = (struct stack_word){(int32_t)offset, word_at(log->origin, (int32_t)offset)};
 }
 
 static inline bool load_logged(struct stack_reader reader, uintptr_t address, uintptr_t *value)
@@ -148,7 +152,7 @@ static inline bool load_logged(struct stack_reader reader, uintptr_t address, ui
     if (!load(reader, address, value))
         return false;
     if (reader.log)
-        log_word(reader.log, (struct stack_word){(const uintptr_t *)address, *value});
+        log_word(reader.log, address);
     return true;
 }
 
@@ -157,7 +161,7 @@ static inline bool load_frame_pointer(struct stack_reader reader, uintptr_t addr
     if (!load(reader, address, &at->fp))
         return false;
     if (reader.log)
-        reader.log->frame_pointer = (struct stack_word){(const uintptr_t *)address, at->fp};
+        reader.log->frame_pointer_at = address;
     return true;
 }
 
@@ -177,12 +181,12 @@ static inline bool find_return_address(struct arch_registers *at, const struct f
 }
 
 /* Moves to the caller's frame. */
-static inline bool step(struct arch_registers *at, const struct frame_rule *rule, struct stack_reader reader)
+EPK_INLINE bool step(struct arch_registers *at, const struct frame_rule *rule, struct stack_reader reader)
 {
     if (rule->base == FRAME_UNKNOWN || rule->base == FRAME_OUTERMOST)
         return false;
     if (reader.log && rule->base != FRAME_FROM_SP)
-        log_word(reader.log, reader.log->frame_pointer);
+        log_word(reader.log, reader.log->frame_pointer_at);
     uintptr_t caller = (rule->base == FRAME_FROM_SP ? at->sp : at->fp) + (uintptr_t)rule->offset;
     if (EPK_UNLIKELY(rule->base == FRAME_REALIGNED)) {
         if (!load_logged(reader, caller, &caller) || !load_frame_pointer(reader, at->fp, at))
@@ -300,40 +304,49 @@ static inline unsigned slot_of_call_stack(struct epk_thread *thread, struct unwo
     return stack_slot(thread, JOURNAL_BIND_STACK, key_of_stack(KEY_REGION, stack), stack);
 }
 
-static struct known_stack *learn_stack(struct epk_thread *thread, uintptr_t inner, struct arch_registers at,
-                                       struct stack_search search)
+static struct known_stack *find_or_learn(struct epk_thread *thread, uintptr_t inner, struct arch_registers at,
+                                         const struct stack_origin *origin, uint64_t start)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
+    forget_stale_rules(unwinder);
+    uint64_t key;
+    struct known_stack *found = known_stacks_find(&unwinder->known, origin, start, &key);
+    if (found)
+        return found;
     struct walk_log *log = &unwinder->log;
+    log->origin = origin;
+    log->frame_pointer_at = (uintptr_t)&origin->frame_pointer;
     log->count = 0;
-    log->frame_pointer = (struct stack_word){&unwinder->known.frame_pointer, at.fp};
     unsigned slot = slot_of_call_stack(thread, walk_from(unwinder, inner, at, hooked_stack(thread), log));
-    return known_stacks_add(&unwinder->known, search, log->words, log->count, slot);
+    return known_stacks_add(&unwinder->known, start, key, log->words, log->count, slot);
 }
 
-struct known_stack *unwind_unknown(struct epk_thread *thread, uintptr_t pc, uintptr_t sp, struct stack_search search)
+struct known_stack *unwind_unexpected(struct epk_thread *thread, uintptr_t pc, uintptr_t sp,
+                                      const struct stack_origin *origin, uint64_t start)
 {
-    struct arch_registers at = {.pc = pc, .sp = sp, .fp = private_part(thread)->known_stacks->frame_pointer};
-    return learn_stack(thread, 0, at, search);
+    struct arch_registers at = {.pc = pc, .sp = sp, .fp = origin->frame_pointer};
+    struct known_stack *found = find_or_learn(thread, 0, at, origin, start),
+                       *latest = private_part(thread)->known_stacks->latest;
+    latest->other = latest->next;
+    return latest->next = found;
 }
 
-static unsigned __attribute__((noinline)) unwind_from_site(struct epk_thread *thread, const void *site)
+static unsigned __attribute__((noinline)) unwind_from_site(struct epk_thread *thread)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
     struct arch_registers at = unwinder->at_site;
     unwinder->at_site.pc = 0;
-    unwinder->known.frame_pointer = at.fp;
-    forget_stale_rules(unwinder);
-    struct stack_search search = stack_search_from(at.pc, at.sp, hooked_stack(thread), site, NULL);
-    const struct known_stack *known = known_stacks_find(&unwinder->known, &search);
-    return (known ? known : learn_stack(thread, (uintptr_t)epk_find_site, at, search))->slot;
+    struct stack_origin place;
+    const struct stack_origin *origin = stack_origin_at(&place, at.fp);
+    uint64_t start = stack_start(origin, at.pc, hooked_stack(thread), at.sp, 0);
+    return find_or_learn(thread, (uintptr_t)epk_find_site, at, origin, start)->slot;
 }
 
 unsigned unwind_here(struct epk_thread *thread, const void *site)
 {
     struct unwinder *unwinder = private_part(thread)->unwinder;
     if (EPK_UNLIKELY(unwinder->at_site.pc + 1 == (uintptr_t)site))
-        return unwind_from_site(thread, site);
+        return unwind_from_site(thread);
     unwinder->at_site.pc = 0;
     return unwind_inline(thread, site, NULL)->slot;
 }

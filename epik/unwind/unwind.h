@@ -32,20 +32,22 @@ static inline uintptr_t hooked_stack(const struct epk_thread *thread)
     return hooked->stack + 1; /* a call's frame lies 1 below its function's */
 }
 
-struct known_stack *unwind_unknown(struct epk_thread *thread, uintptr_t pc, uintptr_t sp, struct stack_search search);
+struct known_stack *unwind_unexpected(struct epk_thread *thread, uintptr_t pc, uintptr_t sp,
+                                      const struct stack_origin *origin, uint64_t start);
 
 /* As unwind_here, but not after epk_find_site. Each region gets a node of its own. */
 READS_STACK struct known_stack *unwind_inline(struct epk_thread *thread, const void *site, const void *region)
 {
     struct known_stacks *known = private_part(thread)->known_stacks;
     struct arch_registers at = arch_registers_here();
-    known->frame_pointer = at.fp;
-    struct stack_search search = stack_search_from(at.pc, at.sp, hooked_stack(thread), site, region);
+    struct stack_origin place;
+    const struct stack_origin *origin = stack_origin_at(&place, at.fp);
+    uint64_t start = stack_start(origin, at.pc, hooked_stack(thread), (uintptr_t)site, (uintptr_t)region);
     bool holds = known->modules_changes == atomic_load_explicit(&modules_changes, memory_order_relaxed);
-    struct known_stack *found = EPK_LIKELY(holds) ? known_stacks_find(known, &search) : NULL;
-    if (EPK_UNLIKELY(!found))
-        found = unwind_unknown(thread, at.pc, at.sp, search);
-    __asm__ volatile(""); /* no tail call, which would give up the frame that is unwound */
+    struct known_stack *found = known->expected;
+    if (EPK_UNLIKELY(!holds || !known_stack_is_present(found, origin, start)))
+        found = unwind_unexpected(thread, at.pc, at.sp, origin, start);
+    known_stacks_use(known, found);
     return found;
 }
 

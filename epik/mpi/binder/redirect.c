@@ -64,9 +64,15 @@ static bool store(struct writing *writing, uintptr_t *place, uintptr_t value)
 struct reference {
     uintptr_t *place;
     const ElfW(Sym) * symbol;
-    const char *name;
+    const char *names; /* of the module */
     uintptr_t addend;
 };
+
+/* Most references are decided without it, and so without fetching their symbol. */
+static const char *name_of(const struct reference *reference)
+{
+    return reference->names + reference->symbol->st_name;
+}
 
 /* Stores what `decide` returns for each of the module's references to a name, unless that is 0. */
 static bool rebind(const struct linkage *module, uintptr_t (*decide)(const struct reference *, const void *),
@@ -79,7 +85,7 @@ static bool rebind(const struct linkage *module, uintptr_t (*decide)(const struc
             const ElfW(Rela) *relocation = &module->relocations[table].items[i];
             const ElfW(Sym) *symbol = &module->symbols[ELF64_R_SYM(relocation->r_info)];
             struct reference reference = {(uintptr_t *)(module->bias + relocation->r_offset), symbol,
-                                          module->names + symbol->st_name, (uintptr_t)relocation->r_addend};
+                                          module->names, (uintptr_t)relocation->r_addend};
             bool is_named = symbol != module->symbols && (uintptr_t)reference.place % sizeof(uintptr_t) == 0;
             uintptr_t value = is_named ? decide(&reference, context) : 0;
             ok = !value || store(&writing, reference.place, value);
@@ -94,7 +100,7 @@ static uintptr_t definition_in(const struct reference *reference, const void *co
 {
     const struct linkage *library = context;
     bool is_import = reference->symbol->st_shndx == SHN_UNDEF && ELF64_ST_BIND(reference->symbol->st_info) == STB_WEAK;
-    const ElfW(Sym) *symbol = is_import ? linkage_symbol(library, reference->name) : NULL;
+    const ElfW(Sym) *symbol = is_import ? linkage_symbol(library, name_of(reference)) : NULL;
     if (!symbol || (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC && *reference->place != reference->addend))
         return 0;
     return library->bias + symbol->st_value + reference->addend;
@@ -115,12 +121,16 @@ struct redirection {
 static uintptr_t wrapper_of(const struct reference *reference, const void *context)
 {
     const struct redirection *redirection = context;
-    if (ELF64_ST_TYPE(reference->symbol->st_info) == STT_OBJECT ||
-        !linkage_holds(redirection->library, *reference->place))
+    if (!linkage_holds(redirection->library, *reference->place) ||
+        ELF64_ST_TYPE(reference->symbol->st_info) == STT_OBJECT)
+        return 0;
+    /* Most references are to the library's other functions, whose symbols still point into it. */
+    const ElfW(Sym) *symbol = linkage_symbol(redirection->library, name_of(reference));
+    if (!symbol || linkage_holds(redirection->library, redirection->library->bias + symbol->st_value))
         return 0;
     const struct mpi_entries *entries = redirection->entries;
     for (const struct mpi_entry *entry = entries->items; entry < entries->items + entries->count; entry++)
-        if ((uintptr_t)entry->original == *reference->place && !strcmp(entry->name, reference->name))
+        if ((uintptr_t)entry->original == *reference->place && !strcmp(entry->name, name_of(reference)))
             return (uintptr_t)entry->wrapper;
     return 0;
 }
