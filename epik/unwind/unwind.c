@@ -13,7 +13,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { RULE_BITS = 12, MOST_FRAMES = 512, MOST_STEPS = 1 << 15, LONGEST_CYCLE = 16 };
+enum { RULE_BITS = 11, MOST_FRAMES = 512, MOST_STEPS = 1 << 15, LONGEST_CYCLE = 16 };
 
 /* An overflow leaves the stack pointer in the gap that Linux keeps free below the stack. */
 enum { STACK_GUARD_GAP = 1 << 20 };
@@ -33,10 +33,10 @@ struct unwinder {
     uintptr_t stack_end, stack_size;
     struct arch_registers at_site; /* from epk_find_site, until they are used */
     struct known_stacks known;     /* the rules hold as long as they do */
-    struct {
+    struct cached_rule {
         uintptr_t address;
         struct frame_rule rule;
-    } rules[1 << RULE_BITS];
+    } rules[1 << RULE_BITS][2];
     struct walk_log log;
     uintptr_t instructions[MOST_FRAMES];
     struct journal_place places[MOST_FRAMES + 1]; /* and a script's */
@@ -108,14 +108,17 @@ void unwind_release(struct thread *thread)
     epk_release(thread->unwinder, sizeof *thread->unwinder);
 }
 
+/* Two ways, as a stack whose frames push each other out would cost an interpretation in every walk. */
 static inline const struct frame_rule *cached_rule(struct unwinder *unwinder, uintptr_t address)
 {
-    size_t index = address * SLOT_MULTIPLIER >> (64 - RULE_BITS);
-    if (EPK_UNLIKELY(unwinder->rules[index].address != address)) {
-        unwinder->rules[index].address = address;
-        unwinder->rules[index].rule = frame_rule_at(address);
-    }
-    return &unwinder->rules[index].rule;
+    struct cached_rule *ways = unwinder->rules[address * SLOT_MULTIPLIER >> (64 - RULE_BITS)];
+    if (EPK_LIKELY(ways[0].address == address))
+        return &ways[0].rule;
+    if (ways[1].address == address)
+        return &ways[1].rule;
+    ways[1] = ways[0];
+    ways[0] = (struct cached_rule){address, frame_rule_at(address)};
+    return &ways[0].rule;
 }
 
 /* The part of the stack that may be read. */
