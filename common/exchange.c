@@ -88,8 +88,13 @@ static void deliver_local(struct exchange *exchange)
 static bool exchange_once(struct exchange *exchange, bool still_sending)
 {
     deliver_local(exchange);
-    ARRAY_EACH (buffer, &exchange->outgoing)
+    size_t bytes = 0;
+    ARRAY_EACH (buffer, &exchange->outgoing) {
         exchange->buffer_for[buffer->rank] = 0;
+        bytes += buffer->bytes.count;
+    }
+    if (bytes)
+        exchange->usual_bytes = bytes / exchange->outgoing.count;
     bool busy = communicator_exchange(exchange->world, &exchange->outgoing, &exchange->incoming,
                                       still_sending || exchange->waiting_bytes);
     exchange->waiting_bytes = 0;

@@ -31,6 +31,7 @@ struct exchange {
     rank_buffers outgoing, incoming;
     uint32_t *buffer_for; /* per rank, its index in `outgoing` plus 1; only the partners' pages are touched */
     size_t waiting_bytes;
+    size_t usual_bytes; /* of the last batch's buffers; one that had to grow to that would be copied again and again */
     /* If not 0, a rank receives on about so many topics. Batches are then larger, and are delivered topic by topic,
      * so that each topic's state is fetched into the cache once. */
     size_t topic_count;
@@ -49,6 +50,7 @@ static inline byte_array *exchange_buffer_for(struct exchange *exchange, int ran
     if (__builtin_expect(!exchange->buffer_for[rank], 0)) {
         array_push(&exchange->outgoing, (struct rank_buffer){.rank = rank});
         exchange->buffer_for[rank] = (uint32_t)exchange->outgoing.count;
+        array_reserve(&array_last(&exchange->outgoing)->bytes, exchange->usual_bytes + exchange->usual_bytes / 8 + 1);
     }
     return &exchange->outgoing.items[exchange->buffer_for[rank] - 1].bytes;
 }

@@ -83,27 +83,31 @@ static void reduce(const struct pearl_builder *builder, uint32_t location)
     *reduced = edges->count = kept;
 }
 
-static void add_edge(void *context, const void *bytes)
+static inline __attribute__((always_inline)) void add_edge(struct pearl_builder *builder,
+                                                           const struct edge_payload *payload)
 {
-    struct pearl_builder *builder = context;
-    const struct edge_payload *payload = bytes;
-    struct pearl_edge edge = payload->edge;
+    uint32_t doubt = payload->edge.doubt, since = payload->edge.since;
     if (payload->doubt) {
-        edge.doubt = pearl_doubt_number(&builder->doubts, payload->doubt);
-        struct pearl_doubt *class = &builder->doubts.classes.items[edge.doubt];
+        doubt = pearl_doubt_number(&builder->doubts, payload->doubt);
+        struct pearl_doubt *class = &builder->doubts.classes.items[doubt];
         class->has_held_up |= payload->shown.has_held_up;
         if ((class->is_contradicted |= payload->shown.is_contradicted))
             return;
     }
     if (payload->polling_since != UINT64_MAX)
-        edge.since =
-            pearl_event_at(&pearl_location(builder->trace, payload->location)->timeline, payload->polling_since);
+        since = pearl_event_at(&pearl_location(builder->trace, payload->location)->timeline, payload->polling_since);
     pearl_edge_array *edges = &pearl_graph_at(builder->graph, payload->location)->edges;
     if (edges->count == edges->capacity && edges->count && !builder->is_for_clocks) {
         reduce(builder, payload->location);
         array_reserve(edges, edges->count + edges->count / 8 + 1);
     }
-    *array_add(edges) = edge;
+    *array_add(edges) = (struct pearl_edge){payload->edge.time, since, payload->edge.at, payload->edge.source,
+                                            payload->edge.kind, doubt};
+}
+
+static void on_edge(void *builder, const void *payload)
+{
+    add_edge(builder, payload);
 }
 
 /* Where MPI itself does not guarantee the order, or one clock has timed both, a contradiction says nothing of clocks.
@@ -137,6 +141,21 @@ struct pearl_doubt pearl_examine(const struct pearl_builder *builder, const stru
                                 pearl_holds_up(&builder->doubts, need->begin, need->source_time, need->until)};
 }
 
+static inline __attribute__((always_inline)) void
+describe_edge(struct edge_payload *payload, const struct pearl_need *need, bool is_exception, struct pearl_doubt shown)
+{
+    const struct pearl_endpoint *waiter = need->waiter;
+    *payload = (struct edge_payload){.edge = {min_u64(need->source_time, need->until), need->since, need->at,
+                                              need->source, need->kind, is_exception ? PEARL_EXCEPTION : 0},
+                                     .location = waiter->location,
+                                     .doubt = need->doubt >= PEARL_SHARED_DOUBTS ? need->doubt : 0,
+                                     .polling_since =
+                                         waiter->polling_since < waiter->enter && need->since == waiter->enter_event
+                                             ? waiter->polling_since
+                                             : UINT64_MAX,
+                                     .shown = shown};
+}
+
 void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *need)
 {
     const struct pearl_trace *trace = builder->trace;
@@ -152,20 +171,17 @@ void pearl_state_need(struct pearl_builder *builder, const struct pearl_need *ne
     if (is_exception && (need->source_time > need->until ||
                          !pearl_stalls(&builder->doubts, need->begin, need->source_time, need->until)))
         return;
-    struct edge_payload payload = {.edge = {min_u64(need->source_time, need->until), need->since, need->at,
-                                            need->source, need->kind, is_exception ? PEARL_EXCEPTION : 0},
-                                   .location = waiter->location,
-                                   .doubt = is_pair ? need->doubt : 0,
-                                   .polling_since =
-                                       waiter->polling_since < waiter->enter && need->since == waiter->enter_event
-                                           ? waiter->polling_since
-                                           : UINT64_MAX,
-                                   .shown = is_pair ? pearl_examine(builder, need) : (struct pearl_doubt){0}};
-    if (waiter->location - trace->first_location < trace->locations.count)
-        add_edge(builder, &payload);
-    else
-        PEARL_SEND_TO_LOCATION(builder->exchange, trace, waiter->location, builder->edge_handler, struct edge_payload) =
-            payload;
+    struct pearl_doubt shown = is_pair ? pearl_examine(builder, need) : (struct pearl_doubt){0};
+    /* A struct that is built on the stack and then copied would stall the processor. */
+    struct edge_payload own;
+    if (waiter->location - trace->first_location < trace->locations.count) {
+        describe_edge(&own, need, is_exception, shown);
+        add_edge(builder, &own);
+    } else {
+        describe_edge(&PEARL_SEND_TO_LOCATION(builder->exchange, trace, waiter->location, builder->edge_handler,
+                                              struct edge_payload),
+                      need, is_exception, shown);
+    }
 }
 
 void pearl_state_needs(struct pearl_builder *builder, struct pearl_need need, const struct pearl_source *sources,
@@ -268,7 +284,7 @@ static struct pearl_graph *state_others(struct pearl_builder *builder)
         array_reserve(&pearl_graph_at(graph, process->first_location)->edges,
                       (process->receives.count + process->collectives.count) * 8 / 7 + 1);
     builder->tolerance = (uint64_t)(PEARL_TOLERATED_VIOLATION_SECONDS * (double)trace->defs->ticks_per_second);
-    builder->edge_handler = exchange_add_handler(builder->exchange, add_edge, builder);
+    builder->edge_handler = exchange_add_handler(builder->exchange, on_edge, builder);
     pearl_state_collectives(builder);
     pearl_state_active_target(builder);
     pearl_state_passive_target(builder);

@@ -40,44 +40,65 @@ ana_cause_array ana_causes_of_waiting(const struct ana_survey *survey, const uin
     return causes;
 }
 
-enum recurrence_figure { ORDINARY, ALL, RECURRENCE_FIGURES };
-
-static void add_recurrence(const struct ana_survey *survey, const struct pearl_location *location, const uint8_t *paths,
-                           bool of_waiting, uint64_t *figures)
+static void add_recurrence(const struct ana_survey *survey, const struct pearl_location *location,
+                           struct ana_recurrence *of_paths)
 {
-    const pearl_edge_array *edges =
-        &pearl_graph_at(survey->evidence->graph, pearl_location_number(survey->trace, location))->edges;
+    const pearl_edge_array edges =
+        pearl_graph_at(survey->evidence->graph, pearl_location_number(survey->trace, location))->edges;
+    const struct pearl_timeline timeline = location->timeline; /* these copies cannot alias the sums */
     struct {
-        uint64_t ticks, count;
+        uint64_t count, all[2], ordinary[2], most_ordinary[2];
     } *sums = xcalloc(pearl_path_count(location), sizeof *sums);
-    for (int judging = 0; judging <= 1; judging++)
-        PEARL_EACH_GATE (gate, &location->timeline, edges) {
-            uint32_t path = pearl_path_at(&location->timeline, gate.since);
-            if (path == PEARL_NO_PATH || (paths && !paths[location->process->global_path[path]]))
+    for (int judging = 0; judging <= 1; judging++) {
+        PEARL_EACH_GATE (gate, &timeline, &edges) {
+            uint32_t path = pearl_path_at(&timeline, gate.since);
+            if (path == PEARL_NO_PATH)
                 continue;
-            uint64_t ticks =
-                of_waiting ? gate.ready - gate.begin : excess_u64(pearl_time(&location->timeline, gate.at), gate.ready);
-            if (!judging) {
-                sums[path].ticks += ticks;
-                sums[path].count++;
-                continue;
-            }
-            figures[ALL] += ticks;
-            if (sums[path].count > 2 &&
-                (double)ticks * (double)sums[path].count <= ORDINARY_FACTOR * (double)sums[path].ticks)
-                figures[ORDINARY] += ticks;
+            uint64_t ticks[] = {excess_u64(pearl_time(&timeline, gate.at), gate.ready), gate.ready - gate.begin};
+            sums[path].count += !judging;
+            for (int of_waiting = 0; of_waiting <= 1; of_waiting++)
+                if (!judging)
+                    sums[path].all[of_waiting] += ticks[of_waiting];
+                else
+                    sums[path].ordinary[of_waiting] +=
+                        ticks[of_waiting] <= sums[path].most_ordinary[of_waiting] ? ticks[of_waiting] : 0;
         }
+        for (size_t path = 0; path < pearl_path_count(location); path++)
+            for (int of_waiting = 0; of_waiting <= 1; of_waiting++) {
+                struct ana_recurrence *global = &of_paths[location->process->global_path[path]];
+                if (judging) {
+                    global->all[of_waiting] += sums[path].all[of_waiting];
+                    global->ordinary[of_waiting] += sums[path].ordinary[of_waiting];
+                } else if (sums[path].count > 2) {
+                    sums[path].most_ordinary[of_waiting] =
+                        (uint64_t)(ORDINARY_FACTOR * (double)sums[path].all[of_waiting] / (double)sums[path].count);
+                }
+            }
+    }
     free(sums);
 }
 
-bool ana_recurs(const struct ana_survey *survey, const uint8_t *paths, bool of_waiting)
+struct ana_recurrence *ana_measure_recurrence(const struct ana_survey *survey)
 {
-    uint64_t figures[RECURRENCE_FIGURES] = {0};
+    struct ana_recurrence *of_paths = xcalloc(survey->path_count, sizeof *of_paths);
     ARRAY_EACH (location, &survey->trace->locations)
         if (ana_is_surveyed(survey, location->process))
-            add_recurrence(survey, location, paths, of_waiting, figures);
-    communicator_reduce_u64(survey->trace->world, REDUCE_SUM, figures, RECURRENCE_FIGURES);
-    return figures[ORDINARY] >= figures[ALL] / 2;
+            add_recurrence(survey, location, of_paths);
+    return of_paths;
+}
+
+bool ana_recurs(const struct ana_survey *survey, const struct ana_recurrence *of_paths, const uint8_t *paths,
+                bool of_waiting)
+{
+    enum { ORDINARY, ALL };
+    uint64_t sums[2] = {0};
+    for (size_t path = 0; path < survey->path_count; path++)
+        if (!paths || paths[path]) {
+            sums[ORDINARY] += of_paths[path].ordinary[of_waiting];
+            sums[ALL] += of_paths[path].all[of_waiting];
+        }
+    communicator_reduce_u64(survey->trace->world, REDUCE_SUM, sums, LENGTH(sums));
+    return sums[ORDINARY] >= sums[ALL] / 2;
 }
 
 /* For whom a process waits most. */

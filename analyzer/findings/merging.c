@@ -197,7 +197,7 @@ void ana_find_causes(const struct ana_survey *survey, struct ana_proposal *propo
 }
 
 static void diagnose(const struct ana_survey *survey, const struct ana_yardstick *yardstick,
-                     struct ana_finding *finding)
+                     const struct ana_recurrence *recurrence, struct ana_finding *finding)
 {
     for (size_t i = 0; i < finding->count; i++)
         ana_find_causes(survey, finding->remedies[i]);
@@ -209,7 +209,7 @@ static void diagnose(const struct ana_survey *survey, const struct ana_yardstick
     uint8_t *calls = is_cost ? xcalloc(survey->path_count, sizeof *calls) : NULL;
     for (size_t i = 0; calls && i < first->causes.count; i++)
         calls[first->causes.items[i].path] = true;
-    finding->recurs = ana_recurs(survey, is_cost ? calls : first->waits_at, !is_cost);
+    finding->recurs = ana_recurs(survey, recurrence, is_cost ? calls : first->waits_at, !is_cost);
     free(calls);
     finding->is_jitter = finding->diagnosis->kind == FINDING_OUT_OF_STEP && !finding->recurs &&
                          first->gain < JITTER_SHARE * yardstick->judged;
@@ -255,6 +255,7 @@ ana_finding_array ana_merge_proposals(struct ana_plan *plan, const struct ana_ya
     group(&candidates, gains, leaders);
     ana_finding_array findings = {0};
     bool has_jitter = false;
+    struct ana_recurrence *recurrence = candidates.count ? ana_measure_recurrence(plan->survey) : NULL;
     for (size_t leader = 0; leader < candidates.count; leader++) {
         alternatives.count = 0;
         for (size_t i = 0; i < candidates.count; i++)
@@ -263,13 +264,14 @@ ana_finding_array ana_merge_proposals(struct ana_plan *plan, const struct ana_ya
         struct ana_finding finding = alternatives.count ? choose_remedies(&alternatives) : (struct ana_finding){0};
         if (!finding.count)
             continue;
-        diagnose(plan->survey, yardstick, &finding);
+        diagnose(plan->survey, yardstick, recurrence, &finding);
         if (finding.is_jitter && has_jitter)
             array_free(&finding.turns);
         else
             array_push(&findings, finding);
         has_jitter |= finding.is_jitter;
     }
+    free(recurrence);
     array_sort(&findings, by_gain);
     uint32_t firsts = 0;
     for (size_t i = 0; i < candidates.count; i++) {

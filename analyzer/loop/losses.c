@@ -83,13 +83,17 @@ static void add_waits(struct loss_table *table, const struct ana_location_waits 
 
 static void add_visits(struct loss_table *table, const struct pearl_location *location)
 {
+    const struct pearl_timeline timeline = location->timeline; /* which the sums cannot alias */
+    uint32_t count = (uint32_t)pearl_path_count(location);
+    bool *counts = xcalloc(count + 1, sizeof *counts); /* by the process's call path, and then for none */
+    for (uint32_t path = 0; path < count; path++)
+        counts[path] = table->weights[location->process->global_path[path]] > 0;
     table->step = 0;
-    for (uint32_t event = 0; event + 1 < pearl_event_count(&location->timeline); event++) {
-        uint32_t path = ana_global_path(location, event);
-        if (path != PEARL_NONE && table->weights[path] > 0)
-            add_time(table, pearl_time(&location->timeline, event), pearl_time(&location->timeline, event + 1),
-                     table->weights[path]);
-    }
+    for (uint32_t event = 0; event + 1 < pearl_event_count(&timeline); event++)
+        if (counts[min_u64(pearl_path_at(&timeline, event), count)])
+            add_time(table, pearl_time(&timeline, event), pearl_time(&timeline, event + 1),
+                     table->weights[ana_global_path(location, event)]);
+    free(counts);
 }
 
 /* Fills the row of one process. */

@@ -19,7 +19,7 @@ struct untimed_polls {
     unsigned char *cursor;
     uint64_t time, stamp;
     uint64_t state; /* the sum of cursor and time, to which sleeps must add nothing */
-    void *visits; /* in the journal */
+    void *visits;   /* in the journal */
 };
 
 extern EPK_THREAD_LOCAL struct untimed_polls *untimed_polls; /* NULL before the first failed poll */

@@ -5,7 +5,8 @@
  * no rules, and no load waits for another. No word is read that unwinding would not read.
  *
  * Programs repeat themselves, so the first stack to be tried is the one that followed the latest last time, and the
- * second the one before that, as at the end of a loop. Else there is a search. The stacks of one starting point form a radix tree: the first word that differs leads to the next node.
+ * second the one before that, as at the end of a loop. Else there is a search. The stacks of one starting point form a
+ * radix tree: the first word that differs leads to the next node.
  *
  * Each thread has its own, and uses it only while it is marked busy. */
 #ifndef EPIK_UNWIND_KNOWN_STACKS_H
@@ -26,16 +27,17 @@ struct stack_word {
     uint32_t value;
 };
 
-/* A local variable of the function that unwinds. The frame pointer is put on the stack, so that it is a word like the others. */
+/* A local variable of the function that unwinds. The frame pointer is put on the stack, so that it is a word like the
+ * others. */
 struct stack_origin {
     uintptr_t frame_pointer;
 };
 
 struct known_stack {
-    uint64_t start, key;      /* of its tree, and in it */
+    uint64_t start, key;              /* of its tree, and in it */
     struct known_stack *next, *other; /* after its latest use, and before that another */
-    uint16_t slot, call_slot; /* the second is the user's, and NO_SLOT at first */
-    uint32_t word_count;      /* a multiple of WORDS_AT_ONCE; the last is repeated */
+    uint16_t slot, call_slot;         /* the second is the user's, and NO_SLOT at first */
+    uint32_t word_count;              /* a multiple of WORDS_AT_ONCE; the last is repeated */
     struct stack_word words[];
 };
 
@@ -43,7 +45,7 @@ struct known_stacks {
     struct known_stack *latest, *expected; /* never NULL */
     unsigned modules_changes;              /* for which it holds */
     uint32_t count, bytes;
-    uint32_t places[1 << KNOWN_STACK_BITS]; /* in `nodes`, or 0; open addressing */
+    uint32_t places[1 << KNOWN_STACK_BITS];                        /* in `nodes`, or 0; open addressing */
     _Alignas(struct known_stack) unsigned char nodes[KNOWN_BYTES]; /* the first stands for all that could not be kept */
 };
 
@@ -76,7 +78,8 @@ READS_STACK bool is_unchanged(const struct stack_origin *origin, const struct st
     return EPK_LIKELY(word_at(origin, word->offset) == word->value);
 }
 
-READS_STACK bool known_stack_is_present(const struct known_stack *node, const struct stack_origin *origin, uint64_t start)
+READS_STACK bool known_stack_is_present(const struct known_stack *node, const struct stack_origin *origin,
+                                        uint64_t start)
 {
     if (EPK_UNLIKELY(node->start != start))
         return false;

@@ -20,7 +20,8 @@ static inline uint32_t pearl_host_of(const struct pearl_defs *defs, uint32_t loc
     return defs->processes.items[pearl_process_of(defs, location)].node;
 }
 
-/* One call needs the start of another. The model then changes what differs. */
+/* One call needs the start of another. The model then changes what differs. All members are named, or the compiler
+ * would first clear the struct with a slow string instruction. */
 static inline struct pearl_need pearl_need_between(enum pearl_need_kind kind, const struct pearl_endpoint *waiter,
                                                    const struct pearl_endpoint *cause)
 {
@@ -30,6 +31,12 @@ static inline struct pearl_need pearl_need_between(enum pearl_need_kind kind, co
                                .begin = waiter->enter,
                                .ready = cause->enter,
                                .until = waiter->leave,
+                               .is_covered = false,
+                               .in_transfer = false,
+                               .message = NULL,
+                               .instance = NULL,
+                               .participant = NULL,
+                               .doubt = 0,
                                .since = waiter->enter_event,
                                .at = waiter->event,
                                .source = {cause->location, cause->enter_event},

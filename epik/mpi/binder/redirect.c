@@ -84,8 +84,8 @@ static bool rebind(const struct linkage *module, uintptr_t (*decide)(const struc
         for (size_t i = 0; ok && i < module->relocations[table].count; i++) {
             const ElfW(Rela) *relocation = &module->relocations[table].items[i];
             const ElfW(Sym) *symbol = &module->symbols[ELF64_R_SYM(relocation->r_info)];
-            struct reference reference = {(uintptr_t *)(module->bias + relocation->r_offset), symbol,
-                                          module->names, (uintptr_t)relocation->r_addend};
+            struct reference reference = {(uintptr_t *)(module->bias + relocation->r_offset), symbol, module->names,
+                                          (uintptr_t)relocation->r_addend};
             bool is_named = symbol != module->symbols && (uintptr_t)reference.place % sizeof(uintptr_t) == 0;
             uintptr_t value = is_named ? decide(&reference, context) : 0;
             ok = !value || store(&writing, reference.place, value);
