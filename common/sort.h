@@ -6,6 +6,7 @@
 #include "common/search.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef uint64_t (*sort_key_function)(const void *item, const void *context);
@@ -61,9 +62,29 @@ SORT_STEP void sort_merge(struct sort_order order, size_t first, size_t middle, 
     }
 }
 
+enum { SORT_FEW_BYTES = 256 };
+
+/* For so few that allocating would take longer. */
+SORT_STEP void sort_by_insertion(struct sort_order order, size_t count)
+{
+    _Alignas(max_align_t) char held[SORT_FEW_BYTES];
+    for (size_t next = 1; next < count; next++) {
+        uint64_t key = sort_key(order, memcpy(held, sort_item(order, next), order.size));
+        size_t place = next;
+        for (; place && sort_key(order, sort_item(order, place - 1)) > key; place--)
+            memcpy(sort_item(order, place), sort_item(order, place - 1), order.size);
+        if (place != next)
+            memcpy(sort_item(order, place), held, order.size);
+    }
+}
+
 SORT_STEP void stable_sort(void *items, size_t count, size_t item_size, sort_key_function key, const void *context)
 {
     const struct sort_order order = {items, item_size, key, context};
+    if (count * item_size <= SORT_FEW_BYTES) {
+        sort_by_insertion(order, count);
+        return;
+    }
     byte_array spare = {0};
     size_t starts[66]; /* of the runs found, each over twice as long as the next */
     size_t runs = 0;

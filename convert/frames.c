@@ -148,9 +148,8 @@ static uint64_t event_of(const void *region, const void *site)
 
 static inline void frames_enter(struct location *location, const struct binding *binding)
 {
-    if (location->has_stacks)
-        interval_close(location, binding->kind == BOUND_FUNCTION ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS,
-                       event_of(binding->region, binding->site));
+    interval_end(location, binding->kind == BOUND_FUNCTION ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS,
+                 event_of(binding->region, binding->site));
     if (binding->region)
         frame_open(location,
                    (struct location_frame){.region = binding->region,

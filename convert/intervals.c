@@ -188,8 +188,6 @@ void interval_close(struct location *location, enum interval_end end, uint64_t e
         free(current);
         interval->samples.count = 0;
     }
-    if (event)
-        interval->opened_by = hash_add(event, (uintptr_t)array_last(&location->frames)->region);
-    interval->start = now;
+    interval_open(location, event);
     interval->closed_in = NULL;
 }

@@ -67,9 +67,22 @@ void interval_close(struct location *location, enum interval_end end, uint64_t e
 /* From a JOURNAL_SAMPLE or JOURNAL_BLOCKED record. */
 void interval_add_sample(struct location *location, const struct journal_record *record);
 
+static inline void interval_open(struct location *location, uint64_t event)
+{
+    if (event)
+        location->interval.opened_by = event + (uintptr_t)array_last(&location->frames)->region;
+    location->interval.start = location->public.time;
+}
+
 static inline void interval_end(struct location *location, enum interval_end end, uint64_t event)
 {
-    if (location->has_stacks)
+    if (!location->has_stacks)
+        return;
+    const struct interval *interval = &location->interval;
+    if (interval->samples.count || interval->closed_in || array_last(&location->frames)->kind == BOUND_STACK ||
+        shares_may_have_credit(location->public.time - interval->start))
         interval_close(location, end, event);
+    else
+        interval_open(location, event);
 }
 #endif

@@ -31,11 +31,16 @@ struct sample_credits {
     ARRAY(struct credit_stack) stacks;
 };
 
+static inline bool shares_may_have_credit(uint64_t length)
+{
+    enum { SHORTEST_SHARED_NS = 1000 }; /* shorter intervals are mostly the recorder's own time */
+    return length >= SHORTEST_SHARED_NS;
+}
+
 /* Whether an interval without samples may get some. */
 static inline bool shares_have_credit(const struct sample_credits *credits, uint64_t kind, uint64_t length)
 {
-    enum { SHORTEST_SHARED_NS = 1000 }; /* shorter intervals are mostly the recorder's own time */
-    return length >= SHORTEST_SHARED_NS && map_find(&credits->indices, kind);
+    return shares_may_have_credit(length) && map_find(&credits->indices, kind);
 }
 
 /* Sets the shares, and may add earlier samples in front. What they leave of `length` is time that no sample can
