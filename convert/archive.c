@@ -22,6 +22,7 @@ struct failure {
     struct error *err;
     const char *directory;
     jmp_buf *escape;
+    bool syncs;
     struct writeback writeback;
 };
 
@@ -72,7 +73,7 @@ static OTF2_FlushType always_flush(void *data, OTF2_FileType type, OTF2_Location
 {
     (void)writer;
     struct failure *failure = data;
-    if (type == OTF2_FILETYPE_EVENTS && !final) {
+    if (type == OTF2_FILETYPE_EVENTS && !final && failure->syncs) {
         char *path = xformat("%s/" EXPERIMENT_ARCHIVE "/%" PRIu64 ".evt", failure->directory, location);
         check_writeback(failure, writeback_start(&failure->writeback, path));
         free(path);
@@ -238,7 +239,8 @@ static void write_local_definitions(const struct conversion *conversion, OTF2_Ar
 bool archive_convert(struct conversion *conversion, const char *directory, struct error *err)
 {
     const struct communicator *world = conversion->world;
-    struct failure failure = {.happened = &conversion->has_failed, .err = err, .directory = directory};
+    struct failure failure = {
+        .happened = &conversion->has_failed, .err = err, .directory = directory, .syncs = conversion->is_in_place};
     OTF2_ErrorCallback earlier = OTF2_Error_RegisterCallback(on_error, &failure);
     byte_array global_ids = {0};
     conversion->has_archive = true;

@@ -77,12 +77,12 @@ static void warn_of_other_journals(struct process_list *processes, const char *e
     string_array_free(&jobs);
 }
 
-bool cleanup_move_other_journals(struct conversion *conversion, bool in_place, struct error *err)
+bool cleanup_move_other_journals(struct conversion *conversion, struct error *err)
 {
     struct process_list *processes = &conversion->processes;
     const char *experiment = conversion->experiment;
     /* A journal on another host's disk may belong to any job, and must not be parted from it. */
-    bool moves = in_place, ok = true;
+    bool moves = conversion->is_in_place, ok = true;
     ARRAY_EACH (name, &processes->unread) {
         struct stat status;
         char *entry = xformat("%s/" EXPERIMENT_JOURNALS "/%s", experiment, *name);

@@ -6,7 +6,7 @@
 
 /* On rank 0, before: the journals of other MPI jobs and processes become experiments inside this one, unless the
  * experiment may only be read. Adds warnings that say so. */
-bool cleanup_move_other_journals(struct conversion *conversion, bool in_place, struct error *err);
+bool cleanup_move_other_journals(struct conversion *conversion, struct error *err);
 
 /* Collective, after the result is on its disk: removes the journals, unless they may yield more than it holds. */
 bool cleanup_journals(const struct conversion *conversion, struct error *err);

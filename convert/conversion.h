@@ -18,8 +18,9 @@ struct conversion {
     struct gather gather;
     bool has_failed; /* on this rank, which need not read on */
     bool has_archive;
-    json_t *run;    /* on rank 0: becomes run.json */
-    json_t *totals; /* the same for the summary of a thinned run that has an archive too; else NULL */
+    bool is_in_place; /* the result replaces the journals, and so must reach the disk first */
+    json_t *run;      /* on rank 0: becomes run.json */
+    json_t *totals;   /* the same for the summary of a thinned run that has an archive too; else NULL */
 };
 
 /* Collective; once, when all processes are converted. Adds which filter rules have matched, and does the gather. */

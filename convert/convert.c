@@ -83,9 +83,9 @@ static char *find_loss(const struct conversion *conversion, const char *destinat
     return loss;
 }
 
-static bool finish(struct conversion *conversion, const char *staging, const char *destination, bool in_place,
-                   struct error *err)
+static bool finish(struct conversion *conversion, const char *staging, const char *destination, struct error *err)
 {
+    bool in_place = conversion->is_in_place;
     run_json_describe(conversion);
     if (conversion->totals)
         run_json_take_totals(conversion->run, conversion->totals);
@@ -167,8 +167,9 @@ static bool convert_thinned(struct conversion *conversion, const char *staging, 
     return ok;
 }
 
-static bool convert(struct conversion *conversion, const char *output, bool in_place, struct error *err)
+static bool convert(struct conversion *conversion, const char *output, struct error *err)
 {
+    bool in_place = conversion->is_in_place;
     const struct communicator *world = conversion->world;
     struct process_list *processes = &conversion->processes;
     if (in_place && processes->run.is_running)
@@ -178,17 +179,16 @@ static bool convert(struct conversion *conversion, const char *output, bool in_p
         return false;
     destination = communicator_share_text(world, destination);
     char *staging = path_join(destination, EXPERIMENT_STAGING);
-    bool ok =
-        communicator_all_ok(world,
-                            world->rank || (cleanup_move_other_journals(conversion, in_place, err) &&
-                                            clear_staging(destination, err) &&
-                                            check_room(conversion, destination, err) && directory_make(staging, err)),
-                            err) &&
-        (processes->run.is_summary   ? summary_convert
-         : processes->run.is_thinned ? convert_thinned
-                                     : archive_convert)(conversion, staging, err) &&
-        communicator_all_ok(world, !in_place || sync_own_locations(conversion, staging, err), err) &&
-        communicator_all_ok(world, world->rank || finish(conversion, staging, destination, in_place, err), err);
+    bool ok = communicator_all_ok(
+                  world,
+                  world->rank || (cleanup_move_other_journals(conversion, err) && clear_staging(destination, err) &&
+                                  check_room(conversion, destination, err) && directory_make(staging, err)),
+                  err) &&
+              (processes->run.is_summary   ? summary_convert
+               : processes->run.is_thinned ? convert_thinned
+                                           : archive_convert)(conversion, staging, err) &&
+              communicator_all_ok(world, !in_place || sync_own_locations(conversion, staging, err), err) &&
+              communicator_all_ok(world, world->rank || finish(conversion, staging, destination, err), err);
     struct error ignored;
     if (world->rank == 0)
         clear_staging(destination, &ignored);
@@ -211,7 +211,8 @@ bool convert_experiment(const struct communicator *world, const char *experiment
 {
     uint64_t in_place = !world->rank && path_is_same(experiment, output);
     communicator_reduce_u64(world, REDUCE_MAX, &in_place, 1);
-    struct conversion conversion = {.world = world, .experiment = experiment, .run = json_object()};
+    struct conversion conversion = {
+        .world = world, .experiment = experiment, .is_in_place = in_place, .run = json_object()};
     if (!in_place)
         json_object_set_new(conversion.run, "is_copy", json_true());
     progress_begin("converting the journals");
@@ -221,7 +222,7 @@ bool convert_experiment(const struct communicator *world, const char *experiment
     symbols_start(&conversion.symbols, filter, search_path);
     free(search_path);
     conversion.shared_ids = xcalloc(conversion.processes.own.count, sizeof *conversion.shared_ids);
-    ok = ok && convert(&conversion, output, in_place, err);
+    ok = ok && convert(&conversion, output, err);
     conversion_free(&conversion);
     filter_free(filter);
     return ok;

@@ -38,11 +38,12 @@ void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, ui
         const struct ana_path_sums *sums = &survey->sums[path];
         if (!is_cost(survey, path, kind))
             continue;
-        /* A call that only completes transfers has no bytes of its own. */
+        /* A call that only completes transfers has no bytes of its own. One that polls may be made far more often than
+         * any are under way. */
         enum region_kind region = ana_region_at(survey, path)->properties.kind;
         bool completes = region_completes(region) || survey->metrics[path] == METRIC_mpi_rma_synchronization;
         double size = sums->bytes || !completes ? (double)sums->bytes / (double)max_u64(1, sums->visits)
-                                                : bytes / fmax(1, visits);
+                                                : bytes / fmax(1, fmax(visits, (double)sums->visits));
         per_byte[path] = (uint8_t)lround(PEARL_FULL_WEIGHT * size / (size + half_size));
         per_call[path] = PEARL_FULL_WEIGHT - per_byte[path];
     }

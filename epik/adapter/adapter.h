@@ -330,6 +330,14 @@ struct epk_details {
     const struct epk_details *next; /* a further record of one of those */
 };
 
+EPK_INLINE void epk_record_details(struct epk_thread *thread, uint64_t end, const struct epk_details *details)
+{
+    if (details->is_at_end)
+        epk_advance(thread, end);
+    for (; details && details->type; details = details->next)
+        epk_record(thread, details->type, details->count, details->fields);
+}
+
 /* Writes the record and ends a call that needs nothing of other ranks as long as it is short. Over the budget, it is
  * folded with others like it. */
 EPK_EXPORT void epk_end_short_call(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details);

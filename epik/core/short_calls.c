@@ -175,10 +175,7 @@ static bool fold_pair(struct epk_thread *thread, struct short_calls *run, struct
 
 EPK_INLINE void end_unfolded(struct epk_thread *thread, uint64_t ticks, const struct epk_details *details)
 {
-    if (details->is_at_end)
-        epk_advance(thread, ticks);
-    for (; details && details->type; details = details->next)
-        epk_record(thread, details->type, details->count, details->fields);
+    epk_record_details(thread, ticks, details);
     epk_call_end_at(thread, ticks);
 }
 

@@ -206,9 +206,8 @@ EPK_INLINE void call_end_short(struct call *call, const struct epk_details *deta
 {
     if (EPK_LIKELY(call->entered))
         epk_end_short_call(call->thread, call->end, details);
-    for (; EPK_UNLIKELY(!call->entered) && details && details->type; details = details->next)
-        epk_record(details->is_at_end ? call_at_end(call) : call->thread, details->type, details->count,
-                   details->fields);
+    else
+        epk_record_details(call->thread, call->end, details);
     call->entered = false;
 }
 

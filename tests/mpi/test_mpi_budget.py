@@ -41,11 +41,16 @@ def test_a_reused_call_path_is_the_right_one(tools, plain, tmp_path):
     assert experiment.facts["stepped_down"] == {}
 
 
+def test_so_it_is_among_more_stacks_than_are_kept(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "wanders", 90_000)
+    assert [experiment.total("visits", f"{way}/query/MPI_Comm_size") for way in ("left", "right")] == [30_000, 60_000]
+
+
 def test_folded_calls_keep_their_paths_counts_and_bytes(tools, folded):
     assert_paths(folded, ROUNDS)
     assert_transfers(folded)
     assert problems(folded) == []
-    assert "one-sided calls were folded from" in " ".join(run(tools.square, "-s", folded.directory).stdout.split())
+    assert "were folded and only some queries timed from" in " ".join(run(tools.square, "-s", folded.directory).stdout.split())
     assert folded.events("--silent")
 
 
@@ -74,6 +79,14 @@ def test_flushes_with_nothing_to_complete_are_counted_and_the_others_complete_th
     assert events.count('"MPI_Win_flush_all"') < ROUNDS / 2
     puts = set(re.findall(r"RMA_PUT .*Matching: (\d+)", events))
     assert puts and puts == set(re.findall(r"RMA_OP_COMPLETE_REMOTE .*Matching: (\d+)", events))
+
+
+def test_each_of_many_windows_is_flushed_before_the_next_put(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "windows", ROUNDS)
+    assert experiment.total("visits", "windows/MPI_Win_flush_all") == ROUNDS
+    events = experiment.events()
+    assert events.count('"MPI_Win_flush_all"') < ROUNDS / 2
+    assert re.findall(r"RMA_(PUT|OP_COMPLETE_REMOTE) ", events) == ["PUT", "OP_COMPLETE_REMOTE"] * (ROUNDS // 300)
 
 
 def test_short_lock_epochs_are_folded_whole(each_mpi, tmp_path):
@@ -131,6 +144,14 @@ def test_untimed_polls_are_counted_and_take_no_work(tools, plain, tmp_path):
     assert experiment.facts["overhead_seconds"] > 5 * ROUNDS * 3e-9
     assert experiment.total("comp", "polls/compute(/.*)?") > 0.2
     assert experiment.total("mpi", "compute/.*") == NO_WAIT
+
+
+def test_the_remedy_for_polls_that_find_nothing_is_to_poll_less(tools, plain, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 1, plain, "polls", 5 * ROUNDS,
+                               env={"OMPI_MCA_mpi_yield_when_idle": "0"})
+    listing = " ".join(run(tools.square, "-s", "--all", experiment.directory).stdout.split())
+    assert "polling less often with MPI_Test (" in listing and "there are 6000000 calls, and 1 message in" in listing
+    assert "packing" not in listing and "smaller messages" not in listing
 
 
 def test_polls_that_only_wait_cost_nothing_though_they_lose_their_core(tools, plain, tmp_path):

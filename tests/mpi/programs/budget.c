@@ -58,6 +58,25 @@ APART static void paths(void)
         ways[round % 5]();
 }
 
+/* Two calls of one function, and so with the same stack pointer, of which the bits of `way` choose one on each level.
+ */
+APART static void branch(unsigned way, int levels)
+{
+    if (!levels)
+        (way & 1 ? left : right)();
+    else if (way >> levels & 1)
+        branch(way, levels - 1);
+    else
+        branch(way | 1U << 31, levels - 1);
+}
+
+/* More stacks than are kept, in an order that cannot be foreseen. A third of them end in `left`. */
+APART static void wanders(void)
+{
+    for (long round = 0; round < rounds; round++)
+        branch((unsigned)((uint64_t)round * UINT64_C(0x9e3779b97f4a7c15) >> 49) << 1 | (round % 3 == 0), 15);
+}
+
 APART static void transfers(void)
 {
     MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, window);
@@ -82,6 +101,27 @@ APART static void flushes(void)
         MPI_Win_flush_all(window);
     }
     MPI_Win_unlock_all(window);
+}
+
+/* After each put, all of many windows are flushed. */
+APART static void windows(void)
+{
+    enum { COUNT = 300 };
+    static MPI_Win all[COUNT];
+    char *base;
+    for (int i = 0; i < COUNT; i++) {
+        MPI_Win_allocate(1, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &all[i]);
+        MPI_Win_lock_all(0, all[i]);
+    }
+    for (long round = 0; round < rounds; round++) {
+        if (round % COUNT == 0)
+            MPI_Put(buffer, 1, MPI_BYTE, rank, 0, 1, MPI_BYTE, all[round / COUNT % COUNT]);
+        MPI_Win_flush_all(all[round % COUNT]);
+    }
+    for (int i = 0; i < COUNT; i++) {
+        MPI_Win_unlock_all(all[i]);
+        MPI_Win_free(&all[i]);
+    }
 }
 
 APART static void epochs(void)
@@ -212,6 +252,14 @@ APART static void rivals(void)
         MPI_Test(&request, &is_done, MPI_STATUS_IGNORE);
 }
 
+static const struct {
+    const char *name;
+    void (*play)(void);
+} scenes[] = {{"paths", paths},    {"transfers", transfers}, {"progress", progress}, {"bystander", bystander},
+              {"polls", polls},    {"flushes", flushes},     {"epochs", epochs},     {"holder", holder},
+              {"rivals", rivals},  {"around", around},       {"uneven", uneven},     {"windows", windows},
+              {"wanders", wanders}};
+
 int main(int argc, char **argv)
 {
     char *base;
@@ -219,28 +267,9 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Win_allocate(MOST_BYTES, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
     rounds = atol(argv[2]);
-    if (strstr(argv[1], "paths"))
-        paths();
-    if (strstr(argv[1], "transfers"))
-        transfers();
-    if (strstr(argv[1], "progress"))
-        progress();
-    if (strstr(argv[1], "bystander"))
-        bystander();
-    if (strstr(argv[1], "polls"))
-        polls();
-    if (strstr(argv[1], "flushes"))
-        flushes();
-    if (strstr(argv[1], "epochs"))
-        epochs();
-    if (strstr(argv[1], "holder"))
-        holder();
-    if (strstr(argv[1], "rivals"))
-        rivals();
-    if (strstr(argv[1], "around"))
-        around();
-    if (strstr(argv[1], "uneven"))
-        uneven();
+    for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
+        if (strstr(argv[1], scenes[i].name))
+            scenes[i].play();
     MPI_Win_free(&window);
     return MPI_Finalize();
 }

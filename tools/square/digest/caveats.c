@@ -105,7 +105,7 @@ static void add_steps_down(json_t *caveats, const json_t *steps)
 {
     static const struct {
         const char *key, *words;
-    } known[] = {{"folded_calls", "runs of short queries and one-sided calls were folded"},
+    } known[] = {{"folded_calls", "short MPI calls and lock epochs were folded and only some queries timed"},
                  {"untimed_polls", "only some of a loop's polls were timed"}};
     const char *list = NULL;
     for (size_t i = 0; i < LENGTH(known); i++)
