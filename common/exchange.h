@@ -64,6 +64,7 @@ static inline void *exchange_reserve_on(struct exchange *exchange, int rank, uin
     size_t length = sizeof(struct exchange_header) + 8 * words;
     array_reserve(buffer, buffer->count + length);
     struct exchange_header *header = (struct exchange_header *)(buffer->items + buffer->count);
+    __builtin_prefetch((const void *)((uintptr_t)header + 1024), 1); /* the last batch has left it with another core */
     *header = (struct exchange_header){handler, topic, (uint32_t)words};
     buffer->count += length;
     exchange->waiting_bytes += length;

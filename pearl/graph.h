@@ -77,11 +77,20 @@ struct pearl_gate {
     uint32_t since, at;    /* `at` is the earliest of its edges' */
 };
 
+/* For a pass over the edges that has come to this one. */
+static inline __attribute__((always_inline)) void pearl_prefetch_gate(const struct pearl_timeline *timeline,
+                                                                      const pearl_edge_array *edges, size_t edge)
+{
+    if (edge + PEARL_PREFETCH_DISTANCE < edges->count)
+        pearl_prefetch_event(timeline, edges->items[edge + PEARL_PREFETCH_DISTANCE].since);
+}
+
 /* The gate whose first edge is `first`. */
 static inline struct pearl_gate pearl_gate_at(const struct pearl_timeline *timeline, const pearl_edge_array *edges,
                                               size_t first)
 {
     const struct pearl_edge *edge = &edges->items[first];
+    pearl_prefetch_gate(timeline, edges, first);
     uint64_t begin = pearl_time(timeline, edge->since);
     struct pearl_gate gate = {edge, 0, begin, begin, edge->since, edge->at};
     for (; edge < edges->items + edges->count && edge->since == gate.since; edge++, gate.count++) {

@@ -30,6 +30,15 @@ static inline uint32_t pearl_path_at(const struct pearl_timeline *timeline, uint
     return timeline->events.items[event] & PEARL_NO_PATH;
 }
 
+/* For a pass that skips most events, which the processor cannot foresee. GCC drops a call that only prefetches. */
+static inline __attribute__((always_inline)) void pearl_prefetch_event(const struct pearl_timeline *timeline,
+                                                                       uint32_t event)
+{
+    __builtin_prefetch(&timeline->events.items[event]);
+}
+
+enum { PEARL_PREFETCH_DISTANCE = 16 }; /* items of such a pass */
+
 void pearl_set_time(struct pearl_timeline *timeline, uint32_t event, uint64_t time);
 
 static inline void pearl_set_path(struct pearl_timeline *timeline, uint32_t event, uint32_t path)

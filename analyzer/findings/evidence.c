@@ -112,7 +112,7 @@ static struct awaited_process find_awaited(const struct ana_survey *survey, cons
     const struct ana_location_waits *master = ana_waits_at(survey->evidence->waits, process->first_location);
     struct awaited_process awaited = {0};
     struct map sums = {0};
-    ARRAY_EACH (wait, &master->waits) {
+    ANA_EACH_WAIT (wait, master) {
         if (!wait->ticks || wait->cause_location == PEARL_NONE ||
             !paths[ana_global_path(master->trace, wait->enter_event)])
             continue;

@@ -15,7 +15,9 @@ static uint64_t *find_synchronising(const struct ana_survey *survey)
     uint64_t *gated = xcalloc(survey->path_count, sizeof *gated);
     ARRAY_EACH (process, &trace->processes) {
         const struct pearl_location *master = pearl_location(trace, process->first_location);
-        ARRAY_EACH (edge, &pearl_graph_at(survey->evidence->graph, process->first_location)->edges) {
+        const pearl_edge_array *edges = &pearl_graph_at(survey->evidence->graph, process->first_location)->edges;
+        ARRAY_EACH (edge, edges) {
+            pearl_prefetch_gate(&master->timeline, edges, (size_t)(edge - edges->items));
             uint32_t path = ana_global_path(master, edge->since);
             if (path != PEARL_NONE && !gated[path] && !pearl_need_is_among_threads(edge->kind))
                 gated[path] = region_communicates(ana_region_at(survey, path)->properties.kind) &&
@@ -180,7 +182,7 @@ float ana_place_work(const struct ana_plan *plan, struct pearl_change *change, u
     const struct pearl_timeline *timeline = &own->timeline;
     const pearl_edge_array *edges = &pearl_graph_at(plan->survey->evidence->graph, location)->edges;
     while (*gate < edges->count && pearl_time(timeline, edges->items[*gate].since) < period[0])
-        ++*gate;
+        pearl_prefetch_gate(timeline, edges, ++*gate);
     uint64_t waiting = 0;
     uint32_t last = PEARL_NONE;
     for (int placing = 0; placing <= 1 && (!placing || waiting); placing++)

@@ -66,7 +66,7 @@ static void add_waits(struct loss_table *table, const struct ana_location_waits 
 {
     uint64_t level_since = table->loop->begin;
     table->step = 0;
-    ARRAY_EACH (wait, &location->waits) {
+    ANA_EACH_WAIT (wait, location) {
         uint32_t path = wait->ticks ? ana_global_path(location->trace, wait->enter_event) : PEARL_NONE;
         bool is_hang = table->of_waiting && ana_hangs_at(location->trace, wait->enter_event); /* no finding causes it */
         if (path != PEARL_NONE && table->weights[path] > 0 && !is_hang) {

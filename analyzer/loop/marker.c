@@ -30,6 +30,13 @@ static uint64_t time_of(const struct ana_visits *visits, uint32_t event)
     return pearl_time(&visits->location->timeline, event);
 }
 
+static inline __attribute__((always_inline)) void prefetch_after(const struct ana_visits *visits,
+                                                                 const ana_visit_array *list, size_t index)
+{
+    pearl_prefetch_event(&visits->location->timeline,
+                         list->items[min_u64(index + 4 * (size_t)PEARL_PREFETCH_DISTANCE, list->count - 1)].event);
+}
+
 static uint64_t order_key(const void *item, const void *unused)
 {
     (void)unused;
@@ -103,6 +110,7 @@ static marker_interval_array list_intervals(const struct ana_visits *visits, con
     size_t pause = 0;
     for (uint32_t i = candidate->first + 1, since = list->items[candidate->first].event; i <= candidate->last; i++) {
         struct ana_visit visit = list->items[i];
+        prefetch_after(visits, list, i);
         if (visit.callee != candidate->path) {
             callees += seen[visit.callee] == since ? 0 : hash_add(1, visit.callee);
             seen[visit.callee] = since;
@@ -230,6 +238,7 @@ static tick_array find_edges(const struct ana_visits *visits, const struct marke
     bool *is_in_call = find_calls(visits, search->caller);
     tick_array edges = {0};
     for (uint32_t i = search->best.first; i <= search->best.last; i++) {
+        prefetch_after(visits, list, i);
         if (list->items[i].callee != search->best.path)
             continue;
         array_push(&edges, end_of_call_before(visits, is_in_call, list->items[i].event));

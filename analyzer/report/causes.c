@@ -161,7 +161,7 @@ static uint64_t *count_notable(const struct report_writer *report)
     ARRAY_EACH (entry, longest)
         *map_at(&numbers, pearl_pair(entry->pattern, entry->path)) = (uint64_t)(entry - longest->items);
     ARRAY_EACH (location, &report->results->waits->locations)
-        ARRAY_EACH (wait, &location->waits) {
+        ANA_EACH_WAIT (wait, location) {
             const uint64_t *number =
                 wait->ticks
                     ? map_find(&numbers, pearl_pair(wait->pattern, ana_global_path(location->trace, wait->enter_event)))

@@ -17,7 +17,7 @@ json_t *report_waiting_over_time(const struct report_writer *report)
     ARRAY_EACH (location, &report->results->waits->locations) {
         uint64_t *row = waiting[location->trace->process->rank / bin];
         row[STEPS] += defs->locations.items[location->number].type == PEARL_CPU_THREAD;
-        ARRAY_EACH (wait, &location->waits) {
+        ANA_EACH_WAIT (wait, location) {
             uint64_t begin = ana_wait_begin(location, wait);
             uint64_t end = pearl_spread_time(report->trace, begin + wait->ticks);
             begin = pearl_spread_time(report->trace, begin);

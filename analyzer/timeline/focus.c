@@ -77,6 +77,7 @@ static bool find_wait(const struct ana_drawing *drawing, const float *weights, s
         for (uint32_t i = ana_waits_before(location, pearl_event_at(timeline, focus->begin)); i < location->waits.count;
              i++) {
             const struct ana_wait *wait = &location->waits.items[i];
+            ana_prefetch_wait(location, (size_t)i + PEARL_PREFETCH_DISTANCE);
             uint64_t begin = ana_wait_begin(location, wait), end = min_u64(begin + wait->ticks, focus->end);
             uint32_t path = ana_global_path(location->trace, wait->enter_event);
             if (begin >= focus->end)

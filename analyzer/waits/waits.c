@@ -28,7 +28,10 @@ void ana_visit_waits(const struct ana_waits *waits, struct exchange *exchange, e
             size_t first = pearl_tile_start(location->waits.count, tile, tiles);
             size_t end = pearl_tile_start(location->waits.count, tile + 1, tiles);
             for (size_t i = 0; i < end - first; i++) {
-                visit(context, location, (uint32_t)(direction == ANA_FORWARDS ? first + i : end - 1 - i));
+                size_t wait = direction == ANA_FORWARDS ? first + i : end - 1 - i;
+                ana_prefetch_wait(location, direction == ANA_FORWARDS ? wait + PEARL_PREFETCH_DISTANCE
+                                                                      : wait - PEARL_PREFETCH_DISTANCE);
+                visit(context, location, (uint32_t)wait);
                 exchange_progress(exchange);
             }
         }

@@ -53,6 +53,18 @@ static inline const struct ana_location_waits *ana_waits_at(const struct ana_wai
     return &waits->locations.items[location - waits->first_location];
 }
 
+static inline __attribute__((always_inline)) void ana_prefetch_wait(const struct ana_location_waits *location,
+                                                                    size_t index)
+{
+    if (index < location->waits.count)
+        pearl_prefetch_event(&location->trace->timeline, location->waits.items[index].enter_event);
+}
+
+/* Declares `wait` as each of a location's waits in turn, for a body that looks at their events. */
+#define ANA_EACH_WAIT(wait, location)     \
+    ARRAY_EACH (wait, &(location)->waits) \
+        if (ana_prefetch_wait(location, (size_t)(wait - (location)->waits.items) + PEARL_PREFETCH_DISTANCE), true)
+
 /* How many of the location's waits come before an event. */
 static inline uint32_t ana_waits_before(const struct ana_location_waits *location, uint32_t event)
 {
