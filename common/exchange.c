@@ -6,8 +6,17 @@ void exchange_open(struct exchange *exchange, const struct communicator *world)
         (struct exchange){.world = world, .buffer_for = xcalloc((size_t)world->size, sizeof *exchange->buffer_for)};
 }
 
+static void free_spare(struct exchange *exchange)
+{
+    ARRAY_EACH (bytes, &exchange->spare)
+        array_free(bytes);
+    exchange->spare.count = 0;
+}
+
 void exchange_close(struct exchange *exchange)
 {
+    free_spare(exchange);
+    array_free(&exchange->spare);
     array_free(&exchange->outgoing);
     array_free(&exchange->incoming);
     free(exchange->buffer_for);
@@ -88,20 +97,16 @@ static void deliver_local(struct exchange *exchange)
 static bool exchange_once(struct exchange *exchange, bool still_sending)
 {
     deliver_local(exchange);
-    size_t bytes = 0;
-    ARRAY_EACH (buffer, &exchange->outgoing) {
+    ARRAY_EACH (buffer, &exchange->outgoing)
         exchange->buffer_for[buffer->rank] = 0;
-        bytes += buffer->bytes.count;
-    }
-    if (bytes)
-        exchange->usual_bytes = bytes / exchange->outgoing.count;
     bool busy = communicator_exchange(exchange->world, &exchange->outgoing, &exchange->incoming,
                                       still_sending || exchange->waiting_bytes);
     exchange->waiting_bytes = 0;
-    ARRAY_EACH (buffer, &exchange->incoming) {
+    ARRAY_EACH (buffer, &exchange->incoming)
         deliver(exchange, &buffer->bytes);
-        array_free(&buffer->bytes);
-    }
+    free_spare(exchange);
+    ARRAY_EACH (buffer, &exchange->incoming)
+        array_push(&exchange->spare, buffer->bytes);
     return busy;
 }
 

@@ -29,9 +29,11 @@ struct exchange {
     ARRAY(struct exchange_handler) handlers;
     byte_array local, delivering; /* active messages to this rank itself */
     rank_buffers outgoing, incoming;
+    /* The last batch's incoming buffers, to be sent next. They have the size, and unlike those that were sent they are
+     * in no other core's cache. */
+    ARRAY(byte_array) spare;
     uint32_t *buffer_for; /* per rank, its index in `outgoing` plus 1; only the partners' pages are touched */
     size_t waiting_bytes;
-    size_t usual_bytes; /* of the last batch's buffers; one that had to grow to that would be copied again and again */
     /* If not 0, a rank receives on about so many topics. Batches are then larger, and are delivered topic by topic,
      * so that each topic's state is fetched into the cache once. */
     size_t topic_count;
@@ -48,9 +50,9 @@ static inline byte_array *exchange_buffer_for(struct exchange *exchange, int ran
     if (rank == exchange->world->rank)
         return &exchange->local;
     if (__builtin_expect(!exchange->buffer_for[rank], 0)) {
-        array_push(&exchange->outgoing, (struct rank_buffer){.rank = rank});
+        byte_array bytes = exchange->spare.count ? exchange->spare.items[--exchange->spare.count] : (byte_array){0};
+        array_push(&exchange->outgoing, (struct rank_buffer){rank, bytes});
         exchange->buffer_for[rank] = (uint32_t)exchange->outgoing.count;
-        array_reserve(&array_last(&exchange->outgoing)->bytes, exchange->usual_bytes + exchange->usual_bytes / 8 + 1);
     }
     return &exchange->outgoing.items[exchange->buffer_for[rank] - 1].bytes;
 }
@@ -64,7 +66,6 @@ static inline void *exchange_reserve_on(struct exchange *exchange, int rank, uin
     size_t length = sizeof(struct exchange_header) + 8 * words;
     array_reserve(buffer, buffer->count + length);
     struct exchange_header *header = (struct exchange_header *)(buffer->items + buffer->count);
-    __builtin_prefetch((const void *)((uintptr_t)header + 1024), 1); /* the last batch has left it with another core */
     *header = (struct exchange_header){handler, topic, (uint32_t)words};
     buffer->count += length;
     exchange->waiting_bytes += length;

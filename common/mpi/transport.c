@@ -104,7 +104,7 @@ static void receive_any_buffer(rank_buffers *incoming, int tag)
     struct rank_buffer buffer = {status.MPI_SOURCE, {0}};
     for (;; MPI_Probe(buffer.rank, tag, MPI_COMM_WORLD, &status)) {
         MPI_Get_count(&status, MPI_BYTE, &count);
-        array_reserve(&buffer.bytes, buffer.bytes.count + (size_t)count);
+        array_reserve(&buffer.bytes, buffer.bytes.count + (size_t)count + (size_t)count / 8); /* it is used again */
         MPI_Recv(buffer.bytes.items + buffer.bytes.count, count, MPI_BYTE, buffer.rank, tag, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
         buffer.bytes.count += (size_t)count;
