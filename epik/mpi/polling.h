@@ -18,7 +18,7 @@ struct untimed_polls {
     struct epk_thread *thread;
     unsigned char *cursor;
     uint64_t time, stamp;
-    uint64_t state; /* the sum of cursor and time, to which sleeps must add nothing */
+    uint64_t state; /* cursor plus time, to be compared at once */
     void *visits;   /* in the journal */
 };
 

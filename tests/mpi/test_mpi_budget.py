@@ -50,7 +50,8 @@ def test_folded_calls_keep_their_paths_counts_and_bytes(tools, folded):
     assert_paths(folded, ROUNDS)
     assert_transfers(folded)
     assert problems(folded) == []
-    assert "were folded and only some queries timed from" in " ".join(run(tools.square, "-s", folded.directory).stdout.split())
+    listing = " ".join(run(tools.square, "-s", folded.directory).stdout.split())
+    assert "were folded and only some queries timed from" in listing
     assert folded.events("--silent")
 
 
