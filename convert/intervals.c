@@ -163,8 +163,7 @@ void interval_close(struct location *location, enum interval_end end, uint64_t e
     struct interval *interval = &location->interval;
     uint64_t now = location->public.time;
     bool stays = !interval->closed_in && end == STAY_IN_FUNCTIONS;
-    bool is_plain = !interval->samples.count && !interval->closed_in &&
-                    array_last(&location->frames)->kind != BOUND_STACK &&
+    bool is_plain = !interval_has_stacks(location) &&
                     !shares_have_credit(&interval->credits, hash_add(interval->opened_by, hash_add(event, 0)),
                                         now - interval->start);
     if (!is_plain && (!stays || now > interval->start)) {

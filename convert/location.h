@@ -67,6 +67,13 @@ void interval_close(struct location *location, enum interval_end end, uint64_t e
 /* From a JOURNAL_SAMPLE or JOURNAL_BLOCKED record. */
 void interval_add_sample(struct location *location, const struct journal_record *record);
 
+/* Whether any were unwound in it, or at its ends. */
+static inline bool interval_has_stacks(const struct location *location)
+{
+    return location->interval.samples.count || location->interval.closed_in ||
+           array_last(&location->frames)->kind == BOUND_STACK;
+}
+
 static inline void interval_open(struct location *location, uint64_t event)
 {
     if (event)
@@ -78,9 +85,7 @@ static inline void interval_end(struct location *location, enum interval_end end
 {
     if (!location->has_stacks)
         return;
-    const struct interval *interval = &location->interval;
-    if (interval->samples.count || interval->closed_in || array_last(&location->frames)->kind == BOUND_STACK ||
-        shares_may_have_credit(location->public.time - interval->start))
+    if (interval_has_stacks(location) || shares_may_have_credit(location->public.time - location->interval.start))
         interval_close(location, end, event);
     else
         interval_open(location, event);

@@ -71,6 +71,7 @@ const struct remedy_row remedies[REMEDY_COUNT] = {
     [REMEDY_FEED_DEVICE] = {"feed_device", "Keeping them busy", false},
     [REMEDY_COMBINE_CALLS] = {"combine_calls", "Fewer calls", false},
     [REMEDY_MOVE_LESS_DATA] = {"move_less_data", "Moving less data", false},
+    [REMEDY_POLL_LESS] = {"poll_less", "Polling less often", false},
     [REMEDY_COARSER_PARALLELISM] = {"coarser_parallelism", "Coarser parallelism", false},
     [REMEDY_AVOID_KERNEL] = {"avoid_kernel", "Staying out of the kernel", false},
 };

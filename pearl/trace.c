@@ -121,6 +121,7 @@ void pearl_trace_free(struct pearl_trace *trace)
         array_free(&location->memberships);
         array_free(&location->unfinished);
         array_free(&location->folded);
+        array_free(&location->polls);
         free(location->recording_shares);
         free(location->scales);
     }

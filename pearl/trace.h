@@ -40,12 +40,19 @@ struct pearl_factors {
     double time, visits;     /* for sums without those weights */
 };
 
+/* What became of the polls of one call path. */
+struct pearl_polls {
+    uint64_t visits, successes;
+    uint64_t ticks, vain_ticks; /* the second of those that failed, and did not lead up to a call that completes */
+};
+
 struct pearl_location {
     struct pearl_timeline timeline;
     struct pearl_process *process;
-    ARRAY(pearl_column) amounts; /* as many as were used */
-    index_array memberships;     /* among the process's members of teams */
-    index_array folded;          /* in order, the enters of MPI calls that stand for a run of short ones */
+    ARRAY(pearl_column) amounts;     /* as many as were used */
+    index_array memberships;         /* among the process's members of teams */
+    index_array folded;              /* in order, the enters of MPI calls that stand for a run of short ones */
+    ARRAY(struct pearl_polls) polls; /* by call path, up to the last that is an MPI poll */
     uint64_t events_read;
     pearl_column other_visits;              /* outside the trace's part */
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */

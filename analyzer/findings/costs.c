@@ -15,21 +15,35 @@ static bool is_cost(const struct ana_survey *survey, uint32_t path, enum finding
     return false;
 }
 
+/* A loop of polls is one call that completes. */
+static double calls_of(const struct ana_path_sums *sums)
+{
+    return (double)sums->visits * (sums->polls.visits ? (double)sums->polls.successes / (double)sums->polls.visits : 1);
+}
+
+/* Polls in vain are no waiting, so they are all in a call path's own time. */
+static uint8_t weight_in_vain(const struct ana_path_sums *sums)
+{
+    double vain =
+        (double)(sums->own + sums->waiting) * (double)sums->polls.vain_ticks / fmax(1, (double)sums->polls.ticks);
+    return (uint8_t)lround(PEARL_FULL_WEIGHT * fmin(1, vain / fmax(1, (double)sums->own)));
+}
+
 /* Hockney's model. No call takes less than its own part, and no byte less than its own, so the quickest of each tell.
  */
 void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, uint8_t *per_call, uint8_t *per_byte)
 {
-    double call = INFINITY, byte = INFINITY, visits = 0, bytes = 0, smallest = INFINITY, largest = 0;
+    double call = INFINITY, byte = INFINITY, calls = 0, bytes = 0, smallest = INFINITY, largest = 0;
     for (uint32_t path = 0; path < survey->path_count; path++) {
         const struct ana_path_sums *sums = &survey->sums[path];
-        if (!is_cost(survey, path, kind) || !sums->bytes || !sums->visits)
+        if (!is_cost(survey, path, kind) || !sums->bytes || calls_of(sums) <= 0)
             continue;
-        call = fmin(call, (double)sums->own / (double)sums->visits);
+        call = fmin(call, (double)sums->own / calls_of(sums));
         byte = fmin(byte, (double)sums->own / (double)sums->bytes);
-        visits += (double)sums->visits;
+        calls += calls_of(sums);
         bytes += (double)sums->bytes;
-        smallest = fmin(smallest, (double)sums->bytes / (double)sums->visits);
-        largest = fmax(largest, (double)sums->bytes / (double)sums->visits);
+        smallest = fmin(smallest, (double)sums->bytes / calls_of(sums));
+        largest = fmax(largest, (double)sums->bytes / calls_of(sums));
     }
     double half_size = largest >= TELLING_RATIO * smallest && byte > 0
                            ? fmin(fmax(call / byte, LEAST_HALF_SIZE), MOST_HALF_SIZE)
@@ -38,14 +52,14 @@ void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, ui
         const struct ana_path_sums *sums = &survey->sums[path];
         if (!is_cost(survey, path, kind))
             continue;
-        /* A call that only completes transfers has no bytes of its own. One that polls may be made far more often than
-         * any are under way. */
+        /* A call that only completes transfers has no bytes of its own. */
         enum region_kind region = ana_region_at(survey, path)->properties.kind;
         bool completes = region_completes(region) || survey->metrics[path] == METRIC_mpi_rma_synchronization;
-        double size = sums->bytes || !completes ? (double)sums->bytes / (double)max_u64(1, sums->visits)
-                                                : bytes / fmax(1, fmax(visits, (double)sums->visits));
-        per_byte[path] = (uint8_t)lround(PEARL_FULL_WEIGHT * size / (size + half_size));
-        per_call[path] = PEARL_FULL_WEIGHT - per_byte[path];
+        double size =
+            sums->bytes || !completes ? (double)sums->bytes / fmax(1, calls_of(sums)) : bytes / fmax(1, calls);
+        uint8_t weight = PEARL_FULL_WEIGHT - weight_in_vain(sums);
+        per_byte[path] = (uint8_t)lround(weight * size / (size + half_size));
+        per_call[path] = weight - per_byte[path];
     }
 }
 
@@ -139,6 +153,15 @@ static void propose_coarser(struct ana_plan *plan)
     array_push(&plan->proposals.items[before]->scenario.changes, management);
 }
 
+static void propose_polling_less(struct ana_plan *plan)
+{
+    const struct ana_survey *survey = plan->survey;
+    struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, false);
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        change->weights[path] = weight_in_vain(&survey->sums[path]);
+    ana_propose_without(plan, REMEDY_POLL_LESS, FINDING_MESSAGES, change);
+}
+
 void ana_propose_for_costs(struct ana_plan *plan)
 {
     for (enum finding_kind kind = FINDING_MESSAGES; kind <= FINDING_IO; kind++) {
@@ -148,6 +171,7 @@ void ana_propose_for_costs(struct ana_plan *plan)
         ana_propose_without(plan, REMEDY_COMBINE_CALLS, kind, per_call);
         ana_propose_without(plan, REMEDY_MOVE_LESS_DATA, kind, per_byte);
     }
+    propose_polling_less(plan);
     propose_coarser(plan);
     propose_for_kernel(plan);
 }

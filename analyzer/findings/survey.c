@@ -86,6 +86,11 @@ static void add_location(struct ana_survey *survey, const struct ana_location_va
     for (size_t i = 0; i < location->amounts.count && i < PEARL_FILE_OPERATIONS; i++)
         add_values(survey, location, i == PEARL_VISIT_COUNT ? FIELD(visits) : FIELD(bytes),
                    location->amounts.items[i].items, location->amounts.items[i].count);
+    ARRAY_EACH (own, &location->polls) {
+        struct pearl_polls *all = &survey->sums[location->process->global_path[own - location->polls.items]].polls;
+        *all = (struct pearl_polls){all->visits + own->visits, all->successes + own->successes, all->ticks + own->ticks,
+                                    all->vain_ticks + own->vain_ticks};
+    }
     /* The traces that have these count in nanoseconds. */
     for (size_t part = 0; part < TIME_PARTS && PEARL_TIME_PART + part < location->amounts.count; part++) {
         const pearl_column *column = &location->amounts.items[PEARL_TIME_PART + part];

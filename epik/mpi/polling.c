@@ -481,7 +481,7 @@ void poll_succeeded(struct call *call, const void *frame)
 {
     call_returned(call);
     after_poll(call, call->end);
-    call->thread->polled_idly = 0;
+    call->thread->polled_idly = 0; /* what the recorder does from here on makes the run longer */
     call->entered = !is_paused();
     if (EPK_UNLIKELY(epk_sleeps.ticks) && call->entered)
         add_last_sleep(call, frame);

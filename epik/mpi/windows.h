@@ -35,12 +35,13 @@ static inline uint32_t *pending_like(uint64_t key)
     return windows_pending[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PENDING_BITS)];
 }
 
-/* Not known where threads share windows, as each completes its own transfers in the trace. */
+/* Not known where threads share windows, as each completes its own transfers in the trace. One that is not
+ * recorded has none to complete. */
 static inline bool window_is_flushed(MPI_Win handle, bool at_target)
 {
     const struct recorded_window *window;
-    return !handles_are_shared && (!pending_like(HANDLE_KEY(handle))[at_target] ||
-                                   ((window = window_find(handle)) && !window->has_pending[at_target]));
+    return !handles_are_shared && (!pending_like(HANDLE_KEY(handle))[at_target] || !(window = window_find(handle)) ||
+                                   !window->has_pending[at_target]);
 }
 
 void window_collective_begins(struct call *call, const struct scope *scope);

@@ -21,11 +21,11 @@ enum {
     NO_SLOT = JOURNAL_SLOTS,
 };
 
-/* Only its low half is kept, as the time goes into fetching these. */
+/* Packed, as the time goes into fetching these. */
 struct stack_word {
     int32_t offset; /* from the origin */
-    uint32_t value;
-};
+    uintptr_t value;
+} __attribute__((packed, aligned(4)));
 
 /* A local variable of the function that unwinds. The frame pointer is put on the stack, so that it is a word like the
  * others. */
@@ -68,9 +68,9 @@ static inline uint64_t stack_start(const struct stack_origin *origin, uintptr_t 
 
 #define READS_STACK static inline __attribute__((always_inline, no_sanitize("address", "thread")))
 
-READS_STACK uint32_t word_at(const struct stack_origin *origin, int32_t offset)
+READS_STACK uintptr_t word_at(const struct stack_origin *origin, int32_t offset)
 {
-    return (uint32_t) * (const uintptr_t *)((uintptr_t)origin + (uintptr_t)(intptr_t)offset);
+    return *(const uintptr_t *)((uintptr_t)origin + (uintptr_t)(intptr_t)offset);
 }
 
 READS_STACK bool is_unchanged(const struct stack_origin *origin, const struct stack_word *word)

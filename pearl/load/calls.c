@@ -56,8 +56,8 @@ static inline __attribute__((always_inline)) void open_frame(struct loader *load
     uint32_t timed_path = is_callback ? around->path : path;
     uint32_t event = is_callback ? around->enter : pearl_append_event(&loader->timeline, loader_now(loader), path);
     struct loader_frame *frame = array_add(&loader->stack);
-    *frame =
-        (struct loader_frame){region, timed_path, path, event, PEARL_NONE, event, kind, false, !visits, is_callback};
+    *frame = (struct loader_frame){region, timed_path, path,       event,   PEARL_NONE, event,
+                                   kind,   false,      visits > 1, !visits, is_callback};
     pearl_column *counted = loader_is_in_part(loader) ? &loader->visits : &loader->location->other_visits;
     *pearl_column_at(counted, path) += (double)(int64_t)visits;
     if (region_model(kind) == MODEL_OPENMP)
@@ -192,7 +192,9 @@ OTF2_CallbackCode loader_enter_region(struct loader *loader, uint64_t timestamp,
     open_frame(loader, region, found->site, found->visits);
     struct loader_frame *frame = loader_top(loader);
     frame->polling = found->polling;
-    if (found->visits > 1 && region_is_mpi(frame->kind) && !region_is_poll(frame->kind))
+    if (region_is_mpi(frame->kind) && region_is_poll(frame->kind))
+        loader_polls_at(loader, frame->path)->visits += found->visits;
+    else if (frame->is_folded && region_is_mpi(frame->kind))
         array_push(&loader->location->folded, frame->enter);
     if (region_communicates(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))
         loader_enter_mpi(loader, frame);

@@ -22,7 +22,7 @@ struct loader_frame {
     uint32_t call; /* once it holds a record */
     uint32_t idle; /* in a barrier or taskwait: since when no task has run */
     uint8_t kind;
-    bool polling;
+    bool polling, is_folded;
     bool is_resumed;  /* its visit began earlier */
     bool is_callback; /* the program's code or a device's call, inside such a call or MPI's: it has visits, but its time
                          is the call's */

@@ -1,5 +1,29 @@
 #include "pearl/load/mpi.h"
 
+/* A loop that goes on with something of its own, such as a send, was not waiting. */
+static void end_run_in_vain(struct loader *loader, uint32_t end)
+{
+    const struct pearl_timeline *timeline = &loader->timeline;
+    for (uint32_t index = loader->polling_run; index < end; index++) {
+        const struct pearl_call *call = &loader->process->calls.items[index];
+        uint32_t path = pearl_path_at(timeline, call->enter);
+        if (call->thread == loader->thread && path < loader->location->polls.count)
+            loader->location->polls.items[path].vain_ticks +=
+                pearl_time(timeline, call->leave) - pearl_time(timeline, call->enter);
+    }
+}
+
+/* Failed polls that are folded, but do not count as waiting, have had work between them. */
+static void leave_poll(struct loader *loader, const struct loader_frame *frame, uint32_t leave)
+{
+    struct pearl_polls *polls = loader_polls_at(loader, frame->path);
+    uint64_t ticks = pearl_time(&loader->timeline, leave) - pearl_time(&loader->timeline, frame->enter);
+    polls->ticks += ticks;
+    polls->successes += leave > frame->enter + 1;
+    if (frame->is_folded && frame->call == PEARL_NONE)
+        polls->vain_ticks += ticks;
+}
+
 void loader_enter_mpi(struct loader *loader, struct loader_frame *frame)
 {
     struct pearl_process *process = loader->process;
@@ -9,6 +33,8 @@ void loader_enter_mpi(struct loader *loader, struct loader_frame *frame)
             loader->polling_run = frame->call;
         return;
     }
+    if (!region_completes(frame->kind) && frame->kind != REGION_MPI_RECV && frame->kind != REGION_MPI_PROBE)
+        end_run_in_vain(loader, frame->call);
     process->calls.items[frame->call].after_polling = true;
     *map_at(&process->polling, frame->call) = loader->polling_run;
     loader->polling_run = PEARL_NONE;
@@ -74,6 +100,8 @@ void loader_leave_mpi(struct loader *loader, struct loader_frame *frame, uint32_
     else if (loader->whole_call.shape != PEARL_UNFINISHED)
         add_whole_call(loader, frame, leave, loader->whole_call.shape, loader->whole_call.comm);
     loader->whole_call.shape = PEARL_UNFINISHED;
+    if (region_is_mpi(frame->kind) && region_is_poll(frame->kind))
+        leave_poll(loader, frame, leave);
     if (frame->call == PEARL_NONE)
         return;
     loader->process->calls.items[frame->call].leave = leave;

@@ -44,6 +44,12 @@ loader_record_event(struct loader *loader, struct pearl_event_ref *ref, enum eve
     return true;
 }
 
+static inline struct pearl_polls *loader_polls_at(struct loader *loader, uint32_t path)
+{
+    array_extend(&loader->location->polls, (size_t)path + 1);
+    return &loader->location->polls.items[path];
+}
+
 /* For a polling region, or the call that follows a run of them. */
 void loader_enter_mpi(struct loader *loader, struct loader_frame *frame);
 /* Where a gap begins. The ranks may have different parts of an MPI_Init or MPI_Finalize that it cuts. */

@@ -147,11 +147,11 @@ def test_untimed_polls_are_counted_and_take_no_work(tools, plain, tmp_path):
     assert experiment.total("mpi", "compute/.*") == NO_WAIT
 
 
-def test_the_remedy_for_polls_that_find_nothing_is_to_poll_less(tools, plain, tmp_path):
+def test_the_remedy_for_polls_in_vain_is_to_poll_less(tools, plain, tmp_path):
     experiment = tools.measure(tmp_path / "e", 1, plain, "polls", 5 * ROUNDS,
                                env={"OMPI_MCA_mpi_yield_when_idle": "0"})
     listing = " ".join(run(tools.square, "-s", "--all", experiment.directory).stdout.split())
-    assert "polling less often with MPI_Test (" in listing and "there are 6000000 calls, and 1 message in" in listing
+    assert re.search(r"Try calling MPI_Test \(budget.c:\d+\) less often", listing)
     assert "packing" not in listing and "smaller messages" not in listing
 
 

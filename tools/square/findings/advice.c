@@ -123,10 +123,8 @@ static const char *for_messages(struct report *report, const struct offered_reme
 {
     const char *call = say_code(report, remedy->path);
     double count = report_total(report, METRIC_comms_send), bytes = report_total(report, METRIC_bytes_sent);
-    double calls = report_totals(report, METRIC_visits)[remedy->path];
-    if (remedy->remedy == REMEDY_COMBINE_CALLS && region_is_poll(kind_at(report, remedy->path)) && calls > 2 * count)
-        return say("polling less often with %s, which mostly finds nothing: there are %s, and %s in the whole run",
-                   call, say_counted(calls, "call"), say_counted(count, "message"));
+    if (remedy->remedy == REMEDY_POLL_LESS)
+        return say("calling %s less often, as the program goes on with its work when that finds nothing", call);
     const char *size =
         count > 0 ? say(": there are %s, of %s on average", say_counted(count, "message"), say_bytes(bytes / count))
                   : "";
