@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-/* What spans a pause is no step. Nor is the first after one, as tracing may have resumed in the middle of it. */
+/* What spans a pause is no step, or what ends as one begins, which has cut off its last call. Nor is the first after
+ * one, as tracing may have resumed in the middle of it. */
 static void keep_whole_steps(const struct ana_marker *marker, struct ana_loop *loop)
 {
     const uint64_t *edges = marker->edges.items;
@@ -12,7 +13,7 @@ static void keep_whole_steps(const struct ana_marker *marker, struct ana_loop *l
     for (size_t i = 0; i + 1 < marker->edges.count; i++) {
         while (pause < marker->pauses.count && marker->pauses.items[pause].end < edges[i ? i - 1 : 0])
             pause++;
-        if (pause == marker->pauses.count || marker->pauses.items[pause].begin >= edges[i + 1])
+        if (pause == marker->pauses.count || marker->pauses.items[pause].begin > edges[i + 1])
             array_push(&loop->steps, (struct ana_loop_step){edges[i], edges[i + 1], i});
     }
 }

@@ -13,6 +13,7 @@ enum {
     IDLE_GAP_READINGS = 16,  /* or on a slow machine within so many calls that read the clock */
     WARM_UP_GAPS = 4,        /* the first rounds of such a loop are slower */
     LONG_NS = 100000,        /* worth a record, or a system call */
+    PREEMPTION_NS = 5000,    /* no other thread has the core for less */
     INTERRUPTION_SHARE = 8,  /* interrupts and the like may take an eighth of an idle run */
     WAKE_UP_SHARE = 16,      /* after a sleep the caches are cold, and the way back may take this share of it, */
     WAKE_UP_NS = 50000,      /* but no more than this, */
@@ -180,7 +181,7 @@ static void after_long_gap(struct poll_gap gap, uint64_t begin)
 {
     uint64_t length = run->last - run->first;
     run->quiet_since = begin;
-    if (!run->is_idle || (gap.awake > epk_ticks_in(LONG_NS) && was_preempted(gap)))
+    if (!run->is_idle || (gap.awake > epk_ticks_in(run->has_use ? PREEMPTION_NS : LONG_NS) && was_preempted(gap)))
         return;
     run->interruptions += gap.awake;
     if (run->interruptions <= (length - run->slept) / INTERRUPTION_SHARE + WARM_UP_GAPS * run->idle_gap)

@@ -214,6 +214,18 @@ def test_stretches_tell_growth_from_a_window(tmp_path):
     assert (found["first_step"], found["last_step"]) == pytest.approx((100, 199), abs=25)  # the steps of a gap
 
 
+def test_a_step_whose_last_call_a_gap_has_cut_is_none(tmp_path):
+    program = Program()
+    for first in range(0, 400, 20):
+        for step in range(first, first + 3):
+            program.work("work", *grow(step)).meet()
+        program.work("work", 1, 1).work("MPI_Allreduce", 0.1, 0.1).skip(17 * max(grow(first + 10)) - 1.1)
+    program.work("work", *grow(400)).meet()
+    found = digest(program.write(tmp_path))
+    assert all(seconds == pytest.approx(max(grow(step)), rel=0.05) for step, _, seconds in found["steps"]["bins"])
+    assert found["findings"][0]["when"]["pattern"] == "growing"
+
+
 def test_a_loop_that_begins_in_a_gap_says_so(tmp_path):
     found = digest(stepping(lambda step: (1, 2), is_traced=lambda step: step >= 300).write(tmp_path))
     assert found["steps"]["is_open"] and "there may be more" in found["steps"]["text"]

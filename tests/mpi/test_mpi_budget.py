@@ -163,6 +163,13 @@ def test_polls_that_only_wait_cost_nothing_though_they_lose_their_core(tools, pl
     assert experiment.facts["overhead_seconds"] < 0.1
 
 
+def test_they_still_only_wait_if_they_lose_it_briefly_and_often(tools, plain, tmp_path):
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    experiment = tools.measure(tmp_path / "e", 2, *one_core, plain, "rivals", 3000,
+                               env={"OMPI_MCA_mpi_yield_when_idle": "0"})
+    assert experiment.total("mpi_polling", rank=0) > 0.9 * experiment.total("time", "rivals(/.*)?", rank=0)
+
+
 def test_the_cost_is_measured_and_lies_outside_the_calls(folded):
     """The recorder does nearly all the work of this program. On a busy machine that takes longer than its CPU time."""
     [process] = folded.facts["processes"]

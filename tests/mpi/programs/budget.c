@@ -237,13 +237,18 @@ APART static void polls(void)
     }
 }
 
-/* Rank 0 only polls, while rank 1 keeps taking the core that they share. */
+/* Rank 0 only polls, while rank 1 keeps taking the core that they share: for long, or in so many short bursts. */
 APART static void rivals(void)
 {
     int value, is_done = rank;
     MPI_Request request;
-    for (int i = 0; rank && i < 4; i++)
+    for (int i = 0; rank && !rounds && i < 4; i++)
         compute();
+    for (long round = 0; rank && round < rounds; round++) {
+        usleep(100);
+        for (double end = MPI_Wtime() + 50e-6; MPI_Wtime() < end;)
+            continue;
+    }
     if (rank)
         MPI_Send(&rank, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
     else
