@@ -383,6 +383,9 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         record_single(call);
         return false;
     }
+    /* Asking about the gap is often where the core is lost next, and that must not look like a gap of its own. */
+    if (EPK_UNLIKELY(run->use.ticks > end))
+        end = run->use.ticks;
     struct poll_site *site = find_site(call, frame);
     if (EPK_UNLIKELY(!site)) {
         site = add_site(call, frame);

@@ -1,13 +1,41 @@
 #include "pearl/load/mpi.h"
 
-/* A loop that goes on with something of its own, such as a send, was not waiting. */
-static void end_run_in_vain(struct loader *loader, uint32_t end)
+/* PEARL_NO_PATH unless the call is one of this thread's polls. */
+static uint32_t path_of_poll(const struct loader *loader, uint32_t index)
+{
+    const struct pearl_call *call = &loader->process->calls.items[index];
+    uint32_t path = call->thread == loader->thread ? pearl_path_at(&loader->timeline, call->enter) : PEARL_NO_PATH;
+    return path < loader->location->polls.count && loader->location->polls.items[path].visits ? path : PEARL_NO_PATH;
+}
+
+/* Whether a run of failed polls was waiting for the call that has ended it. A loop that goes on to a send, or to
+ * another poll that succeeds at once, has left of its own accord. MPI_Request_get_status needs another call to
+ * complete. */
+static bool ends_waiting(const struct loader *loader, const struct loader_frame *frame, uint32_t first)
+{
+    if (!region_is_poll(frame->kind))
+        return region_completes(frame->kind) || frame->kind == REGION_MPI_RECV || frame->kind == REGION_MPI_PROBE;
+    for (uint32_t index = first; index < frame->call; index++) {
+        uint32_t path = path_of_poll(loader, index);
+        if (path == PEARL_NO_PATH)
+            continue;
+        uint32_t region = loader->process->tree.paths.items[path].region;
+        if (path == frame->path || loader->defs->regions.items[region].properties.kind == REGION_MPI_REQUEST_STATUS)
+            return true;
+    }
+    return false;
+}
+
+static void end_polling(struct loader *loader, const struct loader_frame *frame)
 {
     const struct pearl_timeline *timeline = &loader->timeline;
-    for (uint32_t index = loader->polling_run; index < end; index++) {
+    uint32_t first = (uint32_t)*map_find(&loader->process->polling, frame->call);
+    if (ends_waiting(loader, frame, first))
+        return;
+    for (uint32_t index = first; index < frame->call; index++) {
         const struct pearl_call *call = &loader->process->calls.items[index];
-        uint32_t path = pearl_path_at(timeline, call->enter);
-        if (call->thread == loader->thread && path < loader->location->polls.count)
+        uint32_t path = path_of_poll(loader, index);
+        if (path != PEARL_NO_PATH)
             loader->location->polls.items[path].vain_ticks +=
                 pearl_time(timeline, call->leave) - pearl_time(timeline, call->enter);
     }
@@ -33,8 +61,6 @@ void loader_enter_mpi(struct loader *loader, struct loader_frame *frame)
             loader->polling_run = frame->call;
         return;
     }
-    if (!region_completes(frame->kind) && frame->kind != REGION_MPI_RECV && frame->kind != REGION_MPI_PROBE)
-        end_run_in_vain(loader, frame->call);
     process->calls.items[frame->call].after_polling = true;
     *map_at(&process->polling, frame->call) = loader->polling_run;
     loader->polling_run = PEARL_NONE;
@@ -108,6 +134,8 @@ void loader_leave_mpi(struct loader *loader, struct loader_frame *frame, uint32_
     if (region_is_poll(frame->kind) && leave == frame->enter + 1 &&
         loader->process->calls.items[frame->call].after_polling)
         prolong_polling(loader, frame->call);
+    else if (loader->process->calls.items[frame->call].after_polling)
+        end_polling(loader, frame);
     if (loader->collective_begin.call == frame->call) {
         char what[200];
         snprintf(what, sizeof what, "%.150s, which never ended,", loader->defs->regions.items[frame->region].name);

@@ -51,3 +51,18 @@ def test_so_are_those_after_which_the_loop_goes_on_with_a_send(tmp_path):
         rank.irecv(3, 1, start + 6, tag=1).wait([1, 2, 3], start + 9, start + 9)
 
     assert gains(tmp_path, receive) == {"poll_less": pytest.approx(6 * STEPS)}
+
+
+def test_and_those_after_which_another_poll_succeeds_at_once(tmp_path):
+    def receive(rank, start):
+        rank.call("MPI_Iprobe", start, start + 6, visits=100_000, polling=1).wait([1], start + 9, start + 9, "MPI_Test")
+
+    assert gains(tmp_path, receive) == {"poll_less": pytest.approx(6 * STEPS)}
+
+
+def test_but_not_those_of_a_status_that_a_test_then_completes(tmp_path):
+    def receive(rank, start):
+        rank.call("MPI_Request_get_status", start, start + 9, visits=100_000, polling=1)
+        rank.wait([1], start + 9, start + 9, "MPI_Test")
+
+    assert "poll_less" not in gains(tmp_path, receive)
