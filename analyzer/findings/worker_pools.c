@@ -1,13 +1,15 @@
 /* Proposes remedies for the tasks of a pool within a rank, such as multiprocessing's or a ThreadPoolExecutor.
  *
- * The trace marks each task. Those of one call path are one pool's, and a *batch* lasts while any of them runs. It is
- * scheduled anew for each remedy. In the replay its last tasks end that much earlier, and who waits for them follows.
+ * The trace marks each task. Those of one call path are one pool's, and a *batch* lasts while any runs or is queued. It
+ * is scheduled anew for each remedy. In the replay its last tasks end that much earlier, and who waits for them
+ * follows.
  */
 #include "analyzer/findings/plan.h"
 #include "analyzer/findings/schedule.h"
 #include "common/sort.h"
 
 enum { SMALLER, LONGEST_FIRST, POOL_REMEDIES };
+enum { HANDOVER_PART = 4 }; /* of a task: a worker that takes longer to get the next may have waited unseen */
 
 struct timed_task {
     uint64_t begin, end;
@@ -99,6 +101,33 @@ static void judge_batch(struct worker_search *search, const struct pearl_process
     array_free(&lengths);
 }
 
+/* The latest of them on a location, or NULL. */
+static const struct timed_task *latest_on(const struct timed_task *first, const struct timed_task *end,
+                                          uint32_t location)
+{
+    while (end > first)
+        if ((--end)->location == location)
+            return end;
+    return NULL;
+}
+
+/* All workers may be between two tasks at once. The next was there, if its worker has soon got it, and has waited only
+ * for other workers. */
+static bool was_queued(const struct pearl_graph *graph, const struct timed_task *first, const struct timed_task *task)
+{
+    const struct timed_task *before = latest_on(first, task, task->location);
+    if (!before || task->begin - before->end > (before->end - before->begin) / HANDOVER_PART)
+        return false;
+    const struct pearl_timeline *timeline = &pearl_location(graph->trace, task->location)->timeline;
+    const pearl_edge_array *edges = &pearl_graph_at(graph, task->location)->edges;
+    for (size_t i = FIRST_WHERE(k, 0, edges->count, pearl_time(timeline, edges->items[k].since) >= before->end);
+         i < edges->count && pearl_time(timeline, edges->items[i].since) < task->begin; i++)
+        if (edges->items[i].time > pearl_time(timeline, edges->items[i].since) &&
+            !latest_on(first, task, edges->items[i].source.location))
+            return false;
+    return true;
+}
+
 static void judge_process(struct worker_search *search, const struct pearl_process *process)
 {
     ARRAY(struct timed_task) tasks = {0};
@@ -112,8 +141,9 @@ static void judge_process(struct worker_search *search, const struct pearl_proce
     stable_sort_array(&tasks, pool_key, NULL);
     for (size_t first = 0, next = 0; first < tasks.count; first = next) {
         uint64_t end = tasks.items[first].end;
-        for (;
-             next < tasks.count && tasks.items[next].pool == tasks.items[first].pool && tasks.items[next].begin <= end;
+        for (; next < tasks.count && tasks.items[next].pool == tasks.items[first].pool &&
+               (tasks.items[next].begin <= end ||
+                was_queued(search->plan->survey->evidence->graph, &tasks.items[first], &tasks.items[next]));
              next++)
             end = max_u64(end, tasks.items[next].end);
         judge_batch(search, process, tasks.items + first, next - first, end);

@@ -33,6 +33,8 @@ def digest(experiment):
     ("killed_pool fork", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
     ("managed_pool fork", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
     ("longest_last fork", None, "longest_task_first", 0.6, "7 tasks for 2 workers"),
+    ("all_between_tasks fork", None, "longest_task_first", 0.6, "7 tasks for 2 workers"),
+    ("map_after_map fork", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
     ("thread_pool", None, "smaller_tasks", 0.6, "3 tasks for 2 workers"),
     pytest.param("mpi_pool", 3, "smaller_tasks", 0.8, "5 tasks for 2 workers", marks=needs_mpi4py),
     pytest.param("mpi_batches", 3, "smaller_tasks", 0.8, "10 tasks for 2 workers", marks=needs_mpi4py),

@@ -74,7 +74,7 @@ def test_without_throttling_every_call_has_its_events(tools, plain, tmp_path):
 
 
 def test_flushes_with_nothing_to_complete_are_counted_and_the_others_complete_their_transfers(tools, plain, tmp_path):
-    experiment = tools.measure(tmp_path / "e", 1, plain, "flushes", ROUNDS)
+    experiment = tools.measure(tmp_path / "e", 1, plain, "paths,flushes", ROUNDS)
     assert [experiment.total("visits", f"flushes/MPI_Win_flush{kind}_all") for kind in ("", "_local")] == [ROUNDS] * 2
     events = experiment.events()
     assert events.count('"MPI_Win_flush_all"') < ROUNDS / 2
@@ -83,7 +83,7 @@ def test_flushes_with_nothing_to_complete_are_counted_and_the_others_complete_th
 
 
 def test_each_of_many_windows_is_flushed_before_the_next_put(tools, plain, tmp_path):
-    experiment = tools.measure(tmp_path / "e", 1, plain, "windows", ROUNDS)
+    experiment = tools.measure(tmp_path / "e", 1, plain, "paths,windows", ROUNDS)
     assert experiment.total("visits", "windows/MPI_Win_flush_all") == ROUNDS
     events = experiment.events()
     assert events.count('"MPI_Win_flush_all"') < ROUNDS / 2
@@ -92,7 +92,7 @@ def test_each_of_many_windows_is_flushed_before_the_next_put(tools, plain, tmp_p
 
 def test_short_lock_epochs_are_folded_whole(each_mpi, tmp_path):
     program = each_mpi.compile(PROGRAMS / "budget.c", tmp_path / "budget", skin=None)
-    experiment = each_mpi.measure(tmp_path / "e", 1, program, "epochs", ROUNDS)
+    experiment = each_mpi.measure(tmp_path / "e", 1, program, "paths,epochs", ROUNDS)
     assert [experiment.total("visits", f"epochs/MPI_{call}") for call in ("Win_lock", "Put", "Win_unlock")] == [
         ROUNDS] * 3
     assert experiment.total("bytes_put") == 2 * ROUNDS and problems(experiment) == []

@@ -45,6 +45,27 @@ def longest_last(context):
         list(workers.map(job, [0.2] * 6 + [1.2]))
 
 
+def unpack(seconds):
+    time.sleep(0.01)
+    return seconds
+
+
+class SlowToUnpack(float):
+    def __reduce__(self):
+        return unpack, (float(self),)
+
+
+def all_between_tasks(context):
+    with concurrent.futures.ProcessPoolExecutor(2, context) as workers:
+        list(workers.map(job, map(SlowToUnpack, [0.2] * 6 + [1.2])))
+
+
+def map_after_map(context):
+    with concurrent.futures.ProcessPoolExecutor(2, context) as workers:
+        for _ in range(3):
+            list(workers.map(job, [0.6, 0.1, 0.1]))
+
+
 def even_pools(context):
     for _ in range(2):
         with context.Pool(2) as workers:
