@@ -75,13 +75,7 @@ def test_export_none_is_inherited_from_sbatch(cluster, tmp_path):
 def test_the_commands_work_in_an_interactive_shell(cluster, tmp_path, shell):
     typed = "scan -e e srun --overlap -n2 ./app well 3 </dev/null && rm e/trace.cubex && scout e && square -s -F e"
     (tmp_path / "typed").write_text(f"{typed} && echo $SLURM_STEP_ID >worked; exit\n")
-    (tmp_path / "type.py").write_text(
-        "import os, pty, sys\nlines = [b'. ./typed\\n']\n"
-        "pid, terminal = pty.fork()\n"
-        "if not pid:\n    os.execvp(sys.argv[1], sys.argv[1:])\n"
-        "os.write(terminal, lines[0])\n"
-        "try:\n    while os.write(1, os.read(terminal, 4096)):\n        pass\nexcept OSError:\n    pass\n")
-    cluster(f"SHELL=/bin/bash HOME=$PWD python3 type.py {shell}")
+    cluster(f"SHELL=/bin/bash HOME=$PWD python3 {HERE / 'terminal.py'} '. ./typed' {shell}")
     assert (tmp_path / "worked").read_text().strip() and barriers(tmp_path / "e") == 6
 
 
