@@ -25,7 +25,7 @@ struct device_operation {
     uint32_t previous, next; /* on its lane */
     uint16_t device, stream;
     uint8_t blocks; /* devices_certainty */
-    bool has_own_clock;
+    bool has_own_clock, is_in_inbox;
 };
 
 struct queued_command {
@@ -72,7 +72,7 @@ struct device_work {
 };
 
 /* load.c */
-void devices_add_operation(struct convert_process *process, const struct journal_record *record);
+void devices_add_operation(struct convert_process *process, const struct journal_record *record, bool is_in_inbox);
 void devices_load(struct convert_process *process);
 struct queued_command *devices_command(const struct device_work *work, uint64_t number); /* or NULL */
 

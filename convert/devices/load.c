@@ -1,7 +1,7 @@
 /* Reads a process's records of devices, and joins each operation to its command. */
 #include "convert/devices/devices.h"
 
-void devices_add_operation(struct convert_process *process, const struct journal_record *record)
+void devices_add_operation(struct convert_process *process, const struct journal_record *record, bool is_in_inbox)
 {
     struct device_work *work = process->state[CONVERT_DEVICES];
     const uint64_t *fields = record->fields;
@@ -20,7 +20,8 @@ void devices_add_operation(struct convert_process *process, const struct journal
                                          .device = (uint16_t)fields[OPERATION_DEVICE],
                                          .stream = (uint16_t)fields[OPERATION_STREAM],
                                          .blocks = (uint8_t)fields[OPERATION_BLOCKS],
-                                         .has_own_clock = has_own_clock});
+                                         .has_own_clock = has_own_clock,
+                                         .is_in_inbox = is_in_inbox});
 }
 
 static void add_command(struct convert_process *process, const struct journal_record *record,
@@ -49,7 +50,7 @@ static void add_record(struct convert_process *process, const struct journal_rec
     if (record->type == DEVICES_COMMAND)
         add_command(process, record, place);
     else if (record->type == DEVICES_OPERATION)
-        devices_add_operation(process, record);
+        devices_add_operation(process, record, false);
     else if (record->type == DEVICES_AFTER && record->count >= 2 && fields[1] && fields[1] < fields[0])
         array_push(&work->afters, (struct command_link){.command = fields[0], .value = fields[0] - fields[1]});
     else if (record->type == DEVICES_TAG && record->count >= 2)
@@ -86,11 +87,26 @@ static int by_command(const void *left, const void *right)
     return compare_keys(keys, LENGTH(keys));
 }
 
-/* Drops those that have no command, and returns how many. A crash may have left one in both inbox and journal. */
+/* A crash may have left operations in both inbox and journal. Those that are alike in one of the two are distinct. */
+static void drop_copies(struct device_work *work)
+{
+    struct device_operation *all = work->operations.items;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < work->operations.count; first = end) {
+        size_t counts[2] = {0};
+        for (; end < work->operations.count && !by_command(&all[first], &all[end]); end++)
+            counts[all[end].is_in_inbox]++;
+        for (size_t i = 0; i < counts[0] || i < counts[1]; i++)
+            all[kept++] = all[first + i];
+    }
+    work->operations.count = kept;
+}
+
+/* Drops those that have no command, and returns how many. */
 static size_t join_commands(struct device_work *work)
 {
     struct map tags = {0};
-    size_t kept = 0, orphans = 0;
+    size_t orphans = 0;
     ARRAY_EACH (link, &work->tags)
         *map_at(&tags, link->value) = link->command;
     ARRAY_EACH (operation, &work->operations) {
@@ -102,10 +118,8 @@ static size_t join_commands(struct device_work *work)
         orphans += !command;
     }
     array_sort(&work->operations, by_command);
-    ARRAY_EACH (operation, &work->operations)
-        if (operation->command != DEVICES_NONE && (!kept || by_command(&work->operations.items[kept - 1], operation)))
-            work->operations.items[kept++] = *operation;
-    work->operations.count = kept;
+    work->operations.count -= orphans; /* which are sorted last */
+    drop_copies(work);
     map_free(&tags);
     return orphans;
 }

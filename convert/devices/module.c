@@ -10,7 +10,7 @@ static void read_definition(struct convert_process *process, const struct journa
 {
     struct device_work *work = process->state[CONVERT_DEVICES];
     if (record->type == DEVICES_OPERATION)
-        devices_add_operation(process, record);
+        devices_add_operation(process, record, true);
     if (record->type != DEVICES_DEFINE_DEVICE || record->count < 3 || record->fields[0] >= DEVICES_MOST_DEVICES)
         return;
     array_extend(&work->devices, record->fields[0] + 1);

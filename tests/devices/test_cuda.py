@@ -85,6 +85,10 @@ def test_a_full_inbox_loses_nothing(measure):
     assert experiment.events().count('"tarry:operation"') == 70000 and experiment.facts["warnings"] == []
 
 
+def test_kernels_with_the_same_times_are_all_kept(measure):
+    assert measure("twins").events().count('"tarry:operation"') == 3
+
+
 def test_what_was_delivered_before_a_crash_is_kept(measure):
     experiment = measure("crash", status=None)
     [process] = streams.read(experiment)

@@ -151,6 +151,15 @@ static void large_graph(void)
     synchronize(171);
 }
 
+/* A device's clock may be too coarse to tell short kernels apart. */
+static void twins(void)
+{
+    RUNTIME(cudaGraphLaunch_v10000, 0, .stream = STREAM(FIRST));
+    for (int node = 0; node < 3; node++)
+        ran("node", FIRST, 100, 100);
+    synchronize(101);
+}
+
 static void crash(void)
 {
     launch("delivered", FIRST, 100, 110);
@@ -208,6 +217,8 @@ int main(int argc, char **argv)
         graph();
     if (!strcmp(argv[1], "large_graph"))
         large_graph();
+    if (!strcmp(argv[1], "twins"))
+        twins();
     if (!strcmp(argv[1], "crash"))
         crash();
     if (argc > 2)
