@@ -412,6 +412,8 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
         note_core_use();
         run->last = epk_now();
         site->polls.ticks_idle += run->last - end;
+    } else if (EPK_UNLIKELY(!run->is_idle && inside > epk_ticks_in(PREEMPTION_NS))) {
+        run->last = epk_now(); /* in cold caches the code above takes long enough to keep a run from turning idle */
     }
     if (EPK_UNLIKELY(!site->has_awaits && end - run->first > epk_ticks_in(LONG_NS)))
         return site->has_awaits = true;

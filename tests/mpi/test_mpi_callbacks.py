@@ -28,3 +28,4 @@ def test_callbacks_have_visits_but_no_time(each_mpi, tmp_path, mode):
     if mode == "-t":
         assert problems(experiment) == []
         assert experiment.total("mpi_polling", "polling/MPI_Test") == PLANTED
+        assert experiment.total("mpi_polling", "polling_after_work/MPI_Test") == PLANTED

@@ -38,6 +38,23 @@ static SCENE polling(void)
         MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
+/* The loop does not begin as one that only waits, and each of its polls leaves the caches cold. */
+static SCENE polling_after_work(void)
+{
+    MPI_Request request;
+    if (rank == 1) {
+        compute(250);
+        MPI_Send(&value, 1, MPI_INT, 0, 0, WORLD);
+        return;
+    }
+    MPI_Irecv(&value, 1, MPI_INT, 1, 0, WORLD, &request);
+    for (int done = 0, work = 50000; !done; work /= 100) {
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+        for (volatile int i = 0; i < work; i++)
+            continue;
+    }
+}
+
 static void slow_sum(void *in, void *out, int *count, MPI_Datatype *type)
 {
     (void)count, (void)type;
@@ -109,7 +126,8 @@ int main(int argc, char **argv)
 {
     MPI_Init(&argc, &argv);
     learn_place();
-    void (*const scenes[])(void) = {imbalance, polling, reduction, attribute, error, successful_poll};
+    void (*const scenes[])(void) = {imbalance, polling, polling_after_work, reduction,
+                                    attribute, error,   successful_poll};
     for (size_t i = 0; i < (argc > 1 ? 1 : sizeof scenes / sizeof *scenes); i++)
         PLAY(scenes[i]);
     return MPI_Finalize();
