@@ -122,6 +122,7 @@ void pearl_trace_free(struct pearl_trace *trace)
         array_free(&location->unfinished);
         array_free(&location->folded);
         array_free(&location->polls);
+        array_free(&location->completions);
         free(location->recording_shares);
         free(location->scales);
     }

@@ -46,6 +46,18 @@ struct pearl_polls {
     uint64_t ticks, vain_ticks; /* the second of those that failed, and did not lead up to a call that completes */
 };
 
+enum pearl_completed {
+    PEARL_COMPLETED_MESSAGE,
+    PEARL_COMPLETED_COLLECTIVE,
+    PEARL_COMPLETED_FILE_IO,
+    PEARL_COMPLETED_KINDS
+};
+
+/* The requests that the calls of one call path have completed. */
+struct pearl_completions {
+    uint64_t of[PEARL_COMPLETED_KINDS];
+};
+
 struct pearl_location {
     struct pearl_timeline timeline;
     struct pearl_process *process;
@@ -53,6 +65,7 @@ struct pearl_location {
     index_array memberships;         /* among the process's members of teams */
     index_array folded;              /* in order, the enters of MPI calls that stand for a run of short ones */
     ARRAY(struct pearl_polls) polls; /* by call path, up to the last that is an MPI poll */
+    ARRAY(struct pearl_completions) completions; /* by call path, up to the last that has any */
     uint64_t events_read;
     pearl_column other_visits;              /* outside the trace's part */
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */

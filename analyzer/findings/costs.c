@@ -7,8 +7,22 @@
 #define MOST_HALF_SIZE 262144.0
 #define TELLING_RATIO 16 /* of two sizes, from which their times tell the parts apart */
 
+/* MPI_Wait and its like are the cost of what they complete most often. */
+static enum finding_kind cost_of_completing(const struct pearl_completions *completions)
+{
+    static const enum finding_kind kinds[] = {[PEARL_COMPLETED_MESSAGE] = FINDING_MESSAGES,
+                                              [PEARL_COMPLETED_COLLECTIVE] = FINDING_COLLECTIVES,
+                                              [PEARL_COMPLETED_FILE_IO] = FINDING_MPI_IO};
+    size_t most = PEARL_COMPLETED_MESSAGE;
+    for (size_t kind = 0; kind < LENGTH(kinds); kind++)
+        most = completions->of[kind] > completions->of[most] ? kind : most;
+    return kinds[most];
+}
+
 static bool is_cost(const struct ana_survey *survey, uint32_t path, enum finding_kind kind)
 {
+    if (survey->metrics[path] == METRIC_mpi_point2point)
+        return cost_of_completing(&survey->sums[path].completions) == kind;
     for (size_t i = 0; survey->metrics[path] != METRIC_comp && i < COST_METRIC_COUNT; i++)
         if (cost_metrics[i].metric == survey->metrics[path])
             return cost_metrics[i].kind == kind;

@@ -91,6 +91,11 @@ static void add_location(struct ana_survey *survey, const struct ana_location_va
         *all = (struct pearl_polls){all->visits + own->visits, all->successes + own->successes, all->ticks + own->ticks,
                                     all->vain_ticks + own->vain_ticks};
     }
+    ARRAY_EACH (own, &location->completions) {
+        uint32_t path = location->process->global_path[own - location->completions.items];
+        for (size_t kind = 0; kind < PEARL_COMPLETED_KINDS; kind++)
+            survey->sums[path].completions.of[kind] += own->of[kind];
+    }
     /* The traces that have these count in nanoseconds. */
     for (size_t part = 0; part < TIME_PARTS && PEARL_TIME_PART + part < location->amounts.count; part++) {
         const pearl_column *column = &location->amounts.items[PEARL_TIME_PART + part];

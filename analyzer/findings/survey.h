@@ -27,7 +27,8 @@ struct ana_path_sums {
     uint64_t management;        /* of `own`: forks and joins */
     uint64_t parts[TIME_PARTS]; /* of `own` */
     uint64_t visits, bytes;
-    struct pearl_polls polls; /* of the trace as it is, and so only for shares */
+    struct pearl_polls polls; /* these two of the trace as it is, and so only for shares */
+    struct pearl_completions completions;
     uint64_t critical, delay;
     uint64_t outside; /* before MPI_Init or after MPI_Finalize */
 };

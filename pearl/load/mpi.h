@@ -50,6 +50,15 @@ static inline struct pearl_polls *loader_polls_at(struct loader *loader, uint32_
     return &loader->location->polls.items[path];
 }
 
+static inline void loader_count_completion(struct loader *loader, enum pearl_completed kind)
+{
+    uint32_t path = loader_top(loader)->path;
+    if (path == PEARL_NO_PATH)
+        return;
+    array_extend(&loader->location->completions, (size_t)path + 1);
+    loader->location->completions.items[path].of[kind]++;
+}
+
 /* For a polling region, or the call that follows a run of them. */
 void loader_enter_mpi(struct loader *loader, struct loader_frame *frame);
 /* Where a gap begins. The ranks may have different parts of an MPI_Init or MPI_Finalize that it cuts. */

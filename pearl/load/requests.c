@@ -1,6 +1,7 @@
 #include "pearl/load/requests.h"
 
 #include "common/sort.h"
+#include "pearl/load/mpi.h"
 
 static enum request_type type_of(uint64_t request)
 {
@@ -36,6 +37,7 @@ void loader_open_request(struct loader *loader, uint64_t id, enum request_type t
 uint32_t loader_close_request(struct loader *loader, uint64_t id, enum request_type type)
 {
     uint64_t request;
+    loader_count_completion(loader, type == REQUEST_COLLECTIVE ? PEARL_COMPLETED_COLLECTIVE : PEARL_COMPLETED_MESSAGE);
     return map_remove(&loader->requests, id, &request) && type_of(request) == type ? (uint32_t)request : PEARL_NONE;
 }
 

@@ -139,6 +139,9 @@ static const char *for_files(struct report *report, const struct finding *findin
     const char *call = say_code(report, remedy->path);
     if (kind == REGION_MPI_FILE_JOINT_MANAGEMENT || kind == REGION_MPI_FILE_LOCAL_MANAGEMENT)
         return say("calling %s less often: keep files open, or put several steps into one file", call);
+    if (region_completes(kind))
+        return say("%s in the reads and writes that %s completes",
+                   remedy->remedy == REMEDY_COMBINE_CALLS ? "fewer, larger pieces" : "moving less data", call);
     double size = per_visit(report, &finding->causes, METRIC_io_bytes_written) +
                   per_visit(report, &finding->causes, METRIC_io_bytes_read);
     if (remedy->remedy == REMEDY_COMBINE_CALLS)
@@ -156,6 +159,11 @@ static const char *for_costs(struct report *report, const struct finding *findin
     case FINDING_MESSAGES:
         return for_messages(report, remedy);
     case FINDING_COLLECTIVES:
+        if (region_completes(kind_at(report, remedy->path)))
+            return combines ? say("combining several of the operations that %s completes into one, or making them less "
+                                  "often",
+                                  call)
+                            : say("moving less data in the operations that %s completes", call);
         if (remedy->path != CUBE_NONE &&
             report_region(report, remedy->path)->properties.role == OTF2_REGION_ROLE_BARRIER)
             return say("calling %s less often, or not at all if nothing relies on it", call);
