@@ -15,3 +15,5 @@ def test_a_steady_cost_on_a_busy_machine_is_put_in_doubt(tmp_path, lost):
     sketch.members["run.json"] = {"processes": [{"rank": 0}, {"rank": 1, "runqueue_seconds": lost}]}
     verdict = listing(sketch, tmp_path).split("1. ")[0]
     assert "cost of messages" in verdict and ("lacked free cores" in verdict) == (lost > 0.5)
+    listing(sketch, tmp_path, "--fail-above", "5", status=1 if lost > 0.5 else 3)
+    listing(sketch, tmp_path, "--fail-above", "90")

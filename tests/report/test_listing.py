@@ -12,9 +12,9 @@ from reports import OWN_NAMES, SYSTEM_NAMES, Sketch, digest, lopsided, square
 from support import DEFAULT, ENVIRONMENT
 
 
-def listing(sketch, tmp_path, *options):
+def listing(sketch, tmp_path, *options, status=0):
     """The text with its line breaks and alignment taken out. It must fit the screen."""
-    lines = square("-s", *options, sketch.write(tmp_path / "r.cubex")).stdout.splitlines()
+    lines = square("-s", *options, sketch.write(tmp_path / "r.cubex"), status=status).stdout.splitlines()
     assert max(map(len, lines)) <= 100 and ("--all" in options or len(lines) <= 40)
     return " ".join(" ".join(lines).split())
 

@@ -104,16 +104,26 @@ static bool print_listing(const struct square_options *options, const struct inp
     return ok;
 }
 
-static double share_of_gain(const struct square_options *options, const json_t *digest)
+static double share_of_gain(const struct square_options *options, const json_t *digest, bool with_doubtful)
 {
     double share = options->compare ? number_at(digest, "change") : 0;
     size_t i;
     const json_t *finding;
     json_array_foreach (json_object_get(digest, "findings"), i, finding)
-        if (!flag_at(finding, "noise") &&
+        if (!flag_at(finding, "noise") && (with_doubtful || !flag_at(finding, "lacked_cores")) &&
             ratio(number_at(finding, "gain_seconds"), number_at(digest, "seconds")) > share)
             share = ratio(number_at(finding, "gain_seconds"), number_at(digest, "seconds"));
     return share;
+}
+
+/* What could put the run on the other side of the threshold, or NULL. */
+static const char *why_undecided(const struct square_options *options, struct report *report, const json_t *digest)
+{
+    if (share_of_gain(options, digest, false) > options->fail_above)
+        return NULL;
+    return share_of_gain(options, digest, true) > options->fail_above
+               ? "the ranks lacked free cores, which makes calls slow"
+               : say_unexplained(report);
 }
 
 static bool can_be_held_to_threshold(const struct square_options *options, struct report *const *reports,
@@ -122,14 +132,13 @@ static bool can_be_held_to_threshold(const struct square_options *options, struc
     const char *partial = report_why_partial(reports[0]);
     const char *reason = options->compare ? compare_why_unlike(reports[0], reports[1])
                          : partial        ? say("the run %s", partial)
-                         : share_of_gain(options, digest) <= options->fail_above ? say_unexplained(reports[0])
-                                                                                 : NULL;
+                                          : why_undecided(options, reports[0], digest);
     return !reason || error_set(err, "--fail-above cannot judge: %s", reason);
 }
 
 static bool is_above_threshold(const struct square_options *options, const json_t *digest)
 {
-    double share = share_of_gain(options, digest);
+    double share = share_of_gain(options, digest, false);
     if (options->fail_above < 0 || share <= options->fail_above)
         return false;
     fflush(stdout);

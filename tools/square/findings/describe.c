@@ -228,15 +228,20 @@ static const char *opening_of(const struct report *report, const struct finding 
     return say("%s wait%s %s of the run%s%s", who, plural, share, reason, whole);
 }
 
+static bool is_in_doubt(const struct report *report, const struct finding *finding)
+{
+    return finding_kinds[finding->kind].is_cost && may_come_of_lost_cores(report, finding);
+}
+
 static const char *summary_of(const struct report *report, const struct finding *finding, const char *opening)
 {
     const struct offered_remedy *first = finding->remedies.items;
-    bool is_in_doubt = finding_kinds[finding->kind].is_cost && may_come_of_lost_cores(report, finding);
-    return say(
-        "%s. %s would save %s %s (%s).%s", opening, remedies[first->remedy].subject,
-        first->is_bound ? "up to" : "about", say_seconds(first->gain), say_percent(ratio(first->gain, report->seconds)),
-        is_in_doubt ? " But the ranks lacked free cores, which makes calls slow; measure again on cores of their own."
-                    : "");
+    return say("%s. %s would save %s %s (%s).%s", opening, remedies[first->remedy].subject,
+               first->is_bound ? "up to" : "about", say_seconds(first->gain),
+               say_percent(ratio(first->gain, report->seconds)),
+               is_in_doubt(report, finding)
+                   ? " But the ranks lacked free cores, which makes calls slow; measure again on cores of their own."
+                   : "");
 }
 
 static json_t *describe_remedies(struct report *report, const struct finding *finding)
@@ -311,6 +316,8 @@ json_t *finding_describe(struct report *report, const struct finding *finding)
                                      "cause_count", (json_int_t)callers.count, "causes", causes, "symptoms", symptoms));
     if (finding->is_of_unexplained)
         json_object_set_new(object, "estimated", json_true());
+    if (is_in_doubt(report, finding))
+        json_object_set_new(object, "lacked_cores", json_true());
     if (waiters.who.size)
         json_object_set_new(object, "waiting", describe_all_waiting(report, finding, &waiters));
     const json_t *alone = json_object_get(finding->remedies.items->stored, "gain_alone_seconds");
