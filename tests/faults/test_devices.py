@@ -19,7 +19,7 @@ def play(tmp_path_factory):
     directory = tmp_path_factory.mktemp("devices")
     program = DEFAULT.compile(Path(__file__).parent / "devices.c", directory / "devices", "-lOpenCL")
     settings = {"POCL_CACHE_DIR": str(directory / "cache"), "POCL_MAX_PTHREAD_COUNT": "2", "OCL_ICD_VENDORS": str(POCL)}
-    run(*DEFAULT.mpirun(1), program, "healthy", env={**settings, "STEPS": "0"})  # compiles the kernels
+    run(*DEFAULT.mpirun(1), program, "healthy", env={**settings, "STEPS": "0"}, cwd=directory)  # compiles the kernels
 
     def measure(*words, ranks=2, scan="-t", **env):
         """Returns the experiment, and how long its main part took."""

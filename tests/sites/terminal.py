@@ -7,6 +7,7 @@ import sys
 
 def is_connected():
     """Slurm 22.05 now and then fails to connect its shell, and then hangs before anything has run."""
+    before = set(os.listdir())
     pid, terminal = pty.fork()
     if not pid:
         os.execvp(sys.argv[2], sys.argv[2:])
@@ -16,7 +17,7 @@ def is_connected():
         while piece := os.read(terminal, 4096):
             os.write(1, piece)
             seen += piece
-            if b"failed reading io init message" in seen and not os.path.exists("e"):
+            if b"failed reading io init message" in seen and set(os.listdir()) == before:
                 os.kill(pid, signal.SIGKILL)
                 os.system("scancel --me")
                 return False
