@@ -135,6 +135,11 @@ static inline bool region_completes(enum region_kind kind)
            region_is_poll(kind);
 }
 
+static inline bool region_is_mpi_poll(enum region_kind kind)
+{
+    return region_is_mpi(kind) && region_is_poll(kind);
+}
+
 /* Whether a thread that never gets out of the region is waiting for another. */
 static inline bool region_can_wait(struct region_properties region)
 {

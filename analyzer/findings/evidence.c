@@ -40,41 +40,53 @@ ana_cause_array ana_causes_of_waiting(const struct ana_survey *survey, const uin
     return causes;
 }
 
+/* Of one call path on one location. The arrays have the cost of its gates, and their waiting. */
+struct gate_sums {
+    uint64_t count, all[2], ordinary[2], most_ordinary[2];
+};
+
+/* Both take copies, which cannot alias the sums. */
+static void sum_all(struct pearl_timeline timeline, pearl_edge_array edges, struct gate_sums *sums)
+{
+    PEARL_EACH_GATE (gate, &timeline, &edges) {
+        uint32_t path = pearl_path_at(&timeline, gate.since);
+        if (path == PEARL_NO_PATH)
+            continue;
+        sums[path].count++;
+        sums[path].all[0] += excess_u64(pearl_time(&timeline, gate.at), gate.ready);
+        sums[path].all[1] += gate.ready - gate.begin;
+    }
+}
+
+static void sum_ordinary(struct pearl_timeline timeline, pearl_edge_array edges, struct gate_sums *sums)
+{
+    PEARL_EACH_GATE (gate, &timeline, &edges) {
+        uint32_t path = pearl_path_at(&timeline, gate.since);
+        if (path == PEARL_NO_PATH)
+            continue;
+        uint64_t ticks[] = {excess_u64(pearl_time(&timeline, gate.at), gate.ready), gate.ready - gate.begin};
+        for (size_t i = 0; i < LENGTH(ticks); i++)
+            sums[path].ordinary[i] += ticks[i] <= sums[path].most_ordinary[i] ? ticks[i] : 0;
+    }
+}
+
 static void add_recurrence(const struct ana_survey *survey, const struct pearl_location *location,
                            struct ana_recurrence *of_paths)
 {
-    const pearl_edge_array edges =
+    pearl_edge_array edges =
         pearl_graph_at(survey->evidence->graph, pearl_location_number(survey->trace, location))->edges;
-    const struct pearl_timeline timeline = location->timeline; /* these copies cannot alias the sums */
-    struct {
-        uint64_t count, all[2], ordinary[2], most_ordinary[2];
-    } *sums = xcalloc(pearl_path_count(location), sizeof *sums);
-    for (int judging = 0; judging <= 1; judging++) {
-        PEARL_EACH_GATE (gate, &timeline, &edges) {
-            uint32_t path = pearl_path_at(&timeline, gate.since);
-            if (path == PEARL_NO_PATH)
-                continue;
-            uint64_t ticks[] = {excess_u64(pearl_time(&timeline, gate.at), gate.ready), gate.ready - gate.begin};
-            sums[path].count += !judging;
-            for (int of_waiting = 0; of_waiting <= 1; of_waiting++)
-                if (!judging)
-                    sums[path].all[of_waiting] += ticks[of_waiting];
-                else
-                    sums[path].ordinary[of_waiting] +=
-                        ticks[of_waiting] <= sums[path].most_ordinary[of_waiting] ? ticks[of_waiting] : 0;
+    size_t count = pearl_path_count(location);
+    struct gate_sums *sums = xcalloc(count, sizeof *sums);
+    sum_all(location->timeline, edges, sums);
+    for (struct gate_sums *each = sums; each < sums + count; each++)
+        for (size_t i = 0; each->count > 2 && i < LENGTH(each->all); i++)
+            each->most_ordinary[i] = (uint64_t)(ORDINARY_FACTOR * (double)each->all[i] / (double)each->count);
+    sum_ordinary(location->timeline, edges, sums);
+    for (size_t path = 0; path < count; path++)
+        for (size_t i = 0; i < LENGTH(sums->all); i++) {
+            of_paths[location->process->global_path[path]].all[i] += sums[path].all[i];
+            of_paths[location->process->global_path[path]].ordinary[i] += sums[path].ordinary[i];
         }
-        for (size_t path = 0; path < pearl_path_count(location); path++)
-            for (int of_waiting = 0; of_waiting <= 1; of_waiting++) {
-                struct ana_recurrence *global = &of_paths[location->process->global_path[path]];
-                if (judging) {
-                    global->all[of_waiting] += sums[path].all[of_waiting];
-                    global->ordinary[of_waiting] += sums[path].ordinary[of_waiting];
-                } else if (sums[path].count > 2) {
-                    sums[path].most_ordinary[of_waiting] =
-                        (uint64_t)(ORDINARY_FACTOR * (double)sums[path].all[of_waiting] / (double)sums[path].count);
-                }
-            }
-    }
     free(sums);
 }
 

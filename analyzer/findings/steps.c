@@ -181,8 +181,8 @@ float ana_place_work(const struct ana_plan *plan, struct pearl_change *change, u
     const struct pearl_location *own = pearl_location(trace, location);
     const struct pearl_timeline *timeline = &own->timeline;
     const pearl_edge_array *edges = &pearl_graph_at(plan->survey->evidence->graph, location)->edges;
-    while (*gate < edges->count && pearl_time(timeline, edges->items[*gate].since) < period[0])
-        pearl_prefetch_gate(timeline, edges, ++*gate);
+    for (; *gate < edges->count && pearl_time(timeline, edges->items[*gate].since) < period[0]; ++*gate)
+        pearl_prefetch_gate(timeline, edges, *gate);
     uint64_t waiting = 0;
     uint32_t last = PEARL_NONE;
     for (int placing = 0; placing <= 1 && (!placing || waiting); placing++)

@@ -22,7 +22,6 @@ struct handle_chain {
 };
 
 enum { HANDLE_FIRST_CHAINS = 64 };
-enum { HANDLE_SPARSITY = 4 }; /* chains for each entry: a second step in a chain is a branch that nothing can predict */
 
 struct handle_table {
     struct handle_chain *chains;
@@ -47,9 +46,14 @@ static inline void handles_unlock(void)
         pthread_mutex_unlock(&handles_mutex);
 }
 
+static inline size_t handle_hash(uint64_t key)
+{
+    return key * UINT64_C(0x9e3779b97f4a7c15) >> 32;
+}
+
 static inline struct handle_chain *handle_chain(const struct handle_table *table, uint64_t key)
 {
-    return &table->chains[(key * UINT64_C(0x9e3779b97f4a7c15)) >> 32 & table->mask];
+    return &table->chains[handle_hash(key) & table->mask];
 }
 
 /* The first entry with this key from `entry` on. */
@@ -70,7 +74,7 @@ void handle_grow(struct handle_table *table);
 /* Ahead of the entries with the same key, or behind them. */
 static inline void handle_add(struct handle_table *table, struct handle *entry, bool ahead)
 {
-    if (EPK_UNLIKELY(++table->count > table->mask / HANDLE_SPARSITY))
+    if (EPK_UNLIKELY(++table->count > table->mask))
         handle_grow(table);
     struct handle_chain *chain = handle_chain(table, entry->key);
     entry->next = ahead ? chain->first : NULL;

@@ -1,7 +1,7 @@
 #include "epik/mpi/windows.h"
 
 HANDLE_TABLE(windows);
-uint32_t windows_pending[1 << PENDING_BITS][2];
+uint32_t windows_pending[PENDING_BUCKETS][2];
 static _Atomic uint64_t groups_freed;
 
 void window_collective_begins(struct call *call, const struct scope *scope)

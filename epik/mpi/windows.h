@@ -27,12 +27,12 @@ static inline struct recorded_window *window_find(MPI_Win handle)
 
 /* How many windows have each `has_pending`, by a hash of their handles. A program may flush all its windows in a row,
  * and then looking them up would cost more than the flushes. */
-enum { PENDING_BITS = 7 };
-extern uint32_t windows_pending[1 << PENDING_BITS][2];
+enum { PENDING_BUCKETS = 128 };
+extern uint32_t windows_pending[PENDING_BUCKETS][2];
 
 static inline uint32_t *pending_like(uint64_t key)
 {
-    return windows_pending[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - PENDING_BITS)];
+    return windows_pending[handle_hash(key) % PENDING_BUCKETS];
 }
 
 /* Not known where threads share windows, as each completes its own transfers in the trace. One that is not

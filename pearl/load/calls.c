@@ -192,7 +192,7 @@ OTF2_CallbackCode loader_enter_region(struct loader *loader, uint64_t timestamp,
     open_frame(loader, region, found->site, found->visits);
     struct loader_frame *frame = loader_top(loader);
     frame->polling = found->polling;
-    if (region_is_mpi(frame->kind) && region_is_poll(frame->kind))
+    if (region_is_mpi_poll(frame->kind))
         loader_polls_at(loader, frame->path)->visits += found->visits;
     else if (frame->is_folded && region_is_mpi(frame->kind))
         array_push(&loader->location->folded, frame->enter);

@@ -126,7 +126,7 @@ void loader_leave_mpi(struct loader *loader, struct loader_frame *frame, uint32_
     else if (loader->whole_call.shape != PEARL_UNFINISHED)
         add_whole_call(loader, frame, leave, loader->whole_call.shape, loader->whole_call.comm);
     loader->whole_call.shape = PEARL_UNFINISHED;
-    if (region_is_mpi(frame->kind) && region_is_poll(frame->kind))
+    if (region_is_mpi_poll(frame->kind))
         leave_poll(loader, frame, leave);
     if (frame->call == PEARL_NONE)
         return;
