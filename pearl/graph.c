@@ -83,6 +83,13 @@ static void reduce(const struct pearl_builder *builder, uint32_t location)
     *reduced = edges->count = kept;
 }
 
+/* A gate's edges from one source mostly come in a row, and then need no sorting to be reduced. */
+static inline bool supersedes(const struct pearl_edge *later, const struct pearl_edge *earlier)
+{
+    return later->since == earlier->since && later->source.location == earlier->source.location &&
+           later->source.event > earlier->source.event && later->doubt != PEARL_EXCEPTION && implies(later, earlier);
+}
+
 static inline __attribute__((always_inline)) void add_edge(struct pearl_builder *builder,
                                                            const struct edge_payload *payload)
 {
@@ -97,12 +104,19 @@ static inline __attribute__((always_inline)) void add_edge(struct pearl_builder 
     if (payload->polling_since != UINT64_MAX)
         since = pearl_event_at(&pearl_location(builder->trace, payload->location)->timeline, payload->polling_since);
     pearl_edge_array *edges = &pearl_graph_at(builder->graph, payload->location)->edges;
+    struct pearl_edge edge = {payload->edge.time, since, payload->edge.at, payload->edge.source,
+                              payload->edge.kind, doubt};
+    if (!builder->is_for_clocks &&
+        edges->count > builder->reduced[payload->location - builder->trace->first_location]) {
+        if (supersedes(array_last(edges), &edge))
+            return;
+        edges->count -= supersedes(&edge, array_last(edges));
+    }
     if (edges->count == edges->capacity && edges->count && !builder->is_for_clocks) {
         reduce(builder, payload->location);
         array_reserve(edges, edges->count + edges->count / 8 + 1);
     }
-    *array_add(edges) = (struct pearl_edge){payload->edge.time, since, payload->edge.at, payload->edge.source,
-                                            payload->edge.kind, doubt};
+    *array_add(edges) = edge;
 }
 
 static void on_edge(void *builder, const void *payload)

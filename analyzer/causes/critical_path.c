@@ -234,10 +234,28 @@ static void walk_slice(struct path_walk *walk)
     }
 }
 
-static int by_place(const void *left, const void *right)
+static uint64_t begin_key(const void *part, const void *unused)
 {
-    const struct ana_critical_part *a = left, *b = right;
-    return a->location != b->location ? compare_u64(a->location, b->location) : compare_u64(a->begin, b->begin);
+    (void)unused;
+    return ((const struct ana_critical_part *)part)->begin;
+}
+
+static uint64_t location_key(const void *part, const void *unused)
+{
+    (void)unused;
+    return ((const struct ana_critical_part *)part)->location;
+}
+
+/* The walk has gone backwards, so in reverse they are nearly in order. */
+static void sort_parts(struct ana_critical_path *parts)
+{
+    for (size_t i = 0, k = parts->count; i + 1 < k--; i++) {
+        struct ana_critical_part held = parts->items[i];
+        parts->items[i] = parts->items[k];
+        parts->items[k] = held;
+    }
+    stable_sort_array(parts, begin_key, NULL);
+    stable_sort_array(parts, location_key, NULL);
 }
 
 struct ana_critical_path ana_follow_critical_path(const struct pearl_trace *trace, const struct ana_waits *waits,
@@ -278,6 +296,6 @@ struct ana_critical_path ana_follow_critical_path(const struct pearl_trace *trac
     ana_profile_close(&walk.work);
     free(walk.avoided);
     free(walk.locations);
-    array_sort(&walk.parts, by_place);
+    sort_parts(&walk.parts);
     return walk.parts;
 }
