@@ -21,6 +21,7 @@ static const struct known_function {
     {"*/multiprocessing/connection.py", "_recv_bytes", FUNCTION_SKIPPED, ROLE_RECEIVE},
     {"*/multiprocessing/connection.py", "_send_bytes", FUNCTION_SKIPPED, ROLE_SEND},
     {"*/multiprocessing/connection.py", "wait", FUNCTION_SKIPPED, ROLE_SELECT},
+    {"*/multiprocessing/connection.py", "Pipe", FUNCTION_RECORDED, ROLE_MAKES_PIPE},
     {"*/python3*/socket.py", "accept", FUNCTION_SKIPPED, ROLE_ACCEPT},
     {"*/multiprocessing/connection.py", "SocketClient", FUNCTION_SKIPPED, ROLE_CONNECT},
     {"*/multiprocessing/popen_fork.py", "wait", FUNCTION_SKIPPED, ROLE_JOIN},

@@ -43,6 +43,7 @@ enum function_role {
     ROLE_SPAWN,
     ROLE_BACKOFF,
 
+    ROLE_MAKES_PIPE,
     ROLE_STARTS_WORKER, /* it forks, and the child never returns from it */
     ROLE_KILLS_WORKER,
     ROLE_REAPS_WORKER,

@@ -57,7 +57,24 @@ static bool has_been_reaped(const struct python_visit *visit)
     return is_reaped;
 }
 
-/* The ends of a duplex pipe are sockets, and neither tells which the other is. So all those have one key. */
+/* Neither socket of a duplex pipe tells which the other is, and they may be handed to any process. So each gets its own
+ * inode number and the other's as its times, which the kernel keeps but does not use. */
+static void pair_ends(PyObject *ends)
+{
+    int saved_errno = errno, files[2];
+    struct stat status[2];
+    bool are_sockets = PyTuple_Check(ends) && PyTuple_Size(ends) == 2;
+    for (int i = 0; are_sockets && i < 2; i++) {
+        files[i] = number_of(PyTuple_GetItem(ends, i), "_handle");
+        are_sockets = fstat(files[i], &status[i]) == 0 && S_ISSOCK(status[i].st_mode);
+    }
+    for (int i = 0; are_sockets && i < 2; i++)
+        futimens(files[i],
+                 (struct timespec[]){{.tv_sec = (time_t)status[i].st_ino}, {.tv_sec = (time_t)status[!i].st_ino}});
+    errno = saved_errno;
+}
+
+/* Of all sockets whose other end is not known. */
 static uint64_t socket_key(void)
 {
     return epk_wakeup_key(S_IFSOCK, 0);
@@ -68,15 +85,18 @@ static uint64_t connecting_key(void)
     return epk_wakeup_key(S_IFSOCK, 1);
 }
 
-/* The key for data in a connection, or 0. */
-static uint64_t data_key(int file)
+/* The key for the data that goes out of a connection or comes into it, or 0. */
+static uint64_t data_key(int file, bool sends)
 {
     int saved_errno = errno, domain = AF_UNSPEC;
     struct stat status = {0};
     if (fstat(file, &status) == 0 && S_ISSOCK(status.st_mode))
         getsockopt(file, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain});
     errno = saved_errno;
-    return S_ISFIFO(status.st_mode) ? epk_wakeup_key(S_IFIFO, status.st_ino) : domain == AF_UNIX ? socket_key() : 0;
+    if (domain != AF_UNIX)
+        return S_ISFIFO(status.st_mode) ? epk_wakeup_key(S_IFIFO, status.st_ino) : 0;
+    bool is_paired = (ino_t)status.st_atime == status.st_ino;
+    return is_paired ? epk_wakeup_key(S_IFIFO, sends ? (ino_t)status.st_mtime : status.st_ino) : socket_key();
 }
 
 /* The key for room in it. */
@@ -89,13 +109,13 @@ static uint64_t room_key(uint64_t data)
 static uint64_t ready_key(PyObject *ready)
 {
     PyObject *first = PyList_Check(ready) && PyList_Size(ready) ? PyList_GetItem(ready, 0) : NULL;
-    return first && PyLong_Check(first) ? workers_any_end_key(getpid()) : data_key(number_of(first, "_handle"));
+    return first && PyLong_Check(first) ? workers_any_end_key(getpid()) : data_key(number_of(first, "_handle"), false);
 }
 
 /* A reader makes room as it begins, and a writer gives data. */
 static void begin_transfer(struct python_visit *visit, bool sends)
 {
-    uint64_t data = data_key(number_of_self(visit, "_handle"));
+    uint64_t data = data_key(number_of_self(visit, "_handle"), sends);
     visit->subject = sends ? room_key(data) : data;
     visit->needs_wait = sends || data == socket_key();
     visit->since = epk_monotonic_ns();
@@ -151,6 +171,8 @@ static uint64_t finish(const struct python_visit *visit, PyObject *result)
         return ready_key(result);
     if (role == ROLE_TAKES_TASK || role == ROLE_DELIVERS_TASK || role == ROLE_RUNS_TASK)
         mark_task(visit->thread, role == ROLE_TAKES_TASK ? THREADS_TASK_BEGINS : THREADS_TASK_ENDS);
+    if (role == ROLE_MAKES_PIPE)
+        pair_ends(result);
     if (role == ROLE_SPAWN) /* at the time of the call's beginning, which is before the worker's */
         EPK_RECORD(visit->thread, THREADS_CREATE, THREADS_FIRST_WORKER + (uint32_t)number_of_self(visit, "pid"));
     bool has_status = (role == ROLE_JOIN || role == ROLE_REAPS_WORKER) && result != Py_None;

@@ -76,6 +76,12 @@ def test_a_wait_is_caused_by_who_ends_it(tmp_path, case, call):
     assert (hottest["name"], hottest["gain_seconds"]) == ("job", pytest.approx(0.5, rel=0.15))
 
 
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_and_not_by_who_sends_through_another_pipe(tmp_path, method):
+    experiment = play(tmp_path, f"duplex_pipe_beside_another {method}")
+    assert experiment.total("delay_other", "produce/job") >= 0.85
+
+
 @pytest.mark.parametrize("case, gain", [("even_pools fork", 1), ("heartbeat", 0.5)])
 def test_helpers_are_no_loss_and_hold_nobody_up(tmp_path, case, gain):
     said = digest(play(tmp_path, case))

@@ -170,6 +170,27 @@ def duplex_pipe(context):
     consume(context.Process, ours.recv, theirs, "send", 1)
 
 
+def chatter(one, other):
+    while True:
+        one.send(0)
+        other.recv()
+        time.sleep(0.001)
+
+
+def produce_much(channel):
+    produce(channel, "send_bytes", bytes(1 << 23))
+
+
+def duplex_pipe_beside_another(context):
+    """The message takes long enough for many to be sent through the other pipe."""
+    talker = context.Process(target=chatter, args=context.Pipe())
+    talker.start()
+    ours, theirs = context.Pipe()
+    consume(lambda **_: context.Process(target=produce_much, args=[theirs]), ours.recv_bytes)
+    talker.kill()
+    talker.join()
+
+
 def full_pipe(context):
     theirs, ours = context.Pipe(duplex=False)
     consume(context.Process, lambda: ours.send(bytes(1 << 20)), theirs, "recv")
