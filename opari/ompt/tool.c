@@ -1,4 +1,5 @@
 /* The adapter for runtimes that offer the callbacks of the OpenMP tool interface (OMPT), as LLVM's does. */
+#include "common/linkage.h"
 #include "common/settings.h"
 #include "opari/addresses.h"
 #include "opari/exclusion.h"
@@ -168,7 +169,32 @@ static struct exclusion exclusion_at(struct epk_region *call, ompt_wait_id_t loc
     return call ? (struct exclusion){thread_unless_paused(), lock, call, NULL, site} : critical_at(lock, site);
 }
 
-/* A failed test has no end, and may be reported as a set. */
+/* A failed test has no end, and older runtimes report it as a set. So a set is known by the function that reports it.
+ */
+static struct setter {
+    const char *name;
+    _Atomic uintptr_t start, size;
+} setters[] = {{.name = "__kmpc_set_lock"}, {.name = "__kmpc_set_nest_lock"}};
+
+static void find_setters(const void *in_runtime)
+{
+    struct linkage runtime;
+    for (size_t i = 0; i < sizeof setters / sizeof *setters && linkage_at(in_runtime, &runtime); i++) {
+        const ElfW(Sym) *symbol = linkage_symbol(&runtime, setters[i].name);
+        setters[i].size = 0;
+        setters[i].start = symbol ? runtime.bias + symbol->st_value : 0;
+        setters[i].size = symbol ? symbol->st_size : 0;
+    }
+}
+
+static bool is_setter(const void *address)
+{
+    for (size_t i = 0; i < sizeof setters / sizeof *setters; i++)
+        if ((uintptr_t)address - setters[i].start < setters[i].size)
+            return true;
+    return false;
+}
+
 static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implementation, ompt_wait_id_t lock,
                              const void *site)
 {
@@ -176,7 +202,7 @@ static void on_mutex_acquire(ompt_mutex_t kind, unsigned hint, unsigned implemen
     struct member *member;
     if (is_exclusion(kind)) {
         struct exclusion wanted = exclusion_at(lock_call(kind, false), lock, site);
-        exclusion_request(&wanted, wanted.block ? REQUEST_WAITS : REQUEST_EITHER);
+        exclusion_request(&wanted, wanted.block || is_setter(CALLER) ? REQUEST_WAITS : REQUEST_EITHER);
     } else if (kind == ompt_mutex_ordered && (member = runtime_member())) {
         epk_call_begin(member->thread, &openmp.ordered, site);
     }
@@ -242,5 +268,6 @@ ompt_start_tool_result_t *ompt_start_tool(unsigned version, const char *runtime)
     static ompt_start_tool_result_t tool = {initialize, finalize, ompt_data_none};
     (void)version, (void)runtime;
     dependences_note_runtime(CALLER);
+    find_setters(CALLER);
     return setting_on(SETTING_TRACE) || setting_on(SETTING_SUMMARY) ? &tool : NULL;
 }
