@@ -5,8 +5,8 @@
  * same on all its members. Peers are ranks in the communicator. A "group" is the number of a MPI_DEFINE_GROUP
  * record, or 0 for none. A request's number is used again once it has completed, unless several threads may call
  * MPI. Every completion repeats what the converter needs of its start, which may lie in another thread's journal.
- * "Any source" is a further field, 1, that only what was posted with MPI_ANY_SOURCE has. The last field of
- * MPI_RECORD_POLLS is absent in older journals.
+ * "Any source" is a further field, 1, that only what was posted with MPI_ANY_SOURCE has. The last fields of
+ * MPI_RECORD_POLLS and MPI_RECORD_RMA_GROUP_SYNC are absent in older journals.
  *
  * A "companion" is another programming model on the same ranks. It defines communicators and windows of its own, and
  * uses the records for polls, awaits and the collectives of windows, so that they are thinned, folded and explained
@@ -40,7 +40,7 @@ enum mpi_record_type {
     MPI_RECORD_RMA_TRANSFER,       /* window, target, mpi_transfer, bytes put, got, request + 1 or 0 */
     MPI_RECORD_RMA_COMPLETED,      /* window, request */
     MPI_RECORD_RMA_FLUSH,          /* window, target + 1 or 0 for all, whether also at the target */
-    MPI_RECORD_RMA_GROUP_SYNC,     /* window, group, whether it ends the epoch */
+    MPI_RECORD_RMA_GROUP_SYNC,     /* window, group, whether it ends the epoch, mpi_epoch */
     MPI_RECORD_RMA_LOCK,           /* window, target + 1 or 0 for all, whether exclusive */
     MPI_RECORD_RMA_UNLOCK,         /* window, target + 1 or 0 for all */
     MPI_RECORD_FILE_OPENED,        /* file, OTF2_IoAccessMode, OTF2_IoCreationFlag, OTF2_IoStatusFlag */
@@ -81,6 +81,8 @@ enum mpi_collective_root {
     MPI_ROOT_IS_IN_THIS_GROUP,
     MPI_ROOT_IS_RANK,
 };
+
+enum mpi_epoch { MPI_EPOCH_ACCESS = 1, MPI_EPOCH_EXPOSURE };
 
 enum mpi_transfer {
     MPI_TRANSFER_PUT,

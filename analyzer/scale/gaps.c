@@ -25,7 +25,8 @@ static enum call_class class_of(const struct gap_search *search, uint32_t path)
     if (!search->classes[number]) {
         bool has_partners = metric_times(METRIC_mpi_point2point, region) ||
                             metric_times(METRIC_mpi_collective, region) ||
-                            metric_times(METRIC_mpi_sync_collective, region);
+                            metric_times(METRIC_mpi_sync_collective, region) || region.kind == REGION_MPI_WIN_START ||
+                            region.kind == REGION_MPI_WIN_COMPLETE || region.kind == REGION_MPI_WIN_WAIT;
         search->classes[number] = !ana_may_wait(region)                          ? NEVER_WAITS
                                   : has_partners && !region_is_poll(region.kind) ? NEEDS_RECORDS
                                                                                  : MAY_WAIT;

@@ -106,25 +106,33 @@ static void define_window_or_file(struct convert_process *process, const struct 
     add_scope(own, record->fields[0], scope);
 }
 
+OTF2_GroupRef mpi_define_members(struct convert_process *process, const struct journal_record *record)
+{
+    size_t count = record->blob_size / sizeof(uint32_t);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t rank;
+        memcpy(&rank, record->blob + i * sizeof rank, sizeof rank);
+        if (rank >= process->ranks)
+            return OTF2_UNDEFINED_GROUP;
+    }
+    return define_long(process, OTF2_MAPPING_GROUP,
+                       mpi_group_identity(OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, record->blob, count));
+}
+
 static void define_group(struct convert_process *process, const struct journal_record *record)
 {
     struct mpi_process *own = process->state[CONVERT_MPI];
-    struct mpi_group group = {0};
     uint64_t number = record->fields[0];
-    array_append(&group.ranks, record->blob, record->blob_size / sizeof(int32_t));
-    bool is_sound = number && number <= own->groups.count + MOST_SKIPPED_NUMBERS && !mpi_group(own, number);
-    ARRAY_EACH (rank, &group.ranks)
-        is_sound &= (uint32_t)*rank < process->ranks;
-    if (is_sound)
-        group.id = define_long(
-            process, OTF2_MAPPING_GROUP,
-            mpi_group_identity(OTF2_GROUP_TYPE_COMM_GROUP, OTF2_PARADIGM_MPI, group.ranks.items, group.ranks.count));
-    if (!is_sound || !own->tracker)
-        array_free(&group.ranks);
-    while (is_sound && own->groups.count <= number)
+    if (!number || number > own->groups.count + MOST_SKIPPED_NUMBERS || mpi_group(own, number))
+        return;
+    struct mpi_group group = {.id = mpi_define_members(process, record)};
+    if (group.id == OTF2_UNDEFINED_GROUP)
+        return;
+    if (own->tracker)
+        array_append(&group.ranks, record->blob, record->blob_size / sizeof(int32_t));
+    while (own->groups.count <= number)
         array_push(&own->groups, (struct mpi_group){.id = OTF2_UNDEFINED_GROUP});
-    if (is_sound)
-        own->groups.items[number] = group;
+    own->groups.items[number] = group;
 }
 
 static void definition(struct convert_process *process, const struct journal_record *record)

@@ -23,6 +23,8 @@ static inline struct mpi_identity mpi_identity(uint64_t own, uint64_t comm)
 /* The identity followed by more bytes; the caller frees the array. */
 byte_array mpi_long_identity(struct mpi_identity identity, const void *rest, size_t size);
 byte_array mpi_group_identity(OTF2_GroupType type, OTF2_Paradigm paradigm, const void *ranks, size_t count);
+/* The group of the world ranks in a record's blob; undefined if the run lacks one of them. */
+OTF2_GroupRef mpi_define_members(struct convert_process *process, const struct journal_record *record);
 
 enum mpi_item_kind {
     MPI_ITEM_MEMBER,  /* an mpi_membership */

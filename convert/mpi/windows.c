@@ -105,13 +105,17 @@ static void end_described_collective(struct convert_location *location, const st
         has_root ? (uint32_t)field[2] - MPI_ROOT_IS_RANK : OTF2_COLLECTIVE_ROOT_NONE, field[3], field[4]);
 }
 
-static void synchronise(struct convert_location *location, OTF2_RmaWinRef window, const uint64_t *field)
+/* At the edge of a stretch, the record has those of its group that are left (convert/stretches/epochs.h). */
+static void synchronise(struct convert_location *location, OTF2_RmaWinRef window, const struct journal_record *record)
 {
-    const struct mpi_group *group = mpi_group(mpi_process(location), field[1]);
+    const struct mpi_group *whole = mpi_group(mpi_process(location), record->fields[1]);
+    OTF2_GroupRef group = !whole              ? OTF2_UNDEFINED_GROUP
+                          : record->blob_size ? mpi_define_members(location->process, record)
+                                              : whole->id;
     end_epoch(location->state[CONVERT_MPI], window);
-    if (group)
+    if (group != OTF2_UNDEFINED_GROUP)
         OTF2_EvtWriter_RmaGroupSync(location->writer, NULL, location->time,
-                                    field[2] ? MEMORY_TOO : OTF2_RMA_SYNC_LEVEL_PROCESS, window, group->id);
+                                    record->fields[2] ? MEMORY_TOO : OTF2_RMA_SYNC_LEVEL_PROCESS, window, group);
 }
 
 void mpi_convert_window(struct convert_location *location, const struct journal_record *record)
@@ -134,7 +138,7 @@ void mpi_convert_window(struct convert_location *location, const struct journal_
     else if (record->type == MPI_RECORD_RMA_COMPLETED)
         OTF2_EvtWriter_RmaOpCompleteNonBlocking(writer, NULL, time, window->id, field[1]);
     else if (record->type == MPI_RECORD_RMA_GROUP_SYNC)
-        synchronise(location, window->id, field);
+        synchronise(location, window->id, record);
     else if (record->type == MPI_RECORD_RMA_FLUSH && is_target)
         flush(location, window->id, target, field[2]);
     else if (record->type == MPI_RECORD_RMA_LOCK && is_target)

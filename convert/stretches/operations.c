@@ -4,11 +4,11 @@
 
 /* What has begun and not ended, by the index of its operation. */
 struct operations_under_way {
-    struct map requests, locks;
+    struct map requests, locks, epochs;
     struct map collectives; /* by thread: the innermost, whose `other` is the one around it plus 1 */
 };
 
-static uint32_t series_index(struct stretch_operations *operations, uint64_t key)
+uint32_t operations_series(struct stretch_operations *operations, uint64_t key)
 {
     uint64_t *index = map_at(&operations->series_by_key, key);
     if (!*index) {
@@ -41,7 +41,7 @@ static void collect(struct stretch_operations *operations, const byte_array *rec
             is_partial = true;
             continue;
         }
-        uint32_t index = series_index(operations, record.fields[0]);
+        uint32_t index = operations_series(operations, record.fields[0]);
         struct series_part *series = &operations->series.items[index];
         series->first = series->next = series->before.count += record.fields[1];
         series->before.latest_tag = record.fields[2];
@@ -124,8 +124,11 @@ static void link_operation(struct stretch_operations *operations, uint32_t index
         if ((start = follow(operations, own, &under_way->collectives, own->thread)) && start->other)
             *map_at(&under_way->collectives, own->thread) = start->other - 1;
         break;
-    case MPI_RECORD_RMA_GROUP_SYNC: /* these are paired by their order for each two ranks, which is not counted */
-        own->fate = FATE_GOES;
+    case MPI_RECORD_RMA_GROUP_SYNC:
+        if ((own->is_open = series_of(record)))
+            *map_at(&under_way->epochs, hash_add(hash_add(0, field[0]), field[3])) = index;
+        else
+            follow(operations, own, &under_way->epochs, hash_add(hash_add(0, field[0]), field[3]));
         break;
     default:
         break;
@@ -142,7 +145,7 @@ static void number_operation(struct stretch_operations *operations, struct stret
     if (!series_of(record))
         return;
     own->fate = FATE_OF_SERIES;
-    own->series = series_index(operations, series_of(record));
+    own->series = operations_series(operations, series_of(record));
     own->number = operations->series.items[own->series].next;
     operations->series.items[own->series].next += !is_probe;
 }
@@ -180,6 +183,7 @@ struct stretch_operations operations_find(const struct common_stretches *stretch
     }
     map_free(&under_way.requests);
     map_free(&under_way.locks);
+    map_free(&under_way.epochs);
     map_free(&under_way.collectives);
     return operations;
 }

@@ -26,7 +26,7 @@ struct stretch_operation {
     uint32_t size, thread;
     uint32_t series, other; /* indices */
     enum operation_fate fate;
-    bool is_open; /* a collective that has not ended */
+    bool is_open; /* a collective or an epoch that has not ended */
 };
 
 struct stretch_operations {
@@ -38,5 +38,6 @@ struct stretch_operations {
 
 struct stretch_operations operations_find(const struct common_stretches *stretches, size_t process, uint32_t threads,
                                           size_t span);
+uint32_t operations_series(struct stretch_operations *operations, uint64_t key); /* its index; adds it if it is new */
 void operations_free(struct stretch_operations *operations);
 #endif

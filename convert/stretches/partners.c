@@ -1,20 +1,7 @@
-/* Finds the messages and collectives that lie within a stretch on all their ranks. Each process says which numbers of a
- * series it has, a rank of scout that is chosen by hashing intersects them, and all hear the result. */
+/* Finds the messages, collectives and epochs that lie within a stretch on all their ranks. Each process says which
+ * numbers of a series it has, a rank of scout that is chosen by hashing intersects them, and all hear the result. */
 #include "common/exchange.h"
-#include "common/experiment.h"
-#include "common/files.h"
-#include "convert/stretches/operations.h"
-
-/* A communicator, or a window or file over one. */
-struct series_scope {
-    uint64_t identity;
-    struct mpi_membership member;
-};
-
-struct process_scopes {
-    ARRAY(struct series_scope) all;
-    struct map by_number;
-};
+#include "convert/stretches/epochs.h"
 
 /* Of one series in one stretch: a process's part, or the intersection of several. */
 struct series_range {
@@ -38,61 +25,18 @@ struct partner_search {
     struct range_table combined, results;
 };
 
-static const struct series_scope *scope_of(const struct process_scopes *scopes, uint64_t number)
-{
-    const uint64_t *index = map_find(&scopes->by_number, number);
-    return index ? &scopes->all.items[*index] : NULL;
-}
-
-static void read_scope(struct process_scopes *scopes, const struct journal_record *record, uint32_t rank)
-{
-    struct series_scope scope;
-    const struct series_scope *comm = scope_of(scopes, record->fields[1]);
-    if (record->type == MPI_DEFINE_COMM && record->blob_size == sizeof scope.member) {
-        memcpy(&scope.member, record->blob, sizeof scope.member);
-        scope.identity = scope.member.identity;
-    } else if ((record->type == MPI_DEFINE_WINDOW || record->type == MPI_DEFINE_FILE) && comm) {
-        scope = (struct series_scope){hash_add(comm->identity, record->fields[2]), comm->member};
-    } else {
-        return;
-    }
-    if (scope.member.size == 1 && !scope.member.remote_size) /* MPI_COMM_SELF has one identity on all ranks */
-        scope.identity = hash_add(scope.identity, rank);
-    *map_at(&scopes->by_number, record->fields[0]) = scopes->all.count;
-    array_push(&scopes->all, scope);
-}
-
-static struct process_scopes read_scopes(const char *experiment, const struct process_entry *entry)
-{
-    struct process_scopes scopes = {0};
-    struct stream stream;
-    struct error ignored;
-    struct journal_step step;
-    struct journal_record record = {0};
-    char *directory = process_directory(experiment, entry), *path = path_join(directory, EXPERIMENT_PROCESS_FILE);
-    if (*entry->name && stream_open(&stream, path, &ignored)) {
-        while (stream_refill(&stream))
-            for (enum journal_shape shape; (shape = journal_next(&stream.next, stream.end, &step, &record));)
-                if (shape == JOURNAL_GENERAL)
-                    read_scope(&scopes, &record, entry->rank);
-        stream_close(&stream);
-    }
-    free(path);
-    free(directory);
-    return scopes;
-}
-
 static bool is_of_messages(struct series_name name)
 {
     return name.kind == SERIES_SENDS || name.kind == SERIES_RECEIVES;
 }
 
-/* The identity is the same for all partners. Nobody is expected on a scope that is not defined. */
+/* The identity is the same for all partners. Nobody is expected on a scope that is not defined, or for the epochs of a
+ * whole group. */
 static struct series_range range_of(const struct process_scopes *scopes, const struct series_part *part, size_t span)
 {
     struct series_name name = series_name(part->before.key);
-    const struct series_scope *scope = scope_of(scopes, name.scope);
-    if (!scope)
+    const struct series_scope *scope = scopes_find(scopes, name.scope);
+    if (!scope || series_is_of_epochs(name))
         return (struct series_range){0};
     const struct mpi_membership *member = &scope->member;
     bool sends = name.kind == SERIES_SENDS;
@@ -192,9 +136,13 @@ static void mark(struct partner_search *search, size_t process, size_t span, str
 {
     ARRAY_EACH (part, &operations->series)
         narrow_to_partners(search, process, span, part);
+    struct narrowed_epochs narrowed = epochs_decide(operations, &search->scopes[process]);
     ARRAY_EACH (own, &operations->all)
         if (!stays(operations, own, has_end_of_run(search, span)))
             own->bytes[1] += MPI_UNMATCHED;
+    for (uint32_t thread = 0; thread < search->processes->own.items[process].threads; thread++)
+        epochs_rewrite(operations, &narrowed, thread, &cut_records(search->stretches, process, thread)[span]);
+    epochs_free(&narrowed);
 }
 
 static void each_stretch(struct partner_search *search,
@@ -204,6 +152,7 @@ static void each_stretch(struct partner_search *search,
         for (size_t span = 0; span < search->stretches->spans.count; span++) {
             struct stretch_operations operations =
                 operations_find(search->stretches, process, search->processes->own.items[process].threads, span);
+            epochs_add_series(&operations, &search->scopes[process]);
             visit(search, process, span, &operations);
             operations_free(&operations);
         }
@@ -216,7 +165,7 @@ void stretches_mark_unmatched(const struct communicator *world, const char *expe
     struct partner_search search = {
         .processes = processes, stretches, xcalloc(processes->own.count, sizeof *search.scopes)};
     for (size_t i = 0; i < processes->own.count; i++)
-        search.scopes[i] = read_scopes(experiment, &processes->own.items[i]);
+        search.scopes[i] = scopes_read(experiment, &processes->own.items[i]);
     exchange_open(&search.exchange, world);
     search.on_part = exchange_add_handler(&search.exchange, on_part, &search);
     search.on_result = exchange_add_handler(&search.exchange, on_result, &search);
@@ -231,10 +180,8 @@ void stretches_mark_unmatched(const struct communicator *world, const char *expe
     exchange_close(&search.exchange);
     each_stretch(&search, mark);
 
-    for (size_t i = 0; i < processes->own.count; i++) {
-        array_free(&search.scopes[i].all);
-        map_free(&search.scopes[i].by_number);
-    }
+    for (size_t i = 0; i < processes->own.count; i++)
+        scopes_free(&search.scopes[i]);
     free(search.scopes);
     array_free(&search.heard);
     array_free(&search.combined.all);

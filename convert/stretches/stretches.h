@@ -1,7 +1,7 @@
 /* stretches.h - what the archive of a thinned run holds: the stretches that all threads have, each whole in itself.
  *
  * common.c finds the times that all threads have kept, and cut.c cuts each thread's records to them. Then what an edge
- * has parted is taken out: teams that lack a member (teams.c), and messages and collectives that lack a partner
+ * has parted is taken out: teams that lack a member (teams.c), and messages, collectives and epochs that lack a partner
  * (partners.c). The converter reads the records that remain, and writes a gap between two stretches. */
 #ifndef CONVERT_STRETCHES_STRETCHES_H
 #define CONVERT_STRETCHES_STRETCHES_H

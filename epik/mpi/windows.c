@@ -174,5 +174,5 @@ void window_synchronised(struct call *call, const struct recorded_window *window
         complete_transfers(call, window);
     if (window)
         EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_GROUP_SYNC, window->scope.number, window->partners[epoch].group,
-                   ends_epoch);
+                   ends_epoch, epoch == WINDOW_ACCESS ? MPI_EPOCH_ACCESS : MPI_EPOCH_EXPOSURE);
 }

@@ -1,5 +1,6 @@
-/* series.h - counts a thread's MPI operations that are matched by their order: the messages of a channel, and the
- * collectives of a scope. With the counts at its start, a stretch can be matched without those before it.
+/* series.h - counts a thread's MPI operations that are matched by their order: the messages of a channel, the
+ * collectives of a scope, and the epochs of a window with one group. With the counts at its start, a stretch can be
+ * matched without those before it.
  *
  * A program may use a new tag in each step, so tags that are equal modulo SERIES_TAGS share a series. That fails only
  * where two such messages overtake each other at the edge of a stretch. */
@@ -31,6 +32,12 @@ static inline struct series_name series_name(uint64_t key)
     return (struct series_name){key & 3, (uint32_t)(key >> 33), key >> 9 & 0xffffff, (key >> 2 & 0x7f) - 1};
 }
 
+/* Epochs are meetings whose peer is their group, and whose tag is their mpi_epoch. */
+static inline bool series_is_of_epochs(struct series_name name)
+{
+    return name.kind == SERIES_MEETINGS && name.tag;
+}
+
 /* The key of the series that a record counts in, or 0. */
 static inline uint64_t series_of(const struct journal_record *record)
 {
@@ -52,6 +59,10 @@ static inline uint64_t series_of(const struct journal_record *record)
         return series_key((struct series_name){SERIES_MEETINGS, scope, 0, 0});
     case MPI_RECORD_FILE_BEGIN: /* flag 2 is that of a collective operation */
         return record->fields[2] & 2 ? series_key((struct series_name){SERIES_MEETINGS, scope, 0, 0}) : 0;
+    case MPI_RECORD_RMA_GROUP_SYNC:
+        return record->count > 3 && !record->fields[2]
+                   ? series_key((struct series_name){SERIES_MEETINGS, scope, peer, (uint32_t)record->fields[3]})
+                   : 0;
     default:
         return 0;
     }

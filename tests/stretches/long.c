@@ -110,6 +110,37 @@ static NOINLINE void ahead(void)
     }
 }
 
+static MPI_Group group_of(int count, const int *ranks)
+{
+    MPI_Group world, group;
+    MPI_Comm_group(MPI_COMM_WORLD, &world);
+    MPI_Group_incl(world, count, ranks, &group);
+    return group;
+}
+
+/* Three ranks, on a window that numbers them backwards. In even steps each exchanges with both others, and in odd ones
+ * around a ring. Rank 1 alone works. */
+static NOINLINE void epochs(void)
+{
+    MPI_Comm backwards;
+    MPI_Win window;
+    int *memory, others[] = {(rank + 1) % 3, (rank + 2) % 3};
+    MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &backwards);
+    MPI_Win_allocate(3 * sizeof *memory, sizeof *memory, MPI_INFO_NULL, backwards, &memory, &window);
+    MPI_Group both = group_of(2, others), next = group_of(1, others), previous = group_of(1, others + 1);
+    for (int step = 0; step < 5 * STEPS; step++) {
+        if (rank == 1)
+            bottleneck(3);
+        MPI_Win_post(step % 2 ? previous : both, 0, window);
+        MPI_Win_start(step % 2 ? next : both, 0, window);
+        MPI_Put(&rank, 1, MPI_INT, 2 - others[0], rank, 1, MPI_INT, window);
+        MPI_Win_complete(window);
+        MPI_Win_wait(window);
+        chatter(CHATTER / 20);
+    }
+    MPI_Win_free(&window);
+}
+
 static NOINLINE void small_teams(int count)
 {
     for (int i = 0; i < count; i++) {
@@ -222,6 +253,8 @@ int main(int argc, char **argv)
         hybrid();
     else if (!strcmp(scene, "ahead"))
         ahead();
+    else if (!strcmp(scene, "epochs"))
+        epochs();
     else if (!strcmp(scene, "threads"))
         threads();
     else

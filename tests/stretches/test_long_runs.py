@@ -4,8 +4,10 @@ The scenes' journals take 7 to 14 MB for each rank, so the limit is about a twen
 """
 import json
 import os
+import re
 import signal
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -100,6 +102,31 @@ def test_messages_under_way_at_an_edge_shift_no_others(tools, build, tmp_path):
             lengths[words[0]].append(words[-1])
     assert len(lengths["MPI_SEND"]) > 500 and len(set(lengths["MPI_SEND"])) > 5
     assert lengths["MPI_SEND"] == lengths["MPI_RECV"]
+
+
+def count_partners(experiment):
+    """By call, rank and partner."""
+    groups = {number: [int(rank) for rank in re.findall(r"(\d+) \(", members)] for number, members in
+              re.findall(r"^GROUP +(\d+) .*COMM_GROUP.* Members?: (.*)", experiment.events("-G"), re.MULTILINE)}
+    counts, calls = Counter(), {}
+    for line in experiment.events().splitlines():
+        if line.startswith("ENTER"):
+            calls[line.split()[1]] = line.split('"')[1]
+        elif line.startswith("RMA_GROUP_SYNC"):
+            rank = line.split()[1]
+            counts.update((calls[rank], int(rank), partner) for partner in groups[re.findall(r"<(\d+)>", line)[-1]])
+    return counts
+
+
+def test_epochs_with_groups_are_matched_in_each_stretch(tools, build, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 3, build(), "epochs", env=LIMITED)
+    assert_whole_stretches(experiment)
+    counts = count_partners(experiment)
+    for origin, target in (0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1):
+        assert (counts["MPI_Win_start", origin, target] == counts["MPI_Win_complete", origin, target] ==
+                counts["MPI_Win_post", target, origin] == counts["MPI_Win_wait", target, origin] > 10)
+    alone = experiment.total("time", "bottleneck(/.*)?", rank=1)
+    assert alone > 3 and gain_of(digest(experiment), "bottleneck") == pytest.approx(alone * 2 / 3, rel=0.25)
 
 
 @pytest.mark.parametrize("way", BUILDS)
