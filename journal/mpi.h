@@ -61,8 +61,8 @@ enum mpi_record_type {
     MPI_DEFINE_THREADED, /* no fields: several threads may be inside MPI at once */
 
     /* At the start of a stretch */
-    MPI_RECORD_SERIES, /* key (stretches/series.h), how many the thread has had, the latest tag. Key 0 says that a
-                          series comes only before its first use. */
+    MPI_RECORD_SERIES, /* key (stretches/series.h), how many the thread has had, the latest tag, a checksum of all tags.
+                          Key 0 says that a series comes only before its first use. */
 };
 
 /* Not stored: the converter adds it to the type of a record whose partner lies outside the stretch. */

@@ -43,8 +43,10 @@ static void collect(struct stretch_operations *operations, const byte_array *rec
         }
         uint32_t index = operations_series(operations, record.fields[0]);
         struct series_part *series = &operations->series.items[index];
-        series->first = series->next = series->before.count += record.fields[1];
-        series->before.latest_tag = record.fields[2];
+        struct series_count of_thread = series_read(&record);
+        series->first = series->next = series->before.count += of_thread.count;
+        series->before.latest_tag = of_thread.latest_tag;
+        series->before.tag_sum += of_thread.tag_sum;
         series->listed += is_partial;
     }
 }
@@ -135,6 +137,14 @@ static void link_operation(struct stretch_operations *operations, uint32_t index
     }
 }
 
+static void add_tag(struct series_part *series, uint32_t hash)
+{
+    uint32_t sum = series->tag_sums.count ? *array_last(&series->tag_sums) : series->before.tag_sum;
+    while (series->tag_sums.count < series->next - series->before.count)
+        array_push(&series->tag_sums, sum);
+    array_push(&series->tag_sums, sum + hash);
+}
+
 /* A probe has the number of the receive that it announces. */
 static void number_operation(struct stretch_operations *operations, struct stretch_operation *own,
                              struct journal_record *record)
@@ -146,8 +156,11 @@ static void number_operation(struct stretch_operations *operations, struct stret
         return;
     own->fate = FATE_OF_SERIES;
     own->series = operations_series(operations, series_of(record));
-    own->number = operations->series.items[own->series].next;
-    operations->series.items[own->series].next += !is_probe;
+    struct series_part *series = &operations->series.items[own->series];
+    if (!is_probe && series_tag_hash(record))
+        add_tag(series, series_tag_hash(record));
+    own->number = series->next;
+    series->next += !is_probe;
 }
 
 static uint64_t time_of_operation(const void *operation, const void *context)
@@ -190,6 +203,8 @@ struct stretch_operations operations_find(const struct common_stretches *stretch
 
 void operations_free(struct stretch_operations *operations)
 {
+    ARRAY_EACH (series, &operations->series)
+        array_free(&series->tag_sums);
     array_free(&operations->all);
     array_free(&operations->series);
     map_free(&operations->series_by_key);

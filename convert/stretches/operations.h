@@ -9,7 +9,8 @@ struct series_part {
     struct series_count before; /* the stretch */
     uint64_t first, end;        /* the numbers of the operations that begin and end in it */
     uint64_t next;
-    uint32_t listed; /* by so many of the threads that list only the series that they use */
+    ARRAY(uint32_t) tag_sums; /* after each operation, up to the last that changes it */
+    uint32_t listed;          /* by so many of the threads that list only the series that they use */
 };
 
 enum operation_fate {

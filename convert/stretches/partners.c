@@ -10,6 +10,14 @@ struct series_range {
     int sender;
 };
 
+/* An active message. */
+struct part_payload {
+    struct series_range range; /* its `least_before` is the part's own */
+    uint64_t next;
+    uint32_t sum_before, sum_count;
+    uint32_t sums[]; /* as in struct series_part */
+};
+
 struct range_table {
     ARRAY(struct series_range) all;
     struct map by_identity;
@@ -23,6 +31,7 @@ struct partner_search {
     uint32_t on_part, on_result;
     ARRAY(struct series_range) heard;
     struct range_table combined, results;
+    ARRAY(struct part_payload *) first_parts; /* by index in `combined`: until a second comes */
 };
 
 static bool is_of_messages(struct series_name name)
@@ -64,20 +73,47 @@ static void add_range(struct range_table *table, const struct series_range *rang
     array_push(&table->all, *range);
 }
 
+/* Of the operations before that number. */
+static uint32_t tag_sum_at(const struct part_payload *part, uint64_t number)
+{
+    uint64_t since = number - part->range.least_before;
+    since = since < part->sum_count ? since : part->sum_count;
+    return since ? part->sums[since - 1] : part->sum_before;
+}
+
+/* Moves both edges inwards to where the two ends have had the same tags, so that no channel is left a message ahead. */
+static void narrow_to_same_tags(struct series_range *all, const struct part_payload *one,
+                                const struct part_payload *other)
+{
+    while (all->first < one->next && all->first < other->next &&
+           tag_sum_at(one, all->first) != tag_sum_at(other, all->first))
+        all->first++;
+    while (all->end > all->first && tag_sum_at(one, all->end) != tag_sum_at(other, all->end))
+        all->end--;
+}
+
 static void on_part(void *context, const void *payload)
 {
     struct partner_search *search = context;
-    const struct series_range *part = payload;
-    struct series_range *all = (struct series_range *)find_range(&search->combined, part->identity);
-    array_push(&search->heard, *part);
+    const struct part_payload *part = payload;
+    const struct series_range *own = &part->range;
+    struct series_range *all = (struct series_range *)find_range(&search->combined, own->identity);
+    array_push(&search->heard, *own);
     if (!all) {
-        add_range(&search->combined, part);
+        size_t size = sizeof *part + part->sum_count * sizeof *part->sums;
+        add_range(&search->combined, own);
+        array_push(&search->first_parts, memcpy(xmalloc(size), part, size));
         return;
     }
-    all->first = part->first > all->first ? part->first : all->first;
-    all->end = part->end < all->end ? part->end : all->end;
-    all->least_before = part->least_before < all->least_before ? part->least_before : all->least_before;
+    all->first = own->first > all->first ? own->first : all->first;
+    all->end = own->end < all->end ? own->end : all->end;
+    all->least_before = own->least_before < all->least_before ? own->least_before : all->least_before;
     all->partners++;
+    struct part_payload **first = &search->first_parts.items[all - search->combined.all.items];
+    if (*first)
+        narrow_to_same_tags(all, *first, part);
+    free(*first);
+    *first = NULL;
 }
 
 static void on_result(void *context, const void *payload)
@@ -99,9 +135,14 @@ static void send_parts(struct partner_search *search, size_t process, size_t spa
     ARRAY_EACH (part, &operations->series) {
         struct series_range range = range_of(&search->scopes[process], part, span);
         range.sender = world->rank;
-        if (range.expected && (part->next > part->before.count || has_end_of_run(search, span)))
-            EXCHANGE_MESSAGE(&search->exchange, (int)(range.identity % (uint64_t)world->size), search->on_part,
-                             struct series_range) = range;
+        if (!range.expected || (part->next == part->before.count && !has_end_of_run(search, span)))
+            continue;
+        size_t size = part->tag_sums.count * sizeof *part->tag_sums.items;
+        struct part_payload *payload = exchange_reserve(
+            &search->exchange, (int)(range.identity % (uint64_t)world->size), search->on_part, sizeof *payload + size);
+        *payload = (struct part_payload){range, part->next, part->before.tag_sum, (uint32_t)part->tag_sums.count};
+        if (size)
+            memcpy(payload->sums, part->tag_sums.items, size);
     }
     exchange_progress(&search->exchange);
 }
@@ -183,6 +224,9 @@ void stretches_mark_unmatched(const struct communicator *world, const char *expe
     for (size_t i = 0; i < processes->own.count; i++)
         scopes_free(&search.scopes[i]);
     free(search.scopes);
+    ARRAY_EACH (part, &search.first_parts)
+        free(*part);
+    array_free(&search.first_parts);
     array_free(&search.heard);
     array_free(&search.combined.all);
     map_free(&search.combined.by_identity);

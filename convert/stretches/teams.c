@@ -42,8 +42,9 @@ static membership_array find_memberships(const byte_array *records)
 static void append_as_earlier(byte_array *kept, const struct journal_record *record)
 {
     unsigned char bytes[40];
-    uint64_t fields[] = {series_of(record), 1, (uint32_t)record->fields[2]};
-    array_append(kept, bytes, (size_t)(journal_put_fields(bytes, MPI_RECORD_SERIES, 3, fields, false) - bytes));
+    uint64_t fields[] = {series_of(record), 1, (uint32_t)record->fields[2], series_tag_hash(record)};
+    array_append(kept, bytes,
+                 (size_t)(journal_put_fields(bytes, MPI_RECORD_SERIES, LENGTH(fields), fields, false) - bytes));
 }
 
 /* The time, the bindings and what describes the stretch itself must stay. */

@@ -224,6 +224,7 @@ static void follow_mpi(struct cutter *cutter, const struct journal_record *recor
         cutter_put_series(cutter, series);
     if (series) {
         series->count++;
+        series->tag_sum += series_tag_hash(record);
         series->latest_tag = (uint32_t)record->fields[2];
     }
     bool waits = type == MPI_RECORD_SEND || type == MPI_RECORD_AWAIT || type == MPI_RECORD_COLLECTIVE ||
@@ -357,7 +358,7 @@ static bool take_state(struct cutter *cutter, const struct journal_record *recor
     else if (!fields[0])
         cutter->lacks_series = true;
     else if ((series = series_at(&cutter->series, fields[0])))
-        *series = (struct series_count){fields[0], fields[1], fields[2], 0};
+        *series = series_read(record);
     return true;
 }
 

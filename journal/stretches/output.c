@@ -93,7 +93,7 @@ static void put_frame(struct cutter *cutter, const struct cut_frame *frame)
 
 static void put_count(struct cutter *cutter, const struct series_count *series)
 {
-    cutter_put(cutter, MPI_RECORD_SERIES, FIELDS(series->key, series->count, series->latest_tag));
+    cutter_put(cutter, MPI_RECORD_SERIES, FIELDS(series->key, series->count, series->latest_tag, series->tag_sum));
 }
 
 void cutter_put_series(struct cutter *cutter, struct series_count *series)
@@ -115,8 +115,10 @@ static void change_counts(struct cutter *cutter, int change, bool lists)
         struct series_count *series = series_of(&record) ? series_at(&cutter->series, series_of(&record)) : NULL;
         if (series && lists)
             cutter_put_series(cutter, series);
-        if (series)
+        if (series) {
             series->count += (uint64_t)change;
+            series->tag_sum += (uint32_t)change * series_tag_hash(&record);
+        }
     }
 }
 

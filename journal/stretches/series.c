@@ -1,7 +1,5 @@
 #include "journal/stretches/series.h"
 
-#include "common/hash.h"
-
 enum { FIRST_ENTRIES = 128 };
 
 static struct series_count *entry_of(const struct profile_array *entries, uint64_t key)

@@ -2,10 +2,11 @@
  * collectives of a scope, and the epochs of a window with one group. With the counts at its start, a stretch can be
  * matched without those before it.
  *
- * A program may use a new tag in each step, so tags that are equal modulo SERIES_TAGS share a series. That fails only
- * where two such messages overtake each other at the edge of a stretch. */
+ * A program may use a new tag in each step, so tags that are equal modulo SERIES_TAGS share a series. Such messages may
+ * overtake each other. A checksum of their tags tells where sender and receiver have had the same ones. */
 #ifndef JOURNAL_STRETCHES_SERIES_H
 #define JOURNAL_STRETCHES_SERIES_H
+#include "common/hash.h"
 #include "journal/mpi.h"
 #include "journal/profile/profile.h"
 
@@ -68,8 +69,18 @@ static inline uint64_t series_of(const struct journal_record *record)
     }
 }
 
+/* What a record of a series adds to that checksum. It is 0 for the usual small tags, which thus cost nothing. */
+static inline uint32_t series_tag_hash(const struct journal_record *record)
+{
+    uint32_t above = (uint32_t)record->fields[2] / SERIES_TAGS;
+    bool is_message = record->type == MPI_RECORD_SEND || record->type == MPI_RECORD_ISEND ||
+                      record->type == MPI_RECORD_RECV || record->type == MPI_RECORD_IRECV;
+    return is_message && above ? (uint32_t)hash_add(0, above) : 0;
+}
+
 struct series_count {
-    uint64_t key, count, latest_tag;
+    uint64_t key, count;
+    uint32_t latest_tag, tag_sum;
     uint64_t listed_in; /* the number of the latest stretch that has its count */
 };
 
@@ -78,6 +89,13 @@ struct series_table {
     struct profile_array entries; /* those without a key are free */
     size_t used;
 };
+
+/* Of a MPI_RECORD_SERIES. */
+static inline struct series_count series_read(const struct journal_record *record)
+{
+    return (struct series_count){record->fields[0], record->fields[1], (uint32_t)record->fields[2],
+                                 (uint32_t)record->fields[3], 0};
+}
 
 struct series_count *series_at(struct series_table *table, uint64_t key); /* adds it if it is new; NULL on failure */
 #endif

@@ -110,6 +110,23 @@ static NOINLINE void ahead(void)
     }
 }
 
+/* A message for each block, with its number as tag. They are received in the opposite order. */
+static NOINLINE void blocks(void)
+{
+    enum { BLOCKS = 400 };
+    static char text[BLOCKS][100];
+    MPI_Request requests[BLOCKS];
+    for (int step = 0; step < 5 * STEPS; step++) {
+        for (int i = 0; i < BLOCKS; i++)
+            if (rank)
+                MPI_Recv(text[i], sizeof *text, MPI_CHAR, 0, BLOCKS - 1 - i, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+            else
+                MPI_Isend(text[i], step % 97, MPI_CHAR, 1, i, MPI_COMM_WORLD, &requests[i]);
+        MPI_Waitall(rank ? 0 : BLOCKS, requests, MPI_STATUSES_IGNORE);
+        agree();
+    }
+}
+
 static MPI_Group group_of(int count, const int *ranks)
 {
     MPI_Group world, group;
@@ -128,15 +145,15 @@ static NOINLINE void epochs(void)
     MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &backwards);
     MPI_Win_allocate(3 * sizeof *memory, sizeof *memory, MPI_INFO_NULL, backwards, &memory, &window);
     MPI_Group both = group_of(2, others), next = group_of(1, others), previous = group_of(1, others + 1);
-    for (int step = 0; step < 5 * STEPS; step++) {
+    for (int step = 0; step < STEPS; step++) {
         if (rank == 1)
-            bottleneck(3);
+            bottleneck(20);
         MPI_Win_post(step % 2 ? previous : both, 0, window);
         MPI_Win_start(step % 2 ? next : both, 0, window);
         MPI_Put(&rank, 1, MPI_INT, 2 - others[0], rank, 1, MPI_INT, window);
         MPI_Win_complete(window);
         MPI_Win_wait(window);
-        chatter(CHATTER / 20);
+        chatter(CHATTER / 5);
     }
     MPI_Win_free(&window);
 }
@@ -253,6 +270,8 @@ int main(int argc, char **argv)
         hybrid();
     else if (!strcmp(scene, "ahead"))
         ahead();
+    else if (!strcmp(scene, "blocks"))
+        blocks();
     else if (!strcmp(scene, "epochs"))
         epochs();
     else if (!strcmp(scene, "threads"))

@@ -104,6 +104,15 @@ def test_messages_under_way_at_an_edge_shift_no_others(tools, build, tmp_path):
     assert lengths["MPI_SEND"] == lengths["MPI_RECV"]
 
 
+def test_nor_do_those_that_overtake_others_with_other_tags(tools, build, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, build(), "blocks", env={"EPK_TRACE_LIMIT": "2M"})
+    assert_whole_stretches(experiment)
+    sent, received = {}, {}
+    for kind, tag, length in re.findall(r"^MPI_(ISEND|RECV) .*Tag: (\d+), Length: (\d+)", experiment.events(), re.MULTILINE):
+        (received if kind == "RECV" else sent).setdefault(tag, []).append(length)
+    assert len(sent) == 400 and len(sent["0"]) > 10 and sent == received
+
+
 def count_partners(experiment):
     """By call, rank and partner."""
     groups = {number: [int(rank) for rank in re.findall(r"(\d+) \(", members)] for number, members in
@@ -119,7 +128,7 @@ def count_partners(experiment):
 
 
 def test_epochs_with_groups_are_matched_in_each_stretch(tools, build, tmp_path):
-    experiment = tools.measure(tmp_path / "e", 3, build(), "epochs", env=LIMITED)
+    experiment = tools.measure(tmp_path / "e", 3, build(), "epochs", env={"EPK_TRACE_LIMIT": "800K"})
     assert_whole_stretches(experiment)
     counts = count_partners(experiment)
     for origin, target in (0, 1), (0, 2), (1, 0), (1, 2), (2, 0), (2, 1):
