@@ -95,6 +95,19 @@ def test_the_trace_is_on_the_disk_before_a_journal_goes(tools, ending, tmp_path)
     assert [name for name in names if f"/{name}>) = 0" not in " ".join(before.split())] == []
 
 
+@needs("strace")
+def test_a_sync_that_fails_in_the_background_keeps_the_journals(tools, tmp_path):
+    """The kernel reports such an error once, so the sync at the end succeeds."""
+    program = tools.compile(PROGRAMS.parents[1] / "stretches/long.c", tmp_path / "long", "-fopenmp")
+    directory = tmp_path / "e"
+    run(*tools.mpirun(1), program, "chatter", 100, env={"EPK_DIRECTORY": str(directory)})
+    failing = ["strace", "-f", "-e", "fdatasync", "-e", "inject=fdatasync:error=EIO:when=1", "-o", tmp_path / "calls"]
+    assert "Input/output error" in run(*failing, tools.scout, directory, status=1).stderr
+    assert not (directory / "traces.otf2").exists()
+    run(tools.scout, directory)
+    assert Experiment(directory).total("visits", "MPI_Sendrecv") == 200000
+
+
 @pytest.fixture
 def rebuilt(tools, ending, tmp_path):
     """An experiment that was opened after its program had been rebuilt. `ending` is still the measured one."""
