@@ -108,7 +108,7 @@ def test_nor_do_those_that_overtake_others_with_other_tags(tools, build, tmp_pat
     experiment = tools.measure(tmp_path / "e", 2, build(), "blocks", env={"EPK_TRACE_LIMIT": "2M"})
     assert_whole_stretches(experiment)
     sent, received = {}, {}
-    for kind, tag, length in re.findall(r"^MPI_(ISEND|RECV) .*Tag: (\d+), Length: (\d+)", experiment.events(), re.MULTILINE):
+    for kind, tag, length in re.findall(r"\nMPI_(ISEND|RECV) .*Tag: (\d+), Length: (\d+)", experiment.events()):
         (received if kind == "RECV" else sent).setdefault(tag, []).append(length)
     assert len(sent) == 400 and len(sent["0"]) > 10 and sent == received
 
