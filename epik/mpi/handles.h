@@ -22,6 +22,7 @@ struct handle_chain {
 };
 
 enum { HANDLE_FIRST_CHAINS = 64 };
+enum { HANDLE_SPARSITY = 4 }; /* chains for each entry: a second step in a chain is a branch that nothing can predict */
 
 struct handle_table {
     struct handle_chain *chains;
@@ -74,7 +75,7 @@ void handle_grow(struct handle_table *table);
 /* Ahead of the entries with the same key, or behind them. */
 static inline void handle_add(struct handle_table *table, struct handle *entry, bool ahead)
 {
-    if (EPK_UNLIKELY(++table->count > table->mask))
+    if (EPK_UNLIKELY(++table->count > table->mask / HANDLE_SPARSITY))
         handle_grow(table);
     struct handle_chain *chain = handle_chain(table, entry->key);
     entry->next = ahead ? chain->first : NULL;
