@@ -31,6 +31,14 @@ static void add_column(struct path_cost *costs, const struct ana_location_values
         costs[path].work += sign * ticks[path];
 }
 
+/* Polls that only wait, for a partner or for a transfer, take nothing from their caller's work. */
+static double costly_share(const struct pearl_location *location, uint32_t path, double without_wait_states)
+{
+    const struct pearl_polls *polls = path < location->polls.count ? &location->polls.items[path] : NULL;
+    return fmin(without_wait_states,
+                polls && polls->visits ? 1 - (double)polls->idle_visits / (double)polls->visits : 1);
+}
+
 static void charge_visits(const struct pearl_trace *trace, const struct pearl_location *location, const double *times,
                           struct path_cost *costs, double visit_ticks)
 {
@@ -41,8 +49,7 @@ static void charge_visits(const struct pearl_trace *trace, const struct pearl_lo
         bool is_program =
             !region_communicates(region.kind) && region.kind != REGION_OVERHEAD && region.kind != REGION_PAUSE;
         bool is_poll = region_is_poll(region.kind) && times && times[path] > 0;
-        /* Polls that only wait take nothing from their caller's work. */
-        double share = is_poll ? fmax(0, costs[path].work) / times[path] : 1;
+        double share = is_poll ? costly_share(location, path, fmax(0, costs[path].work) / times[path]) : 1;
         costs[path].work = is_program || is_poll ? fmax(0, costs[path].work) : 0;
         if (path >= visits->count || parent == PEARL_NO_PATH || region.paradigm == OTF2_PARADIGM_SAMPLING ||
             region.kind == REGION_OVERHEAD || region_model(region.kind) == MODEL_DEVICE)

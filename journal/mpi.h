@@ -121,13 +121,6 @@ struct mpi_polls {
     uint64_t last_ticks;   /* when the latest ended */
 };
 
-/* Whether recording them has made the run no longer. A shorter run may be a loop that works, if very little each time.
- */
-static inline bool mpi_polls_only_wait(uint64_t idle_ticks, uint64_t ticks_per_ms)
-{
-    return idle_ticks > ticks_per_ms;
-}
-
 enum { MPI_ROUND_DEPTH = 4 };
 
 /* A round is the way of a polling loop out of its `depth` innermost functions and back into the same ones. This counts

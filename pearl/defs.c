@@ -56,6 +56,7 @@ static void resolve_attributes(struct raw_defs *raw)
         [PEARL_SOURCES] = "tarry:sources",
         [PEARL_PARENT_COMM] = "tarry:comm",
         [PEARL_ANY_SOURCE] = "tarry:any_source",
+        [PEARL_EXPOSURE] = "tarry:exposure",
         [PEARL_ADDRESS] = "tarry:address",
         [PEARL_EXTENT] = "tarry:extent",
         [PEARL_STREAM] = "CUDA_STREAM_REF",

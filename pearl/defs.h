@@ -115,6 +115,7 @@ enum pearl_attribute {
     PEARL_SOURCES,
     PEARL_PARENT_COMM,
     PEARL_ANY_SOURCE,
+    PEARL_EXPOSURE,
     PEARL_ADDRESS,
     PEARL_EXTENT,
     PEARL_STREAM,                                                /* Score-P has one for each model */

@@ -43,19 +43,23 @@ struct pearl_factors {
 /* What became of the polls of one call path. */
 struct pearl_polls {
     uint64_t visits, successes;
+    uint64_t idle_visits;       /* in runs that only wait, whose recording makes the run no longer */
     uint64_t ticks, vain_ticks; /* the second of those that failed, and did not lead up to a call that completes */
 };
 
 enum pearl_completed {
     PEARL_COMPLETED_MESSAGE,
     PEARL_COMPLETED_COLLECTIVE,
+    PEARL_COMPLETED_TRANSFER, /* one-sided; its bytes are not known */
     PEARL_COMPLETED_FILE_IO,
     PEARL_COMPLETED_KINDS
 };
 
 /* The requests that the calls of one call path have completed. */
 struct pearl_completions {
-    uint64_t of[PEARL_COMPLETED_KINDS];
+    struct pearl_requests {
+        uint64_t count, bytes;
+    } of[PEARL_COMPLETED_KINDS];
 };
 
 struct pearl_location {

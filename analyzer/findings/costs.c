@@ -5,24 +5,38 @@
 /* The size at which a call's two parts are equal lies between these on any network or disk. */
 #define LEAST_HALF_SIZE 1024.0
 #define MOST_HALF_SIZE 262144.0
-#define TELLING_RATIO 16 /* of two sizes, from which their times tell the parts apart */
+#define USUAL_HALF_SIZE 16384.0 /* their geometric mean */
+#define TELLING_RATIO 16        /* of two sizes, from which their times tell the parts apart */
 
-/* MPI_Wait and its like are the cost of what they complete most often. */
-static enum finding_kind cost_of_completing(const struct pearl_completions *completions)
+/* The kind of request that has the most to do, or PEARL_COMPLETED_KINDS if there is none. */
+static enum pearl_completed heaviest(const struct pearl_completions *completions)
+{
+    enum pearl_completed found = PEARL_COMPLETED_KINDS;
+    double most = 0;
+    for (enum pearl_completed kind = 0; kind < PEARL_COMPLETED_KINDS; kind++) {
+        double weight = (double)completions->of[kind].count * USUAL_HALF_SIZE + (double)completions->of[kind].bytes;
+        found = weight > most ? kind : found;
+        most = fmax(most, weight);
+    }
+    return found;
+}
+
+/* MPI_Wait and its like are the cost of what they complete; a poll that never succeeds, of what the run does. */
+static enum finding_kind cost_of_completing(const struct ana_survey *survey, uint32_t path)
 {
     static const enum finding_kind kinds[] = {[PEARL_COMPLETED_MESSAGE] = FINDING_MESSAGES,
                                               [PEARL_COMPLETED_COLLECTIVE] = FINDING_COLLECTIVES,
-                                              [PEARL_COMPLETED_FILE_IO] = FINDING_MPI_IO};
-    size_t most = PEARL_COMPLETED_MESSAGE;
-    for (size_t kind = 0; kind < LENGTH(kinds); kind++)
-        most = completions->of[kind] > completions->of[most] ? kind : most;
-    return kinds[most];
+                                              [PEARL_COMPLETED_TRANSFER] = FINDING_ONE_SIDED,
+                                              [PEARL_COMPLETED_FILE_IO] = FINDING_MPI_IO,
+                                              [PEARL_COMPLETED_KINDS] = FINDING_MESSAGES};
+    const struct ana_path_sums *sums = &survey->sums[path];
+    return kinds[heaviest(sums->polls.visits && !sums->polls.successes ? &survey->completions : &sums->completions)];
 }
 
 static bool is_cost(const struct ana_survey *survey, uint32_t path, enum finding_kind kind)
 {
     if (survey->metrics[path] == METRIC_mpi_point2point)
-        return cost_of_completing(&survey->sums[path].completions) == kind;
+        return cost_of_completing(survey, path) == kind;
     for (size_t i = 0; survey->metrics[path] != METRIC_comp && i < COST_METRIC_COUNT; i++)
         if (cost_metrics[i].metric == survey->metrics[path])
             return cost_metrics[i].kind == kind;
@@ -43,6 +57,18 @@ static uint8_t weight_in_vain(const struct ana_path_sums *sums)
     return (uint8_t)lround(PEARL_FULL_WEIGHT * fmin(1, vain / fmax(1, (double)sums->own)));
 }
 
+/* Of each operation. A call that completes transfers of unknown size takes the `usual` one. */
+static double size_at(const struct ana_survey *survey, uint32_t path, double usual)
+{
+    const struct ana_path_sums *sums = &survey->sums[path];
+    enum pearl_completed kind = heaviest(&sums->completions);
+    if (kind != PEARL_COMPLETED_KINDS && sums->completions.of[kind].bytes)
+        return (double)sums->completions.of[kind].bytes / (double)sums->completions.of[kind].count;
+    bool completes = region_completes(ana_region_at(survey, path)->properties.kind) ||
+                     survey->metrics[path] == METRIC_mpi_rma_synchronization;
+    return sums->bytes || !completes ? (double)sums->bytes / fmax(1, calls_of(sums)) : usual;
+}
+
 /* Hockney's model. No call takes less than its own part, and no byte less than its own, so the quickest of each tell.
  */
 void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, uint8_t *per_call, uint8_t *per_byte)
@@ -61,16 +87,12 @@ void ana_split_costs(const struct ana_survey *survey, enum finding_kind kind, ui
     }
     double half_size = largest >= TELLING_RATIO * smallest && byte > 0
                            ? fmin(fmax(call / byte, LEAST_HALF_SIZE), MOST_HALF_SIZE)
-                           : sqrt(LEAST_HALF_SIZE * MOST_HALF_SIZE);
+                           : USUAL_HALF_SIZE;
     for (uint32_t path = 0; path < survey->path_count; path++) {
         const struct ana_path_sums *sums = &survey->sums[path];
         if (!is_cost(survey, path, kind))
             continue;
-        /* A call that only completes transfers has no bytes of its own. */
-        enum region_kind region = ana_region_at(survey, path)->properties.kind;
-        bool completes = region_completes(region) || survey->metrics[path] == METRIC_mpi_rma_synchronization;
-        double size =
-            sums->bytes || !completes ? (double)sums->bytes / fmax(1, calls_of(sums)) : bytes / fmax(1, calls);
+        double size = size_at(survey, path, bytes / fmax(1, calls));
         uint8_t weight = PEARL_FULL_WEIGHT - weight_in_vain(sums);
         per_byte[path] = (uint8_t)lround(weight * size / (size + half_size));
         per_call[path] = weight - per_byte[path];
@@ -167,13 +189,13 @@ static void propose_coarser(struct ana_plan *plan)
     array_push(&plan->proposals.items[before]->scenario.changes, management);
 }
 
-static void propose_polling_less(struct ana_plan *plan)
+static void propose_polling_less(struct ana_plan *plan, enum finding_kind kind)
 {
     const struct ana_survey *survey = plan->survey;
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, false);
     for (uint32_t path = 0; path < survey->path_count; path++)
-        change->weights[path] = weight_in_vain(&survey->sums[path]);
-    ana_propose_without(plan, REMEDY_POLL_LESS, FINDING_MESSAGES, change);
+        change->weights[path] = is_cost(survey, path, kind) ? weight_in_vain(&survey->sums[path]) : 0;
+    ana_propose_without(plan, REMEDY_POLL_LESS, kind, change);
 }
 
 void ana_propose_for_costs(struct ana_plan *plan)
@@ -184,8 +206,8 @@ void ana_propose_for_costs(struct ana_plan *plan)
         ana_split_costs(plan->survey, kind, per_call->weights, per_byte->weights);
         ana_propose_without(plan, REMEDY_COMBINE_CALLS, kind, per_call);
         ana_propose_without(plan, REMEDY_MOVE_LESS_DATA, kind, per_byte);
+        propose_polling_less(plan, kind);
     }
-    propose_polling_less(plan);
     propose_coarser(plan);
     propose_for_kernel(plan);
 }

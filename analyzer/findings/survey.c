@@ -56,6 +56,14 @@ static uint64_t add_values(struct ana_survey *survey, const struct pearl_locatio
     return sum;
 }
 
+static void add_completions(struct pearl_completions *sum, const struct pearl_completions *term)
+{
+    for (size_t kind = 0; kind < PEARL_COMPLETED_KINDS; kind++) {
+        sum->of[kind].count += term->of[kind].count;
+        sum->of[kind].bytes += term->of[kind].bytes;
+    }
+}
+
 #define FIELD(name) offsetof(struct ana_path_sums, name)
 
 static void add_location(struct ana_survey *survey, const struct ana_location_values *values)
@@ -88,14 +96,13 @@ static void add_location(struct ana_survey *survey, const struct ana_location_va
                    location->amounts.items[i].items, location->amounts.items[i].count);
     ARRAY_EACH (own, &location->polls) {
         struct pearl_polls *all = &survey->sums[location->process->global_path[own - location->polls.items]].polls;
-        *all = (struct pearl_polls){all->visits + own->visits, all->successes + own->successes, all->ticks + own->ticks,
+        *all = (struct pearl_polls){all->visits + own->visits, all->successes + own->successes,
+                                    all->idle_visits + own->idle_visits, all->ticks + own->ticks,
                                     all->vain_ticks + own->vain_ticks};
     }
-    ARRAY_EACH (own, &location->completions) {
-        uint32_t path = location->process->global_path[own - location->completions.items];
-        for (size_t kind = 0; kind < PEARL_COMPLETED_KINDS; kind++)
-            survey->sums[path].completions.of[kind] += own->of[kind];
-    }
+    ARRAY_EACH (own, &location->completions)
+        add_completions(&survey->sums[location->process->global_path[own - location->completions.items]].completions,
+                        own);
     /* The traces that have these count in nanoseconds. */
     for (size_t part = 0; part < TIME_PARTS && PEARL_TIME_PART + part < location->amounts.count; part++) {
         const pearl_column *column = &location->amounts.items[PEARL_TIME_PART + part];
@@ -169,6 +176,8 @@ struct ana_survey ana_survey_make(const struct ana_evidence *evidence)
     communicator_reduce_u64(trace->world, REDUCE_SUM, (uint64_t *)survey.sums,
                             count * (sizeof(struct ana_path_sums) / sizeof(uint64_t)));
     communicator_reduce_u64(trace->world, REDUCE_MAX, &survey.most_waiting, 1);
+    for (size_t path = 0; path < count; path++)
+        add_completions(&survey.completions, &survey.sums[path].completions);
     return survey;
 }
 

@@ -43,9 +43,10 @@ struct ana_survey {
     struct ana_path_sums *sums;
     uint32_t *team_sizes; /* by process of this rank: its master and its OpenMP workers */
     uint64_t ranks;
-    uint64_t most_waiting; /* of any location */
-    uint64_t least_ticks;  /* what cannot gain so much is not worth a replay */
-    bool lacks_all;        /* no process has all its events, so all count */
+    uint64_t most_waiting;                /* of any location */
+    struct pearl_completions completions; /* of all call paths */
+    uint64_t least_ticks;                 /* what cannot gain so much is not worth a replay */
+    bool lacks_all;                       /* no process has all its events, so all count */
     bool has_devices;
 };
 

@@ -1,10 +1,11 @@
 /* Translates the records of messages, collectives, polls and MPI-IO into OTF2 events. A run of failed polls becomes
  * one visit, with their number as an attribute. */
+#include "common/polls.h"
 #include "convert/cut_off.h"
 #include "convert/location.h"
 #include "convert/mpi/last_state.h"
 
-static OTF2_AttributeRef attribute(struct convert_location *location, enum mpi_attribute which)
+OTF2_AttributeRef mpi_attribute(struct convert_location *location, enum mpi_attribute which)
 {
     static const struct {
         const char *name;
@@ -17,6 +18,7 @@ static OTF2_AttributeRef attribute(struct convert_location *location, enum mpi_a
         [MPI_ATTRIBUTE_SOURCES] = {"tarry:sources", OTF2_TYPE_GROUP},
         [MPI_ATTRIBUTE_COMM] = {"tarry:comm", OTF2_TYPE_COMM},
         [MPI_ATTRIBUTE_ANY_SOURCE] = {"tarry:any_source", OTF2_TYPE_UINT8},
+        [MPI_ATTRIBUTE_EXPOSURE] = {"tarry:exposure", OTF2_TYPE_UINT8},
     };
     OTF2_AttributeRef *known = &mpi_process(location)->attributes[which];
     if (!*known)
@@ -30,7 +32,7 @@ static OTF2_AttributeList *mark_any_source(struct convert_location *location, co
 {
     if (record->count <= usual)
         return NULL;
-    OTF2_AttributeRef any_source = attribute(location, MPI_ATTRIBUTE_ANY_SOURCE);
+    OTF2_AttributeRef any_source = mpi_attribute(location, MPI_ATTRIBUTE_ANY_SOURCE);
     if (!OTF2_AttributeList_TestAttributeByID(location->attributes, any_source))
         OTF2_AttributeList_AddUint8(location->attributes, any_source, 1);
     return location->attributes;
@@ -40,11 +42,12 @@ static OTF2_AttributeList *mark_any_source(struct convert_location *location, co
 static void describe_probe(struct convert_location *location, OTF2_CommRef comm, const struct journal_record *record)
 {
     OTF2_AttributeList *list = location->attributes;
-    if (OTF2_AttributeList_TestAttributeByID(list, attribute(location, MPI_ATTRIBUTE_PROBE_COMM)))
+    if (OTF2_AttributeList_TestAttributeByID(list, mpi_attribute(location, MPI_ATTRIBUTE_PROBE_COMM)))
         return;
-    OTF2_AttributeList_AddCommRef(list, attribute(location, MPI_ATTRIBUTE_PROBE_COMM), comm);
-    OTF2_AttributeList_AddUint32(list, attribute(location, MPI_ATTRIBUTE_PROBE_SOURCE), (uint32_t)record->fields[1]);
-    OTF2_AttributeList_AddUint32(list, attribute(location, MPI_ATTRIBUTE_PROBE_TAG), (uint32_t)record->fields[2]);
+    OTF2_AttributeList_AddCommRef(list, mpi_attribute(location, MPI_ATTRIBUTE_PROBE_COMM), comm);
+    OTF2_AttributeList_AddUint32(list, mpi_attribute(location, MPI_ATTRIBUTE_PROBE_SOURCE),
+                                 (uint32_t)record->fields[1]);
+    OTF2_AttributeList_AddUint32(list, mpi_attribute(location, MPI_ATTRIBUTE_PROBE_TAG), (uint32_t)record->fields[2]);
     mark_any_source(location, record, 3);
 }
 
@@ -103,7 +106,7 @@ static void end_collective(struct convert_location *location, const uint64_t *fi
     const struct mpi_group *sources = mpi_group(mpi_process(location), field[5]);
     OTF2_AttributeList *list = sources ? OTF2_AttributeList_New() : NULL;
     if (list)
-        OTF2_AttributeList_AddGroupRef(list, attribute(location, MPI_ATTRIBUTE_SOURCES), sources->id);
+        OTF2_AttributeList_AddGroupRef(list, mpi_attribute(location, MPI_ATTRIBUTE_SOURCES), sources->id);
     if (request)
         OTF2_EvtWriter_NonBlockingCollectiveComplete(location->writer, list, location->time,
                                                      (OTF2_CollectiveOp)field[1], comm->id, root, field[3], field[4],
@@ -138,8 +141,9 @@ void mpi_convert_collective(struct convert_location *location, const struct jour
 void mpi_convert_comm_creation(struct convert_location *location, const struct journal_record *record)
 {
     const struct mpi_scope *comm = mpi_scope(mpi_process(location), record->fields[0], MPI_SCOPE_COMM);
-    if (comm && !OTF2_AttributeList_TestAttributeByID(location->attributes, attribute(location, MPI_ATTRIBUTE_COMM)))
-        OTF2_AttributeList_AddCommRef(location->attributes, attribute(location, MPI_ATTRIBUTE_COMM), comm->id);
+    if (comm &&
+        !OTF2_AttributeList_TestAttributeByID(location->attributes, mpi_attribute(location, MPI_ATTRIBUTE_COMM)))
+        OTF2_AttributeList_AddCommRef(location->attributes, mpi_attribute(location, MPI_ATTRIBUTE_COMM), comm->id);
 }
 
 static void advance_by(struct convert_location *location, uint64_t ticks)
@@ -153,7 +157,7 @@ static void advance_by(struct convert_location *location, uint64_t ticks)
 static void enter_polls(struct convert_location *location, uint64_t slot, uint64_t visits, bool is_idle)
 {
     if (is_idle)
-        OTF2_AttributeList_AddUint8(location->attributes, attribute(location, MPI_ATTRIBUTE_POLLING), 1);
+        OTF2_AttributeList_AddUint8(location->attributes, mpi_attribute(location, MPI_ATTRIBUTE_POLLING), 1);
     convert_enter_folded(location, slot, visits);
 }
 
@@ -169,7 +173,7 @@ void mpi_convert_polls(struct convert_location *location, const struct journal_r
     struct mpi_location *own = location->state[CONVERT_MPI];
     own->poll_slot = record->fields[0];
     own->last_idle_poll = polls.ticks_idle ? convert_time(location->process, polls.last_ticks) : 0;
-    if (!mpi_polls_only_wait(polls.ticks_idle, journal_nominal_khz(location->process->head)))
+    if (!polls_only_wait(polls.ticks_idle, journal_nominal_khz(location->process->head)))
         ((struct process *)location->process)->cost.thread.events += 2 * polls.visits;
     enter_polls(location, record->fields[0], polls.visits, polls.ticks_idle);
     advance_by(location, polls.ticks_idle ? polls.ticks_idle : polls.ticks_inside);

@@ -72,6 +72,7 @@ enum mpi_attribute {
     MPI_ATTRIBUTE_SOURCES,
     MPI_ATTRIBUTE_COMM,
     MPI_ATTRIBUTE_ANY_SOURCE,
+    MPI_ATTRIBUTE_EXPOSURE,
     MPI_ATTRIBUTES
 };
 
@@ -151,6 +152,7 @@ void mpi_convert_comm_creation(struct convert_location *location, const struct j
 void mpi_convert_polls(struct convert_location *location, const struct journal_record *record);
 void mpi_end_polls(struct convert_location *location); /* a loop that was cut off polls until the end */
 void mpi_convert_rounds(struct convert_location *location, const struct journal_record *record);
+OTF2_AttributeRef mpi_attribute(struct convert_location *location, enum mpi_attribute which);
 void mpi_convert_window(struct convert_location *location, const struct journal_record *record);
 void mpi_convert_file(struct convert_location *location, const struct journal_record *record);
 #endif

@@ -113,9 +113,16 @@ static void synchronise(struct convert_location *location, OTF2_RmaWinRef window
                           : record->blob_size ? mpi_define_members(location->process, record)
                                               : whole->id;
     end_epoch(location->state[CONVERT_MPI], window);
-    if (group != OTF2_UNDEFINED_GROUP)
-        OTF2_EvtWriter_RmaGroupSync(location->writer, NULL, location->time,
-                                    record->fields[2] ? MEMORY_TOO : OTF2_RMA_SYNC_LEVEL_PROCESS, window, group);
+    if (group == OTF2_UNDEFINED_GROUP)
+        return;
+    OTF2_AttributeList *list = location->paused && record->count > 3 ? OTF2_AttributeList_New() : NULL;
+    if (list)
+        OTF2_AttributeList_AddUint8(list, mpi_attribute(location, MPI_ATTRIBUTE_EXPOSURE),
+                                    record->fields[3] == MPI_EPOCH_EXPOSURE);
+    OTF2_EvtWriter_RmaGroupSync(location->writer, list, location->time,
+                                record->fields[2] ? MEMORY_TOO : OTF2_RMA_SYNC_LEVEL_PROCESS, window, group);
+    if (list)
+        OTF2_AttributeList_Delete(list);
 }
 
 void mpi_convert_window(struct convert_location *location, const struct journal_record *record)

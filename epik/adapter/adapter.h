@@ -317,6 +317,8 @@ static inline bool epk_is_over_budget(void)
 
 /* Tells the budget of a cost, in readings of the clock, sooner than samples could. */
 EPK_EXPORT void epk_count_cost(struct epk_thread *thread, uint64_t readings);
+/* Recording has cost nothing since then, at most a tick ago, as the thread has turned out only to wait. */
+EPK_EXPORT void epk_refund_cost(struct epk_thread *thread, uint64_t since);
 
 /* The one record of a short call, if `type` is not 0. Folding keeps calls apart by its first three fields, and adds up
  * the next two, if it has them. A sixth must always be the same. */

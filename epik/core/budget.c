@@ -63,7 +63,18 @@ bool budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_t
 {
     uint64_t ns = time_in_recorder(thread, instruction, passed);
     __atomic_fetch_add(&rank_page->process.recorder_ns, ns + SIGNAL_NS, __ATOMIC_RELAXED);
-    if (ns)
-        budget_spend(thread, epk_ticks_in(ns));
-    return ns;
+    if (!ns)
+        return false;
+    thread->charged_at = epk_now();
+    thread->charged_ns = ns;
+    budget_spend(thread, epk_ticks_in(ns));
+    return true;
+}
+
+void epk_refund_cost(struct epk_thread *thread, uint64_t since)
+{
+    struct thread *own = private_part(thread);
+    if (own->charged_at >= since)
+        __atomic_fetch_sub(&rank_page->process.recorder_ns, __atomic_exchange_n(&own->charged_ns, 0, __ATOMIC_RELAXED),
+                           __ATOMIC_RELAXED);
 }

@@ -67,6 +67,7 @@ struct thread {
     struct short_calls *short_calls;
     unsigned enters_of_call; /* the records with which the latest call began: 2 with a stack, else 1 */
     struct bucket overspent, counted;
+    uint64_t charged_at, charged_ns; /* of the latest tick that fell into the recorder */
     bool is_in_sample, is_spilling, has_left_script;
     enum thread_kind kind;
     bool is_spare; /* it has ended, and another thread may continue its journal */

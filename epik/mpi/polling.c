@@ -1,5 +1,6 @@
 #include "epik/mpi/polling.h"
 
+#include "common/polls.h"
 #include "epik/mpi/rounds.h"
 
 #include <pthread.h>
@@ -236,7 +237,7 @@ static void count_round(struct epk_thread *thread, const struct mpi_rounds *roun
 
 static inline bool only_waits(void)
 {
-    return run->is_idle && mpi_polls_only_wait(run->last - run->first, epk_ticks_in(1000000));
+    return run->is_idle && polls_only_wait(run->last - run->first, epk_ticks_in(1000000));
 }
 
 static void record_single(struct call *call)
@@ -403,8 +404,11 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     memcpy(site->record, &site->polls, sizeof site->polls);
     run->last = end;
     run->timed++;
-    if (only_waits())
+    if (only_waits()) {
+        if (EPK_UNLIKELY(call->thread->polled_idly < run->first))
+            epk_refund_cost(call->thread, run->first);
         call->thread->polled_idly = end;
+    }
 
     /* Time without a core inside the call or a sleep must not be credited to a later gap. */
     uint64_t unaccounted = run->has_use ? end - call->begin + gap.slept : 16 * (end - run->first);

@@ -60,18 +60,17 @@ static void note_flushed(struct recorded_window *window, bool at_target)
 }
 
 /* By a call that ends an epoch. */
-static void complete_transfers(struct call *call, const struct recorded_window *window)
+static void complete_transfers(struct epk_thread *thread, const struct recorded_window *window)
 {
-    if (window)
-        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_FLUSH, window->scope.number, target_field(WINDOW_ALL_TARGETS),
-                   false);
+    EPK_RECORD(thread, MPI_RECORD_RMA_FLUSH, window->scope.number, target_field(WINDOW_ALL_TARGETS), false);
 }
 
 void window_fenced(struct call *call, const struct recorded_window *window)
 {
-    complete_transfers(call, window);
-    if (window)
-        collective_ends(call, window, OTF2_COLLECTIVE_OP_BARRIER);
+    if (!window)
+        return;
+    complete_transfers(call_at_end(call), window);
+    collective_ends(call, window, OTF2_COLLECTIVE_OP_BARRIER);
 }
 
 void window_freed(struct call *call, struct recorded_window *window)
@@ -170,9 +169,13 @@ void window_await_partners(struct call *call, const struct recorded_window *wind
 void window_synchronised(struct call *call, const struct recorded_window *window, enum window_epoch epoch,
                          bool ends_epoch)
 {
+    if (!window)
+        return;
+    /* While paused the record stands for its call, and partners wait for the beginning of a post or a complete. */
+    bool is_awaited = ends_epoch == (epoch == WINDOW_ACCESS);
+    struct epk_thread *thread = is_awaited && !call->entered ? call->thread : call_at_end(call);
     if (ends_epoch && epoch == WINDOW_ACCESS)
-        complete_transfers(call, window);
-    if (window)
-        EPK_RECORD(call_at_end(call), MPI_RECORD_RMA_GROUP_SYNC, window->scope.number, window->partners[epoch].group,
-                   ends_epoch, epoch == WINDOW_ACCESS ? MPI_EPOCH_ACCESS : MPI_EPOCH_EXPOSURE);
+        complete_transfers(thread, window);
+    EPK_RECORD(thread, MPI_RECORD_RMA_GROUP_SYNC, window->scope.number, window->partners[epoch].group, ends_epoch,
+               epoch == WINDOW_ACCESS ? MPI_EPOCH_ACCESS : MPI_EPOCH_EXPOSURE);
 }

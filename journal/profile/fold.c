@@ -1,6 +1,7 @@
 /* Folds records into a profile. It replays them on a stack of open frames, and adds the time between two records to
  * the node of the innermost frame. The rules are those of convert/frames.c for a trace, so that both count the same. */
 #include "common/hash.h"
+#include "common/polls.h"
 #include "journal/mpi.h"
 #include "journal/profile/profile.h"
 #include "journal/threads.h"
@@ -301,8 +302,8 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
     node->sum += ticks;
     if (polls.visits)
         update_extremes(node, ticks / polls.visits);
-    if (!mpi_polls_only_wait(polls.ticks_idle,
-                             profile_state(profile)->sample_period / (JOURNAL_SAMPLE_PERIOD_NS / 1000000)))
+    if (!polls_only_wait(polls.ticks_idle,
+                         profile_state(profile)->sample_period / (JOURNAL_SAMPLE_PERIOD_NS / 1000000)))
         profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
     if (polls.ticks_idle && !profile->is_before_format_3)

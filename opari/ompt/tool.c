@@ -169,8 +169,7 @@ static struct exclusion exclusion_at(struct epk_region *call, ompt_wait_id_t loc
     return call ? (struct exclusion){thread_unless_paused(), lock, call, NULL, site} : critical_at(lock, site);
 }
 
-/* A failed test has no end, and older runtimes report it as a set. So a set is known by the function that reports it.
- */
+/* A failed test has no end, and older runtimes report it as a set. So the reporting function must tell a set. */
 static struct setter {
     const char *name;
     _Atomic uintptr_t start, size;

@@ -117,7 +117,9 @@ static OTF2_CallbackCode on_file_complete(EVENT_PARAMETERS, OTF2_IoHandleRef han
     uint64_t operation;
     if (!loader_accept(loader, timestamp))
         return loader_skip(loader);
-    loader_count_completion(loader, PEARL_COMPLETED_FILE_IO);
+    if (region_is_poll(loader_top(loader)->kind))
+        loader_add_event(loader); /* a poll without one has failed */
+    loader_count_completion(loader, PEARL_COMPLETED_FILE_IO, bytes == OTF2_UNDEFINED_UINT64 ? 0 : bytes);
     if (map_remove(&loader->file_operations, hash_add(hash_add(0, handle), id), &operation) &&
         bytes != OTF2_UNDEFINED_UINT64)
         *loader_amount(loader, (uint32_t)(operation >> 32), (uint32_t)operation) += (double)bytes;

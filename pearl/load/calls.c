@@ -193,7 +193,7 @@ OTF2_CallbackCode loader_enter_region(struct loader *loader, uint64_t timestamp,
     struct loader_frame *frame = loader_top(loader);
     frame->polling = found->polling;
     if (region_is_mpi_poll(frame->kind))
-        loader_polls_at(loader, frame->path)->visits += found->visits;
+        loader_polls_at(loader, frame->path)->visits += loader->poll_visits = found->visits;
     else if (frame->is_folded && region_is_mpi(frame->kind))
         array_push(&loader->location->folded, frame->enter);
     if (region_communicates(frame->kind) && (frame->polling || loader->polling_run != PEARL_NONE))

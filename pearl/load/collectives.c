@@ -140,6 +140,7 @@ static OTF2_CallbackCode on_collective_complete(EVENT_PARAMETERS, OTF2_Collectiv
     struct pearl_event_ref ref;
     if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, OWN_EVENT))
         return loader_skip(loader);
+    loader_count_completion(loader, PEARL_COMPLETED_COLLECTIVE, max_u64(sent, received));
     uint32_t index = loader_close_request(loader, request, REQUEST_COLLECTIVE);
     if (index == PEARL_NONE) {
         index = add_collective(loader, ref);

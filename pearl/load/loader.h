@@ -150,6 +150,7 @@ struct loader {
 
     struct map requests;
     uint32_t polling_run; /* first call of the run of failed polls that just ended, or PEARL_NONE */
+    uint64_t poll_visits; /* that the latest poll stands for */
     struct pearl_event_ref collective_begin;
     struct {
         enum pearl_shape shape; /* PEARL_UNFINISHED unless the open MPI call has turned out to be collective */

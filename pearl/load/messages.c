@@ -90,10 +90,14 @@ OTF2_CallbackCode loader_on_isend_complete(EVENT_PARAMETERS, uint64_t request)
     if (!loader_accept(loader, timestamp) || !loader_record_event(loader, &ref, COMPLETES_SEND))
         return loader_skip(loader);
     uint32_t send = loader_close_request(loader, request, REQUEST_SEND);
-    if (send == PEARL_NONE)
+    if (send == PEARL_NONE) {
         loader_complete_elsewhere(loader, request, REQUEST_SEND, PEARL_NONE, ref);
-    else
-        loader->process->sends.items[send].completion = ref;
+        loader_count_completion(loader, PEARL_COMPLETED_MESSAGE, 0);
+    } else {
+        struct pearl_send *own = &loader->process->sends.items[send];
+        own->completion = ref;
+        loader_count_completion(loader, PEARL_COMPLETED_MESSAGE, loader->process->envelopes.items[own->envelope].bytes);
+    }
     return OTF2_CALLBACK_SUCCESS;
 }
 
@@ -133,6 +137,7 @@ OTF2_CallbackCode loader_on_irecv(EVENT_PARAMETERS, uint32_t sender, OTF2_CommRe
         return loader_skip(loader);
     uint32_t envelope = envelope_of(loader, comm, sender, tag, 0);
     note_any_source(loader, attributes);
+    loader_count_completion(loader, PEARL_COMPLETED_MESSAGE, bytes);
     uint32_t receive = loader_close_request(loader, request, REQUEST_RECEIVE);
     if (receive == PEARL_NONE) {
         loader_complete_elsewhere(loader, request, REQUEST_RECEIVE, add_receive(loader, ref, envelope), ref);

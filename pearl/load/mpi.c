@@ -1,5 +1,7 @@
 #include "pearl/load/mpi.h"
 
+#include "common/polls.h"
+
 /* PEARL_NO_PATH unless the call is one of this thread's polls. */
 static uint32_t path_of_poll(const struct loader *loader, uint32_t index)
 {
@@ -47,6 +49,8 @@ static void leave_poll(struct loader *loader, const struct loader_frame *frame, 
     struct pearl_polls *polls = loader_polls_at(loader, frame->path);
     uint64_t ticks = pearl_time(&loader->timeline, leave) - pearl_time(&loader->timeline, frame->enter);
     polls->ticks += ticks;
+    if (frame->polling && polls_only_wait(ticks, loader->defs->ticks_per_second / 1000))
+        polls->idle_visits += loader->poll_visits;
     polls->successes += leave > frame->enter + 1;
     if (frame->is_folded && frame->call == PEARL_NONE)
         polls->vain_ticks += ticks;

@@ -50,13 +50,15 @@ static inline struct pearl_polls *loader_polls_at(struct loader *loader, uint32_
     return &loader->location->polls.items[path];
 }
 
-static inline void loader_count_completion(struct loader *loader, enum pearl_completed kind)
+static inline void loader_count_completion(struct loader *loader, enum pearl_completed kind, uint64_t bytes)
 {
-    uint32_t path = loader_top(loader)->path;
-    if (path == PEARL_NO_PATH)
+    const struct loader_frame *frame = loader_top(loader);
+    if (!region_completes(frame->kind) || frame->path == PEARL_NO_PATH)
         return;
-    array_extend(&loader->location->completions, (size_t)path + 1);
-    loader->location->completions.items[path].of[kind]++;
+    array_extend(&loader->location->completions, (size_t)frame->path + 1);
+    struct pearl_requests *requests = &loader->location->completions.items[frame->path].of[kind];
+    requests->count++;
+    requests->bytes += bytes;
 }
 
 /* For a polling region, or the call that follows a run of them. */

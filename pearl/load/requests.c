@@ -37,7 +37,6 @@ void loader_open_request(struct loader *loader, uint64_t id, enum request_type t
 uint32_t loader_close_request(struct loader *loader, uint64_t id, enum request_type type)
 {
     uint64_t request;
-    loader_count_completion(loader, type == REQUEST_COLLECTIVE ? PEARL_COMPLETED_COLLECTIVE : PEARL_COMPLETED_MESSAGE);
     return map_remove(&loader->requests, id, &request) && type_of(request) == type ? (uint32_t)request : PEARL_NONE;
 }
 

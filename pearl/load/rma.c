@@ -75,6 +75,7 @@ static OTF2_CallbackCode on_atomic(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint
 
 static OTF2_CallbackCode on_operation_complete(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint64_t id)
 {
+    loader_count_completion(data, PEARL_COMPLETED_TRANSFER, 0);
     return on_targeted(data, timestamp, window, PEARL_RMA_FLUSH, OTF2_UNDEFINED_UINT32);
 }
 
@@ -92,6 +93,20 @@ static OTF2_CallbackCode on_unlock(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint
     return on_targeted(data, timestamp, window, PEARL_RMA_UNLOCK, rank);
 }
 
+/* A paused rank has no call that would tell. */
+static enum region_kind synchronising_call(const struct loader *loader, OTF2_RmaSyncLevel level,
+                                           const OTF2_AttributeList *attributes)
+{
+    static const enum region_kind calls[2][2] = {{REGION_MPI_WIN_START, REGION_MPI_WIN_COMPLETE},
+                                                 {REGION_MPI_WIN_POST, REGION_MPI_WIN_WAIT}};
+    uint32_t id = loader->defs->attributes[PEARL_EXPOSURE];
+    uint8_t is_exposure;
+    if (id == PEARL_NONE || !OTF2_AttributeList_TestAttributeByID(attributes, id) ||
+        OTF2_AttributeList_GetUint8(attributes, id, &is_exposure) != OTF2_SUCCESS)
+        return loader_top(loader)->kind;
+    return calls[is_exposure != 0][(level & OTF2_RMA_SYNC_LEVEL_MEMORY) != 0];
+}
+
 static OTF2_CallbackCode on_group_sync(EVENT_PARAMETERS, OTF2_RmaSyncLevel level, OTF2_RmaWinRef window,
                                        OTF2_GroupRef id)
 {
@@ -107,7 +122,7 @@ static OTF2_CallbackCode on_group_sync(EVENT_PARAMETERS, OTF2_RmaSyncLevel level
         [REGION_MPI_WIN_COMPLETE] = {true, PEARL_RMA_COMPLETE}, [REGION_MPI_WIN_WAIT] = {true, PEARL_RMA_WAIT},
         [REGION_MPI_WIN_TEST] = {true, PEARL_RMA_WAIT},
     };
-    enum region_kind call = loader_top(loader)->kind;
+    enum region_kind call = synchronising_call(loader, level, attributes);
     if (!calls[call].names_group)
         return OTF2_CALLBACK_SUCCESS;
     if (group == PEARL_NONE || loader->defs->groups.items[group].of_threads)

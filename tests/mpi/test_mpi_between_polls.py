@@ -27,3 +27,8 @@ def test_polls_that_only_wait_take_nothing_out_of_gains(tools, program, tmp_path
     (experiment.directory / "run.json").write_text(json.dumps(facts))
     answer = run(tools.square, "--json", "--what-if", "faster=afterwards:1000000", experiment.directory).stdout
     assert json.loads(answer)["what_if"][0]["gain_seconds"] > work / 2
+
+
+def test_the_first_millisecond_of_a_wait_is_no_cost_either(tools, program, tmp_path):
+    experiment = tools.measure(tmp_path / "e", 2, program, "often", env=QUICK)
+    assert experiment.facts["overhead_seconds"] < experiment.total("time", "waits(/.*)?") / 6

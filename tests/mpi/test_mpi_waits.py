@@ -118,6 +118,8 @@ def test_threads_and_pauses(each_mpi, tmp_path):
     assert experiment.total("mpi_latesender", "paused/.*") == NO_WAIT
     assert experiment.total("mpi_wait_nxn", "paused/MPI_Allreduce", rank=0) == PLANTED
     assert experiment.total("mpi_wait_nxn", "paused/MPI_Allreduce", rank=1) == NO_WAIT
+    assert [experiment.total("mpi_rma_sync_late_post", "paused_epoch/.*", rank=rank) for rank in (0, 1)] == [PLANTED,
+                                                                                                             NO_WAIT]
 
 
 @pytest.mark.parametrize("binding", [1, 2, 3], ids=["mpif.h", "mpi", "mpi_f08"])

@@ -1,4 +1,4 @@
-/* What a loop of quick polls does beside polling: between_polls blocks|waits. */
+/* What a loop of quick polls does beside polling: between_polls blocks|waits|often. */
 #include <mpi.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -8,7 +8,7 @@
 #pragma GCC diagnostic ignored "-Wattributes" /* they are GCC's, which builds this */
 #define APART __attribute__((noinline, noipa, optimize("no-optimize-sibling-calls")))
 
-enum { QUERIES = 2000000, ROUNDS = 5, QUARTER_US = 250000 };
+enum { QUERIES = 2000000, ROUNDS = 5, QUARTER_US = 250000, SHORT_WAITS = 300, SHORT_US = 2000 };
 
 /* Inside the C library, where no wrapper sees it. */
 static void block(void)
@@ -67,6 +67,9 @@ int main(int argc, char **argv)
             MPI_Comm_rank(MPI_COMM_WORLD, &rank);
         for (int round = 0; round < ROUNDS; round++)
             rank ? answer_after(QUARTER_US / ROUNDS / 2) : blocks(1000 + 7 * round);
+    } else if (*argv[1] == 'o') {
+        for (int round = 0; round < SHORT_WAITS; round++)
+            rank ? answer_after(SHORT_US) : waits();
     } else if (rank) {
         answer_after(QUARTER_US);
     } else {

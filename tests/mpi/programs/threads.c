@@ -1,4 +1,4 @@
-/* Two ranks. Threads that the recorder has not seen exchange messages at once; then rank 0 pauses the recording. */
+/* Two ranks. Threads that the recorder has not seen exchange messages at once; then each pauses the recording. */
 #include "scenes.h"
 
 #include <pthread.h>
@@ -69,6 +69,31 @@ static SCENE paused(void)
     MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, WORLD);
 }
 
+static void epoch(MPI_Win window, MPI_Group partner)
+{
+    MPI_Win_post(partner, 0, window);
+    MPI_Win_start(partner, 0, window);
+    MPI_Win_complete(window);
+    MPI_Win_wait(window);
+}
+
+/* Rank 1 is late for each epoch, and has paused for the first. */
+static SCENE paused_epoch(void)
+{
+    MPI_Win window;
+    MPI_Group world, partner;
+    int *memory;
+    MPI_Comm_group(WORLD, &world);
+    MPI_Group_excl(world, 1, &rank, &partner);
+    MPI_Win_allocate(sizeof *memory, 1, MPI_INFO_NULL, WORLD, &memory, &window);
+    for (int i = 0; i < 2; i++) {
+        MPI_Pcontrol(rank == 0 || i > 0);
+        doze(rank * DELAY / 2);
+        epoch(window, partner);
+    }
+    MPI_Win_free(&window);
+}
+
 int main(int argc, char **argv)
 {
     int provided, value, tags[THREADS] = {0, 1, 2};
@@ -88,5 +113,6 @@ int main(int argc, char **argv)
     PMPI_Barrier(WORLD);
     run_thread(late_sender, NULL);
     PLAY(paused);
+    PLAY(paused_epoch);
     return MPI_Finalize();
 }

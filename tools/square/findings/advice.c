@@ -123,8 +123,6 @@ static const char *for_messages(struct report *report, const struct offered_reme
 {
     const char *call = say_code(report, remedy->path);
     double count = report_total(report, METRIC_comms_send), bytes = report_total(report, METRIC_bytes_sent);
-    if (remedy->remedy == REMEDY_POLL_LESS)
-        return say("calling %s less often, as the program goes on with its work when that finds nothing", call);
     const char *size =
         count > 0 ? say(": there are %s, of %s on average", say_counted(count, "message"), say_bytes(bytes / count))
                   : "";
@@ -155,6 +153,8 @@ static const char *for_costs(struct report *report, const struct finding *findin
 {
     const char *call = say_code(report, remedy->path);
     bool combines = remedy->remedy == REMEDY_COMBINE_CALLS;
+    if (remedy->remedy == REMEDY_POLL_LESS)
+        return say("calling %s less often, as the program goes on with its work when that finds nothing", call);
     switch (remedy->kind) {
     case FINDING_MESSAGES:
         return for_messages(report, remedy);

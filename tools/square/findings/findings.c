@@ -31,8 +31,8 @@ double seconds_without_core(const struct report *report)
 bool may_come_of_lost_cores(const struct report *report, const struct finding *finding)
 {
     return seconds_without_core(report) > gain_of(finding) / 2 &&
-           (finding->kind == FINDING_OUT_OF_STEP || finding->kind == FINDING_MESSAGES ||
-            finding->kind == FINDING_COLLECTIVES || finding->kind == FINDING_OPENMP);
+           (finding->kind == FINDING_OUT_OF_STEP || finding->kind == FINDING_OPENMP ||
+            (finding->kind >= FINDING_MESSAGES && finding->kind <= FINDING_MPI_SETUP));
 }
 
 static bool looks_like_noise(const struct report *report, const struct finding *finding)
