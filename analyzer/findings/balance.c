@@ -31,6 +31,25 @@ static enum work_class class_of(const struct ana_plan *plan, uint32_t path)
     return ana_is_outside_mpi(survey, path) ? OUTSIDE_MPI : ana_is_io(survey, path) ? FILE_IO : COMPUTATION;
 }
 
+/* By the process's call path, up to a hang. The caller frees the result. */
+static uint64_t *measure_work(const struct ana_survey *survey, const struct pearl_process *process)
+{
+    uint64_t *ticks = xcalloc(process->tree.paths.count, sizeof *ticks);
+    for (uint32_t thread = 0; thread < process->location_count && ana_is_surveyed(survey, process); thread++) {
+        const struct pearl_location *location = pearl_location(survey->trace, process->first_location + thread);
+        const struct pearl_timeline *timeline = &location->timeline;
+        for (uint32_t path = 0; path < process->tree.paths.count; path++)
+            ticks[path] += ana_ticks_in(survey, process->first_location + thread, path);
+        for (uint32_t event = ana_event_at_hang(survey, location); event + 1 < timeline->events.count; event++) {
+            uint32_t path = pearl_path_at(timeline, event);
+            uint64_t length = pearl_time(timeline, event + 1) - pearl_time(timeline, event);
+            if (path != PEARL_NO_PATH)
+                ticks[path] = excess_u64(ticks[path], pearl_scaled(survey->trace, location, event, length));
+        }
+    }
+    return ticks;
+}
+
 static struct spreads measure_spreads(const struct ana_survey *survey)
 {
     const struct pearl_trace *trace = survey->trace;
@@ -39,16 +58,15 @@ static struct spreads measure_spreads(const struct ana_survey *survey)
                               xcalloc(count, sizeof(double)), xcalloc(trace->processes.count, sizeof(float *))};
     ARRAY_EACH (process, &trace->processes) {
         float *loads = spreads.loads[process - trace->processes.items] = ana_thread_shares(survey, process);
+        uint64_t *ticks = measure_work(survey, process);
         for (uint32_t path = 0; path < process->tree.paths.count; path++) {
-            uint64_t ticks = 0;
-            for (uint32_t thread = 0; thread < process->location_count && ana_is_surveyed(survey, process); thread++)
-                ticks += ana_ticks_in(survey, process->first_location + thread, path);
-            loads[path] *= (float)ticks;
+            loads[path] *= (float)ticks[path];
             uint32_t global = process->global_path[path];
             spreads.sum[global] += (uint64_t)loads[path];
             spreads.most[global] = max_u64(spreads.most[global], (uint64_t)loads[path]);
             spreads.squares[global] += (double)loads[path] * loads[path];
         }
+        free(ticks);
     }
     communicator_reduce_u64(trace->world, REDUCE_SUM, spreads.sum, count);
     communicator_reduce_u64(trace->world, REDUCE_MAX, spreads.most, count);

@@ -97,6 +97,23 @@ static uint64_t count_traced(const struct pearl_trace *trace, const bool *ends_s
     return most;
 }
 
+/* Makes the hang a step of its own, in which no work is measured and so none is moved. */
+static void set_hang_apart(struct ana_plan *plan, struct ana_steps *steps)
+{
+    const struct pearl_trace *trace = plan->survey->trace;
+    for (size_t i = 0; i < trace->processes.count; i++) {
+        const struct pearl_location *master = pearl_location(trace, trace->processes.items[i].first_location);
+        uint64_t *ends = ana_allocate(plan, steps->count + 1, sizeof *ends);
+        uint64_t hang =
+            master->timeline.events.count ? pearl_time(&master->timeline, ana_event_at_hang(plan->survey, master)) : 0;
+        for (uint32_t step = 0; step < steps->count; step++)
+            ends[step] = min_u64(steps->ends[i][step], hang);
+        ends[steps->count] = UINT64_MAX;
+        steps->ends[i] = ends;
+    }
+    steps->count++;
+}
+
 static const struct ana_steps *steps_of(struct ana_plan *plan)
 {
     if (plan->steps)
@@ -120,6 +137,8 @@ static const struct ana_steps *steps_of(struct ana_plan *plan)
     }
     if (trace->periods.count)
         ana_align_steps(plan, steps);
+    if (survey->hang != UINT64_MAX)
+        set_hang_apart(plan, steps);
     free(ends_step);
     free(open);
     return steps;
@@ -154,7 +173,7 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
         uint32_t step = 0;
         if (survey->trace->defs->locations.items[number].type == PEARL_METRIC_SOURCE)
             continue;
-        for (uint32_t event = 0; event + 1 < timeline.events.count; event++) {
+        for (uint32_t event = 0, end = ana_event_at_hang(survey, location); event < end; event++) {
             uint32_t path = pearl_path_at(&timeline, event);
             unsigned groups = path == PEARL_NO_PATH ? 0 : groups_of[process->global_path[path]];
             if (!groups)

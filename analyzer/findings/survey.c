@@ -137,6 +137,18 @@ static void add_outside(const struct pearl_trace *trace, const struct pearl_proc
     }
 }
 
+static uint64_t find_hang(const struct pearl_trace *trace)
+{
+    uint64_t hang = UINT64_MAX;
+    ARRAY_EACH (process, &trace->processes) {
+        const struct pearl_location *master = pearl_location(trace, process->first_location);
+        if (master->unfinished.count)
+            hang = min_u64(hang, pearl_time(&master->timeline, master->unfinished.items->enter));
+    }
+    communicator_reduce_u64(trace->world, REDUCE_MIN, &hang, 1);
+    return hang;
+}
+
 struct ana_survey ana_survey_make(const struct ana_evidence *evidence)
 {
     const struct pearl_trace *trace = evidence->graph->trace;
@@ -148,6 +160,7 @@ struct ana_survey ana_survey_make(const struct ana_evidence *evidence)
                                 .scopes = xcalloc(count, sizeof *survey.scopes),
                                 .sums = xcalloc(count, sizeof *survey.sums),
                                 .team_sizes = xcalloc(trace->processes.count, sizeof *survey.team_sizes),
+                                .hang = find_hang(trace),
                                 .least_ticks = 1 + (uint64_t)(LEAST_SHARE_OF_RUN * (double)pearl_scaled_length(trace))};
     classify(&survey);
     ARRAY_EACH (process, &trace->processes)

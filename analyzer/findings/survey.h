@@ -46,7 +46,8 @@ struct ana_survey {
     uint64_t most_waiting;                /* of any location */
     struct pearl_completions completions; /* of all call paths */
     uint64_t least_ticks;                 /* what cannot gain so much is not worth a replay */
-    bool lacks_all;                       /* no process has all its events, so all count */
+    uint64_t hang;  /* when the first rank began a wait that never ended, or UINT64_MAX; no later work can gain */
+    bool lacks_all; /* no process has all its events, so all count */
     bool has_devices;
 };
 
@@ -109,6 +110,12 @@ static inline uint32_t ana_global_path(const struct pearl_location *location, ui
 static inline uint64_t ana_ticks_in(const struct ana_survey *survey, uint32_t location, uint32_t path)
 {
     return (uint64_t)ana_find_column(ana_values_at(survey->evidence->values, location), METRIC_time)[path];
+}
+
+/* The first event of a location whose time reaches into the hang, or else its last. */
+static inline uint32_t ana_event_at_hang(const struct ana_survey *survey, const struct pearl_location *location)
+{
+    return location->timeline.events.count ? pearl_event_at(&location->timeline, survey->hang) : 0;
 }
 
 /* The waiting at the location's gates from one event up to another. */

@@ -17,7 +17,8 @@ def only_finding(tmp_path, begin, complete, **run_facts):
             complete(trace[rank], begin(trace[rank], 1 - rank, start), start)
     anchor = trace.write(tmp_path)
     if run_facts:
-        (tmp_path / "run.json").write_text(json.dumps({"format": 1, "ranks": 2, **run_facts}))
+        processes = [{"rank": rank, "runqueue_seconds": 0} for rank in (0, 1)]
+        (tmp_path / "run.json").write_text(json.dumps({"format": 1, "processes": processes, **run_facts}))
     [finding] = json.loads(run(DEFAULT.square, "--json", anchor.parent).stdout)["findings"]
     return finding
 

@@ -45,6 +45,21 @@ def test_a_deadlock_lowers_serialisation_and_not_transfer(tmp_path):
     assert not findings["replay"]["findings"]
 
 
+@pytest.mark.parametrize("analyzer_ranks", [1, 2])
+@pytest.mark.parametrize("stuck, place", [(1, "loop"), (1, "work"), (0, "loop"), (0, "work")])
+def test_a_rank_that_is_stuck_in_its_code_hides_no_earlier_imbalance(tmp_path, stuck, place, analyzer_ranks):
+    trace, end = cut_off(2)
+    for start in range(0, 40, 10):
+        trace[0].call("work", start, start + 2).barrier(start + 2, start + 10)
+        trace[1].call("work", start, start + 10).barrier(start + 10, start + 10)
+    trace[stuck].call(place, 40, 100)
+    trace[1 - stuck].call("MPI_Barrier", 41, 100)
+    analysis = end().analyse(tmp_path, ranks=analyzer_ranks)
+    [finding] = analysis.findings["replay"]["findings"]
+    assert finding["remedies"][0]["gain_seconds"] == pytest.approx(16, rel=0.05)
+    assert [analysis.name_of(cause["cnode"]) for cause in finding["causes"]] == ["work"]
+
+
 def test_only_the_polls_that_nothing_ended_are_unfinished(tmp_path):
     trace, end = cut_off(2)
     trace[0].irecv(1, 1, 1).call("MPI_Test", 2, 10, polling=1).wait([1], 10, 10, name="MPI_Test")
