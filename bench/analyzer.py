@@ -62,7 +62,7 @@ def start_up(bench: Bench) -> float:
 
 def ratio(bench: Bench, floor: Runs, ours: Runs, target: float) -> Interval:
     bench.run("sync")  # writing a new trace back would take one of the two cores
-    return paired(floor, ours, lambda theirs, own: own / theirs, target / 10)
+    return paired(floor, ours, lambda theirs, own: own / theirs, target / 25)
 
 
 def decode(bench: Bench, trace: str) -> tuple[float, float]:

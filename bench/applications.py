@@ -12,6 +12,7 @@ from harness import (DEFAULT_LIMIT, ENVIRONMENT, PROGRAMS, TIME_LIMIT, Bench, Wo
                      percent_slower, repeated)
 
 MOST_PERCENT = 5
+RESOLUTION = 0.5  # per cent; several programs lie within one of the target
 HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 CAVITY = Path("/usr/share/doc/openfoam-examples/examples/incompressible/icoFoam/cavity/cavity")
 OPENFOAM = {"WM_PROJECT_DIR": "/usr/share/openfoam"}
@@ -34,7 +35,7 @@ def not_rebuilt(bench: Bench, name: str, command: list[Word], own_time: Callable
         stated.append(100 * run["overhead_seconds"] / run["coverage"]["run_seconds"])
         return own_time(output) if own_time else float(launched["ended"] - launched["started"])
 
-    interval = paired(bare, recorded, percent_slower, MOST_PERCENT)
+    interval = paired(bare, recorded, percent_slower, RESOLUTION)
     size = sum(path.stat().st_size for path in (bench.directory / "experiment/traces").iterdir())
     bench.interval_row(f"{name} on 2 ranks, not rebuilt",
                        f"bare {median(times):.2f} s; trace {size / 1e6:.1f} MB; stated cost {median(stated):.2g} %",

@@ -413,7 +413,10 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
     /* Time without a core inside the call or a sleep must not be credited to a later gap. */
     uint64_t unaccounted = run->has_use ? end - call->begin + gap.slept : 16 * (end - run->first);
     if (EPK_UNLIKELY(run->is_idle && unaccounted > epk_ticks_in(LONG_NS))) {
-        note_core_use();
+        if (end - run->use.ticks < epk_ticks_in(LONG_NS))
+            run->has_use = true; /* what an earlier run has just asked will do */
+        else
+            note_core_use();
         run->last = epk_now();
         site->polls.ticks_idle += run->last - end;
     } else if (EPK_UNLIKELY(!run->is_idle && inside > epk_ticks_in(PREEMPTION_NS))) {
