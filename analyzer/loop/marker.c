@@ -2,6 +2,7 @@
 
 #include "analyzer/loop/visits.h"
 #include "common/sort.h"
+#include "pearl/part.h"
 
 #define ALIKE_SHARE (2.0 / 3) /* of the steps; at a half, a function that each step calls twice would pass */
 #define ALIKE_TIME 0.1        /* with less of the time, they are a burst before or after the loop */
@@ -193,6 +194,31 @@ static void search_in(const struct ana_visits *visits, uint32_t caller, struct m
     array_free(&candidates);
 }
 
+static void search_among(struct ana_visits *visits, uint32_t first, uint32_t end, struct marker_search *search)
+{
+    bool *has_chance = xcalloc(pearl_path_count(visits->location), sizeof *has_chance), any = false;
+    end = (uint32_t)min_u64(end, pearl_path_count(visits->location));
+    for (uint32_t caller = first; caller < end; caller++)
+        any |= has_chance[caller] = would_win(visits, search, visits->ticks[caller]);
+    if (any)
+        ana_list_visits(visits, has_chance);
+    for (uint32_t caller = first; caller < end; caller++)
+        if (would_win(visits, search, visits->ticks[caller]))
+            search_in(visits, caller, search);
+    free(has_chance);
+}
+
+/* The first call path that spends long in a callee which it visits often. */
+static uint32_t first_with_loop(const struct ana_visits *visits)
+{
+    const struct pearl_path *paths = visits->location->process->tree.paths.items;
+    uint32_t first = (uint32_t)pearl_path_count(visits->location);
+    for (uint32_t path = 0; path < pearl_path_count(visits->location); path++)
+        if (visits->ticks[path] >= visits->least_ticks && pearl_visits_of(visits->location, path) >= LEAST_STEPS)
+            first = (uint32_t)min_u64(first, paths[path].parent);
+    return first;
+}
+
 /* By call path: whether it is in a recorded call below the caller. */
 static bool *find_calls(const struct ana_visits *visits, uint32_t caller)
 {
@@ -256,11 +282,12 @@ static tick_array find_edges(const struct ana_visits *visits, const struct marke
 
 struct ana_marker ana_find_marker(const struct pearl_trace *trace, const struct pearl_location *location)
 {
-    struct ana_visits visits = ana_list_visits(trace, location);
+    struct ana_visits visits = ana_measure_visits(trace, location);
     struct marker_search search = {.scratch = xcalloc(pearl_path_count(location), sizeof *search.scratch)};
-    for (uint32_t caller = 0; caller < pearl_path_count(location); caller++)
-        if (would_win(&visits, &search, visits.ticks[caller]))
-            search_in(&visits, caller, &search);
+    /* Inner functions make most of the calls, and seldom have a chance once a loop is found around them. */
+    uint32_t inner = first_with_loop(&visits) + 1;
+    search_among(&visits, 0, inner, &search);
+    search_among(&visits, inner, PEARL_NO_PATH, &search);
     struct ana_marker marker = {.path = search.best.path};
     if (search.span)
         marker.edges = find_edges(&visits, &search);

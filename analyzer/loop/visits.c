@@ -24,20 +24,19 @@ static void measure(struct ana_visits *visits)
     visits->least_ticks = all / LEAST_PART + 1;
 }
 
-static void add_call(struct ana_visits *visits, uint32_t event, uint32_t call)
+static void add_call(struct ana_visits *visits, const bool *is_listed, uint32_t event, uint32_t call)
 {
     const struct pearl_path *paths = visits->location->process->tree.paths.items;
     for (uint32_t callee = call, caller; (caller = paths[callee].parent) != PEARL_NO_PATH; callee = caller) {
         ana_visit_array *list = &visits->from[caller];
-        if (visits->ticks[caller] >= visits->least_ticks &&
-            (callee == call || !list->count || array_last(list)->callee != callee))
+        if (is_listed[caller] && (callee == call || !list->count || array_last(list)->callee != callee))
             *array_add(list) = (struct ana_visit){event, callee};
         if (visits->is_recorded[caller])
             break;
     }
 }
 
-struct ana_visits ana_list_visits(const struct pearl_trace *trace, const struct pearl_location *location)
+struct ana_visits ana_measure_visits(const struct pearl_trace *trace, const struct pearl_location *location)
 {
     size_t count = pearl_path_count(location);
     struct ana_visits visits = {trace,
@@ -51,23 +50,28 @@ struct ana_visits ana_list_visits(const struct pearl_trace *trace, const struct 
     ARRAY_EACH (event, &location->folded)
         if (pearl_path_at(&location->timeline, *event) != PEARL_NO_PATH)
             visits.is_folded[pearl_path_at(&location->timeline, *event)] = true;
-    const struct pearl_timeline timeline = location->timeline;
-    const struct pearl_path *paths = location->process->tree.paths.items;
+    return visits;
+}
+
+void ana_list_visits(struct ana_visits *visits, const bool *is_listed)
+{
+    const struct pearl_timeline timeline = visits->location->timeline;
+    const struct pearl_path *paths = visits->location->process->tree.paths.items;
+    visits->pauses.count = 0;
     for (uint32_t event = 1; event < pearl_event_count(&timeline); event++) {
         uint32_t path = pearl_path_at(&timeline, event), previous = pearl_path_at(&timeline, event - 1);
         if (path == PEARL_NO_PATH || paths[path].parent != previous)
             continue;
-        if (visits.is_recorded[path]) {
-            add_call(&visits, event, path);
-        } else if (paths[path].region == trace->defs->off_region) {
+        if (visits->is_recorded[path]) {
+            add_call(visits, is_listed, event, path);
+        } else if (paths[path].region == visits->trace->defs->off_region) {
             uint32_t leave = event;
             while (leave + 1 < pearl_event_count(&timeline) && pearl_path_at(&timeline, leave) != previous)
                 leave++;
-            array_push(&visits.pauses, (struct pearl_stretch){event, leave});
+            array_push(&visits->pauses, (struct pearl_stretch){event, leave});
             event = leave;
         }
     }
-    return visits;
 }
 
 void ana_visits_free(struct ana_visits *visits)

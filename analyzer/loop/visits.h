@@ -21,10 +21,12 @@ struct ana_visits {
     uint64_t least_ticks;  /* of a long function, and of a main loop */
     bool *is_recorded;     /* each of its visits is in the trace */
     bool *is_folded;       /* though some share one event */
-    ana_visit_array *from; /* what it calls; empty unless it is long */
+    ana_visit_array *from; /* what it calls, once that is listed */
     ARRAY(struct pearl_stretch) pauses;
 };
 
-struct ana_visits ana_list_visits(const struct pearl_trace *trace, const struct pearl_location *location);
+struct ana_visits ana_measure_visits(const struct pearl_trace *trace, const struct pearl_location *location);
+/* Finds the pauses, and fills `from` for some more call paths, in one pass over the events. */
+void ana_list_visits(struct ana_visits *visits, const bool *is_listed);
 void ana_visits_free(struct ana_visits *visits);
 #endif

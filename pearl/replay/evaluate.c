@@ -337,17 +337,23 @@ static void on_segment(void *context, const void *payload)
     uint32_t index =
         segment->location == PEARL_NONE ? new_strand(evaluator) : segment->location - evaluator->first_location;
     struct strand *strand = &evaluator->strands.items[index];
-    size_t done = strand->is_blocked ? 0 : run_words(evaluator, index, words, segment->length);
-    if (strand->next) {
-        strand->words.count -= strand->next;
-        memmove(strand->words.items, strand->words.items + strand->next, strand->words.count * sizeof *words);
-        strand->next = 0;
+    if (strand->is_blocked) {
+        if (strand->next) {
+            strand->words.count -= strand->next;
+            memmove(strand->words.items, strand->words.items + strand->next, strand->words.count * sizeof *words);
+            strand->next = 0;
+        }
+        array_append(&strand->words, words, segment->length);
+        return;
     }
-    if (strand->is_blocked)
-        array_append(&strand->words, words + done, segment->length - done);
-    else
-        retire(evaluator, index);
+    /* It runs from the payload, in turns with those that it wakes, and only what is left is copied. */
+    replay_word_array left = strand->words;
+    strand->words = (replay_word_array){(union replay_word *)words, segment->length, segment->length};
+    array_push(&evaluator->runnable, index);
     run_woken(evaluator);
+    array_append(&left, words + strand->next, strand->words.count - strand->next);
+    strand->words = left;
+    strand->next = 0;
 }
 
 static void on_publication(void *context, const void *bytes)
