@@ -15,20 +15,24 @@ static struct loaded_entry {
 } entries[MOST_LOADED];
 static _Atomic size_t entry_count;
 
-static int see_module(struct dl_phdr_info *module, size_t size, void *unused)
+/* The search starts behind the last entry that was found, as modules mostly come in their order. */
+static int see_module(struct dl_phdr_info *module, size_t size, void *context)
 {
-    (void)size, (void)unused;
+    (void)size;
+    size_t *next = context, count = entry_count;
     struct linkage linkage = linkage_read_segments(module);
     struct module_span span = {linkage.start, linkage.end, linkage.bias, linkage.path, NULL};
     for (const ElfW(Phdr) *segment = linkage.segments; segment < linkage.segments + linkage.segment_count; segment++)
         if (segment->p_type == PT_GNU_EH_FRAME)
             span.frame_index = (const unsigned char *)(linkage.bias + segment->p_vaddr);
-    struct loaded_entry *end = entries + entry_count, *spare = end;
-    for (struct loaded_entry *entry = entries; entry < end; entry++) {
+    struct loaded_entry *end = entries + count, *spare = end;
+    for (size_t i = *next; i < *next + count; i++) {
+        struct loaded_entry *entry = &entries[i < count ? i : i - count];
         if (!entry->is_loaded) {
             spare = entry;
         } else if (!memcmp(&entry->span, &span, sizeof span)) {
             entry->is_seen = true;
+            *next = (size_t)(entry - entries) + 1;
             return 0;
         }
     }
@@ -50,7 +54,7 @@ static int renew_list(struct dl_phdr_info *module, size_t size, void *has_unload
     *(bool *)has_unloaded = entry_count && module->dlpi_subs != unloads;
     loads = module->dlpi_adds;
     unloads = module->dlpi_subs;
-    dl_iterate_phdr(see_module, NULL);
+    dl_iterate_phdr(see_module, &(size_t){0});
     for (struct loaded_entry *entry = entries; entry < entries + entry_count; entry++) {
         entry->is_loaded = entry->is_seen;
         entry->is_seen = false;
