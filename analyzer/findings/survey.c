@@ -137,12 +137,15 @@ static void add_outside(const struct pearl_trace *trace, const struct pearl_proc
     }
 }
 
-static uint64_t find_hang(const struct pearl_trace *trace)
+/* A master that waits for its own threads does not count, as their work may still gain. */
+static uint64_t find_hang(const struct ana_survey *survey)
 {
+    const struct pearl_trace *trace = survey->trace;
     uint64_t hang = UINT64_MAX;
     ARRAY_EACH (process, &trace->processes) {
         const struct pearl_location *master = pearl_location(trace, process->first_location);
-        if (master->unfinished.count)
+        if (master->unfinished.count && ana_is_surveyed(survey, process) &&
+            region_communicates(pearl_kind_at(trace, master, master->unfinished.items->enter)))
             hang = min_u64(hang, pearl_time(&master->timeline, master->unfinished.items->enter));
     }
     communicator_reduce_u64(trace->world, REDUCE_MIN, &hang, 1);
@@ -160,7 +163,6 @@ struct ana_survey ana_survey_make(const struct ana_evidence *evidence)
                                 .scopes = xcalloc(count, sizeof *survey.scopes),
                                 .sums = xcalloc(count, sizeof *survey.sums),
                                 .team_sizes = xcalloc(trace->processes.count, sizeof *survey.team_sizes),
-                                .hang = find_hang(trace),
                                 .least_ticks = 1 + (uint64_t)(LEAST_SHARE_OF_RUN * (double)pearl_scaled_length(trace))};
     classify(&survey);
     ARRAY_EACH (process, &trace->processes)
@@ -168,6 +170,7 @@ struct ana_survey ana_survey_make(const struct ana_evidence *evidence)
     communicator_reduce_u64(trace->world, REDUCE_SUM, &survey.ranks, 1);
     survey.lacks_all = !survey.ranks;
     survey.ranks = survey.lacks_all ? trace->defs->processes.count : survey.ranks;
+    survey.hang = find_hang(&survey);
     uint64_t *outside = xcalloc(count, sizeof *outside);
     ARRAY_EACH (process, &trace->processes) {
         uint32_t *team_size = &survey.team_sizes[process - trace->processes.items];

@@ -46,7 +46,7 @@ struct ana_survey {
     uint64_t most_waiting;                /* of any location */
     struct pearl_completions completions; /* of all call paths */
     uint64_t least_ticks;                 /* what cannot gain so much is not worth a replay */
-    uint64_t hang;  /* when the first rank began a wait that never ended, or UINT64_MAX; no later work can gain */
+    uint64_t hang;  /* since when a rank has waited for others in vain, or UINT64_MAX; no later work can gain */
     bool lacks_all; /* no process has all its events, so all count */
     bool has_devices;
 };

@@ -1,7 +1,7 @@
 """Calls that the end of a failed run cut off."""
 import pytest
 
-from traces import Trace, record
+from traces import PTHREAD, Trace, record
 
 KILLED = -2**63  # OTF2's undefined exit status
 
@@ -58,6 +58,18 @@ def test_a_rank_that_is_stuck_in_its_code_hides_no_earlier_imbalance(tmp_path, s
     [finding] = analysis.findings["replay"]["findings"]
     assert finding["remedies"][0]["gain_seconds"] == pytest.approx(16, rel=0.05)
     assert [analysis.name_of(cause["cnode"]) for cause in finding["causes"]] == ["work"]
+
+
+def test_a_master_that_waits_for_its_thread_is_no_hang(tmp_path):
+    trace, end = cut_off(2)
+    for rank, work in enumerate((2, 10)):
+        threads = trace.team(0, 1, paradigm=PTHREAD, rank=rank)
+        trace[rank].call("pthread_create", 0, 0, [record("ThreadCreate", threads, 1)]).call("pthread_join", 0, 100)
+        trace[rank, 1].at(0, record("ThreadBegin", threads, 1))
+        for start in range(0, 100, 10):
+            trace[rank, 1].call("work", start, start + work).barrier(start + work, start + 10)
+    [finding] = end().analyse(tmp_path).findings["replay"]["findings"]
+    assert finding["remedies"][0]["gain_seconds"] > 30
 
 
 def test_only_the_polls_that_nothing_ended_are_unfinished(tmp_path):
