@@ -50,7 +50,7 @@ struct pearl_polls {
 enum pearl_completed {
     PEARL_COMPLETED_MESSAGE,
     PEARL_COMPLETED_COLLECTIVE,
-    PEARL_COMPLETED_TRANSFER, /* one-sided; its bytes are not known */
+    PEARL_COMPLETED_TRANSFER, /* one-sided */
     PEARL_COMPLETED_FILE_IO,
     PEARL_COMPLETED_KINDS
 };

@@ -42,7 +42,8 @@ static uint64_t *measure_work(const struct ana_survey *survey, const struct pear
             ticks[path] += ana_ticks_in(survey, process->first_location + thread, path);
         for (uint32_t event = ana_event_at_hang(survey, location); event + 1 < timeline->events.count; event++) {
             uint32_t path = pearl_path_at(timeline, event);
-            uint64_t length = pearl_time(timeline, event + 1) - pearl_time(timeline, event);
+            uint64_t length =
+                excess_u64(pearl_time(timeline, event + 1), max_u64(pearl_time(timeline, event), survey->hang));
             if (path != PEARL_NO_PATH)
                 ticks[path] = excess_u64(ticks[path], pearl_scaled(survey->trace, location, event, length));
         }

@@ -21,7 +21,7 @@ static enum pearl_completed heaviest(const struct pearl_completions *completions
     return found;
 }
 
-/* MPI_Wait and its like are the cost of what they complete; a poll that never succeeds, of what the run does. */
+/* MPI_Wait and its like are the cost of what they complete; a test that never succeeds, of what the run does. */
 static enum finding_kind cost_of_completing(const struct ana_survey *survey, uint32_t path)
 {
     static const enum finding_kind kinds[] = {[PEARL_COMPLETED_MESSAGE] = FINDING_MESSAGES,
@@ -30,7 +30,9 @@ static enum finding_kind cost_of_completing(const struct ana_survey *survey, uin
                                               [PEARL_COMPLETED_FILE_IO] = FINDING_MPI_IO,
                                               [PEARL_COMPLETED_KINDS] = FINDING_MESSAGES};
     const struct ana_path_sums *sums = &survey->sums[path];
-    return kinds[heaviest(sums->polls.visits && !sums->polls.successes ? &survey->completions : &sums->completions)];
+    bool is_probe = ana_region_at(survey, path)->properties.role == OTF2_REGION_ROLE_POINT2POINT;
+    bool never_succeeds = sums->polls.visits && !sums->polls.successes;
+    return kinds[heaviest(never_succeeds && !is_probe ? &survey->completions : &sums->completions)];
 }
 
 static bool is_cost(const struct ana_survey *survey, uint32_t path, enum finding_kind kind)
@@ -57,7 +59,7 @@ static uint8_t weight_in_vain(const struct ana_path_sums *sums)
     return (uint8_t)lround(PEARL_FULL_WEIGHT * fmin(1, vain / fmax(1, (double)sums->own)));
 }
 
-/* Of each operation. A call that completes transfers of unknown size takes the `usual` one. */
+/* Of each operation. A call that completes transfers without requests takes the `usual` one. */
 static double size_at(const struct ana_survey *survey, uint32_t path, double usual)
 {
     const struct ana_path_sums *sums = &survey->sums[path];

@@ -28,6 +28,13 @@ static uint64_t *find_synchronising(const struct ana_survey *survey)
     return gated;
 }
 
+/* Such a visit ends no step, and the rank that it waits for has not made it. */
+static bool hangs_in(const struct pearl_location *location, uint32_t path)
+{
+    return location->unfinished.count &&
+           pearl_path_at(&location->timeline, array_last(&location->unfinished)->enter) == path;
+}
+
 /* Moves call paths from `open` to `ends_step` if all ranks visit their class equally often, and returns those visits.
  */
 static uint64_t find_common(const struct ana_survey *survey, bool by_region, uint64_t *open, bool *ends_step)
@@ -45,6 +52,7 @@ static uint64_t find_common(const struct ana_survey *survey, bool by_region, uin
                                       : 0;
                 if (trace->periods.count) /* those of the whole run, as the edges of stretches cut them unequally */
                     visits = pearl_times(visits, pearl_location(trace, process->first_location)->scales[i].visits);
+                visits -= visits && hangs_in(pearl_location(trace, process->first_location), i);
                 sums[class] += visits;
                 own[class] = clearing ? 0 : own[class] + visits;
                 most[class] = max_u64(most[class], own[class]);
@@ -97,7 +105,7 @@ static uint64_t count_traced(const struct pearl_trace *trace, const bool *ends_s
     return most;
 }
 
-/* Makes the hang a step of its own, in which no work is measured and so none is moved. */
+/* Makes the hang a step of its own, from the start of the event that reaches into it. */
 static void set_hang_apart(struct ana_plan *plan, struct ana_steps *steps)
 {
     const struct pearl_trace *trace = plan->survey->trace;
@@ -173,16 +181,18 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
         uint32_t step = 0;
         if (survey->trace->defs->locations.items[number].type == PEARL_METRIC_SOURCE)
             continue;
-        for (uint32_t event = 0, end = ana_event_at_hang(survey, location); event < end; event++) {
+        for (uint32_t event = 0, end = pearl_event_count(&timeline); event + 1 < end; event++) {
             uint32_t path = pearl_path_at(&timeline, event);
             unsigned groups = path == PEARL_NO_PATH ? 0 : groups_of[process->global_path[path]];
             if (!groups)
                 continue;
             uint64_t time = pearl_time(&timeline, event);
+            if (time >= survey->hang)
+                break;
             while (ends[step] <= time)
                 step++;
-            float ticks = shares[path] *
-                          (float)pearl_scaled(survey->trace, location, event, pearl_time(&timeline, event + 1) - time);
+            uint64_t length = min_u64(pearl_time(&timeline, event + 1), survey->hang) - time;
+            float ticks = shares[path] * (float)pearl_scaled(survey->trace, location, event, length);
             for (; groups; groups &= groups - 1)
                 loads[__builtin_ctz(groups)][step] += ticks;
         }
@@ -271,6 +281,9 @@ static void even_out(struct ana_plan *plan, const struct ana_work_group *group, 
             /* Pieces of several steps do not show the waiting in which the rank would do that work. */
             if (more > 0 && ana_spans_gap(trace, process, period))
                 more = 0;
+            /* A factor would also stretch the work during the hang, which is not in the load. */
+            if (more > 0 && plan->survey->hang != UINT64_MAX && step + 1 == steps->count)
+                load = 0;
             own->loads[step] =
                 ana_place_work(plan, group->change, process->first_location, &gate, period, load, more, false);
         }

@@ -171,6 +171,7 @@ struct loader {
 
     ARRAY(struct counter_total) counter_totals;
     struct map file_operations;
+    struct map transfers; /* from the id of a one-sided one that is not complete to its bytes */
     index_array context_chain;
 
     OTF2_EvtReader *events; /* NULL until the library takes over from the decoder */

@@ -179,6 +179,7 @@ static void finish(struct loader *loader, OTF2_Reader *reader)
         array_free(&loader->mappings[type]);
     map_free(&loader->executions);
     map_free(&loader->file_operations);
+    map_free(&loader->transfers);
     loader->finished = true;
 }
 

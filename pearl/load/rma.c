@@ -41,13 +41,15 @@ static OTF2_CallbackCode on_targeted(struct loader *loader, uint64_t timestamp, 
 }
 
 static OTF2_CallbackCode on_transfer(struct loader *loader, uint64_t timestamp, OTF2_RmaWinRef window, uint32_t rank,
-                                     uint64_t put, uint64_t got, const OTF2_AttributeList *attributes)
+                                     uint64_t put, uint64_t got, uint64_t id, const OTF2_AttributeList *attributes)
 {
     if (!loader_accept(loader, timestamp))
         return OTF2_CALLBACK_INTERRUPT;
     bool is_symmetric = loader_symmetric_comm(loader, window) != PEARL_NONE;
     if (is_symmetric && put)
         loader_add_write(loader, target_of(loader, window, rank), attributes);
+    if (!is_symmetric)
+        *map_at(&loader->transfers, id) = put + got;
     if ((is_symmetric ? loader_top(loader)->path != PEARL_NO_PATH
                       : add_record(loader, window, PEARL_RMA_TRANSFER, target_of(loader, window, rank))) &&
         !loader->paused) {
@@ -59,23 +61,26 @@ static OTF2_CallbackCode on_transfer(struct loader *loader, uint64_t timestamp, 
 
 static OTF2_CallbackCode on_put(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t bytes, uint64_t id)
 {
-    return on_transfer(data, timestamp, window, rank, bytes, 0, attributes);
+    return on_transfer(data, timestamp, window, rank, bytes, 0, id, attributes);
 }
 
 static OTF2_CallbackCode on_get(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, uint64_t bytes, uint64_t id)
 {
-    return on_transfer(data, timestamp, window, rank, 0, bytes, attributes);
+    return on_transfer(data, timestamp, window, rank, 0, bytes, id, attributes);
 }
 
 static OTF2_CallbackCode on_atomic(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint32_t rank, OTF2_RmaAtomicType type,
                                    uint64_t sent, uint64_t received, uint64_t id)
 {
-    return on_transfer(data, timestamp, window, rank, sent, received, attributes);
+    return on_transfer(data, timestamp, window, rank, sent, received, id, attributes);
 }
 
 static OTF2_CallbackCode on_operation_complete(EVENT_PARAMETERS, OTF2_RmaWinRef window, uint64_t id)
 {
-    loader_count_completion(data, PEARL_COMPLETED_TRANSFER, 0);
+    struct loader *loader = data;
+    uint64_t bytes;
+    if (loader_accept(loader, timestamp) && map_remove(&loader->transfers, id, &bytes))
+        loader_count_completion(loader, PEARL_COMPLETED_TRANSFER, bytes);
     return on_targeted(data, timestamp, window, PEARL_RMA_FLUSH, OTF2_UNDEFINED_UINT32);
 }
 

@@ -84,6 +84,18 @@ def test_of_mixed_requests_the_kind_with_most_to_move_counts(tmp_path, reduced, 
         kind, "combine_calls" if reduced == 8 else "move_less_data")
 
 
+def test_a_large_get_outweighs_small_messages(tmp_path):
+    finding = only_finding(tmp_path, lambda *where: get(*where) + messages(*where), wait)
+    assert (finding["kind"], finding["remedies"][0]["remedy"]) == ("one_sided_cost", "move_less_data")
+
+
+def test_a_probe_is_for_messages_whatever_requests_the_run_has(tmp_path):
+    def probe(rank, requests, start):
+        rank.call("MPI_Iprobe", start, start + 9, visits=POLLS).wait(requests, start + 9, start + 9)
+
+    assert only_finding(tmp_path, file_write, probe)["kind"] == "message_cost"
+
+
 def test_recording_the_polls_for_a_transfer_is_not_taken_from_its_gain(tmp_path):
     finding = only_finding(tmp_path, reduction, poll, event_seconds=9 / POLLS / 4)
     assert finding["gain_seconds"] == pytest.approx(9 * STEPS, rel=0.01)

@@ -1,6 +1,9 @@
 """Calls that the end of a failed run cut off."""
+import json
+
 import pytest
 
+from support import DEFAULT, run
 from traces import PTHREAD, Trace, record
 
 KILLED = -2**63  # OTF2's undefined exit status
@@ -47,17 +50,28 @@ def test_a_deadlock_lowers_serialisation_and_not_transfer(tmp_path):
 
 @pytest.mark.parametrize("analyzer_ranks", [1, 2])
 @pytest.mark.parametrize("stuck, place", [(1, "loop"), (1, "work"), (0, "loop"), (0, "work")])
-def test_a_rank_that_is_stuck_in_its_code_hides_no_earlier_imbalance(tmp_path, stuck, place, analyzer_ranks):
+@pytest.mark.parametrize("last", [1, 40])
+def test_a_rank_that_is_stuck_in_its_code_hides_no_earlier_imbalance(tmp_path, stuck, place, last, analyzer_ranks):
     trace, end = cut_off(2)
     for start in range(0, 40, 10):
         trace[0].call("work", start, start + 2).barrier(start + 2, start + 10)
         trace[1].call("work", start, start + 10).barrier(start + 10, start + 10)
     trace[stuck].call(place, 40, 100)
-    trace[1 - stuck].call("MPI_Barrier", 41, 100)
+    trace[1 - stuck].call(place, 40, 40 + last).call("MPI_Barrier", 40 + last, 100)
     analysis = end().analyse(tmp_path, ranks=analyzer_ranks)
     [finding] = analysis.findings["replay"]["findings"]
     assert finding["remedies"][0]["gain_seconds"] == pytest.approx(16, rel=0.05)
     assert [analysis.name_of(cause["cnode"]) for cause in finding["causes"]] == ["work"]
+
+
+def test_the_verdict_says_that_work_beside_an_idle_rank_is_not_judged(tmp_path):
+    trace, end = cut_off(2)
+    trace[0].call("MPI_Recv", 1, 100)
+    trace[1].call("work", 0, 100)
+    end().write(tmp_path)
+    facts = {"processes": [{"rank": 0, "runqueue_seconds": 0}], "ending": {"kind": "signal", "text": "It was killed."}}
+    (tmp_path / "run.json").write_text(json.dumps({"format": 1, **facts}))
+    assert "later work is not judged" in json.loads(run(DEFAULT.square, "--json", tmp_path).stdout)["verdict"]
 
 
 def test_a_master_that_waits_for_its_thread_is_no_hang(tmp_path):

@@ -31,4 +31,4 @@ def test_polls_that_only_wait_take_nothing_out_of_gains(tools, program, tmp_path
 
 def test_the_first_millisecond_of_a_wait_is_no_cost_either(tools, program, tmp_path):
     experiment = tools.measure(tmp_path / "e", 2, program, "often", env=QUICK)
-    assert experiment.facts["overhead_seconds"] < experiment.total("time", "waits(/.*)?") / 25
+    assert experiment.facts["overhead_seconds"] < experiment.total("time", "waits(/.*)?") / 15

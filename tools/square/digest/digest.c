@@ -276,7 +276,9 @@ static const char *verdict_without_finding(struct report *report, const json_t *
     if (coverage_is_partial(&report->coverage))
         return "Nothing worth fixing was found in this part; it says nothing about the rest.";
     if (!report_ended_normally(report))
-        return "Up to then, no imbalance was worth fixing.";
+        return digest_unfinished_seconds(report) > least_gain(report)
+                   ? "Before the waiting that never ended, no imbalance was worth fixing; later work is not judged."
+                   : "Up to then, no imbalance was worth fixing.";
     if (report->ranked_seconds < report->seconds / 20)
         return "Nearly all of this run is the start and end of MPI; measure a longer one.";
     const char *at_devices = say_loss_at_devices(report, efficiency, 1 - EFFICIENT_FROM);
