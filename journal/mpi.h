@@ -6,7 +6,7 @@
  * record, or 0 for none. A request's number is used again once it has completed, unless several threads may call
  * MPI. Every completion repeats what the converter needs of its start, which may lie in another thread's journal.
  * "Any source" is a further field, 1, that only what was posted with MPI_ANY_SOURCE has. The last fields of
- * MPI_RECORD_POLLS and MPI_RECORD_RMA_GROUP_SYNC are absent in older journals.
+ * MPI_RECORD_POLLS, MPI_RECORD_RMA_GROUP_SYNC and MPI_RECORD_SERIES are absent in older journals.
  *
  * A "companion" is another programming model on the same ranks. It defines communicators and windows of its own, and
  * uses the records for polls, awaits and the collectives of windows, so that they are thinned, folded and explained

@@ -94,7 +94,7 @@ struct series_table {
 static inline struct series_count series_read(const struct journal_record *record)
 {
     return (struct series_count){record->fields[0], record->fields[1], (uint32_t)record->fields[2],
-                                 (uint32_t)record->fields[3], 0};
+                                 record->count > 3 ? (uint32_t)record->fields[3] : 0, 0};
 }
 
 struct series_count *series_at(struct series_table *table, uint64_t key); /* adds it if it is new; NULL on failure */
