@@ -112,19 +112,23 @@ static const struct timed_task *latest_on(const struct timed_task *first, const 
 }
 
 /* All workers may be between two tasks at once. The next was there, if its worker has soon got it, and has waited only
- * for other workers. */
+ * for others that had just worked too. What is shorter than getting it, such as the word to stop, would only pin the
+ * batch's end. */
 static bool was_queued(const struct pearl_graph *graph, const struct timed_task *first, const struct timed_task *task)
 {
     const struct timed_task *before = latest_on(first, task, task->location);
-    if (!before || task->begin - before->end > (before->end - before->begin) / HANDOVER_PART)
+    uint64_t soon = before ? (before->end - before->begin) / HANDOVER_PART : 0;
+    if (!before || task->begin - before->end > min_u64(soon, task->end - task->begin))
         return false;
     const struct pearl_timeline *timeline = &pearl_location(graph->trace, task->location)->timeline;
     const pearl_edge_array *edges = &pearl_graph_at(graph, task->location)->edges;
     for (size_t i = FIRST_WHERE(k, 0, edges->count, pearl_time(timeline, edges->items[k].since) >= before->end);
-         i < edges->count && pearl_time(timeline, edges->items[i].since) < task->begin; i++)
+         i < edges->count && pearl_time(timeline, edges->items[i].since) < task->begin; i++) {
+        const struct timed_task *other = latest_on(first, task, edges->items[i].source.location);
         if (edges->items[i].time > pearl_time(timeline, edges->items[i].since) &&
-            !latest_on(first, task, edges->items[i].source.location))
+            (!other || task->begin - other->end > soon))
             return false;
+    }
     return true;
 }
 
