@@ -194,6 +194,27 @@ static bool moves(const struct loss_table *waiting, double ranks, double gain)
     return mean - least > fmax(gain / MOST_ERROR, 2 * (mean - (double)waiting->extreme_total));
 }
 
+/* What the steps of a long run would add up to. Each row of whole steps stands for the loop's time around it; the
+ * stretches' weights would not do, as the waits that their edges cut are missing. */
+static double extend_to_loop(const struct ana_loop *loop, const double *losses)
+{
+    const struct ana_loop_step *steps = loop->steps.items;
+    double all = 0, sum = 0;
+    uint64_t from = loop->begin;
+    for (size_t step = 0, first = 0; step < loop->steps.count; step++) {
+        bool is_last = step + 1 == loop->steps.count;
+        sum += losses[step];
+        if (!is_last && steps[step + 1].number == steps[step].number + 1)
+            continue;
+        uint64_t to = is_last ? loop->end : steps[step].end + excess_u64(steps[step + 1].begin, steps[step].end) / 2;
+        all += sum * (double)excess_u64(to, from) / (double)max_u64(1, steps[step].end - steps[first].begin);
+        from = to;
+        first = step + 1;
+        sum = 0;
+    }
+    return all;
+}
+
 /* Collective. */
 static struct ana_losses divide(struct loss_table *table, const struct ana_proposal *diagnosis, double gain)
 {
@@ -215,6 +236,8 @@ static struct ana_losses divide(struct loss_table *table, const struct ana_propo
         all += row[slot] * (is_step ? pearl_weight_at(table->survey->trace, table->loop->steps.items[slot].begin) : 1);
         traced += is_step || !table->survey->trace->periods.count ? row[slot] : 0;
     }
+    if (table->survey->trace->periods.count)
+        all = fmax(all, further[SET_UP] + extend_to_loop(table->loop, row) + further[FINAL]);
     /* Samples that are as long as a step make an excess of their own. */
     if (all <= 0 || (by_excess && (all > MOST_ERROR * gain || gain > MOST_ERROR * all))) {
         free(row);

@@ -69,8 +69,10 @@ def test_steps_are_counted_by_the_totals_and_a_part_has_only_its_stretches(tools
     experiment = tools.measure(tmp_path / "e", 2, build(), "growing", env=LIMITED)
     whole = digest(experiment)
     assert whole["steps"]["count"] == pytest.approx(200, abs=2)
-    assert whole["findings"][0]["when"]["pattern"] == "growing"
-    assert whole["findings"][0]["when"]["to_seconds"] == pytest.approx(0.024, rel=0.35)
+    finding = whole["findings"][0]
+    assert finding["when"]["pattern"] == "growing"
+    assert finding["when"]["to_seconds"] == pytest.approx(0.024, rel=0.25)
+    assert finding["when"]["share_of_steps"] == pytest.approx(finding["gain_seconds"] / whole["seconds"], rel=0.2)
     part = digest(experiment, "--from", "1")
     stretches = experiment.facts["stretches"]
     traced = sum(max(0, end - max(begin, stretches[0][0] + 1e9)) for begin, end in stretches) * 1e-9
