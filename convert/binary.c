@@ -136,6 +136,13 @@ const char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *sta
     return function ? function->symbol : NULL;
 }
 
+const char *binary_symbol_beside(const struct binary *binary, uint64_t address, int distance)
+{
+    const struct range *function = range_at(&binary->functions, address);
+    size_t index = function ? (size_t)(function - binary->functions.items + distance) : SIZE_MAX;
+    return index < binary->functions.count ? binary->functions.items[index].symbol : NULL;
+}
+
 bool binary_is_plt(struct binary *binary, uint64_t address)
 {
     GElf_Addr bias;

@@ -27,6 +27,8 @@ enum binary_detail binary_detail(const struct binary *binary);
 
 /* The function that holds the address, or NULL. */
 const char *binary_symbol(struct binary *binary, uint64_t address, uint64_t *start);
+/* The one that lies so many functions after it, or NULL. */
+const char *binary_symbol_beside(const struct binary *binary, uint64_t address, int distance);
 bool binary_is_plt(struct binary *binary, uint64_t address); /* the linker's stubs for calls into libraries */
 struct binary_declaration binary_declaration(struct binary *binary, uint64_t start);
 

@@ -60,6 +60,11 @@ static struct binding bind_declared(struct process *process, enum binding_kind k
         return binding;
     }
     binding.region = process_region(process, &binding.declared->description);
+    if (site && fields[2] != JOURNAL_SCRIPT_MODULE && binding.region->description.kind == REGION_CUDA) {
+        const struct resolved_stack *around = stacks_at_site(process, fields[2], fields[3]);
+        binding.is_site_in_cuda = around->is_in_cuda;
+        site = around->is_in_cuda ? around->line : site;
+    }
     /* A region with lines of its own is one node wherever it begins; its site only served the unwinding. */
     if (site && !binding.region->description.line) {
         binding.site = site;
@@ -88,6 +93,15 @@ static struct binding bind_record(struct process *process, const uint64_t *field
         fields[1] ? bind_declared(process, BOUND_CALL, fields) : (struct binding){.kind = BOUND_IGNORED};
     binding.record_type = fields[4] >= JOURNAL_FIRST_MPI && fields[4] <= UINT8_MAX ? (uint32_t)fields[4] : 0;
     binding.record_field = fields[5];
+    return binding;
+}
+
+struct binding binding_in_stack(struct process *process, struct binding binding, const struct resolved_stack *stack)
+{
+    if (binding.is_site_in_cuda && stack && stack->line) {
+        binding.site = stack->line;
+        binding.site_id = define_site(process, stack->line);
+    }
     return binding;
 }
 

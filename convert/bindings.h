@@ -21,6 +21,7 @@ struct binding {
     const struct region *region;            /* NULL for a hidden function */
     const struct declared_region *declared; /* of a call or a region */
     const struct convert_site *site;        /* or NULL */
+    bool is_site_in_cuda;                   /* so only the stack tells the program's line */
     const struct unwound_places *unwound;
     const struct resolved_stack *stack; /* for the start of its innermost function */
     uint32_t record_type;               /* of the adapter's record that comes first, or 0 */
@@ -29,4 +30,6 @@ struct binding {
 
 /* From a JOURNAL_BIND_* record, whose first field is the slot. */
 struct binding binding_read(struct process *process, const struct journal_record *record);
+/* A call's binding with the site that its stack gives, which may be NULL. */
+struct binding binding_in_stack(struct process *process, struct binding binding, const struct resolved_stack *stack);
 #endif

@@ -62,7 +62,7 @@ void failure_find_place(struct process *process)
     for (size_t i = 0; i < failure->depth; i++)
         places[i].function = failure->frames[i];
     struct journal_record record = {
-        JOURNAL_BIND_SAMPLE, 3, {0, true, 0}, (const unsigned char *)places, failure->depth * sizeof *places};
+        JOURNAL_BIND_STACK, 3, {0, true, 0}, (const unsigned char *)places, failure->depth * sizeof *places};
     const struct resolved_stack *stack = stacks_resolve(process, stacks_read(process, &record), 0);
     process->public.failure_line = stack->line;
     size_t depth = stack->depth;

@@ -72,9 +72,9 @@ inline __attribute__((always_inline)) void frame_open(struct location *location,
             location->public.attributes,
             attribute(location, &location->site_attribute, "tarry:site", OTF2_TYPE_SOURCE_CODE_LOCATION),
             frame.site_id);
-    bool is_counted_by_hooks =
-        frame.kind == BOUND_STACK && frame.region->description.paradigm == OTF2_PARADIGM_COMPILER;
-    if (is_counted_by_hooks || location->public.is_reopening)
+    bool is_counted_by_records =
+        frame.kind == BOUND_STACK && frame.region->description.paradigm != OTF2_PARADIGM_SAMPLING;
+    if (is_counted_by_records || location->public.is_reopening)
         add_visits(location, &frame, 0);
     else if (location->visits && frame.kind == BOUND_CALL)
         add_visits(location, &frame, location->visits);
@@ -148,6 +148,11 @@ static uint64_t event_of(const void *region, const void *site)
 
 static inline void frames_enter(struct location *location, const struct binding *binding)
 {
+    struct binding placed;
+    if (binding->is_site_in_cuda) {
+        placed = binding_in_stack(location->process, *binding, location->interval.closed_in);
+        binding = &placed;
+    }
     interval_end(location, binding->kind == BOUND_FUNCTION ? LEAVE_FUNCTIONS : STAY_IN_FUNCTIONS,
                  event_of(binding->region, binding->site));
     if (binding->region)

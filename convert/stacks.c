@@ -1,5 +1,6 @@
 #include "convert/stacks.h"
 
+#include "convert/cuda_code.h"
 #include "convert/process.h"
 
 /* A compiler links helpers into the program, such as __muldc3. They have reserved names and no debug information. */
@@ -31,8 +32,8 @@ const struct unwound_places *stacks_read(struct process *process, const struct j
     size_t count = record->blob_size / size,
            bytes = sizeof(struct unwound_places) + count * sizeof(struct journal_place);
     struct unwound_places *unwound = xcalloc(1, bytes);
-    *unwound = (struct unwound_places){record->fields[1], is_exact, is_exact ? (uint16_t)record->fields[2] : 0,
-                                       (uint32_t)count};
+    *unwound = (struct unwound_places){record->fields[1], is_exact, record->type == JOURNAL_BIND_SAMPLE,
+                                       is_exact ? (uint8_t)record->fields[2] : 0, (uint32_t)count};
     for (size_t i = 0; i < count; i++)
         memcpy(&unwound->places[i], record->blob + i * size, size);
     uint32_t number = intern(&process->stacks.unwound, unwound, bytes);
@@ -47,7 +48,12 @@ struct stack_builder {
     ARRAY(const struct region *) regions;
     const char *wrapper;   /* the latest frame's function, if it is the recorder's */
     size_t before_inlined; /* how many of them there were before those inlined into the latest frame */
-    enum { IN_STARTUP, IN_PROGRAM, IN_SYSTEM_LIBRARY, IN_RUNTIME, IN_OPENMP } caller;
+    enum { IN_STARTUP, IN_PROGRAM, IN_SYSTEM_LIBRARY, IN_RUNTIME, IN_OPENMP, IN_CUDA } caller;
+    struct {
+        const char *name;
+        const struct convert_site *call;
+        size_t depth; /* of the regions before it */
+    } latest;         /* of the program's functions, shown or not */
 };
 
 static void add_function(struct stack_builder *builder, const struct symbol_module *module,
@@ -58,6 +64,26 @@ static void add_function(struct stack_builder *builder, const struct symbol_modu
         return;
     array_push(&builder->regions, region);
     builder->stack->is_unnamed = function->is_unnamed;
+}
+
+/* Returns whether the function is CUDA's. The stack then ends at the program's line that calls CUDA or launches. */
+static bool enters_cuda(struct stack_builder *builder, const struct symbol_function *function,
+                        const struct convert_site *call)
+{
+    if (!function->is_cuda) {
+        builder->latest.name = function->name;
+        builder->latest.call = call;
+        builder->latest.depth = builder->regions.count;
+        return false;
+    }
+    if (builder->latest.name && cuda_is_stub_of(function->name, builder->latest.name)) {
+        builder->regions.count = builder->latest.depth;
+        call = builder->latest.call;
+    }
+    builder->latest.name = NULL;
+    builder->stack->line = call;
+    builder->caller = IN_CUDA;
+    return true;
 }
 
 /* Who reads the clock in a loop spends that time itself. */
@@ -86,6 +112,8 @@ static void add_program_frame(struct stack_builder *builder, struct symbol_modul
                                  ? OTF2_PARADIGM_COMPILER
                                  : OTF2_PARADIGM_SAMPLING;
     const struct symbol_function *function = module_function(module, at.function.offset);
+    if (enters_cuda(builder, function, builder->stack->line))
+        return;
     if (function->is_outlined || builder->caller == IN_OPENMP)
         builder->stack->outside_construct = (uint32_t)builder->regions.count;
     if (paradigm == OTF2_PARADIGM_COMPILER && builder->caller == IN_PROGRAM && !function->is_hidden)
@@ -97,8 +125,11 @@ static void add_program_frame(struct stack_builder *builder, struct symbol_modul
     const struct symbol_place *place = unwound->is_exact && !(unwound->flags & JOURNAL_STARTS_THREAD)
                                            ? module_place(module, at.function.offset + at.into)
                                            : NULL;
-    for (size_t i = 0; place && i < place->count; i++)
+    for (size_t i = 0; place && i < place->count; i++) {
+        if (enters_cuda(builder, place->inlined[i], place->inlined[i]->call))
+            return;
         add_function(builder, module, place->inlined[i], paradigm);
+    }
     if (!function->is_hidden || !function->is_unnamed) /* a stub of the linker's is part of the call */
         builder->stack->line = place ? place->line : NULL;
     builder->caller = IN_PROGRAM;
@@ -121,7 +152,11 @@ static void add_frame(struct stack_builder *builder, struct journal_place at, co
     if (role == MODULE_OPENMP) {
         if (builder->caller != IN_OPENMP && builder->caller != IN_STARTUP)
             builder->caller = reads_clock(module_function(module, at.function.offset)) ? IN_RUNTIME : IN_OPENMP;
-    } else if (role == MODULE_RUNTIME || use_of(process, at.function.module) == JOURNAL_MODULE_INTERPRETER) {
+    } else if ((role == MODULE_CUDA && builder->caller == IN_PROGRAM) ||
+               (builder->caller == IN_CUDA && role != MODULE_PROGRAM)) {
+        builder->caller = IN_CUDA;
+    } else if (role == MODULE_RUNTIME || role == MODULE_CUDA ||
+               use_of(process, at.function.module) == JOURNAL_MODULE_INTERPRETER) {
         builder->caller = builder->caller == IN_OPENMP ? IN_OPENMP : IN_RUNTIME;
     } else if (!module_is_system_library(module)) {
         add_program_frame(builder, module, at, unwound, is_open);
@@ -154,10 +189,18 @@ static const struct resolved_stack *resolve(struct process *process, const struc
         builder.regions.count = builder.before_inlined;
         builder.stack->line = NULL;
     }
+    if (builder.caller == IN_CUDA && unwound->is_sample) { /* its start, and calls that are not recorded */
+        static const struct convert_region runtime = {"CUDA runtime", "CUDA runtime", "CUDA",
+                                                      .paradigm = OTF2_PARADIGM_CUDA, .role = OTF2_REGION_ROLE_WRAPPER};
+        array_push(&builder.regions, process_region(process, &runtime));
+        builder.stack->line = NULL;
+        builder.stack->module = NULL;
+    }
     size_t bytes = sizeof *builder.stack + builder.regions.count * sizeof *builder.regions.items;
     struct resolved_stack *stack = xrealloc(builder.stack, bytes, 1);
     stack->is_whole = unwound->is_whole;
     stack->is_in_openmp = builder.caller == IN_OPENMP;
+    stack->is_in_cuda = builder.caller == IN_CUDA;
     ARRAY_EACH (region, &builder.regions)
         stack->regions[stack->depth++] = *region;
     uint32_t number = intern(&process->stacks.resolved, stack, bytes);
@@ -173,6 +216,13 @@ const struct resolved_stack *stacks_resolve(struct process *process, const struc
     if (!*known)
         *known = (uintptr_t)resolve(process, unwound, into);
     return (const struct resolved_stack *)(uintptr_t)*known;
+}
+
+const struct resolved_stack *stacks_at_site(struct process *process, uint64_t module, uint64_t return_offset)
+{
+    struct journal_place place = {{return_offset - 1, (uint32_t)module}, 0};
+    struct journal_record record = {JOURNAL_BIND_STACK, .count = 3, .blob = (void *)&place, .blob_size = sizeof place};
+    return stacks_resolve(process, stacks_read(process, &record), 0);
 }
 
 void stacks_free(struct stacks *stacks)

@@ -11,7 +11,8 @@ struct process;
 struct unwound_places {
     bool is_whole;  /* else the unwinder gave up on the way */
     bool is_exact;  /* else only the functions are known */
-    uint16_t flags; /* journal_stack_flag */
+    bool is_sample; /* else it is that of a recorded call */
+    uint8_t flags;  /* journal_stack_flag */
     uint32_t count;
     struct journal_place places[]; /* innermost first */
 };
@@ -20,6 +21,7 @@ struct resolved_stack {
     bool is_whole;
     bool is_in_openmp;               /* the innermost function has called OpenMP's runtime, which is at work */
     bool is_unnamed;                 /* the innermost function is known only by its address */
+    bool is_in_cuda;                 /* the innermost function has called CUDA's runtime or driver */
     uint32_t outside_construct;      /* how many of the functions lie outside the innermost OpenMP construct */
     const struct convert_site *line; /* the innermost of the program's own code; or NULL */
     struct symbol_module *module;    /* whose code runs; or NULL */
@@ -37,6 +39,8 @@ const struct unwound_places *stacks_read(struct process *process, const struct j
 /* `into` is the distance of the instruction from the innermost place. */
 const struct resolved_stack *stacks_resolve(struct process *process, const struct unwound_places *unwound,
                                             uint32_t into);
+/* As far as a call's return address tells, without the frames around it. */
+const struct resolved_stack *stacks_at_site(struct process *process, uint64_t module, uint64_t return_offset);
 void stacks_free(struct stacks *stacks);
 
 /* The region of a function, or NULL for a hidden one. */

@@ -1,6 +1,7 @@
 #include "convert/symbols.h"
 
 #include "convert/binary.h"
+#include "convert/cuda_code.h"
 #include "convert/names.h"
 
 #include <inttypes.h>
@@ -37,15 +38,17 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
 
 static enum module_role role_of(const char *path)
 {
-    static const char *const runtimes[] = {"libmpi.",     "libmpi_",    "libmpich",   "libmpifort", "libopen-pal",
-                                           "libopen-rte", "mca_",       "linux-vdso", "libOpenCL.", "libpocl",
-                                           "libcuda.",    "libcudart.", "libcupti.",  NULL};
+    static const char *const runtimes[] = {"libmpi.",     "libmpi_",     "libmpich",   "libmpifort",
+                                           "libopen-pal", "libopen-rte", "mca_",       "linux-vdso",
+                                           "libOpenCL.",  "libpocl",     "libnvidia-", NULL};
+    static const char *const cuda[] = {"libcuda.", "libcudart.", "libcupti.", NULL};
     static const char *const openmp[] = {"libgomp", "libomp.", "libiomp5", NULL};
     static const char *const system[] = {"libc.so", "libc-", "libpthread", "ld-", NULL};
     const char *name = basename(path);
     return journal_is_recorder(name)                                     ? MODULE_RECORDER
            : starts_with_any(name, runtimes) || strstr(path, "/mpi4py/") ? MODULE_RUNTIME
            : starts_with_any(name, openmp)                               ? MODULE_OPENMP
+           : starts_with_any(name, cuda)                                 ? MODULE_CUDA
            : starts_with_any(name, system)                               ? MODULE_SYSTEM
                                                                          : MODULE_PROGRAM;
 }
@@ -188,8 +191,8 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
     function->is_hidden = function->is_outlined = symbol_is_outlined(symbol);
     /* A C++ thunk, to which Clang gives hooks. */
     function->is_hidden |= !strncmp(symbol, "_ZT", strlen("_ZT")) && symbol[3] && strchr("hvc", symbol[3]);
-    /* The insides of CUDA's runtime, which nvcc links into the program. */
-    function->is_hidden |= !strncmp(symbol, "libcudart_static_", strlen("libcudart_static_"));
+    function->is_hidden |= function->is_cuda =
+        cuda_is_static_runtime(module->binary, offset) || cuda_is_glue(function->name, function->file);
 }
 
 static void apply_filter(struct symbol_module *module, struct symbol_function *function)
@@ -235,8 +238,10 @@ static const struct symbol_function *inlined_function(struct symbol_module *modu
     function->name = own_text(module, symbol_name(function->symbol));
     function->file = inlined->file ? own_text(module, xstrdup(inlined->file)) : "";
     function->line = inlined->line;
-    function->is_hidden =
-        !*function->name || symbol_is_outlined(function->symbol) || binary_is_library_header(function->file);
+    function->call = line_of(module, inlined->call_file ? xstrdup(inlined->call_file) : NULL, inlined->call_line);
+    function->is_cuda = cuda_is_glue(function->name, function->file);
+    function->is_hidden = !*function->name || symbol_is_outlined(function->symbol) ||
+                          binary_is_library_header(function->file) || function->is_cuda;
     apply_filter(module, function);
     return function;
 }
@@ -246,7 +251,7 @@ static const struct symbol_function *inlined_function(struct symbol_module *modu
 static bool is_helper(const struct binary_inlined *inlined)
 {
     enum { LARGEST = 64, LEAST_CALLERS = 3 };
-    return inlined->file && inlined->call_file &&
+    return inlined->file && inlined->call_file && !cuda_is_glue(inlined->name, inlined->file) &&
            (binary_is_library_header(inlined->file) ||
             ((inlined->size <= LARGEST || inlined->callers >= LEAST_CALLERS) &&
              strcmp(inlined->file, inlined->call_file) != 0));

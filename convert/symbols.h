@@ -23,6 +23,7 @@ enum module_role {
     MODULE_RECORDER,
     MODULE_RUNTIME, /* MPI's, a device's, or the kernel's clock */
     MODULE_OPENMP,
+    MODULE_CUDA,
 };
 
 struct symbol_function {
@@ -30,6 +31,8 @@ struct symbol_function {
     uint32_t line;
     bool is_hidden; /* filtered, a stub of the linker's, or the body of an OpenMP construct */
     bool is_outlined, is_unnamed;
+    bool is_cuda;                    /* see cuda_code.h; it is hidden too */
+    const struct convert_site *call; /* of an inlined one; or NULL */
 };
 
 /* What an instruction belongs to beside its function. */

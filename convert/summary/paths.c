@@ -122,7 +122,8 @@ static struct node_paths paths_of_visits(struct naming *naming, const struct nod
 {
     struct node_paths paths = {.path = parent->path, .is_hidden = !binding->region};
     if (binding->region)
-        paths.path = path_below(naming, parent->path, &binding->region->description, binding->site);
+        paths.path = path_below(naming, parent->path, &binding->region->description,
+                                binding_in_stack(naming->process, *binding, parent->stack).site);
     paths.unsampled = paths.stack_base = paths.path;
     paths.region = binding->region ? binding->region : parent->region;
     if (binding->kind != BOUND_FUNCTION) {

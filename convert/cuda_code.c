@@ -1,0 +1,59 @@
+#include "convert/cuda_code.h"
+
+#include "convert/names.h"
+
+#include <fnmatch.h>
+
+#define STUB "__device_stub_"
+
+static bool is_runtime_call(const char *symbol)
+{
+    return !strncmp(symbol + strspn(symbol, "_"), "cuda", strlen("cuda"));
+}
+
+static bool is_runtime_inside(const char *symbol)
+{
+    return symbol && !strncmp(symbol, "libcudart_static_", strlen("libcudart_static_"));
+}
+
+/* A program may name its own functions like the runtime's calls, but only those lie among the runtime's insides. */
+bool cuda_is_static_runtime(const struct binary *binary, uint64_t address)
+{
+    for (int direction = -1; direction <= 1; direction += 2) {
+        const char *symbol;
+        int distance = 0;
+        while ((symbol = binary_symbol_beside(binary, address, distance)) && is_runtime_call(symbol))
+            distance += direction;
+        if (!is_runtime_inside(symbol))
+            return false;
+    }
+    return true;
+}
+
+bool cuda_is_glue(const char *name, const char *file)
+{
+    return strstr(name, STUB) ||
+           fnmatch("@(*/cuda_runtime.h|*/include/crt/*|*.cudafe1.stub.c)", file, FNM_EXTMATCH) == 0;
+}
+
+/* Without its namespaces and its template's arguments. The caller frees it. */
+static char *bare_name(const char *name)
+{
+    const char *end = name + strcspn(name, "<"), *colon = memrchr(name, ':', (size_t)(end - name));
+    name = colon ? colon + 1 : name;
+    return xformat("%.*s", (int)(end - name), name);
+}
+
+/* A stub's name ends in the kernel's symbol, and that of a template's wrapper in the kernel's name. */
+bool cuda_is_stub_of(const char *stub, const char *function)
+{
+    const char *start = strstr(stub, STUB);
+    if (!start)
+        return false;
+    char *kernel = symbol_name(start + strlen(STUB)), *one = bare_name(kernel), *other = bare_name(function);
+    bool is_same = !strcmp(one, other);
+    free(kernel);
+    free(one);
+    free(other);
+    return is_same;
+}
