@@ -60,13 +60,14 @@ static struct binding bind_declared(struct process *process, enum binding_kind k
         return binding;
     }
     binding.region = process_region(process, &binding.declared->description);
-    if (site && fields[2] != JOURNAL_SCRIPT_MODULE && binding.region->description.kind == REGION_CUDA) {
+    const struct convert_region *own = &binding.region->description;
+    if (site && fields[2] != JOURNAL_SCRIPT_MODULE && (own->kind == REGION_CUDA || !strcmp(own->file, "NVTX"))) {
         const struct resolved_stack *around = stacks_at_site(process, fields[2], fields[3]);
         binding.is_site_in_cuda = around->is_in_cuda;
         site = around->is_in_cuda ? around->line : site;
     }
     /* A region with lines of its own is one node wherever it begins; its site only served the unwinding. */
-    if (site && !binding.region->description.line) {
+    if (site && !own->line) {
         binding.site = site;
         binding.site_id = define_site(process, site);
     }

@@ -33,7 +33,7 @@ bool cuda_is_static_runtime(const struct binary *binary, uint64_t address)
 bool cuda_is_glue(const char *name, const char *file)
 {
     return strstr(name, STUB) ||
-           fnmatch("@(*/cuda_runtime.h|*/include/crt/*|*.cudafe1.stub.c)", file, FNM_EXTMATCH) == 0;
+           fnmatch("@(*/cuda_runtime.h|*/include/crt/*|*/nvtx3/*|*.cudafe1.stub.c)", file, FNM_EXTMATCH) == 0;
 }
 
 /* Without its namespaces and its template's arguments. The caller frees it. */

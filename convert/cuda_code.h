@@ -1,5 +1,5 @@
 /* cuda_code.h - tells a program's own functions from those that CUDA's compilers put into it: the runtime, which nvcc
- * links statically, the wrappers in its headers, and the stubs that launch kernels. */
+ * links statically, the wrappers in its and NVTX's headers, and the stubs that launch kernels. */
 #ifndef CONVERT_CUDA_CODE_H
 #define CONVERT_CUDA_CODE_H
 #include "convert/binary.h"

@@ -4,6 +4,7 @@
 #include "convert/cuda_code.h"
 #include "convert/names.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -140,11 +141,13 @@ static void open_binary(struct symbol_module *module)
                     "the measured file");
 }
 
-/* Distributions strip all that they ship, and few users will look for those names. */
+/* Distributions, Python's packages and NVIDIA strip what they ship, and few users will look for those names. */
 static bool is_stripped_by_user(const struct symbol_module *module)
 {
-    static const char *const system[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib", "/bin/", NULL};
-    return module->binary && binary_detail(module->binary) == BINARY_STRIPPED && !starts_with_any(module->path, system);
+    static const char shipped[] = "@(/usr/lib*|/usr/?(s)bin/*|/lib*|/bin/*|*/@(site|dist)-packages/*|"
+                                  "*/lib@(cu@(blas|fft|rand|solver|sparse|dnn|file)|nvrtc|nvJitLink|nccl)*.so*)";
+    return module->binary && binary_detail(module->binary) == BINARY_STRIPPED &&
+           fnmatch(shipped, module->path, FNM_EXTMATCH) != 0;
 }
 
 static void *own(struct symbol_module *module, void *block)

@@ -10,12 +10,12 @@ enum { CACHE_BITS = 9, ANSWER_BITS = 2 };
 static enum caller_kind classify(const void *address)
 {
     static const char *const runtimes[] = {
-        "libgomp",     "libomp",    "libiomp",      "libgfortran", "libgcc_s", "libc.so", "libpthread",
-        "libtarry",    "libmpi",    "libopen-",     "libmca_",     "mca_",     "libpmi",  "libevent",
-        "libuc",       "libfabric", "libpsm",       "libibverbs",  "libhwloc", "libpapi", "libunwind",
-        "libjemalloc", "libcuda",   "libopenblas",  "libmkl",      "libtsan",  "libasan", "libOpenCL",
-        "libpocl",     "libLLVM",   "libclang-cpp", "libnvidia-",  "libcupti", "libnccl", "libamdocl",
-        "libhsa-",     "libigdrcl", "libintelocl",  NULL};
+        "libgomp",     "libomp",    "libiomp",     "libgfortran",       "libgcc_s",   "libc.so",  "libpthread",
+        "libtarry",    "libmpi",    "libopen-",    "libmca_",           "mca_",       "libpmi",   "libevent",
+        "libuc",       "libfabric", "libpsm",      "libibverbs",        "libhwloc",   "libpapi",  "libunwind",
+        "libjemalloc", "libcuda",   "libopenblas", "libscipy_openblas", "libmkl",     "libtsan",  "libasan",
+        "libOpenCL",   "libpocl",   "libLLVM",     "libclang-cpp",      "libnvidia-", "libcupti", "libnccl",
+        "libamdocl",   "libhsa-",   "libigdrcl",   "libintelocl",       NULL};
     static const char *const pythons[] = {"libpython", "python", "_multiprocessing.", NULL};
     const char *path = epk_module_path(address);
     path = path && !*path ? program_invocation_short_name : path;

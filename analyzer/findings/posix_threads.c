@@ -2,6 +2,7 @@
  * like. */
 #include "analyzer/findings/evidence.h"
 #include "analyzer/findings/steps.h"
+#include "analyzer/helper_threads.h"
 
 static uint64_t waiting_of(const struct ana_survey *survey, uint32_t location, enum metric_id metric)
 {
@@ -13,7 +14,8 @@ static uint64_t waiting_of(const struct ana_survey *survey, uint32_t location, e
     return (uint64_t)sum;
 }
 
-/* Those who do the work share it, and those who meet them at a barrier. If one works alone, all who wait share it. */
+/* Those who do the work share it, and those who meet them at a barrier. If one works alone, all who wait share it,
+ * unless they are a library's. */
 static void even_out(struct ana_plan *plan, const struct pearl_process *process, struct pearl_change *change)
 {
     const struct ana_survey *survey = plan->survey;
@@ -30,8 +32,10 @@ static void even_out(struct ana_plan *plan, const struct pearl_process *process,
     }
     for (uint32_t thread = 0, number = process->first_location; thread < count; thread++, number++)
         sharing += shares[thread] |=
-            working == 1 && (waiting_of(survey, number, METRIC_pthread_join_wait) ||
-                             waiting_of(survey, number, METRIC_pthread_lock_contention_conditional));
+            working == 1 &&
+            (waiting_of(survey, number, METRIC_pthread_join_wait) ||
+             waiting_of(survey, number, METRIC_pthread_lock_contention_conditional)) &&
+            !ana_is_library_thread(survey->trace, ana_values_at(survey->evidence->values, number));
     float *factors = ana_allocate(plan, count, sizeof *factors);
     for (uint32_t thread = 0, number = process->first_location; thread < count; thread++, number++) {
         if (!shares[thread])
@@ -45,18 +49,32 @@ static void even_out(struct ana_plan *plan, const struct pearl_process *process,
     free(loads);
 }
 
+/* Collective. By call path: whether any thread but a helper has time there. The caller frees the result. */
+static uint64_t *find_without_helpers(const struct ana_survey *survey)
+{
+    const struct pearl_trace *trace = survey->trace;
+    uint64_t *is_visited = xcalloc(survey->path_count, sizeof *is_visited);
+    ARRAY_EACH (thread, &survey->evidence->values->locations)
+        if (!ana_is_helper_thread(trace, thread, (double)pearl_scaled_length(trace)))
+            for (uint32_t path = 0; path < pearl_path_count(thread->trace); path++)
+                is_visited[thread->trace->process->global_path[path]] |= ana_ticks_in(survey, thread->number, path) > 0;
+    communicator_reduce_u64(trace->world, REDUCE_MAX, is_visited, survey->path_count);
+    return is_visited;
+}
+
 void ana_propose_for_posix_threads(struct ana_plan *plan)
 {
     const struct ana_survey *survey = plan->survey;
     const struct pearl_path *paths = survey->trace->tree.paths.items;
     uint8_t *waits_at = ana_allocate(plan, survey->path_count, sizeof *waits_at);
-    uint64_t waiting = 0;
+    uint64_t waiting = 0, *matters = find_without_helpers(survey);
     for (uint32_t path = 0; path < survey->path_count; path++) {
         enum region_kind kind = ana_region_at(survey, path)->properties.kind;
-        waits_at[path] = kind == REGION_PTHREAD_BARRIER || kind == REGION_PTHREAD_JOIN ||
-                         kind == REGION_PTHREAD_CONDITION || kind == REGION_PTHREAD_WAKEUP;
+        waits_at[path] = matters[path] && (kind == REGION_PTHREAD_BARRIER || kind == REGION_PTHREAD_JOIN ||
+                                           kind == REGION_PTHREAD_CONDITION || kind == REGION_PTHREAD_WAKEUP);
         waiting += waits_at[path] ? survey->sums[path].waiting : 0;
     }
+    free(matters);
     if (waiting < survey->least_ticks)
         return;
     ana_cause_array causes = ana_causes_of_waiting(survey, waits_at);

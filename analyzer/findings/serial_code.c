@@ -1,7 +1,32 @@
 /* Proposes remedies for the time in which a master's OpenMP workers idle: it computes or communicates alone. */
 #include "analyzer/findings/costs.h"
 
+#include <fnmatch.h>
 #include <math.h>
+
+static bool is_import(const struct pearl_region *region)
+{
+    return region->properties.paradigm == OTF2_PARADIGM_COMPILER && !*region->file && !strcmp(region->name, "import");
+}
+
+/* By call path: whether it is Python's own work, which no parallel region can hold. That is a script's functions, all
+ * below an import, and the interpreter's start and end. The caller frees the result. */
+static bool *find_interpreted(const struct ana_survey *survey)
+{
+    bool has_script = false, *is_imported = xcalloc(survey->path_count, sizeof *is_imported),
+         *is_interpreted = xcalloc(survey->path_count, sizeof *is_interpreted);
+    ARRAY_EACH (region, &survey->trace->defs->regions)
+        has_script = has_script || is_import(region) || fnmatch("*.py", region->file, 0) == 0;
+    for (uint32_t path = 0; has_script && path < survey->path_count; path++) {
+        const struct pearl_region *region = ana_region_at(survey, path);
+        uint32_t parent = survey->trace->tree.paths.items[path].parent;
+        is_imported[path] = is_import(region) || (parent != PEARL_NO_PATH && is_imported[parent]);
+        is_interpreted[path] = is_imported[path] || parent == PEARL_NO_PATH ||
+                               (region->properties.paradigm == OTF2_PARADIGM_COMPILER && !region->properties.origin);
+    }
+    free(is_imported);
+    return is_interpreted;
+}
 
 /* The allocator and the kernel take locks, so threads would not share their time. */
 static bool is_serial_work(const struct ana_survey *survey, uint32_t path)
@@ -33,12 +58,14 @@ static void propose_threading(struct ana_plan *plan, const uint64_t *ticks)
     const struct pearl_trace *trace = survey->trace;
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
     double *amounts = xcalloc(survey->path_count, sizeof *amounts), sum = 0;
+    bool *is_interpreted = find_interpreted(survey);
     for (uint32_t path = 0; path < survey->path_count; path++)
-        if (ticks[path] && is_serial_work(survey, path)) {
+        if (ticks[path] && !is_interpreted[path] && is_serial_work(survey, path)) {
             change->weights[path] = PEARL_FULL_WEIGHT;
             sum += (double)ticks[path];
             amounts[path] = (double)ticks[path] / (double)survey->ranks + (double)survey->sums[path].critical;
         }
+    free(is_interpreted);
     float *factors = ana_allocate(plan, trace->processes.count, sizeof *factors);
     for (size_t i = 0; i < trace->processes.count; i++) {
         factors[i] = 1.0F / (float)survey->team_sizes[i];

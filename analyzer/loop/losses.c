@@ -163,14 +163,16 @@ static void project(struct loss_table *table, double *row)
 }
 
 /* Collective. Sets each call path's weight to the share of its waiting that the causes have, and returns whether that
- * is mostly theirs. */
-static bool weigh_by_causes(const struct ana_survey *survey, const float *is_cause, float *weights)
+ * is mostly theirs. Among ranks, a wait for one's own device is work. */
+static bool weigh_by_causes(const struct ana_survey *survey, const float *is_cause, bool is_among_ranks, float *weights)
 {
     const struct ana_evidence *evidence = survey->evidence;
     uint64_t(*ticks)[2] = xcalloc(survey->path_count, sizeof *ticks); /* by others, by the causes */
-    ARRAY_EACH (link, &evidence->delay_costs->links)
-        ticks[evidence->ranking->longest.items[link->waiting_path].path][is_cause[link->path] > 0] +=
-            (uint64_t)llround(link->ticks);
+    ARRAY_EACH (link, &evidence->delay_costs->links) {
+        uint32_t path = evidence->ranking->longest.items[link->waiting_path].path;
+        if (!is_among_ranks || !region_calls_device(ana_region_at(survey, path)->properties.kind))
+            ticks[path][is_cause[link->path] > 0] += (uint64_t)llround(link->ticks);
+    }
     communicator_reduce_u64(survey->trace->world, REDUCE_SUM, (uint64_t *)ticks, 2 * survey->path_count);
     double caused = 0, weighted = 0;
     for (size_t path = 0; path < survey->path_count; path++) {
@@ -264,8 +266,8 @@ static bool weigh_waiting(const struct ana_survey *survey, const struct ana_prop
 {
     for (size_t path = 0; diagnosis->waits_at && path < survey->path_count; path++)
         weights[path] = diagnosis->waits_at[path] ? 1 : 0;
-    return diagnosis->waits_at ||
-           (weigh_by_causes(survey, is_cause, weights) && finding_kinds[diagnosis->kind].is_among_ranks);
+    bool is_among_ranks = finding_kinds[diagnosis->kind].is_among_ranks;
+    return diagnosis->waits_at || (weigh_by_causes(survey, is_cause, is_among_ranks, weights) && is_among_ranks);
 }
 
 struct ana_losses ana_divide_gain(const struct ana_survey *survey, const struct ana_loop *loop,

@@ -1,5 +1,6 @@
 #include "analyzer/report/concurrency.h"
 
+#include "analyzer/helper_threads.h"
 #include "common/sort.h"
 #include "cube_writer/tree.h"
 
@@ -10,13 +11,16 @@
 struct process_work {
     uint32_t *starts; /* by call path: the one in which its thread has started, or PEARL_NO_PATH */
     double *by_start; /* the computation below that */
+    bool *is_helper;  /* by thread */
     double sum, first_thread_asleep;
 };
 
 static struct process_work measure(const struct report_writer *report, const struct pearl_process *process)
 {
     size_t count = process->tree.paths.count;
-    struct process_work work = {.starts = xcalloc(count, sizeof(uint32_t)), .by_start = xcalloc(count, sizeof(double))};
+    struct process_work work = {.starts = xcalloc(count, sizeof(uint32_t)),
+                                .by_start = xcalloc(count, sizeof(double)),
+                                .is_helper = xcalloc(process->location_count, sizeof(bool))};
     for (uint32_t path = 0; path < count; path++) {
         uint32_t parent = process->tree.paths.items[path].parent;
         work.starts[path] = parent == PEARL_NO_PATH ? PEARL_NO_PATH
@@ -28,6 +32,9 @@ static struct process_work measure(const struct report_writer *report, const str
         const struct ana_location_values *values =
             ana_values_at(report->results->values, process->first_location + thread);
         const double *time = ana_find_column(values, METRIC_time);
+        work.is_helper[thread] = ana_is_helper_thread(report->trace, values, report->results->conclusions->judged);
+        if (work.is_helper[thread])
+            continue;
         for (uint32_t path = 0; time && path < pearl_path_count(values->trace); path++) {
             if (time[path] <= 0)
                 continue;
@@ -57,7 +64,7 @@ static uint32_t count_at_once(const struct pearl_trace *trace, const struct pear
     for (uint32_t thread = 1; thread < process->location_count; thread++) {
         const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location + thread)->timeline;
         bool was_in = false;
-        for (uint32_t event = 0; event < pearl_event_count(timeline); event++) {
+        for (uint32_t event = 0; !work->is_helper[thread] && event < pearl_event_count(timeline); event++) {
             uint32_t path = pearl_path_at(timeline, event), start = path == PEARL_NO_PATH ? path : work->starts[path];
             bool is_in = start != PEARL_NO_PATH && work->by_start[start] >= least;
             if (is_in != was_in)
@@ -88,5 +95,6 @@ double report_concurrency(const struct report_writer *report, const struct pearl
         threads += pearl_is_worker(report->trace, pearl_location(report->trace, process->first_location + thread));
     free(work.starts);
     free(work.by_start);
+    free(work.is_helper);
     return fmax(threads, work.sum / run_time);
 }

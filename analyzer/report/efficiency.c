@@ -1,5 +1,6 @@
 /* The POP efficiencies over all of the run's work: parallel efficiency as load balance times communication efficiency,
  * and the latter as serialisation times transfer. The run time and the ideal one come from the replay. */
+#include "analyzer/helper_threads.h"
 #include "analyzer/report/concurrency.h"
 #include "analyzer/report/parts.h"
 #include "cube_writer/tree.h"
@@ -54,10 +55,6 @@ static void measure(const struct report_writer *report, const struct ana_locatio
     figures[USEFUL] = fmax(0, spent[CUBE_COMPUTING]);
     figures[OUTSIDE_MPI] = all - spent[CUBE_IN_OVERHEAD] - spent[CUBE_IN_MPI] - spent[CUBE_IN_MPI_IO];
     figures[THREADS] = location->trace->timeline.events.count > 0 || all > 0;
-    /* A thread of a device's runtime appears only for a moment, in the program's callbacks. */
-    if (process->operations.count && !is_master && all < report->results->conclusions->judged / 10 &&
-        !pearl_is_worker(report->trace, location->trace))
-        figures[THREADS] = 0;
     figures[MASTERS] = is_master && figures[THREADS] > 0;
 }
 
@@ -88,8 +85,10 @@ json_t *report_efficiency(const struct report_writer *report)
         for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
              number++) {
             double figures[FIGURES] = {0};
-            if (report->defs->locations.items[number].type == PEARL_CPU_THREAD)
-                measure(report, ana_values_at(report->results->values, number), known, &pause, figures);
+            const struct ana_location_values *thread = ana_values_at(report->results->values, number);
+            if (report->defs->locations.items[number].type == PEARL_CPU_THREAD &&
+                !ana_is_helper_thread(report->trace, thread, report->results->conclusions->judged))
+                measure(report, thread, known, &pause, figures);
             outside_mpi = fmax(outside_mpi, figures[MASTERS] > 0 ? figures[OUTSIDE_MPI] : figures[USEFUL]);
             threads += figures[THREADS];
             useful += figures[USEFUL];

@@ -317,6 +317,8 @@ static inline bool epk_is_over_budget(void)
 
 /* Tells the budget of a cost, in readings of the clock, sooner than samples could. */
 EPK_EXPORT void epk_count_cost(struct epk_thread *thread, uint64_t readings);
+/* The library at this address works only for the recorder, so its time is a cost too. There can be one. */
+EPK_EXPORT void epk_count_library(uintptr_t address);
 /* Recording has cost nothing since then, at most a tick ago, as the thread has turned out only to wait. */
 EPK_EXPORT void epk_refund_cost(struct epk_thread *thread, uint64_t since);
 

@@ -15,6 +15,7 @@ enum {
 
 _Atomic bool epk_over_budget;
 static bool may_step_down;
+static _Atomic uintptr_t adopted;
 
 void budget_start(void)
 {
@@ -40,6 +41,11 @@ void epk_count_cost(struct epk_thread *thread, uint64_t readings)
     pour(&private_part(thread)->counted, readings * epk_read_ticks, COUNTED_BURST_NS);
 }
 
+void epk_count_library(uintptr_t address)
+{
+    adopted = address;
+}
+
 void budget_note_batch(struct thread *thread)
 {
     if (!thread->timer)
@@ -56,7 +62,9 @@ static uint64_t time_in_recorder(const struct thread *thread, uintptr_t instruct
         return 0; /* the one is timed, and the other makes the run no longer */
     if (thread->public.busy)
         return passed.all_ns;
-    return module_look_up(instruction, &module) && journal_is_recorder(basename(module.name)) ? passed.user_ns : 0;
+    bool is_recorder = module_look_up(instruction, &module) && (journal_is_recorder(basename(module.name)) ||
+                                                                adopted - module.start < module.end - module.start);
+    return is_recorder ? passed.user_ns : 0;
 }
 
 bool budget_note_tick(struct thread *thread, uintptr_t instruction, struct cpu_times passed)

@@ -10,6 +10,8 @@
 enum {
     BUFFER_SIZE = 1 << 16, /* small, as only a full one comes by itself */
     FLUSH_INTERVAL_NS = 10000000,
+    LONGEST_INTERVAL_NS = 200000000,
+    RUN_PER_FLUSH = 200, /* a flush takes up to a millisecond, in which the device has nothing to do */
     REMEMBERED_CALLS = 1 << 22,
     STREAMS_PER_DEVICE = 256, /* CUPTI never reuses an id, so later streams share the locations of earlier ones */
 };
@@ -182,10 +184,17 @@ CUptiResult cuda_start_activities(void)
 }
 
 /* So that a crash loses little, and a stretch of a long run has its operations. It waits for nothing on the device. */
-void cuda_flush_now_and_then(void)
+void cuda_flush_now_and_then(struct epk_thread *thread)
 {
     static _Atomic uint64_t next;
     uint64_t now = epk_monotonic_ns(), due = next;
-    if (now >= due && atomic_compare_exchange_strong(&next, &due, now + FLUSH_INTERVAL_NS))
-        cupti.cuptiActivityFlushAll(0);
+    if (now < due || !atomic_compare_exchange_strong(&next, &due, now + FLUSH_INTERVAL_NS))
+        return;
+    bool was_busy = epk_set_busy(thread, true); /* so that it counts as a cost of recording */
+    cupti.cuptiActivityFlushAll(0);
+    epk_set_busy(thread, was_busy);
+    uint64_t pause = (epk_monotonic_ns() - now) * RUN_PER_FLUSH;
+    next = now + (pause < FLUSH_INTERVAL_NS     ? FLUSH_INTERVAL_NS
+                  : pause < LONGEST_INTERVAL_NS ? pause
+                                                : LONGEST_INTERVAL_NS);
 }

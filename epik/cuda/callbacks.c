@@ -107,7 +107,7 @@ static void leave(struct cuda_function *function, const CUpti_CallbackData *data
     if (!is_outermost)
         return;
     if (has_acted && current.call.thread && (waits(function) || polls(function) || function->action == ACTION_WORK))
-        cuda_flush_now_and_then();
+        cuda_flush_now_and_then(current.call.thread);
     epk_device_call_end(&current.call);
 }
 

@@ -36,5 +36,5 @@ bool cuda_is_newly_finished(const struct cuda_function *function, struct cuda_ar
 /* activities.c */
 CUptiResult cuda_start_activities(void);
 void cuda_set_ignored(uint32_t correlation, bool is_ignored); /* the operations of that call */
-void cuda_flush_now_and_then(void);
+void cuda_flush_now_and_then(struct epk_thread *thread);
 #endif

@@ -77,6 +77,7 @@ static bool start(void)
         return false;
     }
     enable_calls(subscriber);
+    epk_count_library((uintptr_t)cupti.cuptiSubscribe);
     atexit(flush_at_exit); /* as late as this, it runs before the driver's own */
     return true;
 }

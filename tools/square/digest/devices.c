@@ -21,6 +21,7 @@ static const char *say_awaited(struct report *report, double waiting)
     double *seconds = by_region(report, METRIC_delay_gpu, true);
     uint32_t *order = order_by_size(seconds, report->cube->region_count), count = 0;
     const char *text = "";
+    waiting = fmax(waiting, sum_of(seconds, report->cube->region_count)); /* a long run scales the two apart */
     for (; count < report->cube->region_count && seconds[order[count]] > 0; count++)
         if (count < NAMED_OPERATIONS)
             text = say("%s%s%s (%s)", text, count ? ", " : ", for ",

@@ -204,8 +204,8 @@ static const char *opening_of(const struct report *report, const struct finding 
     const char *who = say_capitalised(waiters->name), *plural = waiters->size == 1 ? "s" : "";
     if (story)
         return story;
-    if (finding->kind == FINDING_SERIAL)
-        return say("Serial code leaves threads idle for %s of the run", share);
+    if (finding->kind == FINDING_SERIAL) /* a report with POSIX threads has no metric of idle ones */
+        return waiters->size ? say("Serial code leaves threads idle for %s of the run", share) : kind->title;
     if (finding->kind == FINDING_STARVED)
         return say("Host code leaves devices idle for %s of the run", share);
     if (kind->is_cost)
