@@ -36,6 +36,7 @@ struct queued_command {
     uint32_t region;
     uint32_t first_operation, operations;
     struct operation_set inputs, outputs; /* what must end before it starts; what has ended when it has */
+    struct operation_set made_room;       /* in a full queue, for which its call has waited */
 };
 
 /* A DEVICES_AFTER, DEVICES_TAG or DEVICES_AWAIT record. */
@@ -82,10 +83,12 @@ void devices_align_clocks(struct device_work *work);
 /* order.c: fills the commands' inputs and outputs by the operations' present lanes, and delays operations that seem to
  * start before their call or their inputs' end. */
 void devices_find_order(struct device_work *work);
+/* Fills the commands' `made_room`. The operations must be in their places. */
+void devices_find_full_queues(struct device_work *work);
 /* What a call has waited for that saw the command's end at this time. */
 struct operation_set devices_awaited(const struct device_work *work, const struct queued_command *command,
                                      enum devices_certainty certainty, uint64_t time);
-/* The same for the command's own call, if one of its operations says that it blocks. */
+/* The same for the command's own call, if one of its operations says that it blocks, or its queue was full. */
 struct operation_set devices_blocked_on(const struct device_work *work, const struct queued_command *command);
 
 /* lanes.c: gives the operations their lanes, order and final times. */

@@ -182,4 +182,5 @@ void devices_load(struct convert_process *process)
     keep_those_in_stretches(work);
     warn_of_missing(process);
     devices_place(work);
+    devices_find_full_queues(work);
 }

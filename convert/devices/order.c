@@ -152,6 +152,28 @@ void devices_find_order(struct device_work *work)
     array_free(&beginning);
 }
 
+/* CUDA's launches block while about a thousand operations are queued, but it does not say when they have. So a launch
+ * counts as waiting for an operation that ends during it, far ahead of its own. If that was chance, the device has
+ * work enough, and nothing is lost by it. */
+void devices_find_full_queues(struct device_work *work)
+{
+    enum { LEAST_QUEUED = 64 };
+    const struct device_operation *all = work->operations.items;
+    ARRAY_EACH (lane, &work->lanes) {
+        uint32_t oldest = lane->first, ended = DEVICES_NONE, queued = 0;
+        for (uint32_t at = lane->first; at != DEVICES_NONE; at = all[at].next, queued++) {
+            struct queued_command *command = &work->commands.items[all[at].command];
+            for (; oldest != at && all[oldest].end < command->end; oldest = all[oldest].next, queued--)
+                ended = oldest;
+            if (all[at].has_own_clock || queued < LEAST_QUEUED || ended == DEVICES_NONE ||
+                all[ended].end <= command->begin || all[ended].end >= command->end || command->made_room.count)
+                continue;
+            command->made_room = (struct operation_set){(uint32_t)work->members.count, 1};
+            array_push(&work->members, ended);
+        }
+    }
+}
+
 static bool have_ended(const struct device_work *work, struct operation_set set, uint64_t time)
 {
     SET_EACH(member, work, set)
@@ -178,5 +200,6 @@ struct operation_set devices_blocked_on(const struct device_work *work, const st
     for (uint32_t i = 0; i < command->operations; i++)
         if (work->operations.items[command->first_operation + i].blocks > certainty)
             certainty = work->operations.items[command->first_operation + i].blocks;
-    return devices_awaited(work, command, (enum devices_certainty)certainty, command->end);
+    struct operation_set awaited = devices_awaited(work, command, (enum devices_certainty)certainty, command->end);
+    return awaited.count ? awaited : command->made_room;
 }
