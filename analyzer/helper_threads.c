@@ -10,24 +10,31 @@ static bool is_created(const struct pearl_trace *trace, const struct ana_locatio
            thread->number != thread->trace->process->first_location && !pearl_is_worker(trace, thread->trace);
 }
 
+/* The root of the call tree is named after the program, but is none of its functions. */
+static bool is_programs_function(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t path)
+{
+    struct region_properties region = pearl_region_of(trace, process, path)->properties;
+    return (region.paradigm == OTF2_PARADIGM_SAMPLING || region.paradigm == OTF2_PARADIGM_COMPILER) &&
+           region.origin != ORIGIN_LIBRARY && region.origin != ORIGIN_SYSTEM_LIBRARY &&
+           process->tree.paths.items[path].parent != PEARL_NO_PATH;
+}
+
 bool ana_is_library_thread(const struct pearl_trace *trace, const struct ana_location_values *thread)
 {
     const struct pearl_process *process = thread->trace->process;
     const double *time = ana_find_column(thread, METRIC_time);
-    bool has_library = false;
-    for (uint32_t path = 0; time && path < pearl_path_count(thread->trace); path++)
-        for (uint32_t above = time[path] > 0 ? path : PEARL_NO_PATH; above != PEARL_NO_PATH;
-             above = process->tree.paths.items[above].parent) {
-            struct region_properties region = pearl_region_of(trace, process, above)->properties;
-            if (region.kind == REGION_THREAD_ROOT)
-                break;
-            bool is_function = region.paradigm == OTF2_PARADIGM_SAMPLING || region.paradigm == OTF2_PARADIGM_COMPILER;
-            if (is_function && region.origin != ORIGIN_LIBRARY && region.origin != ORIGIN_SYSTEM_LIBRARY &&
-                process->tree.paths.items[above].parent != PEARL_NO_PATH)
-                return false;
-            has_library |= region.origin == ORIGIN_LIBRARY;
-        }
-    return has_library && is_created(trace, thread);
+    bool shows_functions = false, runs_one = false;
+    if (!time || !is_created(trace, thread))
+        return false;
+    bool *is_in_one = xcalloc(process->tree.paths.count, sizeof *is_in_one);
+    for (uint32_t path = 0; path < process->tree.paths.count && !runs_one; path++) {
+        uint32_t parent = process->tree.paths.items[path].parent;
+        is_in_one[path] = (parent != PEARL_NO_PATH && is_in_one[parent]) || is_programs_function(trace, process, path);
+        shows_functions |= is_in_one[path];
+        runs_one = is_in_one[path] && time[path] > 0;
+    }
+    free(is_in_one);
+    return shows_functions && !runs_one;
 }
 
 bool ana_is_helper_thread(const struct pearl_trace *trace, const struct ana_location_values *thread, double run_time)

@@ -171,7 +171,8 @@ static char *full_path(Dwarf_Die *unit, const char *file)
 bool binary_is_library_header(const char *file)
 {
     return (strstr(file, "/include/") &&
-            (strstr(file, "/bits/") || strstr(file, "/c++/") || strstr(file, "intrin.h"))) ||
+            (strstr(file, "/bits/") || strstr(file, "/c++/") || strstr(file, "intrin.h") || strstr(file, "/thrust/") ||
+             strstr(file, "/cub/") || strstr(file, "/cccl/"))) ||
            !strncmp(file, "/rustc/", strlen("/rustc/"));
 }
 

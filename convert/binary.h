@@ -43,7 +43,7 @@ struct binary_inlined {
 typedef ARRAY(struct binary_inlined) binary_inlined_array;
 /* Those that hold the address, outermost first. */
 binary_inlined_array binary_inlined_at(struct binary *binary, uint64_t address);
-bool binary_is_library_header(const char *file); /* of C, C++ or Rust */
+bool binary_is_library_header(const char *file); /* of C, C++, CUDA C++ or Rust */
 
 char *binary_line(struct binary *binary, uint64_t address, uint32_t *line); /* the file, or NULL */
 #endif

@@ -1,5 +1,6 @@
 #include "convert/bindings.h"
 
+#include "convert/binary.h"
 #include "convert/definitions.h"
 
 /* The innermost function around a call that the user wrote, or NULL. */
@@ -63,9 +64,10 @@ static struct binding bind_declared(struct process *process, enum binding_kind k
     const struct convert_region *own = &binding.region->description;
     if (site && fields[2] != JOURNAL_SCRIPT_MODULE && (own->kind == REGION_CUDA || !strcmp(own->file, "NVTX"))) {
         const struct resolved_stack *around = stacks_at_site(process, fields[2], fields[3]);
-        binding.is_site_in_cuda = around->is_in_cuda;
+        binding.is_site_foreign = around->is_in_cuda;
         site = around->is_in_cuda ? around->line : site;
     }
+    binding.is_site_foreign |= site && binary_is_library_header(site->file);
     /* A region with lines of its own is one node wherever it begins; its site only served the unwinding. */
     if (site && !own->line) {
         binding.site = site;
@@ -99,7 +101,7 @@ static struct binding bind_record(struct process *process, const uint64_t *field
 
 struct binding binding_in_stack(struct process *process, struct binding binding, const struct resolved_stack *stack)
 {
-    if (binding.is_site_in_cuda && stack && stack->line) {
+    if (binding.is_site_foreign && stack && stack->line) {
         binding.site = stack->line;
         binding.site_id = define_site(process, stack->line);
     }

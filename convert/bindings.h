@@ -21,7 +21,7 @@ struct binding {
     const struct region *region;            /* NULL for a hidden function */
     const struct declared_region *declared; /* of a call or a region */
     const struct convert_site *site;        /* or NULL */
-    bool is_site_in_cuda;                   /* so only the stack tells the program's line */
+    bool is_site_foreign; /* it lies in a template or in CUDA, so only the stack tells the program's line */
     const struct unwound_places *unwound;
     const struct resolved_stack *stack; /* for the start of its innermost function */
     uint32_t record_type;               /* of the adapter's record that comes first, or 0 */

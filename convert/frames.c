@@ -149,7 +149,7 @@ static uint64_t event_of(const void *region, const void *site)
 static inline void frames_enter(struct location *location, const struct binding *binding)
 {
     struct binding placed;
-    if (binding->is_site_in_cuda) {
+    if (binding->is_site_foreign) {
         placed = binding_in_stack(location->process, *binding, location->interval.closed_in);
         binding = &placed;
     }

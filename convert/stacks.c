@@ -41,6 +41,12 @@ const struct unwound_places *stacks_read(struct process *process, const struct j
     return intern_at(&process->stacks.unwound, number);
 }
 
+struct called_function {
+    const char *name;
+    const struct convert_site *call;
+    size_t depth; /* of the regions before it */
+};
+
 /* A stack on its way from the outermost frame inwards. */
 struct stack_builder {
     struct process *process;
@@ -49,11 +55,7 @@ struct stack_builder {
     const char *wrapper;   /* the latest frame's function, if it is the recorder's */
     size_t before_inlined; /* how many of them there were before those inlined into the latest frame */
     enum { IN_STARTUP, IN_PROGRAM, IN_SYSTEM_LIBRARY, IN_RUNTIME, IN_OPENMP, IN_CUDA } caller;
-    struct {
-        const char *name;
-        const struct convert_site *call;
-        size_t depth; /* of the regions before it */
-    } latest;         /* of the program's functions, shown or not */
+    struct called_function latest; /* of the program's, shown or not */
 };
 
 static void add_function(struct stack_builder *builder, const struct symbol_module *module,
@@ -66,22 +68,25 @@ static void add_function(struct stack_builder *builder, const struct symbol_modu
     builder->stack->is_unnamed = function->is_unnamed;
 }
 
-/* Returns whether the function is CUDA's. The stack then ends at the program's line that calls CUDA or launches. */
-static bool enters_cuda(struct stack_builder *builder, const struct symbol_function *function,
-                        const struct convert_site *call)
+/* In a template of the language's, the line to change stays the one that uses it. */
+static void set_line(struct stack_builder *builder, const struct convert_site *line)
+{
+    if (!line || !binary_is_library_header(line->file))
+        builder->stack->line = line;
+}
+
+/* The function is called from the stack's line. If it is CUDA's, the stack ends at the program's call or launch. */
+static bool enters_cuda(struct stack_builder *builder, const struct symbol_function *function)
 {
     if (!function->is_cuda) {
-        builder->latest.name = function->name;
-        builder->latest.call = call;
-        builder->latest.depth = builder->regions.count;
+        builder->latest = (struct called_function){function->name, builder->stack->line, builder->regions.count};
         return false;
     }
     if (builder->latest.name && cuda_is_stub_of(function->name, builder->latest.name)) {
         builder->regions.count = builder->latest.depth;
-        call = builder->latest.call;
+        builder->stack->line = builder->latest.call;
     }
     builder->latest.name = NULL;
-    builder->stack->line = call;
     builder->caller = IN_CUDA;
     return true;
 }
@@ -112,7 +117,7 @@ static void add_program_frame(struct stack_builder *builder, struct symbol_modul
                                  ? OTF2_PARADIGM_COMPILER
                                  : OTF2_PARADIGM_SAMPLING;
     const struct symbol_function *function = module_function(module, at.function.offset);
-    if (enters_cuda(builder, function, builder->stack->line))
+    if (enters_cuda(builder, function))
         return;
     if (function->is_outlined || builder->caller == IN_OPENMP)
         builder->stack->outside_construct = (uint32_t)builder->regions.count;
@@ -126,12 +131,13 @@ static void add_program_frame(struct stack_builder *builder, struct symbol_modul
                                            ? module_place(module, at.function.offset + at.into)
                                            : NULL;
     for (size_t i = 0; place && i < place->count; i++) {
-        if (enters_cuda(builder, place->inlined[i], place->inlined[i]->call))
+        set_line(builder, place->inlined[i]->call);
+        if (enters_cuda(builder, place->inlined[i]))
             return;
         add_function(builder, module, place->inlined[i], paradigm);
     }
     if (!function->is_hidden || !function->is_unnamed) /* a stub of the linker's is part of the call */
-        builder->stack->line = place ? place->line : NULL;
+        set_line(builder, place ? place->line : NULL);
     builder->caller = IN_PROGRAM;
 }
 

@@ -14,7 +14,7 @@ CUPTI_CFLAGS ?= $(addprefix -isystem ,$(wildcard $(CUDA_HOME)/include $(CUDA_HOM
 CUPTI_DIRECTORY ?= $(patsubst %/,%,$(dir $(firstword $(wildcard $(CUDA_HOME)/lib64/libcupti.so* \
     $(CUDA_HOME)/extras/CUPTI/lib64/libcupti.so*))))
 ifeq ($(origin HAS_CUPTI),undefined)
-HAS_CUPTI := $(call compiles,$(CUPTI_CFLAGS) -include nvtx3/nvToolsExt.h,cupti.h,CUPTI_API_VERSION >= 130000)
+HAS_CUPTI := $(call compiles,$(CUPTI_CFLAGS) -include nvtx3/nvToolsExtPayload.h,cupti.h,CUPTI_API_VERSION >= 130000)
 endif
 
 DEVICE_CFLAGS = -DHAS_OPENCL=$(if $(HAS_OPENCL),1,0) -DHAS_CUPTI=$(if $(HAS_CUPTI),1,0)
@@ -39,7 +39,7 @@ $(CUDA_ADAPTER): $(call objects,epik/cuda) $(BUILD)/obj/gen/cuda/calls.o $(COMMO
 $(OPENCL_LAYER) $(CUDA_ADAPTER): $(BUILD)/lib/libtarry.so
 	$(link_library)
 
-# Measures examples/cuda on a GPU, and fails without one.
+# Measures CUDA programs on a GPU, and fails without one.
 .PHONY: check-gpu
 check-gpu: all
-	TARRY_BUILD=$(BUILD) TARRY_NEEDS_GPU=1 CUDA_HOME=$(CUDA_HOME) $(TEST_PYTHON) -m pytest tests/devices/test_cuda_gpu.py
+	TARRY_BUILD=$(BUILD) TARRY_NEEDS_GPU=1 CUDA_HOME=$(CUDA_HOME) $(TEST_PYTHON) -m pytest tests/devices/test_cuda_gpu.py -k live

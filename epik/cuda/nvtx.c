@@ -4,7 +4,7 @@
 #include "epik/user/named.h"
 
 #define NVTX_NO_IMPL
-#include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <string.h>
 
 enum { MOST_NESTED = 64, LONGEST_WIDE_NAME = 256 };
@@ -168,4 +168,37 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
             *table[entries[i].id] = entries[i].function;
     }
     return callbacks != NULL;
+}
+
+/* A range may begin in one form and end in the other, as NCCL's do. The payloads themselves are not read. */
+static int NVTX_API push_with_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t *payloads, size_t count)
+{
+    (void)payloads, (void)count;
+    return push(domain, named(NULL), __builtin_return_address(0));
+}
+
+static int NVTX_API pop_with_payload(nvtxDomainHandle_t domain, const nvtxPayloadData_t *payloads, size_t count)
+{
+    (void)payloads, (void)count;
+    return pop_in(domain);
+}
+
+static void NVTX_API end_with_payload(nvtxDomainHandle_t domain, nvtxRangeId_t id, const nvtxPayloadData_t *payloads,
+                                      size_t count)
+{
+    (void)payloads, (void)count;
+    end_range_in(domain, id);
+}
+
+EPK_EXPORT int InitializeInjectionNvtxExtension(nvtxExtModuleInfo_t *module);
+int InitializeInjectionNvtxExtension(nvtxExtModuleInfo_t *module)
+{
+    if (module->moduleId == NVTX_EXT_PAYLOAD_MODULEID && module->segmentsCount &&
+        module->segments->slotCount > NVTX3EXT_CBID_nvtxRangeEndPayload) {
+        intptr_t *slots = module->segments->functionSlots;
+        slots[NVTX3EXT_CBID_nvtxRangePushPayload] = (intptr_t)push_with_payload;
+        slots[NVTX3EXT_CBID_nvtxRangePopPayload] = (intptr_t)pop_with_payload;
+        slots[NVTX3EXT_CBID_nvtxRangeEndPayload] = (intptr_t)end_with_payload;
+    }
+    return 1;
 }

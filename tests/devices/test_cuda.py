@@ -16,12 +16,17 @@ ADAPTER = BUILD / "lib/tarry/libtarry-cuda.so"
 pytestmark = pytest.mark.skipif(not CUPTI or not ADAPTER.exists(), reason="CUPTI is not installed")
 
 
+def build_mock(tools, directory):
+    return tools.compile(PROGRAMS / "mock_cupti.c", directory / CUPTI.name, "-isystem", CUDA / "include", "-shared",
+                         "-fPIC", "-pthread", "-D_GNU_SOURCE", f'-DREAL_CUPTI="{CUPTI}"', f"-Wl,-soname,{CUPTI.name}",
+                         skin=None, mpi=False)
+
+
 @pytest.fixture(scope="module")
 def build(tools, tmp_path_factory):
     directory = tmp_path_factory.mktemp("cuda")
     include = ("-isystem", CUDA / "include")
-    mock = tools.compile(PROGRAMS / "mock_cupti.c", directory / CUPTI.name, *include, "-shared", "-fPIC", "-pthread",
-                         "-D_GNU_SOURCE", f'-DREAL_CUPTI="{CUPTI}"', f"-Wl,-soname,{CUPTI.name}", skin=None, mpi=False)
+    mock = build_mock(tools, directory)
     return lambda name, *flags, skin=None: tools.compile(PROGRAMS / "cuda.c", directory / name, *include, *flags, mock,
                                                          f"-Wl,-rpath,{directory}", skin=skin, mpi=False)
 
@@ -118,7 +123,8 @@ def test_nvtx_ranges_are_regions_and_load_no_cuda(measure, program):
     [process] = streams.read(experiment)
     ranges = [visit for visit in process.visits if visit.region.source_file == "NVTX"]
     assert [[name for name in visit.path if name not in ("main", "ranges")] for visit in ranges] == [
-        ["outer", "registered", "wide"], ["outer", "registered"], ["outer"]]
+        ["outer", "registered", "wide"], ["outer", "registered"], ["outer", "registered", "NVTX range"],
+        ["outer", "registered"], ["outer", "started"], ["outer"]]
     assert {visit.region.paradigm for visit in ranges} == {streams.otf2.Paradigm.USER}
     assert experiment.result.stdout.startswith(run(program, "ranges").stdout) and experiment.facts["warnings"] == []
     assert "libcu" not in run("ldd", ADAPTER).stdout

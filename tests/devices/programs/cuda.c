@@ -2,7 +2,7 @@
  * Times are milliseconds from the start of the case. */
 #include "mock_cupti.h"
 
-#include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -189,6 +189,11 @@ static void ranges(void)
     nvtxRangeId_t range = nvtxRangeStartW(L"wide");
     nvtxRangeEnd(range);
     nvtxDomainRangePop(domain);
+    nvtxDomainRangePushEx(domain, &attributes);
+    nvtxRangePushPayload(domain, NULL, 0);
+    nvtxDomainRangePop(domain);
+    printf("%d\n", nvtxRangePopPayload(domain, NULL, 0));
+    nvtxRangeEndPayload(domain, nvtxRangeStartA("started"), NULL, 0);
     printf("%d\n", nvtxRangePop());
     nvtxRangePop();
 }

@@ -1,11 +1,10 @@
-/* scenes SCENE [COUNT]: CUDA's ways to launch, order and await work, for a real GPU. */
+/* scenes SCENE: CUDA's ways to launch, order and await work, for a real GPU. */
 #include <cuda_runtime.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <thread>
-#include <time.h>
 #include <unistd.h>
 
 #define APART __attribute__((noinline))
@@ -40,7 +39,6 @@ KERNEL(small)
 
 static cudaStream_t one, two, non_blocking;
 static cudaEvent_t event;
-static int count;
 
 static APART void streams()
 {
@@ -107,15 +105,6 @@ static APART void threads()
     right.join();
 }
 
-static APART void host_function()
-{
-    first<<<1, 1, 0, one>>>(50);
-    CHECK(cudaLaunchHostFunc(
-        one, [](void *) { usleep(100000); }, NULL));
-    last<<<1, 1, 0, one>>>(50);
-    CHECK(cudaStreamSynchronize(one));
-}
-
 static APART void other_launches()
 {
     int ms = 20;
@@ -140,20 +129,6 @@ static APART void full_queue()
     CHECK(cudaStreamSynchronize(one));
 }
 
-static APART void many(bool waits)
-{
-    timespec begin, end;
-    clock_gettime(CLOCK_MONOTONIC, &begin);
-    for (int i = 0; i < count; i++) {
-        small<<<1, 1, 0, one>>>(0);
-        if (waits)
-            CHECK(cudaStreamSynchronize(one));
-    }
-    CHECK(cudaStreamSynchronize(one));
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    printf("%.2f us each\n", ((end.tv_sec - begin.tv_sec) * 1e6 + (end.tv_nsec - begin.tv_nsec) * 1e-3) / count);
-}
-
 static APART void ending(const char *how)
 {
     first<<<1, 1>>>(50);
@@ -162,17 +137,16 @@ static APART void ending(const char *how)
         CHECK(cudaDeviceReset());
     if (!strcmp(how, "fork") && (fork() ? wait(NULL) < 0 : (exit(0), 0)))
         exit(1);
-    last<<<1, 1>>>(!strcmp(how, "hang") ? 20000 : 50);
+    last<<<1, 1>>>(50);
     if (!strcmp(how, "crash"))
         abort();
     if (strcmp(how, "unawaited"))
         CHECK(cudaDeviceSynchronize());
 }
 
-int main(int argc, char **argv)
+int main(int, char **argv)
 {
     const char *scene = argv[1];
-    count = argc > 2 ? atoi(argv[2]) : 0;
     CHECK(cudaStreamCreate(&one));
     CHECK(cudaStreamCreate(&two));
     CHECK(cudaStreamCreateWithFlags(&non_blocking, cudaStreamNonBlocking));
@@ -188,14 +162,10 @@ int main(int argc, char **argv)
         graph();
     else if (!strcmp(scene, "threads"))
         threads();
-    else if (!strcmp(scene, "host_function"))
-        host_function();
     else if (!strcmp(scene, "other_launches"))
         other_launches();
     else if (!strcmp(scene, "full_queue"))
         full_queue();
-    else if (count)
-        many(!strcmp(scene, "round_trips"));
     else
         ending(scene);
     return 0;

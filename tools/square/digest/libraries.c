@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #define NOTABLE_SHARE 0.05 /* of the samples */
+#define LEAST_SHARE 0.01   /* of the run */
 
 enum { LISTED_LIBRARIES = 4 };
 
@@ -17,17 +18,20 @@ static double sum_at(const json_t *libraries, const char *key)
     return sum;
 }
 
-static double unnamed_share(const json_t *libraries)
+/* 0 if it is next to nothing of the run, as where the work is on devices. */
+static double unnamed_share(const struct report *report)
 {
-    return ratio(sum_at(libraries, "unnamed_seconds"), sum_at(libraries, "seconds"));
+    const json_t *libraries = json_object_get(report->run, "libraries");
+    double unnamed = sum_at(libraries, "unnamed_seconds");
+    return unnamed < LEAST_SHARE * report->seconds ? 0 : ratio(unnamed, sum_at(libraries, "seconds"));
 }
 
 const char *say_libraries(const struct report *report)
 {
     const json_t *libraries = json_object_get(report->run, "libraries");
     const char *text = "";
-    for (size_t i = 0;
-         i < json_array_size(libraries) && i < LISTED_LIBRARIES && unnamed_share(libraries) >= NOTABLE_SHARE; i++) {
+    for (size_t i = 0; i < json_array_size(libraries) && i < LISTED_LIBRARIES && unnamed_share(report) >= NOTABLE_SHARE;
+         i++) {
         const json_t *library = json_array_get(libraries, i);
         double share = ratio(number_at(library, "seconds"), sum_at(libraries, "seconds"));
         if (share >= 0.01)
@@ -73,7 +77,7 @@ const char *say_how_to_name(const struct report *report)
     size_t i;
     json_array_foreach (libraries, i, library)
         worst = number_at(library, "unnamed_seconds") > number_at(worst, "unnamed_seconds") ? library : worst;
-    if (unnamed_share(libraries) < NOTABLE_SHARE)
+    if (unnamed_share(report) < NOTABLE_SHARE)
         return NULL;
     const char *file = text_at(worst, "file");
     bool is_packaged = !strncmp(file, "/usr/", strlen("/usr/")) || !strncmp(file, "/lib", strlen("/lib"));
@@ -83,5 +87,5 @@ const char *say_how_to_name(const struct report *report)
                                        : "a build that is not stripped, its debug file (EPK_SYMBOL_PATH)";
     return say("%s of the samples have no function name, most in %s. For the next run, %s or debuginfod "
                "(DEBUGINFOD_URLS and EPK_DEBUGINFOD=1) would name them.",
-               say_percent(unnamed_share(libraries)), say_place(file, 0), source);
+               say_percent(unnamed_share(report)), say_place(file, 0), source);
 }
