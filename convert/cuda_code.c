@@ -2,8 +2,6 @@
 
 #include "convert/names.h"
 
-#include <fnmatch.h>
-
 #define STUB "__device_stub_"
 
 static bool is_runtime_call(const char *symbol)
@@ -32,8 +30,8 @@ bool cuda_is_static_runtime(const struct binary *binary, uint64_t address)
 
 bool cuda_is_glue(const char *name, const char *file)
 {
-    return strstr(name, STUB) ||
-           fnmatch("@(*/cuda_runtime.h|*/include/crt/*|*/nvtx3/*|*.cudafe1.stub.c)", file, FNM_EXTMATCH) == 0;
+    return strstr(name, STUB) || !strcmp(basename(file), "cuda_runtime.h") || strstr(file, "/include/crt/") ||
+           strstr(file, "/nvtx3/") || strstr(file, ".cudafe1.stub.c");
 }
 
 /* Without its namespaces and its template's arguments. The caller frees it. */

@@ -15,7 +15,7 @@ struct symbol_module {
     char *path, *problem;
     byte_array build_id;
     uint64_t size, modified;
-    bool was_tried;
+    bool was_tried, is_stripped_by_user;
     struct binary *binary;
     struct map functions, sites, places; /* by offset */
     struct map lines;                    /* by a hash of file and line */
@@ -128,6 +128,15 @@ static void set_problem(struct symbol_module *module, const char *cause, const c
                                   module->path, cause, wanted);
 }
 
+/* Distributions, Python's packages and NVIDIA strip what they ship, and few users will look for those names. */
+static bool is_stripped_by_user(const struct symbol_module *module)
+{
+    static const char shipped[] = "@(/usr/lib*|/usr/?(s)bin/*|/lib*|/bin/*|*/@(site|dist)-packages/*|"
+                                  "*/lib@(cu@(blas|fft|rand|solver|sparse|dnn|file)|nvrtc|nvJitLink|nccl)*.so*)";
+    return module->binary && binary_detail(module->binary) == BINARY_STRIPPED &&
+           fnmatch(shipped, module->path, FNM_EXTMATCH) != 0;
+}
+
 static void open_binary(struct symbol_module *module)
 {
     if (module->was_tried || *module->path != '/')
@@ -136,18 +145,10 @@ static void open_binary(struct symbol_module *module)
     struct binary_identity identity = {module->path, module->build_id.items, module->build_id.count, module->size,
                                        module->modified};
     module->binary = symbol_path_find(&module->symbols->search, &identity);
+    module->is_stripped_by_user = is_stripped_by_user(module);
     if (!module->binary)
         set_problem(module, access(module->path, R_OK) == 0 ? "was rebuilt after the run" : "cannot be read",
                     "the measured file");
-}
-
-/* Distributions, Python's packages and NVIDIA strip what they ship, and few users will look for those names. */
-static bool is_stripped_by_user(const struct symbol_module *module)
-{
-    static const char shipped[] = "@(/usr/lib*|/usr/?(s)bin/*|/lib*|/bin/*|*/@(site|dist)-packages/*|"
-                                  "*/lib@(cu@(blas|fft|rand|solver|sparse|dnn|file)|nvrtc|nvJitLink|nccl)*.so*)";
-    return module->binary && binary_detail(module->binary) == BINARY_STRIPPED &&
-           fnmatch(shipped, module->path, FNM_EXTMATCH) != 0;
 }
 
 static void *own(struct symbol_module *module, void *block)
@@ -179,7 +180,7 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
         function->name = function->symbol = address_name(module, offset);
         function->is_unnamed = true;
         function->is_hidden = is_hook_stub || (module->binary && binary_is_plt(module->binary, offset));
-        if (!symbol && is_stripped_by_user(module))
+        if (!symbol && module->is_stripped_by_user)
             set_problem(module, "is stripped", "its debug file");
         return;
     }
