@@ -4,8 +4,14 @@
 #define ANALYZER_HELPER_THREADS_H
 #include "analyzer/values.h"
 
-/* A POSIX thread that runs none of the program's own functions, in a trace that shows those. */
-bool ana_is_library_thread(const struct pearl_trace *trace, const struct ana_location_values *thread);
-/* One that is seen for under a tenth of the run, in a device's callbacks, or a library's that runs for so little. */
-bool ana_is_helper_thread(const struct pearl_trace *trace, const struct ana_location_values *thread, double run_time);
+struct ana_thread_use {
+    bool is_librarys; /* a POSIX thread that runs none of the executable's functions, in a trace that shows those */
+    /* One of those in whose functions no thread runs for a tenth of the time, as the program may lie in a library
+     * itself. Or one that is seen for so little, in a device's callbacks. */
+    bool is_helper;
+};
+
+/* By location of the process. The caller frees the result. */
+struct ana_thread_use *ana_find_thread_uses(const struct pearl_trace *trace, const struct ana_values *values,
+                                            const struct pearl_process *process);
 #endif

@@ -168,12 +168,17 @@ static char *full_path(Dwarf_Die *unit, const char *file)
     return *file == '/' || !directory || *directory != '/' ? xstrdup(file) : path_join(directory, file);
 }
 
+/* Only what follows the last directory of headers tells, as a user's project may lie in a folder such as c++. */
 bool binary_is_library_header(const char *file)
 {
-    return (strstr(file, "/include/") &&
-            (strstr(file, "/bits/") || strstr(file, "/c++/") || strstr(file, "intrin.h") || strstr(file, "/thrust/") ||
-             strstr(file, "/cub/") || strstr(file, "/cccl/"))) ||
-           !strncmp(file, "/rustc/", strlen("/rustc/"));
+    static const char *const marks[] = {"/bits/", "/c++/", "/thrust/", "/cub/", "/cccl/", "intrin.h"};
+    const char *header = NULL;
+    for (const char *at = file; (at = strstr(at, "/include/")); at++)
+        header = at;
+    for (size_t i = 0; header && i < LENGTH(marks); i++)
+        if (strstr(header, marks[i]))
+            return true;
+    return !strncmp(file, "/rustc/", strlen("/rustc/"));
 }
 
 /* The same for all copies of a function. */

@@ -71,7 +71,7 @@ static void add_function(struct stack_builder *builder, const struct symbol_modu
 /* In a template of the language's, the line to change stays the one that uses it. */
 static void set_line(struct stack_builder *builder, const struct convert_site *line)
 {
-    if (!line || !binary_is_library_header(line->file))
+    if (line && !binary_is_library_header(line->file))
         builder->stack->line = line;
 }
 
@@ -124,7 +124,10 @@ static void add_program_frame(struct stack_builder *builder, struct symbol_modul
     if (paradigm == OTF2_PARADIGM_COMPILER && builder->caller == IN_PROGRAM && !function->is_hidden)
         builder->regions.count =
             builder->before_inlined; /* its hooks know nothing of what is inlined around its call */
-    if (!is_open)
+    /* As if it were inlined. But one with hooks has its own visits, and stacks end there. */
+    bool counts_for_caller =
+        paradigm == OTF2_PARADIGM_SAMPLING && builder->stack->line && binary_is_library_header(function->file);
+    if (!is_open && !counts_for_caller)
         add_function(builder, module, function, paradigm);
     builder->before_inlined = builder->regions.count;
     const struct symbol_place *place = unwound->is_exact && !(unwound->flags & JOURNAL_STARTS_THREAD)
@@ -136,8 +139,10 @@ static void add_program_frame(struct stack_builder *builder, struct symbol_modul
             return;
         add_function(builder, module, place->inlined[i], paradigm);
     }
-    if (!function->is_hidden || !function->is_unnamed) /* a stub of the linker's is part of the call */
+    if (counts_for_caller)
         set_line(builder, place ? place->line : NULL);
+    else if (!function->is_hidden || !function->is_unnamed) /* a stub of the linker's is part of the call */
+        builder->stack->line = place ? place->line : NULL;
     builder->caller = IN_PROGRAM;
 }
 

@@ -192,8 +192,7 @@ static void describe(struct symbol_module *module, uint64_t offset, struct symbo
     if (declaration.file)
         function->file = own_text(module, declaration.file);
     function->line = declaration.line;
-    function->is_outlined = symbol_is_outlined(symbol);
-    function->is_hidden = function->is_outlined || binary_is_library_header(function->file);
+    function->is_hidden = function->is_outlined = symbol_is_outlined(symbol);
     /* A C++ thunk, to which Clang gives hooks. */
     function->is_hidden |= !strncmp(symbol, "_ZT", strlen("_ZT")) && symbol[3] && strchr("hvc", symbol[3]);
     function->is_hidden |= function->is_cuda =

@@ -29,7 +29,7 @@ enum module_role {
 struct symbol_function {
     const char *name, *symbol, *file;
     uint32_t line;
-    bool is_hidden; /* filtered, from a language's headers, a linker's stub, or an OpenMP construct's body */
+    bool is_hidden; /* filtered, a stub of the linker's, or the body of an OpenMP construct */
     bool is_outlined, is_unnamed;
     bool is_cuda;                    /* see cuda_code.h; it is hidden too */
     const struct convert_site *call; /* of an inlined one; or NULL */

@@ -22,6 +22,7 @@ static void even_out(struct ana_plan *plan, const struct pearl_process *process,
     uint32_t count = process->location_count, working = 0, sharing = 0;
     double *loads = xcalloc(count, sizeof *loads), sum = 0;
     bool *shares = xcalloc(count, sizeof *shares);
+    struct ana_thread_use *uses = ana_find_thread_uses(survey->trace, survey->evidence->values, process);
     for (uint32_t thread = 0; thread < count; thread++) {
         for (uint32_t path = 0; path < process->tree.paths.count; path++)
             if (change->weights[process->global_path[path]])
@@ -31,11 +32,10 @@ static void even_out(struct ana_plan *plan, const struct pearl_process *process,
             loads[thread] > 0 || waiting_of(survey, process->first_location + thread, METRIC_pthread_barrier_wait);
     }
     for (uint32_t thread = 0, number = process->first_location; thread < count; thread++, number++)
-        sharing += shares[thread] |=
-            working == 1 &&
-            (waiting_of(survey, number, METRIC_pthread_join_wait) ||
-             waiting_of(survey, number, METRIC_pthread_lock_contention_conditional)) &&
-            !ana_is_library_thread(survey->trace, ana_values_at(survey->evidence->values, number));
+        sharing += shares[thread] |= working == 1 &&
+                                     (waiting_of(survey, number, METRIC_pthread_join_wait) ||
+                                      waiting_of(survey, number, METRIC_pthread_lock_contention_conditional)) &&
+                                     !uses[thread].is_librarys;
     float *factors = ana_allocate(plan, count, sizeof *factors);
     for (uint32_t thread = 0, number = process->first_location; thread < count; thread++, number++) {
         if (!shares[thread])
@@ -45,6 +45,7 @@ static void even_out(struct ana_plan *plan, const struct pearl_process *process,
         change->locations[number - survey->trace->first_location].factors = &factors[thread];
         change->locations[number - survey->trace->first_location].step_count = 1;
     }
+    free(uses);
     free(shares);
     free(loads);
 }
@@ -54,10 +55,14 @@ static uint64_t *find_without_helpers(const struct ana_survey *survey)
 {
     const struct pearl_trace *trace = survey->trace;
     uint64_t *is_visited = xcalloc(survey->path_count, sizeof *is_visited);
-    ARRAY_EACH (thread, &survey->evidence->values->locations)
-        if (!ana_is_helper_thread(trace, thread, (double)pearl_scaled_length(trace)))
-            for (uint32_t path = 0; path < pearl_path_count(thread->trace); path++)
-                is_visited[thread->trace->process->global_path[path]] |= ana_ticks_in(survey, thread->number, path) > 0;
+    ARRAY_EACH (process, &trace->processes) {
+        struct ana_thread_use *uses = ana_find_thread_uses(trace, survey->evidence->values, process);
+        for (uint32_t thread = 0; thread < process->location_count; thread++)
+            for (uint32_t path = 0; !uses[thread].is_helper && path < process->tree.paths.count; path++)
+                is_visited[process->global_path[path]] |=
+                    ana_ticks_in(survey, process->first_location + thread, path) > 0;
+        free(uses);
+    }
     communicator_reduce_u64(trace->world, REDUCE_MAX, is_visited, survey->path_count);
     return is_visited;
 }

@@ -9,8 +9,8 @@ static bool is_import(const struct pearl_region *region)
     return region->properties.paradigm == OTF2_PARADIGM_COMPILER && !*region->file && !strcmp(region->name, "import");
 }
 
-/* By call path: whether it is Python's own work, which no parallel region can hold. That is a script's functions, all
- * below an import, and the interpreter's start and end. The caller frees the result. */
+/* By call path: whether it is Python's own work, which no parallel region can hold. That is a script's functions, what
+ * libraries do in an import, and the interpreter's start and end. The caller frees the result. */
 static bool *find_interpreted(const struct ana_survey *survey)
 {
     bool has_script = false, *is_imported = xcalloc(survey->path_count, sizeof *is_imported),
@@ -21,7 +21,8 @@ static bool *find_interpreted(const struct ana_survey *survey)
         const struct pearl_region *region = ana_region_at(survey, path);
         uint32_t parent = survey->trace->tree.paths.items[path].parent;
         is_imported[path] = is_import(region) || (parent != PEARL_NO_PATH && is_imported[parent]);
-        is_interpreted[path] = is_imported[path] || parent == PEARL_NO_PATH ||
+        is_interpreted[path] = (is_imported[path] && region->properties.origin != ORIGIN_PROGRAM) ||
+                               parent == PEARL_NO_PATH ||
                                (region->properties.paradigm == OTF2_PARADIGM_COMPILER && !region->properties.origin);
     }
     free(is_imported);

@@ -1,6 +1,5 @@
 #include "analyzer/report/concurrency.h"
 
-#include "analyzer/helper_threads.h"
 #include "common/sort.h"
 #include "cube_writer/tree.h"
 
@@ -11,16 +10,14 @@
 struct process_work {
     uint32_t *starts; /* by call path: the one in which its thread has started, or PEARL_NO_PATH */
     double *by_start; /* the computation below that */
-    bool *is_helper;  /* by thread */
     double sum, first_thread_asleep;
 };
 
-static struct process_work measure(const struct report_writer *report, const struct pearl_process *process)
+static struct process_work measure(const struct report_writer *report, const struct pearl_process *process,
+                                   const struct ana_thread_use *uses)
 {
     size_t count = process->tree.paths.count;
-    struct process_work work = {.starts = xcalloc(count, sizeof(uint32_t)),
-                                .by_start = xcalloc(count, sizeof(double)),
-                                .is_helper = xcalloc(process->location_count, sizeof(bool))};
+    struct process_work work = {.starts = xcalloc(count, sizeof(uint32_t)), .by_start = xcalloc(count, sizeof(double))};
     for (uint32_t path = 0; path < count; path++) {
         uint32_t parent = process->tree.paths.items[path].parent;
         work.starts[path] = parent == PEARL_NO_PATH ? PEARL_NO_PATH
@@ -32,10 +29,7 @@ static struct process_work measure(const struct report_writer *report, const str
         const struct ana_location_values *values =
             ana_values_at(report->results->values, process->first_location + thread);
         const double *time = ana_find_column(values, METRIC_time);
-        work.is_helper[thread] = ana_is_helper_thread(report->trace, values, report->results->conclusions->judged);
-        if (work.is_helper[thread])
-            continue;
-        for (uint32_t path = 0; time && path < pearl_path_count(values->trace); path++) {
+        for (uint32_t path = 0; time && !uses[thread].is_helper && path < pearl_path_count(values->trace); path++) {
             if (time[path] <= 0)
                 continue;
             struct region_properties region = pearl_region_of(report->trace, process, path)->properties;
@@ -58,13 +52,13 @@ static uint64_t own_key(const void *change, const void *unused)
 
 /* The most threads that are at once below a start with at least that much work. */
 static uint32_t count_at_once(const struct pearl_trace *trace, const struct pearl_process *process,
-                              const struct process_work *work, double least)
+                              const struct ana_thread_use *uses, const struct process_work *work, double least)
 {
     tick_array changes = {0}; /* twice the time, plus 1 where a thread comes */
     for (uint32_t thread = 1; thread < process->location_count; thread++) {
         const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location + thread)->timeline;
         bool was_in = false;
-        for (uint32_t event = 0; !work->is_helper[thread] && event < pearl_event_count(timeline); event++) {
+        for (uint32_t event = 0; !uses[thread].is_helper && event < pearl_event_count(timeline); event++) {
             uint32_t path = pearl_path_at(timeline, event), start = path == PEARL_NO_PATH ? path : work->starts[path];
             bool is_in = start != PEARL_NO_PATH && work->by_start[start] >= least;
             if (is_in != was_in)
@@ -82,19 +76,19 @@ static uint32_t count_at_once(const struct pearl_trace *trace, const struct pear
     return (uint32_t)most;
 }
 
-double report_concurrency(const struct report_writer *report, const struct pearl_process *process)
+double report_concurrency(const struct report_writer *report, const struct pearl_process *process,
+                          const struct ana_thread_use *uses)
 {
-    struct process_work work = measure(report, process);
+    struct process_work work = measure(report, process, uses);
     double run_time = fmax(1, report->results->conclusions->judged), of_threads = 0;
     for (size_t path = 0; path < process->tree.paths.count; path++)
         of_threads += work.by_start[path];
-    double threads = count_at_once(report->trace, process, &work, HELPER_SHARE * run_time);
+    double threads = count_at_once(report->trace, process, uses, &work, HELPER_SHARE * run_time);
     bool lends_its_core = threads > 1 && work.first_thread_asleep > of_threads / threads / 2;
     threads += !lends_its_core;
     for (uint32_t thread = 1; thread < process->location_count; thread++)
         threads += pearl_is_worker(report->trace, pearl_location(report->trace, process->first_location + thread));
     free(work.starts);
     free(work.by_start);
-    free(work.is_helper);
     return fmax(threads, work.sum / run_time);
 }

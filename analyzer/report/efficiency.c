@@ -1,13 +1,12 @@
 /* The POP efficiencies over all of the run's work: parallel efficiency as load balance times communication efficiency,
  * and the latter as serialisation times transfer. The run time and the ideal one come from the replay. */
-#include "analyzer/helper_threads.h"
 #include "analyzer/report/concurrency.h"
 #include "analyzer/report/parts.h"
 #include "cube_writer/tree.h"
 
 #include <math.h>
 
-enum efficiency_figure { OUTSIDE_MPI, USEFUL, THREADS, MASTERS, FIGURES };
+enum efficiency_figure { OUTSIDE_MPI, USEFUL, THREADS, MASTERS, HELPERS, FIGURES };
 
 static enum cube_activity activity_of(const struct report_writer *report, uint8_t *known, uint32_t region)
 {
@@ -82,13 +81,14 @@ json_t *report_efficiency(const struct report_writer *report)
         double threads = 0;
         double useful = 0;
         double pause = 0;
+        struct ana_thread_use *uses = ana_find_thread_uses(report->trace, report->results->values, process);
         for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
              number++) {
             double figures[FIGURES] = {0};
-            const struct ana_location_values *thread = ana_values_at(report->results->values, number);
-            if (report->defs->locations.items[number].type == PEARL_CPU_THREAD &&
-                !ana_is_helper_thread(report->trace, thread, report->results->conclusions->judged))
-                measure(report, thread, known, &pause, figures);
+            if (uses[number - process->first_location].is_helper)
+                figures[HELPERS] = 1;
+            else if (report->defs->locations.items[number].type == PEARL_CPU_THREAD)
+                measure(report, ana_values_at(report->results->values, number), known, &pause, figures);
             outside_mpi = fmax(outside_mpi, figures[MASTERS] > 0 ? figures[OUTSIDE_MPI] : figures[USEFUL]);
             threads += figures[THREADS];
             useful += figures[USEFUL];
@@ -100,9 +100,10 @@ json_t *report_efficiency(const struct report_writer *report)
             }
         }
         if (process->wakeups.count) {
-            threads = report_concurrency(report, process);
+            threads = report_concurrency(report, process, uses);
             most[USEFUL] = fmax(most[USEFUL], useful / threads);
         }
+        free(uses);
         sum[THREADS] += threads;
         sum[OUTSIDE_MPI] += threads * outside_mpi;
         most[OUTSIDE_MPI] = fmax(most[OUTSIDE_MPI], outside_mpi);
@@ -126,6 +127,8 @@ json_t *report_efficiency(const struct report_writer *report)
     json_object_set_new(efficiency, "transfer", json_real(ideal / run_time));
     json_object_set_new(efficiency, "useful_mean_seconds", report_seconds(report, mean));
     json_object_set_new(efficiency, "useful_max_seconds", report_seconds(report, most[USEFUL]));
+    if (sum[HELPERS] > 0)
+        json_object_set_new(efficiency, "helper_threads", json_integer((json_int_t)sum[HELPERS]));
     json_object_update_new(efficiency, json_pack("{so*}", "devices", devices));
     if (report->defs->mpi_process_count && sum[THREADS] > sum[MASTERS] &&
         cube_metric(report->cube, METRIC_mpi) != CUBE_NONE) {

@@ -31,6 +31,33 @@ def test_a_cause_names_the_line_where_the_ranks_differ_and_a_hot_function_its_ho
     assert f"places.c:{uneven['line']}  BURN(rank ? 0.25 : 0.05); /* uneven */" in listing(tools, experiment)
 
 
+@MODES
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_a_template_of_the_language_counts_for_the_line_that_uses_it(tools, tmp_path, mode, level):
+    header = tmp_path / "c++/project/include/own.hpp"
+    header.parent.mkdir(parents=True)
+    header.write_text("""#include <algorithm>
+        template <typename T> __attribute__((noinline)) void arrange(T *first, T *last) {
+            std::stable_sort(first, last);
+            __asm__ volatile("");
+        }""")
+    (tmp_path / "app.cpp").write_text(f"""#include "{header}"
+        #include <cstdlib>
+        #include <thread>
+        static int one[2000000], other[2000000];
+        int main() {{
+            for (int i = 0; i < 2000000; i++) one[i] = other[i] = rand();
+            arrange(one, one + 2000000);
+            std::thread(std::sort<int *>, other, other + 2000000).join();
+        }}""")
+    program = tools.compile(tmp_path / "app.cpp", tmp_path / "app", level, "-pthread", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, scan=[mode])
+    lines = [line for line in experiment.facts["lines"] if line["function"] == "arrange<int>"]
+    assert {(line["file"], line["line"]) for line in lines} == {(str(header), 3)}
+    assert not [path for path in experiment.paths() if "arrange<int>/std::" in path]
+    assert experiment.total("time", "THREADS/.*", thread=1) > 0.05, "one that nothing of the program's calls stays"
+
+
 def test_source_text_is_shown_only_while_it_is_that_of_the_run_and_never_stored(tools, tmp_path):
     shutil.copy(PROGRAMS / "burn.h", tmp_path)
     source = tmp_path / "places.c"

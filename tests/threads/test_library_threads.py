@@ -36,6 +36,34 @@ def test_an_idle_pool(tools, tmp_path, skin, arguments, efficiency, gains):
     assert said["threads"] == 4 + len(arguments)
     assert said["efficiency"]["parallel"] == pytest.approx(efficiency, abs=0.1)
     assert [finding["gain_seconds"] for finding in said["findings"]] == pytest.approx(gains, rel=0.25)
+    assert [caveat["text"] for caveat in said["caveats"] if caveat["kind"] == "helper_threads"] == [
+        "The efficiency leaves out 3 threads of libraries that hardly ran."]
+
+
+def test_a_program_in_a_library_keeps_its_idle_threads(tools, tmp_path):
+    (tmp_path / "solver.c").write_text("""
+        #include <pthread.h>
+        #include <time.h>
+        static void *job(void *ms) {
+            struct timespec used = {0};
+            while (used.tv_sec * 1000 + used.tv_nsec / 1000000 < (long)ms) {
+                for (volatile int i = 0; i < 100000; i++) {}
+                clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+            }
+            return ms;
+        }
+        void solve(void) {
+            pthread_t threads[3];
+            for (int i = 0; i < 3; i++) pthread_create(&threads[i], 0, job, (void *)(i ? 20L : 1000L));
+            for (int i = 0; i < 3; i++) pthread_join(threads[i], 0);
+        }""")
+    library = tools.compile(tmp_path / "solver.c", tmp_path / "libsolver.so", "-shared", "-fPIC", "-pthread", skin=None,
+                            mpi=False)
+    (tmp_path / "app.c").write_text("void solve(void); int main(void) { solve(); return 0; }")
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", library, skin=None, mpi=False)
+    said = digest(tools, tools.measure(tmp_path / "e", None, program))
+    assert said["efficiency"]["parallel"] < 0.4 and said["findings"][0]["kind"] == "thread_imbalance"
+    assert "helper_threads" not in [caveat["kind"] for caveat in said["caveats"]]
 
 
 @pytest.mark.skipif(not (BUILD / "lib/tarry/python/_tarry.abi3.so").exists(), reason="built without Python's headers")

@@ -133,6 +133,10 @@ json_t *digest_caveats(struct report *report)
         add(caveats, "warning", text_of(entry));
     json_array_foreach (json_object_get(report->analysis, "problems"), i, entry)
         add(caveats, text_at(entry, "kind"), text_at(entry, "text"));
+    double helpers = number_at(json_object_get(report->analysis, "efficiency"), "helper_threads");
+    if (helpers > 0)
+        add(caveats, "helper_threads",
+            say("The efficiency leaves out %s of libraries that hardly ran.", say_counted(helpers, "thread")));
     if (say_unexplained(report))
         add(caveats, "unexplained", say("%s.", say_capitalised(say_unexplained(report))));
     if (say_late_start(report))
