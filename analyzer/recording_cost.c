@@ -58,6 +58,10 @@ static void charge_visits(const struct pearl_trace *trace, const struct pearl_lo
         /* A loop that does little between its polls has its time, and so its cost, in them. */
         if (is_poll)
             inside = fmax(0, ticks - fmax(0, costs[parent].work - costs[parent].owed));
+        if (region_launches_graph(pearl_region_of(trace, location->process, path)->name, region.kind))
+            ticks = costs[path].work;
+        if (region_calls_device(region.kind))
+            inside = ticks;
         costs[path].owed += inside;
         costs[parent].owed += ticks - inside;
     }
@@ -90,6 +94,21 @@ static float *find_shares(const struct pearl_location *location, struct path_cos
     return shares;
 }
 
+/* An operation's start lasts from the beginning of its launch, and so holds the same cost. */
+static void charge_streams(struct pearl_trace *trace, const struct pearl_process *process)
+{
+    ARRAY_EACH (operation, &process->operations) {
+        if (operation->launch.location == PEARL_NONE)
+            continue;
+        const struct pearl_location *thread = pearl_location(trace, operation->launch.location);
+        struct pearl_location *stream = pearl_location(trace, operation->begin.location);
+        uint32_t path = pearl_path_at(&thread->timeline, operation->launch.event);
+        if (thread->recording_shares && path != PEARL_NO_PATH) /* the mean; an operation has two events */
+            stream->recording_between +=
+                2 * thread->recording_shares[path] / (float)pearl_event_count(&stream->timeline);
+    }
+}
+
 void ana_find_recording_cost(struct pearl_trace *trace, const struct ana_values *values)
 {
     double visit_ticks = 2 * ticks_per_event(trace);
@@ -106,4 +125,6 @@ void ana_find_recording_cost(struct pearl_trace *trace, const struct ana_values 
         location->recording_shares = find_shares(location, costs);
         free(costs);
     }
+    ARRAY_EACH (process, &trace->processes)
+        charge_streams(trace, process);
 }

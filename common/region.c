@@ -198,3 +198,8 @@ bool region_is_allocator(const char *name, enum region_origin origin)
             return true;
     return false;
 }
+
+bool region_launches_graph(const char *name, enum region_kind kind)
+{
+    return kind == REGION_CUDA && strstr(name, "GraphLaunch");
+}

@@ -111,6 +111,9 @@ static inline bool region_calls_device(enum region_kind kind)
     return kind == REGION_OPENCL || kind == REGION_CUDA;
 }
 
+/* Nearly all the time of such a call is the cost of recording: CUPTI prepares each node for it. */
+bool region_launches_graph(const char *name, enum region_kind kind);
+
 /* The time of the program's code inside such a call is the call's, as it may be waiting. */
 static inline bool region_owns_callbacks(enum region_kind kind)
 {

@@ -35,7 +35,9 @@ static void write_spill(struct location *location, uint64_t end)
     struct convert_location *public = &location->public;
     if (public->paused || end < public->time + 3)
         return;
+    const struct resolved_stack *of_next_call = location->interval.closed_in;
     interval_end(location, STAY_IN_FUNCTIONS, 0);
+    location->interval.closed_in = of_next_call;
     location->process->cost.thread.timed_ns += end - public->time;
     OTF2_EvtWriter_BufferFlush(public->writer, NULL, public->time + 1, end - 1);
     location->interval.start = public->time = end;

@@ -163,7 +163,7 @@ static void add_frame(struct stack_builder *builder, struct journal_place at, co
     if (role == MODULE_OPENMP) {
         if (builder->caller != IN_OPENMP && builder->caller != IN_STARTUP)
             builder->caller = reads_clock(module_function(module, at.function.offset)) ? IN_RUNTIME : IN_OPENMP;
-    } else if ((role == MODULE_CUDA && builder->caller == IN_PROGRAM) ||
+    } else if ((role == MODULE_CUDA && builder->caller != IN_RUNTIME) ||
                (builder->caller == IN_CUDA && role != MODULE_PROGRAM)) {
         builder->caller = IN_CUDA;
     } else if (role == MODULE_RUNTIME || role == MODULE_CUDA ||

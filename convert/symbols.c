@@ -42,14 +42,14 @@ static enum module_role role_of(const char *path)
     static const char *const runtimes[] = {"libmpi.",     "libmpi_",     "libmpich",   "libmpifort",
                                            "libopen-pal", "libopen-rte", "mca_",       "linux-vdso",
                                            "libOpenCL.",  "libpocl",     "libnvidia-", NULL};
-    static const char *const cuda[] = {"libcuda.", "libcudart.", "libcupti.", NULL};
+    static const char *const cuda[] = {"libcuda.", "libcudart.", "libcupti.", "libgomp-plugin-nvptx.", NULL};
     static const char *const openmp[] = {"libgomp", "libomp.", "libiomp5", NULL};
     static const char *const system[] = {"libc.so", "libc-", "libpthread", "ld-", NULL};
     const char *name = basename(path);
     return journal_is_recorder(name)                                     ? MODULE_RECORDER
            : starts_with_any(name, runtimes) || strstr(path, "/mpi4py/") ? MODULE_RUNTIME
-           : starts_with_any(name, openmp)                               ? MODULE_OPENMP
            : starts_with_any(name, cuda)                                 ? MODULE_CUDA
+           : starts_with_any(name, openmp)                               ? MODULE_OPENMP
            : starts_with_any(name, system)                               ? MODULE_SYSTEM
                                                                          : MODULE_PROGRAM;
 }

@@ -127,12 +127,19 @@ static void propose_for_copies(struct ana_plan *plan, const pearl_device_array *
     ana_propose_without(plan, REMEDY_MOVE_LESS_DATA, FINDING_COPIES, none);
 }
 
-/* Between two events, apart from waiting. */
+/* Between two events, apart from waiting and from the cost of recording. */
 static uint64_t cost_between(const struct ana_survey *survey, struct pearl_event_id since, uint32_t until)
 {
     const struct pearl_trace *trace = survey->trace;
     uint64_t ticks = pearl_time_of(trace, (struct pearl_event_id){since.location, until}) - pearl_time_of(trace, since);
-    return excess_u64(ticks, ana_waiting_between(survey->evidence->graph, since.location, since.event, until));
+    const struct pearl_location *location = pearl_location(trace, since.location);
+    uint32_t path = pearl_path_at(&location->timeline, since.event);
+    float recording = path == PEARL_NO_PATH        ? location->recording_between
+                      : location->recording_shares ? location->recording_shares[path]
+                                                   : 0;
+    return pearl_times(
+        excess_u64(ticks, ana_waiting_between(survey->evidence->graph, since.location, since.event, until)),
+        1 - recording);
 }
 
 static bool is_same(struct pearl_event_id a, struct pearl_event_id b)

@@ -59,6 +59,11 @@ static void convert_event(struct convert_location *location, const struct journa
     for (uint32_t i = 0; i < command->operations; i++)
         write_parameter(process, location->writer, location->time, DEVICE_LAUNCH, command->first_operation + i + 1);
     write_awaits(location, devices_blocked_on(work, command));
+    const struct convert_region *call =
+        convert_depth(location) ? convert_open_at(location, convert_depth(location) - 1).region : NULL;
+    if (call && region_launches_graph(call->name, call->kind) && !command->made_room.count &&
+        command->end > command->begin)
+        ((struct process *)process)->cost.thread.timed_ns += command->end - command->begin;
 }
 
 static size_t count_streams(struct convert_process *process)

@@ -163,6 +163,8 @@ void devices_find_full_queues(struct device_work *work)
         uint32_t oldest = lane->first, ended = DEVICES_NONE, queued = 0;
         for (uint32_t at = lane->first; at != DEVICES_NONE; at = all[at].next, queued++) {
             struct queued_command *command = &work->commands.items[all[at].command];
+            if (at != lane->first && all[all[at].previous].command == all[at].command)
+                continue; /* a graph's own nodes may end during its launch */
             for (; oldest != at && all[oldest].end < command->end; oldest = all[oldest].next, queued--)
                 ended = oldest;
             if (all[at].has_own_clock || queued < LEAST_QUEUED || ended == DEVICES_NONE ||

@@ -90,6 +90,15 @@ def test_a_full_inbox_loses_nothing(measure):
     assert experiment.events().count('"tarry:operation"') == 70000 and experiment.facts["warnings"] == []
 
 
+def test_the_time_of_a_graphs_launch_is_a_cost_of_recording(tools, measure):
+    experiment = measure("slow_graph")
+    [process] = streams.read(experiment)
+    [launch] = process.calls("cudaGraphLaunch")
+    assert awaits(process) == [("cudaDeviceSynchronize", ["node"])]
+    assert experiment.facts["overhead_seconds"] == pytest.approx(launch.seconds, rel=0.25)
+    assert "launch_cost" not in run(tools.square, "--json", experiment.directory).stdout
+
+
 def test_kernels_with_the_same_times_are_all_kept(measure):
     assert measure("twins").events().count('"tarry:operation"') == 3
 

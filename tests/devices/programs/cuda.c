@@ -151,6 +151,15 @@ static void large_graph(void)
     synchronize(171);
 }
 
+/* The launch takes as long as it does under CUPTI, and its first nodes end during it. */
+static void slow_graph(void)
+{
+    RUNTIME(cudaGraphLaunch_v10000, 300, .stream = STREAM(FIRST));
+    for (int node = 0; node < 200; node++)
+        ran("node", FIRST, 250 + node, 250.05 + node);
+    synchronize(451);
+}
+
 /* A device's clock may be too coarse to tell short kernels apart. */
 static void twins(void)
 {
@@ -222,6 +231,8 @@ int main(int argc, char **argv)
         graph();
     if (!strcmp(argv[1], "large_graph"))
         large_graph();
+    if (!strcmp(argv[1], "slow_graph"))
+        slow_graph();
     if (!strcmp(argv[1], "twins"))
         twins();
     if (!strcmp(argv[1], "crash"))
