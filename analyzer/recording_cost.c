@@ -104,8 +104,7 @@ static void charge_streams(struct pearl_trace *trace, const struct pearl_process
         struct pearl_location *stream = pearl_location(trace, operation->begin.location);
         uint32_t path = pearl_path_at(&thread->timeline, operation->launch.event);
         if (thread->recording_shares && path != PEARL_NO_PATH) /* the mean; an operation has two events */
-            stream->recording_between +=
-                2 * thread->recording_shares[path] / (float)pearl_event_count(&stream->timeline);
+            stream->recording_between += 2.0 * thread->recording_shares[path] / pearl_event_count(&stream->timeline);
     }
 }
 

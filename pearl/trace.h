@@ -74,7 +74,7 @@ struct pearl_location {
     pearl_column other_visits;              /* outside the trace's part */
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
     float *recording_shares;                /* by call path: how much of its work was the recorder's; or NULL */
-    float recording_between;                /* the same for a stream's time between its operations */
+    double recording_between;               /* the same for a stream's time between its operations */
     struct pearl_factors *scales;           /* by call path; NULL in a whole trace */
     struct pearl_factors mean_factors;      /* of all that work */
     struct pearl_factors between;           /* outside all call paths: on a stream, operations start there */

@@ -134,9 +134,9 @@ static uint64_t cost_between(const struct ana_survey *survey, struct pearl_event
     uint64_t ticks = pearl_time_of(trace, (struct pearl_event_id){since.location, until}) - pearl_time_of(trace, since);
     const struct pearl_location *location = pearl_location(trace, since.location);
     uint32_t path = pearl_path_at(&location->timeline, since.event);
-    float recording = path == PEARL_NO_PATH        ? location->recording_between
-                      : location->recording_shares ? location->recording_shares[path]
-                                                   : 0;
+    double recording = path == PEARL_NO_PATH        ? location->recording_between
+                       : location->recording_shares ? location->recording_shares[path]
+                                                    : 0;
     return pearl_times(
         excess_u64(ticks, ana_waiting_between(survey->evidence->graph, since.location, since.event, until)),
         1 - recording);

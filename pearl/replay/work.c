@@ -119,7 +119,7 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
         if (event - hang < hang_length)
             continue;
         if (path == PEARL_NO_PATH) {
-            recording += (uint64_t)(int64_t)((float)(int64_t)ticks * location->recording_between);
+            recording += (uint64_t)(int64_t)((double)(int64_t)ticks * location->recording_between);
             continue;
         }
         uint64_t cost = shares ? min_u64(ticks, (uint64_t)(int64_t)((float)(int64_t)ticks * shares[path] + 0.5F)) : 0;

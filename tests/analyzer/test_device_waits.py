@@ -122,6 +122,19 @@ def test_an_mpi_wait_leads_to_the_uneven_kernel_and_not_to_the_longest(tmp_path,
         {"count": 2, "parallel": 70 / 81, "load_balance": 70 / 80, "communication": 1, "orchestration": 80 / 81})
 
 
+def test_an_uneven_kernels_course_is_not_that_of_the_waits_for_ones_own(tmp_path):
+    """With those, all ranks wait equally long, but in the first step."""
+    devices = Devices(2, end=20 * 7)
+    for start in range(0, 20 * 7, 7):
+        for rank, end in enumerate((start + 6, start + 2)):
+            kernel = devices.launch("uneven_gpu", start, start, end, rank)
+            devices.wait(start + (start + rank == 0), end, kernel, rank=rank)
+            devices.trace[rank].collective("MPI_Allreduce", end, start + 6.001)
+    [finding] = [each for each in digest(devices.trace.analyse(tmp_path))["findings"]
+                 if each["kind"] == "kernel_imbalance"]
+    assert finding["when"]["pattern"] == "throughout"
+
+
 def test_equal_kernels_get_no_blame_for_a_late_host(tmp_path):
     result = uneven_ranks(True, host_work=(1, 0), kernel=(6, 6)).analyse(tmp_path)
     assert result.causes("mpi_wait_nxn") == {("prepare", 0): 5}
