@@ -1,6 +1,7 @@
 #include "analyzer/recording_cost.h"
 
 #include "analyzer/coverage.h"
+#include "pearl/devices.h"
 
 #include <jansson.h>
 #include <math.h>
@@ -58,12 +59,23 @@ static void charge_visits(const struct pearl_trace *trace, const struct pearl_lo
         /* A loop that does little between its polls has its time, and so its cost, in them. */
         if (is_poll)
             inside = fmax(0, ticks - fmax(0, costs[parent].work - costs[parent].owed));
-        if (region_launches_graph(pearl_region_of(trace, location->process, path)->name, region.kind))
-            ticks = costs[path].work;
         if (region_calls_device(region.kind))
             inside = ticks;
         costs[path].owed += inside;
         costs[parent].owed += ticks - inside;
+    }
+}
+
+static void charge_graphs(const struct pearl_trace *trace, uint32_t number, struct path_cost *costs)
+{
+    const struct pearl_location *location = pearl_location(trace, number);
+    double node_ticks = CUDA_GRAPH_NODE_NS * 1e-9 * (double)trace->defs->ticks_per_second;
+    ARRAY_EACH (operation, &location->process->operations) {
+        uint32_t path = operation->launch.location == number
+                            ? pearl_path_at(&location->timeline, operation->launch.event)
+                            : PEARL_NO_PATH;
+        if (path != PEARL_NO_PATH && strstr(pearl_region_of(trace, location->process, path)->name, "GraphLaunch"))
+            costs[path].owed = fmin(costs[path].work, costs[path].owed + node_ticks);
     }
 }
 
@@ -94,18 +106,33 @@ static float *find_shares(const struct pearl_location *location, struct path_cos
     return shares;
 }
 
-/* An operation's start lasts from the beginning of its launch, and so holds the same cost. */
+/* An operation's start lasts from the beginning of its launch, and so holds that call's cost, but no more. */
 static void charge_streams(struct pearl_trace *trace, const struct pearl_process *process)
 {
+    double *starts = xcalloc(process->location_count, sizeof *starts), left = 0;
     ARRAY_EACH (operation, &process->operations) {
-        if (operation->launch.location == PEARL_NONE)
+        struct pearl_event_id launch = operation->launch,
+                              before = {operation->begin.location, operation->begin.event - 1};
+        const struct pearl_location *thread =
+            launch.location == PEARL_NONE ? NULL : pearl_location(trace, launch.location);
+        uint32_t path =
+            thread && thread->recording_shares ? pearl_path_at(&thread->timeline, launch.event) : PEARL_NO_PATH;
+        if (path == PEARL_NO_PATH)
             continue;
-        const struct pearl_location *thread = pearl_location(trace, operation->launch.location);
-        struct pearl_location *stream = pearl_location(trace, operation->begin.location);
-        uint32_t path = pearl_path_at(&thread->timeline, operation->launch.event);
-        if (thread->recording_shares && path != PEARL_NO_PATH) /* the mean; an operation has two events */
-            stream->recording_between += 2.0 * thread->recording_shares[path] / pearl_event_count(&stream->timeline);
+        uint64_t launched = pearl_time_of(trace, launch);
+        double share = thread->recording_shares[path];
+        double start =
+            (double)excess_u64(pearl_begin_of(trace, operation), max_u64(launched, pearl_time_of(trace, before)));
+        if (operation == process->operations.items || memcmp(&operation[-1].launch, &launch, sizeof launch) != 0)
+            left = share * (double)excess_u64(pearl_time(&thread->timeline, operation->launch_leave), launched);
+        double cost = fmin(left, share * start);
+        left -= cost;
+        pearl_location(trace, before.location)->recording_between += cost;
+        starts[before.location - process->first_location] += start;
     }
+    for (uint32_t i = 0; i < process->location_count; i++)
+        pearl_location(trace, process->first_location + i)->recording_between /= fmax(1, starts[i]);
+    free(starts);
 }
 
 void ana_find_recording_cost(struct pearl_trace *trace, const struct ana_values *values)
@@ -121,6 +148,7 @@ void ana_find_recording_cost(struct pearl_trace *trace, const struct ana_values 
             if (metric_table[id].delay)
                 add_column(costs, each, id, -1);
         charge_visits(trace, location, ana_find_column(each, METRIC_time), costs, visit_ticks);
+        charge_graphs(trace, each->number, costs);
         location->recording_shares = find_shares(location, costs);
         free(costs);
     }

@@ -198,8 +198,3 @@ bool region_is_allocator(const char *name, enum region_origin origin)
             return true;
     return false;
 }
-
-bool region_launches_graph(const char *name, enum region_kind kind)
-{
-    return kind == REGION_CUDA && strstr(name, "GraphLaunch");
-}

@@ -111,8 +111,9 @@ static inline bool region_calls_device(enum region_kind kind)
     return kind == REGION_OPENCL || kind == REGION_CUDA;
 }
 
-/* Nearly all the time of such a call is the cost of recording: CUPTI prepares each node for it. */
-bool region_launches_graph(const char *name, enum region_kind kind);
+/* What CUPTI adds to a graph's launch for each node, as measured on an H100. It does so in the driver, where samples
+ * cannot tell it from the program's own time. */
+enum { CUDA_GRAPH_NODE_NS = 800 };
 
 /* The time of the program's code inside such a call is the call's, as it may be waiting. */
 static inline bool region_owns_callbacks(enum region_kind kind)

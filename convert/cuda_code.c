@@ -35,22 +35,27 @@ bool cuda_is_glue(const char *name, const char *file)
 }
 
 /* Without its namespaces and its template's arguments. The caller frees it. */
-static char *bare_name(const char *name)
+static char *bare_name(const char *symbol)
 {
-    const char *end = name + strcspn(name, "<"), *colon = memrchr(name, ':', (size_t)(end - name));
-    name = colon ? colon + 1 : name;
-    return xformat("%.*s", (int)(end - name), name);
+    char *name = symbol_name(symbol);
+    name[strcspn(name, "<")] = '\0';
+    const char *bare = strrchr(name, ':') ? strrchr(name, ':') + 1 : name;
+    return memmove(name, bare, strlen(bare) + 1);
 }
 
-/* A stub's name ends in the kernel's symbol, and that of a template's wrapper in the kernel's name. */
-bool cuda_is_stub_of(const char *stub, const char *function)
+/* A stub's name ends in the kernel's symbol, and that of a template's wrapper in the kernel's name. A function of the
+ * program's may have that name too, but not also its namespace and parameters. */
+bool cuda_is_stub_of(const char *stub, const char *symbol)
 {
     const char *start = strstr(stub, STUB);
     if (!start)
         return false;
-    char *kernel = symbol_name(start + strlen(STUB)), *one = bare_name(kernel), *other = bare_name(function);
-    bool is_same = !strcmp(one, other);
+    char *kernel = symbol_signature(start + strlen(STUB)), *function = symbol_signature(symbol);
+    char *one = bare_name(start + strlen(STUB)), *other = bare_name(symbol);
+    bool has_signatures = kernel[strcspn(kernel, "(<")] == '(' && strchr(function, '('); /* and it is no template */
+    bool is_same = has_signatures ? !strcmp(kernel, function) : !strcmp(one, other);
     free(kernel);
+    free(function);
     free(one);
     free(other);
     return is_same;

@@ -7,5 +7,5 @@
 bool cuda_is_static_runtime(const struct binary *binary, uint64_t address);
 bool cuda_is_glue(const char *name, const char *file);
 /* For each kernel nvcc writes a host function of the same name, which only calls a stub. */
-bool cuda_is_stub_of(const char *stub, const char *function);
+bool cuda_is_stub_of(const char *stub, const char *symbol);
 #endif

@@ -42,7 +42,7 @@ const struct unwound_places *stacks_read(struct process *process, const struct j
 }
 
 struct called_function {
-    const char *name;
+    const char *symbol;
     const struct convert_site *call;
     size_t depth; /* of the regions before it */
 };
@@ -79,14 +79,14 @@ static void set_line(struct stack_builder *builder, const struct convert_site *l
 static bool enters_cuda(struct stack_builder *builder, const struct symbol_function *function)
 {
     if (!function->is_cuda) {
-        builder->latest = (struct called_function){function->name, builder->stack->line, builder->regions.count};
+        builder->latest = (struct called_function){function->symbol, builder->stack->line, builder->regions.count};
         return false;
     }
-    if (builder->latest.name && cuda_is_stub_of(function->name, builder->latest.name)) {
+    if (builder->latest.symbol && cuda_is_stub_of(function->name, builder->latest.symbol)) {
         builder->regions.count = builder->latest.depth;
         builder->stack->line = builder->latest.call;
     }
-    builder->latest.name = NULL;
+    builder->latest.symbol = NULL;
     builder->caller = IN_CUDA;
     return true;
 }

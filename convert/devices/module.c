@@ -41,16 +41,6 @@ static void write_awaits(struct convert_location *location, struct operation_set
     write_parameter(location->process, location->writer, location->time, DEVICE_AWAITS, member + 1);
 }
 
-/* CUPTI's work on a graph lies in the driver, where samples cannot tell it from the program's. */
-static void count_graph_launch(struct convert_location *location, const struct queued_command *command)
-{
-    size_t depth = convert_depth(location);
-    const struct convert_region *call = depth ? convert_open_at(location, depth - 1).region : NULL;
-    if (call && region_launches_graph(call->name, call->kind) && !command->made_room.count &&
-        command->end > command->begin)
-        ((struct process *)location->process)->cost.thread.timed_ns += command->end - command->begin;
-}
-
 static void convert_event(struct convert_location *location, const struct journal_record *record)
 {
     struct convert_process *process = location->process;
@@ -69,7 +59,6 @@ static void convert_event(struct convert_location *location, const struct journa
     for (uint32_t i = 0; i < command->operations; i++)
         write_parameter(process, location->writer, location->time, DEVICE_LAUNCH, command->first_operation + i + 1);
     write_awaits(location, devices_blocked_on(work, command));
-    count_graph_launch(location, command);
 }
 
 static size_t count_streams(struct convert_process *process)

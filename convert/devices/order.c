@@ -152,27 +152,59 @@ void devices_find_order(struct device_work *work)
     array_free(&beginning);
 }
 
-/* CUDA's launches block while about a thousand operations are queued, but it does not say when they have. So a launch
- * counts as waiting for an operation that ends during it, far ahead of its own. If that was chance, the device has
- * work enough, and nothing is lost by it. */
+/* A command's first operation on a lane, and how the lane stood when its call returned. */
+struct lane_launch {
+    struct queued_command *command;
+    uint32_t queued, ended; /* how many were before it, and the latest that no longer was */
+};
+typedef ARRAY(struct lane_launch) lane_launch_array;
+
+static lane_launch_array launches_into(const struct device_work *work, const struct device_lane *lane)
+{
+    const struct device_operation *all = work->operations.items;
+    lane_launch_array launches = {0};
+    uint32_t oldest = lane->first, ended = DEVICES_NONE, queued = 0;
+    for (uint32_t at = lane->first; at != DEVICES_NONE && !all[at].has_own_clock; at = all[at].next, queued++) {
+        struct queued_command *command = &work->commands.items[all[at].command];
+        if (launches.count && array_last(&launches)->command == command)
+            continue;
+        for (; oldest != at && all[oldest].end < command->end; oldest = all[oldest].next, queued--)
+            ended = oldest;
+        array_push(&launches, (struct lane_launch){command, queued, ended});
+    }
+    return launches;
+}
+
+static int by_length(const void *left, const void *right)
+{
+    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+/* CUDA's launches block while about a thousand operations are queued, or fewer large ones, but it does not say when
+ * they have. So a launch into a long queue has waited for the operation that ends during it, if it takes half as long
+ * again as the median launch into a short one. */
 void devices_find_full_queues(struct device_work *work)
 {
-    enum { LEAST_QUEUED = 64 };
-    const struct device_operation *all = work->operations.items;
+    enum { LONG_QUEUE = 64 };
     ARRAY_EACH (lane, &work->lanes) {
-        uint32_t oldest = lane->first, ended = DEVICES_NONE, queued = 0;
-        for (uint32_t at = lane->first; at != DEVICES_NONE; at = all[at].next, queued++) {
-            struct queued_command *command = &work->commands.items[all[at].command];
-            if (at != lane->first && all[all[at].previous].command == all[at].command)
-                continue; /* a graph's own nodes may end during its launch */
-            for (; oldest != at && all[oldest].end < command->end; oldest = all[oldest].next, queued--)
-                ended = oldest;
-            if (all[at].has_own_clock || queued < LEAST_QUEUED || ended == DEVICES_NONE ||
-                all[ended].end <= command->begin || all[ended].end >= command->end || command->made_room.count)
-                continue;
-            command->made_room = (struct operation_set){(uint32_t)work->members.count, 1};
-            array_push(&work->members, ended);
+        lane_launch_array launches = launches_into(work, lane);
+        ARRAY(uint64_t) lengths = {0};
+        ARRAY_EACH (each, &launches)
+            if (each->queued < LONG_QUEUE)
+                array_push(&lengths, each->command->end - each->command->begin);
+        array_sort(&lengths, by_length);
+        uint64_t usual = lengths.count ? lengths.items[lengths.count / 2] : 0;
+        ARRAY_EACH (each, &launches) {
+            struct queued_command *command = each->command;
+            uint64_t end = each->ended == DEVICES_NONE ? 0 : work->operations.items[each->ended].end;
+            if (each->queued >= LONG_QUEUE && command->begin < end && end < command->end &&
+                command->end - command->begin > usual + usual / 2) {
+                command->made_room = (struct operation_set){(uint32_t)work->members.count, 1};
+                array_push(&work->members, each->ended);
+            }
         }
+        array_free(&lengths);
+        array_free(&launches);
     }
 }
 

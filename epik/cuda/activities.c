@@ -1,7 +1,9 @@
 /* CUPTI's activity records, which it delivers in buffers on a thread of its own or in a flush. Each is posted at once,
  * so it outlives a crash. */
+#include "common/region.h"
 #include "epik/cuda/cuda.h"
 #include "epik/user/named.h"
+#include "journal/extras.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -19,16 +21,17 @@ enum {
 /* What the kinds of record have in common. */
 struct cuda_activity {
     uint64_t start, end, bytes;
-    uint32_t device, stream, correlation;
+    uint32_t device, stream, correlation, graph;
     struct epk_region *region;
     enum devices_certainty blocks;
 };
 
-#define ACTIVITY(record, ...)                                                                       \
-    (struct cuda_activity)                                                                          \
-    {                                                                                               \
-        (record)->start, (record)->end, .device = (record)->deviceId, .stream = (record)->streamId, \
-                                        .correlation = (record)->correlationId, __VA_ARGS__         \
+#define ACTIVITY(record, ...)                                                                               \
+    (struct cuda_activity)                                                                                  \
+    {                                                                                                       \
+        (record)->start, (record)->end, .device = (record)->deviceId, .stream = (record)->streamId,         \
+                                        .correlation = (record)->correlationId, .graph = (record)->graphId, \
+                                        __VA_ARGS__                                                         \
     }
 
 DEVICE_COPY(CUDA, to_device, "copy to device");
@@ -126,11 +129,22 @@ static uint32_t device_number(uint32_t id)
     return number;
 }
 
+/* In ever larger batches, so that a long run writes few records, and none lacks more than a sixteenth. */
+static void count_graph_node(void)
+{
+    static _Atomic uint64_t nodes;
+    uint64_t count = ++nodes, batch = UINT64_C(1) << (63 - __builtin_clzll((count - 1) / 16 | 1));
+    if (count % batch == 0)
+        epk_define(EXTRAS_DEFINE_OVERHEAD, EPK_FIELDS(batch * CUDA_GRAPH_NODE_NS), NULL, 0);
+}
+
 /* `now` is later than the activity. A forced flush also delivers records that have no times yet. */
 static void post(struct cuda_activity activity, const struct journal_clock *now)
 {
     if (!activity.region || !activity.start || activity.end < activity.start || is_ignored(activity.correlation))
         return;
+    if (activity.graph)
+        count_graph_node();
     const struct journal_clock *first = &epk_process()->first_clock;
     double ticks_per_ns = (double)(now->ticks - first->ticks) / (double)(now->monotonic_ns - first->monotonic_ns);
     int64_t ago = (int64_t)((double)(int64_t)(now->monotonic_ns - activity.end) * ticks_per_ns);

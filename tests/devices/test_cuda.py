@@ -1,4 +1,5 @@
 """The CUDA adapter without a GPU: a mock driver loads it, and hands it made-up buffers for CUPTI's real iterator."""
+import json
 import linecache
 import os
 import sys
@@ -90,13 +91,22 @@ def test_a_full_inbox_loses_nothing(measure):
     assert experiment.events().count('"tarry:operation"') == 70000 and experiment.facts["warnings"] == []
 
 
-def test_the_time_of_a_graphs_launch_is_a_cost_of_recording(tools, measure):
-    experiment = measure("slow_graph")
-    [process] = streams.read(experiment)
-    [launch] = process.calls("cudaGraphLaunch")
-    assert awaits(process) == [("cudaDeviceSynchronize", ["node"])]
-    assert experiment.facts["overhead_seconds"] == pytest.approx(launch.seconds, rel=0.25)
-    assert "launch_cost" not in run(tools.square, "--json", experiment.directory).stdout
+@pytest.mark.parametrize("mode", ["-t", "-s"])
+def test_each_node_of_a_graph_is_a_cost_of_recording(measure, mode):
+    assert measure("graph_nodes", scan=[mode]).facts["overhead_seconds"] > 70000 * 750e-9
+
+
+def test_the_gaps_in_a_graph_are_no_cost_of_recording(tools, measure):
+    said = run(tools.square, "--json", "--what-if", "faster=node:10", "--what-if", "faster=host_work:10",
+               measure("sparse_graph").directory).stdout
+    assert [answer["gain_seconds"] for answer in json.loads(said)["what_if"]] == pytest.approx([0.18, 0], abs=0.03)
+
+
+def test_a_long_queue_is_not_yet_full(measure):
+    [process] = streams.read(measure("long_queue"))
+    launches = process.calls("cudaLaunchKernel")
+    usual = sorted(launch.seconds for launch in launches)[len(launches) // 10]
+    assert not [launch for launch in launches if launch.values["tarry:awaits"] and launch.seconds < 1.4 * usual]
 
 
 def test_kernels_with_the_same_times_are_all_kept(measure):

@@ -1,8 +1,8 @@
 """CUDA on a real GPU: examples/cuda, and programs/scenes.cu. `make check-gpu` runs the cases `live`, and fails where
 `make check` skips them.
 
-The cases `stored` convert the journals that an H100 gave for the same runs (CUDA 13.0, driver 580). The programs are not
-kept, so those have no functions and lines.
+The cases `stored` convert the journals that an H100 gave for the same runs (CUDA 13.0, driver 580). The programs are
+not kept, so those have no functions and lines.
 """
 import json
 import linecache

@@ -19,8 +19,9 @@ def test_calls_have_the_lines_of_the_program(tools, tmp_path, level):
     mock = build_mock(tools, tmp_path)
     runtime = tools.compile(PROGRAMS / "mock_runtime.c", tmp_path / CUPTI.name.replace("cupti", "cudart"), "-isystem",
                             CUDA / "include", "-shared", "-fPIC", mock, f"-Wl,-rpath,{tmp_path}", skin=None, mpi=False)
-    run(NVCC, level, "-g", "-cudart", "none", SOURCE, "-Xlinker", f"{runtime},{mock},-rpath,{tmp_path}",
-        "-o", tmp_path / "launches")
+    (tmp_path / "other.cu").write_text("namespace elsewhere { __global__ void run(float *) {} }")
+    run(NVCC, level, "-g", "-cudart", "none", SOURCE, tmp_path / "other.cu", "-Xlinker",
+        f"{runtime},{mock},-rpath,{tmp_path}", "-o", tmp_path / "launches")
     [process] = streams.read(tools.measure(tmp_path / "trace", None, tmp_path / "launches"))
     for name, mark, path in [("cudaLaunchKernel", "launch", ("main", "step", "run", "cudaLaunchKernel")),
                              ("cudaMalloc", "allocation", ("main", "cudaMalloc")), ("step", "range", ("main", "step"))]:

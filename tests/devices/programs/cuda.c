@@ -19,7 +19,7 @@
 enum { LEGACY = 7, FIRST = 13, SECOND, NON_BLOCKING };
 
 static uint64_t origin;
-static uint32_t correlation;
+static uint32_t correlation, graph_id;
 static cudaEvent_t event = (cudaEvent_t)&origin;
 
 static uint64_t at(double milliseconds)
@@ -55,9 +55,14 @@ static void synchronize(double until)
 
 static void ran(const char *name, uint32_t stream, double start, double end)
 {
-    CUpti_ActivityKernel10 record = {
-        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = at(start), .end = at(end), .deviceId = 1, .streamId = stream,
-        .correlationId = correlation,          .name = name};
+    CUpti_ActivityKernel10 record = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                     .start = at(start),
+                                     .end = at(end),
+                                     .deviceId = 1,
+                                     .streamId = stream,
+                                     .correlationId = correlation,
+                                     .name = name,
+                                     .graphId = graph_id};
     mock_add(&record, sizeof record);
 }
 
@@ -151,13 +156,37 @@ static void large_graph(void)
     synchronize(171);
 }
 
-/* The launch takes as long as it does under CUPTI, and its first nodes end during it. */
-static void slow_graph(void)
+static void graph_nodes(void)
 {
-    RUNTIME(cudaGraphLaunch_v10000, 300, .stream = STREAM(FIRST));
-    for (int node = 0; node < 200; node++)
-        ran("node", FIRST, 250 + node, 250.05 + node);
-    synchronize(451);
+    graph_id = 1;
+    large_graph();
+}
+
+static APART void host_work(double until)
+{
+    usleep((useconds_t)((double)(at(until) > mock_now() ? at(until) - mock_now() : 0) * 1e-3));
+    __asm__ volatile("");
+}
+
+/* The launch returns at once, and the nodes have long gaps between them, as around a host's function. */
+static void sparse_graph(void)
+{
+    graph_id = 1;
+    RUNTIME(cudaGraphLaunch_v10000, 0, .stream = STREAM(FIRST));
+    for (int node = 0; node < 4; node++)
+        ran("node", FIRST, 100 + 200 * node, 150 + 200 * node);
+    host_work(300);
+    synchronize(751);
+}
+
+/* The queue grows long, but each launch takes as long as the first. */
+static void long_queue(void)
+{
+    for (int i = 0; i < 200; i++) {
+        RUNTIME(cudaLaunchKernel_v7000, (double)(mock_now() - origin) * 1e-6 + 4, .stream = STREAM(FIRST));
+        ran("queued", FIRST, 500 + 4 * i, 504 + 4 * i);
+    }
+    synchronize(1301);
 }
 
 /* A device's clock may be too coarse to tell short kernels apart. */
@@ -231,8 +260,12 @@ int main(int argc, char **argv)
         graph();
     if (!strcmp(argv[1], "large_graph"))
         large_graph();
-    if (!strcmp(argv[1], "slow_graph"))
-        slow_graph();
+    if (!strcmp(argv[1], "graph_nodes"))
+        graph_nodes();
+    if (!strcmp(argv[1], "sparse_graph"))
+        sparse_graph();
+    if (!strcmp(argv[1], "long_queue"))
+        long_queue();
     if (!strcmp(argv[1], "twins"))
         twins();
     if (!strcmp(argv[1], "crash"))
