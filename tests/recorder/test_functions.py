@@ -31,7 +31,7 @@ def test_tree_survives_every_way_of_leaving_a_function(tools, tmp_path, compiler
     assert experiment.total("visits", "main/loader/plugin/first") == 1
     assert experiment.total("visits", "main/loader/plugin/other") == 1
     for sleeper in ("catcher", "lander"):
-        assert experiment.total("time", f"main/{sleeper}") >= 0.3
+        assert experiment.total("time", f"main/{sleeper}(/usleep)?") >= 0.3  # a sample may find the system call
     assert experiment.events()
 
 
