@@ -113,18 +113,15 @@ static void charge_streams(struct pearl_trace *trace, const struct pearl_process
     ARRAY_EACH (operation, &process->operations) {
         struct pearl_event_id launch = operation->launch,
                               before = {operation->begin.location, operation->begin.event - 1};
-        const struct pearl_location *thread =
-            launch.location == PEARL_NONE ? NULL : pearl_location(trace, launch.location);
-        uint32_t path =
-            thread && thread->recording_shares ? pearl_path_at(&thread->timeline, launch.event) : PEARL_NO_PATH;
-        if (path == PEARL_NO_PATH)
+        if (launch.location == PEARL_NONE)
             continue;
         uint64_t launched = pearl_time_of(trace, launch);
-        double share = thread->recording_shares[path];
+        uint64_t returned = pearl_time_of(trace, (struct pearl_event_id){launch.location, operation->launch_leave});
+        double share = pearl_recording_share(trace, launch);
         double start =
             (double)excess_u64(pearl_begin_of(trace, operation), max_u64(launched, pearl_time_of(trace, before)));
-        if (operation == process->operations.items || memcmp(&operation[-1].launch, &launch, sizeof launch) != 0)
-            left = share * (double)excess_u64(pearl_time(&thread->timeline, operation->launch_leave), launched);
+        if (operation == process->operations.items || !pearl_is_same_event(operation[-1].launch, launch))
+            left = share * (double)excess_u64(returned, launched);
         double cost = fmin(left, share * start);
         left -= cost;
         pearl_location(trace, before.location)->recording_between += cost;

@@ -212,6 +212,21 @@ static inline size_t pearl_most_paths(const struct pearl_trace *trace)
     return most;
 }
 
+static inline bool pearl_is_same_event(struct pearl_event_id a, struct pearl_event_id b)
+{
+    return a.location == b.location && a.event == b.event;
+}
+
+/* How much of the work that follows an event was the recorder's. */
+static inline double pearl_recording_share(const struct pearl_trace *trace, struct pearl_event_id at)
+{
+    const struct pearl_location *location = pearl_location(trace, at.location);
+    uint32_t path = pearl_path_at(&location->timeline, at.event);
+    if (path == PEARL_NO_PATH)
+        return location->recording_between;
+    return location->recording_shares ? location->recording_shares[path] : 0;
+}
+
 static inline uint64_t pearl_time_of(const struct pearl_trace *trace, struct pearl_event_id at)
 {
     return pearl_time(&pearl_location(trace, at.location)->timeline, at.event);

@@ -132,19 +132,8 @@ static uint64_t cost_between(const struct ana_survey *survey, struct pearl_event
 {
     const struct pearl_trace *trace = survey->trace;
     uint64_t ticks = pearl_time_of(trace, (struct pearl_event_id){since.location, until}) - pearl_time_of(trace, since);
-    const struct pearl_location *location = pearl_location(trace, since.location);
-    uint32_t path = pearl_path_at(&location->timeline, since.event);
-    double recording = path == PEARL_NO_PATH        ? location->recording_between
-                       : location->recording_shares ? location->recording_shares[path]
-                                                    : 0;
-    return pearl_times(
-        excess_u64(ticks, ana_waiting_between(survey->evidence->graph, since.location, since.event, until)),
-        1 - recording);
-}
-
-static bool is_same(struct pearl_event_id a, struct pearl_event_id b)
-{
-    return a.location == b.location && a.event == b.event;
+    uint64_t waiting = ana_waiting_between(survey->evidence->graph, since.location, since.event, until);
+    return pearl_times(excess_u64(ticks, waiting), 1 - pearl_recording_share(trace, since));
 }
 
 /* In ticks: the launching call, the time until the stream begins once it could, and the operation. */
@@ -157,7 +146,7 @@ static struct launch_times times_of(const struct ana_survey *survey, const struc
 {
     const struct pearl_operation *own = device->operations.items[index];
     bool has_call = own->launch.location != PEARL_NONE &&
-                    !(index && is_same(own->launch, device->operations.items[index - 1]->launch));
+                    !(index && pearl_is_same_event(own->launch, device->operations.items[index - 1]->launch));
     return (struct launch_times){
         has_call ? cost_between(survey, own->launch, own->launch_leave) : 0,
         cost_between(survey, (struct pearl_event_id){own->begin.location, own->begin.event - 1}, own->begin.event),
@@ -218,8 +207,8 @@ static void spare_synchronisations(struct savings *savings, const struct pearl_p
     ARRAY_EACH (wait, &process->device_waits) {
         const struct pearl_operation *awaited = &process->operations.items[wait->operation];
         bool is_new = wait == process->device_waits.items || wait[-1].operation != wait->operation;
-        if (!is_fused[wait->operation] || !is_new || is_same(wait->enter, awaited->launch) ||
-            (spared && is_same(wait->enter, spared->enter)))
+        if (!is_fused[wait->operation] || !is_new || pearl_is_same_event(wait->enter, awaited->launch) ||
+            (spared && pearl_is_same_event(wait->enter, spared->enter)))
             continue;
         save(savings, awaited, (struct pearl_event_id){wait->enter.location, wait->leave},
              cost_between(savings->plan->survey, wait->enter, wait->leave));

@@ -16,13 +16,13 @@ static uint64_t waiting_of(const struct ana_survey *survey, uint32_t location, e
 
 /* Those who do the work share it, and those who meet them at a barrier. If one works alone, all who wait share it,
  * unless they are a library's. */
-static void even_out(struct ana_plan *plan, const struct pearl_process *process, struct pearl_change *change)
+static void even_out(struct ana_plan *plan, const struct pearl_process *process, const struct ana_thread_use *uses,
+                     struct pearl_change *change)
 {
     const struct ana_survey *survey = plan->survey;
     uint32_t count = process->location_count, working = 0, sharing = 0;
     double *loads = xcalloc(count, sizeof *loads), sum = 0;
     bool *shares = xcalloc(count, sizeof *shares);
-    struct ana_thread_use *uses = ana_find_thread_uses(survey->trace, survey->evidence->values, process);
     for (uint32_t thread = 0; thread < count; thread++) {
         for (uint32_t path = 0; path < process->tree.paths.count; path++)
             if (change->weights[process->global_path[path]])
@@ -45,26 +45,46 @@ static void even_out(struct ana_plan *plan, const struct pearl_process *process,
         change->locations[number - survey->trace->first_location].factors = &factors[thread];
         change->locations[number - survey->trace->first_location].step_count = 1;
     }
-    free(uses);
     free(shares);
     free(loads);
 }
 
-/* Collective. By call path: whether any thread but a helper has time there. The caller frees the result. */
-static uint64_t *find_without_helpers(const struct ana_survey *survey)
+/* By location of this rank. */
+static const struct ana_thread_use *find_uses(struct ana_plan *plan)
+{
+    const struct pearl_trace *trace = plan->survey->trace;
+    struct ana_thread_use *all = ana_allocate(plan, trace->locations.count, sizeof *all);
+    ARRAY_EACH (process, &trace->processes) {
+        struct ana_thread_use *own = ana_find_thread_uses(trace, plan->survey->evidence->values, process);
+        memcpy(all + (process->first_location - trace->first_location), own, process->location_count * sizeof *own);
+        free(own);
+    }
+    return all;
+}
+
+/* Collective. Unmarks the call paths on which only helpers have time. */
+static void leave_out_helpers(const struct ana_survey *survey, const struct ana_thread_use *uses, uint8_t *waits_at)
 {
     const struct pearl_trace *trace = survey->trace;
     uint64_t *is_visited = xcalloc(survey->path_count, sizeof *is_visited);
-    ARRAY_EACH (process, &trace->processes) {
-        struct ana_thread_use *uses = ana_find_thread_uses(trace, survey->evidence->values, process);
-        for (uint32_t thread = 0; thread < process->location_count; thread++)
-            for (uint32_t path = 0; !uses[thread].is_helper && path < process->tree.paths.count; path++)
-                is_visited[process->global_path[path]] |=
-                    ana_ticks_in(survey, process->first_location + thread, path) > 0;
-        free(uses);
+    ARRAY_EACH (thread, &survey->evidence->values->locations) {
+        const struct pearl_process *process = thread->trace->process;
+        bool is_helper = uses[thread->number - trace->first_location].is_helper;
+        for (uint32_t path = 0; !is_helper && path < process->tree.paths.count; path++)
+            is_visited[process->global_path[path]] |= ana_ticks_in(survey, thread->number, path) > 0;
     }
     communicator_reduce_u64(trace->world, REDUCE_MAX, is_visited, survey->path_count);
-    return is_visited;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        waits_at[path] = waits_at[path] && is_visited[path];
+    free(is_visited);
+}
+
+static bool is_worth_a_replay(const struct ana_survey *survey, const uint8_t *waits_at)
+{
+    uint64_t waiting = 0;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        waiting += waits_at[path] ? survey->sums[path].waiting : 0;
+    return waiting >= survey->least_ticks;
 }
 
 void ana_propose_for_posix_threads(struct ana_plan *plan)
@@ -72,15 +92,16 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
     const struct ana_survey *survey = plan->survey;
     const struct pearl_path *paths = survey->trace->tree.paths.items;
     uint8_t *waits_at = ana_allocate(plan, survey->path_count, sizeof *waits_at);
-    uint64_t waiting = 0, *matters = find_without_helpers(survey);
     for (uint32_t path = 0; path < survey->path_count; path++) {
         enum region_kind kind = ana_region_at(survey, path)->properties.kind;
-        waits_at[path] = matters[path] && (kind == REGION_PTHREAD_BARRIER || kind == REGION_PTHREAD_JOIN ||
-                                           kind == REGION_PTHREAD_CONDITION || kind == REGION_PTHREAD_WAKEUP);
-        waiting += waits_at[path] ? survey->sums[path].waiting : 0;
+        waits_at[path] = kind == REGION_PTHREAD_BARRIER || kind == REGION_PTHREAD_JOIN ||
+                         kind == REGION_PTHREAD_CONDITION || kind == REGION_PTHREAD_WAKEUP;
     }
-    free(matters);
-    if (waiting < survey->least_ticks)
+    if (!is_worth_a_replay(survey, waits_at))
+        return;
+    const struct ana_thread_use *uses = find_uses(plan);
+    leave_out_helpers(survey, uses, waits_at);
+    if (!is_worth_a_replay(survey, waits_at))
         return;
     ana_cause_array causes = ana_causes_of_waiting(survey, waits_at);
     /* The first thread reaches a function by another call path than those that it creates. */
@@ -102,7 +123,7 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
     }
     ARRAY_EACH (process, &survey->trace->processes)
         if (process->location_count > 1)
-            even_out(plan, process, change);
+            even_out(plan, process, uses + (process->first_location - survey->trace->first_location), change);
     /* Threads with other loads would come to their mutexes in another order. */
     struct pearl_change *any_order = ana_drop_everywhere(plan, PEARL_DROP_UNWAITED, 1U << PEARL_NEED_LOCK);
     struct ana_proposal *proposal = ana_propose(plan, REMEDY_BALANCE_THREADS, FINDING_THREADS, change);

@@ -72,6 +72,12 @@ struct device_work {
     bool is_loaded;
 };
 
+/* Compares numbers, or what starts with one, as commands and links do. */
+static inline int devices_by_number(const void *left, const void *right)
+{
+    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 /* load.c */
 void devices_add_operation(struct convert_process *process, const struct journal_record *record, bool is_in_inbox);
 void devices_load(struct convert_process *process);

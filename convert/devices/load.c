@@ -60,12 +60,6 @@ static void add_record(struct convert_process *process, const struct journal_rec
                                                         (enum devices_certainty)fields[2]});
 }
 
-/* Commands and links both start with a command's number. */
-static int by_number(const void *left, const void *right)
-{
-    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 struct queued_command *devices_command(const struct device_work *work, uint64_t number)
 {
     if (!work->commands.count)
@@ -73,7 +67,8 @@ struct queued_command *devices_command(const struct device_work *work, uint64_t 
     uint64_t guess = number - work->commands.items->number; /* right unless some are missing */
     if (guess < work->commands.count && work->commands.items[guess].number == number)
         return &work->commands.items[guess];
-    return bsearch(&number, work->commands.items, work->commands.count, sizeof *work->commands.items, by_number);
+    return bsearch(&number, work->commands.items, work->commands.count, sizeof *work->commands.items,
+                   devices_by_number);
 }
 
 static int by_command(const void *left, const void *right)
@@ -174,8 +169,8 @@ void devices_load(struct convert_process *process)
         return;
     work->is_loaded = true;
     lookahead(process, CONVERT_DEVICES, add_record);
-    array_sort(&work->commands, by_number);
-    array_sort(&work->afters, by_number);
+    array_sort(&work->commands, devices_by_number);
+    array_sort(&work->afters, devices_by_number);
     if (join_commands(work) && !conversion->stretches && !conversion->processes.run.is_running)
         convert_warn(process, "the trace lacks kernels or copies whose launching call was not recorded");
     devices_align_clocks(work);

@@ -175,11 +175,6 @@ static lane_launch_array launches_into(const struct device_work *work, const str
     return launches;
 }
 
-static int by_length(const void *left, const void *right)
-{
-    return compare_u64(*(const uint64_t *)left, *(const uint64_t *)right);
-}
-
 /* CUDA's launches block while about a thousand operations are queued, or fewer large ones, but it does not say when
  * they have. So a launch into a long queue has waited for the operation that ends during it, if it takes half as long
  * again as the median launch into a short one. */
@@ -192,7 +187,7 @@ void devices_find_full_queues(struct device_work *work)
         ARRAY_EACH (each, &launches)
             if (each->queued < LONG_QUEUE)
                 array_push(&lengths, each->command->end - each->command->begin);
-        array_sort(&lengths, by_length);
+        array_sort(&lengths, devices_by_number);
         uint64_t usual = lengths.count ? lengths.items[lengths.count / 2] : 0;
         ARRAY_EACH (each, &launches) {
             struct queued_command *command = each->command;
