@@ -4,6 +4,7 @@
 The cases `stored` convert the journals that an H100 gave for the same runs (CUDA 13.0, driver 580). The programs are
 not kept, so those have no functions and lines.
 """
+import functools
 import json
 import linecache
 import os
@@ -34,13 +35,12 @@ def play(request, tools, tmp_path_factory):
         run("make", "-f", ROOT / "examples/cuda/Makefile", f"VPATH={ROOT}/examples/cuda", cwd=directory)
         run(NVCC, "-O2", "-g", HERE / "programs/scenes.cu", "-o", directory / "scenes")
 
+    @functools.cache
     def played(scene, **options):
         if request.param == "stored":
-            run(tools.square, directory / scene)
-        elif not (directory / scene / "run.json").exists():
-            command = (2, directory / "uneven") if scene == "example" else (None, directory / "scenes", scene)
-            tools.measure(directory / scene, *command, **options)
-        return Experiment(directory / scene)
+            return Experiment(directory / scene, run(tools.square, directory / scene))
+        command = (2, directory / "uneven") if scene == "example" else (None, directory / "scenes", scene)
+        return tools.measure(directory / scene, *command, **options)
     return played
 
 
@@ -79,6 +79,13 @@ def test_the_one_finding_names_the_line_of_the_launch(tools, play):
     [cause] = finding["causes"]
     assert cause["callpath"] == ["uneven", "main", "step", "cudaLaunchKernel", "relax"]
     assert "relax<<<" in linecache.getline(cause["file"], cause["line"]) and not play("example").facts["warnings"]
+
+
+@live_only
+def test_the_example_has_its_result_and_the_lines_of_its_copies(play):
+    assert "residual 2" in play("example").result.stdout
+    for process in streams.read(play("example")):
+        assert all(call.site.file.endswith("uneven.cu") for call in process.calls("cudaMemcpy"))
 
 
 def test_streams_events_and_the_legacy_stream(play):
