@@ -309,6 +309,7 @@ EPK_EXPORT void epk_call_end_at(struct epk_thread *thread, uint64_t ticks);
 
 /* Stepping down. Once recording has cost some thread more than its budget, this holds for the rest of the run. */
 EPK_EXPORT extern _Atomic bool epk_over_budget;
+EPK_EXPORT extern bool epk_may_step_down; /* else the user wants every call */
 
 static inline bool epk_is_over_budget(void)
 {

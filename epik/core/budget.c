@@ -14,12 +14,12 @@ enum {
 };
 
 _Atomic bool epk_over_budget;
-static bool may_step_down;
+bool epk_may_step_down;
 static _Atomic uintptr_t adopted;
 
 void budget_start(void)
 {
-    may_step_down = setting_on(SETTING_THROTTLE);
+    epk_may_step_down = setting_on(SETTING_THROTTLE);
 }
 
 static void pour(struct bucket *bucket, uint64_t ticks, uint64_t burst_ns)
@@ -27,7 +27,7 @@ static void pour(struct bucket *bucket, uint64_t ticks, uint64_t burst_ns)
     uint64_t now = epk_now(), allowed = (now - bucket->poured_at) / 100 * BUDGET_PERCENT;
     bucket->poured_at = now;
     bucket->ticks = (bucket->ticks > allowed ? bucket->ticks - allowed : 0) + ticks;
-    if (may_step_down && !epk_over_budget && bucket->ticks > epk_ticks_in(burst_ns))
+    if (epk_may_step_down && !epk_over_budget && bucket->ticks > epk_ticks_in(burst_ns))
         epk_over_budget = true;
 }
 

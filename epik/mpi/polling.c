@@ -315,7 +315,8 @@ static void allow_untimed(const struct call *call, struct poll_site *site, uint6
     if (period > epk_ticks_in(QUICK_NS) || run->last < run->all_timed_until || !process->is_sampled ||
         process->unsampled)
         return;
-    if (EPK_UNLIKELY(!process->stepped_down[JOURNAL_SKIPS_TIMING]))
+    /* A wait's time is all MPI's, so there nothing is given up. */
+    if (EPK_UNLIKELY(!process->stepped_down[JOURNAL_SKIPS_TIMING]) && !only_waits())
         process->stepped_down[JOURNAL_SKIPS_TIMING] = run->last;
     if (EPK_UNLIKELY(run->last - run->blockings_at > epk_ticks_in(EPK_LONG_GAP_NS)))
         has_blocked(run->last);
@@ -428,7 +429,7 @@ static inline bool fold(struct call *call, const void *frame, uint64_t end)
      * the next round. */
     if (EPK_UNLIKELY(has_events))
         epk_advance(call->thread, end);
-    else if (epk_is_over_budget())
+    else if (epk_is_over_budget() || (only_waits() && epk_may_step_down))
         allow_untimed(call, site, period, inside);
     return false;
 }
