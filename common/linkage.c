@@ -92,11 +92,17 @@ static bool defines(const struct linkage *module, uint32_t index, const char *na
            !strcmp(module->names + symbol->st_name, name);
 }
 
-static uint32_t search_gnu_hash(const struct linkage *module, const char *name)
+uint32_t linkage_hash(const char *name)
 {
-    uint32_t hash = 5381, bucket_count = module->gnu_hash[0], first = module->gnu_hash[1];
+    uint32_t hash = 5381;
     for (const char *letter = name; *letter; letter++)
         hash = hash * 33 + (unsigned char)*letter;
+    return hash;
+}
+
+static uint32_t search_gnu_hash(const struct linkage *module, const char *name, uint32_t hash)
+{
+    uint32_t bucket_count = module->gnu_hash[0], first = module->gnu_hash[1];
     const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)(module->gnu_hash + 4) + module->gnu_hash[2]);
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
         uint32_t stored = buckets[bucket_count + index - first]; /* its lowest bit ends the chain */
@@ -122,9 +128,9 @@ static uint32_t search_classic_hash(const struct linkage *module, const char *na
     return index;
 }
 
-ElfW(Sym) * linkage_symbol(const struct linkage *module, const char *name)
+ElfW(Sym) * linkage_hashed_symbol(const struct linkage *module, const char *name, uint32_t hash)
 {
-    uint32_t index = module->gnu_hash       ? search_gnu_hash(module, name)
+    uint32_t index = module->gnu_hash       ? search_gnu_hash(module, name, hash)
                      : module->classic_hash ? search_classic_hash(module, name)
                                             : 0;
     return index ? &module->symbols[index] : NULL;

@@ -31,8 +31,15 @@ static inline bool linkage_holds(const struct linkage *module, uintptr_t address
     return address - module->start < module->end - module->start;
 }
 
+/* For a name that is sought in many modules. */
+uint32_t linkage_hash(const char *name);
+ElfW(Sym) * linkage_hashed_symbol(const struct linkage *module, const char *name, uint32_t hash);
+
 /* The module's own definition, in the version that a program linked today would get; or NULL. */
-ElfW(Sym) * linkage_symbol(const struct linkage *module, const char *name);
+static inline ElfW(Sym) * linkage_symbol(const struct linkage *module, const char *name)
+{
+    return linkage_hashed_symbol(module, name, linkage_hash(name));
+}
 
 /* Takes what dlsym(RTLD_NEXT) found. Before glibc 2.36 that is the name's oldest version; this gives the present one
  * of the same module. Accepts NULL. */

@@ -24,7 +24,7 @@ void cost_end_thread(struct process *process)
     struct process_cost *cost = &process->cost;
     struct thread_cost *thread = &cost->thread;
     if (!cost->threads++)
-        thread->timed_ns += convert_duration(&process->public, process->public.head->start_ticks);
+        thread->timed_ns += process->public.head->start_ns;
     double events_ns =
         ((double)thread->events * EVENT_READS + (double)thread->stacks * STACK_READS) * read_ns(process) +
         (double)thread->guessed_ns;

@@ -255,7 +255,7 @@ struct journal_process {
     uint64_t trace_from_ns, trace_to_ns; /* the window that is traced, from its start; 0 for no bound */
     /* What recording costs, since format 3. The two sums are over all threads, and leave out spills. */
     uint64_t read_ticks;    /* one reading of the clock */
-    uint64_t start_ticks;   /* to start recording */
+    uint64_t start_ns;      /* to load the adapters and start recording */
     uint64_t recorder_ns;   /* by the samples that have interrupted the recorder; 0 without sampling */
     uint64_t sampler_ticks; /* in the sampler's handler */
     uint64_t stepped_down[JOURNAL_STEPS_DOWN]; /* when each step was first taken, in ticks; or 0 */

@@ -318,6 +318,8 @@ static inline bool epk_is_over_budget(void)
 
 /* Tells the budget of a cost, in readings of the clock, sooner than samples could. */
 EPK_EXPORT void epk_count_cost(struct epk_thread *thread, uint64_t readings);
+/* The time since that epk_monotonic_ns has gone into getting ready. It may hold one other such span. */
+EPK_EXPORT void epk_count_start(uint64_t since_ns);
 /* The library at this address works only for the recorder, so its time is a cost too. There can be one. */
 EPK_EXPORT void epk_count_library(uintptr_t address);
 /* Recording has cost nothing since then, at most a tick ago, as the thread has turned out only to wait. */

@@ -41,6 +41,15 @@ void epk_count_cost(struct epk_thread *thread, uint64_t readings)
     pour(&private_part(thread)->counted, readings * epk_read_ticks, COUNTED_BURST_NS);
 }
 
+void epk_count_start(uint64_t since_ns)
+{
+    static uint64_t latest_since_ns, latest_ns;
+    uint64_t within_ns = latest_since_ns >= since_ns ? latest_ns : 0;
+    latest_since_ns = since_ns;
+    latest_ns = epk_monotonic_ns() - since_ns;
+    epk_process()->start_ns += latest_ns - within_ns;
+}
+
 void epk_count_library(uintptr_t address)
 {
     adopted = address;

@@ -202,6 +202,7 @@ static void start(void)
 {
     static bool is_forked; /* from a process that has been here */
     static bool has_command;
+    uint64_t began_ns = epk_monotonic_ns();
     describe_process();
     thinning_start(process);
     bool has_place = epk_is_worker ? enter_rank() : experiment_enter(process);
@@ -233,8 +234,8 @@ static void start(void)
         if (adapter->start)
             adapter->start();
     epk_thread();
-    process->start_ticks = epk_now() - process->first_clock.ticks;
     clock_sample_usage();
+    epk_count_start(began_ns);
     epk_enters_on = epk_returns_on = epk_recording;
 }
 

@@ -212,7 +212,7 @@ static {result} wrap_{name}({', '.join('void *' + each for each in names) or 'vo
             '#pragma GCC diagnostic ignored "-Wdeprecated-declarations"',
             f"static struct mpi_entry entries[{len(self.entries)}];", *self.code,
             "static struct mpi_entry entries[] = {",
-            *(f'    {{"{name}", wrap_{wrapper}, NULL}},' for name, wrapper in self.entries), "};",
+            *(f'    {{"{name}", .wrapper = wrap_{wrapper}}},' for name, wrapper in self.entries), "};",
             f"const struct mpi_entries mpi_{language}_entries = {{entries, {len(self.entries)}}};"])
 
 

@@ -121,7 +121,8 @@ def main() -> None:
         f"static struct mpi_entry entries[{count}];",
         *(wrapper(function, entry_of(function, table), 2 * i) for i, function in enumerate(functions)),
         "static struct mpi_entry entries[] = {",
-        *(f'    {{"{prefix}{each.name}", wrap_{each.name}, NULL}},' for each in functions for prefix in ("", "p")),
+        *(f'    {{"{prefix}{each.name}", .wrapper = wrap_{each.name}}},'
+          for each in functions for prefix in ("", "p")),
         "};",
         f"EPK_EXPORT const struct shmem_table epk_shmem_table = {{{{entries, {count}}}, {int(is_complete)}}};\n"]))
 

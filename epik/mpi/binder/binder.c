@@ -26,10 +26,14 @@ __asm__(".hidden __start_epk_companions, __stop_epk_companions");
 
 /* A stub MPI, as in sequential MUMPS, has no profiling names. A symbol that is redirected already points outside the
  * module. */
+static bool is_own(const struct linkage *module, const ElfW(Sym) * symbol)
+{
+    return symbol && linkage_holds(module, module->bias + symbol->st_value);
+}
+
 static bool has_function(const struct linkage *module, const char *name)
 {
-    const ElfW(Sym) *symbol = linkage_symbol(module, name);
-    return symbol && linkage_holds(module, module->bias + symbol->st_value);
+    return is_own(module, linkage_symbol(module, name));
 }
 
 static bool is_library(const struct linkage *module)
@@ -61,8 +65,10 @@ static int note_layer(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size, (void)context;
     struct linkage module = linkage_read(info);
-    for (size_t i = 0; i < table->c->count && !table->has_layers; i++)
-        table->has_layers = *table->c->items[i].name != 'P' && has_function(&module, table->c->items[i].name);
+    const struct mpi_entry *entry = table->c->items, *end = entry + table->c->count;
+    for (; entry < end && !table->has_layers; entry++)
+        table->has_layers =
+            *entry->name != 'P' && is_own(&module, linkage_hashed_symbol(&module, entry->name, entry->hash));
     return table->has_layers;
 }
 
@@ -145,7 +151,9 @@ void epk_module_starts(const void *address)
     struct linkage module;
     if (!linkage_at(address, &module) || !(is_library(&module) || is_above_library(&module)) || !is_wanted())
         return;
+    uint64_t began_ns = epk_monotonic_ns();
     examine(&module);
+    epk_count_start(began_ns);
     dlerror(); /* the program must not find our failures there */
 }
 

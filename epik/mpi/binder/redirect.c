@@ -150,7 +150,8 @@ bool redirect_entries(const struct linkage *library, const struct mpi_entries *e
     struct writing writing = {.module = library};
     struct redirection redirection = {library, adapter, entries, true};
     for (struct mpi_entry *entry = entries->items; redirection.ok && entry < entries->items + entries->count; entry++) {
-        ElfW(Sym) *symbol = entry->original ? NULL : linkage_symbol(library, entry->name);
+        entry->hash = linkage_hash(entry->name);
+        ElfW(Sym) *symbol = entry->original ? NULL : linkage_hashed_symbol(library, entry->name, entry->hash);
         if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC) {
             entry->original = (void *)(library->bias + symbol->st_value);
             redirection.ok = store(&writing, &symbol->st_value, (uintptr_t)entry->wrapper - library->bias);

@@ -10,6 +10,7 @@ struct mpi_entry {
     const char *name;
     void *wrapper;
     void *original; /* the library's function, once its name leads to the wrapper */
+    uint32_t hash;  /* of the name, once a library has been searched for it */
 };
 
 struct mpi_entries {
