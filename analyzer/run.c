@@ -4,6 +4,7 @@
 #include "analyzer/causes/delay.h"
 #include "analyzer/causes/impact.h"
 #include "analyzer/coverage.h"
+#include "analyzer/mixes/mixes.h"
 #include "analyzer/recording_cost.h"
 #include "analyzer/report/report.h"
 #include "analyzer/scale/scale.h"
@@ -191,6 +192,7 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
         ana_add_impact(trace, patterns, matched.values);
 
     begin_step(progress, "replaying the remedies");
+    ana_find_mixes(trace, matched.values);
     pearl_graph_add_outlets(matched.found.graph);
     struct ana_evidence evidence = {matched.found.graph,
                                     patterns,

@@ -9,7 +9,7 @@
 #define STACK_READS 3.0
 #define SAMPLE_NS 6000.0
 #define USUAL_READ_NS 11.0 /* for a journal that does not say */
-#define WORTH_OF_GUESS_NS (2.0 * JOURNAL_SAMPLE_PERIOD_NS)
+#define WORTH_OF_GUESS_NS (2.0 * SAMPLE_PERIOD_NS)
 /* No event costs more times its guess. What samples find beyond that is not to be taken off the work around events. */
 #define MOST_EVENT_FACTOR 100.0
 

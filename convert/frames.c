@@ -200,8 +200,7 @@ void convert_enter_slot(struct convert_location *public, uint64_t slot)
         if (location->visits)
             count_folded(location);
     } else if (binding->kind == BOUND_SAMPLE) {
-        array_push(&location->interval.samples,
-                   (struct sample){.stack = binding->stack, .ns = JOURNAL_SAMPLE_PERIOD_NS});
+        array_push(&location->interval.samples, (struct sample){.stack = binding->stack, .ns = SAMPLE_PERIOD_NS});
     } else if (binding->kind == BOUND_STACK) {
         location->interval.closed_in = binding->stack;
         location->process->cost.thread.stacks++;

@@ -70,14 +70,14 @@ void shares_divide(struct sample_credits *credits, uint64_t kind, sample_array *
         *(sample->is_blocked ? &blocked : &running) += sample->ns;
         if (sample->is_blocked)
             continue;
-        covered += sample->ns > JOURNAL_SAMPLE_PERIOD_NS ? sample->ns : JOURNAL_SAMPLE_PERIOD_NS;
+        covered += sample->ns > SAMPLE_PERIOD_NS ? sample->ns : SAMPLE_PERIOD_NS;
         first = first ? first : sample;
         last = sample;
     }
     scale(samples, true, blocked, least(blocked, length));
     uint64_t awake = length - least(blocked, length);
     bool is_covered =
-        (double)awake <= JOURNAL_PERIODS_PER_SAMPLE * slowdown * (double)(first ? covered : JOURNAL_SAMPLE_PERIOD_NS);
+        (double)awake <= JOURNAL_PERIODS_PER_SAMPLE * slowdown * (double)(first ? covered : SAMPLE_PERIOD_NS);
     if (!first) {
         if (is_covered && shares_have_credit(credits, kind, awake))
             withdraw(credits_of(credits, kind), samples, awake, true);

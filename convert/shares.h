@@ -33,8 +33,7 @@ struct sample_credits {
 
 static inline bool shares_may_have_credit(uint64_t length)
 {
-    enum { SHORTEST_SHARED_NS = 1000 }; /* shorter intervals are mostly the recorder's own time */
-    return length >= SHORTEST_SHARED_NS;
+    return length >= SHORTEST_SAMPLED_NS;
 }
 
 /* Whether an interval without samples may get some. */

@@ -33,6 +33,8 @@
 #define JOURNAL_ENTER_TICKS 0xffff
 
 #ifndef __ASSEMBLER__
+#include "common/samples.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -46,7 +48,6 @@ enum {
     JOURNAL_BODY_OFFSET = JOURNAL_BUFFER_OFFSET + JOURNAL_BUFFER_SIZE,
     JOURNAL_MAX_FIELDS = 31,
     JOURNAL_MAX_BLOB = 1 << 19,
-    JOURNAL_SAMPLE_PERIOD_NS = 4000000,
     /* In a call's site and in a stack: the offset is a region, which gives a script's file and line. */
     JOURNAL_SCRIPT_MODULE = 1 << 16,
     JOURNAL_SCRIPT_FRAME = 0xffff,

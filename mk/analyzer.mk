@@ -1,7 +1,7 @@
 # scout: the replay library, the analysis, and the converter that runs ahead of them.
 
 SCOUT := $(call objects,pearl $(addprefix pearl/,load match edges replay) analyzer \
-    $(addprefix analyzer/,waits causes findings scale loop timeline report))
+    $(addprefix analyzer/,waits causes findings mixes scale loop timeline report))
 PRODUCTS += $(BUILD)/bin/scout
 
 $(SCOUT): PART_CFLAGS = -fopenmp $(JANSSON_CFLAGS)

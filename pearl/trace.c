@@ -118,6 +118,8 @@ void pearl_trace_free(struct pearl_trace *trace)
             array_free(column);
         array_free(&location->amounts);
         array_free(&location->other_visits);
+        array_free(&location->resumptions);
+        array_free(&location->spans);
         array_free(&location->memberships);
         array_free(&location->unfinished);
         array_free(&location->folded);
@@ -129,6 +131,7 @@ void pearl_trace_free(struct pearl_trace *trace)
     array_free(&trace->processes);
     array_free(&trace->locations);
     array_free(&trace->periods);
+    pearl_mixes_free(&trace->mixes);
     pearl_tree_free(&trace->tree);
     string_array_free(&trace->problems.damaged_files);
     shared_table_free(&trace->partitions);

@@ -6,6 +6,7 @@
 #include "common/exchange.h"
 #include "common/search.h"
 #include "pearl/defs.h"
+#include "pearl/mixes.h"
 #include "pearl/problems.h"
 #include "pearl/records.h"
 #include "pearl/timeline.h"
@@ -72,6 +73,8 @@ struct pearl_location {
     ARRAY(struct pearl_completions) completions; /* by call path, up to the last that has any */
     uint64_t events_read;
     pearl_column other_visits;              /* outside the trace's part */
+    pearl_column resumptions;               /* enters without a visit */
+    pearl_span_array spans;                 /* those that count as a mix, in order */
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
     float *recording_shares;                /* by call path: how much of its work was the recorder's; or NULL */
     double recording_between;               /* the same for a stream's time between its operations */
@@ -149,6 +152,7 @@ struct pearl_trace {
     struct pearl_problems problems;
     struct pearl_part part;
     ARRAY(struct pearl_period) periods; /* none in a whole trace */
+    pearl_mix_array mixes;              /* of this rank's spans */
     bool ends_early;                    /* the run went on, so calls and messages are open at the end */
 };
 

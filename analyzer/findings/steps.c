@@ -167,24 +167,53 @@ float *ana_thread_shares(const struct ana_survey *survey, const struct pearl_pro
     return shares;
 }
 
+enum { MOST_GROUPS = 8 };
+
+/* How much of some time is work of each group. */
+struct group_parts {
+    uint8_t groups; /* a bit for each that has any */
+    float of[MOST_GROUPS];
+};
+
+/* By call path, and then by mix. The caller frees the result. */
+static struct group_parts *find_parts(const struct ana_survey *survey, const struct ana_work_group *groups,
+                                      size_t count, const float *factors)
+{
+    const pearl_mix_array *mixes = &survey->trace->mixes;
+    struct group_parts *parts = xcalloc(survey->path_count + mixes->count, sizeof *parts);
+    for (size_t group = 0; group < count; group++) {
+        for (size_t path = 0; path < survey->path_count; path++)
+            if (groups[group].change->weights[path])
+                parts[path].of[group] = factors ? factors[path] : 1;
+        for (size_t mix = 0; mix < mixes->count; mix++)
+            ARRAY_EACH (ingredient, &mixes->items[mix])
+                parts[survey->path_count + mix].of[group] += ingredient->share * parts[ingredient->number].of[group];
+        for (size_t i = 0; i < survey->path_count + mixes->count; i++)
+            parts[i].groups |= (uint8_t)((parts[i].of[group] > 0) << group);
+    }
+    return parts;
+}
+
 /* Adds to loads[group][step] how long the process works. */
-static void measure(const struct ana_survey *survey, const struct pearl_process *process, const uint8_t *groups_of,
-                    const float *factors, const uint64_t *ends, float *const *loads)
+static void measure(const struct ana_survey *survey, const struct pearl_process *process,
+                    const struct group_parts *parts, const uint64_t *ends, float *const *loads)
 {
     float *shares = ana_thread_shares(survey, process);
-    for (uint32_t path = 0; factors && path < process->tree.paths.count; path++)
-        shares[path] *= factors[process->global_path[path]];
     for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
          number++) {
         const struct pearl_location *location = pearl_location(survey->trace, number);
         const struct pearl_timeline timeline = location->timeline;
-        uint32_t step = 0;
+        uint32_t step = 0, next_span = 0;
         if (survey->trace->defs->locations.items[number].type == PEARL_METRIC_SOURCE)
             continue;
         for (uint32_t event = 0, end = pearl_event_count(&timeline); event + 1 < end; event++) {
             uint32_t path = pearl_path_at(&timeline, event);
-            unsigned groups = path == PEARL_NO_PATH ? 0 : groups_of[process->global_path[path]];
-            if (!groups)
+            if (path == PEARL_NO_PATH)
+                continue;
+            uint32_t mix = pearl_mix_at(&location->spans, &next_span, event);
+            const struct group_parts *own =
+                &parts[mix == PEARL_NONE ? process->global_path[path] : survey->path_count + mix];
+            if (!own->groups)
                 continue;
             uint64_t time = pearl_time(&timeline, event);
             if (time >= survey->hang)
@@ -193,8 +222,8 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
                 step++;
             uint64_t length = min_u64(pearl_time(&timeline, event + 1), survey->hang) - time;
             float ticks = shares[path] * (float)pearl_scaled(survey->trace, location, event, length);
-            for (; groups; groups &= groups - 1)
-                loads[__builtin_ctz(groups)][step] += ticks;
+            for (unsigned groups = own->groups; groups; groups &= groups - 1)
+                loads[__builtin_ctz(groups)][step] += ticks * own->of[__builtin_ctz(groups)];
         }
     }
     free(shares);
@@ -323,11 +352,9 @@ void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, si
     const struct pearl_trace *trace = survey->trace;
     const struct ana_steps *steps = steps_of(plan);
     size_t process_count = trace->processes.count;
-    uint8_t *groups_of = xcalloc(survey->path_count, sizeof *groups_of);
+    struct group_parts *parts = find_parts(survey, groups, count, factors);
     struct process_load *loads = xcalloc(count * process_count, sizeof *loads);
     for (size_t group = 0; group < count; group++) {
-        for (size_t path = 0; path < survey->path_count; path++)
-            groups_of[path] |= (uint8_t)((groups[group].change->weights[path] != 0) << group);
         groups[group].change->shares = shares_of(survey, groups[group].change->weights, factors);
         bool is_parallel = is_mostly_parallel(survey, groups[group].change->weights);
         float *all = ana_allocate(plan, process_count * steps->count, sizeof *all);
@@ -337,13 +364,13 @@ void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, si
                                                   (is_parallel ? survey->team_sizes[i] : 1)};
     }
     for (size_t i = 0; i < process_count; i++) {
-        float *own[8];
+        float *own[MOST_GROUPS];
         for (size_t group = 0; group < count; group++)
             own[group] = loads[group * process_count + i].loads;
-        measure(survey, &trace->processes.items[i], groups_of, factors, steps->ends[i], own);
+        measure(survey, &trace->processes.items[i], parts, steps->ends[i], own);
     }
     for (size_t group = 0; group < count; group++)
         even_out(plan, &groups[group], loads + group * process_count);
     free(loads);
-    free(groups_of);
+    free(parts);
 }

@@ -77,7 +77,7 @@ static void add_times(struct naming *naming, const struct summary_thread *thread
 /* In microseconds. */
 static double weight_of(const struct profile_node *sample)
 {
-    return sample->sum ? (double)sample->sum : (double)sample->count * JOURNAL_SAMPLE_PERIOD_NS / 1000;
+    return sample->sum ? (double)sample->sum : (double)sample->count * SAMPLE_PERIOD_NS / 1000;
 }
 
 static void add_line(struct naming *naming, const struct node_paths *paths, double seconds)

@@ -365,7 +365,7 @@ static void catch_up(struct call *call, uint64_t end)
     }
     uint64_t unexplained = passed - count * each;
     if (is_undisturbed && (count || !call->begin) && unexplained > epk_ticks_in(UNEXPLAINED_NS) &&
-        unexplained < epk_ticks_in(JOURNAL_SAMPLE_PERIOD_NS)) /* the program's longer work would have had a sample */
+        unexplained < epk_ticks_in(SAMPLE_PERIOD_NS)) /* the program's longer work would have had a sample */
     {
         run->all_timed_until = end + DISTRUST * unexplained;
         run->streak = 0;

@@ -53,7 +53,7 @@ static uint64_t take(uint64_t *from, uint64_t most)
  * descriptor, on whose number another of the program's threads may count. */
 static uint64_t longest_preemption_ns(struct thread *thread, long preemptions)
 {
-    uint64_t most = (uint64_t)preemptions * JOURNAL_SAMPLE_PERIOD_NS, before = thread->runqueue_ns;
+    uint64_t most = (uint64_t)preemptions * SAMPLE_PERIOD_NS, before = thread->runqueue_ns;
     uint64_t all =
         preemptions && rank_page->process.threads == 1 ? system_runqueue_ns("/proc/thread-self/schedstat") : 0;
     if (!all)

@@ -59,8 +59,8 @@ static void take_tick(struct epk_thread *thread, const ucontext_t *context)
     struct arch_registers interrupted = arch_registers_of(context);
     bool is_in_recorder = budget_note_tick(own, interrupted.pc, (struct cpu_times){all_ns, user_ns});
     uint64_t cpu_ns = own->unsampled_ns += all_ns;
-    bool is_early = now.all_ns < JOURNAL_SAMPLE_PERIOD_NS; /* the thread may not live to the end of a period */
-    if (!all_ns || (cpu_ns < JOURNAL_SAMPLE_PERIOD_NS - SHORTEST_TICK_NS / 2 && !is_early))
+    bool is_early = now.all_ns < SAMPLE_PERIOD_NS; /* the thread may not live to the end of a period */
+    if (!all_ns || (cpu_ns < SAMPLE_PERIOD_NS - SHORTEST_TICK_NS / 2 && !is_early))
         return;
     own->unsampled_ns = 0;
     if (epk_now() > __atomic_load_n(&clock_next_sample, __ATOMIC_RELAXED) && !jump_guard_stack())

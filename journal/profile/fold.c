@@ -302,8 +302,7 @@ static void fold_polls(struct profile *profile, const struct journal_record *rec
     node->sum += ticks;
     if (polls.visits)
         update_extremes(node, ticks / polls.visits);
-    if (!polls_only_wait(polls.ticks_idle,
-                         profile_state(profile)->sample_period / (JOURNAL_SAMPLE_PERIOD_NS / 1000000)))
+    if (!polls_only_wait(polls.ticks_idle, profile_state(profile)->sample_period / (SAMPLE_PERIOD_NS / 1000000)))
         profile_state(profile)->events += 2 * (polls.visits - 1);
     profile_state(profile)->charged_until += ticks;
     if (polls.ticks_idle && !profile->is_before_format_3)
@@ -350,7 +349,7 @@ static uint32_t sampled_binding(const struct profile *profile, uint64_t slot)
 
 static void fold_sample(struct profile *profile, const uint64_t *fields)
 {
-    enum { PERIOD_US = JOURNAL_SAMPLE_PERIOD_NS / 1000 };
+    enum { PERIOD_US = SAMPLE_PERIOD_NS / 1000 };
     uint64_t key = profile_sample_key(sampled_binding(profile, fields[0]), fields[1]);
     if (is_idle(profile))
         return;

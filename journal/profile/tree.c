@@ -122,7 +122,7 @@ bool profile_start(struct profile *profile, uint64_t ticks, uint32_t nominal_khz
     if (!state || !root || !frame)
         return false;
     state->time = state->charged_until = frame->enter_time = ticks;
-    state->sample_period = (uint64_t)JOURNAL_SAMPLE_PERIOD_NS * nominal_khz / 1000000;
+    state->sample_period = (uint64_t)SAMPLE_PERIOD_NS * nominal_khz / 1000000;
     state->is_idle = !is_first_thread;
     root->count = is_first_thread;
     root->least = UINT64_MAX;

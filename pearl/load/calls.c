@@ -60,6 +60,8 @@ static inline __attribute__((always_inline)) void open_frame(struct loader *load
                                    kind,   false,      visits > 1, !visits, is_callback};
     pearl_column *counted = loader_is_in_part(loader) ? &loader->visits : &loader->location->other_visits;
     *pearl_column_at(counted, path) += (double)(int64_t)visits;
+    if (!visits)
+        ++*pearl_column_at(&loader->location->resumptions, path);
     if (region_model(kind) == MODEL_OPENMP)
         loader_enter_openmp(loader, frame, visits != 0);
 }

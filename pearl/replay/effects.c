@@ -70,6 +70,24 @@ static void find_scales(const struct replay_effects *effects, size_t path_count,
                 local->in[i] * shares[path] * replay_effect_at(effects, effects->of_path[path])->factors[i];
 }
 
+static void find_mixes(const struct pearl_trace *trace, struct replay_effects *effects)
+{
+    float *shares = xcalloc(effects->effects.entries.count, sizeof *shares);
+    ARRAY_EACH (of_paths, &trace->mixes) {
+        pearl_mix mix = {0};
+        ARRAY_EACH (ingredient, of_paths)
+            shares[effects->of_path[ingredient->number]] += ingredient->share;
+        ARRAY_EACH (ingredient, of_paths) {
+            uint32_t effect = effects->of_path[ingredient->number];
+            if (shares[effect] > 0 && replay_effect_at(effects, effect)->is_scaled)
+                array_push(&mix, (struct pearl_ingredient){effect, shares[effect]});
+            shares[effect] = 0;
+        }
+        array_push(&effects->mixes, mix);
+    }
+    free(shares);
+}
+
 struct replay_effects replay_find_effects(const struct pearl_trace *trace, const struct pearl_scenario *scenarios,
                                           size_t count)
 {
@@ -100,6 +118,7 @@ struct replay_effects replay_find_effects(const struct pearl_trace *trace, const
     }
     ARRAY_EACH (local, &effects.locals)
         find_scales(&effects, trace->tree.paths.count, local);
+    find_mixes(trace, &effects);
     array_free(&numbers);
     intern_free(&seen);
     free(weights);
@@ -111,5 +130,6 @@ void replay_effects_free(struct replay_effects *effects)
 {
     intern_free(&effects->effects);
     array_free(&effects->locals);
+    pearl_mixes_free(&effects->mixes);
     free(effects->of_path);
 }

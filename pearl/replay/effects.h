@@ -24,6 +24,7 @@ struct replay_local {
 struct replay_effects {
     struct intern effects; /* the first changes nothing */
     uint32_t *of_path;     /* of the whole trace */
+    pearl_mix_array mixes; /* the trace's, of effects in place of call paths, and without those that scale nothing */
     ARRAY(struct replay_local) locals;
     float unmeasured[PEARL_MOST_SCENARIOS]; /* 1 or 0 */
 };

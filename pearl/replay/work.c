@@ -87,6 +87,22 @@ static bool adjust(const struct replay_work *work, size_t index, struct replay_w
     return any;
 }
 
+static inline void add_ticks(struct replay_work *work, uint32_t effect, uint64_t ticks)
+{
+    if (!work->ticks[effect])
+        work->touched[work->touched_count++] = effect;
+    work->ticks[effect] += ticks;
+}
+
+static void add_mix(struct replay_work *work, const pearl_mix *mix, uint64_t ticks)
+{
+    ARRAY_EACH (ingredient, mix) {
+        int64_t part = (int64_t)((float)(int64_t)ticks * ingredient->share + 0.5F);
+        if (part)
+            add_ticks(work, ingredient->number, (uint64_t)part);
+    }
+}
+
 bool replay_measure(struct replay_work *work, const struct pearl_location *location, size_t index,
                     struct replay_work_cursor *cursor, uint32_t end, float *changes)
 {
@@ -126,10 +142,11 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
         recording += cost;
         if (ticks == cost)
             continue;
-        uint32_t effect = of_path[global_path[path]];
-        if (!work->ticks[effect])
-            work->touched[work->touched_count++] = effect;
-        work->ticks[effect] += ticks - cost;
+        uint32_t mix = pearl_mix_at(&location->spans, &cursor->next_span, event);
+        if (mix == PEARL_NONE)
+            add_ticks(work, of_path[global_path[path]], ticks - cost);
+        else
+            add_mix(work, &work->effects->mixes.items[mix], ticks - cost);
     }
     any |= settle(work, index, cursor, changes) || recording || growth;
     for (size_t i = 0; growth && i < work->width; i++)

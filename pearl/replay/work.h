@@ -12,6 +12,7 @@ struct replay_local_cursor {
 /* How far a location has been measured. A zeroed one with `locals` stands at the start. */
 struct replay_work_cursor {
     uint32_t event;
+    uint32_t next_span;
     uint32_t next_adjusted; /* no event before it has an adjustment left */
     uint64_t next_step;     /* no factor changes before this time */
     uint64_t waiting_until; /* the time before it is a gate's, and no work */

@@ -1,0 +1,82 @@
+"""Gains in steps that are shorter than the samples' period, of which the converter gives each to one function."""
+import random
+
+import pytest
+
+from traces import Trace, analyse, what_if
+
+PERIOD = 4e-3
+AROUND = 3  # seconds outside the steps
+
+
+def sampled(works, steps, label, **attributes):
+    """`works(rank, step)` gives the seconds of each function, and `label` the one that a sample has found."""
+    trace, now = Trace(len(works)), 0
+    for step in range(steps):
+        lengths = [sum(work(step).values()) for work in works]
+        end = now + max(lengths) + 1e-5
+        for rank, work in enumerate(works):
+            trace[rank].call(label(rank, now, work(step)), now, now + lengths[rank], **attributes)
+            trace[rank].collective("MPI_Allreduce", now + lengths[rank], end)
+        now = end
+    trace.end = now
+    trace.sampled = set() if attributes else {"f", "g", "checkpoint"}
+    return trace, AROUND + now
+
+
+def in_turns(rank, now, work):
+    """The samples of each rank go through its step in 20 periods, and those of no two ranks agree."""
+    place = (int(now / PERIOD) + 10 * rank) % 20 / 20 + 1e-9
+    for name, seconds in work.items():
+        place -= seconds / sum(work.values())
+        if place < 0:
+            return name
+
+
+def even(step):
+    return {"f": 4e-4, "g": 6e-4}
+
+
+@pytest.mark.parametrize("attributes", [{}, {"visits": 0}], ids=["unwound", "throttled"])
+def test_a_faster_function_gains_although_the_ranks_samples_never_agree(tmp_path, attributes):
+    trace, seconds = sampled([even, even], 2000, in_turns, **attributes)
+    answers = trace.analyse(tmp_path, *what_if("faster=f:2", "faster=g:3", "faster=[fg]:1")).answers
+    assert [seconds - answer for answer in answers] == pytest.approx([0.4, 0.8, 0], rel=0.03, abs=1e-6)
+
+
+def test_functions_with_hooks_keep_their_own_steps(tmp_path):
+    trace, seconds = sampled([even, even], 2000, in_turns, visits=1)
+    for rank in range(2):  # samples beside the hooks
+        trace[rank].call("f", trace.end, trace.end, visits=0).call("g", trace.end, trace.end, visits=0)
+    assert trace.analyse(tmp_path, *what_if("faster=f:2")).answers == pytest.approx([seconds], abs=1e-6)
+
+
+def test_a_steady_imbalance_is_laid_on_its_function_with_its_whole_gain(tmp_path):
+    trace, _ = sampled([lambda step: {"f": 9e-4, "g": 6e-4}, even], 2000, in_turns)
+    result = trace.analyse(tmp_path)
+    finding = result.findings["replay"]["findings"][0]
+    assert [result.name_of(cause["cnode"]) for cause in finding["causes"]] == ["f"]
+    assert finding["remedies"][0]["remedy"] == "balance"
+    assert finding["remedies"][0]["gain_seconds"] == pytest.approx(0.5, rel=0.05)
+
+
+def test_a_rare_long_step_is_not_spread_over_the_others(tmp_path):
+    def saving(step):
+        return {"checkpoint": 0.02} if step % 50 == 49 else even(step)
+
+    trace, seconds = sampled([saving, even], 2000, in_turns)
+    assert seconds - trace.analyse(tmp_path, *what_if("faster=checkpoint:2")).answers[0] == pytest.approx(0.4, rel=0.01)
+
+
+def test_chance_does_not_pick_the_slowest_of_many_ranks(tmp_path):
+    """With 60 samples each, the rank that has fewest in f has about two thirds of the mean."""
+    chance, found = random.Random(1), {}
+
+    def by_chance(rank, now, work):
+        return found.setdefault((rank, int(now / PERIOD)), chance.choices(list(work), list(work.values()))[0])
+
+    trace, seconds = sampled([even] * 24, 240, by_chance)
+    anchor = trace.write(tmp_path / "trace")
+    one, three = (analyse(anchor, tmp_path / f"on{n}", *what_if("faster=f:2"), ranks=n).answers[0] for n in (1, 3))
+    assert seconds - one == pytest.approx(240 * 2e-4, rel=0.1)
+    assert three == pytest.approx(one, abs=1e-6)
