@@ -192,7 +192,10 @@ def test_posix_threads(tools, tmp_path, skin):
 
 def test_posix_threads_can_be_left_out(tools, tmp_path):
     program = tools.compile(PROGRAMS / "posix.c", tmp_path / "posix", "-pthread", skin=None, mpi=False)
-    assert "pthread" not in tools.measure(tmp_path / "e", None, program, env={"EPK_PTHREADS": "0"}).events()
+    left_out, kept = (tools.measure(tmp_path / on, None, program, env={"EPK_PTHREADS": on}) for on in "01")
+    # Not by the names, as a sample may find one of these functions.
+    for options, trace in (["-G"], 'File: "PTHREAD"'), ([], "THREAD_"):
+        assert trace in kept.events(*options) and trace not in left_out.events(*options)
 
 
 def test_hybrid_wait_is_charged_to_the_slow_thread(each_mpi, tmp_path):
