@@ -5,8 +5,9 @@
  * follow with no other event in between, or only a round (see rounds.h), form a run. A run is idle, and counts as
  * waiting, while the program does next to nothing between the calls but sleep.
  *
- * Reading the clock is most of what a poll costs. So once recording is over its budget, a run of quick polls has only
- * some of them timed, and those in between are counted and taken to be alike. */
+ * Reading the clock is most of what a poll costs. So once recording is over its budget, or a run has turned out to be
+ * a wait, quick polls are timed only now and then, and those in between are counted and taken to be alike. A loop
+ * that does very little work for each poll looks like a wait, and would be slowed most. */
 #ifndef EPIK_MPI_POLLING_H
 #define EPIK_MPI_POLLING_H
 #include "epik/mpi/callbacks.h"
