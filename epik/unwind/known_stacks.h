@@ -15,7 +15,7 @@
 
 enum {
     KNOWN_STACK_BITS = 15,
-    KNOWN_BYTES = 4 << 20,
+    KNOWN_BYTES = 8 << 20,
     MOST_WORDS_OF_STACK = 1024,
     WORDS_AT_ONCE = 4,
     NO_SLOT = JOURNAL_SLOTS,
