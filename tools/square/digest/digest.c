@@ -149,7 +149,8 @@ static const char *named_caller(const struct report *report, uint32_t path)
 {
     while (path != CUBE_NONE && strstr(report_region(report, path)->name, "+0x"))
         path = report->cube->paths[path].links.parent;
-    return path == CUBE_NONE || !path ? NULL : report_region(report, path)->name;
+    bool is_root = path == CUBE_NONE || !path || report_region(report, path)->properties.kind == REGION_THREAD_ROOT;
+    return is_root ? NULL : report_region(report, path)->name;
 }
 
 static json_t *hottest_code(struct report *report)
@@ -265,6 +266,15 @@ static json_t *linked_waits(struct report *report)
     return waits;
 }
 
+/* Threads that wait by spinning look evenly busy, and so do those that need nothing of each other. */
+static bool may_spin(struct report *report)
+{
+    double busy_threads = ratio(report_total(report, METRIC_comp), report->ranks * report->ranked_seconds);
+    return round(busy_threads) > 1 && !report_has(report, METRIC_omp_time) &&
+           report_total(report, METRIC_pthread_management) > 0 &&
+           report_total(report, METRIC_pthread_synchronization) < report->ranked_seconds / 1000;
+}
+
 static const char *verdict_without_finding(struct report *report, const json_t *efficiency, const json_t *findings)
 {
     if (cube_attribute(report->cube, DIFFERENCE_ATTRIBUTE))
@@ -303,6 +313,9 @@ static const char *verdict_without_finding(struct report *report, const json_t *
         return "Much time is lost, but no single fix was found that would gain much of it.";
     if (say_late_start(report))
         return say("The run is well balanced once it has started, but %s.", say_late_start(report));
+    if (may_spin(report))
+        return "The threads hardly wait in any call. If they wait by spinning, that counts as work and hides an "
+               "imbalance; else speed up the hottest code.";
     return "The run is well balanced. To make it faster, speed up its hottest code.";
 }
 
