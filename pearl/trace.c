@@ -1,5 +1,7 @@
 #include "pearl/trace.h"
 
+#include "common/sort.h"
+
 /* Moves an added event as near to `time` as its neighbours allow. */
 static void move_added_event(struct pearl_timeline *timeline, uint32_t event, uint64_t time)
 {
@@ -47,6 +49,49 @@ bool pearl_is_worker(const struct pearl_trace *trace, const struct pearl_locatio
         if (!process->members.items[*index].forked)
             return true;
     return false;
+}
+
+static uint64_t own_key(const void *change, const void *unused)
+{
+    (void)unused;
+    return *(const uint64_t *)change;
+}
+
+uint32_t pearl_most_at_once(tick_array *changes)
+{
+    stable_sort_array(changes, own_key, NULL);
+    int64_t now = 0, most = 0;
+    ARRAY_EACH (change, changes) {
+        now += *change % 2 ? 1 : -1;
+        most = now > most ? now : most;
+    }
+    array_free(changes);
+    return (uint32_t)most;
+}
+
+struct pearl_workers pearl_count_workers(const struct pearl_trace *trace, const struct pearl_process *process)
+{
+    struct pearl_workers workers = {0};
+    for (uint32_t thread = 0; thread < process->location_count; thread++)
+        workers.all += pearl_is_worker(trace, pearl_location(trace, process->first_location + thread));
+    /* Mostly one team has them all. And outside the trace's part, teams take no time. */
+    for (size_t i = 0; i < process->teams.count && workers.at_once < workers.all; i++) {
+        uint32_t size = 0;
+        for (uint32_t member = process->teams.items[i].first_member; member != PEARL_NONE;
+             member = process->members.items[member].next_member)
+            size += !process->members.items[member].forked;
+        workers.at_once = (uint32_t)max_u64(workers.at_once, size);
+    }
+    tick_array changes = {0};
+    for (size_t i = 0; i < process->members.count && workers.at_once < workers.all; i++) {
+        const struct pearl_member *member = &process->members.items[i];
+        if (member->forked)
+            continue;
+        array_push(&changes, 2 * pearl_time_of(trace, (struct pearl_event_id){member->location, member->fork}) + 1);
+        array_push(&changes, 2 * pearl_time_of(trace, (struct pearl_event_id){member->location, member->join}));
+    }
+    workers.at_once = (uint32_t)min_u64(workers.all, max_u64(workers.at_once, pearl_most_at_once(&changes)));
+    return workers;
 }
 
 uint64_t pearl_polling_since(const struct pearl_trace *trace, const struct pearl_process *process, uint32_t call)

@@ -256,6 +256,15 @@ static inline const struct pearl_region *pearl_region_of(const struct pearl_trac
 /* Whether a location ever works in a team that another one forked. */
 bool pearl_is_worker(const struct pearl_trace *trace, const struct pearl_location *location);
 
+/* Takes and frees a list of twice the times at which something begins, plus 1, and twice those at which it ends. */
+uint32_t pearl_most_at_once(tick_array *changes);
+
+/* A nested team may get a new worker while an earlier one sleeps, so a process may have had more than it ever used. */
+struct pearl_workers {
+    uint32_t all, at_once;
+};
+struct pearl_workers pearl_count_workers(const struct pearl_trace *trace, const struct pearl_process *process);
+
 /* One end of a communication: a record with the times of its call, which is all that another rank needs to know. */
 struct pearl_endpoint {
     uint64_t time, enter, leave;

@@ -350,14 +350,6 @@ static void on_reply(void *context, const void *payload)
     add_unattributed(delays, location, reply->enter_event, reply->unattributed);
 }
 
-static uint32_t count_workers(const struct pearl_trace *trace, const struct pearl_process *process)
-{
-    uint32_t count = 0;
-    for (uint32_t thread = 0; thread < process->location_count; thread++)
-        count += pearl_is_worker(trace, pearl_location(trace, process->first_location + thread));
-    return count;
-}
-
 /* Nothing is known of a pause, so it does not count as idle time. */
 static void exclude_pauses(const struct pearl_trace *trace, const struct pearl_process *process,
                            struct ana_profile *work)
@@ -371,7 +363,7 @@ static void exclude_pauses(const struct pearl_trace *trace, const struct pearl_p
 static void charge_idle_threads(struct delay_analysis *delays, const struct pearl_process *process, bool charging)
 {
     struct delay_location *at = location_of(delays, process->first_location);
-    uint32_t workers = count_workers(delays->trace, process);
+    uint32_t workers = pearl_count_workers(delays->trace, process).all;
     uint32_t last_event = (uint32_t)excess_u64(pearl_event_count(&at->location->trace->timeline), 1);
     uint32_t first = 0;
     for (size_t i = 0; workers && i <= process->members.count; i++) {

@@ -177,11 +177,10 @@ struct ana_survey ana_survey_make(const struct ana_evidence *evidence)
         *team_size = 1;
         if (!ana_is_surveyed(&survey, process))
             continue;
-        for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++) {
-            *team_size += pearl_is_worker(trace, pearl_location(trace, i));
+        *team_size += pearl_count_workers(trace, process).at_once;
+        for (uint32_t i = process->first_location; i < process->first_location + process->location_count; i++)
             if (trace->defs->locations.items[i].type != PEARL_METRIC_SOURCE)
                 add_location(&survey, ana_values_at(evidence->values, i));
-        }
         add_outside(trace, process, outside);
     }
     for (size_t path = 0; path < count; path++) {

@@ -41,7 +41,7 @@ struct ana_survey {
                         * communication were MPI's */
     uint32_t *scopes;  /* by call path: the outermost parallel region at or above it, or PEARL_NONE */
     struct ana_path_sums *sums;
-    uint32_t *team_sizes; /* by process of this rank: its master and its OpenMP workers */
+    uint32_t *team_sizes; /* by process of this rank: its master and the OpenMP workers that it uses at once */
     uint64_t ranks;
     uint64_t most_waiting;                /* of any location */
     struct pearl_completions completions; /* of all call paths */

@@ -1,6 +1,5 @@
 #include "analyzer/report/concurrency.h"
 
-#include "common/sort.h"
 #include "cube_writer/tree.h"
 
 #include <math.h>
@@ -44,17 +43,11 @@ static struct process_work measure(const struct report_writer *report, const str
     return work;
 }
 
-static uint64_t own_key(const void *change, const void *unused)
-{
-    (void)unused;
-    return *(const uint64_t *)change;
-}
-
 /* The most threads that are at once below a start with at least that much work. */
 static uint32_t count_at_once(const struct pearl_trace *trace, const struct pearl_process *process,
                               const struct ana_thread_use *uses, const struct process_work *work, double least)
 {
-    tick_array changes = {0}; /* twice the time, plus 1 where a thread comes */
+    tick_array changes = {0};
     for (uint32_t thread = 1; thread < process->location_count; thread++) {
         const struct pearl_timeline *timeline = &pearl_location(trace, process->first_location + thread)->timeline;
         bool was_in = false;
@@ -66,14 +59,7 @@ static uint32_t count_at_once(const struct pearl_trace *trace, const struct pear
             was_in = is_in;
         }
     }
-    stable_sort_array(&changes, own_key, NULL);
-    int64_t now = 0, most = 0;
-    ARRAY_EACH (change, &changes) {
-        now += *change % 2 ? 1 : -1;
-        most = now > most ? now : most;
-    }
-    array_free(&changes);
-    return (uint32_t)most;
+    return pearl_most_at_once(&changes);
 }
 
 double report_concurrency(const struct report_writer *report, const struct pearl_process *process,
@@ -85,9 +71,7 @@ double report_concurrency(const struct report_writer *report, const struct pearl
         of_threads += work.by_start[path];
     double threads = count_at_once(report->trace, process, uses, &work, HELPER_SHARE * run_time);
     bool lends_its_core = threads > 1 && work.first_thread_asleep > of_threads / threads / 2;
-    threads += !lends_its_core;
-    for (uint32_t thread = 1; thread < process->location_count; thread++)
-        threads += pearl_is_worker(report->trace, pearl_location(report->trace, process->first_location + thread));
+    threads += !lends_its_core + pearl_count_workers(report->trace, process).at_once;
     free(work.starts);
     free(work.by_start);
     return fmax(threads, work.sum / run_time);

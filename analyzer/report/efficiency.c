@@ -99,8 +99,10 @@ json_t *report_efficiency(const struct report_writer *report)
                 most[i] = fmax(most[i], figures[i]);
             }
         }
-        if (process->wakeups.count) {
-            threads = report_concurrency(report, process, uses);
+        struct pearl_workers workers = pearl_count_workers(report->trace, process);
+        if (process->wakeups.count || workers.at_once < workers.all) {
+            threads = process->wakeups.count ? report_concurrency(report, process, uses)
+                                             : threads - (workers.all - workers.at_once);
             most[USEFUL] = fmax(most[USEFUL], useful / threads);
         }
         free(uses);

@@ -173,3 +173,20 @@ def test_efficiencies_are_fractions_whatever_threads_each_rank_has(tmp_path, see
     fractions = [value for key, value in efficiency.items() if not key.endswith("_seconds")]
     assert all(0 <= value <= 1 for value in [*fractions, *mpi.values(), *threads.values()])
     assert mpi["parallel"] * threads["parallel"] == pytest.approx(efficiency["parallel"])
+
+
+@pytest.mark.parametrize("is_nested, threads", [(False, 2), (True, 3)])
+def test_workers_count_only_as_many_as_work_at_once(tmp_path, is_nested, threads):
+    trace = Trace(1, end=18, mpi=False)
+    trace[0].call("serial", -2, 10)
+    begin(trace, [0, 1], 10)
+    if not is_nested:
+        end(trace, {0: 14, 1: 14}, 14)
+    begin(trace, [0, 2], 14, PARALLEL + " other")
+    end(trace, {0: 18, 2: 18}, 18, PARALLEL + " other")
+    if is_nested:
+        end(trace, {0: 18, 1: 18}, 18)
+    findings = trace.analyse(tmp_path).findings
+    assert findings["efficiency"]["parallel"] == pytest.approx((20 + 8 + 4 * is_nested) / 20 / threads)
+    remedy = findings["replay"]["findings"][0]["remedies"][0]
+    assert (remedy["remedy"], remedy["gain_seconds"]) == ("use_threads", pytest.approx(12 - 12 / threads))
