@@ -174,6 +174,8 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
     ana_add_idle_devices(trace, &devices, matched.values);
     ana_scale_statistics(scaling, patterns, matched.values, matched.statistics);
     struct ana_ranking ranking = ana_rank_waiting_paths(trace->world, patterns, matched.statistics);
+    ana_find_recording_cost(trace, matched.values);
+    ana_find_mixes(trace, matched.values);
 
     struct ana_delay_costs delay_costs = {0};
     if (options->root_causes) {
@@ -186,13 +188,11 @@ static bool analyse(struct ana_part *part, const struct scout_options *options, 
         begin_step(progress, "following the critical path");
         critical_path = ana_follow_critical_path(trace, waits, matched.found.window.last_finalize, matched.values);
     }
-    ana_find_recording_cost(trace, matched.values);
     ana_scale_values(scaling, patterns, matched.values, &ranking, &delay_costs);
     if (options->critical_path)
         ana_add_impact(trace, patterns, matched.values);
 
     begin_step(progress, "replaying the remedies");
-    ana_find_mixes(trace, matched.values);
     pearl_graph_add_outlets(matched.found.graph);
     struct ana_evidence evidence = {matched.found.graph,
                                     patterns,

@@ -164,7 +164,7 @@ void pearl_trace_free(struct pearl_trace *trace)
         array_free(&location->amounts);
         array_free(&location->other_visits);
         array_free(&location->resumptions);
-        array_free(&location->spans);
+        pearl_spans_free(&location->spans);
         array_free(&location->memberships);
         array_free(&location->unfinished);
         array_free(&location->folded);

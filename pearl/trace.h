@@ -72,9 +72,9 @@ struct pearl_location {
     ARRAY(struct pearl_polls) polls; /* by call path, up to the last that is an MPI poll */
     ARRAY(struct pearl_completions) completions; /* by call path, up to the last that has any */
     uint64_t events_read;
-    pearl_column other_visits;              /* outside the trace's part */
-    pearl_column resumptions;               /* enters without a visit */
-    pearl_span_array spans;                 /* those that count as a mix, in order */
+    pearl_column other_visits; /* outside the trace's part */
+    pearl_column resumptions;  /* enters without a visit */
+    struct pearl_spans spans;
     ARRAY(struct pearl_stretch) unfinished; /* the waiting that the end of a failed run cut off, in order */
     float *recording_shares;                /* by call path: how much of its work was the recorder's; or NULL */
     double recording_between;               /* the same for a stream's time between its operations */

@@ -37,7 +37,7 @@ struct delay_analysis {
     struct map links;         /* to the index in the result */
     enum delay_kind kinds[ORIGINS];
     struct ana_profile work;
-    int64_t *waiters_work; /* by the paths of the whole trace; zero between uses */
+    int64_t *waiters_work, *waiters_regions; /* the first by the paths of the whole trace; zero between uses */
     struct ana_propagated_cost *passed;
     struct ana_cost_pool pool;
     uint32_t request_handler, reply_handler;
@@ -49,7 +49,9 @@ struct delay_request {
     uint64_t ticks;
     uint32_t cause_location, cause_event, waiter, enter_event;
     uint32_t waiting_path, kind;
-    uint32_t work_count, cost_count;
+    uint32_t work_count;
+    uint16_t cost_count;
+    bool is_among_posix_threads;
 };
 
 struct origin_cost {
@@ -83,7 +85,7 @@ static struct ana_interval interval_before(const struct delay_location *at, uint
 static uint64_t measure(struct delay_analysis *delays, struct delay_location *at, uint32_t since,
                         struct ana_interval interval)
 {
-    uint64_t waiting = ana_work_with_devices_in(at->location, &at->blocks, interval, &delays->work);
+    uint64_t waiting = ana_comparable_work_in(at->location, &at->blocks, interval, &delays->work);
     for (size_t i = 0; at->location->trace->scales && i < delays->work.count; i++)
         if (pearl_is_set_apart(at->location->trace, delays->work.paths[i]))
             delays->work.ticks[delays->work.paths[i]] = 0;
@@ -219,7 +221,9 @@ static void send_request(struct delay_analysis *delays, struct delay_location *a
                                       waiting_path_of(delays, location, wait),
                                       delays->patterns->all[wait->pattern].delay,
                                       (uint32_t)work->count,
-                                      cost_count};
+                                      (uint16_t)cost_count,
+                                      region_model(pearl_kind_at(delays->trace, location->trace, wait->enter_event)) ==
+                                          MODEL_PTHREAD};
     struct ana_path_ticks *work_done = (struct ana_path_ticks *)(request + 1);
     for (size_t i = 0; i < work->count; i++)
         work_done[i] = (struct ana_path_ticks){work->ticks[work->paths[i]], global_path[work->paths[i]]};
@@ -262,23 +266,41 @@ static uint32_t find_cause(struct delay_location *at, const struct delay_request
     return at->last_point = found;
 }
 
-/* Reduces delays->work to what exceeds the waiter's, and returns its sum. */
-static int64_t subtract_waiter(struct delay_analysis *delays, const uint32_t *global_path,
+/* Takes the same time off the work and off `of_waiter`, which is by call path of the whole trace or by region. */
+static void cancel(struct ana_profile *work, const struct pearl_process *process, int64_t *of_waiter, bool by_region)
+{
+    for (const uint32_t *path = work->paths; path < work->paths + work->count; path++) {
+        int64_t *left = &of_waiter[by_region ? process->tree.paths.items[*path].region : process->global_path[*path]];
+        int64_t common = *left < work->ticks[*path] ? *left : work->ticks[*path];
+        work->ticks[*path] -= common;
+        *left -= common;
+    }
+}
+
+/* Reduces delays->work to what exceeds the waiter's, and returns its sum. POSIX threads reach one function by different
+ * call paths, as the first thread and those that it creates do. */
+static int64_t subtract_waiter(struct delay_analysis *delays, const struct pearl_process *process,
                                const struct delay_request *request)
 {
-    const struct ana_path_ticks *work_done = (const struct ana_path_ticks *)(request + 1);
+    const struct ana_path_ticks *first = (const struct ana_path_ticks *)(request + 1),
+                                *end = first + request->work_count;
+    const struct pearl_path *paths = delays->trace->tree.paths.items;
     struct ana_profile *work = &delays->work;
-    for (uint32_t i = 0; i < request->work_count; i++)
-        delays->waiters_work[work_done[i].path] += work_done[i].ticks;
-    int64_t sum = 0;
-    for (size_t i = 0; i < work->count; i++) {
-        int64_t *ticks = &work->ticks[work->paths[i]];
-        *ticks -= delays->waiters_work[global_path[work->paths[i]]];
-        *ticks = *ticks < 0 ? 0 : *ticks;
-        sum += *ticks;
+    for (const struct ana_path_ticks *done = first; done < end; done++)
+        delays->waiters_work[done->path] += done->ticks;
+    cancel(work, process, delays->waiters_work, false);
+    if (request->is_among_posix_threads) {
+        for (const struct ana_path_ticks *done = first; done < end; done++)
+            delays->waiters_regions[paths[done->path].region] += delays->waiters_work[done->path];
+        cancel(work, process, delays->waiters_regions, true);
+        for (const struct ana_path_ticks *done = first; done < end; done++)
+            delays->waiters_regions[paths[done->path].region] = 0;
     }
-    for (uint32_t i = 0; i < request->work_count; i++)
-        delays->waiters_work[work_done[i].path] = 0;
+    for (const struct ana_path_ticks *done = first; done < end; done++)
+        delays->waiters_work[done->path] = 0;
+    int64_t sum = 0;
+    for (size_t i = 0; i < work->count; i++)
+        sum += work->ticks[work->paths[i]];
     return sum;
 }
 
@@ -308,7 +330,7 @@ static void on_request(void *context, const void *payload)
     struct ana_interval interval =
         interval_before(at, cause->since, at->points->items[point].enter_event, cause->waits_before);
     double waiting = (double)measure(delays, at, cause->since, interval);
-    double whole = waiting + (double)subtract_waiter(delays, at->location->trace->process->global_path, request);
+    double whole = waiting + (double)subtract_waiter(delays, at->location->trace->process, request);
 
     bool of_message = request->kind == DELAY_LATE_SENDER || request->kind == DELAY_LATE_RECEIVER;
     double ticks = (double)request->ticks;
@@ -377,7 +399,7 @@ static void charge_idle_threads(struct delay_analysis *delays, const struct pear
             ana_segment_tree_expect(&at->tree, serial.first_wait, serial.end_wait);
             continue;
         }
-        ana_work_with_devices_in(at->location, &at->blocks, serial, &delays->work);
+        ana_comparable_work_in(at->location, &at->blocks, serial, &delays->work);
         exclude_pauses(delays->trace, process, &delays->work);
         charge_work(delays, at->values, SHORT_TERM, DELAY_OMP_IDLE, PEARL_NONE, workers);
         *delays->passed = (struct ana_propagated_cost){.count = 1};
@@ -462,6 +484,7 @@ struct ana_delay_costs ana_compute_delay_costs(const struct pearl_trace *trace, 
                                     .patterns = patterns,
                                     .locations = xcalloc(trace->locations.count, sizeof *delays.locations),
                                     .waiters_work = xcalloc(trace->tree.paths.count, sizeof(int64_t)),
+                                    .waiters_regions = xcalloc(trace->defs->regions.count, sizeof(int64_t)),
                                     .passed = xmalloc(sizeof *delays.passed + ORIGINS * sizeof(struct ana_cost_rate))};
     ana_profile_open(&delays.work, pearl_most_paths(trace));
     exchange_open(&delays.exchange, trace->world);
@@ -492,6 +515,7 @@ struct ana_delay_costs ana_compute_delay_costs(const struct pearl_trace *trace, 
     ana_cost_pool_free(&delays.pool);
     free(delays.passed);
     free(delays.waiters_work);
+    free(delays.waiters_regions);
     free(delays.locations);
     return delays.result;
 }

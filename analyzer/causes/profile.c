@@ -47,6 +47,35 @@ static int64_t scan_events(const struct ana_location_waits *location, size_t fir
     return total;
 }
 
+static void add_mix(struct ana_profile *sum, const pearl_mix *mix, int64_t ticks)
+{
+    int64_t left = ticks;
+    for (const struct pearl_ingredient *each = mix->items + 1; each < mix->items + mix->count; each++) {
+        int64_t part = (int64_t)((float)ticks * each->share);
+        ana_profile_add(sum, each->number, part);
+        left -= part;
+    }
+    ana_profile_add(sum, mix->items->number, left);
+}
+
+static int64_t scan_mixed_events(const struct ana_location_waits *location, size_t first, size_t end,
+                                 struct ana_profile *sum)
+{
+    const struct pearl_spans *spans = &location->trace->spans;
+    const struct pearl_timeline *timeline = &location->trace->timeline;
+    int64_t total = 0;
+    size_t next = FIRST_WHERE(i, 0, spans->count, spans->items[i].end > first);
+    for (; next < spans->count && spans->items[next].first < end; next++) {
+        const struct pearl_span *span = &spans->items[next];
+        uint32_t from = (uint32_t)max_u64(first, span->first), until = (uint32_t)min_u64(end, span->end);
+        int64_t ticks = (int64_t)(pearl_time(timeline, until) - pearl_time(timeline, from));
+        total += scan_events(location, first, from, sum) + ticks;
+        add_mix(sum, &spans->mixes.items[span->mix].largest, ticks);
+        first = until;
+    }
+    return total + scan_events(location, first, end, sum);
+}
+
 static int64_t scan_waits(const struct ana_location_waits *location, size_t first, size_t end, struct ana_profile *sum)
 {
     int64_t total = 0;
@@ -127,11 +156,11 @@ static int64_t add_range(const struct ana_location_waits *location, range_scanne
     return total;
 }
 
-uint64_t ana_work_in(const struct ana_location_waits *location, struct ana_blocks *blocks, struct ana_interval interval,
-                     struct ana_profile *work)
+static uint64_t work_in(const struct ana_location_waits *location, range_scanner scan, struct ana_blocks *blocks,
+                        struct ana_interval interval, struct ana_profile *work)
 {
     ana_profile_clear(work);
-    add_range(location, scan_events, excess_u64(pearl_event_count(&location->trace->timeline), 1), &blocks->of_events,
+    add_range(location, scan, excess_u64(pearl_event_count(&location->trace->timeline), 1), &blocks->of_events,
               interval.first_event, interval.end_event, work);
     int64_t waiting = -add_range(location, scan_waits, location->waits.count, &blocks->of_waits, interval.first_wait,
                                  interval.end_wait, work);
@@ -141,10 +170,16 @@ uint64_t ana_work_in(const struct ana_location_waits *location, struct ana_block
     return (uint64_t)waiting;
 }
 
-uint64_t ana_work_with_devices_in(const struct ana_location_waits *location, struct ana_blocks *blocks,
-                                  struct ana_interval interval, struct ana_profile *work)
+uint64_t ana_work_in(const struct ana_location_waits *location, struct ana_blocks *blocks, struct ana_interval interval,
+                     struct ana_profile *work)
 {
-    uint64_t waiting = ana_work_in(location, blocks, interval, work);
+    return work_in(location, scan_events, blocks, interval, work);
+}
+
+uint64_t ana_comparable_work_in(const struct ana_location_waits *location, struct ana_blocks *blocks,
+                                struct ana_interval interval, struct ana_profile *work)
+{
+    uint64_t waiting = work_in(location, scan_mixed_events, blocks, interval, work);
     if (location->first_awaited)
         waiting -= (uint64_t)add_range(location, scan_awaited, location->waits.count, &blocks->of_devices,
                                        interval.first_wait, interval.end_wait, work);

@@ -53,7 +53,8 @@ struct ana_interval {
 uint64_t ana_work_in(const struct ana_location_waits *location, struct ana_blocks *blocks, struct ana_interval interval,
                      struct ana_profile *work);
 
-/* The same, but a thread that waits for its device does the device's work. So ranks compare kernel by kernel. */
-uint64_t ana_work_with_devices_in(const struct ana_location_waits *location, struct ana_blocks *blocks,
-                                  struct ana_interval interval, struct ana_profile *work);
+/* The same, so that ranks compare function by function: a short span of sampled code counts as its mix, and a thread
+ * that waits for its device does the device's work. The two must not share blocks. */
+uint64_t ana_comparable_work_in(const struct ana_location_waits *location, struct ana_blocks *blocks,
+                                struct ana_interval interval, struct ana_profile *work);
 #endif

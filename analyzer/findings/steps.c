@@ -210,9 +210,8 @@ static void measure(const struct ana_survey *survey, const struct pearl_process 
             uint32_t path = pearl_path_at(&timeline, event);
             if (path == PEARL_NO_PATH)
                 continue;
-            uint32_t mix = pearl_mix_at(&location->spans, &next_span, event);
-            const struct group_parts *own =
-                &parts[mix == PEARL_NONE ? process->global_path[path] : survey->path_count + mix];
+            const struct pearl_used_mix *mix = pearl_mix_at(&location->spans, &next_span, event);
+            const struct group_parts *own = &parts[mix ? survey->path_count + mix->number : process->global_path[path]];
             if (!own->groups)
                 continue;
             uint64_t time = pearl_time(&timeline, event);

@@ -4,125 +4,102 @@
 #include "common/samples.h"
 #include "common/sort.h"
 
-#include <math.h>
-
-static int by_kind_and_path(const void *left, const void *right)
-{
-    const struct mix_term *a = left, *b = right;
-    return a->kind != b->kind ? compare_u64(a->kind, b->kind) : compare_u64(a->path, b->path);
-}
-
-static void add_term(struct mix_term *sum, const struct mix_term *term)
-{
-    sum->locations += term->locations;
-    sum->ticks += term->ticks;
-    sum->traced += term->traced;
-}
-
-/* Leaves one term for each kind and call path, in that order. */
-static void add_up(byte_array *bytes)
-{
-    struct mix_term *terms = (struct mix_term *)bytes->items;
-    size_t count = bytes->count / sizeof *terms, kept = 0;
-    if (count)
-        qsort(terms, count, sizeof *terms, by_kind_and_path);
-    for (size_t i = 0; i < count; i++)
-        if (kept && !by_kind_and_path(&terms[kept - 1], &terms[i]))
-            add_term(&terms[kept - 1], &terms[i]);
-        else
-            terms[kept++] = terms[i];
-    bytes->count = kept * sizeof *terms;
-}
-
-/* Collective. The terms of all locations of the trace together. */
-static mix_term_array pool(const struct pearl_trace *trace, const struct mix_spans *found)
-{
-    byte_array own = {0};
-    for (size_t i = 0; i < trace->locations.count; i++)
-        array_append(&own, found[i].terms.items, found[i].terms.count * sizeof(struct mix_term));
-    add_up(&own);
-    byte_array all = communicator_concatenate(trace->world, &own);
-    add_up(&all);
-    communicator_broadcast(trace->world, 0, &all);
-    return (mix_term_array){(struct mix_term *)all.items, .count = all.count / sizeof(struct mix_term)};
-}
-
-/* The terms of one kind. */
-struct sample_mix {
-    const struct mix_term *items;
-    size_t count;
-    struct mix_term sum;
+enum {
+    LEAST_WINDOW_PERIODS = 32, /* fewer samples could hardly differ from the whole run's */
+    MOST_LARGEST = 16,         /* ingredients; each costs time at every wait */
 };
 
-static struct sample_mix terms_of_kind(const mix_term_array *terms, uint64_t kind)
-{
-    size_t first = FIRST_WHERE(i, 0, terms->count, terms->items[i].kind >= kind);
-    struct sample_mix mix = {.items = terms->items + first};
-    for (; first + mix.count < terms->count && mix.items[mix.count].kind == kind; mix.count++)
-        add_term(&mix.sum, &mix.items[mix.count]);
-    return mix;
-}
-
-/* Anscombe's transform of a share of so many samples, after which its standard deviation is 1. */
-static double stabilised(double share, double samples)
-{
-    return 2 * sqrt(samples + 0.5) * asin(sqrt((share * samples + 0.375) / (samples + 0.75)));
-}
-
-/* The largest of n normal deviations is about sqrt(2 ln n). */
-static bool differs(const struct sample_mix *own, const struct sample_mix *all, uint64_t period)
-{
-    double samples = (double)own->sum.traced / (double)period, most = 0, tests = 2;
-    const struct mix_term *mine = own->items;
-    ARRAY_EACH (term, all) {
-        double ticks = mine < own->items + own->count && mine->path == term->path ? (double)mine++->ticks : 0;
-        double share = ticks / (double)max_u64(1, own->sum.ticks),
-               usual = (double)term->ticks / (double)max_u64(1, all->sum.ticks);
-        most = fmax(most, fabs(stabilised(share, samples) - stabilised(usual, samples)));
-        tests += usual * samples >= 1;
-    }
-    double of_others = 1 - (double)own->sum.traced / (double)all->sum.traced;
-    return most * most > 2 * log(tests * all->sum.locations) * of_others;
-}
-
-static uint32_t add_mix(struct pearl_trace *trace, const struct sample_mix *terms)
-{
-    pearl_mix mix = {0};
-    ARRAY_EACH (term, terms)
-        if (term->ticks)
-            array_push(&mix, (struct pearl_ingredient){term->path, (float)term->ticks / (float)terms->sum.ticks});
-    array_push(&trace->mixes, mix);
-    return (uint32_t)trace->mixes.count - 1;
-}
-
-struct pooled_mixes {
-    mix_term_array terms;
-    struct map numbers; /* from a kind to 1 + its mix */
+struct mixer {
+    struct pearl_trace *trace;
+    mix_term_array pooled;
     uint64_t period;
+    double windows;
+    struct map numbers; /* from the address of a sample's terms to 1 + its mix */
 };
 
-/* PEARL_NONE where the spans are right as they are. */
-static uint32_t choose_mix(struct pearl_trace *trace, struct pooled_mixes *pooled, const mix_term_array *terms,
-                           uint64_t kind)
+static bool differs(const struct mixer *mixer, const struct mix_sample *part, const struct mix_sample *whole)
 {
-    struct sample_mix own = terms_of_kind(terms, kind), all = terms_of_kind(&pooled->terms, kind);
-    if (all.count < 2 || !own.sum.ticks)
-        return PEARL_NONE;
-    if (differs(&own, &all, pooled->period))
-        return own.count < 2 ? PEARL_NONE : add_mix(trace, &own);
-    uint64_t *number = map_at(&pooled->numbers, kind);
-    if (!*number)
-        *number = 1 + add_mix(trace, &all);
+    double locations = (double)whole->sum.locations / part->sum.locations;
+    return mix_differs(part, whole, locations * (part->sum.key.window == whole->sum.key.window ? 1 : mixer->windows),
+                       mixer->period);
+}
+
+/* The largest sample that the location's own in the window is like. */
+static struct mix_sample choose(const struct mixer *mixer, const mix_term_array *terms, struct mix_key key)
+{
+    struct mix_key always = {key.kind, MIX_WINDOWS};
+    struct mix_sample own_now = mix_sample_of(terms, key), own = mix_sample_of(terms, always);
+    struct mix_sample all_now = mix_sample_of(&mixer->pooled, key), chosen = mix_sample_of(&mixer->pooled, always);
+    if (differs(mixer, &own, &chosen))
+        chosen = own;
+    else if (differs(mixer, &all_now, &chosen))
+        chosen = all_now;
+    return differs(mixer, &own_now, &chosen) ? own_now : chosen;
+}
+
+static uint32_t number_of(struct mixer *mixer, const struct mix_sample *sample)
+{
+    uint64_t *number = map_at(&mixer->numbers, (uintptr_t)sample->items);
+    if (!*number) {
+        pearl_mix mix = {0};
+        ARRAY_EACH (term, sample)
+            if (term->ticks)
+                array_push(&mix, (struct pearl_ingredient){term->path, (float)term->ticks / (float)sample->sum.ticks});
+        array_push(&mixer->trace->mixes, mix);
+        *number = mixer->trace->mixes.count;
+    }
     return (uint32_t)*number - 1;
 }
 
-static void give_mixes(struct pearl_trace *trace, struct pooled_mixes *pooled, struct mix_spans *found,
-                       pearl_span_array *spans)
+static int by_share(const void *left, const void *right)
 {
-    array_sort(&found->terms, by_kind_and_path);
+    const struct pearl_ingredient *a = left, *b = right;
+    return a->share != b->share ? (a->share < b->share) - (a->share > b->share) : compare_u64(a->number, b->number);
+}
+
+/* `own_paths` leads from those of the whole trace to the process's. */
+static pearl_mix find_largest(const pearl_mix *mix, const struct map *own_paths)
+{
+    pearl_mix largest = {0};
+    ARRAY_EACH (ingredient, mix) {
+        const uint64_t *path = map_find(own_paths, ingredient->number);
+        if (path)
+            array_push(&largest, (struct pearl_ingredient){(uint32_t)*path, ingredient->share});
+    }
+    array_sort(&largest, by_share);
+    largest.count = min_u64(largest.count, MOST_LARGEST);
+    pearl_trim(&largest);
+    float sum = 0;
+    ARRAY_EACH (ingredient, &largest)
+        sum += ingredient->share;
+    ARRAY_EACH (ingredient, &largest)
+        ingredient->share /= sum;
+    return largest;
+}
+
+/* Drops the spans that are right as they are. */
+static void give_mixes(struct mixer *mixer, const struct mix_spans *found, struct pearl_location *location)
+{
+    struct pearl_spans *spans = &location->spans;
+    struct map own_paths = {0}, used = {0};
+    for (uint32_t path = 0; spans->count && path < pearl_path_count(location); path++)
+        *map_at(&own_paths, location->process->global_path[path]) = path;
     index_array mixes = {0};
-    ARRAY_EACH (kind, &found->kinds)
-        array_push(&mixes, choose_mix(trace, pooled, &found->terms, *kind));
+    ARRAY_EACH (key, &found->keys) {
+        struct mix_sample chosen = choose(mixer, &found->terms, *key);
+        if (chosen.count < 2 || !mix_sample_of(&found->terms, *key).sum.ticks) {
+            array_push(&mixes, PEARL_NONE);
+            continue;
+        }
+        uint32_t number = number_of(mixer, &chosen);
+        uint64_t *index = map_at(&used, number);
+        if (!*index) {
+            pearl_mix largest = find_largest(&mixer->trace->mixes.items[number], &own_paths);
+            array_push(&spans->mixes, (struct pearl_used_mix){number, largest});
+            *index = spans->mixes.count;
+        }
+        array_push(&mixes, (uint32_t)*index - 1);
+    }
     size_t kept = 0;
     ARRAY_EACH (span, spans)
         if ((span->mix = mixes.items[span->mix]) != PEARL_NONE)
@@ -130,21 +107,31 @@ static void give_mixes(struct pearl_trace *trace, struct pooled_mixes *pooled, s
     spans->count = kept;
     pearl_trim(spans);
     array_free(&mixes);
+    map_free(&own_paths);
+    map_free(&used);
 }
 
 void ana_find_mixes(struct pearl_trace *trace, const struct ana_values *values)
 {
     uint64_t period = 1 + (uint64_t)(SAMPLE_PERIOD_NS * 1e-9 * (double)trace->defs->ticks_per_second);
-    struct mix_spans *found = xcalloc(trace->locations.count, sizeof *found);
-    for (size_t i = 0; i < trace->locations.count; i++)
-        found[i] = mix_find_spans(trace, &trace->locations.items[i], &values->locations.items[i], period);
-    struct pooled_mixes pooled = {pool(trace, found), .period = period};
-    for (size_t i = 0; i < trace->locations.count; i++) {
-        give_mixes(trace, &pooled, &found[i], &trace->locations.items[i].spans);
-        array_free(&found[i].terms);
-        array_free(&found[i].kinds);
+    uint64_t window = max_u64(LEAST_WINDOW_PERIODS * period, trace->length / MIX_WINDOWS + 1);
+    size_t count = trace->locations.count;
+    struct mix_spans *found = xcalloc(count, sizeof *found);
+    mix_term_array own = {0};
+    for (size_t i = 0; i < count; i++) {
+        found[i] = mix_find_spans(trace, &trace->locations.items[i], &values->locations.items[i], period, window);
+        mix_complete_terms(&found[i].terms);
+        array_append(&own, found[i].terms.items, found[i].terms.count);
     }
-    array_free(&pooled.terms);
-    map_free(&pooled.numbers);
+    struct mixer mixer = {trace, mix_pool_terms(trace->world, &own), period,
+                          .windows = 1 + (double)trace->length / (double)window};
+    for (size_t i = 0; i < count; i++)
+        give_mixes(&mixer, &found[i], &trace->locations.items[i]);
+    for (size_t i = 0; i < count; i++) {
+        array_free(&found[i].terms);
+        array_free(&found[i].keys);
+    }
+    array_free(&mixer.pooled);
+    map_free(&mixer.numbers);
     free(found);
 }

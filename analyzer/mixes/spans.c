@@ -17,8 +17,7 @@ static bool is_mostly_sampled(const struct pearl_trace *trace, const struct pear
                               double ticks, uint64_t period)
 {
     double resumptions = path < location->resumptions.count ? location->resumptions.items[path] : 0;
-    double factor = location->scales ? location->scales[path].time : 1;
-    return (resumptions - (double)trace->periods.count) * factor * MOST_PERIODS * (double)period > ticks;
+    return (resumptions - (double)trace->periods.count) * MOST_PERIODS * (double)period > ticks;
 }
 
 /* The time for which a thread was blocked is measured. */
@@ -59,31 +58,30 @@ static uint32_t global_path_at(const struct pearl_location *location, uint32_t e
     return path == PEARL_NO_PATH ? PEARL_NO_PATH : location->process->global_path[path];
 }
 
-/* Spans are of a kind if they lie between the same call paths, and their lengths are within a factor of four. A rare
- * long one, as with a checkpoint, thus stays apart. */
+/* Spans are of a kind if they lie between the same call paths, and their lengths agree in the first three bits. Those
+ * with more work, such as a checkpoint or an imbalance, thus stay apart. */
 static uint64_t kind_of(const struct pearl_location *location, struct pearl_span span, uint32_t anchor, uint64_t length)
 {
     uint64_t before = span.first ? global_path_at(location, span.first - 1) : PEARL_NO_PATH;
     uint64_t place = (before << PEARL_PATH_BITS | global_path_at(location, span.end)) << PEARL_PATH_BITS |
                      location->process->global_path[anchor];
-    return hash_add(hash_add(0, place), (uint64_t)(63 - __builtin_clzll(length)) / 2);
+    return hash_add(hash_add(0, place), length & ~(UINT64_MAX >> 3 >> __builtin_clzll(length)));
 }
 
 struct span_finder {
     const struct pearl_trace *trace;
     struct pearl_location *location;
     struct mix_spans found;
-    struct map kinds, terms; /* to 1 + their indices */
+    struct map keys, terms; /* to 1 + their indices */
 };
 
-static void add_span(struct span_finder *finder, struct pearl_span span, uint64_t kind)
+static void add_span(struct span_finder *finder, struct pearl_span span, struct mix_key key)
 {
     struct pearl_location *location = finder->location;
-    uint64_t *number = map_at(&finder->kinds, kind);
-    bool is_new = !*number;
-    if (is_new) {
-        array_push(&finder->found.kinds, kind);
-        *number = finder->found.kinds.count;
+    uint64_t *number = map_at(&finder->keys, key.kind + key.window);
+    if (!*number) {
+        array_push(&finder->found.keys, key);
+        *number = finder->found.keys.count;
     }
     span.mix = (uint32_t)*number - 1;
     array_push(&location->spans, span);
@@ -94,10 +92,8 @@ static void add_span(struct span_finder *finder, struct pearl_span span, uint64_
         uint32_t path = pearl_path_at(&location->timeline, event);
         uint64_t *index = map_at(&finder->terms, pearl_pair(span.mix, path));
         if (!*index) {
-            array_push(&finder->found.terms,
-                       (struct mix_term){kind, location->process->global_path[path], .locations = is_new});
+            array_push(&finder->found.terms, (struct mix_term){key, .path = location->process->global_path[path]});
             *index = finder->found.terms.count;
-            is_new = false;
         }
         struct mix_term *term = &finder->found.terms.items[*index - 1];
         term->traced += traced;
@@ -107,7 +103,7 @@ static void add_span(struct span_finder *finder, struct pearl_span span, uint64_
 }
 
 struct mix_spans mix_find_spans(const struct pearl_trace *trace, struct pearl_location *location,
-                                const struct ana_location_values *values, uint64_t period)
+                                const struct ana_location_values *values, uint64_t period, uint64_t window)
 {
     const double *times = ana_find_column(values, METRIC_time);
     const struct pearl_timeline timeline = location->timeline;
@@ -120,12 +116,14 @@ struct mix_spans mix_find_spans(const struct pearl_trace *trace, struct pearl_lo
         struct pearl_span span = {.first = first, .end = event};
         uint64_t length = open == PEARL_NONE ? 0 : pearl_time(&timeline, event) - pearl_time(&timeline, first);
         if (length > period / (SAMPLE_PERIOD_NS / SHORTEST_SAMPLED_NS) && length < MOST_PERIODS * period)
-            add_span(&finder, span, kind_of(location, span, open, length));
+            add_span(&finder, span,
+                     (struct mix_key){kind_of(location, span, open, length),
+                                      (uint32_t)(pearl_time(&timeline, first) / window)});
         open = anchor;
         first = event;
     }
     free(anchors);
-    map_free(&finder.kinds);
+    map_free(&finder.keys);
     map_free(&finder.terms);
     return finder.found;
 }

@@ -36,7 +36,8 @@ static struct process_work measure(const struct report_writer *report, const str
             work.sum += computed;
             if (work.starts[path] != PEARL_NO_PATH)
                 work.by_start[work.starts[path]] += computed;
-            if (!thread && region.kind == REGION_PTHREAD_WAKEUP)
+            if (!thread && (region.kind == REGION_PTHREAD_WAKEUP || region.kind == REGION_PTHREAD_JOIN ||
+                            region.kind == REGION_PTHREAD_CONDITION))
                 work.first_thread_asleep += time[path];
         }
     }

@@ -57,6 +57,14 @@ static void measure(const struct report_writer *report, const struct ana_locatio
     figures[MASTERS] = is_master && figures[THREADS] > 0;
 }
 
+/* Whether it may have more threads than it means to keep busy. */
+static bool may_lend_cores(const struct report_writer *report, const struct pearl_process *process)
+{
+    const struct ana_location_values *first = ana_values_at(report->results->values, process->first_location);
+    return process->wakeups.count || ana_find_column(first, METRIC_pthread_join_wait) ||
+           ana_find_column(first, METRIC_pthread_lock_contention_conditional);
+}
+
 static double ratio(double part, double whole)
 {
     return whole > 0 ? part / whole : 1;
@@ -100,9 +108,10 @@ json_t *report_efficiency(const struct report_writer *report)
             }
         }
         struct pearl_workers workers = pearl_count_workers(report->trace, process);
-        if (process->wakeups.count || workers.at_once < workers.all) {
-            threads = process->wakeups.count ? report_concurrency(report, process, uses)
-                                             : threads - (workers.all - workers.at_once);
+        bool has_sleepers = may_lend_cores(report, process);
+        if (has_sleepers || workers.at_once < workers.all) {
+            threads =
+                has_sleepers ? report_concurrency(report, process, uses) : threads - (workers.all - workers.at_once);
             most[USEFUL] = fmax(most[USEFUL], useful / threads);
         }
         free(uses);

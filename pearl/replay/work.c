@@ -142,11 +142,11 @@ bool replay_measure(struct replay_work *work, const struct pearl_location *locat
         recording += cost;
         if (ticks == cost)
             continue;
-        uint32_t mix = pearl_mix_at(&location->spans, &cursor->next_span, event);
-        if (mix == PEARL_NONE)
+        const struct pearl_used_mix *mix = pearl_mix_at(&location->spans, &cursor->next_span, event);
+        if (!mix)
             add_ticks(work, of_path[global_path[path]], ticks - cost);
         else
-            add_mix(work, &work->effects->mixes.items[mix], ticks - cost);
+            add_mix(work, &work->effects->mixes.items[mix->number], ticks - cost);
     }
     any |= settle(work, index, cursor, changes) || recording || growth;
     for (size_t i = 0; growth && i < work->width; i++)

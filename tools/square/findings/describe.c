@@ -30,6 +30,23 @@ static const char *say_each(const struct rank_choice *choice)
     return say("%s%s", say_seconds(choice->each), is_team_mean ? " per thread" : choice->size > 1 ? " each" : "");
 }
 
+/* POSIX threads may reach one function by different call paths. Those without time on the cause's get that of the
+ * others. */
+static struct rank_choice choose_posix_threads(struct report *report, const struct cause *cause, const double *row,
+                                               unsigned criteria)
+{
+    struct cube *cube = report->cube;
+    double *all = xcalloc(cube->location_count, sizeof *all);
+    for (uint32_t path = 0; path < cube->path_count; path++)
+        if (cube->paths[path].region == cube->paths[cause->path].region)
+            cube_accumulate(cube, cube_metric(cube, cause->metric), path, 1, all);
+    for (uint32_t i = 0; i < cube->location_count; i++)
+        all[i] = row[i] > 0 ? row[i] : all[i];
+    struct rank_choice choice = choose_ranks(report, all, criteria);
+    free(all);
+    return choice;
+}
+
 static json_t *describe_cause(struct report *report, const struct finding *finding, const struct blamed_caller *caller)
 {
     struct cube *cube = report->cube;
@@ -43,7 +60,10 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
     if (finding_kinds[finding->kind].is_cost && !is_part)
         ARRAY_EACH (wait, &report->waits)
             cube_accumulate(cube, cube_metric(cube, *wait), cause->path, -1, row);
-    struct rank_choice busy = choose_ranks(report, row, criteria_for(report, finding->kind, cause->path));
+    unsigned criteria = criteria_for(report, finding->kind, cause->path);
+    struct rank_choice busy = finding->kind == FINDING_THREADS && !(criteria & IN_TEAM)
+                                  ? choose_posix_threads(report, cause, row, criteria)
+                                  : choose_ranks(report, row, criteria);
     const char *text = report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_each(&busy);
     if (finding_kinds[finding->kind].is_uneven && busy.other_count && !is_handed_out(finding) && !is_pooled(finding))
         text = say("%s, the other%s: %s", text, busy.other_count > 1 ? say(" %zu on average", busy.other_count) : "",
