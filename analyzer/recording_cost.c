@@ -66,6 +66,14 @@ static void charge_visits(const struct pearl_trace *trace, const struct pearl_lo
     }
 }
 
+/* The traces that have this count in nanoseconds. */
+static void charge_interpreter(const struct pearl_location *location, struct path_cost *costs)
+{
+    size_t amount = PEARL_TIME_PART + TIME_OF_RECORDING;
+    for (size_t path = 0; amount < location->amounts.count && path < location->amounts.items[amount].count; path++)
+        costs[path].owed += location->amounts.items[amount].items[path];
+}
+
 static void charge_graphs(const struct pearl_trace *trace, uint32_t number, struct path_cost *costs)
 {
     const struct pearl_location *location = pearl_location(trace, number);
@@ -145,6 +153,7 @@ void ana_find_recording_cost(struct pearl_trace *trace, const struct ana_values 
             if (metric_table[id].delay)
                 add_column(costs, each, id, -1);
         charge_visits(trace, location, ana_find_column(each, METRIC_time), costs, visit_ticks);
+        charge_interpreter(location, costs);
         charge_graphs(trace, each->number, costs);
         location->recording_shares = find_shares(location, costs);
         free(costs);

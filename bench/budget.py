@@ -50,3 +50,4 @@ def run(bench: Bench) -> None:
     if (BUILD / "lib/tarry/python/_tarry.abi3.so").exists():
         script: list[Word] = [sys.executable, PROGRAMS / "calls.py", 4_000_000]
         stated_cost(bench, "Python's calls, unthrottled", script, script, {"EPK_THROTTLE": "0"})
+        stated_cost(bench, "Python's calls, throttled", script, script, {})

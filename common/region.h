@@ -26,8 +26,8 @@ enum region_origin region_origin_of(const char *description); /* accepts NULL */
 bool region_is_allocator(const char *name, enum region_origin origin);
 
 /* Parts of a region's own time. A trace gives their nanoseconds as attributes of its Leave, or of ProgramEnd. */
-enum time_part { TIME_BLOCKED, TIME_IN_KERNEL, TIME_IN_OPENMP, TIME_PARTS };
-#define TIME_PART_ATTRIBUTES "tarry:blocked", "tarry:kernel", "tarry:openmp_runtime"
+enum time_part { TIME_BLOCKED, TIME_IN_KERNEL, TIME_IN_OPENMP, TIME_OF_RECORDING, TIME_PARTS };
+#define TIME_PART_ATTRIBUTES "tarry:blocked", "tarry:kernel", "tarry:openmp_runtime", "tarry:recording"
 
 enum model {
     MODEL_NONE,

@@ -19,6 +19,13 @@ static double read_ns(const struct process *process)
     return head->read_ticks ? (double)convert_duration(&process->public, head->read_ticks) : USUAL_READ_NS;
 }
 
+void cost_add_samples(struct process *process, uint64_t count, const struct resolved_stack *stack, double user_ns)
+{
+    process->cost.thread.samples += count;
+    if (stack && user_ns > 0 && user_ns < 1e18) /* a garbled journal may say anything */
+        process->cost.thread.timed_ns += (uint64_t)user_ns / 100 * stack->recording_percent;
+}
+
 void cost_end_thread(struct process *process)
 {
     struct process_cost *cost = &process->cost;

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 struct process;
+struct resolved_stack;
 struct conversion;
 
 /* What a thread has recorded. */
@@ -28,6 +29,8 @@ struct process_cost {
     double events;
 };
 
+/* `stack` may be NULL. */
+void cost_add_samples(struct process *process, uint64_t count, const struct resolved_stack *stack, double user_ns);
 void cost_end_thread(struct process *process);
 void cost_end_process(struct process *process);                       /* adds it to the gather */
 void cost_describe(const struct conversion *conversion, json_t *run); /* on rank 0 */

@@ -87,7 +87,8 @@ inline __attribute__((always_inline)) void frame_open(struct location *location,
 inline __attribute__((always_inline)) void frame_close_top(struct location *location, uint64_t time)
 {
     struct location_frame *top = array_last(&location->frames);
-    if (top->parts_ns[TIME_BLOCKED] | top->parts_ns[TIME_IN_KERNEL] | top->parts_ns[TIME_IN_OPENMP])
+    if (top->parts_ns[TIME_BLOCKED] | top->parts_ns[TIME_IN_KERNEL] | top->parts_ns[TIME_IN_OPENMP] |
+        top->parts_ns[TIME_OF_RECORDING])
         frame_add_parts(location, top, attributes_of(location, top));
     write_event(location, OTF2_EvtWriter_Leave, top, time);
     top[-1].frameless += top->frameless;

@@ -92,7 +92,8 @@ void interval_add_sample(struct location *location, const struct journal_record 
         sample.kernel_share = fields[3] < fields[2] ? (float)fields[3] / (float)fields[2] : 1;
     if (sample.ns && (is_blocked || sample.stack))
         array_push(&location->interval.samples, sample);
-    location->process->cost.thread.samples += !is_blocked;
+    if (!is_blocked)
+        cost_add_samples(location->process, 1, sample.stack, (double)sample.ns * (1 - sample.kernel_share));
 }
 
 /* CPU time takes longer where the process often had to wait for a core. */
@@ -105,12 +106,15 @@ static double wall_clock_factor(const struct location *location)
 static void spend(struct location *location, const struct sample *sample, uint64_t ns)
 {
     uint64_t *parts = array_last(&location->frames)->parts_ns;
-    if (sample->is_blocked)
+    if (sample->is_blocked) {
         parts[TIME_BLOCKED] += ns;
-    else if (sample->stack->is_in_openmp)
+    } else if (sample->stack->is_in_openmp) {
         parts[TIME_IN_OPENMP] += ns;
-    else
-        parts[TIME_IN_KERNEL] += (uint64_t)((double)ns * sample->kernel_share);
+    } else {
+        uint64_t in_kernel = (uint64_t)((double)ns * sample->kernel_share);
+        parts[TIME_IN_KERNEL] += in_kernel;
+        parts[TIME_OF_RECORDING] += (ns - in_kernel) / 100 * sample->stack->recording_percent;
+    }
 }
 
 static bool is_located(const struct sample *sample)

@@ -212,6 +212,8 @@ static const struct resolved_stack *resolve(struct process *process, const struc
     stack->is_whole = unwound->is_whole;
     stack->is_in_openmp = builder.caller == IN_OPENMP;
     stack->is_in_cuda = builder.caller == IN_CUDA;
+    if (!native && unwound->is_sample && unwound->is_whole) /* unwinding has stopped at once, at the evaluator */
+        stack->recording_percent = (uint8_t)(process->public.head->evaluator_percent % 101);
     ARRAY_EACH (region, &builder.regions)
         stack->regions[stack->depth++] = *region;
     uint32_t number = intern(&process->stacks.resolved, stack, bytes);

@@ -22,6 +22,7 @@ struct resolved_stack {
     bool is_in_openmp;               /* the innermost function has called OpenMP's runtime, which is at work */
     bool is_unnamed;                 /* the innermost function is known only by its address */
     bool is_in_cuda;                 /* the innermost function has called CUDA's runtime or driver */
+    uint8_t recording_percent;       /* of a sample's time there */
     uint32_t outside_construct;      /* how many of the functions lie outside the innermost OpenMP construct */
     const struct convert_site *line; /* the innermost of the program's own code; or NULL */
     struct symbol_module *module;    /* whose code runs; or NULL */

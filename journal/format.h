@@ -260,6 +260,7 @@ struct journal_process {
     uint64_t recorder_ns;   /* by the samples that have interrupted the recorder; 0 without sampling */
     uint64_t sampler_ticks; /* in the sampler's handler */
     uint64_t stepped_down[JOURNAL_STEPS_DOWN]; /* when each step was first taken, in ticks; or 0 */
+    uint64_t evaluator_percent; /* of the time in the function that runs a script, so much is a cost too */
 };
 
 /* By the name of its file, whether a module is a part of the recorder. */

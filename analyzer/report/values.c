@@ -15,6 +15,7 @@ static const enum metric_id amounts[PEARL_FIRST_COUNTER] = {
     [PEARL_TIME_PART + TIME_BLOCKED] = METRIC_comp_blocked,
     [PEARL_TIME_PART + TIME_IN_KERNEL] = METRIC_comp_kernel,
     [PEARL_TIME_PART + TIME_IN_OPENMP] = METRIC_comp_openmp,
+    [PEARL_TIME_PART + TIME_OF_RECORDING] = METRIC_comp_recording,
 };
 
 /* Where the values of a column or amount go. */

@@ -37,6 +37,7 @@ static const enum metric_id column_metrics[COLUMN_COUNTER] = {
     [COLUMN_PART + TIME_BLOCKED] = METRIC_comp_blocked,
     [COLUMN_PART + TIME_IN_KERNEL] = METRIC_comp_kernel,
     [COLUMN_PART + TIME_IN_OPENMP] = METRIC_comp_openmp,
+    [COLUMN_PART + TIME_OF_RECORDING] = METRIC_comp_recording,
 };
 
 /* Maps the numbers that one rank of scout gave its paths and counters to those of the report. */

@@ -83,14 +83,19 @@ void naming_add_item(struct naming *naming, const struct thread_item *start)
     array_free(&item);
 }
 
-static void add_cost(const struct naming *naming, const struct profile *profile)
+static void add_cost(const struct naming *naming, const struct summary_thread *thread)
 {
+    const struct profile *profile = &thread->profile;
     struct thread_cost *cost = &naming->process->cost.thread;
     cost->events = profile_state(profile)->events;
     cost->stacks = naming->process->public.head->is_unwound ? cost->events / 2 : 0;
     cost->guessed_ns = naming->counter_count ? cost->events * EXTRAS_READING_NS : 0;
-    for (size_t i = 0; i < profile_node_count(profile); i++)
-        cost->samples += profile_nodes(profile)[i].kind == NODE_SAMPLE ? profile_nodes(profile)[i].count : 0;
+    for (size_t i = 0; i < profile_node_count(profile); i++) {
+        const struct profile_node *node = &profile_nodes(profile)[i];
+        if (node->kind == NODE_SAMPLE)
+            cost_add_samples(naming->process, node->count, thread->paths[i].stack,
+                             1e3 * ((double)node->sum - (double)node->most));
+    }
     cost_end_thread(naming->process);
 }
 
@@ -102,7 +107,7 @@ static void add_thread_item(struct naming *naming, uint32_t number)
     if (thread->paths) {
         naming_add_values(naming, thread);
         hot_lines_end_thread(&naming->process->hot_lines);
-        add_cost(naming, &thread->profile);
+        add_cost(naming, thread);
         for (size_t i = 0; i < profile_node_count(&thread->profile); i++)
             start.is_worker |= profile_nodes(&thread->profile)[i].kind == NODE_TEAM;
         start.trace_bytes = profile_state(&thread->profile)->trace_bytes;

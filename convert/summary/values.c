@@ -103,10 +103,14 @@ static void add_sample(struct naming *naming, struct share *share, const struct 
     uint32_t path = paths->path;
     double weight = weight_of(node), part = weight < share->weight ? weight / share->weight : 1;
     add_value(naming, COLUMN_TIME, path, share->time * part);
-    if (paths->stack && paths->stack->is_in_openmp)
+    if (paths->stack && paths->stack->is_in_openmp) {
         add_value(naming, COLUMN_PART + TIME_IN_OPENMP, path, share->time * part);
-    else if (node->most <= node->sum)
-        add_value(naming, COLUMN_PART + TIME_IN_KERNEL, path, share->time * part * (double)node->most / weight);
+    } else if (node->most <= node->sum) {
+        double in_kernel = share->time * part * (double)node->most / weight;
+        double recording = paths->stack ? (share->time * part - in_kernel) / 100 * paths->stack->recording_percent : 0;
+        add_value(naming, COLUMN_PART + TIME_IN_KERNEL, path, in_kernel);
+        add_value(naming, COLUMN_PART + TIME_OF_RECORDING, path, recording);
+    }
     add_line(naming, paths, share->time * part);
     share->time -= share->time * part;
     for (unsigned i = 0; i < naming->counter_count; i++) {

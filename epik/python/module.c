@@ -33,6 +33,7 @@ static void on_start(void)
     if (!Py_IsInitialized())
         return;
     epk_follow_script(dlsym(RTLD_DEFAULT, "_PyEval_EvalFrameDefault"), profile_line);
+    profile_note_cost();
     static bool has_started; /* then a child has become a rank, with a new journal */
     Py_AddPendingCall(has_started && !epk_is_worker ? begin_functions_anew : follow_main_thread, NULL);
     has_started = true;

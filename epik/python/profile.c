@@ -9,8 +9,25 @@ typedef int profile_hook(PyObject *owner, PyFrameObject *frame, int event, PyObj
 PyAPI_FUNC(void) PyEval_SetProfile(profile_hook *hook, PyObject *owner);
 enum { EVENT_CALL = 0, EVENT_RETURN = 3, EVENT_C_CALL, EVENT_C_EXCEPTION, EVENT_C_RETURN };
 
-/* What the interpreter takes to call the hook, roughly, and how often that is told to the journal. */
-enum { HOOK_NS = 55, HOOKS_PER_NOTE = 1 << 16 };
+enum { HOOKS_PER_NOTE = 1 << 16 }; /* of their cost, in the journal */
+
+static unsigned hook_ns;
+
+/* What the hook costs in the interpreter's own code, where no sample can tell it from work. Before 3.12 each
+ * instruction takes a detour, and 3.11 also gives up its specialised ones. The figures are rough, from loops over
+ * calls, numbers, attributes and dictionaries. */
+void profile_note_cost(void)
+{
+    static const struct {
+        const char *version;
+        unsigned hook_ns, evaluator_percent;
+    } costs[] = {{"3.9.", 10, 0}, {"3.10.", 15, 50}, {"3.11.", 15, 90}, {"", 55, 0}};
+    size_t i = 0;
+    while (strncmp(Py_GetVersion(), costs[i].version, strlen(costs[i].version)) != 0)
+        i++;
+    hook_ns = costs[i].hook_ns;
+    epk_process()->evaluator_percent = costs[i].evaluator_percent;
+}
 
 static EPK_THREAD_LOCAL struct python_stack {
     struct python_visit *visits;
@@ -117,7 +134,7 @@ static int on_event(PyObject *owner, PyFrameObject *frame, int event, PyObject *
     static uint64_t events, noted;
     /* Ever more rarely, so that a summary stays small. */
     if (EPK_UNLIKELY(++events - noted > HOOKS_PER_NOTE + noted / 8)) {
-        epk_define(EXTRAS_DEFINE_OVERHEAD, EPK_FIELDS((events - noted) * HOOK_NS), NULL, 0);
+        epk_define(EXTRAS_DEFINE_OVERHEAD, EPK_FIELDS((events - noted) * hook_ns), NULL, 0);
         noted = events;
     }
     if (event == EVENT_CALL && epk_recording)

@@ -96,6 +96,7 @@ struct function *function_of(PyFrameObject *frame);
 void function_count_call(struct function *function, uint64_t ticks); /* and throttles it */
 
 /* profile.c: records the calling thread from now on, beginning with the frames that it is in. */
+void profile_note_cost(void);
 void profile_install_hook(void);
 void profile_remove_hook(void);
 void profile_mark_needed(void);

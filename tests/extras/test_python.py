@@ -1,4 +1,5 @@
 import importlib.util
+import json
 import sys
 from pathlib import Path
 
@@ -118,3 +119,16 @@ def test_the_module_counts_references_through_the_interpreter():
     script = ("import sys, _tarry; before = sys.getrefcount(None)\n"
               "for _ in range(100000): _tarry.set_paused(False)\nprint(abs(sys.getrefcount(None) - before) < 100)")
     assert run(sys.executable, "-c", script, env={"PYTHONPATH": str(BUILD / "lib/tarry/python")}).stdout == "True\n"
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the hook slows only this version so much")
+@pytest.mark.parametrize("mode", ["-t", "-s"])
+def test_the_slowing_of_a_loop_without_calls_is_stated_and_no_gain(tools, tmp_path, mode):
+    (tmp_path / "app.py").write_text("def loop():\n    x = 0\n    for i in range(20000000):\n        x += i * i\nloop()\n")
+    experiment = tools.measure(tmp_path / "e", None, sys.executable, tmp_path / "app.py", scan=[mode])
+    seconds, slowed = experiment.total("comp", "loop"), experiment.total("comp_recording", "loop")
+    assert 0.2 * seconds < slowed < 0.7 * seconds
+    assert experiment.facts["overhead_seconds"] == pytest.approx(slowed, rel=0.3)
+    if mode == "-t":
+        hottest = json.loads(run(tools.square, "--json", experiment.directory).stdout)["hottest"][0]
+        assert hottest["gain_seconds"] == pytest.approx((seconds - slowed) / 2, rel=0.1)
