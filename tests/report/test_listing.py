@@ -62,6 +62,16 @@ def test_findings_are_ranked_by_gain_and_not_by_waiting(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("shortest, size, gains", [
+    (1e-6, 8, {"serialisation": 1.9, "collective_cost": 0.1}), (1e-3, 8, {"collective_cost": 2}),
+    (1e-6, 1 << 20, {"collective_cost": 2})], ids=["small", "always slow", "large"])
+def test_a_summary_knows_waiting_that_moves_by_the_length_of_small_collectives(tmp_path, shortest, size, gains):
+    sketch = Sketch(2).add("main|work", [2, 2])
+    sketch.types["min_time"] = "MINDOUBLE"
+    sketch.add("main|MPI_Allreduce", [2, 2], visits=[1000] * 2, min_time=[shortest] * 2, bytes_cout=[1000 * size] * 2)
+    assert {f["kind"]: f["gain_seconds"] for f in findings(sketch, tmp_path)} == pytest.approx(gains)
+
+
 def test_different_work_of_equal_length_is_no_imbalance(tmp_path):
     sketch = Sketch(2).add("main|ocean", [5, 0], critical_path=[5, 0]).add("main|air", [0, 4.99])
     sketch.add("main|MPI_Barrier", [0, 0.01], mpi_barrier_wait=[0, 0.01])

@@ -9,6 +9,11 @@
 
 #include <math.h>
 
+#define SLOWEST_SMALL_CALL 1e-4 /* seconds, or so many times its shortest visit: */
+#define MOST_SPREAD 20
+
+enum { LARGE_BYTES = 16384 };
+
 struct estimate {
     struct report *report;
     bool of_unexplained, has_waits;
@@ -116,6 +121,17 @@ static void examine_work(struct estimate *estimate, enum metric_id metric, uint3
              busiest * (1 - ratio(1, report->team_sizes[estimate->busiest_rank])));
 }
 
+/* The most that a rank's collective operations on little data can have taken without waiting; else INFINITY. */
+static double most_cost(struct report *report, const struct cost_metric *cost, uint32_t path)
+{
+    double visits = report_totals(report, METRIC_visits)[path];
+    if (cost->kind != FINDING_COLLECTIVES || !report_has(report, METRIC_min_time) ||
+        report_totals(report, METRIC_bytes)[path] > LARGE_BYTES * visits)
+        return INFINITY;
+    return visits / report->ranks *
+           fmax(SLOWEST_SMALL_CALL, MOST_SPREAD * report_totals(report, METRIC_min_time)[path]);
+}
+
 /* In a profile, waiting hides in these calls. The rank that spends least there waited least. */
 static void examine_cost(struct estimate *estimate, const struct cost_metric *cost, uint32_t path)
 {
@@ -129,7 +145,10 @@ static void examine_cost(struct estimate *estimate, const struct cost_metric *co
         least = report->process_threads[i] ? fmin(least, estimate->each[i]) : least;
     ARRAY_EACH (wait, &report->waits)
         own -= report_totals(report, *wait)[path];
-    note(estimate, cost->kind, metric, path, estimate->has_waits ? mean * ratio(fmax(0, own), all) : least);
+    double most = report->waits.count ? INFINITY : most_cost(report, cost, path);
+    if (least > most)
+        note(estimate, FINDING_OUT_OF_STEP, metric, path, least - most);
+    note(estimate, cost->kind, metric, path, estimate->has_waits ? mean * ratio(fmax(0, own), all) : fmin(least, most));
 }
 
 static void examine_wait(struct estimate *estimate, enum metric_id metric, uint32_t path)
@@ -156,7 +175,6 @@ static int by_gain(const void *left, const void *right)
 
 static enum remedy remedy_for(struct report *report, enum finding_kind kind, const cause_array *causes)
 {
-    enum { LARGE_BYTES = 16384 };
     static const enum metric_id volumes[] = {METRIC_bytes, METRIC_io_bytes_read, METRIC_io_bytes_written};
     if (!finding_kinds[kind].is_cost)
         return kind == FINDING_THREADS       ? REMEDY_BALANCE_THREADS
