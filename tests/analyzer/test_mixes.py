@@ -58,6 +58,33 @@ def test_a_steady_imbalance_is_laid_on_its_function_with_its_whole_gain(tmp_path
     assert [result.name_of(cause["cnode"]) for cause in finding["causes"]] == ["f"]
     assert finding["remedies"][0]["remedy"] == "balance"
     assert finding["remedies"][0]["gain_seconds"] == pytest.approx(0.5, rel=0.05)
+    assert result.causes("mpi_wait_nxn")["f", 0] == pytest.approx(1, rel=0.1)
+
+
+def moving(rank):
+    return lambda step: {"f": 5e-4 * (rank == (step < 1000)), "g": 5e-4}
+
+
+def ending(rank):
+    return lambda step: {"f": 1e-3 / (1 + rank)} if step < 1000 else {"g": 1e-3}
+
+
+def swapping(rank):
+    return lambda step: {"f" if rank == (step < 1000) else "g": 1e-3}
+
+
+@pytest.mark.parametrize("load, gains", [(moving, [0.5, 0.5]), (ending, [0.5, 0.5]), (swapping, [0, 0])])
+def test_the_mix_follows_a_load_that_changes_in_the_run(tmp_path, load, gains):
+    """In the last two, a rank's steps keep their length. One window of time has the change in it."""
+    trace, seconds = sampled([load(0), load(1)], 2000, in_turns)
+    answers = trace.analyse(tmp_path, *what_if("faster=f:2", "faster=g:2")).answers
+    assert [seconds - answer for answer in answers] == pytest.approx(gains, abs=0.04)
+
+
+def test_even_work_is_no_cause_of_an_imbalance_that_moves(tmp_path):
+    result = sampled([moving(0), moving(1)], 2000, in_turns)[0].analyse(tmp_path)
+    causes = result.causes("mpi_wait_nxn")
+    assert sum(seconds for cause, seconds in causes.items() if cause[0] == "f") == pytest.approx(1, rel=0.1)
 
 
 def test_a_rare_long_step_is_not_spread_over_the_others(tmp_path):

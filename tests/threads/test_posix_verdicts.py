@@ -1,4 +1,4 @@
-"""Waiting for a flag in memory looks like work, so the verdict must not vouch for the balance."""
+"""The verdict on POSIX threads. Waiting for a flag in memory looks like work, so it must not vouch for the balance."""
 import json
 
 import pytest
@@ -37,3 +37,39 @@ def test_verdict_on_evenly_busy_threads(tools, tmp_path, arguments, verdict):
     said = json.loads(run(tools.square, "--json", experiment.directory).stdout)
     assert verdict in said["verdict"]
     assert said["hottest"] and not any(entry.get("called_from") == "THREADS" for entry in said["hottest"])
+
+
+WORKERS = """
+    #include <pthread.h>
+    #include <unistd.h>
+    static pthread_barrier_t barrier;
+    __attribute__((noinline)) static int even(void) { return !usleep(200000); }
+    __attribute__((noinline)) static int uneven(long index) { return !usleep(index ? 50000 : 250000); }
+    __attribute__((noinline)) static void *work(void *index) {
+        for (int step = 0; step < 3 && even() && uneven((long)index); step++)
+            pthread_barrier_wait(&barrier);
+        return NULL;
+    }
+    int main(int argc, char **argv) {
+        pthread_t threads[2];
+        pthread_barrier_init(&barrier, NULL, 2);
+        pthread_create(&threads[1], NULL, work, (void *)1);
+        if (argc > 1) work(NULL);
+        else if (pthread_create(&threads[0], NULL, work, NULL) || pthread_join(threads[0], NULL)) return 1;
+        return pthread_join(threads[1], NULL);
+    }"""
+
+
+@pytest.mark.parametrize("arguments", [["takes_part"], []], ids=["first thread works", "first thread joins"])
+def test_what_the_first_thread_does_changes_neither_cause_nor_efficiency(tools, tmp_path, arguments):
+    (tmp_path / "app.c").write_text(WORKERS)
+    program = tools.compile(tmp_path / "app.c", tmp_path / "app", "-pthread", mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program, *arguments)
+    said = json.loads(run(tools.square, "--json", experiment.directory).stdout)
+    assert said["efficiency"]["parallel"] == pytest.approx(0.7 / 0.9, abs=0.07)
+    finding = said["findings"][0]
+    assert finding["gain_seconds"] == pytest.approx(0.3, rel=0.25)
+    assert "/uneven" in "/".join(finding["causes"][0]["callpath"])
+    assert ", the other: 0 s" not in finding["causes"][0]["text"]
+    if arguments:
+        assert experiment.total("delay_other", "even(/.*)?") < 0.15 < experiment.total("delay_other", "uneven(/.*)?")
