@@ -14,7 +14,7 @@ ROLES = {"MPI_Recv": "point2point", "MPI_Send": "point2point", "MPI_Barrier": "b
 SYSTEM_NAMES = ["exp", "random", "drand48_r", "pthread_mutex_lock", "brk", "strtod", "vfprintf", "tgammaf", "write"]
 OWN_NAMES = ["compress", "gamma", "stress", "read_input", "timestep", "Select"]
 SAMPLED = ["react", "__exp_fma", *SYSTEM_NAMES, *OWN_NAMES]
-CODES = {"DOUBLE": "d", "MAXDOUBLE": "d", "UINT64": "Q", "INT32": "i"}
+CODES = {"MINDOUBLE": "d", "DOUBLE": "d", "MAXDOUBLE": "d", "UINT64": "Q", "INT32": "i"}
 
 
 def region_element(number, name):
