@@ -183,7 +183,8 @@ void interval_close(struct location *location, enum interval_end end, uint64_t e
         }
         struct path shared = {target.regions, shared_depth(location, base.first_unwound, target)};
         uint64_t covered = interval->start, closed_by = hash_add(event, hash_path(target));
-        if (!location->public.paused && runs_program(&location->frames.items[base.first_unwound - 1]))
+        if (!location->public.paused && !location->public.is_vacant &&
+            runs_program(&location->frames.items[base.first_unwound - 1]))
             covered = distribute_samples(location, base, hash_add(interval->opened_by, closed_by), shared, target);
         if (covered < now)
             move_to(location, base.first_unwound, shared, covered);

@@ -64,6 +64,7 @@ struct convert_location {
     uint64_t time;                  /* of the current record */
     size_t fixed_depth;             /* set by a module: no unwound stack closes the regions up to this depth */
     bool paused;
+    bool is_vacant;          /* set by a module: its thread has ended, and no other has taken its place */
     bool is_reopening;       /* what was open before a stretch */
     bool is_before_gap;      /* the journal does not end in this stretch */
     bool wants_before_event; /* set by a module */

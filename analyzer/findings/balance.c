@@ -2,8 +2,12 @@
  *
  * One decomposition overloads the same ranks in many functions, so call paths are grouped by how their work correlates
  * over the ranks. Imbalances that hide each other gain only together, and balancing one alone can make a run slower.
- * So the groups are tried alone and together, as proposals of one family, of which one finding at most comes. */
+ * So the groups are tried alone and together, as proposals of one family, of which one finding at most comes.
+ *
+ * A function with few samples is uneven by chance. So it is judged with its caller, up to a call path whose excess
+ * chance cannot explain: their *unit*. */
 #include "analyzer/findings/steps.h"
+#include "common/samples.h"
 
 #include <math.h>
 
@@ -21,6 +25,7 @@ struct spreads {
     uint64_t *sum, *most;
     double *squares;
     float **loads; /* by process of this rank, then its own call path */
+    const uint32_t *units;
 };
 
 static enum work_class class_of(const struct ana_plan *plan, uint32_t path)
@@ -51,18 +56,24 @@ static uint64_t *measure_work(const struct ana_survey *survey, const struct pear
     return ticks;
 }
 
-static struct spreads measure_spreads(const struct ana_survey *survey)
+/* The loads of the call paths that `join` their callers are added to those, and with `keeps` also stay. */
+static struct spreads measure_spreads(const struct ana_survey *survey, const uint64_t *joins, bool keeps)
 {
     const struct pearl_trace *trace = survey->trace;
     size_t count = survey->path_count;
     struct spreads spreads = {xcalloc(count, sizeof(uint64_t)), xcalloc(count, sizeof(uint64_t)),
-                              xcalloc(count, sizeof(double)), xcalloc(trace->processes.count, sizeof(float *))};
+                              xcalloc(count, sizeof(double)), xcalloc(trace->processes.count, sizeof(float *)), NULL};
     ARRAY_EACH (process, &trace->processes) {
         float *loads = spreads.loads[process - trace->processes.items] = ana_thread_shares(survey, process);
         uint64_t *ticks = measure_work(survey, process);
-        for (uint32_t path = 0; path < process->tree.paths.count; path++) {
+        for (uint32_t path = 0; path < process->tree.paths.count; path++)
             loads[path] *= (float)ticks[path];
-            uint32_t global = process->global_path[path];
+        for (size_t path = process->tree.paths.count; path--;) {
+            uint32_t global = process->global_path[path], parent = process->tree.paths.items[path].parent;
+            if (joins[global] && parent != PEARL_NO_PATH) {
+                loads[parent] += loads[path];
+                loads[path] = keeps ? loads[path] : 0;
+            }
             spreads.sum[global] += (uint64_t)loads[path];
             spreads.most[global] = max_u64(spreads.most[global], (uint64_t)loads[path]);
             spreads.squares[global] += (double)loads[path] * loads[path];
@@ -88,6 +99,51 @@ static void free_spreads(const struct ana_survey *survey, struct spreads *spread
 static uint64_t excess_of(const struct ana_survey *survey, const struct spreads *spreads, uint32_t path)
 {
     return excess_u64(spreads->most[path], spreads->sum[path] / survey->ranks);
+}
+
+/* Collective. By call path: whether it is in a mix, and so has its time by chance. The caller frees the result. */
+static uint64_t *find_sampled(const struct ana_plan *plan, double *count)
+{
+    const struct pearl_trace *trace = plan->survey->trace;
+    uint64_t *is_sampled = xcalloc(plan->survey->path_count, sizeof *is_sampled);
+    ARRAY_EACH (mix, &trace->mixes)
+        ARRAY_EACH (ingredient, mix)
+            is_sampled[ingredient->number] = true;
+    communicator_reduce_u64(trace->world, REDUCE_MAX, is_sampled, plan->survey->path_count);
+    for (size_t path = plan->survey->path_count; path--;) {
+        uint32_t parent = trace->tree.paths.items[path].parent;
+        is_sampled[path] = is_sampled[path] && parent != PEARL_NO_PATH &&
+                           class_of(plan, (uint32_t)path) == COMPUTATION && class_of(plan, parent) == COMPUTATION;
+        if (is_sampled[path] && ana_region_at(plan->survey, parent)->properties.paradigm == OTF2_PARADIGM_SAMPLING)
+            is_sampled[parent] = true; /* it may have no time of its own */
+        *count += (double)is_sampled[path];
+    }
+    return is_sampled;
+}
+
+/* Collective. Twice the root of a count of samples has a standard deviation of 1, and the largest of n normal
+ * deviations is about sqrt(2 ln n). */
+static struct spreads measure_units(struct ana_plan *plan)
+{
+    const struct ana_survey *survey = plan->survey;
+    double sampled = 0, ranks = (double)survey->ranks;
+    double period = SAMPLE_PERIOD_NS * 1e-9 * (double)survey->trace->defs->ticks_per_second;
+    uint64_t *joins = find_sampled(plan, &sampled);
+    struct spreads spreads = measure_spreads(survey, joins, true);
+    uint32_t *units = ana_allocate(plan, survey->path_count, sizeof *units);
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        double deviation = 2 * (sqrt((double)spreads.most[path] / period + 0.375) -
+                                sqrt((double)spreads.sum[path] / ranks / period + 0.375));
+        joins[path] = joins[path] && deviation * deviation < 2 * log(sampled * ranks) * (1 - 1 / ranks);
+        units[path] = joins[path] ? units[survey->trace->tree.paths.items[path].parent] : path;
+    }
+    if (sampled > 0) {
+        free_spreads(survey, &spreads);
+        spreads = measure_spreads(survey, joins, false);
+    }
+    free(joins);
+    spreads.units = units;
+    return spreads;
 }
 
 static double unevenness(const struct ana_survey *survey, const struct spreads *spreads, uint32_t path)
@@ -139,6 +195,8 @@ static uint64_t take_group(const struct ana_plan *plan, const struct spreads *sp
             change->weights[path] = PEARL_FULL_WEIGHT;
             excess += excess_of(survey, spreads, path);
         }
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        change->weights[path] = change->weights[spreads->units[path]];
     free(likeness);
     return excess;
 }
@@ -157,16 +215,34 @@ static void set_causes(const struct ana_survey *survey, struct ana_proposal *pro
 static void describe(const struct ana_survey *survey, const struct spreads *spreads, struct ana_proposal *proposal)
 {
     double *amounts = xcalloc(survey->path_count, sizeof *amounts), all = 0, alone = 0;
+    struct unit_sums {
+        uint64_t own, critical;
+    } *sums = xcalloc(survey->path_count, sizeof *sums);
+    for (uint32_t path = 0; path < survey->path_count; path++) {
+        sums[spreads->units[path]].own += survey->sums[path].own;
+        sums[spreads->units[path]].critical += survey->sums[path].critical;
+    }
+    uint32_t largest = 0;
     ARRAY_EACH (change, &proposal->scenario.changes)
         for (uint32_t path = 0; path < survey->path_count; path++) {
-            if (!(*change)->weights[path])
+            if (!(*change)->weights[path] || spreads->units[path] != path)
                 continue;
             /* Of two that are alike in excess, the one that holds up the run comes first. */
             amounts[path] = (double)(excess_of(survey, spreads, path) +
-                                     excess_u64(survey->sums[path].critical, spreads->sum[path] / survey->ranks));
+                                     excess_u64(sums[path].critical, spreads->sum[path] / survey->ranks));
             all += amounts[path];
             alone += (double)spreads->most[path] > ALONE_SHARE * (double)spreads->sum[path] ? amounts[path] : 0;
+            largest = amounts[path] > amounts[largest] ? path : largest;
         }
+    /* A unit comes before the call paths that it holds, which share its amount by their time. */
+    for (size_t path = survey->path_count; path--;) {
+        uint32_t unit = spreads->units[path];
+        amounts[path] = sums[unit].own ? amounts[unit] * ((double)survey->sums[path].own / (double)sums[unit].own) : 0;
+        if (unit != path && amounts[path] > 0)
+            proposal->path = largest;
+    }
+    free(sums);
+    proposal->units = spreads->units;
     set_causes(survey, proposal, amounts);
     if (proposal->kind == FINDING_RANKS && proposal->scenario.changes.count == 1 && alone > all / 2)
         proposal->kind = FINDING_ONE_RANK;
@@ -202,7 +278,7 @@ void ana_propose_balance(struct ana_plan *plan)
     const struct ana_survey *survey = plan->survey;
     if (survey->ranks < 2)
         return;
-    struct spreads spreads = measure_spreads(survey);
+    struct spreads spreads = measure_units(plan);
     uint64_t largest = 0;
     uint8_t *open = xcalloc(survey->path_count, sizeof *open);
     for (uint32_t path = 0; path < survey->path_count; path++)

@@ -37,7 +37,8 @@ static struct ana_proposal *choose_set(const struct ana_plan *plan)
     ARRAY_EACH (each, &plan->proposals)
         if (chosen && chosen->scenario.changes.count > 1 && chosen->causes.count && is_static_balance(*each) &&
             (*each)->scenario.changes.count == 1 &&
-            (*each)->scenario.changes.items[0]->weights[chosen->causes.items->path])
+            (*each)->scenario.changes.items[0]->weights[chosen->path == PEARL_NONE ? chosen->causes.items->path
+                                                                                   : chosen->path])
             chosen->gain_alone = fmax(0, (*each)->gain);
     return chosen;
 }

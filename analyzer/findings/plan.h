@@ -31,6 +31,7 @@ struct ana_proposal {
     uint32_t path;           /* the place to change; PEARL_NONE for its largest cause */
     uint32_t places;         /* if it changes several call paths like that one, how many; else 0 or 1 */
     ana_cause_array causes;  /* the largest first; if empty, those of the waiting at `waits_at` */
+    const uint32_t *units;   /* by call path: the one with which it is judged, as balance.c says; or NULL */
     const uint8_t *waits_at; /* by call path; NULL for all */
     struct ana_pieces pieces;
     bool is_bound;

@@ -21,10 +21,14 @@ static enum metric_id metric_of(const struct report_writer *report, const struct
 static json_t *list_causes(const struct report_writer *report, const struct ana_proposal *proposal, double gain)
 {
     json_t *causes = json_array();
-    ARRAY_EACH (cause, &proposal->causes)
-        json_array_append_new(causes, json_pack("{si ss so}", "cnode", (int)report->cnodes[cause->path], "metric",
-                                                metric_table[metric_of(report, proposal, cause->path)].name,
-                                                "gain_seconds", report_seconds(report, cause->share * gain)));
+    ARRAY_EACH (cause, &proposal->causes) {
+        uint32_t unit = proposal->units ? proposal->units[cause->path] : cause->path;
+        json_array_append_new(
+            causes, json_pack("{si ss so so*}", "cnode", (int)report->cnodes[cause->path], "metric",
+                              metric_table[metric_of(report, proposal, cause->path)].name, "gain_seconds",
+                              report_seconds(report, cause->share * gain), "within",
+                              unit == cause->path ? NULL : json_pack("{si}", "cnode", (int)report->cnodes[unit])));
+    }
     return causes;
 }
 

@@ -188,6 +188,7 @@ static void end_pthread(struct convert_location *location, struct threads_locati
     convert_close_to(location, 0);
     write_pthread(location, OTF2_EvtWriter_ThreadEnd, thread->number);
     thread->number = 0;
+    location->is_vacant = true;
 }
 
 /* A thread goes on across a gap, and one that has ended there does so before the next. */
@@ -197,6 +198,7 @@ static void begin_pthread(struct convert_location *location, struct threads_loca
         return;
     end_pthread(location, thread);
     write_pthread(location, OTF2_EvtWriter_ThreadBegin, thread->number = number);
+    location->is_vacant = false;
 }
 
 static void write_parameter(struct convert_location *location, uint64_t parameter, uint64_t value)

@@ -227,7 +227,7 @@ static const char *for_kernel(const struct report *report, const struct offered_
     bool allocates = region && region_is_allocator(region->name, region->properties.origin);
     if (region && region->properties.origin == ORIGIN_SYSTEM_LIBRARY && !allocates && *region->name != '_' &&
         !strstr(region->name, "+0x") && strncmp(region->name, "mem", 3) != 0)
-        return say("fewer calls of %s in %s, each for more data", say_name(region->name, 32),
+        return say("fewer calls of %s in %s; if they move data, more in each", say_name(region->name, 32),
                    say_code(report, remedy->path));
     if (allocates || faults_pages_again(report))
         return "keeping large arrays from step to step: memory that is freed and allocated again is paged in again. "

@@ -22,7 +22,7 @@ caller_array callers_of(const struct report *report, const cause_array *causes)
     caller_array callers = {0};
     struct map numbers = {0};
     ARRAY_EACH (cause, causes) {
-        uint32_t path = blamed_path(report, cause->path);
+        uint32_t path = blamed_path(report, cause->within);
         uint64_t *number = map_at(&numbers, path);
         *number = *number ? *number : callers.count + 1;
         array_extend(&callers, *number);

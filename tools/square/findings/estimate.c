@@ -32,6 +32,8 @@ static double spread(struct estimate *estimate, enum metric_id metric, uint32_t 
     struct cube *cube = report->cube;
     memset(estimate->row, 0, cube->location_count * sizeof *estimate->row);
     cube_accumulate(cube, cube_metric(cube, metric), path, 1, estimate->row);
+    if (metric == METRIC_comp)
+        cube_accumulate(cube, cube_metric(cube, METRIC_comp_recording), path, -1, estimate->row);
     if (estimate->of_unexplained)
         unexplained_narrow(report, path, estimate->row);
     double *runners = xcalloc(cube->process_count, sizeof *runners), sum = 0, sharers = 0;
@@ -59,7 +61,7 @@ static void note(struct estimate *estimate, enum finding_kind kind, enum metric_
         return;
     estimate->gains[kind] += gain;
     if (gain > 1e-9)
-        array_push(&estimate->causes[kind], (struct cause){path, metric, gain});
+        array_push(&estimate->causes[kind], (struct cause){path, metric, gain, path});
 }
 
 static void add_loads(struct estimate *estimate, enum metric_id metric, uint32_t path)

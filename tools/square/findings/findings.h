@@ -9,6 +9,7 @@ struct cause {
     uint32_t path;
     enum metric_id metric; /* the one that holds its time */
     double gain;           /* its share of the finding's */
+    uint32_t within;       /* itself, or a caller below which the samples are too few to tell functions apart */
 };
 typedef ARRAY(struct cause) cause_array;
 

@@ -18,9 +18,10 @@ cause_array causes_read(const struct report *report, const json_t *stored)
     size_t i;
     const json_t *entry;
     json_array_foreach (json_object_get(stored, "causes"), i, entry) {
+        const json_t *within = json_object_get(entry, "within");
         struct cause cause = {report_path_of(report, entry), metric_named(text_at(entry, "metric")),
-                              number_at(entry, "gain_seconds")};
-        if (cause.path != CUBE_NONE && cause.metric && report->selected[cause.path])
+                              number_at(entry, "gain_seconds"), report_path_of(report, within ? within : entry)};
+        if (cause.path != CUBE_NONE && cause.within != CUBE_NONE && cause.metric && report->selected[cause.path])
             array_push(&causes, cause);
     }
     return causes;
