@@ -103,6 +103,12 @@ SORT_STEP void stable_sort(void *items, size_t count, size_t item_size, sort_key
 #define stable_sort_array(array, key, context) \
     stable_sort((array)->items, (array)->count, sizeof *(array)->items, key, context)
 
+static inline uint64_t sort_key_of_u64(const void *number, const void *unused)
+{
+    (void)unused;
+    return *(const uint64_t *)number;
+}
+
 /* For qsort. */
 static inline int compare_u64(uint64_t a, uint64_t b)
 {

@@ -51,15 +51,9 @@ bool pearl_is_worker(const struct pearl_trace *trace, const struct pearl_locatio
     return false;
 }
 
-static uint64_t own_key(const void *change, const void *unused)
-{
-    (void)unused;
-    return *(const uint64_t *)change;
-}
-
 uint32_t pearl_most_at_once(tick_array *changes)
 {
-    stable_sort_array(changes, own_key, NULL);
+    stable_sort_array(changes, sort_key_of_u64, NULL);
     int64_t now = 0, most = 0;
     ARRAY_EACH (change, changes) {
         now += *change % 2 ? 1 : -1;

@@ -57,7 +57,7 @@ static uint64_t *measure_work(const struct ana_survey *survey, const struct pear
 }
 
 /* The loads of the call paths that `join` their callers are added to those, and with `keeps` also stay. */
-static struct spreads measure_spreads(const struct ana_survey *survey, const uint64_t *joins, bool keeps)
+static struct spreads measure_spreads(const struct ana_survey *survey, const bool *joins, bool keeps)
 {
     const struct pearl_trace *trace = survey->trace;
     size_t count = survey->path_count;
@@ -112,36 +112,55 @@ static uint64_t *find_sampled(const struct ana_plan *plan, double *count)
     communicator_reduce_u64(trace->world, REDUCE_MAX, is_sampled, plan->survey->path_count);
     for (size_t path = plan->survey->path_count; path--;) {
         uint32_t parent = trace->tree.paths.items[path].parent;
-        is_sampled[path] = is_sampled[path] && parent != PEARL_NO_PATH &&
-                           class_of(plan, (uint32_t)path) == COMPUTATION && class_of(plan, parent) == COMPUTATION;
-        if (is_sampled[path] && ana_region_at(plan->survey, parent)->properties.paradigm == OTF2_PARADIGM_SAMPLING)
+        is_sampled[path] = is_sampled[path] && class_of(plan, (uint32_t)path) == COMPUTATION;
+        if (is_sampled[path] && parent != PEARL_NO_PATH &&
+            ana_region_at(plan->survey, parent)->properties.paradigm == OTF2_PARADIGM_SAMPLING)
             is_sampled[parent] = true; /* it may have no time of its own */
         *count += (double)is_sampled[path];
     }
     return is_sampled;
 }
 
-/* Collective. Twice the root of a count of samples has a standard deviation of 1, and the largest of n normal
- * deviations is about sqrt(2 ln n). */
+/* Twice the root of a count of samples has a standard deviation of 1, and the largest of n normal deviations is about
+ * sqrt(2 ln n). */
+static bool is_by_chance(const struct ana_survey *survey, const struct spreads *spreads, uint32_t path, double sampled)
+{
+    double period = SAMPLE_PERIOD_NS * 1e-9 * (double)survey->trace->defs->ticks_per_second,
+           ranks = (double)survey->ranks;
+    double deviation = 2 * (sqrt((double)spreads->most[path] / period + 0.375) -
+                            sqrt((double)spreads->sum[path] / ranks / period + 0.375));
+    return deviation * deviation < 2 * log(sampled * ranks) * (1 - 1 / ranks);
+}
+
+/* Collective. Beside a unit that is surely uneven, those that may be so by chance count as even. */
 static struct spreads measure_units(struct ana_plan *plan)
 {
     const struct ana_survey *survey = plan->survey;
-    double sampled = 0, ranks = (double)survey->ranks;
-    double period = SAMPLE_PERIOD_NS * 1e-9 * (double)survey->trace->defs->ticks_per_second;
-    uint64_t *joins = find_sampled(plan, &sampled);
+    const struct pearl_path *paths = survey->trace->tree.paths.items;
+    double sampled = 0;
+    uint64_t *is_sampled = find_sampled(plan, &sampled);
+    bool *joins = xcalloc(survey->path_count, sizeof *joins), has_sure = false;
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        joins[path] = is_sampled[path] && paths[path].parent != PEARL_NO_PATH &&
+                      class_of(plan, paths[path].parent) == COMPUTATION;
     struct spreads spreads = measure_spreads(survey, joins, true);
     uint32_t *units = ana_allocate(plan, survey->path_count, sizeof *units);
     for (uint32_t path = 0; path < survey->path_count; path++) {
-        double deviation = 2 * (sqrt((double)spreads.most[path] / period + 0.375) -
-                                sqrt((double)spreads.sum[path] / ranks / period + 0.375));
-        joins[path] = joins[path] && deviation * deviation < 2 * log(sampled * ranks) * (1 - 1 / ranks);
-        units[path] = joins[path] ? units[survey->trace->tree.paths.items[path].parent] : path;
+        joins[path] = joins[path] && is_by_chance(survey, &spreads, path, sampled);
+        units[path] = joins[path] ? units[paths[path].parent] : path;
+        is_sampled[units[path]] |= is_sampled[path];
     }
     if (sampled > 0) {
         free_spreads(survey, &spreads);
         spreads = measure_spreads(survey, joins, false);
     }
+    for (uint32_t path = 0; path < survey->path_count; path++)
+        has_sure |= is_sampled[path] && !is_by_chance(survey, &spreads, path, sampled);
+    for (uint32_t path = 0; has_sure && path < survey->path_count; path++)
+        if (is_sampled[path] && is_by_chance(survey, &spreads, path, sampled))
+            spreads.most[path] = spreads.sum[path] / survey->ranks;
     free(joins);
+    free(is_sampled);
     spreads.units = units;
     return spreads;
 }

@@ -3,6 +3,7 @@
 #include "analyzer/findings/evidence.h"
 #include "analyzer/findings/steps.h"
 #include "analyzer/helper_threads.h"
+#include "common/sort.h"
 
 static uint64_t waiting_of(const struct ana_survey *survey, uint32_t location, enum metric_id metric)
 {
@@ -14,39 +15,90 @@ static uint64_t waiting_of(const struct ana_survey *survey, uint32_t location, e
     return (uint64_t)sum;
 }
 
+/* A *round* begins where a thread is created while none lives but the first, and those of libraries. Returns when each
+ * ends, and sets their number. */
+static const uint64_t *find_rounds(struct ana_plan *plan, const struct pearl_process *process,
+                                   const struct ana_thread_use *uses, uint32_t *count)
+{
+    tick_array changes = {0}; /* twice the time, plus 1 at a creation */
+    for (uint32_t thread = 1; thread < process->location_count; thread++) {
+        const struct pearl_timeline *timeline =
+            &pearl_location(plan->survey->trace, process->first_location + thread)->timeline;
+        size_t before = changes.count;
+        ARRAY_EACH (edge, &pearl_graph_at(plan->survey->evidence->graph, process->first_location + thread)->edges) {
+            if (edge->kind != PEARL_NEED_THREAD_START || uses[thread].is_librarys)
+                continue;
+            if (changes.count > before && edge->since) /* the one that had the location before has ended */
+                array_push(&changes, 2 * pearl_time(timeline, edge->since - 1));
+            array_push(&changes, 2 * edge->time + 1);
+        }
+        if (changes.count > before)
+            array_push(&changes, 2 * pearl_time(timeline, pearl_event_count(timeline) - 1));
+    }
+    stable_sort_array(&changes, sort_key_of_u64, NULL);
+    uint64_t *ends = ana_allocate(plan, changes.count + 1, sizeof *ends);
+    int64_t living = 0;
+    *count = 0;
+    ARRAY_EACH (change, &changes) {
+        if (*change % 2 && living == 0 && change != changes.items)
+            ends[(*count)++] = *change / 2;
+        living += *change % 2 ? 1 : -1;
+    }
+    ends[(*count)++] = UINT64_MAX;
+    array_free(&changes);
+    return ends;
+}
+
+struct thread_load {
+    float *loads; /* by round; they become the factors */
+    size_t gate;
+    bool meets_at_barrier, can_help;
+};
+
 /* Those who do the work share it, and those who meet them at a barrier. If one works alone, all who wait share it,
  * unless they are a library's. */
+static void even_out_round(struct ana_plan *plan, const struct pearl_process *process, struct thread_load *threads,
+                           struct pearl_change *change, uint32_t round, const uint64_t period[2])
+{
+    uint32_t count = process->location_count, working = 0, helping = 0;
+    double sum = 0;
+    for (const struct thread_load *each = threads; each < threads + count; each++) {
+        bool works = each->loads[round] > 0 || each->meets_at_barrier;
+        sum += each->loads[round];
+        working += works;
+        helping += !works && each->can_help;
+    }
+    uint32_t sharing = working + (working == 1 ? helping : 0);
+    for (struct thread_load *each = threads; each < threads + count; each++) {
+        double load = each->loads[round];
+        bool shares = load > 0 || each->meets_at_barrier || (working == 1 && each->can_help);
+        each->loads[round] = shares ? ana_place_work(plan, change, process->first_location + (uint32_t)(each - threads),
+                                                     &each->gate, period, load, sum / sharing - load, true)
+                                    : 1;
+    }
+}
+
+/* Each round on its own, as a new thread takes any location that is free. */
 static void even_out(struct ana_plan *plan, const struct pearl_process *process, const struct ana_thread_use *uses,
-                     struct pearl_change *change)
+                     const struct ana_group_parts *parts, struct pearl_change *change)
 {
     const struct ana_survey *survey = plan->survey;
-    uint32_t count = process->location_count, working = 0, sharing = 0;
-    double *loads = xcalloc(count, sizeof *loads), sum = 0;
-    bool *shares = xcalloc(count, sizeof *shares);
-    for (uint32_t thread = 0; thread < count; thread++) {
-        for (uint32_t path = 0; path < process->tree.paths.count; path++)
-            if (change->weights[process->global_path[path]])
-                loads[thread] += (double)ana_ticks_in(survey, process->first_location + thread, path);
-        sum += loads[thread];
-        working += shares[thread] =
-            loads[thread] > 0 || waiting_of(survey, process->first_location + thread, METRIC_pthread_barrier_wait);
+    uint32_t rounds;
+    const uint64_t *ends = find_rounds(plan, process, uses, &rounds);
+    struct thread_load *threads = xcalloc(process->location_count, sizeof *threads);
+    for (uint32_t thread = 0, number = process->first_location; thread < process->location_count; thread++, number++) {
+        bool waits = waiting_of(survey, number, METRIC_pthread_join_wait) ||
+                     waiting_of(survey, number, METRIC_pthread_lock_contention_conditional);
+        threads[thread] = (struct thread_load){ana_allocate(plan, rounds, sizeof(float)), 0,
+                                               waiting_of(survey, number, METRIC_pthread_barrier_wait) > 0,
+                                               waits && !uses[thread].is_librarys};
+        ana_add_loads(survey, number, parts, NULL, ends, &threads[thread].loads);
+        change->locations[number - survey->trace->first_location] =
+            (struct pearl_local_change){.step_ends = ends, .factors = threads[thread].loads, .step_count = rounds};
     }
-    for (uint32_t thread = 0, number = process->first_location; thread < count; thread++, number++)
-        sharing += shares[thread] |= working == 1 &&
-                                     (waiting_of(survey, number, METRIC_pthread_join_wait) ||
-                                      waiting_of(survey, number, METRIC_pthread_lock_contention_conditional)) &&
-                                     !uses[thread].is_librarys;
-    float *factors = ana_allocate(plan, count, sizeof *factors);
-    for (uint32_t thread = 0, number = process->first_location; thread < count; thread++, number++) {
-        if (!shares[thread])
-            continue;
-        factors[thread] = ana_place_work(plan, change, number, &(size_t){0}, (uint64_t[]){0, UINT64_MAX}, loads[thread],
-                                         sum / sharing - loads[thread], true);
-        change->locations[number - survey->trace->first_location].factors = &factors[thread];
-        change->locations[number - survey->trace->first_location].step_count = 1;
-    }
-    free(shares);
-    free(loads);
+    for (uint32_t round = 0; round < rounds; round++)
+        even_out_round(plan, process, threads, change, round, (uint64_t[]){round ? ends[round - 1] : 0, ends[round]});
+    free(threads);
 }
 
 /* By location of this rank. */
@@ -107,7 +159,7 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
     /* The first thread reaches a function by another call path than those that it creates. */
     bool *is_cause = xcalloc(survey->trace->defs->regions.count, sizeof *is_cause);
     ARRAY_EACH (cause, &causes)
-        is_cause[paths[cause->path].region] =
+        is_cause[paths[cause->path].region] |=
             survey->scopes[cause->path] == PEARL_NONE && !plan->is_pool_task[cause->path] &&
             survey->metrics[cause->path] != METRIC_gpu_kernel && cause->share >= causes.items->share / 10;
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
@@ -121,9 +173,11 @@ void ana_propose_for_posix_threads(struct ana_plan *plan)
         array_free(&causes);
         return;
     }
+    struct ana_group_parts *parts = ana_find_group_parts(survey, &(struct ana_work_group){change, true}, 1, NULL);
     ARRAY_EACH (process, &survey->trace->processes)
         if (process->location_count > 1)
-            even_out(plan, process, uses + (process->first_location - survey->trace->first_location), change);
+            even_out(plan, process, uses + (process->first_location - survey->trace->first_location), parts, change);
+    free(parts);
     /* Threads with other loads would come to their mutexes in another order. */
     struct pearl_change *any_order = ana_drop_everywhere(plan, PEARL_DROP_UNWAITED, 1U << PEARL_NEED_LOCK);
     struct ana_proposal *proposal = ana_propose(plan, REMEDY_BALANCE_THREADS, FINDING_THREADS, change);

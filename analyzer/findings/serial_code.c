@@ -1,5 +1,6 @@
 /* Proposes remedies for the time in which a master's OpenMP workers idle: it computes or communicates alone. */
 #include "analyzer/findings/costs.h"
+#include "pearl/part.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -29,15 +30,32 @@ static bool *find_interpreted(const struct ana_survey *survey)
     return is_interpreted;
 }
 
+/* Collective. By call path: whether it is an outermost parallel region in which some worker has taken part. The caller
+ * frees the result. */
+static uint64_t *find_shared_regions(const struct ana_survey *survey)
+{
+    uint64_t *is_shared = xcalloc(survey->path_count, sizeof *is_shared);
+    ARRAY_EACH (location, &survey->trace->locations) {
+        const struct pearl_process *process = location->process;
+        bool is_first = pearl_location_number(survey->trace, location) == process->first_location;
+        for (uint32_t path = 0; !is_first && path < pearl_path_count(location); path++)
+            if (survey->scopes[process->global_path[path]] != PEARL_NONE && pearl_visits_of(location, path))
+                is_shared[survey->scopes[process->global_path[path]]] = true;
+    }
+    communicator_reduce_u64(survey->trace->world, REDUCE_MAX, is_shared, survey->path_count);
+    return is_shared;
+}
+
 /* The allocator and the kernel take locks, so threads would not share their time. */
-static bool is_serial_work(const struct ana_survey *survey, uint32_t path)
+static bool is_serial_work(const struct ana_survey *survey, const uint64_t *is_shared, uint32_t path)
 {
     const struct pearl_region *region = ana_region_at(survey, path);
     if (region_is_allocator(region->name, region->properties.origin) ||
         ana_share_of(survey, path, TIME_IN_KERNEL) > 0.5)
         return false;
-    return survey->metrics[path] == METRIC_comp && survey->scopes[path] == PEARL_NONE &&
-           !ana_is_loading(survey, path) && ana_region_at(survey, path)->properties.kind != REGION_PAUSE;
+    return survey->metrics[path] == METRIC_comp &&
+           (survey->scopes[path] == PEARL_NONE || !is_shared[survey->scopes[path]]) && !ana_is_loading(survey, path) &&
+           ana_region_at(survey, path)->properties.kind != REGION_PAUSE;
 }
 
 /* By call path: the time of the masters that have workers. The caller frees the result. */
@@ -60,13 +78,15 @@ static void propose_threading(struct ana_plan *plan, const uint64_t *ticks)
     struct pearl_change *change = ana_new_change(plan, PEARL_SCALE, true);
     double *amounts = xcalloc(survey->path_count, sizeof *amounts), sum = 0;
     bool *is_interpreted = find_interpreted(survey);
+    uint64_t *is_shared = find_shared_regions(survey);
     for (uint32_t path = 0; path < survey->path_count; path++)
-        if (ticks[path] && !is_interpreted[path] && is_serial_work(survey, path)) {
+        if (ticks[path] && !is_interpreted[path] && is_serial_work(survey, is_shared, path)) {
             change->weights[path] = PEARL_FULL_WEIGHT;
             sum += (double)ticks[path];
             amounts[path] = (double)ticks[path] / (double)survey->ranks + (double)survey->sums[path].critical;
         }
     free(is_interpreted);
+    free(is_shared);
     float *factors = ana_allocate(plan, trace->processes.count, sizeof *factors);
     for (size_t i = 0; i < trace->processes.count; i++) {
         factors[i] = 1.0F / (float)survey->team_sizes[i];

@@ -167,67 +167,6 @@ float *ana_thread_shares(const struct ana_survey *survey, const struct pearl_pro
     return shares;
 }
 
-enum { MOST_GROUPS = 8 };
-
-/* How much of some time is work of each group. */
-struct group_parts {
-    uint8_t groups; /* a bit for each that has any */
-    float of[MOST_GROUPS];
-};
-
-/* By call path, and then by mix. The caller frees the result. */
-static struct group_parts *find_parts(const struct ana_survey *survey, const struct ana_work_group *groups,
-                                      size_t count, const float *factors)
-{
-    const pearl_mix_array *mixes = &survey->trace->mixes;
-    struct group_parts *parts = xcalloc(survey->path_count + mixes->count, sizeof *parts);
-    for (size_t group = 0; group < count; group++) {
-        for (size_t path = 0; path < survey->path_count; path++)
-            if (groups[group].change->weights[path])
-                parts[path].of[group] = factors ? factors[path] : 1;
-        for (size_t mix = 0; mix < mixes->count; mix++)
-            ARRAY_EACH (ingredient, &mixes->items[mix])
-                parts[survey->path_count + mix].of[group] += ingredient->share * parts[ingredient->number].of[group];
-        for (size_t i = 0; i < survey->path_count + mixes->count; i++)
-            parts[i].groups |= (uint8_t)((parts[i].of[group] > 0) << group);
-    }
-    return parts;
-}
-
-/* Adds to loads[group][step] how long the process works. */
-static void measure(const struct ana_survey *survey, const struct pearl_process *process,
-                    const struct group_parts *parts, const uint64_t *ends, float *const *loads)
-{
-    float *shares = ana_thread_shares(survey, process);
-    for (uint32_t number = process->first_location; number < process->first_location + process->location_count;
-         number++) {
-        const struct pearl_location *location = pearl_location(survey->trace, number);
-        const struct pearl_timeline timeline = location->timeline;
-        uint32_t step = 0, next_span = 0;
-        if (survey->trace->defs->locations.items[number].type == PEARL_METRIC_SOURCE)
-            continue;
-        for (uint32_t event = 0, end = pearl_event_count(&timeline); event + 1 < end; event++) {
-            uint32_t path = pearl_path_at(&timeline, event);
-            if (path == PEARL_NO_PATH)
-                continue;
-            const struct pearl_used_mix *mix = pearl_mix_at(&location->spans, &next_span, event);
-            const struct group_parts *own = &parts[mix ? survey->path_count + mix->number : process->global_path[path]];
-            if (!own->groups)
-                continue;
-            uint64_t time = pearl_time(&timeline, event);
-            if (time >= survey->hang)
-                break;
-            while (ends[step] <= time)
-                step++;
-            uint64_t length = min_u64(pearl_time(&timeline, event + 1), survey->hang) - time;
-            float ticks = shares[path] * (float)pearl_scaled(survey->trace, location, event, length);
-            for (unsigned groups = own->groups; groups; groups &= groups - 1)
-                loads[__builtin_ctz(groups)][step] += ticks * own->of[__builtin_ctz(groups)];
-        }
-    }
-    free(shares);
-}
-
 float ana_place_work(const struct ana_plan *plan, struct pearl_change *change, uint32_t location, size_t *gate,
                      const uint64_t period[2], double load, double more, bool among_threads)
 {
@@ -351,7 +290,7 @@ void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, si
     const struct pearl_trace *trace = survey->trace;
     const struct ana_steps *steps = steps_of(plan);
     size_t process_count = trace->processes.count;
-    struct group_parts *parts = find_parts(survey, groups, count, factors);
+    struct ana_group_parts *parts = ana_find_group_parts(survey, groups, count, factors);
     struct process_load *loads = xcalloc(count * process_count, sizeof *loads);
     for (size_t group = 0; group < count; group++) {
         groups[group].change->shares = shares_of(survey, groups[group].change->weights, factors);
@@ -363,10 +302,14 @@ void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, si
                                                   (is_parallel ? survey->team_sizes[i] : 1)};
     }
     for (size_t i = 0; i < process_count; i++) {
-        float *own[MOST_GROUPS];
+        float *own[ANA_MOST_GROUPS];
         for (size_t group = 0; group < count; group++)
             own[group] = loads[group * process_count + i].loads;
-        measure(survey, &trace->processes.items[i], parts, steps->ends[i], own);
+        const struct pearl_process *process = &trace->processes.items[i];
+        float *shares = ana_thread_shares(survey, process);
+        for (uint32_t thread = 0; thread < process->location_count; thread++)
+            ana_add_loads(survey, process->first_location + thread, parts, shares, steps->ends[i], own);
+        free(shares);
     }
     for (size_t group = 0; group < count; group++)
         even_out(plan, &groups[group], loads + group * process_count);

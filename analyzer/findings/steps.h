@@ -2,6 +2,7 @@
  * that all ranks make equally often: a collective operation of all, or the exchange of the main loop. */
 #ifndef ANALYZER_FINDINGS_STEPS_H
 #define ANALYZER_FINDINGS_STEPS_H
+#include "analyzer/findings/loads.h"
 #include "analyzer/findings/plan.h"
 
 struct ana_steps {
@@ -9,14 +10,8 @@ struct ana_steps {
     uint64_t **ends; /* by process of this rank: when each step ends */
 };
 
-/* A set of call paths whose work is evened out in sum. */
-struct ana_work_group {
-    struct pearl_change *change; /* a local one, with a weight on each of the call paths */
-    bool in_each_step;           /* else ranks above the mean total shed a fixed share of each visit */
-};
-
-/* Collective. Completes the changes of at most 8 groups. `factors` are those that the scenario has for the work of each
- * call path, or NULL. */
+/* Collective. Completes the changes of at most ANA_MOST_GROUPS. `factors` are those that the scenario has for the work
+ * of each call path, or NULL. */
 void ana_even_out(struct ana_plan *plan, const struct ana_work_group *groups, size_t count, const float *factors);
 
 /* By call path of a process: the part of a thread's time there that makes the process take longer, which is one over

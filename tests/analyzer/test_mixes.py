@@ -1,8 +1,10 @@
 """Gains in steps that are shorter than the samples' period, of which the converter gives each to one function."""
+import json
 import random
 
 import pytest
 
+from support import DEFAULT, run
 from traces import Trace, analyse, what_if
 
 PERIOD = 4e-3
@@ -107,3 +109,21 @@ def test_chance_does_not_pick_the_slowest_of_many_ranks(tmp_path):
     one, three = (analyse(anchor, tmp_path / f"on{n}", *what_if("faster=f:2"), ranks=n).answers[0] for n in (1, 3))
     assert seconds - one == pytest.approx(240 * 2e-4, rel=0.1)
     assert three == pytest.approx(one, abs=1e-6)
+
+
+def test_functions_with_few_samples_are_blamed_as_their_caller(tmp_path):
+    """Each of the 40 has about six samples, so by chance some of the even ones look most uneven."""
+    trace, chance, found, now = Trace(2), random.Random(2), {}, 0
+    for _ in range(1000):
+        for rank, works in enumerate([{"physics": 6e-4, "dynamics": 4e-4}, {"physics": 2e-4, "dynamics": 4e-4}]):
+            end = now + sum(works.values())
+            caller, part = found.setdefault((rank, int(now / PERIOD)),
+                                            (chance.choices(list(works), list(works.values()))[0], chance.randrange(20)))
+            trace[rank].enter(caller, now).call(f"{caller}{part}", now, end).leave(caller, end)
+            trace[rank].collective("MPI_Allreduce", end, now + 1.01e-3)
+        now += 1.01e-3
+    trace.end, trace.sampled = now, {name for name in trace.regions if name.startswith(("physics", "dynamics"))}
+    finding = json.loads(run(DEFAULT.square, "--json", trace.analyse(tmp_path).directory).stdout)["findings"][0]
+    assert [cause["callpath"][-1] for cause in finding["causes"]] == ["physics"]
+    assert finding["advice"].startswith("moving work in physics ") and "as well" not in finding["advice"]
+    assert finding["gain_seconds"] == pytest.approx(0.2, rel=0.15)

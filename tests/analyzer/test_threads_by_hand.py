@@ -190,3 +190,13 @@ def test_workers_count_only_as_many_as_work_at_once(tmp_path, is_nested, threads
     assert findings["efficiency"]["parallel"] == pytest.approx((20 + 8 + 4 * is_nested) / 20 / threads)
     remedy = findings["replay"]["findings"][0]["remedies"][0]
     assert (remedy["remedy"], remedy["gain_seconds"]) == ("use_threads", pytest.approx(12 - 12 / threads))
+
+
+def test_a_parallel_region_that_always_has_one_thread_is_serial_code(tmp_path):
+    trace = Trace(1, end=12, mpi=False)
+    begin(trace, [0, 1], -2)
+    end(trace, {0: 2, 1: 2}, 2)
+    begin(trace, [0], 2, PARALLEL + " alone")
+    end(trace, {0: 12}, 12, PARALLEL + " alone")
+    remedy = trace.analyse(tmp_path).findings["replay"]["findings"][0]["remedies"][0]
+    assert (remedy["remedy"], remedy["gain_seconds"]) == ("use_threads", pytest.approx(5))

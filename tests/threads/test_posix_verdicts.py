@@ -73,3 +73,48 @@ def test_what_the_first_thread_does_changes_neither_cause_nor_efficiency(tools, 
     assert ", the other: 0 s" not in finding["causes"][0]["text"]
     if arguments:
         assert experiment.total("delay_other", "even(/.*)?") < 0.15 < experiment.total("delay_other", "uneven(/.*)?")
+
+
+ROUNDS = """
+    #include <future>
+    #include <unistd.h>
+    __attribute__((noinline)) static int work(int ms) { return !usleep(ms * 1000); }
+    int main() {
+        for (int round = 0; round < 4; round++) {
+            auto one = std::async(std::launch::async, work, round % 2 ? 250 : 50);
+            auto other = std::async(std::launch::async, work, round % 2 ? 50 : 250);
+            if (!one.get() || !other.get()) return 1;
+        }
+    }"""
+
+
+def test_threads_that_are_created_anew_are_evened_out_in_each_round(tools, tmp_path):
+    (tmp_path / "app.cpp").write_text(ROUNDS)
+    program = tools.compile(tmp_path / "app.cpp", tmp_path / "app", "-pthread", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program)
+    finding = json.loads(run(tools.square, "--json", experiment.directory).stdout)["findings"][0]
+    assert (finding["kind"], finding["gain_seconds"]) == ("thread_imbalance", pytest.approx(0.4, rel=0.2))
+
+
+ONE_AFTER_ANOTHER = """
+    #include <thread>
+    #include <time.h>
+    #include <unistd.h>
+    __attribute__((noinline)) static void work() {
+        for (timespec used{}; used.tv_nsec < 3000000; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used))
+            for (volatile int i = 0; i < 10000; i++) {}
+    }
+    int main() {
+        for (int round = 0; round < 30; round++) {
+            std::thread(work).join();
+            usleep(20000);
+        }
+    }"""
+
+
+def test_the_time_between_two_threads_is_no_work(tools, tmp_path):
+    (tmp_path / "app.cpp").write_text(ONE_AFTER_ANOTHER)
+    program = tools.compile(tmp_path / "app.cpp", tmp_path / "app", "-pthread", skin=None, mpi=False)
+    experiment = tools.measure(tmp_path / "e", None, program)
+    alive = experiment.total("time", thread=0) - experiment.total("comp_blocked", thread=0)
+    assert 0.05 < experiment.total("comp", thread=1) < alive + 0.1  # the sleeps are 0.6 s

@@ -289,6 +289,9 @@ const char *advice_for(struct report *report, const struct finding *finding, con
                    ? say("moving %s from the master to the workers, or handing out larger pieces", code)
                    : say("moving %s into the tasks, or creating them on several threads", code);
     case REMEDY_USE_THREADS:
+        if (remedy->path != CUBE_NONE && report->in_parallel[remedy->path])
+            return say("more threads for the parallel region of %s, which always has one: see its if and num_threads",
+                       code);
         return say("running %s in a parallel region%s", code,
                    report_has(report, METRIC_mpi) ? ", or more ranks with fewer threads each" : "");
     case REMEDY_BALANCE_THREADS:

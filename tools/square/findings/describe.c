@@ -30,18 +30,15 @@ static const char *say_each(const struct rank_choice *choice)
     return say("%s%s", say_seconds(choice->each), is_team_mean ? " per thread" : choice->size > 1 ? " each" : "");
 }
 
-/* POSIX threads may reach one function by different call paths. Those without time on the cause's get that of the
- * others. */
-static struct rank_choice choose_posix_threads(struct report *report, const struct cause *cause, const double *row,
+/* POSIX threads may reach one function by different call paths, so all of them count. */
+static struct rank_choice choose_posix_threads(struct report *report, const struct blamed_caller *caller,
                                                unsigned criteria)
 {
     struct cube *cube = report->cube;
     double *all = xcalloc(cube->location_count, sizeof *all);
     for (uint32_t path = 0; path < cube->path_count; path++)
-        if (cube->paths[path].region == cube->paths[cause->path].region)
-            cube_accumulate(cube, cube_metric(cube, cause->metric), path, 1, all);
-    for (uint32_t i = 0; i < cube->location_count; i++)
-        all[i] = row[i] > 0 ? row[i] : all[i];
+        if (cube->paths[blamed_path(report, path)].region == cube->paths[caller->path].region)
+            cube_accumulate(cube, cube_metric(cube, caller->parts.items->metric), path, 1, all);
     struct rank_choice choice = choose_ranks(report, all, criteria);
     free(all);
     return choice;
@@ -62,7 +59,7 @@ static json_t *describe_cause(struct report *report, const struct finding *findi
             cube_accumulate(cube, cube_metric(cube, *wait), cause->path, -1, row);
     unsigned criteria = criteria_for(report, finding->kind, cause->path);
     struct rank_choice busy = finding->kind == FINDING_THREADS && !(criteria & IN_TEAM)
-                                  ? choose_posix_threads(report, cause, row, criteria)
+                                  ? choose_posix_threads(report, caller, criteria)
                                   : choose_ranks(report, row, criteria);
     const char *text = report->ranks > 1 || busy.threads ? say("%s: %s", busy.name, say_each(&busy)) : say_each(&busy);
     if (finding_kinds[finding->kind].is_uneven && busy.other_count && !is_handed_out(finding) && !is_pooled(finding))
