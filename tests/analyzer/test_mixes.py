@@ -123,7 +123,9 @@ def test_functions_with_few_samples_are_blamed_as_their_caller(tmp_path):
             trace[rank].collective("MPI_Allreduce", end, now + 1.01e-3)
         now += 1.01e-3
     trace.end, trace.sampled = now, {name for name in trace.regions if name.startswith(("physics", "dynamics"))}
-    finding = json.loads(run(DEFAULT.square, "--json", trace.analyse(tmp_path).directory).stdout)["findings"][0]
+    result = trace.analyse(tmp_path)
+    finding = json.loads(run(DEFAULT.square, "--json", result.directory).stdout)["findings"][0]
     assert [cause["callpath"][-1] for cause in finding["causes"]] == ["physics"]
     assert finding["advice"].startswith("moving work in physics ") and "as well" not in finding["advice"]
-    assert finding["gain_seconds"] == pytest.approx(0.2, rel=0.15)
+    more, less = (result.total("time", "physics/.*", rank) for rank in range(2))  # as far as the samples tell
+    assert finding["gain_seconds"] == pytest.approx((more - less) / 2, rel=0.02)

@@ -1,4 +1,5 @@
 """Recursion, a region that is never ended and too many call paths are folded, in traces and summaries."""
+import json
 import re
 import tarfile
 from pathlib import Path
@@ -31,9 +32,15 @@ def test_a_recursion_has_few_call_paths_and_its_imbalance_is_found(tools, instru
         assert [experiment.total("visits", "|".join(SEARCH), rank) for rank in (0, 1)] == [30000, 120000]
     finding = digest(experiment.directory)["findings"][0]
     assert finding["kind"] == "load_imbalance"
-    causes = [cause for cause in finding["causes"] if cause["callpath"][-1] in SEARCH]
-    assert {cause["callpath"][-1] for cause in causes} == SEARCH
-    assert sum(cause["gain_seconds"] for cause in causes) > finding["gain_seconds"] / 2  # a busy machine adds others
+    causes = [(cause["callpath"][-1], cause["gain_seconds"]) for cause in finding["causes"]]
+    if (build, mode) == ("plain", "-t"):  # the listing names functions with few samples by their caller
+        assert causes[0][0] in {"main", "search", *SEARCH}
+        names = {int(node.get("id")): path[-1] for node, path in experiment.report.paths.items()}
+        stored = json.loads(experiment.report.files["analysis.json"])["replay"]["findings"][0]
+        causes = [(names[cause["cnode"]], cause["gain_seconds"]) for cause in stored["causes"]]
+    assert {name for name, _ in causes} >= SEARCH
+    # A busy machine adds others.
+    assert sum(gain for name, gain in causes if name in SEARCH) > finding["gain_seconds"] / 2
 
 
 @each_mode
