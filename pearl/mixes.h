@@ -19,7 +19,7 @@ typedef ARRAY(pearl_mix) pearl_mix_array;
 /* A mix as one location has it. */
 struct pearl_used_mix {
     uint32_t number;   /* among the trace's, whose ingredients are call paths of the whole trace */
-    pearl_mix largest; /* of those, as the process's call paths; their shares add up to 1 again */
+    pearl_mix largest; /* its largest ingredients, as the process's call paths; their shares add up to 1 */
 };
 
 struct pearl_span {

@@ -111,9 +111,14 @@ static void give_mixes(struct mixer *mixer, const struct mix_spans *found, struc
     map_free(&used);
 }
 
+double ana_sample_period(const struct pearl_trace *trace)
+{
+    return SAMPLE_PERIOD_NS * 1e-9 * (double)trace->defs->ticks_per_second;
+}
+
 void ana_find_mixes(struct pearl_trace *trace, const struct ana_values *values)
 {
-    uint64_t period = 1 + (uint64_t)(SAMPLE_PERIOD_NS * 1e-9 * (double)trace->defs->ticks_per_second);
+    uint64_t period = 1 + (uint64_t)ana_sample_period(trace);
     uint64_t window = max_u64(LEAST_WINDOW_PERIODS * period, trace->length / MIX_WINDOWS + 1);
     size_t count = trace->locations.count;
     struct mix_spans *found = xcalloc(count, sizeof *found);

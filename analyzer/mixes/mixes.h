@@ -7,6 +7,9 @@
 #define ANALYZER_MIXES_MIXES_H
 #include "analyzer/values.h"
 
+/* In ticks. */
+double ana_sample_period(const struct pearl_trace *trace);
+
 /* Collective. Sets the trace's mixes and each location's spans. Reads the cost of recording, and the times as they
  * were traced. */
 void ana_find_mixes(struct pearl_trace *trace, const struct ana_values *values);

@@ -1,4 +1,4 @@
-/* concurrency.h - how many cores the threads of a process ask for, if they sleep at semaphores, queues and the like.
+/* concurrency.h - how many cores the threads of a process ask for, if they sleep at joins, conditions or semaphores.
  *
  * Such a program has more threads than it means to run at once: a library's helpers, a first thread that only awaits
  * the results, and the workers of one pool after another. An efficiency over all of them would always be low. */

@@ -315,8 +315,7 @@ static const char *verdict_without_finding(struct report *report, const json_t *
         return say("The run is well balanced once it has started, but %s.", say_late_start(report));
     if (may_spin(report))
         return "Apart from joins, the threads hardly wait in any call. If they wait by spinning, that counts as work "
-               "and "
-               "hides an imbalance; else speed up the hottest code.";
+               "and hides an imbalance; else speed up the hottest code.";
     return "The run is well balanced. To make it faster, speed up its hottest code.";
 }
 

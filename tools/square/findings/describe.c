@@ -340,7 +340,7 @@ json_t *finding_describe(struct report *report, const struct finding *finding)
     const json_t *alone = json_object_get(finding->remedies.items->stored, "gain_alone_seconds");
     if (alone && callers.count > 1)
         json_object_set_new(object, "limit",
-                            json_string(say("evening out only %s, with all that is uneven like it, would gain %s",
+                            json_string(say("evening out just %s, with all that is uneven like it, would gain %s",
                                             say_name(report_region(report, callers.items->path)->name, 40),
                                             json_number_value(alone) < least_gain(report)
                                                 ? "next to nothing"
