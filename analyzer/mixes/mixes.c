@@ -84,11 +84,12 @@ static void give_mixes(struct mixer *mixer, const struct mix_spans *found, struc
     struct map own_paths = {0}, used = {0};
     for (uint32_t path = 0; spans->count && path < pearl_path_count(location); path++)
         *map_at(&own_paths, location->process->global_path[path]) = path;
-    index_array mixes = {0};
+    uint32_t *mixes = xcalloc(found->keys.count, sizeof *mixes);
     ARRAY_EACH (key, &found->keys) {
+        uint32_t *mix = &mixes[key - found->keys.items];
         struct mix_sample chosen = choose(mixer, &found->terms, *key);
         if (chosen.count < 2 || !mix_sample_of(&found->terms, *key).sum.ticks) {
-            array_push(&mixes, PEARL_NONE);
+            *mix = PEARL_NONE;
             continue;
         }
         uint32_t number = number_of(mixer, &chosen);
@@ -98,15 +99,15 @@ static void give_mixes(struct mixer *mixer, const struct mix_spans *found, struc
             array_push(&spans->mixes, (struct pearl_used_mix){number, largest});
             *index = spans->mixes.count;
         }
-        array_push(&mixes, (uint32_t)*index - 1);
+        *mix = (uint32_t)*index - 1;
     }
     size_t kept = 0;
     ARRAY_EACH (span, spans)
-        if ((span->mix = mixes.items[span->mix]) != PEARL_NONE)
+        if ((span->mix = mixes[span->mix]) != PEARL_NONE)
             spans->items[kept++] = *span;
     spans->count = kept;
     pearl_trim(spans);
-    array_free(&mixes);
+    free(mixes);
     map_free(&own_paths);
     map_free(&used);
 }

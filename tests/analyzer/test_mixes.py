@@ -118,7 +118,8 @@ def test_functions_with_few_samples_are_blamed_as_their_caller(tmp_path):
         for rank, works in enumerate([{"physics": 6e-4, "dynamics": 4e-4}, {"physics": 2e-4, "dynamics": 4e-4}]):
             end = now + sum(works.values())
             caller, part = found.setdefault((rank, int(now / PERIOD)),
-                                            (chance.choices(list(works), list(works.values()))[0], chance.randrange(20)))
+                                            (chance.choices(list(works), list(works.values()))[0],
+                                             chance.randrange(20)))
             trace[rank].enter(caller, now).call(f"{caller}{part}", now, end).leave(caller, end)
             trace[rank].collective("MPI_Allreduce", end, now + 1.01e-3)
         now += 1.01e-3

@@ -124,7 +124,8 @@ def test_the_module_counts_references_through_the_interpreter():
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the hook slows only this version so much")
 @pytest.mark.parametrize("mode", ["-t", "-s"])
 def test_the_slowing_of_a_loop_without_calls_is_stated_and_no_gain(tools, tmp_path, mode):
-    (tmp_path / "app.py").write_text("def loop():\n    x = 0\n    for i in range(20000000):\n        x += i * i\nloop()\n")
+    (tmp_path / "app.py").write_text(
+        "def loop():\n    x = 0\n    for i in range(20000000):\n        x += i * i\nloop()\n")
     experiment = tools.measure(tmp_path / "e", None, sys.executable, tmp_path / "app.py", scan=[mode])
     seconds, slowed = experiment.total("comp", "loop"), experiment.total("comp_recording", "loop")
     assert 0.2 * seconds < slowed < 0.7 * seconds

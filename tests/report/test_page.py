@@ -109,7 +109,8 @@ def test_a_finding_shows_its_limit_and_all_its_waiting(page, tmp_path):
         {"kind": "load_imbalance", "causes": causes, "remedies": [remedy]}]}}
     page.open(sketch.write(tmp_path / "r.cubex"))
     assert "5 of 7 smaller In all ranks 2-3 wait 10.0 s each" in page.text(".finding")
-    assert "Limit evening out just ocean, with all that is uneven like it, would gain only 1.00 s" in page.text(".finding")
+    limit = "Limit evening out just ocean, with all that is uneven like it, would gain only 1.00 s"
+    assert limit in page.text(".finding")
 
 
 def test_a_comparison(page, tmp_path):

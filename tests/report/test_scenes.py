@@ -45,7 +45,8 @@ def test_a_gain_ends_where_another_rank_becomes_the_slowest(play):
     experiment = play("limit", 4)
     finding, cause = first(experiment)
     assert cause == "ocean" and finding["gain_seconds"] == pytest.approx(1.5 - 3 / 4, abs=0.12)
-    assert "Limit evening out just ocean, with all that is uneven like it, would gain next to nothing" in text(experiment)
+    limit = "Limit evening out just ocean, with all that is uneven like it, would gain next to nothing"
+    assert limit in text(experiment)
     gains = {each["name"]: each["gain_seconds"] for each in digest(experiment)["hottest"]}
     assert (gains["ocean"], gains["air"]) == pytest.approx((0.2, 0), abs=0.12)
 
