@@ -79,6 +79,12 @@ uint64_t ana_excess_of(const struct ana_survey *survey, const struct ana_spreads
     return excess_u64(spreads->most[path], spreads->sum[path] / survey->ranks);
 }
 
+/* A function with events has its time by measurement, even if samples divide it among its callees. */
+static bool lacks_events(const struct ana_survey *survey, uint32_t path)
+{
+    return ana_region_at(survey, path)->properties.paradigm == OTF2_PARADIGM_SAMPLING;
+}
+
 /* Collective. By call path: whether it is in a mix, and so has its time by chance. The caller frees the result. */
 static uint64_t *find_sampled(const struct ana_plan *plan, double *count)
 {
@@ -91,8 +97,7 @@ static uint64_t *find_sampled(const struct ana_plan *plan, double *count)
     for (size_t path = plan->survey->path_count; path--;) {
         uint32_t parent = trace->tree.paths.items[path].parent;
         is_sampled[path] = is_sampled[path] && ana_work_class_of(plan, (uint32_t)path) == ANA_COMPUTATION;
-        if (is_sampled[path] && parent != PEARL_NO_PATH &&
-            ana_region_at(plan->survey, parent)->properties.paradigm == OTF2_PARADIGM_SAMPLING)
+        if (is_sampled[path] && parent != PEARL_NO_PATH && lacks_events(plan->survey, parent))
             is_sampled[parent] = true; /* it may have no time of its own */
         *count += (double)is_sampled[path];
     }
@@ -118,7 +123,7 @@ struct ana_spreads ana_measure_spreads(struct ana_plan *plan)
     uint64_t *is_sampled = find_sampled(plan, &sampled);
     bool *joins = xcalloc(survey->path_count, sizeof *joins), has_sure = false;
     for (uint32_t path = 0; path < survey->path_count; path++)
-        joins[path] = is_sampled[path] && paths[path].parent != PEARL_NO_PATH &&
+        joins[path] = is_sampled[path] && lacks_events(survey, path) && paths[path].parent != PEARL_NO_PATH &&
                       ana_work_class_of(plan, paths[path].parent) == ANA_COMPUTATION;
     struct ana_spreads spreads = add_up_loads(survey, joins, true);
     uint32_t *units = ana_allocate(plan, survey->path_count, sizeof *units);
