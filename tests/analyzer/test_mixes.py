@@ -130,3 +130,20 @@ def test_functions_with_few_samples_are_blamed_as_their_caller(tmp_path):
     assert finding["advice"].startswith("moving work in physics ") and "as well" not in finding["advice"]
     more, less = (result.total("time", "physics/.*", rank) for rank in range(2))  # as far as the samples tell
     assert finding["gain_seconds"] == pytest.approx((more - less) / 2, rel=0.02)
+
+
+def test_a_function_with_hooks_stays_apart_from_its_caller(tmp_path):
+    """A sample has found a callee of flux, but the time of flux itself is measured, and even."""
+    trace, now = Trace(2), 0
+    for step in range(400):
+        for rank, seconds in enumerate([12e-3, 3e-3]):
+            start, end = now + seconds, now + seconds + 1e-3
+            trace[rank].enter("ocean", now).enter("flux", start)
+            if step % 8 == 0:
+                trace[rank].call("exp", start, end)
+            trace[rank].leave("flux", end).leave("ocean", end).collective("MPI_Allreduce", end, now + 13.01e-3)
+        now += 13.01e-3
+    trace.end, trace.sampled = now, {"exp"}
+    finding = json.loads(run(DEFAULT.square, "--json", trace.analyse(tmp_path).directory).stdout)["findings"][0]
+    [cause] = finding["causes"]
+    assert cause["callpath"][-1] == "ocean" and cause["each_seconds"] == pytest.approx(400 * 12e-3)
